@@ -1,0 +1,1 @@
+"""The protocol as pure functions: no files, no clock, no environment."""

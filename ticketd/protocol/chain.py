@@ -1,0 +1,197 @@
+"""The state of a split chain, computed from the order's text by replaying the answers to its steps."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from ticketd.protocol.effective import only
+from ticketd.protocol.model import Answer, Answered, By, Chain, Order, Question, Resumption, Verdict
+from ticketd.protocol.text import aware
+
+PLAIN_ASK_ITEMS = 4
+META_ABOVE_ITEMS = 6
+GROUP = 4
+VERDICTS = {"A": Verdict.INCLUDE, "B": Verdict.DEFER, "C": Verdict.CUT}
+
+
+class Stage(StrEnum):
+    ASKING = "asking"
+    HELD = "held"
+    DONE = "done"
+
+
+@dataclass(frozen=True)
+class Step:
+    """`name` follows `D<N>.`: 0, narrow, an item's position, final, pick, cut or revise-<k>."""
+
+    name: str
+    about: tuple[str, ...] = ()
+
+    @property
+    def on_item(self) -> bool:
+        return self.name != "0" and self.name.removeprefix("revise-").isdigit()
+
+
+@dataclass
+class Progress:
+    chain: Chain
+    steps: list[Question]
+    decisions: dict[str, Verdict] = field(default_factory=dict)
+    holds: dict[int, Question] = field(default_factory=dict)  # The answers that stopped it, by number.
+    begun: bool = False
+    grouped: bool = False
+    shipped: bool = False
+    follow_up: Step | None = None
+    accepted: set[tuple[str, ...]] = field(default_factory=set)
+    position: int = 0  # Of the item that was answered last.
+    revised_at: int = 0  # The last question that was asked before the latest revision.
+
+    @property
+    def state(self) -> Stage:
+        if self.holds:
+            return Stage.HELD
+        return Stage.DONE if self.shipped and not self.undecided else Stage.ASKING
+
+    @property
+    def narrowing(self) -> bool:
+        """The user wants a smaller set first, and the worker is to propose it."""
+        return any(
+            step_of(each).name == "0" and each.answer and each.answer.choices == ("B",) for each in self.holds.values()
+        )
+
+    @property
+    def keys(self) -> list[str]:
+        return [item.key for item in self.chain.items]
+
+    @property
+    def undecided(self) -> list[str]:
+        keys = self.keys
+        return [key for key in keys[self.position :] + keys[: self.position] if key not in self.decisions]
+
+    def having(self, verdict: Verdict) -> list[str]:
+        return [key for key in self.keys if self.decisions.get(key) == verdict]
+
+    def item_step(self, key: str) -> Step:
+        return Step(str(self.keys.index(key) + 1), (key,))
+
+    def needs(self, pair: tuple[str, ...]) -> bool:
+        """Whether a problem is a missing prerequisite, as against a conflict."""
+        return any(item.key == pair[0] and pair[1] in item.needs for item in self.chain.items)
+
+    def problems(self) -> list[tuple[str, ...]]:
+        included, keys = self.having(Verdict.INCLUDE), self.keys
+        found: list[tuple[str, ...]] = []
+        for item in self.chain.items:
+            if item.key in included:
+                found += [(item.key, other) for other in item.needs if other in keys and other not in included]
+                found += [
+                    tuple(sorted((item.key, other), key=keys.index)) for other in item.conflicts if other in included
+                ]
+        return [pair for pair in dict.fromkeys(found) if pair not in self.accepted]
+
+    def due(self) -> list[Step]:
+        """The steps to ask when none is open."""
+        if self.state != Stage.ASKING:
+            return []
+        if not self.begun:
+            return [Step("0")]
+        if self.follow_up:
+            return [self.follow_up]
+        if self.undecided:
+            return [self.item_step(key) for key in self.undecided[: GROUP if self.grouped else 1]]
+        return [Step("final", next(iter(self.problems()), ()))]
+
+
+def step_of(question: Question) -> Step:
+    return Step((question.asked.step or "").partition(".")[2], question.asked.about)
+
+
+def progress(order: Order) -> list[Progress]:
+    return [_replay(order, chain) for chain in order.chains]
+
+
+def _replay(order: Order, chain: Chain) -> Progress:
+    steps = [each for each in order.questions if (each.asked.step or "").partition(".")[0] == chain.ref]
+    state = Progress(chain, steps, begun=len(chain.items) <= META_ABOVE_ITEMS)
+    resumed = {(each.number, each.revision): each for each in only(Resumption, order.records)}
+    lines = {(each.number, each.answer.revision): each for each in only(Answered, order.records)}
+    events = []
+    for question in steps:
+        if answer := question.answer:
+            revision = lines.get((question.number, answer.revision)) if answer.revision > 1 else None
+            place = (_moment(revision, steps), revision.line) if revision else (question.number, 0)
+            events.append((place, question, answer))
+    for (moment, _), question, answer in sorted(events, key=lambda event: event[0]):
+        if answer.revision > 1:
+            state.shipped, state.follow_up, state.revised_at = False, None, moment
+        # A line that someone else wrote in the user's place decides nothing: the step is asked again.
+        if answer.by in (By.USER, None) and not _decide(state, question, answer, moment):
+            _stop(state, question, resumed.get((question.number, answer.revision)))
+    return state
+
+
+def _moment(revision: Answered, steps: list[Question]) -> int:
+    """The last question asked before a revision. One that was typed by hand may stand anywhere."""
+    at = revision.answer.at
+    times = ((each.number, each.asked.asked_at) for each in steps)
+    earlier = [number for number, asked in times if at and asked and aware(asked, at) < aware(at, asked)]
+    return max(revision.number, revision.after, *earlier)
+
+
+def _stop(state: Progress, question: Question, resumption: Resumption | None) -> None:
+    step = step_of(question)
+    if step.on_item:
+        for key in step.about:
+            state.decisions.pop(key, None)
+    if resumption is None:
+        state.holds[question.number] = question
+    elif step.name == "0" and question.answer and question.answer.choices == ("B",):
+        left_out = tuple(key for key in state.keys if key not in (resumption.items or state.keys))
+        state.begun, state.follow_up = True, Step("narrow", left_out) if left_out else None
+    elif resumption.items and resumption.items[0] in state.keys:
+        state.begun, state.follow_up = True, state.item_step(resumption.items[0])
+    elif step.on_item or step.name == "narrow":
+        state.follow_up = step
+
+
+def _decide(state: Progress, question: Question, answer: Answer, moment: int) -> bool:
+    """Applies an answer. False if it stops the chain: Hold, Narrow, or the user's own words."""
+    step, keys = step_of(question), state.keys
+    about = [key for key in step.about if key in keys]
+    picked = [
+        key for key, option in zip(step.about, question.asked.options, strict=False) if option.letter in answer.choices
+    ]
+    choice = answer.choices[0] if answer.choices else ""
+    if state.follow_up == step:
+        state.follow_up = None
+    if step.name == "0" and choice in ("A", "C"):
+        state.begun, state.grouped = True, choice == "C"
+    elif step.name == "narrow" and choice in ("A", "B", "C"):
+        if choice != "C":
+            state.decisions |= dict.fromkeys(about, Verdict.DEFER if choice == "A" else Verdict.CUT)
+    elif step.on_item and choice in VERDICTS and about:
+        state.decisions[about[0]] = VERDICTS[choice]
+        state.position = keys.index(about[0])
+    elif step.name == "final" and len(about) == 2 and choice in ("A", "B", "C"):
+        _mend(state, (about[0], about[1]), choice)
+    elif step.name == "final" and choice in ("A", "B", "C"):
+        # Only the latest summary can be shipped: an older one showed another set.
+        state.shipped = choice == "A" and moment == question.number
+        cuttable = tuple(key for key in keys if state.decisions.get(key) != Verdict.CUT)
+        state.follow_up = {"B": Step("pick", tuple(keys)), "C": Step("cut", cuttable) if cuttable else None}.get(choice)
+    elif step.name == "pick" and picked and picked[0] in keys:
+        state.follow_up = Step(f"revise-{keys.index(picked[0]) + 1}", (picked[0],))
+    elif step.name == "cut" and picked:
+        state.decisions |= {key: Verdict.CUT for key in picked if key in keys}
+    else:
+        return False
+    return True
+
+
+def _mend(state: Progress, pair: tuple[str, str], choice: str) -> None:
+    first, second = pair
+    if choice == "C":
+        state.accepted.add(pair)
+    elif choice == "B":
+        state.decisions[first] = Verdict.CUT
+    else:
+        state.decisions[second] = Verdict.INCLUDE if state.needs(pair) else Verdict.CUT

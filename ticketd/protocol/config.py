@@ -1,0 +1,84 @@
+"""The team's protocol values, from `_tower-config.yaml` and Control Tower's global config."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from ticketd.protocol import header, limits, text
+from ticketd.protocol.model import Order
+from ticketd.protocol.vocabulary import EN, ZH
+
+FILE = "_tower-config.yaml"
+DEFAULT_TIMEOUT = 30
+
+
+@dataclass(frozen=True)
+class Config:
+    language: str = EN
+    timeout: int = DEFAULT_TIMEOUT
+    max_retries: int = 3
+    research_questions: int = 3
+    prefix: str = ""
+    rules_off: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+
+def values_of(data: bytes) -> dict[str, Any]:
+    """Real files have their keys at the top, under `control-tower:`, or both."""
+    values, _ = header.load_yaml(text.decode(data).removeprefix(text.BOM))
+    nested = values.get("control-tower")
+    merged = {**values, **(nested if isinstance(nested, dict) else {})}
+    return {key.lower().replace("-", "_"): value for key, value in merged.items() if value != ""}
+
+
+def whole_number(value: object, low: int, high: int) -> int | None:
+    valid = isinstance(value, str) and re.fullmatch(r"\d{1,9}", value.strip()) and low <= int(value) <= high
+    return int(str(value)) if valid else None
+
+
+def parse(team: dict[str, Any], machine: dict[str, Any], language: str) -> Config:
+    """An invalid value gives the default and a warning. It does not fall to the next layer."""
+    values = {**machine, **team}
+    warnings = []
+
+    def number(key: str, low: int, high: int, default: int) -> int:
+        found = whole_number(values.get(key, str(default)), low, high)
+        if found is None:
+            warnings.append(f"{key} must be a whole number from {low} to {high}; using {default}.")
+        return default if found is None else found
+
+    chosen = str(team.get("language", language)).lower().replace("_", "-")
+    dialect = {"en": EN, "zh": ZH}.get(chosen.partition("-")[0])
+    if dialect is None:
+        warnings.append(f"language must be {EN} or {ZH}; using {language}.")
+    prefix = str(team.get("project_prefix", "")).upper().rstrip("-")
+    if prefix and not re.fullmatch("[A-Z]{2,4}", prefix):
+        warnings.append("project-prefix must be 2 to 4 letters; using none.")
+        prefix = ""
+    off = team.get("lint_disable", [])
+    return Config(
+        language=dialect or language,
+        timeout=number("worker_question_timeout", 0, limits.TIMEOUT_MINUTES, DEFAULT_TIMEOUT),
+        max_retries=number("yolo_max_retries", 0, 10, 3),
+        research_questions=number("research_max_questions", 1, 5, 3),
+        prefix=prefix,
+        rules_off=tuple(re.findall(r"[\w-]+", " ".join(map(str, off)) if isinstance(off, list) else str(off))),
+        warnings=tuple(warnings),
+    )
+
+
+def timeout_minutes(written: str | None, config: Config) -> int:
+    """The timeout in force, given what the order's frontmatter says."""
+    if written is None:
+        return config.timeout
+    found = whole_number(written, 0, limits.TIMEOUT_MINUTES)
+    return DEFAULT_TIMEOUT if found is None else found
+
+
+def warnings_for(order: Order, config: Config) -> list[str]:
+    own = []
+    if order.timeout is not None and whole_number(order.timeout, 0, limits.TIMEOUT_MINUTES) is None:
+        own = [
+            f"{order.id}: worker_question_timeout must be from 0 to {limits.TIMEOUT_MINUTES}; using {DEFAULT_TIMEOUT}."
+        ]
+    return [*config.warnings, *own]

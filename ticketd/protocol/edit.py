@@ -1,0 +1,237 @@
+"""Splices edits into an order's bytes, and proves that the result says those edits and nothing more."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from ticketd.errors import Refused, Unreadable
+from ticketd.protocol import header, linecheck, metadata, read, text
+from ticketd.protocol.document import Document, Section
+from ticketd.protocol.effective import only
+from ticketd.protocol.model import (
+    Answered,
+    Asked,
+    Chain,
+    Edit,
+    Fallback,
+    Order,
+    Receipt,
+    Record,
+    Renewal,
+    SetField,
+)
+from ticketd.protocol.render import Writer
+from ticketd.protocol.vocabulary import ZH
+
+
+@dataclass(frozen=True)
+class Edited:
+    data: bytes
+    order: Order
+    warnings: tuple[str, ...] = ()
+
+
+def apply(document: Document, order: Order, edits: Sequence[Edit], name: str, now: datetime) -> Edited:
+    """`order` is what `document`, the file called `name`, says now."""
+    try:
+        splicer = _Splicer(document, order, now)
+        splicer.add(edits)
+        data = splicer.data
+        result = Document(data)
+        after = read.order_of(result, name, order.language)
+    except Unreadable as error:
+        if error.cause == "limit":
+            raise error.within(f"{name}, with this change") from None
+        raise _unwritable(name) from None
+    values = {**splicer.header_values, **{each.key: each.value for each in edits if isinstance(each, SetField)}}
+    same_header = result.header.values == {key: value for key, value in values.items() if value is not None}
+    expected = Counter([*order.records, *only(Record, edits)])
+    if not same_header or Counter(after.records) != expected:
+        raise _unwritable(name)
+    return Edited(data, after, tuple(splicer.warnings))
+
+
+def _unwritable(name: str) -> Refused:
+    message = f"{name} would not say exactly what was meant, so it was left alone."
+    return Refused("unwritable", message, f"Run: ticketd lint {name}")
+
+
+class _Splicer:
+    def __init__(self, document: Document, order: Order, now: datetime) -> None:
+        self.order = order
+        self.now = now
+        self.writer = Writer(order.language)
+        self.bom = document.bom
+        self.lines = text.split_lines(document.text)
+        self.eol = text.line_end(self.lines)
+        self.header_values = dict(document.header.values)
+        self.warnings: list[str] = []
+        self._document: Document | None = document
+
+    @property
+    def data(self) -> bytes:
+        return (self.bom + "".join(self.lines)).encode()
+
+    @property
+    def document(self) -> Document:
+        self._document = self._document or Document(self.data)
+        return self._document
+
+    def add(self, edits: Sequence[Edit]) -> None:
+        write = self.writer
+        asked = {each.number: each for each in only(Asked, [*self.order.records, *edits])}
+        known = {question.number for question in self.order.questions}
+        under: dict[int, list[str]] = {}
+        appended: list[str] = []
+        log: list[str] = []
+        renews: dict[int, list[str]] = {}
+        for edit in edits:
+            match edit:
+                case Asked():
+                    appended += ["", *write.question(edit)]
+                case Chain():
+                    appended += ["", *write.chain(edit)]
+                case Receipt():
+                    log.append(write.receipt(edit, asked[edit.number], self.now))
+                case Fallback():
+                    log.append(write.fallback(edit))
+                case Renewal():
+                    renews.setdefault(edit.number, []).extend(write.renewal(edit))
+                case Answered() if edit.renew:
+                    renews.setdefault(edit.renew, []).append(write.line(edit, asked[edit.number]))
+                case Record() if edit.number in known:
+                    place = edit.after if isinstance(edit, Answered) and edit.after else edit.number
+                    under.setdefault(place, []).append(write.line(edit, asked[edit.number]))
+                case Record():
+                    appended.append(write.line(edit, asked[edit.number]))
+        self._under_questions(under)
+        for kind, number, lines in [
+            ("questions", 0, appended[1:]),
+            ("log", 0, log),
+            *(("renew", number, lines) for number, lines in renews.items()),
+        ]:
+            if lines:
+                self._append(kind, number, lines)
+        for edit in edits:
+            if isinstance(edit, SetField):
+                self._set(edit)
+
+    def _under_questions(self, under: dict[int, list[str]]) -> None:
+        if not under:
+            return
+        document = self.document
+        entries = {entry.number: entry for entry in read.entries(document)}
+        for number in sorted(under, key=lambda number: -entries[number].heading.start):
+            entry = entries[number]
+            last = next((block for block in reversed(entry.blocks) if block.kind == "item"), entry.heading)
+            self._insert(document, last.end, under[number], joins=True)
+
+    def _append(self, kind: str, number: int, lines: list[str]) -> None:
+        self._close_open_block()
+        document = self.document
+        found = [section for section in document.sections_of(kind) if section.number == number]
+        if not found:
+            at, headings = self._place(kind)
+            self._insert(document, at, [*headings, self.writer.heading(kind, number), "", *lines])
+            return
+        at = _end(found[-1])
+        blocks = [block for block in found[-1].blocks if block.end <= at]
+        self._insert(document, at, lines, joins=bool(blocks) and blocks[-1].kind == "item" and lines[0][0] == "-")
+
+    def _place(self, kind: str) -> tuple[int, list[str]]:
+        """Where a missing section belongs, and the report's heading if that is missing too."""
+        document = self.document
+        sections = document.sections
+        reports = [position for position, section in enumerate(sections) if section.kind == "report"]
+        if kind == "renew":
+            earlier = [position for position, section in enumerate(sections) if section.kind == "renew"]
+            if earlier:
+                return _end(_family(sections, earlier[-1])[-1]), []
+            if reports and reports[-1] > 0:
+                return _end(sections[reports[-1] - 1]), []
+            return len(document.lines), []
+        if kind == "log" and (questions := document.sections_of("questions")):
+            return _end(questions[-1]), []
+        if reports:
+            return _end(sections[reports[-1]]), []
+        return len(document.lines), [self.writer.heading("report"), ""]
+
+    def _close_open_block(self) -> None:
+        if block := self.document.unclosed:
+            what = "code fence" if block.kind == "code" else "HTML block"
+            self.warnings.append(f"{self.order.id} ended inside the {what} of line {block.start + 1}; it was closed.")
+            self._splice(len(self.lines), [block.closer])
+
+    def _insert(self, document: Document, at: int, lines: list[str], joins: bool = False) -> None:
+        """`joins` says that the lines continue the list above them; else a blank line parts them from it."""
+        if self.order.language == ZH and linecheck.fenced(document.lines, at):
+            self._balance(document, at, lines)
+            return
+        above = [] if joins or at == 0 or not document.lines[at - 1].strip() else [""]
+        following = document.lines[at] if at < len(document.lines) else ""
+        below = [""] if following.strip() and not following.startswith("- ") else []
+        self._splice(at, above + lines + below)
+
+    def _balance(self, document: Document, at: int, lines: list[str]) -> None:
+        """Inserts lines where Control Tower's check sees an open fence, and shows it that there is none."""
+        section = next((each for each in reversed(document.sections) if each.heading.start < at), None)
+        hidden = section and section.sanctioned and linecheck.fenced(document.lines, section.heading.start)
+        if section and hidden and not lines[0].startswith(("## ", "### ")):
+            # The check must see the section's heading too. The document is stale after this.
+            self._splice(section.heading.start, [*linecheck.BALANCE, ""])
+            self._insert(self.document, at + len(linecheck.BALANCE) + 1, lines, joins=lines[0][0] == "-")
+        else:
+            self._splice(at, ["", *linecheck.BALANCE, "", *lines, *([""] if at < len(document.lines) else [])])
+
+    def _splice(self, at: int, lines: list[str]) -> None:
+        if at == len(self.lines) and at and not self.lines[-1].endswith(("\n", "\r")):
+            self.lines[-1] += self.eol
+        self.lines[at:at] = [line + self.eol for line in lines]
+        self._document = None
+
+    def _set(self, field: SetField) -> None:
+        old = {"status": self.order.status, "renew_count": str(self.order.renew_count)}.get(field.key)
+        if old and field.value:
+            self._mirror(field.key, old, field.value)
+        if not self.document.header.end:
+            self.header_values = {"id": self.order.id} | ({"status": self.order.status} if self.order.status else {})
+            self._splice(0, ["---", *(f"{key}: {value}" for key, value in self.header_values.items()), "---", ""])
+        self.lines = header.with_field(self.lines, field.key, field.value, self.eol)
+        self._document = None
+
+    def _mirror(self, key: str, old: str, new: str) -> None:
+        """Keeps the body's copy of a value true. One that had drifted already is not ours to mend."""
+        found = metadata.find(self.document, key, before_report=True)
+        if found and metadata.normal_status(found.value) == old:
+            line = self.lines[found.line]
+            self.lines[found.line] = line[: found.start] + new + line[found.end :]
+            self._document = None
+
+
+def _end(section: Section) -> int:
+    """The line after a section's text. A rule at its end introduces the next section."""
+    blocks = list(section.blocks)
+    while blocks and blocks[-1].kind == "rule":
+        blocks.pop()
+    return (blocks[-1] if blocks else section.heading).end
+
+
+def _family(sections: list[Section], position: int) -> list[Section]:
+    """A section and its subsections."""
+    end = next((n for n in range(position + 1, len(sections)) if sections[n].heading.level <= 2), len(sections))
+    return sections[position:end]
+
+
+def new_order(order_id: str, title: str, body: str, language: str, timeout: int | None) -> bytes:
+    write = Writer(language)
+    schema = ["schema_version: 1", "schema_kind: workorder"] if language == ZH else []
+    limit = [] if timeout is None else [f"worker_question_timeout: {timeout}"]
+    lines = ["---", *schema, f"id: {order_id}", f"title: {header.quoted(title)}", "status: PENDING", *limit, "---"]
+    lines += ["", f"# {order_id} — {text.escape(title)}", *(["", body] if body else [])]
+    document = Document("\n".join([*lines, ""]).encode())
+    splicer = _Splicer(document, replace(read.order_of(document, order_id), language=language), datetime.min)
+    if not document.sections_of("report"):
+        splicer._close_open_block()
+        splicer._insert(splicer.document, len(splicer.lines), [write.heading("report")])
+    return splicer.data

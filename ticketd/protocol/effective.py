@@ -1,0 +1,113 @@
+"""Adds a question's records up to its state and its one effective answer."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import TypeVar
+
+from ticketd.protocol.model import (
+    USER_KINDS,
+    Answer,
+    Answered,
+    Asked,
+    Chain,
+    Escalation,
+    Extension,
+    Marker,
+    Note,
+    Question,
+    Receipt,
+    Record,
+    State,
+    Withdrawal,
+)
+
+R = TypeVar("R", bound=Record)
+
+
+def only(kind: type[R], records: Sequence[object]) -> list[R]:
+    return [record for record in records if isinstance(record, kind)]
+
+
+def questions(records: Sequence[Record]) -> tuple[Question, ...]:
+    by_number: dict[int, list[Record]] = defaultdict(list)
+    for record in records:
+        if not isinstance(record, Chain):
+            by_number[record.number].append(record)
+    facts = {number: _Facts(own) for number, own in by_number.items()}
+    return tuple(facts[asked.number].question(asked) for asked in only(Asked, records))
+
+
+def contenders(records: Sequence[Record]) -> list[Answered | Receipt]:
+    """Of one question's records, those of the highest rank that hold an answer."""
+    lines = only(Answered, records)
+    if lines:
+        best = max(map(_rank, lines))
+        return [line for line in lines if _rank(line) == best]
+    receipts = only(Receipt, records)
+    latest = max((receipt.answer.revision for receipt in receipts), default=0)
+    return [receipt for receipt in receipts if receipt.answer.revision == latest]
+
+
+def _rank(line: Answered) -> tuple[int, int]:
+    return line.answer.revision, line.renew if line.answer.revision == 1 else 0
+
+
+def _agrees(first: Answer, later: Answer) -> bool:
+    if first.choices != later.choices:
+        return False
+    copied = later.by is None and (bool(later.choices) or first.text in later.text or later.text in first.text)
+    return copied or first.text == later.text
+
+
+def _compatible(one: Answer, other: Answer) -> bool:
+    """A receipt sums an answer up in the worker's words, so only its letters can contradict one."""
+    return not one.choices or not other.choices or one.choices == other.choices
+
+
+class _Facts:
+    """What the records with one number say, worked out once however many questions claim the number."""
+
+    def __init__(self, records: list[Record]) -> None:
+        rivals = contenders(records)
+        agree = _compatible if rivals and isinstance(rivals[0], Receipt) else _agrees
+        self.duplicate = len(only(Asked, records)) > 1
+        self.withdrawn = bool(only(Withdrawal, records))
+        self.conflict = self.duplicate or not all(agree(rivals[0].answer, each.answer) for each in rivals[1:])
+        self.answer = rivals[0].answer if rivals and not self.conflict and not self.withdrawn else None
+        self.escalation = next(iter(only(Escalation, records)), None)
+        self.extension = next(reversed(only(Extension, records)), None)
+        self.note = next(reversed(only(Note, records)), None)
+        self.marked = bool(only(Marker, records))
+        self.delivered = self.revised = False
+        if answer := self.answer:
+            receipts = [receipt.answer for receipt in only(Receipt, records)]
+            overruled = answer.revision == 1 and len({line.renew for line in only(Answered, records)}) > 1
+            self.delivered = any(
+                receipt.revision == answer.revision
+                and _compatible(receipt, answer)
+                and (not overruled or bool(receipt.choices) or answer.text in receipt.text)
+                for receipt in receipts
+            )
+            self.revised = not self.delivered and (answer.revision > 1 or bool(receipts))
+
+    def question(self, asked: Asked) -> Question:
+        if self.withdrawn:
+            state = State.WITHDRAWN
+        elif self.conflict:
+            state = State.CONFLICT
+        elif self.answer:
+            state = State.ANSWERED
+        else:
+            state = State.ESCALATED if self.escalation or asked.kind in USER_KINDS else State.OPEN
+        return Question(
+            asked,
+            state,
+            self.answer,
+            deadline=self.extension.deadline if self.extension else asked.deadline,
+            file_channel=self.marked,
+            escalation=self.escalation,
+            delivered=self.delivered,
+            revised=self.revised,
+            duplicate=self.duplicate,
+            note=self.note.text if self.note else None,
+        )

@@ -1,0 +1,302 @@
+"""An order, the records in its text, and the questions that those records add up to."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+
+from ticketd.errors import BadInput
+
+
+class Status(StrEnum):
+    PENDING = "PENDING"
+    IN_PROGRESS = "IN_PROGRESS"
+    PAUSED = "PAUSED"
+    DONE = "DONE"
+    FIXED = "FIXED"
+    FAILED = "FAILED"
+    BLOCKED = "BLOCKED"
+    PARTIAL = "PARTIAL"
+    INTERRUPTED = "INTERRUPTED"
+    URGENT = "URGENT"
+    ABANDONED = "ABANDONED"
+
+
+SUCCEEDED = frozenset({Status.DONE, Status.FIXED})
+FINISHED = SUCCEEDED | {Status.FAILED, Status.PARTIAL, Status.ABANDONED}
+
+
+class State(StrEnum):
+    OPEN = "open"
+    ESCALATED = "escalated"
+    ANSWERED = "answered"
+    WITHDRAWN = "withdrawn"
+    CONFLICT = "conflict"
+
+
+class By(StrEnum):
+    TOWER = "tower"
+    USER = "user"
+    AUTO = "auto"
+
+
+class Kind(StrEnum):
+    TECHNICAL = "technical"
+    SCOPE = "scope"
+    IRREVERSIBLE = "irreversible"
+    PUBLISH = "publish"
+    PREFERENCE = "preference"
+
+
+USER_KINDS = (Kind.SCOPE, Kind.IRREVERSIBLE, Kind.PUBLISH, Kind.PREFERENCE)
+
+
+class Source(StrEnum):
+    LINE = "line"
+    RENEW = "renew"
+    LOG = "log"
+
+
+@dataclass(frozen=True)
+class Option:
+    letter: str
+    label: str
+    description: str | None = None
+
+
+@dataclass(frozen=True)
+class Answer:
+    choices: tuple[str, ...]
+    text: str
+    by: By | None
+    at: datetime | None
+    source: Source = Source.LINE
+    revision: int = 1
+    relayed: bool = False
+
+
+@dataclass(frozen=True)
+class Record:
+    """Something that an order says about question `number`. Where it stands is not part of its value."""
+
+    number: int
+    line: int = field(default=0, compare=False, kw_only=True)
+
+
+@dataclass(frozen=True)
+class Asked(Record):
+    """A question as it was written. What the file does not say is None."""
+
+    text: str
+    options: tuple[Option, ...] = ()
+    other: str | None = None  # The letter of the free-text slot.
+    recommended: str | None = None
+    why: str | None = None
+    impact: str | None = None
+    detail: str | None = None
+    blocking: bool | None = None
+    multi: bool = False
+    kind: Kind | None = None
+    key: str | None = None
+    asked_at: datetime | None = None
+    deadline: datetime | None = None
+    step: str | None = None
+    about: tuple[str, ...] = ()  # The keys of the chain items that a step decides.
+    # A question of an interview has the next six.
+    round: str | None = None
+    branch: str | None = None
+    name: str | None = None
+    header: str | None = None
+    placeholder: str | None = None
+    max_length: int | None = None
+
+    def option(self, letter: str) -> Option | None:
+        return next((option for option in self.options if option.letter == letter), None)
+
+
+@dataclass(frozen=True)
+class Marker(Record):
+    """The question is to be answered in the file."""
+
+
+@dataclass(frozen=True)
+class Answered(Record):
+    """An answer line or, from revision 2 on, a revision."""
+
+    answer: Answer
+    renew: int = 0  # The Renew section that it stands in, if any.
+    after: int = field(default=0, compare=False)  # The last question above it.
+
+
+@dataclass(frozen=True)
+class Escalation(Record):
+    kind: Kind | None
+    text: str
+    at: datetime | None
+
+
+@dataclass(frozen=True)
+class Withdrawal(Record):
+    text: str
+    at: datetime | None
+
+
+@dataclass(frozen=True)
+class Receipt(Record):
+    answer: Answer
+
+
+@dataclass(frozen=True)
+class Extension(Record):
+    """A new deadline, for a question that a new worker takes over."""
+
+    deadline: datetime
+
+
+@dataclass(frozen=True)
+class Note(Record):
+    """What the user adds to a round of answers, kept under the round's last question."""
+
+    text: str
+    at: datetime | None
+
+
+@dataclass(frozen=True)
+class Resumption(Record):
+    """The chain goes on, after this revision of this step's answer had stopped it."""
+
+    revision: int
+    items: tuple[str, ...]
+    at: datetime | None
+
+
+class Verdict(StrEnum):
+    INCLUDE = "include"
+    DEFER = "defer"
+    CUT = "cut"
+
+
+@dataclass(frozen=True)
+class Item:
+    key: str
+    label: str
+    detail: str | None = None
+    recommended: Verdict | None = None
+    why: str | None = None
+    needs: tuple[str, ...] = ()
+    conflicts: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Chain(Record):
+    """A split chain with all of its items. Its `number` is the N of D<N>, not a question's."""
+
+    text: str
+    topic: str
+    items: tuple[Item, ...]
+
+    @property
+    def ref(self) -> str:
+        return f"D{self.number}"
+
+
+@dataclass(frozen=True)
+class Question:
+    asked: Asked
+    state: State
+    answer: Answer | None
+    deadline: datetime | None = None
+    file_channel: bool = False
+    escalation: Escalation | None = None
+    delivered: bool = False
+    revised: bool = False  # The answer has changed, and the worker has no receipt for the change.
+    duplicate: bool = False  # Two questions have this number.
+    note: str | None = None
+
+    @property
+    def number(self) -> int:
+        return self.asked.number
+
+    @property
+    def ref(self) -> str:
+        return f"Q-{self.number}"
+
+    @property
+    def settled(self) -> bool:
+        return self.state in (State.ANSWERED, State.WITHDRAWN)
+
+    @property
+    def undelivered(self) -> bool:
+        return self.answer is not None and not self.delivered
+
+    @property
+    def user_only(self) -> bool:
+        return self.escalation is not None or self.asked.kind in USER_KINDS
+
+    @property
+    def blocks(self) -> bool:
+        """A question that does not say is taken to block: that errs towards being seen."""
+        return self.asked.blocking is not False
+
+
+@dataclass(frozen=True)
+class Order:
+    id: str
+    title: str | None
+    status: str | None  # A Status, unless the file says something else.
+    language: str
+    flagged: bool = False
+    renew_count: int = 0
+    timeout: str | None = None  # As written; `config.timeout_minutes` gives the value in force.
+    research: bool = False
+    affects_files: tuple[str, ...] = ()
+    questions: tuple[Question, ...] = ()
+    records: tuple[Record, ...] = ()
+    renews: tuple[int, ...] = ()  # The numbers of its Renew sections.
+
+    @property
+    def finished(self) -> bool:
+        return self.status in FINISHED
+
+    @property
+    def unsettled(self) -> list[Question]:
+        return [question for question in self.questions if not question.settled]
+
+    @property
+    def chains(self) -> list[Chain]:
+        return [record for record in self.records if isinstance(record, Chain)]
+
+    def find(self, number: int) -> Question | None:
+        return next((question for question in self.questions if question.number == number), None)
+
+    def question(self, number: int) -> Question:
+        if found := self.find(number):
+            return found
+        raise BadInput("no-such-question", f"{self.id} has no Q-{number}.", f"Run: ticketd show {self.id}")
+
+
+@dataclass(frozen=True)
+class SetField:
+    """Set a frontmatter key or, with None, remove it."""
+
+    key: str
+    value: str | None
+
+
+@dataclass(frozen=True)
+class Fallback:
+    """Why the order became BLOCKED, for its report. `cause` names one of the dialect's phrases."""
+
+    cause: str
+    numbers: tuple[int, ...]
+    at: datetime
+
+
+@dataclass(frozen=True)
+class Renewal:
+    number: int
+    by: By
+    instruction: str
+    at: datetime
+
+
+Edit = Record | SetField | Fallback | Renewal

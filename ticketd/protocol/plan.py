@@ -1,0 +1,38 @@
+"""Runs a command's moves, and adds what must follow any move: a chain's next step, and the flag."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from ticketd.protocol import chain_moves, effective, limits, transitions
+from ticketd.protocol.model import Edit, Order, Record, Renewal, SetField
+from ticketd.protocol.situation import Situation
+
+Move = Callable[[Order, Situation], Sequence[Edit]]
+
+
+def edits_of(order: Order, moves: Sequence[Move], at: Situation) -> list[Edit]:
+    edits: list[Edit] = []
+    steps: list[Move] = [step for move in moves for step in (move, chain_moves.advance)]
+    steps.append(lambda order, _: transitions.flag(order))
+    for step in steps:
+        if more := step(order, at):
+            edits += more
+            order = after(order, more)
+    return edits
+
+
+def after(order: Order, edits: Sequence[Edit]) -> Order:
+    """What the order will say once the edits are in its text."""
+    first = limits.ORDER_LINES + len(order.records)
+    added = (replace(record, line=first + n) for n, record in enumerate(effective.only(Record, edits)))
+    records = (*order.records, *added)
+    fields = {edit.key: edit.value for edit in edits if isinstance(edit, SetField)}
+    return replace(
+        order,
+        records=records,
+        questions=effective.questions(records),
+        status=fields.get("status", order.status),
+        flagged=bool(fields.get(transitions.FLAG, order.flagged)),
+        renew_count=int(fields.get("renew_count") or order.renew_count),
+        renews=(*order.renews, *(edit.number for edit in edits if isinstance(edit, Renewal))),
+    )

@@ -1,0 +1,153 @@
+"""From an order's bytes to the order."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from ticketd.errors import Unreadable
+from ticketd.protocol import answers, effective, fields, metadata, names
+from ticketd.protocol.blocks import Block
+from ticketd.protocol.document import Document, Section
+from ticketd.protocol.model import Answered, Asked, Marker, Order, Record
+from ticketd.protocol.placeholders import is_placeholder
+from ticketd.protocol.vocabulary import EN, REF, pattern
+
+QUESTION = re.compile(rf"(?:\*\*)?{REF}(?:\*\*)?\s*(?:[:：]|[.—–-]+(?!\S)|(?=[(（])|(?<=\s)|$)\s*")
+_CHAIN = re.compile(rf"{pattern('chain')}\s?D(\d{{1,9}})\s*[:：]\s*")
+_MAY_HAVE_RECORDS = re.compile(r"[QqＱ][-‐‑–－]?\d|[Rr](?i:enew)\s{0,9}[#＃\d]|D\d+\s?[:：]")
+
+
+@dataclass
+class Entry:
+    """A `####` heading in the questions section and the blocks under it."""
+
+    heading: Block
+    blocks: list[Block] = field(default_factory=list)
+
+    @property
+    def number(self) -> int | None:
+        """The question's number. None for any other heading, the template's dummy question included."""
+        found = QUESTION.match(self.heading.text)
+        title = self.heading.text[found.end() :] if found else ""
+        return int(found[1]) if found and not (title and is_placeholder(title)) else None
+
+
+def read(data: bytes, name: str, language: str = EN) -> Order:
+    """`language` is for an order that shows none of its own. Errors name the file and the line."""
+    try:
+        return order_of(Document(data), name, language)
+    except Unreadable as error:
+        raise error.within(name) from None
+
+
+def may_have_records(document: Document) -> bool:
+    return _MAY_HAVE_RECORDS.search(document.text) is not None
+
+
+def order_of(document: Document, name: str, language: str = EN) -> Order:
+    header = document.header
+    parsed = may_have_records(document)
+    records = _records(document) if parsed else ()
+    written_id = (header.text("id") or "").upper()
+    status = _stated(document, "status")
+    count = _stated(document, "renew_count") or ""
+    affects = header.values.get("affects_files")
+    return Order(
+        id=written_id if names.ORDER_ID.fullmatch(written_id) else names.id_of_file(name) or written_id or name,
+        title=header.text("title") or metadata.title(document),
+        status=status and metadata.normal_status(status),
+        language=metadata.language(document, parsed) or language,
+        flagged=(header.text("tower_question") or "").lower() == "open",
+        renew_count=int(count) if re.fullmatch(r"\d{1,9}", count) else 0,
+        timeout=header.text("worker_question_timeout"),
+        research=(header.text("type") or "").lower() == "research",
+        affects_files=tuple(each for each in affects if isinstance(each, str)) if isinstance(affects, list) else (),
+        questions=effective.questions(records),
+        records=records,
+        renews=tuple(section.number for section in document.sections_of("renew")) if parsed else (),
+    )
+
+
+def _stated(document: Document, key: str) -> str | None:
+    if value := document.header.text(key):
+        return value
+    mention = metadata.find(document, key)
+    return mention.value if mention else None
+
+
+def entries(document: Document) -> list[Entry]:
+    found: list[Entry] = []
+    for section in document.sections_of("questions"):
+        current = None
+        for block in section.blocks:
+            if block.level == 4:
+                current = Entry(block)
+                found.append(current)
+            elif current:
+                current.blocks.append(block)
+    return found
+
+
+def hidden_numbers(document: Document) -> list[tuple[int, int]]:
+    """(line, number) of each question heading that an unclosed fence or comment hides."""
+    block = document.unclosed
+    found = []
+    for line in range(block.start, block.end) if block else ():
+        if document.lines[line].startswith("#### "):
+            number = Entry(Block("heading", line, line + 1, 4, document.lines[line][5:].strip())).number
+            found += [(line + 1, number)] if number is not None else []
+    return found
+
+
+def _records(document: Document) -> tuple[Record, ...]:
+    records = [record for entry in entries(document) for record in _entry_records(document, entry)]
+    asked = effective.only(Asked, records)
+    questions = {each.number: each for each in reversed(asked)}
+    starts = {each.line: each.number for each in asked}
+    for section in document.sections:
+        if section.kind in ("questions", "renew", "log"):
+            records += _line_records(document, section, questions, starts)
+    return tuple(sorted(records, key=lambda record: record.line))
+
+
+def _entry_records(document: Document, entry: Entry) -> Iterator[Record]:
+    number, title, line = entry.number, entry.heading.text, entry.heading.start + 1
+    read_fields = []
+    for block in entry.blocks:
+        lines = document.bullet(block)
+        if lines and not answers.RECORD.match(lines[0]):
+            read_fields.append(fields.read_field(lines))
+            if number is not None and fields.is_marker(read_fields[-1]):
+                yield Marker(number, line=block.start + 1)
+    if number is not None:
+        yield fields.read_question(number, QUESTION.sub("", title, count=1), read_fields, line)
+    elif chain := _CHAIN.match(title):
+        yield fields.read_chain(int(chain[1]), title[chain.end() :], read_fields, line)
+
+
+def _line_records(
+    document: Document, section: Section, questions: dict[int, Asked], starts: dict[int, int]
+) -> Iterator[Record]:
+    above = 0
+    for block in section.blocks:
+        above = starts.get(block.start + 1, above)
+        if not (lines := document.bullet(block)):
+            continue
+        written = own_text(lines)
+        record: Record | None
+        if section.sanctioned:
+            record = answers.read_record(written, questions, max(section.number, section.kind == "renew"))
+        else:
+            record = answers.read_receipt(written, questions)
+        if isinstance(record, Answered):
+            record = replace(record, after=above)
+        if record:
+            yield replace(record, line=block.start + 1)
+
+
+def own_text(lines: list[str]) -> str:
+    """An item's first line and the lines that it wraps onto, but no block that is nested in it."""
+    nested = (n for n, line in enumerate(lines) if n and re.match(r"\s*(?:$|[-*+]\s|[>#<]|```|~~~)", line))
+    own = [line.strip() for line in lines[: next(nested, len(lines))]]
+    complete = re.search(r"\d\s?[;；][^;；()（）]{1,30}(?:[;；][^;；()（）]{1,30})?[)）]$", own[0])
+    return own[0] if complete else "\n".join(own)

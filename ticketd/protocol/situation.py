@@ -1,0 +1,27 @@
+"""All that a transition needs to know besides the order."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from ticketd.protocol.config import Config, timeout_minutes
+from ticketd.protocol.model import Chain, Order
+
+
+@dataclass(frozen=True)
+class Situation:
+    now: datetime
+    config: Config
+    # Given the highest number that the order holds, the highest that it ever held. Slow, so asked for late.
+    ever_held: Callable[[int], int] = lambda highest: highest
+
+    def timeout(self, order: Order) -> timedelta:
+        return timedelta(minutes=timeout_minutes(order.timeout, self.config))
+
+    def next_number(self, order: Order) -> int:
+        return self.ever_held(highest_number(order)) + 1
+
+
+def highest_number(order: Order) -> int:
+    """A number that only a stray answer line has is taken too: that line must not answer a new question."""
+    return max((record.number for record in order.records if not isinstance(record, Chain)), default=0)

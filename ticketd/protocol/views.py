@@ -1,0 +1,139 @@
+"""The JSON shapes of orders, questions and answers. Programs rely on these names: add, never rename."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any
+
+from ticketd.errors import bad_input
+from ticketd.protocol import chain
+from ticketd.protocol.model import Answer, Asked, Option, Order, Question
+
+Json = dict[str, Any]
+
+
+def time(value: datetime | None) -> str | None:
+    return value.isoformat(timespec="seconds") if value else None
+
+
+def labels(options: Iterable[Option]) -> str:
+    return ", ".join(option.label for option in options)
+
+
+def reason(given: Answer, asked: Asked) -> str | None:
+    """What an answer says beyond the labels of its choices."""
+    chosen = labels(option for option in asked.options if option.letter in given.choices)
+    if chosen and given.text == chosen:
+        return None
+    for dash in (" — ", "——") if chosen else ():
+        if given.text.startswith(chosen + dash):
+            return given.text[len(chosen + dash) :]
+    return given.text or None
+
+
+def sentence(given: Answer) -> str:
+    by = f"({given.by}, relayed)" if given.relayed else f"({given.by})" if given.by else ""
+    return " ".join(filter(None, [*(f"[{letter}]" for letter in given.choices), given.text, by]))
+
+
+def answer(given: Answer, asked: Asked) -> Json:
+    return {
+        "choices": list(given.choices),
+        "text": given.text,
+        "reason": reason(given, asked),
+        "by": given.by,
+        "relayed": given.relayed,
+        "at": time(given.at),
+        "source": given.source,
+        "revision": given.revision,
+    }
+
+
+def option(each: Option) -> Json:
+    return {"letter": each.letter, "label": each.label} | (
+        {"description": each.description} if each.description else {}
+    )
+
+
+def question(each: Question) -> Json:
+    asked, escalation = each.asked, each.escalation
+    rare = {
+        "step": asked.step,
+        "items": list(asked.about),
+        "round": asked.round,
+        "round_name": asked.branch,
+        "answer_id": asked.name,
+        "header": asked.header,
+        "placeholder": asked.placeholder,
+        "max_length": asked.max_length,
+        "note": each.note,
+    }
+    return {
+        "ref": each.ref,
+        "question": asked.text,
+        "asked_at": time(asked.asked_at),
+        "deadline": time(each.deadline),
+        "options": [option(one) for one in asked.options],
+        "recommended": asked.recommended,
+        "why": asked.why,
+        "impact": asked.impact,
+        "detail": asked.detail,
+        "blocking": asked.blocking,
+        "multi": asked.multi,
+        "kind": asked.kind,
+        "key": asked.key,
+        "file_channel": each.file_channel,
+        "state": each.state,
+        "delivered": each.delivered,
+        "escalation": escalation
+        and {"kind": escalation.kind, "reason": escalation.text or None, "at": time(escalation.at)},
+        "answer": each.answer and answer(each.answer, asked),
+    } | {name: value for name, value in rare.items() if value}
+
+
+def pages(asked: Asked, cap: int) -> list[Json]:
+    """The options for a host that shows `cap` at a time. The way to the next page takes one of the places."""
+    if cap < 2:
+        raise bad_input("The cap must be 2 or more: one option, and the way to the rest.")
+    rest = [option(each) for each in asked.options]
+    found = []
+    while len(rest) > cap:
+        found.append({"options": rest[: cap - 1], "more": True})
+        rest = rest[cap - 1 :]
+    return [*found, {"options": rest, "more": False}]
+
+
+def chains(of: Order) -> list[Json]:
+    return [
+        {
+            "ref": state.chain.ref,
+            "topic": state.chain.topic,
+            "question": state.chain.text,
+            "state": state.state,
+            "narrowing": state.narrowing,
+            "items": [
+                {"key": item.key, "label": item.label, "decision": state.decisions.get(item.key)}
+                for item in state.chain.items
+            ],
+        }
+        for state in chain.progress(of)
+    ]
+
+
+def heading(of: Order, path: str, timeout_minutes: int) -> Json:
+    """An order without its questions."""
+    return {
+        "id": of.id,
+        "title": of.title,
+        "status": of.status,
+        "path": path,
+        "language": of.language,
+        "flagged": of.flagged,
+        "renew_count": of.renew_count,
+        "timeout_minutes": timeout_minutes,
+        "open_questions": len(of.unsettled),
+    }
+
+
+def order(of: Order, path: str, timeout_minutes: int) -> Json:
+    questions = [question(each) for each in of.questions]
+    return heading(of, path, timeout_minutes) | {"questions": questions, "chains": chains(of)}
