@@ -1,0 +1,133 @@
+"""A work tree, its folder of orders, and one order's file in it."""
+
+import os
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+
+from ticketd.errors import BadInput, Unreadable, bad_input
+from ticketd.protocol import config, names, read, views
+from ticketd.protocol.config import Config
+from ticketd.protocol.model import Order
+from ticketd.protocol.vocabulary import EN, ZH
+from ticketd.store import files, git
+
+CONTROL_TOWER_FOLDER = "_ct-workorders"
+ARCHIVE = "_archive/workorders"
+_GLOBAL_CONFIGS = (".claude/control-tower-data/config.yaml", ".claude/control-tower-config.yaml")
+_OPERATIONS = {
+    "MERGE_HEAD": "merge",
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+    "sequencer": "cherry-pick or revert",
+    "BISECT_LOG": "bisect",
+}
+
+
+def folder_in(root: Path, setting: str | None) -> str:
+    if setting is None:
+        return CONTROL_TOWER_FOLDER if (root / CONTROL_TOWER_FOLDER).is_dir() else "workorders"
+    folder = PurePosixPath(os.path.normpath(setting).replace(os.sep, "/"))
+    if folder.is_absolute() or {"..", ".git"} & set(folder.parts) or not folder.parts:
+        raise bad_input("ticketd.dir must be a folder inside the work tree.", "Run: git config ticketd.dir workorders")
+    return str(folder)
+
+
+def config_of(directory: Path) -> Config:
+    """The protocol values for the orders in this directory."""
+
+    def values(*paths: Path) -> dict[str, object]:
+        for path in paths:
+            if (data := files.read(path)) is not None:
+                try:
+                    return config.values_of(data)
+                except Unreadable as error:
+                    raise error.within(str(path)) from None
+        return {}
+
+    machine = values(*(Path(os.path.expanduser("~"), each) for each in _GLOBAL_CONFIGS))
+    return config.parse(
+        values(directory / config.FILE), machine, ZH if CONTROL_TOWER_FOLDER in directory.parts[-3:] else EN
+    )
+
+
+def file_names(directory: Path) -> list[str]:
+    try:
+        return os.listdir(directory)
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+
+
+@dataclass(frozen=True)
+class Checkout:
+    root: Path
+    folder: str
+    known_git_dir: Path | None = field(default=None, compare=False)
+
+    @cached_property
+    def directory(self) -> Path:
+        return self.root / self.folder
+
+    @cached_property
+    def git_dir(self) -> Path:
+        return self.known_git_dir or Path(git.text(self.root, "rev-parse", "--absolute-git-dir"))
+
+    @cached_property
+    def config(self) -> Config:
+        return config_of(self.directory)
+
+    def file(self, name: str) -> "OrderFile":
+        return OrderFile(self, name)
+
+    def files_of(self, order_id: str) -> list["OrderFile"]:
+        """The files with this ID or, for an unprefixed one, with this number."""
+        found = ((name, names.id_of_file(name)) for name in file_names(self.directory) if order_id in name)
+        return [self.file(name) for name, each in sorted(found) if each and order_id in (each, names.unprefixed(each))]
+
+    def archived_ids(self) -> set[str]:
+        return set(filter(None, map(names.id_of_file, file_names(self.directory / ARCHIVE))))
+
+    def operation(self) -> str | None:
+        """The merge, rebase or the like that is under way. Aborting one would erase a commit made during it."""
+        present = set(file_names(self.git_dir))
+        if "reftable" in present:
+            refs = ("CHERRY_PICK_HEAD", "REVERT_HEAD")
+            present |= {
+                ref for ref in refs if not git.attempt(self.root, "rev-parse", "--verify", "-q", ref).returncode
+            }
+        return next((name for marker, name in _OPERATIONS.items() if marker in present), None)
+
+
+@dataclass(frozen=True)
+class OrderFile:
+    checkout: Checkout
+    name: str
+
+    @property
+    def id(self) -> str:
+        return names.id_of_file(self.name) or self.name
+
+    @property
+    def path(self) -> Path:
+        return self.checkout.directory / self.name
+
+    @property
+    def relative(self) -> str:
+        return f"{self.checkout.folder}/{self.name}"
+
+    def data(self) -> bytes:
+        data = files.read(self.path)
+        if data is None:
+            raise BadInput("no-such-order", f"{self.relative} is no longer there.", "Run: ticketd list")
+        return data
+
+    def parse(self, data: bytes) -> Order:
+        return read.read(data, self.name, self.checkout.config.language)
+
+    def read(self) -> Order:
+        return self.parse(self.data())
+
+    def view(self, order: Order) -> views.Json:
+        return views.order(order, self.relative, config.timeout_minutes(order.timeout, self.checkout.config))

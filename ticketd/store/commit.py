@@ -1,0 +1,202 @@
+"""The one write path: lock, decide, replace the files, commit only them, check, unlock."""
+
+import errno
+import json
+import time
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from os import devnull, urandom
+from typing import TypeVar
+
+from ticketd.errors import GitFailure, Refused
+from ticketd.store import files, git, lock
+from ticketd.store.checkout import Checkout
+from ticketd.store.history import GitProgram
+from ticketd.store.home import Home
+
+T = TypeVar("T")
+
+LOCK_SECONDS = 60
+BUSY_SECONDS = 5
+_ATTEMPTS = 8
+_DURABLE = ("-c", "core.fsync=committed,reference,index", "-c", "gc.auto=0", "-c", "maintenance.auto=false")
+
+
+@dataclass(frozen=True)
+class FileEdit:
+    path: str  # Relative to the checkout.
+    old: bytes | None
+    new: bytes
+    commit: bool = True
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What to write. An edit with equal `old` and `new` commits the file as it is."""
+
+    edits: Sequence[FileEdit]
+    message: str
+    # Whether what reached HEAD still holds the change, though the first file was edited while git read it.
+    survives: Callable[[bytes], bool] = lambda _: False
+
+
+def message(subject: str, event: str, role: str, door: str) -> str:
+    return f"ticketd: {subject}\n\nTicketd-Event: {event}\nTicketd-Role: {role}\nTicketd-Door: {door}\n"
+
+
+def transact(home: Home, checkout: Checkout, decide: Callable[[], tuple[Sequence[Plan], T]]) -> T:
+    """Makes a commit of each plan. `decide` runs under the lock, and again if a file changes under it."""
+    with exclusive(home, checkout) as writer:
+        for _ in range(_ATTEMPTS):
+            plans, result = decide()
+            if all(writer.carry_out(plan) for plan in plans):
+                return result
+    raise GitFailure("git-busy", "The file keeps changing while ticketd writes it.", "Try again.")
+
+
+@contextmanager
+def exclusive(home: Home, checkout: Checkout) -> Iterator["Writer"]:
+    try:
+        held = lock.acquire(home.state_dir / "write.lock", LOCK_SECONDS)
+        if held is None:
+            raise GitFailure("git-busy", f"Another ticketd has been writing for over {LOCK_SECONDS} s.", "Try again.")
+        with held:
+            if operation := checkout.operation():
+                hint = "Finish or abort it, then try again."
+                raise GitFailure("git-busy", f"A {operation} is under way in {checkout.root}.", hint)
+            writer = Writer(home, checkout, held)
+            writer.recover()
+            yield writer
+    except OSError as error:
+        where = error.filename or checkout.directory
+        if error.errno in (errno.EROFS, errno.EACCES, errno.EPERM):
+            hint = "In an agent's sandbox, use ticketd's MCP tools: the server (ticketd mcp) commits for you."
+            raise GitFailure("read-only", f"{where} is read-only here.", hint) from None
+        raise GitFailure("git-failed", f"{where} cannot be written: {error.strerror}.") from None
+
+
+def pause(attempt: int) -> None:
+    time.sleep(min(0.25, 0.01 * 2**attempt) * (0.5 + urandom(1)[0] / 256))
+
+
+class Writer:
+    def __init__(self, home: Home, checkout: Checkout, held: lock.Lock) -> None:
+        self.home = home
+        self.checkout = checkout
+        self.held = held
+        self.intent = checkout.git_dir / "ticketd" / "intent"
+
+    def recover(self) -> None:
+        """Commits what a process that was killed after its rename has left."""
+        try:
+            intent = json.loads(self.intent.read_bytes())
+            left = [path for path, crc in intent["files"].items() if zlib.crc32(self._read(path) or b"") == crc]
+        except (OSError, ValueError):
+            return
+        (self.checkout.directory / files.TEMPORARY).unlink(missing_ok=True)
+        try:
+            if left and git.run(self.checkout.root, "status", "--porcelain", "--", *left):
+                self._commit(left, intent["message"])
+        except GitFailure as error:
+            if error.code == "git-busy":
+                raise
+        self.intent.unlink()
+
+    def carry_out(self, plan: Plan) -> bool:
+        """False if a file had changed, in which case nothing was written."""
+        for edit in plan.edits:
+            if (path := self.checkout.root / edit.path).resolve() != path:
+                raise Refused("unwritable", f"{edit.path} is behind a symbolic link, so git cannot commit its text.")
+        committed = [edit for edit in plan.edits if edit.commit]
+        self._await_index()
+        intent = {"files": {edit.path: zlib.crc32(edit.new) for edit in committed}, "message": plan.message}
+        files.save_state(self.intent, json.dumps(intent).encode())
+        written: list[FileEdit] = []
+        try:
+            for edit in plan.edits:
+                if edit.new != edit.old and not files.replace(self.checkout.root / edit.path, edit.new, edit.old):
+                    self._undo(written)
+                    return False
+                written.append(edit)
+            self._commit([edit.path for edit in committed], plan.message)
+        except (OSError, GitFailure):
+            self._undo(written)
+            raise
+        self.intent.unlink(missing_ok=True)
+        return self._landed(committed[0], plan)
+
+    def _undo(self, written: list[FileEdit]) -> None:
+        for edit in reversed(written):
+            path = self.checkout.root / edit.path
+            if edit.old is None and files.read(path) == edit.new:
+                path.unlink()
+                with suppress(OSError):
+                    path.parent.rmdir()
+            elif edit.old is not None and edit.old != edit.new:
+                files.replace(path, edit.old, edit.new)
+        self.intent.unlink(missing_ok=True)
+
+    def _read(self, path: str) -> bytes | None:
+        return files.read(self.checkout.root / path)
+
+    def _await_index(self) -> None:
+        """Waiting before the rename keeps a reader from seeing an answer that is then taken back."""
+        index_lock = self.checkout.git_dir / "index.lock"
+        give_up = time.monotonic() + BUSY_SECONDS
+        while index_lock.exists():
+            if time.monotonic() > give_up:
+                hint = "Try again. If no git is running, delete that file; ticketd never does."
+                raise GitFailure("git-busy", f"git is busy: {index_lock} exists.", hint)
+            pause(0)
+
+    def _commit(self, paths: list[str], text: str) -> None:
+        # Under the pre-commit framework, a hook hides other agents' unstaged work while it runs.
+        hooks = () if self.home.settings.flag("runHooks", False) else ("-c", f"core.hooksPath={devnull}")
+        commit = (*_DURABLE, *hooks, "commit", "--quiet", "--only", "--cleanup=whitespace", "--file=-", "--", *paths)
+        untracked: list[str] = []
+        try:
+            try:
+                self.git(*commit, stdin=text.encode())
+            except GitFailure as error:
+                if "did not match any file" not in error.message:
+                    raise
+                tracked = git.fields(self.git("ls-files", "-z", "--", *paths))
+                untracked = [path for path in paths if path not in tracked]
+                self.git(*hooks, "add", "--intent-to-add", "--sparse", "--", *untracked)
+                self.git(*commit, stdin=text.encode())
+        except GitFailure as error:
+            if _nothing_left(error):
+                return
+            if untracked:
+                with suppress(GitFailure):
+                    self.git("update-index", "--force-remove", "--", *untracked)
+            raise
+
+    def git(self, *args: str, stdin: bytes = b"") -> bytes:
+        """Runs a git command that writes, again and again while someone else holds one of git's locks."""
+        give_up = time.monotonic() + BUSY_SECONDS
+        attempt = 0
+        while (done := git.attempt(self.checkout.root, *args, stdin=stdin, keep_fds=self.held.inheritable)).returncode:
+            error = git.failure(done)
+            if error.code != "git-busy" or time.monotonic() > give_up:
+                raise error
+            pause(attempt := attempt + 1)
+        return done.stdout
+
+    def _landed(self, edit: FileEdit, plan: Plan) -> bool:
+        name = f"HEAD:{edit.path}"
+        if GitProgram(self.checkout.root).blobs([name])[0] == edit.new:
+            return True
+        data = git.attempt(self.checkout.root, "cat-file", "--filters", name).stdout
+        return same_text(data, edit.new) or plan.survives(data)
+
+
+def _nothing_left(error: GitFailure) -> bool:
+    """Someone's `git commit -a` took the files first, or they differed only in what a filter undoes."""
+    return any(words in error.message for words in ("nothing to commit", "no changes added", "nothing added to commit"))
+
+
+def same_text(one: bytes | None, other: bytes | None) -> bool:
+    return one is not None and other is not None and one.replace(b"\r\n", b"\n") == other.replace(b"\r\n", b"\n")

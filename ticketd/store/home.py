@@ -1,0 +1,144 @@
+"""The repository as one command sees it: its settings, its clock, and the checkouts that hold its orders."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+
+from ticketd.errors import BadInput, Refused
+from ticketd.protocol import names
+from ticketd.store import git
+from ticketd.store.checkout import Checkout, OrderFile, folder_in
+from ticketd.store.settings import Settings
+
+
+def system_clock() -> datetime:
+    return datetime.now().astimezone()
+
+
+@dataclass(frozen=True)
+class Home:
+    workdir: Path  # Where the caller is, which may be another worktree than the orders'.
+    root: Path
+    git_dir: Path
+    common_dir: Path
+    settings: Settings
+    pinned: bool = False  # `root` alone holds the orders.
+    door: str = "cli"
+    environ: Mapping[str, str] = field(default_factory=dict)
+    clock: Callable[[], datetime] = system_clock
+
+    @property
+    def state_dir(self) -> Path:
+        """Locks, caches and logs, shared by all worktrees. All of it may be deleted."""
+        return self.common_dir / "ticketd"
+
+    @property
+    def role(self) -> str | None:
+        return self.environ.get("TICKETD_ROLE", "").strip().lower() or None
+
+    def now(self) -> datetime:
+        return self.clock().replace(microsecond=0)
+
+    def refreshed(self) -> "Home":
+        """For a process that lives long: with today's settings, worktrees and team config."""
+        return replace(self, settings=Settings.read(self.root))
+
+    def checkout(self, root: Path) -> Checkout:
+        return Checkout(root, folder_in(root, self.settings.text("dir")), self.git_dir if root == self.root else None)
+
+    @cached_property
+    def worktrees(self) -> list[tuple[Path, str]]:
+        """Each work tree and its branch, the main one first. A bare repository has no main one."""
+        if not (self.common_dir / "worktrees").is_dir():
+            return [(self.root, "")]
+        found = []
+        listed = os.fsdecode(git.run(self.root, "worktree", "list", "--porcelain", "-z"))
+        for position, block in enumerate(filter(None, listed.split("\0\0"))):
+            facts = dict(line.partition(" ")[::2] for line in block.split("\0"))
+            root = Path(facts["worktree"])
+            if position == 0 and root == self.common_dir and "bare" not in facts:
+                # For a submodule, git lists its git directory in place of its work tree.
+                root = Path(os.fsdecode(git.attempt(root, "rev-parse", "--show-toplevel").stdout).rstrip("\n") or root)
+            if "bare" not in facts and (root / ".git").exists():
+                found.append((root, facts.get("branch", "")))
+            elif position == 0:
+                found.append((self.root, ""))
+        return found
+
+    def _candidates(self) -> Iterator[Checkout]:
+        seen = {self.root} if self.pinned or self.git_dir == self.common_dir else set()
+        yield from map(self.checkout, seen)
+        for root in () if self.pinned else (self.worktrees[0][0], self.root, *(each for each, _ in self.worktrees)):
+            if root not in seen:
+                seen.add(root)
+                yield self.checkout(root)
+
+    @cached_property
+    def main(self) -> Checkout:
+        """The checkout that gets new orders."""
+        return next(self._candidates())
+
+    def checkouts(self) -> Iterator[Checkout]:
+        """An order lives in the first that holds it: the main checkout, the current one, then the others."""
+        yield self.main
+        yield from (each for each in self._candidates() if each != self.main)
+
+    def locate(self, text: str) -> OrderFile:
+        order_id = names.parse_id(text)
+        prefixed: dict[str, list[OrderFile]] = {}
+        for checkout in self.checkouts():
+            found = checkout.files_of(order_id)
+            if checkout != self.main:
+                # A worktree's copy of an order that has been archived since is only history.
+                found = [each for each in found if each.id not in self.main.archived_ids()]
+            if exact := [each for each in found if each.id == order_id]:
+                return _single(order_id, exact)
+            prefixed = {each.id: [file for file in found if file.id == each.id] for each in found} | prefixed
+        if len(prefixed) > 1:
+            message = f"{order_id} could be {' or '.join(sorted(prefixed))}."
+            raise BadInput("no-such-order", message, "Give the full ID.")
+        if prefixed:
+            return _single(*prefixed.popitem())
+        return self._by_frontmatter(order_id)
+
+    def _by_frontmatter(self, order_id: str) -> OrderFile:
+        from ticketd.store.listing import Listing
+
+        found = [row.file for row in Listing(self).rows() if row.id == order_id]
+        if not found:
+            raise BadInput(
+                "no-such-order", f"There is no active order {order_id} in {self.main.folder}/.", "Run: ticketd list"
+            )
+        return _single(order_id, found)
+
+
+def _single(order_id: str, found: list[OrderFile]) -> OrderFile:
+    if len(found) > 1:
+        message = f"{order_id} is the ID of both {found[0].name} and {found[1].name}."
+        raise Refused("conflict", message, "Give one of them another ID, or archive it.")
+    return found[0]
+
+
+def open_home(
+    directory: Path,
+    door: str = "cli",
+    environ: Mapping[str, str] = os.environ,
+    clock: Callable[[], datetime] = system_clock,
+) -> Home:
+    workdir = directory.absolute()
+    pinned = environ.get("CT_HOME")
+    start = workdir / pinned if pinned else workdir
+    asked = ("rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir")
+    done = git.attempt(start, *asked)
+    paths = os.fsdecode(done.stdout).split("\n")[:-1]
+    if done.returncode or len(paths) != 3:
+        said = done.stderr.decode(errors="replace").strip().removeprefix("fatal: ")
+        where = f"CT_HOME ({start})" if pinned else str(start)
+        if "not a git repository" in said:
+            raise BadInput("no-repository", f"{where} is not in a git repository.", "Run: git init")
+        raise BadInput("no-repository", f"{where} is not a git work tree that can be used: {said}")
+    root, git_dir, common_dir = map(Path, paths)
+    return Home(workdir, root, git_dir, common_dir, Settings.read(root), bool(pinned), door, environ, clock)

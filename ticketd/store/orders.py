@@ -1,0 +1,107 @@
+"""Changes to an order: the protocol's moves, carried out on the write path."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from ticketd.errors import Unreadable
+from ticketd.protocol import edit, names, plan, read
+from ticketd.protocol.document import Document
+from ticketd.protocol.effective import only
+from ticketd.protocol.model import Answered, Chain, Edit, Fallback, Order, Record, SetField
+from ticketd.protocol.plan import Move
+from ticketd.protocol.situation import Situation
+from ticketd.store import commit, history, versions
+from ticketd.store.checkout import Checkout, OrderFile, file_names
+from ticketd.store.commit import FileEdit, Plan
+from ticketd.store.home import Home
+
+
+@dataclass(frozen=True)
+class Change:
+    file: OrderFile
+    before: Order
+    order: Order
+    edits: Sequence[Edit]
+    now: datetime
+    warnings: tuple[str, ...] = ()
+
+
+def situation(home: Home, file: OrderFile) -> Situation:
+    return Situation(home.now(), file.checkout.config)
+
+
+def write(home: Home, file: OrderFile, event: str, role: str, *moves: Move) -> Change:
+    """Makes the moves in one commit. When this returns, the whole order is in HEAD."""
+
+    def decide() -> tuple[list[Plan], Change]:
+        data = file.data()
+        try:
+            document = Document(data)
+            before = read.order_of(document, file.name, file.checkout.config.language)
+        except Unreadable as error:
+            raise error.within(file.name) from None
+        hidden = [number for _, number in read.hidden_numbers(document)]
+        at = Situation(home.now(), file.checkout.config, lambda held: versions.highest_ever(file, max([held, *hidden])))
+        edits = plan.edits_of(before, moves, at)
+        edited = edit.apply(document, before, edits, file.name, at.now) if edits else edit.Edited(data, before)
+        change = Change(file, before, edited.order, edits, at.now, edited.warnings)
+        return _plans(home, change, data, edited.data, commit.message(_subject(change, event), event, role, home.door))
+
+    return commit.transact(home, file.checkout, decide)
+
+
+def _plans(home: Home, change: Change, old: bytes, new: bytes, message: str) -> tuple[list[Plan], Change]:
+    file = change.file
+
+    def survives(data: bytes) -> bool:
+        try:
+            order = file.parse(data)
+        except Unreadable:
+            return False
+        return order.status == change.order.status and Counter(change.order.records) <= Counter(order.records)
+
+    plans = []
+    answered = [each.number for each in only(Answered, change.edits) if change.before.find(each.number)]
+    if answered or not change.edits:
+        blob = history.GitProgram(file.checkout.root).blobs([f"HEAD:{file.relative}"])[0]
+        in_head = change.before if commit.same_text(blob, old) else history.order_in(file, blob)
+        if not change.edits and in_head is change.before:
+            return [], change
+        if not all(in_head and in_head.find(number) for number in answered):
+            # A question that was written by hand enters the history before its answer does.
+            subject = f"{change.order.id} ask {names.refs(answered)}"
+            plans.append(Plan([FileEdit(file.relative, old, old)], commit.message(subject, "ask", "worker", home.door)))
+    return [*plans, Plan([FileEdit(file.relative, old, new)], message, survives)], change
+
+
+def _subject(change: Change, event: str) -> str:
+    """IDs and numbers only: a question's or an answer's text never enters a commit message."""
+    numbers = [each.number for each in only(Record, change.edits) if not isinstance(each, Chain)]
+    numbers += [number for each in change.edits if isinstance(each, Fallback) for number in each.numbers]
+    statuses = [f"({each.value})" for each in change.edits if isinstance(each, SetField) and each.key == "status"]
+    return " ".join(filter(None, [change.order.id, event, names.refs(sorted(set(numbers))), *statuses[-1:]]))
+
+
+def create(home: Home, title: str, body: str, timeout: int | None) -> OrderFile:
+    checkout = home.main
+
+    def decide() -> tuple[list[Plan], OrderFile]:
+        order_id = _next_id(home, checkout)
+        file = checkout.file(names.file_name(order_id, title))
+        data = edit.new_order(order_id, title, body, checkout.config.language, timeout)
+        message = commit.message(f"{order_id} new", "new", home.role or "user", home.door)
+        return [Plan([FileEdit(file.relative, None, data)], message)], file
+
+    return commit.transact(home, checkout, decide)
+
+
+def _next_id(home: Home, checkout: Checkout) -> str:
+    """One above every number in use, archived, in another worktree or ever committed, whatever its prefix."""
+    ids = versions.order_ids(checkout) | checkout.archived_ids()
+    present = {name for each in home.checkouts() for name in file_names(each.directory)}
+    present.update(file_names(checkout.directory / "_archive"))
+    ids.update(filter(None, map(names.id_of_file, present)))
+    number = 1 + max((int(each.rpartition("T")[2]) for each in ids), default=0)
+    return "-".join(filter(None, [checkout.config.prefix, f"T{number:04}"]))

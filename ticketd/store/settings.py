@@ -1,0 +1,56 @@
+"""This machine's settings, `git config ticketd.*`. Commands and URLs come only from here, never from a commit."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ticketd.errors import bad_input
+from ticketd.protocol import limits
+from ticketd.store import git
+
+
+@dataclass(frozen=True)
+class Settings:
+    pairs: tuple[tuple[str, str], ...] = ()
+
+    @classmethod
+    def read(cls, cwd: Path) -> "Settings":
+        found = git.fields(git.attempt(cwd, "config", "-z", "--get-regexp", r"^ticketd\.").stdout)
+        parts = (each.removeprefix("ticketd.").partition("\n") for each in found)
+        return cls(tuple((name, value if newline else "true") for name, newline, value in parts))
+
+    def texts(self, name: str) -> list[str]:
+        return [value for key, value in self.pairs if key == name.lower() and value]
+
+    def text(self, name: str) -> str | None:
+        return dict(self.pairs).get(name.lower()) or None
+
+    def flag(self, name: str, default: bool) -> bool:
+        value = (self.text(name) or str(default)).lower()
+        if value not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
+            raise bad_input(f"ticketd.{name} must be true or false.", f"Run: git config ticketd.{name} true")
+        return value in ("true", "yes", "on", "1")
+
+    def number(self, name: str, default: float, low: float, high: float) -> float:
+        try:
+            if low <= (value := float(self.text(name) or default)) <= high:
+                return value
+        except ValueError:
+            pass
+        message = f"ticketd.{name} must be a number from {low:g} to {high:g}."
+        raise bad_input(message, f"Run: git config ticketd.{name} {default:g}")
+
+    @property
+    def poll_seconds(self) -> float:
+        return self.number("pollSeconds", 0.2, 0.01, 3600)
+
+    @property
+    def lease_seconds(self) -> float:
+        return self.number("leaseSeconds", 120, 0.1, 86_400)
+
+    @property
+    def silent_seconds(self) -> float:
+        return self.number("silentSeconds", 600, 0.1, 86_400)
+
+    @property
+    def max_questions(self) -> int:
+        return int(self.number("maxQuestions", limits.QUESTIONS, 1, limits.MOST_QUESTIONS))
