@@ -1,0 +1,86 @@
+"""The notifications as a file that `watch` follows, so that watching is the same with or without the daemon."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from ticketd.store import lock
+from ticketd.store.checkout import file_names
+from ticketd.store.home import Home
+
+_ROTATE_BYTES = 1024 * 1024
+# A Tower that waits in a loop is away between two calls, while it answers.
+_AWAY_SECONDS = 120
+
+
+def publish(home: Home, order_id: str, event: str, text: str) -> None:
+    path = home.state_dir / "notifications"
+    with suppress(OSError):
+        path.parent.mkdir(exist_ok=True)
+        with path.open("ab") as file:
+            if file.tell() > _ROTATE_BYTES:
+                file.truncate(0)
+            file.write(f"{order_id}\t{event}\t{text}\n".encode())
+
+
+class Reader:
+    """Reads what is published from now on."""
+
+    def __init__(self, home: Home) -> None:
+        self.path = home.state_dir / "notifications"
+        self.position = self._size()
+
+    def _size(self) -> int:
+        try:
+            return self.path.stat().st_size
+        except OSError:
+            return 0
+
+    def news(self) -> list[tuple[str, str, str]]:
+        size = self._size()
+        self.position = 0 if size < self.position else self.position
+        data = b""
+        if size > self.position:
+            with suppress(OSError), self.path.open("rb") as file:
+                file.seek(self.position)
+                data = file.read()
+        whole = data[: data.rfind(b"\n") + 1]
+        self.position += len(whole)
+        lines = (line.split("\t") for line in whole.decode(errors="replace").splitlines())
+        return [(line[0], line[1], line[2]) for line in lines if len(line) == 3]
+
+
+@contextmanager
+def watching(home: Home, comes_back: bool = False) -> Iterator[None]:
+    """Shows askers that a Tower is listening."""
+    path = home.state_dir / "watchers" / os.urandom(8).hex()
+    held = None
+    with suppress(OSError):
+        held = lock.acquire(path, 1)
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            if held:
+                held.release()
+                path.unlink()
+            if comes_back:
+                (home.state_dir / "watched").touch()
+
+
+def watched(home: Home) -> bool:
+    directory = home.state_dir / "watchers"
+    for path in (directory / name for name in file_names(directory)):
+        if lock.is_held(path):
+            return True
+        with suppress(OSError):
+            if time.time() - path.stat().st_mtime > 60:  # Its watcher was killed.
+                path.unlink()
+    return False
+
+
+def expected_back(home: Home) -> bool:
+    with suppress(OSError):
+        return time.time() - (home.state_dir / "watched").stat().st_mtime < _AWAY_SECONDS
+    return False

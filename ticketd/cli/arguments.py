@@ -1,0 +1,92 @@
+"""What commands have in common: their options, the repository, and text from a file, stdin or a prompt."""
+
+import os
+import sys
+import threading
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ticketd.errors import BadInput, bad_input
+from ticketd.protocol import limits, text
+from ticketd.store.home import Home, open_home
+
+_END_SECONDS = 10
+_BEGIN_SECONDS = 1
+
+
+class _Amount(click.FloatRange):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        number = float(super().convert(value, param, ctx))
+        return number if number == number else self.fail("it is not a number.", param, ctx)
+
+
+def amount(most: float | None = None) -> click.FloatRange:
+    return _Amount(0, most)
+
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
+file_option = click.option(
+    "--file",
+    "source",
+    metavar="PATH",
+    type=click.Path(allow_dash=True),
+    help="Read the text from PATH, not from stdin.",
+)
+for_option = click.option(
+    "--for", "seconds", metavar="SECONDS", type=amount(), help="Stop waiting after this long, with exit code 4."
+)
+by_option = click.option("--by", type=click.Choice(["tower", "user"], case_sensitive=False), help="Who decided.")
+id_argument = click.argument("order_id", metavar="ID")
+ref_argument = click.argument("ref", metavar="Q-n")
+
+
+def directory() -> Path:
+    found: Path = click.get_current_context().find_root().obj
+    return found
+
+
+def current_home() -> Home:
+    return open_home(directory())
+
+
+def on_terminal() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty()
+
+
+def read_text(source: str | None, prompt: str, required: bool) -> str:
+    if source in (None, "-") and on_terminal():
+        return str(click.prompt(prompt, default=None if required else "", show_default=False, err=True))
+    if source in (None, "-"):
+        data = _read_stdin(required or source == "-")
+    else:
+        try:
+            with (directory() / str(source)).open("rb") as file:
+                data = file.read(limits.REQUEST_BYTES + 1)
+        except OSError as error:
+            raise bad_input(f"{source} cannot be read: {error.strerror}.") from None
+    if len(data) > limits.REQUEST_BYTES:
+        raise BadInput("too-large", f"The input is larger than {limits.REQUEST_BYTES >> 20} MiB, the limit.")
+    return text.decode(data).removeprefix(text.BOM).replace("\r\n", "\n")
+
+
+def _read_stdin(required: bool) -> bytes:
+    """An agent's shell often leaves stdin open and silent, so reading it must not hang."""
+    data = bytearray()
+
+    def read() -> None:
+        with suppress(OSError):
+            while len(data) <= limits.REQUEST_BYTES and (chunk := os.read(0, 65536)):
+                data.extend(chunk)
+
+    reader = threading.Thread(target=read, daemon=True)
+    reader.start()
+    reader.join(_BEGIN_SECONDS)
+    if not data and not required:
+        return b""
+    reader.join(_END_SECONDS - _BEGIN_SECONDS)
+    if reader.is_alive():
+        raise bad_input(f"stdin did not end within {_END_SECONDS} s.", "Pipe the text in, or use --file PATH.")
+    return bytes(data)

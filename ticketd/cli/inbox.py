@@ -1,0 +1,81 @@
+"""`inbox` and `watch`."""
+
+from datetime import datetime
+
+import click
+
+from ticketd.cli import cards, output
+from ticketd.cli.arguments import current_home, for_option, json_option
+from ticketd.ops import inbox as reading
+from ticketd.protocol import text, views
+from ticketd.protocol.model import Status
+
+
+@click.command()
+@click.option(
+    "--to", type=click.Choice(["tower", "user"], case_sensitive=False), help="Only the questions that wait for them."
+)
+@click.option("--wait", "and_wait", is_flag=True, help="If there is none, wait for one.")
+@for_option
+@json_option
+def inbox(to: str | None, and_wait: bool, seconds: float | None, as_json: bool) -> int:
+    """Show the questions that wait for an answer.
+
+    \b
+    Example:
+      ticketd inbox --to tower --wait --for 100 --json
+    """
+    home = current_home()
+    waits = and_wait or seconds is not None
+    found = reading.wait_for_inbox(home, to, seconds) if waits else reading.inbox(home, to)
+    output.warn(found.warnings)
+    if as_json:
+        output.json([each.to_json() for each in found.pending])
+    elif not found.pending:
+        output.say("No question is waiting.")
+    else:
+        for each in found.pending:
+            card(each, home.now())
+            output.say()
+        first = found.pending[0]
+        by = "user" if first.question.user_only else "WHO"
+        output.say(f"To answer, run: ticketd answer {first.order.id} {first.question.ref} LETTER --by {by}", dim=True)
+    return 4 if waits and not found.pending else 0
+
+
+def card(each: reading.Pending, now: datetime) -> None:
+    notes = [text.summary(each.order.title or "", 40)]
+    if each.order.status == Status.BLOCKED:
+        notes.append("order BLOCKED")
+    elif each.due:
+        notes.append(f"{output.span((each.due - now).total_seconds())} left" if each.due > now else "overdue")
+    if each.lapsed:
+        notes.append("lease lapsed: nobody is waiting")
+    if each.question.user_only:
+        click.echo(cards.paused(each.order))
+    cards.question(each.order, each.question, notes)
+    for order_id, earlier in each.earlier:
+        if earlier.answer:
+            output.say(
+                f"    Earlier, {order_id} {earlier.ref}: {' '.join(views.sentence(earlier.answer).split())}", fg="cyan"
+            )
+
+
+@click.command()
+@click.argument("order_id", metavar="[ID]", required=False)
+@click.option("--json", "as_json", is_flag=True, help="Print a JSON object a line.")
+def watch(order_id: str | None, as_json: bool) -> None:
+    """Print a line per notification. With an ID, a line per revision, for its worker.
+
+    \b
+    Example:
+      ticketd watch
+    """
+    from ticketd.ops import watch as watching
+
+    home = current_home()
+    for event in watching.revisions(home, order_id) if order_id else watching.notifications(home):
+        if as_json:
+            output.json(event, one_line=True)
+        else:
+            output.say(event["text"])

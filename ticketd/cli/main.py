@@ -1,0 +1,108 @@
+"""The command group, which loads only the command that is run, and the one handler of expected errors."""
+
+import importlib
+import importlib.util
+import io
+import sys
+from pathlib import Path
+
+import click
+
+from ticketd import __version__
+from ticketd.cli import output
+from ticketd.errors import GitFailure, TicketdError, bad_input
+
+# Heading in the help, then each command's module.
+_COMMANDS = {
+    "Getting started": {"demo": "demo", "init": "install", "run": "run", "doctor": "install", "uninstall": "install"},
+    "Orders": {"new": "orders", "list": "reading", "show": "reading", "status": "status", "log": "history"},
+    "For a worker": dict.fromkeys(
+        ("start", "ask", "wait", "withdraw", "notify", "split", "resume", "finish"), "worker"
+    ),
+    "For the Tower and the user": {
+        "inbox": "inbox",
+        "watch": "inbox",
+        **dict.fromkeys(("answer", "escalate", "revise", "renew"), "tower"),
+        "open": "page",
+        "pref": "preferences",
+    },
+    "Checks": {"lint": "lint", "explain": "lint", "audit": "history", "hooks": "hooks"},
+    "The daemon, agent hosts and other machines": {
+        "daemon": "daemon",
+        "serve": "daemon",
+        "mcp": "mcp",
+        "hook": "hook",
+        "bat-env": "bat",
+        "remote": "remote",
+    },
+}
+_MODULES = {name: module for group in _COMMANDS.values() for name, module in group.items()}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES or not importlib.util.find_spec(f"ticketd.cli.{_MODULES[cmd_name]}"):
+            return None
+        found = vars(importlib.import_module(f"ticketd.cli.{_MODULES[cmd_name]}")).values()
+        return next((each for each in found if isinstance(each, click.Command) and each.name == cmd_name), None)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for heading, names in _COMMANDS.items():
+            commands = {name: self.get_command(ctx, name) for name in names}
+            with formatter.section(heading):
+                formatter.write_dl(
+                    [(name.ljust(9), each.get_short_help_str(66)) for name, each in commands.items() if each]
+                )
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.option(
+    "-C",
+    "directory",
+    metavar="DIR",
+    default=".",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="Run as if started in DIR.",
+)
+@click.version_option(__version__, prog_name="ticketd", message="%(prog)s %(version)s")
+@click.pass_context
+def ticketd(context: click.Context, directory: Path) -> None:
+    """Coding agents ask their questions in git, and get their answers there.
+
+    \b
+    Example:
+      ticketd demo
+    """
+    context.obj = directory
+
+
+def run(arguments: list[str]) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        return int(ticketd.main(arguments, prog_name="ticketd", standalone_mode=False) or 0)
+    except SystemExit as stop:  # Shell completion, and a closed pipe.
+        return stop.code if isinstance(stop.code, int) else 0
+    except click.Abort:
+        return 130
+    except click.exceptions.NoArgsIsHelpError as usage:
+        click.echo(usage.format_message())
+        return 2
+    except click.ClickException as usage:
+        context = getattr(usage, "ctx", None)
+        error: TicketdError = bad_input(
+            usage.format_message(), f"Run: {context.command_path if context else 'ticketd'} --help"
+        )
+    except TicketdError as expected:
+        error = expected
+    except OSError as failure:
+        error = GitFailure("io-failed", f"{failure.filename or 'A file'}: {failure.strerror or failure}.")
+    if "--json" in arguments:
+        output.json({"error": error.to_json()})
+    else:
+        output.error(error)
+    return error.exit_code

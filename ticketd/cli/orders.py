@@ -1,0 +1,41 @@
+"""`new`, and how a change of status is reported."""
+
+import click
+
+from ticketd.cli import output
+from ticketd.cli.arguments import current_home, json_option, read_text
+from ticketd.ops import orders
+
+
+@click.command()
+@click.argument("title")
+@click.option(
+    "--file",
+    "source",
+    metavar="BODY",
+    type=click.Path(allow_dash=True),
+    help="The order's text, in Markdown. - is stdin.",
+)
+@click.option("--timeout", metavar="MIN", type=int, help="How long its worker waits for an answer: 0 to 120 minutes.")
+@json_option
+def new(title: str, source: str | None, timeout: int | None, as_json: bool) -> None:
+    """Commit a new order, and print its ID.
+
+    \b
+    Example:
+      ticketd new "Export invoices" --file brief.md
+    """
+    home = current_home()
+    done = orders.new(home, title, read_text(source, "Body", required=True) if source else "", timeout)
+    if as_json:
+        return output.json(done.to_json())
+    output.warn(done.warnings)
+    return output.say(done.order.id)
+
+
+def report(done: orders.Done, as_json: bool, advice: str = "") -> None:
+    if as_json:
+        output.json(done.to_json())
+    else:
+        output.say(f"{done.order.id} is {done.order.status}. {advice}".strip())
+        output.warn(done.warnings)

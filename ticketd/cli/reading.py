@@ -1,0 +1,87 @@
+"""`list` and `show`."""
+
+import click
+
+from ticketd.cli import cards, output
+from ticketd.cli.arguments import current_home, directory, json_option
+from ticketd.errors import bad_input
+from ticketd.ops import inbox
+from ticketd.protocol import names, views
+from ticketd.protocol.model import Status
+
+
+@click.command("list")
+@click.option(
+    "--status",
+    metavar="S",
+    type=click.Choice([each.value for each in Status], case_sensitive=False),
+    help="Only orders with this status.",
+)
+@json_option
+def list_orders(status: str | None, as_json: bool) -> None:
+    """List the active orders.
+
+    \b
+    Example:
+      ticketd list --status BLOCKED
+    """
+    found, warnings = inbox.list_orders(current_home(), status)
+    output.warn(warnings)
+    if as_json:
+        return output.json(found)
+    if not found:
+        return output.say(f"No order is {status}." if status else 'No orders yet. Run: ticketd new "TITLE"')
+    width = max(len(each["id"]) for each in found)
+    lines = (
+        f"{each['id']:{width}}  {each['status'] or '?':11}  {' '.join((each['title'] or '').split())}"
+        + (f"  ({each['open_questions']} open)" if each["open_questions"] else "")
+        for each in found
+    )
+    return output.say("\n".join(lines))
+
+
+@click.command()
+@click.argument("target", metavar="ID|PATH")
+@click.argument("ref", metavar="[Q-n]", required=False)
+@click.option("--cap", metavar="N", type=int, help="Divide the options into pages, for a host that shows N at a time.")
+@json_option
+def show(target: str, ref: str | None, cap: int | None, as_json: bool) -> None:
+    """Show an order and its questions, or one question.
+
+    \b
+    Examples:
+      ticketd show T0007
+      ticketd show T0007 Q-2 --cap 4 --json
+    """
+    if names.ORDER_ID.fullmatch(target.upper()):
+        file = current_home().locate(target)
+        order = file.read()
+        view = file.view(order)
+    else:
+        order, view = inbox.read_path(directory() / target)
+    if cap is not None and ref is None:
+        raise bad_input("--cap needs a question.", f"Run: ticketd show {order.id} Q-n --cap {cap}")
+    if ref is not None:
+        question = order.question(names.parse_ref(ref))
+        pages = {} if cap is None else {"pages": views.pages(question.asked, cap)}
+        if as_json:
+            return output.json({"order": order.id, **views.question(question), **pages})
+        cards.question(order, question)
+        for number, page in enumerate(pages.get("pages", []), 1):
+            output.say(
+                f"  Page {number}: "
+                + ", ".join([each["letter"] for each in page["options"]] + ["more…"] * page["more"])
+            )
+        return None
+    if as_json:
+        return output.json(view)
+    output.say(f"{order.id}  {' '.join((order.title or '').split())}", bold=True)
+    renewed = f" · renewed {order.renew_count}×" if order.renew_count else ""
+    output.say(f"{order.status or 'no status'}{renewed} · {view['path']}")
+    for question in order.questions:
+        output.say()
+        cards.question(order, question, ["not delivered yet"] * question.undelivered)
+    if order.chains:
+        output.say()
+        cards.chains(order)
+    return None

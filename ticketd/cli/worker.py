@@ -1,0 +1,240 @@
+"""A worker's commands."""
+
+import re
+from dataclasses import replace
+from datetime import timedelta
+
+import click
+
+from ticketd.cli import cards, output, tower
+from ticketd.cli.arguments import (
+    amount,
+    current_home,
+    file_option,
+    for_option,
+    id_argument,
+    json_option,
+    on_terminal,
+    read_text,
+    ref_argument,
+)
+from ticketd.cli.orders import report
+from ticketd.errors import bad_input
+from ticketd.ops import ask as asking
+from ticketd.ops import decide, orders
+from ticketd.ops import wait as waiting
+from ticketd.ops.result import Outcome, Result
+from ticketd.protocol import inputs, names
+from ticketd.protocol.model import Status
+from ticketd.store.home import Home
+
+wait_option = click.option("--wait", "and_wait", is_flag=True, help="Then wait for the answers.")
+
+
+@click.command()
+@id_argument
+@json_option
+def start(order_id: str, as_json: bool) -> None:
+    """Set an order IN_PROGRESS. This also reopens a finished one.
+
+    \b
+    Example:
+      ticketd start T0007
+    """
+    done = orders.start(current_home(), order_id)
+    news = any(not each.settled or each.undelivered for each in done.order.questions)
+    report(done, as_json, f"For its answers, run: ticketd wait {done.order.id}" * news)
+
+
+@click.command()
+@id_argument
+@click.option(
+    "--status",
+    default="DONE",
+    show_default=True,
+    type=click.Choice([each.value for each in orders.FINISH_EVENTS], case_sensitive=False),
+)
+@json_option
+def finish(order_id: str, status: str, as_json: bool) -> None:
+    """Set an order's final status, commit, and notify the Tower.
+
+    \b
+    Example:
+      ticketd finish T0007 --status PARTIAL
+    """
+    report(orders.finish(current_home(), order_id, Status(status)), as_json)
+
+
+@click.command()
+@id_argument
+@file_option
+@wait_option
+@for_option
+@click.option(
+    "--timeout",
+    metavar="MIN",
+    type=amount(7 * 24 * 60),
+    help="Minutes until the order is BLOCKED, in place of its own timeout.",
+)
+@json_option
+def ask(
+    order_id: str, source: str | None, and_wait: bool, seconds: float | None, timeout: float | None, as_json: bool
+) -> int:
+    """Write questions into an order, commit, and notify the Tower.
+
+    It reads one JSON question, or an array of them. Only "question" is required. The other keys are options,
+    recommended, why, impact, detail, blocking, multi, kind and key.
+
+    \b
+    Example:
+      ticketd ask T0007 --wait <<'JSON'
+      {"question": "Round half up, or truncate?", "options": ["Half up", "Truncate"],
+       "recommended": "A", "why": "The ledger rounds half up"}
+      JSON
+    """
+    home = current_home()
+    given = (
+        _prompt_question()
+        if source is None and on_terminal()
+        else inputs.load_json(read_text(source, "JSON", required=True))
+    )
+    limit = None if timeout is None else timedelta(seconds=round(timeout * 60))
+    return _then_wait(home, asking.ask(home, order_id, inputs.questions(given), limit), and_wait, seconds, as_json)
+
+
+def _prompt_question() -> dict[str, object]:
+    question = read_text(None, "Question", required=True)
+    options: list[str] = []
+    while option := read_text(None, f"Option {names.letter(len(options))} (Enter for no more)", required=False):
+        options.append(option)
+    return {"question": question, "options": options}
+
+
+@click.command()
+@id_argument
+@json_option
+def notify(order_id: str, as_json: bool) -> int:
+    """Notify the Tower of questions that were written and committed by hand.
+
+    \b
+    Example:
+      git commit --only workorders/T0007-invoice.md -m "T0007 Q-1" && ticketd notify T0007
+    """
+    return _report(asking.notify(current_home(), order_id), as_json, waited=False)
+
+
+@click.command()
+@id_argument
+@click.argument("refs", metavar="[Q-n]...", nargs=-1)
+@for_option
+@json_option
+def wait(order_id: str, refs: tuple[str, ...], seconds: float | None, as_json: bool) -> int:
+    """Wait for answers, and log a receipt for each.
+
+    Exit code 0: settled. 4: still pending, so call again. 5: the order is BLOCKED, so stop working on it.
+
+    \b
+    Example:
+      ticketd wait T0007 Q-1 --for 100
+    """
+    numbers = [names.parse_ref(ref) for ref in refs]
+    return _report(waiting.wait(current_home(), order_id, numbers, seconds), as_json, waited=True)
+
+
+@click.command()
+@id_argument
+@ref_argument
+@file_option
+@json_option
+def withdraw(order_id: str, ref: str, source: str | None, as_json: bool) -> None:
+    """Take back a question. The text, if any, is the reason.
+
+    \b
+    Example:
+      echo "The style guide settles it" | ticketd withdraw T0007 Q-2
+    """
+    home, number = current_home(), names.parse_ref(ref)
+    tower.report(
+        decide.withdraw(home, order_id, number, read_text(source, "Reason (optional)", required=False)), as_json
+    )
+
+
+@click.command()
+@id_argument
+@file_option
+@wait_option
+@for_option
+@json_option
+def split(order_id: str, source: str | None, and_wait: bool, seconds: float | None, as_json: bool) -> int:
+    """Ask the user about five or more independent items, one at a time.
+
+    It reads JSON: a "topic", a "question" and "items". An item has a key and a label, and may have detail,
+    recommended (include, defer or cut), why, needs and conflicts.
+
+    \b
+    Example:
+      ticketd split T0007 --file platforms.json --wait
+    """
+    home = current_home()
+    draft = inputs.chain(inputs.load_json(read_text(source, "JSON", required=True)))
+    return _then_wait(home, asking.split(home, order_id, draft), and_wait, seconds, as_json)
+
+
+@click.command()
+@id_argument
+@click.argument("chain", metavar="D1")
+@click.argument("items", metavar="[ITEM]...", nargs=-1)
+@wait_option
+@for_option
+@json_option
+def resume(
+    order_id: str, chain: str, items: tuple[str, ...], and_wait: bool, seconds: float | None, as_json: bool
+) -> int:
+    """Go on with a chain that the user has stopped.
+
+    After Hold it goes on from that item, or from ITEM. After Narrow, the ITEMs are those to keep.
+
+    \b
+    Example:
+      ticketd resume T0007 D1 E4
+    """
+    if not re.fullmatch(r"[Dd][0-9]{1,9}", chain):
+        raise bad_input(f"{chain!r} is not a chain.", "A chain is named like D1.")
+    home = current_home()
+    return _then_wait(home, asking.resume(home, order_id, int(chain[1:]), items), and_wait, seconds, as_json)
+
+
+def _then_wait(home: Home, result: Result, and_wait: bool, seconds: float | None, as_json: bool) -> int:
+    if not and_wait and seconds is None:
+        return _report(result, as_json, waited=False)
+    if result.status == Outcome.PENDING and not result.revisions:
+        # Whoever watches the pane must learn now, not after the wait, that it is up to them.
+        output.warn(result.warnings)
+        if not as_json:
+            asked = names.refs([each.number for each in result.questions])
+            click.echo(f"Asked {result.order.id} {asked}. Waiting… {result.url or ''}".strip(), err=True)
+            result = replace(result, warnings=())
+    return _report(waiting.after_asking(home, result, seconds), as_json, waited=True)
+
+
+def _report(result: Result, as_json: bool, waited: bool) -> int:
+    order = result.order
+    if as_json:
+        output.json(result.to_json())
+    else:
+        for each in result.revisions:
+            cards.question(order, each, ["REVISED since you received it"], brief=True)
+        for each in result.questions:
+            if each not in result.revisions and not (each.asked.step and each.settled):
+                cards.question(order, each, brief=each.settled or waited)
+        cards.chains(order)
+        output.warn(result.warnings)
+        if result.status == Outcome.PENDING:
+            output.say(f"Pending, on the {result.channel} channel. Run: ticketd wait {order.id}")
+            if result.url:
+                output.say(f"Answer page: {result.url}")
+        elif result.status == Outcome.BLOCKED:
+            output.say(f"{order.id} is BLOCKED. Stop working on it: the Tower answers and renews it.", fg="red")
+        elif not order.questions:
+            output.say(f"{order.id} has no questions.")
+    return {Outcome.BLOCKED: 5, Outcome.PENDING: 4 if waited else 0}.get(result.status, 0)

@@ -1,0 +1,220 @@
+"""The daemon's life: its lock, its socket, its heartbeat, and the loop that scans and keeps the timers."""
+
+import asyncio
+import logging
+import os
+import signal
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from ticketd import __version__
+from ticketd.channel import told, wire
+from ticketd.channel.waker import Waker
+from ticketd.daemon.methods import Connection
+from ticketd.daemon.watcher import Watcher
+from ticketd.errors import Refused, TicketdError
+from ticketd.ops import daemon
+from ticketd.ops.keeper import Keeper
+from ticketd.ops.leases import Leases
+from ticketd.protocol import limits
+from ticketd.store import lock
+from ticketd.store.home import Home
+
+_RESCAN_SECONDS = 5
+_IDLE_SHARE = 400  # An idle daemon rests this many times as long as a scan takes.
+_BUSY_SHARE = 4
+_BEATS_A_CHECK = 3
+
+log = logging.getLogger("ticketd")
+
+
+def serve(home: Home) -> None:
+    address = daemon.require_address(home)
+    held = _take_lock(home)
+    if held is None:
+        message = f"A daemon is already running for this repository (pid {daemon.status(home)['pid']})."
+        raise Refused("already-running", message, "To end it, run: ticketd daemon stop")
+    asyncio.run(Server(home, address, held).run())
+
+
+def _take_lock(home: Home) -> lock.Lock | None:
+    # A status check holds the lock for an instant.
+    held = lock.acquire(daemon.lock_path(home), 0.2)
+    if held:
+        os.ftruncate(held.fd, 0)
+        os.write(held.fd, str(os.getpid()).encode())
+    return held
+
+
+class Server:
+    def __init__(self, home: Home, address: wire.Address, held: lock.Lock) -> None:
+        self.address = address
+        self.held = held
+        self.url: str | None = None
+        self.connections: set[Connection] = set()
+        self.leases = Leases(lambda: home.clock().timestamp())
+        self.waker = Waker(on_outcome=lambda: self._from_thread(None))
+        self.keeper = Keeper(home, self.waker, self.leases)
+        self._wanted = asyncio.Event()
+        self._stopping = asyncio.Event()
+        self._stale = True
+        self._last_trouble = ""
+
+    @property
+    def home(self) -> Home:
+        return self.keeper.home
+
+    async def link_to(self, order_id: str) -> wire.Message:
+        """The page's `url` for an order, without the token, and any `warnings` about the page."""
+        return {"url": None}
+
+    def changed(self, order_id: str | None) -> None:
+        self._nudge({order_id})
+        self._stale = True
+        self._wanted.set()
+
+    def reconsider(self) -> None:
+        """A timer has moved, though the repository has not changed."""
+        self._wanted.set()
+
+    def stop(self, why: str) -> None:
+        log.info("stopping: %s", why)
+        self._stopping.set()
+
+    def _nudge(self, order_ids: set[str] | set[str | None]) -> None:
+        for connection in self.connections:
+            if connection.awaited and connection.awaited in order_ids:
+                connection.look_again()
+
+    def _from_thread(self, order_id: str | None) -> None:
+        with suppress(RuntimeError):  # The loop has closed.
+            self._loop.call_soon_threadsafe(self.changed, order_id)
+
+    async def run(self) -> None:
+        self._loop = asyncio.get_running_loop()
+        for each in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            self._loop.add_signal_handler(each, self.stop, each.name)
+        told.forget_old(self.home)
+        await asyncio.to_thread(_warm_up)
+        self._watcher = Watcher(self._from_thread)
+        await self._listen()
+        log.info(
+            "ticketd %s serves %s (pid %d, socket %s)", __version__, self.home.root, os.getpid(), self.address.socket
+        )
+        tasks = [asyncio.create_task(each) for each in (self._beat(), self._keep(), self._stopping.wait())]
+        try:
+            done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+            for task in done:
+                task.result()
+        finally:
+            self._watcher.stop()
+            if self._owns_socket():
+                self.address.socket.unlink()
+                self.address.heartbeat.unlink(missing_ok=True)
+            self._listener.close()
+            for connection in self.connections:
+                connection.writer.close()
+
+    async def _listen(self) -> None:
+        address = self.address
+        address.socket.parent.mkdir(mode=0o700, exist_ok=True)
+        if not address.private:
+            hint = "Remove it, or make it yours with mode 700."
+            raise Refused("daemon-failed", f"{address.socket.parent} is not private to this user.", hint)
+        if address.socket.exists():  # We hold the lock, so its daemon is gone.
+            log.info("removing a leftover socket")
+            address.socket.unlink()
+        address.heartbeat.touch()
+        self._listener = await asyncio.start_unix_server(
+            self._accept, address.socket, limit=limits.REQUEST_BYTES, backlog=512
+        )
+        address.socket.chmod(0o600)
+        self._socket_inode = address.socket.stat().st_ino
+
+    async def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        connection = Connection(self, reader, writer)
+        self.connections.add(connection)
+        try:
+            await connection.serve()
+        finally:
+            self.connections.discard(connection)
+
+    def _owns_socket(self) -> bool:
+        return _inode(self.address.socket) == self._socket_inode
+
+    async def _beat(self) -> None:
+        while True:
+            for _ in range(_BEATS_A_CHECK):
+                await asyncio.sleep(wire.HEARTBEAT_SECONDS)
+                with suppress(OSError):
+                    self.address.heartbeat.touch()
+            if not (self.home.common_dir / "HEAD").exists() or not self.home.root.exists():
+                return self.stop("the repository has been deleted or moved")
+            if _inode(daemon.lock_path(self.home)) != os.fstat(self.held.fd).st_ino:
+                self.held.release()
+                if (held := _take_lock(self.home)) is None:
+                    return self.stop("ticketd's state was deleted, and another daemon has taken over")
+                self.held = held
+            if not self._owns_socket():  # Something has cleaned /tmp.
+                self._listener.close()
+                await self._listen()
+
+    async def _keep(self) -> None:
+        rescan_at = 0.0
+        while True:
+            self._wanted.clear()
+            scan, self._stale = self._stale or time.monotonic() >= rescan_at, False
+            changed, due, cost = await asyncio.to_thread(self._round, scan)
+            self._nudge(changed)
+            if scan:
+                rescan_at = time.monotonic() + min(120, max(_RESCAN_SECONDS, _IDLE_SHARE * cost))
+            await asyncio.sleep(min(1, max(0.02, _BUSY_SHARE * cost)))
+            rest = min(
+                rescan_at - time.monotonic(), float("inf") if due is None else due - self.home.clock().timestamp()
+            )
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._wanted.wait(), max(0, rest))
+
+    def _round(self, scan: bool) -> tuple[set[str], float | None, float]:
+        """The orders that changed, when the next timer is due, and the processor time that this took."""
+        started = time.thread_time()
+        changed, due = set[str](), None
+        try:
+            if scan:
+                changed = self.keeper.scan()
+                self._watcher.follow(self._places())
+            due = self.keeper.tick()
+        except Exception as error:  # One bad file or setting must not end everybody's timers.
+            # An error's message may quote an order, and the log holds none of their text.
+            trouble = error.code if isinstance(error, TicketdError) else type(error).__name__
+            if trouble != self._last_trouble:
+                log.error("scan failed (%s). To see why, run: ticketd inbox", trouble)
+            self._last_trouble = trouble
+        return changed, due, time.thread_time() - started
+
+    def _places(self) -> set[tuple[Path, bool]]:
+        home = self.home
+        places = {
+            (home.common_dir, False),
+            (home.common_dir / "refs" / "heads", True),
+            (home.common_dir / "reftable", False),
+        }
+        for checkout in {home.main, *(each.file.checkout for each in self.keeper.live.values())}:
+            places |= {(checkout.directory, False), (checkout.git_dir, False)}
+        return places
+
+
+def _inode(path: Path) -> int | None:
+    with suppress(OSError):
+        return path.stat().st_ino
+    return None
+
+
+def _warm_up() -> None:
+    """Loads the heavy libraries before the first asker has to wait for them."""
+    import pygit2  # noqa: F401
+
+    from ticketd.protocol.read import read
+
+    read(b"---\nid: T1\n---\n#### Q-1: warm\n", "T1.md")

@@ -1,0 +1,26 @@
+"""Who may do what. Roles are labels among one account's processes, not authentication."""
+
+from ticketd.errors import Refused, bad_input
+from ticketd.protocol.model import By
+from ticketd.store.home import Home
+
+
+def refuse_worker(home: Home, action: str) -> None:
+    if home.role == "worker":
+        raise Refused(
+            "wrong-role", f"A worker cannot {action} (TICKETD_ROLE=worker).", "That is for the Tower or the user."
+        )
+
+
+def decider(home: Home, action: str, by: str | None, on_terminal: bool = False) -> By:
+    refuse_worker(home, action)
+    by = by or ("tower" if home.role == "tower" else "user" if on_terminal else None)
+    if by not in (By.TOWER, By.USER):
+        raise bad_input("Say who decided.", "Add --by tower or --by user.")
+    return By(by)
+
+
+def require_yolo(home: Home) -> None:
+    mode = home.environ.get("CT_MODE", "").strip()
+    if mode and mode.lower() != "yolo":
+        raise Refused("not-yolo", f"CT_MODE is {mode}, so the user is at hand.", "Ask the user directly.")
