@@ -1,0 +1,42 @@
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+export PATH := $(BIN):$(PATH)
+
+.PHONY: demo test check test-hosts soak bench wheel
+
+demo: .venv/run.stamp
+	@$(BIN)/ticketd demo
+
+test: check
+	$(BIN)/pytest -n auto -q
+
+check: .venv/dev.stamp
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Drives the real Claude Code, Codex and Gemini CLI, which it installs from npm, against mocks of their APIs.
+test-hosts: .venv/dev.stamp
+	TICKETD_TEST_HOSTS=1 $(BIN)/pytest -q tests/hosts
+
+soak: .venv/dev.stamp
+	$(BIN)/python -m tests.soak
+
+# For one part: make bench ONLY=lint
+bench: .venv/dev.stamp
+	$(BIN)/python -m bench $(ONLY)
+
+wheel: .venv/dev.stamp
+	$(BIN)/python -m build --wheel
+
+.venv/pyvenv.cfg:
+	$(PYTHON) -m venv .venv
+
+.venv/run.stamp: pyproject.toml | .venv/pyvenv.cfg
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
+	@touch $@
+
+.venv/dev.stamp: pyproject.toml | .venv/pyvenv.cfg
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	@touch $@ .venv/run.stamp

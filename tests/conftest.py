@@ -1,0 +1,49 @@
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support import Repo
+
+
+@pytest.fixture(autouse=True)
+def own_machine(tmp_path_factory, monkeypatch):
+    """No test sees the developer's settings, agents or tmux."""
+    for name in list(os.environ):
+        if name.startswith(("GIT_", "CT_", "BAT_", "TMUX", "CLAUDE", "XDG_", "TICKETD_ROLE", "TICKETD_ORDER")):
+            monkeypatch.delenv(name)
+    home = tmp_path_factory.mktemp("home")
+    (home / ".gitconfig").write_text("[user]\nname = ticketd tests\nemail = tests@example.invalid\n")
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    return home
+
+
+@pytest.fixture
+def make_repo(tmp_path):
+    """Makes Repo objects, not yet initialised, and ends whatever they started."""
+    made = []
+
+    def make(name="project", folder="workorders"):
+        made.append(Repo(tmp_path / name, folder))
+        return made[-1]
+
+    yield make
+    for each in made:
+        each.close()
+
+
+@pytest.fixture
+def repo(make_repo):
+    return make_repo().init()
+
+
+@pytest.fixture(params=["socket", "file"])
+def either(request, repo):
+    """A repository whose wake-ups are recorded, once with the daemon up and once with it down."""
+    repo.record_wakes()
+    repo.channel = request.param
+    repo.daemon = repo.start_daemon() if request.param == "socket" else None
+    return repo

@@ -1,0 +1,219 @@
+"""A real repository, and the installed `ticketd` command run in it."""
+
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from pathlib import Path
+
+import pytest
+
+from ticketd.channel import wire
+from ticketd.store.home import open_home
+
+PROJECT = Path(__file__).parent.parent
+SHARED = PROJECT.parent / "shared"
+TICKETD = str(Path(sys.executable).with_name("ticketd"))
+QUESTION = {"question": "Round half up, or truncate?", "options": ["Half up", "Truncate"], "recommended": "A"}
+
+needs_corpus = pytest.mark.skipif(
+    not (SHARED / "corpus").is_dir(), reason="real orders are in ../shared, which is absent"
+)
+
+
+def program(name):
+    """The path of a program that a test needs. Without it the test is skipped, but in CI it fails."""
+    if found := shutil.which(name):
+        return found
+    return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+
+
+def until(condition, seconds=30):
+    """Waits for another process to get somewhere. Returns what `condition` gave."""
+    give_up = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < give_up, "it never happened"
+        time.sleep(0.02)
+    return value
+
+
+class Clock:
+    """A clock that moves only when told to."""
+
+    def __init__(self, start="2026-03-02T09:00:00+08:00"):
+        self.time = datetime.fromisoformat(start)
+
+    def __call__(self):
+        return self.time
+
+    def advance(self, **delta):
+        self.time += timedelta(**delta)
+
+
+@dataclass
+class Ran:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+    @property
+    def error(self):
+        return self.json["error"]["code"]
+
+
+class Running:
+    """A command in the background."""
+
+    def __init__(self, arguments, cwd, env, stdin):
+        self._files = [tempfile.TemporaryFile() for _ in range(3)]  # noqa: SIM115
+        if not isinstance(stdin, str | bytes):
+            stdin = json.dumps(stdin)
+        self._files[0].write(stdin.encode() if isinstance(stdin, str) else stdin)
+        self._files[0].seek(0)
+        given, out, err = self._files
+        self.process = subprocess.Popen(arguments, cwd=cwd, env=env, stdin=given, stdout=out, stderr=err)
+
+    def printed(self, stream=1):
+        fd = self._files[stream].fileno()
+        return os.pread(fd, os.fstat(fd).st_size, 0).decode()
+
+    def result(self, code=0):
+        """Waits for the end. `code` is the exit code to expect, or None for any."""
+        self.process.wait(90)
+        ran = Ran(self.process.returncode, self.printed(1), self.printed(2))
+        assert "Traceback" not in ran.err, ran.err
+        assert code in (None, ran.code), ran
+        return ran
+
+    def close(self):
+        self.process.kill()
+        self.process.wait()
+        for file in self._files:
+            file.close()
+
+
+class Repo:
+    def __init__(self, root, folder="workorders"):
+        self.root = root
+        self.folder = folder
+        self.children = []
+        self.wake_log = root.with_name(root.name + ".wakes")
+
+    def init(self, *options):
+        self.root.mkdir(parents=True, exist_ok=True)
+        self.git("init", "-q", "-b", "main", *options)
+        self.write("README.md", "A project.\n")
+        self.commit()
+        return self
+
+    def git(self, *args, check=True, env=None):
+        done = subprocess.run(["git", *args], cwd=self.root, capture_output=True, env={**os.environ, **(env or {})})
+        assert not check or done.returncode == 0, done.stderr.decode()
+        return done.stdout.decode().strip("\n")
+
+    def config(self, **settings):
+        for name, value in settings.items():
+            self.git("config", f"ticketd.{name}", str(value))
+
+    def write(self, path, content):
+        (self.root / path).parent.mkdir(parents=True, exist_ok=True)
+        (self.root / path).write_bytes(content.encode() if isinstance(content, str) else content)
+
+    def commit(self, message="By hand"):
+        self.git("add", "-A")
+        self.git("commit", "-qm", message)
+
+    def head(self):
+        return self.git("rev-parse", "HEAD")
+
+    def spawn(self, command, stdin="", env=None, cwd=None):
+        """`command` is a string to split, or a list. `stdin` is text, bytes, or a value to send as JSON."""
+        words = shlex.split(command) if isinstance(command, str) else command
+        self.children.append(Running([TICKETD, *words], cwd or self.root, {**os.environ, **(env or {})}, stdin))
+        return self.children[-1]
+
+    def run(self, command, stdin="", code=0, **options):
+        return self.spawn(command, stdin, **options).result(code)
+
+    def json(self, command, stdin="", code=0, **options):
+        return self.run(f"{command} --json", stdin, code, **options).json
+
+    def home(self, clock=None, **environ):
+        """For calling ops in this process, which is quicker and takes a clock."""
+        return open_home(self.root, environ=environ, **({"clock": clock} if clock else {}))
+
+    def new(self, title="Export invoices", timeout=None):
+        from ticketd.ops import orders
+
+        return orders.new(self.home(), title, timeout=timeout).order.id
+
+    def ask(self, order_id="T0001", questions=QUESTION, clock=None, **options):
+        from ticketd.ops import ask
+        from ticketd.protocol import inputs
+
+        return ask.ask(self.home(clock), order_id, inputs.questions(questions), **options)
+
+    def answer(self, order_id="T0001", number=1, letters="A", text="As the ledger does", by="user", clock=None):
+        from ticketd.ops import decide
+        from ticketd.protocol.model import By
+
+        home = self.home(clock)
+        return decide.answer(home, order_id, {number: decide.decision(home, list(letters), text, By(by))})
+
+    def path(self, order_id="T0001"):
+        return self.home().locate(order_id).path
+
+    def text(self, order_id="T0001"):
+        return self.path(order_id).read_bytes().decode()
+
+    def order(self, order_id="T0001"):
+        return self.home().locate(order_id).read()
+
+    def edit(self, old, new, order_id="T0001"):
+        """A hand edit, left uncommitted."""
+        text = self.text(order_id)
+        assert old in text
+        self.path(order_id).write_bytes(text.replace(old, new, 1).encode())
+
+    def record_wakes(self):
+        script = f'echo "$0" >> {shlex.quote(str(self.wake_log))}'
+        self.config(wake=f"sh -c {shlex.quote(script)}")
+
+    @property
+    def wakes(self):
+        return self.wake_log.read_text().splitlines() if self.wake_log.exists() else []
+
+    def start_daemon(self):
+        """Returns the daemon, which is this test's own child."""
+        from ticketd.channel import client
+
+        daemon, home = self.spawn("serve"), self.home()
+        until(
+            lambda: (
+                daemon.process.poll() is not None
+                or (client.request(home, "status") or {}).get("pid") == daemon.process.pid
+            )
+        )
+        assert daemon.process.poll() is None, daemon.printed(2)
+        return daemon
+
+    def close(self):
+        from ticketd.ops import daemon
+
+        for child in self.children:
+            child.close()
+        if (self.root / ".git" / "ticketd" / "daemon.lock").exists():
+            daemon.stop(self.home())
+        address = wire.address(self.root / ".git")
+        address.socket.unlink(missing_ok=True)
+        address.heartbeat.unlink(missing_ok=True)
