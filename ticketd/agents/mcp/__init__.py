@@ -1,0 +1,1 @@
+"""The MCP server. Importing this package loads nothing else: see `server`."""

@@ -1,0 +1,94 @@
+"""The MCP server, over stdio."""
+
+import json
+from typing import Any
+
+import anyio
+from mcp import types
+from mcp.server.context import ServerRequestContext
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+
+from ticketd import __version__
+from ticketd.agents.mcp import call, names, tower, worker
+from ticketd.agents.mcp.session import Session
+from ticketd.errors import GitFailure, Refused, TicketdError, bad_input
+from ticketd.protocol import limits
+from ticketd.protocol.views import Json
+
+_TOOLS = {tool.name: tool for tool in (*worker.TOOLS, *tower.TOOLS)}
+_ABOUT = "ticketd keeps questions and answers in work orders: Markdown files in git, which these tools commit for you."
+_INSTRUCTIONS = {
+    "worker": "As a worker: nobody may be watching your terminal, so put a choice that you cannot make to the Tower "
+    "with ask, then call wait until its status is no longer pending. Never guess an answer.",
+    "tower": "As the Tower: call inbox when you are told that an order has a question. Answer what is technical and "
+    "in scope, with a reason, and escalate the rest to the user.",
+}
+
+
+def build(session: Session, role: str | None) -> Server[Any]:
+    offered = tuple(each for each in names.tools_for(role) if each in _TOOLS)
+
+    async def list_tools(_: ServerRequestContext[Any], __: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=[_listed(_TOOLS[name]) for name in offered])
+
+    async def call_tool(
+        context: ServerRequestContext[Any], params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        try:
+            if params.name not in offered:
+                hint = f"The tools are: {', '.join(offered)}."
+                if params.name in _TOOLS:
+                    raise Refused("wrong-role", f"{params.name} is not for the {role}.", hint)
+                raise bad_input(f"There is no tool {params.name[:80]!r}.", hint)
+            tool = _TOOLS[params.name]
+            size = len(json.dumps(params.arguments, ensure_ascii=False).encode(errors="replace"))
+            limits.check("The request", size, limits.REQUEST_BYTES, "bytes")
+            arguments = call.checked(tool.name, tool.takes, params.arguments or {})
+            return _result(await session.run(tool.run, arguments))
+        except OSError as failure:
+            error: TicketdError = GitFailure(
+                "io-failed", f"{failure.filename or 'A file'}: {failure.strerror or failure}."
+            )
+        except TicketdError as expected:
+            error = expected
+        return _result(call.failure(error, offered), failed=True)
+
+    parts = [text for name, text in _INSTRUCTIONS.items() if role not in _INSTRUCTIONS or role == name]
+    return Server(
+        "ticketd",
+        version=__version__,
+        instructions=" ".join([_ABOUT, *parts]),
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+    )
+
+
+def _listed(tool: call.Tool) -> types.Tool:
+    hints = types.ToolAnnotations(read_only_hint=tool.read_only, destructive_hint=False, open_world_hint=False)
+    return types.Tool(
+        name=tool.name,
+        description=tool.description,
+        input_schema=tool.takes,
+        output_schema=tool.gives,
+        annotations=hints,
+    )
+
+
+def _result(value: Json, failed: bool = False) -> types.CallToolResult:
+    """Some hosts show the model only the text, so it holds the same value."""
+    text = json.dumps(value, ensure_ascii=False).encode(errors="replace").decode()
+    return types.CallToolResult(
+        content=[types.TextContent(type="text", text=text)], structured_content=json.loads(text), is_error=failed
+    )
+
+
+def serve(session: Session, role: str | None) -> None:
+    """Until the client closes stdin."""
+    server = build(session, role)
+
+    async def run() -> None:
+        async with stdio_server() as (reader, writer):
+            await server.run(reader, writer, server.create_initialization_options())
+
+    anyio.run(run)

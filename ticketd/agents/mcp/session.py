@@ -1,0 +1,53 @@
+"""What one server process has: the way to its repository, and threads for operations, which block."""
+
+import logging
+import threading
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TypeVar
+
+import anyio
+import anyio.to_thread
+
+from ticketd.agents.mcp.call import Call
+from ticketd.errors import TicketdError
+from ticketd.ops import daemon
+from ticketd.protocol.views import Json
+from ticketd.store.home import Home, open_home
+
+T = TypeVar("T")
+
+_DAEMON_SECONDS = 10
+
+log = logging.getLogger("ticketd.mcp")
+
+
+class Session:
+    def __init__(self, directory: Path, environ: Mapping[str, str]) -> None:
+        self.directory = directory
+        self.environ = environ
+        self.starter = threading.Thread(target=self.start_daemon, daemon=True)
+
+    def home(self) -> Home:
+        """Anew for each call: settings and worktrees change while a host runs."""
+        return open_home(self.directory, door="mcp", environ=self.environ)
+
+    def start_daemon(self) -> None:
+        try:
+            daemon.start(self.home())
+        except (TicketdError, OSError) as error:
+            log.warning("ticketd: going on without the daemon. %s", error)
+
+    async def run(self, work: Callable[[Call], T], arguments: Json) -> T:
+        """If the client cancels, this returns at once, and `work` finds its call `cancelled`."""
+        gone = threading.Event()
+
+        def in_thread() -> T:
+            self.starter.join(_DAEMON_SECONDS)  # Else a first question would miss the socket by a moment.
+            return work(Call(self.home(), arguments, gone.is_set))
+
+        try:
+            # The shared pool also reads stdin, which many waits at once would stop.
+            return await anyio.to_thread.run_sync(in_thread, abandon_on_cancel=True, limiter=anyio.CapacityLimiter(1))
+        finally:
+            gone.set()
