@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from ticketd.protocol import chain_moves, effective, limits, transitions
-from ticketd.protocol.model import Edit, Order, Record, Renewal, SetField
+from ticketd.protocol.model import Asked, Chain, Edit, Order, Record, Renewal, SetField
 from ticketd.protocol.situation import Situation
 
 Move = Callable[[Order, Situation], Sequence[Edit]]
@@ -18,7 +18,14 @@ def edits_of(order: Order, moves: Sequence[Move], at: Situation) -> list[Edit]:
         if more := step(order, at):
             edits += more
             order = after(order, more)
-    return edits
+    # What is said of a new question is written right under it, before the next new one.
+    place = {edit.number: position for position, edit in enumerate(edits) if isinstance(edit, Asked)}
+
+    def position(each: tuple[int, Edit]) -> int:
+        own, edit = each
+        return place.get(edit.number, own) if isinstance(edit, Record) and not isinstance(edit, Chain) else own
+
+    return [edit for _, edit in sorted(enumerate(edits), key=position)]
 
 
 def after(order: Order, edits: Sequence[Edit]) -> Order:
