@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from datetime import datetime
 
-from ticketd.protocol import vocabulary
+from ticketd.protocol import limits, vocabulary
 from ticketd.protocol.fields import keys
 from ticketd.protocol.model import (
     Answer,
@@ -97,7 +97,7 @@ def read_receipt(written: str, questions: dict[int, Asked]) -> Receipt | None:
     body, trailer = _trailer(body)
     answer = _answer(body, f"{aside};{trailer}", asked)
     if asked and (position := re.search(r"choice\s?(\d{1,3})", aside)) and not (answer and answer.choices):
-        chosen = tuple(option.letter for option in asked.options[int(position[1]) - 1 :][:1])
+        chosen = tuple(option.letter for option in asked.options[int(position[1]) - 1 : int(position[1])])
         answer = Answer(chosen, unescape(body), _decider(f"{aside};{trailer}"), None) if chosen else answer
     if answer is None:
         return None
@@ -182,10 +182,11 @@ def read_choices(body: str, asked: Asked | None) -> tuple[tuple[str, ...], str]:
 
 def _is_letter(found: re.Match[str], body: str, asked: Asked | None) -> bool:
     """Tells `A, because` and `A 保留` from `A smaller batch` and `I agree`."""
-    option = asked.option(found[1][0].upper()) if asked else None
+    offered = asked.options[: limits.OPTIONS] if asked else ()
+    option = next((each for each in offered if each.letter == found[1][0].upper()), None)
     if asked and not option and found[1] != asked.other:
         return False
     rest = body[found.end() :]
     if found.start() > 0 or found[0][-1] in ")）" or not re.match(r" (?!because|since)[A-Za-z0-9]", rest):
         return True
-    return option is not None and rest.strip().casefold().startswith(option.label.casefold())
+    return option is not None and rest.strip().casefold().startswith(option.label[: limits.OPTION_CHARS].casefold())

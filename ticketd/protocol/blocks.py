@@ -43,7 +43,7 @@ class Block:
 
 
 def _quote(state: "StateBlock", start: int, end: int, silent: bool) -> bool:
-    """The stock rule, shown only one run of quoted lines and the unquoted lines after it.
+    """The stock rule, shown only one run of quoted lines and the lazy lines after it.
 
     Left alone it scans to the next blank line for each quote, which is quadratic where they alternate.
     """
@@ -52,13 +52,16 @@ def _quote(state: "StateBlock", start: int, end: int, silent: bool) -> bool:
     def quoted(line: int) -> bool:
         return state.src.startswith(">", state.bMarks[line] + state.tShift[line])
 
-    if not quoted(start):
-        return False
-    stop = start
-    while not silent and stop < end and quoted(stop) and state.sCount[stop] >= state.blkIndent:
+    if silent or not quoted(start):
+        return blockquote(state, start, end, silent)
+    stop = start + 1
+    while stop < end and quoted(stop) and state.sCount[stop] >= state.blkIndent:
         stop += 1
-    while not silent and stop < end and not quoted(stop) and not state.isEmpty(stop):
+    parent, state.parentType = state.parentType, "blockquote"
+    interrupters = state.md.block.ruler.getRules("blockquote")
+    while stop < end and not state.isEmpty(stop) and not any(rule(state, stop, end, True) for rule in interrupters):
         stop += 1
+    state.parentType = parent
     return blockquote(state, start, stop, silent)
 
 

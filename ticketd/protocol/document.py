@@ -11,9 +11,11 @@ from ticketd.protocol.vocabulary import EN, ZH, pattern
 
 _DECORATION = r"[^\w<\[(（]{0,4}"  # An emoji before the words.
 REPORT = re.compile(rf"{_DECORATION}(?:{pattern('report', ZH)}|{pattern('report', EN)}\s?(?:$|[(（:：—-]))")
+_HEADING = re.compile(r" {0,3}(#{1,3})(?:[ \t]|$)")
+_HIDING = re.compile(r" {0,3}(?:```|~~~|<)")
 _SECTIONS = (
     ("report", 2, REPORT),
-    ("renew", 2, re.compile(rf"{pattern('renew')}\s*[(（]\s*(?i:renew)\s*[#＃]?\s*(\d{{1,9}})\s*[)）]")),
+    ("renew", 2, re.compile(rf"{pattern('renew')}\s*[(（]\s*(?i:renew)\s*+[#＃]?\s*(\d{{1,9}})\s*[)）]")),
     ("questions", 3, re.compile(pattern("questions"))),
     ("log", 3, re.compile(_DECORATION + pattern("log"))),
 )
@@ -66,6 +68,34 @@ class Document:
             elif sections:
                 sections[-1].blocks.append(block)
         return sections
+
+    @cached_property
+    def outline(self) -> list[Section]:
+        """Every line that looks like a section's heading, found without parsing. Some may be in code."""
+        found = []
+        for number in range(self.header.end, len(self.lines)):
+            line = self.lines[number]
+            if "#" in line[:4] and (marks := _HEADING.match(line)):
+                words = line[marks.end() :].strip()
+                unclosed = words.rstrip("#")
+                words = words if unclosed[-1:].strip(" \t") else unclosed.strip()
+                found.append(_section(Block("heading", number, number + 1, len(marks[1]), words)))
+        return found
+
+    def shows(self, line: int) -> bool:
+        """Whether a line is text at the top level. At column 0, only a fence or HTML above it could hide it."""
+        plain = line < self._first_doubt and self.lines[line][:1] not in " \t>"
+        return plain or line in self._shown
+
+    @cached_property
+    def _first_doubt(self) -> int:
+        body = range(self.header.end, len(self.lines))
+        return next((number for number in body if _HIDING.match(self.lines[number])), len(self.lines))
+
+    @cached_property
+    def _shown(self) -> set[int]:
+        paragraphs = (line for each in self.blocks if each.kind == "paragraph" for line in range(each.start, each.end))
+        return {*paragraphs, *(each.start for each in self.blocks if each.kind in ("heading", "item"))}
 
     def sections_of(self, kind: str) -> list[Section]:
         return [section for section in self.sections if section.kind == kind]

@@ -1,9 +1,11 @@
 """Splices edits into an order's bytes, and proves that the result says those edits and nothing more."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from itertools import islice
 
 from ticketd.errors import Refused, Unreadable
 from ticketd.protocol import header, linecheck, metadata, read, text
@@ -37,9 +39,10 @@ def apply(document: Document, order: Order, edits: Sequence[Edit], name: str, no
     try:
         splicer = _Splicer(document, order, now)
         splicer.add(edits)
-        data = splicer.data
-        result = Document(data)
-        after = read.order_of(result, name, order.language)
+        after = read.order_of(splicer.document, name, order.language)
+        if splicer.show_answers(after, _unseen(document, order)):
+            after = read.order_of(splicer.document, name, order.language)
+        data, result = splicer.data, splicer.document
     except Unreadable as error:
         if error.cause == "limit":
             raise error.within(f"{name}, with this change") from None
@@ -50,6 +53,13 @@ def apply(document: Document, order: Order, edits: Sequence[Edit], name: str, no
     if not same_header or Counter(after.records) != expected:
         raise _unwritable(name)
     return Edited(data, after, tuple(splicer.warnings))
+
+
+def _unseen(document: Document, order: Order) -> set[Answered]:
+    """The answers that Control Tower's check misses already. They are not ours to mend."""
+    lines = only(Answered, order.records)
+    seen = linecheck.answer_lines(document.lines) if lines else {}
+    return set(lines) - {each for each in lines if each.line in seen}
 
 
 def _unwritable(name: str) -> Refused:
@@ -64,7 +74,6 @@ class _Splicer:
         self.writer = Writer(order.language)
         self.bom = document.bom
         self.lines = text.split_lines(document.text)
-        self.eol = text.line_end(self.lines)
         self.header_values = dict(document.header.values)
         self.warnings: list[str] = []
         self._document: Document | None = document
@@ -113,9 +122,16 @@ class _Splicer:
         ]:
             if lines:
                 self._append(kind, number, lines)
-        for edit in edits:
-            if isinstance(edit, SetField):
-                self._set(edit)
+        for field in {each.key: each for each in edits if isinstance(each, SetField)}.values():
+            self._set(field)
+
+    def show_answers(self, order: Order, but: set[Answered]) -> bool:
+        """Makes Control Tower's check see the answer lines. True if that took a change."""
+        wanted = {each.line for each in only(Answered, order.records) if each not in but}
+        comments = linecheck.comments_to_show(self.document.lines, wanted) if wanted else {}
+        for line in sorted(comments, reverse=True):
+            self._splice(line - 1, comments[line])
+        return bool(comments)
 
     def _under_questions(self, under: dict[int, list[str]]) -> None:
         if not under:
@@ -148,8 +164,10 @@ class _Splicer:
             earlier = [position for position, section in enumerate(sections) if section.kind == "renew"]
             if earlier:
                 return _end(_family(sections, earlier[-1])[-1]), []
-            if reports and reports[-1] > 0:
-                return _end(sections[reports[-1] - 1]), []
+            if reports:
+                start = sections[reports[-1]].heading.start
+                above = (each.end for each in reversed(document.blocks) if each.start < start and each.kind != "rule")
+                return next(above, start), []
             return len(document.lines), []
         if kind == "log" and (questions := document.sections_of("questions")):
             return _end(questions[-1]), []
@@ -165,29 +183,22 @@ class _Splicer:
 
     def _insert(self, document: Document, at: int, lines: list[str], joins: bool = False) -> None:
         """`joins` says that the lines continue the list above them; else a blank line parts them from it."""
-        if self.order.language == ZH and linecheck.fenced(document.lines, at):
-            self._balance(document, at, lines)
-            return
+        if self.order.language == ZH and lines[0].startswith("#") and linecheck.fenced(document.lines, at):
+            lines = [*linecheck.BALANCE, "", *lines]
         above = [] if joins or at == 0 or not document.lines[at - 1].strip() else [""]
         following = document.lines[at] if at < len(document.lines) else ""
         below = [""] if following.strip() and not following.startswith("- ") else []
+        text_below = next((line for line in islice(document.lines, at, None) if line.strip(" \t")), "")
+        if text_below.startswith(("  ", "\t", " \t")):  # It would become part of the new list item.
+            below = ["", "<!-- -->", *below]
         self._splice(at, above + lines + below)
-
-    def _balance(self, document: Document, at: int, lines: list[str]) -> None:
-        """Inserts lines where Control Tower's check sees an open fence, and shows it that there is none."""
-        section = next((each for each in reversed(document.sections) if each.heading.start < at), None)
-        hidden = section and section.sanctioned and linecheck.fenced(document.lines, section.heading.start)
-        if section and hidden and not lines[0].startswith(("## ", "### ")):
-            # The check must see the section's heading too. The document is stale after this.
-            self._splice(section.heading.start, [*linecheck.BALANCE, ""])
-            self._insert(self.document, at + len(linecheck.BALANCE) + 1, lines, joins=lines[0][0] == "-")
-        else:
-            self._splice(at, ["", *linecheck.BALANCE, "", *lines, *([""] if at < len(document.lines) else [])])
 
     def _splice(self, at: int, lines: list[str]) -> None:
         if at == len(self.lines) and at and not self.lines[-1].endswith(("\n", "\r")):
-            self.lines[-1] += self.eol
-        self.lines[at:at] = [line + self.eol for line in lines]
+            self.lines[-1] += text.line_end(self.lines[-2:])
+        # In a file with mixed line ends, an LF after a lone CR would make one line end of two.
+        eol = text.line_end(self.lines[max(at - 1, 0) : at + 1])
+        self.lines[at:at] = [line + eol for line in lines]
         self._document = None
 
     def _set(self, field: SetField) -> None:
@@ -197,7 +208,7 @@ class _Splicer:
         if not self.document.header.end:
             self.header_values = {"id": self.order.id} | ({"status": self.order.status} if self.order.status else {})
             self._splice(0, ["---", *(f"{key}: {value}" for key, value in self.header_values.items()), "---", ""])
-        self.lines = header.with_field(self.lines, field.key, field.value, self.eol)
+        self.lines = header.with_field(self.lines, field.key, field.value, text.line_end(self.lines))
         self._document = None
 
     def _mirror(self, key: str, old: str, new: str) -> None:
@@ -205,8 +216,10 @@ class _Splicer:
         found = metadata.find(self.document, key, before_report=True)
         if found and metadata.normal_status(found.value) == old:
             line = self.lines[found.line]
-            self.lines[found.line] = line[: found.start] + new + line[found.end :]
-            self._document = None
+            # With more words after it, the line may be prose: `Status: PENDING rows are skipped`.
+            if "**" in line[: found.start] or re.match(r"\s*(?:$|[|｜(（])", line[found.end :]):
+                self.lines[found.line] = line[: found.start] + new + line[found.end :]
+                self._document = None
 
 
 def _end(section: Section) -> int:

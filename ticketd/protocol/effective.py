@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import TypeVar
 
+from ticketd.protocol import limits
 from ticketd.protocol.model import (
     USER_KINDS,
     Answer,
@@ -55,8 +56,15 @@ def _rank(line: Answered) -> tuple[int, int]:
 def _agrees(first: Answer, later: Answer) -> bool:
     if first.choices != later.choices:
         return False
-    copied = later.by is None and (bool(later.choices) or first.text in later.text or later.text in first.text)
-    return copied or first.text == later.text
+    if later.by is None:  # A worker's copy, which may be shortened or have a remark added.
+        return bool(later.choices) or first.text in later.text or later.text in first.text[: limits.TEXT_CHARS]
+    return first.text == later.text
+
+
+def _contradict(rivals: list[Answered | Receipt]) -> bool:
+    if rivals and isinstance(rivals[0], Receipt):
+        return len({each.answer.choices for each in rivals if each.answer.choices}) > 1
+    return not all(_agrees(rivals[0].answer, each.answer) for each in rivals[1:])
 
 
 def _compatible(one: Answer, other: Answer) -> bool:
@@ -69,10 +77,9 @@ class _Facts:
 
     def __init__(self, records: list[Record]) -> None:
         rivals = contenders(records)
-        agree = _compatible if rivals and isinstance(rivals[0], Receipt) else _agrees
         self.duplicate = len(only(Asked, records)) > 1
         self.withdrawn = bool(only(Withdrawal, records))
-        self.conflict = self.duplicate or not all(agree(rivals[0].answer, each.answer) for each in rivals[1:])
+        self.conflict = self.duplicate or _contradict(rivals)
         self.answer = rivals[0].answer if rivals and not self.conflict and not self.withdrawn else None
         self.escalation = next(iter(only(Escalation, records)), None)
         self.extension = next(reversed(only(Extension, records)), None)

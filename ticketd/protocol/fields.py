@@ -1,7 +1,7 @@
 """Reads the fields under a question's or a chain's heading."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ticketd.protocol import options, vocabulary
@@ -29,6 +29,7 @@ class Field:
     label: str
     value: str
     below: list[str]
+    written: str = ""  # The whole first line.
 
     @property
     def text(self) -> str:
@@ -40,16 +41,33 @@ class Field:
 def read_field(lines: list[str]) -> Field:
     found = _LABEL.match(lines[0])
     if not found:
-        return Field(None, "", lines[0].strip(), lines[1:])
+        return Field(None, "", lines[0].strip(), lines[1:], lines[0])
     label = (found[1] or found[2]).strip()
-    return Field(_NAMES.get(vocabulary.fold(label)), label, lines[0][found.end() :].strip(), lines[1:])
+    return Field(_NAMES.get(vocabulary.fold(label)), label, lines[0][found.end() :].strip(), lines[1:], lines[0])
 
 
 def is_marker(field: Field) -> bool:
     return field.name == "channel" and bool(re.fullmatch(rf"{pattern('file')}[。.]?", field.value))
 
 
+def _with_options_nested(fields: list[Field]) -> list[Field]:
+    """Options that were not indented are items of their own after an empty `Options:`."""
+    at = next((n for n, field in enumerate(fields) if field.name == "options"), None)
+    if at is None or fields[at].value or fields[at].below:
+        return fields
+    end = at + 1
+    while end < len(fields) and options.is_lettered(fields[end].written, end - at - 1):
+        end += 1
+    below = [
+        line
+        for field in fields[at + 1 : end]
+        for line in (f"- {field.written}", *(f"  {each}" for each in field.below))
+    ]
+    return [*fields[:at], replace(fields[at], below=below), *fields[end:]]
+
+
 def read_question(number: int, text: str, fields: list[Field], line: int) -> Asked:
+    fields = _with_options_nested(fields)
     known = {field.name: field for field in reversed(fields) if field.name}
     texts = {name: field.text for name, field in known.items() if field.text}
     listed = known.get("options")

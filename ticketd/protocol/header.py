@@ -14,13 +14,14 @@ _NULLS = ("", "~", "null")
 
 @dataclass(frozen=True)
 class Entry:
-    """A top-level key. It takes lines `start` up to `end`; `columns` is set if its value is on one line."""
+    """A top-level key. It takes lines `start` up to `end`; `columns` is set if its value is on the key's line."""
 
     key: str
     start: int
     end: int
     indent: int
     columns: tuple[int, int] | None
+    stop: tuple[int, int] | None = None  # In a `{…}` mapping: the line and column where the value ends.
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ def load_yaml(text: str, offset: int = 0) -> tuple[dict[str, Any], tuple[Entry, 
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         problem = getattr(error, "problem", None) or getattr(error, "reason", "it cannot be parsed")
-        line = offset + 1 + (mark.line if mark else 0)
+        line = offset + 1 + (mark.line if mark else text.encode().count(b"\n", 0, getattr(error, "position", 0)))
         hint = "Mend the YAML; a value that holds ': ' needs quotes."
         raise Unreadable("frontmatter", line, f"The YAML is broken: {problem}.", hint) from None
     if not isinstance(values, dict):
@@ -86,6 +87,7 @@ def _entries(text: str, loader: Any, offset: int) -> tuple[Entry, ...]:
     entries = []
     depth = last_line = 0
     key: Any = None
+    flow = False
     for event in yaml.parse(text, loader):
         start: Any = event.start_mark
         end: Any = event.end_mark
@@ -94,6 +96,7 @@ def _entries(text: str, loader: Any, offset: int) -> tuple[Entry, ...]:
             # A few hundred bytes of aliases can stand for gigabytes.
             raise Unreadable("frontmatter", offset + start.line + 1, "YAML aliases are not read.", "Repeat the value.")
         if isinstance(event, yaml.CollectionStartEvent):
+            flow = flow if depth else bool(event.flow_style)
             depth += 1
             if depth > limits.NESTING:
                 message = f"YAML is nested more than {limits.NESTING} deep, the limit."
@@ -105,10 +108,9 @@ def _entries(text: str, loader: Any, offset: int) -> tuple[Entry, ...]:
         if depth == 1 and key is None and scalar:
             key = event
         elif depth == 1 and key is not None:
-            one_line = scalar and key.start_mark.line == end.line and end.index > start.index
-            columns = (start.column, end.column) if one_line else None
-            first = offset + key.start_mark.line
-            entries.append(Entry(key.value.lower(), first, offset + last_line, key.start_mark.column, columns))
+            columns = (start.column, end.column) if scalar and key.start_mark.line == end.line else None
+            first, stop = offset + key.start_mark.line, (offset + end.line, end.column) if flow else None
+            entries.append(Entry(key.value.lower(), first, offset + last_line, key.start_mark.column, columns, stop))
             key = None
     return tuple(entries)
 
@@ -117,13 +119,37 @@ def with_field(lines: list[str], key: str, value: str | None, eol: str) -> list[
     """`lines`, which have their ends and a frontmatter, with one key set or removed."""
     header = parse([line.rstrip("\r\n") for line in lines])
     entry = header.entry(key)
-    indent = " " * (header.entries[0].indent if header.entries else 0)
-    new = [] if value is None else [f"{indent}{key}: {value}{eol}"]
     if entry and entry.columns and value is not None:
-        line = lines[entry.start]
-        new = [line[: entry.columns[0]] + value + line[entry.columns[1] :]]
+        start, end = entry.columns
+        return _replace(lines, (entry.start, start), (entry.start, end), value if end > start else f" {value}")
+    if header.entries and header.entries[0].stop:
+        return _with_flow_field(lines, header.entries, entry, f"{key}: {value}" if value is not None else "")
+    brace = None if header.entries else next((n for n in range(header.end) if lines[n].lstrip()[:1] == "{"), None)
+    if brace is not None and value is not None:
+        inside = (brace, lines[brace].index("{") + 1)
+        return _replace(lines, inside, inside, f"{key}: {value}")
+    indent = " " * (header.entries[0].indent if header.entries else 0)
     start, end = (entry.start, entry.end) if entry else (header.end - 1, header.end - 1)
-    return lines[:start] + new + lines[end:]
+    while end > start and not lines[end - 1].strip():  # A block scalar takes the blank lines after it.
+        end -= 1
+    return lines[:start] + ([] if value is None else [f"{indent}{key}: {value}{eol}"]) + lines[end:]
+
+
+def _with_flow_field(lines: list[str], entries: Sequence[Entry], entry: Entry | None, pair: str) -> list[str]:
+    stops = [each.stop for each in entries if each.stop]
+    if entry is None:
+        return _replace(lines, stops[-1], stops[-1], pair and f", {pair}")
+    position = entries.index(entry)
+    start, stop = (entry.start, entry.indent), stops[position]
+    if not pair and position:  # One comma goes with it.
+        start = stops[position - 1]
+    elif not pair and len(entries) > 1:
+        stop = (entries[1].start, entries[1].indent)
+    return _replace(lines, start, stop, pair)
+
+
+def _replace(lines: list[str], start: tuple[int, int], stop: tuple[int, int], text: str) -> list[str]:
+    return [*lines[: start[0]], lines[start[0]][: start[1]] + text + lines[stop[0]][stop[1] :], *lines[stop[0] + 1 :]]
 
 
 def quoted(text: str) -> str:

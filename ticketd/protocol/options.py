@@ -1,6 +1,7 @@
 """A question's options, in every shape that real orders give them."""
 
 import re
+from collections import defaultdict
 from dataclasses import dataclass, field
 
 from ticketd.protocol import names
@@ -20,6 +21,12 @@ _SLOT = re.compile(
     r"(?:[(（].*[)）]|請說明|請填寫|自填|自由文字|自由填寫|(?i:(?:please )?specify|free text))?[\s。._]{0,20}",
     re.S,
 )
+_BREAK = r"[/／;；,，、|｜]\s{0,3}"
+_BRACKETED = r"[\[［【(（]([A-Za-z]{1,2})[\]］】)）]"
+# Where an option may start, the likelier way first. Group 1 is the start, group 2 the letter.
+_BRACKETED_STARTS = (rf"{_BREAK}((?:\*\*)?{_BRACKETED})", r"(\[([A-Za-z]{1,2})\])")
+_BARE_STARTS = (rf"(?:{_BREAK}|。\s{{0,3}})(([A-Z]{{1,2}}))(?=[\s.:：．、)）(（])", r"\s(([A-Za-z]))(?=[.:：)）])")
+_SLASHED_START = r"[/／] (\[([A-Z])\]) "
 _SEPARATORS = " \t\n\u3000/／;；,，、|｜"
 
 
@@ -43,6 +50,11 @@ def read(value: str, below: list[str]) -> tuple[tuple[Option, ...], str | None, 
     )
     tagged = [option.letter for option, each in zip(options, written, strict=True) if each.tagged]
     return options, other, tagged[0] if len(tagged) == 1 else None
+
+
+def is_lettered(text: str, index: int) -> bool:
+    """Whether text starts as the option at this index would."""
+    return _one(text, "").letter == names.letter(index)
 
 
 def _one(text: str, expected: str) -> _Written:
@@ -70,31 +82,34 @@ def _nested(lines: list[str]) -> list[_Written]:
     return written
 
 
+def _places(form: str, text: str) -> dict[str, list[int]]:
+    places = defaultdict(list)
+    for found in re.finditer(form, text):
+        places[found[2].upper()].append(found.start(1))
+    return places
+
+
 def _inline(value: str, first: int = 0) -> list[_Written]:
     """Splits only where the next letter stands, as an option's own text may hold any separator."""
     if not value:
         return []
     masked = re.sub(r"`[^`]*`", lambda code: "`" * len(code[0]), value)
-    bracketed = re.search(rf"(?i)[\[［【(（]{names.letter(first)}[\]］】)）]", masked)
-    starts = [bracketed.start() if bracketed else 0]
-    if not bracketed and _one(value, names.letter(first)).letter is None:
+    expected = names.letter(first)
+    bracketed = next((each for each in re.finditer(_BRACKETED, masked) if each[1].upper() == expected), None)
+    if not bracketed and _one(value, expected).letter is None:
         return [_Written(None, part.strip()) for part in re.split(r"\s/\s|[／；;｜]", value) if part.strip()]
+    places = [_places(form, masked) for form in (_BRACKETED_STARTS if bracketed else _BARE_STARTS)]
+    starts, index = [bracketed.start() if bracketed else 0], first + 1
+    slashed = _places(_SLASHED_START, masked)
     while True:
-        letter = names.letter(first + len(starts))
-        if bracketed:
-            forms = [
-                rf"[/／;；,，、|｜]\s{{0,3}}((?:\*\*)?[\[［【(（](?i:{letter})[\]］】)）])",
-                rf"(\[(?i:{letter})\])",
-            ]
-        else:
-            forms = [rf"[/／;；,，、|｜。]\s{{0,3}}({letter}[\s.:：．、)）(（])", rf"\s((?i:{letter})[.:：)）])"]
-        found = next(filter(None, (re.compile(form).search(masked, starts[-1] + 1) for form in forms)), None)
-        if not found or len(starts) > 26:
+        # A letter may be skipped, but only where nothing else could be meant.
+        tried = [*((index, each) for each in places), (index + 1, slashed), (index + 2, slashed)]
+        found = next(((n, at) for n, each in tried for at in each[names.letter(n)] if at > starts[-1]), None)
+        if found is None:
             break
-        starts.append(found.start(1))
-    slots = list(
-        re.compile(rf"[/／;；,，、|｜]\s{{0,3}}((?:\[[A-Z]\]\s?)?\[?{_OTHER})").finditer(masked, starts[-1] + 1)
-    )
+        index = found[0] + 1
+        starts.append(found[1])
+    slots = list(re.compile(rf"{_BREAK}((?:\[[A-Z]\]\s?|[A-Z][.:：]\s?)?\[?{_OTHER})").finditer(masked, starts[-1] + 1))
     if slots and _SLOT.fullmatch(_one(value[slots[-1].start(1) :], "").label):
         starts.append(slots[-1].start(1))
     parts = (value[start:end] for start, end in zip(starts, [*starts[1:], len(value)], strict=True))

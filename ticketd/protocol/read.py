@@ -14,7 +14,7 @@ from ticketd.protocol.vocabulary import EN, REF, pattern
 
 QUESTION = re.compile(rf"(?:\*\*)?{REF}(?:\*\*)?\s*(?:[:：]|[.—–-]+(?!\S)|(?=[(（])|(?<=\s)|$)\s*")
 _CHAIN = re.compile(rf"{pattern('chain')}\s?D(\d{{1,9}})\s*[:：]\s*")
-_MAY_HAVE_RECORDS = re.compile(r"[QqＱ][-‐‑–－]?\d|[Rr](?i:enew)\s{0,9}[#＃\d]|D\d+\s?[:：]")
+_MAY_HAVE_RECORDS = re.compile(r"[QqＱ][-‐‑–－]?\d|(?i:renew)\s*[#＃\d]|D\d+\s*[:：]")
 
 
 @dataclass
@@ -25,11 +25,18 @@ class Entry:
     blocks: list[Block] = field(default_factory=list)
 
     @property
+    def title(self) -> str:
+        """The heading's words after the number."""
+        text = self.heading.text
+        found = QUESTION.match(text)
+        words = text[found.end() :] if found else text
+        return words.removesuffix("**") if found and found[0].count("**") == 1 else words
+
+    @property
     def number(self) -> int | None:
         """The question's number. None for any other heading, the template's dummy question included."""
         found = QUESTION.match(self.heading.text)
-        title = self.heading.text[found.end() :] if found else ""
-        return int(found[1]) if found and not (title and is_placeholder(title)) else None
+        return int(found[1]) if found and not (self.title and is_placeholder(self.title)) else None
 
 
 def read(data: bytes, name: str, language: str = EN) -> Order:
@@ -44,9 +51,15 @@ def may_have_records(document: Document) -> bool:
     return _MAY_HAVE_RECORDS.search(document.text) is not None
 
 
+def _worth_parsing(document: Document) -> bool:
+    """Records stand only under the protocol's own headings, so a Q-1 in the steps costs nothing."""
+    first = next((each for each in document.outline if each.kind in ("questions", "renew", "log")), None)
+    return first is not None and _MAY_HAVE_RECORDS.search("\n".join(document.lines[first.heading.start :])) is not None
+
+
 def order_of(document: Document, name: str, language: str = EN) -> Order:
     header = document.header
-    parsed = may_have_records(document)
+    parsed = _worth_parsing(document)
     records = _records(document) if parsed else ()
     written_id = (header.text("id") or "").upper()
     status = _stated(document, "status")
@@ -56,7 +69,7 @@ def order_of(document: Document, name: str, language: str = EN) -> Order:
         id=written_id if names.ORDER_ID.fullmatch(written_id) else names.id_of_file(name) or written_id or name,
         title=header.text("title") or metadata.title(document),
         status=status and metadata.normal_status(status),
-        language=metadata.language(document, parsed) or language,
+        language=metadata.language(document) or language,
         flagged=(header.text("tower_question") or "").lower() == "open",
         renew_count=int(count) if re.fullmatch(r"\d{1,9}", count) else 0,
         timeout=header.text("worker_question_timeout"),
@@ -111,7 +124,7 @@ def _records(document: Document) -> tuple[Record, ...]:
 
 
 def _entry_records(document: Document, entry: Entry) -> Iterator[Record]:
-    number, title, line = entry.number, entry.heading.text, entry.heading.start + 1
+    number, title, line = entry.number, entry.title, entry.heading.start + 1
     read_fields = []
     for block in entry.blocks:
         lines = document.bullet(block)
@@ -120,8 +133,8 @@ def _entry_records(document: Document, entry: Entry) -> Iterator[Record]:
             if number is not None and fields.is_marker(read_fields[-1]):
                 yield Marker(number, line=block.start + 1)
     if number is not None:
-        yield fields.read_question(number, QUESTION.sub("", title, count=1), read_fields, line)
-    elif chain := _CHAIN.match(title):
+        yield fields.read_question(number, title, read_fields, line)
+    elif chain := _CHAIN.match(entry.heading.text):
         yield fields.read_chain(int(chain[1]), title[chain.end() :], read_fields, line)
 
 
@@ -136,7 +149,7 @@ def _line_records(
         written = own_text(lines)
         record: Record | None
         if section.sanctioned:
-            record = answers.read_record(written, questions, max(section.number, section.kind == "renew"))
+            record = answers.read_record(written, questions, max(section.number, int(section.kind == "renew")))
         else:
             record = answers.read_receipt(written, questions)
         if isinstance(record, Answered):

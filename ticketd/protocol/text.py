@@ -15,7 +15,7 @@ _NAMED = {"<br>": "\n", "&lt;": "<", "&amp;": "&"}
 _INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufeff]")
 _CODE_OR_TAG = re.compile(r"(`[^`\n]*`)|<(?=[^\s=\d-])")
 _TIME = re.compile(
-    r"(\d{4})\s?[-/.年]\s?(\d\d?)\s?[-/.月]\s?(\d\d?)\s?日?[Tt,\s]{0,3}(?:約\s?)?"
+    r"(\d{4})\s?[-/.年]\s?(\d\d?)\s?[-/.月]\s?(\d\d?)\s?日?[Tt,\s]{0,3}(?:約\s?)?(?:([上下])午\s?)?"
     r"(\d\d?)[:：](\d\d)(?:[:：](\d\d)(?:[.,]\d{1,9})?)?(?:\s?([AaPp])[Mm]\b)?"
     r"(?:\s?[(（]?(?:UTC|GMT)?([+-])(\d\d?):?(\d\d)?(?!\d)|\s?[(（]?([Zz]|UTC|GMT)\b)?"
 )
@@ -85,10 +85,10 @@ def summary(text: str, width: int = 60) -> str:
 def find_time(text: str) -> datetime | None:
     """The first time that is written year first. It has no zone if the text gives none."""
     if found := _TIME.search(text):
-        year, month, day, hour, minute, second = (int(part or 0) for part in found.groups()[:6])
-        half, sign, hours, minutes, utc = found.groups()[6:]
-        if half:
-            hour = hour % 12 + 12 * (half in "Pp")
+        year, month, day, hour, minute, second = (int(part or 0) for part in found.group(1, 2, 3, 5, 6, 7))
+        sign, hours, minutes, utc = found.groups()[8:]
+        if half := found[4] or found[8]:
+            hour = hour % 12 + 12 * (half in "Pp下")
         zone = f"{sign}{int(hours):02}:{int(minutes or 0):02}" if sign else "Z" if utc else ""
         with suppress(ValueError):
             if 1 < year < 9999:  # The first and last year overflow when a zone or a timeout is applied.
