@@ -54,11 +54,13 @@ def show(target: str, ref: str | None, cap: int | None, as_json: bool) -> None:
       ticketd show T0007 Q-2 --cap 4 --json
     """
     if names.ORDER_ID.fullmatch(target.upper()):
-        file = current_home().locate(target)
-        order = file.read()
+        file, order, warnings = inbox.read_order(home := current_home(), target)
         view = file.view(order)
+        output.warn(warnings)
+        place = file.relative if file.checkout.root == home.root else file.path
     else:
         order, view = inbox.read_path(directory() / target)
+        place = target
     if cap is not None and ref is None:
         raise bad_input("--cap needs a question.", f"Run: ticketd show {order.id} Q-n --cap {cap}")
     if ref is not None:
@@ -77,7 +79,7 @@ def show(target: str, ref: str | None, cap: int | None, as_json: bool) -> None:
         return output.json(view)
     output.say(f"{order.id}  {' '.join((order.title or '').split())}", bold=True)
     renewed = f" · renewed {order.renew_count}×" if order.renew_count else ""
-    output.say(f"{order.status or 'no status'}{renewed} · {view['path']}")
+    output.say(f"{order.status or 'no status'}{renewed} · {place}")
     for question in order.questions:
         output.say()
         cards.question(order, question, ["not delivered yet"] * question.undelivered)

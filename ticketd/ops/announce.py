@@ -7,6 +7,7 @@ from ticketd.channel import client, notices, told, wakeup
 from ticketd.channel.client import Link, Lost
 from ticketd.channel.wakeup import Notification
 from ticketd.errors import GitFailure, Refused
+from ticketd.ops import remote
 from ticketd.protocol import names, transitions
 from ticketd.protocol.effective import only
 from ticketd.protocol.model import Asked, Fallback, Order, Status
@@ -43,7 +44,8 @@ def questions(home: Home, file: OrderFile, order: Order, link: Link | None) -> D
     order = delivery.order
     if order.unsettled and order.status != Status.BLOCKED:
         notices.tell_user(home, "escalated", order, [each for each in order.unsettled if each.user_only])
-        if not wakeup.has_tower(home):
+        # With a remote, the Tower may well be on another machine.
+        if not wakeup.has_tower(home) and not home.settings.remote:
             notices.tell_user(home, "no-tower", order, order.unsettled)
             command = f"ticketd answer {order.id} {order.unsettled[-1].ref}"
             command += " LETTER" * bool(order.unsettled[-1].asked.options) + " --by user"
@@ -94,9 +96,10 @@ def changed(home: Home, change: Change) -> list[str]:
             told.claim(home, told.woken_key(order, question))
             told.claim(home, told.key("user", order, question))
     client.nudge(home, order.id)
+    warnings = [*change.warnings, *remote.warnings(home)]
     if any(isinstance(edit, Fallback) for edit in change.edits):
-        return [*change.warnings, *blocked(home, order)]
-    return list(change.warnings)
+        warnings += blocked(home, order)
+    return warnings
 
 
 def blocked(home: Home, order: Order) -> list[str]:

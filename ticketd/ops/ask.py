@@ -7,7 +7,7 @@ from contextlib import nullcontext
 from datetime import timedelta
 
 from ticketd.errors import Refused, Unreadable
-from ticketd.ops import announce, roles
+from ticketd.ops import announce, remote, roles
 from ticketd.ops.result import Outcome, Result, covered, outcome
 from ticketd.protocol import chain_moves, config, limits, names, policy, transitions
 from ticketd.protocol.effective import only
@@ -42,7 +42,8 @@ def ask(
         ]
 
     def move(order: Order, at: Situation) -> list[Edit]:
-        return transitions.ask(order, drafts, at, standing, timeout, reuse_answered)
+        # A push may arrive without its reply, and be answered before the command is repeated.
+        return transitions.ask(order, drafts, at, standing, timeout, reuse_answered or bool(home.settings.remote))
 
     return _put(home, file, "ask", move, numbers, timeout, notes)
 
@@ -92,7 +93,7 @@ def _put(
         order, numbers = change.order, numbers_in(change.order)
         if outcome(order, numbers) == Outcome.PENDING:
             delivery = announce.questions(home, file, order, link)
-            delivery.warnings += change.warnings
+            delivery.warnings += [*change.warnings, *remote.warnings(home)]
         else:
             delivery = announce.Delivery(order, "socket" if link else "file", warnings=announce.changed(home, change))
     order = delivery.order
@@ -130,6 +131,7 @@ def _unsaved_work(home: Home, file: OrderFile, order: Order) -> list[str]:
 
 def notify(home: Home, order_id: str) -> Result:
     file = home.locate(order_id)
+    remote.synchronise(home)
     order = file.read()
     numbers = [question.number for question in order.unsettled]
     if not numbers:

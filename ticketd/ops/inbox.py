@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ticketd.channel import client, feed
 from ticketd.errors import BadInput
+from ticketd.ops import remote
 from ticketd.protocol import config, metadata, read, transitions, views
 from ticketd.protocol.model import Order, Question
 from ticketd.protocol.situation import Situation
@@ -59,9 +60,17 @@ def problems(rows: list[Row]) -> list[str]:
 
 
 def list_orders(home: Home, status: str | None = None) -> tuple[list[views.Json], list[str]]:
+    warnings = remote.refresh(home, now=True)
     rows = Listing(home).rows()
     wanted = status and metadata.normal_status(status)
-    return [row.heading for row in rows if row.heading and wanted in (None, row.heading["status"])], problems(rows)
+    found = [row.heading for row in rows if row.heading and wanted in (None, row.heading["status"])]
+    return found, warnings + problems(rows)
+
+
+def read_order(home: Home, order_id: str) -> tuple[OrderFile, Order, list[str]]:
+    warnings = remote.refresh(home, now=True)
+    file = home.locate(order_id)
+    return file, file.read(), warnings
 
 
 def read_path(path: Path) -> tuple[Order, views.Json]:
@@ -86,6 +95,7 @@ def lapsed_leases(home: Home) -> set[tuple[str, int]]:
 
 def inbox(home: Home, to: str | None = None, listing: Listing | None = None) -> Inbox:
     """`to` is tower or user. The user's questions come first."""
+    warnings = remote.refresh(home, now=listing is None)
     listing = listing or Listing(home)
     rows = listing.rows(home)
     waiting = [
@@ -108,7 +118,7 @@ def inbox(home: Home, to: str | None = None, listing: Listing | None = None) -> 
         )
         for file, order, question in waiting
     ]
-    return Inbox(sorted(pending, key=lambda each: not each.question.user_only), problems(rows))
+    return Inbox(sorted(pending, key=lambda each: not each.question.user_only), warnings + problems(rows))
 
 
 def _earlier(listing: Listing, rows: list[Row], keys: set[str]) -> dict[str, list[tuple[str, Question]]]:
@@ -126,6 +136,7 @@ def wait_for_inbox(
     """Until there is a question, or the seconds pass."""
     until = time.monotonic() + (float("inf") if seconds is None else seconds)
     listing, notifications = Listing(home), feed.Reader(home)
+    remote.refresh(home, now=True)
     with feed.watching(home, comes_back=to != "user"):
         while True:
             started = time.monotonic()
@@ -134,5 +145,6 @@ def wait_for_inbox(
                 return found
             # A notification ends the pause. The scan is for a question that was committed without one.
             again = min(until, started + max(1, 50 * (time.monotonic() - started)))
+            again = min(again, time.monotonic() + remote.seconds_to_poll(home))
             while time.monotonic() < again and not notifications.news() and not cancelled():
                 time.sleep(min(0.05, home.settings.poll_seconds))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ticketd.channel import notices, told, wakeup
 from ticketd.channel.waker import Waker
 from ticketd.errors import TicketdError
-from ticketd.ops import announce
+from ticketd.ops import announce, remote
 from ticketd.ops.inbox import committed_open
 from ticketd.ops.leases import Leases
 from ticketd.ops.wait import report_silence
@@ -88,10 +88,11 @@ class Keeper:
 
     def tick(self) -> float | None:
         """Returns the time at which the next thing is due."""
+        polls = self._poll()
         now = self.home.clock().timestamp()
         keys = {told.woken_key(each.order, question) for each in self.live.values() for question in each.open}
         self._first_seen = {key: self._first_seen.get(key, now) for key in keys}
-        due = self.waker.retry(self.home, keys)
+        due = polls + self.waker.retry(self.home, keys)
         busy = {}
         for live in self.live.values():
             checkout = live.file.checkout
@@ -108,6 +109,17 @@ class Keeper:
                 log.warning("%s: %s", live.order.id, error.code)
                 due.append(now + _RETRY_SECONDS)
         return min(due, default=None)
+
+    def _poll(self) -> list[float]:
+        if not self.home.settings.remote:
+            return []
+        from ticketd.ops import arrivals
+
+        # Without a daemon, this keeper is a Tower's `watch`, and somebody is waiting.
+        idle = not self.live and self.leases is not None
+        remote.refresh(self.home, idle=idle)
+        arrivals.announce(self.home, self.waker)
+        return [self.home.clock().timestamp() + remote.seconds_to_poll(self.home, idle)]
 
     def _announce(self, live: Live, now: float) -> list[float]:
         """Wakes the Tower for committed questions that no notification has followed."""

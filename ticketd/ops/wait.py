@@ -8,7 +8,7 @@ from dataclasses import replace
 from ticketd.channel import notices, told
 from ticketd.channel.client import Link, Lost
 from ticketd.errors import BadInput, GitFailure, Refused
-from ticketd.ops import announce
+from ticketd.ops import announce, remote
 from ticketd.ops.result import Outcome, Result, covered, outcome
 from ticketd.protocol import chain_moves, names, transitions
 from ticketd.protocol.effective import only
@@ -34,8 +34,9 @@ def wait(
 
     A wait that is `cancelled` writes no receipt, as nobody would read what it hands over.
     """
-    waiter = _Waiter(home, home.locate(order_id), numbers, looks_once=seconds == 0)
     until = time.monotonic() + (float("inf") if seconds is None else seconds)
+    remote.refresh(home, now=True)
+    waiter = _Waiter(home, home.locate(order_id), numbers, looks_once=seconds == 0)
     try:
         while not cancelled():
             if waiter.look() or time.monotonic() >= until:
@@ -94,6 +95,7 @@ class _Waiter:
 
     def look(self) -> bool:
         """Whether there is something to hand over."""
+        remote.refresh(self.home)
         if not self._reread():
             return False
         if not self.over and self.order.finished:
@@ -110,7 +112,7 @@ class _Waiter:
         return self.over
 
     def rest(self, until: float) -> None:
-        left = max(0.0, until - time.monotonic())
+        left = max(0.0, min(until - time.monotonic(), remote.seconds_to_poll(self.home)))
         if self.link is None:
             time.sleep(min(self.poll, left))
             return
@@ -233,7 +235,7 @@ class _Waiter:
 
     def result(self) -> Result:
         questions = covered(self.order, self.numbers)
-        warnings = list(self.warnings)
+        warnings = [*self.warnings, *remote.warnings(self.home)]
         if conflicts := [each.number for each in questions if each.state == State.CONFLICT]:
             warnings.append(
                 f"{self.order.id} {names.refs(conflicts)} is in conflict and has no answer. Run: ticketd lint"

@@ -85,6 +85,8 @@ def finish(order: Order, status: Status) -> list[Edit]:
 
 
 def renew(order: Order, by: By, instruction: str, at: Situation) -> list[Edit]:
+    if order.status == Status.PENDING and order.renew_count in order.renews:
+        return []
     if order.status not in (Status.BLOCKED, Status.FAILED):
         raise Refused("not-blocked", f"{order.id} is {order.status}; only a BLOCKED or FAILED order is renewed.")
     _require_settled(order, "renew")

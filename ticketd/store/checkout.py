@@ -130,4 +130,5 @@ class OrderFile:
         return self.parse(self.data())
 
     def view(self, order: Order) -> views.Json:
-        return views.order(order, self.relative, config.timeout_minutes(order.timeout, self.checkout.config))
+        timeout = config.timeout_minutes(order.timeout, self.checkout.config)
+        return views.order(order, self.relative, timeout) | {"checkout": str(self.checkout.root)}

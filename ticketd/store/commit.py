@@ -21,6 +21,7 @@ T = TypeVar("T")
 LOCK_SECONDS = 60
 BUSY_SECONDS = 5
 _ATTEMPTS = 8
+NO_HOOKS = ("-c", f"core.hooksPath={devnull}")
 _DURABLE = ("-c", "core.fsync=committed,reference,index", "-c", "gc.auto=0", "-c", "maintenance.auto=false")
 
 
@@ -48,6 +49,10 @@ def message(subject: str, event: str, role: str, door: str) -> str:
 
 def transact(home: Home, checkout: Checkout, decide: Callable[[], tuple[Sequence[Plan], T]]) -> T:
     """Makes a commit of each plan. `decide` runs under the lock, and again if a file changes under it."""
+    if remote := home.settings.remote:
+        from ticketd.store.remote import sync
+
+        return sync.transact(home, remote, decide)
     with exclusive(home, checkout) as writer:
         for _ in range(_ATTEMPTS):
             plans, result = decide()
@@ -98,17 +103,20 @@ class Writer:
         (self.checkout.directory / files.TEMPORARY).unlink(missing_ok=True)
         try:
             if left and git.run(self.checkout.root, "status", "--porcelain", "--", *left):
-                self._commit(left, intent["message"])
+                self.commit(left, intent["message"])
         except GitFailure as error:
             if error.code == "git-busy":
                 raise
         self.intent.unlink()
 
-    def carry_out(self, plan: Plan) -> bool:
-        """False if a file had changed, in which case nothing was written."""
+    def require_plain_files(self, plan: Plan) -> None:
         for edit in plan.edits:
             if (path := self.checkout.root / edit.path).resolve() != path:
                 raise Refused("unwritable", f"{edit.path} is behind a symbolic link, so git cannot commit its text.")
+
+    def carry_out(self, plan: Plan) -> bool:
+        """False if a file had changed, in which case nothing was written."""
+        self.require_plain_files(plan)
         committed = [edit for edit in plan.edits if edit.commit]
         self._await_index()
         intent = {"files": {edit.path: zlib.crc32(edit.new) for edit in committed}, "message": plan.message}
@@ -120,7 +128,7 @@ class Writer:
                     self._undo(written)
                     return False
                 written.append(edit)
-            self._commit([edit.path for edit in committed], plan.message)
+            self.commit([edit.path for edit in committed], plan.message)
         except (OSError, GitFailure):
             self._undo(written)
             raise
@@ -151,9 +159,9 @@ class Writer:
                 raise GitFailure("git-busy", f"git is busy: {index_lock} exists.", hint)
             pause(0)
 
-    def _commit(self, paths: list[str], text: str) -> None:
+    def commit(self, paths: list[str], text: str) -> None:
         # Under the pre-commit framework, a hook hides other agents' unstaged work while it runs.
-        hooks = () if self.home.settings.flag("runHooks", False) else ("-c", f"core.hooksPath={devnull}")
+        hooks = () if self.home.settings.flag("runHooks", False) else NO_HOOKS
         commit = (*_DURABLE, *hooks, "commit", "--quiet", "--only", "--cleanup=whitespace", "--file=-", "--", *paths)
         untracked: list[str] = []
         try:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -26,18 +27,29 @@ def attempt(
 ) -> subprocess.CompletedProcess[bytes]:
     """Git gets a session of its own: killed along with an agent, it would leave its locks behind."""
     inherited = {key: value for key, value in os.environ.items() if key not in _LOCATION + _PATHSPEC_MODES}
+    pipe = subprocess.PIPE
     try:
-        return subprocess.run(
+        child = subprocess.Popen(
             ["git", "-C", str(cwd), *args],
-            input=stdin,
-            capture_output=True,
+            stdin=pipe,
+            stdout=pipe,
+            stderr=pipe,
             env={**inherited, **_FIXED, **env},
             start_new_session=True,
             pass_fds=keep_fds,
-            timeout=timeout,
         )
     except FileNotFoundError:
         raise GitFailure("git-failed", "The git program was not found.", "Install git 2.36 or newer.") from None
+    with child:
+        try:
+            output, errors = child.communicate(stdin, timeout)
+        except subprocess.TimeoutExpired:
+            # Asked rather than killed, git removes its locks. Its group holds ssh or the like too.
+            if hasattr(os, "killpg"):
+                os.killpg(child.pid, signal.SIGTERM)
+            child.terminate()
+            raise
+    return subprocess.CompletedProcess(child.args, child.returncode, output, errors)
 
 
 def run(cwd: Path, *args: str, stdin: bytes = b"", env: Mapping[str, str] = {}) -> bytes:

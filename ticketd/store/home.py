@@ -13,6 +13,8 @@ from ticketd.store import git
 from ticketd.store.checkout import Checkout, OrderFile, folder_in
 from ticketd.store.settings import Settings
 
+REMOTE_HOME = ".ticketd"  # The checkout of the shared branch, inside the main one.
+
 
 def system_clock() -> datetime:
     return datetime.now().astimezone()
@@ -68,7 +70,27 @@ class Home:
                 found.append((self.root, ""))
         return found
 
+    @cached_property
+    def remote_root(self) -> Path | None:
+        """Where the shared branch is checked out. During a rebase, git shows it on no branch."""
+        remote = self.settings.remote
+        on_branch = [root for root, branch in self.worktrees if remote and branch == remote.ref]
+        detached = [root for root, branch in self.worktrees if root.name == REMOTE_HOME and not branch]
+        return next(iter(on_branch + detached), None)
+
+    def without_remote(self) -> "Home":
+        pairs = tuple(pair for pair in self.settings.pairs if pair[0] != "remote")
+        return replace(self, settings=Settings(pairs), pinned=False)
+
     def _candidates(self) -> Iterator[Checkout]:
+        if remote := self.settings.remote:
+            if self.remote_root is None:
+                hint = f"Run: ticketd remote setup {remote.name} --branch {remote.branch}"
+                raise BadInput(
+                    "no-repository", f"The checkout of {remote.branch}, which holds the orders, is gone.", hint
+                )
+            yield self.checkout(self.remote_root)
+            return
         seen = {self.root} if self.pinned or self.git_dir == self.common_dir else set()
         yield from map(self.checkout, seen)
         for root in () if self.pinned else (self.worktrees[0][0], self.root, *(each for each, _ in self.worktrees)):
@@ -88,6 +110,10 @@ class Home:
 
     def locate(self, text: str) -> OrderFile:
         order_id = names.parse_id(text)
+        if (remote := self.settings.remote) and not self.main.files_of(order_id):
+            from ticketd.store.remote import sync
+
+            sync.poll(self, remote, now=True)  # Another machine may have just made it.
         prefixed: dict[str, list[OrderFile]] = {}
         for checkout in self.checkouts():
             found = checkout.files_of(order_id)

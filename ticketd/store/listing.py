@@ -135,6 +135,7 @@ def _facts(file: OrderFile) -> tuple[views.Json, str | None, bool, tuple[str, ..
     except TicketdError as error:
         return {}, str(error), False, (), 0, b""
     heading = views.heading(order, file.relative, config.timeout_minutes(order.timeout, file.checkout.config))
+    heading["checkout"] = str(file.checkout.root)
     if not order.records:
         return heading, None, False, (), 0, b""
     waiting = any(not question.settled or question.undelivered for question in order.questions)

@@ -7,6 +7,18 @@ from ticketd.errors import bad_input
 from ticketd.protocol import limits
 from ticketd.store import git
 
+DEFAULT_BRANCH = "ticketd/orders"
+
+
+@dataclass(frozen=True)
+class Remote:
+    name: str
+    branch: str
+
+    @property
+    def ref(self) -> str:
+        return f"refs/heads/{self.branch}"
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -38,6 +50,15 @@ class Settings:
             pass
         message = f"ticketd.{name} must be a number from {low:g} to {high:g}."
         raise bad_input(message, f"Run: git config ticketd.{name} {default:g}")
+
+    @property
+    def remote(self) -> Remote | None:
+        name = self.text("remote")
+        return Remote(name, self.text("remoteBranch") or DEFAULT_BRANCH) if name else None
+
+    @property
+    def fetch_seconds(self) -> float:
+        return self.number("fetchSeconds", 2, 0.05, 3600)
 
     @property
     def poll_seconds(self) -> float:

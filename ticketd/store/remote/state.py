@@ -1,0 +1,66 @@
+"""What this machine remembers of the remote. All of it is disposable."""
+
+import json
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from ticketd.store import files
+from ticketd.store.checkout import file_names
+from ticketd.store.home import Home
+
+
+@dataclass(frozen=True)
+class Contact:
+    tried_at: float = 0
+    synced_at: float | None = None
+    failures: int = 0
+    code: str | None = None
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class Sent:
+    """The last commit that was pushed, which may have arrived although no reply did."""
+
+    commit: str = ""
+    absorbed: dict[str, int] = field(default_factory=dict)  # The checksum of each file as it went into it.
+
+
+def contact(home: Home) -> Contact:
+    with suppress(OSError, ValueError, TypeError):
+        return Contact(**json.loads((home.state_dir / "remote-contact").read_bytes()))
+    return Contact()
+
+
+def sent(home: Home) -> Sent:
+    with suppress(OSError, ValueError, TypeError):
+        return Sent(**json.loads((home.state_dir / "remote-sent").read_bytes()))
+    return Sent()
+
+
+def save(home: Home, state: Contact | Sent) -> None:
+    name = "remote-contact" if isinstance(state, Contact) else "remote-sent"
+    files.save_state(home.state_dir / name, json.dumps(asdict(state)).encode())
+
+
+def _arrivals(home: Home) -> Path:
+    return home.state_dir / "arrivals"
+
+
+def note_arrival(home: Home, name: str, old_blob: str) -> None:
+    """Any command may be the one that fetches another machine's change. The timers' keeper announces it."""
+    if not (_arrivals(home) / name).exists():
+        files.save_state(_arrivals(home) / name, old_blob.encode())
+
+
+def take_arrivals(home: Home) -> dict[str, str]:
+    """Each changed order's file name, and its blob from before."""
+    found = {}
+    for name in file_names(_arrivals(home)):
+        if name.lower().endswith(".md"):
+            with suppress(OSError):
+                blob = (_arrivals(home) / name).read_text()
+                (_arrivals(home) / name).unlink()
+                found[name] = blob
+    return found
