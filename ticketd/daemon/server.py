@@ -12,6 +12,7 @@ from ticketd import __version__
 from ticketd.channel import told, wire
 from ticketd.channel.waker import Waker
 from ticketd.daemon.methods import Connection
+from ticketd.daemon.page import Page
 from ticketd.daemon.watcher import Watcher
 from ticketd.errors import Refused, TicketdError
 from ticketd.ops import daemon
@@ -51,7 +52,7 @@ class Server:
     def __init__(self, home: Home, address: wire.Address, held: lock.Lock) -> None:
         self.address = address
         self.held = held
-        self.url: str | None = None
+        self.page = Page()
         self.connections: set[Connection] = set()
         self.leases = Leases(lambda: home.clock().timestamp())
         self.waker = Waker(on_outcome=lambda: self._from_thread(None))
@@ -65,9 +66,13 @@ class Server:
     def home(self) -> Home:
         return self.keeper.home
 
+    @property
+    def url(self) -> str | None:
+        return self.page.url
+
     async def link_to(self, order_id: str) -> wire.Message:
         """The page's `url` for an order, without the token, and any `warnings` about the page."""
-        return {"url": None}
+        return self.page.link_to(order_id)
 
     def changed(self, order_id: str | None) -> None:
         self._nudge({order_id})
@@ -98,6 +103,7 @@ class Server:
         told.forget_old(self.home)
         await asyncio.to_thread(_warm_up)
         self._watcher = Watcher(self._from_thread)
+        await self.page.follow(self.home)
         await self._listen()
         log.info(
             "ticketd %s serves %s (pid %d, socket %s)", __version__, self.home.root, os.getpid(), self.address.socket
@@ -115,6 +121,7 @@ class Server:
             self._listener.close()
             for connection in self.connections:
                 connection.writer.close()
+            await self.page.close()
 
     async def _listen(self) -> None:
         address = self.address
@@ -168,6 +175,7 @@ class Server:
             changed, due, cost = await asyncio.to_thread(self._round, scan)
             self._nudge(changed)
             if scan:
+                await self.page.follow(self.home)
                 rescan_at = time.monotonic() + min(120, max(_RESCAN_SECONDS, _IDLE_SHARE * cost))
             await asyncio.sleep(min(1, max(0.02, _BUSY_SHARE * cost)))
             rest = min(

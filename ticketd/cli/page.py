@@ -1,0 +1,55 @@
+"""`open`."""
+
+import os
+import sys
+from urllib.parse import urlsplit
+
+import click
+
+from ticketd.cli import output
+from ticketd.cli.arguments import current_home, json_option
+from ticketd.ops import page
+
+
+@click.command("open")
+@click.argument("order_id", metavar="[ID]", required=False)
+@click.option("--print", "only_print", is_flag=True, help="Print the link, and open no browser.")
+@click.option("--qr", is_flag=True, help="Print the link as a QR code too, for a phone.")
+@json_option
+def open_page(order_id: str | None, only_print: bool, qr: bool, as_json: bool) -> None:
+    """Open the answer page, starting the daemon if need be.
+
+    The link holds the page's token: whoever has it can answer as you.
+
+    \b
+    Example:
+      ticketd open
+      ticketd open T0007 --qr
+    """
+    home = current_home()
+    order_id = order_id and home.locate(order_id).id
+    address = page.address(home)
+    url = page.link(address, page.token(home), order_id)
+    if as_json:
+        output.json({"url": url})
+    elif qr:
+        import segno
+
+        segno.make(url, error="l").terminal(compact=True, border=2)
+        output.say(url)
+        if urlsplit(address).hostname in (page.LOOPBACK, "localhost", "::1"):
+            output.warn(
+                ["Only this machine can reach that address. For a phone, set ticketd.webUrl or ticketd.webHost."]
+            )
+    elif not only_print and _launch(page.link(address, page.short_pass(home), order_id)):
+        output.say(f"Opened {address} in your browser. For a link to copy, run: ticketd open --print")
+    else:
+        output.say(url)
+
+
+def _launch(url: str) -> bool:
+    import webbrowser
+
+    # With no display, Python would start a text browser, in which the page cannot work.
+    desktop = sys.platform in ("darwin", "win32") or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+    return bool(os.environ.get("BROWSER") or desktop) and webbrowser.open(url)
