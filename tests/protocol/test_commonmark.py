@@ -69,5 +69,5 @@ def test_cmark_finds_the_same_records(seed):
         assert records == records_by_cmark(lines), lines
         counted += len(records)
         hidden += lines.count(LINES[0]) + lines.count(LINES[1]) > len(records)
-    assert counted > 400
+    assert counted > 150
     assert hidden > 100

@@ -62,7 +62,11 @@ def _quote(state: "StateBlock", start: int, end: int, silent: bool) -> bool:
     while stop < end and not state.isEmpty(stop) and not any(rule(state, stop, end, True) for rule in interrupters):
         stop += 1
     state.parentType = parent
-    return blockquote(state, start, stop, silent)
+    # A paragraph reads on to lineMax, wherever its container ends.
+    line_max, state.lineMax = state.lineMax, stop if stop < end else state.lineMax
+    found = blockquote(state, start, stop, silent)
+    state.lineMax = line_max
+    return found
 
 
 @cache
