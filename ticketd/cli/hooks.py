@@ -1,0 +1,103 @@
+"""`hooks install`, `uninstall` and `status`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from ticketd.cli import githook, output
+from ticketd.cli.arguments import current_home, directory, json_option
+from ticketd.ops import hooks as ops
+from ticketd.store.home import Home
+
+_dry_run = click.option("--dry-run", is_flag=True, help="Say what would change, and change nothing.")
+
+
+@click.group()
+def hooks() -> None:
+    """Install, remove or inspect the git hooks.
+
+    \b
+    Example:
+      ticketd hooks install
+    """
+
+
+def _shown(home: Home, path: Path) -> str:
+    return str(path.relative_to(home.root) if path.is_relative_to(home.root) else path)
+
+
+def _report(home: Home, touched: Sequence[ops.Touched], dry_run: bool, as_json: bool, nothing: str) -> None:
+    if as_json:
+        return output.json([each.to_json() for each in touched])
+    for each in touched:
+        output.say(f"{each.action:9}{_shown(home, each.path)}  {each.note}".rstrip())
+    if dry_run or not touched:
+        output.say("Nothing was changed: this was a dry run." if touched else nothing)
+    return None
+
+
+@hooks.command()
+@_dry_run
+@json_option
+def install(dry_run: bool, as_json: bool) -> None:
+    """Check orders at each commit, merge and push.
+
+    Hooks that are there already go on running.
+
+    \b
+    Example:
+      ticketd hooks install
+    """
+    home = current_home()
+    _report(home, ops.install(home, dry_run), dry_run, as_json, "The hooks are installed already.")
+    idle = [] if dry_run else [each for each in ops.status(home) if each.installed and not each.runs]
+    output.warn(f"Git will not run the hook yet. {each.problem}" for each in idle)
+
+
+@hooks.command()
+@_dry_run
+@json_option
+def uninstall(dry_run: bool, as_json: bool) -> None:
+    """Remove the hooks, and restore what was there.
+
+    \b
+    Example:
+      ticketd hooks uninstall
+    """
+    home = current_home()
+    _report(home, ops.uninstall(home, dry_run), dry_run, as_json, "No hook of ticketd's is installed.")
+
+
+@hooks.command()
+@json_option
+def status(as_json: bool) -> None:
+    """Say whether git would run each hook in this work tree.
+
+    \b
+    Example:
+      ticketd hooks status
+    """
+    home = current_home()
+    found = ops.status(home)
+    if as_json:
+        return output.json([each.to_json() for each in found])
+    for each in found:
+        said = f"runs, from {_shown(home, each.path)}" if each.runs else f"does not run. {each.problem}"
+        output.say(f"{each.name:18}{said}")
+    return None
+
+
+@hooks.command()
+@click.argument("name", type=click.Choice(githook.NAMES))
+@click.argument("arguments", nargs=-1)
+def run(name: str, arguments: tuple[str, ...]) -> int:
+    """Do what one hook does, for a hook manager to call.
+
+    It takes git's arguments and stdin. The exit code is 3 if the commit or the push must be stopped.
+
+    \b
+    Example:
+      ticketd hooks run pre-commit
+    """
+    return githook.run(name, directory())

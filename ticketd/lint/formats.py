@@ -1,0 +1,57 @@
+"""Findings for machines: SARIF 2.1.0 and GitHub's annotations."""
+
+from collections.abc import Sequence
+from urllib.parse import quote
+
+from ticketd import __version__
+from ticketd.lint import check
+from ticketd.lint.rule import Finding
+
+
+def sarif(findings: Sequence[Finding]) -> dict[str, object]:
+    rules = check.all_rules()
+    index = {name: position for position, name in enumerate(rules)}
+    described = [
+        {
+            "id": rule.name,
+            "shortDescription": {"text": rule.summary},
+            "fullDescription": {"text": f"{rule.summary} {rule.why}"},
+            "help": {"text": f"{rule.why} Run: ticketd explain {rule.name}"},
+            "defaultConfiguration": {"level": rule.severity},
+        }
+        for rule in rules.values()
+    ]
+    results = [
+        {
+            "ruleId": each.rule,
+            "ruleIndex": index[each.rule],
+            "level": each.severity,
+            "message": {"text": _message(each)},
+            "locations": [
+                {"physicalLocation": {"artifactLocation": {"uri": _uri(each.path)}, "region": {"startLine": each.line}}}
+            ],
+        }
+        for each in findings
+    ]
+    driver = {"name": "ticketd", "version": __version__, "rules": described}
+    return {
+        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+        "version": "2.1.0",
+        "runs": [{"tool": {"driver": driver}, "results": results}],
+    }
+
+
+def _uri(path: str) -> str:
+    return ("file://" if path.startswith("/") else "") + quote(path, errors="surrogateescape")
+
+
+def _message(finding: Finding) -> str:
+    return f"Commit {finding.commit[:10]}: {finding.message}" if finding.commit else finding.message
+
+
+def github(finding: Finding) -> str:
+    def escaped(text: str, special: str = "") -> str:
+        return "".join(f"%{ord(char):02X}" if char in f"%\r\n{special}" else char for char in text)
+
+    place = f"file={escaped(finding.path, ':,')},line={finding.line},title={finding.rule}"
+    return f"::{finding.severity} {place}::{escaped(_message(finding))}"

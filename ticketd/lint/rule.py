@@ -1,0 +1,65 @@
+"""What a rule is, and what it finds."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Generic, NamedTuple, TypeVar
+
+T = TypeVar("T")
+
+
+class Severity(StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+
+
+class Hit(NamedTuple):
+    """The message names no line, so that the same fault in two versions of an order has the same message."""
+
+    line: int
+    message: str
+
+
+Hits = Iterator[Hit]
+
+
+class Rule(NamedTuple):
+    name: str
+    severity: Severity
+    summary: str
+    why: str
+    fixable: bool
+
+
+@dataclass(frozen=True)
+class Finding:
+    path: str
+    line: int
+    rule: str
+    severity: Severity
+    message: str
+    source: str = field(default="", compare=False)  # The line's text.
+    commit: str | None = None
+
+    def to_json(self) -> dict[str, object]:
+        where = {"path": self.path, "line": self.line}
+        what = {"rule": self.rule, "severity": self.severity, "message": self.message}
+        return {**where, **what} | ({"commit": self.commit} if self.commit else {})
+
+
+class Rules(Generic[T]):
+    """Rules that look at the same kind of thing. A function's name is its rule's; its docstring says what, then why."""
+
+    def __init__(self) -> None:
+        self.checks: list[tuple[Rule, Callable[[T], Hits]]] = []
+
+    def error(self, check: Callable[[T], Hits]) -> Callable[[T], Hits]:
+        return self._add(check, Severity.ERROR)
+
+    def warning(self, check: Callable[[T], Hits]) -> Callable[[T], Hits]:
+        return self._add(check, Severity.WARNING)
+
+    def _add(self, check: Callable[[T], Hits], severity: Severity) -> Callable[[T], Hits]:
+        summary, _, why = (" ".join(part.split()) for part in (check.__doc__ or "").partition("\n\n"))
+        self.checks.append((Rule(check.__name__.replace("_", "-"), severity, summary, why, "`--fix`" in why), check))
+        return check

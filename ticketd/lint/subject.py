@@ -1,0 +1,52 @@
+"""One version of one order, as the rules see it."""
+
+from datetime import datetime
+from functools import cached_property
+
+from ticketd.errors import Unreadable
+from ticketd.protocol import limits, read, text
+from ticketd.protocol.config import Config
+from ticketd.protocol.document import Document
+from ticketd.protocol.model import Order
+
+
+class Subject:
+    """`data` is the file's bytes, or why there are none. `twins` are the other active files with its ID."""
+
+    def __init__(
+        self, path: str, data: bytes | Unreadable, config: Config, now: datetime, twins: tuple[str, ...] = ()
+    ) -> None:
+        self.path = path
+        self.name = path.rpartition("/")[2]
+        self.data = b"" if isinstance(data, Unreadable) else data
+        self.config = config
+        self.now = now
+        self.twins = twins
+        self.failure = data if isinstance(data, Unreadable) else None
+        self.has_records = False
+        try:
+            self.document = Document(self.data)
+            # Most orders have no record, and are checked without parsing their Markdown.
+            self.has_records = read.may_have_records(self.document) and bool(self.document.blocks)
+        except Unreadable as failure:
+            self.document, self.failure = Document(b""), failure
+
+    @cached_property
+    def order(self) -> Order:
+        return read.order_of(self.document, self.name, self.config.language)
+
+    @cached_property
+    def lines(self) -> list[str]:
+        """Also of a file that cannot be read as an order, unless it is too large."""
+        if self.failure is None or len(self.data) > limits.ORDER_BYTES:
+            return self.document.lines
+        whole = self.data.decode(errors="replace").removeprefix(text.BOM)
+        return [line.rstrip("\r\n") for line in text.split_lines(whole)]
+
+    def source(self, line: int) -> str:
+        return self.lines[line - 1] if 0 < line <= len(self.lines) else ""
+
+    def line_of(self, key: str, otherwise: int = 1) -> int:
+        """The line of a frontmatter key."""
+        entry = self.document.header.entry(key)
+        return entry.start + 1 if entry else otherwise
