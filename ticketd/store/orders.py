@@ -2,14 +2,25 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from ticketd.errors import Unreadable
 from ticketd.protocol import edit, names, plan, read
 from ticketd.protocol.document import Document
 from ticketd.protocol.effective import only
-from ticketd.protocol.model import Answered, Chain, Edit, Fallback, Order, Record, SetField
+from ticketd.protocol.model import (
+    USER_KINDS,
+    Answered,
+    Asked,
+    Chain,
+    Edit,
+    Escalation,
+    Fallback,
+    Order,
+    Record,
+    SetField,
+)
 from ticketd.protocol.plan import Move
 from ticketd.protocol.situation import Situation
 from ticketd.store import commit, history, versions
@@ -73,7 +84,22 @@ def _plans(home: Home, change: Change, old: bytes, new: bytes, message: str) -> 
             # A question that was written by hand enters the history before its answer does.
             subject = f"{change.order.id} ask {names.refs(answered)}"
             plans.append(Plan([FileEdit(file.relative, old, old)], commit.message(subject, "ask", "worker", home.door)))
-    return [*plans, Plan([FileEdit(file.relative, old, new)], message, survives)], change
+    edits = [FileEdit(file.relative, old, new)]
+    if any(map(_may_be_booked, change.edits)):
+        from ticketd.protocol.entries import entries_of
+        from ticketd.store import books
+
+        if entries := list(entries_of(change.order, change.edits, bool(home.settings.texts("notifyUrl")))):
+            booking = books.enter(file.checkout, entries, change.now, "\r\n" if b"\r\n" in old else "\n")
+            edits += booking.edits
+            message += booking.trailer
+            change = replace(change, warnings=(*change.warnings, *booking.warnings))
+    return [*plans, Plan(edits, message, survives)], change
+
+
+def _may_be_booked(each: Edit) -> bool:
+    """Spares a plain ask and a receipt the loading of the books' code."""
+    return isinstance(each, Answered | Escalation | Fallback) or (isinstance(each, Asked) and each.kind in USER_KINDS)
 
 
 def _subject(change: Change, event: str) -> str:

@@ -1,0 +1,157 @@
+"""`_decision-log.md`: an index table, and below it the entries, newest first."""
+
+import re
+from collections.abc import Mapping
+from datetime import datetime
+
+from ticketd.errors import Unreadable
+from ticketd.protocol import views
+from ticketd.protocol.entries import Entry, Event, inline, label
+from ticketd.protocol.model import By
+from ticketd.protocol.outline import RULE, Outline
+from ticketd.protocol.text import format_time, summary
+from ticketd.protocol.vocabulary import EN, ZH, fold, word
+
+FILE = "_decision-log.md"
+
+_PHRASES = {
+    "index": ("## Index", "## 索引"),
+    "columns": ("| ID | Date | Decision | Order |", "| ID | 日期 | 決策 | 相關工單 |"),
+    "entries": ("## Entries (newest first)", "## 詳細紀錄（倒序）"),
+    "context": ("Context", "背景"),
+    "options": ("Options", "選項"),
+    "decision": ("Decision", "決定"),
+    "impact": ("Impact", "影響"),
+    "order": ("Order", "相關工單"),
+    "unstated": ("not stated", "未說明"),
+    "own-words": ("An answer in the decider's own words", "自由作答"),
+    "no-answer": ("No answer", "不作答"),
+    "chose": ("{}", "選 {}"),
+    "because": ("{}. Reason: {}", "{}，理由：{}"),
+    Event.REVISION: ("Revision #{}: ", "答覆修訂 #{}："),
+    Event.ESCALATION: ("Escalated to the user", "轉問使用者"),
+    Event.FALLBACK: ("Fell back to BLOCKED", "走備援，工單 BLOCKED"),
+}
+_COLUMNS = {
+    "id": ("id", "編號"),
+    "date": ("date", "time", "日期", "時間"),
+    "title": ("decision", "title", "summary", "決策", "標題", "摘要"),
+    "order": ("order", "orders", "workorder", "relatedorders", "相關工單", "工單"),
+}
+_INDEX = r"(?:決策)?索引|(?:decision )?index\b"
+_ENTRIES = r"(?:詳細|決策)[紀記]錄|(?:entries|decisions|details)\b"
+_NUMBER = r"D(\d{1,9})(?:\s?[-–—~～]\s?D(\d{1,9}))?(?!\d)"
+_NUMBERED = re.compile(rf"(?:\||#{{2,4}}\s)[\s*`~\[]*{_NUMBER}", re.I)
+_NONE_YET = re.compile(r"[_*]?[(（](?:尚無[紀記]錄|none yet)[)）][_*]?$", re.I)
+
+
+def _phrase(name: str, language: str) -> str:
+    return _PHRASES[name][language == ZH]
+
+
+def _number(line: str) -> int | None:
+    """Of an index row or an entry's heading. For a range, its end."""
+    found = _NUMBERED.match(line)
+    return max(int(found[1]), int(found[2] or 0)) if found else None
+
+
+def highest(log: Outline) -> int:
+    return max(filter(None, map(_number, log.visible)), default=0)
+
+
+def empty(language: str, eol: str) -> bytes:
+    index = [_phrase("index", language), "", _phrase("columns", language), "|----|------|------|---------|"]
+    return eol.join(["# Decision Log", "", *index, "", "---", "", _phrase("entries", language), ""]).encode()
+
+
+def enter(log: Outline, entries: Mapping[int, Entry], now: datetime) -> bytes:
+    """The log with these entries, by D number, in the layout and the language that it already has."""
+    index, details = (next(iter(log.headings(2, each)), None) for each in (_INDEX, _ENTRIES))
+    if index is None or details is None:
+        raise Unreadable("file", 1, "It has no index and list of entries that ticketd knows.")
+    language = EN if re.search("[A-Za-z]{5}", log.lines[index]) else ZH
+    newest_first = sorted(entries.items(), reverse=True)
+    _add_rows(log, log.section(index), newest_first, language, now)
+    _add_entries(log, log.section(details), [_lines(*each, language, now) for each in newest_first])
+    return log.data()
+
+
+def _add_rows(log: Outline, index: range, entries: list[tuple[int, Entry]], language: str, now: datetime) -> None:
+    table = [n for n in index if log.visible[n].startswith("|")]
+    heads = [fold(cell).strip("*") for cell in log.lines[table[0]].strip("|").split("|")] if table else []
+    columns = [next((name for name, known in _COLUMNS.items() if head in known), "") for head in heads]
+    if len(table) < 2 or columns[0] != "id" or "title" not in columns or log.lines[table[1]].strip("|-: "):
+        raise Unreadable("file", index.start + 1, "Its index is not a table with an ID and a title for each decision.")
+    rows = []
+    for number, entry in entries:
+        cells = {"id": label(number), "date": f"{now:%Y-%m-%d}", "title": _title(entry, language)}
+        cells["order"] = entry.order_id
+        rows.append("| " + " | ".join(cells.get(column, "—").replace("|", "／") for column in columns) + " |")
+    numbered = [(n, found) for n in table if (found := _number(log.lines[n]))]
+    # Too few rows show no direction. The layout that ascends has this heading.
+    ascending = numbered[0][1] < numbered[-1][1] if len(numbered) > 1 else "決策索引" in log.lines[index.start]
+    if ascending and numbered:
+        log.insert(numbered[-1][0] + 1, rows[::-1])
+    else:
+        log.insert(table[1] + 1, rows[::-1] if ascending else rows)
+
+
+def _add_entries(log: Outline, section: range, entries: list[list[str]]) -> None:
+    older = log.headings(3, _NUMBER, section)
+    ruled = bool(older) and bool(RULE.match(next(filter(None, reversed(log.lines[: older[:2][-1]])))))
+    gap = ["", "---", ""] if ruled else [""]
+    lines = [line for entry in entries for line in (*gap, *entry)][len(gap) :]
+    if older:
+        log.insert(older[0], lines + gap)
+    elif placeholders := [n for n in section if _NONE_YET.match(log.visible[n])]:
+        log.remove(placeholders[0])
+        log.insert(placeholders[0], lines)
+    else:
+        log.insert_block(log.end_of(section), lines)
+
+
+def _title(entry: Entry, language: str) -> str:
+    outcome = _revision(entry, language) + entry.choice if entry.answer else _phrase(entry.event, language)
+    return inline(f"{entry.name} {summary(entry.asked.text)} → {outcome}")
+
+
+def _revision(entry: Entry, language: str) -> str:
+    assert entry.answer
+    return _phrase(Event.REVISION, language).format(entry.answer.revision) * (entry.event == Event.REVISION)
+
+
+def _lines(number: int, entry: Entry, language: str, now: datetime) -> list[str]:
+    def field(name: str, value: str = "") -> str:
+        return f"- **{_phrase(name, language)}**{word(':', language)}{inline(value)}".rstrip()
+
+    asked = entry.asked
+    options = [f"[{each.letter}] {each.label}" for each in asked.options]
+    if len(options) < 2:  # Control Tower requires two.
+        options += [_phrase(name, language) for name in ("own-words", "no-answer")[: 2 - len(options)]]
+    return [
+        f"### {label(number)} {now:%Y-%m-%d} — {_title(entry, language)}",
+        "",
+        field("context", f"{entry.name}{word(':', language)}{asked.text}"),
+        field("options"),
+        *(f"  - {inline(each)}" for each in options),
+        field("decision", _decision(entry, language, now)),
+        field("impact", asked.impact or _phrase("unstated", language)),
+        field("order", entry.order_id),
+    ]
+
+
+def _decision(entry: Entry, language: str, now: datetime) -> str:
+    aside = [format_time(now, language)]
+    why: str | None
+    if answer := entry.answer:
+        letters = ", ".join(answer.choices) if language == ZH else entry.choice
+        what = _revision(entry, language)
+        what += _phrase("chose", language).format(letters) if answer.choices else answer.text
+        why = views.reason(answer, entry.asked) if answer.choices else None
+        aside += [word("relayed", language)] * answer.relayed + [word(By(answer.by or By.USER), language)]
+    elif entry.event == Event.ESCALATION:
+        what, why = _phrase(entry.event, language), word("dash", language).join(filter(None, [entry.kind, entry.why]))
+    else:
+        what, why = _phrase(entry.event, language), word(entry.why, language).format(f"Q-{entry.asked.number}")
+    said = _phrase("because", language).format(what, why) if why else what
+    return said + word("(", language) + word(";", language).join(aside) + word(")", language)

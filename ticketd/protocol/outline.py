@@ -1,0 +1,89 @@
+"""The headings and lines of a long Markdown file, for splicing. A full parse would slow every answer."""
+
+import re
+from collections.abc import Sequence
+
+from ticketd.protocol import text
+
+_OPENER = re.compile(r" {0,3}(?:(`{3,})[^`]*$|(~{3,})|<!--(?!.*-->))")
+_HEADING = re.compile(r"(#{1,6})[ \t]+(.*)")
+RULE = re.compile(r"-{3,}$")
+
+
+class Outline:
+    """Lines are counted as they were read, whatever has been inserted since."""
+
+    def __init__(self, data: bytes, eol: str) -> None:
+        """`eol` is for a file that has no line yet."""
+        whole = text.decode(data)
+        self._bom = text.BOM * whole.startswith(text.BOM)
+        self._raw = text.split_lines(whole.removeprefix(text.BOM))
+        self._eol = text.line_end(self._raw) if self._raw else eol
+        self._added: dict[int, list[str]] = {}
+        self.lines = [line.rstrip() for line in self._raw]
+        closers = (n for n, line in enumerate(self.lines) if n and line == "---")
+        self.body = next(closers, -1) + 1 if self.lines[:1] == ["---"] else 0
+        # The frontmatter, fenced code and comments are blank here.
+        self.visible = [""] * self.body + _without_code(self.lines[self.body :])
+        found = ((n, _HEADING.match(line)) for n, line in enumerate(self.visible) if line.startswith("#"))
+        self._headings = {n: (len(match[1]), match[2]) for n, match in found if match}
+
+    @property
+    def whole(self) -> range:
+        return range(len(self.lines))
+
+    def headings(self, level: int, pattern: str, within: range | None = None) -> list[int]:
+        """Those whose text starts with the pattern, after any emoji."""
+        wanted = re.compile(rf"\W*(?:{pattern})", re.I)
+        return [
+            n
+            for n, (depth, title) in self._headings.items()
+            if depth == level and (within is None or n in within) and wanted.match(title)
+        ]
+
+    def section(self, heading: int) -> range:
+        level = self._headings[heading][0]
+        later = (n for n, (depth, _) in self._headings.items() if n > heading and depth <= level)
+        return range(heading, next(later, len(self.lines)))
+
+    def end_of(self, section: range) -> int:
+        """The place after a section's last text, above any blank lines and rules."""
+        texts = (n for n in reversed(section) if self.lines[n] and (n < self.body or not RULE.match(self.lines[n])))
+        return next(texts, section.start - 1) + 1
+
+    def insert(self, place: int, lines: Sequence[str]) -> None:
+        self._added.setdefault(place, []).extend(lines)
+
+    def insert_block(self, place: int, lines: Sequence[str]) -> None:
+        """With a blank line on each side that needs one."""
+        above = place > 0 and bool(self.lines[place - 1])
+        below = place < len(self.lines) and bool(self.lines[place])
+        self.insert(place, [""] * above + [*lines] + [""] * below)
+
+    def overwrite(self, line: int, span: tuple[int, int], new: str) -> None:
+        self._raw[line] = self._raw[line][: span[0]] + new + self._raw[line][span[1] :]
+
+    def remove(self, line: int) -> None:
+        self._raw[line] = ""
+
+    def data(self) -> bytes:
+        parts = list(self._raw)
+        if len(parts) in self._added and parts and parts[-1] and not parts[-1].endswith(("\r", "\n")):
+            parts[-1] += self._eol
+        for place in sorted(self._added, reverse=True):
+            parts[place:place] = [line + self._eol for line in self._added[place]]
+        return (self._bom + "".join(parts)).encode()
+
+
+def _without_code(lines: list[str]) -> list[str]:
+    """A fence or comment that is never closed is a slip, and hides nothing."""
+    visible = list(lines)
+    start, closer = 0, None
+    for n, line in enumerate(lines):
+        if closer:
+            if closer.search(line):
+                visible[start : n + 1], closer = [""] * (n + 1 - start), None
+        elif opened := _OPENER.match(line):
+            fence = opened[1] or opened[2]
+            start, closer = n, re.compile(rf"^ {{0,3}}{fence[0]}{{{len(fence)},}}$" if fence else "-->")
+    return visible
