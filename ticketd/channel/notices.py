@@ -2,11 +2,18 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
 
 from ticketd.channel import told
+from ticketd.errors import BadInput
 from ticketd.protocol import names
 from ticketd.protocol.model import Order, Question
+from ticketd.protocol.text import printable, summary
 from ticketd.store.home import Home
+
+_QUOTES = 5
+_QUOTE_CHARS = 300
 
 REASONS = {
     "escalated": "{order} {refs} needs your decision.",
@@ -33,4 +40,28 @@ def tell_user(home: Home, reason: str, order: Order, questions: Sequence[Questio
         return False
     text = REASONS[reason].format(order=order.id, refs=names.refs([each.number for each in fresh]))
     logging.getLogger("ticketd").info("notice: %s", text)
+    if urls := home.settings.texts("notifyUrl"):
+        from ticketd.channel import courier
+
+        courier.dispatch(home, urls, order.id, "\n".join([text, *_quotes(home, fresh)]), trouble_path(home))
     return True
+
+
+def _quotes(home: Home, questions: Sequence[Question]) -> list[str]:
+    """A question's text leaves the machine only if the user has clearly said that it may."""
+    with suppress(BadInput):
+        if home.settings.flag("notifyText", False):
+            return [f"{each.ref}: {printable(summary(each.asked.text, _QUOTE_CHARS))}" for each in questions[:_QUOTES]]
+    return []
+
+
+def trouble_path(home: Home) -> Path:
+    """Says why the last notice did not arrive, until one does."""
+    return home.state_dir / "notice-failed"
+
+
+def trouble(home: Home) -> list[str]:
+    with suppress(OSError):
+        if home.settings.texts("notifyUrl"):
+            return trouble_path(home).read_text("utf-8", "replace").splitlines()
+    return []
