@@ -1,6 +1,7 @@
 """Whether a standing preference may answer a question. Every door asks this one function."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
@@ -22,6 +23,7 @@ _DESTRUCTIVE = "|".join(
         r"\b(?:overwrit|overwrote|shred|nuk(?:e|ing)|tear.?down|decommission)",
         r"\b(?:drop(?:s|ped|ping)?|dropdb|prun(?:e|es|ing)|rm|rmdir|rmtree|unlink|mkfs|flush(?:all|db))\b",
         r"\b(?:force[ -]?push|hard[ -]reset|reset\s+--hard)",
+        r"\bforc\w{1,5}\b[^\n]{0,20}\bpush|\bpush\w{0,3}\b[^\n]{0,30}\bforc(?:e|ibly)",
         r"\bpush\w{0,3}\b[^\n]{0,60}(?:\s-\w{0,3}f\b|--force|--mirror|\s\+\w|\s:\w)",
         r"\bgit\s[^\n]{0,60}?\b(?:restore|clean|reset|rebase|filter-\w+|stash\s+clear|branch\s+-d)\b",
         r"\bcheckout\b[^\n]{0,60}?\s(?:--(?:\s|$)|\.(?!\w)|-f\b|--force)|\brewrit\w*[^\n]{0,30}history",
@@ -48,6 +50,7 @@ def is_one_way(asked: Asked) -> bool:
     texts = [asked.text, asked.detail, asked.why, asked.impact]
     texts += [text for option in asked.options for text in (option.label, option.description)]
     words = "\n".join(" ".join(text.replace("_", " ").split()) for text in texts if text)
+    words = unicodedata.normalize("NFKC", words)  # A Chinese keyboard may type commands in full-width letters.
     reserved = asked.kind in (Kind.SCOPE, Kind.IRREVERSIBLE, Kind.PUBLISH)
     return reserved or re.search(_DESTRUCTIVE, words, re.I | re.A) is not None
 
