@@ -1,11 +1,12 @@
 """`inbox` and `watch`."""
 
+import sys
 from datetime import datetime
 
 import click
 
 from ticketd.cli import cards, output
-from ticketd.cli.arguments import current_home, for_option, json_option
+from ticketd.cli.arguments import current_home, for_option, json_option, on_terminal
 from ticketd.ops import inbox as reading
 from ticketd.protocol import text, views
 from ticketd.protocol.model import Status
@@ -17,9 +18,10 @@ from ticketd.protocol.model import Status
 )
 @click.option("--wait", "and_wait", is_flag=True, help="If there is none, wait for one.")
 @for_option
+@click.option("--list", "only_list", is_flag=True, help="Only print them, even on a terminal.")
 @json_option
-def inbox(to: str | None, and_wait: bool, seconds: float | None, as_json: bool) -> int:
-    """Show the questions that wait for an answer.
+def inbox(to: str | None, and_wait: bool, seconds: float | None, only_list: bool, as_json: bool) -> int:
+    """Show the questions that wait. On a terminal, answer them by key.
 
     \b
     Example:
@@ -33,6 +35,11 @@ def inbox(to: str | None, and_wait: bool, seconds: float | None, as_json: bool) 
         output.json([each.to_json() for each in found.pending])
     elif not found.pending:
         output.say("No question is waiting.")
+    # Some hosts give an agent's commands a terminal, and nobody would press a key there.
+    elif on_terminal() and sys.stdout.isatty() and not only_list and home.role not in ("tower", "worker"):
+        from ticketd.cli import answering
+
+        answering.run(home, to, lambda each: card(each, home.now()))
     else:
         for each in found.pending:
             card(each, home.now())
