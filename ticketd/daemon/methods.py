@@ -3,15 +3,19 @@
 import asyncio
 import logging
 import os
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ticketd import __version__
+from ticketd.agents.bat import texts
+from ticketd.agents.bat.board import Board
 from ticketd.channel import client, told, wire
 from ticketd.errors import BadInput, Refused, TicketdError, bad_input
 from ticketd.ops import ask
 from ticketd.ops.leases import Key
-from ticketd.protocol import names, vocabulary
+from ticketd.protocol import names, transitions, vocabulary
 from ticketd.protocol.model import Order
 from ticketd.store import history
 from ticketd.store.checkout import OrderFile
@@ -23,6 +27,12 @@ if TYPE_CHECKING:
 log = logging.getLogger("ticketd")
 
 Params = dict[str, Any]
+T = TypeVar("T")
+
+
+@cache
+def _board(_: "Server") -> Board:
+    return Board()
 
 
 class Connection:
@@ -62,6 +72,11 @@ class Connection:
             "register": self._register,
             "wait": self._wait,
             "notify": self._notify,
+            "bat-ask": self._bat_ask,
+            "bat-look": self._bat_look,
+            "bat-cancel": self._bat_cancel,
+            "bat-answer": self._bat_answer,
+            "bat-list": self._bat_list,
         }
         try:
             request = wire.decode(line)
@@ -122,6 +137,40 @@ class Connection:
         order = Order(_order_id(params), None, None, language)
         return {"woke": self.server.waker.submit(self.server.home, order, event, [f"{event} {os.urandom(8).hex()}"])}
 
+    async def _bat_ask(self, params: Params) -> wire.Message:
+        """`register`, for a Control Tower worker: one question, which gets an id and an expiry."""
+        server = self.server
+        post = texts.posted(_given(params, "given", str), _optional(params, "minutes", int))
+        file, order = await asyncio.to_thread(self._committed, params | {"questions": [post.number]}, strict=True)
+        transitions.require_running(order)
+        terminal = _given(params, "terminal", str)
+        entry = await asyncio.to_thread(_board(server).add, server.home, file, order.id, post, terminal)
+        self._grant(file, order, [post.number])
+        if params.get("wake") is not False and order.unsettled:
+            # Such a Tower answers only what is listed or marked, so each registration is news to it.
+            keys = [entry.id, *(told.woken_key(order, question) for question in order.unsettled)]
+            language = params["language"] if params.get("language") in vocabulary.LANGUAGES else order.language
+            server.waker.submit(server.home, replace(order, language=language), "question", keys)
+        log.info("bat-ask %s Q-%d", order.id, post.number)
+        server.changed(order.id)
+        return entry.listed()
+
+    async def _bat_look(self, params: Params) -> wire.Message:
+        hold = min(_optional(params, "hold", float) or 0, texts.MOST_WAIT_MS / 1000)
+        asked = _given(params, "id", str), _optional(params, "terminal", str)
+        return await asyncio.to_thread(_board(self.server).look, self.server.home, *asked, hold)
+
+    async def _bat_cancel(self, params: Params) -> wire.Message:
+        asked = _given(params, "id", str), _optional(params, "terminal", str)
+        return await asyncio.to_thread(_board(self.server).cancel, self.server.home, *asked)
+
+    async def _bat_answer(self, params: Params) -> wire.Message:
+        given = _given(params, "id", str), _optional(params, "choice", int), _given(params, "text", str)
+        return await asyncio.to_thread(_board(self.server).answer, self.server.home, *given)
+
+    async def _bat_list(self, _: Params) -> wire.Message:
+        return {"questions": await asyncio.to_thread(_board(self.server).listing, self.server.home)}
+
     def _hold(self, keys: list[Key]) -> None:
         self.server.leases.hold(keys)
         self.server.leases.let_go(self.held)
@@ -154,6 +203,16 @@ class Connection:
         in_head = history.committed(file, history.open_history(file.checkout.root))
         known = in_head and all(in_head.find(number) for number in numbers)
         return file, ask.require_committed(file, in_head if in_head and known else file.read(), in_head, numbers)
+
+
+def _given(params: Params, name: str, kind: type[T]) -> T:
+    if not isinstance(value := params.get(name), kind):
+        raise bad_input(f"`{name}` is missing, or is not of type {kind.__name__}.")
+    return value
+
+
+def _optional(params: Params, name: str, kind: type[T]) -> T | None:
+    return None if params.get(name) is None else _given(params, name, kind)
 
 
 def _order_id(params: Params) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from ticketd.agents.mcp.schemas import WAIT_SECONDS
@@ -62,13 +62,19 @@ class Call:
 
 
 @dataclass(frozen=True)
-class Tool:
+class Listed:
     name: str
     description: str
     takes: Json
     gives: Json
+    read_only: bool = field(default=False, kw_only=True)
+
+
+@dataclass(frozen=True)
+class Tool(Listed):
+    """A tool that is one operation, with nothing to ask of the client."""
+
     run: Callable[[Call], Json]
-    read_only: bool = False
 
 
 def checked(name: str, schema: Json, arguments: Json) -> Json:
@@ -107,7 +113,7 @@ def failure(error: TicketdError, offered: tuple[str, ...]) -> Json:
         return {"error": error.to_json() | {"hint": "The MCP server itself must run outside the sandbox."}}
     hint = error.hint
     commands = re.findall(r"ticketd (\w+)", hint)
-    if all(each in offered for each in commands) and "the user, who can run" not in hint:
+    if all(each in offered for each in commands) and "can run" not in hint:
         hint = re.sub(r"([Rr])un: ticketd (\w+)( (?=\S))?", _as_tool, hint)
         for pattern, wording in _WORDING.items():
             hint = re.sub(pattern, wording, hint)

@@ -10,13 +10,13 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from ticketd import __version__
-from ticketd.agents.mcp import call, names, tower, worker
+from ticketd.agents.mcp import bat, call, grill, names, tower, worker
 from ticketd.agents.mcp.session import Session
 from ticketd.errors import GitFailure, Refused, TicketdError, bad_input
 from ticketd.protocol import limits
 from ticketd.protocol.views import Json
 
-_TOOLS = {tool.name: tool for tool in (*worker.TOOLS, *tower.TOOLS)}
+_TOOLS: dict[str, call.Listed] = {tool.name: tool for tool in (*worker.TOOLS, *tower.TOOLS, grill.TOOL, *bat.TOOLS)}
 _ABOUT = "ticketd keeps questions and answers in work orders: Markdown files in git, which these tools commit for you."
 _INSTRUCTIONS = {
     "worker": "As a worker: nobody may be watching your terminal, so put a choice that you cannot make to the Tower "
@@ -27,14 +27,15 @@ _INSTRUCTIONS = {
 
 
 def build(session: Session, role: str | None) -> Server[Any]:
-    offered = tuple(each for each in names.tools_for(role) if each in _TOOLS)
+    offered = names.tools_for(role)
+    interviewer = grill.Interviewer(session)
 
     async def list_tools(_: ServerRequestContext[Any], __: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[_listed(_TOOLS[name]) for name in offered])
 
     async def call_tool(
         context: ServerRequestContext[Any], params: types.CallToolRequestParams
-    ) -> types.CallToolResult:
+    ) -> types.CallToolResult | types.InputRequiredResult:
         try:
             if params.name not in offered:
                 hint = f"The tools are: {', '.join(offered)}."
@@ -45,7 +46,10 @@ def build(session: Session, role: str | None) -> Server[Any]:
             size = len(json.dumps(params.arguments, ensure_ascii=False).encode(errors="replace"))
             limits.check("The request", size, limits.REQUEST_BYTES, "bytes")
             arguments = call.checked(tool.name, tool.takes, params.arguments or {})
-            return _result(await session.run(tool.run, arguments))
+            if isinstance(tool, call.Tool):
+                return _result(await session.run(tool.run, arguments))
+            found = await interviewer.grill(context, arguments, params.input_responses)
+            return _result(found) if isinstance(found, dict) else found
         except OSError as failure:
             error: TicketdError = GitFailure(
                 "io-failed", f"{failure.filename or 'A file'}: {failure.strerror or failure}."
@@ -64,7 +68,7 @@ def build(session: Session, role: str | None) -> Server[Any]:
     )
 
 
-def _listed(tool: call.Tool) -> types.Tool:
+def _listed(tool: call.Listed) -> types.Tool:
     hints = types.ToolAnnotations(read_only_hint=tool.read_only, destructive_hint=False, open_world_hint=False)
     return types.Tool(
         name=tool.name,

@@ -6,7 +6,7 @@ from ticketd.agents.mcp import schemas
 from ticketd.agents.mcp.call import Call, Tool
 from ticketd.agents.mcp.schemas import ORDER, REF, WAIT_SECONDS, array, of, one_of, record, seconds, shape, text
 from ticketd.errors import bad_input
-from ticketd.ops import ask, decide, orders, wait
+from ticketd.ops import ask, decide, inbox, orders, wait
 from ticketd.ops.result import Outcome, Result
 from ticketd.protocol import inputs, names, views
 from ticketd.protocol.model import Kind, Status, Verdict
@@ -105,9 +105,10 @@ def _finish(call: Call) -> Json:
 
 
 def _show(call: Call) -> Json:
-    file = call.home.locate(call.order)
-    order = file.read()
-    return {"order": order.id, **views.question(order.question(call.number))} if call.get("ref") else file.view(order)
+    file, order, warnings = inbox.read_order(call.home, call.order)
+    view = {"order": order.id, **views.question(order.question(call.number))} if call.get("ref") else file.view(order)
+    # The agent may be in another worktree, whose copy of the order is stale.
+    return view | {"file": str(file.path), "warnings": warnings}
 
 
 TOOLS = (

@@ -1,0 +1,2 @@
+// The launcher tells the two helpers apart by the script's name.
+import "./bat-notify.mjs";
