@@ -36,7 +36,8 @@ def _lengthen_history(root, commits):
     stream = []
     for number in range(2, commits + 2):
         data = f"{order(number)}\nA note.\n".encode()
-        head = f"commit refs/heads/main\ncommitter bench <bench@example.invalid> {1_700_000_000 + number} +0000\ndata 4\nEdit\n"
+        committer = f"bench <bench@example.invalid> {1_700_000_000 + number} +0000"
+        head = f"commit refs/heads/main\ncommitter {committer}\ndata 4\nEdit\n"
         parent = "from refs/heads/main^0\n" if number == 2 else ""
         stream.append(
             f"{head}{parent}M 100644 inline workorders/T{number:04}-order.md\ndata {len(data)}\n".encode() + data

@@ -34,6 +34,7 @@ _COMMANDS = {
         "hook": "hook",
         "bat-env": "bat",
         "remote": "remote",
+        "completion": "install",
     },
 }
 _MODULES = {name: module for group in _COMMANDS.values() for name, module in group.items()}
