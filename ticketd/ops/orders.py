@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from ticketd.channel import told
 from ticketd.errors import bad_input
-from ticketd.ops import announce, remote, roles
+from ticketd.ops import announce, roles
 from ticketd.protocol import inputs, limits, names, transitions, views
 from ticketd.protocol.model import By, Order, Status
-from ticketd.store import orders
+from ticketd.store import new_order, orders
 from ticketd.store.checkout import OrderFile
 from ticketd.store.home import Home
 
@@ -34,9 +34,7 @@ def new(home: Home, title: str, body: str = "", timeout: int | None = None) -> D
     title = inputs.required(title, "The title", limits.TITLE_CHARS)
     if timeout is not None and not 0 <= timeout <= limits.TIMEOUT_MINUTES:
         raise bad_input(f"The timeout must be from 0 to {limits.TIMEOUT_MINUTES} minutes.")
-    file = remote.create_once(
-        home, repr((title, body, timeout)), lambda: orders.create(home, title, body.strip("\n"), timeout)
-    )
+    file = new_order.create(home, title, body.strip("\n"), timeout)
     return Done(file, file.read(), list(home.main.config.warnings))
 
 

@@ -1,14 +1,11 @@
 """Many machines: setting the remote up, its state, and keeping reads fresh. Without one, all of this is idle."""
 
 import time
-import zlib
-from collections.abc import Callable
 from datetime import datetime
 
 from ticketd.errors import GitFailure, Refused, bad_input
 from ticketd.protocol import views
-from ticketd.store import files, git
-from ticketd.store.checkout import OrderFile
+from ticketd.store import git
 from ticketd.store.home import Home
 from ticketd.store.settings import Remote
 
@@ -37,27 +34,6 @@ def synchronise(home: Home) -> None:
         from ticketd.store.remote import sync
 
         sync.synchronise(home, remote)
-
-
-def create_once(home: Home, request: str, create: Callable[[], OrderFile]) -> OrderFile:
-    """Two orders may be alike, so only this machine can know that a `new` repeats one whose reply was lost."""
-    if home.settings.remote is None:
-        return create()
-    from ticketd.store.remote.branch import contains
-
-    memo, root = home.state_dir / f"unconfirmed-{zlib.crc32(request.encode()):08x}", home.main.root
-    if commit := (files.read(memo) or b"").decode():
-        synchronise(home)
-        memo.unlink(missing_ok=True)
-        if contains(root, "HEAD", commit):
-            added = git.fields(git.run(root, "diff-tree", "-r", "-z", "--name-only", "--no-commit-id", commit))
-            return home.main.file(added[0].rpartition("/")[2])
-    try:
-        return create()
-    except GitFailure as error:
-        if "commit" in error.data:
-            files.save_state(memo, error.data["commit"].encode())
-        raise
 
 
 def warnings(home: Home) -> list[str]:

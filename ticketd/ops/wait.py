@@ -13,7 +13,7 @@ from ticketd.ops.result import Outcome, Result, covered, outcome
 from ticketd.protocol import chain_moves, names, transitions
 from ticketd.protocol.effective import only
 from ticketd.protocol.model import Order, Question, Receipt, State, Status
-from ticketd.store import files, history, orders
+from ticketd.store import commit, files, history, orders
 from ticketd.store.checkout import OrderFile
 from ticketd.store.home import Home
 
@@ -218,7 +218,8 @@ class _Waiter:
             return [] if order.status == Status.BLOCKED else only(Receipt, transitions.receive(order, numbers))
 
         stale_flag = self.order.flagged and not self.order.unsettled and transitions.flag(self.order)
-        if receive(self.order, None) or (stale_flag and self.order.status != Status.BLOCKED):
+        to_tidy = (stale_flag and self.order.status != Status.BLOCKED) or commit.was_interrupted(self.file.checkout)
+        if receive(self.order, None) or to_tidy:
             try:
                 change = orders.write(self.home, self.file, "receipt", "worker", receive)
             except (GitFailure, Refused) as error:

@@ -1,11 +1,13 @@
 """The state of a split chain, computed from the order's text by replaying the answers to its steps."""
 
+from bisect import bisect_left
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from enum import StrEnum
+from functools import cached_property
 
 from ticketd.protocol.effective import only
 from ticketd.protocol.model import Answer, Answered, By, Chain, Order, Question, Resumption, Verdict
-from ticketd.protocol.text import aware
 
 PLAIN_ASK_ITEMS = 4
 META_ABOVE_ITEMS = 6
@@ -58,7 +60,7 @@ class Progress:
             step_of(each).name == "0" and each.answer and each.answer.choices == ("B",) for each in self.holds.values()
         )
 
-    @property
+    @cached_property
     def keys(self) -> list[str]:
         return [item.key for item in self.chain.items]
 
@@ -106,19 +108,32 @@ def step_of(question: Question) -> Step:
 
 
 def progress(order: Order) -> list[Progress]:
-    return [_replay(order, chain) for chain in order.chains]
-
-
-def _replay(order: Order, chain: Chain) -> Progress:
-    steps = [each for each in order.questions if (each.asked.step or "").partition(".")[0] == chain.ref]
-    state = Progress(chain, steps, begun=len(chain.items) <= META_ABOVE_ITEMS)
+    if not (chains := order.chains):
+        return []
+    steps: dict[str, list[Question]] = {}
+    for question in order.questions:
+        steps.setdefault((question.asked.step or "").partition(".")[0], []).append(question)
     resumed = {(each.number, each.revision): each for each in only(Resumption, order.records)}
     lines = {(each.number, each.answer.revision): each for each in only(Answered, order.records)}
+    first = {chain.number: chain for chain in reversed(chains)}  # A second chain with its number would share its steps.
+    return [
+        _replay(chain, steps.get(chain.ref, []), resumed, lines) for chain in chains if first[chain.number] is chain
+    ]
+
+
+def _replay(
+    chain: Chain,
+    steps: list[Question],
+    resumed: dict[tuple[int, int], Resumption],
+    lines: dict[tuple[int, int], Answered],
+) -> Progress:
+    state = Progress(chain, steps, begun=len(chain.items) <= META_ABOVE_ITEMS)
+    times = sorted((_instant(each.asked.asked_at), each.number) for each in steps if each.asked.asked_at)
     events = []
     for question in steps:
         if answer := question.answer:
             revision = lines.get((question.number, answer.revision)) if answer.revision > 1 else None
-            place = (_moment(revision, steps), revision.line) if revision else (question.number, 0)
+            place = (_moment(revision, times), revision.line) if revision else (question.number, 0)
             events.append((place, question, answer))
     for (moment, _), question, answer in sorted(events, key=lambda event: event[0]):
         if answer.revision > 1:
@@ -129,12 +144,14 @@ def _replay(order: Order, chain: Chain) -> Progress:
     return state
 
 
-def _moment(revision: Answered, steps: list[Question]) -> int:
+def _instant(time: datetime) -> datetime:
+    return time if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+def _moment(revision: Answered, times: list[tuple[datetime, int]]) -> int:
     """The last question asked before a revision. One that was typed by hand may stand anywhere."""
-    at = revision.answer.at
-    times = ((each.number, each.asked.asked_at) for each in steps)
-    earlier = [number for number, asked in times if at and asked and aware(asked, at) < aware(at, asked)]
-    return max(revision.number, revision.after, *earlier)
+    earlier = bisect_left(times, (_instant(revision.answer.at), 0)) if revision.answer.at else 0
+    return max(revision.number, revision.after, times[earlier - 1][1] if earlier else 0)
 
 
 def _stop(state: Progress, question: Question, resumption: Resumption | None) -> None:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
+from functools import cached_property
 
 from ticketd.errors import BadInput
 
@@ -265,8 +266,12 @@ class Order:
     def chains(self) -> list[Chain]:
         return [record for record in self.records if isinstance(record, Chain)]
 
+    @cached_property
+    def _by_number(self) -> dict[int, Question]:
+        return {question.number: question for question in reversed(self.questions)}
+
     def find(self, number: int) -> Question | None:
-        return next((question for question in self.questions if question.number == number), None)
+        return self._by_number.get(number)
 
     def question(self, number: int) -> Question:
         if found := self.find(number):

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from os import devnull, urandom
+from pathlib import Path
 from typing import TypeVar
 
 from ticketd.errors import GitFailure, Refused
@@ -82,6 +83,15 @@ def exclusive(home: Home, checkout: Checkout) -> Iterator["Writer"]:
         raise GitFailure("git-failed", f"{where} cannot be written: {error.strerror}.") from None
 
 
+def _intent(checkout: Checkout) -> Path:
+    """Names the files and the message of a commit, from before the first rename until it is made."""
+    return checkout.git_dir / "ticketd" / "intent"
+
+
+def was_interrupted(checkout: Checkout) -> bool:
+    return _intent(checkout).exists()
+
+
 def pause(attempt: int) -> None:
     time.sleep(min(0.25, 0.01 * 2**attempt) * (0.5 + urandom(1)[0] / 256))
 
@@ -91,7 +101,7 @@ class Writer:
         self.home = home
         self.checkout = checkout
         self.held = held
-        self.intent = checkout.git_dir / "ticketd" / "intent"
+        self.intent = _intent(checkout)
 
     def recover(self) -> None:
         """Commits what a process that was killed after its rename has left."""
@@ -132,8 +142,12 @@ class Writer:
         except (OSError, GitFailure):
             self._undo(written)
             raise
-        self.intent.unlink(missing_ok=True)
-        return self._landed(committed[0], plan)
+        # The commit is made: from here on, a failure must not claim that nothing was written.
+        with suppress(OSError):
+            self.intent.unlink()
+        with suppress(GitFailure):
+            return self._landed(committed[0], plan)
+        return True
 
     def _undo(self, written: list[FileEdit]) -> None:
         for edit in reversed(written):
@@ -197,7 +211,7 @@ class Writer:
         name = f"HEAD:{edit.path}"
         if GitProgram(self.checkout.root).blobs([name])[0] == edit.new:
             return True
-        data = git.attempt(self.checkout.root, "cat-file", "--filters", name).stdout
+        data = git.run(self.checkout.root, "cat-file", "--filters", name)
         return same_text(data, edit.new) or plan.survives(data)
 
 

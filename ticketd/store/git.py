@@ -59,6 +59,14 @@ def run(cwd: Path, *args: str, stdin: bytes = b"", env: Mapping[str, str] = {}) 
     return done.stdout
 
 
+def query(cwd: Path, *args: str) -> bytes:
+    """For a command that exits with 1 to say "none". A failure must not pass for that."""
+    done = attempt(cwd, *args)
+    if done.returncode not in (0, 1):
+        raise failure(done)
+    return done.stdout
+
+
 def text(cwd: Path, *args: str) -> str:
     return os.fsdecode(run(cwd, *args)).removesuffix("\n")
 

@@ -43,6 +43,12 @@ class Lock:
         """For a child that must keep the lock held if this process is killed."""
         return () if sys.platform == "win32" else (self.fd,)
 
+    def write(self, data: bytes) -> None:
+        os.ftruncate(self.fd, 0)
+        os.lseek(self.fd, 0, os.SEEK_SET)
+        os.write(self.fd, data)
+        os.lseek(self.fd, 0, os.SEEK_SET)
+
     def release(self) -> None:
         # Closing alone would leave it held by anything long-lived that git has started.
         _drop(self.fd)

@@ -26,7 +26,7 @@ class Settings:
 
     @classmethod
     def read(cls, cwd: Path) -> "Settings":
-        found = git.fields(git.attempt(cwd, "config", "-z", "--get-regexp", r"^ticketd\.").stdout)
+        found = git.fields(git.query(cwd, "config", "-z", "--get-regexp", r"^ticketd\."))
         parts = (each.removeprefix("ticketd.").partition("\n") for each in found)
         return cls(tuple((name, value if newline else "true") for name, newline, value in parts))
 

@@ -109,7 +109,6 @@ class Branch:
                 return False
         except GitFailure as error:
             if error.code != "remote-unreachable" or not self._arrived(commit):
-                error.data["commit"] = commit
                 raise
         self.follow(commit, ours=True)
         return True
