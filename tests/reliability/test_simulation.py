@@ -1,0 +1,67 @@
+import pytest
+
+from tests.reliability.simulation import Broken, simulate
+from ticketd.channel import wakeup
+from ticketd.channel.wakeup import Notification
+from ticketd.ops import wait
+from ticketd.protocol import answers
+from ticketd.store import commit, files
+
+
+def test_the_promises_hold_and_every_move_is_made():
+    happened = simulate(range(80))
+    moves = (
+        "ask answer revise escalate withdraw split resume hand_answer hand_noise time forget renew start finish woken"
+    )
+    assert [each for each in (*moves.split(), "wait blocked", "wait answered") if not happened[each]] == []
+
+
+def test_the_promises_hold_on_real_git():
+    assert simulate(range(100, 104), real_git=True)["answer"] > 0
+
+
+def answers_stay_uncommitted(patch):
+    real = commit.Writer.commit
+    patch.setattr(commit.Writer, "commit", lambda self, paths, text: "Event: answer" in text or real(self, paths, text))
+    patch.setattr(commit.Writer, "_landed", lambda *_: True)
+
+
+def the_tower_is_woken_first(patch):
+    real = commit.Writer.commit
+
+    def wake_then_commit(self, paths, text):
+        if "Event: ask" in text:
+            wakeup.wake(self.home, Notification("T0001", "question", "en"))
+        real(self, paths, text)
+
+    patch.setattr(commit.Writer, "commit", wake_then_commit)
+
+
+def a_placeholder_is_an_answer(patch):
+    patch.setattr(answers, "is_no_decision", lambda _: False)
+
+
+def only_the_daemon_keeps_deadlines(patch):
+    patch.setattr(wait._Waiter, "_apply_deadline", lambda _: None)
+
+
+def line_ends_are_tidied(patch):
+    real = files.replace
+    patch.setattr(files, "replace", lambda path, data, old: real(path, data.replace(b"\r\n", b"\n"), old))
+
+
+SABOTAGE = {
+    1: answers_stay_uncommitted,
+    2: the_tower_is_woken_first,
+    3: a_placeholder_is_an_answer,
+    4: only_the_daemon_keeps_deadlines,
+    5: line_ends_are_tidied,
+}
+
+
+@pytest.mark.parametrize("promise", SABOTAGE)
+def test_the_simulation_notices_each_promise_being_broken(promise, monkeypatch):
+    SABOTAGE[promise](monkeypatch)
+    with pytest.raises(Broken) as broken:
+        simulate(range(80))
+    assert broken.value.promise == promise
