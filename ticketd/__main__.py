@@ -2,13 +2,18 @@
 
 import os
 import sys
-from typing import NoReturn
 
 
-def main() -> NoReturn:
-    from ticketd.cli.main import run
+def main() -> None:
+    # An agent host calls `hook` around every tool, and takes click's exit code 2 as a veto.
+    if sys.argv[1:2] == ["hook"] and not {"-h", "--help"} & set(sys.argv):
+        from ticketd.agents.hooks.entry import handle
 
-    code = run(sys.argv[1:])
+        code = handle(sys.argv[2:])
+    else:
+        from ticketd.cli.main import run
+
+        code = run(sys.argv[1:])
     try:
         sys.stdout.flush()
         sys.stderr.flush()

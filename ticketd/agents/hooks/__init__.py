@@ -1,0 +1,1 @@
+"""`ticketd hook`: what an agent host calls around its tools and turns."""
