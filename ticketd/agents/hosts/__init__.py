@@ -1,0 +1,1 @@
+"""Setting agent hosts up to use ticketd, checking that, and undoing it."""
