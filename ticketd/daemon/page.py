@@ -1,8 +1,14 @@
-"""The daemon's side of the answer page: its port, its link, and following the settings."""
+"""The daemon's side of the answer page: its port, its link, and following the settings.
 
+The port is opened at once, but the web libraries are loaded only when a browser first connects.
+"""
+
+import asyncio
+import importlib
 import logging
 import os
 import socket
+from collections.abc import Callable
 
 from ticketd.channel import wire
 from ticketd.daemon import port
@@ -10,21 +16,26 @@ from ticketd.errors import TicketdError
 from ticketd.ops import page
 from ticketd.store import files
 from ticketd.store.home import Home
+from ticketd.web.news import News
 
 log = logging.getLogger("ticketd")
 
 
 class Page:
-    def __init__(self) -> None:
+    def __init__(self, home: Callable[[], Home]) -> None:
+        """`home` gives the repository with its latest settings."""
         self.url: str | None = None
+        self.news = News()
+        self._home = home
+        self._serving: asyncio.Task[None] | None = None
         self._site: page.Site | None = None
         self._listener: socket.socket | None = None
         self._trouble: str | None = None
         self._warned = False
 
-    async def follow(self, home: Home) -> None:
+    async def follow(self) -> None:
         """Serves what the settings now ask for. After a failure, each call tries again."""
-        site, trouble = None, None
+        home, site, trouble = self._home(), None, None
         try:
             site = page.site(home)
         except TicketdError as error:
@@ -39,12 +50,30 @@ class Page:
                 cause = os.strerror(number) if number > 0 else "no such host"
                 where = f"{site.host}:{site.port}" if site.port else site.host
                 trouble = f"{where}: {cause}. Change ticketd.webHost or ticketd.webPort."
-        self._report(home, trouble and f"The answer page cannot be served. {trouble}")
+        if self.url or not self._listener:
+            self._report(home, trouble and f"The answer page cannot be served. {trouble}")
 
     def _open(self, home: Home, site: page.Site) -> None:
         self._site, self._listener = site, port.listen(home, site)
         self.url = port.url_of(site, self._listener)
         log.info("the answer page is at %s", self.url)
+        self.news = News()
+        asyncio.get_running_loop().add_reader(self._listener, self._first_visit, site, self._listener)
+
+    def _first_visit(self, site: page.Site, listener: socket.socket) -> None:
+        asyncio.get_running_loop().remove_reader(listener)
+        self._serving = asyncio.create_task(self._serve(site, listener, self.news))
+
+    async def _serve(self, site: page.Site, listener: socket.socket, news: News) -> None:
+        try:
+            await asyncio.to_thread(importlib.import_module, "ticketd.web.server")
+            from ticketd.web import server
+
+            await server.serve(listener, self._home, site, news)
+        except Exception as error:  # The timers and the socket matter more than the page.
+            listener.close()
+            self.url = None
+            self._report(self._home(), f"The answer page has failed ({error!r}). Install ticketd again.")
 
     def _report(self, home: Home, trouble: str | None) -> None:
         if trouble and trouble != self._trouble:
@@ -59,6 +88,10 @@ class Page:
         return {"url": self.url and f"{self.url}#{order_id}", "warnings": warnings}
 
     async def close(self) -> None:
-        if self._listener:
+        self.news.end()
+        if self._serving:
+            await self._serving
+        elif self._listener:
+            asyncio.get_running_loop().remove_reader(self._listener)
             self._listener.close()
-        self.url = self._site = self._listener = None
+        self.url = self._site = self._listener = self._serving = None

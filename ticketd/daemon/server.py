@@ -52,7 +52,7 @@ class Server:
     def __init__(self, home: Home, address: wire.Address, held: lock.Lock) -> None:
         self.address = address
         self.held = held
-        self.page = Page()
+        self.page = Page(lambda: self.home)
         self.connections: set[Connection] = set()
         self.leases = Leases(lambda: home.clock().timestamp())
         self.waker = Waker(on_outcome=lambda: self._from_thread(None))
@@ -61,6 +61,7 @@ class Server:
         self._stopping = asyncio.Event()
         self._stale = True
         self._last_trouble = ""
+        self._lapsed: set[tuple[object, object]] = set()
 
     @property
     def home(self) -> Home:
@@ -76,6 +77,7 @@ class Server:
 
     def changed(self, order_id: str | None) -> None:
         self._nudge({order_id})
+        self.page.news.tell()
         self._stale = True
         self._wanted.set()
 
@@ -103,7 +105,7 @@ class Server:
         told.forget_old(self.home)
         await asyncio.to_thread(_warm_up)
         self._watcher = Watcher(self._from_thread)
-        await self.page.follow(self.home)
+        await self.page.follow()
         await self._listen()
         log.info(
             "ticketd %s serves %s (pid %d, socket %s)", __version__, self.home.root, os.getpid(), self.address.socket
@@ -121,6 +123,8 @@ class Server:
             self._listener.close()
             for connection in self.connections:
                 connection.writer.close()
+            for task in tasks:
+                task.cancel()
             await self.page.close()
 
     async def _listen(self) -> None:
@@ -174,8 +178,10 @@ class Server:
             scan, self._stale = self._stale or time.monotonic() >= rescan_at, False
             changed, due, cost = await asyncio.to_thread(self._round, scan)
             self._nudge(changed)
+            if self._lapses_changed() or changed:
+                self.page.news.tell()
             if scan:
-                await self.page.follow(self.home)
+                await self.page.follow()
                 rescan_at = time.monotonic() + min(120, max(_RESCAN_SECONDS, _IDLE_SHARE * cost))
             await asyncio.sleep(min(1, max(0.02, _BUSY_SHARE * cost)))
             rest = min(
@@ -183,6 +189,13 @@ class Server:
             )
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._wanted.wait(), max(0, rest))
+
+    def _lapses_changed(self) -> bool:
+        before = self._lapsed
+        with suppress(TicketdError):
+            leases = self.leases.report(self.home.settings.lease_seconds)
+            self._lapsed = {(each["order"], each["question"]) for each in leases if each["lapsed"]}
+        return self._lapsed != before
 
     def _round(self, scan: bool) -> tuple[set[str], float | None, float]:
         """The orders that changed, when the next timer is due, and the processor time that this took."""

@@ -1,0 +1,36 @@
+// What the server put in the page, and the one way to call it.
+
+const given = JSON.parse(document.getElementById("given").textContent);
+
+export const repository = given.repository;
+export const $ = (selector, within = document) => within.querySelector(selector);
+export const $$ = (selector, within = document) => [...within.querySelectorAll(selector)];
+
+export function t(name, ...values) {
+  return given.phrases[name].replace(/\{(\d)\}/g, (_, index) => values[index]);
+}
+
+// Setting the same text again would have a screen reader repeat it.
+export function setText(element, text) {
+  if (element.textContent !== text) element.textContent = text;
+}
+
+export const explain = (error) => `${error.message} ${error.hint ?? ""}`.trim();
+
+// Throws the server's error, or one whose code is "unreachable".
+export async function call(name, request, seconds = 90) {
+  let reply;
+  try {
+    const response = await fetch(`api/${name}`, {
+      method: "POST",
+      headers: { "Content-Type": "application/json" },
+      body: JSON.stringify(request),
+      signal: AbortSignal.timeout(seconds * 1000),
+    });
+    reply = await response.json();
+  } catch {
+    throw { code: "unreachable", message: t("unreachable") };
+  }
+  if (reply.error) throw reply.error;
+  return reply;
+}

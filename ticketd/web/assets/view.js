@@ -1,0 +1,141 @@
+// Which view is shown, and keeping it the same as the server's.
+
+import { keyOf, openCards, paint } from "./cards.js";
+import * as drafts from "./drafts.js";
+import { $, $$, call, explain, repository, setText, t } from "./given.js";
+import { arrange, morph, parse } from "./morph.js";
+import { paintTimes, setClock } from "./times.js";
+
+const LINGER_SECONDS = 30;
+const blocks = $("#blocks");
+const drawn = new Map(); // A block's key gives its element and hash.
+const lingering = new Map(); // Questions that the inbox has shown, and since when they have been settled.
+let place;
+let queue = Promise.resolve();
+let queued = false;
+let count = null;
+
+export const currentView = () => place.view;
+
+// #inbox, #history, #orders, #order/ID, #order/ID/NUMBER, or the link of a question: #ID.
+export function go() {
+  const [first, order = "", number] = location.hash.slice(1).split("/");
+  const view = ["history", "orders", "order"].includes(first) ? first : "inbox";
+  const linked = view === "inbox" && first !== "inbox" ? first.toUpperCase() : "";
+  place = { view, order, number, linked, pages: 1, arriving: true };
+  lingering.clear();
+  $("#search").value = "";
+  return refresh();
+}
+
+export function showMore(pages = place.pages + 1) {
+  place.pages = pages;
+  return refresh();
+}
+
+export const letGo = (key) => lingering.delete(key);
+
+// One request at a time. The promise is for one that begins after this call.
+export function refresh() {
+  if (!queued) {
+    queued = true;
+    queue = queue.then(look, look);
+  }
+  return queue;
+}
+
+async function look() {
+  queued = false;
+  const asked = place;
+  const request = { view: asked.view, order: asked.order, pages: asked.pages, search: $("#search").value };
+  request.shown = [...lingering.keys()];
+  request.drafts = drafts.questions();
+  request.have = [...drawn.values()].map((each) => each.hash);
+  let problem = null;
+  try {
+    const reply = await call("view", request, 30);
+    setClock(reply.now);
+    if (asked === place) draw(reply.blocks, request.shown);
+    showCount(reply.count);
+  } catch (error) {
+    if (!error.code || error instanceof Error) throw error;
+    problem = error;
+  }
+  $("#signed-out").hidden = problem?.code !== "no-token";
+  $("#trouble").hidden = !problem || ["no-token", "unreachable"].includes(problem.code);
+  if (problem) setText($("#trouble"), explain(problem));
+  dispatchEvent(new CustomEvent("looked", { detail: { count, reached: problem?.code !== "unreachable" } }));
+}
+
+export function showCount(open) {
+  if (count !== null && open > count) setText($("#spoken"), t("arrived", open));
+  count = open;
+  document.title = `${open ? `(${open}) ` : ""}${repository.name} · ticketd`;
+  setText($("#count"), String(open));
+  $("#count").hidden = !open;
+}
+
+function draw(listed, requested) {
+  // What is being worked on keeps its place on the screen, whatever appears above it.
+  const anchor = blocks.contains(document.activeElement) ? document.activeElement : null;
+  const before = anchor?.getBoundingClientRect().top;
+  const previous = new Map(drawn);
+  drawn.clear();
+  for (const { key, hash, html } of listed) {
+    let element = previous.get(key)?.element;
+    if (html !== null) {
+      const fresh = parse(html);
+      element = element ? morph(element, fresh) : fresh;
+      paint(element);
+      paintTimes(element);
+    }
+    drawn.set(key, { element, hash });
+  }
+  arrange(blocks, [...drawn.values()].map((each) => each.element));
+  blocks.setAttribute("aria-busy", "false");
+  for (const card of place.view === "inbox" ? $$(".card", blocks) : []) {
+    const key = keyOf(card);
+    if (!["answered", "withdrawn"].includes(card.dataset.state) && card.dataset.mode !== "closed") lingering.set(key, null);
+    else if (lingering.get(key) === null && requested.includes(key)) lingering.set(key, Date.now());
+  }
+  if (place.arriving) arrive();
+  else if (anchor?.isConnected && before > 0 && before < innerHeight) scrollBy(0, anchor.getBoundingClientRect().top - before);
+}
+
+function arrive() {
+  const { view, order, number, linked } = place;
+  place.arriving = false;
+  document.body.dataset.view = view;
+  setText($("#title"), t(view));
+  $("#search").hidden = !["history", "orders"].includes(view);
+  for (const link of $$(".bar nav a")) {
+    link.setAttribute("aria-current", link.hash === `#${view === "order" ? "orders" : view}` ? "page" : "false");
+  }
+  scrollTo(0, 0);
+  const own = $$("form", blocks).filter((form) => form.dataset.order === linked);
+  if (linked && !own.length) return location.replace(`#order/${linked}`);
+  if (linked) focusOn(own.flatMap((form) => $$(".card, button", form))[0], true);
+  else if (number) focusOn(document.getElementById(`q-${order}-${number}`), true);
+  else if (view === "inbox") openCards(blocks)[0]?.focus({ preventScroll: true });
+}
+
+export function focusOn(element, toTop = false) {
+  if (!element) return;
+  element.focus({ preventScroll: true });
+  // A whole batch is better in view than one of its cards, if it fits.
+  const panel = element.closest(".panel");
+  const target = panel && panel.offsetHeight < innerHeight - 100 ? panel : element;
+  target.scrollIntoView({ block: toTop || target.offsetHeight > innerHeight - 100 ? "start" : "nearest" });
+}
+
+export const repaint = () => [...blocks.children].forEach(paint);
+
+// An answer from elsewhere stays long enough to be seen, and for as long as it is being looked at.
+setInterval(() => {
+  for (const [key, since] of lingering) {
+    if (!since) continue;
+    const watched = $(`.card[data-draft="${CSS.escape(key)}"]:is(:hover, :focus-within:not(:focus), [data-ui-details])`);
+    if (watched || document.hidden) lingering.set(key, Date.now());
+    else if (Date.now() - since > LINGER_SECONDS * 1000 && letGo(key)) refresh();
+  }
+}, 2000);

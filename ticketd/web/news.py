@@ -1,0 +1,39 @@
+"""Tells open pages to look again. A nudge carries nothing, so a page that misses some loses nothing."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import suppress
+
+_PING_SECONDS = 15
+_LEAST_GAP_SECONDS = 0.02
+
+
+class News:
+    def __init__(self) -> None:
+        self.ended = asyncio.Event()
+        self.cost = 0.0  # Of the last look, in seconds. A large repository is looked at less often.
+        self._readers: set[asyncio.Event] = set()
+
+    def tell(self) -> None:
+        for reader in self._readers:
+            reader.set()
+
+    def end(self) -> None:
+        self.ended.set()
+        self.tell()
+
+    async def events(self) -> AsyncIterator[str]:
+        """Server-sent events. The first is a nudge: anything may have happened while the page was away."""
+        fresh = asyncio.Event()
+        fresh.set()
+        self._readers.add(fresh)
+        try:
+            while not self.ended.is_set():
+                word = "changed" if fresh.is_set() else "ping"
+                fresh.clear()
+                yield f"data: {word}\n\n"
+                await asyncio.sleep(min(1, max(_LEAST_GAP_SECONDS, self.cost)))
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(fresh.wait(), _PING_SECONDS)
+        finally:
+            self._readers.discard(fresh)
