@@ -90,7 +90,7 @@ class Page:
     async def close(self) -> None:
         self.news.end()
         if self._serving:
-            await self._serving
+            await asyncio.wait([self._serving])
         elif self._listener:
             asyncio.get_running_loop().remove_reader(self._listener)
             self._listener.close()

@@ -24,7 +24,7 @@ from ticketd.store.home import Home
 from ticketd.web import forms, render, words
 from ticketd.web.board import Board, Wish
 from ticketd.web.forms import field, texts
-from ticketd.web.guard import Guard
+from ticketd.web.guard import Guard, refusal
 from ticketd.web.news import News
 
 _STATUS_OF_EXIT = {2: 400, 3: 409, 6: 503}
@@ -63,6 +63,11 @@ def _json(value: Json, status: int = 200) -> Response:
 def _failure(_: Request, error: Exception) -> Response:
     assert isinstance(error, TicketdError)
     return _json({"error": error.to_json()}, 413 if error.code == "too-large" else _STATUS_OF_EXIT[error.exit_code])
+
+
+def _bug(_: Request, error: Exception) -> Response:
+    message = f"ticketd has failed ({type(error).__name__})."
+    return refusal(500, "bug", message, "The daemon's log says where. In a terminal, run: ticketd inbox")
 
 
 def application(home: Callable[[], Home], site: page.Site, news: News) -> ASGIApp:
@@ -114,4 +119,4 @@ def application(home: Callable[[], Home], site: page.Site, news: News) -> ASGIAp
         write("resume", _resume),
         Mount("/assets", StaticFiles(directory=Path(__file__).with_name("assets"))),
     ]
-    return Guard(Starlette(routes=routes, exception_handlers={TicketdError: _failure}), home, site)
+    return Guard(Starlette(routes=routes, exception_handlers={TicketdError: _failure, Exception: _bug}), home, site)

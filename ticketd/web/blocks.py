@@ -10,7 +10,7 @@ from ticketd.ops.inbox import Pending
 from ticketd.protocol import chain, chain_steps, config, transitions
 from ticketd.protocol.chain import Stage
 from ticketd.protocol.effective import contenders, only
-from ticketd.protocol.model import Answer, Answered, Chain, Order, Question, Record, State, Status, Verdict
+from ticketd.protocol.model import Answer, Answered, Chain, Order, Question, Record, State, Status, Verdict, Withdrawal
 
 _SCALE_LABEL_CHARS = 3
 _SCALE_OPTIONS = 11
@@ -75,6 +75,7 @@ class Card:
     due: datetime | None
     lapsed: bool
     earlier: tuple[tuple[str, Question], ...]
+    withdrawn_because: str
     hold: str | None  # The letter of a step's Hold option.
 
     @property
@@ -87,6 +88,10 @@ class Card:
         options = self.question.asked.options
         short = all(len(each.label) <= _SCALE_LABEL_CHARS and not each.description for each in options)
         return short and len(options) <= _SCALE_OPTIONS and not self.question.asked.step
+
+    @property
+    def rating(self) -> bool:
+        return self.scale and all(each.label.isdecimal() for each in self.question.asked.options)
 
 
 @dataclass(frozen=True)
@@ -191,6 +196,7 @@ def _card(order: Order, question: Question, records: list[Record], pending: Pend
         pending.due if pending and order.status == Status.IN_PROGRESS and _has_time(pending) else None,
         bool(pending and pending.lapsed),
         pending.earlier if pending else (),
+        next((each.text for each in only(Withdrawal, records)), ""),
         next((each.letter for each in question.asked.options if question.asked.step and each.label == hold), None),
     )
 

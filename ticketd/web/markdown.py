@@ -14,7 +14,8 @@ from ticketd.protocol import header, limits, text
 _HEADINGS = {"h1": "h4", "h2": "h4", "h3": "h5"}  # Below the page's own.
 _SCHEMES = re.compile(r"(?i)https?://|mailto:")
 
-_BLOCKS = MarkdownIt("js-default", {"breaks": True, "maxNesting": limits.NESTING * 3})
+# A line such as "[A]: yes" would vanish as a link's definition.
+_BLOCKS = MarkdownIt("js-default", {"breaks": True, "maxNesting": limits.NESTING * 3}).disable("reference")
 # A label such as __init__.py or *.csv must read as it was written.
 _CODE_ONLY = MarkdownIt("zero").enable("backticks")
 

@@ -30,9 +30,9 @@ async function write(form, errorPlace, name, request, done) {
   } catch (error) {
     cards.showError(errorPlace, explain(error));
   }
+  form.removeAttribute("data-ui-busy");
   await refresh();
   repaint();
-  form.removeAttribute("data-ui-busy");
 }
 
 function complain(holders) {
@@ -48,7 +48,8 @@ function settler(form, sending, phrase) {
   return ({ answered, refused }) => {
     for (const [card, draft] of sent) {
       const error = refused[cards.numberOf(card)];
-      if (error && !SHOWN_BY_THE_CARD.includes(error.code)) cards.showError(card, explain(error));
+      // A hint is about the command line.
+      if (error && !SHOWN_BY_THE_CARD.includes(error.code)) cards.showError(card, error.message);
       if (!answered.includes(cards.numberOf(card))) continue;
       if (drafts.get(cards.keyOf(card)) === draft) drafts.drop(cards.keyOf(card));
       letGo(cards.keyOf(card));
@@ -65,6 +66,7 @@ async function thenMoveOn(form, action) {
   await action;
   const active = document.activeElement;
   if (active !== document.body && !form.contains(active)) return;
+  if (active.closest("[data-ui-draft]") || $("footer > .error", form).textContent) return;
   const left = form.isConnected && ($(".card[data-ui-draft]", form) ?? cards.openCards(form)[0] ?? $('[data-do="resume"]', form));
   const next = () => later.filter((each) => each.isConnected).flatMap(cards.openCards)[0] ?? cards.openCards(document)[0];
   focusOn(left || (currentView() === "inbox" ? next() : (active.closest(".card") ?? $(".card", form))));

@@ -3,6 +3,8 @@
 import * as drafts from "./drafts.js";
 import { $, $$, setText, t } from "./given.js";
 
+const READING_MS = 700;
+
 export const keyOf = (holder) => holder.dataset.draft;
 export const numberOf = (holder) => Number(keyOf(holder).split("/")[1]);
 export const isCard = (element) => element.classList.contains("card");
@@ -77,7 +79,14 @@ function paintCard(card, draft) {
   const inputs = $$("input", card);
   for (const input of inputs) input.checked = letters.includes(input.value);
   card.toggleAttribute("data-ui-chosen", letters.length > 0);
-  setText($(':scope > [data-part="notice"]', card), notice(card, draft));
+  const [place, words] = [$(':scope > [data-part="notice"]', card), notice(card, draft)];
+  const offer = $('[data-do="send-revision"]', card);
+  if (offer && words && words !== place.textContent) {
+    // A click that was meant for Send must not overrule an answer that has not been read.
+    offer.disabled = true;
+    setTimeout(() => (offer.disabled = false), READING_MS);
+  }
+  setText(place, words);
   $('[data-do="details"]', card)?.setAttribute("aria-expanded", card.hasAttribute("data-ui-details"));
   const own = !inputs.length || letters.includes("");
   setText($(".field label", card), t(own ? "your-answer" : letters.length ? "note-optional" : "note-or-answer"));

@@ -32,7 +32,11 @@ function choose(card, key, now) {
 
 function enter(form, card, force) {
   if (form.classList.contains("stalled")) return renew(form);
-  if (card && card.dataset.mode !== "open") return isEditable(card) ? sendRevision(card) : $('[data-do="revise"]', card)?.click();
+  if (card && card.dataset.mode !== "open") {
+    if (!isEditable(card)) return $('[data-do="revise"]', card)?.click();
+    // After a lost race, this Enter may have been meant for the first answer. It takes another to revise.
+    return $('[data-part="notice"]', card).textContent ? $('[data-do="send-revision"]', card).focus() : sendRevision(card);
+  }
   const open = openCards(form);
   const next = card && !force && open.slice(open.indexOf(card) + 1).find((each) => !isFilled(each));
   return next ? focusOn(next) : sendBatch(form);

@@ -33,7 +33,6 @@ export function connect() {
   source.onmessage = (event) => {
     clearTimeout(timer);
     timer = setTimeout(() => (lost(), refresh()), SILENT_SECONDS * 1000);
-    pause = 0.25;
     if (event.data === "changed" || !$("#trouble").hidden) refresh();
     else tabs.postMessage({});
   };
@@ -46,7 +45,9 @@ export function connect() {
 addEventListener("looked", ({ detail }) => {
   if (!detail.reached) return source ? lost() : showOffline(true);
   showOffline(false);
-  if (source) tabs.postMessage({ count: detail.count });
+  if (source?.readyState !== EventSource.OPEN) return;
+  pause = 0.25;
+  tabs.postMessage({ count: detail.count });
 });
 
 tabs.onmessage = ({ data }) => {

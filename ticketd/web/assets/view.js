@@ -14,6 +14,7 @@ let place;
 let queue = Promise.resolve();
 let queued = false;
 let count = null;
+let changes = 0; // A reply that was asked for before the latest of these is out of date.
 
 export const currentView = () => place.view;
 
@@ -33,7 +34,11 @@ export function showMore(pages = place.pages + 1) {
   return refresh();
 }
 
-export const letGo = (key) => lingering.delete(key);
+export function letGo(key) {
+  lingering.delete(key);
+  changes += 1;
+  refresh();
+}
 
 // One request at a time. The promise is for one that begins after this call.
 export function refresh() {
@@ -46,7 +51,7 @@ export function refresh() {
 
 async function look() {
   queued = false;
-  const asked = place;
+  const [asked, known] = [place, changes];
   const request = { view: asked.view, order: asked.order, pages: asked.pages, search: $("#search").value };
   request.shown = [...lingering.keys()];
   request.drafts = drafts.questions();
@@ -55,7 +60,7 @@ async function look() {
   try {
     const reply = await call("view", request, 30);
     setClock(reply.now);
-    if (asked === place) draw(reply.blocks, request.shown);
+    if (asked === place && known === changes) draw(reply.blocks);
     showCount(reply.count);
   } catch (error) {
     if (!error.code || error instanceof Error) throw error;
@@ -63,7 +68,7 @@ async function look() {
   }
   $("#signed-out").hidden = problem?.code !== "no-token";
   $("#trouble").hidden = !problem || ["no-token", "unreachable"].includes(problem.code);
-  if (problem) setText($("#trouble"), explain(problem));
+  setText($("#trouble"), $("#trouble").hidden ? "" : explain(problem));
   dispatchEvent(new CustomEvent("looked", { detail: { count, reached: problem?.code !== "unreachable" } }));
 }
 
@@ -75,7 +80,7 @@ export function showCount(open) {
   $("#count").hidden = !open;
 }
 
-function draw(listed, requested) {
+function draw(listed) {
   // What is being worked on keeps its place on the screen, whatever appears above it.
   const anchor = blocks.contains(document.activeElement) ? document.activeElement : null;
   const before = anchor?.getBoundingClientRect().top;
@@ -83,6 +88,11 @@ function draw(listed, requested) {
   drawn.clear();
   for (const { key, hash, html } of listed) {
     let element = previous.get(key)?.element;
+    // Until its own write has been confirmed, a form would take that answer for somebody else's.
+    if (element?.hasAttribute("data-ui-busy")) {
+      drawn.set(key, previous.get(key));
+      continue;
+    }
     if (html !== null) {
       const fresh = parse(html);
       element = element ? morph(element, fresh) : fresh;
@@ -95,8 +105,10 @@ function draw(listed, requested) {
   blocks.setAttribute("aria-busy", "false");
   for (const card of place.view === "inbox" ? $$(".card", blocks) : []) {
     const key = keyOf(card);
-    if (!["answered", "withdrawn"].includes(card.dataset.state) && card.dataset.mode !== "closed") lingering.set(key, null);
-    else if (lingering.get(key) === null && requested.includes(key)) lingering.set(key, Date.now());
+    const waits = card.dataset.state !== "answered" && card.dataset.mode !== "closed";
+    // What comes and goes while the tab is out of sight does not pile up.
+    if (waits && !document.hidden) lingering.set(key, null);
+    else if (!waits && lingering.get(key) === null) lingering.set(key, Date.now());
   }
   if (place.arriving) arrive();
   else if (anchor?.isConnected && before > 0 && before < innerHeight) scrollBy(0, anchor.getBoundingClientRect().top - before);
@@ -136,6 +148,6 @@ setInterval(() => {
     if (!since) continue;
     const watched = $(`.card[data-draft="${CSS.escape(key)}"]:is(:hover, :focus-within:not(:focus), [data-ui-details])`);
     if (watched || document.hidden) lingering.set(key, Date.now());
-    else if (Date.now() - since > LINGER_SECONDS * 1000 && letGo(key)) refresh();
+    else if (Date.now() - since > LINGER_SECONDS * 1000) letGo(key);
   }
 }, 2000);

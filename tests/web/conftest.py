@@ -1,0 +1,75 @@
+import http.client
+import json
+from urllib.parse import urlsplit
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support import program
+from ticketd.ops import page as page_ops
+
+expect.set_options(timeout=30_000)
+
+
+# Not the whole session's: Playwright keeps an event loop running in this thread.
+@pytest.fixture(scope="package")
+def browser():
+    with sync_playwright() as playwright:
+        chromium = playwright.chromium.launch(
+            executable_path=program("chromium"), args=["--disable-background-networking"]
+        )
+        yield chromium
+        chromium.close()
+
+
+class Site:
+    """A repository's daemon, and plain HTTP requests to its page."""
+
+    def __init__(self, repo):
+        self.daemon = repo.start_daemon()
+        self.url = page_ops.address(repo.home())
+        self.token = page_ops.token(repo.home())
+        self.cookie = f"ticketd-{page_ops.repository_id(repo.home())}={self.token}"
+        self.port = int((repo.home().state_dir / "web-port").read_text())
+
+    def request(self, path, body=None, **headers):
+        """A header that is None is left out."""
+        usual = {"Cookie": self.cookie, "Origin": f"http://127.0.0.1:{self.port}"}
+        sent = {name: value for name, value in (usual | headers).items() if value is not None}
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=30)
+        data = body if body is None or isinstance(body, bytes) else json.dumps(body)
+        connection.request("GET" if body is None else "POST", path, data, sent)
+        response = connection.getresponse()
+        response.text = response.read().decode()
+        connection.close()
+        return response
+
+
+@pytest.fixture
+def site(repo):
+    repo.new()
+    return Site(repo)
+
+
+@pytest.fixture
+def visit(browser, site):
+    """Opens the page in a new browser profile. A script error, or a request to anywhere else, fails the test."""
+    contexts, faults = [], []
+
+    def visit(fragment="", signed_in=True, **options):
+        contexts.append(browser.new_context(**{"locale": "en-US", **options}))
+        page = contexts[-1].new_page()
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
+        page.on("request", lambda sent: urlsplit(sent.url).hostname == "127.0.0.1" or faults.append(sent.url))
+        page.goto(page_ops.link(site.url, site.token, fragment) if signed_in else f"{site.url}#{fragment}")
+        if signed_in:
+            expect(page.locator("#blocks")).to_have_attribute("aria-busy", "false")
+        return page
+
+    yield visit
+    for context in contexts:
+        context.close()
+    assert not faults
+    assert "Traceback" not in site.daemon.printed(2)
+    assert " page: " not in site.daemon.printed(2)
