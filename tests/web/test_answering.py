@@ -66,9 +66,9 @@ def test_every_one_of_many_options_has_its_keys(repo, visit):
     repo.ask(questions={"question": "Which?", "options": [f"Region {number}" for number in range(30)], "multi": True})
     page = visit()
     expect(page.get_by_role("checkbox")).to_have_count(31)
-    page.evaluate(
-        "for (const key of 'ab') document.activeElement.dispatchEvent(new KeyboardEvent('keydown', {key, bubbles: true}))"
-    )  # noqa: E501
+    # In one go: on a busy machine, two real keys might not be quick enough.
+    page.evaluate("""for (const key of "ab")
+        document.activeElement.dispatchEvent(new KeyboardEvent("keydown", {key, bubbles: true}))""")
     page.keyboard.press("Enter")
     expect(card(page)).to_have_count(0)
     assert said(repo)[1] == "Region 27"
