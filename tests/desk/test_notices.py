@@ -21,7 +21,7 @@ def test_an_escalation_is_told_once_and_only_the_user_answers(service, either):
     relayed = either.json("answer T0001 Q-1 B --by user", env={"TICKETD_ROLE": "tower"})
     assert (relayed["answer"]["by"], relayed["answer"]["relayed"]) == ("user", True)
     assert "; relayed; user)" in either.git("show", "HEAD:workorders/_decision-log.md")
-    link = f"{page}#T0001" if page else "Run: ticketd show T0001"
+    link = f"{page}#T0001" if either.daemon else "Run: ticketd show T0001"
     assert service.heard(either, 1) == [f"T0001 Q-1 needs your decision.\n{link}"]
     assert "ledger" not in str(service.notices) and "half" not in str(service.notices)
 

@@ -74,6 +74,14 @@ def test_a_menu_or_a_draft_is_left_alone(agent, repo, screen, why):
     assert "T0001" not in agent.screen
 
 
+def test_a_list_in_the_conversation_is_no_menu(agent, repo):
+    repo.config(tmuxPane=agent.start(agent.agent, "> 1. Do this\\n  2. Then that\\n\\n> "))
+    agent.listening()
+    agent.shows("Then that")
+    assert wake(repo) is None
+    assert until(agent.typed) == ["T0001 question"]
+
+
 def test_a_pane_that_is_not_there_is_not_replaced_by_another(agent, repo):
     agent.start(agent.agent)
     agent.listening()

@@ -26,6 +26,7 @@ _STATES = {
 _FACTS = (*_STATES, "pane_id", "pane_pid", "cursor_x", "cursor_y", "pane_current_command")
 _MENU = re.compile(r"[\s│]*[❯›●>]\s+\d+\.\s")
 _MENU_ITEM = re.compile(r"[\s│❯›●>]*\d+\.\s")
+_PROMPT = re.compile(r"[\s│]*[❯›>]\s*")
 _DRAFT = re.compile(r"[\s│]*[❯›>]\s+\S|.*[\[(]y(?:es)?/no?[\])]", re.I)
 
 
@@ -118,7 +119,10 @@ def _behind_shell(pane_pid: int) -> list[str]:
 
 def _require_empty_prompt(screen: list[str], column: int, row: int) -> None:
     """In a menu, an ID's digits and Enter would choose. After a draft, Enter would send the draft."""
-    if any(map(_MENU.match, screen)) and sum(bool(_MENU_ITEM.match(line)) for line in screen) > 1:
+    line = "".join(screen[row : row + 1])
+    # With the cursor at an empty prompt, a numbered list is only part of the conversation.
+    at_prompt = _PROMPT.fullmatch(line[:column]) and not _MENU_ITEM.match(line)
+    if not at_prompt and any(map(_MENU.match, screen)) and sum(bool(_MENU_ITEM.match(each)) for each in screen) > 1:
         raise _Unfit("shows a menu")
-    if any(_DRAFT.match(line[:column]) for line in screen[row : row + 1]):
+    if _DRAFT.match(line[:column]):
         raise _Unfit("has unsent text or a question at its prompt")

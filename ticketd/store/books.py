@@ -25,6 +25,7 @@ class Booking:
     edits: list[FileEdit] = field(default_factory=list)
     trailer: str = ""  # Keeps a number taken, even if its entry is deleted or never committed.
     warnings: list[str] = field(default_factory=list)
+    dirty: list[str] = field(default_factory=list)  # The books that someone has uncommitted changes in.
 
     def skip(self, path: str, why: str) -> None:
         self.warnings.append(f"Nothing was entered in {path}. {why}")
@@ -112,4 +113,4 @@ def _taken_elsewhere(checkout: Checkout) -> list[int]:
 def _add(booking: Booking, book: _Book, new: bytes) -> None:
     booking.edits.append(FileEdit(book.path, book.old, new, book.commit))
     if book.dirty:
-        booking.warnings.append(f"{book.path} has uncommitted changes, so its new entry is not committed either.")
+        booking.dirty.append(book.path)

@@ -93,7 +93,9 @@ def _plans(home: Home, change: Change, old: bytes, new: bytes, message: str) -> 
             booking = books.enter(file.checkout, entries, change.now, "\r\n" if b"\r\n" in old else "\n")
             edits += booking.edits
             message += booking.trailer
-            change = replace(change, warnings=(*change.warnings, *booking.warnings))
+            dirty = [] if home.settings.remote else booking.dirty  # A push takes them along.
+            left = (f"{path} has uncommitted changes, so its new entry is not committed either." for path in dirty)
+            change = replace(change, warnings=(*change.warnings, *booking.warnings, *left))
     return [*plans, Plan(edits, message, survives)], change
 
 
