@@ -282,9 +282,18 @@ class Episode:
 
 
 def _remembering(function):
-    """For a pure parser, which a step calls again and again with the same lines."""
-    cached = lru_cache(maxsize=16)(function)
-    return lambda first, *rest: cached(first if isinstance(first, str) else tuple(first), *rest)
+    """For a pure parser, which a step calls again and again with the same text."""
+    known = {}
+
+    def remembered(first, *rest):
+        key = (tuple(first) if isinstance(first, list) else getattr(first, "text", first), *rest)
+        if key not in known:
+            if len(known) > 16:
+                del known[next(iter(known))]
+            known[key] = function(first, *rest)
+        return known[key]
+
+    return remembered
 
 
 def simulate(seeds, real_git=False):
@@ -295,7 +304,7 @@ def simulate(seeds, real_git=False):
             stack.enter_context(tempfile.TemporaryDirectory(dir="/dev/shm" if Path("/dev/shm").is_dir() else None))
         )
         stack.enter_context(patch.object(client, "connect", lambda home: None))
-        for module, name in ((blocks, "parse"), (header, "load_yaml")):
+        for module, name in ((blocks, "parse"), (header, "load_yaml"), (read, "_records")):
             stack.enter_context(patch.object(module, name, _remembering(getattr(module, name))))
         for seed in seeds:
             episode = Episode(seed, scratch.resolve() / str(seed), real_git)

@@ -1,7 +1,7 @@
 """Everything that follows a commit: waking the Tower, telling the user, and the fallback to BLOCKED."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ticketd.channel import client, notices, told, wakeup
 from ticketd.channel.client import Link, Lost
@@ -74,7 +74,9 @@ def through_file(home: Home, file: OrderFile, delivery: Delivery) -> None:
         return
     delivery.warnings.append(f"The Tower could not be woken: {failure}.")
     try:
-        delivery.order = fall_back(home, file, [each.number for each in order.unsettled], "wake-failed").order
+        change = fall_back(home, file, [each.number for each in order.unsettled], "wake-failed")
+        delivery.order = change.order
+        delivery.warnings += change.warnings
     except GitFailure as error:
         delivery.warnings.append(f"{order.id} could not be set to BLOCKED: {error}")
 
@@ -83,8 +85,7 @@ def fall_back(home: Home, file: OrderFile, numbers: Sequence[int], cause: str, r
     change = orders.write(
         home, file, "fallback", role, lambda order, at: transitions.fall_back(order, numbers, cause, at)
     )
-    changed(home, change)
-    return change
+    return replace(change, warnings=tuple(changed(home, change)))
 
 
 def changed(home: Home, change: Change) -> list[str]:

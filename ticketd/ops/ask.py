@@ -93,7 +93,7 @@ def _put(
         order, numbers = change.order, numbers_in(change.order)
         if outcome(order, numbers) == Outcome.PENDING:
             delivery = announce.questions(home, file, order, link)
-            delivery.warnings += [*change.warnings, *remote.warnings(home)]
+            delivery.warnings[:0] = [*change.warnings, *remote.warnings(home)]
         else:
             delivery = announce.Delivery(order, "socket" if link else "file", warnings=announce.changed(home, change))
     order = delivery.order
@@ -148,7 +148,8 @@ def notify(home: Home, order_id: str) -> Result:
         and order.status == Status.IN_PROGRESS
         and not all(each.deadline for each in order.unsettled)
     ):
-        delivery = announce.Delivery(announce.fall_back(home, file, numbers, "no-wait").order)
+        change = announce.fall_back(home, file, numbers, "no-wait")
+        delivery = announce.Delivery(change.order, warnings=list(change.warnings))
     else:
         with announce.open_link(home) or nullcontext() as link:
             delivery = announce.questions(home, file, order, link)

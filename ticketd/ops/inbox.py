@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -137,7 +138,7 @@ def wait_for_inbox(
     until = time.monotonic() + (float("inf") if seconds is None else seconds)
     listing, notifications = Listing(home), feed.Reader(home)
     remote.refresh(home, now=True)
-    with feed.watching(home, comes_back=to != "user"):
+    with nullcontext() if to == "user" else feed.watching(home, comes_back=True):
         while True:
             started = time.monotonic()
             found = inbox(home.refreshed(), to, listing)

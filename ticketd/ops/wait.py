@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from ticketd.channel import notices, told
+from ticketd.channel import notices, told, wakeup
 from ticketd.channel.client import Link, Lost
 from ticketd.errors import BadInput, GitFailure, Refused
 from ticketd.ops import announce, remote
@@ -73,6 +73,7 @@ class _Waiter:
         self.order = file.read()
         for number in numbers:
             self.order.question(number)
+        self.saw_running = self.order.status == Status.IN_PROGRESS
         self.warnings: list[str] = []
         self.revisions: list[Question] = []
         self.link: Link | None = None
@@ -180,7 +181,9 @@ class _Waiter:
             late += [each.number for each in timed if transitions.deadline(self.order, each, at) is None]
         if late and self.order.status == Status.IN_PROGRESS:
             cause = "timeout" if at.timeout(self.order) or any(each.deadline for each in timed) else "no-wait"
-            self.order = announce.fall_back(self.home, self.file, late, cause).order
+            change = announce.fall_back(self.home, self.file, late, cause)
+            self.order, self.saw_running = change.order, not change.edits
+            self.warnings += change.warnings
 
     def _choose_channel(self) -> None:
         numbers = [question.number for question in self.waiting]
@@ -207,7 +210,7 @@ class _Waiter:
         delivery = announce.Delivery(change.order)
         if change.edits:  # Else another waiter was first, and notifies.
             announce.through_file(self.home, self.file, delivery)
-        self.order = delivery.order
+        self.order, self.saw_running = delivery.order, delivery.order.status == Status.IN_PROGRESS
         self.warnings += [*change.warnings, *delivery.warnings]
 
     def hand_over(self) -> Result:
@@ -217,6 +220,9 @@ class _Waiter:
             numbers = [question.number for question in covered(order, self.numbers)]
             return [] if order.status == Status.BLOCKED else only(Receipt, transitions.receive(order, numbers))
 
+        if self.saw_running and self.order.status == Status.BLOCKED and wakeup.needs_file_channel(self.home):
+            # The daemon was first at the deadline, and only this process can reach this Tower.
+            self.warnings += announce.tower(self.home, self.order, "help")
         stale_flag = self.order.flagged and not self.order.unsettled and transitions.flag(self.order)
         to_tidy = (stale_flag and self.order.status != Status.BLOCKED) or commit.was_interrupted(self.file.checkout)
         if receive(self.order, None) or to_tidy:
