@@ -73,8 +73,8 @@ def exchange(rng, data):
         before.renew_count,
     )
     if before.language == "zh-TW":
-        seen = list(linecheck.answer_lines(Document(after).lines).values())
-        assert (seen.count(first.number), seen.count(second.number)) == (1, 1)
+        mine = {each.line for each in order.records if each in (Answered(first.number, given), late)}
+        assert len(mine & set(linecheck.answer_lines(Document(after).lines))) == 2
     flagged = apply(after, SetField("status", "BLOCKED"), SetField("tower_question", "open"))
     cleared = apply(flagged.data, SetField("tower_question", None)).order
     assert (flagged.order.flagged, cleared.flagged, cleared.status) == (True, False, "BLOCKED")

@@ -23,11 +23,21 @@ from ticketd.protocol.model import (
     Withdrawal,
 )
 from ticketd.protocol.names import refs
-from ticketd.protocol.text import entity, escape, escape_code, escape_first, escape_tags, format_time, summary
+from ticketd.protocol.text import (
+    entity,
+    escape,
+    escape_code,
+    escape_first,
+    escape_tags,
+    format_time,
+    plain_spans,
+    summary,
+)
 from ticketd.protocol.vocabulary import ZH, spellings, word
 
 _BLANK = "_" * 8
 _INLINE_WIDTH = 100
+_FENCE = re.compile(r"(`{3,}+)[^`\t]*|(~{3,}+)[^\t]*")
 _DEEP_PREFIX = re.compile(r"[ \t>*+.)0-9-]{24}|.{0,24}\t.{0,24}\t")
 
 
@@ -42,12 +52,19 @@ def _title(text: str) -> str:
 
 
 def _quoted(text: str) -> list[str]:
+    """Tags stay as they are in code, for as long as it is certain where Markdown sees code."""
     lines = []
-    in_code = False
+    fence = ""
+    certain = all(plain_spans(line) or _FENCE.fullmatch(line) for line in text.split("\n"))
     for line in text.split("\n"):
-        fence = line.lstrip().startswith(("```", "~~~"))
-        escaped = escape_code(line) if in_code or fence else escape_tags(line)
-        in_code ^= fence
+        if fence and not line.lstrip().startswith(fence):
+            escaped = escape_code(line)
+        elif certain and (found := _FENCE.fullmatch(line)) and (not fence or line == fence):
+            fence = "" if fence else found[1] or found[2]
+            escaped = escape_code(line)
+        else:
+            certain = certain and not re.search("```|~~~", line)
+            fence, escaped = "", escape_tags(line, certain)
         lines.append(f"> {escape_first(escaped) if _DEEP_PREFIX.match(escaped) else escaped}" if line else ">")
     return lines
 
@@ -108,7 +125,11 @@ class Writer:
             return []
         other = f"[{asked.other}] {self.word('other')}{self.word(':')}{_BLANK}"
         inline = " / ".join([*(f"[{each.letter}] {escape(each.label)}" for each in asked.options), other])
-        short = self.language == ZH and len(inline) <= _INLINE_WIDTH
+        short = (
+            self.language == ZH
+            and len(inline) <= _INLINE_WIDTH
+            and all(plain_spans(each.label) for each in asked.options)
+        )
         if short and options.read(inline, []) == (asked.options, asked.other, None):
             return self._field("options", inline)
         lines = self._field("options", "")
@@ -174,7 +195,9 @@ class Writer:
                 return named("resumption", ", ".join(record.items), self._time(record.at), revision=record.revision)
             case Receipt(answer=answer):
                 by = spellings(answer.by, self.language)[-1] if answer.by else "?"
-                topic = re.sub("→|(?<=-)>", lambda found: entity(found[0]), escape(summary(asked.text)))
+                topic = summary(asked.text)
+                topic = escape(topic if plain_spans(topic) else topic.replace("`", ""))
+                topic = re.sub("→|(?<=-)>", lambda found: entity(found[0]), topic)
                 action = " → Action: 交給 Worker" if self.language == ZH else ""
                 handed = f"A{self._aside(by)}: {_decision(answer, escaped)}{action}"
                 return f"{_ref(record.number, answer.revision)}: {topic} → {handed}"

@@ -13,7 +13,8 @@ _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _ESCAPED = re.compile(r"<br>|&(?:lt|amp|#[0-9]{1,5});")
 _NAMED = {"<br>": "\n", "&lt;": "<", "&amp;": "&"}
 _INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufeff]")
-_CODE_OR_TAG = re.compile(r"(`[^`\n]*`)|<(?=[^\s=\d-])")
+_TAG = r"<(?=[^\s=\d-])"
+_SPAN = r"(?<!\\)`[^`\n]+`(?!`)"
 _TIME = re.compile(
     r"(\d{4})\s?[-/.年]\s?(\d\d?)\s?[-/.月]\s?(\d\d?)\s?日?[Tt,\s]{0,3}(?:約\s?)?(?:([上下])午\s?)?"
     r"(\d\d?)[:：](\d\d)(?:[:：](\d\d)(?:[.,]\d{1,9})?)?(?:\s?([AaPp])[Mm]\b)?"
@@ -49,8 +50,16 @@ def escape_code(text: str) -> str:
     return _INVISIBLE.sub(lambda found: entity(found[0]), text)
 
 
-def escape_tags(text: str) -> str:
-    return _CODE_OR_TAG.sub(lambda found: found[1] or "&lt;", escape_code(text))
+def plain_spans(text: str) -> bool:
+    """Whether every backtick is half of a simple code span. If not, Markdown may pair them otherwise."""
+    return "`" not in text or "`" not in re.sub(_SPAN, "", text)
+
+
+def escape_tags(text: str, spans: bool = True) -> str:
+    """With `spans`, tags in code spans are left as they are."""
+    if spans and "`" in text and plain_spans(text):
+        return re.sub(f"({_SPAN})|{_TAG}", lambda found: found[1] or "&lt;", escape_code(text))
+    return re.sub(_TAG, "&lt;", escape_code(text))
 
 
 def escape(text: str) -> str:
@@ -59,6 +68,8 @@ def escape(text: str) -> str:
 
 def escape_first(escaped: str) -> str:
     """Keeps escaped text from being read as syntax where it starts."""
+    if escaped.startswith("`"):  # Its code spans are about to be broken.
+        escaped = re.sub(f"(?!<br>){_TAG}", "&lt;", escaped)
     return escaped if escaped[:1] in "&<" or ord(escaped[0]) > 0xFFFF else entity(escaped[0]) + escaped[1:]
 
 
