@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from ticketd.cli.completing import order_ids
 from ticketd.errors import BadInput, bad_input
 from ticketd.protocol import limits, text
 from ticketd.store.home import Home, open_home
@@ -39,7 +40,7 @@ for_option = click.option(
     "--for", "seconds", metavar="SECONDS", type=amount(), help="Stop waiting after this long, with exit code 4."
 )
 by_option = click.option("--by", type=click.Choice(["tower", "user"], case_sensitive=False), help="Who decided.")
-id_argument = click.argument("order_id", metavar="ID")
+id_argument = click.argument("order_id", metavar="ID", shell_complete=order_ids)
 ref_argument = click.argument("ref", metavar="Q-n")
 
 

@@ -15,7 +15,7 @@ from ticketd.errors import GitFailure, TicketdError, bad_input
 # Heading in the help, then each command's module.
 _COMMANDS = {
     "Getting started": {"demo": "demo", "init": "install", "run": "run", "doctor": "install", "uninstall": "install"},
-    "Orders": {"new": "orders", "list": "reading", "show": "reading", "status": "status", "log": "history"},
+    "Orders": {"new": "orders", "list": "listing", "show": "show", "status": "status", "log": "history"},
     "For a worker": dict.fromkeys(
         ("start", "ask", "wait", "withdraw", "notify", "split", "resume", "finish"), "worker"
     ),

@@ -1,4 +1,4 @@
-"""Reading: the list of orders, one order, and the questions that wait for someone."""
+"""Reading: one order, and the questions that wait for someone."""
 
 import time
 from collections.abc import Callable
@@ -10,13 +10,15 @@ from pathlib import Path
 from ticketd.channel import client, feed
 from ticketd.errors import BadInput
 from ticketd.ops import remote
-from ticketd.protocol import config, metadata, read, transitions, views
+from ticketd.ops.listing import list_orders as list_orders
+from ticketd.protocol import config, transitions, views
 from ticketd.protocol.model import Order, Question
 from ticketd.protocol.situation import Situation
 from ticketd.store import files
 from ticketd.store.checkout import OrderFile, config_of
 from ticketd.store.home import Home
 from ticketd.store.listing import Listing, Row, with_committed
+from ticketd.store.listing import problems as problems
 
 _EARLIER_SHOWN = 5
 
@@ -56,18 +58,6 @@ class Inbox:
     warnings: list[str]
 
 
-def problems(rows: list[Row]) -> list[str]:
-    return [f"Left out: {row.problem}" for row in rows if row.problem]
-
-
-def list_orders(home: Home, status: str | None = None) -> tuple[list[views.Json], list[str]]:
-    warnings = remote.refresh(home, now=True)
-    rows = Listing(home).rows()
-    wanted = status and metadata.normal_status(status)
-    found = [row.heading for row in rows if row.heading and wanted in (None, row.heading["status"])]
-    return found, warnings + problems(rows)
-
-
 def read_order(home: Home, order_id: str) -> tuple[OrderFile, Order, list[str]]:
     warnings = remote.refresh(home, now=True)
     file = home.locate(order_id)
@@ -76,6 +66,8 @@ def read_order(home: Home, order_id: str) -> tuple[OrderFile, Order, list[str]]:
 
 def read_path(path: Path) -> tuple[Order, views.Json]:
     """Any file, in a repository or not."""
+    from ticketd.protocol import read
+
     data = files.read(path)
     if data is None:
         raise BadInput("no-such-order", f"There is no file {path}.")

@@ -2,9 +2,9 @@
 
 import time
 from datetime import datetime
+from typing import Any
 
 from ticketd.errors import GitFailure, Refused, bad_input
-from ticketd.protocol import views
 from ticketd.store import git
 from ticketd.store.home import Home
 from ticketd.store.settings import Remote
@@ -56,10 +56,10 @@ def warnings(home: Home) -> list[str]:
 
 
 def _time(moment: float | None) -> str | None:
-    return views.time(datetime.fromtimestamp(moment).astimezone()) if moment else None
+    return datetime.fromtimestamp(moment).astimezone().isoformat(timespec="seconds") if moment else None
 
 
-def status(home: Home, notes: tuple[str, ...] = ()) -> views.Json:
+def status(home: Home, notes: tuple[str, ...] = ()) -> dict[str, Any]:
     if (remote := home.settings.remote) is None:
         return {
             "enabled": False,
@@ -92,7 +92,7 @@ def status(home: Home, notes: tuple[str, ...] = ()) -> views.Json:
     }
 
 
-def setup(home: Home, remote: Remote) -> views.Json:
+def setup(home: Home, remote: Remote) -> dict[str, Any]:
     from ticketd.store.remote import transfer
 
     if remote.name not in git.text(home.root, "remote").splitlines():
@@ -114,7 +114,7 @@ def setup(home: Home, remote: Remote) -> views.Json:
     return status(home.refreshed(), tuple(notes))
 
 
-def off(home: Home) -> views.Json:
+def off(home: Home) -> dict[str, Any]:
     from ticketd.store.remote import hand_edits, transfer
 
     if (remote := home.settings.remote) is None:

@@ -6,13 +6,13 @@ from datetime import datetime
 
 from ticketd.channel import attention, notices
 from ticketd.ops import remote
-from ticketd.ops.inbox import committed_open, lapsed_leases, problems
+from ticketd.ops.inbox import committed_open, lapsed_leases
 from ticketd.protocol import chain, transitions, views
 from ticketd.protocol.model import FINISHED, Order, State, Status
 from ticketd.protocol.situation import Situation
 from ticketd.protocol.text import aware
 from ticketd.store.home import Home
-from ticketd.store.listing import Listing, Row, with_committed
+from ticketd.store.listing import Listing, Row, problems, with_committed
 
 _TURNS = ("user", "tower", "worker")
 

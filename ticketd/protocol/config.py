@@ -2,11 +2,13 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from ticketd.protocol import header, limits, text
-from ticketd.protocol.model import Order
+from ticketd.protocol import limits, text
 from ticketd.protocol.vocabulary import EN, ZH
+
+if TYPE_CHECKING:
+    from ticketd.protocol.model import Order
 
 FILE = "_tower-config.yaml"
 DEFAULT_TIMEOUT = 30
@@ -25,6 +27,8 @@ class Config:
 
 def values_of(data: bytes) -> dict[str, Any]:
     """Real files have their keys at the top, under `control-tower:`, or both."""
+    from ticketd.protocol import header
+
     values, _ = header.load_yaml(text.decode(data).removeprefix(text.BOM))
     nested = values.get("control-tower")
     merged = {**values, **(nested if isinstance(nested, dict) else {})}
@@ -75,7 +79,7 @@ def timeout_minutes(written: str | None, config: Config) -> int:
     return DEFAULT_TIMEOUT if found is None else found
 
 
-def warnings_for(order: Order, config: Config) -> list[str]:
+def warnings_for(order: "Order", config: Config) -> list[str]:
     own = []
     if order.timeout is not None and whole_number(order.timeout, 0, limits.TIMEOUT_MINUTES) is None:
         own = [

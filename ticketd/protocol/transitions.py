@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from ticketd.errors import Refused, bad_input
-from ticketd.protocol import answers, chain, inputs, limits, policy, views
+from ticketd.protocol import chain, inputs, limits, policy, views
 from ticketd.protocol.model import (
     FINISHED,
     SUCCEEDED,
@@ -333,6 +333,8 @@ def _same_answer(one: Answer, other: Answer) -> bool:
 
 
 def _answer_of(order: Order, asked: Asked, decision: Decision, now: datetime) -> Answer:
+    from ticketd.protocol import answers  # Its patterns take a while to compile, and the inbox needs none.
+
     name = f"{order.id} Q-{asked.number}"
     text = inputs.clean(decision.text, "The answer", min(limits.TEXT_CHARS, asked.max_length or limits.TEXT_CHARS))
     letters = {letter.upper() for letter in decision.letters}

@@ -4,13 +4,16 @@ import os
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING, Any
 
 from ticketd.errors import BadInput, Unreadable, bad_input
-from ticketd.protocol import config, names, read, views
+from ticketd.protocol import config, names
 from ticketd.protocol.config import Config
-from ticketd.protocol.model import Order
 from ticketd.protocol.vocabulary import EN, ZH
 from ticketd.store import files, git
+
+if TYPE_CHECKING:
+    from ticketd.protocol.model import Order
 
 CONTROL_TOWER_FOLDER = "_ct-workorders"
 ARCHIVE = "_archive/workorders"
@@ -35,6 +38,11 @@ def folder_in(root: Path, setting: str | None) -> str:
     return str(folder)
 
 
+def config_files(directory: Path) -> list[Path]:
+    """The team's, then this machine's in order of precedence."""
+    return [directory / config.FILE, *(Path(os.path.expanduser("~"), each) for each in _GLOBAL_CONFIGS)]
+
+
 def config_of(directory: Path) -> Config:
     """The protocol values for the orders in this directory."""
 
@@ -47,10 +55,8 @@ def config_of(directory: Path) -> Config:
                     raise error.within(str(path)) from None
         return {}
 
-    machine = values(*(Path(os.path.expanduser("~"), each) for each in _GLOBAL_CONFIGS))
-    return config.parse(
-        values(directory / config.FILE), machine, ZH if CONTROL_TOWER_FOLDER in directory.parts[-3:] else EN
-    )
+    team, *machine = config_files(directory)
+    return config.parse(values(team), values(*machine), ZH if CONTROL_TOWER_FOLDER in directory.parts[-3:] else EN)
 
 
 def file_names(directory: Path) -> list[str]:
@@ -123,12 +129,16 @@ class OrderFile:
             raise BadInput("no-such-order", f"{self.relative} is no longer there.", "Run: ticketd list")
         return data
 
-    def parse(self, data: bytes) -> Order:
+    def parse(self, data: bytes) -> "Order":
+        from ticketd.protocol import read
+
         return read.read(data, self.name, self.checkout.config.language)
 
-    def read(self) -> Order:
+    def read(self) -> "Order":
         return self.parse(self.data())
 
-    def view(self, order: Order) -> views.Json:
+    def view(self, order: "Order") -> dict[str, Any]:
+        from ticketd.protocol import views
+
         timeout = config.timeout_minutes(order.timeout, self.checkout.config)
         return views.order(order, self.relative, timeout) | {"checkout": str(self.checkout.root)}

@@ -104,7 +104,7 @@ class Writer:
         self.intent = _intent(checkout)
 
     def recover(self) -> None:
-        """Commits what a process that was killed after its rename has left."""
+        """Commits what a process that was killed after its last rename has left. Before that, undoes it."""
         try:
             intent = json.loads(self.intent.read_bytes())
             left = [path for path, crc in intent["files"].items() if zlib.crc32(self._read(path) or b"") == crc]
@@ -112,12 +112,24 @@ class Writer:
             return
         (self.checkout.directory / files.TEMPORARY).unlink(missing_ok=True)
         try:
-            if left and git.run(self.checkout.root, "status", "--porcelain", "--", *left):
+            if next(iter(intent["files"])) not in left:
+                self._restore(left)
+            elif git.run(self.checkout.root, "status", "--porcelain", "--", *left):
                 self.commit(left, intent["message"])
         except GitFailure as error:
             if error.code == "git-busy":
                 raise
         self.intent.unlink()
+
+    def _restore(self, paths: list[str]) -> None:
+        for path, blob in zip(
+            paths, GitProgram(self.checkout.root).blobs([f"HEAD:{each}" for each in paths]), strict=True
+        ):
+            if blob is None:
+                (self.checkout.root / path).unlink()
+            else:
+                data = git.run(self.checkout.root, "cat-file", "--filters", f"HEAD:{path}")
+                files.replace(self.checkout.root / path, data, self._read(path))
 
     def require_plain_files(self, plan: Plan) -> None:
         for edit in plan.edits:
@@ -133,7 +145,8 @@ class Writer:
         files.save_state(self.intent, json.dumps(intent).encode())
         written: list[FileEdit] = []
         try:
-            for edit in plan.edits:
+            # The first file is the one that counts. Once it is in place, so is all that is committed with it.
+            for edit in (*committed[::-1], *(each for each in plan.edits if not each.commit)):
                 if edit.new != edit.old and not files.replace(self.checkout.root / edit.path, edit.new, edit.old):
                     self._undo(written)
                     return False

@@ -1,7 +1,6 @@
 """Reading and replacing single files."""
 
 import os
-import shutil
 from contextlib import suppress
 from pathlib import Path
 
@@ -46,7 +45,7 @@ def replace(path: Path, data: bytes, unless_changed_from: bytes | None) -> bool:
             file.flush()
             os.fsync(file.fileno())
         with suppress(FileNotFoundError):
-            shutil.copymode(path, temporary)
+            temporary.chmod(path.stat().st_mode & 0o7777)
         if read(path) != unless_changed_from:
             return False
         temporary.replace(path)

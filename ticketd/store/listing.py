@@ -7,15 +7,17 @@ import zlib
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import ticketd.protocol
 from ticketd.errors import TicketdError
-from ticketd.protocol import chain, config, names, views
-from ticketd.protocol.model import Order
-from ticketd.store import files, history
-from ticketd.store.checkout import ARCHIVE, Checkout, OrderFile, file_names
+from ticketd.protocol import config, names
+from ticketd.store import files
+from ticketd.store.checkout import ARCHIVE, Checkout, OrderFile, config_files, file_names
 from ticketd.store.home import Home
+
+if TYPE_CHECKING:
+    from ticketd.protocol.model import Order
 
 # A file that is written twice within one tick of its file system's clock keeps its signature.
 _SETTLE_NS = 50_000_000
@@ -26,7 +28,7 @@ class Row(NamedTuple):
     checkout: Checkout
     name: str
     signature: files.Signature | None
-    heading: views.Json  # The order without its questions. Empty if the file cannot be read.
+    heading: dict[str, Any]  # The order without its questions. Empty if the file cannot be read.
     problem: str | None
     live: bool  # It is unfinished, and someone has still to answer, receive or resume something.
     keys: tuple[str, ...]
@@ -45,7 +47,7 @@ class Row(NamedTuple):
     def has_questions(self) -> bool:
         return bool(self.pickled)
 
-    def order(self) -> Order:
+    def order(self) -> "Order":
         order: Order = pickle.loads(self.pickled) if self.pickled else self.file.read()
         return order
 
@@ -87,7 +89,7 @@ class Listing:
     def _rows(self, checkout: Checkout, present: list[str]) -> list[Row]:
         directory = checkout.directory
         path = self.home.state_dir / "cache" / f"listing-{zlib.crc32(os.fsencode(directory)):08x}"
-        version = (str(directory), _reader_version(), checkout.config.language, checkout.config.timeout)
+        version = (str(directory), _reader_version(), *map(files.read, config_files(directory)))
         known_version, known = self._caches.get(path) or _load(path)
         known = known if known_version == version else {}
         fresh = {}
@@ -128,13 +130,20 @@ def _load(path: Path) -> tuple[object, dict[str, tuple[Any, ...]]]:
     return None, {}
 
 
-def _facts(file: OrderFile) -> tuple[views.Json, str | None, bool, tuple[str, ...], int, bytes]:
+def problems(rows: list[Row]) -> list[str]:
+    return [f"Left out: {row.problem}" for row in rows if row.problem]
+
+
+def _facts(file: OrderFile) -> tuple[dict[str, Any], str | None, bool, tuple[str, ...], int, bytes]:
+    from ticketd.protocol import chain, views
+
+    team = file.checkout.config  # If that is broken, it is no fault of this order's.
     try:
         data = file.data()
         order = file.parse(data)
     except TicketdError as error:
         return {}, str(error), False, (), 0, b""
-    heading = views.heading(order, file.relative, config.timeout_minutes(order.timeout, file.checkout.config))
+    heading = views.heading(order, file.relative, config.timeout_minutes(order.timeout, team))
     heading["checkout"] = str(file.checkout.root)
     if not order.records:
         return heading, None, False, (), 0, b""
@@ -144,8 +153,10 @@ def _facts(file: OrderFile) -> tuple[views.Json, str | None, bool, tuple[str, ..
     return heading, None, live, keys, _fingerprint(data), pickle.dumps(order)
 
 
-def with_committed(rows: Iterable[Row], libgit2: bool = False) -> list[tuple[Row, Order, Order | None]]:
+def with_committed(rows: Iterable[Row], libgit2: bool = False) -> list[tuple[Row, "Order", "Order | None"]]:
     """Each row with its order as it is in the file, and as it is in HEAD."""
+    from ticketd.store import history
+
     by_checkout: dict[Checkout, list[Row]] = {}
     for row in rows:
         by_checkout.setdefault(row.checkout, []).append(row)

@@ -24,9 +24,10 @@ from ticketd.protocol.model import (
 from ticketd.protocol.plan import Move
 from ticketd.protocol.situation import Situation
 from ticketd.store import commit, history, versions
-from ticketd.store.checkout import Checkout, OrderFile, file_names
+from ticketd.store.checkout import OrderFile
 from ticketd.store.commit import FileEdit, Plan
 from ticketd.store.home import Home
+from ticketd.store.new_order import create as create
 
 
 @dataclass(frozen=True)
@@ -110,26 +111,3 @@ def _subject(change: Change, event: str) -> str:
     numbers += [number for each in change.edits if isinstance(each, Fallback) for number in each.numbers]
     statuses = [f"({each.value})" for each in change.edits if isinstance(each, SetField) and each.key == "status"]
     return " ".join(filter(None, [change.order.id, event, names.refs(sorted(set(numbers))), *statuses[-1:]]))
-
-
-def create(home: Home, title: str, body: str, timeout: int | None) -> OrderFile:
-    checkout = home.main
-
-    def decide() -> tuple[list[Plan], OrderFile]:
-        order_id = _next_id(home, checkout)
-        file = checkout.file(names.file_name(order_id, title))
-        data = edit.new_order(order_id, title, body, checkout.config.language, timeout)
-        message = commit.message(f"{order_id} new", "new", home.role or "user", home.door)
-        return [Plan([FileEdit(file.relative, None, data)], message)], file
-
-    return commit.transact(home, checkout, decide)
-
-
-def _next_id(home: Home, checkout: Checkout) -> str:
-    """One above every number in use, archived, in another worktree or ever committed, whatever its prefix."""
-    ids = versions.order_ids(checkout) | checkout.archived_ids()
-    present = {name for each in home.checkouts() for name in file_names(each.directory)}
-    present.update(file_names(checkout.directory / "_archive"))
-    ids.update(filter(None, map(names.id_of_file, present)))
-    number = 1 + max((int(each.rpartition("T")[2]) for each in ids), default=0)
-    return "-".join(filter(None, [checkout.config.prefix, f"T{number:04}"]))

@@ -1,4 +1,4 @@
-"""`list` and `show`."""
+"""`show`."""
 
 import click
 
@@ -7,37 +7,6 @@ from ticketd.cli.arguments import current_home, directory, json_option
 from ticketd.errors import bad_input
 from ticketd.ops import inbox
 from ticketd.protocol import names, views
-from ticketd.protocol.model import Status
-
-
-@click.command("list")
-@click.option(
-    "--status",
-    metavar="S",
-    type=click.Choice([each.value for each in Status], case_sensitive=False),
-    help="Only orders with this status.",
-)
-@json_option
-def list_orders(status: str | None, as_json: bool) -> None:
-    """List the active orders.
-
-    \b
-    Example:
-      ticketd list --status BLOCKED
-    """
-    found, warnings = inbox.list_orders(current_home(), status)
-    output.warn(warnings)
-    if as_json:
-        return output.json(found)
-    if not found:
-        return output.say(f"No order is {status}." if status else 'No orders yet. Run: ticketd new "TITLE"')
-    width = max(len(each["id"]) for each in found)
-    lines = (
-        f"{each['id']:{width}}  {each['status'] or '?':11}  {' '.join((each['title'] or '').split())}"
-        + (f"  ({each['open_questions']} open)" if each["open_questions"] else "")
-        for each in found
-    )
-    return output.say("\n".join(lines))
 
 
 @click.command()
