@@ -44,12 +44,13 @@ def create(home: Home, title: str, body: str, timeout: int | None) -> OrderFile:
     try:
         file = commit.transact(home, checkout, decide)
         with suppress(OSError):
-            held[0].write(b"")  # Windows does not let an open file be deleted.
             memo.unlink()
-        return file
     finally:
         for each in held:
             each.release()
+    if os.name == "nt":  # It does not let an open file be deleted.
+        memo.unlink(missing_ok=True)
+    return file
 
 
 def _made(home: Home, memo: Path) -> OrderFile | None:

@@ -86,7 +86,8 @@ def _plans(home: Home, change: Change, old: bytes, new: bytes, message: str) -> 
             subject = f"{change.order.id} ask {names.refs(answered)}"
             plans.append(Plan([FileEdit(file.relative, old, old)], commit.message(subject, "ask", "worker", home.door)))
     edits = [FileEdit(file.relative, old, new)]
-    if any(map(_may_be_booked, change.edits)):
+    # A Control Tower that answers through BAT's helper keeps its own books.
+    if home.door != "bat" and any(map(_may_be_booked, change.edits)):
         from ticketd.protocol.entries import entries_of
         from ticketd.store import books
 
