@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from itertools import islice
 
 from ticketd.errors import Refused, Unreadable
 from ticketd.protocol import header, linecheck, metadata, read, text
@@ -188,7 +187,8 @@ class _Splicer:
         above = [] if joins or at == 0 or not document.lines[at - 1].strip() else [""]
         following = document.lines[at] if at < len(document.lines) else ""
         below = [""] if following.strip() and not following.startswith("- ") else []
-        text_below = next((line for line in islice(document.lines, at, None) if line.strip(" \t")), "")
+        rest = (document.lines[line] for line in range(at, len(document.lines)))
+        text_below = next((line for line in rest if line.strip(" \t")), "")
         if text_below.startswith(("  ", "\t", " \t")):  # It would become part of the new list item.
             below = ["", "<!-- -->", *below]
         self._splice(at, above + lines + below)
