@@ -95,11 +95,13 @@ def test_an_exchange(repo):
     watch = repo.spawn("watch --json")
     until(lambda: "\n" in watch.printed())
     valid("notification", json.loads(watch.printed().splitlines()[0]))
+    assert printed(repo, "status", "status")[0]["waits"]
     printed(repo, "decided", "withdraw T0001 Q-2")
     printed(repo, "order", "finish T0001 --status BLOCKED")
     printed(repo, "order", "renew T0001 --by user")
     printed(repo, "order", "show T0001")
     printed(repo, "list", "list")
+    printed(repo, "log", "log")
     printed(repo, "error", "show T0404", code=2)
 
 
@@ -109,6 +111,21 @@ def test_a_chain(repo):
     assert printed(repo, "decided", "answer T0001 Q-1 A --by user")["next"]
     repo.answer(number=2, letters="D")
     printed(repo, "result", "resume T0001 D1")
+
+
+def test_checks(repo):
+    repo.new()
+    repo.ask()
+    repo.edit("Round half up", "Round down")
+    repo.edit("tower_question: open\n", "")
+    repo.commit()
+    assert valid("findings", repo.run("lint --format json", code=1).json)
+    assert printed(repo, "findings", "audit", code=1)[0]["commit"] == repo.head()
+    printed(repo, "rule", "explain")
+    printed(repo, "rule", "explain missing-flag")
+    printed(repo, "hooks", "hooks install")
+    printed(repo, "hooks", "hooks status")
+    printed(repo, "doctor", "doctor", code=None)
 
 
 def test_preferences(repo):
@@ -129,7 +146,7 @@ def test_the_socket_session(repo):
     repo.commit()
     repo.start_daemon()
     transcript = [(line[0], json.loads(line[1:])) for line in re.findall(r"^[→←] .*", page("socket.md"), re.M)]
-    events, methods = [], set()
+    events, methods, question_id = [], set(), ""
     with socket.socket(socket.AF_UNIX) as connection, connection.makefile("rb") as stream:
         connection.settimeout(60)
         connection.connect(str(wire.address(repo.root / ".git").socket))
@@ -140,9 +157,8 @@ def test_the_socket_session(repo):
         for direction, message in transcript:
             if direction == "→":
                 request = message
-                methods.add(request["method"])
                 events.clear()
-                connection.sendall(json.dumps(request).encode() + b"\n")
+                connection.sendall(json.dumps(request).replace("<id>", question_id).encode() + b"\n")
             elif "event" in message:
                 assert_has(events.pop() if events else receive(), message)
             else:
@@ -150,6 +166,7 @@ def test_the_socket_session(repo):
                     events.append(reply)
                 assert_has(reply, message)
                 if "result" in reply:
-                    valid("socket-request", request)
+                    methods.add(valid("socket-request", request)["method"])
                     valid("socket-reply", reply["result"], request["method"])
+                    question_id = reply["result"].get("questionId", question_id)
     assert methods == set(SCHEMAS["socket-reply.json"]["$defs"])
