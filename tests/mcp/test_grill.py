@@ -1,14 +1,18 @@
 import asyncio
+import http.client
+import json
 import uuid
+from contextlib import closing
+from urllib.parse import urlsplit
 
 import pytest
 from mcp import types
 
 from tests.mcp.client import connected
-from tests.support import Clock, until
+from tests.support import Clock
 from ticketd.channel import feed
 from ticketd.errors import TicketdError
-from ticketd.ops import decide, interview
+from ticketd.ops import batch, decide, interview, page
 from ticketd.protocol.interview import drafts
 from ticketd.protocol.model import By
 from ticketd.protocol.transitions import Decision
@@ -41,6 +45,20 @@ FORM = {
 def answer_round(repo):
     given = {1: Decision((), "Single sign-on", By.USER), 2: Decision(("A", "B"), "Both, for now", By.USER)}
     decide.answer(repo.home(), "T0001", given, note=(3, "Keep it small"))
+
+
+def answer_on_the_page(repo):
+    home, stamps = repo.home(), [batch.stamp(each.asked) for each in repo.order().questions]
+    answers = [
+        {"number": 1, "stamp": stamps[0], "text": "Single sign-on"},
+        {"number": 2, "stamp": stamps[1], "letters": ["A", "B"], "text": "Both, for now"},
+    ]
+    form = {"order": "T0001", "answers": answers, "note": {"number": 3, "text": "Keep it small"}}
+    host = urlsplit(page.address(home)).netloc
+    headers = {"Cookie": f"ticketd-{page.repository_id(home)}={page.token(home)}", "Origin": f"http://{host}"}
+    with closing(http.client.HTTPConnection(host, timeout=30)) as connection:
+        connection.request("POST", "/api/answer", json.dumps(form), headers)
+        assert connection.getresponse().status == 200
 
 
 @pytest.mark.parametrize(
@@ -202,9 +220,25 @@ async def test_the_page_races_the_form_and_closes_it(repo):
     async with connected(repo, mode="legacy", elicitation_callback=leave_open) as agent:
         call = asyncio.create_task(agent("grill_user", **ROUND))
         message = await shown
-        answer_round(repo)
+        answer_on_the_page(repo)
         result = await call
         await closed.wait()
-    url = until(lambda: repo.json("daemon status")["url"]) + "#T0001"
+    url = page.address(repo.home()) + "#T0001"
     assert result == {"roundId": result["roundId"], "hub": {"sessionId": "T0001", "url": url}, "answers": ANSWERS}
     assert url in message
+
+
+@pytest.mark.anyio
+async def test_a_declined_form_leaves_the_round_to_the_page_and_is_not_shown_again(repo):
+    forms = []
+
+    async def decline(context, params):
+        forms.append(params)
+        return types.ElicitResult(action="decline")
+
+    async with connected(repo, elicitation_callback=decline) as agent:
+        for _ in range(2):
+            assert (await agent("grill_user", **ROUND, seconds=0.1))["status"] == "pending"
+        answer_on_the_page(repo)
+        assert (await agent("grill_user", **ROUND))["answers"] == ANSWERS
+    assert len(forms) == 1

@@ -21,6 +21,7 @@ from ticketd.store import files, orders
 from ticketd.store.checkout import OrderFile
 from ticketd.store.home import Home
 from ticketd.store.listing import Listing
+from ticketd.store.new_order import create
 
 ROUND_MINUTES = 4 * 60
 _GRACE_SECONDS = 1.5  # An editor or git may take the file away for a moment.
@@ -59,7 +60,7 @@ def order_holding(home: Home, drafts: Sequence[Asked], previous: str | None) -> 
 
 def new_order(home: Home, drafts: Sequence[Asked]) -> OrderFile:
     title = "訪談：" if home.main.config.language == ZH else "Interview: "
-    return orders.create(home, title + text.summary(drafts[0].branch or "", 80), "", None)
+    return create(home, title + text.summary(drafts[0].branch or "", 80), "", None)
 
 
 def has_ended(file: OrderFile, drafts: Sequence[Asked]) -> bool:

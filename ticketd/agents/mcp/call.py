@@ -7,7 +7,7 @@ from typing import Any
 
 from ticketd.agents.mcp.schemas import WAIT_SECONDS
 from ticketd.errors import TicketdError, bad_input
-from ticketd.ops import inbox
+from ticketd.ops import listing
 from ticketd.protocol import names
 from ticketd.protocol.model import FINISHED
 from ticketd.protocol.views import Json
@@ -47,7 +47,7 @@ class Call:
     def order(self) -> str:
         if self.named_order:
             return self.named_order
-        active = [each["id"] for each in inbox.list_orders(self.home)[0] if each["status"] not in FINISHED]
+        active = [each["id"] for each in listing.list_orders(self.home)[0] if each["status"] not in FINISHED]
         if not active:
             raise bad_input("No order is named, and none is active.", 'Run: ticketd new "TITLE"')
         latest = ", ".join(active[-_ORDERS_SUGGESTED:])

@@ -3,7 +3,7 @@
 from ticketd.agents.mcp import schemas
 from ticketd.agents.mcp.call import Call, Tool
 from ticketd.agents.mcp.schemas import BY, ORDER, REF, WAIT_SECONDS, array, of, one_of, record, seconds, shape, text
-from ticketd.ops import decide, inbox, orders, roles
+from ticketd.ops import decide, inbox, listing, orders, roles
 from ticketd.protocol.model import USER_KINDS, Kind, Status
 from ticketd.protocol.transitions import Decision
 from ticketd.protocol.views import Json
@@ -57,7 +57,7 @@ def _new(call: Call) -> Json:
 
 
 def _list(call: Call) -> Json:
-    found, warnings = inbox.list_orders(call.home, call.get("status"))
+    found, warnings = listing.list_orders(call.home, call.get("status"))
     return {"orders": found, "warnings": warnings}
 
 
