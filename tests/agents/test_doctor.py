@@ -25,7 +25,7 @@ def test_the_round_trip_is_real_and_wakes_nobody(ready, own_machine):
     ready.git("config", "--global", "ticketd.wake", ready.git("config", "ticketd.wake"))
     head = ready.head()
     found = ready.json("doctor", env={"TICKETD_ROLE": "worker", "CT_HOME": str(ready.root)})
-    assert [each["verdict"] for each in found if each["subject"] == "round trip"] == ["ok", "ok"]
+    assert [each["verdict"] for each in found if each["subject"] == "round trip"] == ["ok"] * 3
     assert (ready.wakes, ready.head()) == ([], head)
 
 

@@ -1,4 +1,4 @@
-"""Whether this repository's git, hooks, daemon and wake-up routes would work. It changes nothing and wakes nobody."""
+"""Whether this repository's git, hooks, daemon and wake-up routes would work. It wakes nobody."""
 
 import os
 import shlex
@@ -10,12 +10,13 @@ from enum import StrEnum
 from ticketd import __version__
 from ticketd.channel import client, notices, tmux, wakeup
 from ticketd.errors import TicketdError
-from ticketd.ops import daemon, hooks
-from ticketd.ops.inbox import inbox
+from ticketd.ops import daemon, hooks, remote
+from ticketd.ops.inbox import problems
 from ticketd.protocol.views import Json
 from ticketd.store import git
 from ticketd.store.home import Home
 from ticketd.store.hookfile import SCRIPTS
+from ticketd.store.listing import Listing
 
 
 class Verdict(StrEnum):
@@ -63,7 +64,9 @@ def _orders(home: Home) -> Findings:
     _ = settings.poll_seconds, settings.lease_seconds, settings.silent_seconds, settings.max_questions
     for warning in home.main.config.warnings:
         yield Verdict.WARNING, warning, f"Edit {home.main.folder}/_tower-config.yaml"
-    for warning in inbox(home).warnings:
+    for warning in remote.refresh(home, now=True):
+        yield Verdict.WARNING, warning, "Run: ticketd remote status"
+    for warning in problems(Listing(home).rows()):
         yield Verdict.WARNING, warning, "Run: ticketd lint"
 
 

@@ -6,8 +6,9 @@ import shlex
 import subprocess
 import sys
 import tempfile
+import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -35,20 +36,23 @@ class _Scratch:
         self.environ |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
 
     def spawn(self, *words: str, stdin: object = None, **environ: str) -> subprocess.Popen[str]:
-        program = [sys.executable, "-m"] if words[0] == "ticketd" else []
         with tempfile.TemporaryFile() as given:
             given.write(b"" if stdin is None else json.dumps(stdin).encode())
             given.seek(0)
-            child = subprocess.Popen(
-                [*program, *words],
-                cwd=self.root,
-                env=self.environ | environ,
-                stdin=given,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                encoding="utf-8",
-                errors="replace",
-            )
+            return self.start(words, given.fileno(), environ)
+
+    def start(self, words: Sequence[str], stdin: int, environ: dict[str, str]) -> subprocess.Popen[str]:
+        program = [sys.executable, "-m"] if words[0] == "ticketd" else []
+        child = subprocess.Popen(
+            [*program, *words],
+            cwd=self.root,
+            env=self.environ | environ,
+            stdin=stdin,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+            errors="replace",
+        )
         self.stack.enter_context(child)
         self.stack.callback(child.terminate)
         return child
@@ -117,6 +121,29 @@ def _by_socket(scratch: _Scratch) -> None:
         raise _Failed(f"the answer did not come over the socket. {' '.join(result['warnings'])}")
 
 
+def _over_mcp(scratch: _Scratch) -> None:
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "doctor", "version": "1"}}
+    messages: list[dict[str, object]] = [
+        {"id": 1, "method": "initialize", "params": hello},
+        {"method": "notifications/initialized"},
+        {"id": 2, "method": "tools/call", "params": {"name": "show", "arguments": {"order": "T0001"}}},
+    ]
+    scratch.stack.callback(
+        lambda: scratch.spawn("ticketd", "daemon", "stop").communicate()
+    )  # The server starts one, if none runs.
+    server = scratch.start(["ticketd", "mcp"], subprocess.PIPE, {})
+    assert server.stdin and server.stdout
+    (watchdog := threading.Timer(_SECONDS, server.kill)).start()
+    scratch.stack.callback(watchdog.cancel)
+    reply = ""
+    for message in messages:
+        print(json.dumps({"jsonrpc": "2.0", **message}), file=server.stdin, flush=True)
+        while "id" in message and (line := server.stdout.readline()) and '"jsonrpc"' not in (reply := line):
+            pass
+    if "Does it arrive?" not in reply:
+        raise _Failed(reply.strip() or "the server said nothing")
+
+
 def round_trip(home: Home) -> Iterator[Check]:
     with ExitStack() as stack:
         try:
@@ -134,3 +161,9 @@ def round_trip(home: Home) -> Iterator[Check]:
             yield Check("round trip", Verdict.WARNING, f"It failed with the daemon: {cause}", fix)
         else:
             yield Check("round trip", Verdict.OK, "A question got its answer through the daemon's socket.")
+        try:
+            _over_mcp(scratch)
+        except (_Failed, OSError) as cause:
+            yield Check("round trip", Verdict.ERROR, f"It failed over MCP: {cause}", "Install ticketd again.")
+        else:
+            yield Check("round trip", Verdict.OK, "The MCP server started and read them back.")
