@@ -87,6 +87,17 @@ def test_the_hosts_own_question_tool_is_answered_without_a_dialog(stage, repo):
         assert json.dumps('"Round half up, or truncate?"="Truncate"')[1:-1] in stage.sent(1)
 
 
+@pytest.mark.parametrize("stage", ["claude"], indirect=True)
+def test_a_wait_that_the_hook_gives_up_goes_on_with_the_command_it_names(stage, repo):
+    settings = repo.root / ".claude" / "settings.json"
+    settings.write_text(settings.read_text().replace("--for 540", "--for 1"))
+    command = "ticketd wait T0001 Q-1 --for 100"
+    stage.start(INTERACTIVE["claude"], OWN_TOOL["claude"], {"tool": "Bash", "input": {"command": command}}, DONE)
+    assert f"`{command}`" in stage.sent(1)
+    repo.answer(letters="B", text=REASON)
+    assert REASON in stage.sent(2)
+
+
 def test_stopping_with_a_question_open_is_objected_to_once_and_the_exit_is_reported(stage, repo):
     stage.start(HEADLESS[stage.host], tool(stage, "ask", questions=[QUESTION]), DONE, DONE)
     assert "has no answer yet, so there is no need to ask again" in stage.sent(2)
