@@ -1,10 +1,12 @@
 """The `ticketd` command."""
 
+import gc
 import os
 import sys
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # Collecting during the imports would only slow the start.
     # An agent host calls `hook` around every tool, and takes click's exit code 2 as a veto.
     if sys.argv[1:2] == ["hook"] and not {"-h", "--help"} & set(sys.argv):
         from ticketd.agents.hooks.entry import handle

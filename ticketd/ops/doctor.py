@@ -11,12 +11,11 @@ from ticketd import __version__
 from ticketd.channel import client, notices, tmux, wakeup
 from ticketd.errors import TicketdError
 from ticketd.ops import daemon, hooks, remote
-from ticketd.ops.inbox import problems
 from ticketd.protocol.views import Json
 from ticketd.store import git
 from ticketd.store.home import Home
 from ticketd.store.hookfile import SCRIPTS
-from ticketd.store.listing import Listing
+from ticketd.store.listing import Listing, problems
 
 
 class Verdict(StrEnum):
