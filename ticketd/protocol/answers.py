@@ -21,25 +21,26 @@ from ticketd.protocol.model import (
     Source,
     Withdrawal,
 )
+from ticketd.protocol.patterns import lazy
 from ticketd.protocol.placeholders import is_placeholder, is_template
 from ticketd.protocol.text import find_time, unescape
 from ticketd.protocol.vocabulary import COLON, REF, REVISION, pattern
 
 _KINDS = ("answer", "revision", "escalation", "withdrawal", "extension", "note", "resumption")
 _KIND_OF = vocabulary.index(*_KINDS)
-RECORD = re.compile(rf"\*\*({'|'.join(map(pattern, _KINDS))})\s?{REF}{REVISION}\s?{COLON}?\*\*")
-DASH = re.compile(r"\s?——\s?|\s(?:[—–]|--)\s")
-_BRACKETED = re.compile(r"[\[［【]\s?([A-Za-z]{1,2}(?:\s?[,，、+]\s?[A-Za-z]{1,2}){0,99})\s?[\]］】]")
-_VERB = re.compile(r"(?:選項|選擇?|採用?|(?i:option|choose))?\s?(?:\*\*)?")
-_BARE = re.compile(
+RECORD = lazy(rf"\*\*({'|'.join(map(pattern, _KINDS))})\s?{REF}{REVISION}\s?{COLON}?\*\*")
+DASH = lazy(r"\s?——\s?|\s(?:[—–]|--)\s")
+_BRACKETED = lazy(r"[\[［【]\s?([A-Za-z]{1,2}(?:\s?[,，、+]\s?[A-Za-z]{1,2}){0,99})\s?[\]］】]")
+_VERB = lazy(r"(?:選項|選擇?|採用?|(?i:option|choose))?\s?(?:\*\*)?")
+_BARE = lazy(
     r"[(（]?([A-Z](?:\s?[,，、+&]\s?[A-Z]){0,99}|[a-z](?=$|\s?[—–:：,，。)）]))(?![A-Za-z0-9'’/+#_]|[.-]\w)[)）]?"
 )
-_JOINER = re.compile(r"[\s,，、+&/]{0,3}(?:and )?")
+_JOINER = lazy(r"[\s,，、+&/]{0,3}(?:and )?")
 _ARROW = r"(?:→|->)"
-_RECEIPT = re.compile(rf"(?:\[[^\]]{{0,40}}\]\s?)?(?:\*\*)?{REF}{REVISION}")
-_HANDED = re.compile(rf"{_ARROW}\s?A\s?(?=[(（])")
-_ACTION = re.compile(rf"{_ARROW}\s?Action\s?{COLON}")
-_NO_ANSWER = re.compile(r"(?i)(?:未等|沒有|尚未|未|無)答覆|逾時(?:未答|$|[，。（])|no answer\b|timed out\b")
+_RECEIPT = lazy(rf"(?:\[[^\]]{{0,40}}\]\s?)?(?:\*\*)?{REF}{REVISION}")
+_HANDED = lazy(rf"{_ARROW}\s?A\s?(?=[(（])")
+_ACTION = lazy(rf"{_ARROW}\s?Action\s?{COLON}")
+_NO_ANSWER = lazy(r"(?i)(?:未等|沒有|尚未|未|無)答覆|逾時(?:未答|$|[，。（])|no answer\b|timed out\b")
 
 
 def read_record(written: str, questions: dict[int, Asked], renew: int) -> Record | None:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from ticketd.errors import Unreadable
 from ticketd.protocol import limits
+from ticketd.protocol.patterns import lazy
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -24,7 +25,7 @@ _HTML_ENDS = (
 _OPENS = ("blockquote_open", "list_item_open")
 _CLOSES = ("blockquote_close", "list_item_close")
 # Every level of nesting takes a column of a line's prefix, and a tab stands for up to four.
-_MAYBE_DEEP = re.compile(r"[\r\n](?:[ >*+.)0-9-]{41}|[ >*+.)0-9-]{0,40}\t[ \t>*+.)0-9-]{9})")
+_MAYBE_DEEP = lazy(r"[\r\n](?:[ >*+.)0-9-]{41}|[ >*+.)0-9-]{0,40}\t[ \t>*+.)0-9-]{9})")
 
 
 @dataclass(frozen=True)

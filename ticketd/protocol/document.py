@@ -7,17 +7,18 @@ from functools import cached_property
 from ticketd.errors import Unreadable
 from ticketd.protocol import blocks, header, limits, text
 from ticketd.protocol.blocks import Block
+from ticketd.protocol.patterns import lazy
 from ticketd.protocol.vocabulary import EN, ZH, pattern
 
 _DECORATION = r"[^\w<\[(（]{0,4}"  # An emoji before the words.
-REPORT = re.compile(rf"{_DECORATION}(?:{pattern('report', ZH)}|{pattern('report', EN)}\s?(?:$|[(（:：—-]))")
-_HEADING = re.compile(r" {0,3}(#{1,3})(?:[ \t]|$)")
-_HIDING = re.compile(r" {0,3}(?:```|~~~|<)")
+REPORT = lazy(rf"{_DECORATION}(?:{pattern('report', ZH)}|{pattern('report', EN)}\s?(?:$|[(（:：—-]))")
+_HEADING = lazy(r" {0,3}(#{1,3})(?:[ \t]|$)")
+_HIDING = lazy(r" {0,3}(?:```|~~~|<)")
 _SECTIONS = (
     ("report", 2, REPORT),
-    ("renew", 2, re.compile(rf"{pattern('renew')}\s*[(（]\s*(?i:renew)\s*+[#＃]?\s*(\d{{1,9}})\s*[)）]")),
-    ("questions", 3, re.compile(pattern("questions"))),
-    ("log", 3, re.compile(_DECORATION + pattern("log"))),
+    ("renew", 2, lazy(rf"{pattern('renew')}\s*[(（]\s*(?i:renew)\s*+[#＃]?\s*(\d{{1,9}})\s*[)）]")),
+    ("questions", 3, lazy(pattern("questions"))),
+    ("log", 3, lazy(_DECORATION + pattern("log"))),
 )
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from ticketd.protocol import options, vocabulary
 from ticketd.protocol.model import Asked, Chain, Item, Kind, Verdict
+from ticketd.protocol.patterns import lazy
 from ticketd.protocol.text import find_time, unescape
 from ticketd.protocol.vocabulary import COLON, pattern
 
@@ -15,12 +16,12 @@ _NAMES = vocabulary.index(
     *("asked_at", "deadline", "options", "multi", "recommended", "why", "blocking", "detail", "kind"),
     *("about", "max_length", "channel", "topic", "needs", "conflicts"),
 )
-_LABEL = re.compile(rf"(?:\*\*([^*:：]{{1,80}})(?:\*\*\s?{COLON}|{COLON}\*\*)|([^*:：]{{1,40}}){COLON})\s*")
-_PICK = re.compile(
+_LABEL = lazy(rf"(?:\*\*([^*:：]{{1,80}})(?:\*\*\s?{COLON}|{COLON}\*\*)|([^*:：]{{1,40}}){COLON})\s*")
+_PICK = lazy(
     r"(?:選項?|採用?|(?i:option))?\s?(?:\*\*)?"
     r"(?:[\[［【(（]([A-Za-z]{1,2})[\]］】)）]|([A-Z]{1,2}|[a-z](?![\w\s]))(?![A-Za-z0-9'’/-]))(?:\*\*)?"
 )
-_BECAUSE = re.compile(rf"[\s,，。.:：;；—–]*(?:{pattern('because')} ?|(?:理由|原因){COLON})?")
+_BECAUSE = lazy(rf"[\s,，。.:：;；—–]*(?:{pattern('because')} ?|(?:理由|原因){COLON})?")
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,11 @@
 """How an unmodified Control Tower worker reads an order: line by line, with a simple idea of a fence."""
 
-import re
 from collections.abc import Collection, Iterator, Sequence
 
-_SCOPE = re.compile(r"### 待塔台決策|## 塔台補充（Renew #\d+）")
-_ANSWER = re.compile(r"- \*\*塔台答覆 Q-(\d{1,9})\*\*")
+from ticketd.protocol.patterns import lazy
+
+_SCOPE = lazy(r"### 待塔台決策|## 塔台補充（Renew #\d+）")
+_ANSWER = lazy(r"- \*\*塔台答覆 Q-(\d{1,9})\*\*")
 
 # Toggles Control Tower's fence, and is an invisible comment to CommonMark.
 BALANCE = ["<!-- This keeps line-based readers in step with Markdown.", "```", "-->"]

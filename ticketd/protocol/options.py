@@ -6,17 +6,18 @@ from dataclasses import dataclass, field
 
 from ticketd.protocol import names
 from ticketd.protocol.model import Option
+from ticketd.protocol.patterns import lazy
 from ticketd.protocol.text import unescape
 from ticketd.protocol.vocabulary import pattern
 
 _OTHER = pattern("other")
 _TAG = r"[(（]\s?(?i:建議|推薦|recommended)\s?[)）]"
-_BULLET = re.compile(r"(\s*)(?:[-*+]|\d{1,3}[.)])\s+(.*)")
-_LEAD = re.compile(
+_BULLET = lazy(r"(\s*)(?:[-*+]|\d{1,3}[.)])\s+(.*)")
+_LEAD = lazy(
     r"(?P<bold>\*\*)?(?:[\[［【(（](?P<a>[A-Za-z]{1,2})[\]］】)）]|(?P<b>[A-Za-z])(?=\s?[.:：．、)）])|(?P<c>[A-Z])(?=[\s(（*]))"
     rf"\s?(?P<tag>{_TAG})?(?(bold)[.:：]?(?:\*\*)?)(?:[.:：．、)）])?\s*"
 )
-_SLOT = re.compile(
+_SLOT = lazy(
     rf"[\[［【]{_OTHER}[\]］】].*|(?:\*\*)?{_OTHER}(?:\*\*)?[\s:：。._＿…-]*"
     r"(?:[(（].*[)）]|請說明|請填寫|自填|自由文字|自由填寫|(?i:(?:please )?specify|free text))?[\s。._]{0,20}",
     re.S,

@@ -1,9 +1,9 @@
 """Text that stands where a question or an answer would, and is neither."""
 
-import re
+from ticketd.protocol.patterns import lazy
 
-_SLOT = re.compile(r"<(?!br>)[^<>]*>|＜[^＜＞]*＞|\{\{[^{}]*\}\}")
-_WORD = re.compile(
+_SLOT = lazy(r"<(?!br>)[^<>]*>|＜[^＜＞]*＞|\{\{[^{}]*\}\}")
+_WORD = lazy(
     r"(?i)tb[dac]|to ?do|fixme|xxx+|pending|placeholder|unanswered|waiting"
     r"|no answer(?: yet)?|not (?:yet )?answered(?: yet)?"
     r"|(?:awaiting|waiting for|pending) (?:an |the )?(?:answer|tower|user|decision|reply)"

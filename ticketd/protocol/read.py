@@ -9,12 +9,13 @@ from ticketd.protocol import answers, effective, fields, metadata, names
 from ticketd.protocol.blocks import Block
 from ticketd.protocol.document import Document, Section
 from ticketd.protocol.model import Answered, Asked, Marker, Order, Record
+from ticketd.protocol.patterns import lazy
 from ticketd.protocol.placeholders import is_placeholder
 from ticketd.protocol.vocabulary import EN, REF, pattern
 
-QUESTION = re.compile(rf"(?:\*\*)?{REF}(?:\*\*)?\s*(?:[:：]|[.—–-]+(?!\S)|(?=[(（])|(?<=\s)|$)\s*")
-_CHAIN = re.compile(rf"{pattern('chain')}\s?D(\d{{1,9}})\s*[:：]\s*")
-_MAY_HAVE_RECORDS = re.compile(r"[QqＱ][-‐‑–－]?\d|(?i:renew)\s*[#＃\d]|D\d+\s*[:：]")
+QUESTION = lazy(rf"(?:\*\*)?{REF}(?:\*\*)?\s*(?:[:：]|[.—–-]+(?!\S)|(?=[(（])|(?<=\s)|$)\s*")
+_CHAIN = lazy(rf"{pattern('chain')}\s?D(\d{{1,9}})\s*[:：]\s*")
+_MAY_HAVE_RECORDS = lazy(r"[QqＱ][-‐‑–－]?\d|(?i:renew)\s*[#＃\d]|D\d+\s*[:：]")
 
 
 @dataclass

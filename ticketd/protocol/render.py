@@ -23,6 +23,7 @@ from ticketd.protocol.model import (
     Withdrawal,
 )
 from ticketd.protocol.names import refs
+from ticketd.protocol.patterns import lazy
 from ticketd.protocol.text import (
     entity,
     escape,
@@ -37,8 +38,8 @@ from ticketd.protocol.vocabulary import ZH, spellings, word
 
 _BLANK = "_" * 8
 _INLINE_WIDTH = 100
-_FENCE = re.compile(r"(`{3,}+)[^`\t]*|(~{3,}+)[^\t]*")
-_DEEP_PREFIX = re.compile(r"[ \t>*+.)0-9-]{24}|.{0,24}\t.{0,24}\t")
+_FENCE = lazy(r"(`{3,}+)[^`\t]*|(~{3,}+)[^\t]*")
+_DEEP_PREFIX = lazy(r"[ \t>*+.)0-9-]{24}|.{0,24}\t.{0,24}\t")
 
 
 def _thoroughly(text: str) -> str:

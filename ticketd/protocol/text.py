@@ -6,16 +6,17 @@ from contextlib import suppress
 from datetime import datetime
 
 from ticketd.errors import Unreadable
+from ticketd.protocol.patterns import lazy
 from ticketd.protocol.vocabulary import ZH
 
 BOM = "\ufeff"
-_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
-_ESCAPED = re.compile(r"<br>|&(?:lt|amp|#[0-9]{1,5});")
+_LINE = lazy(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_ESCAPED = lazy(r"<br>|&(?:lt|amp|#[0-9]{1,5});")
 _NAMED = {"<br>": "\n", "&lt;": "<", "&amp;": "&"}
-_INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufeff]")
+_INVISIBLE = lazy("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufeff]")
 _TAG = r"<(?=[^\s=\d-])"
 _SPAN = r"(?<!\\)`[^`\n]+`(?!`)"
-_TIME = re.compile(
+_TIME = lazy(
     r"(\d{4})\s?[-/.年]\s?(\d\d?)\s?[-/.月]\s?(\d\d?)\s?日?[Tt,\s]{0,3}(?:約\s?)?(?:([上下])午\s?)?"
     r"(\d\d?)[:：](\d\d)(?:[:：](\d\d)(?:[.,]\d{1,9})?)?(?:\s?([AaPp])[Mm]\b)?"
     r"(?:\s?[(（]?(?:UTC|GMT)?([+-])(\d\d?):?(\d\d)?(?!\d)|\s?[(（]?([Zz]|UTC|GMT)\b)?"

@@ -2,8 +2,6 @@
 
 import re
 
-from ticketd.protocol.model import By
-
 EN = "en"
 ZH = "zh-TW"
 LANGUAGES = (EN, ZH)
@@ -59,9 +57,9 @@ _WORDS: dict[str, tuple[str, str]] = {
     "no": ("no|false", "否"),
     "because": ("because", "因為"),
     "relayed": ("relayed", "塔台轉達"),
-    By.TOWER: ("tower", "塔台代決|塔台"),
-    By.USER: ("user", "使用者決定|使用者"),
-    By.AUTO: ("auto", "自動採用"),
+    "tower": ("tower", "塔台代決|塔台"),
+    "user": ("user", "使用者決定|使用者"),
+    "auto": ("auto", "自動採用"),
     # Notifications
     "notify-question": ("question", "提問"),
     "notify-help": ("needs help", "需要協助"),
