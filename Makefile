@@ -27,8 +27,11 @@ soak: .venv/dev.stamp
 bench: .venv/dev.stamp
 	$(BIN)/python -m bench $(ONLY)
 
+# Builds the wheel, installs it outside the checkout, and tries the demo, the hooks, the page and MCP.
 wheel: .venv/dev.stamp
-	$(BIN)/python -m build --wheel
+	rm -rf dist
+	$(BIN)/python -m build --quiet --wheel
+	$(BIN)/python tests/installed.py dist/*.whl
 
 .venv/pyvenv.cfg:
 	$(PYTHON) -m venv .venv

@@ -102,6 +102,7 @@ def test_a_question_written_by_hand_is_announced_only_once_it_is_committed(scene
         scene.text() + "\n### Questions for the Tower\n\n#### Q-1: Tabs?\n- Options: [A] Yes / [B] No\n"
     )
     assert scene.json("inbox") == []
+    assert "not committed" in scene.json("wait T0001 --for 0.1", code=4)["warnings"][0]
     refusal = scene.json("notify T0001", code=3)["error"]
     assert refusal["code"] == "not-committed"
     assert "git commit --only workorders/T0001-export-invoices.md" in refusal["hint"]

@@ -84,6 +84,13 @@ def test_new_never_uses_an_archived_or_deleted_id(repo):
     assert repo.json("new '!!!'")["path"] == "workorders/T0010-order.md"
 
 
+def test_new_does_not_use_an_id_from_another_branch(repo):
+    repo.git("checkout", "-q", "-b", "side")
+    repo.new()
+    repo.git("checkout", "-q", "main")
+    assert repo.new() == "T0002"
+
+
 def test_the_folder_prefix_and_language_come_from_the_team(repo):
     repo.write(
         "_ct-workorders/_tower-config.yaml", "control-tower:\n  project-prefix: CP\nworker_question_timeout: 5\n"

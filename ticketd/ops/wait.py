@@ -141,6 +141,8 @@ class _Waiter:
             if signature is None or signature != self.signature:
                 order = self.file.read()
                 self._require_present(order, {question.number for question in self.waiting}, "the file")
+                if len(order.questions) != len(self.order.questions):
+                    self.next_head_check = 0
                 self.order, self.signature = order, signature
             if not self.over and not self.looks_once and time.monotonic() >= self.next_head_check:
                 in_head = history.committed(self.file)
@@ -166,6 +168,7 @@ class _Waiter:
 
     def _adopt(self, change: orders.Change) -> None:
         self.order = change.order
+        self.committed = {question.number for question in change.order.questions}
         self.warnings += announce.changed(self.home, change)
 
     def _advance_chains(self) -> None:
@@ -247,6 +250,10 @@ class _Waiter:
             warnings.append(
                 f"{self.order.id} {names.refs(conflicts)} is in conflict and has no answer. Run: ticketd lint"
             )
+        unseen = [each.number for each in self.waiting if each.number not in self.committed]
+        if unseen and self.next_head_check and self.order.status != Status.BLOCKED:
+            message = f"{self.order.id} {names.refs(unseen)} is not committed, so the Tower cannot see it."
+            warnings.append(f"{message} Commit it, then run: ticketd notify {self.order.id}")
         if self.subscribed is None and questions and not any(each.file_channel for each in questions):
             self.link = announce.open_link(self.home)  # It ended before a channel was needed.
             self.on_socket = self.link is not None

@@ -57,7 +57,11 @@ def _lines(checkout: Checkout, log: bytes, head: str) -> str:
 
 
 def order_ids(checkout: Checkout) -> set[str]:
-    return set(re.findall(r"\n([^@ ]+) ", _index(checkout)))
+    """Every ID that was ever committed: in HEAD's history, or on another branch."""
+    if not (index := _index(checkout)):
+        return set()
+    others = git.run(checkout.root, *_LOG, "--branches", "--remotes", "--not", "HEAD", "--", checkout.folder)
+    return set(re.findall(r"\n([^@ ]+) ", index + _lines(checkout, others, "")))
 
 
 def highest_ever(file: OrderFile, highest: int) -> int:
