@@ -10,10 +10,11 @@ import psutil
 from playwright.sync_api import sync_playwright
 
 from bench.common import TICKETD, report, repository, run
+from ticketd.ops.keeper import UNANNOUNCED_SECONDS
 
 ORDERS, QUESTIONS_EACH = 50, 4
 RUNS = 11
-IDLE_SECONDS = 60
+IDLE_SECONDS = 120
 
 # Resolves, with the time, after the first frame that holds the element.
 _PAINTED = """selector => new Promise(done => {
@@ -84,7 +85,7 @@ def idle_page():
         page.goto(link(root))
         page.wait_for_selector(".card", timeout=300_000)
         daemon = psutil.Process(json.loads(run(root, TICKETD, "daemon", "status", "--json"))["pid"])
-        time.sleep(10)
+        time.sleep(UNANNOUNCED_SECONDS + 30)  # Until the daemon has announced the questions that it found.
         before = sum(daemon.cpu_times()[:4])
         time.sleep(IDLE_SECONDS)
         what = "idle daemon, 10,000 orders, page open"

@@ -137,3 +137,21 @@ def test_a_busy_git_loses_nothing(repo, visit):
     page.keyboard.press("Enter")
     expect(card(page)).to_have_count(0)
     assert said(repo)[1] == "Half up — kept"
+
+
+def test_a_tab_out_of_sight_gives_up_its_stream_and_keeps_its_count(repo, site, visit):
+    repo.ask()
+    behind = visit()
+    behind.keyboard.type("b/begun here")
+    # Every headless tab counts as visible.
+    behind.evaluate("Object.defineProperty(document, 'hidden', {value: true, configurable: true})")
+    front = behind.context.new_page()
+    front.goto(site.url)
+    expect(card(front).get_by_role("textbox")).to_have_value("begun here")
+    repo.ask(questions=ROUNDING)
+    expect(behind).to_have_title("(2) project · ticketd")
+    repo.ask(questions=BATCH[0])
+    expect(behind).to_have_title("(3) project · ticketd")
+    expect(card(behind, 3)).to_have_count(0)
+    behind.evaluate("delete document.hidden; document.dispatchEvent(new Event('visibilitychange'))")
+    expect(card(behind, 3)).to_be_visible()
