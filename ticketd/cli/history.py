@@ -24,8 +24,8 @@ if TYPE_CHECKING:
 def audit(revisions: str | None, form: str, as_json: bool) -> int:
     """Name each commit that broke the protocol.
 
-    RANGE is a revision or a range, as git writes them; by default, the whole history of HEAD. It also works in a
-    bare repository. The exit code is 1 if there is an error.
+    RANGE is a revision or a range, as git writes them; by default, the whole history of HEAD and of the
+    orders' shared branch. It also works in a bare repository. The exit code is 1 if there is an error.
 
     \b
     Example:

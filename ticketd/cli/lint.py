@@ -1,5 +1,6 @@
 """`lint` and `explain`."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -82,7 +83,7 @@ def _staged() -> tuple[list[Finding], str]:
     from ticketd.ops import audit
     from ticketd.store.repository import open_repository
 
-    done = audit.staged(open_repository(directory()), system_clock())
+    done = audit.staged(open_repository(directory()), system_clock(), os.environ)
     # An error that is committed already must not stop the next commit.
     old = [
         replace(each, severity=Severity.WARNING, message=f"Already committed: {each.message}")

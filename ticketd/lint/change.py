@@ -26,6 +26,7 @@ class Change:
     stale: bool = False  # It is an older version than HEAD's, and the working file is not.
     earlier: Search = lambda number, test: False  # The commit's ancestors.
     elsewhere: Search = lambda number, test: False  # Any commit that does not descend from it.
+    shared: Search = lambda number, test: False  # The orders' own branch, if the order has moved there.
 
     @property
     def merge(self) -> bool:

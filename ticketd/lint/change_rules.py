@@ -14,7 +14,7 @@ from ticketd.protocol.text import summary, unescape
 RULES = Rules[Change]()
 
 _SQUASH = (
-    r"(?m)^(?:Squashed commit of the following|(?:# )?This is a combination of \d+ commits|Ticketd-Event: squash)"
+    r"(?m)^(?:Squashed commit of the following|(?:# )?This is a combination of \d+ commits|Ticketd-Event: (?:squash|import))"
     r"|\A.*\(#\d+\)$"  # The subject that GitHub gives a squashed pull request.
 )
 
@@ -63,8 +63,10 @@ def record_deleted(change: Change) -> Hits:
     """
     gone = [record for record, successor in _losses(change) if successor is None]
     questions = {record.number for record in only(Asked, gone)}
-    if gone and change.after is None:
-        yield Hit(1, "The order is deleted with its questions. Put it back, or git mv it into _archive/workorders/.")
+    if change.after is None:
+        if not all(change.shared(record.number, partial(_holds, record)) for record in gone):
+            hint = "Put it back, or git mv it into _archive/workorders/."
+            yield Hit(1, f"The order is deleted with its questions. {hint}")
         return
     for record in gone:
         near = change.records.get(record.number)

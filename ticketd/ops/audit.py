@@ -69,7 +69,8 @@ def _is_stale(changes: Changes, change: Change, diff: Diff) -> bool:
 
 def audit(repository: Repository, revisions: str | None, now: datetime) -> Audit:
     if revisions is None:
-        return _walk(repository, list(filter(None, [repository.history.head()])), [], now)
+        shared = repository.settings.remote
+        return _walk(repository, repository.commits([shared.ref, "HEAD"] if shared else ["HEAD"]), [], now)
     return _walk(repository, *repository.range(revisions), now)
 
 

@@ -100,6 +100,15 @@ class Changes:
         def beside(other: str) -> bool:
             return not (commit and self._leads_to(commit, [other]))
 
+        @cache
+        def moved_out() -> bool:
+            """Whether the orders live on a branch of their own, which they did not start on or come back from."""
+            imports = [each for each in self._all_commits if "\nTicketd-Event: import\n" in each.message]
+            return bool(imports) and not any(self._leads_to(each.id, parents) for each in imports)
+
+        def apart(other: str) -> bool:
+            return moved_out() and not self.repository.history.merge_base(other, parents[0])
+
         for path, blob in sorted(results.items()):
             after = (path, blob) if blob else None
             olds = [each.get(path, after) for each in origins]
@@ -117,6 +126,7 @@ class Changes:
                 message=message,
                 earlier=self._search(path, lambda: self._past, before),
                 elsewhere=self._search(path, lambda: self._everywhere, beside),
+                shared=self._search(path, lambda: self._everywhere, apart),
             )
 
     def _origins(self, diff: Diff) -> dict[str, Version | None]:
@@ -166,11 +176,15 @@ class Changes:
         return self._index(self._commits)
 
     @cached_property
-    def _everywhere(self) -> _Past:
+    def _all_commits(self) -> list[Commit]:
         """With other branches and the reflogs, where the commits that were squashed still are."""
         repository = self.repository
         tips = repository.ids("rev-list", "--no-walk", "--all", "--reflog")
-        return self._index(repository.history.walk(tips, [], repository.folders))
+        return repository.history.walk(tips, [], repository.folders)
+
+    @cached_property
+    def _everywhere(self) -> _Past:
+        return self._index(self._all_commits)
 
     def was_committed(self, version: Version) -> bool:
         return any(each == version for _, each in self._past[id_of(version[0])])

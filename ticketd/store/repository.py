@@ -16,6 +16,7 @@ from ticketd.protocol.vocabulary import EN, ZH
 from ticketd.store import files, git, history
 from ticketd.store.checkout import CONTROL_TOWER_FOLDER, config_of, folder_in
 from ticketd.store.history import Diff, GitProgram, History
+from ticketd.store.settings import Settings
 
 _LOCATION = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 
@@ -38,16 +39,20 @@ class Repository:
         return history.open_history(self.git_dir) if self.libgit2 else GitProgram(self.root, self.env)
 
     @cached_property
+    def settings(self) -> Settings:
+        return Settings.read(self.git_dir)
+
+    @cached_property
     def folders(self) -> tuple[str, ...]:
         """Without a setting, both usual names: history may have used either."""
-        setting = os.fsdecode(git.attempt(self.root, "config", "ticketd.dir", env=self.env).stdout).rstrip("\n")
+        setting = self.settings.text("dir")
         return (folder_in(self.root, setting),) if setting else (CONTROL_TOWER_FOLDER, "workorders")
 
     def config(self, folder: str, tip: str | None) -> Config:
-        """The working file's values or, in a bare repository, those of `tip`. A broken file gives the defaults."""
+        """The working file's values or, where the folder is not checked out, those of `tip`. A broken file gives the defaults."""
         language = ZH if folder == CONTROL_TOWER_FOLDER else EN
         try:
-            if self.root != self.git_dir:
+            if self.root != self.git_dir and (self.root / folder).is_dir():
                 return config_of(self.root / folder)
             data = self.history.blobs([f"{tip}:{folder}/{config.FILE}"])[0] if tip else None
             return config.parse(config.values_of(data) if data else {}, {}, language)
