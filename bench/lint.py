@@ -44,7 +44,9 @@ def main():
         _history(root)
         assert "no findings" in run(root, TICKETD, "audit")
         commands = {"audit": ("audit",), "audit of the last 10": ("audit", "HEAD~10..HEAD"), "log": ("log",)}
-        times = side_by_side({name: lambda _, each=each: run(root, TICKETD, *each) for name, each in commands.items()}, runs=3)
+        times = side_by_side(
+            {name: lambda _, each=each: run(root, TICKETD, *each) for name, each in commands.items()}, runs=3
+        )
     for name, time in times.items():
         report(f"{name}, {COMMITS:,} commits that each change an order", time)
 

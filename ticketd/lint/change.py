@@ -32,6 +32,11 @@ class Change:
     def merge(self) -> bool:
         return len(self.parents) > 1
 
+    @property
+    def given(self) -> Sequence[Subject | None]:
+        """The parents whose content is not this commit's doing."""
+        return self.parents[:1] if self.vets_other_side else self.parents
+
     @cached_property
     def records(self) -> dict[int, list[Record]]:
         return records_of(self.after)
@@ -52,7 +57,7 @@ class Change:
 
     @cached_property
     def added(self) -> list[Record]:
-        sides = [records_of(parent) for parent in self.parents]
+        sides = [records_of(parent) for parent in self.given]
         return [record for record in _binding(self.after) if not any(stands(record, side) for side in sides)]
 
 

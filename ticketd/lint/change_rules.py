@@ -14,7 +14,8 @@ from ticketd.protocol.text import summary, unescape
 RULES = Rules[Change]()
 
 _SQUASH = (
-    r"(?m)^(?:Squashed commit of the following|(?:# )?This is a combination of \d+ commits|Ticketd-Event: (?:squash|import))"
+    r"(?m)^(?:Squashed commit of the following|(?:# )?This is a combination of \d+ commits)"
+    r"|^Ticketd-Event: (?:squash|import)"
     r"|\A.*\(#\d+\)$"  # The subject that GitHub gives a squashed pull request.
 )
 
@@ -101,7 +102,7 @@ def question_renumbered(change: Change) -> Hits:
 
 
 def _new_questions(change: Change) -> list[Asked]:
-    parents = [parent.order for parent in change.parents if parent and parent.has_records]
+    parents = [parent.order for parent in change.given if parent and parent.has_records]
     known = {question.number for order in parents for question in order.questions}
     moved = {asked.number for asked in _moved(change).values()}
     return [asked for asked in only(Asked, change.added) if asked.number not in known and asked.number not in moved]

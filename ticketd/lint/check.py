@@ -59,7 +59,7 @@ def change(made: "Change", errors_only: bool = False) -> tuple[list[Finding], li
         return stale, []
     found = order(after, errors_only) if after and (after.failure or not made.archived) else []
     known: Counter[tuple[str, str]] = Counter()
-    for parent in filter(None, made.parents[: 1 if made.vets_other_side else None] if found else ()):
+    for parent in filter(None, made.given if found else ()):
         known |= Counter((each.rule, each.message) for each in order(parent, errors_only))
     inherited: list[Finding] = []
     for finding in found:

@@ -42,6 +42,8 @@ def conflict_markers(subject: Subject) -> Hits:
 
     Both sides' lines count as records, and the lower marker reads as a quote.
     """
+    if not (subject.has_records or subject.failure):
+        return
     if b"<<<<<<<" not in subject.data and b">>>>>>>" not in subject.data:
         return
     blocks = (block for block in subject.document.blocks if block.kind == "code" and not block.closer)

@@ -4,6 +4,7 @@ from ticketd.errors import TicketdError
 from ticketd.lint import check
 from ticketd.lint.subject import Subject
 from ticketd.protocol import edit
+from ticketd.protocol.document import Document
 from ticketd.protocol.model import SetField
 from ticketd.protocol.transitions import FLAG
 
@@ -17,6 +18,6 @@ def fixed(subject: Subject) -> bytes | None:
         return None
     flag = SetField(FLAG, "open" if "missing-flag" in broken else None)
     try:
-        return edit.apply(subject.document, subject.order, [flag], subject.name, subject.now).data
+        return edit.apply(Document(subject.data), subject.order, [flag], subject.name, subject.now).data
     except TicketdError:
         return None

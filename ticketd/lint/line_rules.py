@@ -128,9 +128,12 @@ def _stray_questions(document: Document) -> Iterator[tuple[int, int]]:
             if number is not None and (block.start in inside or re.match(r"\**Q-\d+\**\s?[:：]", block.text)):
                 yield block.start + 1, number
         elif block.start in inside and block.kind in ("item", "paragraph"):
-            start = rf"(?:[-*+]\s{{1,4}}|#{{1,6}})?(?:\*\*)?{REF}(?:\*\*)?\s?[:：]"
-            if found := re.match(start, document.lines[block.start]):
-                yield block.start + 1, int(found[1])
+            ref = rf"(?:\*\*)?{REF}(?:\*\*)?\s?[:：]"
+            for line in range(block.start, block.end):
+                # With no space or a full-width one after the marks, a heading continues the text above it.
+                lead = r"\s{0,3}[#＃]{1,6}\s{0,9}" + (r"|[-*+]\s{1,4}|" if line == block.start else "")
+                if found := re.match(f"(?:{lead}){ref}", document.lines[line]):
+                    yield line + 1, int(found[1])
 
 
 @RULES.warning

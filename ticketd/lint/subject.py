@@ -4,9 +4,9 @@ from datetime import datetime
 from functools import cached_property
 
 from ticketd.errors import Unreadable
+from ticketd.lint.skim import Skimmed
 from ticketd.protocol import limits, read, text
 from ticketd.protocol.config import Config
-from ticketd.protocol.document import Document
 from ticketd.protocol.model import Order
 
 
@@ -25,11 +25,11 @@ class Subject:
         self.failure = data if isinstance(data, Unreadable) else None
         self.has_records = False
         try:
-            self.document = Document(self.data)
+            self.document = Skimmed(self.data)
             # Most orders have no record, and are checked without parsing their Markdown.
-            self.has_records = read.may_have_records(self.document) and bool(self.document.blocks)
+            self.has_records = self.document.first_sign is not None and bool(self.document.blocks)
         except Unreadable as failure:
-            self.document, self.failure = Document(b""), failure
+            self.document, self.failure = Skimmed(b""), failure
 
     @cached_property
     def order(self) -> Order:

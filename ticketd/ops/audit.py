@@ -46,9 +46,9 @@ def staged(repository: Repository, now: datetime, environ: Mapping[str, str] = {
     changes.load(diffs)
     message = (files.read(repository.git_dir / "SQUASH_MSG") or b"").decode(errors="replace")
     introduced, inherited, orders = [], [], 0
-    for change in changes.of(None, parents, diffs, message):
+    for change in changes.of(None, parents, diffs, message, vets):
         stale = not others and _is_stale(changes, change, diffs[0])
-        new, old = check.change(replace(change, stale=stale, vets_other_side=vets))
+        new, old = check.change(replace(change, stale=stale))
         introduced += new
         inherited += old
         orders += 1

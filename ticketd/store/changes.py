@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
 from functools import cache, cached_property, lru_cache
 
-from ticketd.lint.change import Change, Search, records_of, stands
+from ticketd.lint.change import Change, Search
 from ticketd.lint.subject import Subject
 from ticketd.protocol import names
 from ticketd.protocol.model import Order
@@ -67,10 +67,11 @@ class Changes:
         return Subject(version[0], self.data(version), self._config(folder), self.now, twins)
 
     def of(
-        self, commit: str | None, parents: Sequence[str], diffs: Sequence[Diff], message: str = ""
+        self, commit: str | None, parents: Sequence[str], diffs: Sequence[Diff], message: str = "", vets: bool = False
     ) -> Iterator[Change]:
-        """`commit` is None for the index."""
+        """`commit` is None for the index. `vets` is `Change.vets_other_side`."""
         history = self.repository.history
+        given = parents[:1] if vets else parents
         origins = [self._origins(diff) for diff in diffs]
         results = {path: new for diff in diffs for path, (_, new) in diff.items() if id_of(path)}
         moved = {old[0] for each in origins for path, old in each.items() if old and old[0] != path}
@@ -95,7 +96,7 @@ class Changes:
         def before(other: str) -> bool:
             # The walk's order rules most commits out, without a call to git.
             position = self._positions
-            return position[other] < position.get(commit or "", len(position)) and self._leads_to(other, parents)
+            return position[other] < position.get(commit or "", len(position)) and self._leads_to(other, given)
 
         def beside(other: str) -> bool:
             return not (commit and self._leads_to(commit, [other]))
@@ -123,6 +124,7 @@ class Changes:
                 sides,
                 archived=not self.is_active(path),
                 base=subject(since_fork.get(first, olds[0])) if fork else None,
+                vets_other_side=vets,
                 message=message,
                 earlier=self._search(path, lambda: self._past, before),
                 elsewhere=self._search(path, lambda: self._everywhere, beside),
@@ -142,13 +144,16 @@ class Changes:
                     origins[path] = old
                     gone.remove(old)
                     del added[path]
-        for old in gone if added else ():
-            asked = [question.asked for question in self.subject(old).order.questions]
-            same = (new for new in added.items() if asked and stands(asked[0], records_of(self.subject(new))))
-            if new := next(same, None):
-                origins[new[0]] = old
-                del added[new[0]]
+        by_question = {self._first_question(new): new[0] for new in added.items()} if gone else {}
+        for old in gone if by_question else ():
+            if (asked := self._first_question(old)) and (path := by_question.pop(asked, None)):
+                origins[path] = old
         return origins
+
+    def _first_question(self, version: Version) -> tuple[int, str] | None:
+        subject = self.subject(version)
+        questions = subject.order.questions if subject.has_records else ()
+        return (questions[0].number, questions[0].asked.text) if questions else None
 
     def _leads_to(self, ancestor: str, commits: Sequence[str]) -> bool:
         return any(self.repository.history.merge_base(ancestor, each) == ancestor for each in commits)

@@ -49,7 +49,7 @@ class Repository:
         return (folder_in(self.root, setting),) if setting else (CONTROL_TOWER_FOLDER, "workorders")
 
     def config(self, folder: str, tip: str | None) -> Config:
-        """The working file's values or, where the folder is not checked out, those of `tip`. A broken file gives the defaults."""
+        """From the working file or, where the folder is not checked out, from `tip`. If it is broken, the defaults."""
         language = ZH if folder == CONTROL_TOWER_FOLDER else EN
         try:
             if self.root != self.git_dir and (self.root / folder).is_dir():
