@@ -40,6 +40,13 @@ def test_setup_shares_only_the_orders_and_off_brings_them_back(forge):
     assert second.json("wait T0003 --for 0")["status"] == "answered"
 
 
+def test_a_remote_may_be_a_relative_path(forge):
+    forge.first.git("remote", "set-url", "origin", "../forge/project.git")
+    assert forge.first.json("remote setup")["state"] == "synced"
+    forge.first.ask()
+    assert "Q-1" in forge.text()
+
+
 def test_setup_refuses_a_branch_that_holds_code(forge):
     assert forge.first.json("remote setup --branch main", code=3)["error"]["code"] == "not-orders-branch"
     assert "no remote called" in forge.first.json("remote setup elsewhere", code=2)["error"]["message"]

@@ -10,15 +10,13 @@ from pathlib import Path
 from ticketd.channel import client, feed
 from ticketd.errors import BadInput
 from ticketd.ops import remote
-from ticketd.ops.listing import list_orders as list_orders
 from ticketd.protocol import config, transitions, views
 from ticketd.protocol.model import Order, Question
 from ticketd.protocol.situation import Situation
 from ticketd.store import files
 from ticketd.store.checkout import OrderFile, config_of
 from ticketd.store.home import Home
-from ticketd.store.listing import Listing, Row, with_committed
-from ticketd.store.listing import problems as problems
+from ticketd.store.listing import Listing, Row, problems, with_committed
 
 _EARLIER_SHOWN = 5
 

@@ -36,6 +36,10 @@ _BARE = lazy(
     r"[(（]?([A-Z](?:\s?[,，、+&]\s?[A-Z]){0,99}|[a-z](?=$|\s?[—–:：,，。)）]))(?![A-Za-z0-9'’/+#_]|[.-]\w)[)）]?"
 )
 _JOINER = lazy(r"[\s,，、+&/]{0,3}(?:and )?")
+_ANOTHER = lazy(
+    r"(?<![不別])(?<!n't )(?<!not )(?:選|採用?|改用|或|\b(?i:use|choose|pick|take|or))"
+    r"\s?\[?([A-Z])\]?(?![A-Za-z0-9+#]|[.-]\w)"
+)
 _ARROW = r"(?:→|->)"
 _RECEIPT = lazy(rf"(?:\[[^\]]{{0,40}}\]\s?)?(?:\*\*)?{REF}{REVISION}")
 _HANDED = lazy(rf"{_ARROW}\s?A\s?(?=[(（])")
@@ -178,7 +182,17 @@ def read_choices(body: str, asked: Asked | None) -> tuple[tuple[str, ...], str]:
     text = re.sub(r"^(?:\*\*)?[,，。.]?", "", body[end:])
     if asked and asked.multi:
         letters += re.findall(r"\[([A-Z]{1,2})\]", DASH.split(text, maxsplit=1)[0])
+    elif asked and _names_another(body[end:], letters[0], asked):
+        return (), body
     return tuple(dict.fromkeys(letters)), _after_dash(text)
+
+
+def _names_another(text: str, letter: str, asked: Asked) -> bool:
+    """In `A 不可行，選 B` or `A or B`, the first letter is not the choice. The words are kept, and none is guessed."""
+    decision = re.split(r"[。;；]|\. ", DASH.split(text, maxsplit=1)[0], maxsplit=1)[0].strip()
+    offered = {option.letter: option.label for option in asked.options[: limits.OPTIONS]}
+    quotes_the_label = letter in offered and decision.startswith(offered[letter][:8])
+    return not quotes_the_label and any(each != letter and each in offered for each in _ANOTHER.findall(decision))
 
 
 def _is_letter(found: re.Match[str], body: str, asked: Asked | None) -> bool:

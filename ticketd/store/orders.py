@@ -27,7 +27,6 @@ from ticketd.store import commit, history, versions
 from ticketd.store.checkout import OrderFile
 from ticketd.store.commit import FileEdit, Plan
 from ticketd.store.home import Home
-from ticketd.store.new_order import create as create
 
 
 @dataclass(frozen=True)

@@ -51,7 +51,7 @@ class Branch:
 
     def catch_up(self) -> bool:
         """Makes HEAD the remote's tip. False if commits made here by hand lost a race to be pushed."""
-        tip, head = network.fetch(self.root, self.remote), self.head()
+        tip, head = network.fetch(self.writer.home, self.remote), self.head()
         if tip == head:
             self._accept(tip)
             return True
@@ -64,7 +64,7 @@ class Branch:
         self._require_only_orders(tip)
         if not contains(self.root, head, tip):
             self._replay(tip)
-        pushed = network.push(self.root, self.remote, head := self.head())
+        pushed = network.push(self.writer.home, self.remote, head := self.head())
         self._accept(head if pushed else tip)
         return pushed
 
@@ -105,7 +105,7 @@ class Branch:
             return False
         state.save(home, state.Sent(commit, {path: zlib.crc32(old or b"") for path, (old, _) in contents.items()}))
         try:
-            if not network.push(self.root, self.remote, commit, home.settings.flag("runHooks", False)):
+            if not network.push(self.writer.home, self.remote, commit, home.settings.flag("runHooks", False)):
                 return False
         except GitFailure as error:
             if error.code != "remote-unreachable" or not self._arrived(commit):
@@ -115,7 +115,7 @@ class Branch:
 
     def _arrived(self, commit: str) -> bool:
         with suppress(GitFailure):
-            return contains(self.root, network.fetch(self.root, self.remote) or self.head(), commit)
+            return contains(self.root, network.fetch(self.writer.home, self.remote) or self.head(), commit)
         return False
 
     def follow(self, target: str, ours: bool = False) -> None:

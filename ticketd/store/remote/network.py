@@ -2,10 +2,10 @@
 
 import re
 import subprocess
-from pathlib import Path
 
 from ticketd.errors import GitFailure
 from ticketd.store import git
+from ticketd.store.home import Home
 from ticketd.store.settings import Remote
 
 FETCHED = "refs/ticketd/fetched"
@@ -17,10 +17,11 @@ _NO_PROMPTS = {"GIT_ASKPASS": "", "SSH_ASKPASS_REQUIRE": "never", "GCM_INTERACTI
 _OUTRUN = re.compile(r"\[rejected\]|cannot lock ref|failed to (?:update ref|lock)|incorrect old value|already exists")
 
 
-def _call(root: Path, remote: Remote, seconds: int, *args: str) -> subprocess.CompletedProcess[bytes]:
+def _call(home: Home, remote: Remote, seconds: int, *args: str) -> subprocess.CompletedProcess[bytes]:
     settings = ("-c", "credential.interactive=false", "-c", f"remote.{remote.name}.mirror=false")
     try:
-        return git.attempt(root, *settings, *args, env=_NO_PROMPTS, timeout=seconds)
+        # From the main checkout, because that is where a relative URL starts.
+        return git.attempt(home.worktrees[0][0], *settings, *args, env=_NO_PROMPTS, timeout=seconds)
     except subprocess.TimeoutExpired:
         raise _unreachable(remote, f"no reply within {seconds} s") from None
 
@@ -34,30 +35,30 @@ def _unreachable(remote: Remote, why: str) -> GitFailure:
     return GitFailure("remote-unreachable", f"{remote.name} cannot be reached: {why.rstrip('.')}.", "Try again later.")
 
 
-def tip(root: Path, remote: Remote) -> str | None:
+def tip(home: Home, remote: Remote) -> str | None:
     """None if the remote has no such branch."""
-    done = _call(root, remote, _LOOK_SECONDS, "ls-remote", "--heads", remote.name, remote.ref)
+    done = _call(home, remote, _LOOK_SECONDS, "ls-remote", "--heads", remote.name, remote.ref)
     if done.returncode:
         raise _unreachable(remote, _said(done))
     listed = (line.split("\t") for line in done.stdout.decode(errors="replace").splitlines())
     return next((commit for commit, ref in listed if ref == remote.ref), None)
 
 
-def fetch(root: Path, remote: Remote) -> str | None:
+def fetch(home: Home, remote: Remote) -> str | None:
     """Call it under the write lock: two fetches could finish in the wrong order."""
     only_this = ("--quiet", "--no-tags", "--no-prune", "--no-recurse-submodules", "--no-write-fetch-head", "--refmap=")
-    done = _call(root, remote, _TRANSFER_SECONDS, "fetch", *only_this, remote.name, f"+{remote.ref}:{FETCHED}")
+    done = _call(home, remote, _TRANSFER_SECONDS, "fetch", *only_this, remote.name, f"+{remote.ref}:{FETCHED}")
     if b"couldn't find remote ref" in done.stderr:
         return None
     if done.returncode:
         raise _unreachable(remote, _said(done))
-    return git.text(root, "rev-parse", FETCHED)
+    return git.text(home.root, "rev-parse", FETCHED)
 
 
-def push(root: Path, remote: Remote, commit: str, hooks: bool = False) -> bool:
+def push(home: Home, remote: Remote, commit: str, hooks: bool = False) -> bool:
     """False if another machine was first. Never by force, and never anything but this commit to this branch."""
     only_this = ("--porcelain", "--no-follow-tags", "--recurse-submodules=no", *(() if hooks else ("--no-verify",)))
-    done = _call(root, remote, _TRANSFER_SECONDS, "push", *only_this, remote.name, f"{commit}:{remote.ref}")
+    done = _call(home, remote, _TRANSFER_SECONDS, "push", *only_this, remote.name, f"{commit}:{remote.ref}")
     verdict = done.stdout.decode(errors="replace")
     if not done.returncode or _OUTRUN.search(verdict):
         return not done.returncode

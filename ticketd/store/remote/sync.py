@@ -93,5 +93,5 @@ def poll(home: Home, remote: Remote, now: bool = False, idle: bool = False) -> N
 def _look(home: Home, remote: Remote) -> None:
     root = home.main.root
     with _recorded(home):
-        if network.tip(root, remote) != git.text(root, "rev-parse", "HEAD") or hand_edits.with_decisions(home.main):
+        if network.tip(home, remote) != git.text(root, "rev-parse", "HEAD") or hand_edits.with_decisions(home.main):
             synchronise(home, remote)

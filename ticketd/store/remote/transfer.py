@@ -106,7 +106,7 @@ def join(home: Home, remote: Remote) -> Moved:
     with commit.exclusive(home, local) as writer:
         ours = _working_files(local)
         for _ in range(20):
-            tip = network.fetch(root, remote)
+            tip = network.fetch(home, remote)
             folder = _folder_of(home, remote, tip) if tip else local.folder
             theirs, past = (_tree_files(root, tip, folder), _blobs_ever(root, tip, folder)) if tip else ({}, set())
             moved = _compare(ours, _blobs_ever(root, "HEAD", local.folder), theirs, past)
@@ -114,7 +114,7 @@ def join(home: Home, remote: Remote) -> Moved:
                 break
             text = commit.message("share the orders", "import", "user", home.door) + f"{_FOLDER_TRAILER}: {folder}\n"
             blobs = {f"{folder}/{path}": entry for path, entry in moved.taken.items()}
-            if network.push(root, remote, tip := build_commit(root, home.state_dir / "index", tip, blobs, text)):
+            if network.push(home, remote, tip := build_commit(root, home.state_dir / "index", tip, blobs, text)):
                 break
         else:
             raise GitFailure("git-busy", "Other machines kept pushing first.", "Try again.")
