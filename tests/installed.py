@@ -8,6 +8,7 @@ import re
 import subprocess
 import sys
 import tempfile
+import urllib.parse
 import urllib.request
 from pathlib import Path
 
@@ -50,7 +51,9 @@ def use_the_page():
     )
     with browser.open(url) as response:
         page, base = response.read().decode(), response.url
-    assert "Tabs?" in page
+    headers = {"Origin": "http://" + urllib.parse.urlsplit(base).netloc, "Content-Type": "application/json"}
+    inbox = urllib.request.Request(urllib.parse.urljoin(base, "api/view"), b'{"view": "inbox"}', headers)
+    assert b"Tabs?" in browser.open(inbox).read()
     assets = re.findall(r'(?:src|href)="([^"]+\.(?:js|css))[^"]*"', page)
     assert assets
     for asset in assets:

@@ -102,6 +102,15 @@ def test_text_that_imitates_the_protocol_stays_text(repo):
     assert "\x1b" not in repo.run("show T0001").out + repo.text()
 
 
+def test_text_that_is_not_used_is_never_dropped_silently(repo):
+    repo.new(timeout=0)
+    repo.ask()
+    assert "stdin is not read" in repo.run("answer T0001 Q-1 A --by user --file README.md", "And this").err
+    repo.run("renew T0001 --by tower", "Go on")
+    assert repo.json("renew T0001 --by tower")["renew_count"] == 1
+    assert "not added" in repo.json("renew T0001 --by user", "Do not touch prod", code=3)["error"]["message"]
+
+
 def test_a_silent_stdin_is_no_reason_to_hang(repo):
     repo.new()
     repo.ask()

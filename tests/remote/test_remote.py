@@ -40,6 +40,17 @@ def test_setup_shares_only_the_orders_and_off_brings_them_back(forge):
     assert second.json("wait T0003 --for 0")["status"] == "answered"
 
 
+def test_a_wait_follows_its_order_onto_the_shared_branch_and_back(forge):
+    first = forge.first
+    first.ask(questions=[QUESTION, QUESTION | {"question": "And here?"}])
+    waiters = [first.spawn(f"wait T0001 Q-{number} --json") for number in (1, 2)]
+    first.run("wait T0001 --for 1", code=4)
+    for number, command in enumerate(["remote setup", "remote off"], 1):
+        first.run(command)
+        first.answer(number=number)
+        assert waiters[number - 1].result().json["questions"][0]["delivered"]
+
+
 def test_a_remote_may_be_a_relative_path(forge):
     forge.first.git("remote", "set-url", "origin", "../forge/project.git")
     assert forge.first.json("remote setup")["state"] == "synced"

@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from ticketd.cli import output
 from ticketd.cli.completing import order_ids
 from ticketd.errors import BadInput, bad_input
 from ticketd.protocol import limits, text
@@ -63,6 +64,8 @@ def read_text(source: str | None, prompt: str, required: bool) -> str:
     if source in (None, "-"):
         data = _read_stdin(required or source == "-")
     else:
+        if _stdin_has_text():
+            output.warn([f"The text is taken from {source}. What is on stdin is not read."])
         try:
             with (directory() / str(source)).open("rb") as file:
                 data = file.read(limits.REQUEST_BYTES + 1)
@@ -71,6 +74,16 @@ def read_text(source: str | None, prompt: str, required: bool) -> str:
     if len(data) > limits.REQUEST_BYTES:
         raise BadInput("too-large", f"The input is larger than {limits.REQUEST_BYTES >> 20} MiB, the limit.")
     return text.decode(data).removeprefix(text.BOM).replace("\r\n", "\n")
+
+
+def _stdin_has_text() -> bool:
+    """Looks without reading: stdin may belong to the script that runs this command."""
+    with suppress(ImportError, OSError):
+        import fcntl
+        import termios
+
+        return not on_terminal() and any(fcntl.ioctl(0, termios.FIONREAD, bytes(4)))
+    return False
 
 
 def _read_stdin(required: bool) -> bytes:

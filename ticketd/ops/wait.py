@@ -69,6 +69,7 @@ class _Waiter:
         self.looks_once = looks_once
         self.poll = home.settings.poll_seconds
         self.started = home.now()
+        self.settings_signature = files.signature(home.common_dir / "config")
         self.signature = files.signature(file.path)
         self.order = file.read()
         for number in numbers:
@@ -96,7 +97,6 @@ class _Waiter:
 
     def look(self) -> bool:
         """Whether there is something to hand over."""
-        remote.refresh(self.home)
         if not self._reread():
             return False
         if not self.over and self.order.finished:
@@ -137,6 +137,8 @@ class _Waiter:
     def _reread(self) -> bool:
         """False while the order is not there to be read. If that lasts, the wait ends and says why."""
         try:
+            self._follow_the_home()
+            remote.refresh(self.home)
             signature = files.signature(self.file.path)
             if signature is None or signature != self.signature:
                 order = self.file.read()
@@ -160,6 +162,13 @@ class _Waiter:
             raise
         self.trouble_since = None
         return True
+
+    def _follow_the_home(self) -> None:
+        """`remote setup` and `remote off` move the order to another checkout."""
+        if (settings := files.signature(self.home.common_dir / "config")) != self.settings_signature:
+            home = self.home.refreshed()
+            self.home, self.file = home, home.locate(self.file.id)
+            self.settings_signature, self.signature = settings, None
 
     def _require_present(self, order: Order | None, numbers: set[int], place: str) -> None:
         if gone := sorted(number for number in numbers if not (order and order.find(number))):

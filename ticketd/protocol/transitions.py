@@ -86,6 +86,9 @@ def finish(order: Order, status: Status) -> list[Edit]:
 
 def renew(order: Order, by: By, instruction: str, at: Situation) -> list[Edit]:
     if order.status == Status.PENDING and order.renew_count in order.renews:
+        if instruction.strip():
+            message = f"{order.id} has been renewed already, so this instruction was not added."
+            raise Refused("not-blocked", message, "If it is not in the order, write it into the Renew section.")
         return []
     if order.status not in (Status.BLOCKED, Status.FAILED):
         raise Refused("not-blocked", f"{order.id} is {order.status}; only a BLOCKED or FAILED order is renewed.")
