@@ -132,6 +132,17 @@ def test_a_later_revision_reopens_the_final_step(repo):
     assert decisions(repo) == "defer cut include include include"
 
 
+def test_revising_a_step_to_its_old_answer_overrules_a_later_step(repo):
+    begin(repo, plan(E5={"conflicts": ["E2"]}))
+    play(repo, "A A A A A A A")
+    assert decisions(repo).endswith("cut")
+    for _ in range(2):
+        assert repo.json("revise T0001 Q-5 A --by user")["answer"]["revision"] == 2
+    assert decisions(repo).endswith("include")
+    assert "conflicts with" in repo.order().unsettled[0].asked.text
+    assert repo.json("resume T0001 D1 E4", code=3)["error"]["code"] == "not-held"
+
+
 NINE = [f"Item {n}" for n in range(1, 10)]
 
 

@@ -105,10 +105,21 @@ def test_text_that_imitates_the_protocol_stays_text(repo):
 def test_text_that_is_not_used_is_never_dropped_silently(repo):
     repo.new(timeout=0)
     repo.ask()
+    repo.run("escalate T0001 Q-1 --kind scope", "Bigger")
+    assert "not added" in repo.run("escalate T0001 Q-1 --kind publish", "Public").err
     assert "stdin is not read" in repo.run("answer T0001 Q-1 A --by user --file README.md", "And this").err
     repo.run("renew T0001 --by tower", "Go on")
     assert repo.json("renew T0001 --by tower")["renew_count"] == 1
     assert "not added" in repo.json("renew T0001 --by user", "Do not touch prod", code=3)["error"]["message"]
+
+
+def test_an_automatic_answer_is_not_handed_out_again_once_the_user_wants_to_be_asked(repo):
+    repo.new()
+    keyed = QUESTION | {"key": "rounding"}
+    repo.run("pref set rounding never-ask --by user")
+    assert [repo.ask(questions=keyed).questions[0].ref for _ in range(2)] == ["Q-1", "Q-1"]
+    repo.run("pref set rounding always-ask --by user")
+    assert repo.ask(questions=keyed).questions[0].state == "open"
 
 
 def test_a_silent_stdin_is_no_reason_to_hang(repo):

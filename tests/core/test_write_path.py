@@ -197,6 +197,34 @@ def test_a_hand_edit_made_during_a_write_is_kept(repo, monkeypatch):
     assert len(repo.order().questions) == 1
 
 
+def test_a_file_that_git_will_not_take_is_put_back(repo):
+    repo.new()
+    before = repo.text()
+    repo.git("update-index", "--skip-worktree", str(repo.path()))
+    assert "skip-worktree" in repo.json("ask T0001", QUESTION, code=6)["error"]["hint"]
+    assert repo.text() == before
+    repo.write(".gitignore", "workorders/\n")
+    assert ".gitignore" in repo.json("new Second", code=6)["error"]["hint"]
+
+
+def test_the_message_of_a_squash_in_waiting_is_kept(repo):
+    repo.new()
+    repo.write(".git/SQUASH_MSG", "Squashed\n")
+    repo.ask()
+    assert (repo.root / ".git/SQUASH_MSG").read_text() == "Squashed\n"
+
+
+def test_a_wait_follows_a_renamed_order(repo):
+    repo.new()
+    repo.ask()
+    waiter = repo.spawn("wait T0001")
+    repo.run("wait T0001 --for 1", code=4)
+    repo.git("mv", str(repo.path()), "workorders/T0001-better.md")
+    repo.commit()
+    repo.answer()
+    assert "Half up" in waiter.result().out
+
+
 def test_a_symbolic_link_is_not_written_through(repo, tmp_path):
     repo.new()
     outside = tmp_path / "outside.md"

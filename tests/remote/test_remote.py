@@ -182,7 +182,7 @@ def test_an_answer_typed_in_the_home_checkout_or_a_web_editor_is_picked_up(forge
 def test_a_hand_edit_is_carried_over_or_else_kept_and_reported(forge, pair, committed):
     worker, tower = pair
     worker.ask()
-    worker.edit("## Report", "Notes so far.\n\n## Report")
+    worker.path().write_text(worker.text() + "\nNotes so far.\n")
     if committed:
         in_home(worker, "commit", "-qam", "Notes")
     tower.answer()

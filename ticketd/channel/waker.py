@@ -3,10 +3,12 @@
 import logging
 import threading
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from ticketd.channel import notices, told, wakeup
 from ticketd.channel.wakeup import Notification
+from ticketd.errors import GitFailure
 from ticketd.protocol.model import Order
 from ticketd.store.home import Home
 
@@ -30,6 +32,12 @@ def in_thread(work: Callable[[], None]) -> None:
     threading.Thread(target=work, daemon=True).start()
 
 
+def _with_todays_routes(home: Home) -> Home:
+    with suppress(GitFailure):  # The repository may have been deleted.
+        return home.refreshed()
+    return home
+
+
 class Waker:
     def __init__(
         self, spawn: Callable[[Callable[[], None]], None] = in_thread, on_outcome: Callable[[], None] = lambda: None
@@ -50,7 +58,7 @@ class Waker:
                 return False
             job = _Job(order, Notification(order.id, event, order.language), frozenset(fresh))
             self._jobs.append(job)
-        self._spawn(lambda: self._send(home.refreshed(), job))
+        self._spawn(lambda: self._send(_with_todays_routes(home), job))
         return True
 
     def retry(self, home: Home, open_keys: set[str]) -> list[float]:

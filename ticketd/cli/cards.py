@@ -42,7 +42,9 @@ def question(order: Order, each: Question, notes: Sequence[str] = (), brief: boo
         _indented(asked.text, "  ", bold=True),
     ]
     if not brief:
-        lines += [_indented(asked.detail, dim=True)] if asked.detail else []
+        lines += (
+            [f"    │ {styled(line, dim=True)}".rstrip() for line in asked.detail.split("\n")] if asked.detail else []
+        )
         for option in asked.options:
             mark = styled("  (recommended)", fg="green") if option.letter == asked.recommended else ""
             lines.append(_indented(f"[{option.letter}] {option.label}") + mark)

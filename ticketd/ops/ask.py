@@ -78,6 +78,7 @@ def _put(
     timeout: timedelta | None = None,
     notes: Sequence[str] = (),
 ) -> Result:
+    _ = home.settings.poll_seconds  # A bad setting is refused now, and not by the wait after the commit.
     link = announce.open_link(home)
 
     def route(order: Order, at: Situation) -> list[Edit]:

@@ -1,7 +1,7 @@
 """Settling questions: answer, revise, escalate and withdraw."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ticketd.channel import notices
 from ticketd.ops import announce, roles
@@ -72,6 +72,11 @@ def escalate(home: Home, order_id: str, number: int, kind: Kind, reason: str = "
         lambda order, at: transitions.escalate(order, number, kind, reason, at),
     )
     notices.tell_user(home, "escalated", done.order, done.questions)
+    standing = done.questions[0].escalation
+    if standing and (standing.kind != kind or reason.strip() not in ("", standing.text)):
+        return replace(
+            done, warnings=[*done.warnings, "It was escalated already, so this kind and reason were not added."]
+        )
     return done
 
 

@@ -164,11 +164,13 @@ class _Waiter:
         return True
 
     def _follow_the_home(self) -> None:
-        """`remote setup` and `remote off` move the order to another checkout."""
+        """`remote setup` and `remote off` move the order to another checkout, and anyone may rename it."""
         if (settings := files.signature(self.home.common_dir / "config")) != self.settings_signature:
             home = self.home.refreshed()
             self.home, self.file = home, home.locate(self.file.id)
             self.settings_signature, self.signature = settings, None
+        if not self.file.path.exists() and len(renamed := self.file.checkout.files_of(self.file.id)) == 1:
+            self.file = renamed[0] if renamed[0].id == self.file.id else self.file
 
     def _require_present(self, order: Order | None, numbers: set[int], place: str) -> None:
         if gone := sorted(number for number in numbers if not (order and order.find(number))):

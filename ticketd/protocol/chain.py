@@ -39,6 +39,7 @@ class Progress:
     steps: list[Question]
     decisions: dict[str, Verdict] = field(default_factory=dict)
     holds: dict[int, Question] = field(default_factory=dict)  # The answers that stopped it, by number.
+    overridden: set[int] = field(default_factory=set)  # The steps whose decision a later one has changed.
     begun: bool = False
     grouped: bool = False
     shipped: bool = False
@@ -121,6 +122,11 @@ def progress(order: Order) -> list[Progress]:
     ]
 
 
+def overridden(order: Order, question: Question) -> bool:
+    """Whether a later step has changed what this step's answer decided."""
+    return any(question.number in state.overridden for state in progress(order))
+
+
 def _replay(
     chain: Chain,
     steps: list[Question],
@@ -129,6 +135,7 @@ def _replay(
 ) -> Progress:
     state = Progress(chain, steps, begun=len(chain.items) <= META_ABOVE_ITEMS)
     times = sorted((_instant(each.asked.asked_at), each.number) for each in steps if each.asked.asked_at)
+    deciders: dict[str, list[int]] = {}
     events = []
     for question in steps:
         if answer := question.answer:
@@ -138,9 +145,16 @@ def _replay(
     for (moment, _), question, answer in sorted(events, key=lambda event: event[0]):
         if answer.revision > 1:
             state.shipped, state.follow_up, state.revised_at = False, None, moment
+        before = dict(state.decisions)
+        state.overridden.discard(question.number)
         # A line that someone else wrote in the user's place decides nothing: the step is asked again.
         if answer.by in (By.USER, None) and not _decide(state, question, answer, moment):
             _stop(state, question, resumed.get((question.number, answer.revision)))
+        for key in {*before, *state.decisions}:
+            if before.get(key) != state.decisions.get(key):
+                state.overridden.update(deciders.pop(key, ()))
+        for key in step_of(question).about:
+            deciders.setdefault(key, []).append(question.number)
     return state
 
 

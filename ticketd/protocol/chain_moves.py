@@ -53,6 +53,9 @@ def resume(order: Order, number: int, items: Sequence[str], at: Situation) -> li
     if len(items) > 1 and state.holds and not state.narrowing:
         raise bad_input("Name one item to go on from.")
     keys = tuple(known.get(each) or known[each.lower()] for each in items)
+    asking = [key for each in state.steps if not each.settled for key in each.asked.about]
+    if not state.holds and len(keys) == 1 and keys[0] not in asking:
+        raise Refused("not-held", f"Chain D{number} of {order.id} is not held.", f"Run: ticketd wait {order.id}")
     resumptions = [
         Resumption(each.number, each.answer.revision, keys, at.now) for each in state.holds.values() if each.answer
     ]

@@ -184,12 +184,8 @@ def ask(
         question.asked
         for question in order.questions
         if not question.settled
-        or (
-            question.answer
-            and question.answer.by == By.AUTO
-            and question.asked.asked_at == order.questions[-1].asked.asked_at
-        )
         or (reuse_answered and question.undelivered)
+        or _just_decided(order, question, preferences)
     ]
     number = None
     for draft in drafts:
@@ -206,6 +202,13 @@ def ask(
             decision = Decision((asked.recommended,), f"{preferences[asked.key or '']}: {asked.key}", By.AUTO)
             edits.append(Answered(number, _answer_of(order, asked, decision, at.now)))
     return edits
+
+
+def _just_decided(order: Order, question: Question, preferences: Mapping[str, str]) -> bool:
+    """Whether a preference that still stands decided it in the latest batch, which this may be a repeat of."""
+    automatic = question.answer is not None and question.answer.by == By.AUTO
+    latest = question.asked.asked_at == order.questions[-1].asked.asked_at
+    return automatic and latest and policy.rule(question.asked.key, preferences, question.asked).auto
 
 
 def mark(order: Order) -> list[Edit]:
@@ -273,7 +276,7 @@ def revise(order: Order, number: int, decision: Decision, at: Situation, seen: i
     earlier = [each.answer for each in order.records if isinstance(each, Answered | Receipt) and each.number == number]
     latest = max(each.revision for each in earlier)
     repeated = question.answer is not None and _same_answer(question.answer, given)
-    if repeated and seen in (None, latest, latest - 1 or None):
+    if repeated and not chain.overridden(order, question) and seen in (None, latest, latest - 1 or None):
         return []
     if seen is not None and seen != latest:
         message = f"{order.id} {question.ref} is at revision {latest}, not {seen}."

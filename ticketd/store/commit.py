@@ -158,9 +158,15 @@ class Writer:
         # The commit is made: from here on, a failure must not claim that nothing was written.
         with suppress(OSError):
             self.intent.unlink()
-        with suppress(GitFailure):
-            return self._landed(committed[0], plan)
-        return True
+        try:
+            landed = self._landed(committed[0], plan)
+        except GitFailure:
+            return True
+        if not landed and self._read(committed[0].path) == committed[0].new:
+            self._undo(committed[:1])
+            hint = "See whether it is marked skip-worktree or assume-unchanged: git ls-files -v"
+            raise GitFailure("git-failed", f"git does not commit changes to {committed[0].path}.", hint)
+        return landed
 
     def _undo(self, written: list[FileEdit]) -> None:
         for edit in reversed(written):
@@ -190,6 +196,8 @@ class Writer:
         # Under the pre-commit framework, a hook hides other agents' unstaged work while it runs.
         hooks = () if self.home.settings.flag("runHooks", False) else NO_HOOKS
         commit = (*_DURABLE, *hooks, "commit", "--quiet", "--only", "--cleanup=whitespace", "--file=-", "--", *paths)
+        # Any commit deletes the message that `merge --squash` or `cherry-pick -n` has prepared for the user's.
+        prepared = {path: files.read(path) for path in map(self.checkout.git_dir.joinpath, ("SQUASH_MSG", "MERGE_MSG"))}
         untracked: list[str] = []
         try:
             try:
@@ -208,6 +216,9 @@ class Writer:
                 with suppress(GitFailure):
                     self.git("update-index", "--force-remove", "--", *untracked)
             raise
+        for path, data in prepared.items():
+            if data is not None:
+                files.save_state(path, data)
 
     def git(self, *args: str, stdin: bytes = b"") -> bytes:
         """Runs a git command that writes, again and again while someone else holds one of git's locks."""

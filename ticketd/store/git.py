@@ -81,6 +81,9 @@ def failure(done: subprocess.CompletedProcess[bytes]) -> GitFailure:
     if _BUSY.search(said):
         hint = "Try again. If no git is running, delete the lock file; ticketd never does."
         return GitFailure("git-busy", f"git is busy: {said.splitlines()[0]}", hint)
+    if "ignored by one of your .gitignore" in said:
+        hint = "Orders must be committed: take it out of .gitignore, or set ticketd.dir to another folder."
+        return GitFailure("git-failed", f"git ignores {said.splitlines()[1]}.", hint)
     if _NO_IDENTITY.search(said):
         hint = 'Run: git config user.name "Your Name" && git config user.email you@example.com'
         return GitFailure("no-identity", "git has no identity (user.name and user.email) to commit with.", hint)

@@ -43,10 +43,13 @@ def with_decisions(checkout: Checkout) -> list[str]:
 
 def carry_over(checkout: Checkout, path: str, base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
     """The remote's file with the hand edit in it. None if they collide, in their text or in what they decide."""
+    lines = iter(ours.splitlines())
+    # Where both have added lines at one place, as at the file's end, a hand edit that only adds can follow theirs.
+    both = ["--union"] if base and all(line in lines for line in base.splitlines()) else []
     with tempfile.TemporaryDirectory() as scratch:
         for side, data in (("ours", ours), ("base", base), ("theirs", theirs)):
             Path(scratch, side).write_bytes(data)
-        merged = git.attempt(Path(scratch), "merge-file", "--stdout", "ours", "base", "theirs")
+        merged = git.attempt(Path(scratch), "merge-file", "--stdout", *both, "theirs", "base", "ours")
     if merged.returncode:
         return None
     name = order_name(checkout, path)
