@@ -1,5 +1,6 @@
 """The Python half of the git hooks. It loads no command-line library: every commit of an order waits for it."""
 
+import gc
 import os
 import sys
 from pathlib import Path
@@ -47,6 +48,7 @@ def run(name: str, directory: Path) -> int:
 
 
 if __name__ == "__main__":
+    gc.disable()  # The process is too short-lived for a collection to pay.
     try:
         code = run(sys.argv[1], Path())
     except TicketdError as error:

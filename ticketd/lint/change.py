@@ -1,5 +1,6 @@
 """One order across one commit, and which of its committed records the commit loses."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -39,30 +40,40 @@ class Change:
 
     @cached_property
     def records(self) -> dict[int, list[Record]]:
-        return records_of(self.after)
+        return by_number(self.after.order) if self.after and self.after.has_records else {}
 
     @cached_property
     def lost(self) -> list[Record]:
         """The parents' records that do not stand unchanged any more."""
-        sides = [records_of(parent) for parent in self.parents]
-        base = records_of(self.base)
+        sides = [_Index(parent) for parent in self.parents]
+        base, after = _Index(self.base), _Index(self.after)
         found: dict[Record, None] = {}
         for position, parent in enumerate(self.parents):
             for record in _binding(parent):
                 # The side that dropped it since the fork has had the blame already.
-                excused = stands(record, base) and not all(stands(record, side) for side in sides)
-                if not stands(record, self.records) and not (excused and (position or not self.vets_other_side)):
+                excused = record in base and not all(record in side for side in sides)
+                if record not in after and not (excused and (position or not self.vets_other_side)):
                     found[record] = None
         return list(found)
 
     @cached_property
     def added(self) -> list[Record]:
-        sides = [records_of(parent) for parent in self.given]
-        return [record for record in _binding(self.after) if not any(stands(record, side) for side in sides)]
+        sides = [_Index(parent) for parent in self.given]
+        return [record for record in _binding(self.after) if not any(record in side for side in sides)]
 
 
-def records_of(subject: Subject | None) -> dict[int, list[Record]]:
-    return by_number(subject.order) if subject and subject.has_records else {}
+class _Index:
+    """An order's records, by the part of each that may never change."""
+
+    def __init__(self, subject: Subject | None) -> None:
+        self.records: dict[object, list[Record]] = defaultdict(list)
+        for record in subject.order.records if subject and subject.has_records else ():
+            self.records[_core(record)].append(record)
+            if isinstance(record, Answered):  # A line may take a receipt's place.
+                self.records[Receipt, record.number].append(record)
+
+    def __contains__(self, record: Record) -> bool:
+        return any(says_the_same(record, other) for other in self.records.get(_core(record), ()))
 
 
 def _binding(subject: Subject | None) -> Iterator[Record]:
@@ -77,28 +88,30 @@ def _binding(subject: Subject | None) -> Iterator[Record]:
                 yield record
 
 
-def stands(record: Record, records: dict[int, list[Record]]) -> bool:
-    return any(says_the_same(record, other) for other in records.get(record.number, ()))
+def _core(record: Record) -> object:
+    def words(text: str | None) -> str:
+        return " ".join((text or "").split())
+
+    if isinstance(record, Asked):
+        options = tuple((each.letter, words(each.label), words(each.description)) for each in record.options)
+        return record.number, words(record.text), options, record.multi, record.step, record.about
+    if isinstance(record, Answered):
+        return record.number, record.answer.revision, record.answer.choices, words(record.answer.text)
+    return type(record), record.number
 
 
 def says_the_same(old: Record, new: Record) -> bool:
     """Layout and times may change, and what was left unsaid may be added."""
-    if isinstance(old, Asked) and isinstance(new, Asked):
-        return _same_question(old, new)
-    if isinstance(old, Answered) and isinstance(new, Answered):
-        one, other = old.answer, new.answer
-        same = (one.revision, one.choices, one.text.split()) == (other.revision, other.choices, other.text.split())
-        return same and one.by in (None, other.by)
     if isinstance(old, Receipt) and isinstance(new, Answered | Receipt):
         return old.answer.choices in ((), new.answer.choices)
-    return type(old) is type(new)
+    if _core(old) != _core(new):
+        return False
+    if isinstance(old, Asked) and isinstance(new, Asked):
+        return _fields_kept(old, new)
+    return not (isinstance(old, Answered) and isinstance(new, Answered)) or old.answer.by in (None, new.answer.by)
 
 
-def _same_question(old: Asked, new: Asked) -> bool:
-    def fixed(asked: Asked) -> object:
-        options = [(each.letter, each.label.split(), (each.description or "").split()) for each in asked.options]
-        return asked.text.split(), options, asked.multi, asked.step, asked.about
-
+def _fields_kept(old: Asked, new: Asked) -> bool:
     def kept(before: str | None, after: str | None) -> bool:
         # A near miss of an answer is read as part of a field, and mending it takes it out of there.
         lines = (line for line in (before or "").split("\n") if not look_alike().match(line))
@@ -109,4 +122,4 @@ def _same_question(old: Asked, new: Asked) -> bool:
         getattr(old, name) in (None, getattr(new, name)) for name in ("recommended", "blocking", "kind", "key")
     )
     texts = all(kept(getattr(old, name), getattr(new, name)) for name in ("why", "impact", "detail"))
-    return fixed(old) == fixed(new) and stated and texts
+    return stated and texts

@@ -93,11 +93,13 @@ class Changes:
                 version, tuple(each for each in files_by_id(revision, folder)[id_of(name)] if each != name)
             )
 
+        @cache
         def before(other: str) -> bool:
             # The walk's order rules most commits out, without a call to git.
             position = self._positions
             return position[other] < position.get(commit or "", len(position)) and self._leads_to(other, given)
 
+        @cache
         def beside(other: str) -> bool:
             return not (commit and self._leads_to(commit, [other]))
 
@@ -107,6 +109,7 @@ class Changes:
             imports = [each for each in self._all_commits if "\nTicketd-Event: import\n" in each.message]
             return bool(imports) and not any(self._leads_to(each.id, parents) for each in imports)
 
+        @cache
         def apart(other: str) -> bool:
             return moved_out() and not self.repository.history.merge_base(other, parents[0])
 
