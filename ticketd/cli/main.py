@@ -1,7 +1,6 @@
 """The command group, which loads only the command that is run, and the one handler of expected errors."""
 
 import importlib
-import importlib.util
 import io
 import sys
 from pathlib import Path
@@ -45,7 +44,7 @@ class _Commands(click.Group):
         return list(_MODULES)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _MODULES or not importlib.util.find_spec(f"ticketd.cli.{_MODULES[cmd_name]}"):
+        if cmd_name not in _MODULES:
             return None
         found = vars(importlib.import_module(f"ticketd.cli.{_MODULES[cmd_name]}")).values()
         return next((each for each in found if isinstance(each, click.Command) and each.name == cmd_name), None)
