@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from tests.support import QUESTION, SHARED, needs_corpus
-from ticketd.errors import GitFailure
+from ticketd.errors import GitFailure, Refused
 from ticketd.ops import orders, wait
 from ticketd.store import commit
 
@@ -210,8 +210,37 @@ def test_a_file_that_git_will_not_take_is_put_back(repo):
 def test_the_message_of_a_squash_in_waiting_is_kept(repo):
     repo.new()
     repo.write(".git/SQUASH_MSG", "Squashed\n")
+    repo.write(".git/COMMIT_EDITMSG", "Being written\n")
     repo.ask()
     assert (repo.root / ".git/SQUASH_MSG").read_text() == "Squashed\n"
+    assert (repo.root / ".git/COMMIT_EDITMSG").read_text() == "Being written\n"
+
+
+def test_a_wait_is_never_handed_the_answer_to_another_question_with_its_number(repo):
+    repo.new()
+    repo.git("checkout", "-q", "-b", "other")
+    repo.ask(questions=QUESTION | {"question": "Delete production?"})
+    repo.answer()
+    repo.git("checkout", "-q", "main")
+    repo.ask()
+    looks = []
+
+    def switch_after_the_first_look():
+        if len(looks) == 1:
+            repo.git("checkout", "-q", "other")
+        return looks.append(1)
+
+    with pytest.raises(Refused, match="Q-1 has left"):
+        wait.wait(repo.home(), "T0001", cancelled=switch_after_the_first_look)
+
+
+def test_a_wait_warns_of_a_hand_written_answer_that_no_command_would_take(repo):
+    repo.new()
+    repo.ask(questions=[QUESTION | {"kind": "publish"}, QUESTION])
+    repo.path().write_text(repo.text() + "- **Answer Q-1**: [A] (tower)\n- **Answer Q-2**: [Z] (user)\n")
+    first, second = wait.wait(repo.home(), "T0001").warnings
+    assert "the user's to decide" in first
+    assert "does not offer" in second
 
 
 def test_a_wait_follows_a_renamed_order(repo):

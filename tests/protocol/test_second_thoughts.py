@@ -1,6 +1,6 @@
 import pytest
 
-from ticketd.protocol.answers import read_choices
+from ticketd.protocol.answers import read_choices, read_record
 from ticketd.protocol.model import Asked, Option
 
 ASKED = Asked(1, "Which?", options=(Option("A", "Use B trees"), Option("B", "Hash")))
@@ -20,3 +20,19 @@ ASKED = Asked(1, "Which?", options=(Option("A", "Use B trees"), Option("B", "Has
 )
 def test_a_letter_that_the_same_sentence_turns_from_is_not_the_choice(written, choices):
     assert read_choices(written, ASKED)[0] == choices
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "&nbsp;",
+        "\u200b",
+        "_none yet_",
+        "timed out",
+        "~~[A] Hash~~",
+        "（等待塔台）",
+        "[A] decision — reason (time; tower)",
+    ],
+)
+def test_what_is_blank_struck_out_or_copied_from_the_manual_is_no_answer(written):
+    assert read_record(f"**Answer Q-1**: {written}", {1: ASKED}, 0) is None

@@ -199,6 +199,13 @@ def test_a_hand_edit_is_carried_over_or_else_kept_and_reported(forge, pair, comm
     assert str(kept) in result["warnings"][0]
 
 
+def test_notify_does_not_pass_another_machines_question_off_as_the_one_written_here(pair):
+    worker, other = pair
+    worker.path().write_text(worker.text() + "\n### Questions for the Tower\n\n#### Q-1: Mine?\n")
+    other.ask()
+    assert "_kept" in worker.json("notify T0001", code=3)["error"]["hint"]
+
+
 def test_a_question_committed_by_hand_is_pushed_before_notify_but_code_never_is(forge, pair):
     worker = pair[0]
     worker.edit("status: PENDING\n", "status: IN_PROGRESS\ntower_question: open\n")

@@ -43,8 +43,7 @@ def _take_lock(home: Home) -> lock.Lock | None:
     # A status check holds the lock for an instant.
     held = lock.acquire(daemon.lock_path(home), 0.2)
     if held:
-        os.ftruncate(held.fd, 0)
-        os.write(held.fd, str(os.getpid()).encode())
+        held.write(str(os.getpid()).encode())
     return held
 
 

@@ -8,10 +8,10 @@ from datetime import timedelta
 
 from ticketd.errors import Refused, Unreadable
 from ticketd.ops import announce, remote, roles
-from ticketd.ops.result import Outcome, Result, covered, outcome
+from ticketd.ops.following import Followed
+from ticketd.ops.result import Outcome, Result, covered, outcome, received_revisions
 from ticketd.protocol import chain_moves, config, limits, names, policy, transitions
-from ticketd.protocol.effective import only
-from ticketd.protocol.model import Asked, Chain, Edit, Order, Receipt, Status
+from ticketd.protocol.model import Asked, Chain, Edit, Order, Status
 from ticketd.protocol.plan import Move
 from ticketd.protocol.situation import Situation
 from ticketd.store import git, history, orders, preferences
@@ -99,10 +99,7 @@ def _put(
             delivery = announce.Delivery(order, "socket" if link else "file", warnings=announce.changed(home, change))
     order = delivery.order
     asked = covered(order, numbers)
-    received = {each.number for each in only(Receipt, change.edits)}
-    revisions = [
-        order.question(each.number) for each in change.before.questions if each.revised and each.number in received
-    ]
+    revisions = received_revisions(change.before, change.order)
     warnings = [
         *delivery.warnings,
         *notes,
@@ -132,8 +129,14 @@ def _unsaved_work(home: Home, file: OrderFile, order: Order) -> list[str]:
 
 def notify(home: Home, order_id: str) -> Result:
     file = home.locate(order_id)
+    written = Followed(home, file, [])
     remote.synchronise(home)
     order = file.read()
+    try:
+        written.require_same(order, "the file")
+    except Refused:
+        what = f"Another machine has changed {order.id}, and the questions written here no longer fit in."
+        raise Refused("not-committed", what, " ".join(remote.warnings(home))) from None
     numbers = [question.number for question in order.unsettled]
     if not numbers:
         raise Refused(
@@ -155,6 +158,7 @@ def notify(home: Home, order_id: str) -> Result:
         with announce.open_link(home) or nullcontext() as link:
             delivery = announce.questions(home, file, order, link)
     order = delivery.order
+    delivery.warnings += remote.warnings(home)
     return Result(
         order, outcome(order, numbers), delivery.channel, covered(order, numbers), (), delivery.warnings, delivery.url
     )

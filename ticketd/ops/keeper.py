@@ -9,7 +9,7 @@ from ticketd.errors import TicketdError
 from ticketd.ops import announce, remote
 from ticketd.ops.inbox import committed_open
 from ticketd.ops.leases import Leases
-from ticketd.ops.wait import report_silence
+from ticketd.ops.silence import report_silence
 from ticketd.protocol import chain_moves, transitions
 from ticketd.protocol.model import Order, Question, Status
 from ticketd.store import history, orders

@@ -127,5 +127,7 @@ def off(home: Home) -> dict[str, Any]:
     except GitFailure as error:
         notes.append(f"What other machines have written lately stays on the remote only. {error.message}")
     moved = transfer.leave(home, remote)
+    if home.main.root.exists():
+        notes.append(f"{home.main.root} holds files that are not orders, so it was not removed.")
     notes += [f"This clone's own version of {path} is kept in {hand_edits.KEPT}/." for path in moved.clashes]
     return status(home.refreshed(), tuple(notes))

@@ -40,6 +40,7 @@ _ANOTHER = lazy(
     r"(?<![不別])(?<!n't )(?<!not )(?:選|採用?|改用|或|\b(?i:use|choose|pick|take|or))"
     r"\s?\[?([A-Z])\]?(?![A-Za-z0-9+#]|[.-]\w)"
 )
+_UNFILLED_TIME = lazy(r"(?i:time|時間)\s?[;；]")  # The format itself, copied from a manual.
 _ARROW = r"(?:→|->)"
 _RECEIPT = lazy(rf"(?:\[[^\]]{{0,40}}\]\s?)?(?:\*\*)?{REF}{REVISION}")
 _HANDED = lazy(rf"{_ARROW}\s?A\s?(?=[(（])")
@@ -58,7 +59,7 @@ def read_record(written: str, questions: dict[int, Asked], renew: int) -> Record
     at = find_time(trailer)
     if kind in ("answer", "revision"):
         answer = _answer(body, f"{aside};{trailer}", questions.get(number))
-        if answer is None:
+        if answer is None or _UNFILLED_TIME.match(trailer):
             return None
         answer = replace(
             answer,

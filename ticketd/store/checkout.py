@@ -89,7 +89,11 @@ class Checkout:
 
     def files_of(self, order_id: str) -> list["OrderFile"]:
         """The files with this ID or, for an unprefixed one, with this number."""
-        found = ((name, names.id_of_file(name)) for name in file_names(self.directory) if order_id in name)
+        found = (
+            (name, names.id_of_file(name))
+            for name in file_names(self.directory)
+            if order_id in name and (self.directory / name).is_file()
+        )
         return [self.file(name) for name, each in sorted(found) if each and order_id in (each, names.unprefixed(each))]
 
     def archived_ids(self) -> set[str]:

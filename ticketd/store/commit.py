@@ -22,6 +22,7 @@ T = TypeVar("T")
 LOCK_SECONDS = 60
 BUSY_SECONDS = 5
 _ATTEMPTS = 8
+_MESSAGES = ("SQUASH_MSG", "MERGE_MSG", "COMMIT_EDITMSG")
 NO_HOOKS = ("-c", f"core.hooksPath={devnull}")
 _DURABLE = ("-c", "core.fsync=committed,reference,index", "-c", "gc.auto=0", "-c", "maintenance.auto=false")
 
@@ -196,8 +197,8 @@ class Writer:
         # Under the pre-commit framework, a hook hides other agents' unstaged work while it runs.
         hooks = () if self.home.settings.flag("runHooks", False) else NO_HOOKS
         commit = (*_DURABLE, *hooks, "commit", "--quiet", "--only", "--cleanup=whitespace", "--file=-", "--", *paths)
-        # Any commit deletes the message that `merge --squash` or `cherry-pick -n` has prepared for the user's.
-        prepared = {path: files.read(path) for path in map(self.checkout.git_dir.joinpath, ("SQUASH_MSG", "MERGE_MSG"))}
+        # A commit deletes or overwrites the message that the user, or their `merge --squash`, has prepared.
+        prepared = {path: files.read(path) for path in map(self.checkout.git_dir.joinpath, _MESSAGES)}
         untracked: list[str] = []
         try:
             try:
@@ -217,7 +218,7 @@ class Writer:
                     self.git("update-index", "--force-remove", "--", *untracked)
             raise
         for path, data in prepared.items():
-            if data is not None:
+            if data is not None and files.read(path) in (None, text.encode()):
                 files.save_state(path, data)
 
     def git(self, *args: str, stdin: bytes = b"") -> bytes:

@@ -14,6 +14,8 @@ _LOCATION = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GI
 _PATHSPEC_MODES = ("GIT_GLOB_PATHSPECS", "GIT_NOGLOB_PATHSPECS", "GIT_ICASE_PATHSPECS")
 _FIXED = {"LC_ALL": "C", "GIT_OPTIONAL_LOCKS": "0", "GIT_LITERAL_PATHSPECS": "1", "GIT_TERMINAL_PROMPT": "0"}
 _BUSY = re.compile(r"\.lock': File exists|cannot lock ref|[Uu]nable to (?:create|lock).*\.lock|could not lock")
+# Every commit in a checkout passes its message through one file, COMMIT_EDITMSG, which has no lock.
+_OUTRUN = "due to empty commit message"
 _NO_IDENTITY = re.compile(r"tell me who you are|identity unknown|empty ident|no (?:email|name) was given")
 
 
@@ -78,7 +80,7 @@ def fields(output: bytes) -> list[str]:
 
 def failure(done: subprocess.CompletedProcess[bytes]) -> GitFailure:
     said = (done.stderr or done.stdout).decode(errors="replace").strip()
-    if _BUSY.search(said):
+    if _BUSY.search(said) or _OUTRUN in said:
         hint = "Try again. If no git is running, delete the lock file; ticketd never does."
         return GitFailure("git-busy", f"git is busy: {said.splitlines()[0]}", hint)
     if "ignored by one of your .gitignore" in said:

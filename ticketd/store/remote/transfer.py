@@ -102,7 +102,11 @@ def join(home: Home, remote: Remote) -> Moved:
         raise Refused("in-the-way", f"{root / REMOTE_HOME} exists, and the orders' checkout belongs there.", "Move it.")
     own_branch = not git.attempt(root, "rev-parse", "--verify", "-q", remote.ref).returncode
     if own_branch and not git.attempt(root, "merge-base", "HEAD", remote.ref).returncode:
-        raise Refused("not-orders-branch", f"The branch {remote.branch} holds code.", "Choose another with --branch.")
+        raise Refused(
+            "not-orders-branch",
+            f"The branch {remote.branch} shares its history with the one checked out here.",
+            "Check out the code's branch, or choose another with --branch.",
+        )
     with commit.exclusive(home, local) as writer:
         ours = _working_files(local)
         for _ in range(20):
