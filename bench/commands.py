@@ -63,6 +63,7 @@ def _actions(root, size):
             root, TICKETD, "answer", "T0001", f"Q-{turn + 1}", "A", "--by", "tower", stdin="Yes"
         ),
         f"git commit --only, {size}": commit,
+        f"list after a change, {size}": lambda _: run(root, TICKETD, "list"),
         f"list, {size}": lambda _: run(root, TICKETD, "list"),
         f"inbox, {size}": lambda _: run(root, TICKETD, "inbox"),
     }

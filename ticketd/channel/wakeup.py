@@ -4,9 +4,9 @@ import os
 import shlex
 import subprocess
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from ticketd.channel import feed
+from ticketd.frozen import frozen
 from ticketd.protocol import names, vocabulary
 from ticketd.store.home import Home
 
@@ -14,7 +14,7 @@ _COMMAND_SECONDS = 10
 _BAT_NAMES = ("BAT_HELPER_DIR", "BAT_REMOTE_PORT", "BAT_REMOTE_TOKEN", "BAT_TOWER_TERMINAL_ID")
 
 
-@dataclass(frozen=True)
+@frozen
 class Notification:
     order_id: str
     event: str  # question, help, done or partial

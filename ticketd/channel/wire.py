@@ -3,11 +3,11 @@
 import json
 import os
 import stat
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ticketd.errors import BadInput, bad_input
+from ticketd.frozen import frozen
 from ticketd.protocol import limits
 
 VERSION = 1
@@ -17,7 +17,7 @@ FROZEN_SECONDS = 1.6
 Message = dict[str, Any]
 
 
-@dataclass(frozen=True)
+@frozen
 class Address:
     socket: Path
     heartbeat: Path

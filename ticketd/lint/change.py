@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
+from ticketd.frozen import frozen
 from ticketd.lint.line_rules import look_alike
 from ticketd.lint.question_rules import by_number
 from ticketd.lint.subject import Subject
@@ -14,7 +14,7 @@ from ticketd.protocol.model import Answered, Asked, Escalation, Order, Receipt, 
 Search = Callable[[int, Callable[[Order], bool]], bool]
 
 
-@dataclass(frozen=True)
+@frozen
 class Change:
     """`parents` has the order in each parent of the commit. None stands for no file, there and in `after`."""
 

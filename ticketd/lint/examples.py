@@ -1,11 +1,11 @@
 """For each rule, an order that breaks it and one that does not. The tests run both."""
 
-from dataclasses import dataclass
+from ticketd.frozen import frozen
 
 NAME = "T0007-invoices.md"
 
 
-@dataclass(frozen=True)
+@frozen
 class Example:
     text: str | bytes
     before: str | None = None  # For a rule over a change: the committed text.

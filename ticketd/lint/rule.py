@@ -1,9 +1,11 @@
 """What a rule is, and what it finds."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import StrEnum
 from typing import Generic, NamedTuple, TypeVar
+
+from ticketd.frozen import frozen
 
 T = TypeVar("T")
 
@@ -31,7 +33,7 @@ class Rule(NamedTuple):
     fixable: bool
 
 
-@dataclass(frozen=True)
+@frozen
 class Finding:
     path: str
     line: int

@@ -1,10 +1,11 @@
 """Judges commits: the one that is being made, a range of history, and a push."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
 
 from ticketd.errors import bad_input
+from ticketd.frozen import frozen
 from ticketd.lint import check
 from ticketd.lint.change import Change
 from ticketd.lint.rule import Finding
@@ -17,14 +18,14 @@ _BATCH = 200
 _LOSSES = ("record-deleted", "record-reworded", "question-renumbered", "chain-item-removed")
 
 
-@dataclass(frozen=True)
+@frozen
 class Staged:
     introduced: list[Finding]
     inherited: list[Finding]
     orders: int
 
 
-@dataclass(frozen=True)
+@frozen
 class Audit:
     findings: list[Finding]
     commits: dict[str, Commit]  # Those that changed the folder of orders.

@@ -2,9 +2,9 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from ticketd.errors import BadInput, Refused, TicketdError
+from ticketd.frozen import frozen
 from ticketd.ops import decide
 from ticketd.protocol import transitions
 from ticketd.protocol.model import Asked, Order
@@ -13,13 +13,13 @@ from ticketd.store import orders
 from ticketd.store.home import Home
 
 
-@dataclass(frozen=True)
+@frozen
 class Entry:
     decision: Decision
     stamp: str  # Of the question as it was shown.
 
 
-@dataclass(frozen=True)
+@frozen
 class Sent:
     answered: list[int]
     refused: dict[int, TicketdError]

@@ -1,9 +1,10 @@
 """Settling questions: answer, revise, escalate and withdraw."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from ticketd.channel import notices
+from ticketd.frozen import frozen
 from ticketd.ops import announce, roles
 from ticketd.protocol import transitions, views
 from ticketd.protocol.effective import only
@@ -15,7 +16,7 @@ from ticketd.store import orders
 from ticketd.store.home import Home
 
 
-@dataclass(frozen=True)
+@frozen
 class Decided:
     order: Order
     questions: Sequence[Question]

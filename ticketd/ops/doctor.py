@@ -4,12 +4,13 @@ import os
 import shlex
 import shutil
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from enum import StrEnum
 
 from ticketd import __version__
 from ticketd.channel import client, notices, tmux, wakeup
 from ticketd.errors import TicketdError
+from ticketd.frozen import frozen
 from ticketd.ops import daemon, hooks, remote
 from ticketd.protocol.views import Json
 from ticketd.store import git
@@ -24,7 +25,7 @@ class Verdict(StrEnum):
     ERROR = "error"
 
 
-@dataclass(frozen=True)
+@frozen
 class Check:
     subject: str
     verdict: Verdict

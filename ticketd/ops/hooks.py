@@ -4,11 +4,12 @@ import os
 import shutil
 import sys
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import ticketd
 from ticketd.errors import Refused
+from ticketd.frozen import frozen
 from ticketd.store import files, git
 from ticketd.store.home import Home
 from ticketd.store.hookfile import SCRIPTS, HookFile
@@ -18,7 +19,7 @@ _MADE = "made-folder"  # Names the folder of hooks, if installing had to make it
 _INSTALL = "Run: ticketd hooks install"
 
 
-@dataclass(frozen=True)
+@frozen
 class Touched:
     """`action` is created, changed, removed, renamed, restored or, with a `note` that says why, skipped."""
 
@@ -30,7 +31,7 @@ class Touched:
         return {"path": str(self.path), "action": self.action, "note": self.note or None}
 
 
-@dataclass(frozen=True)
+@frozen
 class HookStatus:
     name: str
     path: Path

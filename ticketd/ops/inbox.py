@@ -3,12 +3,12 @@
 import time
 from collections.abc import Callable
 from contextlib import nullcontext
-from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
 from ticketd.channel import client, feed
 from ticketd.errors import BadInput
+from ticketd.frozen import frozen
 from ticketd.ops import remote
 from ticketd.protocol import config, transitions, views
 from ticketd.protocol.model import Order, Question
@@ -21,7 +21,7 @@ from ticketd.store.listing import Listing, Row, problems, with_committed
 _EARLIER_SHOWN = 5
 
 
-@dataclass(frozen=True)
+@frozen
 class Pending:
     file: OrderFile
     order: Order
@@ -50,7 +50,7 @@ class Pending:
         return {"order": self.order.id, **views.question(self.question), **about}
 
 
-@dataclass(frozen=True)
+@frozen
 class Inbox:
     pending: list[Pending]
     warnings: list[str]

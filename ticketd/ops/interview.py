@@ -4,12 +4,12 @@ import time
 import uuid
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import timedelta
 
 from ticketd.channel import client, feed, notices, told, wakeup
 from ticketd.channel.wakeup import Notification
 from ticketd.errors import BadInput, GitFailure, Refused
+from ticketd.frozen import frozen
 from ticketd.ops import announce, remote
 from ticketd.protocol import interview, text, transitions
 from ticketd.protocol.interview import Round
@@ -27,7 +27,7 @@ ROUND_MINUTES = 4 * 60
 _GRACE_SECONDS = 1.5  # An editor or git may take the file away for a moment.
 
 
-@dataclass(frozen=True)
+@frozen
 class Opened:
     file: OrderFile
     order: Order

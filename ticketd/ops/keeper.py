@@ -1,11 +1,11 @@
 """The timers: what must happen although no command is running. The daemon keeps them, or else `watch` does."""
 
 import logging
-from dataclasses import dataclass
 
 from ticketd.channel import notices, told, wakeup
 from ticketd.channel.waker import Waker
 from ticketd.errors import TicketdError
+from ticketd.frozen import frozen
 from ticketd.ops import announce, remote
 from ticketd.ops.inbox import committed_open
 from ticketd.ops.leases import Leases
@@ -24,7 +24,7 @@ _RETRY_SECONDS = 5
 log = logging.getLogger("ticketd")
 
 
-@dataclass(frozen=True)
+@frozen
 class Live:
     file: OrderFile
     order: Order

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from ticketd.errors import BadInput, bad_input
+from ticketd.frozen import frozen
 from ticketd.ops.audit import loaded
 from ticketd.protocol import names, views
 from ticketd.protocol.model import (
@@ -34,7 +35,7 @@ _UNITS = {"s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "minute": 60, "h": 
 _UNITS |= {"d": 86_400, "day": 86_400, "w": 604_800, "week": 604_800}
 
 
-@dataclass(frozen=True)
+@frozen
 class Event:
     """`event` is asked, answered, revised, escalated, withdrawn, noted, resumed or received."""
 

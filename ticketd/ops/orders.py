@@ -1,9 +1,8 @@
 """The life of an order: new, start, finish and renew."""
 
-from dataclasses import dataclass
-
 from ticketd.channel import told
 from ticketd.errors import bad_input
+from ticketd.frozen import frozen
 from ticketd.ops import announce, roles
 from ticketd.protocol import inputs, limits, names, transitions, views
 from ticketd.protocol.model import By, Order, Status
@@ -20,7 +19,7 @@ FINISH_EVENTS = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class Done:
     file: OrderFile
     order: Order

@@ -6,12 +6,12 @@ import os
 import re
 import secrets
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
 from urllib.parse import urlsplit
 
 from ticketd.errors import GitFailure, Refused, bad_input
+from ticketd.frozen import frozen
 from ticketd.ops import daemon, roles
 from ticketd.store import files, lock
 from ticketd.store.home import Home
@@ -20,7 +20,7 @@ LOOPBACK = "127.0.0.1"
 PASS_SECONDS = 300
 
 
-@dataclass(frozen=True)
+@frozen
 class Site:
     host: str
     port: int | None  # None leaves the choice to the daemon.

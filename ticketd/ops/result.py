@@ -1,9 +1,9 @@
 """What `ask`, `notify`, `wait`, `split` and `resume` report."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from enum import StrEnum
 
+from ticketd.frozen import frozen
 from ticketd.protocol import chain, views
 from ticketd.protocol.model import By, Order, Question, State, Status
 
@@ -15,7 +15,7 @@ class Outcome(StrEnum):
     HELD = "held"
 
 
-@dataclass(frozen=True)
+@frozen
 class Result:
     order: Order
     status: Outcome

@@ -1,10 +1,10 @@
 """Who waits for whom, in every active order."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import datetime
 
 from ticketd.channel import attention, notices
+from ticketd.frozen import frozen
 from ticketd.ops import remote
 from ticketd.ops.inbox import committed_open, lapsed_leases
 from ticketd.protocol import chain, transitions, views
@@ -17,7 +17,7 @@ from ticketd.store.listing import Listing, Row, problems, with_committed
 _TURNS = ("user", "tower", "worker")
 
 
-@dataclass(frozen=True)
+@frozen
 class Wait:
     who: str  # worker, answer, chain or order
     on: str  # user, tower or worker
@@ -49,7 +49,7 @@ class Wait:
         }
 
 
-@dataclass(frozen=True)
+@frozen
 class Standing:
     heading: views.Json
     waits: tuple[Wait, ...]
@@ -62,7 +62,7 @@ class Standing:
         return self.heading | {"waits": [each.to_json(now) for each in self.waits]}
 
 
-@dataclass(frozen=True)
+@frozen
 class Board:
     orders: list[Standing]  # Those that wait for the user first.
     warnings: list[str]

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
 
 from ticketd.errors import Unreadable
+from ticketd.frozen import frozen
 from ticketd.protocol import limits
 from ticketd.protocol.patterns import lazy
 
@@ -28,7 +28,7 @@ _CLOSES = ("blockquote_close", "list_item_close")
 _MAYBE_DEEP = lazy(r"[\r\n](?:[ >*+.)0-9-]{41}|[ >*+.)0-9-]{0,40}\t[ \t>*+.)0-9-]{9})")
 
 
-@dataclass(frozen=True)
+@frozen
 class Block:
     """Lines `start` up to `end`, counted from 0, without trailing blank lines.
 

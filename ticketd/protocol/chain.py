@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from enum import StrEnum
 from functools import cached_property
 
+from ticketd.frozen import frozen
 from ticketd.protocol.effective import only
 from ticketd.protocol.model import Answer, Answered, By, Chain, Order, Question, Resumption, Verdict
 
@@ -21,7 +22,7 @@ class Stage(StrEnum):
     DONE = "done"
 
 
-@dataclass(frozen=True)
+@frozen
 class Step:
     """`name` follows `D<N>.`: 0, narrow, an item's position, final, pick, cut or revise-<k>."""
 

@@ -1,9 +1,9 @@
 """The team's protocol values, from `_tower-config.yaml` and Control Tower's global config."""
 
 import re
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from ticketd.frozen import frozen
 from ticketd.protocol import limits, text
 from ticketd.protocol.vocabulary import EN, ZH
 
@@ -14,7 +14,7 @@ FILE = "_tower-config.yaml"
 DEFAULT_TIMEOUT = 30
 
 
-@dataclass(frozen=True)
+@frozen
 class Config:
     language: str = EN
     timeout: int = DEFAULT_TIMEOUT

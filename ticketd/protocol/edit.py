@@ -3,10 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
 
 from ticketd.errors import Refused, Unreadable
+from ticketd.frozen import frozen
 from ticketd.protocol import header, linecheck, metadata, read, text
 from ticketd.protocol.document import Document, Section
 from ticketd.protocol.effective import only
@@ -26,7 +27,7 @@ from ticketd.protocol.render import Writer
 from ticketd.protocol.vocabulary import ZH
 
 
-@dataclass(frozen=True)
+@frozen
 class Edited:
     data: bytes
     order: Order

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from enum import StrEnum
 
+from ticketd.frozen import frozen
 from ticketd.protocol import views
 from ticketd.protocol.model import Answer, Answered, Asked, Edit, Escalation, Fallback, Kind, Order, State
 from ticketd.protocol.text import escape, summary
@@ -17,7 +17,7 @@ class Event(StrEnum):
     FALLBACK = "fallback"
 
 
-@dataclass(frozen=True)
+@frozen
 class Entry:
     event: Event
     order_id: str

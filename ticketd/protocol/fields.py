@@ -1,9 +1,10 @@
 """Reads the fields under a question's or a chain's heading."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
+from ticketd.frozen import frozen
 from ticketd.protocol import options, vocabulary
 from ticketd.protocol.model import Asked, Chain, Item, Kind, Verdict
 from ticketd.protocol.patterns import lazy
@@ -24,7 +25,7 @@ _PICK = lazy(
 _BECAUSE = lazy(rf"[\s,，。.:：;；—–]*(?:{pattern('because')} ?|(?:理由|原因){COLON})?")
 
 
-@dataclass(frozen=True)
+@frozen
 class Field:
     name: str | None  # None for a label that the protocol does not know.
     label: str

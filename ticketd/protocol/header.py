@@ -2,17 +2,17 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from ticketd.errors import Unreadable
+from ticketd.frozen import frozen
 from ticketd.protocol import limits
 
 _READ_KEYS = ("id", "status", "tower_question", "renew_count", "worker_question_timeout")
 _NULLS = ("", "~", "null")
 
 
-@dataclass(frozen=True)
+@frozen
 class Entry:
     """A top-level key. It takes lines `start` up to `end`; `columns` is set if its value is on the key's line."""
 
@@ -24,7 +24,7 @@ class Entry:
     stop: tuple[int, int] | None = None  # In a `{…}` mapping: the line and column where the value ends.
 
 
-@dataclass(frozen=True)
+@frozen
 class Header:
     values: dict[str, Any]
     entries: tuple[Entry, ...] = ()

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
 from ticketd.errors import BadInput, Refused, bad_input
+from ticketd.frozen import frozen
 from ticketd.protocol import inputs, limits, names, transitions, views
 from ticketd.protocol.effective import only
 from ticketd.protocol.model import Asked, Edit, Kind, Order, Question, Receipt, State
@@ -23,7 +24,7 @@ _KEYS = (
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class Round:
     id: str
     position: int  # From 1.

@@ -2,16 +2,16 @@
 
 import re
 from bisect import bisect
-from dataclasses import dataclass
 from functools import cache
 
+from ticketd.frozen import frozen
 from ticketd.protocol.document import Document, Section
 from ticketd.protocol.model import Status
 from ticketd.protocol.names import ORDER_ID
 from ticketd.protocol.vocabulary import COLON, EN, LANGUAGES, ZH, pattern
 
 
-@dataclass(frozen=True)
+@frozen
 class Mention:
     """A value in the body. `start` to `end` are its columns, with any emoji before it."""
 

@@ -1,11 +1,12 @@
 """An order, the records in its text, and the questions that those records add up to."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import datetime
 from enum import StrEnum
 from functools import cached_property
 
 from ticketd.errors import BadInput
+from ticketd.frozen import frozen
 
 
 class Status(StrEnum):
@@ -57,14 +58,14 @@ class Source(StrEnum):
     LOG = "log"
 
 
-@dataclass(frozen=True)
+@frozen
 class Option:
     letter: str
     label: str
     description: str | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Answer:
     choices: tuple[str, ...]
     text: str
@@ -75,7 +76,7 @@ class Answer:
     relayed: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class Record:
     """Something that an order says about question `number`. Where it stands is not part of its value."""
 
@@ -83,7 +84,7 @@ class Record:
     line: int = field(default=0, compare=False, kw_only=True)
 
 
-@dataclass(frozen=True)
+@frozen
 class Asked(Record):
     """A question as it was written. What the file does not say is None."""
 
@@ -114,12 +115,12 @@ class Asked(Record):
         return next((option for option in self.options if option.letter == letter), None)
 
 
-@dataclass(frozen=True)
+@frozen
 class Marker(Record):
     """The question is to be answered in the file."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Answered(Record):
     """An answer line or, from revision 2 on, a revision."""
 
@@ -128,32 +129,32 @@ class Answered(Record):
     after: int = field(default=0, compare=False)  # The last question above it.
 
 
-@dataclass(frozen=True)
+@frozen
 class Escalation(Record):
     kind: Kind | None
     text: str
     at: datetime | None
 
 
-@dataclass(frozen=True)
+@frozen
 class Withdrawal(Record):
     text: str
     at: datetime | None
 
 
-@dataclass(frozen=True)
+@frozen
 class Receipt(Record):
     answer: Answer
 
 
-@dataclass(frozen=True)
+@frozen
 class Extension(Record):
     """A new deadline, for a question that a new worker takes over."""
 
     deadline: datetime
 
 
-@dataclass(frozen=True)
+@frozen
 class Note(Record):
     """What the user adds to a round of answers, kept under the round's last question."""
 
@@ -161,7 +162,7 @@ class Note(Record):
     at: datetime | None
 
 
-@dataclass(frozen=True)
+@frozen
 class Resumption(Record):
     """The chain goes on, after this revision of this step's answer had stopped it."""
 
@@ -176,7 +177,7 @@ class Verdict(StrEnum):
     CUT = "cut"
 
 
-@dataclass(frozen=True)
+@frozen
 class Item:
     key: str
     label: str
@@ -187,7 +188,7 @@ class Item:
     conflicts: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class Chain(Record):
     """A split chain with all of its items. Its `number` is the N of D<N>, not a question's."""
 
@@ -200,7 +201,7 @@ class Chain(Record):
         return f"D{self.number}"
 
 
-@dataclass(frozen=True)
+@frozen
 class Question:
     asked: Asked
     state: State
@@ -239,7 +240,7 @@ class Question:
         return self.asked.blocking is not False
 
 
-@dataclass(frozen=True)
+@frozen
 class Order:
     id: str
     title: str | None
@@ -279,7 +280,7 @@ class Order:
         raise BadInput("no-such-question", f"{self.id} has no Q-{number}.", f"Run: ticketd show {self.id}")
 
 
-@dataclass(frozen=True)
+@frozen
 class SetField:
     """Set a frontmatter key or, with None, remove it."""
 
@@ -287,7 +288,7 @@ class SetField:
     value: str | None
 
 
-@dataclass(frozen=True)
+@frozen
 class Fallback:
     """Why the order became BLOCKED, for its report. `cause` names one of the dialect's phrases."""
 
@@ -296,7 +297,7 @@ class Fallback:
     at: datetime
 
 
-@dataclass(frozen=True)
+@frozen
 class Renewal:
     number: int
     by: By

@@ -3,9 +3,9 @@
 import re
 import unicodedata
 from collections.abc import Mapping
-from dataclasses import dataclass
 from enum import StrEnum
 
+from ticketd.frozen import frozen
 from ticketd.protocol.model import Asked, Kind
 
 
@@ -40,7 +40,7 @@ _DESTRUCTIVE = "|".join(
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class Ruling:
     auto: bool
     note: str | None = None

@@ -1,14 +1,14 @@
 """All that a transition needs to know besides the order."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from ticketd.frozen import frozen
 from ticketd.protocol.config import Config, timeout_minutes
 from ticketd.protocol.model import Chain, Order
 
 
-@dataclass(frozen=True)
+@frozen
 class Situation:
     now: datetime
     config: Config

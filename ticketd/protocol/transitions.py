@@ -6,10 +6,11 @@ no edits, so repeating a command is safe. `chain_moves` has the moves of split c
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from ticketd.errors import Refused, bad_input
+from ticketd.frozen import frozen
 from ticketd.protocol import chain, inputs, limits, policy, views
 from ticketd.protocol.model import (
     FINISHED,
@@ -44,7 +45,7 @@ from ticketd.protocol.vocabulary import word
 FLAG = "tower_question"
 
 
-@dataclass(frozen=True)
+@frozen
 class Decision:
     """With letters, `text` is the reason; without, it is the decision."""
 

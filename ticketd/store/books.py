@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from ticketd.errors import Unreadable
+from ticketd.frozen import frozen
 from ticketd.protocol import decision_log, limits, tower_state
 from ticketd.protocol.entries import Entry, label
 from ticketd.protocol.outline import Outline
@@ -31,7 +32,7 @@ class Booking:
         self.warnings.append(f"Nothing was entered in {path}. {why}")
 
 
-@dataclass(frozen=True)
+@frozen
 class _Book:
     path: str
     old: bytes | None

@@ -1,12 +1,13 @@
 """A work tree, its folder of orders, and one order's file in it."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any
 
 from ticketd.errors import BadInput, Unreadable, bad_input
+from ticketd.frozen import frozen
 from ticketd.protocol import config, names
 from ticketd.protocol.config import Config
 from ticketd.protocol.vocabulary import EN, ZH
@@ -66,7 +67,7 @@ def file_names(directory: Path) -> list[str]:
         return []
 
 
-@dataclass(frozen=True)
+@frozen
 class Checkout:
     root: Path
     folder: str
@@ -110,7 +111,7 @@ class Checkout:
         return next((name for marker, name in _OPERATIONS.items() if marker in present), None)
 
 
-@dataclass(frozen=True)
+@frozen
 class OrderFile:
     checkout: Checkout
     name: str

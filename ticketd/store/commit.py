@@ -6,12 +6,12 @@ import time
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from os import devnull, urandom
 from pathlib import Path
 from typing import TypeVar
 
 from ticketd.errors import GitFailure, Refused
+from ticketd.frozen import frozen
 from ticketd.store import files, git, lock
 from ticketd.store.checkout import Checkout
 from ticketd.store.history import GitProgram
@@ -27,7 +27,7 @@ NO_HOOKS = ("-c", f"core.hooksPath={devnull}")
 _DURABLE = ("-c", "core.fsync=committed,reference,index", "-c", "gc.auto=0", "-c", "maintenance.auto=false")
 
 
-@dataclass(frozen=True)
+@frozen
 class FileEdit:
     path: str  # Relative to the checkout.
     old: bytes | None
@@ -35,7 +35,7 @@ class FileEdit:
     commit: bool = True
 
 
-@dataclass(frozen=True)
+@frozen
 class Plan:
     """What to write. An edit with equal `old` and `new` commits the file as it is."""
 

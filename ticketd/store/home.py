@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
 from ticketd.errors import BadInput, Refused
+from ticketd.frozen import frozen
 from ticketd.protocol import names
 from ticketd.store import git
 from ticketd.store.checkout import Checkout, OrderFile, folder_in
@@ -20,7 +21,7 @@ def system_clock() -> datetime:
     return datetime.now().astimezone()
 
 
-@dataclass(frozen=True)
+@frozen
 class Home:
     workdir: Path  # Where the caller is, which may be another worktree than the orders'.
     root: Path

@@ -6,8 +6,9 @@ in a hook that a team commits or that many repositories share.
 
 import os
 import re
-from dataclasses import dataclass
 from pathlib import Path
+
+from ticketd.frozen import frozen
 
 SCRIPTS = "ticketd-hooks"
 KEPT = ".before-ticketd"
@@ -35,7 +36,7 @@ fi
 _CALL_KEPT = '[ ! -x "${{0%/*}}/{0}" ] || "${{0%/*}}/{0}" "$@" || exit\n'
 
 
-@dataclass(frozen=True)
+@frozen
 class HookFile:
     name: str
     path: Path

@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
 
 from ticketd.errors import Unreadable
+from ticketd.frozen import frozen
 from ticketd.protocol import edit, names, plan, read
 from ticketd.protocol.document import Document
 from ticketd.protocol.effective import only
@@ -29,7 +30,7 @@ from ticketd.store.commit import FileEdit, Plan
 from ticketd.store.home import Home
 
 
-@dataclass(frozen=True)
+@frozen
 class Change:
     file: OrderFile
     before: Order

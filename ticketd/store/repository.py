@@ -5,11 +5,11 @@ Unlike `Home`, it ignores CT_HOME and honours what git tells its hooks: a hook j
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from ticketd.errors import BadInput, Unreadable, bad_input
+from ticketd.frozen import frozen
 from ticketd.protocol import config
 from ticketd.protocol.config import Config
 from ticketd.protocol.vocabulary import EN, ZH
@@ -21,7 +21,7 @@ from ticketd.store.settings import Settings
 _LOCATION = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 
 
-@dataclass(frozen=True)
+@frozen
 class Repository:
     root: Path  # The work tree or, without one, the git directory.
     git_dir: Path

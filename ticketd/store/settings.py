@@ -1,16 +1,16 @@
 """This machine's settings, `git config ticketd.*`. Commands and URLs come only from here, never from a commit."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 from ticketd.errors import bad_input
+from ticketd.frozen import frozen
 from ticketd.protocol import limits
 from ticketd.store import git
 
 DEFAULT_BRANCH = "ticketd/orders"
 
 
-@dataclass(frozen=True)
+@frozen
 class Remote:
     name: str
     branch: str
@@ -20,7 +20,7 @@ class Remote:
         return f"refs/heads/{self.branch}"
 
 
-@dataclass(frozen=True)
+@frozen
 class Settings:
     pairs: tuple[tuple[str, str], ...] = ()
 

@@ -1,10 +1,10 @@
 """The pieces that a view is made of. Each is a plain value, so equal pieces are drawn only once."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from datetime import datetime
 from itertools import groupby
 
+from ticketd.frozen import frozen
 from ticketd.ops import batch
 from ticketd.ops.inbox import Pending
 from ticketd.protocol import chain, chain_steps, config, transitions
@@ -16,57 +16,57 @@ _SCALE_LABEL_CHARS = 3
 _SCALE_OPTIONS = 11
 
 
-@dataclass(frozen=True)
+@frozen
 class Block:
     """Drawn by the template that is named after its class. `key` tells the page which element it replaces."""
 
     key: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Head:
     id: str
     title: str | None
     status: str | None
 
 
-@dataclass(frozen=True)
+@frozen
 class Heading(Block):
     count: int
 
 
-@dataclass(frozen=True)
+@frozen
 class Message(Block):
     text: str = ""
 
 
-@dataclass(frozen=True)
+@frozen
 class Orphan(Block):
     """A place for the draft of a question that is no longer there."""
 
     draft: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Stalled(Block):
     order: Head
     waiting: tuple[int, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class Line(Block):
     order: Head
     open_questions: int
 
 
-@dataclass(frozen=True)
+@frozen
 class Document(Block):
     order: Head
     path: str
     text: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Card:
     question: Question
     mode: str  # open, revisable or closed.
@@ -94,7 +94,7 @@ class Card:
         return self.scale and all(each.label.isdecimal() for each in self.question.asked.options)
 
 
-@dataclass(frozen=True)
+@frozen
 class ChainPanel:
     chain: Chain
     state: Stage
@@ -104,7 +104,7 @@ class ChainPanel:
     resumable: bool
 
 
-@dataclass(frozen=True)
+@frozen
 class Round:
     first: int  # Its first question.
     name: str
@@ -112,7 +112,7 @@ class Round:
     current: bool
 
 
-@dataclass(frozen=True)
+@frozen
 class Batch(Block):
     order: Head
     cards: tuple[Card, ...]

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from itertools import islice
 
 from ticketd.errors import TicketdError, bad_input
+from ticketd.frozen import frozen
 from ticketd.ops import inbox
 from ticketd.ops.inbox import Pending
 from ticketd.protocol import names, text
@@ -23,7 +23,7 @@ _QUESTION_KEY = re.compile(r"([\w.-]{1,64})/(\d{1,9})", re.ASCII)
 Waiting = dict[str, dict[int, Pending]]
 
 
-@dataclass(frozen=True)
+@frozen
 class Wish:
     """`shown` and `drafts` are questions, as ORDER/NUMBER, that stay in the inbox although they are settled."""
 

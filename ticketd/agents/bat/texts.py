@@ -1,10 +1,10 @@
 """What Control Tower sends: notifications, questions and answers, in BAT's forms and within its limits."""
 
 import re
-from dataclasses import dataclass
 from typing import Any
 
 from ticketd.errors import BadInput, TicketdError
+from ticketd.frozen import frozen
 from ticketd.protocol import answers, inputs, names, vocabulary
 from ticketd.protocol.model import Asked, By
 from ticketd.protocol.transitions import Decision
@@ -34,7 +34,7 @@ def failure(code: str, message: str, hint: str = "") -> TicketdError:
     return BadInput(code, message, hint)
 
 
-@dataclass(frozen=True)
+@frozen
 class Message:
     order_id: str
     event: str
@@ -49,7 +49,7 @@ def message(text: str) -> Message:
     return Message(order_id, *_EVENTS[rest.strip()])
 
 
-@dataclass(frozen=True)
+@frozen
 class Posted:
     """A question as `--ask` was given it. The order holds the question itself."""
 

@@ -4,12 +4,12 @@ import shlex
 import shutil
 import sysconfig
 from collections.abc import Sequence
-from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
 
 from ticketd.agents.hosts.entries import Entry, Hook, Permission, Server
 from ticketd.agents.mcp.names import WORKER_TOOLS
+from ticketd.frozen import frozen
 
 SKILLS = ("ticketd-worker", "ticketd-tower", "ticketd-interview")
 _WORKER_COMMANDS = ("ask", "wait", "withdraw", "split", "resume", "start", "finish", "show")
@@ -18,7 +18,7 @@ _WAIT_SECONDS = 540  # The rest is for the commit that follows the wait.
 _QUICK_SECONDS = 90
 
 
-@dataclass(frozen=True)
+@frozen
 class Host:
     name: str  # Also its program, and its folder after a dot.
     title: str

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import MutableMapping
-from dataclasses import dataclass
 from typing import Any
+
+from ticketd.frozen import frozen
 
 Tree = MutableMapping[str, Any]
 
@@ -39,7 +40,7 @@ def prune(tree: Tree, path: tuple[str, ...], original: Tree) -> None:
             del _reach(tree, path[: depth - 1])[path[depth - 1]]
 
 
-@dataclass(frozen=True)
+@frozen
 class Server:
     """An MCP server. One that has this name already is left as the user wrote it."""
 
@@ -60,7 +61,7 @@ class Server:
         del _reach(tree, self.path[:-1])[self.path[-1]]
 
 
-@dataclass(frozen=True)
+@frozen
 class Permission:
     """A member of a list."""
 
@@ -81,7 +82,7 @@ class Permission:
         find(tree, self.path).remove(self.value)
 
 
-@dataclass(frozen=True)
+@frozen
 class Hook:
     """A handler of an event. It is known by its command, wherever the user has moved it or the program is."""
 

@@ -1,19 +1,19 @@
 """`init` and `uninstall`: the folder of orders, the git hooks and the hosts' settings."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from ticketd.agents.hosts import catalog
 from ticketd.agents.hosts.catalog import Host
 from ticketd.agents.hosts.project import Project
 from ticketd.errors import Refused
+from ticketd.frozen import frozen
 from ticketd.ops import folder, hooks
 from ticketd.ops.hooks import Touched
 from ticketd.store.home import Home
 
 
-@dataclass(frozen=True)
+@frozen
 class Done:
     hosts: Sequence[Host]
     touched: Sequence[Touched]

@@ -3,7 +3,6 @@
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from ticketd.agents.hosts import catalog, entries, formats
@@ -11,12 +10,13 @@ from ticketd.agents.hosts.catalog import Host
 from ticketd.agents.hosts.entries import Entry, Tree
 from ticketd.agents.hosts.journal import Journal
 from ticketd.errors import GitFailure, TicketdError, bad_input
+from ticketd.frozen import frozen
 from ticketd.ops.hooks import Touched
 from ticketd.protocol import limits
 from ticketd.store import files, git
 
 
-@dataclass(frozen=True)
+@frozen
 class _Change:
     name: str
     old: bytes | None

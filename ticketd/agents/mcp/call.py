@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 from ticketd.agents.mcp.schemas import WAIT_SECONDS
 from ticketd.errors import TicketdError, bad_input
+from ticketd.frozen import frozen
 from ticketd.ops import listing
 from ticketd.protocol import names
 from ticketd.protocol.model import FINISHED
@@ -30,7 +31,7 @@ _WORDING = {
 _ORDERS_SUGGESTED = 8
 
 
-@dataclass(frozen=True)
+@frozen
 class Call:
     home: Home
     arguments: Json
@@ -61,7 +62,7 @@ class Call:
         return float(min(self.get("seconds", default), WAIT_SECONDS))
 
 
-@dataclass(frozen=True)
+@frozen
 class Listed:
     name: str
     description: str
@@ -70,7 +71,7 @@ class Listed:
     read_only: bool = field(default=False, kw_only=True)
 
 
-@dataclass(frozen=True)
+@frozen
 class Tool(Listed):
     """A tool that is one operation, with nothing to ask of the client."""
 

@@ -2,15 +2,16 @@
 
 import json
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, field
 from pathlib import Path
 
+from ticketd.frozen import frozen
 from ticketd.store import files
 from ticketd.store.checkout import file_names
 from ticketd.store.home import Home
 
 
-@dataclass(frozen=True)
+@frozen
 class Contact:
     tried_at: float = 0
     synced_at: float | None = None
@@ -19,7 +20,7 @@ class Contact:
     error: str | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Sent:
     """The last commit that was pushed, which may have arrived although no reply did."""
 
