@@ -38,8 +38,10 @@ wheel: .venv/dev.stamp
 
 .venv/run.stamp: pyproject.toml | .venv/pyvenv.cfg
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
+	@$(BIN)/python -m compileall -q ticketd
 	@touch $@
 
 .venv/dev.stamp: pyproject.toml | .venv/pyvenv.cfg
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	@$(BIN)/python -m compileall -q ticketd
 	@touch $@ .venv/run.stamp

@@ -39,7 +39,7 @@ def serve(background: bool) -> None:
 
 @click.group()
 def daemon() -> None:
-    """Start, stop or check the daemon: one for a repository and all its worktrees.
+    """Start, stop or check the daemon. It serves all worktrees.
 
     \b
     Example:

@@ -114,7 +114,7 @@ def _prompt_question() -> dict[str, object]:
 @id_argument
 @json_option
 def notify(order_id: str, as_json: bool) -> int:
-    """Notify the Tower of questions that were written and committed by hand.
+    """Notify the Tower of questions written and committed by hand.
 
     \b
     Example:

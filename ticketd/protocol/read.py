@@ -48,10 +48,6 @@ def read(data: bytes, name: str, language: str = EN) -> Order:
         raise error.within(name) from None
 
 
-def may_have_records(document: Document) -> bool:
-    return _MAY_HAVE_RECORDS.search(document.text) is not None
-
-
 def _worth_parsing(document: Document) -> bool:
     """Records stand only under the protocol's own headings, so a Q-1 in the steps costs nothing."""
     first = next((each for each in document.outline if each.kind in ("questions", "renew", "log")), None)
