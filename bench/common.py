@@ -118,4 +118,4 @@ def side_by_side(actions, runs=11):
 
 
 def report(what, value, unit="ms", note=""):
-    print(f"{what:64}{value:10.1f} {unit:6}{note}", flush=True)
+    print(f"{what:64}{value:10.1f} {unit:8}{note}", flush=True)

@@ -16,7 +16,7 @@ from ticketd.protocol.model import By
 from ticketd.store import commit
 from ticketd.store.home import open_home
 
-_IDLE_SECONDS = 60
+_IDLE_SECONDS = 120  # At least one rescan falls inside.
 
 
 def _ask(home, number, text="Yes?"):
@@ -107,6 +107,10 @@ def main():
             statistics.quantiles(crowded, n=100, method="inclusive")[98],
             note="target 250",
         )
+    idle_daemon()
+
+
+def idle_daemon():
     with repository(10_000) as root:
         daemon = psutil.Process(json.loads(run(root, TICKETD, "daemon", "start", "--json"))["pid"])
         with _crowd(root, open_home(root, environ={}), 200):

@@ -4,6 +4,7 @@ import sys
 from tests.support import QUESTION
 from ticketd.channel import wire
 from ticketd.ops import wait
+from ticketd.store import history
 
 
 def loaded_by(repo, *command):
@@ -43,6 +44,22 @@ def test_the_cache_never_changes_a_result(repo):
     assert (repo.json("list"), repo.json("inbox")) == warm
     repo.edit("status: IN_PROGRESS", "status: INTERRUPTED")  # The same size.
     assert repo.json("list --status interrupted")[0]["id"] == "T0001"
+
+
+def test_the_inbox_tells_committed_from_uncommitted_among_many(repo):
+    def write(number):
+        repo.write(
+            f"workorders/T{number:04}-退款 [x].md", "---\nstatus: IN_PROGRESS\n---\n### 待塔台決策\n#### Q-1：好嗎？\n"
+        )
+
+    for number in range(1, 20):
+        write(number)
+    repo.commit()
+    write(20)
+    assert [each["order"] for each in repo.json("inbox")] == [f"T{number:04}" for number in range(1, 20)]
+    paths = [f"workorders/T{number:04}-退款 [x].md" for number in range(1, 21)] + ["README.md", "absent/T1.md"]
+    expected = [(repo.root / paths[0]).read_bytes()] * 19 + [None, b"A project.\n", None]
+    assert history.Libgit2(repo.root).in_head(paths) == history.GitProgram(repo.root).in_head(paths) == expected
 
 
 def test_reading_takes_none_of_gits_locks(repo):

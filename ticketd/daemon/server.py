@@ -41,7 +41,7 @@ def serve(home: Home) -> None:
 
 def _take_lock(home: Home) -> lock.Lock | None:
     # A status check holds the lock for an instant.
-    held = lock.acquire(daemon.lock_path(home), 0.2)
+    held = lock.acquire(home.daemon_lock, 0.2)
     if held:
         held.write(str(os.getpid()).encode())
     return held
@@ -161,7 +161,7 @@ class Server:
                     self.address.heartbeat.touch()
             if not (self.home.common_dir / "HEAD").exists() or not self.home.root.exists():
                 return self.stop("the repository has been deleted or moved")
-            if _inode(daemon.lock_path(self.home)) != os.fstat(self.held.fd).st_ino:
+            if _inode(self.home.daemon_lock) != os.fstat(self.held.fd).st_ino:
                 self.held.release()
                 if (held := _take_lock(self.home)) is None:
                     return self.stop("ticketd's state was deleted, and another daemon has taken over")

@@ -17,10 +17,6 @@ _START_SECONDS = 30
 _STOP_SECONDS = 5
 
 
-def lock_path(home: Home) -> Path:
-    return home.state_dir / "daemon.lock"
-
-
 def log_path(home: Home) -> Path:
     return home.state_dir / "daemon.log"
 
@@ -36,14 +32,14 @@ def status(home: Home) -> Json:
     """`running` is true only for a daemon that answers. `stuck` is one that holds the lock and does not."""
     address = wire.address(home.common_dir)
     reply = client.request(home, "status", seconds=3)
-    stuck = reply is None and lock.is_held(lock_path(home))
+    stuck = reply is None and lock.is_held(home.daemon_lock)
     blank = {"pid": _pid(home) if stuck else None, "socket": address and str(address.socket), "url": None}
     return {"running": reply is not None, "stuck": stuck, **blank, "log": str(log_path(home)), **(reply or {})}
 
 
 def _pid(home: Home) -> int | None:
     with suppress(OSError, ValueError):
-        return int(lock_path(home).read_text())
+        return int(home.daemon_lock.read_text())
     return None
 
 
@@ -84,7 +80,7 @@ def start(home: Home) -> Json:
 def stop(home: Home) -> Json:
     """Its status, with `stopped` false if none was running."""
     asked = client.request(home, "stop", seconds=3) is not None
-    held = lock.is_held(lock_path(home))
+    held = lock.is_held(home.daemon_lock)
     if held and not (asked and _ended(home)):
         _kill(home)
         if not _ended(home):
@@ -94,7 +90,7 @@ def stop(home: Home) -> Json:
 
 def _ended(home: Home) -> bool:
     until = time.monotonic() + _STOP_SECONDS
-    while lock.is_held(lock_path(home)):
+    while lock.is_held(home.daemon_lock):
         if time.monotonic() > until:
             return False
         time.sleep(0.01)
@@ -107,5 +103,5 @@ def _kill(home: Home) -> None:
 
     with suppress(psutil.Error):
         process = psutil.Process(_pid(home) or 0)
-        if any(Path(each.path) == lock_path(home).resolve() for each in process.open_files()):
+        if any(Path(each.path) == home.daemon_lock.resolve() for each in process.open_files()):
             process.kill()

@@ -6,14 +6,14 @@ from contextlib import nullcontext
 from datetime import datetime
 from pathlib import Path
 
-from ticketd.channel import client, feed
+from ticketd.channel import feed
 from ticketd.errors import BadInput
 from ticketd.frozen import frozen
 from ticketd.ops import remote
 from ticketd.protocol import config, transitions, views
 from ticketd.protocol.model import Order, Question
 from ticketd.protocol.situation import Situation
-from ticketd.store import files
+from ticketd.store import files, lock
 from ticketd.store.checkout import OrderFile, config_of
 from ticketd.store.home import Home
 from ticketd.store.listing import Listing, Row, problems, with_committed
@@ -80,6 +80,10 @@ def committed_open(order: Order, in_head: Order | None) -> list[Question]:
 
 
 def lapsed_leases(home: Home) -> set[tuple[str, int]]:
+    if not lock.is_held(home.daemon_lock):  # Cheaper to learn than by loading the socket's code.
+        return set()
+    from ticketd.channel import client
+
     status = client.request(home, "status", seconds=0.5) or {}
     return {(lease["order"], lease["question"]) for lease in status.get("leases", []) if lease["lapsed"]}
 

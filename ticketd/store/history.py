@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
@@ -16,6 +17,9 @@ if TYPE_CHECKING:
 
 # By path, the blob before and the blob after. None stands for no file, and for a link or a submodule.
 Diff = dict[str, tuple[str | None, str | None]]
+
+_FEW_PATHS = 16
+_PATHS_A_CALL = 250
 
 RAW = ("--raw", "-r", "-z", "--no-abbrev", "--no-renames")
 _RAW_ENTRY = re.compile(r":(\d+) (\d+) (\w+) (\w+) \w+\0([^\0]*)\0|([0-9a-f]+)\0")
@@ -36,6 +40,9 @@ class History(Protocol):
 
     def blobs(self, names: Sequence[str]) -> list[bytes | None]:
         """Each name is an object ID or `REVISION:path`. None for one that is not a blob."""
+
+    def in_head(self, paths: Sequence[str]) -> list[bytes | None]:
+        """The content of many files at once."""
 
     def walk(self, include: Sequence[str], exclude: Sequence[str], folders: Sequence[str]) -> list[Commit]:
         """The commits in which `folders` differ from any parent's, parents first. The arguments are commit IDs."""
@@ -95,6 +102,18 @@ class GitProgram:
             position = end + length + 2
         return found
 
+    def in_head(self, paths: Sequence[str]) -> list[bytes | None]:
+        """Asked for `HEAD:path`, git reads the folder's whole tree again for each path."""
+        if len(paths) <= _FEW_PATHS or self.head() is None:
+            return self.blobs([f"HEAD:{path}" for path in paths])
+        ids = {}
+        for start in range(0, len(paths), _PATHS_A_CALL):
+            for entry in git.fields(self._run("ls-tree", "-z", "HEAD", "--", *paths[start : start + _PATHS_A_CALL])):
+                facts, _, path = entry.partition("\t")
+                ids[path] = facts.split()[2]
+        contents = dict(zip(ids, self.blobs(list(ids.values())), strict=True))
+        return [contents.get(path) for path in paths]
+
     def walk(self, include: Sequence[str], exclude: Sequence[str], folders: Sequence[str]) -> list[Commit]:
         if not include:
             return []
@@ -145,6 +164,22 @@ class Libgit2:
                 # A partial clone may lack the blob, and only the git program fetches it.
                 found += GitProgram(self.root).blobs([name])
         return found
+
+    def in_head(self, paths: Sequence[str]) -> list[bytes | None]:
+        """libgit2 does not cache a large tree, so each folder's is held for all of its paths."""
+        import pygit2
+
+        trees: dict[str, object] = {}
+        names = []
+        for path in paths:
+            folder, _, name = path.rpartition("/")
+            if folder not in trees:
+                trees[folder] = None
+                with suppress(KeyError, ValueError, pygit2.GitError):
+                    trees[folder] = self.repository.revparse_single(f"HEAD:{folder}")
+            tree = trees[folder]
+            names.append(str(tree[name].id) if isinstance(tree, pygit2.Tree) and name in tree else f"HEAD:{path}")
+        return self.blobs(names)
 
     def walk(self, include: Sequence[str], exclude: Sequence[str], folders: Sequence[str]) -> list[Commit]:
         import pygit2

@@ -39,6 +39,10 @@ class Home:
         return self.common_dir / "ticketd"
 
     @property
+    def daemon_lock(self) -> Path:
+        return self.state_dir / "daemon.lock"
+
+    @property
     def role(self) -> str | None:
         return self.environ.get("TICKETD_ROLE", "").strip().lower() or None
 

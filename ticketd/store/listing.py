@@ -163,7 +163,7 @@ def with_committed(rows: Iterable[Row], libgit2: bool = False) -> list[tuple[Row
     found = []
     for checkout, own in by_checkout.items():
         source = history.open_history(checkout.root) if libgit2 else history.GitProgram(checkout.root)
-        for row, blob in zip(own, source.blobs([f"HEAD:{row.file.relative}" for row in own]), strict=True):
+        for row, blob in zip(own, source.in_head([row.file.relative for row in own]), strict=True):
             order = row.order()
             same = blob is not None and _fingerprint(blob) == row.fingerprint
             found.append((row, order, order if same else history.order_in(row.file, blob)))
