@@ -125,3 +125,17 @@ def test_a_real_life_of_an_order_passes_lint_and_audit(repo, folder):
     orders.finish(home, "T0001")
     done = lint.lint(repo.root, [], home.now())
     assert (done.orders, done.findings, audited(repo)) == (1, [], [])
+
+
+def test_a_reopened_research_order_without_a_timeout_takes_no_more_than_one_round(repo):
+    home = repo.home()
+    repo.new(timeout=0)
+    repo.edit("status:", "type: research\nstatus:")
+    repo.ask(questions=[{"question": "Which source?"}, {"question": "Which years?"}])
+    orders.finish(home, "T0001", Status.FAILED)
+    orders.start(home, "T0001")
+    with pytest.raises(TicketdError, match="has 4 questions; the limit is 3"):
+        repo.ask(questions=[{"question": "Which regions?"}, {"question": "Which unit?"}])
+    repo.ask(questions=[{"question": "Which years?"}, {"question": "Which regions?"}])
+    assert len(repo.order().unsettled) == 3
+    assert lint.lint(repo.root, [], home.now()).findings == []

@@ -231,7 +231,7 @@ def too_many_questions(subject: Subject) -> Hits:
     The later ones usually depend on the answers to the first. Questions with a deadline were counted by `ask`.
     """
     order, most = subject.order, subject.config.research_questions
-    counted = [each for each in order.unsettled if not (each.deadline or each.asked.step or each.asked.round)]
+    counted = transitions.untimed_round(order)
     if order.research and len(counted) > most:
         message = f"{len(counted)} questions are open; a research round takes {most}. Keep the rest for the next."
         yield Hit(counted[most].asked.line, message)

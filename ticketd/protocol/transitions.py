@@ -12,6 +12,7 @@ from datetime import datetime, timedelta
 from ticketd.errors import Refused, bad_input
 from ticketd.frozen import frozen
 from ticketd.protocol import chain, inputs, limits, policy, views
+from ticketd.protocol.effective import only
 from ticketd.protocol.model import (
     FINISHED,
     SUCCEEDED,
@@ -178,7 +179,7 @@ def ask(
 ) -> list[Edit]:
     """`reuse_answered` is for a call that may be repeated after its answer came, unseen."""
     edits = begin(order, at)
-    if order.research and not drafts[0].round:
+    if research := order.research and not drafts[0].round:
         limits.check("A round of a research order", len(drafts), at.config.research_questions, "questions")
     timeout = at.timeout(order) if timeout is None else timeout
     standing = [
@@ -202,7 +203,16 @@ def ask(
         if auto and asked.recommended:
             decision = Decision((asked.recommended,), f"{preferences[asked.key or '']}: {asked.key}", By.AUTO)
             edits.append(Answered(number, _answer_of(order, asked, decision, at.now)))
+    opened = len(only(Asked, edits)) - len(only(Answered, edits))
+    if research and opened and not timeout:
+        size = len(untimed_round(order)) + opened
+        limits.check("With those that are still open, the round", size, at.config.research_questions, "questions")
     return edits
+
+
+def untimed_round(order: Order) -> list[Question]:
+    """Without deadlines nothing tells one ask from the next, so in a research order these count as one round."""
+    return [each for each in order.unsettled if not (each.deadline or each.asked.step or each.asked.round)]
 
 
 def _just_decided(order: Order, question: Question, preferences: Mapping[str, str]) -> bool:
