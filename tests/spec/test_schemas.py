@@ -128,6 +128,19 @@ def test_checks(repo):
     printed(repo, "doctor", "doctor", code=None)
 
 
+def test_setting_up(repo):
+    for command in ("init --hosts claude --dry-run", "init --hosts claude", "uninstall"):
+        assert printed(repo, "setup", command)["changes"]
+
+
+def test_sharing(repo):
+    repo.new()
+    repo.git("init", "-q", "--bare", "../bare.git")
+    repo.git("remote", "add", "origin", "../bare.git")
+    states = [printed(repo, "remote", f"remote {verb}")["state"] for verb in ("setup", "status", "off")]
+    assert states == ["synced", "synced", "off"]
+
+
 def test_preferences(repo):
     for command in ("set rounding never-ask --by user", "list", "check rounding", "clear rounding --by user"):
         printed(repo, "preference", f"pref {command}")
@@ -135,6 +148,7 @@ def test_preferences(repo):
 
 def test_the_daemon(repo):
     repo.start_daemon()
+    printed(repo, "link", "open")
     assert [printed(repo, "daemon", f"daemon {verb}")["running"] for verb in ("start", "stop", "status")] == [1, 0, 0]
 
 
