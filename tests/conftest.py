@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.remote.forge import Forge
 from tests.support import Repo
 
 
@@ -49,3 +50,16 @@ def either(request, repo):
     repo.channel = request.param
     repo.daemon = repo.start_daemon() if request.param == "socket" else None
     return repo
+
+
+@pytest.fixture
+def forge(make_repo):
+    made = Forge(make_repo)
+    yield made
+    made.stop()
+
+
+@pytest.fixture
+def pair(forge):
+    forge.first.run("remote setup")
+    return forge.first, forge.clone("second")

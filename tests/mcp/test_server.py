@@ -185,3 +185,20 @@ async def test_control_towers_two_tools(make_repo):
         everything = (await agent("bat_list_questions", status="all"))["questions"]
         assert [each["status"] for each in everything] == ["answered", "pending"]
     assert not repo.order(scene.ID).question(1).delivered
+
+
+async def test_a_worker_and_a_tower_on_two_machines(forge, pair):
+    async with connected(pair[0], "worker", {"TICKETD_ORDER": "T0001"}) as worker, connected(pair[1], "tower") as tower:
+        woken = asyncio.create_task(tower("inbox", seconds=45))
+        await worker("ask", questions=[QUESTION])
+        assert [each["ref"] for each in (await woken)["questions"]] == ["Q-1"]
+        waiting = asyncio.create_task(worker("wait"))
+        answer = {"order": "T0001", "ref": "Q-1", "choices": ["B"], "text": "Finance says so"}
+        forge.stop()
+        assert (await tower.refused("answer", **answer))["code"] == "remote-unreachable"
+        forge.start()
+        await tower("answer", **answer)
+        assert (await waiting)["questions"][0]["answer"]["choices"] == ["B"]
+        await worker("finish")
+        assert (await tower("list", status="done"))["orders"][0]["id"] == "T0001"
+    assert forge.text().count("**Answer Q-1**") == 1

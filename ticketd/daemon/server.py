@@ -15,7 +15,7 @@ from ticketd.daemon.methods import Connection
 from ticketd.daemon.page import Page
 from ticketd.daemon.watcher import Watcher
 from ticketd.errors import Refused, TicketdError
-from ticketd.ops import daemon
+from ticketd.ops import daemon, remote
 from ticketd.ops.keeper import Keeper
 from ticketd.ops.leases import Leases
 from ticketd.protocol import limits
@@ -60,7 +60,7 @@ class Server:
         self._stopping = asyncio.Event()
         self._stale = True
         self._last_trouble = ""
-        self._lapsed: set[tuple[object, object]] = set()
+        self._beside_orders: set[object] = set()
 
     @property
     def home(self) -> Home:
@@ -177,7 +177,7 @@ class Server:
             scan, self._stale = self._stale or time.monotonic() >= rescan_at, False
             changed, due, cost = await asyncio.to_thread(self._round, scan)
             self._nudge(changed)
-            if self._lapses_changed() or changed:
+            if self._other_news() or changed:
                 self.page.news.tell()
             if scan:
                 await self.page.follow()
@@ -189,12 +189,14 @@ class Server:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._wanted.wait(), max(0, rest))
 
-    def _lapses_changed(self) -> bool:
-        before = self._lapsed
-        with suppress(TicketdError):
+    def _other_news(self) -> bool:
+        """Whether something has changed that the page shows and no order holds."""
+        before = self._beside_orders
+        with suppress(TicketdError, OSError):
             leases = self.leases.report(self.home.settings.lease_seconds)
-            self._lapsed = {(each["order"], each["question"]) for each in leases if each["lapsed"]}
-        return self._lapsed != before
+            lapsed = [(each["order"], each["question"]) for each in leases if each["lapsed"]]
+            self._beside_orders = {*lapsed, *remote.warnings(self.home)}
+        return self._beside_orders != before
 
     def _round(self, scan: bool) -> tuple[set[str], float | None, float]:
         """The orders that changed, when the next timer is due, and the processor time that this took."""

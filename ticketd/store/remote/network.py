@@ -27,7 +27,7 @@ def _call(home: Home, remote: Remote, seconds: int, *args: str) -> subprocess.Co
 
 
 def _said(done: subprocess.CompletedProcess[bytes]) -> str:
-    lines = done.stderr.decode(errors="replace").splitlines()
+    lines = done.stderr.decode(errors="replace").strip().splitlines()
     return " ".join(line.removeprefix("fatal: ").strip() for line in lines[:8] if not line.startswith("hint:"))
 
 

@@ -3,8 +3,6 @@ import signal
 import socket
 import subprocess
 
-import pytest
-
 from tests.support import until
 
 
@@ -53,16 +51,3 @@ class Forge:
 
     def text(self):
         return self.bare.git("show", "ticketd/orders:workorders/T0001-export-invoices.md")
-
-
-@pytest.fixture
-def forge(make_repo):
-    made = Forge(make_repo)
-    yield made
-    made.stop()
-
-
-@pytest.fixture
-def pair(forge):
-    forge.first.run("remote setup")
-    return forge.first, forge.clone("second")
