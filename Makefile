@@ -18,7 +18,7 @@ check: .venv/dev.stamp
 
 # Drives the real Claude Code, Codex and Gemini CLI, which it installs from npm, against mocks of their APIs.
 test-hosts: .venv/dev.stamp
-	TICKETD_TEST_HOSTS=1 $(BIN)/pytest -q tests/hosts
+	TICKETD_TEST_HOSTS=1 $(BIN)/pytest -q tests/real_hosts
 
 soak: .venv/dev.stamp
 	$(BIN)/python -m tests.soak

@@ -7,9 +7,17 @@ import subprocess
 import sys
 from pathlib import Path
 
-names = sys.argv[1:] or sorted(path.stem for path in Path(__file__).parent.glob("[!_]*.py") if path.stem != "common")
-git = subprocess.run(["git", "--version"], capture_output=True, text=True).stdout.strip()
-print(f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}, {git}")
+names = sys.argv[1:] or sorted(
+    path.stem
+    for path in Path(__file__).parent.glob("[!_]*.py")
+    if path.stem != "common"
+)
+git = subprocess.run(
+    ["git", "--version"], capture_output=True, text=True
+).stdout.strip()
+print(
+    f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}, {git}"
+)
 for name in names:
     print(f"\n== {name}", flush=True)
     importlib.import_module(f"bench.{name}").main()

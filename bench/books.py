@@ -6,7 +6,10 @@ from contextlib import ExitStack
 from bench.common import TICKETD, report, repository, run, side_by_side
 
 RUNS = 11
-_ENTRY = "### D{0:03} 2026-01-01 — Choice {0}\n\n" + "- **Context**: the ledger and the invoice export disagree\n" * 12
+_ENTRY = (
+    "### D{0:03} 2026-01-01 — Choice {0}\n\n"
+    + "- **Context**: the ledger and the invoice export disagree\n" * 12
+)
 
 
 def log(entries):
@@ -20,8 +23,16 @@ def answering(root, text):
     (root / "workorders" / "_decision-log.md").write_text(text, "utf-8")
     run(root, "git", "add", "-A")
     run(root, "git", "commit", "-qm", "Decisions")
-    run(root, TICKETD, "ask", "T0001", stdin=json.dumps([{"question": f"Number {n}?"} for n in range(RUNS + 1)]))
-    return lambda turn: run(root, TICKETD, "answer", "T0001", f"Q-{turn + 1}", "--by", "user", stdin="Yes")
+    run(
+        root,
+        TICKETD,
+        "ask",
+        "T0001",
+        stdin=json.dumps([{"question": f"Number {n}?"} for n in range(RUNS + 1)]),
+    )
+    return lambda turn: run(
+        root, TICKETD, "answer", "T0001", f"Q-{turn + 1}", "--by", "user", stdin="Yes"
+    )
 
 
 def main():

@@ -3,7 +3,18 @@
 import json
 import subprocess
 
-from bench.common import ENV, TICKETD, body, npm_peer, order, report, repository, run, side_by_side, timed
+from bench.common import (
+    ENV,
+    TICKETD,
+    body,
+    npm_peer,
+    order,
+    report,
+    repository,
+    run,
+    side_by_side,
+    timed,
+)
 
 _TASK = """---
 id: task-{number}
@@ -26,7 +37,9 @@ def _fill_backlog(root, backlog, count):
         run(root, backlog, "config", "set", key, value)
     for number in range(1, count + 1):
         text = _TASK.format(number=number, body=body(number))
-        (root / "backlog" / "tasks" / f"task-{number} - Order-{number}.md").write_text(text)
+        (root / "backlog" / "tasks" / f"task-{number} - Order-{number}.md").write_text(
+            text
+        )
     run(root, "git", "add", "-A")
     run(root, "git", "commit", "-qm", "Tasks")
 
@@ -40,16 +53,29 @@ def _lengthen_history(root, commits):
         head = f"commit refs/heads/main\ncommitter {committer}\ndata 4\nEdit\n"
         parent = "from refs/heads/main^0\n" if number == 2 else ""
         stream.append(
-            f"{head}{parent}M 100644 inline workorders/T{number:04}-order.md\ndata {len(data)}\n".encode() + data
+            f"{head}{parent}M 100644 inline workorders/T{number:04}-order.md\ndata {len(data)}\n".encode()
+            + data
         )
-    subprocess.run(["git", "fast-import", "--quiet"], cwd=root, env=ENV, input=b"".join(stream), check=True)
+    subprocess.run(
+        ["git", "fast-import", "--quiet"],
+        cwd=root,
+        env=ENV,
+        input=b"".join(stream),
+        check=True,
+    )
     run(root, "git", "reset", "-q", "--hard")
 
 
 def _actions(root, size):
     def ask(turn):
         run(
-            root, TICKETD, "ask", "T0001", stdin=json.dumps({"question": f"Is {turn} right?", "options": ["Yes", "No"]})
+            root,
+            TICKETD,
+            "ask",
+            "T0001",
+            stdin=json.dumps(
+                {"question": f"Is {turn} right?", "options": ["Yes", "No"]}
+            ),
         )
 
     def commit(turn):
@@ -60,7 +86,15 @@ def _actions(root, size):
     return {
         f"ask, {size}": ask,
         f"answer, {size}": lambda turn: run(
-            root, TICKETD, "answer", "T0001", f"Q-{turn + 1}", "A", "--by", "tower", stdin="Yes"
+            root,
+            TICKETD,
+            "answer",
+            "T0001",
+            f"Q-{turn + 1}",
+            "A",
+            "--by",
+            "tower",
+            stdin="Yes",
         ),
         f"git commit --only, {size}": commit,
         f"list after a change, {size}": lambda _: run(root, TICKETD, "list"),
@@ -76,22 +110,41 @@ def main():
         _lengthen_history(large, 5_000)
         for root in (small, large, peer):
             run(root, "git", "gc", "-q")
-        report("first list at 10,000, which builds the cache", timed(lambda: run(large, TICKETD, "list")))
+        report(
+            "first list at 10,000, which builds the cache",
+            timed(lambda: run(large, TICKETD, "list")),
+        )
         first = json.dumps({"question": "First?"})
         report(
             "first ask at 10,000, which indexes 5,000 commits",
             timed(lambda: run(large, TICKETD, "ask", "T0002", stdin=first)),
         )
         peers = {
-            "backlog task edit": lambda turn: run(peer, backlog, "task", "edit", "1", "--append-notes", f"Turn {turn}"),
-            "backlog task list": lambda _: run(peer, backlog, "task", "list", "--plain"),
+            "backlog task edit": lambda turn: run(
+                peer, backlog, "task", "edit", "1", "--append-notes", f"Turn {turn}"
+            ),
+            "backlog task list": lambda _: run(
+                peer, backlog, "task", "list", "--plain"
+            ),
         }
-        took = side_by_side(_actions(small, "1,000") | _actions(large, "10,000") | peers)
+        took = side_by_side(
+            _actions(small, "1,000") | _actions(large, "10,000") | peers
+        )
     for name, value in took.items():
         report(name, value)
-    for command, rival in {"ask": "edit", "answer": "edit", "list": "list", "inbox": "list"}.items():
+    for command, rival in {
+        "ask": "edit",
+        "answer": "edit",
+        "list": "list",
+        "inbox": "list",
+    }.items():
         ratio = took[f"backlog task {rival}"] / took[f"{command}, 1,000"]
-        report(f"{command} against backlog task {rival}", ratio, "times", f"target {12 if rival == 'edit' else 20}")
+        report(
+            f"{command} against backlog task {rival}",
+            ratio,
+            "times",
+            f"target {12 if rival == 'edit' else 20}",
+        )
     gits = took["git commit --only, 10,000"] - took["git commit --only, 1,000"]
     for command in ("ask", "answer"):
         report(

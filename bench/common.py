@@ -13,8 +13,16 @@ from pathlib import Path
 BIN = Path(sys.executable).parent
 TICKETD = str(BIN / "ticketd")
 PEERS = BIN.parent / "peers"
-ENV = {key: value for key, value in os.environ.items() if not key.startswith(("GIT_", "CT_", "BAT_", "TICKETD_"))}
-ENV |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "PATH": f"{BIN}{os.pathsep}{ENV['PATH']}"}
+ENV = {
+    key: value
+    for key, value in os.environ.items()
+    if not key.startswith(("GIT_", "CT_", "BAT_", "TICKETD_"))
+}
+ENV |= {
+    "GIT_CONFIG_GLOBAL": os.devnull,
+    "GIT_CONFIG_NOSYSTEM": "1",
+    "PATH": f"{BIN}{os.pathsep}{ENV['PATH']}",
+}
 ENV.pop("PYTHONDONTWRITEBYTECODE", None)
 
 _WORDS = "ledger invoice export column header retry cache parser queue worker schema index report filter total"
@@ -45,28 +53,42 @@ def body(seed):
     rng = random.Random(seed)
 
     def sentence():
-        return " ".join(rng.choices(_WORDS.split(), k=rng.randint(6, 10))).capitalize() + "."
+        return (
+            " ".join(rng.choices(_WORDS.split(), k=rng.randint(6, 10))).capitalize()
+            + "."
+        )
 
     parts = []
     while sum(map(len, parts)) < 7_600:
         steps = "\n".join(f"- {sentence()}" for _ in range(5))
         code = f"```python\nprint({len(parts)})\n```"
-        parts.append(f"## Part {len(parts) + 1}\n\n{sentence()}\n{sentence()}\n\n{steps}\n\n{code}\n\n")
+        parts.append(
+            f"## Part {len(parts) + 1}\n\n{sentence()}\n{sentence()}\n\n{steps}\n\n{code}\n\n"
+        )
     return "".join(parts)
 
 
 def order(number):
     """One order in ten has a question, and one in a hundred still waits for its answer."""
     waiting = number % 100 == 0
-    questions = _QUESTIONS.format(answer="" if waiting else _ANSWER) if number % 10 == 0 else ""
+    questions = (
+        _QUESTIONS.format(answer="" if waiting else _ANSWER) if number % 10 == 0 else ""
+    )
     flag = "tower_question: open\n" if waiting else ""
     head = f'---\nid: T{number:04}\ntitle: "Order {number}"\nstatus: IN_PROGRESS\n{flag}---\n\n'
     return f"{head}{body(number)}## Report\n\n{questions}".rstrip() + "\n"
 
 
 def run(cwd, *command, stdin="", codes=(0,)):
-    done = subprocess.run(command, cwd=cwd, env=ENV, input=stdin, capture_output=True, encoding="utf-8")
-    assert done.returncode in codes, (command, done.returncode, done.stdout[-2000:], done.stderr[-2000:])
+    done = subprocess.run(
+        command, cwd=cwd, env=ENV, input=stdin, capture_output=True, encoding="utf-8"
+    )
+    assert done.returncode in codes, (
+        command,
+        done.returncode,
+        done.stdout[-2000:],
+        done.stderr[-2000:],
+    )
     return done.stdout
 
 
@@ -76,10 +98,16 @@ def repository(orders=0):
         root = Path(directory) / "project"
         (root / "workorders").mkdir(parents=True)
         run(root, "git", "init", "-q", "-b", "main")
-        for key, value in {"user.name": "bench", "user.email": "bench@example.invalid", "gc.auto": "0"}.items():
+        for key, value in {
+            "user.name": "bench",
+            "user.email": "bench@example.invalid",
+            "gc.auto": "0",
+        }.items():
             run(root, "git", "config", key, value)
         for number in range(1, orders + 1):
-            (root / "workorders" / f"T{number:04}-order.md").write_text(order(number), "utf-8")
+            (root / "workorders" / f"T{number:04}-order.md").write_text(
+                order(number), "utf-8"
+            )
         (root / "notes.txt").write_text("notes\n")
         run(root, "git", "add", "-A")
         run(root, "git", "commit", "-qm", "Orders")

@@ -15,7 +15,14 @@ def main():
 
         def hook(environ):
             command = [TICKETD, "hook", "PostToolUse"]
-            done = subprocess.run(command, cwd=root, env=ENV | environ, input=_EVENT, capture_output=True, text=True)
+            done = subprocess.run(
+                command,
+                cwd=root,
+                env=ENV | environ,
+                input=_EVENT,
+                capture_output=True,
+                text=True,
+            )
             assert (done.returncode, done.stdout, done.stderr) == (0, "", ""), done
 
         def after_an_edit(_):

@@ -10,7 +10,9 @@ _EMPTY_HOOK = """repos:
     hooks:
       - {id: empty, name: empty, entry: "true", language: system}
 """
-_QUESTION = "\n#### Q-{}: Keep column {}?\n- Asked: 2026-03-02T09:00:00+08:00\n- Blocking: no\n"
+_QUESTION = (
+    "\n#### Q-{}: Keep column {}?\n- Asked: 2026-03-02T09:00:00+08:00\n- Blocking: no\n"
+)
 _EDITS = {
     "no order": ("notes.txt", "Line {}.\n"),
     "an order": ("workorders/T0001-order.md", "\nStep {} is done.\n"),
@@ -30,7 +32,10 @@ def _commit(root, path, text):
 
 def main():
     with ExitStack() as stack:
-        roots = {name: stack.enter_context(repository(ORDERS)) for name in ("none", "ticketd", "pre-commit")}
+        roots = {
+            name: stack.enter_context(repository(ORDERS))
+            for name in ("none", "ticketd", "pre-commit")
+        }
         run(roots["ticketd"], TICKETD, "hooks", "install")
         framework = roots["pre-commit"]
         (framework / ".pre-commit-config.yaml").write_text(_EMPTY_HOOK)
@@ -38,10 +43,18 @@ def main():
         run(framework, "git", "commit", "-qm", "Configure pre-commit")
         run(framework, str(BIN / "pre-commit"), "install")
         for what, edit in _EDITS.items():
-            times = side_by_side({name: _commit(root, *edit) for name, root in roots.items()}, runs=15)
+            times = side_by_side(
+                {name: _commit(root, *edit) for name, root in roots.items()}, runs=15
+            )
             report(f"commit of {what}: no hooks", times["none"])
-            report(f"commit of {what}: added by ticketd's hooks", times["ticketd"] - times["none"])
-            report(f"commit of {what}: added by an empty pre-commit hook", times["pre-commit"] - times["none"])
+            report(
+                f"commit of {what}: added by ticketd's hooks",
+                times["ticketd"] - times["none"],
+            )
+            report(
+                f"commit of {what}: added by an empty pre-commit hook",
+                times["pre-commit"] - times["none"],
+            )
 
 
 if __name__ == "__main__":

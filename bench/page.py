@@ -10,7 +10,7 @@ import psutil
 from playwright.sync_api import sync_playwright
 
 from bench.common import TICKETD, report, repository, run
-from ticketd.ops.keeper import UNANNOUNCED_SECONDS
+from ticketd.ops.background.timers import UNANNOUNCED_SECONDS
 
 ORDERS, QUESTIONS_EACH = 50, 4
 RUNS = 11
@@ -28,7 +28,11 @@ def question(name):
     return {
         "question": f"Should `{name}` round half up, or truncate?",
         "detail": f"The old export of **{name}** truncates, so some of last month's invoices differ from the ledger.",
-        "options": [{"label": "Round half up", "description": "As the ledger does"}, "Truncate", "Round to even"],
+        "options": [
+            {"label": "Round half up", "description": "As the ledger does"},
+            "Truncate",
+            "Round to even",
+        ],
         "recommended": "A",
         "why": "Accounting reconciles against the ledger",
         "impact": f"{name}.py",
@@ -36,14 +40,21 @@ def question(name):
 
 
 def ask(root, order, *names):
-    run(root, TICKETD, "ask", f"T{order:04}", stdin=json.dumps([question(name) for name in names]))
+    run(
+        root,
+        TICKETD,
+        "ask",
+        f"T{order:04}",
+        stdin=json.dumps([question(name) for name in names]),
+    )
 
 
 @contextmanager
 def tab():
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
+            executable_path=shutil.which("chromium"),
+            args=["--disable-background-networking"],
         )
         yield browser.new_page()
         browser.close()
@@ -61,9 +72,15 @@ def load(page, url):
 
 def arrival(page, root, order):
     """From the moment that git wrote the branch."""
-    page.evaluate(f"selector => {{ window.painted = ({_PAINTED})(selector) }}", f"#q-T{order:04}-{QUESTIONS_EACH + 1}")
+    page.evaluate(
+        f"selector => {{ window.painted = ({_PAINTED})(selector) }}",
+        f"#q-T{order:04}-{QUESTIONS_EACH + 1}",
+    )
     ask(root, order, f"late_{order}")
-    return page.evaluate("window.painted")[0] - (root / ".git/refs/heads/main").stat().st_mtime * 1000
+    return (
+        page.evaluate("window.painted")[0]
+        - (root / ".git/refs/heads/main").stat().st_mtime * 1000
+    )
 
 
 def full_inbox():
@@ -71,25 +88,41 @@ def full_inbox():
         url = link(root)
         orders = [number for number in range(1, ORDERS + 10) if number % 10][:ORDERS]
         for order in orders:
-            ask(root, order, *(f"total_{order}_{each}" for each in range(QUESTIONS_EACH)))
+            ask(
+                root,
+                order,
+                *(f"total_{order}_{each}" for each in range(QUESTIONS_EACH)),
+            )
         what = f"inbox with {ORDERS * QUESTIONS_EACH} open questions"
         report(f"{what}: a daemon's first visit", load(page, url))
         report(f"{what}: load", statistics.median(load(page, url) for _ in range(RUNS)))
         assert page.locator(".card").count() == ORDERS * QUESTIONS_EACH
         times = [arrival(page, root, order) for order in orders[:RUNS]]
-        report(f"{what}: commit to screen", statistics.median(times), note=f"slowest {max(times):.0f}")
+        report(
+            f"{what}: commit to screen",
+            statistics.median(times),
+            note=f"slowest {max(times):.0f}",
+        )
 
 
 def idle_page():
     with repository(10_000) as root, tab() as page:
         page.goto(link(root))
         page.wait_for_selector(".card", timeout=300_000)
-        daemon = psutil.Process(json.loads(run(root, TICKETD, "daemon", "status", "--json"))["pid"])
-        time.sleep(UNANNOUNCED_SECONDS + 30)  # Until the daemon has announced the questions that it found.
+        daemon = psutil.Process(
+            json.loads(run(root, TICKETD, "daemon", "status", "--json"))["pid"]
+        )
+        time.sleep(
+            UNANNOUNCED_SECONDS + 30
+        )  # Until the daemon has announced the questions that it found.
         before = sum(daemon.cpu_times()[:4])
         time.sleep(IDLE_SECONDS)
         what = "idle daemon, 10,000 orders, page open"
-        report(f"{what}: processor", 100 * (sum(daemon.cpu_times()[:4]) - before) / IDLE_SECONDS, "%")
+        report(
+            f"{what}: processor",
+            100 * (sum(daemon.cpu_times()[:4]) - before) / IDLE_SECONDS,
+            "%",
+        )
         report(f"{what}: memory", daemon.memory_info().rss / 2**20, "MB")
 
 

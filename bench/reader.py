@@ -17,37 +17,79 @@ LINES = {
         2_500,
         lambda n: (
             HEAD
-            + "".join(f"#### Q-{k}: Which?\n- Options: [A] a / [B] b\n- **Answer Q-{k}**: [A] a\n" for k in range(n))
+            + "".join(
+                f"#### Q-{k}: Which?\n- Options: [A] a / [B] b\n- **Answer Q-{k}**: [A] a\n"
+                for k in range(n)
+            )
         ),
     ),
-    "questions with one number": (2_500, lambda n: HEAD + f"#### Q-1: Which?\n{ANSWER}yes\n" * n),
+    "questions with one number": (
+        2_500,
+        lambda n: HEAD + f"#### Q-1: Which?\n{ANSWER}yes\n" * n,
+    ),
     "many options and answers": (
         2_500,
-        lambda n: f"{HEAD}#### Q-1: Which?\n- Options:\n" + "  - [B] b\n" * n + f"{ANSWER}A a\n" * n,
+        lambda n: (
+            f"{HEAD}#### Q-1: Which?\n- Options:\n"
+            + "  - [B] b\n" * n
+            + f"{ANSWER}A a\n" * n
+        ),
     ),
-    "copies of a long answer": (2_500, lambda n: f"{ASKED}{ANSWER}{'a' * 100 * n}\n" + f"{ANSWER}aa\n" * n),
-    "receipts": (2_500, lambda n: f"{ASKED}### Interaction log\n" + "- Q-1: x → A (tower): [A] a\n" * n),
+    "copies of a long answer": (
+        2_500,
+        lambda n: f"{ASKED}{ANSWER}{'a' * 100 * n}\n" + f"{ANSWER}aa\n" * n,
+    ),
+    "receipts": (
+        2_500,
+        lambda n: f"{ASKED}### Interaction log\n" + "- Q-1: x → A (tower): [A] a\n" * n,
+    ),
     "Renew sections": (
         2_500,
-        lambda n: ASKED + "".join(f"## Tower addendum (Renew #{k})\n{ANSWER}[A] a\n" for k in range(n)),
+        lambda n: (
+            ASKED
+            + "".join(
+                f"## Tower addendum (Renew #{k})\n{ANSWER}[A] a\n" for k in range(n)
+            )
+        ),
     ),
     "chains": (
         500,
         lambda n: (
             HEAD
-            + "".join(f"#### Chain D{k}: Which?\n- **Item E1**: a\n#### Q-{k}: a?\n- Step: D{k}.1\n" for k in range(n))
+            + "".join(
+                f"#### Chain D{k}: Which?\n- **Item E1**: a\n#### Q-{k}: a?\n- Step: D{k}.1\n"
+                for k in range(n)
+            )
         ),
     ),
-    "options, a line each": (2_500, lambda n: f"{HEAD}#### Q-1: Which?\n- Options:\n" + "  [A] a / [B] b\n" * n),
-    "status lines that do not count": (2_500, lambda n: ASKED + "### Interaction log\n- Status: DONE\n" * n),
-    "frontmatter keys": (2_500, lambda n: "---\n" + "".join(f"k{k}: [a, b]\n" for k in range(n)) + "---\n"),
+    "options, a line each": (
+        2_500,
+        lambda n: f"{HEAD}#### Q-1: Which?\n- Options:\n" + "  [A] a / [B] b\n" * n,
+    ),
+    "status lines that do not count": (
+        2_500,
+        lambda n: ASKED + "### Interaction log\n- Status: DONE\n" * n,
+    ),
+    "frontmatter keys": (
+        2_500,
+        lambda n: "---\n" + "".join(f"k{k}: [a, b]\n" for k in range(n)) + "---\n",
+    ),
     "quotes between lines of text": (2_500, lambda n: ASKED + "> # a\nb\n" * n),
     "quoted fences between lines of text": (2_500, lambda n: ASKED + "> ```\nb\n" * n),
     "the same, two deep": (2_500, lambda n: ASKED + "> > # a\n> b\n" * n),
     "quotes in list items": (2_500, lambda n: ASKED + "- > a\n" * n),
-    "lazy lines in a deep quote": (500, lambda n: ASKED + ">" * 40 + " a\n" + "b\n" * n),
-    "lists 40 deep": (12, lambda n: ASKED + "".join(f"{'  ' * depth}- a\n" for depth in range(40)) * n),
-    "blank lines in a deep list": (2_500, lambda n: ASKED + "- " * 40 + "a\n" + "\n" * n),
+    "lazy lines in a deep quote": (
+        500,
+        lambda n: ASKED + ">" * 40 + " a\n" + "b\n" * n,
+    ),
+    "lists 40 deep": (
+        12,
+        lambda n: ASKED + "".join(f"{'  ' * depth}- a\n" for depth in range(40)) * n,
+    ),
+    "blank lines in a deep list": (
+        2_500,
+        lambda n: ASKED + "- " * 40 + "a\n" + "\n" * n,
+    ),
 }
 PLACES = {
     "a heading": f"{ASKED}## Tower addendum (Renew",
@@ -115,7 +157,11 @@ def seconds(text):
 
 
 def long_line(place, run, chars):
-    return place + run * max(1, chars // len(run)) + ('!"\n---\n' if place.endswith('"') else "!\n")
+    return (
+        place
+        + run * max(1, chars // len(run))
+        + ('!"\n---\n' if place.endswith('"') else "!\n")
+    )
 
 
 def main():
@@ -125,7 +171,9 @@ def main():
         small, large = seconds(make(units)), seconds(make(4 * units))
         report(name, large / small, "×", f"{large * 1000:.0f} ms at 4n")
     for name, place in PLACES.items():
-        large, run = max((seconds(long_line(place, run, 4 * LINE_CHARS)), run) for run in RUNS)
+        large, run = max(
+            (seconds(long_line(place, run, 4 * LINE_CHARS)), run) for run in RUNS
+        )
         ratio = large / seconds(long_line(place, run, LINE_CHARS))
         report(
             f"a long line in {name}, the slowest of {len(RUNS)}",

@@ -12,7 +12,8 @@ from pathlib import Path
 
 from bench.common import ENV, TICKETD, report, repository, run
 from ticketd.errors import GitFailure
-from ticketd.ops import ask, decide
+from ticketd.ops.deciding import decide
+from ticketd.ops.worker import ask
 from ticketd.protocol import inputs
 from ticketd.protocol.model import By
 from ticketd.store.home import open_home
@@ -32,18 +33,38 @@ def _write(root, order_id, count):
     home, failures = open_home(Path(root), environ={}), 0
     for _ in range(count):
         try:
-            ask.ask(home, order_id, inputs.questions({"question": f"Is {time.time()} right?"}))
+            ask.ask(
+                home,
+                order_id,
+                inputs.questions({"question": f"Is {time.time()} right?"}),
+            )
         except GitFailure:
             failures += 1
     return failures
 
 
 def _latency(worker, tower, turn):
-    asked = json.loads(run(worker, TICKETD, "ask", "T0099", "--json", stdin=json.dumps({"question": f"Turn {turn}?"})))
-    with subprocess.Popen([TICKETD, "wait", "T0099"], cwd=worker, env=ENV, stdout=subprocess.DEVNULL) as waiter:
+    asked = json.loads(
+        run(
+            worker,
+            TICKETD,
+            "ask",
+            "T0099",
+            "--json",
+            stdin=json.dumps({"question": f"Turn {turn}?"}),
+        )
+    )
+    with subprocess.Popen(
+        [TICKETD, "wait", "T0099"], cwd=worker, env=ENV, stdout=subprocess.DEVNULL
+    ) as waiter:
         time.sleep(1 + turn / 5)  # At every point of the poll's cycle in turn.
-        home, number = open_home(tower, environ={}), int(asked["questions"][0]["ref"][2:])
-        decide.answer(home, "T0099", {number: decide.decision(home, [], "Yes", By.TOWER)})
+        home, number = (
+            open_home(tower, environ={}),
+            int(asked["questions"][0]["ref"][2:]),
+        )
+        decide.answer(
+            home, "T0099", {number: decide.decision(home, [], "Yes", By.TOWER)}
+        )
         pushed = time.perf_counter()
         assert waiter.wait() == 0
     return (time.perf_counter() - pushed) * 1000
@@ -63,20 +84,38 @@ def main():
             "--max-connections=0",
         ]
         command = ["git", "daemon", *options, f"--base-path={root.parent}"]
-        server = subprocess.Popen(command, env=ENV, start_new_session=True, stderr=subprocess.DEVNULL)
+        server = subprocess.Popen(
+            command, env=ENV, start_new_session=True, stderr=subprocess.DEVNULL
+        )
         try:
             time.sleep(0.5)
-            clones = [_clone(f"git://127.0.0.1:{port}/forge.git", root.with_name(f"clone-{n}")) for n in range(32)]
+            clones = [
+                _clone(
+                    f"git://127.0.0.1:{port}/forge.git", root.with_name(f"clone-{n}")
+                )
+                for n in range(32)
+            ]
             samples = [_latency(clones[0], clones[1], turn) for turn in range(11)]
-            report("answer pushed to the waiter's exit on another clone, median", statistics.median(samples))
+            report(
+                "answer pushed to the waiter's exit on another clone, median",
+                statistics.median(samples),
+            )
             report("the same, longest", max(samples), note="target 2,500")
             for count in (2, 8, 32):
-                jobs = [(clone, f"T{n:04}", _WRITES // count) for n, clone in enumerate(clones[:count], 1)]
+                jobs = [
+                    (clone, f"T{n:04}", _WRITES // count)
+                    for n, clone in enumerate(clones[:count], 1)
+                ]
                 with multiprocessing.get_context("fork").Pool(count) as pool:
                     started = time.perf_counter()
                     failures = sum(pool.starmap(_write, jobs, chunksize=1))
                     rate = (_WRITES - failures) / (time.perf_counter() - started)
-                report(f"{count} clones writing flat out", rate, "a sec", f"{failures} of {_WRITES} gave up")
+                report(
+                    f"{count} clones writing flat out",
+                    rate,
+                    "a sec",
+                    f"{failures} of {_WRITES} gave up",
+                )
         finally:
             os.killpg(server.pid, signal.SIGTERM)
             server.wait()

@@ -4,23 +4,40 @@ from pathlib import Path
 
 import pytest
 
-from tests.remote.forge import Forge
+from tests.forge import Forge
 from tests.support import Repo
+
+pytest_plugins = ["tests.listeners"]
 
 
 @pytest.fixture(autouse=True)
 def own_machine(tmp_path_factory, monkeypatch):
     """No test sees the developer's settings, agents or tmux."""
     for name in list(os.environ):
-        if name.startswith(("GIT_", "CT_", "BAT_", "TMUX", "CLAUDE", "XDG_", "TICKETD_ROLE", "TICKETD_ORDER")):
+        if name.startswith(
+            (
+                "GIT_",
+                "CT_",
+                "BAT_",
+                "TMUX",
+                "CLAUDE",
+                "XDG_",
+                "TICKETD_ROLE",
+                "TICKETD_ORDER",
+            )
+        ):
             monkeypatch.delenv(name)
     home = tmp_path_factory.mktemp("home")
-    (home / ".gitconfig").write_text("[user]\nname = ticketd tests\nemail = tests@example.invalid\n")
+    (home / ".gitconfig").write_text(
+        "[user]\nname = ticketd tests\nemail = tests@example.invalid\n"
+    )
     # Without cached bytecode, every command would compile the package again.
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
-    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.setenv(
+        "PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    )
     return home
 
 

@@ -14,19 +14,38 @@ from pathlib import Path
 
 
 def install_and_use(requirement):
-    requirement = requirement if "://" in requirement else str(Path(requirement).resolve())
+    requirement = (
+        requirement if "://" in requirement else str(Path(requirement).resolve())
+    )
     with tempfile.TemporaryDirectory() as scratch:
         subprocess.run([sys.executable, "-m", "venv", f"{scratch}/venv"], check=True)
         python = f"{scratch}/venv/bin/python"
         subprocess.run(
-            [python, "-m", "pip", "install", "-q", "--disable-pip-version-check", "--no-compile", requirement],
+            [
+                python,
+                "-m",
+                "pip",
+                "install",
+                "-q",
+                "--disable-pip-version-check",
+                "--no-compile",
+                requirement,
+            ],
             check=True,
         )
-        Path(scratch, ".gitconfig").write_text("[user]\nname = ticketd tests\nemail = tests@example.invalid\n")
+        Path(scratch, ".gitconfig").write_text(
+            "[user]\nname = ticketd tests\nemail = tests@example.invalid\n"
+        )
         Path(scratch, "project").mkdir()
-        environ = {"HOME": scratch, "PATH": f"{scratch}/venv/bin{os.pathsep}{os.environ['PATH']}"}
+        environ = {
+            "HOME": scratch,
+            "PATH": f"{scratch}/venv/bin{os.pathsep}{os.environ['PATH']}",
+        }
         subprocess.run(
-            [python, "-I", Path(__file__).resolve(), "--use"], cwd=f"{scratch}/project", env=environ, check=True
+            [python, "-I", Path(__file__).resolve(), "--use"],
+            cwd=f"{scratch}/project",
+            env=environ,
+            check=True,
         )
     print(f"{Path(requirement).name}: the demo, the hooks, the page and MCP work.")
 
@@ -47,12 +66,18 @@ def use_the_hooks():
 def use_the_page():
     url = json.loads(run("ticketd", "open", "--json"))["url"]
     browser = urllib.request.build_opener(
-        urllib.request.ProxyHandler({}), urllib.request.HTTPCookieProcessor(http.cookiejar.CookieJar())
+        urllib.request.ProxyHandler({}),
+        urllib.request.HTTPCookieProcessor(http.cookiejar.CookieJar()),
     )
     with browser.open(url) as response:
         page, base = response.read().decode(), response.url
-    headers = {"Origin": "http://" + urllib.parse.urlsplit(base).netloc, "Content-Type": "application/json"}
-    inbox = urllib.request.Request(urllib.parse.urljoin(base, "api/view"), b'{"view": "inbox"}', headers)
+    headers = {
+        "Origin": "http://" + urllib.parse.urlsplit(base).netloc,
+        "Content-Type": "application/json",
+    }
+    inbox = urllib.request.Request(
+        urllib.parse.urljoin(base, "api/view"), b'{"view": "inbox"}', headers
+    )
     assert b"Tabs?" in browser.open(inbox).read()
     assets = re.findall(r'(?:src|href)="([^"]+\.(?:js|css))[^"]*"', page)
     assert assets
@@ -63,9 +88,12 @@ def use_the_page():
 async def use_mcp():
     from mcp import Client, StdioServerParameters
 
-    async with Client(StdioServerParameters(command="ticketd", args=["mcp", "--role", "tower"])) as tower:
+    async with Client(
+        StdioServerParameters(command="ticketd", args=["mcp", "--role", "tower"])
+    ) as tower:
         result = await tower.call_tool(
-            "answer", {"order": "T0001", "ref": "Q-1", "choices": ["A"], "text": "As elsewhere"}
+            "answer",
+            {"order": "T0001", "ref": "Q-1", "choices": ["A"], "text": "As elsewhere"},
         )
         assert not result.is_error, result
     assert "As elsewhere" in run("ticketd", "wait", "T0001")
@@ -76,7 +104,12 @@ def use():
     run("git", "init", "-q")
     run("ticketd", "init", "--hosts", "claude,codex,gemini")
     run("ticketd", "new", "Format")
-    run("ticketd", "ask", "T0001", stdin='{"question": "Tabs?", "options": ["Yes", "No"]}')
+    run(
+        "ticketd",
+        "ask",
+        "T0001",
+        stdin='{"question": "Tabs?", "options": ["Yes", "No"]}',
+    )
     try:
         use_the_hooks()
         use_the_page()

@@ -14,7 +14,10 @@ _FUZZ_SECONDS = 60
 
 
 def simulation():
-    jobs = [range(start, start + _EPISODES_A_JOB) for start in range(0, TOTAL_STEPS // STEPS, _EPISODES_A_JOB)]
+    jobs = [
+        range(start, start + _EPISODES_A_JOB)
+        for start in range(0, TOTAL_STEPS // STEPS, _EPISODES_A_JOB)
+    ]
     happened = Counter()
     with multiprocessing.Pool() as pool:
         for each in pool.imap_unordered(simulate, jobs):
@@ -24,7 +27,11 @@ def simulation():
 
 
 def _python(*args):
-    subprocess.run([sys.executable, "-m", *args], env={**os.environ, "TICKETD_SOAK": "1"}, check=True)
+    subprocess.run(
+        [sys.executable, "-m", *args],
+        env={**os.environ, "TICKETD_SOAK": "1"},
+        check=True,
+    )
 
 
 def faults():

@@ -20,10 +20,15 @@ from ticketd.store.home import open_home
 PROJECT = Path(__file__).parent.parent
 SHARED = PROJECT.parent / "shared"
 TICKETD = str(Path(sys.executable).with_name("ticketd"))
-QUESTION = {"question": "Round half up, or truncate?", "options": ["Half up", "Truncate"], "recommended": "A"}
+QUESTION = {
+    "question": "Round half up, or truncate?",
+    "options": ["Half up", "Truncate"],
+    "recommended": "A",
+}
 
 needs_corpus = pytest.mark.skipif(
-    not (SHARED / "corpus").is_dir(), reason="real orders are in ../shared, which is absent"
+    not (SHARED / "corpus").is_dir(),
+    reason="real orders are in ../shared, which is absent",
 )
 
 
@@ -31,7 +36,9 @@ def program(name):
     """The path of a program that a test needs. Without it the test is skipped, but in CI it fails."""
     if found := shutil.which(name):
         return found
-    return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+    return (pytest.fail if os.environ.get("CI") else pytest.skip)(
+        f"{name} is not installed"
+    )
 
 
 def until(condition, seconds=30):
@@ -81,7 +88,9 @@ class Running:
         self._files[0].write(stdin.encode() if isinstance(stdin, str) else stdin)
         self._files[0].seek(0)
         given, out, err = self._files
-        self.process = subprocess.Popen(arguments, cwd=cwd, env=env, stdin=given, stdout=out, stderr=err)
+        self.process = subprocess.Popen(
+            arguments, cwd=cwd, env=env, stdin=given, stdout=out, stderr=err
+        )
 
     def printed(self, stream=1):
         fd = self._files[stream].fileno()
@@ -117,7 +126,12 @@ class Repo:
         return self
 
     def git(self, *args, check=True, env=None):
-        done = subprocess.run(["git", *args], cwd=self.root, capture_output=True, env={**os.environ, **(env or {})})
+        done = subprocess.run(
+            ["git", *args],
+            cwd=self.root,
+            capture_output=True,
+            env={**os.environ, **(env or {})},
+        )
         assert not check or done.returncode == 0, done.stderr.decode()
         return done.stdout.decode().strip("\n")
 
@@ -127,7 +141,9 @@ class Repo:
 
     def write(self, path, content):
         (self.root / path).parent.mkdir(parents=True, exist_ok=True)
-        (self.root / path).write_bytes(content.encode() if isinstance(content, str) else content)
+        (self.root / path).write_bytes(
+            content.encode() if isinstance(content, str) else content
+        )
 
     def commit(self, message="By hand"):
         self.git("add", "-A")
@@ -139,7 +155,14 @@ class Repo:
     def spawn(self, command, stdin="", env=None, cwd=None):
         """`command` is a string to split, or a list. `stdin` is text, bytes, or a value to send as JSON."""
         words = shlex.split(command) if isinstance(command, str) else command
-        self.children.append(Running([TICKETD, *words], cwd or self.root, {**os.environ, **(env or {})}, stdin))
+        self.children.append(
+            Running(
+                [TICKETD, *words],
+                cwd or self.root,
+                {**os.environ, **(env or {})},
+                stdin,
+            )
+        )
         return self.children[-1]
 
     def run(self, command, stdin="", code=0, **options):
@@ -150,7 +173,9 @@ class Repo:
 
     def home(self, clock=None, **environ):
         """For calling ops in this process, which is quicker and takes a clock."""
-        return open_home(self.root, environ=environ, **({"clock": clock} if clock else {}))
+        return open_home(
+            self.root, environ=environ, **({"clock": clock} if clock else {})
+        )
 
     def new(self, title="Export invoices", timeout=None):
         from ticketd.ops import orders
@@ -158,17 +183,29 @@ class Repo:
         return orders.new(self.home(), title, timeout=timeout).order.id
 
     def ask(self, order_id="T0001", questions=QUESTION, clock=None, **options):
-        from ticketd.ops import ask
+        from ticketd.ops.worker import ask
         from ticketd.protocol import inputs
 
-        return ask.ask(self.home(clock), order_id, inputs.questions(questions), **options)
+        return ask.ask(
+            self.home(clock), order_id, inputs.questions(questions), **options
+        )
 
-    def answer(self, order_id="T0001", number=1, letters="A", text="As the ledger does", by="user", clock=None):
-        from ticketd.ops import decide
+    def answer(
+        self,
+        order_id="T0001",
+        number=1,
+        letters="A",
+        text="As the ledger does",
+        by="user",
+        clock=None,
+    ):
+        from ticketd.ops.deciding import decide
         from ticketd.protocol.model import By
 
         home = self.home(clock)
-        return decide.answer(home, order_id, {number: decide.decision(home, list(letters), text, By(by))})
+        return decide.answer(
+            home, order_id, {number: decide.decision(home, list(letters), text, By(by))}
+        )
 
     def path(self, order_id="T0001"):
         return self.home().locate(order_id).path
@@ -201,14 +238,15 @@ class Repo:
         until(
             lambda: (
                 daemon.process.poll() is not None
-                or (client.request(home, "status") or {}).get("pid") == daemon.process.pid
+                or (client.request(home, "status") or {}).get("pid")
+                == daemon.process.pid
             )
         )
         assert daemon.process.poll() is None, daemon.printed(2)
         return daemon
 
     def close(self):
-        from ticketd.ops import daemon
+        from ticketd.ops.background import daemon
 
         for child in self.children:
             child.close()

@@ -17,7 +17,12 @@ class TicketdError(Exception):
         return f"{self.message} {self.hint}".strip()
 
     def to_json(self) -> dict[str, Any]:
-        return {"code": self.code, "message": self.message, "hint": self.hint, **self.data}
+        return {
+            "code": self.code,
+            "message": self.message,
+            "hint": self.hint,
+            **self.data,
+        }
 
 
 class BadInput(TicketdError):
@@ -36,12 +41,16 @@ class Unreadable(BadInput):
     """A file that cannot be read. `cause` is encoding, limit, frontmatter or file."""
 
     def __init__(self, cause: str, line: int, message: str, hint: str = "") -> None:
-        super().__init__("too-large" if cause == "limit" else "bad-input", message, hint)
+        super().__init__(
+            "too-large" if cause == "limit" else "bad-input", message, hint
+        )
         self.cause = cause
         self.line = line
 
     def within(self, name: str) -> "Unreadable":
-        return Unreadable(self.cause, self.line, f"{name}:{self.line}: {self.message}", self.hint)
+        return Unreadable(
+            self.cause, self.line, f"{name}:{self.line}: {self.message}", self.hint
+        )
 
 
 def bad_input(message: str, hint: str = "") -> BadInput:

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from ticketd.lint import check
 from ticketd.lint.subject import Subject
-from ticketd.ops import audit
+from ticketd.ops.checks import audit
 from ticketd.protocol.config import Config
 from ticketd.store.repository import open_repository
 
@@ -36,7 +36,14 @@ VIOLATIONS = {
 
 
 def findings(text, name="T0001-invoices.md", **config):
-    return check.order(Subject(name, text.encode() if isinstance(text, str) else text, Config(**config), NOW))
+    return check.order(
+        Subject(
+            name,
+            text.encode() if isinstance(text, str) else text,
+            Config(**config),
+            NOW,
+        )
+    )
 
 
 def rules(found):
@@ -52,7 +59,9 @@ def commit(repo, text, message="By hand", path=PATH):
 
 
 def audited(repo, revisions=None, libgit2=True):
-    found = audit.audit(open_repository(repo.root, libgit2=libgit2), revisions, NOW).findings
+    found = audit.audit(
+        open_repository(repo.root, libgit2=libgit2), revisions, NOW
+    ).findings
     return [(each.rule, each.commit) for each in found]
 
 

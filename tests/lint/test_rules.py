@@ -23,11 +23,20 @@ FORMS = {
 
 
 def subject(text, twins=()):
-    return Subject(examples.NAME, text.encode() if isinstance(text, str) else text, Config(), NOW, twins)
+    return Subject(
+        examples.NAME,
+        text.encode() if isinstance(text, str) else text,
+        Config(),
+        NOW,
+        twins,
+    )
 
 
 def run(example, form=FORMS["LF"]):
-    after = subject(form(example.text) if isinstance(example.text, str) else example.text, example.twins)
+    after = subject(
+        form(example.text) if isinstance(example.text, str) else example.text,
+        example.twins,
+    )
     if example.before is None:
         return check.order(after)
     past = [subject(example.earlier).order] if example.earlier else []
@@ -35,7 +44,9 @@ def run(example, form=FORMS["LF"]):
         after,
         [subject(example.before)],
         stale=example.stale,
-        earlier=lambda number, test: any(order.find(number) and test(order) for order in past),
+        earlier=lambda number, test: any(
+            order.find(number) and test(order) for order in past
+        ),
     )
     return check.change(change)[0]
 
@@ -45,7 +56,9 @@ def test_the_bad_example_trips_its_rule_alone_and_the_good_one_none(name):
     bad, good = examples.of(name)
     for form in FORMS.values():
         assert set(rules(run(bad, form))) == {name}
-        assert [each.line for each in run(bad, form)] == [each.line for each in run(bad)]
+        assert [each.line for each in run(bad, form)] == [
+            each.line for each in run(bad)
+        ]
         assert run(good, form) == []
 
 
@@ -57,7 +70,11 @@ def test_the_rules_page_is_current():
 @needs_corpus
 def test_no_real_order_gets_an_error():
     paths = sorted((SHARED / "corpus").glob("*/T*.md"))
-    found = [each for path in paths for each in findings(path.read_bytes(), path.name, language="zh-TW")]
+    found = [
+        each
+        for path in paths
+        for each in findings(path.read_bytes(), path.name, language="zh-TW")
+    ]
     assert len(paths) > 40
     assert [each for each in found if each.severity == "error"] == []
 
@@ -87,7 +104,9 @@ def test_no_real_order_gets_an_error():
 )
 def test_near_misses_are_found_on_their_line_and_never_fixed(line):
     text = f"{ORDER}{line}\n"
-    assert [(each.rule, each.line) for each in findings(text)] == [("near-miss", text.count("\n"))]
+    assert [(each.rule, each.line) for each in findings(text)] == [
+        ("near-miss", text.count("\n"))
+    ]
     assert fixed(subject(text.replace("T0001", "T0007"))) is None
 
 
@@ -106,43 +125,64 @@ def test_examples_and_templates_are_only_text(text):
 
 
 def test_a_conflict_in_the_frontmatter_is_named_as_one():
-    text = ORDER.replace("status: IN_PROGRESS", "<<<<<<< HEAD\nstatus: DONE\n=======\nstatus: BLOCKED\n>>>>>>> side")
-    assert ("conflict-markers", 3) in [(each.rule, each.line) for each in findings(text)]
+    text = ORDER.replace(
+        "status: IN_PROGRESS",
+        "<<<<<<< HEAD\nstatus: DONE\n=======\nstatus: BLOCKED\n>>>>>>> side",
+    )
+    assert ("conflict-markers", 3) in [
+        (each.rule, each.line) for each in findings(text)
+    ]
 
 
 @pytest.mark.parametrize("key", ["title", "status"])
 def test_duplicate_keys(key):
-    assert rules(findings(f"---\ntitle: x\nstatus: DONE\n{key}: DONE\n---\n")) == ["bad-frontmatter"]
+    assert rules(findings(f"---\ntitle: x\nstatus: DONE\n{key}: DONE\n---\n")) == [
+        "bad-frontmatter"
+    ]
 
 
 def test_a_revision_mends_a_wrong_answer():
     wrong = HEAD + question(1) + "- Kind: scope\n" + answer(1, "[F] Maybe")
     assert rules(findings(wrong)) == ["unknown-choice", "user-only"]
-    assert findings(wrong + "- **Revised Q-1 #2**: [B] No (2026-03-02T09:09:00+08:00; user)\n") == []
+    assert (
+        findings(
+            wrong + "- **Revised Q-1 #2**: [B] No (2026-03-02T09:09:00+08:00; user)\n"
+        )
+        == []
+    )
 
 
 def test_the_tower_may_not_overrule_the_user():
     text = (
-        HEAD + question(1) + answer(1, by="user") + "- **Revised Q-1 #2**: [B] No (2026-03-02T09:09:00+08:00; tower)\n"
+        HEAD
+        + question(1)
+        + answer(1, by="user")
+        + "- **Revised Q-1 #2**: [B] No (2026-03-02T09:09:00+08:00; tower)\n"
     )
     assert rules(findings(text)) == ["user-only"]
 
 
 def test_a_withdrawal_settles_a_duplicate_number():
     assert rules(findings(ORDER + question(2, "Other?"))) == ["duplicate-question"]
-    assert rules(findings(ORDER + question(2, "Other?") + "- **Withdrawn Q-2**: twice\n")) == []
+    assert (
+        rules(findings(ORDER + question(2, "Other?") + "- **Withdrawn Q-2**: twice\n"))
+        == []
+    )
 
 
 def test_future_times_allow_for_skew_and_unknown_zones():
     def at(time):
-        return rules(findings(HEAD + question(1).replace("2026-03-02T09:00:00+08:00", time)))
+        return rules(
+            findings(HEAD + question(1).replace("2026-03-02T09:00:00+08:00", time))
+        )
 
     assert at("2026-03-02T12:03:00+08:00") == at("2026-03-02 23:00") == []
     assert at("2026-03-02T12:30:00+08:00") == at("2026-13-02T09:00") == ["bad-time"]
 
 
 @pytest.mark.parametrize(
-    ("status", "count", "expected"), [("BLOCKED", 1, []), ("PENDING", 2, []), ("PENDING", 1, 1), ("BLOCKED", 0, 1)]
+    ("status", "count", "expected"),
+    [("BLOCKED", 1, []), ("PENDING", 2, []), ("PENDING", 1, 1), ("BLOCKED", 0, 1)],
 )
 def test_a_renew_may_be_one_ahead_only_while_blocked(status, count, expected):
     text = f"---\nstatus: {status}\nrenew_count: {count}\n---\n\n## Tower addendum (Renew #2)\n\nGo on.\n"
@@ -150,15 +190,33 @@ def test_a_renew_may_be_one_ahead_only_while_blocked(status, count, expected):
 
 
 def test_a_rule_can_be_turned_off():
-    assert findings(ORDER + "- **Answer Q-2**: TBD\n", rules_off=("placeholder-answer",)) == []
+    assert (
+        findings(ORDER + "- **Answer Q-2**: TBD\n", rules_off=("placeholder-answer",))
+        == []
+    )
 
 
 def test_fix_keeps_a_flag_that_may_stand_for_an_unreadable_question():
-    assert fixed(subject(HEAD.replace("T0001", "T0007") + "\n```\n" + question(1))) is None
+    assert (
+        fixed(subject(HEAD.replace("T0001", "T0007") + "\n```\n" + question(1))) is None
+    )
 
 
 def test_skimming_reads_as_the_whole_document_does():
-    pieces = ["```", "````", "~~~", "```py", "``` a`b", " ```", "   ~~~", "    ```", "\t```", "- ```", "> ```", "```  "]
+    pieces = [
+        "```",
+        "````",
+        "~~~",
+        "```py",
+        "``` a`b",
+        " ```",
+        "   ~~~",
+        "    ```",
+        "\t```",
+        "- ```",
+        "> ```",
+        "```  ",
+    ]
     pieces += [
         "# Title",
         "## Steps",
@@ -173,15 +231,35 @@ def test_skimming_reads_as_the_whole_document_does():
         "",
         "text",
     ]
-    pieces += ["- item", "  text", "> quote", "---", "- **Status**: DONE", "### Questions for the Tower", "## 回報區"]
-    tail = ["### Questions for the Tower", question(1), answer(1), "## Tower addendum (Renew #1)", *pieces[:4]]
+    pieces += [
+        "- item",
+        "  text",
+        "> quote",
+        "---",
+        "- **Status**: DONE",
+        "### Questions for the Tower",
+        "## 回報區",
+    ]
+    tail = [
+        "### Questions for the Tower",
+        question(1),
+        answer(1),
+        "## Tower addendum (Renew #1)",
+        *pieces[:4],
+    ]
     rng = random.Random(7)
     skipped = 0
     for _ in range(1500):
-        lines = rng.choices(pieces, k=rng.randint(0, 12)) + rng.choices(tail, k=rng.randint(0, 6))
+        lines = rng.choices(pieces, k=rng.randint(0, 12)) + rng.choices(
+            tail, k=rng.randint(0, 6)
+        )
         data = rng.choice(["\n", "\r\n", "\r"]).join(["Start", *lines]).encode()
         whole, skimmed = Document(data), Skimmed(data)
-        assert skimmed.blocks == [each for each in whole.blocks if each.start >= skimmed.start], json.dumps(lines)
-        assert read.order_of(skimmed, "T1.md") == read.order_of(whole, "T1.md"), json.dumps(lines)
+        assert skimmed.blocks == [
+            each for each in whole.blocks if each.start >= skimmed.start
+        ], json.dumps(lines)
+        assert read.order_of(skimmed, "T1.md") == read.order_of(whole, "T1.md"), (
+            json.dumps(lines)
+        )
         skipped += skimmed.start > 0
     assert skipped > 200

@@ -40,7 +40,9 @@ def view_of(data, name=NAME):
 
 def apply(text, *edits, language="en", name=NAME):
     document = Document(text.encode() if isinstance(text, str) else text)
-    return edit.apply(document, read.order_of(document, name, language), edits, name, NOW)
+    return edit.apply(
+        document, read.order_of(document, name, language), edits, name, NOW
+    )
 
 
 def edited(text, *edits, **options):
@@ -53,7 +55,9 @@ def assert_has(actual, expected, where="order"):
         assert isinstance(actual, dict), (where, actual)
         for key, value in expected.items():
             counted = key == "options" and isinstance(value, int)
-            assert_has(len(actual[key]) if counted else actual[key], value, f"{where}.{key}")
+            assert_has(
+                len(actual[key]) if counted else actual[key], value, f"{where}.{key}"
+            )
     elif isinstance(expected, list):
         assert len(actual) == len(expected), (where, actual)
         for index, (one, other) in enumerate(zip(actual, expected, strict=True)):

@@ -10,12 +10,73 @@ from cmarkgfm.cmark import Options
 
 from tests.protocol.orders import order_of
 
-PREFIXES = [""] * 14 + [" ", "  ", "   ", "    ", "\t", "> ", ">", "- ", "  - ", "1. ", "2) ", "> - ", "- > ", "> > "]
+PREFIXES = [""] * 14 + [
+    " ",
+    "  ",
+    "   ",
+    "    ",
+    "\t",
+    "> ",
+    ">",
+    "- ",
+    "  - ",
+    "1. ",
+    "2) ",
+    "> - ",
+    "- > ",
+    "> > ",
+]
 LINES = [
-    *["- **Answer Q-1**: yes", "#### Q-1: Which?", "### Questions for the Tower", "", ""] * 4,
-    *("## Tower addendum (Renew #1)", "## Steps", "# Title", "##### Deep", "###", "#no", "text", "text", "a > b"),
-    *("```", "```", "````", "``` a`b", "```py", "~~~", "~~~ `", "---", "===", "***", "- - -", "-", "1.", "* item"),
-    *("<!--", "-->", "<!-- x -->", "<div>", "</div>", "<x>", "<br>", "<pre>", "</pre>", "<?", "?>", "<![CDATA[", "]]>"),
+    *[
+        "- **Answer Q-1**: yes",
+        "#### Q-1: Which?",
+        "### Questions for the Tower",
+        "",
+        "",
+    ]
+    * 4,
+    *(
+        "## Tower addendum (Renew #1)",
+        "## Steps",
+        "# Title",
+        "##### Deep",
+        "###",
+        "#no",
+        "text",
+        "text",
+        "a > b",
+    ),
+    *(
+        "```",
+        "```",
+        "````",
+        "``` a`b",
+        "```py",
+        "~~~",
+        "~~~ `",
+        "---",
+        "===",
+        "***",
+        "- - -",
+        "-",
+        "1.",
+        "* item",
+    ),
+    *(
+        "<!--",
+        "-->",
+        "<!-- x -->",
+        "<div>",
+        "</div>",
+        "<x>",
+        "<br>",
+        "<pre>",
+        "</pre>",
+        "<?",
+        "?>",
+        "<![CDATA[",
+        "]]>",
+    ),
     *("| a | b |", "|---|---|", "[a]: /b", '"title"', "\\"),
 ]
 
@@ -29,8 +90,12 @@ class TopLevel(HTMLParser):
         self.feed(cmarkgfm.markdown_to_html(text, options=Options.CMARK_OPT_SOURCEPOS))
 
     def handle_starttag(self, tag, attributes):
-        if (tag == "li" and self.inside == ["ul"]) or (re.fullmatch(r"h\d", tag) and not self.inside):
-            self.starts.append((tag, int(dict(attributes)["data-sourcepos"].partition(":")[0])))
+        if (tag == "li" and self.inside == ["ul"]) or (
+            re.fullmatch(r"h\d", tag) and not self.inside
+        ):
+            self.starts.append(
+                (tag, int(dict(attributes)["data-sourcepos"].partition(":")[0]))
+            )
         self.inside.append(tag)
 
     def handle_endtag(self, tag):
@@ -55,7 +120,9 @@ def document(rng):
     for _ in range(rng.randint(2, 14)):
         line = rng.choice(LINES)
         # cmark-gfm lets a lone tag interrupt a lazy paragraph, which CommonMark forbids. See spec/reading.md.
-        lines += [""] * (line in ("<x>", "<br>", "</pre>")) + [rng.choice(PREFIXES) + line]
+        lines += [""] * (line in ("<x>", "<br>", "</pre>")) + [
+            rng.choice(PREFIXES) + line
+        ]
     return lines
 
 

@@ -24,7 +24,11 @@ def nested_list(depth):
         (nested_list, limits.NESTING, "40 deep"),
         (lambda n: ">" * n, limits.NESTING, "40 deep"),
         (lambda n: "-\t" * n + "a", limits.NESTING, "40 deep"),
-        (lambda n: f"---\na: {'[' * (n - 1)}{']' * (n - 1)}\n---\n", limits.NESTING, "40 deep"),
+        (
+            lambda n: f"---\na: {'[' * (n - 1)}{']' * (n - 1)}\n---\n",
+            limits.NESTING,
+            "40 deep",
+        ),
     ],
 )
 def test_the_limit_is_read_and_one_more_is_refused(make, limit, named):
@@ -35,7 +39,14 @@ def test_the_limit_is_read_and_one_more_is_refused(make, limit, named):
 
 
 def test_a_deep_list_hides_nothing_below_it():
-    assert len(order_of(f"{nested_list(limits.NESTING)}\n### Questions for the Tower\n{EN_QUESTION}").questions) == 1
+    assert (
+        len(
+            order_of(
+                f"{nested_list(limits.NESTING)}\n### Questions for the Tower\n{EN_QUESTION}"
+            ).questions
+        )
+        == 1
+    )
 
 
 def test_a_write_that_would_pass_a_limit_is_refused():
@@ -64,7 +75,10 @@ def test_an_unreadable_order_is_named_with_its_line(data, line, named):
 
 def test_an_order_without_records_needs_no_markdown_parser():
     steps = "## Steps\n```\ncode\n```\nAs in Q-1 of T0002.\n\n## 回報區\n### 待塔台決策\n### 互動紀錄\n"
-    orders = [HEADER + "# Title\n" + steps, "# T0001 — Title\n- **狀態**：DONE\n- **Renew 次數**：1\n" + steps]
+    orders = [
+        HEADER + "# Title\n" + steps,
+        "# T0001 — Title\n- **狀態**：DONE\n- **Renew 次數**：1\n" + steps,
+    ]
     script = f"""
 import sys
 from ticketd.protocol.read import read
@@ -72,5 +86,7 @@ print([read(text.encode(), "T0001.md").title for text in {orders!a}], "markdown_
 read({EN + EN_QUESTION!a}.encode(), "T0001.md")
 print("markdown_it" in sys.modules)
 """
-    printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
+    printed = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+    ).stdout
     assert printed.splitlines() == ["['Title', 'Title'] False", "True"]

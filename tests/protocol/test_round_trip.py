@@ -42,16 +42,33 @@ def test_no_text_becomes_html_in_a_viewer(language, monkeypatch):
     monkeypatch.setattr(generate, "PIECES", pieces)
     rng, write = random.Random(language), Writer(language)
     for _ in range(500):
-        asked = replace(generate.question(rng, 1), detail="\n".join(generate.text(rng) for _ in range(3)))
+        asked = replace(
+            generate.question(rng, 1),
+            detail="\n".join(generate.text(rng) for _ in range(3)),
+        )
         given = generate.answer(rng, asked)
         receipt = Receipt(1, replace(given, at=None, source=Source.LOG, relayed=False))
         text = "\n".join(
-            [*write.question(asked), write.line(Answered(1, given), asked), write.receipt(receipt, asked, NOW)]
+            [
+                *write.question(asked),
+                write.line(Answered(1, given), asked),
+                write.receipt(receipt, asked, NOW),
+            ]
         )
-        assert "<live" not in cmarkgfm.markdown_to_html(text, options=Options.CMARK_OPT_UNSAFE), text
+        assert "<live" not in cmarkgfm.markdown_to_html(
+            text, options=Options.CMARK_OPT_UNSAFE
+        ), text
 
 
 def test_code_stays_readable():
-    lines = Writer("en").question(Asked(1, "Use `<b>` or <i>?", detail="Like `<a>`:\n```html\n<p>\n```\nNot <p>."))
+    lines = Writer("en").question(
+        Asked(1, "Use `<b>` or <i>?", detail="Like `<a>`:\n```html\n<p>\n```\nNot <p>.")
+    )
     assert lines[0] == "#### Q-1: Use `<b>` or &lt;i>?"
-    assert [line[4:] for line in lines[2:]] == ["Like `<a>`:", "```html", "<p>", "```", "Not &lt;p>."]
+    assert [line[4:] for line in lines[2:]] == [
+        "Like `<a>`:",
+        "```html",
+        "<p>",
+        "```",
+        "Not &lt;p>.",
+    ]

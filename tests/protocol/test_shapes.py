@@ -2,7 +2,15 @@
 
 import pytest
 
-from tests.protocol.orders import EN, EN_QUESTION, HEADER, ZH, ZH_QUESTION, order_of, question_of
+from tests.protocol.orders import (
+    EN,
+    EN_QUESTION,
+    HEADER,
+    ZH,
+    ZH_QUESTION,
+    order_of,
+    question_of,
+)
 from ticketd.protocol import names
 from ticketd.protocol.text import find_time
 
@@ -31,7 +39,11 @@ def asked(fields):
 def test_placement(body):
     question = question_of(HEADER + body)
     assert (question.asked.text, len(question.asked.options)) == ("留哪個？", 2)
-    assert (question.answer.choices, question.answer.text, question.answer.by) == (("A",), "保留——較安全", "tower")
+    assert (question.answer.choices, question.answer.text, question.answer.by) == (
+        ("A",),
+        "保留——較安全",
+        "tower",
+    )
 
 
 @pytest.mark.parametrize(
@@ -58,7 +70,10 @@ def test_no_question(text):
     [
         ("Q-2：快取——同 Q-1：要改嗎", "快取——同 Q-1：要改嗎"),
         ("Q-2：`a: b` 要改。還是不改", "`a: b` 要改。還是不改"),
-        *((f"Q-2{colon}Which?", "Which?") for colon in (":", ": ", " : ", " ", ". ", " — ", " - ")),
+        *(
+            (f"Q-2{colon}Which?", "Which?")
+            for colon in (":", ": ", " : ", " ", ". ", " — ", " - ")
+        ),
         ("**Q-2**: Which?", "Which?"),
         ("**Q-2: Which?**", "Which?"),
         ("q-02: C#?", "C#?"),
@@ -75,21 +90,35 @@ def test_heading(heading, text):
     ("spellings", "value", "field", "expected"),
     [
         ("提問時間|Asked|asked", ISO, "asked_at", find_time(ISO)),
-        ("Worker 建議|worker建議|建議|建議與理由|Recommended", "[B]，因為快", "recommended", "B"),
+        (
+            "Worker 建議|worker建議|建議|建議與理由|Recommended",
+            "[B]，因為快",
+            "recommended",
+            "B",
+        ),
         ("理由|建議理由|Why", "較快", "why", "較快"),
         ("影響範圍|影響|IMPACT", "a.py", "impact", "a.py"),
-        ("阻塞|是否阻塞|是否阻塞後續步驟|是否阻擋後續步驟|是否阻擋後續|Blocking", "是", "blocking", True),
+        (
+            "阻塞|是否阻塞|是否阻塞後續步驟|是否阻擋後續步驟|是否阻擋後續|Blocking",
+            "是",
+            "blocking",
+            True,
+        ),
     ],
 )
 def test_labels(label, spellings, value, field, expected):
     for spelling in spellings.split("|"):
-        found = asked(f"- {label.format('選項')}[A] 甲 / [B] 乙\n- {label.format(spelling)}{value}")
+        found = asked(
+            f"- {label.format('選項')}[A] 甲 / [B] 乙\n- {label.format(spelling)}{value}"
+        )
         assert (getattr(found, field), len(found.options)) == (expected, 2)
 
 
 @pytest.mark.parametrize("label", ["問題", "背景", "說明", "現況", "證據"])
 def test_an_extra_field_is_detail_and_its_bullets_are_no_options(label):
-    found = asked(f"- **{label}**：兩處不符\n  - [A] 左\n  - B. 右\n- 選項：[A] 保留 / [B] 刪除")
+    found = asked(
+        f"- **{label}**：兩處不符\n  - [A] 左\n  - B. 右\n- 選項：[A] 保留 / [B] 刪除"
+    )
     assert [option.label for option in found.options] == ["保留", "刪除"]
     assert "兩處不符\n- [A] 左\n- B. 右" in found.detail
 
@@ -124,7 +153,10 @@ def test_an_extra_field_is_detail_and_its_bullets_are_no_options(label):
         ("[A] 其他 / [B] 其他模組也改", ["其他", "其他模組也改"]),
         ("[A] Mine / [B] Other people's", ["Mine", "Other people's"]),
         (f"[A] {'長' * 900} / [B] 短", ["長" * 900, "短"]),
-        (" / ".join(f"[{names.letter(n)}] 第 {n}" for n in range(60)), [f"第 {n}" for n in range(60)]),
+        (
+            " / ".join(f"[{names.letter(n)}] 第 {n}" for n in range(60)),
+            [f"第 {n}" for n in range(60)],
+        ),
     ],
 )
 def test_options(written, labels):
@@ -132,12 +164,26 @@ def test_options(written, labels):
 
 
 @pytest.mark.parametrize(
-    "other", ["[C] 其他", "[C] 其他：________（請說明）", "[其他] 自填", "其他。", "其他", "C. Other"]
+    "other",
+    [
+        "[C] 其他",
+        "[C] 其他：________（請說明）",
+        "[其他] 自填",
+        "其他。",
+        "其他",
+        "C. Other",
+    ],
 )
-@pytest.mark.parametrize("shape", ["[A] 甲 / [B] 乙 / {}", "A 甲；B 乙；{}", "\n  - [A] 甲\n  - [B] 乙\n  - {}"])
+@pytest.mark.parametrize(
+    "shape",
+    ["[A] 甲 / [B] 乙 / {}", "A 甲；B 乙；{}", "\n  - [A] 甲\n  - [B] 乙\n  - {}"],
+)
 def test_other_is_no_option(shape, other):
     options = asked(f"- 選項：{shape.format(other)}").options
-    assert [(option.letter, option.label) for option in options] == [("A", "甲"), ("B", "乙")]
+    assert [(option.letter, option.label) for option in options] == [
+        ("A", "甲"),
+        ("B", "乙"),
+    ]
 
 
 def test_a_tag_in_an_option_recommends_it():
@@ -168,9 +214,29 @@ def test_recommendation(written, letter, why):
 @pytest.mark.parametrize(
     ("written", "expected"),
     [
-        *((each, True) for each in ("是", "是（第 2 步）。", "是（收尾）；其餘先做。", "**是**", "Yes, from step 2")),
+        *(
+            (each, True)
+            for each in (
+                "是",
+                "是（第 2 步）。",
+                "是（收尾）；其餘先做。",
+                "**是**",
+                "Yes, from step 2",
+            )
+        ),
         *((each, False) for each in ("否", "否（其餘照做）", "不阻塞", "No")),
-        *((each, None) for each in ("只擋收尾。", "只阻擋收單", "阻擋實作。", "是 / 否", "是否要等", "not sure", "")),
+        *(
+            (each, None)
+            for each in (
+                "只擋收尾。",
+                "只阻擋收單",
+                "阻擋實作。",
+                "是 / 否",
+                "是否要等",
+                "not sure",
+                "",
+            )
+        ),
     ],
 )
 def test_blocking(written, expected):
@@ -188,7 +254,15 @@ def test_blocking(written, expected):
         ("2026/1/2 3:04 PM", "2026-01-02T15:04:00"),
         ("2026年1月2日 03:04", "2026-01-02T03:04:00"),
         ("2026年1月2日 下午 3:04", "2026-01-02T15:04:00"),
-        *((each, None) for each in ("01/02/2026 03:04", "2026-13-45T03:04", "2026-01-02T03:04+9900", "<time>")),
+        *(
+            (each, None)
+            for each in (
+                "01/02/2026 03:04",
+                "2026-13-45T03:04",
+                "2026-01-02T03:04+9900",
+                "<time>",
+            )
+        ),
     ],
 )
 def test_time(written, expected):
@@ -218,7 +292,12 @@ def test_channel(written, marked):
         (f"：[A] 保留——見（甲；乙）（{ISO}；塔台代決）", "A", "tower", "03:04:05"),
         ("（BAT 通道 `q-1`，choice 1）：採 A，保留。（Worker 轉錄）", "A", None, None),
         ("：A（BAT 通道，2026-01-02 03:04）。保留", "A", None, "03:04:00"),
-        ("：採 A，保留（經 BAT 問答通道收到，choice 1，2026-01-02 約 03:04）。條件：無", "A", None, "03:04:00"),
+        (
+            "：採 A，保留（經 BAT 問答通道收到，choice 1，2026-01-02 約 03:04）。條件：無",
+            "A",
+            None,
+            "03:04:00",
+        ),
         ("：A：保留。（BAT 通道答覆，抄錄）", "A", None, None),
         ("：兩個都不要。保留原樣。", "", None, None),
         (f": [b] 刪除 - 快 ({ISO}; 塔台代決)", "B", "tower", "03:04:05"),
@@ -232,7 +311,11 @@ def test_channel(written, marked):
 )
 def test_answer_line(written, choices, by, at):
     answer = question_of(f"{ZH}{ZH_QUESTION}- **塔台答覆 Q-1**{written}\n").answer
-    assert (answer.choices, answer.by, answer.at and f"{answer.at:%T}") == (tuple(choices), by, at)
+    assert (answer.choices, answer.by, answer.at and f"{answer.at:%T}") == (
+        tuple(choices),
+        by,
+        at,
+    )
     assert answer.text
 
 
@@ -251,19 +334,36 @@ def test_answer_line(written, choices, by, at):
             "：[C] 其他：________",
             "：等待中",
         ),
-        *("：<決策>——<理由>（<時間>；塔台代決）", f"：（待填）（{ISO}；塔台代決）", "：<!-- 填這裡 -->", "：[ ]"),
-        *("：[A] <決策>——<理由>", "：{{answer}}", "：（待塔台答覆）", "：(pending)", "：TBD — ask the user", "：[TBD]"),
+        *(
+            "：<決策>——<理由>（<時間>；塔台代決）",
+            f"：（待填）（{ISO}；塔台代決）",
+            "：<!-- 填這裡 -->",
+            "：[ ]",
+        ),
+        *(
+            "：[A] <決策>——<理由>",
+            "：{{answer}}",
+            "：（待塔台答覆）",
+            "：(pending)",
+            "：TBD — ask the user",
+            "：[TBD]",
+        ),
     ],
 )
 def test_a_placeholder_is_no_answer(written):
-    assert question_of(f"{ZH}{ZH_QUESTION}- **塔台答覆 Q-1**{written}\n").state == "open"
+    assert (
+        question_of(f"{ZH}{ZH_QUESTION}- **塔台答覆 Q-1**{written}\n").state == "open"
+    )
 
 
 @pytest.mark.parametrize(
     "written",
     [
         "等 `塔台答覆 Q-1` 出現",
-        *(f"\n{lead}**塔台答覆 Q-1**：[A] 保留" for lead in ("* ", "+ ", "1. ", " - ", "  - ", "> - ", "")),
+        *(
+            f"\n{lead}**塔台答覆 Q-1**：[A] 保留"
+            for lead in ("* ", "+ ", "1. ", " - ", "  - ", "> - ", "")
+        ),
         "- 塔台答覆 Q-1：[A] 保留",
         f"\n## 塔台補充（執行中 #1）\n{ANSWER}",
         f"\n## 塔台補充（Renew #1）\n### 細節\n{ANSWER}",
@@ -284,9 +384,17 @@ def test_a_near_miss_is_no_answer(written):
         ("Q-1: 甲？ → A（塔台，BAT 通道，choice 2）: 照這個做", "B", "tower"),
         ("Q-1: 甲？ → A（塔台，BAT 通道 answered，等待 3 s）: [A] 保留", "A", "tower"),
         ("Q-1: 甲？ → A（塔台）: 選 A", "A", "tower"),
-        ("Q-1: 甲？ → A（塔台，`## 塔台補充（Renew #1）`，使用者決定）: [B] 刪除", "B", "user"),
+        (
+            "Q-1: 甲？ → A（塔台，`## 塔台補充（Renew #1）`，使用者決定）: [B] 刪除",
+            "B",
+            "user",
+        ),
         ("Q-1 塔台答覆（Renew #1）：保留 → Action: 收尾", "", "tower"),
-        ("Q-1: 甲？ → A（塔台）: [A] 保留（塔台代決，D001） → Action: 照做", "A", "tower"),
+        (
+            "Q-1: 甲？ → A（塔台）: [A] 保留（塔台代決，D001） → Action: 照做",
+            "A",
+            "tower",
+        ),
         ("Q-1: 甲 → 乙？ → A（塔台）: [A] 甲 → 乙 → Action: 再問 Q-2", "A", "tower"),
         ("Q-1: 甲？ → 未等答覆（逾時為 0）→ Action: 備援", None, None),
         ("Q-1: 甲？ → 沒有答覆：逾時 → Action: 備援", None, None),
@@ -304,7 +412,12 @@ def test_log(written, choices, by):
         assert question.state == "open"
     else:
         answer = question.answer
-        assert (answer.choices, answer.by, answer.source, question.delivered) == (tuple(choices), by, "log", True)
+        assert (answer.choices, answer.by, answer.source, question.delivered) == (
+            tuple(choices),
+            by,
+            "log",
+            True,
+        )
         assert "Action" not in answer.text
 
 
@@ -343,7 +456,9 @@ def renew(number):
 )
 def test_the_effective_answer(lines, expected):
     question = order_of(EN + EN_QUESTION + lines).questions[0]
-    assert (question.answer.choices[0] if question.answer else question.state) == expected
+    assert (
+        question.answer.choices[0] if question.answer else question.state
+    ) == expected
 
 
 @pytest.mark.parametrize(
@@ -358,7 +473,10 @@ def test_the_effective_answer(lines, expected):
         ("- **編號**：T0001｜**狀態**：PENDING｜**類型**：fix", "PENDING"),
         ("Status: in progress", "IN_PROGRESS"),
         ("- **狀態**：PARTIAL\n## 回報區\n- **狀態**：DONE", "PARTIAL"),
-        ("```\n- **狀態**：DONE\n```\n<!--\n- **狀態**：DONE\n-->\n> **狀態**：DONE\n\n- **狀態**：FAILED", "FAILED"),
+        (
+            "```\n- **狀態**：DONE\n```\n<!--\n- **狀態**：DONE\n-->\n> **狀態**：DONE\n\n- **狀態**：FAILED",
+            "FAILED",
+        ),
         ("| Status | Meaning |\n|---|---|\n\n- **Status**: PENDING", "PENDING"),
         ("- **狀態**：REVIEW", "REVIEW"),
         ("- 子項\n  - **狀態**：DONE", None),

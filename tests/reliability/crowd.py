@@ -10,7 +10,7 @@ import psutil
 
 from tests.support import until
 from ticketd.errors import TicketdError
-from ticketd.ops import decide
+from ticketd.ops.deciding import decide
 from ticketd.protocol import read
 from ticketd.protocol.model import Answered, By, Receipt
 
@@ -23,7 +23,10 @@ def _worker(repo, order_id, tree, over):
         ran = running.result(None)
         while ran.code in (0, 4) and ran.json["status"] == "pending":
             running.close()
-            running = repo.spawn(f"wait {order_id} {ran.json['questions'][0]['ref']} --for 60 --json", cwd=tree)
+            running = repo.spawn(
+                f"wait {order_id} {ran.json['questions'][0]['ref']} --for 60 --json",
+                cwd=tree,
+            )
             ran = running.result(None)
         running.close()
         if ran.code != 6:  # "Try again" repeats the same question.
@@ -40,11 +43,15 @@ def _tower(repo, done):
         for line in repo.wakes[handled:]:
             commit, order_id, _ = line.split()
             file = repo.home().locate(order_id)
-            order = read.read(repo.git("show", f"{commit}:{file.relative}").encode(), file.name)
+            order = read.read(
+                repo.git("show", f"{commit}:{file.relative}").encode(), file.name
+            )
             assert order.questions, f"{order_id} woke the Tower before its commit"
             try:
                 for each in order.unsettled:
-                    decision = decide.decision(repo.home(), [], f"To: {each.asked.text}", By.TOWER)
+                    decision = decide.decision(
+                        repo.home(), [], f"To: {each.asked.text}", By.TOWER
+                    )
                     decide.answer(repo.home(), order_id, {each.number: decision})
             except TicketdError as error:
                 assert error.exit_code == 6, error
@@ -78,8 +85,14 @@ def run(repo, workers, seconds, calm_seconds):
     with ThreadPoolExecutor(workers + 2) as pool:
         try:
             daemon = repo.start_daemon()
-            helpers = [pool.submit(_tower, repo, done), pool.submit(_bystander, repo, over)]
-            jobs = {each: pool.submit(_worker, repo, each, repo.root.with_name(each), over) for each in ids}
+            helpers = [
+                pool.submit(_tower, repo, done),
+                pool.submit(_bystander, repo, over),
+            ]
+            jobs = {
+                each: pool.submit(_worker, repo, each, repo.root.with_name(each), over)
+                for each in ids
+            }
             end = time.monotonic() + seconds
             while time.monotonic() < end:
                 time.sleep(rng.uniform(1, 4))
@@ -91,7 +104,10 @@ def run(repo, workers, seconds, calm_seconds):
             early = _usage(process)
             time.sleep(calm_seconds / 2)
             over.set()
-            until(lambda: helpers[0].done() or all(job.done() for job in jobs.values()), 300)
+            until(
+                lambda: helpers[0].done() or all(job.done() for job in jobs.values()),
+                300,
+            )
         finally:
             over.set()
             done.set()
@@ -104,12 +120,20 @@ def run(repo, workers, seconds, calm_seconds):
     for each, texts in received.items():
         file = repo.home().locate(each)
         order = read.read(repo.git("show", f"HEAD:{file.relative}").encode(), file.name)
-        assert [question.asked.text for question in order.questions][: len(texts)] == texts
+        assert [question.asked.text for question in order.questions][
+            : len(texts)
+        ] == texts
         assert len(order.questions) <= len(texts) + 1
         for kind in (Answered, Receipt):
-            numbers = [record.number for record in order.records if isinstance(record, kind)]
+            numbers = [
+                record.number for record in order.records if isinstance(record, kind)
+            ]
             assert len(numbers) == len(set(numbers))
         assert all(question.answer for question in order.questions[: len(texts)])
     assert repo.json("audit") == []
     repo.git("fsck", "--strict")
-    return {"questions": sum(map(len, received.values())), "kills": kills, "(descriptors, MB)": (early, late)}
+    return {
+        "questions": sum(map(len, received.values())),
+        "kills": kills,
+        "(descriptors, MB)": (early, late),
+    }

@@ -37,9 +37,15 @@ def _arm(fault, step, reached):
 
     def audit(event, args):
         writes = event in _DISK or (
-            event == "open" and not isinstance(args[0], int) and args[2] & (os.O_WRONLY | os.O_RDWR)
+            event == "open"
+            and not isinstance(args[0], int)
+            and args[2] & (os.O_WRONLY | os.O_RDWR)
         )
-        if fault == "kill" and (writes or event in ("subprocess.Popen", "git-running", "git-done")) and at_step():
+        if (
+            fault == "kill"
+            and (writes or event in ("subprocess.Popen", "git-running", "git-done"))
+            and at_step()
+        ):
             os.kill(os.getpid(), signal.SIGKILL)
         if fault in ("disk-full", "read-only") and writes and at_step():
             code = errno.ENOSPC if fault == "disk-full" else errno.EROFS
@@ -49,13 +55,17 @@ def _arm(fault, step, reached):
 
     def faulty_git(cwd, *args, **options):
         if fault == "git-fails" and at_step():
-            return subprocess.CompletedProcess(args, 128, b"", b"fatal: unable to write: No space left on device")
+            return subprocess.CompletedProcess(
+                args, 128, b"", b"fatal: unable to write: No space left on device"
+            )
         done = attempt(cwd, *args, **options)
         sys.audit("git-done")
         return done
 
     def running(child, given, timeout):
-        if "commit" in child.args:  # Git has its message, and goes on alone if this process dies now.
+        if (
+            "commit" in child.args
+        ):  # Git has its message, and goes on alone if this process dies now.
             with suppress(BrokenPipeError), child.stdin:
                 child.stdin.write(given)
             child.stdin = given = None
@@ -82,17 +92,27 @@ def _command(root, words, fault=None, step=0):
                 sys.excepthook(*sys.exc_info())
             finally:
                 os._exit(code)
-        return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), os.fstat(reached.fileno()).st_size > 0
+        return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), os.fstat(
+            reached.fileno()
+        ).st_size > 0
 
 
 def _state(repo):
     """What a reader would find, without the times, which differ from run to run."""
     home = repo.home()
-    orders = [home.main.file(path.name).read() for path in sorted(home.main.directory.glob("T*.md"))]
+    orders = [
+        home.main.file(path.name).read()
+        for path in sorted(home.main.directory.glob("T*.md"))
+    ]
     log = home.main.directory / "_decision-log.md"
     entries = log.read_text().count("\n### D") if log.exists() else 0
     records = [
-        (each.id, each.status, each.flagged, [(type(one).__name__, one.number) for one in each.records])
+        (
+            each.id,
+            each.status,
+            each.flagged,
+            [(type(one).__name__, one.number) for one in each.records],
+        )
         for each in orders
     ]
     return records, entries, repo.git("status", "--porcelain")
@@ -122,7 +142,9 @@ def sweep(original, fault, words):
             # A wait may succeed and leave its receipt for later. Any other success must be whole.
             if code or words[0] == "wait":
                 assert _command(repo.root, words)[0] == 0, where
-            assert _state(repo) == after, f"{where}, and repeating it left {_state(repo)}"
+            assert _state(repo) == after, (
+                f"{where}, and repeating it left {_state(repo)}"
+            )
             shutil.rmtree(repo.root)
     raise AssertionError("the command has too many steps")
 
@@ -130,6 +152,8 @@ def sweep(original, fault, words):
 if __name__ == "__main__":
     sys.dont_write_bytecode = True
     for package in ("protocol", "store", "channel", "ops"):
-        for module in pkgutil.iter_modules(importlib.import_module(f"ticketd.{package}").__path__):
+        for module in pkgutil.iter_modules(
+            importlib.import_module(f"ticketd.{package}").__path__
+        ):
             importlib.import_module(f"ticketd.{package}.{module.name}")
     print(json.dumps(sweep(Path(sys.argv[1]), sys.argv[2], sys.argv[3:])))

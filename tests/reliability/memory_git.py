@@ -16,7 +16,9 @@ class MemoryGit:
         while args[0] == "-c":
             args = args[2:]
         paths = args[args.index("--") + 1 :] if "--" in args else ()
-        code, output = getattr(self, "_" + args[0].replace("-", "_"))(args, paths, stdin)
+        code, output = getattr(self, "_" + args[0].replace("-", "_"))(
+            args, paths, stdin
+        )
         return CompletedProcess(args, code, output, b"")
 
     def _working(self, path):
@@ -28,7 +30,11 @@ class MemoryGit:
     def _commit(self, args, paths, stdin):
         if not all(path in self.tree or path in self.added for path in paths):
             return 1, b"error: pathspec did not match any file(s) known to git"
-        changed = {path: data for path in paths if (data := self._working(path)) != self.tree.get(path)}
+        changed = {
+            path: data
+            for path in paths
+            if (data := self._working(path)) != self.tree.get(path)
+        }
         if not changed:
             return 1, b"nothing to commit"
         self.tree |= changed
@@ -46,17 +52,26 @@ class MemoryGit:
 
     def _status(self, args, paths, stdin):
         dirty = [path for path in paths if self._working(path) != self.tree.get(path)]
-        return 0, "".join(f"{' M' if path in self.tree else '??'} {path}\0" for path in dirty).encode()
+        return 0, "".join(
+            f"{' M' if path in self.tree else '??'} {path}\0" for path in dirty
+        ).encode()
 
     def _object(self, name):
-        return self.tree.get(name.partition(":")[2]) if ":" in name else self.objects.get(name)
+        return (
+            self.tree.get(name.partition(":")[2])
+            if ":" in name
+            else self.objects.get(name)
+        )
 
     def _cat_file(self, args, paths, stdin):
         if "--batch" not in args:
             data = self._object(args[-1])
             return (128, b"") if data is None else (0, data)
         found = (self._object(name) for name in stdin.decode().splitlines())
-        return 0, b"".join(b"x missing\n" if data is None else b"x blob %d\n%s\n" % (len(data), data) for data in found)
+        return 0, b"".join(
+            b"x missing\n" if data is None else b"x blob %d\n%s\n" % (len(data), data)
+            for data in found
+        )
 
     def _rev_parse(self, args, paths, stdin):
         return (0, b"%040x\n" % len(self.commits)) if self.commits else (1, b"")
@@ -64,9 +79,13 @@ class MemoryGit:
     def _log(self, args, paths, stdin):
         if "--raw" not in args:
             return 0, b""
-        since = next((int(each.partition("...")[0], 16) for each in args if "..." in each), 0)
+        since = next(
+            (int(each.partition("...")[0], 16) for each in args if "..." in each), 0
+        )
         changes = (
-            f":100644 100644 0 {blob} M\0{path}\0" for each in self.commits[since:] for path, blob in each.items()
+            f":100644 100644 0 {blob} M\0{path}\0"
+            for each in self.commits[since:]
+            for path, blob in each.items()
         )
         return 0, "".join(changes).encode()
 

@@ -16,12 +16,14 @@ from unittest.mock import patch
 
 from tests.reliability.memory_git import MemoryGit
 from tests.support import Clock, Repo
-from ticketd.channel import client, wakeup
-from ticketd.channel.waker import Waker
+from ticketd.channel import client, tower_routes
+from ticketd.channel.retry_queue import RetryQueue
 from ticketd.errors import BadInput, Refused
-from ticketd.ops import ask, decide, orders, wait
-from ticketd.ops.keeper import Keeper
-from ticketd.ops.leases import Leases
+from ticketd.ops import orders
+from ticketd.ops.background.leases import Leases
+from ticketd.ops.background.timers import Timers
+from ticketd.ops.deciding import decide
+from ticketd.ops.worker import ask, wait
 from ticketd.protocol import blocks, header, inputs, read
 from ticketd.protocol.model import By, Kind, Status
 from ticketd.protocol.transitions import Decision
@@ -76,8 +78,10 @@ class Episode:
         (root / folder).mkdir(parents=True)
         if real_git:
             Repo(root).init()
-        self.home = Home(root, root, root / ".git", root / ".git", Settings(), clock=self.clock)
-        self.keeper = None
+        self.home = Home(
+            root, root, root / ".git", root / ".git", Settings(), clock=self.clock
+        )
+        self.timers = None
         self.asked = {}  # What was acknowledged: each question's text, and below, each answer and withdrawal.
         self.answers = {}
         self.withdrawn = set()
@@ -86,9 +90,13 @@ class Episode:
 
     def begin(self):
         (self.root / "bystander.txt").write_bytes(BYSTANDER)
-        self.file = orders.new(self.home, "Simulated", timeout=self.rng.choice([30, 30, 30, 5, 0])).file
+        self.file = orders.new(
+            self.home, "Simulated", timeout=self.rng.choice([30, 30, 30, 5, 0])
+        ).file
         if self.rng.random() < 0.2:
-            self.file.path.write_bytes(b"\xef\xbb\xbf" + self.file.data().replace(b"\n", b"\r\n"))
+            self.file.path.write_bytes(
+                b"\xef\xbb\xbf" + self.file.data().replace(b"\n", b"\r\n")
+            )
         self.previous = self.file.data()
 
     @property
@@ -96,30 +104,48 @@ class Episode:
         return parsed(self.file.data())
 
     def in_head(self, path=None):
-        return history.GitProgram(self.root).blobs([f"HEAD:{path or self.file.relative}"])[0]
+        return history.GitProgram(self.root).blobs(
+            [f"HEAD:{path or self.file.relative}"]
+        )[0]
 
     def woken(self, home, notification, retry=False):
         committed = parsed(self.in_head())
-        missing = [each.ref for each in self.order.questions if not committed.find(each.number)]
+        missing = [
+            each.ref for each in self.order.questions if not committed.find(each.number)
+        ]
         require(2, not missing, f"woken for {missing}, which is not in HEAD")
-        require(2, notification.event != "question" or committed.questions, "woken for no question")
+        require(
+            2,
+            notification.event != "question" or committed.questions,
+            "woken for no question",
+        )
         self.happened["woken"] += 1
 
     def some(self, questions):
         """Mostly a question that the move suits, and now and then any."""
-        pool = questions if questions and self.rng.random() < 0.85 else self.order.questions
+        pool = (
+            questions
+            if questions and self.rng.random() < 0.85
+            else self.order.questions
+        )
         return self.rng.choice(pool) if pool else self.order.question(1)
 
     def decision(self, question):
         letters = [option.letter for option in question.asked.options]
-        chosen = (self.rng.choice(["A", *letters]),) if letters and self.rng.random() < 0.9 else ()
+        chosen = (
+            (self.rng.choice(["A", *letters]),)
+            if letters and self.rng.random() < 0.9
+            else ()
+        )
         text = f"{self.rng.choice(TEXTS)} {self.rng.randrange(10**6)}"
         return Decision(chosen, text, self.rng.choice([By.USER, By.USER, By.TOWER]))
 
     def note_asked(self, questions):
         for each in questions:
             require(
-                1, self.asked.setdefault(each.number, each.asked.text) == each.asked.text, f"{each.ref} was used twice"
+                1,
+                self.asked.setdefault(each.number, each.asked.text) == each.asked.text,
+                f"{each.ref} was used twice",
             )
 
     def do_ask(self):
@@ -134,14 +160,24 @@ class Episode:
         ]
         result = ask.ask(self.home, ORDER, inputs.questions(batch))
         require(
-            1, {each.asked.text for each in result.questions} == {each["question"] for each in batch}, "text changed"
+            1,
+            {each.asked.text for each in result.questions}
+            == {each["question"] for each in batch},
+            "text changed",
         )
         self.note_asked(result.questions)
 
     def do_split(self):
-        items = [{"label": f"Item {n}", "needs": ["E1"] * (n == 2)} for n in range(self.rng.choice([5, 7]))]
+        items = [
+            {"label": f"Item {n}", "needs": ["E1"] * (n == 2)}
+            for n in range(self.rng.choice([5, 7]))
+        ]
         self.note_asked(
-            ask.split(self.home, ORDER, inputs.chain({"topic": "t", "question": "Which?", "items": items})).questions
+            ask.split(
+                self.home,
+                ORDER,
+                inputs.chain({"topic": "t", "question": "Which?", "items": items}),
+            ).questions
         )
 
     def do_resume(self):
@@ -151,21 +187,37 @@ class Episode:
         question = self.some(self.order.unsettled)
         decision = self.decision(question)
         done = decide.answer(self.home, ORDER, {question.number: decision})
-        require(3, question.number not in self.answers, f"{question.ref} was answered twice")
+        require(
+            3, question.number not in self.answers, f"{question.ref} was answered twice"
+        )
         self.note_decision(question, decision, done)
 
     def do_revise(self):
         question = self.some([each for each in self.order.questions if each.answer])
         decision = self.decision(question)
-        self.note_decision(question, decision, decide.revise(self.home, ORDER, question.number, decision))
+        self.note_decision(
+            question,
+            decision,
+            decide.revise(self.home, ORDER, question.number, decision),
+        )
 
     def note_decision(self, question, decision, done):
-        require(3, decision.by == By.USER or not question.user_only, "the Tower decided what is the user's")
+        require(
+            3,
+            decision.by == By.USER or not question.user_only,
+            "the Tower decided what is the user's",
+        )
         self.answers[question.number] = (decision.letters, decision.text, decision.by)
         self.note_asked(done.next_steps)
 
     def do_escalate(self):
-        decide.escalate(self.home, ORDER, self.some(self.order.unsettled).number, Kind.SCOPE, self.rng.choice(TEXTS))
+        decide.escalate(
+            self.home,
+            ORDER,
+            self.some(self.order.unsettled).number,
+            Kind.SCOPE,
+            self.rng.choice(TEXTS),
+        )
 
     def do_withdraw(self):
         number = self.some(self.order.unsettled).number
@@ -175,15 +227,22 @@ class Episode:
     def type_in(self, question, text):
         lines = self.file.data().splitlines(keepends=True)
         heading = question.asked.line
-        at = next((n for n in range(heading, len(lines)) if not lines[n].strip()), len(lines))
+        at = next(
+            (n for n in range(heading, len(lines)) if not lines[n].strip()), len(lines)
+        )
         eol = b"\r\n" if lines[0].endswith(b"\r\n") else b"\n"
-        lines.insert(at, (text.format(n=question.number) + "\n").encode().replace(b"\n", eol))
+        lines.insert(
+            at, (text.format(n=question.number) + "\n").encode().replace(b"\n", eol)
+        )
         self.file.path.write_bytes(b"".join(lines))
 
     def do_hand_answer(self):
         if candidates := [each for each in self.order.unsettled if each.asked.options]:
             question = self.rng.choice(candidates)
-            self.type_in(question, "- **Answer Q-{n}**: [A] typed (2026-03-02T09:00:00+08:00; user)")
+            self.type_in(
+                question,
+                "- **Answer Q-{n}**: [A] typed (2026-03-02T09:00:00+08:00; user)",
+            )
             self.answers[question.number] = (("A",), "typed", By.USER)
             self.by_hand.add(question.number)
 
@@ -194,24 +253,48 @@ class Episode:
         before = self.order
         result = wait.wait(self.home, ORDER, seconds=0)
         for each in result.questions:
-            require(4, bool(each.answer) == (each.number in self.answers), f"wait was wrong about {each.ref}")
-            require(4, result.status == "blocked" or not each.undelivered, f"wait left no receipt for {each.ref}")
-        late = [each for each in before.unsettled if each.blocks and each.deadline and each.deadline <= self.clock()]
-        if late and before.status == Status.IN_PROGRESS and not result.revisions and result.order.unsettled:
             require(
-                4, result.status == "blocked" or not set(late) & set(result.order.unsettled), "a deadline was missed"
+                4,
+                bool(each.answer) == (each.number in self.answers),
+                f"wait was wrong about {each.ref}",
+            )
+            require(
+                4,
+                result.status == "blocked" or not each.undelivered,
+                f"wait left no receipt for {each.ref}",
+            )
+        late = [
+            each
+            for each in before.unsettled
+            if each.blocks and each.deadline and each.deadline <= self.clock()
+        ]
+        if (
+            late
+            and before.status == Status.IN_PROGRESS
+            and not result.revisions
+            and result.order.unsettled
+        ):
+            require(
+                4,
+                result.status == "blocked"
+                or not set(late) & set(result.order.unsettled),
+                "a deadline was missed",
             )
         self.happened[f"wait {result.status}"] += 1
 
     def do_time(self):
         self.clock.advance(seconds=self.rng.choice([1, 30, 61, 400, 2000]))
         if self.keeper:
-            self.keeper.scan()
-            self.keeper.tick()
+            self.timers.scan()
+            self.timers.tick()
 
     def do_daemon(self):
         leases = Leases(lambda: self.clock().timestamp())
-        self.keeper = None if self.keeper else Keeper(self.home, Waker(spawn=lambda work: work()), leases)
+        self.timers = (
+            None
+            if self.timers
+            else Timers(self.home, RetryQueue(spawn=lambda work: work()), leases)
+        )
 
     def do_forget(self):
         shutil.rmtree(self.home.state_dir, ignore_errors=True)
@@ -228,7 +311,16 @@ class Episode:
 
     def step(self):
         stuck = 6 if self.order.status == Status.BLOCKED else 1
-        weights = {"ask": 5, "answer": 8, "revise": 3, "escalate": 2, "withdraw": 1, "split": 1, "resume": 1, "wait": 5}
+        weights = {
+            "ask": 5,
+            "answer": 8,
+            "revise": 3,
+            "escalate": 2,
+            "withdraw": 1,
+            "split": 1,
+            "resume": 1,
+            "wait": 5,
+        }
         weights |= {
             "hand_answer": 2,
             "hand_noise": 2,
@@ -257,27 +349,52 @@ class Episode:
         working, committed = parsed(data), parsed(blob)
         for number, text in self.asked.items():
             question = committed.find(number)
-            require(1, question and question.asked.text == text, f"Q-{number} is not in HEAD")
+            require(
+                1,
+                question and question.asked.text == text,
+                f"Q-{number} is not in HEAD",
+            )
             require(
                 1,
                 number in self.by_hand or number not in self.answers or question.answer,
                 f"the answer to Q-{number} is not in HEAD",
             )
-            require(1, number not in self.withdrawn or question.state == "withdrawn", f"Q-{number} is back")
+            require(
+                1,
+                number not in self.withdrawn or question.state == "withdrawn",
+                f"Q-{number} is back",
+            )
         for question in working.questions:
             expected, answer = self.answers.get(question.number), question.answer
-            require(3, bool(expected) == bool(answer), f"{question.ref} has {answer}, and was given {expected}")
+            require(
+                3,
+                bool(expected) == bool(answer),
+                f"{question.ref} has {answer}, and was given {expected}",
+            )
             if answer:
-                holds = (answer.choices, answer.by) == (expected[0], expected[2]) and answer.text.endswith(expected[1])
-                require(3, holds, f"{question.ref} has {answer}, and was given {expected}")
+                holds = (answer.choices, answer.by) == (
+                    expected[0],
+                    expected[2],
+                ) and answer.text.endswith(expected[1])
+                require(
+                    3, holds, f"{question.ref} has {answer}, and was given {expected}"
+                )
         if data != self.previous:
             lines = iter(data.splitlines(keepends=True))
             kept = all(
-                line in lines for line in self.previous.splitlines(keepends=True) if not OURS_TO_CHANGE.match(line)
+                line in lines
+                for line in self.previous.splitlines(keepends=True)
+                if not OURS_TO_CHANGE.match(line)
             )
             require(5, kept, "a line of the order was changed")
-            require(5, (self.root / "bystander.txt").read_bytes() == BYSTANDER, "another file was changed")
-            require(5, self.in_head("bystander.txt") is None, "another file was committed")
+            require(
+                5,
+                (self.root / "bystander.txt").read_bytes() == BYSTANDER,
+                "another file was changed",
+            )
+            require(
+                5, self.in_head("bystander.txt") is None, "another file was committed"
+            )
             self.previous = data
 
 
@@ -286,7 +403,10 @@ def _remembering(function):
     known = {}
 
     def remembered(first, *rest):
-        key = (tuple(first) if isinstance(first, list) else getattr(first, "text", first), *rest)
+        key = (
+            tuple(first) if isinstance(first, list) else getattr(first, "text", first),
+            *rest,
+        )
         if key not in known:
             if len(known) > 16:
                 del known[next(iter(known))]
@@ -301,24 +421,40 @@ def simulate(seeds, real_git=False):
     happened = Counter()
     with ExitStack() as stack:
         scratch = Path(
-            stack.enter_context(tempfile.TemporaryDirectory(dir="/dev/shm" if Path("/dev/shm").is_dir() else None))
+            stack.enter_context(
+                tempfile.TemporaryDirectory(
+                    dir="/dev/shm" if Path("/dev/shm").is_dir() else None
+                )
+            )
         )
         stack.enter_context(patch.object(client, "connect", lambda home: None))
-        for module, name in ((blocks, "parse"), (header, "load_yaml"), (read, "_records")):
-            stack.enter_context(patch.object(module, name, _remembering(getattr(module, name))))
+        for module, name in (
+            (blocks, "parse"),
+            (header, "load_yaml"),
+            (read, "_records"),
+        ):
+            stack.enter_context(
+                patch.object(module, name, _remembering(getattr(module, name)))
+            )
         for seed in seeds:
             episode = Episode(seed, scratch.resolve() / str(seed), real_git)
             with ExitStack() as patches:
-                patches.enter_context(patch.object(wakeup, "wake", episode.woken))
+                patches.enter_context(patch.object(tower_routes, "wake", episode.woken))
                 if not real_git:
-                    patches.enter_context(patch.object(git, "attempt", MemoryGit(episode.root)))
-                    patches.enter_context(patch.object(history, "open_history", history.GitProgram))
+                    patches.enter_context(
+                        patch.object(git, "attempt", MemoryGit(episode.root))
+                    )
+                    patches.enter_context(
+                        patch.object(history, "open_history", history.GitProgram)
+                    )
                 try:
                     episode.begin()
                     for _ in range(STEPS):
                         episode.step()
                 except Exception as error:
-                    error.add_note(f"Seed {seed}. The order was:\n{episode.file.data().decode()}")
+                    error.add_note(
+                        f"Seed {seed}. The order was:\n{episode.file.data().decode()}"
+                    )
                     raise
             shutil.rmtree(episode.root)
             happened += episode.happened + Counter(steps=STEPS)

@@ -21,7 +21,9 @@ QUICK = [("answer", fault) for fault in FAULTS] + [("ask", "kill"), ("new", "kil
 EVERY = [(command, fault) for command in COMMANDS for fault in FAULTS]
 
 
-@pytest.mark.parametrize(("command", "fault"), EVERY if os.environ.get("TICKETD_SOAK") else QUICK)
+@pytest.mark.parametrize(
+    ("command", "fault"), EVERY if os.environ.get("TICKETD_SOAK") else QUICK
+)
 def test_a_fault_at_any_step_loses_nothing_and_doubles_nothing(repo, command, fault):
     repo.new()
     repo.ask(questions=[QUESTION, QUESTION | {"question": "And here?"}])
@@ -31,7 +33,14 @@ def test_a_fault_at_any_step_loses_nothing_and_doubles_nothing(repo, command, fa
     question = repo.root.with_name("question.json")
     question.write_text(json.dumps({"question": "A third?"}))
     words = COMMANDS[command].replace("../question.json", str(question)).split()
-    program = [sys.executable, "-m", "tests.reliability.faults", str(repo.root), fault, *words]
+    program = [
+        sys.executable,
+        "-m",
+        "tests.reliability.faults",
+        str(repo.root),
+        fault,
+        *words,
+    ]
     done = subprocess.run(program, cwd=PROJECT, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert int(done.stdout) >= 4

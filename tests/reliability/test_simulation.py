@@ -1,19 +1,22 @@
 import pytest
 
 from tests.reliability.simulation import Broken, simulate
-from ticketd.channel import wakeup
-from ticketd.channel.wakeup import Notification
-from ticketd.ops import wait
+from ticketd.channel import tower_routes
+from ticketd.channel.tower_routes import Notification
+from ticketd.ops.worker import wait
 from ticketd.protocol import answers
 from ticketd.store import commit, files
 
 
 def test_the_promises_hold_and_every_move_is_made():
     happened = simulate(range(80))
-    moves = (
-        "ask answer revise escalate withdraw split resume hand_answer hand_noise time forget renew start finish woken"
-    )
-    assert [each for each in (*moves.split(), "wait blocked", "wait answered") if not happened[each]] == []
+    moves = "ask answer revise escalate withdraw split resume hand_answer hand_noise time forget
+    renew start finish woken"
+    assert [
+        each
+        for each in (*moves.split(), "wait blocked", "wait answered")
+        if not happened[each]
+    ] == []
 
 
 def test_the_promises_hold_on_real_git():
@@ -22,7 +25,11 @@ def test_the_promises_hold_on_real_git():
 
 def answers_stay_uncommitted(patch):
     real = commit.Writer.commit
-    patch.setattr(commit.Writer, "commit", lambda self, paths, text: "Event: answer" in text or real(self, paths, text))
+    patch.setattr(
+        commit.Writer,
+        "commit",
+        lambda self, paths, text: "Event: answer" in text or real(self, paths, text),
+    )
     patch.setattr(commit.Writer, "_landed", lambda *_: True)
 
 
@@ -31,7 +38,7 @@ def the_tower_is_woken_first(patch):
 
     def wake_then_commit(self, paths, text):
         if "Event: ask" in text:
-            wakeup.wake(self.home, Notification("T0001", "question", "en"))
+            tower_routes.wake(self.home, Notification("T0001", "question", "en"))
         real(self, paths, text)
 
     patch.setattr(commit.Writer, "commit", wake_then_commit)
@@ -47,7 +54,11 @@ def only_the_daemon_keeps_deadlines(patch):
 
 def line_ends_are_tidied(patch):
     real = files.replace
-    patch.setattr(files, "replace", lambda path, data, old: real(path, data.replace(b"\r\n", b"\n"), old))
+    patch.setattr(
+        files,
+        "replace",
+        lambda path, data, old: real(path, data.replace(b"\r\n", b"\n"), old),
+    )
 
 
 SABOTAGE = {

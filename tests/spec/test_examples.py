@@ -29,16 +29,26 @@ def test_the_forms_given_are_those_that_are_written(name):
     assert order.records
     for record in order.records:
         if isinstance(record, Asked | Chain):
-            lines = write.question(record) if isinstance(record, Asked) else write.chain(record)
+            lines = (
+                write.question(record)
+                if isinstance(record, Asked)
+                else write.chain(record)
+            )
         else:
-            lines = [write.line(record, order.question(record.number).asked).removeprefix("- ")]
+            lines = [
+                write.line(record, order.question(record.number).asked).removeprefix(
+                    "- "
+                )
+            ]
         assert "\n".join(lines) + "\n" in text
 
 
 def test_the_comment_shows_the_answer_to_control_tower():
     text = WRITTEN["in-step"][0]
     assert list(linecheck.answer_lines(text.splitlines()).values()) == [1]
-    assert not linecheck.answer_lines(text.replace("```\n### 待塔台決策\n", "").splitlines())
+    assert not linecheck.answer_lines(
+        text.replace("```\n### 待塔台決策\n", "").splitlines()
+    )
 
 
 @pytest.mark.parametrize("language", vocabulary.LANGUAGES)
@@ -49,5 +59,11 @@ def test_every_word_that_is_written_is_specified(language):
 
 
 def test_links_lead_somewhere_and_every_schema_has_one():
-    linked = {link for path in SPEC.glob("*.md") for link in re.findall(r"\]\(([\w/.-]+)", page(path.name))}
-    assert linked == {path.relative_to(SPEC).as_posix() for path in SPEC.rglob("*.*")} - {"README.md"}
+    linked = {
+        link
+        for path in SPEC.glob("*.md")
+        for link in re.findall(r"\]\(([\w/.-]+)", page(path.name))
+    }
+    assert linked == {
+        path.relative_to(SPEC).as_posix() for path in SPEC.rglob("*.*")
+    } - {"README.md"}

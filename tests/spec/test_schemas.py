@@ -14,7 +14,10 @@ from ticketd.channel import wire
 from ticketd.errors import BadInput
 from ticketd.protocol import inputs
 
-ITEMS = [{"key": f"E{n}", "label": f"Platform {n}", "recommended": "include"} for n in range(1, 6)]
+ITEMS = [
+    {"key": f"E{n}", "label": f"Platform {n}", "recommended": "include"}
+    for n in range(1, 6)
+]
 SPLIT = {"topic": "ship", "question": "Which platforms ship?", "items": ITEMS}
 FULL = json.loads(re.search(r"```json\n(.*?)```", page("json.md"), re.S)[1])
 
@@ -22,7 +25,9 @@ FULL = json.loads(re.search(r"```json\n(.*?)```", page("json.md"), re.S)[1])
 @pytest.mark.parametrize("name", sorted(SCHEMAS))
 def test_only_inputs_refuse_added_fields(name):
     Draft202012Validator.check_schema(SCHEMAS[name])
-    closed = re.search(r'"(additional|unevaluated)Properties"', json.dumps(SCHEMAS[name]))
+    closed = re.search(
+        r'"(additional|unevaluated)Properties"', json.dumps(SCHEMAS[name])
+    )
     assert bool(closed) == name.endswith("-input.json")
 
 
@@ -41,9 +46,28 @@ def sized(make, limit):
     ("value", "good"),
     [
         (FULL, True),
-        ({"question": "Why?", **dict.fromkeys(("options", "recommended", "blocking", "multi", "kind", "key"))}, True),
-        *((each, False) for each in ({}, [], "Why?", {"question": " "}, {"question": 1})),
-        *((FULL | each, False) for each in ({"urgent": True}, {"kind": "big"}, {"key": "A b"}, {"blocking": "yes"})),
+        (
+            {
+                "question": "Why?",
+                **dict.fromkeys(
+                    ("options", "recommended", "blocking", "multi", "kind", "key")
+                ),
+            },
+            True,
+        ),
+        *(
+            (each, False)
+            for each in ({}, [], "Why?", {"question": " "}, {"question": 1})
+        ),
+        *(
+            (FULL | each, False)
+            for each in (
+                {"urgent": True},
+                {"kind": "big"},
+                {"key": "A b"},
+                {"blocking": "yes"},
+            )
+        ),
         ({"question": "Why?", "multi": True}, False),
         ({"question": "Why?", "options": [{"label": "a", "value": 1}]}, False),
         *sized(lambda n: {"question": "a" * n}, 4000),
@@ -54,7 +78,11 @@ def sized(make, limit):
     ],
 )
 def test_ask_input(value, good):
-    assert validator("ask-input").is_valid(value) == accepts(inputs.questions, value) == good
+    assert (
+        validator("ask-input").is_valid(value)
+        == accepts(inputs.questions, value)
+        == good
+    )
 
 
 @pytest.mark.parametrize(
@@ -63,13 +91,18 @@ def test_ask_input(value, good):
         (SPLIT, True),
         ({"items": ITEMS}, False),
         (SPLIT | {"why": "a"}, False),
-        *((SPLIT | {"items": [*ITEMS, each]}, False) for each in ({"key": "E6"}, {"label": "a", "recommended": "A"})),
+        *(
+            (SPLIT | {"items": [*ITEMS, each]}, False)
+            for each in ({"key": "E6"}, {"label": "a", "recommended": "A"})
+        ),
         *sized(lambda n: SPLIT | {"items": [{"label": "a"}] * n}, 64),
         *sized(lambda n: SPLIT | {"topic": "a" * n}, 40),
     ],
 )
 def test_split_input(value, good):
-    assert validator("split-input").is_valid(value) == accepts(inputs.chain, value) == good
+    assert (
+        validator("split-input").is_valid(value) == accepts(inputs.chain, value) == good
+    )
 
 
 def printed(repo, schema, command, stdin="", code=0):
@@ -82,10 +115,17 @@ def printed(repo, schema, command, stdin="", code=0):
 def test_an_exchange(repo):
     printed(repo, "order", "new Invoices")
     printed(repo, "order", "start T0001")
-    printed(repo, "result", "ask T0001", [FULL, QUESTION | {"question": "And credit notes?", "key": "rounding"}])
+    printed(
+        repo,
+        "result",
+        "ask T0001",
+        [FULL, QUESTION | {"question": "And credit notes?", "key": "rounding"}],
+    )
     printed(repo, "result", "notify T0001")
     printed(repo, "decided", "answer T0001 Q-1 A --by tower", "As the ledger does")
-    assert printed(repo, "error", "answer T0001 Q-1 B --by user", code=3)["error"]["answer"]
+    assert printed(repo, "error", "answer T0001 Q-1 B --by user", code=3)["error"][
+        "answer"
+    ]
     printed(repo, "decided", "escalate T0001 Q-2 --kind scope", "New work")
     assert printed(repo, "inbox", "inbox")[0]["earlier"]
     printed(repo, "result", "wait T0001 Q-1 --for 0")
@@ -129,7 +169,11 @@ def test_checks(repo):
 
 
 def test_setting_up(repo):
-    for command in ("init --hosts claude --dry-run", "init --hosts claude", "uninstall"):
+    for command in (
+        "init --hosts claude --dry-run",
+        "init --hosts claude",
+        "uninstall",
+    ):
         assert printed(repo, "setup", command)["changes"]
 
 
@@ -137,19 +181,30 @@ def test_sharing(repo):
     repo.new()
     repo.git("init", "-q", "--bare", "../bare.git")
     repo.git("remote", "add", "origin", "../bare.git")
-    states = [printed(repo, "remote", f"remote {verb}")["state"] for verb in ("setup", "status", "off")]
+    states = [
+        printed(repo, "remote", f"remote {verb}")["state"]
+        for verb in ("setup", "status", "off")
+    ]
     assert states == ["synced", "synced", "off"]
 
 
 def test_preferences(repo):
-    for command in ("set rounding never-ask --by user", "list", "check rounding", "clear rounding --by user"):
+    for command in (
+        "set rounding never-ask --by user",
+        "list",
+        "check rounding",
+        "clear rounding --by user",
+    ):
         printed(repo, "preference", f"pref {command}")
 
 
 def test_the_daemon(repo):
     repo.start_daemon()
     printed(repo, "link", "open")
-    assert [printed(repo, "daemon", f"daemon {verb}")["running"] for verb in ("start", "stop", "status")] == [1, 0, 0]
+    assert [
+        printed(repo, "daemon", f"daemon {verb}")["running"]
+        for verb in ("start", "stop", "status")
+    ] == [1, 0, 0]
 
 
 def test_the_socket_session(repo):
@@ -159,9 +214,15 @@ def test_the_socket_session(repo):
     repo.edit("- **Channel**: file\n", "")
     repo.commit()
     repo.start_daemon()
-    transcript = [(line[0], json.loads(line[1:])) for line in re.findall(r"^[→←] .*", page("socket.md"), re.M)]
+    transcript = [
+        (line[0], json.loads(line[1:]))
+        for line in re.findall(r"^[→←] .*", page("socket.md"), re.M)
+    ]
     events, methods, question_id = [], set(), ""
-    with socket.socket(socket.AF_UNIX) as connection, connection.makefile("rb") as stream:
+    with (
+        socket.socket(socket.AF_UNIX) as connection,
+        connection.makefile("rb") as stream,
+    ):
         connection.settimeout(60)
         connection.connect(str(wire.address(repo.root / ".git").socket))
 
@@ -172,7 +233,9 @@ def test_the_socket_session(repo):
             if direction == "→":
                 request = message
                 events.clear()
-                connection.sendall(json.dumps(request).replace("<id>", question_id).encode() + b"\n")
+                connection.sendall(
+                    json.dumps(request).replace("<id>", question_id).encode() + b"\n"
+                )
             elif "event" in message:
                 assert_has(events.pop() if events else receive(), message)
             else:

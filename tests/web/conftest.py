@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support import program
-from ticketd.ops import page as page_ops
+from ticketd.ops.background import page as page_ops
 
 expect.set_options(timeout=30_000)
 
@@ -16,7 +16,8 @@ expect.set_options(timeout=30_000)
 def browser():
     with sync_playwright() as playwright:
         chromium = playwright.chromium.launch(
-            executable_path=program("chromium"), args=["--disable-background-networking"]
+            executable_path=program("chromium"),
+            args=["--disable-background-networking"],
         )
         yield chromium
         chromium.close()
@@ -35,7 +36,11 @@ class Site:
     def request(self, path, body=None, **headers):
         """A header that is None is left out."""
         usual = {"Cookie": self.cookie, "Origin": f"http://127.0.0.1:{self.port}"}
-        sent = {name: value for name, value in (usual | headers).items() if value is not None}
+        sent = {
+            name: value
+            for name, value in (usual | headers).items()
+            if value is not None
+        }
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=30)
         data = body if body is None or isinstance(body, bytes) else json.dumps(body)
         connection.request("GET" if body is None else "POST", path, data, sent)
@@ -60,9 +65,23 @@ def visit(browser, site):
         contexts.append(browser.new_context(**{"locale": "en-US", **options}))
         page = contexts[-1].new_page()
         page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
-        page.on("request", lambda sent: urlsplit(sent.url).hostname == "127.0.0.1" or faults.append(sent.url))
-        page.goto(page_ops.link(site.url, site.token, fragment) if signed_in else f"{site.url}#{fragment}")
+        page.on(
+            "console",
+            lambda line: (
+                "Content Security Policy" in line.text and faults.append(line.text)
+            ),
+        )
+        page.on(
+            "request",
+            lambda sent: (
+                urlsplit(sent.url).hostname == "127.0.0.1" or faults.append(sent.url)
+            ),
+        )
+        page.goto(
+            page_ops.link(site.url, site.token, fragment)
+            if signed_in
+            else f"{site.url}#{fragment}"
+        )
         if signed_in:
             expect(page.locator("#blocks")).to_have_attribute("aria-busy", "false")
         return page

@@ -2,7 +2,9 @@
 
 from dataclasses import replace
 
-from ticketd.ops import ask, decide, orders
+from ticketd.ops import orders
+from ticketd.ops.deciding import decide
+from ticketd.ops.worker import ask
 from ticketd.protocol import inputs
 from ticketd.protocol.model import By, Kind, Status
 
@@ -10,42 +12,90 @@ ROUNDING = {
     "question": "Should invoice totals round half up, or truncate?",
     "detail": "The old export truncates in `format_total()`, so 14 of last month's invoices differ from the ledger.",
     "options": [
-        {"label": "Round half up", "description": "Totals match the ledger from now on."},
-        {"label": "Truncate", "description": "Totals match the invoices that customers already have."},
+        {
+            "label": "Round half up",
+            "description": "Totals match the ledger from now on.",
+        },
+        {
+            "label": "Truncate",
+            "description": "Totals match the invoices that customers already have.",
+        },
     ],
     "recommended": "A",
     "why": "Accounting reconciles against the ledger.",
     "impact": "`billing/export.py`, and every invoice from March on",
 }
 BATCH = [
-    {"question": "Which formats does the report need?", "options": ["CSV", "JSON", "Parquet"], "multi": True},
-    {"question": "Keep the old endpoint for one more release?", "options": ["Yes", "No"], "recommended": "A"},
+    {
+        "question": "Which formats does the report need?",
+        "options": ["CSV", "JSON", "Parquet"],
+        "multi": True,
+    },
+    {
+        "question": "Keep the old endpoint for one more release?",
+        "options": ["Yes", "No"],
+        "recommended": "A",
+    },
     {"question": "What should the new command be called?", "blocking": False},
 ]
 PLATFORMS = {
     "topic": "ship",
     "question": "Which integrations ship in 2.0?",
     "items": [
-        {"key": f"E{number}", "label": label, "recommended": "include", "why": "Most users ask for it."}
-        for number, label in enumerate(["Slack", "Discord", "Teams", "Telegram", "Email digest"], 1)
+        {
+            "key": f"E{number}",
+            "label": label,
+            "recommended": "include",
+            "why": "Most users ask for it.",
+        }
+        for number, label in enumerate(
+            ["Slack", "Discord", "Teams", "Telegram", "Email digest"], 1
+        )
     ],
 }
 
 
 def split(repo, order_id="T0001", more=0):
-    extra = [{"key": f"X{number}", "label": f"Extra {number}"} for number in range(more)]
-    ask.split(repo.home(), order_id, inputs.chain(PLATFORMS | {"items": PLATFORMS["items"] + extra}))
+    extra = [
+        {"key": f"X{number}", "label": f"Extra {number}"} for number in range(more)
+    ]
+    ask.split(
+        repo.home(),
+        order_id,
+        inputs.chain(PLATFORMS | {"items": PLATFORMS["items"] + extra}),
+    )
 
 
 def interview(repo, order_id="T0001", name="Storage"):
     """A round: a rating, a text of at most 5 characters, and an optional choice."""
     given = [
-        ({"question": f"{name}: how much does speed matter?", "options": list("12345")}, {"header": "Speed"}),
-        ({"question": f"{name}: what is its code name?"}, {"header": "Name", "max_length": 5, "placeholder": "A word"}),
-        ({"question": f"{name}: which engine?", "options": ["SQLite", "Postgres"], "blocking": False}, {}),
+        (
+            {
+                "question": f"{name}: how much does speed matter?",
+                "options": list("12345"),
+            },
+            {"header": "Speed"},
+        ),
+        (
+            {"question": f"{name}: what is its code name?"},
+            {"header": "Name", "max_length": 5, "placeholder": "A word"},
+        ),
+        (
+            {
+                "question": f"{name}: which engine?",
+                "options": ["SQLite", "Postgres"],
+                "blocking": False,
+            },
+            {},
+        ),
     ]
     drafts = [
-        replace(inputs.question(each | {"kind": "preference"}, "It"), round=name.lower(), branch=name, **extra)
+        replace(
+            inputs.question(each | {"kind": "preference"}, "It"),
+            round=name.lower(),
+            branch=name,
+            **extra,
+        )
         for each, extra in given
     ]
     ask.ask(repo.home(), order_id, drafts)
@@ -53,19 +103,30 @@ def interview(repo, order_id="T0001", name="Storage"):
 
 def revise(repo, letters, text, order_id="T0001", number=1):
     home = repo.home()
-    decide.revise(home, order_id, number, decide.decision(home, list(letters), text, By.USER))
+    decide.revise(
+        home, order_id, number, decide.decision(home, list(letters), text, By.USER)
+    )
 
 
 def busy_day(repo):
     """Something of every kind."""
     repo.ask(repo.new("Export invoices as CSV"), ROUNDING)
-    decide.escalate(repo.home(), "T0001", 1, Kind.IRREVERSIBLE, "Sent invoices cannot be recalled, so this is yours.")
+    decide.escalate(
+        repo.home(),
+        "T0001",
+        1,
+        Kind.IRREVERSIBLE,
+        "Sent invoices cannot be recalled, so this is yours.",
+    )
     split(repo, repo.new("Chat integrations"))
     repo.answer("T0002", 1, "A", "")
     repo.answer("T0002", 2, "C", "")
     repo.ask(repo.new("Usage report"), BATCH)
     interview(repo, repo.new("Plan the cache"))
-    repo.ask(repo.new("Retry failed webhooks"), {"question": "How many retries?", "options": ["Three", "Five"]})
+    repo.ask(
+        repo.new("Retry failed webhooks"),
+        {"question": "How many retries?", "options": ["Three", "Five"]},
+    )
     repo.answer("T0005", 1, "A", "The other queues retry three times", by="tower")
     revise(repo, "B", "Their endpoint is often down for minutes", "T0005")
     orders.finish(repo.home(), "T0005", Status.BLOCKED)

@@ -7,8 +7,8 @@ from playwright.sync_api import expect
 
 from tests.support import Clock, until
 from tests.web.conftest import Site
-from ticketd.ops import daemon
-from ticketd.ops import page as page_ops
+from ticketd.ops.background import daemon
+from ticketd.ops.background import page as page_ops
 
 WRITES = ("/api/answer", "/api/revise", "/api/renew", "/api/resume")
 VIEW = {"view": "inbox"}
@@ -19,9 +19,12 @@ def test_a_workers_link_opens_nothing_without_the_cookie(repo, site, visit):
     page = visit("T0001", signed_in=False)
     expect(page.get_by_text("ticketd open", exact=True)).to_be_visible()
     for cookie in (None, site.cookie[:-1], site.cookie.partition("=")[0] + "=é"):
-        for path, body in [("/", None), ("/?token=x", None), ("/events", None), ("/api/view", VIEW)] + [
-            (path, {}) for path in WRITES
-        ]:
+        for path, body in [
+            ("/", None),
+            ("/?token=x", None),
+            ("/events", None),
+            ("/api/view", VIEW),
+        ] + [(path, {}) for path in WRITES]:
             response = site.request(path, body, Cookie=cookie)
             assert response.status == 401, path
             assert "truncate" not in response.text
@@ -33,7 +36,9 @@ def test_a_workers_link_opens_nothing_without_the_cookie(repo, site, visit):
     assert stat.S_IMODE((repo.home().state_dir / "web-token").stat().st_mode) == 0o600
     assert (
         site.token
-        not in daemon.log_path(repo.home()).read_text() + repo.git("log", "-p") + repo.run("daemon status").out
+        not in daemon.log_path(repo.home()).read_text()
+        + repo.git("log", "-p")
+        + repo.run("daemon status").out
     )
 
 
@@ -41,26 +46,50 @@ def test_other_hosts_and_origins_are_refused_but_the_users_tunnel_is_not(repo, s
     assert site.url.startswith("http://127.0.0.1:")
     tunnel = {"Host": "desk.example.invalid", "Origin": "https://desk.example.invalid"}
     strangers = [tunnel, {"Host": "192.0.2.1"}, {"Host": "["}]
-    strangers += [{"Origin": origin} for origin in (None, "", "null", "http://127.0.0.1:1", tunnel["Origin"])]
+    strangers += [
+        {"Origin": origin}
+        for origin in (None, "", "null", "http://127.0.0.1:1", tunnel["Origin"])
+    ]
     for headers in strangers:
         assert site.request("/api/view", VIEW, **headers).status == 403, headers
-    assert site.request("/api/view", VIEW, Host="localhost:8", Origin="http://localhost:8").status == 200
+    assert (
+        site.request(
+            "/api/view", VIEW, Host="localhost:8", Origin="http://localhost:8"
+        ).status
+        == 200
+    )
 
     repo.config(webUrl="https://Desk.example.invalid:443")
     until(lambda: daemon.status(repo.home())["url"] == "https://desk.example.invalid/")
     assert site.request("/api/view", VIEW, **tunnel).status == 200
-    assert "Secure" in site.request(f"/?token={site.token}", **tunnel).headers["Set-Cookie"]
+    assert (
+        "Secure"
+        in site.request(f"/?token={site.token}", **tunnel).headers["Set-Cookie"]
+    )
 
 
 def test_bad_requests_are_refused_and_write_nothing(repo, site):
     repo.ask()
     head = repo.head()
-    bodies = [b"{", b"\xff", [], {}, {"order": "../x", "answers": []}, {"order": "T0001", "answers": [{"number": "1"}]}]
+    bodies = [
+        b"{",
+        b"\xff",
+        [],
+        {},
+        {"order": "../x", "answers": []},
+        {"order": "T0001", "answers": [{"number": "1"}]},
+    ]
     for path in (*WRITES, "/api/view"):
         assert {site.request(path, body).status for body in bodies} <= {400, 409}, path
     assert site.request("/api/answer", b" " * (2**20 + 1)).status == 413
-    stale = {"order": "T0001", "answers": [{"number": 1, "stamp": "old", "letters": ["A"]}]}
-    assert json.loads(site.request("/api/answer", stale).text)["refused"]["1"]["code"] == "question-changed"
+    stale = {
+        "order": "T0001",
+        "answers": [{"number": 1, "stamp": "old", "letters": ["A"]}],
+    }
+    assert (
+        json.loads(site.request("/api/answer", stale).text)["refused"]["1"]["code"]
+        == "question-changed"
+    )
     assert site.request("/assets/../app.py").status == 404
     assert repo.head() == head
 
@@ -76,7 +105,10 @@ def test_two_repositories_share_a_browser(make_repo, site, visit):
 
 def test_open_starts_the_daemon_and_hands_a_browser_only_a_short_pass(repo, tmp_path):
     repo.new()
-    assert repo.json("open", code=3, env={"TICKETD_ROLE": "worker"})["error"]["code"] == "wrong-role"
+    assert (
+        repo.json("open", code=3, env={"TICKETD_ROLE": "worker"})["error"]["code"]
+        == "wrong-role"
+    )
     assert not daemon.status(repo.home())["running"]
     url = repo.json("open T0001")["url"]
     token = page_ops.token(repo.home())
@@ -95,7 +127,9 @@ def test_open_starts_the_daemon_and_hands_a_browser_only_a_short_pass(repo, tmp_
     assert token not in offered
     assert page_ops.admit(repo.home(), offered) == token
     assert page_ops.admit(repo.home(), "9" + offered) is None
-    assert page_ops.admit(repo.home(Clock("2200-01-01T00:00:00+00:00")), offered) is None
+    assert (
+        page_ops.admit(repo.home(Clock("2200-01-01T00:00:00+00:00")), offered) is None
+    )
 
 
 def test_ask_warns_once_of_a_page_that_cannot_be_served(repo):
@@ -105,7 +139,9 @@ def test_ask_warns_once_of_a_page_that_cannot_be_served(repo):
         repo.start_daemon()
         asked = [repo.ask(questions={"question": text}) for text in ("One?", "Two?")]
         assert [(each.url, each.channel) for each in asked] == [(None, "socket")] * 2
-        assert [sum("answer page" in warning for warning in each.warnings) for each in asked] == [1, 0]
+        assert [
+            sum("answer page" in warning for warning in each.warnings) for each in asked
+        ] == [1, 0]
         assert "already in use" in repo.run("open --print", code=3).err
     repo.git("config", "--unset", "ticketd.webPort")
     until(lambda: daemon.status(repo.home())["url"])
@@ -116,7 +152,9 @@ def test_the_page_can_be_turned_off(repo, site):
     repo.config(web="false")
     until(lambda: daemon.status(repo.home())["url"] is None)
     asked = repo.ask()
-    assert asked.url is None and not any("page" in warning for warning in asked.warnings)
+    assert asked.url is None and not any(
+        "page" in warning for warning in asked.warnings
+    )
     assert repo.json("open", code=3)["error"]["code"] == "page-off"
     with pytest.raises(ConnectionRefusedError):
         site.request("/")

@@ -2,31 +2,46 @@ from playwright.sync_api import expect
 
 from tests.web import scenes
 from tests.web.scenes import BATCH, ROUNDING, button, card, said
-from ticketd.ops import decide, orders
+from ticketd.ops import orders
+from ticketd.ops.deciding import decide
 from ticketd.protocol import chain
 from ticketd.protocol.model import Kind, Status
 
 
-def test_a_waiting_worker_gets_the_answer_and_the_history_shows_its_receipt(repo, visit):
+def test_a_waiting_worker_gets_the_answer_and_the_history_shows_its_receipt(
+    repo, visit
+):
     url = repo.ask(questions=ROUNDING).url
     waiter = repo.spawn("wait T0001 --json")
     page = visit(url.partition("#")[2])
     assert page.url == url
     assert page.title() == "(1) project · ticketd"
-    for text in ("Truncate", "Recommended", ROUNDING["why"], "every invoice from March on", "min left"):
+    for text in (
+        "Truncate",
+        "Recommended",
+        ROUNDING["why"],
+        "every invoice from March on",
+        "min left",
+    ):
         expect(card(page)).to_contain_text(text)
     expect(card(page).locator(".detail code")).to_have_text("format_total()")
     expect(page.locator("input:checked")).to_have_count(0)
 
     button(page, "Send").click()
-    expect(card(page).get_by_role("alert")).to_have_text("Choose an option, or write your answer.")
+    expect(card(page).get_by_role("alert")).to_have_text(
+        "Choose an option, or write your answer."
+    )
     page.get_by_role("radio", name="Truncate").check()
     page.get_by_label("Note (optional)").fill("客戶 already have them\nsecond line")
     button(page, "Send").click()
     expect(page.get_by_text("No open questions")).to_be_visible()
     expect(page).to_have_title("project · ticketd")
     answer = waiter.result().json["questions"][0]["answer"]
-    assert (answer["choices"], answer["reason"], answer["by"]) == (["B"], "客戶 already have them\nsecond line", "user")
+    assert (answer["choices"], answer["reason"], answer["by"]) == (
+        ["B"],
+        "客戶 already have them\nsecond line",
+        "user",
+    )
     assert "Ticketd-Door: web" in repo.git("log", "-1", "--grep=answer", "--format=%B")
 
     page.get_by_role("link", name="History").click()
@@ -34,12 +49,16 @@ def test_a_waiting_worker_gets_the_answer_and_the_history_shows_its_receipt(repo
         expect(card(page).locator(".verdict")).to_contain_text(text)
 
 
-def test_a_batch_is_one_commit_by_keyboard_alone_and_the_users_questions_come_first(repo, visit):
+def test_a_batch_is_one_commit_by_keyboard_alone_and_the_users_questions_come_first(
+    repo, visit
+):
     repo.ask(questions=ROUNDING)
     repo.ask(repo.new("Report"), BATCH)
     decide.escalate(repo.home(), "T0002", 1, Kind.SCOPE, "It widens the work")
     page, before = visit(), repo.head()
-    expect(page.locator("h2:visible, h3")).to_contain_text(["For you", "T0002", "With the Tower", "T0001"])
+    expect(page.locator("h2:visible, h3")).to_contain_text(
+        ["For you", "T0002", "With the Tower", "T0001"]
+    )
     page.keyboard.type("abcb\nb/one release\nusage")
     page.keyboard.press("Shift+Enter")
     page.keyboard.type("report\n")
@@ -55,7 +74,9 @@ def test_a_batch_is_one_commit_by_keyboard_alone_and_the_users_questions_come_fi
     expect(card(page).get_by_role("alert")).to_have_text("Write your answer.")
     page.keyboard.type("TBD\n")
     expect(card(page).get_by_role("alert")).to_contain_text("placeholder")
-    card(page).locator("textarea").dispatch_event("keydown", {"key": "Enter", "isComposing": True})
+    card(page).locator("textarea").dispatch_event(
+        "keydown", {"key": "Enter", "isComposing": True}
+    )
     page.keyboard.press("Control+a")
     page.keyboard.type("Round to even\n")
     expect(page.get_by_text("No open questions")).to_be_visible()
@@ -63,7 +84,13 @@ def test_a_batch_is_one_commit_by_keyboard_alone_and_the_users_questions_come_fi
 
 
 def test_every_one_of_many_options_has_its_keys(repo, visit):
-    repo.ask(questions={"question": "Which?", "options": [f"Region {number}" for number in range(30)], "multi": True})
+    repo.ask(
+        questions={
+            "question": "Which?",
+            "options": [f"Region {number}" for number in range(30)],
+            "multi": True,
+        }
+    )
     page = visit()
     expect(page.get_by_role("checkbox")).to_have_count(31)
     # In one go: on a busy machine, two real keys might not be quick enough.
@@ -85,21 +112,31 @@ def test_a_round_needs_its_required_answers_and_counts_characters(repo, visit):
     expect(card(page, 2).get_by_role("alert")).to_have_text("Write your answer.")
     page.get_by_placeholder("A word").fill("快取快取快取")
     page.keyboard.press("Control+Enter")
-    expect(card(page, 2).get_by_role("alert")).to_have_text("This is longer than 5 characters.")
+    expect(card(page, 2).get_by_role("alert")).to_have_text(
+        "This is longer than 5 characters."
+    )
     assert said(repo) is None
     page.get_by_placeholder("A word").fill("快取🙂🙂🙂")
     page.keyboard.press("Control+Enter")
     expect(card(page, 2)).to_have_count(0)
-    assert [said(repo, number) for number in (1, 2, 3)] == [("D", "4", "user"), ("", "快取🙂🙂🙂", "user"), None]
+    assert [said(repo, number) for number in (1, 2, 3)] == [
+        ("D", "4", "user"),
+        ("", "快取🙂🙂🙂", "user"),
+        None,
+    ]
     assert repo.order().question(3).note == "Ask me about cost next"
     scenes.interview(repo, name="Cost")
-    expect(page.locator("form", has=card(page, 4)).locator(".rounds li")).to_contain_text(["Storage", "Cost"])
+    expect(
+        page.locator("form", has=card(page, 4)).locator(".rounds li")
+    ).to_contain_text(["Storage", "Cost"])
 
 
 def test_a_chain_is_held_resumed_and_shipped(repo, visit):
     scenes.split(repo)
     page = visit()
-    expect(page.locator(".chain li")).to_contain_text(["Slack", "Discord", "Teams", "Telegram", "Email digest"])
+    expect(page.locator(".chain li")).to_contain_text(
+        ["Slack", "Discord", "Teams", "Telegram", "Email digest"]
+    )
     page.keyboard.type("a\n")
     expect(card(page, 2)).to_be_focused()
     expect(page.locator(".chain")).to_contain_text("1 of 5 decided")
@@ -113,7 +150,10 @@ def test_a_chain_is_held_resumed_and_shipped(repo, visit):
         page.keyboard.type(f"{letter}\n")
     expect(page.get_by_text("No open questions")).to_be_visible()
     done = chain.progress(repo.order())[0]
-    assert (done.state, list(done.decisions.values())) == ("done", ["include", "defer", "cut", "include", "include"])
+    assert (done.state, list(done.decisions.values())) == (
+        "done",
+        ["include", "defer", "cut", "include", "include"],
+    )
 
 
 def test_a_long_chain_is_narrowed(repo, visit):
@@ -156,7 +196,10 @@ def test_a_blocked_order_is_answered_renewed_and_read_whole(repo, visit):
     page.get_by_label("Instruction for the next worker").fill("Start from the tests")
     button(page, "Renew").click()
     expect(page.locator(".stalled")).to_have_count(0)
-    assert (repo.order().status, repo.order().question(1).answer.source) == ("PENDING", "renew")
+    assert (repo.order().status, repo.order().question(1).answer.source) == (
+        "PENDING",
+        "renew",
+    )
     page.get_by_role("link", name="Orders").click()
     page.get_by_role("link", name="Export invoices").click()
     expect(page.locator(".document .prose")).to_contain_text("Start from the tests")

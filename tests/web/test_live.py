@@ -2,12 +2,15 @@ from playwright.sync_api import expect
 
 from tests.support import QUESTION
 from tests.web.scenes import BATCH, ROUNDING, button, card, said
-from ticketd.ops import batch, daemon, decide
+from ticketd.ops.background import daemon
+from ticketd.ops.deciding import decide, forms
 from ticketd.protocol.model import By, Kind
 from ticketd.protocol.transitions import Decision
 
 
-def test_news_arrives_without_disturbing_what_is_typed_and_a_reload_keeps_it(repo, visit):
+def test_news_arrives_without_disturbing_what_is_typed_and_a_reload_keeps_it(
+    repo, visit
+):
     repo.ask(repo.new(), ROUNDING)
     page = visit()
     page.keyboard.type("b/half a tught")
@@ -19,7 +22,9 @@ def test_news_arrives_without_disturbing_what_is_typed_and_a_reload_keeps_it(rep
     expect(page.locator("h3")).to_contain_text(["T0002", "T0001"])
     page.keyboard.type("ho")
     page.reload()
-    expect(card(page, 1, "T0002").get_by_role("textbox")).to_have_value("half a thought")
+    expect(card(page, 1, "T0002").get_by_role("textbox")).to_have_value(
+        "half a thought"
+    )
     expect(page.get_by_role("radio", name="Truncate")).to_be_checked()
 
 
@@ -57,7 +62,9 @@ def test_a_race_lost_in_flight_to_a_hand_edit_drops_no_other_answer(repo, visit)
     expect(page.get_by_text("No open questions")).to_be_visible()
 
 
-def test_a_race_lost_between_the_check_and_the_lock_drops_no_other_answer(repo, monkeypatch):
+def test_a_race_lost_between_the_check_and_the_lock_drops_no_other_answer(
+    repo, monkeypatch
+):
     asked = repo.ask(repo.new(), BATCH[:2]).questions
     real = decide.answer
 
@@ -67,20 +74,28 @@ def test_a_race_lost_between_the_check_and_the_lock_drops_no_other_answer(repo, 
         return real(*arguments)
 
     monkeypatch.setattr(decide, "answer", overtaken)
-    entries = {each.number: batch.Entry(Decision(("B",), "", By.USER), batch.stamp(each.asked)) for each in asked}
-    sent = batch.answer(repo.home(), "T0001", entries)
+    entries = {
+        each.number: forms.Entry(Decision(("B",), "", By.USER), forms.stamp(each.asked))
+        for each in asked
+    }
+    sent = forms.answer(repo.home(), "T0001", entries)
     assert (sent.answered, sent.refused[1].data["answer"]["by"]) == ([2], "tower")
     assert said(repo, 2) == ("B", "No", "user")
 
 
-def test_the_winning_answer_is_shown_until_dismissed_and_a_conflict_is_settled(repo, visit):
+def test_the_winning_answer_is_shown_until_dismissed_and_a_conflict_is_settled(
+    repo, visit
+):
     repo.ask(questions=[QUESTION, BATCH[1]])
     page = visit()
     repo.answer(by="tower")
     expect(card(page).locator(".verdict")).to_contain_text("The Tower decided")
     button(page, "Dismiss").click()
     expect(card(page)).to_have_count(0)
-    repo.write(repo.path(), repo.text() + "- **Answer Q-2**: [A] Yes\n- **Answer Q-2**: [B] No\n")
+    repo.write(
+        repo.path(),
+        repo.text() + "- **Answer Q-2**: [A] Yes\n- **Answer Q-2**: [B] No\n",
+    )
     expect(card(page, 2)).to_contain_text("contradict")
     button(page, "Revise").click()
     page.keyboard.type("b\n")
@@ -105,7 +120,9 @@ def test_a_draft_outlives_a_question_that_changes_is_withdrawn_or_vanishes(repo,
     expect(page.locator(".orphan textarea")).to_have_value("my words")
 
 
-def test_the_page_shows_that_it_is_offline_and_catches_up_after_a_restart(repo, site, visit):
+def test_the_page_shows_that_it_is_offline_and_catches_up_after_a_restart(
+    repo, site, visit
+):
     repo.ask()
     page = visit()
     page.keyboard.type("a/kept")
@@ -144,7 +161,9 @@ def test_a_tab_out_of_sight_gives_up_its_stream_and_keeps_its_count(repo, site, 
     behind = visit()
     behind.keyboard.type("b/begun here")
     # Every headless tab counts as visible.
-    behind.evaluate("Object.defineProperty(document, 'hidden', {value: true, configurable: true})")
+    behind.evaluate(
+        "Object.defineProperty(document, 'hidden', {value: true, configurable: true})"
+    )
     front = behind.context.new_page()
     front.goto(site.url)
     expect(card(front).get_by_role("textbox")).to_have_value("begun here")
@@ -153,5 +172,7 @@ def test_a_tab_out_of_sight_gives_up_its_stream_and_keeps_its_count(repo, site, 
     repo.ask(questions=BATCH[0])
     expect(behind).to_have_title("(3) project · ticketd")
     expect(card(behind, 3)).to_have_count(0)
-    behind.evaluate("delete document.hidden; document.dispatchEvent(new Event('visibilitychange'))")
+    behind.evaluate(
+        "delete document.hidden; document.dispatchEvent(new Event('visibilitychange'))"
+    )
     expect(card(behind, 3)).to_be_visible()

@@ -17,14 +17,26 @@ MARKUP = (
 
 def serious(page):
     found = Axe().run(page).response["violations"]
-    return [(each["id"], each["nodes"][0]["html"]) for each in found if each["impact"] in ("serious", "critical")]
+    return [
+        (each["id"], each["nodes"][0]["html"])
+        for each in found
+        if each["impact"] in ("serious", "critical")
+    ]
 
 
 def test_markup_in_an_order_stays_text(repo, visit):
     table = "\n\n| a | b |\n|--:|---|\n| 1 | 2 |"
     options = [{"label": MARKUP, "description": MARKUP}, "__init__.py"]
     order_id = repo.new(MARKUP)
-    repo.ask(order_id, {"question": MARKUP, "detail": MARKUP + table, "options": options, "impact": MARKUP})
+    repo.ask(
+        order_id,
+        {
+            "question": MARKUP,
+            "detail": MARKUP + table,
+            "options": options,
+            "impact": MARKUP,
+        },
+    )
     repo.answer(order_id, text=MARKUP + "\"'>")
     page = visit(order_id)
     expect(page.locator(".document")).to_be_visible()
@@ -49,12 +61,21 @@ def test_every_view_is_accessible_and_fits_a_phone_in_both_themes(repo, visit):
     page.keyboard.type("b/" + "long" * 30)
     repo.answer(text="x" * 200)
     expect(button(page, "Send as a revision")).to_be_enabled()
-    views = {"inbox": ".batch", "history": "#q-T0005-1", "orders": ".line", "order/T0002": ".document"}
+    views = {
+        "inbox": ".batch",
+        "history": "#q-T0005-1",
+        "orders": ".line",
+        "order/T0002": ".document",
+    }
     for view, sign in views.items():
         page.evaluate(f"location.hash = '{view}'")
         expect(page.locator(sign).first).to_be_visible()
         assert page.evaluate("document.documentElement.scrollWidth") <= 375
-        for scheme in ("light", "dark") if view == "inbox" else ("dark" if view == "history" else "light",):
+        for scheme in (
+            ("light", "dark")
+            if view == "inbox"
+            else ("dark" if view == "history" else "light",)
+        ):
             page.emulate_media(color_scheme=scheme)
             assert serious(page) == [], (view, scheme)
     page.keyboard.press("?")
@@ -62,7 +83,9 @@ def test_every_view_is_accessible_and_fits_a_phone_in_both_themes(repo, visit):
     assert serious(visit(signed_in=False)) == []
 
 
-def test_the_language_is_the_browsers_until_one_is_chosen_and_the_theme_is_kept(repo, visit):
+def test_the_language_is_the_browsers_until_one_is_chosen_and_the_theme_is_kept(
+    repo, visit
+):
     repo.ask()
     page = visit(locale="zh-HK")
     expect(button(page, "送出")).to_be_visible()
@@ -79,7 +102,18 @@ def test_every_phrase_is_in_every_language_with_the_same_blanks():
     table = tomllib.loads((PROJECT / "ticketd/web/words.toml").read_text("utf-8"))
     for name, row in table.items():
         assert len(row) == len(words.LANGUAGES), name
-        assert len({frozenset(re.findall(r"\{\d\}", phrase)) for phrase in row}) == 1, name
-    sources = [*(PROJECT / "ticketd/web").glob("assets/*.js"), *(PROJECT / "ticketd/web").glob("templates/*")]
-    used = {name for path in sources for name in re.findall(r"""\bt\(["']([\w-]+)["'][,)]""", path.read_text("utf-8"))}
+        assert len({frozenset(re.findall(r"\{\d\}", phrase)) for phrase in row}) == 1, (
+            name
+        )
+    sources = [
+        *(PROJECT / "ticketd/web").glob("assets/*.js"),
+        *(PROJECT / "ticketd/web").glob("templates/*"),
+    ]
+    used = {
+        name
+        for path in sources
+        for name in re.findall(
+            r"""\bt\(["']([\w-]+)["'][,)]""", path.read_text("utf-8")
+        )
+    }
     assert used and used <= set(table)

@@ -42,18 +42,28 @@ class Link:
         except OSError:
             raise Lost("The daemon has stopped.") from None
 
-    def call(self, method: str, seconds: float = _REPLY_SECONDS, **params: Any) -> wire.Message:
+    def call(
+        self, method: str, seconds: float = _REPLY_SECONDS, **params: Any
+    ) -> wire.Message:
         self.send(method, **params)
         while (reply := self.receive(seconds)) and "event" in reply:
             pass
         if reply is None:
             raise Lost("The daemon does not answer.")
         if reply.get("v") != wire.VERSION and method not in ("status", "stop"):
-            raise Lost(f"The daemon speaks protocol version {reply.get('v')}, this ticketd {wire.VERSION}. {RESTART}.")
+            raise Lost(
+                f"The daemon speaks protocol version {reply.get('v')}, this ticketd"
+                f" {wire.VERSION}. {RESTART}."
+            )
         if error := reply.get("error"):
-            raise Refused(error.get("code", ""), error.get("message", ""), error.get("hint", ""))
+            raise Refused(
+                error.get("code", ""), error.get("message", ""), error.get("hint", "")
+            )
         if reply.get("version") != __version__ and not self.warnings:
-            self.warnings.append(f"The daemon is ticketd {reply.get('version')}, and this is {__version__}. {RESTART}")
+            self.warnings.append(
+                f"The daemon is ticketd {reply.get('version')}, and this is"
+                f" {__version__}. {RESTART}"
+            )
         return dict(reply.get("result") or {})
 
     def receive(self, seconds: float) -> wire.Message | None:
@@ -109,7 +119,9 @@ def connect(home: Home) -> Link | None:
     return None
 
 
-def request(home: Home, method: str, seconds: float = _REPLY_SECONDS, **params: Any) -> wire.Message | None:
+def request(
+    home: Home, method: str, seconds: float = _REPLY_SECONDS, **params: Any
+) -> wire.Message | None:
     """One call, for a caller that can do without the daemon. None if it could not be made."""
     if link := connect(home):
         with link, suppress(Lost, TicketdError):

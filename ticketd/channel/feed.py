@@ -47,7 +47,9 @@ class Reader:
                 data = file.read()
         whole = data[: data.rfind(b"\n") + 1]
         self.position += len(whole)
-        lines = (line.split("\t") for line in whole.decode(errors="replace").splitlines())
+        lines = (
+            line.split("\t") for line in whole.decode(errors="replace").splitlines()
+        )
         return [(line[0], line[1], line[2]) for line in lines if len(line) == 3]
 
 
@@ -82,5 +84,7 @@ def watched(home: Home) -> bool:
 
 def expected_back(home: Home) -> bool:
     with suppress(OSError):
-        return time.time() - (home.state_dir / "watched").stat().st_mtime < _AWAY_SECONDS
+        return (
+            time.time() - (home.state_dir / "watched").stat().st_mtime < _AWAY_SECONDS
+        )
     return False

@@ -14,8 +14,22 @@ _SECONDS = 5
 _TURN_SECONDS = 30
 # An agent's input box takes an Enter that follows a burst of keys for a line break.
 _ENTER_PAUSE = 0.35
-_SHELL = re.compile(r"-?(?:r?bash|a?sh|dash|zsh|fish|[mo]?ksh|t?csh|yash|nu|pwsh|elvish|xonsh|busybox)[\d.-]*")
-_RELAYS = {"ssh", "mosh-client", "telnet", "su", "sudo", "doas", "login", "script", "tmux", "screen", "zellij"}
+_SHELL = re.compile(
+    r"-?(?:r?bash|a?sh|dash|zsh|fish|[mo]?ksh|t?csh|yash|nu|pwsh|elvish|xonsh|busybox)[\d.-]*"
+)
+_RELAYS = {
+    "ssh",
+    "mosh-client",
+    "telnet",
+    "su",
+    "sudo",
+    "doas",
+    "login",
+    "script",
+    "tmux",
+    "screen",
+    "zellij",
+}
 _RELAYS |= {"docker", "podman", "kubectl"}
 _STATES = {
     "pane_dead": "has exited",
@@ -23,7 +37,14 @@ _STATES = {
     "pane_input_off": "takes no input",
     "pane_synchronized": "passes its keys on to other panes",
 }
-_FACTS = (*_STATES, "pane_id", "pane_pid", "cursor_x", "cursor_y", "pane_current_command")
+_FACTS = (
+    *_STATES,
+    "pane_id",
+    "pane_pid",
+    "cursor_x",
+    "cursor_y",
+    "pane_current_command",
+)
 _MENU = re.compile(r"[\s│]*[❯›●>]\s+\d+\.\s")
 _MENU_ITEM = re.compile(r"[\s│❯›●>]*\d+\.\s")
 _PROMPT = re.compile(r"[\s│]*[❯›>]\s*")
@@ -43,7 +64,9 @@ def send(home: Home, target: str, line: str) -> str | None:
             raise _Unfit("is busy with other notifications")
         with turn:
             facts, screen = _inspect(tmux, target)
-            _require_empty_prompt(screen, int(facts["cursor_x"]), int(facts["cursor_y"]))
+            _require_empty_prompt(
+                screen, int(facts["cursor_x"]), int(facts["cursor_y"])
+            )
             pane = facts["pane_id"]
             _run(*tmux, "send-keys", "-t", pane, "-l", "--", line)
             time.sleep(_ENTER_PAUSE)
@@ -52,7 +75,10 @@ def send(home: Home, target: str, line: str) -> str | None:
     except _Unfit as why:
         return f"tmux pane {target} {why}"
     except OSError as error:
-        return f"tmux pane {target} cannot be typed into: {error.filename}: {error.strerror}"
+        return (
+            f"tmux pane {target} cannot be typed into: {error.filename}:"
+            f" {error.strerror}"
+        )
     return None
 
 
@@ -72,13 +98,19 @@ def _command(home: Home) -> list[str]:
 
 def _run(*arguments: str) -> str:
     try:
-        done = subprocess.run(arguments, stdin=subprocess.DEVNULL, capture_output=True, timeout=_SECONDS)
+        done = subprocess.run(
+            arguments, stdin=subprocess.DEVNULL, capture_output=True, timeout=_SECONDS
+        )
     except subprocess.TimeoutExpired:
         raise _Unfit(f"cannot be reached: {arguments[0]} does not answer") from None
     except OSError as error:
-        raise _Unfit(f"cannot be reached: {arguments[0]} could not be run: {error.strerror}") from None
+        raise _Unfit(
+            f"cannot be reached: {arguments[0]} could not be run: {error.strerror}"
+        ) from None
     if done.returncode:
-        raise _Unfit(f"cannot be reached: {done.stderr.decode(errors='replace').strip()}")
+        raise _Unfit(
+            f"cannot be reached: {done.stderr.decode(errors='replace').strip()}"
+        )
     return done.stdout.decode(errors="replace")
 
 
@@ -86,14 +118,30 @@ def _inspect(tmux: list[str], target: str) -> tuple[dict[str, str], list[str]]:
     """The pane's facts and its screen, if a program other than a shell would get the keys."""
     # Unlike display-message, capture-pane fails for a pane that is not there.
     asked = "|".join(f"#{{{name}}}" for name in _FACTS)
-    said = _run(*tmux, "capture-pane", "-p", "-t", target, ";", "display-message", "-p", "-t", target, asked)
+    said = _run(
+        *tmux,
+        "capture-pane",
+        "-p",
+        "-t",
+        target,
+        ";",
+        "display-message",
+        "-p",
+        "-t",
+        target,
+        asked,
+    )
     *screen, last = said.removesuffix("\n").split("\n")
     facts = dict(zip(_FACTS, last.split("|", len(_FACTS) - 1), strict=False))
     for name, why in _STATES.items():
         if facts[name] not in ("", "0"):
             raise _Unfit(why)
     command = facts["pane_current_command"]
-    for program in _behind_shell(int(facts["pane_pid"])) if _SHELL.fullmatch(command) else [command]:
+    for program in (
+        _behind_shell(int(facts["pane_pid"]))
+        if _SHELL.fullmatch(command)
+        else [command]
+    ):
         if program in _RELAYS:
             raise _Unfit(f"runs {program}, which may lead to a shell")
     return facts, screen
@@ -122,7 +170,11 @@ def _require_empty_prompt(screen: list[str], column: int, row: int) -> None:
     line = "".join(screen[row : row + 1])
     # With the cursor at an empty prompt, a numbered list is only part of the conversation.
     at_prompt = _PROMPT.fullmatch(line[:column]) and not _MENU_ITEM.match(line)
-    if not at_prompt and any(map(_MENU.match, screen)) and sum(bool(_MENU_ITEM.match(each)) for each in screen) > 1:
+    if (
+        not at_prompt
+        and any(map(_MENU.match, screen))
+        and sum(bool(_MENU_ITEM.match(each)) for each in screen) > 1
+    ):
         raise _Unfit("shows a menu")
     if _DRAFT.match(line[:column]):
         raise _Unfit("has unsent text or a question at its prompt")

@@ -3,11 +3,11 @@
 import json
 import os
 import stat
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ticketd.errors import BadInput, bad_input
-from ticketd.frozen import frozen
 from ticketd.protocol import limits
 
 VERSION = 1
@@ -17,7 +17,7 @@ FROZEN_SECONDS = 1.6
 Message = dict[str, Any]
 
 
-@frozen
+@dataclass(frozen=True)
 class Address:
     socket: Path
     heartbeat: Path
@@ -26,7 +26,11 @@ class Address:
     def private(self) -> bool:
         """Whether the socket's directory is ours alone. Someone else may have made it first."""
         found = os.lstat(self.socket.parent)
-        return stat.S_ISDIR(found.st_mode) and found.st_uid == os.getuid() and not found.st_mode & 0o077
+        return (
+            stat.S_ISDIR(found.st_mode)
+            and found.st_uid == os.getuid()
+            and not found.st_mode & 0o077
+        )
 
 
 def address(common_dir: Path) -> Address | None:
@@ -60,4 +64,7 @@ def decode(line: bytes) -> Message:
 
 
 def too_large() -> BadInput:
-    return BadInput("too-large", f"The request is larger than {limits.REQUEST_BYTES >> 20} MiB, the limit.")
+    return BadInput(
+        "too-large",
+        f"The request is larger than {limits.REQUEST_BYTES >> 20} MiB, the limit.",
+    )

@@ -8,11 +8,11 @@ import click
 
 from ticketd.cli import cards, output
 from ticketd.errors import BadInput, GitFailure, Refused
-from ticketd.ops import decide
-from ticketd.ops.inbox import Pending, inbox
+from ticketd.ops.deciding import decide
+from ticketd.ops.home import Home
+from ticketd.ops.reading.inbox import Pending, inbox
 from ticketd.protocol.model import Asked, By, State
 from ticketd.protocol.transitions import Decision
-from ticketd.store.home import Home
 from ticketd.store.listing import Listing
 
 _OWN_WORDS = "/"
@@ -27,8 +27,12 @@ def run(home: Home, to: str | None, card: Callable[[Pending], None]) -> None:
     seen: set[tuple[str, int]] = set()
     next_steps: set[tuple[str, int]] = set()
     with suppress(click.Abort, KeyboardInterrupt, EOFError):
-        while waiting := [each for each in inbox(home, to, listing).pending if _name(each) not in seen]:
-            each = next((each for each in waiting if _name(each) in next_steps), waiting[0])
+        while waiting := [
+            each for each in inbox(home, to, listing).pending if _name(each) not in seen
+        ]:
+            each = next(
+                (each for each in waiting if _name(each) in next_steps), waiting[0]
+            )
             seen.add(_name(each))
             output.say(f"{len(seen)} of {len(seen) + len(waiting) - 1}", dim=True)
             card(each)
@@ -74,7 +78,10 @@ def _report(done: decide.Decided) -> None:
     if done.questions[0].asked.step and not done.next_steps:
         cards.chains(done.order)
     if done.renewable:
-        output.say(f"Nothing holds {done.order.id} up now. Run: ticketd renew {done.order.id} --by user")
+        output.say(
+            f"Nothing holds {done.order.id} up now. Run: ticketd renew {done.order.id}"
+            " --by user"
+        )
     output.warn(done.warnings)
 
 
@@ -91,7 +98,9 @@ def _decision(asked: Asked) -> Decision | None:
         if _OWN_WORDS in chosen:
             text = _line("Your answer (Enter goes back)") or _BACK
         else:
-            text = _line(f"Reason, if any (Enter sends {' '.join(letters)}, {_BACK} goes back)")
+            text = _line(
+                f"Reason, if any (Enter sends {' '.join(letters)}, {_BACK} goes back)"
+            )
         if text != _BACK:
             return Decision(letters, text, By.USER)
     return None
@@ -104,14 +113,20 @@ def _choose(asked: Asked) -> list[str]:
     by_key = short and not asked.multi
     leave = "Ctrl-C" if "Q" in letters else "q"
     span = "-".join(dict.fromkeys([letters[0], letters[-1]]))
-    how = f"Press {span}" if by_key else f"Type {'any' if asked.multi else 'one'} of {span}"
+    how = (
+        f"Press {span}"
+        if by_key
+        else f"Type {'any' if asked.multi else 'one'} of {span}"
+    )
     prompt = f"{how} ({_OWN_WORDS} own words, Enter skips, {leave} quits)"
     while True:
         typed = (_key(prompt) if by_key else _line(prompt)).upper()
         if typed in (_ESCAPE, leave.upper()):
             raise click.Abort
         words = re.findall(r"[^\s,，\[\]]" if short else r"/|[^\s,，\[\]/]+", typed)
-        chosen = list(dict.fromkeys(_OWN_WORDS if word == asked.other else word for word in words))
+        chosen = list(
+            dict.fromkeys(_OWN_WORDS if word == asked.other else word for word in words)
+        )
         if set(chosen) <= {*letters, _OWN_WORDS} and (asked.multi or len(chosen) < 2):
             return chosen
         output.say("  That is not one of the choices.", fg="yellow")

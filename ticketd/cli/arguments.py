@@ -12,24 +12,30 @@ import click
 from ticketd.cli import output
 from ticketd.cli.completing import order_ids
 from ticketd.errors import BadInput, bad_input
+from ticketd.ops.home import Home, open_home
 from ticketd.protocol import limits, text
-from ticketd.store.home import Home, open_home
 
 _END_SECONDS = 10
 _BEGIN_SECONDS = 1
 
 
 class _Amount(click.FloatRange):
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+    def convert(
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
+    ) -> float:
         number = float(super().convert(value, param, ctx))
-        return number if number == number else self.fail("it is not a number.", param, ctx)
+        return (
+            number if number == number else self.fail("it is not a number.", param, ctx)
+        )
 
 
 def amount(most: float | None = None) -> click.FloatRange:
     return _Amount(0, most)
 
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
+json_option = click.option(
+    "--json", "as_json", is_flag=True, help="Print one JSON value."
+)
 file_option = click.option(
     "--file",
     "source",
@@ -38,9 +44,17 @@ file_option = click.option(
     help="Read the text from PATH, not from stdin.",
 )
 for_option = click.option(
-    "--for", "seconds", metavar="SECONDS", type=amount(), help="Stop waiting after this long, with exit code 4."
+    "--for",
+    "seconds",
+    metavar="SECONDS",
+    type=amount(),
+    help="Stop waiting after this long, with exit code 4.",
 )
-by_option = click.option("--by", type=click.Choice(["tower", "user"], case_sensitive=False), help="Who decided.")
+by_option = click.option(
+    "--by",
+    type=click.Choice(["tower", "user"], case_sensitive=False),
+    help="Who decided.",
+)
 id_argument = click.argument("order_id", metavar="ID", shell_complete=order_ids)
 ref_argument = click.argument("ref", metavar="Q-n")
 
@@ -60,19 +74,28 @@ def on_terminal() -> bool:
 
 def read_text(source: str | None, prompt: str, required: bool) -> str:
     if source in (None, "-") and on_terminal():
-        return str(click.prompt(prompt, default=None if required else "", show_default=False, err=True))
+        return str(
+            click.prompt(
+                prompt, default=None if required else "", show_default=False, err=True
+            )
+        )
     if source in (None, "-"):
         data = _read_stdin(required or source == "-")
     else:
         if _stdin_has_text():
-            output.warn([f"The text is taken from {source}. What is on stdin is not read."])
+            output.warn(
+                [f"The text is taken from {source}. What is on stdin is not read."]
+            )
         try:
             with (directory() / str(source)).open("rb") as file:
                 data = file.read(limits.REQUEST_BYTES + 1)
         except OSError as error:
             raise bad_input(f"{source} cannot be read: {error.strerror}.") from None
     if len(data) > limits.REQUEST_BYTES:
-        raise BadInput("too-large", f"The input is larger than {limits.REQUEST_BYTES >> 20} MiB, the limit.")
+        raise BadInput(
+            "too-large",
+            f"The input is larger than {limits.REQUEST_BYTES >> 20} MiB, the limit.",
+        )
     return text.decode(data).removeprefix(text.BOM).replace("\r\n", "\n")
 
 
@@ -102,5 +125,8 @@ def _read_stdin(required: bool) -> bytes:
         return b""
     reader.join(_END_SECONDS - _BEGIN_SECONDS)
     if reader.is_alive():
-        raise bad_input(f"stdin did not end within {_END_SECONDS} s.", "Pipe the text in, or use --file PATH.")
+        raise bad_input(
+            f"stdin did not end within {_END_SECONDS} s.",
+            "Pipe the text in, or use --file PATH.",
+        )
     return bytes(data)

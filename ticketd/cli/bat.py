@@ -30,10 +30,19 @@ def bat_env(role: str | None, as_json: bool) -> None:
     found = environment.variables(role or home.role, home.environ.get("TICKETD_ORDER"))
     found |= {"TICKETD_ROLE": role} if role else {}
     if client.request(home, "status") is None:
-        output.warn(["No daemon is running, so --ask will fail over to the file channel. Run: ticketd daemon start"])
+        output.warn(
+            [
+                "No daemon is running, so --ask will fail over to the file channel. Run:"
+                " ticketd daemon start"
+            ]
+        )
     if as_json:
         output.json(found)
         return
     # Each ends in a semicolon, so that it also works when `eval` gets it unquoted, as one line.
     for name, value in found.items():
-        click.echo(f"unset {name};" if value is None else f"export {name}={shlex.quote(value)};")
+        click.echo(
+            f"unset {name};"
+            if value is None
+            else f"export {name}={shlex.quote(value)};"
+        )

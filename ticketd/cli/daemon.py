@@ -6,9 +6,9 @@ from ticketd import __version__
 from ticketd.channel.client import RESTART
 from ticketd.cli import output
 from ticketd.cli.arguments import current_home, json_option
-from ticketd.ops import daemon as control
+from ticketd.ops.background import daemon as control
+from ticketd.ops.home import open_home
 from ticketd.protocol.views import Json
-from ticketd.store.home import open_home
 
 _LOG_BYTES = 2 * 1024 * 1024
 
@@ -29,9 +29,12 @@ def serve(background: bool) -> None:
 
     home = open_home(current_home().worktrees[0][0], "daemon", {})
     home.state_dir.mkdir(exist_ok=True)
-    file = logging.handlers.RotatingFileHandler(control.log_path(home), "a", _LOG_BYTES, 1, "utf-8")
+    file = logging.handlers.RotatingFileHandler(
+        control.log_path(home), "a", _LOG_BYTES, 1, "utf-8"
+    )
     logging.basicConfig(
-        format="%(asctime)s %(message)s", handlers=[file, *([] if background else [logging.StreamHandler()])]
+        format="%(asctime)s %(message)s",
+        handlers=[file, *([] if background else [logging.StreamHandler()])],
     )
     logging.getLogger("ticketd").setLevel(logging.INFO)
     server.serve(home)
@@ -57,7 +60,15 @@ def start(as_json: bool) -> None:
       ticketd daemon start
     """
     found = control.start(current_home())
-    _report(found, as_json, "The daemon has started" if found["started"] else "The daemon is already running")
+    _report(
+        found,
+        as_json,
+        (
+            "The daemon has started"
+            if found["started"]
+            else "The daemon is already running"
+        ),
+    )
 
 
 @daemon.command()
@@ -73,7 +84,9 @@ def stop(as_json: bool) -> None:
     if as_json:
         output.json(found)
     else:
-        output.say("The daemon has stopped." if found["stopped"] else "No daemon was running.")
+        output.say(
+            "The daemon has stopped." if found["stopped"] else "No daemon was running."
+        )
 
 
 @daemon.command()
@@ -90,13 +103,31 @@ def status(as_json: bool) -> None:
 
 def _report(found: Json, as_json: bool, running: str) -> None:
     if found["running"] and found.get("version") != __version__:
-        output.warn([f"The daemon is ticketd {found.get('version')}, and this is {__version__}. {RESTART}"])
+        output.warn(
+            [
+                f"The daemon is ticketd {found.get('version')}, and this is {__version__}."
+                f" {RESTART}"
+            ]
+        )
     if as_json:
         output.json(found)
     elif found["running"]:
         output.say(f"{running} (pid {found['pid']}).")
-        output.say("\n".join(f"  {name:7}{found[name]}" for name in ("socket", "log", "url") if found[name]), dim=True)
+        output.say(
+            "\n".join(
+                f"  {name:7}{found[name]}"
+                for name in ("socket", "log", "url")
+                if found[name]
+            ),
+            dim=True,
+        )
     elif found["stuck"]:
-        output.say(f"A daemon (pid {found['pid']}) holds the lock but does not answer. {RESTART}")
+        output.say(
+            f"A daemon (pid {found['pid']}) holds the lock but does not answer."
+            f" {RESTART}"
+        )
     else:
-        output.say("No daemon is running, so questions travel through the file. Run: ticketd daemon start")
+        output.say(
+            "No daemon is running, so questions travel through the file. Run: ticketd"
+            " daemon start"
+        )

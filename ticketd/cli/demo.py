@@ -25,7 +25,11 @@ _BATCH = [
         "recommended": "A",
         "why": "the ledger rounds half up",
     },
-    {"question": "Which date format?", "options": ["ISO 8601", "The customer's locale"], "recommended": "A"},
+    {
+        "question": "Which date format?",
+        "options": ["ISO 8601", "The customer's locale"],
+        "recommended": "A",
+    },
 ]
 
 
@@ -35,47 +39,84 @@ class _Stage:
         self.children: list[subprocess.Popen[str]] = []
         # The user's own settings must not reach the demo: they could wake a real Tower.
         private = ("GIT_", "CT_", "TICKETD_", "BAT_")
-        self.environ = {key: value for key, value in os.environ.items() if not key.startswith(private)}
+        self.environ = {
+            key: value
+            for key, value in os.environ.items()
+            if not key.startswith(private)
+        }
         self.environ |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
 
     def git(self, *args: str) -> str:
-        done = subprocess.run(["git", *args], cwd=self.root, env=self.environ, capture_output=True, encoding="utf-8")
+        done = subprocess.run(
+            ["git", *args],
+            cwd=self.root,
+            env=self.environ,
+            capture_output=True,
+            encoding="utf-8",
+        )
         if done.returncode:
             raise GitFailure("git-failed", f"git failed: {done.stderr.strip()}")
         return done.stdout
 
-    def spawn(self, who: str | None, command: str, text: str = "") -> subprocess.Popen[str]:
+    def spawn(
+        self, who: str | None, command: str, text: str = ""
+    ) -> subprocess.Popen[str]:
         if who:
-            click.echo(output.styled(f"{who:>7} $ ", fg="cyan") + output.styled(f"ticketd {command}", bold=True))
+            click.echo(
+                output.styled(f"{who:>7} $ ", fg="cyan")
+                + output.styled(f"ticketd {command}", bold=True)
+            )
         with tempfile.TemporaryFile() as stdin:
             stdin.write(text.encode())
             stdin.seek(0)
             arguments = [sys.executable, "-m", "ticketd", *shlex.split(command)]
-            streams: dict[str, Any] = {"stdin": stdin, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+            streams: dict[str, Any] = {
+                "stdin": stdin,
+                "stdout": subprocess.PIPE,
+                "stderr": subprocess.STDOUT,
+            }
             self.children.append(
-                subprocess.Popen(arguments, cwd=self.root, env=self.environ, encoding="utf-8", **streams)
+                subprocess.Popen(
+                    arguments,
+                    cwd=self.root,
+                    env=self.environ,
+                    encoding="utf-8",
+                    **streams,
+                )
             )
         return self.children[-1]
 
-    def finish(self, child: subprocess.Popen[str], show: bool = True, expect: int = 0) -> str:
+    def finish(
+        self, child: subprocess.Popen[str], show: bool = True, expect: int = 0
+    ) -> str:
         printed = child.communicate(timeout=_PATIENCE_SECONDS)[0]
         if child.returncode != expect:
-            raise GitFailure("demo-failed", f"The demo went wrong (exit code {child.returncode}): {printed.strip()}")
+            raise GitFailure(
+                "demo-failed",
+                f"The demo went wrong (exit code {child.returncode}):"
+                f" {printed.strip()}",
+            )
         for line in printed.splitlines() if show else ():
             output.say(f"{'':10}{line}")
         return printed
 
-    def run(self, who: str, command: str, text: str = "", show: bool = True, expect: int = 0) -> str:
+    def run(
+        self, who: str, command: str, text: str = "", show: bool = True, expect: int = 0
+    ) -> str:
         return self.finish(self.spawn(who, command, text), show, expect)
 
     def ask_json(self, command: str) -> Any:
-        return json.loads(self.finish(self.spawn(None, f"{command} --json"), show=False))
+        return json.loads(
+            self.finish(self.spawn(None, f"{command} --json"), show=False)
+        )
 
     def until(self, condition: Callable[[], object]) -> None:
         give_up = time.monotonic() + _PATIENCE_SECONDS
         while not condition():
             if time.monotonic() > give_up:
-                raise GitFailure("demo-failed", "The demo went wrong: a step took too long.")
+                raise GitFailure(
+                    "demo-failed", "The demo went wrong: a step took too long."
+                )
             time.sleep(0.05)
 
     def hear(self, watch: subprocess.Popen[str]) -> None:
@@ -101,7 +142,9 @@ def _play(stage: _Stage) -> None:
     }.items():
         stage.git("config", key, value)
     (stage.root / "workorders").mkdir()
-    (stage.root / "workorders" / "_tower-config.yaml").write_text("worker_question_timeout: 30\n")
+    (stage.root / "workorders" / "_tower-config.yaml").write_text(
+        "worker_question_timeout: 30\n"
+    )
 
     _act("1. A worker asks two questions, and the Tower answers over the socket")
     daemon = stage.spawn("tower", "serve")
@@ -111,8 +154,12 @@ def _play(stage: _Stage) -> None:
     worker = stage.spawn("worker", "ask T0001 --wait", json.dumps(_BATCH))
     stage.hear(watch)
     stage.run("tower", "inbox")
-    stage.run("tower", "answer T0001 Q-1 A --by tower", "Matches the ledger", show=False)
-    stage.run("tower", "answer T0001 Q-2 A --by tower", "The importer needs it", show=False)
+    stage.run(
+        "tower", "answer T0001 Q-1 A --by tower", "Matches the ledger", show=False
+    )
+    stage.run(
+        "tower", "answer T0001 Q-2 A --by tower", "The importer needs it", show=False
+    )
     output.say(" worker ← its wait ends:", fg="magenta")
     stage.finish(worker)
 
@@ -120,14 +167,21 @@ def _play(stage: _Stage) -> None:
     worker = stage.spawn(
         "worker",
         "ask T0001 --wait",
-        json.dumps({"question": "One file, or one a month?", "options": ["One file", "One a month"]}),
+        json.dumps(
+            {
+                "question": "One file, or one a month?",
+                "options": ["One file", "One a month"],
+            }
+        ),
     )
     stage.hear(watch)
     stage.until(lambda: stage.ask_json("daemon status")["waiters"])
     output.say(f"{'':7} $ kill -9 {daemon.pid}", fg="red")
     daemon.send_signal(signal.SIGKILL)
     stage.hear(watch)
-    stage.run("user", "answer T0001 Q-3 B --by user", "Accounting closes monthly", show=False)
+    stage.run(
+        "user", "answer T0001 Q-3 B --by user", "Accounting closes monthly", show=False
+    )
     output.say(" worker ← its wait ends:", fg="magenta")
     stage.finish(worker)
 
@@ -168,7 +222,9 @@ def demo() -> None:
         stage = _Stage(Path(directory))
         address = wire.address(stage.root / ".git")
         if address is None:
-            raise GitFailure("no-sockets", "The demo runs the daemon, which needs Unix sockets.")
+            raise GitFailure(
+                "no-sockets", "The demo runs the daemon, which needs Unix sockets."
+            )
         try:
             _play(stage)
         finally:

@@ -27,17 +27,31 @@ def tally(findings: Sequence[Finding]) -> str:
 
 
 def lines(
-    findings: Sequence[Finding], commits: Mapping[str, "Commit"] = {}, paint: Paint = lambda text, _: text
+    findings: Sequence[Finding],
+    commits: Mapping[str, "Commit"] = {},
+    paint: Paint = lambda text, _: text,
 ) -> Iterator[str]:
     """Safe for a terminal. `paint` gets a text and the name of a colour."""
     last = None
     for each in findings:
         if each.commit and each.commit != last:
             commit, last = commits.get(each.commit), each.commit
-            about = f" {summary(commit.message.partition(chr(10))[0], 72)} ({commit.author})" if commit else ""
+            about = (
+                f" {summary(commit.message.partition(chr(10))[0], 72)}"
+                f" ({commit.author})"
+                if commit
+                else ""
+            )
             yield paint(f"commit {each.commit[:10]}", "cyan") + printable(about)
-        label = paint(f"{each.severity} [{each.rule}]", "red" if each.severity == Severity.ERROR else "yellow")
+        label = paint(
+            f"{each.severity} [{each.rule}]",
+            "red" if each.severity == Severity.ERROR else "yellow",
+        )
         yield f"{printable(each.path)}:{each.line}: {label} {printable(each.message)}"
         if each.source.strip():
-            source = each.source if len(each.source) <= _SOURCE_WIDTH else each.source[:_SOURCE_WIDTH] + "…"
+            source = (
+                each.source
+                if len(each.source) <= _SOURCE_WIDTH
+                else each.source[:_SOURCE_WIDTH] + "…"
+            )
             yield f"{each.line:6} | {printable(source)}"

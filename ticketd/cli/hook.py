@@ -7,7 +7,9 @@ from ticketd.cli.arguments import directory
 
 
 @click.command(context_settings={"ignore_unknown_options": True})
-@click.argument("arguments", metavar="EVENT [--for SECONDS]", nargs=-1, type=click.UNPROCESSED)
+@click.argument(
+    "arguments", metavar="EVENT [--for SECONDS]", nargs=-1, type=click.UNPROCESSED
+)
 def hook(arguments: tuple[str, ...]) -> int:
     """Handle an agent host's event. `init` sets the host up to call this.
 

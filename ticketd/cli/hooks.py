@@ -7,10 +7,12 @@ import click
 
 from ticketd.cli import githook, output
 from ticketd.cli.arguments import current_home, directory, json_option
-from ticketd.ops import hooks as ops
-from ticketd.store.home import Home
+from ticketd.ops.home import Home, Touched
+from ticketd.ops.setup import git_hooks as ops
 
-_dry_run = click.option("--dry-run", is_flag=True, help="Say what would change, and change nothing.")
+_dry_run = click.option(
+    "--dry-run", is_flag=True, help="Say what would change, and change nothing."
+)
 
 
 @click.group()
@@ -27,7 +29,13 @@ def _shown(home: Home, path: Path) -> str:
     return str(path.relative_to(home.root) if path.is_relative_to(home.root) else path)
 
 
-def _report(home: Home, touched: Sequence[ops.Touched], dry_run: bool, as_json: bool, nothing: str) -> None:
+def _report(
+    home: Home,
+    touched: Sequence[Touched],
+    dry_run: bool,
+    as_json: bool,
+    nothing: str,
+) -> None:
     if as_json:
         return output.json([each.to_json() for each in touched])
     for each in touched:
@@ -50,8 +58,18 @@ def install(dry_run: bool, as_json: bool) -> None:
       ticketd hooks install
     """
     home = current_home()
-    _report(home, ops.install(home, dry_run), dry_run, as_json, "The hooks are installed already.")
-    idle = [] if dry_run else [each for each in ops.status(home) if each.installed and not each.runs]
+    _report(
+        home,
+        ops.install(home, dry_run),
+        dry_run,
+        as_json,
+        "The hooks are installed already.",
+    )
+    idle = (
+        []
+        if dry_run
+        else [each for each in ops.status(home) if each.installed and not each.runs]
+    )
     output.warn(f"Git will not run the hook yet. {each.problem}" for each in idle)
 
 
@@ -66,7 +84,13 @@ def uninstall(dry_run: bool, as_json: bool) -> None:
       ticketd hooks uninstall
     """
     home = current_home()
-    _report(home, ops.uninstall(home, dry_run), dry_run, as_json, "No hook of ticketd's is installed.")
+    _report(
+        home,
+        ops.uninstall(home, dry_run),
+        dry_run,
+        as_json,
+        "No hook of ticketd's is installed.",
+    )
 
 
 @hooks.command()
@@ -83,7 +107,11 @@ def status(as_json: bool) -> None:
     if as_json:
         return output.json([each.to_json() for each in found])
     for each in found:
-        said = f"runs, from {_shown(home, each.path)}" if each.runs else f"does not run. {each.problem}"
+        said = (
+            f"runs, from {_shown(home, each.path)}"
+            if each.runs
+            else f"does not run. {each.problem}"
+        )
         output.say(f"{each.name:18}{said}")
     return None
 

@@ -4,11 +4,15 @@ import click
 
 from ticketd.cli import output
 from ticketd.cli.arguments import current_home, json_option
-from ticketd.ops import listing
+from ticketd.ops.reading import listing
 
 
 @click.command("list")
-@click.option("--status", metavar="S", help="Only orders with this status, such as PENDING or BLOCKED.")
+@click.option(
+    "--status",
+    metavar="S",
+    help="Only orders with this status, such as PENDING or BLOCKED.",
+)
 @json_option
 def list_orders(status: str | None, as_json: bool) -> None:
     """List the active orders.
@@ -22,10 +26,15 @@ def list_orders(status: str | None, as_json: bool) -> None:
     if as_json:
         return output.json(found)
     if not found:
-        return output.say(f"No order is {status}." if status else 'No orders yet. Run: ticketd new "TITLE"')
+        return output.say(
+            f"No order is {status}."
+            if status
+            else 'No orders yet. Run: ticketd new "TITLE"'
+        )
     width = max(len(each["id"]) for each in found)
     lines = (
-        f"{each['id']:{width}}  {each['status'] or '?':11}  {' '.join((each['title'] or '').split())}"
+        f"{each['id']:{width}}  {each['status'] or '?':11} "
+        f" {' '.join((each['title'] or '').split())}"
         + (f"  ({each['open_questions']} open)" if each["open_questions"] else "")
         for each in found
     )

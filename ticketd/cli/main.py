@@ -13,10 +13,23 @@ from ticketd.errors import GitFailure, TicketdError, bad_input
 
 # Heading in the help, then each command's module.
 _COMMANDS = {
-    "Getting started": {"demo": "demo", "init": "install", "run": "run", "doctor": "install", "uninstall": "install"},
-    "Orders": {"new": "orders", "list": "listing", "show": "show", "status": "status", "log": "history"},
+    "Getting started": {
+        "demo": "demo",
+        "init": "install",
+        "run": "run",
+        "doctor": "install",
+        "uninstall": "install",
+    },
+    "Orders": {
+        "new": "orders",
+        "list": "listing",
+        "show": "show",
+        "status": "status",
+        "log": "history",
+    },
     "For a worker": dict.fromkeys(
-        ("start", "ask", "wait", "withdraw", "notify", "split", "resume", "finish"), "worker"
+        ("start", "ask", "wait", "withdraw", "notify", "split", "resume", "finish"),
+        "worker",
     ),
     "For the Tower and the user": {
         "inbox": "inbox",
@@ -36,7 +49,9 @@ _COMMANDS = {
         "completion": "install",
     },
 }
-_MODULES = {name: module for group in _COMMANDS.values() for name, module in group.items()}
+_MODULES = {
+    name: module for group in _COMMANDS.values() for name, module in group.items()
+}
 
 
 class _Commands(click.Group):
@@ -46,19 +61,37 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _MODULES:
             return None
-        found = vars(importlib.import_module(f"ticketd.cli.{_MODULES[cmd_name]}")).values()
-        return next((each for each in found if isinstance(each, click.Command) and each.name == cmd_name), None)
+        found = vars(
+            importlib.import_module(f"ticketd.cli.{_MODULES[cmd_name]}")
+        ).values()
+        return next(
+            (
+                each
+                for each in found
+                if isinstance(each, click.Command) and each.name == cmd_name
+            ),
+            None,
+        )
 
-    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+    def format_commands(
+        self, ctx: click.Context, formatter: click.HelpFormatter
+    ) -> None:
         for heading, names in _COMMANDS.items():
             commands = {name: self.get_command(ctx, name) for name in names}
             with formatter.section(heading):
                 formatter.write_dl(
-                    [(name.ljust(9), each.get_short_help_str(66)) for name, each in commands.items() if each]
+                    [
+                        (name.ljust(9), each.get_short_help_str(66))
+                        for name, each in commands.items()
+                        if each
+                    ]
                 )
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
 @click.option(
     "-C",
     "directory",
@@ -84,7 +117,9 @@ def run(arguments: list[str]) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        return int(ticketd.main(arguments, prog_name="ticketd", standalone_mode=False) or 0)
+        return int(
+            ticketd.main(arguments, prog_name="ticketd", standalone_mode=False) or 0
+        )
     except SystemExit as stop:  # Shell completion, and a closed pipe.
         return stop.code if isinstance(stop.code, int) else 0
     except click.Abort:
@@ -95,12 +130,16 @@ def run(arguments: list[str]) -> int:
     except click.ClickException as usage:
         context = getattr(usage, "ctx", None)
         error: TicketdError = bad_input(
-            usage.format_message(), f"Run: {context.command_path if context else 'ticketd'} --help"
+            usage.format_message(),
+            f"Run: {context.command_path if context else 'ticketd'} --help",
         )
     except TicketdError as expected:
         error = expected
     except OSError as failure:
-        error = GitFailure("io-failed", f"{failure.filename or 'A file'}: {failure.strerror or failure}.")
+        error = GitFailure(
+            "io-failed",
+            f"{failure.filename or 'A file'}: {failure.strerror or failure}.",
+        )
     if "--json" in arguments:
         output.json({"error": error.to_json()})
     else:

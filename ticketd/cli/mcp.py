@@ -11,7 +11,10 @@ from ticketd.cli.arguments import directory
 @click.option(
     "--role",
     type=click.Choice(["worker", "tower"], case_sensitive=False),
-    help="Offer only this role's tools, and act in it. Default: TICKETD_ROLE, else all tools.",
+    help=(
+        "Offer only this role's tools, and act in it. Default: TICKETD_ROLE, else all"
+        " tools."
+    ),
 )
 def mcp(role: str | None) -> None:
     """Serve ticketd's tools to an agent host, over stdio.
@@ -26,9 +29,13 @@ def mcp(role: str | None) -> None:
 
     # Some hosts pass no environment on, and without HOME git finds no identity to commit with.
     os.environ.setdefault("HOME", os.path.expanduser("~"))
-    os.environ.setdefault("PATH", os.pathsep.join([os.defpath, "/usr/local/bin", "/opt/homebrew/bin"]))
+    os.environ.setdefault(
+        "PATH", os.pathsep.join([os.defpath, "/usr/local/bin", "/opt/homebrew/bin"])
+    )
     role = role or os.environ.get("TICKETD_ROLE", "").strip().lower() or None
-    session = Session(directory().absolute(), {**os.environ, "TICKETD_ROLE": role or ""})
+    session = Session(
+        directory().absolute(), {**os.environ, "TICKETD_ROLE": role or ""}
+    )
     session.starter.start()  # The daemon comes up while the MCP library loads.
 
     from ticketd.agents.mcp import server

@@ -16,7 +16,12 @@ from ticketd.ops import orders
     type=click.Path(allow_dash=True),
     help="The order's text, in Markdown. - is stdin.",
 )
-@click.option("--timeout", metavar="MIN", type=int, help="How long its worker waits for an answer: 0 to 120 minutes.")
+@click.option(
+    "--timeout",
+    metavar="MIN",
+    type=int,
+    help="How long its worker waits for an answer: 0 to 120 minutes.",
+)
 @json_option
 def new(title: str, source: str | None, timeout: int | None, as_json: bool) -> None:
     """Commit a new order, and print its ID.
@@ -26,7 +31,9 @@ def new(title: str, source: str | None, timeout: int | None, as_json: bool) -> N
       ticketd new "Export invoices" --file brief.md
     """
     home = current_home()
-    done = orders.new(home, title, read_text(source, "Body", required=True) if source else "", timeout)
+    done = orders.new(
+        home, title, read_text(source, "Body", required=True) if source else "", timeout
+    )
     if as_json:
         return output.json(done.to_json())
     output.warn(done.warnings)

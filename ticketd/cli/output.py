@@ -21,7 +21,11 @@ def say(text: str = "", **style: Any) -> None:
 
 def json(value: object, one_line: bool = False) -> None:
     # JSON escapes C0 controls, but not the C1 controls and direction marks that also steer a terminal.
-    text = jsonlib.dumps(value, ensure_ascii=False, indent=2 if sys.stdout.isatty() and not one_line else None)
+    text = jsonlib.dumps(
+        value,
+        ensure_ascii=False,
+        indent=2 if sys.stdout.isatty() and not one_line else None,
+    )
     click.echo(printable(text, lambda char: f"\\u{ord(char):04x}"))
 
 
@@ -31,7 +35,9 @@ def warn(warnings: Iterable[str]) -> None:
 
 
 def error(failure: TicketdError) -> None:
-    click.echo(f"{styled('error:', fg='red', bold=True)} {styled(failure.message)}", err=True)
+    click.echo(
+        f"{styled('error:', fg='red', bold=True)} {styled(failure.message)}", err=True
+    )
     if failure.hint:
         click.echo(styled(failure.hint), err=True)
 

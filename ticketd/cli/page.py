@@ -8,13 +8,17 @@ import click
 
 from ticketd.cli import output
 from ticketd.cli.arguments import current_home, json_option
-from ticketd.ops import page
+from ticketd.ops.background import page
 
 
 @click.command("open")
 @click.argument("order_id", metavar="[ID]", required=False)
-@click.option("--print", "only_print", is_flag=True, help="Print the link, and open no browser.")
-@click.option("--qr", is_flag=True, help="Print the link as a QR code too, for a phone.")
+@click.option(
+    "--print", "only_print", is_flag=True, help="Print the link, and open no browser."
+)
+@click.option(
+    "--qr", is_flag=True, help="Print the link as a QR code too, for a phone."
+)
 @json_option
 def open_page(order_id: str | None, only_print: bool, qr: bool, as_json: bool) -> None:
     """Open the answer page, starting the daemon if need be.
@@ -39,10 +43,18 @@ def open_page(order_id: str | None, only_print: bool, qr: bool, as_json: bool) -
         output.say(url)
         if urlsplit(address).hostname in (page.LOOPBACK, "localhost", "::1"):
             output.warn(
-                ["Only this machine can reach that address. For a phone, set ticketd.webUrl or ticketd.webHost."]
+                [
+                    "Only this machine can reach that address. For a phone, set"
+                    " ticketd.webUrl or ticketd.webHost."
+                ]
             )
-    elif not only_print and _launch(page.link(address, page.short_pass(home), order_id)):
-        output.say(f"Opened {address} in your browser. For a link to copy, run: ticketd open --print")
+    elif not only_print and _launch(
+        page.link(address, page.short_pass(home), order_id)
+    ):
+        output.say(
+            f"Opened {address} in your browser. For a link to copy, run: ticketd open"
+            " --print"
+        )
     else:
         output.say(url)
 
@@ -51,5 +63,9 @@ def _launch(url: str) -> bool:
     import webbrowser
 
     # With no display, Python would start a text browser, in which the page cannot work.
-    desktop = sys.platform in ("darwin", "win32") or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+    desktop = (
+        sys.platform in ("darwin", "win32")
+        or os.environ.get("DISPLAY")
+        or os.environ.get("WAYLAND_DISPLAY")
+    )
     return bool(os.environ.get("BROWSER") or desktop) and webbrowser.open(url)

@@ -3,8 +3,15 @@
 import click
 
 from ticketd.cli import output
-from ticketd.cli.arguments import by_option, current_home, json_option, on_terminal, read_text
-from ticketd.ops import preferences, roles
+from ticketd.cli.arguments import (
+    by_option,
+    current_home,
+    json_option,
+    on_terminal,
+    read_text,
+)
+from ticketd.ops import roles
+from ticketd.ops.deciding import preferences
 from ticketd.protocol import inputs
 
 
@@ -20,7 +27,9 @@ def pref() -> None:
 
 def _write(key: str, value: str | None, by: str | None, as_json: bool) -> None:
     home = current_home()
-    preferences.set_preference(home, key, value, roles.decider(home, "set a preference", by, on_terminal()))
+    preferences.set_preference(
+        home, key, value, roles.decider(home, "set a preference", by, on_terminal())
+    )
     note = preferences.check(home, key).note
     if as_json:
         output.json({"key": key, "preference": value and value.lower(), "note": note})
@@ -71,7 +80,9 @@ def list_preferences(as_json: bool) -> None:
     if as_json:
         output.json([{"key": key, "preference": value} for key, value in found])
     else:
-        output.say("\n".join(f"{key}: {value}" for key, value in found) or "No preferences.")
+        output.say(
+            "\n".join(f"{key}: {value}" for key, value in found) or "No preferences."
+        )
 
 
 @pref.command()
@@ -94,9 +105,19 @@ def check(key: str, source: str | None, as_json: bool) -> None:
       echo "Drop the users table?" | ticketd pref check db-cleanup
     """
     home = current_home()
-    text = read_text(source, "Question", required=False).strip() if source or not on_terminal() else ""
+    text = (
+        read_text(source, "Question", required=False).strip()
+        if source or not on_terminal()
+        else ""
+    )
     plain = {"question": text, "options": ["Yes"], "recommended": "A"}
-    asked = inputs.question(inputs.load_json(text) if text.startswith("{") else plain, "The question") if text else None
+    asked = (
+        inputs.question(
+            inputs.load_json(text) if text.startswith("{") else plain, "The question"
+        )
+        if text
+        else None
+    )
     ruling = preferences.check(home, key, asked)
     verdict = "AUTO_DECIDE" if ruling.auto else "ASK_NORMALLY"
     if as_json:

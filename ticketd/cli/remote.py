@@ -22,7 +22,13 @@ def remote() -> None:
 
 @remote.command()
 @click.argument("name", metavar="[REMOTE]", default="origin")
-@click.option("--branch", metavar="NAME", default=DEFAULT_BRANCH, show_default=True, help="The orders' own branch.")
+@click.option(
+    "--branch",
+    metavar="NAME",
+    default=DEFAULT_BRANCH,
+    show_default=True,
+    help="The orders' own branch.",
+)
 @json_option
 def setup(name: str, branch: str, as_json: bool) -> None:
     """Start the orders' branch on a remote, or join it.
@@ -65,10 +71,20 @@ def _report(found: Json, as_json: bool) -> None:
         output.json(found)
         return
     if found["enabled"]:
-        output.say(f"The orders are shared on {found['branch']} of {found['remote']}: {found['state']}.")
-        output.say(f"  orders  {found['home']}/{found['folder']}\n  synced  {found['synced_at'] or 'never'}", dim=True)
+        output.say(
+            f"The orders are shared on {found['branch']} of {found['remote']}:"
+            f" {found['state']}."
+        )
+        output.say(
+            f"  orders  {found['home']}/{found['folder']}\n  synced "
+            f" {found['synced_at'] or 'never'}",
+            dim=True,
+        )
         if found["unpushed_commits"]:
-            output.say(f"  Commits made by hand that wait to be pushed: {found['unpushed_commits']}")
+            output.say(
+                "  Commits made by hand that wait to be pushed:"
+                f" {found['unpushed_commits']}"
+            )
     else:
         output.say(f"The orders are local, in {found['home']}.")
     output.warn(found["warnings"])

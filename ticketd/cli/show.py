@@ -5,14 +5,19 @@ import click
 from ticketd.cli import cards, output
 from ticketd.cli.arguments import current_home, directory, json_option
 from ticketd.errors import bad_input
-from ticketd.ops import inbox
+from ticketd.ops.reading import inbox
 from ticketd.protocol import names, views
 
 
 @click.command()
 @click.argument("target", metavar="ID|PATH")
 @click.argument("ref", metavar="[Q-n]", required=False)
-@click.option("--cap", metavar="N", type=int, help="Divide the options into pages, for a host that shows N at a time.")
+@click.option(
+    "--cap",
+    metavar="N",
+    type=int,
+    help="Divide the options into pages, for a host that shows N at a time.",
+)
 @json_option
 def show(target: str, ref: str | None, cap: int | None, as_json: bool) -> None:
     """Show an order and its questions, or one question.
@@ -31,7 +36,9 @@ def show(target: str, ref: str | None, cap: int | None, as_json: bool) -> None:
         order, view = inbox.read_path(directory() / target)
         place = target
     if cap is not None and ref is None:
-        raise bad_input("--cap needs a question.", f"Run: ticketd show {order.id} Q-n --cap {cap}")
+        raise bad_input(
+            "--cap needs a question.", f"Run: ticketd show {order.id} Q-n --cap {cap}"
+        )
     if ref is not None:
         question = order.question(names.parse_ref(ref))
         pages = {} if cap is None else {"pages": views.pages(question.asked, cap)}
@@ -41,7 +48,10 @@ def show(target: str, ref: str | None, cap: int | None, as_json: bool) -> None:
         for number, page in enumerate(pages.get("pages", []), 1):
             output.say(
                 f"  Page {number}: "
-                + ", ".join([each["letter"] for each in page["options"]] + ["more…"] * page["more"])
+                + ", ".join(
+                    [each["letter"] for each in page["options"]]
+                    + ["more…"] * page["more"]
+                )
             )
         return None
     if as_json:

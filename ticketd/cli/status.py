@@ -10,9 +10,9 @@ import click
 
 from ticketd.cli import output
 from ticketd.cli.arguments import current_home, json_option
-from ticketd.ops.status import Board, Wait, board
+from ticketd.ops.home import Home
+from ticketd.ops.reading.status import Board, Wait, board
 from ticketd.protocol.text import printable, summary
-from ticketd.store.home import Home
 from ticketd.store.listing import Listing
 
 if TYPE_CHECKING:
@@ -58,7 +58,9 @@ def _print(found: Board, now: datetime, as_json: bool, one_line: bool) -> None:
         return output.json([each.to_json(now) for each in found.orders], one_line)
     from rich.console import Console
 
-    return Console(width=None if sys.stdout.isatty() else _PIPE_WIDTH).print(_drawn(found, now))
+    return Console(width=None if sys.stdout.isatty() else _PIPE_WIDTH).print(
+        _drawn(found, now)
+    )
 
 
 def _live(home: Home) -> None:
@@ -68,7 +70,9 @@ def _live(home: Home) -> None:
 
     with Live(auto_refresh=False) as live:
         for found in _boards(home):
-            warnings = [Text(f"warning: {printable(each)}", "yellow") for each in found.warnings]
+            warnings = [
+                Text(f"warning: {printable(each)}", "yellow") for each in found.warnings
+            ]
             live.update(Group(*warnings, _drawn(found, home.now())), refresh=True)
 
 
@@ -82,18 +86,31 @@ def _drawn(found: Board, now: datetime) -> "RenderableType":
         return Text('No orders yet. Run: ticketd new "TITLE"')
     table = Table(box=None, pad_edge=False, header_style="dim")
     for name in ("Order", "Who waits", "For", "Left"):
-        table.add_column(name, no_wrap=True, justify="right" if name in ("For", "Left") else "left")
+        table.add_column(
+            name, no_wrap=True, justify="right" if name in ("For", "Left") else "left"
+        )
     table.add_column("About", overflow="fold")
     unfinished = [each for each in found.orders if not each.finished]
     for order in unfinished:
         heading = order.heading
         state = printable(summary(heading["status"] or "no status", 12))
         title = Text(printable(summary(heading["title"] or "")), "bold")
-        table.add_row(Text(heading["id"], "bold"), Text(state, "red" if state == "BLOCKED" else ""), "", "", title)
+        table.add_row(
+            Text(heading["id"], "bold"),
+            Text(state, "red" if state == "BLOCKED" else ""),
+            "",
+            "",
+            title,
+        )
         for wait in order.waits:
-            table.add_row(*(Text(printable(text), style) for text, style in _cells(wait, now)))
+            table.add_row(
+                *(Text(printable(text), style) for text, style in _cells(wait, now))
+            )
     yours = sum(wait.on == "user" for order in unfinished for wait in order.waits)
-    counts = f"{len(unfinished)} unfinished, {len(found.orders) - len(unfinished)} finished, {yours} waiting for you."
+    counts = (
+        f"{len(unfinished)} unfinished, {len(found.orders) - len(unfinished)} finished,"
+        f" {yours} waiting for you."
+    )
     return Group(table, Text(), Text(counts, "dim")) if unfinished else Text(counts)
 
 
@@ -103,6 +120,9 @@ def _cells(wait: Wait, now: datetime) -> list[tuple[str, str]]:
         (f"  {wait.ref or ''}", ""),
         (f"{wait.who} → {_NAMES[wait.on]}", _COLOURS[wait.on]),
         ("" if waited is None else output.span(waited), ""),
-        ("" if left is None else output.span(left) if left else "overdue", "red" * ((left or 0) < _URGENT_SECONDS)),
+        (
+            "" if left is None else output.span(left) if left else "overdue",
+            "red" * ((left or 0) < _URGENT_SECONDS),
+        ),
         (" · ".join([summary(wait.text), *wait.notes]), "red" * wait.lapsed),
     ]

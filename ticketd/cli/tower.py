@@ -16,23 +16,36 @@ from ticketd.cli.arguments import (
     ref_argument,
 )
 from ticketd.errors import bad_input
-from ticketd.ops import decide, roles
+from ticketd.ops import roles
+from ticketd.ops.deciding import decide
+from ticketd.ops.home import Home
 from ticketd.ops.orders import renew as renew_order
 from ticketd.protocol import names
 from ticketd.protocol.model import USER_KINDS, By, Kind, State
 from ticketd.protocol.transitions import Decision
-from ticketd.store.home import Home
 
 letters_argument = click.argument("letters", metavar="[LETTER]...", nargs=-1)
 
 
-def _decision(home: Home, action: str, words: tuple[str, ...], by: str | None, source: str | None) -> Decision:
+def _decision(
+    home: Home, action: str, words: tuple[str, ...], by: str | None, source: str | None
+) -> Decision:
     decider = roles.decider(home, action, by, on_terminal())
-    letters = [letter for word in words for letter in re.split(r"[,，]", word.strip("[]")) if letter]
+    letters = [
+        letter
+        for word in words
+        for letter in re.split(r"[,，]", word.strip("[]"))
+        if letter
+    ]
     if not all(re.fullmatch("[A-Za-z]{1,2}", letter) for letter in letters):
-        raise bad_input("Only option letters go on the command line.", "Send text on stdin, or with --file.")
+        raise bad_input(
+            "Only option letters go on the command line.",
+            "Send text on stdin, or with --file.",
+        )
     required = not letters or decider == By.TOWER
-    prompt = "Decision" if not letters else "Reason" if required else "Reason (optional)"
+    prompt = (
+        "Decision" if not letters else "Reason" if required else "Reason (optional)"
+    )
     return decide.decision(home, letters, read_text(source, prompt, required), decider)
 
 
@@ -44,7 +57,12 @@ def _decision(home: Home, action: str, words: tuple[str, ...], by: str | None, s
 @file_option
 @json_option
 def answer(
-    order_id: str, ref: str, letters: tuple[str, ...], by: str | None, source: str | None, as_json: bool
+    order_id: str,
+    ref: str,
+    letters: tuple[str, ...],
+    by: str | None,
+    source: str | None,
+    as_json: bool,
 ) -> None:
     """Answer a question. The first answer wins.
 
@@ -55,7 +73,12 @@ def answer(
       echo "The ledger rounds half up" | ticketd answer T0007 Q-1 A --by tower
     """
     home, number = current_home(), names.parse_ref(ref)
-    report(decide.answer(home, order_id, {number: _decision(home, "answer", letters, by, source)}), as_json)
+    report(
+        decide.answer(
+            home, order_id, {number: _decision(home, "answer", letters, by, source)}
+        ),
+        as_json,
+    )
 
 
 @click.command()
@@ -63,7 +86,13 @@ def answer(
 @ref_argument
 @letters_argument
 @by_option
-@click.option("--from", "seen", metavar="REVISION", type=int, help="Refuse unless this is still the latest revision.")
+@click.option(
+    "--from",
+    "seen",
+    metavar="REVISION",
+    type=int,
+    help="Refuse unless this is still the latest revision.",
+)
 @file_option
 @json_option
 def revise(
@@ -83,7 +112,14 @@ def revise(
     """
     home, number = current_home(), names.parse_ref(ref)
     report(
-        decide.revise(home, order_id, number, _decision(home, "revise an answer", letters, by, source), seen), as_json
+        decide.revise(
+            home,
+            order_id,
+            number,
+            _decision(home, "revise an answer", letters, by, source),
+            seen,
+        ),
+        as_json,
     )
 
 
@@ -98,7 +134,9 @@ def revise(
 )
 @file_option
 @json_option
-def escalate(order_id: str, ref: str, kind: str, source: str | None, as_json: bool) -> None:
+def escalate(
+    order_id: str, ref: str, kind: str, source: str | None, as_json: bool
+) -> None:
     """Pass a question to the user. The text, if any, says why.
 
     \b
@@ -107,7 +145,13 @@ def escalate(order_id: str, ref: str, kind: str, source: str | None, as_json: bo
     """
     home, number = current_home(), names.parse_ref(ref)
     report(
-        decide.escalate(home, order_id, number, Kind(kind), read_text(source, "Reason (optional)", required=False)),
+        decide.escalate(
+            home,
+            order_id,
+            number,
+            Kind(kind),
+            read_text(source, "Reason (optional)", required=False),
+        ),
         as_json,
     )
 
@@ -126,9 +170,17 @@ def renew(order_id: str, by: str | None, source: str | None, as_json: bool) -> N
     """
     home = current_home()
     decider = roles.decider(home, "renew an order", by, on_terminal())
-    done = renew_order(home, order_id, decider, read_text(source, "Instruction (optional)", required=False))
+    done = renew_order(
+        home,
+        order_id,
+        decider,
+        read_text(source, "Instruction (optional)", required=False),
+    )
     orders.report(
-        done, as_json, f"Renew #{done.order.renew_count}. Its next worker runs: ticketd start {done.order.id}"
+        done,
+        as_json,
+        f"Renew #{done.order.renew_count}. Its next worker runs: ticketd start"
+        f" {done.order.id}",
     )
 
 
@@ -143,12 +195,17 @@ def report(done: decide.Decided, as_json: bool) -> None:
             click.echo(cards.paused(order))
         cards.question(order, question, brief=not escalated)
         if escalated:
-            output.say(f"When the user has decided, run: ticketd answer {order.id} {question.ref} LETTER --by user")
+            output.say(
+                f"When the user has decided, run: ticketd answer {order.id}"
+                f" {question.ref} LETTER --by user"
+            )
     for question in done.next_steps:
         output.say()
         cards.question(order, question)
     if done.questions[0].asked.step and not done.next_steps:
         cards.chains(order)
     if done.renewable:
-        output.say(f"Nothing holds {order.id} up now. Run: ticketd renew {order.id} --by WHO")
+        output.say(
+            f"Nothing holds {order.id} up now. Run: ticketd renew {order.id} --by WHO"
+        )
     output.warn(done.warnings)

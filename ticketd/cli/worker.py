@@ -20,15 +20,18 @@ from ticketd.cli.arguments import (
 )
 from ticketd.cli.orders import report
 from ticketd.errors import bad_input
-from ticketd.ops import ask as asking
-from ticketd.ops import decide, orders
-from ticketd.ops import wait as waiting
-from ticketd.ops.result import Outcome, Result
+from ticketd.ops import orders
+from ticketd.ops.deciding import decide
+from ticketd.ops.home import Home
+from ticketd.ops.worker import ask as asking
+from ticketd.ops.worker import wait as waiting
+from ticketd.ops.worker.result import Outcome, Result
 from ticketd.protocol import inputs, names
 from ticketd.protocol.model import Status
-from ticketd.store.home import Home
 
-wait_option = click.option("--wait", "and_wait", is_flag=True, help="Then wait for the answers.")
+wait_option = click.option(
+    "--wait", "and_wait", is_flag=True, help="Then wait for the answers."
+)
 
 
 @click.command()
@@ -52,7 +55,9 @@ def start(order_id: str, as_json: bool) -> None:
     "--status",
     default="DONE",
     show_default=True,
-    type=click.Choice([each.value for each in orders.FINISH_EVENTS], case_sensitive=False),
+    type=click.Choice(
+        [each.value for each in orders.FINISH_EVENTS], case_sensitive=False
+    ),
 )
 @json_option
 def finish(order_id: str, status: str, as_json: bool) -> None:
@@ -78,7 +83,12 @@ def finish(order_id: str, status: str, as_json: bool) -> None:
 )
 @json_option
 def ask(
-    order_id: str, source: str | None, and_wait: bool, seconds: float | None, timeout: float | None, as_json: bool
+    order_id: str,
+    source: str | None,
+    and_wait: bool,
+    seconds: float | None,
+    timeout: float | None,
+    as_json: bool,
 ) -> int:
     """Write questions into an order, commit, and notify the Tower.
 
@@ -99,13 +109,21 @@ def ask(
         else inputs.load_json(read_text(source, "JSON", required=True))
     )
     limit = None if timeout is None else timedelta(seconds=round(timeout * 60))
-    return _then_wait(home, asking.ask(home, order_id, inputs.questions(given), limit), and_wait, seconds, as_json)
+    return _then_wait(
+        home,
+        asking.ask(home, order_id, inputs.questions(given), limit),
+        and_wait,
+        seconds,
+        as_json,
+    )
 
 
 def _prompt_question() -> dict[str, object]:
     question = read_text(None, "Question", required=True)
     options: list[str] = []
-    while option := read_text(None, f"Option {names.letter(len(options))} (Enter for no more)", required=False):
+    while option := read_text(
+        None, f"Option {names.letter(len(options))} (Enter for no more)", required=False
+    ):
         options.append(option)
     return {"question": question, "options": options}
 
@@ -120,7 +138,7 @@ def notify(order_id: str, as_json: bool) -> int:
     Example:
       git commit --only workorders/T0007-invoice.md -m "T0007 Q-1" && ticketd notify T0007
     """
-    return _report(asking.notify(current_home(), order_id), as_json, waited=False)
+    return _report(asking.hand_written(current_home(), order_id), as_json, waited=False)
 
 
 @click.command()
@@ -128,7 +146,9 @@ def notify(order_id: str, as_json: bool) -> int:
 @click.argument("refs", metavar="[Q-n]...", nargs=-1)
 @for_option
 @json_option
-def wait(order_id: str, refs: tuple[str, ...], seconds: float | None, as_json: bool) -> int:
+def wait(
+    order_id: str, refs: tuple[str, ...], seconds: float | None, as_json: bool
+) -> int:
     """Wait for answers, and log a receipt for each.
 
     Exit code 0: settled. 4: still pending, so call again. 5: the order is BLOCKED, so stop working on it.
@@ -138,7 +158,9 @@ def wait(order_id: str, refs: tuple[str, ...], seconds: float | None, as_json: b
       ticketd wait T0007 Q-1 --for 100
     """
     numbers = [names.parse_ref(ref) for ref in refs]
-    return _report(waiting.wait(current_home(), order_id, numbers, seconds), as_json, waited=True)
+    return _report(
+        waiting.wait(current_home(), order_id, numbers, seconds), as_json, waited=True
+    )
 
 
 @click.command()
@@ -155,7 +177,13 @@ def withdraw(order_id: str, ref: str, source: str | None, as_json: bool) -> None
     """
     home, number = current_home(), names.parse_ref(ref)
     tower.report(
-        decide.withdraw(home, order_id, number, read_text(source, "Reason (optional)", required=False)), as_json
+        decide.withdraw(
+            home,
+            order_id,
+            number,
+            read_text(source, "Reason (optional)", required=False),
+        ),
+        as_json,
     )
 
 
@@ -165,7 +193,13 @@ def withdraw(order_id: str, ref: str, source: str | None, as_json: bool) -> None
 @wait_option
 @for_option
 @json_option
-def split(order_id: str, source: str | None, and_wait: bool, seconds: float | None, as_json: bool) -> int:
+def split(
+    order_id: str,
+    source: str | None,
+    and_wait: bool,
+    seconds: float | None,
+    as_json: bool,
+) -> int:
     """Ask the user about five or more independent items, one at a time.
 
     It reads JSON: a "topic", a "question" and "items". An item has a key and a label, and may have detail,
@@ -177,7 +211,9 @@ def split(order_id: str, source: str | None, and_wait: bool, seconds: float | No
     """
     home = current_home()
     draft = inputs.chain(inputs.load_json(read_text(source, "JSON", required=True)))
-    return _then_wait(home, asking.split(home, order_id, draft), and_wait, seconds, as_json)
+    return _then_wait(
+        home, asking.split(home, order_id, draft), and_wait, seconds, as_json
+    )
 
 
 @click.command()
@@ -188,7 +224,12 @@ def split(order_id: str, source: str | None, and_wait: bool, seconds: float | No
 @for_option
 @json_option
 def resume(
-    order_id: str, chain: str, items: tuple[str, ...], and_wait: bool, seconds: float | None, as_json: bool
+    order_id: str,
+    chain: str,
+    items: tuple[str, ...],
+    and_wait: bool,
+    seconds: float | None,
+    as_json: bool,
 ) -> int:
     """Go on with a chain that the user has stopped.
 
@@ -201,10 +242,18 @@ def resume(
     if not re.fullmatch(r"[Dd][0-9]{1,9}", chain):
         raise bad_input(f"{chain!r} is not a chain.", "A chain is named like D1.")
     home = current_home()
-    return _then_wait(home, asking.resume(home, order_id, int(chain[1:]), items), and_wait, seconds, as_json)
+    return _then_wait(
+        home,
+        asking.resume(home, order_id, int(chain[1:]), items),
+        and_wait,
+        seconds,
+        as_json,
+    )
 
 
-def _then_wait(home: Home, result: Result, and_wait: bool, seconds: float | None, as_json: bool) -> int:
+def _then_wait(
+    home: Home, result: Result, and_wait: bool, seconds: float | None, as_json: bool
+) -> int:
     if not and_wait and seconds is None:
         return _report(result, as_json, waited=False)
     if result.status == Outcome.PENDING and not result.revisions:
@@ -212,7 +261,10 @@ def _then_wait(home: Home, result: Result, and_wait: bool, seconds: float | None
         output.warn(result.warnings)
         if not as_json:
             asked = names.refs([each.number for each in result.questions])
-            click.echo(f"Asked {result.order.id} {asked}. Waiting… {result.url or ''}".strip(), err=True)
+            click.echo(
+                f"Asked {result.order.id} {asked}. Waiting… {result.url or ''}".strip(),
+                err=True,
+            )
             result = replace(result, warnings=())
     return _report(waiting.after_asking(home, result, seconds), as_json, waited=True)
 
@@ -230,11 +282,20 @@ def _report(result: Result, as_json: bool, waited: bool) -> int:
         cards.chains(order)
         output.warn(result.warnings)
         if result.status == Outcome.PENDING:
-            output.say(f"Pending, on the {result.channel} channel. Run: ticketd wait {order.id}")
+            output.say(
+                f"Pending, on the {result.channel} channel. Run: ticketd wait"
+                f" {order.id}"
+            )
             if result.url:
                 output.say(f"Answer page: {result.url}")
         elif result.status == Outcome.BLOCKED:
-            output.say(f"{order.id} is BLOCKED. Stop working on it: the Tower answers and renews it.", fg="red")
+            output.say(
+                f"{order.id} is BLOCKED. Stop working on it: the Tower answers and"
+                " renews it.",
+                fg="red",
+            )
         elif not order.questions:
             output.say(f"{order.id} has no questions.")
-    return {Outcome.BLOCKED: 5, Outcome.PENDING: 4 if waited else 0}.get(result.status, 0)
+    return {Outcome.BLOCKED: 5, Outcome.PENDING: 4 if waited else 0}.get(
+        result.status, 0
+    )

@@ -13,7 +13,7 @@ from collections.abc import Callable
 from ticketd.channel import wire
 from ticketd.daemon import port
 from ticketd.errors import TicketdError
-from ticketd.ops import page
+from ticketd.ops.background import page
 from ticketd.store import files
 from ticketd.store.home import Home
 from ticketd.web.news import News
@@ -45,35 +45,51 @@ class Page:
         if site and not self._listener:
             try:
                 self._open(home, site)
-            except (OSError, TypeError) as error:  # TypeError is for a host name that cannot be encoded.
+            except (
+                OSError,
+                TypeError,
+            ) as error:  # TypeError is for a host name that cannot be encoded.
                 number = getattr(error, "errno", None) or 0
                 cause = os.strerror(number) if number > 0 else "no such host"
                 where = f"{site.host}:{site.port}" if site.port else site.host
-                trouble = f"{where}: {cause}. Change ticketd.webHost or ticketd.webPort."
+                trouble = (
+                    f"{where}: {cause}. Change ticketd.webHost or ticketd.webPort."
+                )
         if self.url or not self._listener:
-            self._report(home, trouble and f"The answer page cannot be served. {trouble}")
+            self._report(
+                home, trouble and f"The answer page cannot be served. {trouble}"
+            )
 
     def _open(self, home: Home, site: page.Site) -> None:
         self._site, self._listener = site, port.listen(home, site)
         self.url = port.url_of(site, self._listener)
         log.info("the answer page is at %s", self.url)
         self.news = News()
-        asyncio.get_running_loop().add_reader(self._listener, self._first_visit, site, self._listener)
+        asyncio.get_running_loop().add_reader(
+            self._listener, self._first_visit, site, self._listener
+        )
 
     def _first_visit(self, site: page.Site, listener: socket.socket) -> None:
         asyncio.get_running_loop().remove_reader(listener)
         self._serving = asyncio.create_task(self._serve(site, listener, self.news))
 
-    async def _serve(self, site: page.Site, listener: socket.socket, news: News) -> None:
+    async def _serve(
+        self, site: page.Site, listener: socket.socket, news: News
+    ) -> None:
         try:
             await asyncio.to_thread(importlib.import_module, "ticketd.web.server")
             from ticketd.web import server
 
             await server.serve(listener, self._home, site, news)
-        except Exception as error:  # The timers and the socket matter more than the page.
+        except (
+            Exception
+        ) as error:  # The timers and the socket matter more than the page.
             listener.close()
             self.url = None
-            self._report(self._home(), f"The answer page has failed ({error!r}). Install ticketd again.")
+            self._report(
+                self._home(),
+                f"The answer page has failed ({error!r}). Install ticketd again.",
+            )
 
     def _report(self, home: Home, trouble: str | None) -> None:
         if trouble and trouble != self._trouble:

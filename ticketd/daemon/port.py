@@ -5,7 +5,7 @@ import ipaddress
 import socket
 from contextlib import suppress
 
-from ticketd.ops import page
+from ticketd.ops.background import page
 from ticketd.store import files
 from ticketd.store.home import Home
 
@@ -35,7 +35,9 @@ def listen(home: Home, site: page.Site) -> socket.socket:
 
 
 def _bind(host: str, port: int) -> socket.socket:
-    return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    return socket.create_server(
+        (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+    )
 
 
 def url_of(site: page.Site, listener: socket.socket) -> str:
@@ -48,5 +50,13 @@ def _own_address() -> str:
     """For a page on every interface: an address that another device can use."""
     import psutil
 
-    found = (each.address for own in psutil.net_if_addrs().values() for each in own if each.family == socket.AF_INET)
-    return next((each for each in found if not each.startswith(("127.", "169.254."))), page.LOOPBACK)
+    found = (
+        each.address
+        for own in psutil.net_if_addrs().values()
+        for each in own
+        if each.family == socket.AF_INET
+    )
+    return next(
+        (each for each in found if not each.startswith(("127.", "169.254."))),
+        page.LOOPBACK,
+    )

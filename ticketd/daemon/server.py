@@ -9,15 +9,16 @@ from contextlib import suppress
 from pathlib import Path
 
 from ticketd import __version__
-from ticketd.channel import told, wire
-from ticketd.channel.waker import Waker
+from ticketd.channel import sent_log, wire
+from ticketd.channel.retry_queue import RetryQueue
 from ticketd.daemon.methods import Connection
 from ticketd.daemon.page import Page
 from ticketd.daemon.watcher import Watcher
 from ticketd.errors import Refused, TicketdError
-from ticketd.ops import daemon, remote
-from ticketd.ops.keeper import Keeper
-from ticketd.ops.leases import Leases
+from ticketd.ops import remote
+from ticketd.ops.background import daemon
+from ticketd.ops.background.leases import Leases
+from ticketd.ops.background.timers import Timers
 from ticketd.protocol import limits
 from ticketd.store import lock
 from ticketd.store.home import Home
@@ -34,7 +35,10 @@ def serve(home: Home) -> None:
     address = daemon.require_address(home)
     held = _take_lock(home)
     if held is None:
-        message = f"A daemon is already running for this repository (pid {daemon.status(home)['pid']})."
+        message = (
+            "A daemon is already running for this repository (pid"
+            f" {daemon.status(home)['pid']})."
+        )
         raise Refused("already-running", message, "To end it, run: ticketd daemon stop")
     asyncio.run(Server(home, address, held).run())
 
@@ -54,8 +58,8 @@ class Server:
         self.page = Page(lambda: self.home)
         self.connections: set[Connection] = set()
         self.leases = Leases(lambda: home.clock().timestamp())
-        self.waker = Waker(on_outcome=lambda: self._from_thread(None))
-        self.keeper = Keeper(home, self.waker, self.leases)
+        self.waker = RetryQueue(on_outcome=lambda: self._from_thread(None))
+        self.timers = Timers(home, self.waker, self.leases)
         self._wanted = asyncio.Event()
         self._stopping = asyncio.Event()
         self._stale = True
@@ -64,7 +68,7 @@ class Server:
 
     @property
     def home(self) -> Home:
-        return self.keeper.home
+        return self.timers.home
 
     @property
     def url(self) -> str | None:
@@ -101,15 +105,22 @@ class Server:
         self._loop = asyncio.get_running_loop()
         for each in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             self._loop.add_signal_handler(each, self.stop, each.name)
-        told.forget_old(self.home)
+        sent_log.forget_old(self.home)
         await asyncio.to_thread(_warm_up)
         self._watcher = Watcher(self._from_thread)
         await self.page.follow()
         await self._listen()
         log.info(
-            "ticketd %s serves %s (pid %d, socket %s)", __version__, self.home.root, os.getpid(), self.address.socket
+            "ticketd %s serves %s (pid %d, socket %s)",
+            __version__,
+            self.home.root,
+            os.getpid(),
+            self.address.socket,
         )
-        tasks = [asyncio.create_task(each) for each in (self._beat(), self._keep(), self._stopping.wait())]
+        tasks = [
+            asyncio.create_task(each)
+            for each in (self._beat(), self._keep(), self._stopping.wait())
+        ]
         try:
             done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
             for task in done:
@@ -131,7 +142,11 @@ class Server:
         address.socket.parent.mkdir(mode=0o700, exist_ok=True)
         if not address.private:
             hint = "Remove it, or make it yours with mode 700."
-            raise Refused("daemon-failed", f"{address.socket.parent} is not private to this user.", hint)
+            raise Refused(
+                "daemon-failed",
+                f"{address.socket.parent} is not private to this user.",
+                hint,
+            )
         if address.socket.exists():  # We hold the lock, so its daemon is gone.
             log.info("removing a leftover socket")
             address.socket.unlink()
@@ -142,7 +157,9 @@ class Server:
         address.socket.chmod(0o600)
         self._socket_inode = address.socket.stat().st_ino
 
-    async def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    async def _accept(
+        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+    ) -> None:
         connection = Connection(self, reader, writer)
         self.connections.add(connection)
         try:
@@ -159,12 +176,17 @@ class Server:
                 await asyncio.sleep(wire.HEARTBEAT_SECONDS)
                 with suppress(OSError):
                     self.address.heartbeat.touch()
-            if not (self.home.common_dir / "HEAD").exists() or not self.home.root.exists():
+            if (
+                not (self.home.common_dir / "HEAD").exists()
+                or not self.home.root.exists()
+            ):
                 return self.stop("the repository has been deleted or moved")
             if _inode(self.home.daemon_lock) != os.fstat(self.held.fd).st_ino:
                 self.held.release()
                 if (held := _take_lock(self.home)) is None:
-                    return self.stop("ticketd's state was deleted, and another daemon has taken over")
+                    return self.stop(
+                        "ticketd's state was deleted, and another daemon has taken over"
+                    )
                 self.held = held
             if not self._owns_socket():  # Something has cleaned /tmp.
                 self._listener.close()
@@ -181,10 +203,13 @@ class Server:
                 self.page.news.tell()
             if scan:
                 await self.page.follow()
-                rescan_at = time.monotonic() + min(120, max(_RESCAN_SECONDS, _IDLE_SHARE * cost))
+                rescan_at = time.monotonic() + min(
+                    120, max(_RESCAN_SECONDS, _IDLE_SHARE * cost)
+                )
             await asyncio.sleep(min(1, max(0.02, _BUSY_SHARE * cost)))
             rest = min(
-                rescan_at - time.monotonic(), float("inf") if due is None else due - self.home.clock().timestamp()
+                rescan_at - time.monotonic(),
+                float("inf") if due is None else due - self.home.clock().timestamp(),
             )
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._wanted.wait(), max(0, rest))
@@ -194,7 +219,9 @@ class Server:
         before = self._beside_orders
         with suppress(TicketdError, OSError):
             leases = self.leases.report(self.home.settings.lease_seconds)
-            lapsed = [(each["order"], each["question"]) for each in leases if each["lapsed"]]
+            lapsed = [
+                (each["order"], each["question"]) for each in leases if each["lapsed"]
+            ]
             self._beside_orders = {*lapsed, *remote.warnings(self.home)}
         return self._beside_orders != before
 
@@ -204,12 +231,16 @@ class Server:
         changed, due = set[str](), None
         try:
             if scan:
-                changed = self.keeper.scan()
+                changed = self.timers.scan()
                 self._watcher.follow(self._places())
-            due = self.keeper.tick()
-        except Exception as error:  # One bad file or setting must not end everybody's timers.
+            due = self.timers.tick()
+        except (
+            Exception
+        ) as error:  # One bad file or setting must not end everybody's timers.
             # An error's message may quote an order, and the log holds none of their text.
-            trouble = error.code if isinstance(error, TicketdError) else type(error).__name__
+            trouble = (
+                error.code if isinstance(error, TicketdError) else type(error).__name__
+            )
             if trouble != self._last_trouble:
                 log.error("scan failed (%s). To see why, run: ticketd inbox", trouble)
             self._last_trouble = trouble
@@ -222,7 +253,10 @@ class Server:
             (home.common_dir / "refs" / "heads", True),
             (home.common_dir / "reftable", False),
         }
-        for checkout in {home.main, *(each.file.checkout for each in self.keeper.live.values())}:
+        for checkout in {
+            home.main,
+            *(each.file.checkout for each in self.timers.live.values()),
+        }:
             places |= {(checkout.directory, False), (checkout.git_dir, False)}
         return places
 

@@ -56,7 +56,9 @@ class Watcher(events.FileSystemEventHandler):
                 del self._watches[each]
         for each in inodes.keys() - self._watches.keys():
             try:
-                watch = self._observer.schedule(self, str(each[0]), recursive=each[1], event_filter=_WRITES)
+                watch = self._observer.schedule(
+                    self, str(each[0]), recursive=each[1], event_filter=_WRITES
+                )
                 self._watches[each] = inodes[each], watch
             except OSError as error:
                 logging.getLogger("ticketd").warning(

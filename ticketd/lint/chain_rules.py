@@ -20,8 +20,15 @@ def chain_undecided(subject: Subject) -> Hits:
     for state in chain.progress(order):
         if state.shipped or order.status in SUCCEEDED:
             for key in state.undecided:
-                hint = f"Reopen the order, and run: ticketd resume {order.id} {state.chain.ref}"
-                yield Hit(state.chain.line, f"{state.chain.ref} is finished, but {summary(key)} is undecided. {hint}")
+                hint = (
+                    f"Reopen the order, and run: ticketd resume {order.id}"
+                    f" {state.chain.ref}"
+                )
+                yield Hit(
+                    state.chain.line,
+                    f"{state.chain.ref} is finished, but {summary(key)} is undecided."
+                    f" {hint}",
+                )
 
 
 @RULES.error
@@ -31,23 +38,44 @@ def chain_step_after_hold(subject: Subject) -> Hits:
     Hold, or an answer in the user's own words, means that the user wants to talk first.
     """
     order = subject.order
-    places = {(each.number, each.answer.revision): each.after for each in only(Answered, order.records)}
+    places = {
+        (each.number, each.answer.revision): each.after
+        for each in only(Answered, order.records)
+    }
     for state in chain.progress(order):
         for hold in list(state.holds.values())[:1]:
             for step in state.steps:
                 if _asked_after(step, hold, places, state.grouped):
-                    hint = f"Take the step out, and go on with: ticketd resume {order.id} {state.chain.ref}"
-                    yield Hit(step.asked.line, f"{step.ref} was asked though {hold.ref} holds the chain. {hint}")
+                    hint = (
+                        f"Take the step out, and go on with: ticketd resume {order.id}"
+                        f" {state.chain.ref}"
+                    )
+                    yield Hit(
+                        step.asked.line,
+                        f"{step.ref} was asked though {hold.ref} holds the chain."
+                        f" {hint}",
+                    )
 
 
-def _asked_after(step: Question, hold: Question, places: dict[tuple[int, int], int], grouped: bool) -> bool:
+def _asked_after(
+    step: Question, hold: Question, places: dict[tuple[int, int], int], grouped: bool
+) -> bool:
     assert hold.answer
     asked, answered = step.asked.asked_at, hold.answer.at
     later = bool(asked and answered and aware(asked, answered) > aware(answered, asked))
     if hold.answer.revision > 1:
         # A revision is written below the latest question, unless it was typed by hand.
-        return step.number > max(hold.number, places.get((hold.number, hold.answer.revision), 0)) and later
-    same_group = grouped and chain.step_of(step).on_item and step.number - hold.number < chain.GROUP and not later
+        return (
+            step.number
+            > max(hold.number, places.get((hold.number, hold.answer.revision), 0))
+            and later
+        )
+    same_group = (
+        grouped
+        and chain.step_of(step).on_item
+        and step.number - hold.number < chain.GROUP
+        and not later
+    )
     return step.number > hold.number and not same_group
 
 
@@ -57,9 +85,18 @@ def chain_unknown_item(subject: Subject) -> Hits:
 
     The item was taken out of the chain, so its decision is in no summary.
     """
-    items = {each.ref: {item.key for item in each.items} for each in subject.order.chains}
+    items = {
+        each.ref: {item.key for item in each.items} for each in subject.order.chains
+    }
     for question in subject.order.questions:
         ref = (question.asked.step or "").partition(".")[0]
-        if unknown := [key for key in question.asked.about if ref in items and key not in items[ref]]:
-            message = f"{question.ref} decides {summary(unknown[0])}, which {ref} does not list. Put the item back."
+        if unknown := [
+            key
+            for key in question.asked.about
+            if ref in items and key not in items[ref]
+        ]:
+            message = (
+                f"{question.ref} decides {summary(unknown[0])}, which {ref} does not"
+                " list. Put the item back."
+            )
             yield Hit(question.asked.line, message)

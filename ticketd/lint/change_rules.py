@@ -8,13 +8,23 @@ from ticketd.lint.change import Change, says_the_same
 from ticketd.lint.rule import Hit, Hits, Rules
 from ticketd.lint.subject import Subject
 from ticketd.protocol.effective import only
-from ticketd.protocol.model import Answered, Asked, By, Escalation, Order, Receipt, Record, Withdrawal
+from ticketd.protocol.model import (
+    Answered,
+    Asked,
+    By,
+    Escalation,
+    Order,
+    Receipt,
+    Record,
+    Withdrawal,
+)
 from ticketd.protocol.text import summary, unescape
 
 RULES = Rules[Change]()
 
 _SQUASH = (
-    r"(?m)^(?:Squashed commit of the following|(?:# )?This is a combination of \d+ commits)"
+    r"(?m)^(?:Squashed commit of the following|(?:# )?This is a combination of \d+"
+    r" commits)"
     r"|^Ticketd-Event: (?:squash|import)"
     r"|\A.*\(#\d+\)$"  # The subject that GitHub gives a squashed pull request.
 )
@@ -23,7 +33,11 @@ _SQUASH = (
 def _named(record: Record) -> str:
     if isinstance(record, Answered) and record.answer.revision > 1:
         return f"Revision #{record.answer.revision} of Q-{record.number}"
-    kinds = {Asked: "", Escalation: "The escalation of ", Withdrawal: "The withdrawal of "}
+    kinds = {
+        Asked: "",
+        Escalation: "The escalation of ",
+        Withdrawal: "The withdrawal of ",
+    }
     return f"{kinds.get(type(record), 'The answer to ')}Q-{record.number}"
 
 
@@ -33,13 +47,18 @@ def _slot(record: Record) -> tuple[object, ...]:
 
 
 def _holds(record: Record, order: Order) -> bool:
-    return any(each.number == record.number and says_the_same(each, record) for each in order.records)
+    return any(
+        each.number == record.number and says_the_same(each, record)
+        for each in order.records
+    )
 
 
 def _moved(change: Change) -> dict[int, Asked]:
     """By their old numbers, the questions that have a new one."""
     added = {(each.text, each.options): each for each in only(Asked, change.added)}
-    pairs = ((old, added.get((old.text, old.options))) for old in only(Asked, change.lost))
+    pairs = (
+        (old, added.get((old.text, old.options))) for old in only(Asked, change.lost)
+    )
     return {old.number: new for old, new in pairs if new and new.number != old.number}
 
 
@@ -52,7 +71,11 @@ def _losses(change: Change) -> Iterator[tuple[Record, Record | None]]:
     """Each lost record, but for those that moved with their question, and the record that took its place."""
     moved = _moved(change)
     successors = {_slot(each): each for each in change.added}
-    return ((record, successors.get(_slot(record))) for record in change.lost if record.number not in moved)
+    return (
+        (record, successors.get(_slot(record)))
+        for record in change.lost
+        if record.number not in moved
+    )
 
 
 @RULES.error
@@ -65,16 +88,25 @@ def record_deleted(change: Change) -> Hits:
     gone = [record for record, successor in _losses(change) if successor is None]
     questions = {record.number for record in only(Asked, gone)}
     if change.after is None:
-        if not all(change.shared(record.number, partial(_holds, record)) for record in gone):
+        if not all(
+            change.shared(record.number, partial(_holds, record)) for record in gone
+        ):
             hint = "Put it back, or git mv it into _archive/workorders/."
             yield Hit(1, f"The order is deleted with its questions. {hint}")
         return
     for record in gone:
         near = change.records.get(record.number)
         if isinstance(record, Asked):
-            yield Hit(record.line, f"{_named(record)} is deleted. Put it back; if it is not needed, withdraw it.")
+            yield Hit(
+                record.line,
+                f"{_named(record)} is deleted. Put it back; if it is not needed,"
+                " withdraw it.",
+            )
         elif record.number not in questions:
-            message = f"{_named(record)} is deleted. Put it back; to change an answer, revise it."
+            message = (
+                f"{_named(record)} is deleted. Put it back; to change an answer,"
+                " revise it."
+            )
             yield Hit(near[0].line if near else record.line, message)
 
 
@@ -86,8 +118,14 @@ def record_reworded(change: Change) -> Hits:
     """
     for record, successor in _losses(change):
         if successor and not _restored(change, successor):
-            then = "withdraw it and ask anew" if isinstance(record, Asked) else "revise it"
-            yield Hit(successor.line, f"{_named(record)} is reworded. Put the committed text back, then {then}.")
+            then = (
+                "withdraw it and ask anew" if isinstance(record, Asked) else "revise it"
+            )
+            yield Hit(
+                successor.line,
+                f"{_named(record)} is reworded. Put the committed text back, then"
+                f" {then}.",
+            )
 
 
 @RULES.error
@@ -98,14 +136,21 @@ def question_renumbered(change: Change) -> Hits:
     """
     for number, asked in _moved(change).items():
         if not _restored(change, asked):
-            yield Hit(asked.line, f"Q-{number} has become Q-{asked.number}. Give it its number back.")
+            yield Hit(
+                asked.line,
+                f"Q-{number} has become Q-{asked.number}. Give it its number back.",
+            )
 
 
 def _new_questions(change: Change) -> list[Asked]:
     parents = [parent.order for parent in change.given if parent and parent.has_records]
     known = {question.number for order in parents for question in order.questions}
     moved = {asked.number for asked in _moved(change).values()}
-    return [asked for asked in only(Asked, change.added) if asked.number not in known and asked.number not in moved]
+    return [
+        asked
+        for asked in only(Asked, change.added)
+        if asked.number not in known and asked.number not in moved
+    ]
 
 
 @RULES.error
@@ -115,8 +160,14 @@ def number_reused(change: Change) -> Hits:
     An answer that was meant for the old question would count for the new one.
     """
     for asked in _new_questions(change) if any(change.parents) else ():
-        if change.earlier(asked.number, partial(_has_question, asked.number)) and not _restored(change, asked):
-            yield Hit(asked.line, f"Q-{asked.number} was once another question. Take a number that was never used.")
+        if change.earlier(
+            asked.number, partial(_has_question, asked.number)
+        ) and not _restored(change, asked):
+            yield Hit(
+                asked.line,
+                f"Q-{asked.number} was once another question. Take a number that was"
+                " never used.",
+            )
 
 
 def _has_question(number: int, order: Order) -> bool:
@@ -131,12 +182,29 @@ def answered_in_advance(change: Change) -> Hits:
     squashes and orders that are added whole are exempt.
     """
     before = change.parents[0] if change.parents else None
-    if change.merge or before is None or before.failure or re.search(_SQUASH, change.message):
+    if (
+        change.merge
+        or before is None
+        or before.failure
+        or re.search(_SQUASH, change.message)
+    ):
         return
     for asked in _new_questions(change):
-        given = [each for each in change.records[asked.number] if isinstance(each, Answered | Receipt)]
-        if given and given[0].answer.by != By.AUTO and not _was_asked(change, before, asked):
-            yield Hit(given[0].line, f"Q-{asked.number} arrives with its answer. Commit the question alone first.")
+        given = [
+            each
+            for each in change.records[asked.number]
+            if isinstance(each, Answered | Receipt)
+        ]
+        if (
+            given
+            and given[0].answer.by != By.AUTO
+            and not _was_asked(change, before, asked)
+        ):
+            yield Hit(
+                given[0].line,
+                f"Q-{asked.number} arrives with its answer. Commit the question alone"
+                " first.",
+            )
 
 
 def _was_asked(change: Change, before: Subject, asked: Asked) -> bool:
@@ -148,7 +216,11 @@ def _was_asked(change: Change, before: Subject, asked: Asked) -> bool:
     ref = rf"Q-{asked.number}\b"
     headings = re.findall(rf"(?m)^#{{1,6}} ?\**{ref}.*", before.document.text)
     return (
-        re.search(rf"ticketd: {re.escape(before.order.id)} (?:ask|split|resume) (?:Q-\d+, )*{ref}", change.message)
+        re.search(
+            rf"ticketd: {re.escape(before.order.id)} (?:ask|split|resume) (?:Q-\d+,"
+            rf" )*{ref}",
+            change.message,
+        )
         is not None
         or any(asked.text in unescape(heading) for heading in headings)
         or _restored(change, asked)
@@ -170,11 +242,21 @@ def chain_item_removed(change: Change) -> Hits:
     if change.after is None:
         return
     sides = [items(parent) for parent in change.parents]
-    excused = {each for each in items(change.base) if not all(each in side for side in sides)}
+    excused = {
+        each for each in items(change.base) if not all(each in side for side in sides)
+    }
     excused -= sides[0] if change.vets_other_side else set()
-    lines = {each.ref: each.line for each in change.after.order.chains} if change.after.has_records else {}
+    lines = (
+        {each.ref: each.line for each in change.after.order.chains}
+        if change.after.has_records
+        else {}
+    )
     for ref, key in sorted(set().union(*sides) - items(change.after) - excused):
-        yield Hit(lines.get(ref, 1), f"{summary(key)} is gone from {ref}. Put it back; only the user cuts an item.")
+        yield Hit(
+            lines.get(ref, 1),
+            f"{summary(key)} is gone from {ref}. Put it back; only the user cuts an"
+            " item.",
+        )
 
 
 @RULES.error
@@ -186,5 +268,7 @@ def stale_index(change: Change) -> Hits:
     """
     if change.stale:
         yield Hit(
-            1, "The index is stale, and this commit would revert the order. Run git add on it, then commit again."
+            1,
+            "The index is stale, and this commit would revert the order. Run git add on"
+            " it, then commit again.",
         )

@@ -1,11 +1,11 @@
 """For each rule, an order that breaks it and one that does not. The tests run both."""
 
-from ticketd.frozen import frozen
+from dataclasses import dataclass
 
 NAME = "T0007-invoices.md"
 
 
-@frozen
+@dataclass(frozen=True)
 class Example:
     text: str | bytes
     before: str | None = None  # For a rule over a change: the committed text.
@@ -15,13 +15,27 @@ class Example:
     note: str = ""
 
 
-def _order(*parts: str, status: str = "IN_PROGRESS", flag: bool = True, keys: str = "") -> str:
-    head = f"---\nid: T0007\nstatus: {status}\n" + "tower_question: open\n" * flag + f"{keys}---\n"
+def _order(
+    *parts: str, status: str = "IN_PROGRESS", flag: bool = True, keys: str = ""
+) -> str:
+    head = (
+        f"---\nid: T0007\nstatus: {status}\n"
+        + "tower_question: open\n" * flag
+        + f"{keys}---\n"
+    )
     return "\n".join([head, "### Questions for the Tower\n", *parts]) if parts else head
 
 
-def _question(number: int = 1, text: str = "Round half up?", more: str = "", at: str = "2026-03-02T09:00+08:00") -> str:
-    return f"#### Q-{number}: {text}\n- Asked: {at}\n- Options: [A] Yes / [B] No\n- Blocking: yes\n{more}"
+def _question(
+    number: int = 1,
+    text: str = "Round half up?",
+    more: str = "",
+    at: str = "2026-03-02T09:00+08:00",
+) -> str:
+    return (
+        f"#### Q-{number}: {text}\n- Asked: {at}\n- Options: [A] Yes / [B] No\n-"
+        f" Blocking: yes\n{more}"
+    )
 
 
 def _answer(text: str = "[A] Yes", by: str = "tower", label: str = "Answer Q-1") -> str:
@@ -30,11 +44,15 @@ def _answer(text: str = "[A] Yes", by: str = "tower", label: str = "Answer Q-1")
 
 def _step(number: int, step: str, about: str, choice: str = "") -> str:
     options = (
-        "[A] Ship / [B] Revise / [C] Cut more" if step == "final" else "[A] Include / [B] Defer / [C] Cut / [D] Hold"
+        "[A] Ship / [B] Revise / [C] Cut more"
+        if step == "final"
+        else "[A] Include / [B] Defer / [C] Cut / [D] Hold"
     )
     fields = f"- Step: D1.{step}\n" + (f"- Decides: {about}\n" if about else "")
     answer = _answer(choice, "user", f"Answer Q-{number}") if choice else ""
-    return _question(number, f"{about or 'This set'}?", fields + answer).replace("[A] Yes / [B] No", options)
+    return _question(number, f"{about or 'This set'}?", fields + answer).replace(
+        "[A] Yes / [B] No", options
+    )
 
 
 _Q2 = _question(2, "Keep the header row?")
@@ -48,9 +66,13 @@ _CHAIN = f"#### Chain D1: Which platforms ship?\n- **Item E1**: Slack\n{_ITEM}"
 _FIRST = _step(1, "1", "E1", "[A] Include")
 _HOLD = _step(1, "1", "E1", "[D] Hold")
 _RENEW = "\n## Tower addendum (Renew #1)\n\nUse the new ledger.\n"
-_RESEARCH = [f"#### Q-{n}: Source {n}?\n- Asked: 2026-03-02T09:00+08:00\n- Blocking: no\n" for n in range(1, 5)]
+_RESEARCH = [
+    f"#### Q-{n}: Source {n}?\n- Asked: 2026-03-02T09:00+08:00\n- Blocking: no\n"
+    for n in range(1, 5)
+]
 _ZH = _order() + (
-    "\n### 待塔台決策\n\n#### Q-1：要四捨五入嗎？\n- 提問時間：2026-03-02T09:00:00+0800\n- 阻塞：是\n"
+    "\n### 待塔台決策\n\n#### Q-1：要四捨五入嗎？\n-"
+    " 提問時間：2026-03-02T09:00:00+0800\n- 阻塞：是\n"
     "\n~~~\n{}- **塔台答覆 Q-1**：範例\n~~~\n"
 )
 _MARKED = f"<<<<<<< HEAD\n{_question()}=======\n{_Q2}\n>>>>>>> feature\n"
@@ -70,18 +92,30 @@ _PAIRS: dict[str, tuple[Example | str, Example | str]] = {
         Example(_BARE, twins=("T0007-refunds.md",), note="Beside T0007-refunds.md."),
         Example(_BARE, note="Beside T0008-refunds.md."),
     ),
-    "unknown-status": (_order(status="FINISHED", flag=False), _order(status="DONE", flag=False)),
+    "unknown-status": (
+        _order(status="FINISHED", flag=False),
+        _order(status="DONE", flag=False),
+    ),
     "missing-status": ("---\nid: T0007\n---\n", _BARE),
     "stale-flag": (_order(), _BARE),
     "timeout-out-of-range": (
         _order(flag=False, keys="worker_question_timeout: 480\n"),
         _order(flag=False, keys="worker_question_timeout: 120\n"),
     ),
-    "duplicate-question": (_order(_question(), _Q2.replace("Q-2", "Q-1")), _order(_question(), _Q2)),
+    "duplicate-question": (
+        _order(_question(), _Q2.replace("Q-2", "Q-1")),
+        _order(_question(), _Q2),
+    ),
     "decreasing-question": (_order(_Q2, _question()), _order(_question(), _Q2)),
     "missing-flag": (_order(_question(), flag=False), _OPEN),
-    "conflicting-answers": (_order(_question(more=_answer() + _answer("[B] No"))), _REVISED),
-    "answer-without-question": (_order(_question(more=_answer(label="Answer Q-10"))), _ANSWERED),
+    "conflicting-answers": (
+        _order(_question(more=_answer() + _answer("[B] No"))),
+        _REVISED,
+    ),
+    "answer-without-question": (
+        _order(_question(more=_answer(label="Answer Q-10"))),
+        _ANSWERED,
+    ),
     "done-with-open-question": (
         _order(_question(), status="DONE"),
         _order(_question(more=_WITHDRAWAL), status="DONE", flag=False),
@@ -117,12 +151,29 @@ _PAIRS: dict[str, tuple[Example | str, Example | str]] = {
         _order(_CHAIN, _HOLD, _step(2, "2", "E2")),
         _order(_CHAIN, _HOLD + "- **Resumed Q-1**: E2\n", _step(2, "2", "E2")),
     ),
-    "chain-unknown-item": (_order(_CHAIN.replace(_ITEM, ""), _step(1, "2", "E2")), _order(_CHAIN, _step(1, "2", "E2"))),
-    "record-deleted": (Example(_BARE, _OPEN), Example(_order(_question(more=_WITHDRAWAL), flag=False), _OPEN)),
-    "record-reworded": (Example(_order(_question(more=_answer("[B] No"))), _ANSWERED), Example(_REVISED, _ANSWERED)),
-    "question-renumbered": (Example(_order(_question(2)), _OPEN), Example(_order(_question(), _Q2), _OPEN)),
+    "chain-unknown-item": (
+        _order(_CHAIN.replace(_ITEM, ""), _step(1, "2", "E2")),
+        _order(_CHAIN, _step(1, "2", "E2")),
+    ),
+    "record-deleted": (
+        Example(_BARE, _OPEN),
+        Example(_order(_question(more=_WITHDRAWAL), flag=False), _OPEN),
+    ),
+    "record-reworded": (
+        Example(_order(_question(more=_answer("[B] No"))), _ANSWERED),
+        Example(_REVISED, _ANSWERED),
+    ),
+    "question-renumbered": (
+        Example(_order(_question(2)), _OPEN),
+        Example(_order(_question(), _Q2), _OPEN),
+    ),
     "number-reused": (
-        Example(_order(_Q2.replace("Q-2", "Q-1")), _BARE, _OPEN, note="An earlier commit had another Q-1."),
+        Example(
+            _order(_Q2.replace("Q-2", "Q-1")),
+            _BARE,
+            _OPEN,
+            note="An earlier commit had another Q-1.",
+        ),
         Example(_order(_Q2), _BARE, _OPEN),
     ),
     "answered-in-advance": (Example(_ANSWERED, _BARE), Example(_ANSWERED, _OPEN)),
@@ -132,14 +183,23 @@ _PAIRS: dict[str, tuple[Example | str, Example | str]] = {
     ),
     "stale-index": (
         Example(
-            _order(status="PENDING", flag=False), _BARE, stale=True, note="The working file still says IN_PROGRESS."
+            _order(status="PENDING", flag=False),
+            _BARE,
+            stale=True,
+            note="The working file still says IN_PROGRESS.",
         ),
-        Example(_order(status="PENDING", flag=False), _BARE, note="The working file says PENDING too."),
+        Example(
+            _order(status="PENDING", flag=False),
+            _BARE,
+            note="The working file says PENDING too.",
+        ),
     ),
 }
 
 
 def of(rule: str) -> tuple[Example, Example]:
     """The bad example and the good one."""
-    bad, good = (each if isinstance(each, Example) else Example(each) for each in _PAIRS[rule])
+    bad, good = (
+        each if isinstance(each, Example) else Example(each) for each in _PAIRS[rule]
+    )
     return bad, good

@@ -33,7 +33,9 @@ def bad_frontmatter(subject: Subject) -> Hits:
     if subject.failure and subject.failure.cause == "frontmatter":
         yield Hit(subject.failure.line, str(subject.failure))
     for entry in subject.document.header.duplicates:
-        yield Hit(entry.start + 1, f"The key {summary(entry.key)} is given twice. Keep one.")
+        yield Hit(
+            entry.start + 1, f"The key {summary(entry.key)} is given twice. Keep one."
+        )
 
 
 @READING.error
@@ -46,13 +48,21 @@ def conflict_markers(subject: Subject) -> Hits:
         return
     if b"<<<<<<<" not in subject.data and b">>>>>>>" not in subject.data:
         return
-    blocks = (block for block in subject.document.blocks if block.kind == "code" and not block.closer)
+    blocks = (
+        block
+        for block in subject.document.blocks
+        if block.kind == "code" and not block.closer
+    )
     code = {line for block in blocks for line in range(block.start, block.end)}
     opened = False
     for number, line in enumerate(subject.lines):
         if number not in code and re.match(r"<{7}(?: |$)|>{7} [^>]", line):
             if line[0] == "<" or not opened:
-                yield Hit(number + 1, "A merge conflict is unresolved. Keep both sides' records; delete the markers.")
+                yield Hit(
+                    number + 1,
+                    "A merge conflict is unresolved. Keep both sides' records; delete"
+                    " the markers.",
+                )
             opened = line[0] == "<"
 
 
@@ -66,8 +76,13 @@ def id_mismatch(subject: Subject) -> Hits:
     if not written or not named:
         return
     # Old orders have IDs with a suffix: T0033-A in T0033-A-listeners.md.
-    if names.id_of_file(f"{written.upper()}.md") != named or not subject.name.upper().startswith(written.upper()):
-        message = f"The id is {summary(written)}, but the file's name says {named}. Change one of them."
+    if names.id_of_file(
+        f"{written.upper()}.md"
+    ) != named or not subject.name.upper().startswith(written.upper()):
+        message = (
+            f"The id is {summary(written)}, but the file's name says {named}. Change"
+            " one of them."
+        )
         yield Hit(subject.line_of("id"), message)
 
 
@@ -78,7 +93,10 @@ def duplicate_id(subject: Subject) -> Hits:
     Every command refuses the ID until it names one order. It happens when two branches each take the next number.
     """
     if subject.twins:
-        message = f"{subject.twins[0]} has this ID too. Give one of them another ID, or archive it."
+        message = (
+            f"{subject.twins[0]} has this ID too. Give one of them another ID, or"
+            " archive it."
+        )
         yield Hit(subject.line_of("id"), message)
 
 
@@ -86,7 +104,11 @@ def status_of(subject: Subject) -> tuple[int, str | None]:
     if written := subject.document.header.text("status"):
         return subject.line_of("status"), metadata.normal_status(written)
     mention = metadata.find(subject.document, "status")
-    return (mention.line + 1, metadata.normal_status(mention.value)) if mention else (1, None)
+    return (
+        (mention.line + 1, metadata.normal_status(mention.value))
+        if mention
+        else (1, None)
+    )
 
 
 @RULES.error
@@ -97,9 +119,14 @@ def unknown_status(subject: Subject) -> Hits:
     """
     line, status = status_of(subject)
     if status and status not in _STATUSES:
-        yield Hit(line, f"{summary(status)} is not a status. Use one of {', '.join(Status)}.")
+        yield Hit(
+            line, f"{summary(status)} is not a status. Use one of {', '.join(Status)}."
+        )
     elif isinstance(subject.document.header.values.get("status"), list | dict):
-        yield Hit(subject.line_of("status"), f"The status is not one word. Use one of {', '.join(Status)}.")
+        yield Hit(
+            subject.line_of("status"),
+            f"The status is not one word. Use one of {', '.join(Status)}.",
+        )
 
 
 @RULES.warning
@@ -108,8 +135,13 @@ def missing_status(subject: Subject) -> Hits:
 
     Only an IN_PROGRESS order times out, and only a finished one leaves the inbox.
     """
-    if not subject.document.header.values.get("status") and status_of(subject)[1] is None:
-        yield Hit(1, "The order has no status. Add `status: PENDING` to its frontmatter.")
+    if (
+        not subject.document.header.values.get("status")
+        and status_of(subject)[1] is None
+    ):
+        yield Hit(
+            1, "The order has no status. Add `status: PENDING` to its frontmatter."
+        )
 
 
 @RULES.warning
@@ -123,9 +155,15 @@ def stale_flag(subject: Subject) -> Hits:
         return
     order = subject.order
     if SetField(transitions.FLAG, None) in transitions.flag(order):
-        yield Hit(subject.line_of(transitions.FLAG), "No question is open. Remove `tower_question`.")
+        yield Hit(
+            subject.line_of(transitions.FLAG),
+            "No question is open. Remove `tower_question`.",
+        )
     elif not order.flagged and not order.unsettled:
-        yield Hit(subject.line_of(transitions.FLAG), "`tower_question` is either `open` or absent. Remove it.")
+        yield Hit(
+            subject.line_of(transitions.FLAG),
+            "`tower_question` is either `open` or absent. Remove it.",
+        )
 
 
 @RULES.warning
@@ -135,6 +173,12 @@ def timeout_out_of_range(subject: Subject) -> Hits:
     The default of 30 applies in its place, not the team's value.
     """
     written = subject.document.header.text("worker_question_timeout")
-    if written is not None and config.whole_number(written, 0, limits.TIMEOUT_MINUTES) is None:
-        message = f"The timeout {summary(written)} is ignored. Give 0 to {limits.TIMEOUT_MINUTES} minutes."
+    if (
+        written is not None
+        and config.whole_number(written, 0, limits.TIMEOUT_MINUTES) is None
+    ):
+        message = (
+            f"The timeout {summary(written)} is ignored. Give 0 to"
+            f" {limits.TIMEOUT_MINUTES} minutes."
+        )
         yield Hit(subject.line_of("worker_question_timeout"), message)

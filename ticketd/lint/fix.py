@@ -18,6 +18,8 @@ def fixed(subject: Subject) -> bytes | None:
         return None
     flag = SetField(FLAG, "open" if "missing-flag" in broken else None)
     try:
-        return edit.apply(Document(subject.data), subject.order, [flag], subject.name, subject.now).data
+        return edit.apply(
+            Document(subject.data), subject.order, [flag], subject.name, subject.now
+        ).data
     except TicketdError:
         return None

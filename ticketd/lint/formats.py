@@ -28,7 +28,12 @@ def sarif(findings: Sequence[Finding]) -> dict[str, object]:
             "level": each.severity,
             "message": {"text": _message(each)},
             "locations": [
-                {"physicalLocation": {"artifactLocation": {"uri": _uri(each.path)}, "region": {"startLine": each.line}}}
+                {
+                    "physicalLocation": {
+                        "artifactLocation": {"uri": _uri(each.path)},
+                        "region": {"startLine": each.line},
+                    }
+                }
             ],
         }
         for each in findings
@@ -42,16 +47,26 @@ def sarif(findings: Sequence[Finding]) -> dict[str, object]:
 
 
 def _uri(path: str) -> str:
-    return ("file://" if path.startswith("/") else "") + quote(path, errors="surrogateescape")
+    return ("file://" if path.startswith("/") else "") + quote(
+        path, errors="surrogateescape"
+    )
 
 
 def _message(finding: Finding) -> str:
-    return f"Commit {finding.commit[:10]}: {finding.message}" if finding.commit else finding.message
+    return (
+        f"Commit {finding.commit[:10]}: {finding.message}"
+        if finding.commit
+        else finding.message
+    )
 
 
 def github(finding: Finding) -> str:
     def escaped(text: str, special: str = "") -> str:
-        return "".join(f"%{ord(char):02X}" if char in f"%\r\n{special}" else char for char in text)
+        return "".join(
+            f"%{ord(char):02X}" if char in f"%\r\n{special}" else char for char in text
+        )
 
-    place = f"file={escaped(finding.path, ':,')},line={finding.line},title={finding.rule}"
+    place = (
+        f"file={escaped(finding.path, ':,')},line={finding.line},title={finding.rule}"
+    )
     return f"::{finding.severity} {place}::{escaped(_message(finding))}"

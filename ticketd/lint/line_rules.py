@@ -15,7 +15,10 @@ from ticketd.protocol.vocabulary import REF, REVISION, ZH, pattern, word
 
 RULES = Rules[Subject]()
 
-_LEAD = r"(?P<indent>[ \t\u3000>]{0,40})(?:[-*+•]\s{0,9}|\d{1,3}[.)]\s{1,9})??(?P<bold>\*\*|__)?"
+_LEAD = (
+    r"(?P<indent>["
+    r" \t\u3000>]{0,40})(?:[-*+•]\s{0,9}|\d{1,3}[.)]\s{1,9})??(?P<bold>\*\*|__)?"
+)
 
 
 @cache
@@ -27,19 +30,31 @@ def look_alike() -> re.Pattern[str]:
 
 
 def _placed(document: Document) -> Iterator[tuple[Section | None, Block]]:
-    first = document.sections[0].heading.start if document.sections else len(document.lines)
+    first = (
+        document.sections[0].heading.start if document.sections else len(document.lines)
+    )
     yield from ((None, block) for block in document.blocks if block.start < first)
-    yield from ((section, block) for section in document.sections for block in section.blocks)
+    yield from (
+        (section, block) for section in document.sections for block in section.blocks
+    )
 
 
-def _look_alikes(document: Document, sanctioned: bool) -> Iterator[tuple[Block, int, re.Match[str]]]:
+def _look_alikes(
+    document: Document, sanctioned: bool
+) -> Iterator[tuple[Block, int, re.Match[str]]]:
     """In or outside the sanctioned sections. Code, comments and quoted details or instructions are only text."""
     for section, block in _placed(document):
         if bool(section and section.sanctioned) != sanctioned or block.kind == "code":
             continue
-        if block.kind == "html" and document.lines[block.start].lstrip().startswith("<!--") and not block.closer:
+        if (
+            block.kind == "html"
+            and document.lines[block.start].lstrip().startswith("<!--")
+            and not block.closer
+        ):
             continue
-        if block.kind == "quote" and re.match(rf"\*\*{pattern('instruction')}", document.lines[block.start - 1]):
+        if block.kind == "quote" and re.match(
+            rf"\*\*{pattern('instruction')}", document.lines[block.start - 1]
+        ):
             continue
         fenced = False
         for number in range(block.start, block.end):
@@ -53,9 +68,16 @@ def _look_alikes(document: Document, sanctioned: bool) -> Iterator[tuple[Block, 
 
 
 def _placeholders(subject: Subject) -> Iterator[tuple[int, str]]:
-    document, recorded = subject.document, {record.line for record in subject.order.records}
+    document, recorded = (
+        subject.document,
+        {record.line for record in subject.order.records},
+    )
     for block, line, found in _look_alikes(document, sanctioned=True):
-        item = document.bullet(block) if line == block.start + 1 and line not in recorded else None
+        item = (
+            document.bullet(block)
+            if line == block.start + 1 and line not in recorded
+            else None
+        )
         if item and found["decision"] and answers.RECORD.match(item[0]):
             yield line, found["ref"]
 
@@ -67,7 +89,11 @@ def placeholder_answer(subject: Subject) -> Hits:
     ticketd takes it for no answer, but a worker that only looks for the line would go on as if it had one.
     """
     for line, ref in _placeholders(subject):
-        yield Hit(line, f"This line answers {ref} with nothing. Delete it; whoever decides writes the line.")
+        yield Hit(
+            line,
+            f"This line answers {ref} with nothing. Delete it; whoever decides writes"
+            " the line.",
+        )
 
 
 @RULES.error
@@ -80,7 +106,11 @@ def hidden_question(subject: Subject) -> Hits:
     for line, number in read.hidden_numbers(subject.document) if block else ():
         assert block
         what = "code fence" if block.kind == "code" else "comment or HTML block"
-        yield Hit(line, f"Q-{number} is inside a {what} that is never closed. Close it with {block.closer} above.")
+        yield Hit(
+            line,
+            f"Q-{number} is inside a {what} that is never closed. Close it with"
+            f" {block.closer} above.",
+        )
 
 
 @RULES.warning
@@ -91,7 +121,10 @@ def misplaced_answer(subject: Subject) -> Hits:
     """
     for _, line, found in _look_alikes(subject.document, sanctioned=False):
         if found["decision"] and found["bold"]:
-            hint = "Move it under its question; if it is an example, put it in a code fence."
+            hint = (
+                "Move it under its question; if it is an example, put it in a code"
+                " fence."
+            )
             yield Hit(line, f"This line does not answer {found['ref']} here. {hint}")
 
 
@@ -102,36 +135,56 @@ def near_miss(subject: Subject) -> Hits:
     Its writer believes that it counts. It is never mended for you, as that would turn text into an answer.
     """
     document, order = subject.document, subject.order
-    known = {record.line for record in order.records} | {line for line, _ in _placeholders(subject)}
+    known = {record.line for record in order.records} | {
+        line for line, _ in _placeholders(subject)
+    }
     for block, line, found in _look_alikes(document, sanctioned=True):
         if line not in known:
-            form = f"- **{word('answer', order.language)} {found['ref']}**{word(':', order.language)}…"
+            form = (
+                f"- **{word('answer', order.language)}"
+                f" {found['ref']}**{word(':', order.language)}…"
+            )
             hint = f"A record is a list item of its own, at column 0, like `{form}`."
-            hint = "A blank line must part it from the HTML above." if block.kind == "html" else hint
-            yield Hit(line, f"This line is not read as a record of {found['ref']}. {hint}")
+            hint = (
+                "A blank line must part it from the HTML above."
+                if block.kind == "html"
+                else hint
+            )
+            yield Hit(
+                line, f"This line is not read as a record of {found['ref']}. {hint}"
+            )
     asked = {question.number for question in order.questions}
     for line, number in _stray_questions(document):
         if number not in asked:
             hint = (
-                f"Write `#### Q-{number}{word(':', order.language)}…` under `### {word('questions', order.language)}`."
+                f"Write `#### Q-{number}{word(':', order.language)}…` under `###"
+                f" {word('questions', order.language)}`."
             )
             yield Hit(line, f"This line is not read as a question. {hint}")
 
 
 def _stray_questions(document: Document) -> Iterator[tuple[int, int]]:
     """Headings anywhere that start like a question, and any line that does in the questions section."""
-    inside = {block.start for section in document.sections_of("questions") for block in section.blocks}
+    inside = {
+        block.start
+        for section in document.sections_of("questions")
+        for block in section.blocks
+    }
     for block in document.blocks:
         if block.kind == "heading":
             # The template's dummy question has no number. Elsewhere, `Q1` is as likely a quarter or a FAQ.
             number = read.Entry(block).number
-            if number is not None and (block.start in inside or re.match(r"\**Q-\d+\**\s?[:：]", block.text)):
+            if number is not None and (
+                block.start in inside or re.match(r"\**Q-\d+\**\s?[:：]", block.text)
+            ):
                 yield block.start + 1, number
         elif block.start in inside and block.kind in ("item", "paragraph"):
             ref = rf"(?:\*\*)?{REF}(?:\*\*)?\s?[:：]"
             for line in range(block.start, block.end):
                 # With no space or a full-width one after the marks, a heading continues the text above it.
-                lead = r"\s{0,3}[#＃]{1,6}\s{0,9}" + (r"|[-*+]\s{1,4}|" if line == block.start else "")
+                lead = r"\s{0,3}[#＃]{1,6}\s{0,9}" + (
+                    r"|[-*+]\s{1,4}|" if line == block.start else ""
+                )
                 if found := re.match(f"(?:{lead}){ref}", document.lines[line]):
                     yield line + 1, int(found[1])
 
@@ -147,14 +200,32 @@ def control_tower_disagrees(subject: Subject) -> Hits:
     if order.language != ZH:
         return
     theirs = linecheck.answer_lines(lines)
-    ours = {each.line: each.number for each in only(Answered, order.records) if each.answer.revision == 1}
-    for line in theirs.keys() - ours.keys() - {line for line, _ in _placeholders(subject)}:
+    ours = {
+        each.line: each.number
+        for each in only(Answered, order.records)
+        if each.answer.revision == 1
+    }
+    for line in (
+        theirs.keys() - ours.keys() - {line for line, _ in _placeholders(subject)}
+    ):
         hint = "Indent the example, so that it does not start at column 0."
-        yield Hit(line, f"Control Tower would take this for the answer to Q-{theirs[line]}; ticketd does not. {hint}")
+        yield Hit(
+            line,
+            f"Control Tower would take this for the answer to Q-{theirs[line]}; ticketd"
+            f" does not. {hint}",
+        )
     for line in ours.keys() - theirs.keys():
-        hint = f"Start it with `- **塔台答覆 Q-{ours[line]}**`, and check the heading and the ``` lines above it."
-        yield Hit(line, f"Control Tower would not see this answer to Q-{ours[line]}. {hint}")
+        hint = (
+            f"Start it with `- **塔台答覆 Q-{ours[line]}**`, and check the heading and"
+            " the ``` lines above it."
+        )
+        yield Hit(
+            line, f"Control Tower would not see this answer to Q-{ours[line]}. {hint}"
+        )
     for question in order.unsettled[-1:]:
         if linecheck.fenced(lines, question.asked.line):
             hint = "Make the number of lines above it that start with ``` even."
-            yield Hit(question.asked.line, f"To Control Tower, {question.ref} is inside a code fence. {hint}")
+            yield Hit(
+                question.asked.line,
+                f"To Control Tower, {question.ref} is inside a code fence. {hint}",
+            )

@@ -18,11 +18,19 @@ This page is the output of `ticketd explain --all`."""
 
 def _shown(example: Example) -> tuple[str, str]:
     """The language and the text of an example's code block."""
-    text = example.text if isinstance(example.text, str) else example.text.decode("utf-16")
+    text = (
+        example.text if isinstance(example.text, str) else example.text.decode("utf-16")
+    )
     if example.before is None:
         return "markdown", text.rstrip("\n")
-    lines = list(difflib.unified_diff(example.before.splitlines(), text.splitlines(), n=2, lineterm=""))[3:]
-    return "diff", "\n".join("…" if line.startswith("@@") else line.rstrip() for line in lines)
+    lines = list(
+        difflib.unified_diff(
+            example.before.splitlines(), text.splitlines(), n=2, lineterm=""
+        )
+    )[3:]
+    return "diff", "\n".join(
+        "…" if line.startswith("@@") else line.rstrip() for line in lines
+    )
 
 
 def _headed(rule: Rule) -> list[tuple[str, Example]]:
@@ -31,20 +39,40 @@ def _headed(rule: Rule) -> list[tuple[str, Example]]:
 
 
 def explanation(rule: Rule) -> str:
-    parts = [f"{rule.name} ({rule.severity})", textwrap.fill(f"{rule.summary} {rule.why}", 100)]
-    parts += [f"{label}\n{textwrap.indent(_shown(example)[1], '    ')}" for label, example in _headed(rule)]
+    parts = [
+        f"{rule.name} ({rule.severity})",
+        textwrap.fill(f"{rule.summary} {rule.why}", 100),
+    ]
+    parts += [
+        f"{label}\n{textwrap.indent(_shown(example)[1], '    ')}"
+        for label, example in _headed(rule)
+    ]
     return "\n\n".join(parts)
 
 
 def page() -> str:
     parts = [_INTRODUCTION]
-    groups = {"Rules on an order": check.order_rules(), "Rules over a change": check.change_rules()}
+    groups = {
+        "Rules on an order": check.order_rules(),
+        "Rules over a change": check.change_rules(),
+    }
     for heading, rules in groups.items():
-        rows = [f"| [{rule.name}](#{rule.name}) | {rule.severity} | {rule.summary} |" for rule in rules]
-        parts += [f"## {heading}", "\n".join(["| Rule | Severity | Finds |", "|---|---|---|", *rows])]
+        rows = [
+            f"| [{rule.name}](#{rule.name}) | {rule.severity} | {rule.summary} |"
+            for rule in rules
+        ]
+        parts += [
+            f"## {heading}",
+            "\n".join(["| Rule | Severity | Finds |", "|---|---|---|", *rows]),
+        ]
     parts.append("## Each rule")
     for rule in check.all_rules().values():
-        parts += [f"### {rule.name}", textwrap.fill(f"{rule.severity.capitalize()}. {rule.summary} {rule.why}", 120)]
+        parts += [
+            f"### {rule.name}",
+            textwrap.fill(
+                f"{rule.severity.capitalize()}. {rule.summary} {rule.why}", 120
+            ),
+        ]
         for label, example in _headed(rule):
             language, text = _shown(example)
             parts += [label, f"````{language}\n{text}\n````"]

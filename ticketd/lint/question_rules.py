@@ -44,7 +44,11 @@ def _answer_lines(order: Order) -> Iterator[tuple[Question, Answered, list[Answe
     records = by_number(order)
     for question in order.questions:
         if question.answer and (lines := only(Answered, records[question.number])):
-            yield question, next(each for each in lines if each.answer == question.answer), lines
+            yield (
+                question,
+                next(each for each in lines if each.answer == question.answer),
+                lines,
+            )
 
 
 @RULES.error
@@ -57,7 +61,10 @@ def duplicate_question(subject: Subject) -> Hits:
     seen = set()
     for question in subject.order.questions:
         if question.number in seen and question.state != State.WITHDRAWN:
-            hint = f"Give the new one the next number; if both are committed, withdraw {question.ref} and ask again."
+            hint = (
+                "Give the new one the next number; if both are committed, withdraw"
+                f" {question.ref} and ask again."
+            )
             yield Hit(question.asked.line, f"{question.ref} is used twice. {hint}")
         seen.add(question.number)
 
@@ -70,7 +77,10 @@ def decreasing_question(subject: Subject) -> Hits:
     """
     for above, question in pairwise(subject.order.questions):
         if question.number < above.number and not question.duplicate:
-            yield Hit(question.asked.line, f"{question.ref} stands below {above.ref}. Keep them in rising order.")
+            yield Hit(
+                question.asked.line,
+                f"{question.ref} stands below {above.ref}. Keep them in rising order.",
+            )
 
 
 @RULES.error
@@ -81,7 +91,10 @@ def missing_flag(subject: Subject) -> Hits:
     """
     order = subject.order
     if SetField(transitions.FLAG, "open") in transitions.flag(order):
-        yield Hit(order.unsettled[0].asked.line, "A question is open. Add `tower_question: open` to the frontmatter.")
+        yield Hit(
+            order.unsettled[0].asked.line,
+            "A question is open. Add `tower_question: open` to the frontmatter.",
+        )
 
 
 @RULES.error
@@ -94,7 +107,9 @@ def conflicting_answers(subject: Subject) -> Hits:
     records = by_number(order)
     for question in order.questions:
         if question.state == State.CONFLICT and not question.duplicate:
-            hint = f"Drop the new line, or run: ticketd revise {order.id} {question.ref}"
+            hint = (
+                f"Drop the new line, or run: ticketd revise {order.id} {question.ref}"
+            )
             last = effective.contenders(records[question.number])[-1]
             yield Hit(last.line, f"{question.ref} has answers that differ. {hint}")
 
@@ -108,7 +123,11 @@ def answer_without_question(subject: Subject) -> Hits:
     asked = {question.number for question in subject.order.questions}
     for line in only(Answered, subject.order.records):
         if line.number not in asked:
-            yield Hit(line.line, f"There is no Q-{line.number} to answer. Correct the number, or delete the line.")
+            yield Hit(
+                line.line,
+                f"There is no Q-{line.number} to answer. Correct the number, or delete"
+                " the line.",
+            )
 
 
 @RULES.error
@@ -120,7 +139,10 @@ def done_with_open_question(subject: Subject) -> Hits:
     order = subject.order
     for question in order.unsettled if order.status in SUCCEEDED else ():
         hint = f"Reopen the order, or run: ticketd withdraw {order.id} {question.ref}"
-        yield Hit(question.asked.line, f"The order is done, but {question.ref} is unsettled. {hint}")
+        yield Hit(
+            question.asked.line,
+            f"The order is done, but {question.ref} is unsettled. {hint}",
+        )
 
 
 @RULES.error
@@ -131,8 +153,13 @@ def unknown_choice(subject: Subject) -> Hits:
     """
     for question, line, _ in _answer_lines(subject.order):
         offered = [option.letter for option in question.asked.options]
-        if unknown := [letter for letter in line.answer.choices if letter not in offered]:
-            hint = f"Choose from {', '.join(offered)}, or answer in words; once it is committed, revise it."
+        if unknown := [
+            letter for letter in line.answer.choices if letter not in offered
+        ]:
+            hint = (
+                f"Choose from {', '.join(offered)}, or answer in words; once it is"
+                " committed, revise it."
+            )
             yield Hit(line.line, f"{question.ref} has no option {unknown[0]}. {hint}")
 
 
@@ -146,21 +173,45 @@ def user_only(subject: Subject) -> Hits:
     for question, line, lines in _answer_lines(subject.order):
         by = line.answer.by
         preferred = by == By.AUTO and question.asked.kind == Kind.PREFERENCE
-        overrules = any(each.answer.by == By.USER and each.answer.choices != line.answer.choices for each in lines)
-        revises = any(each.answer.by == By.USER and each.answer.revision < line.answer.revision for each in lines)
-        if by in (By.TOWER, By.AUTO) and ((question.user_only and not preferred) or overrules or revises):
-            hint = f"Ask the user; once it is committed: ticketd revise {subject.order.id} {question.ref} --by user"
-            yield Hit(line.line, f"{question.ref} is the user's to decide, not {by}'s. {hint}")
+        overrules = any(
+            each.answer.by == By.USER and each.answer.choices != line.answer.choices
+            for each in lines
+        )
+        revises = any(
+            each.answer.by == By.USER and each.answer.revision < line.answer.revision
+            for each in lines
+        )
+        if by in (By.TOWER, By.AUTO) and (
+            (question.user_only and not preferred) or overrules or revises
+        ):
+            hint = (
+                f"Ask the user; once it is committed: ticketd revise {subject.order.id}"
+                f" {question.ref} --by user"
+            )
+            yield Hit(
+                line.line, f"{question.ref} is the user's to decide, not {by}'s. {hint}"
+            )
 
 
-def _fields(subject: Subject) -> Iterator[tuple[int, int, dict[str | None, tuple[int, fields.Field]]]]:
+def _fields(
+    subject: Subject,
+) -> Iterator[tuple[int, int, dict[str | None, tuple[int, fields.Field]]]]:
     """Each question's number and line, and its fields by name with their lines."""
     document = subject.document
     for entry in read.entries(document):
         if (number := entry.number) is not None:
-            items = ((block.start + 1, document.bullet(block)) for block in reversed(entry.blocks))
-            written = ((line, fields.read_field(lines)) for line, lines in items if lines)
-            yield number, entry.heading.start + 1, {field.name: (line, field) for line, field in written}
+            items = (
+                (block.start + 1, document.bullet(block))
+                for block in reversed(entry.blocks)
+            )
+            written = (
+                (line, fields.read_field(lines)) for line, lines in items if lines
+            )
+            yield (
+                number,
+                entry.heading.start + 1,
+                {field.name: (line, field) for line, field in written},
+            )
 
 
 @RULES.warning
@@ -172,14 +223,32 @@ def missing_field(subject: Subject) -> Hits:
     """
     language = subject.order.language
     for number, line, written in _fields(subject):
-        if missing := [f"`{word(name, language)}`" for name in ("asked_at", "blocking") if name not in written]:
-            yield Hit(line, f"Q-{number} has no {' or '.join(missing)} field. Add it below the heading.")
+        if missing := [
+            f"`{word(name, language)}`"
+            for name in ("asked_at", "blocking")
+            if name not in written
+        ]:
+            yield Hit(
+                line,
+                f"Q-{number} has no {' or '.join(missing)} field. Add it below the"
+                " heading.",
+            )
     for question, record, _ in _answer_lines(subject.order):
         if missing := [
-            name for name, value in (("time", record.answer.at), ("decider", record.answer.by)) if not value
+            name
+            for name, value in (
+                ("time", record.answer.at),
+                ("decider", record.answer.by),
+            )
+            if not value
         ]:
-            ending = "{}<time>{}{}{}".format(*(word(part, language) for part in ("(", ";", By.TOWER, ")")))
-            message = f"The answer to {question.ref} has no {' or '.join(missing)}. End it like `{ending.strip()}`."
+            ending = "{}<time>{}{}{}".format(
+                *(word(part, language) for part in ("(", ";", By.TOWER, ")"))
+            )
+            message = (
+                f"The answer to {question.ref} has no {' or '.join(missing)}. End it"
+                f" like `{ending.strip()}`."
+            )
             yield Hit(record.line, message)
 
 
@@ -192,18 +261,24 @@ def bad_time(subject: Subject) -> Hits:
 
     def future(time: datetime | None) -> bool:
         now = subject.now
-        return time is not None and aware(time, now) > now + (_CLOCK_SKEW if time.tzinfo else _ANY_ZONE)
+        return time is not None and aware(time, now) > now + (
+            _CLOCK_SKEW if time.tzinfo else _ANY_ZONE
+        )
 
     hint = "Paste the output of: date +%Y-%m-%dT%H:%M:%S%z"
     for number, _, written in _fields(subject):
         for line, field in filter(None, map(written.get, ("asked_at", "deadline"))):
             if (time := find_time(field.text)) is None:
-                yield Hit(line, f"The `{field.label}` of Q-{number} is not a time. {hint}")
+                yield Hit(
+                    line, f"The `{field.label}` of Q-{number} is not a time. {hint}"
+                )
             elif field.name == "asked_at" and future(time):
                 yield Hit(line, f"Q-{number} was asked in the future. {hint}")
     for record in only(Answered, subject.order.records):
         if future(record.answer.at):
-            yield Hit(record.line, f"Q-{record.number} was answered in the future. {hint}")
+            yield Hit(
+                record.line, f"Q-{record.number} was answered in the future. {hint}"
+            )
 
 
 @RULES.warning
@@ -214,13 +289,25 @@ def renew_mismatch(subject: Subject) -> Hits:
     Renew: in a BLOCKED or FAILED order, or with a timeout of 0.
     """
     order, document = subject.order, subject.document
-    if not order.renews or not (document.header.end or metadata.find(document, "renew_count")):
+    if not order.renews or not (
+        document.header.end or metadata.find(document, "renew_count")
+    ):
         return
     latest = max(document.sections_of("renew"), key=lambda section: section.number)
-    never_renewed = order.finished and all(block.kind in ("item", "rule") for block in latest.blocks)
-    late = order.status in (Status.BLOCKED, Status.FAILED) or not config.timeout_minutes(order.timeout, subject.config)
-    if latest.number - order.renew_count not in ((0, 1) if late or never_renewed else (0,)):
-        message = f"This is Renew #{latest.number}, but renew_count is {order.renew_count}. Correct one of them."
+    never_renewed = order.finished and all(
+        block.kind in ("item", "rule") for block in latest.blocks
+    )
+    late = order.status in (
+        Status.BLOCKED,
+        Status.FAILED,
+    ) or not config.timeout_minutes(order.timeout, subject.config)
+    if latest.number - order.renew_count not in (
+        (0, 1) if late or never_renewed else (0,)
+    ):
+        message = (
+            f"This is Renew #{latest.number}, but renew_count is {order.renew_count}."
+            " Correct one of them."
+        )
         yield Hit(latest.heading.start + 1, message)
 
 
@@ -233,5 +320,8 @@ def too_many_questions(subject: Subject) -> Hits:
     order, most = subject.order, subject.config.research_questions
     counted = transitions.untimed_round(order)
     if order.research and len(counted) > most:
-        message = f"{len(counted)} questions are open; a research round takes {most}. Keep the rest for the next."
+        message = (
+            f"{len(counted)} questions are open; a research round takes {most}. Keep"
+            " the rest for the next."
+        )
         yield Hit(counted[most].asked.line, message)

@@ -1,11 +1,9 @@
 """What a rule is, and what it finds."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import field
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Generic, NamedTuple, TypeVar
-
-from ticketd.frozen import frozen
 
 T = TypeVar("T")
 
@@ -33,7 +31,7 @@ class Rule(NamedTuple):
     fixable: bool
 
 
-@frozen
+@dataclass(frozen=True)
 class Finding:
     path: str
     line: int
@@ -61,7 +59,22 @@ class Rules(Generic[T]):
     def warning(self, check: Callable[[T], Hits]) -> Callable[[T], Hits]:
         return self._add(check, Severity.WARNING)
 
-    def _add(self, check: Callable[[T], Hits], severity: Severity) -> Callable[[T], Hits]:
-        summary, _, why = (" ".join(part.split()) for part in (check.__doc__ or "").partition("\n\n"))
-        self.checks.append((Rule(check.__name__.replace("_", "-"), severity, summary, why, "`--fix`" in why), check))
+    def _add(
+        self, check: Callable[[T], Hits], severity: Severity
+    ) -> Callable[[T], Hits]:
+        summary, _, why = (
+            " ".join(part.split()) for part in (check.__doc__ or "").partition("\n\n")
+        )
+        self.checks.append(
+            (
+                Rule(
+                    check.__name__.replace("_", "-"),
+                    severity,
+                    summary,
+                    why,
+                    "`--fix`" in why,
+                ),
+                check,
+            )
+        )
         return check

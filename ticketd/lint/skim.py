@@ -12,7 +12,12 @@ from ticketd.protocol.document import Document
 from ticketd.protocol.vocabulary import REF
 
 # Apart, each starts with a fixed character, and is found several times faster than they would be together.
-_SIGNS = (re.compile(REF), re.compile(r"#[^#\r\n]*?(?:(?i:renew)|D\d)"), re.compile("<<<<<<<"), re.compile(">>>>>>>"))
+_SIGNS = (
+    re.compile(REF),
+    re.compile(r"#[^#\r\n]*?(?:(?i:renew)|D\d)"),
+    re.compile("<<<<<<<"),
+    re.compile(">>>>>>>"),
+)
 _FENCE = re.compile(r"`{3,}+(?!.*`)|~{3,}")
 
 
@@ -30,12 +35,19 @@ class Skimmed(Document):
     def start(self) -> int:
         """The last heading up to that line that is surely at the top level. Nothing above it bears on the rest."""
         start, fence = self.header.end, ""
-        for number, line in enumerate(self.lines[start : (self.first_sign or 0) + 1], start):
+        for number, line in enumerate(
+            self.lines[start : (self.first_sign or 0) + 1], start
+        ):
             words = line.lstrip(" ")
             if len(line) - len(words) > 3 or words[:1] not in "#`~<":
                 continue
             if fence:
-                fence = "" if words.startswith(fence) and not words.rstrip(" \t").strip(fence[0]) else fence
+                fence = (
+                    ""
+                    if words.startswith(fence)
+                    and not words.rstrip(" \t").strip(fence[0])
+                    else fence
+                )
             elif line.startswith(("# ", "## ", "### ")):
                 start = number
             elif opening := _FENCE.match(line):
@@ -46,7 +58,10 @@ class Skimmed(Document):
 
     @cached_property
     def blocks(self) -> list[Block]:
-        return blocks.parse(self.lines, self.header.end if blocks.may_nest_too_deep(self.text) else self.start)
+        return blocks.parse(
+            self.lines,
+            self.header.end if blocks.may_nest_too_deep(self.text) else self.start,
+        )
 
     def shows(self, line: int) -> bool:
         if self.first_sign is None or line >= self.start:

@@ -14,7 +14,12 @@ class Subject:
     """`data` is the file's bytes, or why there are none. `twins` are the other active files with its ID."""
 
     def __init__(
-        self, path: str, data: bytes | Unreadable, config: Config, now: datetime, twins: tuple[str, ...] = ()
+        self,
+        path: str,
+        data: bytes | Unreadable,
+        config: Config,
+        now: datetime,
+        twins: tuple[str, ...] = (),
     ) -> None:
         self.path = path
         self.name = path.rpartition("/")[2]
@@ -27,7 +32,9 @@ class Subject:
         try:
             self.document = Skimmed(self.data)
             # Most orders have no record, and are checked without parsing their Markdown.
-            self.has_records = self.document.first_sign is not None and bool(self.document.blocks)
+            self.has_records = self.document.first_sign is not None and bool(
+                self.document.blocks
+            )
         except Unreadable as failure:
             self.document, self.failure = Skimmed(b""), failure
 

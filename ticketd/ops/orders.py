@@ -1,9 +1,10 @@
 """The life of an order: new, start, finish and renew."""
 
-from ticketd.channel import told
+from dataclasses import dataclass
+
+from ticketd.channel import sent_log
 from ticketd.errors import bad_input
-from ticketd.frozen import frozen
-from ticketd.ops import announce, roles
+from ticketd.ops import notify, roles
 from ticketd.protocol import inputs, limits, names, transitions, views
 from ticketd.protocol.model import By, Order, Status
 from ticketd.store import new_order, orders
@@ -19,7 +20,7 @@ FINISH_EVENTS = {
 }
 
 
-@frozen
+@dataclass(frozen=True)
 class Done:
     file: OrderFile
     order: Order
@@ -32,31 +33,44 @@ class Done:
 def new(home: Home, title: str, body: str = "", timeout: int | None = None) -> Done:
     title = inputs.required(title, "The title", limits.TITLE_CHARS)
     if timeout is not None and not 0 <= timeout <= limits.TIMEOUT_MINUTES:
-        raise bad_input(f"The timeout must be from 0 to {limits.TIMEOUT_MINUTES} minutes.")
+        raise bad_input(
+            f"The timeout must be from 0 to {limits.TIMEOUT_MINUTES} minutes."
+        )
     file = new_order.create(home, title, body.strip("\n"), timeout)
     return Done(file, file.read(), list(home.main.config.warnings))
 
 
 def start(home: Home, order_id: str) -> Done:
-    change = orders.write(home, home.locate(order_id), "start", "worker", transitions.start)
-    return Done(change.file, change.order, announce.changed(home, change))
+    change = orders.write(
+        home, home.locate(order_id), "start", "worker", transitions.start
+    )
+    return Done(change.file, change.order, notify.changed(home, change))
 
 
 def finish(home: Home, order_id: str, status: Status = Status.DONE) -> Done:
     change = orders.write(
-        home, home.locate(order_id), "finish", "worker", lambda order, _: transitions.finish(order, status)
+        home,
+        home.locate(order_id),
+        "finish",
+        "worker",
+        lambda order, _: transitions.finish(order, status),
     )
     order = change.order
-    warnings = announce.changed(home, change)
-    if status != Status.BLOCKED and (unread := [each.number for each in order.questions if each.undelivered]):
-        warnings.append(f"The answer to {names.refs(unread)} has no receipt. To read it, run: ticketd show {order.id}")
+    warnings = notify.changed(home, change)
+    if status != Status.BLOCKED and (
+        unread := [each.number for each in order.questions if each.undelivered]
+    ):
+        warnings.append(
+            f"The answer to {names.refs(unread)} has no receipt. To read it, run:"
+            f" ticketd show {order.id}"
+        )
     # A repeat notifies only if the first call died before it could.
-    first = told.claim(home, f"finish {order.id} {status} {order.renew_count}")
+    first = sent_log.claim(home, f"finish {order.id} {status} {order.renew_count}")
     if first or change.edits:
         warnings += (
-            announce.blocked(home, order)
+            notify.blocked(home, order)
             if status == Status.BLOCKED
-            else announce.tower(home, order, FINISH_EVENTS[status])
+            else notify.tower(home, order, FINISH_EVENTS[status])
         )
     return Done(change.file, order, warnings)
 
@@ -64,6 +78,10 @@ def finish(home: Home, order_id: str, status: Status = Status.DONE) -> Done:
 def renew(home: Home, order_id: str, by: By, instruction: str = "") -> Done:
     roles.refuse_worker(home, "renew an order")
     change = orders.write(
-        home, home.locate(order_id), "renew", by, lambda order, at: transitions.renew(order, by, instruction, at)
+        home,
+        home.locate(order_id),
+        "renew",
+        by,
+        lambda order, at: transitions.renew(order, by, instruction, at),
     )
-    return Done(change.file, change.order, announce.changed(home, change))
+    return Done(change.file, change.order, notify.changed(home, change))

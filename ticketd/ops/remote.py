@@ -42,7 +42,8 @@ def warnings(home: Home) -> list[str]:
     from ticketd.store.remote import hand_edits, state
 
     found = [
-        f"A hand edit collided with another machine's change. It is kept in {path}: redo it, then delete that file."
+        f"A hand edit collided with another machine's change. It is kept in {path}:"
+        " redo it, then delete that file."
         for path in hand_edits.kept(home.main)
     ]
     if (last := state.contact(home)).error:
@@ -56,7 +57,11 @@ def warnings(home: Home) -> list[str]:
 
 
 def _time(moment: float | None) -> str | None:
-    return datetime.fromtimestamp(moment).astimezone().isoformat(timespec="seconds") if moment else None
+    return (
+        datetime.fromtimestamp(moment).astimezone().isoformat(timespec="seconds")
+        if moment
+        else None
+    )
 
 
 def status(home: Home, notes: tuple[str, ...] = ()) -> dict[str, Any]:
@@ -73,7 +78,11 @@ def status(home: Home, notes: tuple[str, ...] = ()) -> dict[str, Any]:
 
     found = refresh(home, now=True)
     last, root = state.contact(home), home.main.root
-    states = {None: "synced", "remote-unreachable": "offline", "remote-rewritten": "rewritten"}
+    states = {
+        None: "synced",
+        "remote-unreachable": "offline",
+        "remote-rewritten": "rewritten",
+    }
     ahead = git.attempt(root, "rev-list", "--count", f"{network.SYNCED}..HEAD").stdout
     return {
         "enabled": True,
@@ -96,8 +105,14 @@ def setup(home: Home, remote: Remote) -> dict[str, Any]:
     from ticketd.store.remote import transfer
 
     if remote.name not in git.text(home.root, "remote").splitlines():
-        raise bad_input(f"There is no remote called {remote.name}.", "Run: git remote add origin URL")
-    if remote.branch.startswith("-") or git.attempt(home.root, "check-ref-format", remote.ref).returncode:
+        raise bad_input(
+            f"There is no remote called {remote.name}.",
+            "Run: git remote add origin URL",
+        )
+    if (
+        remote.branch.startswith("-")
+        or git.attempt(home.root, "check-ref-format", remote.ref).returncode
+    ):
         raise bad_input(f"{remote.branch!r} is not a valid branch name.")
     if (current := home.settings.remote) and current != remote:
         what = f"The orders are already shared on {current.branch} of {current.name}."
@@ -107,10 +122,15 @@ def setup(home: Home, remote: Remote) -> dict[str, Any]:
     local = home.without_remote()
     moved = transfer.join(local, remote)
     notes = [
-        f"{local.main.folder}/{path} differs from the shared order, and was left where it is." for path in moved.clashes
+        f"{local.main.folder}/{path} differs from the shared order, and was left where"
+        " it is."
+        for path in moved.clashes
     ]
     if local.main.directory.is_dir():
-        notes.append(f"{local.main.directory} is no longer read. You may remove it from the code's branch.")
+        notes.append(
+            f"{local.main.directory} is no longer read. You may remove it from the"
+            " code's branch."
+        )
     return status(home.refreshed(), tuple(notes))
 
 
@@ -120,14 +140,25 @@ def off(home: Home) -> dict[str, Any]:
     if (remote := home.settings.remote) is None:
         return status(home)
     if home.root == home.main.root:
-        raise bad_input("This removes the checkout that you are in.", f"Run it in {home.worktrees[0][0]}.")
+        raise bad_input(
+            "This removes the checkout that you are in.",
+            f"Run it in {home.worktrees[0][0]}.",
+        )
     notes = []
     try:
         synchronise(home)
     except GitFailure as error:
-        notes.append(f"What other machines have written lately stays on the remote only. {error.message}")
+        notes.append(
+            "What other machines have written lately stays on the remote only."
+            f" {error.message}"
+        )
     moved = transfer.leave(home, remote)
     if home.main.root.exists():
-        notes.append(f"{home.main.root} holds files that are not orders, so it was not removed.")
-    notes += [f"This clone's own version of {path} is kept in {hand_edits.KEPT}/." for path in moved.clashes]
+        notes.append(
+            f"{home.main.root} holds files that are not orders, so it was not removed."
+        )
+    notes += [
+        f"This clone's own version of {path} is kept in {hand_edits.KEPT}/."
+        for path in moved.clashes
+    ]
     return status(home.refreshed(), tuple(notes))

@@ -8,7 +8,9 @@ from ticketd.store.home import Home
 def refuse_worker(home: Home, action: str) -> None:
     if home.role == "worker":
         raise Refused(
-            "wrong-role", f"A worker cannot {action} (TICKETD_ROLE=worker).", "That is for the Tower or the user."
+            "wrong-role",
+            f"A worker cannot {action} (TICKETD_ROLE=worker).",
+            "That is for the Tower or the user.",
         )
 
 
@@ -23,4 +25,8 @@ def decider(home: Home, action: str, by: str | None, on_terminal: bool = False) 
 def require_yolo(home: Home) -> None:
     mode = home.environ.get("CT_MODE", "").strip()
     if mode and mode.lower() != "yolo":
-        raise Refused("not-yolo", f"CT_MODE is {mode}, so the user is at hand.", "Ask the user directly.")
+        raise Refused(
+            "not-yolo",
+            f"CT_MODE is {mode}, so the user is at hand.",
+            "Ask the user directly.",
+        )

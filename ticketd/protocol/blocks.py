@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
 
 from ticketd.errors import Unreadable
-from ticketd.frozen import frozen
 from ticketd.protocol import limits
 from ticketd.protocol.patterns import lazy
 
@@ -20,7 +20,10 @@ _HTML_ENDS = (
     (r"<\?", "?>"),
     (r"<!\[CDATA\[", "]]>"),
     (r"<![A-Za-z]", ">"),
-    *((rf"(?i)<{tag}(?![^\s>])", f"</{tag}>") for tag in ("pre", "script", "style", "textarea")),
+    *(
+        (rf"(?i)<{tag}(?![^\s>])", f"</{tag}>")
+        for tag in ("pre", "script", "style", "textarea")
+    ),
 )
 _OPENS = ("blockquote_open", "list_item_open")
 _CLOSES = ("blockquote_close", "list_item_close")
@@ -28,7 +31,7 @@ _CLOSES = ("blockquote_close", "list_item_close")
 _MAYBE_DEEP = lazy(r"[\r\n](?:[ >*+.)0-9-]{41}|[ >*+.)0-9-]{0,40}\t[ \t>*+.)0-9-]{9})")
 
 
-@frozen
+@dataclass(frozen=True)
 class Block:
     """Lines `start` up to `end`, counted from 0, without trailing blank lines.
 
@@ -40,7 +43,9 @@ class Block:
     end: int
     level: int = 0
     text: str = ""  # A heading's.
-    closer: str = ""  # For a fence or an HTML block that the file ends in: the line that would close it.
+    closer: str = (  # For a fence or an HTML block that the file ends in: the line that would close it.
+        ""
+    )
 
 
 def _quote(state: "StateBlock", start: int, end: int, silent: bool) -> bool:
@@ -60,7 +65,11 @@ def _quote(state: "StateBlock", start: int, end: int, silent: bool) -> bool:
         stop += 1
     parent, state.parentType = state.parentType, "blockquote"
     interrupters = state.md.block.ruler.getRules("blockquote")
-    while stop < end and not state.isEmpty(stop) and not any(rule(state, stop, end, True) for rule in interrupters):
+    while (
+        stop < end
+        and not state.isEmpty(stop)
+        and not any(rule(state, stop, end, True) for rule in interrupters)
+    ):
         stop += 1
     state.parentType = parent
     # A paragraph reads on to lineMax, wherever its container ends.
@@ -76,7 +85,9 @@ def parser() -> "MarkdownIt":
 
     # Past maxNesting the parser silently drops the rest, so it lies beyond the limit that `parse` enforces.
     markdown = MarkdownIt("commonmark", {"maxNesting": 2 * limits.NESTING + 4})
-    markdown.block.ruler.at("blockquote", _quote, {"alt": ["paragraph", "blockquote", "list"]})
+    markdown.block.ruler.at(
+        "blockquote", _quote, {"alt": ["paragraph", "blockquote", "list"]}
+    )
     return markdown.disable(["inline", "text_join", "reference"])
 
 
@@ -90,19 +101,39 @@ def parse(lines: Sequence[str], first: int = 0) -> list[Block]:
     blocks = []
     depth = 0
     for position, token in enumerate(tokens):
-        if token.map and token.level == (token.type == "list_item_open") and not token.type.endswith("list_open"):
+        if (
+            token.map
+            and token.level == (token.type == "list_item_open")
+            and not token.type.endswith("list_open")
+        ):
             start, end = token.map[0] + first, min(token.map[1] + first, len(lines))
             last = end == len(lines)
             while end > start + 1 and not lines[end - 1].strip(" \t"):
                 end -= 1
             if token.type == "heading_open" and token.markup.startswith("#"):
-                blocks.append(Block("heading", start, end, len(token.markup), tokens[position + 1].content))
+                blocks.append(
+                    Block(
+                        "heading",
+                        start,
+                        end,
+                        len(token.markup),
+                        tokens[position + 1].content,
+                    )
+                )
             else:
-                blocks.append(Block(_kind(token), start, end, closer=_closer(token) if last else ""))
+                blocks.append(
+                    Block(
+                        _kind(token), start, end, closer=_closer(token) if last else ""
+                    )
+                )
         depth += (token.type in _OPENS) - (token.type in _CLOSES)
         if depth > limits.NESTING:
             line = first + (token.map or [0])[0] + 1
-            raise Unreadable("limit", line, f"Markdown is nested more than {limits.NESTING} deep, the limit.")
+            raise Unreadable(
+                "limit",
+                line,
+                f"Markdown is nested more than {limits.NESTING} deep, the limit.",
+            )
     return blocks
 
 

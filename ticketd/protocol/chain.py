@@ -6,9 +6,17 @@ from datetime import UTC, datetime
 from enum import StrEnum
 from functools import cached_property
 
-from ticketd.frozen import frozen
 from ticketd.protocol.effective import only
-from ticketd.protocol.model import Answer, Answered, By, Chain, Order, Question, Resumption, Verdict
+from ticketd.protocol.model import (
+    Answer,
+    Answered,
+    By,
+    Chain,
+    Order,
+    Question,
+    Resumption,
+    Verdict,
+)
 
 PLAIN_ASK_ITEMS = 4
 META_ABOVE_ITEMS = 6
@@ -22,7 +30,7 @@ class Stage(StrEnum):
     DONE = "done"
 
 
-@frozen
+@dataclass(frozen=True)
 class Step:
     """`name` follows `D<N>.`: 0, narrow, an item's position, final, pick, cut or revise-<k>."""
 
@@ -39,8 +47,12 @@ class Progress:
     chain: Chain
     steps: list[Question]
     decisions: dict[str, Verdict] = field(default_factory=dict)
-    holds: dict[int, Question] = field(default_factory=dict)  # The answers that stopped it, by number.
-    overridden: set[int] = field(default_factory=set)  # The steps whose decision a later one has changed.
+    holds: dict[int, Question] = field(
+        default_factory=dict
+    )  # The answers that stopped it, by number.
+    overridden: set[int] = field(
+        default_factory=set
+    )  # The steps whose decision a later one has changed.
     begun: bool = False
     grouped: bool = False
     shipped: bool = False
@@ -59,7 +71,8 @@ class Progress:
     def narrowing(self) -> bool:
         """The user wants a smaller set first, and the worker is to propose it."""
         return any(
-            step_of(each).name == "0" and each.answer and each.answer.choices == ("B",) for each in self.holds.values()
+            step_of(each).name == "0" and each.answer and each.answer.choices == ("B",)
+            for each in self.holds.values()
         )
 
     @cached_property
@@ -69,7 +82,11 @@ class Progress:
     @property
     def undecided(self) -> list[str]:
         keys = self.keys
-        return [key for key in keys[self.position :] + keys[: self.position] if key not in self.decisions]
+        return [
+            key
+            for key in keys[self.position :] + keys[: self.position]
+            if key not in self.decisions
+        ]
 
     def having(self, verdict: Verdict) -> list[str]:
         return [key for key in self.keys if self.decisions.get(key) == verdict]
@@ -79,16 +96,24 @@ class Progress:
 
     def needs(self, pair: tuple[str, ...]) -> bool:
         """Whether a problem is a missing prerequisite, as against a conflict."""
-        return any(item.key == pair[0] and pair[1] in item.needs for item in self.chain.items)
+        return any(
+            item.key == pair[0] and pair[1] in item.needs for item in self.chain.items
+        )
 
     def problems(self) -> list[tuple[str, ...]]:
         included, keys = self.having(Verdict.INCLUDE), self.keys
         found: list[tuple[str, ...]] = []
         for item in self.chain.items:
             if item.key in included:
-                found += [(item.key, other) for other in item.needs if other in keys and other not in included]
                 found += [
-                    tuple(sorted((item.key, other), key=keys.index)) for other in item.conflicts if other in included
+                    (item.key, other)
+                    for other in item.needs
+                    if other in keys and other not in included
+                ]
+                found += [
+                    tuple(sorted((item.key, other), key=keys.index))
+                    for other in item.conflicts
+                    if other in included
                 ]
         return [pair for pair in dict.fromkeys(found) if pair not in self.accepted]
 
@@ -101,7 +126,10 @@ class Progress:
         if self.follow_up:
             return [self.follow_up]
         if self.undecided:
-            return [self.item_step(key) for key in self.undecided[: GROUP if self.grouped else 1]]
+            return [
+                self.item_step(key)
+                for key in self.undecided[: GROUP if self.grouped else 1]
+            ]
         return [Step("final", next(iter(self.problems()), ()))]
 
 
@@ -114,12 +142,23 @@ def progress(order: Order) -> list[Progress]:
         return []
     steps: dict[str, list[Question]] = {}
     for question in order.questions:
-        steps.setdefault((question.asked.step or "").partition(".")[0], []).append(question)
-    resumed = {(each.number, each.revision): each for each in only(Resumption, order.records)}
-    lines = {(each.number, each.answer.revision): each for each in only(Answered, order.records)}
-    first = {chain.number: chain for chain in reversed(chains)}  # A second chain with its number would share its steps.
+        steps.setdefault((question.asked.step or "").partition(".")[0], []).append(
+            question
+        )
+    resumed = {
+        (each.number, each.revision): each for each in only(Resumption, order.records)
+    }
+    lines = {
+        (each.number, each.answer.revision): each
+        for each in only(Answered, order.records)
+    }
+    first = {
+        chain.number: chain for chain in reversed(chains)
+    }  # A second chain with its number would share its steps.
     return [
-        _replay(chain, steps.get(chain.ref, []), resumed, lines) for chain in chains if first[chain.number] is chain
+        _replay(chain, steps.get(chain.ref, []), resumed, lines)
+        for chain in chains
+        if first[chain.number] is chain
     ]
 
 
@@ -135,13 +174,25 @@ def _replay(
     lines: dict[tuple[int, int], Answered],
 ) -> Progress:
     state = Progress(chain, steps, begun=len(chain.items) <= META_ABOVE_ITEMS)
-    times = sorted((_instant(each.asked.asked_at), each.number) for each in steps if each.asked.asked_at)
+    times = sorted(
+        (_instant(each.asked.asked_at), each.number)
+        for each in steps
+        if each.asked.asked_at
+    )
     deciders: dict[str, list[int]] = {}
     events = []
     for question in steps:
         if answer := question.answer:
-            revision = lines.get((question.number, answer.revision)) if answer.revision > 1 else None
-            place = (_moment(revision, times), revision.line) if revision else (question.number, 0)
+            revision = (
+                lines.get((question.number, answer.revision))
+                if answer.revision > 1
+                else None
+            )
+            place = (
+                (_moment(revision, times), revision.line)
+                if revision
+                else (question.number, 0)
+            )
             events.append((place, question, answer))
     for (moment, _), question, answer in sorted(events, key=lambda event: event[0]):
         if answer.revision > 1:
@@ -149,7 +200,9 @@ def _replay(
         before = dict(state.decisions)
         state.overridden.discard(question.number)
         # A line that someone else wrote in the user's place decides nothing: the step is asked again.
-        if answer.by in (By.USER, None) and not _decide(state, question, answer, moment):
+        if answer.by in (By.USER, None) and not _decide(
+            state, question, answer, moment
+        ):
             _stop(state, question, resumed.get((question.number, answer.revision)))
         for key in {*before, *state.decisions}:
             if before.get(key) != state.decisions.get(key):
@@ -165,7 +218,11 @@ def _instant(time: datetime) -> datetime:
 
 def _moment(revision: Answered, times: list[tuple[datetime, int]]) -> int:
     """The last question asked before a revision. One that was typed by hand may stand anywhere."""
-    earlier = bisect_left(times, (_instant(revision.answer.at), 0)) if revision.answer.at else 0
+    earlier = (
+        bisect_left(times, (_instant(revision.answer.at), 0))
+        if revision.answer.at
+        else 0
+    )
     return max(revision.number, revision.after, times[earlier - 1][1] if earlier else 0)
 
 
@@ -177,8 +234,13 @@ def _stop(state: Progress, question: Question, resumption: Resumption | None) ->
     if resumption is None:
         state.holds[question.number] = question
     elif step.name == "0" and question.answer and question.answer.choices == ("B",):
-        left_out = tuple(key for key in state.keys if key not in (resumption.items or state.keys))
-        state.begun, state.follow_up = True, Step("narrow", left_out) if left_out else None
+        left_out = tuple(
+            key for key in state.keys if key not in (resumption.items or state.keys)
+        )
+        state.begun, state.follow_up = (
+            True,
+            (Step("narrow", left_out) if left_out else None),
+        )
     elif resumption.items and resumption.items[0] in state.keys:
         state.begun, state.follow_up = True, state.item_step(resumption.items[0])
     elif step.on_item or step.name == "narrow":
@@ -190,7 +252,9 @@ def _decide(state: Progress, question: Question, answer: Answer, moment: int) ->
     step, keys = step_of(question), state.keys
     about = [key for key in step.about if key in keys]
     picked = [
-        key for key, option in zip(step.about, question.asked.options, strict=False) if option.letter in answer.choices
+        key
+        for key, option in zip(step.about, question.asked.options, strict=False)
+        if option.letter in answer.choices
     ]
     choice = answer.choices[0] if answer.choices else ""
     if state.follow_up == step:
@@ -199,7 +263,9 @@ def _decide(state: Progress, question: Question, answer: Answer, moment: int) ->
         state.begun, state.grouped = True, choice == "C"
     elif step.name == "narrow" and choice in ("A", "B", "C"):
         if choice != "C":
-            state.decisions |= dict.fromkeys(about, Verdict.DEFER if choice == "A" else Verdict.CUT)
+            state.decisions |= dict.fromkeys(
+                about, Verdict.DEFER if choice == "A" else Verdict.CUT
+            )
     elif step.on_item and choice in VERDICTS and about:
         state.decisions[about[0]] = VERDICTS[choice]
         state.position = keys.index(about[0])
@@ -209,7 +275,10 @@ def _decide(state: Progress, question: Question, answer: Answer, moment: int) ->
         # Only the latest summary can be shipped: an older one showed another set.
         state.shipped = choice == "A" and moment == question.number
         cuttable = tuple(key for key in keys if state.decisions.get(key) != Verdict.CUT)
-        state.follow_up = {"B": Step("pick", tuple(keys)), "C": Step("cut", cuttable) if cuttable else None}.get(choice)
+        state.follow_up = {
+            "B": Step("pick", tuple(keys)),
+            "C": Step("cut", cuttable) if cuttable else None,
+        }.get(choice)
     elif step.name == "pick" and picked and picked[0] in keys:
         state.follow_up = Step(f"revise-{keys.index(picked[0]) + 1}", (picked[0],))
     elif step.name == "cut" and picked:

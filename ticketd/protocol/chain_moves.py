@@ -6,7 +6,15 @@ from dataclasses import replace
 from ticketd.errors import BadInput, Refused, bad_input
 from ticketd.protocol import chain, chain_steps, transitions
 from ticketd.protocol.chain import Progress, Stage
-from ticketd.protocol.model import Chain, Edit, Marker, Order, Question, Resumption, Withdrawal
+from ticketd.protocol.model import (
+    Chain,
+    Edit,
+    Marker,
+    Order,
+    Question,
+    Resumption,
+    Withdrawal,
+)
 from ticketd.protocol.situation import Situation
 
 
@@ -17,9 +25,17 @@ def split(order: Order, draft: Chain, at: Situation) -> list[Edit]:
         narrows = standing.narrowing and len(proposal) < len(standing.keys)
         return resume(order, standing.chain.number, proposal, at) if narrows else edits
     if len(draft.items) <= chain.PLAIN_ASK_ITEMS:
-        message = f"{len(draft.items)} items need no chain; a split starts at {chain.PLAIN_ASK_ITEMS + 1}."
+        message = (
+            f"{len(draft.items)} items need no chain; a split starts at"
+            f" {chain.PLAIN_ASK_ITEMS + 1}."
+        )
         raise bad_input(message, f"Use a plain ask: ticketd ask {order.id}")
-    return [*edits, replace(draft, number=max((each.number for each in order.chains), default=0) + 1)]
+    return [
+        *edits,
+        replace(
+            draft, number=max((each.number for each in order.chains), default=0) + 1
+        ),
+    ]
 
 
 def running(order: Order, draft: Chain) -> Progress | None:
@@ -27,37 +43,64 @@ def running(order: Order, draft: Chain) -> Progress | None:
     for state in chain.progress(order):
         repeats = replace(draft, number=state.chain.number) == state.chain
         proposed = {item.key for item in draft.items}
-        narrows = draft.topic == state.chain.topic and bool(proposed) and proposed < set(state.keys)
-        narrowed = state.narrowing or (state.follow_up is not None and state.follow_up.name == "narrow")
+        narrows = (
+            draft.topic == state.chain.topic
+            and bool(proposed)
+            and proposed < set(state.keys)
+        )
+        narrowed = state.narrowing or (
+            state.follow_up is not None and state.follow_up.name == "narrow"
+        )
         if state.state != Stage.DONE and (repeats or (narrows and narrowed)):
             return state
     return None
 
 
 def find(order: Order, number: int) -> Progress:
-    found = next((state for state in chain.progress(order) if state.chain.number == number), None)
+    found = next(
+        (state for state in chain.progress(order) if state.chain.number == number), None
+    )
     if found is None:
-        raise BadInput("no-such-question", f"{order.id} has no chain D{number}.", f"Run: ticketd show {order.id}")
+        raise BadInput(
+            "no-such-question",
+            f"{order.id} has no chain D{number}.",
+            f"Run: ticketd show {order.id}",
+        )
     return found
 
 
-def resume(order: Order, number: int, items: Sequence[str], at: Situation) -> list[Edit]:
+def resume(
+    order: Order, number: int, items: Sequence[str], at: Situation
+) -> list[Edit]:
     """`items` is the item to go on from or, after Narrow, the items to keep."""
     state = find(order, number)
     known = {key.lower(): key for key in state.keys} | {key: key for key in state.keys}
-    if unknown := [each for each in items if each not in known and each.lower() not in known]:
-        raise bad_input(f"Chain D{number} has no item {unknown[0]!r}.", f"Its items are: {', '.join(state.keys)}.")
+    if unknown := [
+        each for each in items if each not in known and each.lower() not in known
+    ]:
+        raise bad_input(
+            f"Chain D{number} has no item {unknown[0]!r}.",
+            f"Its items are: {', '.join(state.keys)}.",
+        )
     if state.state == Stage.DONE:
         hint = f"The user can change a step with: ticketd revise {order.id} Q-n"
         raise Refused("not-held", f"Chain D{number} of {order.id} is done.", hint)
     if len(items) > 1 and state.holds and not state.narrowing:
         raise bad_input("Name one item to go on from.")
     keys = tuple(known.get(each) or known[each.lower()] for each in items)
-    asking = [key for each in state.steps if not each.settled for key in each.asked.about]
+    asking = [
+        key for each in state.steps if not each.settled for key in each.asked.about
+    ]
     if not state.holds and len(keys) == 1 and keys[0] not in asking:
-        raise Refused("not-held", f"Chain D{number} of {order.id} is not held.", f"Run: ticketd wait {order.id}")
+        raise Refused(
+            "not-held",
+            f"Chain D{number} of {order.id} is not held.",
+            f"Run: ticketd wait {order.id}",
+        )
     resumptions = [
-        Resumption(each.number, each.answer.revision, keys, at.now) for each in state.holds.values() if each.answer
+        Resumption(each.number, each.answer.revision, keys, at.now)
+        for each in state.holds.values()
+        if each.answer
     ]
     return [*transitions.begin(order, at), *resumptions]
 
@@ -68,15 +111,22 @@ def advance(order: Order, at: Situation) -> list[Edit]:
     number = None
     for state in [] if order.finished else chain.progress(order):
         waiting = [question for question in state.steps if not question.settled]
-        overtaken = [question for question in waiting if not _still_wanted(state, question)]
+        overtaken = [
+            question for question in waiting if not _still_wanted(state, question)
+        ]
         edits += [
-            Withdrawal(each.number, chain_steps.phrase("superseded", order.language), at.now) for each in overtaken
+            Withdrawal(
+                each.number, chain_steps.phrase("superseded", order.language), at.now
+            )
+            for each in overtaken
         ]
         for step in state.due() if len(overtaken) == len(waiting) else ():
             number = at.next_number(order) if number is None else number + 1
             deadline = at.now + at.timeout(order) if at.timeout(order) else None
             draft = chain_steps.draft(state, step, order.language)
-            edits.append(replace(draft, number=number, asked_at=at.now, deadline=deadline))
+            edits.append(
+                replace(draft, number=number, asked_at=at.now, deadline=deadline)
+            )
             if state.steps and state.steps[-1].file_channel:
                 edits.append(Marker(number))
     return edits
@@ -87,6 +137,8 @@ def _still_wanted(state: Progress, question: Question) -> bool:
     if state.state != Stage.ASKING:
         return False
     if step.on_item:
-        return step == state.follow_up or any(key in state.undecided for key in step.about)
+        return step == state.follow_up or any(
+            key in state.undecided for key in step.about
+        )
     # A summary that was written before a revision shows a set that no longer holds.
     return step in state.due() and question.number > state.revised_at

@@ -1,9 +1,9 @@
 """The team's protocol values, from `_tower-config.yaml` and Control Tower's global config."""
 
 import re
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from ticketd.frozen import frozen
 from ticketd.protocol import limits, text
 from ticketd.protocol.vocabulary import EN, ZH
 
@@ -14,7 +14,7 @@ FILE = "_tower-config.yaml"
 DEFAULT_TIMEOUT = 30
 
 
-@frozen
+@dataclass(frozen=True)
 class Config:
     language: str = EN
     timeout: int = DEFAULT_TIMEOUT
@@ -32,11 +32,19 @@ def values_of(data: bytes) -> dict[str, Any]:
     values, _ = header.load_yaml(text.decode(data).removeprefix(text.BOM))
     nested = values.get("control-tower")
     merged = {**values, **(nested if isinstance(nested, dict) else {})}
-    return {key.lower().replace("-", "_"): value for key, value in merged.items() if value != ""}
+    return {
+        key.lower().replace("-", "_"): value
+        for key, value in merged.items()
+        if value != ""
+    }
 
 
 def whole_number(value: object, low: int, high: int) -> int | None:
-    valid = isinstance(value, str) and re.fullmatch(r"\d{1,9}", value.strip()) and low <= int(value) <= high
+    valid = (
+        isinstance(value, str)
+        and re.fullmatch(r"\d{1,9}", value.strip())
+        and low <= int(value) <= high
+    )
     return int(str(value)) if valid else None
 
 
@@ -48,7 +56,9 @@ def parse(team: dict[str, Any], machine: dict[str, Any], language: str) -> Confi
     def number(key: str, low: int, high: int, default: int) -> int:
         found = whole_number(values.get(key, str(default)), low, high)
         if found is None:
-            warnings.append(f"{key} must be a whole number from {low} to {high}; using {default}.")
+            warnings.append(
+                f"{key} must be a whole number from {low} to {high}; using {default}."
+            )
         return default if found is None else found
 
     chosen = str(team.get("language", language)).lower().replace("_", "-")
@@ -62,11 +72,18 @@ def parse(team: dict[str, Any], machine: dict[str, Any], language: str) -> Confi
     off = team.get("lint_disable", [])
     return Config(
         language=dialect or language,
-        timeout=number("worker_question_timeout", 0, limits.TIMEOUT_MINUTES, DEFAULT_TIMEOUT),
+        timeout=number(
+            "worker_question_timeout", 0, limits.TIMEOUT_MINUTES, DEFAULT_TIMEOUT
+        ),
         max_retries=number("yolo_max_retries", 0, 10, 3),
         research_questions=number("research_max_questions", 1, 5, 3),
         prefix=prefix,
-        rules_off=tuple(re.findall(r"[\w-]+", " ".join(map(str, off)) if isinstance(off, list) else str(off))),
+        rules_off=tuple(
+            re.findall(
+                r"[\w-]+",
+                " ".join(map(str, off)) if isinstance(off, list) else str(off),
+            )
+        ),
         warnings=tuple(warnings),
     )
 
@@ -81,8 +98,12 @@ def timeout_minutes(written: str | None, config: Config) -> int:
 
 def warnings_for(order: "Order", config: Config) -> list[str]:
     own = []
-    if order.timeout is not None and whole_number(order.timeout, 0, limits.TIMEOUT_MINUTES) is None:
+    if (
+        order.timeout is not None
+        and whole_number(order.timeout, 0, limits.TIMEOUT_MINUTES) is None
+    ):
         own = [
-            f"{order.id}: worker_question_timeout must be from 0 to {limits.TIMEOUT_MINUTES}; using {DEFAULT_TIMEOUT}."
+            f"{order.id}: worker_question_timeout must be from 0 to"
+            f" {limits.TIMEOUT_MINUTES}; using {DEFAULT_TIMEOUT}."
         ]
     return [*config.warnings, *own]

@@ -60,36 +60,87 @@ def highest(log: Outline) -> int:
 
 
 def empty(language: str, eol: str) -> bytes:
-    index = [_phrase("index", language), "", _phrase("columns", language), "|----|------|------|---------|"]
-    return eol.join(["# Decision Log", "", *index, "", "---", "", _phrase("entries", language), ""]).encode()
+    index = [
+        _phrase("index", language),
+        "",
+        _phrase("columns", language),
+        "|----|------|------|---------|",
+    ]
+    return eol.join(
+        ["# Decision Log", "", *index, "", "---", "", _phrase("entries", language), ""]
+    ).encode()
 
 
 def enter(log: Outline, entries: Mapping[int, Entry], now: datetime) -> bytes:
     """The log with these entries, by D number, in the layout and the language that it already has."""
-    index, details = (next(iter(log.headings(2, each)), None) for each in (_INDEX, _ENTRIES))
+    index, details = (
+        next(iter(log.headings(2, each)), None) for each in (_INDEX, _ENTRIES)
+    )
     if index is None or details is None:
-        raise Unreadable("file", 1, "It has no index and list of entries that ticketd knows.")
+        raise Unreadable(
+            "file", 1, "It has no index and list of entries that ticketd knows."
+        )
     language = EN if re.search("[A-Za-z]{5}", log.lines[index]) else ZH
     newest_first = sorted(entries.items(), reverse=True)
     _add_rows(log, log.section(index), newest_first, language, now)
-    _add_entries(log, log.section(details), [_lines(*each, language, now) for each in newest_first])
+    _add_entries(
+        log,
+        log.section(details),
+        [_lines(*each, language, now) for each in newest_first],
+    )
     return log.data()
 
 
-def _add_rows(log: Outline, index: range, entries: list[tuple[int, Entry]], language: str, now: datetime) -> None:
+def _add_rows(
+    log: Outline,
+    index: range,
+    entries: list[tuple[int, Entry]],
+    language: str,
+    now: datetime,
+) -> None:
     table = [n for n in index if log.visible[n].startswith("|")]
-    heads = [fold(cell).strip("*") for cell in log.lines[table[0]].strip("|").split("|")] if table else []
-    columns = [next((name for name, known in _COLUMNS.items() if head in known), "") for head in heads]
-    if len(table) < 2 or columns[0] != "id" or "title" not in columns or log.lines[table[1]].strip("|-: "):
-        raise Unreadable("file", index.start + 1, "Its index is not a table with an ID and a title for each decision.")
+    heads = (
+        [fold(cell).strip("*") for cell in log.lines[table[0]].strip("|").split("|")]
+        if table
+        else []
+    )
+    columns = [
+        next((name for name, known in _COLUMNS.items() if head in known), "")
+        for head in heads
+    ]
+    if (
+        len(table) < 2
+        or columns[0] != "id"
+        or "title" not in columns
+        or log.lines[table[1]].strip("|-: ")
+    ):
+        raise Unreadable(
+            "file",
+            index.start + 1,
+            "Its index is not a table with an ID and a title for each decision.",
+        )
     rows = []
     for number, entry in entries:
-        cells = {"id": label(number), "date": f"{now:%Y-%m-%d}", "title": _title(entry, language)}
+        cells = {
+            "id": label(number),
+            "date": f"{now:%Y-%m-%d}",
+            "title": _title(entry, language),
+        }
         cells["order"] = entry.order_id
-        rows.append("| " + " | ".join(cells.get(column, "—").replace("|", "／") for column in columns) + " |")
+        rows.append(
+            "| "
+            + " | ".join(
+                cells.get(column, "—").replace("|", "／") for column in columns
+            )
+            + " |"
+        )
     numbered = [(n, found) for n in table if (found := _number(log.lines[n]))]
     # Too few rows show no direction. The layout that ascends has this heading.
-    ascending = numbered[0][1] < numbered[-1][1] if len(numbered) > 1 else "決策索引" in log.lines[index.start]
+    ascending = (
+        numbered[0][1] < numbered[-1][1]
+        if len(numbered) > 1
+        else "決策索引" in log.lines[index.start]
+    )
     if ascending and numbered:
         log.insert(numbered[-1][0] + 1, rows[::-1])
     else:
@@ -98,7 +149,9 @@ def _add_rows(log: Outline, index: range, entries: list[tuple[int, Entry]], lang
 
 def _add_entries(log: Outline, section: range, entries: list[list[str]]) -> None:
     older = log.headings(3, _NUMBER, section)
-    ruled = bool(older) and bool(RULE.match(next(filter(None, reversed(log.lines[: older[:2][-1]])))))
+    ruled = bool(older) and bool(
+        RULE.match(next(filter(None, reversed(log.lines[: older[:2][-1]]))))
+    )
     gap = ["", "---", ""] if ruled else [""]
     lines = [line for entry in entries for line in (*gap, *entry)][len(gap) :]
     if older:
@@ -111,13 +164,19 @@ def _add_entries(log: Outline, section: range, entries: list[list[str]]) -> None
 
 
 def _title(entry: Entry, language: str) -> str:
-    outcome = _revision(entry, language) + entry.choice if entry.answer else _phrase(entry.event, language)
+    outcome = (
+        _revision(entry, language) + entry.choice
+        if entry.answer
+        else _phrase(entry.event, language)
+    )
     return inline(f"{entry.name} {summary(entry.asked.text)} → {outcome}")
 
 
 def _revision(entry: Entry, language: str) -> str:
     assert entry.answer
-    return _phrase(Event.REVISION, language).format(entry.answer.revision) * (entry.event == Event.REVISION)
+    return _phrase(Event.REVISION, language).format(entry.answer.revision) * (
+        entry.event == Event.REVISION
+    )
 
 
 def _lines(number: int, entry: Entry, language: str, now: datetime) -> list[str]:
@@ -127,7 +186,10 @@ def _lines(number: int, entry: Entry, language: str, now: datetime) -> list[str]
     asked = entry.asked
     options = [f"[{each.letter}] {each.label}" for each in asked.options]
     if len(options) < 2:  # Control Tower requires two.
-        options += [_phrase(name, language) for name in ("own-words", "no-answer")[: 2 - len(options)]]
+        options += [
+            _phrase(name, language)
+            for name in ("own-words", "no-answer")[: 2 - len(options)]
+        ]
     return [
         f"### {label(number)} {now:%Y-%m-%d} — {_title(entry, language)}",
         "",
@@ -146,12 +208,29 @@ def _decision(entry: Entry, language: str, now: datetime) -> str:
     if answer := entry.answer:
         letters = ", ".join(answer.choices) if language == ZH else entry.choice
         what = _revision(entry, language)
-        what += _phrase("chose", language).format(letters) if answer.choices else answer.text
+        what += (
+            _phrase("chose", language).format(letters)
+            if answer.choices
+            else answer.text
+        )
         why = views.reason(answer, entry.asked) if answer.choices else None
-        aside += [word("relayed", language)] * answer.relayed + [word(By(answer.by or By.USER), language)]
+        aside += [word("relayed", language)] * answer.relayed + [
+            word(By(answer.by or By.USER), language)
+        ]
     elif entry.event == Event.ESCALATION:
-        what, why = _phrase(entry.event, language), word("dash", language).join(filter(None, [entry.kind, entry.why]))
+        what, why = (
+            _phrase(entry.event, language),
+            word("dash", language).join(filter(None, [entry.kind, entry.why])),
+        )
     else:
-        what, why = _phrase(entry.event, language), word(entry.why, language).format(f"Q-{entry.asked.number}")
+        what, why = (
+            _phrase(entry.event, language),
+            word(entry.why, language).format(f"Q-{entry.asked.number}"),
+        )
     said = _phrase("because", language).format(what, why) if why else what
-    return said + word("(", language) + word(";", language).join(aside) + word(")", language)
+    return (
+        said
+        + word("(", language)
+        + word(";", language).join(aside)
+        + word(")", language)
+    )

@@ -11,12 +11,20 @@ from ticketd.protocol.patterns import lazy
 from ticketd.protocol.vocabulary import EN, ZH, pattern
 
 _DECORATION = r"[^\w<\[(（]{0,4}"  # An emoji before the words.
-REPORT = lazy(rf"{_DECORATION}(?:{pattern('report', ZH)}|{pattern('report', EN)}\s?(?:$|[(（:：—-]))")
+REPORT = lazy(
+    rf"{_DECORATION}(?:{pattern('report', ZH)}|{pattern('report', EN)}\s?(?:$|[(（:：—-]))"
+)
 _HEADING = lazy(r" {0,3}(#{1,3})(?:[ \t]|$)")
 _HIDING = lazy(r" {0,3}(?:```|~~~|<)")
 _SECTIONS = (
     ("report", 2, REPORT),
-    ("renew", 2, lazy(rf"{pattern('renew')}\s*[(（]\s*(?i:renew)\s*+[#＃]?\s*(\d{{1,9}})\s*[)）]")),
+    (
+        "renew",
+        2,
+        lazy(
+            rf"{pattern('renew')}\s*[(（]\s*(?i:renew)\s*+[#＃]?\s*(\d{{1,9}})\s*[)）]"
+        ),
+    ),
     ("questions", 3, lazy(pattern("questions"))),
     ("log", 3, lazy(_DECORATION + pattern("log"))),
 )
@@ -41,17 +49,27 @@ class Document:
 
     def __init__(self, data: bytes) -> None:
         if len(data) > limits.ORDER_BYTES:
-            raise Unreadable("limit", 1, f"The order is larger than {limits.ORDER_BYTES >> 20} MiB, the limit.")
+            raise Unreadable(
+                "limit",
+                1,
+                f"The order is larger than {limits.ORDER_BYTES >> 20} MiB, the limit.",
+            )
         whole = text.decode(data)
         if "\0" in whole[:4]:
-            raise Unreadable("encoding", 1, "The text is not UTF-8.", "Save it as UTF-8.")
+            raise Unreadable(
+                "encoding", 1, "The text is not UTF-8.", "Save it as UTF-8."
+            )
         self.bom = text.BOM if whole.startswith(text.BOM) else ""
         self.text = whole[len(self.bom) :]
         self.lines = self.text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
         if not self.lines[-1]:
             self.lines.pop()
         if len(self.lines) > limits.ORDER_LINES:
-            raise Unreadable("limit", 1, f"The order has more than {limits.ORDER_LINES:,} lines, the limit.")
+            raise Unreadable(
+                "limit",
+                1,
+                f"The order has more than {limits.ORDER_LINES:,} lines, the limit.",
+            )
         self.header = header.parse(self.lines)
         if blocks.may_nest_too_deep(self.text):
             _ = self.blocks
@@ -80,7 +98,9 @@ class Document:
                 words = line[marks.end() :].strip()
                 unclosed = words.rstrip("#")
                 words = words if unclosed[-1:].strip(" \t") else unclosed.strip()
-                found.append(_section(Block("heading", number, number + 1, len(marks[1]), words)))
+                found.append(
+                    _section(Block("heading", number, number + 1, len(marks[1]), words))
+                )
         return found
 
     def shows(self, line: int) -> bool:
@@ -91,12 +111,23 @@ class Document:
     @cached_property
     def _first_doubt(self) -> int:
         body = range(self.header.end, len(self.lines))
-        return next((number for number in body if _HIDING.match(self.lines[number])), len(self.lines))
+        return next(
+            (number for number in body if _HIDING.match(self.lines[number])),
+            len(self.lines),
+        )
 
     @cached_property
     def _shown(self) -> set[int]:
-        paragraphs = (line for each in self.blocks if each.kind == "paragraph" for line in range(each.start, each.end))
-        return {*paragraphs, *(each.start for each in self.blocks if each.kind in ("heading", "item"))}
+        paragraphs = (
+            line
+            for each in self.blocks
+            if each.kind == "paragraph"
+            for line in range(each.start, each.end)
+        )
+        return {
+            *paragraphs,
+            *(each.start for each in self.blocks if each.kind in ("heading", "item")),
+        }
 
     def sections_of(self, kind: str) -> list[Section]:
         return [section for section in self.sections if section.kind == kind]
@@ -111,7 +142,10 @@ class Document:
         first = self.lines[block.start]
         if block.kind != "item" or not re.match(r"-(?: {1,4}|\t)\S", first):
             return None
-        rest = (re.sub(r"^(?:\t| {1,2})", "", line) for line in self.lines[block.start + 1 : block.end])
+        rest = (
+            re.sub(r"^(?:\t| {1,2})", "", line)
+            for line in self.lines[block.start + 1 : block.end]
+        )
         return [first[1:].lstrip(), *rest]
 
 

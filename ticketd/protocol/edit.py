@@ -3,11 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from ticketd.errors import Refused, Unreadable
-from ticketd.frozen import frozen
 from ticketd.protocol import header, linecheck, metadata, read, text
 from ticketd.protocol.document import Document, Section
 from ticketd.protocol.effective import only
@@ -27,14 +26,16 @@ from ticketd.protocol.render import Writer
 from ticketd.protocol.vocabulary import ZH
 
 
-@frozen
+@dataclass(frozen=True)
 class Edited:
     data: bytes
     order: Order
     warnings: tuple[str, ...] = ()
 
 
-def apply(document: Document, order: Order, edits: Sequence[Edit], name: str, now: datetime) -> Edited:
+def apply(
+    document: Document, order: Order, edits: Sequence[Edit], name: str, now: datetime
+) -> Edited:
     """`order` is what `document`, the file called `name`, says now."""
     try:
         splicer = _Splicer(document, order, now)
@@ -47,8 +48,13 @@ def apply(document: Document, order: Order, edits: Sequence[Edit], name: str, no
         if error.cause == "limit":
             raise error.within(f"{name}, with this change") from None
         raise _unwritable(name) from None
-    values = {**splicer.header_values, **{each.key: each.value for each in edits if isinstance(each, SetField)}}
-    same_header = result.header.values == {key: value for key, value in values.items() if value is not None}
+    values = {
+        **splicer.header_values,
+        **{each.key: each.value for each in edits if isinstance(each, SetField)},
+    }
+    same_header = result.header.values == {
+        key: value for key, value in values.items() if value is not None
+    }
     expected = Counter([*order.records, *only(Record, edits)])
     if not same_header or Counter(after.records) != expected:
         raise _unwritable(name)
@@ -89,7 +95,9 @@ class _Splicer:
 
     def add(self, edits: Sequence[Edit]) -> None:
         write = self.writer
-        asked = {each.number: each for each in only(Asked, [*self.order.records, *edits])}
+        asked = {
+            each.number: each for each in only(Asked, [*self.order.records, *edits])
+        }
         known = {question.number for question in self.order.questions}
         under: dict[int, list[str]] = {}
         appended: list[str] = []
@@ -108,10 +116,18 @@ class _Splicer:
                 case Renewal():
                     renews.setdefault(edit.number, []).extend(write.renewal(edit))
                 case Answered() if edit.renew:
-                    renews.setdefault(edit.renew, []).append(write.line(edit, asked[edit.number]))
+                    renews.setdefault(edit.renew, []).append(
+                        write.line(edit, asked[edit.number])
+                    )
                 case Record() if edit.number in known:
-                    place = edit.after if isinstance(edit, Answered) and edit.after else edit.number
-                    under.setdefault(place, []).append(write.line(edit, asked[edit.number]))
+                    place = (
+                        edit.after
+                        if isinstance(edit, Answered) and edit.after
+                        else edit.number
+                    )
+                    under.setdefault(place, []).append(
+                        write.line(edit, asked[edit.number])
+                    )
                 case Record():
                     appended.append(write.line(edit, asked[edit.number]))
         self._under_questions(under)
@@ -122,13 +138,19 @@ class _Splicer:
         ]:
             if lines:
                 self._append(kind, number, lines)
-        for field in {each.key: each for each in edits if isinstance(each, SetField)}.values():
+        for field in {
+            each.key: each for each in edits if isinstance(each, SetField)
+        }.values():
             self._set(field)
 
     def show_answers(self, order: Order, but: set[Answered]) -> bool:
         """Makes Control Tower's check see the answer lines. True if that took a change."""
-        wanted = {each.line for each in only(Answered, order.records) if each not in but}
-        comments = linecheck.comments_to_show(self.document.lines, wanted) if wanted else {}
+        wanted = {
+            each.line for each in only(Answered, order.records) if each not in but
+        }
+        comments = (
+            linecheck.comments_to_show(self.document.lines, wanted) if wanted else {}
+        )
         for line in sorted(comments, reverse=True):
             self._splice(line - 1, comments[line])
         return bool(comments)
@@ -140,33 +162,59 @@ class _Splicer:
         entries = {entry.number: entry for entry in read.entries(document)}
         for number in sorted(under, key=lambda number: -entries[number].heading.start):
             entry = entries[number]
-            last = next((block for block in reversed(entry.blocks) if block.kind == "item"), entry.heading)
+            last = next(
+                (block for block in reversed(entry.blocks) if block.kind == "item"),
+                entry.heading,
+            )
             self._insert(document, last.end, under[number], joins=True)
 
     def _append(self, kind: str, number: int, lines: list[str]) -> None:
         self._close_open_block()
         document = self.document
-        found = [section for section in document.sections_of(kind) if section.number == number]
+        found = [
+            section
+            for section in document.sections_of(kind)
+            if section.number == number
+        ]
         if not found:
             at, headings = self._place(kind)
-            self._insert(document, at, [*headings, self.writer.heading(kind, number), "", *lines])
+            self._insert(
+                document, at, [*headings, self.writer.heading(kind, number), "", *lines]
+            )
             return
         at = _end(found[-1])
         blocks = [block for block in found[-1].blocks if block.end <= at]
-        self._insert(document, at, lines, joins=bool(blocks) and blocks[-1].kind == "item" and lines[0][0] == "-")
+        self._insert(
+            document,
+            at,
+            lines,
+            joins=bool(blocks) and blocks[-1].kind == "item" and lines[0][0] == "-",
+        )
 
     def _place(self, kind: str) -> tuple[int, list[str]]:
         """Where a missing section belongs, and the report's heading if that is missing too."""
         document = self.document
         sections = document.sections
-        reports = [position for position, section in enumerate(sections) if section.kind == "report"]
+        reports = [
+            position
+            for position, section in enumerate(sections)
+            if section.kind == "report"
+        ]
         if kind == "renew":
-            earlier = [position for position, section in enumerate(sections) if section.kind == "renew"]
+            earlier = [
+                position
+                for position, section in enumerate(sections)
+                if section.kind == "renew"
+            ]
             if earlier:
                 return _end(_family(sections, earlier[-1])[-1]), []
             if reports:
                 start = sections[reports[-1]].heading.start
-                above = (each.end for each in reversed(document.blocks) if each.start < start and each.kind != "rule")
+                above = (
+                    each.end
+                    for each in reversed(document.blocks)
+                    if each.start < start and each.kind != "rule"
+                )
                 return next(above, start), []
             return len(document.lines), []
         if kind == "log" and (questions := document.sections_of("questions")):
@@ -178,19 +226,30 @@ class _Splicer:
     def _close_open_block(self) -> None:
         if block := self.document.unclosed:
             what = "code fence" if block.kind == "code" else "HTML block"
-            self.warnings.append(f"{self.order.id} ended inside the {what} of line {block.start + 1}; it was closed.")
+            self.warnings.append(
+                f"{self.order.id} ended inside the {what} of line {block.start + 1}; it"
+                " was closed."
+            )
             self._splice(len(self.lines), [block.closer])
 
-    def _insert(self, document: Document, at: int, lines: list[str], joins: bool = False) -> None:
+    def _insert(
+        self, document: Document, at: int, lines: list[str], joins: bool = False
+    ) -> None:
         """`joins` says that the lines continue the list above them; else a blank line parts them from it."""
-        if self.order.language == ZH and lines[0].startswith("#") and linecheck.fenced(document.lines, at):
+        if (
+            self.order.language == ZH
+            and lines[0].startswith("#")
+            and linecheck.fenced(document.lines, at)
+        ):
             lines = [*linecheck.BALANCE, "", *lines]
         above = [] if joins or at == 0 or not document.lines[at - 1].strip() else [""]
         following = document.lines[at] if at < len(document.lines) else ""
         below = [""] if following.strip() and not following.startswith("- ") else []
         rest = (document.lines[line] for line in range(at, len(document.lines)))
         text_below = next((line for line in rest if line.strip(" \t")), "")
-        if text_below.startswith(("  ", "\t", " \t")):  # It would become part of the new list item.
+        if text_below.startswith(
+            ("  ", "\t", " \t")
+        ):  # It would become part of the new list item.
             below = ["", "<!-- -->", *below]
         self._splice(at, above + lines + below)
 
@@ -203,13 +262,28 @@ class _Splicer:
         self._document = None
 
     def _set(self, field: SetField) -> None:
-        old = {"status": self.order.status, "renew_count": str(self.order.renew_count)}.get(field.key)
+        old = {
+            "status": self.order.status,
+            "renew_count": str(self.order.renew_count),
+        }.get(field.key)
         if old and field.value:
             self._mirror(field.key, old, field.value)
         if not self.document.header.end:
-            self.header_values = {"id": self.order.id} | ({"status": self.order.status} if self.order.status else {})
-            self._splice(0, ["---", *(f"{key}: {value}" for key, value in self.header_values.items()), "---", ""])
-        self.lines = header.with_field(self.lines, field.key, field.value, text.line_end(self.lines))
+            self.header_values = {"id": self.order.id} | (
+                {"status": self.order.status} if self.order.status else {}
+            )
+            self._splice(
+                0,
+                [
+                    "---",
+                    *(f"{key}: {value}" for key, value in self.header_values.items()),
+                    "---",
+                    "",
+                ],
+            )
+        self.lines = header.with_field(
+            self.lines, field.key, field.value, text.line_end(self.lines)
+        )
         self._document = None
 
     def _mirror(self, key: str, old: str, new: str) -> None:
@@ -218,7 +292,9 @@ class _Splicer:
         if found and metadata.normal_status(found.value) == old:
             line = self.lines[found.line]
             # With more words after it, the line may be prose: `Status: PENDING rows are skipped`.
-            if "**" in line[: found.start] or re.match(r"\s*(?:$|[|｜(（])", line[found.end :]):
+            if "**" in line[: found.start] or re.match(
+                r"\s*(?:$|[|｜(（])", line[found.end :]
+            ):
                 self.lines[found.line] = line[: found.start] + new + line[found.end :]
                 self._document = None
 
@@ -233,18 +309,39 @@ def _end(section: Section) -> int:
 
 def _family(sections: list[Section], position: int) -> list[Section]:
     """A section and its subsections."""
-    end = next((n for n in range(position + 1, len(sections)) if sections[n].heading.level <= 2), len(sections))
+    end = next(
+        (
+            n
+            for n in range(position + 1, len(sections))
+            if sections[n].heading.level <= 2
+        ),
+        len(sections),
+    )
     return sections[position:end]
 
 
-def new_order(order_id: str, title: str, body: str, language: str, timeout: int | None) -> bytes:
+def new_order(
+    order_id: str, title: str, body: str, language: str, timeout: int | None
+) -> bytes:
     write = Writer(language)
     schema = ["schema_version: 1", "schema_kind: workorder"] if language == ZH else []
     limit = [] if timeout is None else [f"worker_question_timeout: {timeout}"]
-    lines = ["---", *schema, f"id: {order_id}", f"title: {header.quoted(title)}", "status: PENDING", *limit, "---"]
+    lines = [
+        "---",
+        *schema,
+        f"id: {order_id}",
+        f"title: {header.quoted(title)}",
+        "status: PENDING",
+        *limit,
+        "---",
+    ]
     lines += ["", f"# {order_id} — {text.escape(title)}", *(["", body] if body else [])]
     document = Document("\n".join([*lines, ""]).encode())
-    splicer = _Splicer(document, replace(read.order_of(document, order_id), language=language), datetime.min)
+    splicer = _Splicer(
+        document,
+        replace(read.order_of(document, order_id), language=language),
+        datetime.min,
+    )
     if not document.sections_of("report"):
         splicer._close_open_block()
         splicer._insert(splicer.document, len(splicer.lines), [write.heading("report")])

@@ -56,8 +56,14 @@ def _rank(line: Answered) -> tuple[int, int]:
 def _agrees(first: Answer, later: Answer) -> bool:
     if first.choices != later.choices:
         return False
-    if later.by is None:  # A worker's copy, which may be shortened or have a remark added.
-        return bool(later.choices) or first.text in later.text or later.text in first.text[: limits.TEXT_CHARS]
+    if (
+        later.by is None
+    ):  # A worker's copy, which may be shortened or have a remark added.
+        return (
+            bool(later.choices)
+            or first.text in later.text
+            or later.text in first.text[: limits.TEXT_CHARS]
+        )
     return first.text == later.text
 
 
@@ -80,7 +86,11 @@ class _Facts:
         self.duplicate = len(only(Asked, records)) > 1
         self.withdrawn = bool(only(Withdrawal, records))
         self.conflict = self.duplicate or _contradict(rivals)
-        self.answer = rivals[0].answer if rivals and not self.conflict and not self.withdrawn else None
+        self.answer = (
+            rivals[0].answer
+            if rivals and not self.conflict and not self.withdrawn
+            else None
+        )
         self.escalation = next(iter(only(Escalation, records)), None)
         self.extension = next(reversed(only(Extension, records)), None)
         self.note = next(reversed(only(Note, records)), None)
@@ -88,14 +98,23 @@ class _Facts:
         self.delivered = self.revised = False
         if answer := self.answer:
             receipts = [receipt.answer for receipt in only(Receipt, records)]
-            overruled = answer.revision == 1 and len({line.renew for line in only(Answered, records)}) > 1
+            overruled = (
+                answer.revision == 1
+                and len({line.renew for line in only(Answered, records)}) > 1
+            )
             self.delivered = any(
                 receipt.revision == answer.revision
                 and _compatible(receipt, answer)
-                and (not overruled or bool(receipt.choices) or answer.text in receipt.text)
+                and (
+                    not overruled
+                    or bool(receipt.choices)
+                    or answer.text in receipt.text
+                )
                 for receipt in receipts
             )
-            self.revised = not self.delivered and (answer.revision > 1 or bool(receipts))
+            self.revised = not self.delivered and (
+                answer.revision > 1 or bool(receipts)
+            )
 
     def question(self, asked: Asked) -> Question:
         if self.withdrawn:
@@ -105,7 +124,11 @@ class _Facts:
         elif self.answer:
             state = State.ANSWERED
         else:
-            state = State.ESCALATED if self.escalation or asked.kind in USER_KINDS else State.OPEN
+            state = (
+                State.ESCALATED
+                if self.escalation or asked.kind in USER_KINDS
+                else State.OPEN
+            )
         return Question(
             asked,
             state,

@@ -2,11 +2,21 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from enum import StrEnum
 
-from ticketd.frozen import frozen
 from ticketd.protocol import views
-from ticketd.protocol.model import Answer, Answered, Asked, Edit, Escalation, Fallback, Kind, Order, State
+from ticketd.protocol.model import (
+    Answer,
+    Answered,
+    Asked,
+    Edit,
+    Escalation,
+    Fallback,
+    Kind,
+    Order,
+    State,
+)
 from ticketd.protocol.text import escape, summary
 
 
@@ -17,7 +27,7 @@ class Event(StrEnum):
     FALLBACK = "fallback"
 
 
-@frozen
+@dataclass(frozen=True)
 class Entry:
     event: Event
     order_id: str
@@ -25,7 +35,9 @@ class Entry:
     answer: Answer | None = None
     kind: Kind | None = None  # An escalation's.
     why: str = ""  # An escalation's reason, or a fallback's cause.
-    reminded: bool = True  # The user has heard of the escalation, so the Tower need not tell them.
+    reminded: bool = (
+        True  # The user has heard of the escalation, so the Tower need not tell them.
+    )
 
     @property
     def name(self) -> str:
@@ -35,11 +47,20 @@ class Entry:
     def choice(self) -> str:
         """An answer in short, without its reason."""
         assert self.answer
-        labels = views.labels(each for each in self.asked.options if each.letter in self.answer.choices)
-        return " ".join([*(f"[{letter}]" for letter in self.answer.choices), summary(labels or self.answer.text)])
+        labels = views.labels(
+            each for each in self.asked.options if each.letter in self.answer.choices
+        )
+        return " ".join(
+            [
+                *(f"[{letter}]" for letter in self.answer.choices),
+                summary(labels or self.answer.text),
+            ]
+        )
 
 
-def entries_of(order: Order, edits: Sequence[Edit], user_gets_notices: bool) -> Iterator[Entry]:
+def entries_of(
+    order: Order, edits: Sequence[Edit], user_gets_notices: bool
+) -> Iterator[Entry]:
     """`order` already holds the edits."""
     for edit in edits:
         match edit:
@@ -48,13 +69,28 @@ def entries_of(order: Order, edits: Sequence[Edit], user_gets_notices: bool) -> 
                 yield Entry(event, order.id, order.question(edit.number).asked, answer)
             case Escalation():
                 asked = order.question(edit.number).asked
-                yield Entry(Event.ESCALATION, order.id, asked, kind=edit.kind, why=edit.text)
+                yield Entry(
+                    Event.ESCALATION, order.id, asked, kind=edit.kind, why=edit.text
+                )
             # Every step of a chain or an interview is the user's, so only its answer is news.
-            case Asked(step=None, round=None) if order.question(edit.number).state == State.ESCALATED:
-                yield Entry(Event.ESCALATION, order.id, edit, kind=edit.kind, reminded=user_gets_notices)
+            case Asked(step=None, round=None) if (
+                order.question(edit.number).state == State.ESCALATED
+            ):
+                yield Entry(
+                    Event.ESCALATION,
+                    order.id,
+                    edit,
+                    kind=edit.kind,
+                    reminded=user_gets_notices,
+                )
             case Fallback():
                 for number in edit.numbers:
-                    yield Entry(Event.FALLBACK, order.id, order.question(number).asked, why=edit.cause)
+                    yield Entry(
+                        Event.FALLBACK,
+                        order.id,
+                        order.question(number).asked,
+                        why=edit.cause,
+                    )
 
 
 def label(number: int) -> str:
@@ -64,4 +100,8 @@ def label(number: int) -> str:
 def inline(text: str) -> str:
     """On one line, and free of HTML. Where it is unclear what is a code span, none is trusted to hide a tag."""
     escaped = escape(text)
-    return re.sub(r"<(?!br>)", "&lt;", escaped) if re.search(r"``|\\`|\n", text) else escaped
+    return (
+        re.sub(r"<(?!br>)", "&lt;", escaped)
+        if re.search(r"``|\\`|\n", text)
+        else escaped
+    )

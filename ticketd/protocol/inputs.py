@@ -16,7 +16,18 @@ E = TypeVar("E", bound=StrEnum)
 
 KEY = re.compile(rf"[a-z0-9-]{{1,{limits.KEY_CHARS}}}")
 TOPIC_CHARS = 40
-_QUESTION_KEYS = ("question", "options", "recommended", "why", "impact", "detail", "blocking", "multi", "kind", "key")
+_QUESTION_KEYS = (
+    "question",
+    "options",
+    "recommended",
+    "why",
+    "impact",
+    "detail",
+    "blocking",
+    "multi",
+    "kind",
+    "key",
+)
 _EXAMPLE = 'For example: {"question": "Round half up?", "options": ["Yes", "No"]}'
 
 
@@ -52,7 +63,14 @@ def optional(value: object, what: str, limit: int = limits.TEXT_CHARS) -> str | 
 
 
 def member(kind: type[E], value: object, what: str) -> E:
-    found = next((each for each in kind if isinstance(value, str) and each == value.strip().lower()), None)
+    found = next(
+        (
+            each
+            for each in kind
+            if isinstance(value, str) and each == value.strip().lower()
+        ),
+        None,
+    )
     if found is None:
         raise bad_input(f"{what} must be one of: {', '.join(kind)}.")
     return found
@@ -66,9 +84,14 @@ def key(value: object, what: str = "The key") -> str:
 
 def _object(value: object, what: str, known: Collection[str]) -> dict[str, Any]:
     if not isinstance(value, dict):
-        raise bad_input(f"{what} must be a JSON object.", _EXAMPLE if "question" in known else "")
+        raise bad_input(
+            f"{what} must be a JSON object.", _EXAMPLE if "question" in known else ""
+        )
     if unknown := [name for name in value if name not in known]:
-        raise bad_input(f"{what} has the unknown key {unknown[0][:80]!r}.", f"The keys are: {', '.join(known)}.")
+        raise bad_input(
+            f"{what} has the unknown key {unknown[0][:80]!r}.",
+            f"The keys are: {', '.join(known)}.",
+        )
     return {name: each for name, each in value.items() if each is not None}
 
 
@@ -91,17 +114,23 @@ def questions(value: object) -> list[Asked]:
     if not value:
         raise bad_input("The array holds no question.", _EXAMPLE)
     limits.check("The batch", len(value), limits.MOST_QUESTIONS, "questions")
-    return [question(each, f"Question {position}") for position, each in enumerate(value, 1)]
+    return [
+        question(each, f"Question {position}") for position, each in enumerate(value, 1)
+    ]
 
 
 def question(value: object, what: str) -> Asked:
     given = _object(value, what, _QUESTION_KEYS)
-    text = required(given.get("question"), f'{what}\'s "question"', limits.QUESTION_CHARS)
+    text = required(
+        given.get("question"), f'{what}\'s "question"', limits.QUESTION_CHARS
+    )
     if is_placeholder(escape(text)):
         raise bad_input(f"{what} is only a placeholder.", "Write the question out.")
     listed = _array(given.get("options", []), f'{what}\'s "options"')
     limits.check(what, len(listed), limits.OPTIONS, "options")
-    options = tuple(_option(each, names.letter(index), what) for index, each in enumerate(listed))
+    options = tuple(
+        _option(each, names.letter(index), what) for index, each in enumerate(listed)
+    )
     multi = _flag(given.get("multi", False), f'{what}\'s "multi"')
     if multi and not options:
         raise bad_input(f'{what} is "multi" but has no options.')
@@ -123,20 +152,38 @@ def question(value: object, what: str) -> Asked:
 
 def _option(value: object, letter: str, owner: str) -> Option:
     what = f"{owner}'s option {letter}"
-    given = _object(value, what, ("label", "description")) if isinstance(value, dict) else {"label": value}
+    given = (
+        _object(value, what, ("label", "description"))
+        if isinstance(value, dict)
+        else {"label": value}
+    )
     label = required(given.get("label"), what, limits.OPTION_CHARS)
-    return Option(letter, label, optional(given.get("description"), f"{what}'s description", limits.OPTION_CHARS))
+    return Option(
+        letter,
+        label,
+        optional(
+            given.get("description"), f"{what}'s description", limits.OPTION_CHARS
+        ),
+    )
 
 
 def _recommended(value: object, options: tuple[Option, ...], what: str) -> str | None:
     given = optional(value, f'{what}\'s "recommended"')
     if given is None:
         return None
-    by_letter = [each.letter for each in options if each.letter == given.strip("[]").upper()]
+    by_letter = [
+        each.letter for each in options if each.letter == given.strip("[]").upper()
+    ]
     found = by_letter or [each.letter for each in options if each.label == given]
     if len(found) != 1:
-        hint = f"Give a letter from A to {options[-1].letter}." if options else 'Put it in "why" instead.'
-        raise bad_input(f"{what} recommends something that is not one of its options.", hint)
+        hint = (
+            f"Give a letter from A to {options[-1].letter}."
+            if options
+            else 'Put it in "why" instead.'
+        )
+        raise bad_input(
+            f"{what} recommends something that is not one of its options.", hint
+        )
     return found[0]
 
 
@@ -149,11 +196,19 @@ def chain(value: object) -> Chain:
     keys = [item.key for item in items]
     for item in items:
         if keys.count(item.key) > 1:
-            raise bad_input(f"Two items have the key {item.key}.", "Give each item its own key.")
+            raise bad_input(
+                f"Two items have the key {item.key}.", "Give each item its own key."
+            )
         for other in (*item.needs, *item.conflicts):
             if other not in keys or other == item.key:
-                raise bad_input(f"{item.key} depends on or conflicts with {other}, which is not another item.")
-            if other in item.needs and (other in item.conflicts or item.key in items[keys.index(other)].conflicts):
+                raise bad_input(
+                    f"{item.key} depends on or conflicts with {other}, which is not"
+                    " another item."
+                )
+            if other in item.needs and (
+                other in item.conflicts
+                or item.key in items[keys.index(other)].conflicts
+            ):
                 raise bad_input(f"{item.key} both needs {other} and conflicts with it.")
     text = required(given.get("question"), '"question"', limits.QUESTION_CHARS)
     return Chain(0, text, required(given.get("topic"), '"topic"', TOPIC_CHARS), items)
@@ -161,22 +216,37 @@ def chain(value: object) -> Chain:
 
 def _item(value: object, position: int) -> Item:
     what = f"Item {position}"
-    given = _object(value, what, ("key", "label", "detail", "recommended", "why", "needs", "conflicts"))
+    given = _object(
+        value,
+        what,
+        ("key", "label", "detail", "recommended", "why", "needs", "conflicts"),
+    )
 
     def item_key(each: object) -> str:
         text = required(each, f"A key in item {position}", limits.KEY_CHARS)
         if not re.fullmatch(r"[\w.-]+", text):
-            raise bad_input(f"The item key {text!r} must be one word: letters, digits, '.', '_' and '-'.")
+            raise bad_input(
+                f"The item key {text!r} must be one word: letters, digits, '.', '_' and"
+                " '-'."
+            )
         return text
 
     def item_keys(name: str) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(map(item_key, _array(given.get(name, []), f'{what}\'s "{name}"'))))
+        return tuple(
+            dict.fromkeys(
+                map(item_key, _array(given.get(name, []), f'{what}\'s "{name}"'))
+            )
+        )
 
     return Item(
         item_key(given.get("key", f"E{position}")),
         required(given.get("label"), f'{what}\'s "label"', limits.OPTION_CHARS),
         optional(given.get("detail"), f'{what}\'s "detail"'),
-        member(Verdict, given["recommended"], f'{what}\'s "recommended"') if "recommended" in given else None,
+        (
+            member(Verdict, given["recommended"], f'{what}\'s "recommended"')
+            if "recommended" in given
+            else None
+        ),
         optional(given.get("why"), f'{what}\'s "why"'),
         item_keys("needs"),
         item_keys("conflicts"),

@@ -3,12 +3,11 @@
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Any
 
 from ticketd.errors import BadInput, Refused, bad_input
-from ticketd.frozen import frozen
 from ticketd.protocol import inputs, limits, names, transitions, views
 from ticketd.protocol.effective import only
 from ticketd.protocol.model import Asked, Edit, Kind, Order, Question, Receipt, State
@@ -24,7 +23,7 @@ _KEYS = (
 )
 
 
-@frozen
+@dataclass(frozen=True)
 class Round:
     id: str
     position: int  # From 1.
@@ -47,7 +46,9 @@ class Round:
 
     @property
     def cancelled(self) -> bool:
-        return not self.note and all(question.state == State.WITHDRAWN for question in self.questions)
+        return not self.note and all(
+            question.state == State.WITHDRAWN for question in self.questions
+        )
 
 
 # Input
@@ -61,30 +62,61 @@ def drafts(branch: object, questions: object, most: int) -> list[Asked]:
     limits.check("The round", len(questions), most, "questions (ticketd.maxQuestions)")
     found: list[Asked] = []
     for position, each in enumerate(questions, 1):
-        found.append(replace(_draft(each, f"Question {position}", [one.name for one in found]), branch=name))
+        found.append(
+            replace(
+                _draft(each, f"Question {position}", [one.name for one in found]),
+                branch=name,
+            )
+        )
     return found
 
 
 def _draft(value: object, what: str, taken: Sequence[str | None]) -> Asked:
     given = _fields(value, what, _KEYS)
     name = given.get("id")
-    if not isinstance(name, str) or len(name) > limits.OPTION_CHARS or not _ID.fullmatch(name):
-        hint = "After grill_ come lower-case words or numbers, joined by single underscores: grill_auth_method."
+    if (
+        not isinstance(name, str)
+        or len(name) > limits.OPTION_CHARS
+        or not _ID.fullmatch(name)
+    ):
+        hint = (
+            "After grill_ come lower-case words or numbers, joined by single"
+            " underscores: grill_auth_method."
+        )
         raise bad_input(f'{what} has no valid "id".', hint)
     if name == NOTES:
-        raise bad_input(f'{what}\'s "id" is {NOTES}, which is kept for the notes of every round.', "Choose another.")
+        raise bad_input(
+            f'{what}\'s "id" is {NOTES}, which is kept for the notes of every round.',
+            "Choose another.",
+        )
     if name in taken:
         raise bad_input(f"Two questions have the id {name}.", "Give each its own.")
-    header = inputs.required(given.get("header"), f'{name}\'s "header"', limits.TEXT_CHARS)
-    text = inputs.required(given.get("question"), f'{name}\'s "question"', limits.QUESTION_CHARS)
+    header = inputs.required(
+        given.get("header"), f'{name}\'s "header"', limits.TEXT_CHARS
+    )
+    text = inputs.required(
+        given.get("question"), f'{name}\'s "question"', limits.QUESTION_CHARS
+    )
     options = given.get("options", [])
     if "options" in given and (not isinstance(options, list) or len(options) < 2):
-        raise bad_input(f'{name}\'s "options" must be an array of two or more.', "For free text, leave it out.")
-    listed = [_fields(each, f"An option of {name}", ("label", "description")) for each in options]
-    asked = inputs.question({"question": text, "options": listed, "kind": Kind.PREFERENCE}, name)
+        raise bad_input(
+            f'{name}\'s "options" must be an array of two or more.',
+            "For free text, leave it out.",
+        )
+    listed = [
+        _fields(each, f"An option of {name}", ("label", "description"))
+        for each in options
+    ]
+    asked = inputs.question(
+        {"question": text, "options": listed, "kind": Kind.PREFERENCE}, name
+    )
     recommended = _whole(given, "recommended", name, 0)
     if recommended is not None and recommended >= len(options):
-        hint = f"It is an index from 0 to {len(options) - 1}." if options else "A free-text question has none."
+        hint = (
+            f"It is an index from 0 to {len(options) - 1}."
+            if options
+            else "A free-text question has none."
+        )
         raise bad_input(f'{name}\'s "recommended" is not one of its options.', hint)
     multi = _truth(given, "multiSelect", name, False)
     if multi and not options:
@@ -98,15 +130,23 @@ def _draft(value: object, what: str, taken: Sequence[str | None]) -> Asked:
         multi=multi,
         max_length=longest and min(longest, limits.TEXT_CHARS),
         why=inputs.optional(given.get("explanation"), f'{name}\'s "explanation"'),
-        placeholder=inputs.optional(given.get("placeholder"), f'{name}\'s "placeholder"'),
+        placeholder=inputs.optional(
+            given.get("placeholder"), f'{name}\'s "placeholder"'
+        ),
         blocking=_truth(given, "required", name, True),
     )
 
 
 def _fields(value: object, what: str, known: Sequence[str]) -> dict[str, Any]:
     if not isinstance(value, dict) or set(value) - set(known):
-        stray = f", not {min(set(value) - set(known))[:80]!r}" if isinstance(value, dict) else ""
-        raise bad_input(f"{what} must be an object whose keys are among {', '.join(known)}{stray}.")
+        stray = (
+            f", not {min(set(value) - set(known))[:80]!r}"
+            if isinstance(value, dict)
+            else ""
+        )
+        raise bad_input(
+            f"{what} must be an object whose keys are among {', '.join(known)}{stray}."
+        )
     return {key: each for key, each in value.items() if each is not None}
 
 
@@ -132,14 +172,19 @@ def rounds(order: Order) -> list[Round]:
     for question in order.questions:
         if question.asked.round:
             grouped.setdefault(question.asked.round, []).append(question)
-    return [Round(key, position, tuple(own)) for position, (key, own) in enumerate(grouped.items(), 1)]
+    return [
+        Round(key, position, tuple(own))
+        for position, (key, own) in enumerate(grouped.items(), 1)
+    ]
 
 
 def find(order: Order, round_id: str) -> Round:
     if found := next((each for each in rounds(order) if each.id == round_id), None):
         return found
     message = f"The round has left {order.id}, as after a reset or a branch switch."
-    raise Refused("not-committed", message, "Restore it (see git reflog), or ask again.")
+    raise Refused(
+        "not-committed", message, "Restore it (see git reflog), or ask again."
+    )
 
 
 def repeated(order: Order, new: Sequence[Asked]) -> Round | None:
@@ -147,7 +192,9 @@ def repeated(order: Order, new: Sequence[Asked]) -> Round | None:
     cuts a call off does not always say so, and then nobody has read its result."""
     held = rounds(order)
     for each in reversed(held):
-        unseen = any(not question.settled or question.undelivered for question in each.questions)
+        unseen = any(
+            not question.settled or question.undelivered for question in each.questions
+        )
         same = len(new) == len(each.questions) and all(
             transitions.same_question(replace(draft, round=each.id), question.asked)
             for draft, question in zip(new, each.questions, strict=True)
@@ -161,10 +208,19 @@ def answers(of: Round) -> list[Json]:
     found: list[Json] = []
     for question in of.questions:
         if answer := question.answer:
-            selected = [option.label for option in question.asked.options if option.letter in answer.choices]
+            selected = [
+                option.label
+                for option in question.asked.options
+                if option.letter in answer.choices
+            ]
             custom = views.reason(answer, question.asked)
-            found.append({"id": question.asked.name, "selected": selected} | ({"custom": custom} if custom else {}))
-    return found + ([{"id": NOTES, "selected": [], "custom": of.note}] if of.note else [])
+            found.append(
+                {"id": question.asked.name, "selected": selected}
+                | ({"custom": custom} if custom else {})
+            )
+    return found + (
+        [{"id": NOTES, "selected": [], "custom": of.note}] if of.note else []
+    )
 
 
 def revisions(order: Order, current: Round) -> list[Json]:
@@ -173,42 +229,72 @@ def revisions(order: Order, current: Round) -> list[Json]:
     The receipts' places in the log say which, so a repeated call reports the same.
     """
     held = rounds(order)
-    earlier = {question.number for each in held[: current.position - 1] for question in each.questions}
+    earlier = {
+        question.number
+        for each in held[: current.position - 1]
+        for question in each.questions
+    }
     first: dict[int, Receipt] = {}
     receipts = only(Receipt, order.records)
     for receipt in receipts:
         first.setdefault(receipt.number, receipt)
-    mark = max((receipt.line for number, receipt in first.items() if number in earlier), default=0)
-    changed = {each.number for each in receipts if each.line > mark and each is not first[each.number]}
+    mark = max(
+        (receipt.line for number, receipt in first.items() if number in earlier),
+        default=0,
+    )
+    changed = {
+        each.number
+        for each in receipts
+        if each.line > mark and each is not first[each.number]
+    }
     return [
         {
             "round": each.position,
             "name": each.questions[0].asked.branch or "",
-            "revision": 1 + sum(question.answer.revision - 1 for question in each.questions if question.answer),
+            "revision": (
+                1
+                + sum(
+                    question.answer.revision - 1
+                    for question in each.questions
+                    if question.answer
+                )
+            ),
             "answers": answers(each),
         }
         for each in held
-        if each.id != current.id and any(question.revised or question.number in changed for question in each.questions)
+        if each.id != current.id
+        and any(
+            question.revised or question.number in changed
+            for question in each.questions
+        )
     ]
 
 
 # Moves
 
 
-def ask(order: Order, new: Sequence[Asked], round_id: str, timeout: timedelta, at: Situation) -> list[Edit]:
+def ask(
+    order: Order, new: Sequence[Asked], round_id: str, timeout: timedelta, at: Situation
+) -> list[Edit]:
     if repeated(order, new):
         return []
-    return transitions.ask(order, [replace(each, round=round_id) for each in new], at, {}, timeout)
+    return transitions.ask(
+        order, [replace(each, round=round_id) for each in new], at, {}, timeout
+    )
 
 
-def submit(order: Order, round_id: str, given: Mapping[int, Decision], note: str, at: Situation) -> list[Edit]:
+def submit(
+    order: Order, round_id: str, given: Mapping[int, Decision], note: str, at: Situation
+) -> list[Edit]:
     """A form's answers. One that has lost the race, or that is no answer, does not cost the user the others."""
     current = find(order, round_id)
     edits: list[Edit] = []
     for question in current.open:
         with suppress(BadInput, Refused):
             if question.number in given:
-                edits += transitions.answer(order, question.number, given[question.number], at)
+                edits += transitions.answer(
+                    order, question.number, given[question.number], at
+                )
     with suppress(BadInput):
         if note.strip() and not current.note:
             edits += transitions.note(order, current.questions[-1].number, note, at)
@@ -219,6 +305,13 @@ def close(order: Order, round_id: str, reason: str, at: Situation) -> list[Edit]
     """Withdraws what is left open, and logs the receipts of the round and of every round's revisions."""
     current = find(order, round_id)
     own = {question.number for each in rounds(order) for question in each.questions}
-    receipts = only(Receipt, transitions.receive(order, [question.number for question in current.questions]))
-    left = [edit for each in current.open for edit in transitions.withdraw(order, each.number, reason, at)]
+    receipts = only(
+        Receipt,
+        transitions.receive(order, [question.number for question in current.questions]),
+    )
+    left = [
+        edit
+        for each in current.open
+        for edit in transitions.withdraw(order, each.number, reason, at)
+    ]
     return [*left, *(receipt for receipt in receipts if receipt.number in own)]

@@ -20,4 +20,8 @@ TIMEOUT_MINUTES = 120
 
 def check(what: str, size: int, limit: int, unit: str = "characters") -> None:
     if size > limit:
-        raise BadInput("too-large", f"{what} has {size:,} {unit}; the limit is {limit:,}.", "Shorten or divide it.")
+        raise BadInput(
+            "too-large",
+            f"{what} has {size:,} {unit}; the limit is {limit:,}.",
+            "Shorten or divide it.",
+        )

@@ -19,7 +19,9 @@ def fenced(lines: Sequence[str], line: int) -> bool:
     return sum(map(_toggles, lines[:line])) % 2 == 1
 
 
-def _answers(lines: Sequence[str], shown: Collection[int] = ()) -> Iterator[tuple[int, int, bool, bool]]:
+def _answers(
+    lines: Sequence[str], shown: Collection[int] = ()
+) -> Iterator[tuple[int, int, bool, bool]]:
     """(line, question, in a fence, in scope) of each answer line, as if the `shown` ones were made visible."""
     in_fence = in_scope = False
     for number, line in enumerate(lines, 1):
@@ -35,14 +37,25 @@ def _answers(lines: Sequence[str], shown: Collection[int] = ()) -> Iterator[tupl
 
 def answer_lines(lines: Sequence[str]) -> dict[int, int]:
     """The lines, counted from 1, that it takes for answers, and the question that each answers."""
-    return {line: question for line, question, in_fence, in_scope in _answers(lines) if in_scope and not in_fence}
+    return {
+        line: question
+        for line, question, in_fence, in_scope in _answers(lines)
+        if in_scope and not in_fence
+    }
 
 
-def comments_to_show(lines: Sequence[str], wanted: Collection[int]) -> dict[int, list[str]]:
+def comments_to_show(
+    lines: Sequence[str], wanted: Collection[int]
+) -> dict[int, list[str]]:
     """For each wanted answer line that it would miss, the comment to put above the line."""
     opening, fence, closing = BALANCE
     return {
-        line: [opening, *[fence] * in_fence, *["### 待塔台決策"] * (not in_scope), closing]
+        line: [
+            opening,
+            *[fence] * in_fence,
+            *["### 待塔台決策"] * (not in_scope),
+            closing,
+        ]
         for line, _, in_fence, in_scope in _answers(lines, wanted)
         if line in wanted and (in_fence or not in_scope)
     }

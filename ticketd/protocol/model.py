@@ -1,12 +1,11 @@
 """An order, the records in its text, and the questions that those records add up to."""
 
-from dataclasses import field
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 from functools import cached_property
 
 from ticketd.errors import BadInput
-from ticketd.frozen import frozen
 
 
 class Status(StrEnum):
@@ -58,14 +57,14 @@ class Source(StrEnum):
     LOG = "log"
 
 
-@frozen
+@dataclass(frozen=True)
 class Option:
     letter: str
     label: str
     description: str | None = None
 
 
-@frozen
+@dataclass(frozen=True)
 class Answer:
     choices: tuple[str, ...]
     text: str
@@ -76,7 +75,7 @@ class Answer:
     relayed: bool = False
 
 
-@frozen
+@dataclass(frozen=True)
 class Record:
     """Something that an order says about question `number`. Where it stands is not part of its value."""
 
@@ -84,7 +83,7 @@ class Record:
     line: int = field(default=0, compare=False, kw_only=True)
 
 
-@frozen
+@dataclass(frozen=True)
 class Asked(Record):
     """A question as it was written. What the file does not say is None."""
 
@@ -112,15 +111,17 @@ class Asked(Record):
     max_length: int | None = None
 
     def option(self, letter: str) -> Option | None:
-        return next((option for option in self.options if option.letter == letter), None)
+        return next(
+            (option for option in self.options if option.letter == letter), None
+        )
 
 
-@frozen
+@dataclass(frozen=True)
 class Marker(Record):
     """The question is to be answered in the file."""
 
 
-@frozen
+@dataclass(frozen=True)
 class Answered(Record):
     """An answer line or, from revision 2 on, a revision."""
 
@@ -129,32 +130,32 @@ class Answered(Record):
     after: int = field(default=0, compare=False)  # The last question above it.
 
 
-@frozen
+@dataclass(frozen=True)
 class Escalation(Record):
     kind: Kind | None
     text: str
     at: datetime | None
 
 
-@frozen
+@dataclass(frozen=True)
 class Withdrawal(Record):
     text: str
     at: datetime | None
 
 
-@frozen
+@dataclass(frozen=True)
 class Receipt(Record):
     answer: Answer
 
 
-@frozen
+@dataclass(frozen=True)
 class Extension(Record):
     """A new deadline, for a question that a new worker takes over."""
 
     deadline: datetime
 
 
-@frozen
+@dataclass(frozen=True)
 class Note(Record):
     """What the user adds to a round of answers, kept under the round's last question."""
 
@@ -162,7 +163,7 @@ class Note(Record):
     at: datetime | None
 
 
-@frozen
+@dataclass(frozen=True)
 class Resumption(Record):
     """The chain goes on, after this revision of this step's answer had stopped it."""
 
@@ -177,7 +178,7 @@ class Verdict(StrEnum):
     CUT = "cut"
 
 
-@frozen
+@dataclass(frozen=True)
 class Item:
     key: str
     label: str
@@ -188,7 +189,7 @@ class Item:
     conflicts: tuple[str, ...] = ()
 
 
-@frozen
+@dataclass(frozen=True)
 class Chain(Record):
     """A split chain with all of its items. Its `number` is the N of D<N>, not a question's."""
 
@@ -201,7 +202,7 @@ class Chain(Record):
         return f"D{self.number}"
 
 
-@frozen
+@dataclass(frozen=True)
 class Question:
     asked: Asked
     state: State
@@ -210,7 +211,9 @@ class Question:
     file_channel: bool = False
     escalation: Escalation | None = None
     delivered: bool = False
-    revised: bool = False  # The answer has changed, and the worker has no receipt for the change.
+    revised: bool = (
+        False  # The answer has changed, and the worker has no receipt for the change.
+    )
     duplicate: bool = False  # Two questions have this number.
     note: str | None = None
 
@@ -240,7 +243,7 @@ class Question:
         return self.asked.blocking is not False
 
 
-@frozen
+@dataclass(frozen=True)
 class Order:
     id: str
     title: str | None
@@ -248,7 +251,9 @@ class Order:
     language: str
     flagged: bool = False
     renew_count: int = 0
-    timeout: str | None = None  # As written; `config.timeout_minutes` gives the value in force.
+    timeout: str | None = (
+        None  # As written; `config.timeout_minutes` gives the value in force.
+    )
     research: bool = False
     affects_files: tuple[str, ...] = ()
     questions: tuple[Question, ...] = ()
@@ -277,10 +282,14 @@ class Order:
     def question(self, number: int) -> Question:
         if found := self.find(number):
             return found
-        raise BadInput("no-such-question", f"{self.id} has no Q-{number}.", f"Run: ticketd show {self.id}")
+        raise BadInput(
+            "no-such-question",
+            f"{self.id} has no Q-{number}.",
+            f"Run: ticketd show {self.id}",
+        )
 
 
-@frozen
+@dataclass(frozen=True)
 class SetField:
     """Set a frontmatter key or, with None, remove it."""
 
@@ -288,7 +297,7 @@ class SetField:
     value: str | None
 
 
-@frozen
+@dataclass(frozen=True)
 class Fallback:
     """Why the order became BLOCKED, for its report. `cause` names one of the dialect's phrases."""
 
@@ -297,7 +306,7 @@ class Fallback:
     at: datetime
 
 
-@frozen
+@dataclass(frozen=True)
 class Renewal:
     number: int
     by: By

@@ -18,7 +18,9 @@ def id_of_file(name: str) -> str | None:
 def parse_id(text: str) -> str:
     order_id = text.strip().upper()
     if not ORDER_ID.fullmatch(order_id):
-        raise bad_input(f"{text!r} is not an order ID.", "An ID looks like T0007 or CP-T0113.")
+        raise bad_input(
+            f"{text!r} is not an order ID.", "An ID looks like T0007 or CP-T0113."
+        )
     return order_id
 
 
@@ -35,7 +37,9 @@ def file_name(order_id: str, title: str) -> str:
 def parse_ref(text: str) -> int:
     match = re.fullmatch(r"(?:[Qq]-?)?([0-9]{1,9})", text.strip())
     if not match:
-        raise bad_input(f"{text!r} is not a question number.", "A question is named like Q-1.")
+        raise bad_input(
+            f"{text!r} is not a question number.", "A question is named like Q-1."
+        )
     return int(match[1])
 
 

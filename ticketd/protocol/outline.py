@@ -25,30 +25,46 @@ class Outline:
         self.body = next(closers, -1) + 1 if self.lines[:1] == ["---"] else 0
         # The frontmatter, fenced code and comments are blank here.
         self.visible = [""] * self.body + _without_code(self.lines[self.body :])
-        found = ((n, _HEADING.match(line)) for n, line in enumerate(self.visible) if line.startswith("#"))
+        found = (
+            (n, _HEADING.match(line))
+            for n, line in enumerate(self.visible)
+            if line.startswith("#")
+        )
         self._headings = {n: (len(match[1]), match[2]) for n, match in found if match}
 
     @property
     def whole(self) -> range:
         return range(len(self.lines))
 
-    def headings(self, level: int, pattern: str, within: range | None = None) -> list[int]:
+    def headings(
+        self, level: int, pattern: str, within: range | None = None
+    ) -> list[int]:
         """Those whose text starts with the pattern, after any emoji."""
         wanted = re.compile(rf"\W*(?:{pattern})", re.I)
         return [
             n
             for n, (depth, title) in self._headings.items()
-            if depth == level and (within is None or n in within) and wanted.match(title)
+            if depth == level
+            and (within is None or n in within)
+            and wanted.match(title)
         ]
 
     def section(self, heading: int) -> range:
         level = self._headings[heading][0]
-        later = (n for n, (depth, _) in self._headings.items() if n > heading and depth <= level)
+        later = (
+            n
+            for n, (depth, _) in self._headings.items()
+            if n > heading and depth <= level
+        )
         return range(heading, next(later, len(self.lines)))
 
     def end_of(self, section: range) -> int:
         """The place after a section's last text, above any blank lines and rules."""
-        texts = (n for n in reversed(section) if self.lines[n] and (n < self.body or not RULE.match(self.lines[n])))
+        texts = (
+            n
+            for n in reversed(section)
+            if self.lines[n] and (n < self.body or not RULE.match(self.lines[n]))
+        )
         return next(texts, section.start - 1) + 1
 
     def insert(self, place: int, lines: Sequence[str]) -> None:
@@ -68,7 +84,12 @@ class Outline:
 
     def data(self) -> bytes:
         parts = list(self._raw)
-        if len(parts) in self._added and parts and parts[-1] and not parts[-1].endswith(("\r", "\n")):
+        if (
+            len(parts) in self._added
+            and parts
+            and parts[-1]
+            and not parts[-1].endswith(("\r", "\n"))
+        ):
             parts[-1] += self._eol
         for place in sorted(self._added, reverse=True):
             parts[place:place] = [line + self._eol for line in self._added[place]]
@@ -85,5 +106,10 @@ def _without_code(lines: list[str]) -> list[str]:
                 visible[start : n + 1], closer = [""] * (n + 1 - start), None
         elif opened := _OPENER.match(line):
             fence = opened[1] or opened[2]
-            start, closer = n, re.compile(rf"^ {{0,3}}{fence[0]}{{{len(fence)},}}$" if fence else "-->")
+            start, closer = (
+                n,
+                re.compile(
+                    rf"^ {{0,3}}{fence[0]}{{{len(fence)},}}$" if fence else "-->"
+                ),
+            )
     return visible

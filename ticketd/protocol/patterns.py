@@ -10,7 +10,9 @@ class _Lazy:
 
     def __getattr__(self, name: str) -> Any:
         found = getattr(re.compile(*self._arguments), name)
-        setattr(self, name, found)  # Later calls go straight to the compiled pattern's method.
+        setattr(
+            self, name, found
+        )  # Later calls go straight to the compiled pattern's method.
         return found
 
 

@@ -19,11 +19,19 @@ def edits_of(order: Order, moves: Sequence[Move], at: Situation) -> list[Edit]:
             edits += more
             order = after(order, more)
     # What is said of a new question is written right under it, before the next new one.
-    place = {edit.number: position for position, edit in enumerate(edits) if isinstance(edit, Asked)}
+    place = {
+        edit.number: position
+        for position, edit in enumerate(edits)
+        if isinstance(edit, Asked)
+    }
 
     def position(each: tuple[int, Edit]) -> int:
         own, edit = each
-        return place.get(edit.number, own) if isinstance(edit, Record) and not isinstance(edit, Chain) else own
+        return (
+            place.get(edit.number, own)
+            if isinstance(edit, Record) and not isinstance(edit, Chain)
+            else own
+        )
 
     return [edit for _, edit in sorted(enumerate(edits), key=position)]
 
@@ -31,7 +39,10 @@ def edits_of(order: Order, moves: Sequence[Move], at: Situation) -> list[Edit]:
 def after(order: Order, edits: Sequence[Edit]) -> Order:
     """What the order will say once the edits are in its text."""
     first = limits.ORDER_LINES + len(order.records)
-    added = (replace(record, line=first + n) for n, record in enumerate(effective.only(Record, edits)))
+    added = (
+        replace(record, line=first + n)
+        for n, record in enumerate(effective.only(Record, edits))
+    )
     records = (*order.records, *added)
     fields = {edit.key: edit.value for edit in edits if isinstance(edit, SetField)}
     return replace(
@@ -41,5 +52,8 @@ def after(order: Order, edits: Sequence[Edit]) -> Order:
         status=fields.get("status", order.status),
         flagged=bool(fields.get(transitions.FLAG, order.flagged)),
         renew_count=int(fields.get("renew_count") or order.renew_count),
-        renews=(*order.renews, *(edit.number for edit in edits if isinstance(edit, Renewal))),
+        renews=(
+            *order.renews,
+            *(edit.number for edit in edits if isinstance(edit, Renewal)),
+        ),
     )

@@ -3,9 +3,9 @@
 import re
 import unicodedata
 from collections.abc import Mapping
+from dataclasses import dataclass
 from enum import StrEnum
 
-from ticketd.frozen import frozen
 from ticketd.protocol.model import Asked, Kind
 
 
@@ -15,7 +15,9 @@ class Preference(StrEnum):
     ALWAYS_ASK = "always-ask"
 
 
-_SECRET = r"(?:keys?|tokens?|secrets?|credentials?|passwords?|cert(?:ificate)?s?|access)"
+_SECRET = (
+    r"(?:keys?|tokens?|secrets?|credentials?|passwords?|cert(?:ificate)?s?|access)"
+)
 # These can only make ticketd ask. A false alarm costs one question; a miss may cost data.
 _DESTRUCTIVE = "|".join(
     [
@@ -30,8 +32,14 @@ _DESTRUCTIVE = "|".join(
         r"\b(?:roll(?:ing|ed|s)?[ -]?back|irreversibl|permanent|cannot be undone)",
         r"\b(?:(?:un)?publish|deploy|releas(?:e|ing)\b)",
         rf"\b(?:revok|reset|rotat|regenerat)\w*\b[^\n]{{0,40}}\b{_SECRET}\b",
-        r"\b(?:architectur\w*|data[ -]model)\s+change|\bchang\w*[^\n]{0,20}\b(?:architecture|data[ -]model)",
-        r"\bschema[ -]migration|\bmigrat\w*[^\n]{0,20}\b(?:schema|database)|\bbreaking[ -]change",
+        (
+            r"\b(?:architectur\w*|data["
+            r" -]model)\s+change|\bchang\w*[^\n]{0,20}\b(?:architecture|data[ -]model)"
+        ),
+        (
+            r"\bschema[ -]migration|\bmigrat\w*[^\n]{0,20}\b(?:schema|database)|\bbreaking["
+            r" -]change"
+        ),
         "[刪删]|移除|清空|清除|清掉|抹除|抹掉|[銷销][毀毁]|[丟丢][棄弃掉]|[捨舍][棄弃]|覆[蓋盖寫写]|格式化(?:磁|硬)|截[斷断]|砍掉",
         "[強强]制推送|[強强]推|回[滾滚]|回退|[還还]原|重置|重[設设]|撤[銷销]|吊[銷销]|[發发][布佈]|部署|上[線线架]|下[線线架]",
         "不可逆|[無无]法(?:[復复]原|恢[復复])|永久|破[壞坏]性|[遷迁]移|架[構构][變变]更|[輪轮][換换替].{0,10}(?:[金密][鑰钥碼码]|[憑凭][證证]|令牌|token)",
@@ -40,7 +48,7 @@ _DESTRUCTIVE = "|".join(
 )
 
 
-@frozen
+@dataclass(frozen=True)
 class Ruling:
     auto: bool
     note: str | None = None
@@ -48,14 +56,22 @@ class Ruling:
 
 def is_one_way(asked: Asked) -> bool:
     texts = [asked.text, asked.detail, asked.why, asked.impact]
-    texts += [text for option in asked.options for text in (option.label, option.description)]
-    words = "\n".join(" ".join(text.replace("_", " ").split()) for text in texts if text)
-    words = unicodedata.normalize("NFKC", words)  # A Chinese keyboard may type commands in full-width letters.
+    texts += [
+        text for option in asked.options for text in (option.label, option.description)
+    ]
+    words = "\n".join(
+        " ".join(text.replace("_", " ").split()) for text in texts if text
+    )
+    words = unicodedata.normalize(
+        "NFKC", words
+    )  # A Chinese keyboard may type commands in full-width letters.
     reserved = asked.kind in (Kind.SCOPE, Kind.IRREVERSIBLE, Kind.PUBLISH)
     return reserved or re.search(_DESTRUCTIVE, words, re.I | re.A) is not None
 
 
-def rule(key: str | None, preferences: Mapping[str, str], asked: Asked | None = None) -> Ruling:
+def rule(
+    key: str | None, preferences: Mapping[str, str], asked: Asked | None = None
+) -> Ruling:
     """Without a question, it rules on the key alone."""
     preference = preferences.get(key or "")
     if key is None or preference in (None, Preference.ALWAYS_ASK):
@@ -65,10 +81,18 @@ def rule(key: str | None, preferences: Mapping[str, str], asked: Asked | None = 
         note = "This may be a one-way door, so it is asked despite never-ask."
         return Ruling(False, note if preference == Preference.NEVER_ASK else None)
     if "-split-" in key:
-        note = f"A step of a split chain is always asked; {preference} does not apply to it."
+        note = (
+            f"A step of a split chain is always asked; {preference} does not apply"
+            " to it."
+        )
         return Ruling(False, note if known else None)
     if not known:
-        return Ruling(False, f"The preference {preference!r} is unknown, so the question is asked.")
+        return Ruling(
+            False,
+            f"The preference {preference!r} is unknown, so the question is asked.",
+        )
     if asked and not asked.recommended:
-        return Ruling(False, "The question recommends no option, so there is none to take.")
+        return Ruling(
+            False, "The question recommends no option, so there is none to take."
+        )
     return Ruling(True)

@@ -13,7 +13,9 @@ from ticketd.protocol.patterns import lazy
 from ticketd.protocol.placeholders import is_placeholder
 from ticketd.protocol.vocabulary import EN, REF, pattern
 
-QUESTION = lazy(rf"(?:\*\*)?{REF}(?:\*\*)?\s*(?:[:：]|[.—–-]+(?!\S)|(?=[(（])|(?<=\s)|$)\s*")
+QUESTION = lazy(
+    rf"(?:\*\*)?{REF}(?:\*\*)?\s*(?:[:：]|[.—–-]+(?!\S)|(?=[(（])|(?<=\s)|$)\s*"
+)
 _CHAIN = lazy(rf"{pattern('chain')}\s?D(\d{{1,9}})\s*[:：]\s*")
 _MAY_HAVE_RECORDS = lazy(r"[QqＱ][-‐‑–－]?\d|(?i:renew)\s*[#＃\d]|D\d+\s*[:：]")
 
@@ -31,13 +33,19 @@ class Entry:
         text = self.heading.text
         found = QUESTION.match(text)
         words = text[found.end() :] if found else text
-        return words.removesuffix("**") if found and found[0].count("**") == 1 else words
+        return (
+            words.removesuffix("**") if found and found[0].count("**") == 1 else words
+        )
 
     @property
     def number(self) -> int | None:
         """The question's number. None for any other heading, the template's dummy question included."""
         found = QUESTION.match(self.heading.text)
-        return int(found[1]) if found and not (self.title and is_placeholder(self.title)) else None
+        return (
+            int(found[1])
+            if found and not (self.title and is_placeholder(self.title))
+            else None
+        )
 
 
 def read(data: bytes, name: str, language: str = EN) -> Order:
@@ -50,8 +58,19 @@ def read(data: bytes, name: str, language: str = EN) -> Order:
 
 def _worth_parsing(document: Document) -> bool:
     """Records stand only under the protocol's own headings, so a Q-1 in the steps costs nothing."""
-    first = next((each for each in document.outline if each.kind in ("questions", "renew", "log")), None)
-    return first is not None and _MAY_HAVE_RECORDS.search("\n".join(document.lines[first.heading.start :])) is not None
+    first = next(
+        (
+            each
+            for each in document.outline
+            if each.kind in ("questions", "renew", "log")
+        ),
+        None,
+    )
+    return (
+        first is not None
+        and _MAY_HAVE_RECORDS.search("\n".join(document.lines[first.heading.start :]))
+        is not None
+    )
 
 
 def order_of(document: Document, name: str, language: str = EN) -> Order:
@@ -63,7 +82,11 @@ def order_of(document: Document, name: str, language: str = EN) -> Order:
     count = _stated(document, "renew_count") or ""
     affects = header.values.get("affects_files")
     return Order(
-        id=written_id if names.ORDER_ID.fullmatch(written_id) else names.id_of_file(name) or written_id or name,
+        id=(
+            written_id
+            if names.ORDER_ID.fullmatch(written_id)
+            else names.id_of_file(name) or written_id or name
+        ),
         title=header.text("title") or metadata.title(document),
         status=status and metadata.normal_status(status),
         language=metadata.language(document) or language,
@@ -71,10 +94,18 @@ def order_of(document: Document, name: str, language: str = EN) -> Order:
         renew_count=int(count) if re.fullmatch(r"\d{1,9}", count) else 0,
         timeout=header.text("worker_question_timeout"),
         research=(header.text("type") or "").lower() == "research",
-        affects_files=tuple(each for each in affects if isinstance(each, str)) if isinstance(affects, list) else (),
+        affects_files=(
+            tuple(each for each in affects if isinstance(each, str))
+            if isinstance(affects, list)
+            else ()
+        ),
         questions=effective.questions(records),
         records=records,
-        renews=tuple(section.number for section in document.sections_of("renew")) if parsed else (),
+        renews=(
+            tuple(section.number for section in document.sections_of("renew"))
+            if parsed
+            else ()
+        ),
     )
 
 
@@ -104,13 +135,19 @@ def hidden_numbers(document: Document) -> list[tuple[int, int]]:
     found = []
     for line in range(block.start, block.end) if block else ():
         if document.lines[line].startswith("#### "):
-            number = Entry(Block("heading", line, line + 1, 4, document.lines[line][5:].strip())).number
+            number = Entry(
+                Block("heading", line, line + 1, 4, document.lines[line][5:].strip())
+            ).number
             found += [(line + 1, number)] if number is not None else []
     return found
 
 
 def _records(document: Document) -> tuple[Record, ...]:
-    records = [record for entry in entries(document) for record in _entry_records(document, entry)]
+    records = [
+        record
+        for entry in entries(document)
+        for record in _entry_records(document, entry)
+    ]
     asked = effective.only(Asked, records)
     questions = {each.number: each for each in reversed(asked)}
     starts = {each.line: each.number for each in asked}
@@ -136,7 +173,10 @@ def _entry_records(document: Document, entry: Entry) -> Iterator[Record]:
 
 
 def _line_records(
-    document: Document, section: Section, questions: dict[int, Asked], starts: dict[int, int]
+    document: Document,
+    section: Section,
+    questions: dict[int, Asked],
+    starts: dict[int, int],
 ) -> Iterator[Record]:
     above = 0
     for block in section.blocks:
@@ -146,7 +186,9 @@ def _line_records(
         written = own_text(lines)
         record: Record | None
         if section.sanctioned:
-            record = answers.read_record(written, questions, max(section.number, int(section.kind == "renew")))
+            record = answers.read_record(
+                written, questions, max(section.number, int(section.kind == "renew"))
+            )
         else:
             record = answers.read_receipt(written, questions)
         if isinstance(record, Answered):
@@ -157,7 +199,13 @@ def _line_records(
 
 def own_text(lines: list[str]) -> str:
     """An item's first line and the lines that it wraps onto, but no block that is nested in it."""
-    nested = (n for n, line in enumerate(lines) if n and re.match(r"\s*(?:$|[-*+]\s|[>#<]|```|~~~)", line))
+    nested = (
+        n
+        for n, line in enumerate(lines)
+        if n and re.match(r"\s*(?:$|[-*+]\s|[>#<]|```|~~~)", line)
+    )
     own = [line.strip() for line in lines[: next(nested, len(lines))]]
-    complete = re.search(r"\d\s?[;；][^;；()（）]{1,30}(?:[;；][^;；()（）]{1,30})?[)）]$", own[0])
+    complete = re.search(
+        r"\d\s?[;；][^;；()（）]{1,30}(?:[;；][^;；()（）]{1,30})?[)）]$", own[0]
+    )
     return own[0] if complete else "\n".join(own)

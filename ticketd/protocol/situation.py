@@ -1,14 +1,14 @@
 """All that a transition needs to know besides the order."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from ticketd.frozen import frozen
 from ticketd.protocol.config import Config, timeout_minutes
 from ticketd.protocol.model import Chain, Order
 
 
-@frozen
+@dataclass(frozen=True)
 class Situation:
     now: datetime
     config: Config
@@ -24,4 +24,7 @@ class Situation:
 
 def highest_number(order: Order) -> int:
     """A number that only a stray answer line has is taken too: that line must not answer a new question."""
-    return max((record.number for record in order.records if not isinstance(record, Chain)), default=0)
+    return max(
+        (record.number for record in order.records if not isinstance(record, Chain)),
+        default=0,
+    )

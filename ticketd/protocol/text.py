@@ -13,7 +13,9 @@ BOM = "\ufeff"
 _LINE = lazy(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _ESCAPED = lazy(r"<br>|&(?:lt|amp|#[0-9]{1,5});")
 _NAMED = {"<br>": "\n", "&lt;": "<", "&amp;": "&"}
-_INVISIBLE = lazy("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufeff]")
+_INVISIBLE = lazy(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufeff]"
+)
 _TAG = r"<(?=[^\s=\d-])"
 _SPAN = r"(?<!\\)`[^`\n]+`(?!`)"
 _TIME = lazy(
@@ -28,7 +30,9 @@ def decode(data: bytes) -> str:
         return data.decode()
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise Unreadable("encoding", line, "The text is not UTF-8.", "Save it as UTF-8.") from None
+        raise Unreadable(
+            "encoding", line, "The text is not UTF-8.", "Save it as UTF-8."
+        ) from None
 
 
 def split_lines(text: str) -> list[str]:
@@ -47,7 +51,9 @@ def entity(char: str) -> str:
 
 def escape_code(text: str) -> str:
     """Escapes only what `unescape` would change, and what cannot be seen."""
-    text = _ESCAPED.sub(lambda found: ("&lt;" if found[0] == "<br>" else "&amp;") + found[0][1:], text)
+    text = _ESCAPED.sub(
+        lambda found: ("&lt;" if found[0] == "<br>" else "&amp;") + found[0][1:], text
+    )
     return _INVISIBLE.sub(lambda found: entity(found[0]), text)
 
 
@@ -59,7 +65,9 @@ def plain_spans(text: str) -> bool:
 def escape_tags(text: str, spans: bool = True) -> str:
     """With `spans`, tags in code spans are left as they are."""
     if spans and "`" in text and plain_spans(text):
-        return re.sub(f"({_SPAN})|{_TAG}", lambda found: found[1] or "&lt;", escape_code(text))
+        return re.sub(
+            f"({_SPAN})|{_TAG}", lambda found: found[1] or "&lt;", escape_code(text)
+        )
     return re.sub(_TAG, "&lt;", escape_code(text))
 
 
@@ -71,7 +79,11 @@ def escape_first(escaped: str) -> str:
     """Keeps escaped text from being read as syntax where it starts."""
     if escaped.startswith("`"):  # Its code spans are about to be broken.
         escaped = re.sub(f"(?!<br>){_TAG}", "&lt;", escaped)
-    return escaped if escaped[:1] in "&<" or ord(escaped[0]) > 0xFFFF else entity(escaped[0]) + escaped[1:]
+    return (
+        escaped
+        if escaped[:1] in "&<" or ord(escaped[0]) > 0xFFFF
+        else entity(escaped[0]) + escaped[1:]
+    )
 
 
 def unescape(text: str) -> str:
@@ -84,7 +96,9 @@ def unescape(text: str) -> str:
     return _ESCAPED.sub(restore, text)
 
 
-def printable(text: str, spell: Callable[[str], str] = lambda char: repr(char)[1:-1]) -> str:
+def printable(
+    text: str, spell: Callable[[str], str] = lambda char: repr(char)[1:-1]
+) -> str:
     """Text that cannot steer a terminal."""
     return _INVISIBLE.sub(lambda found: spell(found[0]), text)
 
@@ -97,20 +111,34 @@ def summary(text: str, width: int = 60) -> str:
 def find_time(text: str) -> datetime | None:
     """The first time that is written year first. It has no zone if the text gives none."""
     if found := _TIME.search(text):
-        year, month, day, hour, minute, second = (int(part or 0) for part in found.group(1, 2, 3, 5, 6, 7))
+        year, month, day, hour, minute, second = (
+            int(part or 0) for part in found.group(1, 2, 3, 5, 6, 7)
+        )
         sign, hours, minutes, utc = found.groups()[8:]
         if half := found[4] or found[8]:
             hour = hour % 12 + 12 * (half in "Pp下")
-        zone = f"{sign}{int(hours):02}:{int(minutes or 0):02}" if sign else "Z" if utc else ""
+        zone = (
+            f"{sign}{int(hours):02}:{int(minutes or 0):02}"
+            if sign
+            else "Z"
+            if utc
+            else ""
+        )
         with suppress(ValueError):
-            if 1 < year < 9999:  # The first and last year overflow when a zone or a timeout is applied.
+            if (
+                1 < year < 9999
+            ):  # The first and last year overflow when a zone or a timeout is applied.
                 local = datetime(year, month, day, hour, minute, second)
                 return datetime.fromisoformat(local.isoformat() + zone)
     return None
 
 
 def format_time(time: datetime, language: str) -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%S%z") if language == ZH else time.isoformat(timespec="seconds")
+    return (
+        time.strftime("%Y-%m-%dT%H:%M:%S%z")
+        if language == ZH
+        else time.isoformat(timespec="seconds")
+    )
 
 
 def aware(time: datetime, now: datetime) -> datetime:

@@ -6,11 +6,10 @@ no edits, so repeating a command is safe. `chain_moves` has the moves of split c
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from ticketd.errors import Refused, bad_input
-from ticketd.frozen import frozen
 from ticketd.protocol import chain, inputs, limits, policy, views
 from ticketd.protocol.effective import only
 from ticketd.protocol.model import (
@@ -46,7 +45,7 @@ from ticketd.protocol.vocabulary import word
 FLAG = "tower_question"
 
 
-@frozen
+@dataclass(frozen=True)
 class Decision:
     """With letters, `text` is the reason; without, it is the decision."""
 
@@ -69,38 +68,77 @@ def start(order: Order, at: Situation) -> list[Edit]:
         edits.append(SetField("renew_count", str(order.renew_count + 1)))
     # A question that outlived its worker gets its whole time again.
     again = at.now + at.timeout(order)
-    return edits + [Extension(each.number, again) for each in order.unsettled if each.deadline or each.asked.step]
+    return edits + [
+        Extension(each.number, again)
+        for each in order.unsettled
+        if each.deadline or each.asked.step
+    ]
 
 
 def finish(order: Order, status: Status) -> list[Edit]:
     if status in SUCCEEDED:
         if waiting := [question.number for question in order.unsettled]:
             hint = f"Run: ticketd wait {order.id}, or withdraw what you no longer need."
-            raise Refused("open-questions", f"{order.id} still has {refs(waiting)} open.", hint)
-        if held := [each.chain.ref for each in chain.progress(order) if each.state != chain.Stage.DONE]:
+            raise Refused(
+                "open-questions", f"{order.id} still has {refs(waiting)} open.", hint
+            )
+        if held := [
+            each.chain.ref
+            for each in chain.progress(order)
+            if each.state != chain.Stage.DONE
+        ]:
             hint = f"Run: ticketd resume {order.id} {held[0]}"
-            raise Refused("open-questions", f"Chain {held[0]} of {order.id} is not finished.", hint)
-    if status in FINISHED and (unseen := [question.number for question in order.questions if question.revised]):
+            raise Refused(
+                "open-questions",
+                f"Chain {held[0]} of {order.id} is not finished.",
+                hint,
+            )
+    if status in FINISHED and (
+        unseen := [question.number for question in order.questions if question.revised]
+    ):
         message = f"The answer to {order.id} {refs(unseen)} has changed."
-        raise Refused("unseen-revision", message, f"Run: ticketd wait {order.id} --for 0")
+        raise Refused(
+            "unseen-revision", message, f"Run: ticketd wait {order.id} --for 0"
+        )
     return [] if order.status == status else [SetField("status", status)]
 
 
 def renew(order: Order, by: By, instruction: str, at: Situation) -> list[Edit]:
     if order.status == Status.PENDING and order.renew_count in order.renews:
         if instruction.strip():
-            message = f"{order.id} has been renewed already, so this instruction was not added."
-            raise Refused("not-blocked", message, "If it is not in the order, write it into the Renew section.")
+            message = (
+                f"{order.id} has been renewed already, so this instruction was not"
+                " added."
+            )
+            raise Refused(
+                "not-blocked",
+                message,
+                "If it is not in the order, write it into the Renew section.",
+            )
         return []
     if order.status not in (Status.BLOCKED, Status.FAILED):
-        raise Refused("not-blocked", f"{order.id} is {order.status}; only a BLOCKED or FAILED order is renewed.")
+        raise Refused(
+            "not-blocked",
+            f"{order.id} is {order.status}; only a BLOCKED or FAILED order is renewed.",
+        )
     _require_settled(order, "renew")
     if by == By.TOWER and 0 < at.config.max_retries <= order.renew_count:
-        message = f"{order.id} has been renewed {order.renew_count} times; yolo_max_retries is {at.config.max_retries}."
-        raise Refused("retry-limit", message, f"Ask the user, who can run: ticketd renew {order.id} --by user")
+        message = (
+            f"{order.id} has been renewed {order.renew_count} times; yolo_max_retries"
+            f" is {at.config.max_retries}."
+        )
+        raise Refused(
+            "retry-limit",
+            message,
+            f"Ask the user, who can run: ticketd renew {order.id} --by user",
+        )
     number = _next_renew(order)
     text = inputs.clean(instruction, "The instruction", limits.TEXT_CHARS)
-    return [Renewal(number, by, text, at.now), SetField("renew_count", str(number)), SetField("status", Status.PENDING)]
+    return [
+        Renewal(number, by, text, at.now),
+        SetField("renew_count", str(number)),
+        SetField("status", Status.PENDING),
+    ]
 
 
 def holding_up(order: Order) -> list[Question]:
@@ -110,8 +148,15 @@ def holding_up(order: Order) -> list[Question]:
 
 def _require_settled(order: Order, verb: str) -> None:
     if waiting := [question.number for question in holding_up(order)]:
-        message = f"{order.id} is {order.status} with {refs(waiting)} open, so it cannot {verb}."
-        raise Refused("open-questions", message, f"First: ticketd answer {order.id} Q-{waiting[0]} --by WHO")
+        message = (
+            f"{order.id} is {order.status} with {refs(waiting)} open, so it cannot"
+            f" {verb}."
+        )
+        raise Refused(
+            "open-questions",
+            message,
+            f"First: ticketd answer {order.id} Q-{waiting[0]} --by WHO",
+        )
 
 
 def _next_renew(order: Order) -> int:
@@ -123,17 +168,27 @@ def deadline(order: Order, question: Question, at: Situation) -> datetime | None
         return aware(question.deadline, at.now)
     if not at.timeout(order):
         return at.now
-    return question.asked.asked_at and aware(question.asked.asked_at, at.now) + at.timeout(order)
+    return question.asked.asked_at and aware(
+        question.asked.asked_at, at.now
+    ) + at.timeout(order)
 
 
 def overdue(order: Order, questions: Sequence[Question], at: Situation) -> list[int]:
-    due = ((question, deadline(order, question, at)) for question in questions if not question.settled)
+    due = (
+        (question, deadline(order, question, at))
+        for question in questions
+        if not question.settled
+    )
     return [question.number for question, time in due if time and time <= at.now]
 
 
-def fall_back(order: Order, numbers: Sequence[int], cause: str, at: Situation) -> list[Edit]:
+def fall_back(
+    order: Order, numbers: Sequence[int], cause: str, at: Situation
+) -> list[Edit]:
     """Blocks the order, unless an answer came first."""
-    waiting = tuple(question.number for question in order.unsettled if question.number in numbers)
+    waiting = tuple(
+        question.number for question in order.unsettled if question.number in numbers
+    )
     if order.status != Status.IN_PROGRESS or not waiting:
         return []
     return [Fallback(cause, waiting, at.now), SetField("status", Status.BLOCKED)]
@@ -143,7 +198,9 @@ def flag(order: Order) -> list[Edit]:
     """`tower_question` stands while a question is unsettled, and until the worker has the last answer."""
     if order.unsettled:
         return [] if order.flagged else [SetField(FLAG, "open")]
-    awaited = not order.finished and any(question.undelivered for question in order.questions)
+    awaited = not order.finished and any(
+        question.undelivered for question in order.questions
+    )
     return [SetField(FLAG, None)] if order.flagged and not awaited else []
 
 
@@ -151,7 +208,12 @@ def flag(order: Order) -> list[Edit]:
 
 
 def same_question(one: Asked, other: Asked) -> bool:
-    return replace(one, number=other.number, asked_at=other.asked_at, deadline=other.deadline) == other
+    return (
+        replace(
+            one, number=other.number, asked_at=other.asked_at, deadline=other.deadline
+        )
+        == other
+    )
 
 
 def require_running(order: Order) -> None:
@@ -166,7 +228,11 @@ def require_running(order: Order) -> None:
 def begin(order: Order, at: Situation) -> list[Edit]:
     """What asking does to the status: it starts an order that nobody has started."""
     require_running(order)
-    return start(order, at) if order.status in (None, Status.PENDING, Status.URGENT) else []
+    return (
+        start(order, at)
+        if order.status in (None, Status.PENDING, Status.URGENT)
+        else []
+    )
 
 
 def ask(
@@ -180,7 +246,12 @@ def ask(
     """`reuse_answered` is for a call that may be repeated after its answer came, unseen."""
     edits = begin(order, at)
     if research := order.research and not drafts[0].round:
-        limits.check("A round of a research order", len(drafts), at.config.research_questions, "questions")
+        limits.check(
+            "A round of a research order",
+            len(drafts),
+            at.config.research_questions,
+            "questions",
+        )
     timeout = at.timeout(order) if timeout is None else timeout
     standing = [
         question.asked
@@ -196,35 +267,60 @@ def ask(
         number = at.next_number(order) if number is None else number + 1
         auto = policy.rule(draft.key, preferences, draft).auto
         asked = replace(
-            draft, number=number, asked_at=at.now, deadline=at.now + timeout if timeout and not auto else None
+            draft,
+            number=number,
+            asked_at=at.now,
+            deadline=at.now + timeout if timeout and not auto else None,
         )
         standing.append(asked)
         edits.append(asked)
         if auto and asked.recommended:
-            decision = Decision((asked.recommended,), f"{preferences[asked.key or '']}: {asked.key}", By.AUTO)
+            decision = Decision(
+                (asked.recommended,),
+                f"{preferences[asked.key or '']}: {asked.key}",
+                By.AUTO,
+            )
             edits.append(Answered(number, _answer_of(order, asked, decision, at.now)))
     opened = len(only(Asked, edits)) - len(only(Answered, edits))
     if research and opened and not timeout:
         size = len(untimed_round(order)) + opened
-        limits.check("With those that are still open, the round", size, at.config.research_questions, "questions")
+        limits.check(
+            "With those that are still open, the round",
+            size,
+            at.config.research_questions,
+            "questions",
+        )
     return edits
 
 
 def untimed_round(order: Order) -> list[Question]:
     """Without deadlines nothing tells one ask from the next, so in a research order these count as one round."""
-    return [each for each in order.unsettled if not (each.deadline or each.asked.step or each.asked.round)]
+    return [
+        each
+        for each in order.unsettled
+        if not (each.deadline or each.asked.step or each.asked.round)
+    ]
 
 
-def _just_decided(order: Order, question: Question, preferences: Mapping[str, str]) -> bool:
+def _just_decided(
+    order: Order, question: Question, preferences: Mapping[str, str]
+) -> bool:
     """Whether a preference that still stands decided it in the latest batch, which this may be a repeat of."""
     automatic = question.answer is not None and question.answer.by == By.AUTO
     latest = question.asked.asked_at == order.questions[-1].asked.asked_at
-    return automatic and latest and policy.rule(question.asked.key, preferences, question.asked).auto
+    return (
+        automatic
+        and latest
+        and policy.rule(question.asked.key, preferences, question.asked).auto
+    )
 
 
 def mark(order: Order) -> list[Edit]:
     return [
-        Marker(number) for number in dict.fromkeys(each.number for each in order.unsettled if not each.file_channel)
+        Marker(number)
+        for number in dict.fromkeys(
+            each.number for each in order.unsettled if not each.file_channel
+        )
     ]
 
 
@@ -233,21 +329,36 @@ def withdraw(order: Order, number: int, reason: str, at: Situation) -> list[Edit
     if question.state == State.WITHDRAWN:
         return []
     if question.answer:
-        raise _already_answered(order, question, f"To receive it, run: ticketd wait {order.id} {question.ref}")
+        raise _already_answered(
+            order,
+            question,
+            f"To receive it, run: ticketd wait {order.id} {question.ref}",
+        )
     if question.asked.step:
         message = (
-            f"{order.id} {question.ref} is step {question.asked.step} of a chain: withdrawing it would drop an option."
+            f"{order.id} {question.ref} is step {question.asked.step} of a chain:"
+            " withdrawing it would drop an option."
         )
-        raise Refused("user-only", message, "The user can answer Hold to stop the chain.")
-    return [Withdrawal(number, inputs.clean(reason, "The reason", limits.TEXT_CHARS), at.now)]
+        raise Refused(
+            "user-only", message, "The user can answer Hold to stop the chain."
+        )
+    return [
+        Withdrawal(
+            number, inputs.clean(reason, "The reason", limits.TEXT_CHARS), at.now
+        )
+    ]
 
 
 def receive(order: Order, numbers: Sequence[int]) -> list[Edit]:
     """Receipts for these answers, and for every revision."""
     return [
-        Receipt(each.number, replace(each.answer, at=None, source=Source.LOG, relayed=False))
+        Receipt(
+            each.number, replace(each.answer, at=None, source=Source.LOG, relayed=False)
+        )
         for each in order.questions
-        if each.answer and not each.delivered and (each.number in numbers or each.revised)
+        if each.answer
+        and not each.delivered
+        and (each.number in numbers or each.revised)
     ]
 
 
@@ -260,65 +371,124 @@ def answer(order: Order, number: int, decision: Decision, at: Situation) -> list
     if question.answer:
         if _same_answer(question.answer, given):
             return []
-        raise _already_answered(order, question, f"To change it, run: ticketd revise {order.id} {question.ref}")
+        raise _already_answered(
+            order,
+            question,
+            f"To change it, run: ticketd revise {order.id} {question.ref}",
+        )
     if question.state == State.CONFLICT:
         hint = f"To settle it, run: ticketd revise {order.id} {question.ref}"
-        raise Refused("conflict", f"{order.id} {question.ref} has answers that contradict each other.", hint)
+        raise Refused(
+            "conflict",
+            f"{order.id} {question.ref} has answers that contradict each other.",
+            hint,
+        )
     # A FAILED order can be renewed, and that needs its answers.
     if order.finished and order.status != Status.FAILED:
-        raise Refused("order-finished", f"{order.id} is {order.status}: no worker would read an answer.")
+        raise Refused(
+            "order-finished",
+            f"{order.id} is {order.status}: no worker would read an answer.",
+        )
     _require_decider(order, question, decision)
-    late = order.status in (Status.BLOCKED, Status.FAILED) or not (question.deadline or at.timeout(order))
+    late = order.status in (Status.BLOCKED, Status.FAILED) or not (
+        question.deadline or at.timeout(order)
+    )
     if late:
-        return [Answered(number, replace(given, source=Source.RENEW), _next_renew(order))]
+        return [
+            Answered(number, replace(given, source=Source.RENEW), _next_renew(order))
+        ]
     return [Answered(number, given)]
 
 
-def revise(order: Order, number: int, decision: Decision, at: Situation, seen: int | None = None) -> list[Edit]:
+def revise(
+    order: Order,
+    number: int,
+    decision: Decision,
+    at: Situation,
+    seen: int | None = None,
+) -> list[Edit]:
     """`seen` is the revision that the reviser was looking at."""
     question = _decidable(order, number)
     if order.finished:
         hint = "Open a new order for the change: ticketd new TITLE"
-        raise Refused("order-finished", f"{order.id} is {order.status}: no worker would read a revision.", hint)
+        raise Refused(
+            "order-finished",
+            f"{order.id} is {order.status}: no worker would read a revision.",
+            hint,
+        )
     if not question.answer and question.state != State.CONFLICT:
         hint = f"Run: ticketd answer {order.id} {question.ref}"
-        raise Refused("not-answered", f"{order.id} {question.ref} has no answer to revise.", hint)
+        raise Refused(
+            "not-answered", f"{order.id} {question.ref} has no answer to revise.", hint
+        )
     given = _answer_of(order, question.asked, decision, at.now)
-    earlier = [each.answer for each in order.records if isinstance(each, Answered | Receipt) and each.number == number]
+    earlier = [
+        each.answer
+        for each in order.records
+        if isinstance(each, Answered | Receipt) and each.number == number
+    ]
     latest = max(each.revision for each in earlier)
     repeated = question.answer is not None and _same_answer(question.answer, given)
-    if repeated and not chain.overridden(order, question) and seen in (None, latest, latest - 1 or None):
+    if (
+        repeated
+        and not chain.overridden(order, question)
+        and seen in (None, latest, latest - 1 or None)
+    ):
         return []
     if seen is not None and seen != latest:
         message = f"{order.id} {question.ref} is at revision {latest}, not {seen}."
-        current = views.answer(question.answer, question.asked) if question.answer else None
+        current = (
+            views.answer(question.answer, question.asked) if question.answer else None
+        )
         raise Refused(
-            "stale-revision", message, f"Read it first: ticketd show {order.id} {question.ref}", answer=current
+            "stale-revision",
+            message,
+            f"Read it first: ticketd show {order.id} {question.ref}",
+            answer=current,
         )
     _require_decider(order, question, decision)
-    if decision.by != By.USER and any(each.by == By.USER and each.revision == latest for each in earlier):
-        raise Refused("user-only", f"The user answered {order.id} {question.ref}; only the user revises that.")
+    if decision.by != By.USER and any(
+        each.by == By.USER and each.revision == latest for each in earlier
+    ):
+        raise Refused(
+            "user-only",
+            f"The user answered {order.id} {question.ref}; only the user revises that.",
+        )
     # A step's revision goes below the latest question, so that the text shows what came before it.
     after = order.questions[-1].number if question.asked.step else 0
     return [Answered(number, replace(given, revision=latest + 1), after=after)]
 
 
-def escalate(order: Order, number: int, kind: Kind, reason: str, at: Situation) -> list[Edit]:
+def escalate(
+    order: Order, number: int, kind: Kind, reason: str, at: Situation
+) -> list[Edit]:
     question = _decidable(order, number)
     if kind not in USER_KINDS:
         raise bad_input(f"The kind must be one of: {', '.join(USER_KINDS)}.")
     if question.answer:
-        raise _already_answered(order, question, f"The user can run: ticketd revise {order.id} {question.ref}")
+        raise _already_answered(
+            order,
+            question,
+            f"The user can run: ticketd revise {order.id} {question.ref}",
+        )
     if order.finished:
         raise Refused("order-finished", f"{order.id} is {order.status}.")
     if question.escalation:
         return []
-    return [Escalation(number, kind, inputs.clean(reason, "The reason", limits.TEXT_CHARS), at.now)]
+    return [
+        Escalation(
+            number, kind, inputs.clean(reason, "The reason", limits.TEXT_CHARS), at.now
+        )
+    ]
 
 
 def note(order: Order, number: int, text: str, at: Situation) -> list[Edit]:
     text = inputs.clean(text, "The note", limits.TEXT_CHARS)
-    return [] if text == (order.question(number).note or "") else [Note(number, text, at.now)]
+    return (
+        []
+        if text == (order.question(number).note or "")
+        else [Note(number, text, at.now)]
+    )
 
 
 def _decidable(order: Order, number: int) -> Question:
@@ -327,22 +497,36 @@ def _decidable(order: Order, number: int) -> Question:
         raise Refused("withdrawn", f"{order.id} {question.ref} was withdrawn.")
     if question.duplicate:
         hint = f"Run: ticketd withdraw {order.id} {question.ref}, and ask them again."
-        raise Refused("conflict", f"{order.id} has two questions numbered {question.ref}.", hint)
+        raise Refused(
+            "conflict", f"{order.id} has two questions numbered {question.ref}.", hint
+        )
     return question
 
 
 def _require_decider(order: Order, question: Question, decision: Decision) -> None:
     if question.user_only and decision.by != By.USER:
         hint = "Ask the user, then relay the answer with --by user."
-        raise Refused("user-only", f"{order.id} {question.ref} is the user's to decide.", hint)
+        raise Refused(
+            "user-only", f"{order.id} {question.ref} is the user's to decide.", hint
+        )
     if decision.by == By.TOWER and not decision.text.strip():
-        raise bad_input("The Tower must give a reason.", "Send it on stdin, or with --file.")
+        raise bad_input(
+            "The Tower must give a reason.", "Send it on stdin, or with --file."
+        )
 
 
 def _already_answered(order: Order, question: Question, hint: str) -> Refused:
     assert question.answer
-    message = f"{order.id} {question.ref} is already answered: {views.sentence(question.answer)}."
-    return Refused("already-answered", message, hint, answer=views.answer(question.answer, question.asked))
+    message = (
+        f"{order.id} {question.ref} is already answered:"
+        f" {views.sentence(question.answer)}."
+    )
+    return Refused(
+        "already-answered",
+        message,
+        hint,
+        answer=views.answer(question.answer, question.asked),
+    )
 
 
 def _same_answer(one: Answer, other: Answer) -> bool:
@@ -350,16 +534,23 @@ def _same_answer(one: Answer, other: Answer) -> bool:
 
 
 def _answer_of(order: Order, asked: Asked, decision: Decision, now: datetime) -> Answer:
-    from ticketd.protocol import answers  # Its patterns take a while to compile, and the inbox needs none.
+    from ticketd.protocol import (
+        answers,
+    )  # Its patterns take a while to compile, and the inbox needs none.
 
     name = f"{order.id} Q-{asked.number}"
-    text = inputs.clean(decision.text, "The answer", min(limits.TEXT_CHARS, asked.max_length or limits.TEXT_CHARS))
+    text = inputs.clean(
+        decision.text,
+        "The answer",
+        min(limits.TEXT_CHARS, asked.max_length or limits.TEXT_CHARS),
+    )
     letters = {letter.upper() for letter in decision.letters}
     if unknown := letters - {option.letter for option in asked.options} - {asked.other}:
         offered = ", ".join(option.letter for option in asked.options)
         hint = f"Choose from {offered}, or give" if offered else "Give"
         raise bad_input(
-            f"{name} has no option {min(unknown)[:40]!r}.", f"{hint} your own answer on stdin or with --file."
+            f"{name} has no option {min(unknown)[:40]!r}.",
+            f"{hint} your own answer on stdin or with --file.",
         )
     if len(letters) > 1 and not asked.multi:
         raise bad_input(f"{name} takes one choice, not {len(letters)}.")
@@ -369,4 +560,10 @@ def _answer_of(order: Order, asked: Asked, decision: Decision, now: datetime) ->
         raise bad_input("An empty answer or a placeholder is no answer.", hint)
     parts = [views.labels(chosen), text]
     whole = word("dash", order.language).join(filter(None, parts))
-    return Answer(tuple(option.letter for option in chosen), whole, decision.by, now, relayed=decision.relayed)
+    return Answer(
+        tuple(option.letter for option in chosen),
+        whole,
+        decision.by,
+        now,
+        relayed=decision.relayed,
+    )

@@ -21,7 +21,9 @@ def labels(options: Iterable[Option]) -> str:
 
 def reason(given: Answer, asked: Asked) -> str | None:
     """What an answer says beyond the labels of its choices."""
-    chosen = labels(option for option in asked.options if option.letter in given.choices)
+    chosen = labels(
+        option for option in asked.options if option.letter in given.choices
+    )
     if chosen and given.text == chosen:
         return None
     for dash in (" — ", "——") if chosen else ():
@@ -31,8 +33,16 @@ def reason(given: Answer, asked: Asked) -> str | None:
 
 
 def sentence(given: Answer) -> str:
-    by = f"({given.by}, relayed)" if given.relayed else f"({given.by})" if given.by else ""
-    return " ".join(filter(None, [*(f"[{letter}]" for letter in given.choices), given.text, by]))
+    by = (
+        f"({given.by}, relayed)"
+        if given.relayed
+        else f"({given.by})"
+        if given.by
+        else ""
+    )
+    return " ".join(
+        filter(None, [*(f"[{letter}]" for letter in given.choices), given.text, by])
+    )
 
 
 def answer(given: Answer, asked: Asked) -> Json:
@@ -84,8 +94,14 @@ def question(each: Question) -> Json:
         "file_channel": each.file_channel,
         "state": each.state,
         "delivered": each.delivered,
-        "escalation": escalation
-        and {"kind": escalation.kind, "reason": escalation.text or None, "at": time(escalation.at)},
+        "escalation": (
+            escalation
+            and {
+                "kind": escalation.kind,
+                "reason": escalation.text or None,
+                "at": time(escalation.at),
+            }
+        ),
         "answer": each.answer and answer(each.answer, asked),
     } | {name: value for name, value in rare.items() if value}
 
@@ -93,7 +109,9 @@ def question(each: Question) -> Json:
 def pages(asked: Asked, cap: int) -> list[Json]:
     """The options for a host that shows `cap` at a time. The way to the next page takes one of the places."""
     if cap < 2:
-        raise bad_input("The cap must be 2 or more: one option, and the way to the rest.")
+        raise bad_input(
+            "The cap must be 2 or more: one option, and the way to the rest."
+        )
     rest = [option(each) for each in asked.options]
     found = []
     while len(rest) > cap:
@@ -111,7 +129,11 @@ def chains(of: Order) -> list[Json]:
             "state": state.state,
             "narrowing": state.narrowing,
             "items": [
-                {"key": item.key, "label": item.label, "decision": state.decisions.get(item.key)}
+                {
+                    "key": item.key,
+                    "label": item.label,
+                    "decision": state.decisions.get(item.key),
+                }
                 for item in state.chain.items
             ],
         }
@@ -136,4 +158,7 @@ def heading(of: Order, path: str, timeout_minutes: int) -> Json:
 
 def order(of: Order, path: str, timeout_minutes: int) -> Json:
     questions = [question(each) for each in of.questions]
-    return heading(of, path, timeout_minutes) | {"questions": questions, "chains": chains(of)}
+    return heading(of, path, timeout_minutes) | {
+        "questions": questions,
+        "chains": chains(of),
+    }

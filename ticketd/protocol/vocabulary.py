@@ -24,7 +24,10 @@ _WORDS: dict[str, tuple[str, str]] = {
     "recommended": ("Recommended|Recommendation", "Worker 建議|建議|建議與理由"),
     "why": ("Why|Reason", "理由|建議理由"),
     "impact": ("Impact", "影響範圍|影響"),
-    "blocking": ("Blocking", "阻塞|是否阻塞|是否阻塞後續步驟|是否阻塞後續|是否阻擋後續步驟|是否阻擋後續|是否阻擋|阻擋"),
+    "blocking": (
+        "Blocking",
+        "阻塞|是否阻塞|是否阻塞後續步驟|是否阻塞後續|是否阻擋後續步驟|是否阻擋後續|是否阻擋|阻擋",
+    ),
     "detail": ("Detail|Details", "說明"),
     "kind": ("Kind", "類別"),
     "key": ("Key", "識別鍵"),
@@ -70,8 +73,14 @@ _WORDS: dict[str, tuple[str, str]] = {
     "instruction": ("Instruction", "新指示"),
     # The causes of a fallback
     "timeout": ("no answer to {} by the deadline", "{} 逾時未答，走備援"),
-    "no-wait": ("the timeout is 0, so {} is left for a Renew", "等待上限為 0，{} 留待 Renew"),
-    "wake-failed": ("the Tower could not be woken for {}", "{} 的提問通知送不出去，走備援"),
+    "no-wait": (
+        "the timeout is 0, so {} is left for a Renew",
+        "等待上限為 0，{} 留待 Renew",
+    ),
+    "wake-failed": (
+        "the Tower could not be woken for {}",
+        "{} 的提問通知送不出去，走備援",
+    ),
     "lapsed": ("nobody was waiting for {} any more", "{} 已無人等待，走備援"),
     # Punctuation
     ":": (": ", "："),
@@ -97,9 +106,17 @@ def spellings(name: str, language: str) -> list[str]:
 
 def pattern(name: str, *languages: str) -> str:
     """A regular expression for every spelling of a word, in any letter case."""
-    found = [spelling for language in languages or LANGUAGES for spelling in spellings(name, language)]
+    found = [
+        spelling
+        for language in languages or LANGUAGES
+        for spelling in spellings(name, language)
+    ]
     longest_first = sorted(found, key=len, reverse=True)
-    return "(?i:" + "|".join(re.escape(each).replace(r"\ ", r"\s?") for each in longest_first) + ")"
+    return (
+        "(?i:"
+        + "|".join(re.escape(each).replace(r"\ ", r"\s?") for each in longest_first)
+        + ")"
+    )
 
 
 def fold(label: str) -> str:
@@ -108,7 +125,12 @@ def fold(label: str) -> str:
 
 def index(*names: str) -> dict[str, str]:
     """Maps each folded spelling of these words to the word's name."""
-    return {fold(each): name for name in names for language in LANGUAGES for each in spellings(name, language)}
+    return {
+        fold(each): name
+        for name in names
+        for language in LANGUAGES
+        for each in spellings(name, language)
+    }
 
 
 def notification(order_id: str, event: str, language: str) -> str:

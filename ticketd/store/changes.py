@@ -15,7 +15,9 @@ from ticketd.store.history import Commit, Diff
 from ticketd.store.repository import Repository
 
 Version = tuple[str, str]  # A path, and a blob.
-_Past = dict[str | None, list[tuple[str, Version]]]  # By order ID, each commit that brought a version.
+_Past = dict[
+    str | None, list[tuple[str, Version]]
+]  # By order ID, each commit that brought a version.
 
 
 def id_of(path: str) -> str | None:
@@ -26,33 +28,53 @@ class Changes:
     """For commits at or below `tips`. `whole` is their whole history, if the caller has walked it anyway."""
 
     def __init__(
-        self, repository: Repository, tips: Sequence[str], now: datetime, whole: list[Commit] | None = None
+        self,
+        repository: Repository,
+        tips: Sequence[str],
+        now: datetime,
+        whole: list[Commit] | None = None,
     ) -> None:
         self.repository = repository
         self.tips = tips
         self.now = now
         self._whole = whole
         self._data: dict[str, bytes | None] = {}
-        self._config = cache(lambda folder: repository.config(folder, next(iter(tips), None)))
+        self._config = cache(
+            lambda folder: repository.config(folder, next(iter(tips), None))
+        )
         self.subject = lru_cache(256)(self._subject)
         self._numbers = cache(self._numbers_in)
 
     def is_active(self, path: str) -> bool:
-        return path.rpartition("/")[0] in self.repository.folders and id_of(path) is not None
+        return (
+            path.rpartition("/")[0] in self.repository.folders
+            and id_of(path) is not None
+        )
 
     def is_order(self, path: str) -> bool:
         """Active or archived. A report in another subfolder may have the name of one."""
-        return self.is_active(path) or ("/_archive/" in path and id_of(path) is not None)
+        return self.is_active(path) or (
+            "/_archive/" in path and id_of(path) is not None
+        )
 
     def load(self, diffs: Iterable[Diff]) -> None:
         """Reads these diffs' orders with one call, in place of those read before."""
-        blobs = {blob for diff in diffs for path, pair in diff.items() if id_of(path) for blob in pair if blob}
+        blobs = {
+            blob
+            for diff in diffs
+            for path, pair in diff.items()
+            if id_of(path)
+            for blob in pair
+            if blob
+        }
         self._data = {}
         self._fetch(blobs)
 
     def _fetch(self, blobs: Iterable[str]) -> None:
         missing = list({blob for blob in blobs if blob not in self._data})
-        self._data.update(zip(missing, self.repository.history.blobs(missing), strict=True))
+        self._data.update(
+            zip(missing, self.repository.history.blobs(missing), strict=True)
+        )
 
     def data(self, version: Version) -> bytes:
         path, blob = version
@@ -63,41 +85,81 @@ class Changes:
         return data
 
     def _subject(self, version: Version, twins: tuple[str, ...] = ()) -> Subject:
-        folder = next(each for each in self.repository.folders if version[0].startswith(f"{each}/"))
-        return Subject(version[0], self.data(version), self._config(folder), self.now, twins)
+        folder = next(
+            each
+            for each in self.repository.folders
+            if version[0].startswith(f"{each}/")
+        )
+        return Subject(
+            version[0], self.data(version), self._config(folder), self.now, twins
+        )
 
     def of(
-        self, commit: str | None, parents: Sequence[str], diffs: Sequence[Diff], message: str = "", vets: bool = False
+        self,
+        commit: str | None,
+        parents: Sequence[str],
+        diffs: Sequence[Diff],
+        message: str = "",
+        vets: bool = False,
     ) -> Iterator[Change]:
         """`commit` is None for the index. `vets` is `Change.vets_other_side`."""
         history = self.repository.history
         given = parents[:1] if vets else parents
         origins = [self._origins(diff) for diff in diffs]
-        results = {path: new for diff in diffs for path, (_, new) in diff.items() if id_of(path)}
-        moved = {old[0] for each in origins for path, old in each.items() if old and old[0] != path}
+        results = {
+            path: new
+            for diff in diffs
+            for path, (_, new) in diff.items()
+            if id_of(path)
+        }
+        moved = {
+            old[0]
+            for each in origins
+            for path, old in each.items()
+            if old and old[0] != path
+        }
         fork = history.merge_base(*parents[:2]) if len(parents) > 1 else None
-        since_fork = self._origins(history.diff(fork, parents[0], self.repository.folders)) if fork else {}
+        since_fork = (
+            self._origins(history.diff(fork, parents[0], self.repository.folders))
+            if fork
+            else {}
+        )
 
         @cache
-        def files_by_id(revision: str | None, folder: str) -> dict[str | None, list[str]]:
+        def files_by_id(
+            revision: str | None, folder: str
+        ) -> dict[str | None, list[str]]:
             found = defaultdict(list)
-            for name in history.names(revision, folder) if revision else self.repository.staged_names(folder):
+            for name in (
+                history.names(revision, folder)
+                if revision
+                else self.repository.staged_names(folder)
+            ):
                 found[names.id_of_file(name)].append(name)
             return found
 
-        def subject(version: Version | None, revision: str | None = None, arrives: bool = False) -> Subject | None:
+        def subject(
+            version: Version | None, revision: str | None = None, arrives: bool = False
+        ) -> Subject | None:
             if version is None or not arrives or not self.is_active(version[0]):
                 return version and self.subject(version)
             folder, _, name = version[0].rpartition("/")
             return self.subject(
-                version, tuple(each for each in files_by_id(revision, folder)[id_of(name)] if each != name)
+                version,
+                tuple(
+                    each
+                    for each in files_by_id(revision, folder)[id_of(name)]
+                    if each != name
+                ),
             )
 
         @cache
         def before(other: str) -> bool:
             # The walk's order rules most commits out, without a call to git.
             position = self._positions
-            return position[other] < position.get(commit or "", len(position)) and self._leads_to(other, given)
+            return position[other] < position.get(
+                commit or "", len(position)
+            ) and self._leads_to(other, given)
 
         @cache
         def beside(other: str) -> bool:
@@ -106,21 +168,34 @@ class Changes:
         @cache
         def moved_out() -> bool:
             """Whether the orders live on a branch of their own, which they did not start on or come back from."""
-            imports = [each for each in self._all_commits if "\nTicketd-Event: import\n" in each.message]
-            return bool(imports) and not any(self._leads_to(each.id, parents) for each in imports)
+            imports = [
+                each
+                for each in self._all_commits
+                if "\nTicketd-Event: import\n" in each.message
+            ]
+            return bool(imports) and not any(
+                self._leads_to(each.id, parents) for each in imports
+            )
 
         @cache
         def apart(other: str) -> bool:
-            return moved_out() and not self.repository.history.merge_base(other, parents[0])
+            return moved_out() and not self.repository.history.merge_base(
+                other, parents[0]
+            )
 
         for path, blob in sorted(results.items()):
             after = (path, blob) if blob else None
             olds = [each.get(path, after) for each in origins]
-            if (after is None and path in moved) or not any(each and self.is_order(each[0]) for each in (after, *olds)):
+            if (after is None and path in moved) or not any(
+                each and self.is_order(each[0]) for each in (after, *olds)
+            ):
                 continue
             # Only a file that is new to some parent can have brought a second use of an ID.
             arrives = any(old is None or old[0] != path for old in olds)
-            sides = [subject(old, parent, arrives) for old, parent in zip(olds, parents, strict=False)]
+            sides = [
+                subject(old, parent, arrives)
+                for old, parent in zip(olds, parents, strict=False)
+            ]
             first = olds[0][0] if olds[0] else path
             yield Change(
                 subject(after, commit, arrives),
@@ -136,10 +211,25 @@ class Changes:
 
     def _origins(self, diff: Diff) -> dict[str, Version | None]:
         """What each changed path was before. An order that is moved, retitled or given a new ID was another path."""
-        origins = {path: (path, old) if old else None for path, (old, _) in diff.items() if id_of(path)}
-        added = {path: new for path, (old, new) in diff.items() if new and not old and id_of(path)}
-        gone = [(path, old) for path, (old, new) in diff.items() if old and not new and self.is_order(path)]
-        keys: list[Callable[[str], object]] = [lambda path: path.rpartition("/")[2], id_of]
+        origins = {
+            path: (path, old) if old else None
+            for path, (old, _) in diff.items()
+            if id_of(path)
+        }
+        added = {
+            path: new
+            for path, (old, new) in diff.items()
+            if new and not old and id_of(path)
+        }
+        gone = [
+            (path, old)
+            for path, (old, new) in diff.items()
+            if old and not new and self.is_order(path)
+        ]
+        keys: list[Callable[[str], object]] = [
+            lambda path: path.rpartition("/")[2],
+            id_of,
+        ]
         for key in keys:
             arrivals = {key(path): path for path in added}
             for old in list(gone):
@@ -147,9 +237,13 @@ class Changes:
                     origins[path] = old
                     gone.remove(old)
                     del added[path]
-        by_question = {self._first_question(new): new[0] for new in added.items()} if gone else {}
+        by_question = (
+            {self._first_question(new): new[0] for new in added.items()} if gone else {}
+        )
         for old in gone if by_question else ():
-            if (asked := self._first_question(old)) and (path := by_question.pop(asked, None)):
+            if (asked := self._first_question(old)) and (
+                path := by_question.pop(asked, None)
+            ):
                 origins[path] = old
         return origins
 
@@ -159,7 +253,10 @@ class Changes:
         return (questions[0].number, questions[0].asked.text) if questions else None
 
     def _leads_to(self, ancestor: str, commits: Sequence[str]) -> bool:
-        return any(self.repository.history.merge_base(ancestor, each) == ancestor for each in commits)
+        return any(
+            self.repository.history.merge_base(ancestor, each) == ancestor
+            for each in commits
+        )
 
     def _index(self, commits: Iterable[Commit]) -> _Past:
         past: _Past = defaultdict(list)
@@ -172,7 +269,9 @@ class Changes:
     @cached_property
     def _commits(self) -> list[Commit]:
         return (
-            self.repository.history.walk(self.tips, [], self.repository.folders) if self._whole is None else self._whole
+            self.repository.history.walk(self.tips, [], self.repository.folders)
+            if self._whole is None
+            else self._whole
         )
 
     @cached_property
@@ -201,11 +300,16 @@ class Changes:
         text = self.data(version).decode(errors="replace")
         return frozenset(map(int, re.findall(rf"####\s+(?:\*\*)?{REF}", text)))
 
-    def _search(self, path: str, past: Callable[[], _Past], counts: Callable[[str], bool]) -> Search:
+    def _search(
+        self, path: str, past: Callable[[], _Past], counts: Callable[[str], bool]
+    ) -> Search:
         def search(number: int, test: Callable[[Order], bool]) -> bool:
             versions = past()[id_of(path)]
             self._fetch(blob for _, (_, blob) in versions)
             holding = (each for each in versions if number in self._numbers(each[1]))
-            return any(counts(commit) and test(self.subject(version).order) for commit, version in holding)
+            return any(
+                counts(commit) and test(self.subject(version).order)
+                for commit, version in holding
+            )
 
         return search

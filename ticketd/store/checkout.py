@@ -1,13 +1,12 @@
 """A work tree, its folder of orders, and one order's file in it."""
 
 import os
-from dataclasses import field
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any
 
 from ticketd.errors import BadInput, Unreadable, bad_input
-from ticketd.frozen import frozen
 from ticketd.protocol import config, names
 from ticketd.protocol.config import Config
 from ticketd.protocol.vocabulary import EN, ZH
@@ -18,7 +17,10 @@ if TYPE_CHECKING:
 
 CONTROL_TOWER_FOLDER = "_ct-workorders"
 ARCHIVE = "_archive/workorders"
-_GLOBAL_CONFIGS = (".claude/control-tower-data/config.yaml", ".claude/control-tower-config.yaml")
+_GLOBAL_CONFIGS = (
+    ".claude/control-tower-data/config.yaml",
+    ".claude/control-tower-config.yaml",
+)
 _OPERATIONS = {
     "MERGE_HEAD": "merge",
     "rebase-merge": "rebase",
@@ -32,16 +34,26 @@ _OPERATIONS = {
 
 def folder_in(root: Path, setting: str | None) -> str:
     if setting is None:
-        return CONTROL_TOWER_FOLDER if (root / CONTROL_TOWER_FOLDER).is_dir() else "workorders"
+        return (
+            CONTROL_TOWER_FOLDER
+            if (root / CONTROL_TOWER_FOLDER).is_dir()
+            else "workorders"
+        )
     folder = PurePosixPath(os.path.normpath(setting).replace(os.sep, "/"))
     if folder.is_absolute() or {"..", ".git"} & set(folder.parts) or not folder.parts:
-        raise bad_input("ticketd.dir must be a folder inside the work tree.", "Run: git config ticketd.dir workorders")
+        raise bad_input(
+            "ticketd.dir must be a folder inside the work tree.",
+            "Run: git config ticketd.dir workorders",
+        )
     return str(folder)
 
 
 def config_files(directory: Path) -> list[Path]:
     """The team's, then this machine's in order of precedence."""
-    return [directory / config.FILE, *(Path(os.path.expanduser("~"), each) for each in _GLOBAL_CONFIGS)]
+    return [
+        directory / config.FILE,
+        *(Path(os.path.expanduser("~"), each) for each in _GLOBAL_CONFIGS),
+    ]
 
 
 def config_of(directory: Path) -> Config:
@@ -57,7 +69,11 @@ def config_of(directory: Path) -> Config:
         return {}
 
     team, *machine = config_files(directory)
-    return config.parse(values(team), values(*machine), ZH if CONTROL_TOWER_FOLDER in directory.parts[-3:] else EN)
+    return config.parse(
+        values(team),
+        values(*machine),
+        ZH if CONTROL_TOWER_FOLDER in directory.parts[-3:] else EN,
+    )
 
 
 def file_names(directory: Path) -> list[str]:
@@ -67,7 +83,7 @@ def file_names(directory: Path) -> list[str]:
         return []
 
 
-@frozen
+@dataclass(frozen=True)
 class Checkout:
     root: Path
     folder: str
@@ -79,7 +95,9 @@ class Checkout:
 
     @cached_property
     def git_dir(self) -> Path:
-        return self.known_git_dir or Path(git.text(self.root, "rev-parse", "--absolute-git-dir"))
+        return self.known_git_dir or Path(
+            git.text(self.root, "rev-parse", "--absolute-git-dir")
+        )
 
     @cached_property
     def config(self) -> Config:
@@ -95,10 +113,16 @@ class Checkout:
             for name in file_names(self.directory)
             if order_id in name and (self.directory / name).is_file()
         )
-        return [self.file(name) for name, each in sorted(found) if each and order_id in (each, names.unprefixed(each))]
+        return [
+            self.file(name)
+            for name, each in sorted(found)
+            if each and order_id in (each, names.unprefixed(each))
+        ]
 
     def archived_ids(self) -> set[str]:
-        return set(filter(None, map(names.id_of_file, file_names(self.directory / ARCHIVE))))
+        return set(
+            filter(None, map(names.id_of_file, file_names(self.directory / ARCHIVE)))
+        )
 
     def operation(self) -> str | None:
         """The merge, rebase or the like that is under way. Aborting one would erase a commit made during it."""
@@ -106,12 +130,18 @@ class Checkout:
         if "reftable" in present:
             refs = ("CHERRY_PICK_HEAD", "REVERT_HEAD")
             present |= {
-                ref for ref in refs if not git.attempt(self.root, "rev-parse", "--verify", "-q", ref).returncode
+                ref
+                for ref in refs
+                if not git.attempt(
+                    self.root, "rev-parse", "--verify", "-q", ref
+                ).returncode
             }
-        return next((name for marker, name in _OPERATIONS.items() if marker in present), None)
+        return next(
+            (name for marker, name in _OPERATIONS.items() if marker in present), None
+        )
 
 
-@frozen
+@dataclass(frozen=True)
 class OrderFile:
     checkout: Checkout
     name: str
@@ -131,7 +161,11 @@ class OrderFile:
     def data(self) -> bytes:
         data = files.read(self.path)
         if data is None:
-            raise BadInput("no-such-order", f"{self.relative} is no longer there.", "Run: ticketd list")
+            raise BadInput(
+                "no-such-order",
+                f"{self.relative} is no longer there.",
+                "Run: ticketd list",
+            )
         return data
 
     def parse(self, data: bytes) -> "Order":
@@ -146,4 +180,6 @@ class OrderFile:
         from ticketd.protocol import views
 
         timeout = config.timeout_minutes(order.timeout, self.checkout.config)
-        return views.order(order, self.relative, timeout) | {"checkout": str(self.checkout.root)}
+        return views.order(order, self.relative, timeout) | {
+            "checkout": str(self.checkout.root)
+        }

@@ -6,12 +6,12 @@ import time
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from os import devnull, urandom
 from pathlib import Path
 from typing import TypeVar
 
 from ticketd.errors import GitFailure, Refused
-from ticketd.frozen import frozen
 from ticketd.store import files, git, lock
 from ticketd.store.checkout import Checkout
 from ticketd.store.history import GitProgram
@@ -24,10 +24,17 @@ BUSY_SECONDS = 5
 _ATTEMPTS = 8
 _MESSAGES = ("SQUASH_MSG", "MERGE_MSG", "COMMIT_EDITMSG")
 NO_HOOKS = ("-c", f"core.hooksPath={devnull}")
-_DURABLE = ("-c", "core.fsync=committed,reference,index", "-c", "gc.auto=0", "-c", "maintenance.auto=false")
+_DURABLE = (
+    "-c",
+    "core.fsync=committed,reference,index",
+    "-c",
+    "gc.auto=0",
+    "-c",
+    "maintenance.auto=false",
+)
 
 
-@frozen
+@dataclass(frozen=True)
 class FileEdit:
     path: str  # Relative to the checkout.
     old: bytes | None
@@ -35,7 +42,7 @@ class FileEdit:
     commit: bool = True
 
 
-@frozen
+@dataclass(frozen=True)
 class Plan:
     """What to write. An edit with equal `old` and `new` commits the file as it is."""
 
@@ -46,10 +53,15 @@ class Plan:
 
 
 def message(subject: str, event: str, role: str, door: str) -> str:
-    return f"ticketd: {subject}\n\nTicketd-Event: {event}\nTicketd-Role: {role}\nTicketd-Door: {door}\n"
+    return (
+        f"ticketd: {subject}\n\nTicketd-Event: {event}\nTicketd-Role:"
+        f" {role}\nTicketd-Door: {door}\n"
+    )
 
 
-def transact(home: Home, checkout: Checkout, decide: Callable[[], tuple[Sequence[Plan], T]]) -> T:
+def transact(
+    home: Home, checkout: Checkout, decide: Callable[[], tuple[Sequence[Plan], T]]
+) -> T:
     """Makes a commit of each plan. `decide` runs under the lock, and again if a file changes under it."""
     if remote := home.settings.remote:
         from ticketd.store.remote import sync
@@ -60,7 +72,9 @@ def transact(home: Home, checkout: Checkout, decide: Callable[[], tuple[Sequence
             plans, result = decide()
             if all(writer.carry_out(plan) for plan in plans):
                 return result
-    raise GitFailure("git-busy", "The file keeps changing while ticketd writes it.", "Try again.")
+    raise GitFailure(
+        "git-busy", "The file keeps changing while ticketd writes it.", "Try again."
+    )
 
 
 @contextmanager
@@ -68,20 +82,31 @@ def exclusive(home: Home, checkout: Checkout) -> Iterator["Writer"]:
     try:
         held = lock.acquire(home.state_dir / "write.lock", LOCK_SECONDS)
         if held is None:
-            raise GitFailure("git-busy", f"Another ticketd has been writing for over {LOCK_SECONDS} s.", "Try again.")
+            raise GitFailure(
+                "git-busy",
+                f"Another ticketd has been writing for over {LOCK_SECONDS} s.",
+                "Try again.",
+            )
         with held:
             if operation := checkout.operation():
                 hint = "Finish or abort it, then try again."
-                raise GitFailure("git-busy", f"A {operation} is under way in {checkout.root}.", hint)
+                raise GitFailure(
+                    "git-busy", f"A {operation} is under way in {checkout.root}.", hint
+                )
             writer = Writer(home, checkout, held)
             writer.recover()
             yield writer
     except OSError as error:
         where = error.filename or checkout.directory
         if error.errno in (errno.EROFS, errno.EACCES, errno.EPERM):
-            hint = "In an agent's sandbox, use ticketd's MCP tools: the server (ticketd mcp) commits for you."
+            hint = (
+                "In an agent's sandbox, use ticketd's MCP tools: the server (ticketd"
+                " mcp) commits for you."
+            )
             raise GitFailure("read-only", f"{where} is read-only here.", hint) from None
-        raise GitFailure("git-failed", f"{where} cannot be written: {error.strerror}.") from None
+        raise GitFailure(
+            "git-failed", f"{where} cannot be written: {error.strerror}."
+        ) from None
 
 
 def _intent(checkout: Checkout) -> Path:
@@ -108,7 +133,11 @@ class Writer:
         """Commits what a process that was killed after its last rename has left. Before that, undoes it."""
         try:
             intent = json.loads(self.intent.read_bytes())
-            left = [path for path, crc in intent["files"].items() if zlib.crc32(self._read(path) or b"") == crc]
+            left = [
+                path
+                for path, crc in intent["files"].items()
+                if zlib.crc32(self._read(path) or b"") == crc
+            ]
         except (OSError, ValueError):
             return
         (self.checkout.directory / files.TEMPORARY).unlink(missing_ok=True)
@@ -124,31 +153,47 @@ class Writer:
 
     def _restore(self, paths: list[str]) -> None:
         for path, blob in zip(
-            paths, GitProgram(self.checkout.root).blobs([f"HEAD:{each}" for each in paths]), strict=True
+            paths,
+            GitProgram(self.checkout.root).blobs([f"HEAD:{each}" for each in paths]),
+            strict=True,
         ):
             if blob is None:
                 (self.checkout.root / path).unlink()
             else:
-                data = git.run(self.checkout.root, "cat-file", "--filters", f"HEAD:{path}")
+                data = git.run(
+                    self.checkout.root, "cat-file", "--filters", f"HEAD:{path}"
+                )
                 files.replace(self.checkout.root / path, data, self._read(path))
 
     def require_plain_files(self, plan: Plan) -> None:
         for edit in plan.edits:
             if (path := self.checkout.root / edit.path).resolve() != path:
-                raise Refused("unwritable", f"{edit.path} is behind a symbolic link, so git cannot commit its text.")
+                raise Refused(
+                    "unwritable",
+                    f"{edit.path} is behind a symbolic link, so git cannot commit its"
+                    " text.",
+                )
 
     def carry_out(self, plan: Plan) -> bool:
         """False if a file had changed, in which case nothing was written."""
         self.require_plain_files(plan)
         committed = [edit for edit in plan.edits if edit.commit]
         self._await_index()
-        intent = {"files": {edit.path: zlib.crc32(edit.new) for edit in committed}, "message": plan.message}
+        intent = {
+            "files": {edit.path: zlib.crc32(edit.new) for edit in committed},
+            "message": plan.message,
+        }
         files.save_state(self.intent, json.dumps(intent).encode())
         written: list[FileEdit] = []
         try:
             # The first file is the one that counts. Once it is in place, so is all that is committed with it.
-            for edit in (*committed[::-1], *(each for each in plan.edits if not each.commit)):
-                if edit.new != edit.old and not files.replace(self.checkout.root / edit.path, edit.new, edit.old):
+            for edit in (
+                *committed[::-1],
+                *(each for each in plan.edits if not each.commit),
+            ):
+                if edit.new != edit.old and not files.replace(
+                    self.checkout.root / edit.path, edit.new, edit.old
+                ):
                     self._undo(written)
                     return False
                 written.append(edit)
@@ -165,8 +210,15 @@ class Writer:
             return True
         if not landed and self._read(committed[0].path) == committed[0].new:
             self._undo(committed[:1])
-            hint = "See whether it is marked skip-worktree or assume-unchanged: git ls-files -v"
-            raise GitFailure("git-failed", f"git does not commit changes to {committed[0].path}.", hint)
+            hint = (
+                "See whether it is marked skip-worktree or assume-unchanged: git"
+                " ls-files -v"
+            )
+            raise GitFailure(
+                "git-failed",
+                f"git does not commit changes to {committed[0].path}.",
+                hint,
+            )
         return landed
 
     def _undo(self, written: list[FileEdit]) -> None:
@@ -189,16 +241,32 @@ class Writer:
         give_up = time.monotonic() + BUSY_SECONDS
         while index_lock.exists():
             if time.monotonic() > give_up:
-                hint = "Try again. If no git is running, delete that file; ticketd never does."
+                hint = (
+                    "Try again. If no git is running, delete that file; ticketd never"
+                    " does."
+                )
                 raise GitFailure("git-busy", f"git is busy: {index_lock} exists.", hint)
             pause(0)
 
     def commit(self, paths: list[str], text: str) -> None:
         # Under the pre-commit framework, a hook hides other agents' unstaged work while it runs.
         hooks = () if self.home.settings.flag("runHooks", False) else NO_HOOKS
-        commit = (*_DURABLE, *hooks, "commit", "--quiet", "--only", "--cleanup=whitespace", "--file=-", "--", *paths)
+        commit = (
+            *_DURABLE,
+            *hooks,
+            "commit",
+            "--quiet",
+            "--only",
+            "--cleanup=whitespace",
+            "--file=-",
+            "--",
+            *paths,
+        )
         # A commit deletes or overwrites the message that the user, or their `merge --squash`, has prepared.
-        prepared = {path: files.read(path) for path in map(self.checkout.git_dir.joinpath, _MESSAGES)}
+        prepared = {
+            path: files.read(path)
+            for path in map(self.checkout.git_dir.joinpath, _MESSAGES)
+        }
         untracked: list[str] = []
         try:
             try:
@@ -225,7 +293,11 @@ class Writer:
         """Runs a git command that writes, again and again while someone else holds one of git's locks."""
         give_up = time.monotonic() + BUSY_SECONDS
         attempt = 0
-        while (done := git.attempt(self.checkout.root, *args, stdin=stdin, keep_fds=self.held.inheritable)).returncode:
+        while (
+            done := git.attempt(
+                self.checkout.root, *args, stdin=stdin, keep_fds=self.held.inheritable
+            )
+        ).returncode:
             error = git.failure(done)
             if error.code != "git-busy" or time.monotonic() > give_up:
                 raise error
@@ -242,8 +314,19 @@ class Writer:
 
 def _nothing_left(error: GitFailure) -> bool:
     """Someone's `git commit -a` took the files first, or they differed only in what a filter undoes."""
-    return any(words in error.message for words in ("nothing to commit", "no changes added", "nothing added to commit"))
+    return any(
+        words in error.message
+        for words in (
+            "nothing to commit",
+            "no changes added",
+            "nothing added to commit",
+        )
+    )
 
 
 def same_text(one: bytes | None, other: bytes | None) -> bool:
-    return one is not None and other is not None and one.replace(b"\r\n", b"\n") == other.replace(b"\r\n", b"\n")
+    return (
+        one is not None
+        and other is not None
+        and one.replace(b"\r\n", b"\n") == other.replace(b"\r\n", b"\n")
+    )

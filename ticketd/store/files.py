@@ -16,11 +16,19 @@ def read(path: Path) -> bytes | None:
     """None if there is no such file. Reads just past the limit, so that a huge file is refused at once."""
     try:
         with path.open("rb") as file:
-            return file.read(min(os.fstat(file.fileno()).st_size or limits.ORDER_BYTES, limits.ORDER_BYTES) + 1)
+            return file.read(
+                min(
+                    os.fstat(file.fileno()).st_size or limits.ORDER_BYTES,
+                    limits.ORDER_BYTES,
+                )
+                + 1
+            )
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:
-        raise Unreadable("file", 1, f"{path} cannot be read: {error.strerror}.") from None
+        raise Unreadable(
+            "file", 1, f"{path} cannot be read: {error.strerror}."
+        ) from None
 
 
 def signature_of(stat: os.stat_result) -> Signature:

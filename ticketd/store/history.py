@@ -44,7 +44,9 @@ class History(Protocol):
     def in_head(self, paths: Sequence[str]) -> list[bytes | None]:
         """The content of many files at once."""
 
-    def walk(self, include: Sequence[str], exclude: Sequence[str], folders: Sequence[str]) -> list[Commit]:
+    def walk(
+        self, include: Sequence[str], exclude: Sequence[str], folders: Sequence[str]
+    ) -> list[Commit]:
         """The commits in which `folders` differ from any parent's, parents first. The arguments are commit IDs."""
 
     def diff(self, old: str, new: str, folders: Sequence[str]) -> Diff: ...
@@ -58,7 +60,9 @@ class History(Protocol):
 def read_raw(output: bytes) -> list[Diff]:
     """Git's raw diff. Each commit ID in it starts another."""
     diffs: list[Diff] = [{}]
-    for old_mode, new_mode, old, new, path, commit in _RAW_ENTRY.findall(os.fsdecode(output)):
+    for old_mode, new_mode, old, new, path, commit in _RAW_ENTRY.findall(
+        os.fsdecode(output)
+    ):
         if commit:
             diffs.append({})
         else:
@@ -80,10 +84,17 @@ class GitProgram:
         self.env = env
 
     def _id(self, *args: str) -> str | None:
-        return git.attempt(self.root, *args, env=self.env).stdout.decode().strip() or None
+        return (
+            git.attempt(self.root, *args, env=self.env).stdout.decode().strip() or None
+        )
 
     def _run(self, *args: str, lines: Sequence[str] = ()) -> bytes:
-        return git.run(self.root, *args, stdin=os.fsencode("".join(line + "\n" for line in lines)), env=self.env)
+        return git.run(
+            self.root,
+            *args,
+            stdin=os.fsencode("".join(line + "\n" for line in lines)),
+            env=self.env,
+        )
 
     def head(self) -> str | None:
         return self._id("rev-parse", "--verify", "-q", "HEAD")
@@ -98,7 +109,11 @@ class GitProgram:
             end = output.index(b"\n", position)
             *_, kind, size = output[position:end].split(b" ")
             length = int(size) if size.isdigit() else -1
-            found.append(output[end + 1 : end + 1 + length] if kind == b"blob" and length >= 0 else None)
+            found.append(
+                output[end + 1 : end + 1 + length]
+                if kind == b"blob" and length >= 0
+                else None
+            )
             position = end + length + 2
         return found
 
@@ -108,26 +123,65 @@ class GitProgram:
             return self.blobs([f"HEAD:{path}" for path in paths])
         ids = {}
         for start in range(0, len(paths), _PATHS_A_CALL):
-            for entry in git.fields(self._run("ls-tree", "-z", "HEAD", "--", *paths[start : start + _PATHS_A_CALL])):
+            for entry in git.fields(
+                self._run(
+                    "ls-tree", "-z", "HEAD", "--", *paths[start : start + _PATHS_A_CALL]
+                )
+            ):
                 facts, _, path = entry.partition("\t")
                 ids[path] = facts.split()[2]
         contents = dict(zip(ids, self.blobs(list(ids.values())), strict=True))
         return [contents.get(path) for path in paths]
 
-    def walk(self, include: Sequence[str], exclude: Sequence[str], folders: Sequence[str]) -> list[Commit]:
+    def walk(
+        self, include: Sequence[str], exclude: Sequence[str], folders: Sequence[str]
+    ) -> list[Commit]:
         if not include:
             return []
         # Given the folders, rev-list would leave out a merge that differs only from an excluded parent.
-        asked = ("--topo-order", "--reverse", "--no-commit-header", "--format=%H %P%n%ct%n%an%n%B%x00", "--stdin")
-        listed = self._run("rev-list", *asked, lines=[*include, *(f"^{each}" for each in exclude)])
-        facts = [each.split("\n", 3) for each in listed.decode(errors="replace").split("\0\n")[:-1]]
+        asked = (
+            "--topo-order",
+            "--reverse",
+            "--no-commit-header",
+            "--format=%H %P%n%ct%n%an%n%B%x00",
+            "--stdin",
+        )
+        listed = self._run(
+            "rev-list", *asked, lines=[*include, *(f"^{each}" for each in exclude)]
+        )
+        facts = [
+            each.split("\n", 3)
+            for each in listed.decode(errors="replace").split("\0\n")[:-1]
+        ]
         families = [each[0].split() for each in facts]
-        pairs = [f"{child} {parent}".strip() for child, *parents in families for parent in parents or [""]]
-        raw = self._run("diff-tree", *RAW, "--stdin", "--always", "--root", "--", *folders, lines=pairs)
+        pairs = [
+            f"{child} {parent}".strip()
+            for child, *parents in families
+            for parent in parents or [""]
+        ]
+        raw = self._run(
+            "diff-tree",
+            *RAW,
+            "--stdin",
+            "--always",
+            "--root",
+            "--",
+            *folders,
+            lines=pairs,
+        )
         diffs = iter(read_raw(raw)[1:])
         commits = [
-            Commit(child, tuple(parents), int(time or 0), author, message, tuple(next(diffs) for _ in parents or [""]))
-            for (child, *parents), (_, time, author, message) in zip(families, facts, strict=True)
+            Commit(
+                child,
+                tuple(parents),
+                int(time or 0),
+                author,
+                message,
+                tuple(next(diffs) for _ in parents or [""]),
+            )
+            for (child, *parents), (_, time, author, message) in zip(
+                families, facts, strict=True
+            )
         ]
         return [commit for commit in commits if any(commit.diffs)]
 
@@ -135,7 +189,17 @@ class GitProgram:
         return read_raw(self._run("diff-tree", *RAW, old, new, "--", *folders))[0]
 
     def names(self, commit: str, folder: str) -> list[str]:
-        paths = git.fields(self._run("ls-tree", "-z", "--name-only", "--full-tree", commit, "--", f"{folder}/"))
+        paths = git.fields(
+            self._run(
+                "ls-tree",
+                "-z",
+                "--name-only",
+                "--full-tree",
+                commit,
+                "--",
+                f"{folder}/",
+            )
+        )
         return [path.rpartition("/")[2] for path in paths]
 
     def merge_base(self, one: str, other: str) -> str | None:
@@ -147,10 +211,14 @@ class Libgit2:
         import pygit2
 
         self.root = root
-        self.repository = pygit2.Repository(str(root), pygit2.enums.RepositoryOpenFlag.NO_SEARCH)
+        self.repository = pygit2.Repository(
+            str(root), pygit2.enums.RepositoryOpenFlag.NO_SEARCH
+        )
 
     def head(self) -> str | None:
-        return None if self.repository.head_is_unborn else str(self.repository.head.target)
+        return (
+            None if self.repository.head_is_unborn else str(self.repository.head.target)
+        )
 
     def blobs(self, names: Sequence[str]) -> list[bytes | None]:
         import pygit2
@@ -178,27 +246,42 @@ class Libgit2:
                 with suppress(KeyError, ValueError, pygit2.GitError):
                     trees[folder] = self.repository.revparse_single(f"HEAD:{folder}")
             tree = trees[folder]
-            names.append(str(tree[name].id) if isinstance(tree, pygit2.Tree) and name in tree else f"HEAD:{path}")
+            names.append(
+                str(tree[name].id)
+                if isinstance(tree, pygit2.Tree) and name in tree
+                else f"HEAD:{path}"
+            )
         return self.blobs(names)
 
-    def walk(self, include: Sequence[str], exclude: Sequence[str], folders: Sequence[str]) -> list[Commit]:
+    def walk(
+        self, include: Sequence[str], exclude: Sequence[str], folders: Sequence[str]
+    ) -> list[Commit]:
         import pygit2
 
         commits = []
         try:
-            walker = self.repository.walk(None, pygit2.enums.SortMode.TOPOLOGICAL | pygit2.enums.SortMode.TIME)
+            walker = self.repository.walk(
+                None, pygit2.enums.SortMode.TOPOLOGICAL | pygit2.enums.SortMode.TIME
+            )
             for each in include:
                 walker.push(each)
             for each in exclude:
                 walker.hide(each)
             for commit in walker:
                 child, parents = str(commit.id), tuple(map(str, commit.parent_ids))
-                diffs = tuple(self.diff(parent, child, folders) for parent in parents or [""])
+                diffs = tuple(
+                    self.diff(parent, child, folders) for parent in parents or [""]
+                )
                 if any(diffs):
                     author, message = (
-                        raw.decode(errors="replace") for raw in (commit.author.raw_name, commit.raw_message)
+                        raw.decode(errors="replace")
+                        for raw in (commit.author.raw_name, commit.raw_message)
                     )
-                    commits.append(Commit(child, parents, commit.commit_time, author, message, diffs))
+                    commits.append(
+                        Commit(
+                            child, parents, commit.commit_time, author, message, diffs
+                        )
+                    )
         except (KeyError, pygit2.GitError):  # A partial clone may lack trees too.
             return GitProgram(self.root).walk(include, exclude, folders)
         return commits[::-1]
@@ -218,15 +301,27 @@ class Libgit2:
                 changes = None if before.id == after.id else before.diff_to_tree(after)
             else:
                 only = after if before is None else before
-                changes = None if only is None else only.diff_to_tree(swap=before is None)
+                changes = (
+                    None if only is None else only.diff_to_tree(swap=before is None)
+                )
             for delta in () if changes is None else changes.deltas:
                 path = f"{folder}/{os.fsdecode(delta.new_file.raw_path)}"
                 # A file that becomes a link comes as a deletion and an addition.
-                _note(found, path, *((side.mode, str(side.id)) for side in (delta.old_file, delta.new_file)))
+                _note(
+                    found,
+                    path,
+                    *(
+                        (side.mode, str(side.id))
+                        for side in (delta.old_file, delta.new_file)
+                    ),
+                )
         return found
 
     def names(self, commit: str, folder: str) -> list[str]:
-        return [os.fsdecode(entry.raw_name or b"") for entry in self._tree(commit, folder) or ()]
+        return [
+            os.fsdecode(entry.raw_name or b"")
+            for entry in self._tree(commit, folder) or ()
+        ]
 
     def merge_base(self, one: str, other: str) -> str | None:
         found = self.repository.merge_base(one, other)
@@ -239,7 +334,11 @@ def open_history(root: Path) -> History:
 
     try:
         return Libgit2(root)
-    except (pygit2.GitError, OSError, ValueError):  # Reftable, SHA-256, or a safe.directory pattern.
+    except (
+        pygit2.GitError,
+        OSError,
+        ValueError,
+    ):  # Reftable, SHA-256, or a safe.directory pattern.
         return GitProgram(root)
 
 
@@ -253,10 +352,17 @@ def order_in(file: OrderFile, blob: bytes | None) -> Order | None:
     except Unreadable:
         pass
     try:  # A clean filter may have made the blob into something else.
-        return file.parse(git.run(file.checkout.root, "cat-file", "--filters", f"HEAD:{file.relative}"))
+        return file.parse(
+            git.run(
+                file.checkout.root, "cat-file", "--filters", f"HEAD:{file.relative}"
+            )
+        )
     except Unreadable:
         return None
 
 
 def committed(file: OrderFile, history: History | None = None) -> Order | None:
-    return order_in(file, (history or GitProgram(file.checkout.root)).blobs([f"HEAD:{file.relative}"])[0])
+    return order_in(
+        file,
+        (history or GitProgram(file.checkout.root)).blobs([f"HEAD:{file.relative}"])[0],
+    )

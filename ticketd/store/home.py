@@ -2,13 +2,12 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
 from ticketd.errors import BadInput, Refused
-from ticketd.frozen import frozen
 from ticketd.protocol import names
 from ticketd.store import git
 from ticketd.store.checkout import Checkout, OrderFile, folder_in
@@ -21,9 +20,11 @@ def system_clock() -> datetime:
     return datetime.now().astimezone()
 
 
-@frozen
+@dataclass(frozen=True)
 class Home:
-    workdir: Path  # Where the caller is, which may be another worktree than the orders'.
+    workdir: (
+        Path  # Where the caller is, which may be another worktree than the orders'.
+    )
     root: Path
     git_dir: Path
     common_dir: Path
@@ -54,7 +55,11 @@ class Home:
         return replace(self, settings=Settings.read(self.root))
 
     def checkout(self, root: Path) -> Checkout:
-        return Checkout(root, folder_in(root, self.settings.text("dir")), self.git_dir if root == self.root else None)
+        return Checkout(
+            root,
+            folder_in(root, self.settings.text("dir")),
+            self.git_dir if root == self.root else None,
+        )
 
     @cached_property
     def worktrees(self) -> list[tuple[Path, str]]:
@@ -62,13 +67,20 @@ class Home:
         if not (self.common_dir / "worktrees").is_dir():
             return [(self.root, "")]
         found = []
-        listed = os.fsdecode(git.run(self.root, "worktree", "list", "--porcelain", "-z"))
+        listed = os.fsdecode(
+            git.run(self.root, "worktree", "list", "--porcelain", "-z")
+        )
         for position, block in enumerate(filter(None, listed.split("\0\0"))):
             facts = dict(line.partition(" ")[::2] for line in block.split("\0"))
             root = Path(facts["worktree"])
             if position == 0 and root == self.common_dir and "bare" not in facts:
                 # For a submodule, git lists its git directory in place of its work tree.
-                root = Path(os.fsdecode(git.attempt(root, "rev-parse", "--show-toplevel").stdout).rstrip("\n") or root)
+                root = Path(
+                    os.fsdecode(
+                        git.attempt(root, "rev-parse", "--show-toplevel").stdout
+                    ).rstrip("\n")
+                    or root
+                )
             if "bare" not in facts and (root / ".git").exists():
                 found.append((root, facts.get("branch", "")))
             elif position == 0:
@@ -79,8 +91,14 @@ class Home:
     def remote_root(self) -> Path | None:
         """Where the shared branch is checked out. During a rebase, git shows it on no branch."""
         remote = self.settings.remote
-        on_branch = [root for root, branch in self.worktrees if remote and branch == remote.ref]
-        detached = [root for root, branch in self.worktrees if root.name == REMOTE_HOME and not branch]
+        on_branch = [
+            root for root, branch in self.worktrees if remote and branch == remote.ref
+        ]
+        detached = [
+            root
+            for root, branch in self.worktrees
+            if root.name == REMOTE_HOME and not branch
+        ]
         return next(iter(on_branch + detached), None)
 
     def without_remote(self) -> "Home":
@@ -90,15 +108,28 @@ class Home:
     def _candidates(self) -> Iterator[Checkout]:
         if remote := self.settings.remote:
             if self.remote_root is None:
-                hint = f"Run: ticketd remote setup {remote.name} --branch {remote.branch}"
+                hint = (
+                    f"Run: ticketd remote setup {remote.name} --branch {remote.branch}"
+                )
                 raise BadInput(
-                    "no-repository", f"The checkout of {remote.branch}, which holds the orders, is gone.", hint
+                    "no-repository",
+                    f"The checkout of {remote.branch}, which holds the orders, is"
+                    " gone.",
+                    hint,
                 )
             yield self.checkout(self.remote_root)
             return
         seen = {self.root} if self.pinned or self.git_dir == self.common_dir else set()
         yield from map(self.checkout, seen)
-        for root in () if self.pinned else (self.worktrees[0][0], self.root, *(each for each, _ in self.worktrees)):
+        for root in (
+            ()
+            if self.pinned
+            else (
+                self.worktrees[0][0],
+                self.root,
+                *(each for each, _ in self.worktrees),
+            )
+        ):
             if root not in seen:
                 seen.add(root)
                 yield self.checkout(root)
@@ -124,10 +155,15 @@ class Home:
             found = checkout.files_of(order_id)
             if checkout != self.main:
                 # A worktree's copy of an order that has been archived since is only history.
-                found = [each for each in found if each.id not in self.main.archived_ids()]
+                found = [
+                    each for each in found if each.id not in self.main.archived_ids()
+                ]
             if exact := [each for each in found if each.id == order_id]:
                 return _single(order_id, exact)
-            prefixed = {each.id: [file for file in found if file.id == each.id] for each in found} | prefixed
+            prefixed = {
+                each.id: [file for file in found if file.id == each.id]
+                for each in found
+            } | prefixed
         if len(prefixed) > 1:
             message = f"{order_id} could be {' or '.join(sorted(prefixed))}."
             raise BadInput("no-such-order", message, "Give the full ID.")
@@ -141,7 +177,9 @@ class Home:
         found = [row.file for row in Listing(self).rows() if row.id == order_id]
         if not found:
             raise BadInput(
-                "no-such-order", f"There is no active order {order_id} in {self.main.folder}/.", "Run: ticketd list"
+                "no-such-order",
+                f"There is no active order {order_id} in {self.main.folder}/.",
+                "Run: ticketd list",
             )
         return _single(order_id, found)
 
@@ -149,7 +187,9 @@ class Home:
 def _single(order_id: str, found: list[OrderFile]) -> OrderFile:
     if len(found) > 1:
         message = f"{order_id} is the ID of both {found[0].name} and {found[1].name}."
-        raise Refused("conflict", message, "Give one of them another ID, or archive it.")
+        raise Refused(
+            "conflict", message, "Give one of them another ID, or archive it."
+        )
     return found[0]
 
 
@@ -162,14 +202,34 @@ def open_home(
     workdir = directory.absolute()
     pinned = environ.get("CT_HOME")
     start = workdir / pinned if pinned else workdir
-    asked = ("rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir")
+    asked = (
+        "rev-parse",
+        "--path-format=absolute",
+        "--show-toplevel",
+        "--git-dir",
+        "--git-common-dir",
+    )
     done = git.attempt(start, *asked)
     paths = os.fsdecode(done.stdout).split("\n")[:-1]
     if done.returncode or len(paths) != 3:
         said = done.stderr.decode(errors="replace").strip().removeprefix("fatal: ")
         where = f"CT_HOME ({start})" if pinned else str(start)
         if "not a git repository" in said:
-            raise BadInput("no-repository", f"{where} is not in a git repository.", "Run: git init")
-        raise BadInput("no-repository", f"{where} is not a git work tree that can be used: {said}")
+            raise BadInput(
+                "no-repository", f"{where} is not in a git repository.", "Run: git init"
+            )
+        raise BadInput(
+            "no-repository", f"{where} is not a git work tree that can be used: {said}"
+        )
     root, git_dir, common_dir = map(Path, paths)
-    return Home(workdir, root, git_dir, common_dir, Settings.read(root), bool(pinned), door, environ, clock)
+    return Home(
+        workdir,
+        root,
+        git_dir,
+        common_dir,
+        Settings.read(root),
+        bool(pinned),
+        door,
+        environ,
+        clock,
+    )

@@ -6,14 +6,16 @@ in a hook that a team commits or that many repositories share.
 
 import os
 import re
+from dataclasses import dataclass
 from pathlib import Path
-
-from ticketd.frozen import frozen
 
 SCRIPTS = "ticketd-hooks"
 KEPT = ".before-ticketd"
 
-_BEGIN, _END = "# >>> ticketd: to remove this block, run `ticketd hooks uninstall`", "# <<< ticketd"
+_BEGIN, _END = (
+    "# >>> ticketd: to remove this block, run `ticketd hooks uninstall`",
+    "# <<< ticketd",
+)
 _BLOCK = re.compile(rb"^# >>> ticketd\b.*?^# <<< ticketd\r?\n", re.M | re.S)
 _NEW_FILE = b"#!/bin/sh\n# Created by ticketd.\n"
 _SHELL = re.compile(rb"#![^\n]*[/ ](?:ba|da|z|k|a)?sh(?:[ \t][^\n]*)?\r?\n")
@@ -36,7 +38,7 @@ fi
 _CALL_KEPT = '[ ! -x "${{0%/*}}/{0}" ] || "${{0%/*}}/{0}" "$@" || exit\n'
 
 
-@frozen
+@dataclass(frozen=True)
 class HookFile:
     name: str
     path: Path
@@ -68,7 +70,9 @@ class HookFile:
         """A link's target is not ours to edit, and a hook that is switched off must stay off."""
         data = self.data
         shell = _SHELL.match(data) or not (data.startswith(b"#!") or b"\0" in data)
-        return self.enabled and not self.path.is_symlink() and bool(shell or self.sourced)
+        return (
+            self.enabled and not self.path.is_symlink() and bool(shell or self.sourced)
+        )
 
     @property
     def goes_by_its_name(self) -> bool:
@@ -76,7 +80,9 @@ class HookFile:
 
     def with_block(self, fresh: bool, calls_kept: bool) -> bytes:
         """The block comes first, because a hook may end with `exec` or `exit`."""
-        call = (_CALL_WITH_STDIN if self.name == "pre-push" else _CALL).format(self.name)
+        call = (_CALL_WITH_STDIN if self.name == "pre-push" else _CALL).format(
+            self.name
+        )
         block = f"{_BEGIN}\n{_FIND}{call}{_CALL_KEPT.format(self.kept.name) if calls_kept else ''}{_END}\n".encode()
         if fresh:
             return _NEW_FILE + block

@@ -28,7 +28,11 @@ else:
     import fcntl
 
     def _take(fd: int, wait: bool, shared: bool) -> None:
-        fcntl.flock(fd, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB))
+        fcntl.flock(
+            fd,
+            (fcntl.LOCK_SH if shared else fcntl.LOCK_EX)
+            | (0 if wait else fcntl.LOCK_NB),
+        )
 
     def _drop(fd: int) -> None:
         fcntl.flock(fd, fcntl.LOCK_UN)

@@ -28,9 +28,17 @@ def create(home: Home, title: str, body: str, timeout: int | None) -> OrderFile:
         held[0].write(os.fsencode(file.name))
 
     def decide() -> tuple[list[Plan], OrderFile]:
-        others = (memo.with_name(name) for name in file_names(memo.parent) if name.startswith(request))
+        others = (
+            memo.with_name(name)
+            for name in file_names(memo.parent)
+            if name.startswith(request)
+        )
         for other in others:
-            if other != memo and not lock.is_held(other) and (made := _made(home, other)):
+            if (
+                other != memo
+                and not lock.is_held(other)
+                and (made := _made(home, other))
+            ):
                 remember(made)
                 other.unlink()
                 return [], made
@@ -38,7 +46,9 @@ def create(home: Home, title: str, body: str, timeout: int | None) -> OrderFile:
         file = checkout.file(names.file_name(order_id, title))
         data = edit.new_order(order_id, title, body, checkout.config.language, timeout)
         remember(file)
-        message = commit.message(f"{order_id} new", "new", home.role or "user", home.door)
+        message = commit.message(
+            f"{order_id} new", "new", home.role or "user", home.door
+        )
         return [Plan([FileEdit(file.relative, None, data)], message)], file
 
     try:

@@ -7,16 +7,25 @@ from ticketd.store.checkout import Checkout
 from ticketd.store.home import Home
 
 FILE = "_preferences.yaml"
-_INTRODUCTION = "# What the user wants done with questions, by key. Change it with: ticketd pref\n"
+_INTRODUCTION = (
+    "# What the user wants done with questions, by key. Change it with: ticketd pref\n"
+)
 
 
 def _parse(data: bytes | None) -> tuple[dict[str, str], tuple[header.Entry, ...]]:
     try:
-        values, entries = header.load_yaml(text.decode(data or b"").removeprefix(text.BOM))
+        values, entries = header.load_yaml(
+            text.decode(data or b"").removeprefix(text.BOM)
+        )
     except Unreadable as error:
         raise error.within(FILE) from None
     if twice := header.Header(values, entries).duplicates:
-        raise Unreadable("frontmatter", twice[0].start + 1, f"{twice[0].key} is given twice.", "Keep one.").within(FILE)
+        raise Unreadable(
+            "frontmatter",
+            twice[0].start + 1,
+            f"{twice[0].key} is given twice.",
+            "Keep one.",
+        ).within(FILE)
     return {key: str(value).strip().lower() for key, value in values.items()}, entries
 
 
@@ -37,16 +46,30 @@ def write(home: Home, key: str, value: str | None) -> None:
         eol = text.line_end(lines)
         if lines and not lines[-1].endswith(("\r", "\n")):
             lines[-1] += eol
-        start, end = next(((each.start, each.end) for each in entries if each.key == key), (len(lines), len(lines)))
+        start, end = next(
+            ((each.start, each.end) for each in entries if each.key == key),
+            (len(lines), len(lines)),
+        )
         lines[start:end] = [f'"{key}": {value}{eol}'] if value else []
         new = (text.BOM * whole.startswith(text.BOM) + "".join(lines)).encode()
         if _parse(new)[0] != {
-            name: each for name, each in (values | {key: value or ""}).items() if value or name != key
+            name: each
+            for name, each in (values | {key: value or ""}).items()
+            if value or name != key
         }:
-            raise Unreadable("frontmatter", 1, "It is not one `key: preference` a line.").within(FILE)
+            raise Unreadable(
+                "frontmatter", 1, "It is not one `key: preference` a line."
+            ).within(FILE)
         message = commit.message(
-            f"{'set' if value else 'clear'} the preference for {key}", "preference", "user", home.door
+            f"{'set' if value else 'clear'} the preference for {key}",
+            "preference",
+            "user",
+            home.door,
         )
-        return [commit.Plan([commit.FileEdit(f"{checkout.folder}/{FILE}", old, new)], message)], None
+        return [
+            commit.Plan(
+                [commit.FileEdit(f"{checkout.folder}/{FILE}", old, new)], message
+            )
+        ], None
 
     commit.transact(home, checkout, decide)

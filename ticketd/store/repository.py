@@ -5,11 +5,11 @@ Unlike `Home`, it ignores CT_HOME and honours what git tells its hooks: a hook j
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from ticketd.errors import BadInput, Unreadable, bad_input
-from ticketd.frozen import frozen
 from ticketd.protocol import config
 from ticketd.protocol.config import Config
 from ticketd.protocol.vocabulary import EN, ZH
@@ -21,7 +21,7 @@ from ticketd.store.settings import Settings
 _LOCATION = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 
 
-@frozen
+@dataclass(frozen=True)
 class Repository:
     root: Path  # The work tree or, without one, the git directory.
     git_dir: Path
@@ -36,7 +36,11 @@ class Repository:
 
     @cached_property
     def history(self) -> History:
-        return history.open_history(self.git_dir) if self.libgit2 else GitProgram(self.root, self.env)
+        return (
+            history.open_history(self.git_dir)
+            if self.libgit2
+            else GitProgram(self.root, self.env)
+        )
 
     @cached_property
     def settings(self) -> Settings:
@@ -46,7 +50,11 @@ class Repository:
     def folders(self) -> tuple[str, ...]:
         """Without a setting, both usual names: history may have used either."""
         setting = self.settings.text("dir")
-        return (folder_in(self.root, setting),) if setting else (CONTROL_TOWER_FOLDER, "workorders")
+        return (
+            (folder_in(self.root, setting),)
+            if setting
+            else (CONTROL_TOWER_FOLDER, "workorders")
+        )
 
     def config(self, folder: str, tip: str | None) -> Config:
         """From the working file or, where the folder is not checked out, from `tip`. If it is broken, the defaults."""
@@ -54,7 +62,11 @@ class Repository:
         try:
             if self.root != self.git_dir and (self.root / folder).is_dir():
                 return config_of(self.root / folder)
-            data = self.history.blobs([f"{tip}:{folder}/{config.FILE}"])[0] if tip else None
+            data = (
+                self.history.blobs([f"{tip}:{folder}/{config.FILE}"])[0]
+                if tip
+                else None
+            )
             return config.parse(config.values_of(data) if data else {}, {}, language)
         except Unreadable:
             return Config(language)
@@ -62,17 +74,32 @@ class Repository:
     def commits(self, names: Sequence[str]) -> list[str]:
         """The IDs of those names that lead to a commit which this repository has."""
         asked = "".join(f"{name}^{{commit}}\n" for name in names).encode()
-        lines = self.run("cat-file", "--batch-check=%(objectname)", stdin=asked).decode().splitlines() if names else []
+        lines = (
+            self.run("cat-file", "--batch-check=%(objectname)", stdin=asked)
+            .decode()
+            .splitlines()
+            if names
+            else []
+        )
         return [line for line in lines if " " not in line]
 
     def range(self, text: str) -> tuple[list[str], list[str]]:
         """The commits to walk from, and those to stop at."""
-        done = git.attempt(self.root, "rev-parse", text, "--", env=self.env) if text[:1] not in "-" else None
-        found = done.stdout.decode(errors="replace").split()[:-1] if done and not done.returncode else []
+        done = (
+            git.attempt(self.root, "rev-parse", text, "--", env=self.env)
+            if text[:1] not in "-"
+            else None
+        )
+        found = (
+            done.stdout.decode(errors="replace").split()[:-1]
+            if done and not done.returncode
+            else []
+        )
         include = self.commits([each for each in found if each[0] != "^"])
         if not include:
             hint = (
-                "Give a revision or a range, such as origin/main..HEAD. A shallow clone may need: git fetch --unshallow"
+                "Give a revision or a range, such as origin/main..HEAD. A shallow clone"
+                " may need: git fetch --unshallow"
             )
             raise bad_input(f"{text!r} names no commits here.", hint)
         return include, self.commits([each[1:] for each in found if each[0] == "^"])
@@ -93,7 +120,10 @@ class Repository:
         return history.read_raw(raw)[0]
 
     def staged_names(self, folder: str) -> list[str]:
-        paths = (path.rpartition("/") for path in git.fields(self.run("ls-files", "-z", "--", f"{folder}/")))
+        paths = (
+            path.rpartition("/")
+            for path in git.fields(self.run("ls-files", "-z", "--", f"{folder}/"))
+        )
         return [name for directory, _, name in paths if directory == folder]
 
     def merging(self) -> list[str]:
@@ -103,18 +133,32 @@ class Repository:
 
     def smudged(self, path: str, blob: str) -> bytes | None:
         """The blob as it would be checked out: a filter may have encrypted it."""
-        done = git.attempt(self.root, "cat-file", "--filters", f"--path={path}", blob, env=self.env)
+        done = git.attempt(
+            self.root, "cat-file", "--filters", f"--path={path}", blob, env=self.env
+        )
         return None if done.returncode else done.stdout
 
 
-def open_repository(directory: Path, environ: Mapping[str, str] = os.environ, libgit2: bool = False) -> Repository:
-    env = {name: str((directory / environ[name]).absolute()) for name in _LOCATION if environ.get(name)}
+def open_repository(
+    directory: Path, environ: Mapping[str, str] = os.environ, libgit2: bool = False
+) -> Repository:
+    env = {
+        name: str((directory / environ[name]).absolute())
+        for name in _LOCATION
+        if environ.get(name)
+    }
     asked = ("rev-parse", "--absolute-git-dir", "--is-inside-work-tree", "--show-cdup")
     done = git.attempt(directory, *asked, env=env)
     if done.returncode:
         said = done.stderr.decode(errors="replace").strip().removeprefix("fatal: ")
-        raise BadInput("no-repository", f"{directory.absolute()} is not in a git repository that can be used: {said}")
+        raise BadInput(
+            "no-repository",
+            f"{directory.absolute()} is not in a git repository that can be used:"
+            f" {said}",
+        )
     git_dir, inside, *up = os.fsdecode(done.stdout).split("\n")
     root = (directory / up[0]).resolve() if inside == "true" else Path(git_dir)
     # During a push, the new objects are in a quarantine that only git's environment leads to.
-    return Repository(root, Path(git_dir), env, libgit2 and "GIT_OBJECT_DIRECTORY" not in environ)
+    return Repository(
+        root, Path(git_dir), env, libgit2 and "GIT_OBJECT_DIRECTORY" not in environ
+    )

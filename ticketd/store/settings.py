@@ -1,16 +1,16 @@
 """This machine's settings, `git config ticketd.*`. Commands and URLs come only from here, never from a commit."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 from ticketd.errors import bad_input
-from ticketd.frozen import frozen
 from ticketd.protocol import limits
 from ticketd.store import git
 
 DEFAULT_BRANCH = "ticketd/orders"
 
 
-@frozen
+@dataclass(frozen=True)
 class Remote:
     name: str
     branch: str
@@ -20,15 +20,21 @@ class Remote:
         return f"refs/heads/{self.branch}"
 
 
-@frozen
+@dataclass(frozen=True)
 class Settings:
     pairs: tuple[tuple[str, str], ...] = ()
 
     @classmethod
     def read(cls, cwd: Path) -> "Settings":
-        found = git.fields(git.query(cwd, "config", "-z", "--get-regexp", r"^ticketd\."))
+        found = git.fields(
+            git.query(cwd, "config", "-z", "--get-regexp", r"^ticketd\.")
+        )
         parts = (each.removeprefix("ticketd.").partition("\n") for each in found)
-        return cls(tuple((name, value if newline else "true") for name, newline, value in parts))
+        return cls(
+            tuple(
+                (name, value if newline else "true") for name, newline, value in parts
+            )
+        )
 
     def texts(self, name: str) -> list[str]:
         return [value for key, value in self.pairs if key == name.lower() and value]
@@ -39,7 +45,10 @@ class Settings:
     def flag(self, name: str, default: bool) -> bool:
         value = (self.text(name) or str(default)).lower()
         if value not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
-            raise bad_input(f"ticketd.{name} must be true or false.", f"Run: git config ticketd.{name} true")
+            raise bad_input(
+                f"ticketd.{name} must be true or false.",
+                f"Run: git config ticketd.{name} true",
+            )
         return value in ("true", "yes", "on", "1")
 
     def number(self, name: str, default: float, low: float, high: float) -> float:
@@ -54,7 +63,9 @@ class Settings:
     @property
     def remote(self) -> Remote | None:
         name = self.text("remote")
-        return Remote(name, self.text("remoteBranch") or DEFAULT_BRANCH) if name else None
+        return (
+            Remote(name, self.text("remoteBranch") or DEFAULT_BRANCH) if name else None
+        )
 
     @property
     def fetch_seconds(self) -> float:
@@ -74,4 +85,6 @@ class Settings:
 
     @property
     def max_questions(self) -> int:
-        return int(self.number("maxQuestions", limits.QUESTIONS, 1, limits.MOST_QUESTIONS))
+        return int(
+            self.number("maxQuestions", limits.QUESTIONS, 1, limits.MOST_QUESTIONS)
+        )

@@ -17,13 +17,16 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
 from ticketd.errors import TicketdError
-from ticketd.ops import ask, batch, orders, page
+from ticketd.ops import orders
+from ticketd.ops.background import page
+from ticketd.ops.deciding import forms
+from ticketd.ops.home import Home
+from ticketd.ops.worker import ask
 from ticketd.protocol.model import By
 from ticketd.protocol.views import Json
-from ticketd.store.home import Home
-from ticketd.web import forms, render, words
+from ticketd.web import decode, render, words
 from ticketd.web.board import Board, Wish
-from ticketd.web.forms import field, texts
+from ticketd.web.decode import field, texts
 from ticketd.web.guard import Guard, refusal
 from ticketd.web.news import News
 
@@ -31,27 +34,47 @@ _STATUS_OF_EXIT = {2: 400, 3: 409, 6: 503}
 
 
 def _answer(home: Home, form: Any) -> Json:
-    entries = dict(map(forms.entry, field(form, "answers", list)))
+    entries = dict(map(decode.entry, field(form, "answers", list)))
     note = field(form, "note", dict, {})
     noted = (field(note, "number", int), field(note, "text", str)) if note else None
-    return _sent(batch.answer(home, field(form, "order", str), entries, noted))
+    return _sent(forms.answer(home, field(form, "order", str), entries, noted))
 
 
 def _revise(home: Home, form: Any) -> Json:
-    return _sent(batch.revise(home, field(form, "order", str), *forms.entry(form), field(form, "seen", int)))
+    return _sent(
+        forms.revise(
+            home,
+            field(form, "order", str),
+            *decode.entry(form),
+            field(form, "seen", int),
+        )
+    )
 
 
-def _sent(sent: batch.Sent) -> Json:
+def _sent(sent: forms.Sent) -> Json:
     refused = {number: error.to_json() for number, error in sent.refused.items()}
-    return {"answered": sent.answered, "refused": refused, "noted": sent.noted, "warnings": sent.warnings}
+    return {
+        "answered": sent.answered,
+        "refused": refused,
+        "noted": sent.noted,
+        "warnings": sent.warnings,
+    }
 
 
 def _renew(home: Home, form: Any) -> Json:
-    return {"warnings": orders.renew(home, field(form, "order", str), By.USER, field(form, "text", str, "")).warnings}
+    return {
+        "warnings": (
+            orders.renew(
+                home, field(form, "order", str), By.USER, field(form, "text", str, "")
+            ).warnings
+        )
+    }
 
 
 def _resume(home: Home, form: Any) -> Json:
-    ask.resume(home, field(form, "order", str), field(form, "chain", int), texts(form, "items"))
+    ask.resume(
+        home, field(form, "order", str), field(form, "chain", int), texts(form, "items")
+    )
     return {"warnings": []}  # Those of a resumption are advice for a worker.
 
 
@@ -62,12 +85,20 @@ def _json(value: Json, status: int = 200) -> Response:
 
 def _failure(_: Request, error: Exception) -> Response:
     assert isinstance(error, TicketdError)
-    return _json({"error": error.to_json()}, 413 if error.code == "too-large" else _STATUS_OF_EXIT[error.exit_code])
+    return _json(
+        {"error": error.to_json()},
+        413 if error.code == "too-large" else _STATUS_OF_EXIT[error.exit_code],
+    )
 
 
 def _bug(_: Request, error: Exception) -> Response:
     message = f"ticketd has failed ({type(error).__name__})."
-    return refusal(500, "bug", message, "The daemon's log says where. In a terminal, run: ticketd inbox")
+    return refusal(
+        500,
+        "bug",
+        message,
+        "The daemon's log says where. In a terminal, run: ticketd inbox",
+    )
 
 
 def application(home: Callable[[], Home], site: page.Site, news: News) -> ASGIApp:
@@ -78,7 +109,11 @@ def application(home: Callable[[], Home], site: page.Site, news: News) -> ASGIAp
         return HTMLResponse(render.page("shell", request, repository=repository))
 
     def events(_: Request) -> Response:
-        return StreamingResponse(news.events(), media_type="text/event-stream", headers={"X-Accel-Buffering": "no"})
+        return StreamingResponse(
+            news.events(),
+            media_type="text/event-stream",
+            headers={"X-Accel-Buffering": "no"},
+        )
 
     def look(form: Any, language: str) -> Json:
         """The view's blocks in order, with the HTML of those that the page does not have."""
@@ -93,19 +128,32 @@ def application(home: Callable[[], Home], site: page.Site, news: News) -> ASGIAp
         have = set(texts(form, "have"))
         with one_at_a_time:
             started = time.thread_time()
-            blocks, count = board.view(replace(home()), wish)  # A copy knows of worktrees that are new.
+            blocks, count = board.view(
+                replace(home()), wish
+            )  # A copy knows of worktrees that are new.
             news.cost = time.thread_time() - started
             drawn = [(block.key, *render.block(block, language)) for block in blocks]
-        listed = [{"key": key, "hash": mark, "html": None if mark in have else html} for key, mark, html in drawn]
+        listed = [
+            {"key": key, "hash": mark, "html": None if mark in have else html}
+            for key, mark, html in drawn
+        ]
         return {"blocks": listed, "count": count, "now": home().clock().timestamp()}
 
     async def view(request: Request) -> Response:
-        return _json(await run_in_threadpool(look, await forms.read(request), words.language_of(request)))
+        return _json(
+            await run_in_threadpool(
+                look, await decode.read(request), words.language_of(request)
+            )
+        )
 
     def write(name: str, action: Callable[[Home, Any], Json]) -> Route:
         async def endpoint(request: Request) -> Response:
             # Starlette's threads, not the daemon's few: a write may wait a minute for the lock.
-            return _json(await run_in_threadpool(action, replace(home(), door="web"), await forms.read(request)))
+            return _json(
+                await run_in_threadpool(
+                    action, replace(home(), door="web"), await decode.read(request)
+                )
+            )
 
         return Route(f"/api/{name}", endpoint, methods=["POST"])
 
@@ -119,4 +167,10 @@ def application(home: Callable[[], Home], site: page.Site, news: News) -> ASGIAp
         write("resume", _resume),
         Mount("/assets", StaticFiles(directory=Path(__file__).with_name("assets"))),
     ]
-    return Guard(Starlette(routes=routes, exception_handlers={TicketdError: _failure, Exception: _bug}), home, site)
+    return Guard(
+        Starlette(
+            routes=routes, exception_handlers={TicketdError: _failure, Exception: _bug}
+        ),
+        home,
+        site,
+    )

@@ -1,77 +1,90 @@
 """The pieces that a view is made of. Each is a plain value, so equal pieces are drawn only once."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from datetime import datetime
 from itertools import groupby
 
-from ticketd.frozen import frozen
-from ticketd.ops import batch
-from ticketd.ops.inbox import Pending
+from ticketd.ops.deciding import forms
+from ticketd.ops.reading.inbox import Pending
 from ticketd.protocol import chain, chain_steps, config, transitions
 from ticketd.protocol.chain import Stage
 from ticketd.protocol.effective import contenders, only
-from ticketd.protocol.model import Answer, Answered, Chain, Order, Question, Record, State, Status, Verdict, Withdrawal
+from ticketd.protocol.model import (
+    Answer,
+    Answered,
+    Chain,
+    Order,
+    Question,
+    Record,
+    State,
+    Status,
+    Verdict,
+    Withdrawal,
+)
 
 _SCALE_LABEL_CHARS = 3
 _SCALE_OPTIONS = 11
 
 
-@frozen
+@dataclass(frozen=True)
 class Block:
     """Drawn by the template that is named after its class. `key` tells the page which element it replaces."""
 
     key: str
 
 
-@frozen
+@dataclass(frozen=True)
 class Head:
     id: str
     title: str | None
     status: str | None
 
 
-@frozen
+@dataclass(frozen=True)
 class Heading(Block):
     count: int
 
 
-@frozen
+@dataclass(frozen=True)
 class Message(Block):
     text: str = ""
 
 
-@frozen
+@dataclass(frozen=True)
 class Orphan(Block):
     """A place for the draft of a question that is no longer there."""
 
     draft: str
 
 
-@frozen
+@dataclass(frozen=True)
 class Stalled(Block):
     order: Head
     waiting: tuple[int, ...]
 
 
-@frozen
+@dataclass(frozen=True)
 class Line(Block):
     order: Head
     open_questions: int
 
 
-@frozen
+@dataclass(frozen=True)
 class Document(Block):
     order: Head
     path: str
     text: str
 
 
-@frozen
+@dataclass(frozen=True)
 class Card:
     question: Question
     mode: str  # open, revisable or closed.
     revision: int  # 0 until it has an answer.
-    other_answers: tuple[Answer, ...]  # Those that were revised or, in a conflict, those that contend.
+    other_answers: tuple[
+        Answer, ...
+    ]  # Those that were revised or, in a conflict, those that contend.
     due: datetime | None
     lapsed: bool
     earlier: tuple[tuple[str, Question], ...]
@@ -80,21 +93,26 @@ class Card:
 
     @property
     def stamp(self) -> str:
-        return batch.stamp(self.question.asked)
+        return forms.stamp(self.question.asked)
 
     @property
     def scale(self) -> bool:
         """Yes or no, or a rating: the options fit side by side."""
         options = self.question.asked.options
-        short = all(len(each.label) <= _SCALE_LABEL_CHARS and not each.description for each in options)
+        short = all(
+            len(each.label) <= _SCALE_LABEL_CHARS and not each.description
+            for each in options
+        )
         return short and len(options) <= _SCALE_OPTIONS and not self.question.asked.step
 
     @property
     def rating(self) -> bool:
-        return self.scale and all(each.label.isdecimal() for each in self.question.asked.options)
+        return self.scale and all(
+            each.label.isdecimal() for each in self.question.asked.options
+        )
 
 
-@frozen
+@dataclass(frozen=True)
 class ChainPanel:
     chain: Chain
     state: Stage
@@ -104,7 +122,7 @@ class ChainPanel:
     resumable: bool
 
 
-@frozen
+@dataclass(frozen=True)
 class Round:
     first: int  # Its first question.
     name: str
@@ -112,7 +130,7 @@ class Round:
     current: bool
 
 
-@frozen
+@dataclass(frozen=True)
 class Batch(Block):
     order: Head
     cards: tuple[Card, ...]
@@ -122,7 +140,9 @@ class Batch(Block):
 
     @property
     def for_user(self) -> bool:
-        return self.chain is not None or any(card.question.user_only for card in self.cards)
+        return self.chain is not None or any(
+            card.question.user_only for card in self.cards
+        )
 
 
 def head(order: Order) -> Head:
@@ -130,7 +150,11 @@ def head(order: Order) -> Head:
 
 
 def stalled(order: Order) -> Stalled:
-    return Stalled(f"stalled-{order.id}", head(order), tuple(each.number for each in transitions.holding_up(order)))
+    return Stalled(
+        f"stalled-{order.id}",
+        head(order),
+        tuple(each.number for each in transitions.holding_up(order)),
+    )
 
 
 def _group(question: Question) -> str:
@@ -142,31 +166,55 @@ def _group(question: Question) -> str:
     return asked.asked_at.isoformat() if asked.asked_at else question.ref
 
 
-def batches(order: Order, numbers: Iterable[int], pending: Mapping[int, Pending], held: bool = False) -> list[Batch]:
+def batches(
+    order: Order,
+    numbers: Iterable[int],
+    pending: Mapping[int, Pending],
+    held: bool = False,
+) -> list[Batch]:
     """These questions, as they were asked together. With `held`, also the chains that wait to be resumed."""
     wanted = set(numbers)
     groups: dict[str, dict[int, Question]] = {}
     for question in order.questions:
         groups.setdefault(_group(question), {}).setdefault(question.number, question)
-    by_number = groupby(sorted(order.records, key=lambda each: each.number), lambda each: each.number)
+    by_number = groupby(
+        sorted(order.records, key=lambda each: each.number), lambda each: each.number
+    )
     records = {number: list(own) for number, own in by_number}
     chains = {state.chain.ref: state for state in chain.progress(order)}
-    rounds = {name: list(own.values()) for name, own in groups.items() if name.startswith("round-")}
+    rounds = {
+        name: list(own.values())
+        for name, own in groups.items()
+        if name.startswith("round-")
+    }
     found = []
     for name, own in groups.items():
-        shown = sorted((each for each in own.values() if each.number in wanted), key=lambda each: not each.user_only)
+        shown = sorted(
+            (each for each in own.values() if each.number in wanted),
+            key=lambda each: not each.user_only,
+        )
         state = chains.get(name)
-        if not shown and not (held and state and state.state == Stage.HELD and not order.finished):
+        if not shown and not (
+            held and state and state.state == Stage.HELD and not order.finished
+        ):
             continue
         steps = tuple(
-            Round(each[0].number, each[0].asked.branch or "", all(one.settled for one in each), other == name)
+            Round(
+                each[0].number,
+                each[0].asked.branch or "",
+                all(one.settled for one in each),
+                other == name,
+            )
             for other, each in (rounds.items() if name in rounds else ())
         )
         found.append(
             Batch(
                 f"batch-{order.id}-{min(own)}",
                 head(order),
-                tuple(_card(order, each, records[each.number], pending.get(each.number)) for each in shown),
+                tuple(
+                    _card(order, each, records[each.number], pending.get(each.number))
+                    for each in shown
+                ),
                 _panel(order, state) if state else None,
                 steps,
                 max(own) if steps or (len(own) > 1 and not state) else None,
@@ -175,12 +223,16 @@ def batches(order: Order, numbers: Iterable[int], pending: Mapping[int, Pending]
     return found
 
 
-def _card(order: Order, question: Question, records: list[Record], pending: Pending | None) -> Card:
+def _card(
+    order: Order, question: Question, records: list[Record], pending: Pending | None
+) -> Card:
     rivals = [each.answer for each in contenders(records)]
     if question.state == State.CONFLICT:
         others = rivals
     else:
-        others = [each.answer for each in only(Answered, records) if each.answer not in rivals]
+        others = [
+            each.answer for each in only(Answered, records) if each.answer not in rivals
+        ]
     if question.state == State.WITHDRAWN or question.duplicate:
         mode = "closed"
     elif rivals:
@@ -193,11 +245,22 @@ def _card(order: Order, question: Question, records: list[Record], pending: Pend
         mode,
         max((each.revision for each in rivals), default=0),
         tuple(others),
-        pending.due if pending and order.status == Status.IN_PROGRESS and _has_time(pending) else None,
+        (
+            pending.due
+            if pending and order.status == Status.IN_PROGRESS and _has_time(pending)
+            else None
+        ),
         bool(pending and pending.lapsed),
         pending.earlier if pending else (),
         next((each.text for each in only(Withdrawal, records)), ""),
-        next((each.letter for each in question.asked.options if question.asked.step and each.label == hold), None),
+        next(
+            (
+                each.letter
+                for each in question.asked.options
+                if question.asked.step and each.label == hold
+            ),
+            None,
+        ),
     )
 
 
@@ -208,12 +271,16 @@ def _has_time(pending: Pending) -> bool:
 
 
 def _panel(order: Order, state: chain.Progress) -> ChainPanel:
-    asking = (each for each in state.steps if not each.settled and chain.step_of(each).on_item)
+    asking = (
+        each for each in state.steps if not each.settled and chain.step_of(each).on_item
+    )
     return ChainPanel(
         state.chain,
         state.state,
         state.narrowing,
         tuple(state.decisions.get(key) for key in state.keys),
         tuple(key for each in asking for key in each.asked.about),
-        state.state == Stage.HELD and not order.finished and order.status != Status.BLOCKED,
+        state.state == Stage.HELD
+        and not order.finished
+        and order.status != Status.BLOCKED,
     )

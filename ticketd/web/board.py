@@ -2,18 +2,27 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from itertools import islice
 
 from ticketd.errors import TicketdError, bad_input
-from ticketd.frozen import frozen
-from ticketd.ops import inbox
-from ticketd.ops.inbox import Pending
+from ticketd.ops.home import Home
+from ticketd.ops.reading import inbox
+from ticketd.ops.reading.inbox import Pending
 from ticketd.protocol import names, text
 from ticketd.protocol.model import Order, Question, Status
-from ticketd.store.home import Home
 from ticketd.store.listing import Listing, Row
 from ticketd.web import blocks
-from ticketd.web.blocks import Batch, Block, Document, Head, Heading, Line, Message, Orphan
+from ticketd.web.blocks import (
+    Batch,
+    Block,
+    Document,
+    Head,
+    Heading,
+    Line,
+    Message,
+    Orphan,
+)
 
 _HISTORY_PAGE = 20
 _ORDERS_PAGE = 100
@@ -23,7 +32,7 @@ _QUESTION_KEY = re.compile(r"([\w.-]{1,64})/(\d{1,9})", re.ASCII)
 Waiting = dict[str, dict[int, Pending]]
 
 
-@frozen
+@dataclass(frozen=True)
 class Wish:
     """`shown` and `drafts` are questions, as ORDER/NUMBER, that stay in the inbox although they are settled."""
 
@@ -69,20 +78,31 @@ class Board:
             case "order":
                 shown = self._order(rows, waiting, wish.order)
             case _:
-                raise bad_input("`view` is inbox, history, orders or order.", "Reload the page.")
-        return list({block.key: block for block in shown}.values()), sum(map(len, waiting.values()))
+                raise bad_input(
+                    "`view` is inbox, history, orders or order.", "Reload the page."
+                )
+        return list({block.key: block for block in shown}.values()), sum(
+            map(len, waiting.values())
+        )
 
     def _history(self, rows: list[Row], wish: Wish) -> list[Block]:
         asked = [row for row in [*self._listing.archived(), *rows] if row.has_questions]
         known = self._decided_at
-        times = {row.fingerprint: known.get(row.fingerprint) or _last_decision(row.order()) for row in asked}
+        times = {
+            row.fingerprint: known.get(row.fingerprint) or _last_decision(row.order())
+            for row in asked
+        }
         self._decided_at = times
 
         def decided() -> Iterator[list[Batch]]:
-            for row in sorted(asked, key=lambda row: (times[row.fingerprint], row.name), reverse=True):
+            for row in sorted(
+                asked, key=lambda row: (times[row.fingerprint], row.name), reverse=True
+            ):
                 order = row.order()
                 numbers = [
-                    each.number for each in order.questions if each.settled and _matches(wish, _words(order, each))
+                    each.number
+                    for each in order.questions
+                    if each.settled and _matches(wish, _words(order, each))
                 ]
                 if numbers:
                     yield blocks.batches(order, numbers, {})[::-1]
@@ -91,7 +111,11 @@ class Board:
         found = list(islice(decided(), size + 1))
         shown: list[Block] = [each for own in found[:size] for each in own]
         blocked = [] if wish.search else _blocked(rows)
-        return [*blocked, *(_section("decided", shown, 0) if blocked else shown), *_end(wish, len(found), size)]
+        return [
+            *blocked,
+            *(_section("decided", shown, 0) if blocked else shown),
+            *_end(wish, len(found), size),
+        ]
 
     def _order(self, rows: list[Row], waiting: Waiting, wanted: str) -> list[Block]:
         row = _find(rows, wanted) or _find(self._listing.archived(), wanted)
@@ -105,28 +129,54 @@ class Board:
         source = text.decode(data).removeprefix(text.BOM)
         return [
             Line(f"title-{order.id}", blocks.head(order), len(order.unsettled)),
-            *([blocks.stalled(order)] if order.status in (Status.BLOCKED, Status.FAILED) else []),
-            *blocks.batches(order, (each.number for each in order.questions), waiting.get(order.id, {})),
-            Document(f"document-{order.id}", blocks.head(order), row.file.relative, source),
+            *(
+                [blocks.stalled(order)]
+                if order.status in (Status.BLOCKED, Status.FAILED)
+                else []
+            ),
+            *blocks.batches(
+                order,
+                (each.number for each in order.questions),
+                waiting.get(order.id, {}),
+            ),
+            Document(
+                f"document-{order.id}", blocks.head(order), row.file.relative, source
+            ),
         ]
 
 
 def _inbox(rows: list[Row], waiting: Waiting, wish: Wish) -> list[Block]:
     kept: dict[str, set[int]] = {}
-    for parts in filter(None, map(_QUESTION_KEY.fullmatch, (*wish.shown, *wish.drafts))):
+    for parts in filter(
+        None, map(_QUESTION_KEY.fullmatch, (*wish.shown, *wish.drafts))
+    ):
         kept.setdefault(parts[1], set()).add(int(parts[2]))
     batches: list[Batch] = []
     for row in rows:
         if row.has_questions and (row.live or row.id in kept):
             own = waiting.get(row.id, {})
             order = next(iter(own.values())).order if own else row.order()
-            batches += blocks.batches(order, {*own, *kept.get(row.id, ())}, own, held=True)
-    present = {f"{each.order.id}/{card.question.number}" for each in batches for card in each.cards}
-    lost = [key for key in wish.drafts if key not in present and _QUESTION_KEY.fullmatch(key)]
+            batches += blocks.batches(
+                order, {*own, *kept.get(row.id, ())}, own, held=True
+            )
+    present = {
+        f"{each.order.id}/{card.question.number}"
+        for each in batches
+        for card in each.cards
+    }
+    lost = [
+        key
+        for key in wish.drafts
+        if key not in present and _QUESTION_KEY.fullmatch(key)
+    ]
     sections: list[Block] = [Orphan(f"orphan-{key}", key) for key in lost]
     for name, for_user in (("yours", True), ("towers", False)):
         group = [each for each in batches if each.for_user == for_user]
-        sections += _section(name, group, sum(not card.question.settled for each in group for card in each.cards))
+        sections += _section(
+            name,
+            group,
+            sum(not card.question.settled for each in group for card in each.cards),
+        )
     return [*(sections or [Message("all-clear")]), *_blocked(rows)]
 
 
@@ -137,8 +187,14 @@ def _section(name: str, content: Iterable[Block], count: int) -> list[Block]:
 
 def _blocked(rows: list[Row]) -> list[Block]:
     found = [row for row in rows if row.heading.get("status") == Status.BLOCKED]
-    shown: list[Block] = [blocks.stalled(row.order()) for row in found[-_STALLED_SHOWN:]]
-    return _section("blocked", shown + [Message("more-blocked")] * (len(found) > len(shown)), len(found))
+    shown: list[Block] = [
+        blocks.stalled(row.order()) for row in found[-_STALLED_SHOWN:]
+    ]
+    return _section(
+        "blocked",
+        shown + [Message("more-blocked")] * (len(found) > len(shown)),
+        len(found),
+    )
 
 
 def _problems(warnings: list[str]) -> list[Block]:
@@ -147,13 +203,23 @@ def _problems(warnings: list[str]) -> list[Block]:
 
 def _orders(rows: list[Row], wish: Wish) -> list[Block]:
     heads = (
-        (Head(row.id, row.heading["title"], row.heading["status"]), row.heading["open_questions"])
+        (
+            Head(row.id, row.heading["title"], row.heading["status"]),
+            row.heading["open_questions"],
+        )
         for row in sorted(rows, key=lambda row: row.name, reverse=True)
         if row.heading
     )
     size = _ORDERS_PAGE * min(wish.pages, len(rows))
-    matching = (each for each in heads if _matches(wish, (each[0].id, each[0].title, each[0].status)))
-    found = [Line(f"line-{head.id}", head, count) for head, count in islice(matching, size + 1)]
+    matching = (
+        each
+        for each in heads
+        if _matches(wish, (each[0].id, each[0].title, each[0].status))
+    )
+    found = [
+        Line(f"line-{head.id}", head, count)
+        for head, count in islice(matching, size + 1)
+    ]
     return [*found[:size], *_end(wish, len(found), size)]
 
 
@@ -170,7 +236,11 @@ def _find(rows: list[Row], wanted: str) -> Row | None:
 
 
 def _last_decision(order: Order) -> float:
-    times = ((each.answer and each.answer.at) or each.asked.asked_at for each in order.questions if each.settled)
+    times = (
+        (each.answer and each.answer.at) or each.asked.asked_at
+        for each in order.questions
+        if each.settled
+    )
     return max((time.timestamp() for time in times if time), default=-1)
 
 

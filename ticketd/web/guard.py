@@ -14,14 +14,17 @@ from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Re
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ticketd.errors import Refused
-from ticketd.ops import page
-from ticketd.store.home import Home
+from ticketd.ops.background import page
+from ticketd.ops.home import Home
 from ticketd.web import render
 
 _COOKIE_SECONDS = 365 * 86_400
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
-    "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self';"
+        " connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors"
+        " 'none'"
+    ),
     "Cross-Origin-Opener-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "same-origin",
@@ -46,7 +49,13 @@ class Guard:
         self.home = home
         self.public = urlsplit(site.public_url or "")
         self.everywhere = site.host in ("0.0.0.0", "::")
-        self.names = {"localhost", page.LOOPBACK, "::1", site.host.lower(), self.public.hostname} - {None}
+        self.names = {
+            "localhost",
+            page.LOOPBACK,
+            "::1",
+            site.host.lower(),
+            self.public.hostname,
+        } - {None}
         if self.everywhere:
             self.names |= {(own := socket.gethostname().lower()), f"{own}.local"}
         # Cookies ignore ports, and other repositories' daemons share this host.
@@ -60,26 +69,48 @@ class Guard:
 
         request = Request(scope)
         try:
-            await (self._stranger(request) or self._door(request) or self.app)(scope, receive, secured)
+            await (self._stranger(request) or self._door(request) or self.app)(
+                scope, receive, secured
+            )
         except Exception as error:  # Its message may quote an order, and the log holds none of their text.
             where = traceback.extract_tb(error.__traceback__)[-1]
-            logging.getLogger("ticketd").error("page: %s at %s:%s", type(error).__name__, where.filename, where.lineno)
+            logging.getLogger("ticketd").error(
+                "page: %s at %s:%s", type(error).__name__, where.filename, where.lineno
+            )
 
     def _stranger(self, request: Request) -> Response | None:
-        host, origin = request.headers.get("host", "").lower(), request.headers.get("origin")
+        host, origin = (
+            request.headers.get("host", "").lower(),
+            request.headers.get("origin"),
+        )
         if not self._knows(host):
             hint = "For a tunnel or another name, set ticketd.webUrl."
-            return refusal(403, "wrong-host", "The page is not served under this name.", hint)
-        ours = {f"http://{host}", f"{self.public.scheme}://{self.public.netloc}" if self.public.netloc else ""} - {""}
-        if origin not in ours and (origin is not None or request.method not in ("GET", "HEAD")):
-            return refusal(403, "wrong-origin", "The request does not come from the answer page.")
+            return refusal(
+                403, "wrong-host", "The page is not served under this name.", hint
+            )
+        ours = {
+            f"http://{host}",
+            (
+                f"{self.public.scheme}://{self.public.netloc}"
+                if self.public.netloc
+                else ""
+            ),
+        } - {""}
+        if origin not in ours and (
+            origin is not None or request.method not in ("GET", "HEAD")
+        ):
+            return refusal(
+                403, "wrong-origin", "The request does not come from the answer page."
+            )
         return None
 
     def _knows(self, host: str) -> bool:
         """Any port will do, for the sake of `ssh -L`. DNS rebinding needs a name, never a bare address."""
         with suppress(ValueError):
             name = urlsplit(f"//{host}").hostname or ""
-            return "@" not in host and (name in self.names or (self.everywhere and _is_address(name)))
+            return "@" not in host and (
+                name in self.names or (self.everywhere and _is_address(name))
+            )
         return False
 
     def _door(self, request: Request) -> Response | None:
@@ -95,12 +126,24 @@ class Guard:
             return None
         if path == "/":
             return HTMLResponse(render.page("locked", request), 401)
-        return refusal(401, "no-token", "This browser is not signed in.", "Run: ticketd open")
+        return refusal(
+            401, "no-token", "This browser is not signed in.", "Run: ticketd open"
+        )
 
     def _welcome(self, request: Request, token: str) -> Response:
         """Moves the token from the address bar into a cookie. The browser keeps the link's fragment."""
         response = RedirectResponse("./", 303)
-        tls = self.public.scheme == "https" and request.headers["host"].lower() == self.public.netloc
+        tls = (
+            self.public.scheme == "https"
+            and request.headers["host"].lower() == self.public.netloc
+        )
         # Lax, so that a link in a notice opens the page. Writes are guarded by their Origin.
-        response.set_cookie(self.cookie, token, _COOKIE_SECONDS, secure=tls, httponly=True, samesite="lax")
+        response.set_cookie(
+            self.cookie,
+            token,
+            _COOKIE_SECONDS,
+            secure=tls,
+            httponly=True,
+            samesite="lax",
+        )
         return response

@@ -25,7 +25,11 @@ def _templates(language: str) -> jinja2.Environment:
         auto_reload=False,
     )
     phrases = words.phrases(language)
-    environment.filters |= {"markdown": markdown.blocks, "label": markdown.label, "document": markdown.document}
+    environment.filters |= {
+        "markdown": markdown.blocks,
+        "label": markdown.label,
+        "document": markdown.document,
+    }
     environment.globals |= {
         "t": lambda name, *values: phrases[name].format(*values),
         "phrases": phrases,
@@ -41,7 +45,9 @@ def _templates(language: str) -> jinja2.Environment:
 def page(name: str, request: Request, **values: Any) -> str:
     theme = request.cookies.get("ticketd-theme")
     template = _templates(words.language_of(request)).get_template(f"{name}.html")
-    return _shown(template.render(theme=theme if theme in _THEMES else "system", **values))
+    return _shown(
+        template.render(theme=theme if theme in _THEMES else "system", **values)
+    )
 
 
 def block(each: Block, language: str) -> tuple[str, str]:
@@ -50,7 +56,11 @@ def block(each: Block, language: str) -> tuple[str, str]:
 
 
 def _draw(each: Block, language: str) -> tuple[str, str]:
-    html = _shown(_templates(language).get_template(f"{type(each).__name__.lower()}.html").render(vars(each)))
+    html = _shown(
+        _templates(language)
+        .get_template(f"{type(each).__name__.lower()}.html")
+        .render(vars(each))
+    )
     return hashlib.sha256(html.encode()).hexdigest()[:16], html
 
 

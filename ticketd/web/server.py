@@ -6,13 +6,15 @@ from contextlib import contextmanager
 
 import uvicorn
 
-from ticketd.ops.page import Site
-from ticketd.store.home import Home
+from ticketd.ops.background.page import Site
+from ticketd.ops.home import Home
 from ticketd.web.app import application
 from ticketd.web.news import News
 
 
-async def serve(listener: socket.socket, home: Callable[[], Home], site: Site, news: News) -> None:
+async def serve(
+    listener: socket.socket, home: Callable[[], Home], site: Site, news: News
+) -> None:
     """Until the news ends."""
 
     class Guest(uvicorn.Server):

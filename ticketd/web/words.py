@@ -20,6 +20,14 @@ def phrases(language: str) -> dict[str, str]:
 
 def language_of(request: Request) -> str:
     """The user's choice, else the browser's first language that the page has, else English."""
-    tags = [request.cookies.get("ticketd-language", ""), *request.headers.get("accept-language", "").split(",")]
-    found = (name for tag in tags for name, form in _BY_TAG.items() if re.match(rf"(?i)\s*{form}\b", tag))
+    tags = [
+        request.cookies.get("ticketd-language", ""),
+        *request.headers.get("accept-language", "").split(","),
+    ]
+    found = (
+        name
+        for tag in tags
+        for name, form in _BY_TAG.items()
+        if re.match(rf"(?i)\s*{form}\b", tag)
+    )
     return next(found, "en")

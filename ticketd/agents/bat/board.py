@@ -11,13 +11,13 @@ from ticketd.agents.bat import texts
 from ticketd.agents.bat.environment import TOWER_TERMINAL
 from ticketd.agents.bat.texts import Posted, failure
 from ticketd.errors import BadInput, Refused
-from ticketd.ops import decide
+from ticketd.ops.deciding import decide
+from ticketd.ops.home import Home
 from ticketd.protocol.model import By, Question, State
 from ticketd.protocol.views import Json
 from ticketd.protocol.vocabulary import word
 from ticketd.store import files
 from ticketd.store.checkout import OrderFile
-from ticketd.store.home import Home
 
 WORKER_PENDING = 8
 TOWER_PENDING = 64
@@ -49,7 +49,11 @@ class Entry:
         self.status, self.reason, self.ended = status, reason, now
 
     def state(self) -> Json:
-        answered = {"answer": self.answer, "answeredAt": _ms(self.ended or 0)} if self.answer else {}
+        answered = (
+            {"answer": self.answer, "answeredAt": _ms(self.ended or 0)}
+            if self.answer
+            else {}
+        )
         return (
             {"questionId": self.id, "status": self.status}
             | ({"endReason": self.reason} if self.reason else {})
@@ -89,23 +93,45 @@ class Board:
     """Timers are applied whenever an entry is looked at, which is the only time that they matter."""
 
     def __init__(self) -> None:
-        self._prefix = f"q-{os.urandom(4).hex()}-"  # An id with another is from before a restart.
+        self._prefix = (  # An id with another is from before a restart.
+            f"q-{os.urandom(4).hex()}-"
+        )
         self._entries: dict[str, Entry] = {}
         self._adding = threading.Lock()
 
-    def add(self, home: Home, file: OrderFile, order_id: str, post: Posted, terminal: str) -> Entry:
+    def add(
+        self, home: Home, file: OrderFile, order_id: str, post: Posted, terminal: str
+    ) -> Entry:
         """A question that is pending already keeps its id, so that sending it again is safe."""
         with self._adding:
             pending = [each for each in self._sweep(home) if each.status == "pending"]
             own = [each for each in pending if each.order_id == order_id]
             if same := next(
-                (each for each in own if (each.post.number, each.terminal) == (post.number, terminal)), None
+                (
+                    each
+                    for each in own
+                    if (each.post.number, each.terminal) == (post.number, terminal)
+                ),
+                None,
             ):
                 return same
             if len(own) >= WORKER_PENDING or len(pending) >= TOWER_PENDING:
-                message = f"At most {WORKER_PENDING} questions an order, and {TOWER_PENDING} in all, may be pending."
-                raise failure("TOO_MANY_QUESTIONS", message, "Mark this one for the file channel.")
-            entry = Entry(self._prefix + os.urandom(8).hex(), file, order_id, post, terminal, _now(home), _now(home))
+                message = (
+                    f"At most {WORKER_PENDING} questions an order, and {TOWER_PENDING}"
+                    " in all, may be pending."
+                )
+                raise failure(
+                    "TOO_MANY_QUESTIONS", message, "Mark this one for the file channel."
+                )
+            entry = Entry(
+                self._prefix + os.urandom(8).hex(),
+                file,
+                order_id,
+                post,
+                terminal,
+                _now(home),
+                _now(home),
+            )
             self._entries[entry.id] = entry
             return entry
 
@@ -113,7 +139,9 @@ class Board:
         with self._adding:
             return [each.listed() for each in self._sweep(home)]
 
-    def look(self, home: Home, question_id: str, terminal: str | None, seconds: float) -> Json:
+    def look(
+        self, home: Home, question_id: str, terminal: str | None, seconds: float
+    ) -> Json:
         """Its state. The asker will wait for `seconds` more, and the lease runs from then."""
         if (entry := self._find(question_id, terminal)) is None:
             return lost(question_id)
@@ -137,7 +165,9 @@ class Board:
                 entry.end("cancelled", "worker", _now(home))
             return entry.state() | {"changed": changed}
 
-    def answer(self, home: Home, question_id: str, choice: int | None, text: str) -> Json:
+    def answer(
+        self, home: Home, question_id: str, choice: int | None, text: str
+    ) -> Json:
         """Commits the answer line. `changed` is false if the question had ended."""
         if (entry := self._find(question_id, None)) is None:
             return lost(question_id) | {"changed": False}
@@ -146,7 +176,9 @@ class Board:
             if entry.status != "pending":
                 return entry.state() | {"changed": False}
             order, number = entry.file.read(), entry.post.number
-            given = texts.decision(entry.post, order.question(number).asked, choice, text, order.language)
+            given = texts.decision(
+                entry.post, order.question(number).asked, choice, text, order.language
+            )
             # The order may be in a checkout that the daemon would not look in by itself.
             there = replace(
                 home,
@@ -157,7 +189,11 @@ class Board:
                 environ={},
             )
             try:
-                decide.answer(there, order.id, {number: replace(given, relayed=given.by == By.USER)})
+                decide.answer(
+                    there,
+                    order.id,
+                    {number: replace(given, relayed=given.by == By.USER)},
+                )
             except Refused:
                 self._update(home, entry)  # Another door may have been first.
                 if entry.status == "pending":
@@ -172,16 +208,25 @@ class Board:
         if not question_id.startswith(self._prefix):
             return None
         if (entry := self._entries.get(question_id)) is None:
-            raise failure("NOT_FOUND", f"There is no question {question_id}, or it ended long ago.")
+            raise failure(
+                "NOT_FOUND",
+                f"There is no question {question_id}, or it ended long ago.",
+            )
         if terminal not in (None, entry.terminal):
-            raise failure("NOT_OWNER", f"{question_id} was asked from another terminal.")
+            raise failure(
+                "NOT_OWNER", f"{question_id} was asked from another terminal."
+            )
         return entry
 
     def _sweep(self, home: Home) -> list[Entry]:
         for entry in self._entries.values():
             with entry.lock:
                 self._update(home, entry)
-        ended = sorted((each.ended, each.id) for each in self._entries.values() if each.ended is not None)
+        ended = sorted(
+            (each.ended, each.id)
+            for each in self._entries.values()
+            if each.ended is not None
+        )
         for place, (time, question_id) in enumerate(reversed(ended)):
             if place >= _ENDED_KEPT or time < _now(home) - _ENDED_SECONDS:
                 del self._entries[question_id]
@@ -189,12 +234,23 @@ class Board:
 
     def _update(self, home: Home, entry: Entry) -> None:
         """What the order says comes before the timers: an answer that is there counts."""
-        if entry.status == "pending" and (signature := files.signature(entry.file.path)) != entry.seen:
+        if (
+            entry.status == "pending"
+            and (signature := files.signature(entry.file.path)) != entry.seen
+        ):
             self._read(entry, _now(home))
             entry.seen = signature
-        lapses = entry.polled + home.settings.lease_seconds if entry.post.blocking else entry.expires
-        if entry.status == "pending" and _now(home) >= (due := min(entry.expires, lapses)):
-            entry.end("expired", "timeout" if due == entry.expires else "not-polled", due)
+        lapses = (
+            entry.polled + home.settings.lease_seconds
+            if entry.post.blocking
+            else entry.expires
+        )
+        if entry.status == "pending" and _now(home) >= (
+            due := min(entry.expires, lapses)
+        ):
+            entry.end(
+                "expired", "timeout" if due == entry.expires else "not-polled", due
+            )
 
     def _read(self, entry: Entry, now: float) -> None:
         try:
@@ -215,7 +271,14 @@ def _from_file(post: Posted, question: Question, language: str) -> Json:
     """An answer that came through another door, as a Tower would have sent it."""
     answer = question.answer
     assert answer
-    signed = word("(", language) + word(answer.by, language) + word(")", language) if answer.by else ""
-    text = " ".join([*(f"[{letter}]" for letter in answer.choices), answer.text]).strip() + signed
+    signed = (
+        word("(", language) + word(answer.by, language) + word(")", language)
+        if answer.by
+        else ""
+    )
+    text = (
+        " ".join([*(f"[{letter}]" for letter in answer.choices), answer.text]).strip()
+        + signed
+    )
     choice = texts.choice_of(post, question.asked, answer.choices)
     return ({"choice": choice} if choice else {}) | {"text": text}

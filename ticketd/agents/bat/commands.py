@@ -14,15 +14,25 @@ from ticketd.agents.bat import calls, texts
 from ticketd.agents.bat.environment import TOWER_TERMINAL
 from ticketd.agents.bat.texts import failure
 from ticketd.errors import GitFailure, TicketdError
+from ticketd.ops.home import Home, open_home
 from ticketd.protocol import names
 from ticketd.protocol.text import printable
 from ticketd.protocol.views import Json
-from ticketd.store.home import Home, open_home
 
 _MODES = ("ask", "wait-answer", "cancel-question", "answer")
-_EXIT_CODES = {"NOT_FOUND": 3, "LOST": 3, "NOT_OWNER": 4, "CLOSED": 9, "TOO_MANY_QUESTIONS": 10}
+_EXIT_CODES = {
+    "NOT_FOUND": 3,
+    "LOST": 3,
+    "NOT_OWNER": 4,
+    "CLOSED": 9,
+    "TOO_MANY_QUESTIONS": 10,
+}
 # BAT's nearest code for ticketd's own refusals. The rest are INVALID_ARGS.
-_CODES = {"no-repository": "NOT_IN_BAT", "user-only": "FORBIDDEN", "version-mismatch": "UNSUPPORTED"}
+_CODES = {
+    "no-repository": "NOT_IN_BAT",
+    "user-only": "FORBIDDEN",
+    "version-mismatch": "UNSUPPORTED",
+}
 _STDIN_SECONDS = 10
 _FLAGS_FIRST = {"allow_interspersed_args": False, "help_option_names": ["-h", "--help"]}
 
@@ -36,7 +46,9 @@ def _stdin() -> str:
     chunks: list[bytes] = []
 
     def read() -> None:
-        while sum(map(len, chunks)) <= texts.STDIN_BYTES and (chunk := os.read(0, 65_536)):
+        while sum(map(len, chunks)) <= texts.STDIN_BYTES and (
+            chunk := os.read(0, 65_536)
+        ):
             chunks.append(chunk)
 
     if sys.stdin and not sys.stdin.isatty():
@@ -44,9 +56,13 @@ def _stdin() -> str:
         reader.start()
         reader.join(_STDIN_SECONDS)
         if reader.is_alive():
-            raise failure("INVALID_INPUT", f"stdin did not end within {_STDIN_SECONDS} s.")
+            raise failure(
+                "INVALID_INPUT", f"stdin did not end within {_STDIN_SECONDS} s."
+            )
     if len(data := b"".join(chunks)) > texts.STDIN_BYTES:
-        raise failure("INVALID_INPUT", f"stdin holds more than {texts.STDIN_BYTES:,} bytes.")
+        raise failure(
+            "INVALID_INPUT", f"stdin holds more than {texts.STDIN_BYTES:,} bytes."
+        )
     try:
         return data.decode("utf-8-sig").replace("\r\n", "\n")
     except UnicodeDecodeError:
@@ -59,13 +75,25 @@ def _status(state: Json) -> None:
 
 @click.command(context_settings=_FLAGS_FIRST)
 @click.option("--source", metavar="ID", help="Who notifies.")
-@click.option("--target", metavar="TERMINAL", envvar="BAT_TOWER_TERMINAL_ID", help="The Tower's terminal.")
+@click.option(
+    "--target",
+    metavar="TERMINAL",
+    envvar="BAT_TOWER_TERMINAL_ID",
+    help="The Tower's terminal.",
+)
 @click.option("--submit", is_flag=True, help="Wake the Tower, as no flag does too.")
 @click.option("--no-pty-write", "quiet", is_flag=True, help="Do not wake the Tower.")
-@click.option("--ask", "asking", is_flag=True, help="Register the committed question that stdin gives as JSON.")
+@click.option(
+    "--ask",
+    "asking",
+    is_flag=True,
+    help="Register the committed question that stdin gives as JSON.",
+)
 @click.option("--expires-min", "minutes", type=click.IntRange(1, texts.MOST_MINUTES))
 @click.option("--wait-answer", "awaited", metavar="QUESTION")
-@click.option("--timeout-ms", "milliseconds", type=click.IntRange(0), default=texts.MOST_WAIT_MS)
+@click.option(
+    "--timeout-ms", "milliseconds", type=click.IntRange(0), default=texts.MOST_WAIT_MS
+)
 @click.option("--cancel-question", "cancelled", metavar="QUESTION")
 @click.argument("words", metavar="MESSAGE", nargs=-1)
 def notify(
@@ -83,33 +111,60 @@ def notify(
     """ticketd's stand-in for BAT's helper. Example: bat-notify.mjs --submit "T0007 完成"."""
     if submit and quiet:
         raise click.UsageError("--submit and --no-pty-write exclude each other.")
-    if [bool(words), awaited is not None, cancelled is not None].count(True) != 1 or (asking and not words):
-        raise click.UsageError("Give one of a message, --wait-answer and --cancel-question.")
+    if [bool(words), awaited is not None, cancelled is not None].count(True) != 1 or (
+        asking and not words
+    ):
+        raise click.UsageError(
+            "Give one of a message, --wait-answer and --cancel-question."
+        )
     if awaited is not None:
         state = calls.wait(_home(), awaited, min(milliseconds, texts.MOST_WAIT_MS))
-        click.echo(printable(json.dumps(state, ensure_ascii=False), lambda char: f"\\u{ord(char):04x}"))
+        click.echo(
+            printable(
+                json.dumps(state, ensure_ascii=False),
+                lambda char: f"\\u{ord(char):04x}",
+            )
+        )
     elif cancelled is not None:
         state = calls.cancel(_home(), cancelled)
-        click.echo(f"✓ Question {'cancelled' if state['changed'] else 'already ended'}: {cancelled}")
+        click.echo(
+            f"✓ Question {'cancelled' if state['changed'] else 'already ended'}:"
+            f" {cancelled}"
+        )
         _status(state)
     else:
         _send(" ".join(words), source, target, asking, minutes, wake=not quiet)
 
 
-def _send(text: str, source: str | None, target: str | None, asking: bool, minutes: int | None, wake: bool) -> None:
+def _send(
+    text: str,
+    source: str | None,
+    target: str | None,
+    asking: bool,
+    minutes: int | None,
+    wake: bool,
+) -> None:
     if not target:
         raise failure(
-            "NOT_IN_BAT", "There is no --target and no BAT_TOWER_TERMINAL_ID.", 'Run: eval "$(ticketd bat-env)"'
+            "NOT_IN_BAT",
+            "There is no --target and no BAT_TOWER_TERMINAL_ID.",
+            'Run: eval "$(ticketd bat-env)"',
         )
     if target not in (TOWER_TERMINAL, os.environ.get("BAT_TOWER_TERMINAL_ID")):
-        raise failure("NOT_FOUND", f"There is no terminal {target}.", f"The Tower's is {TOWER_TERMINAL}.")
+        raise failure(
+            "NOT_FOUND",
+            f"There is no terminal {target}.",
+            f"The Tower's is {TOWER_TERMINAL}.",
+        )
     message = texts.message(text)
     notified = printable(f"✓ Notified {target[:8]}…: {text}")
     if not asking:
-        calls.notify(_home(), message, wake)
+        calls.send_notification(_home(), message, wake)
         return click.echo(notified)
     if message.event != "question":
-        raise failure("INVALID_ARGS", f"The message of --ask is `{message.order_id} 提問`.")
+        raise failure(
+            "INVALID_ARGS", f"The message of --ask is `{message.order_id} 提問`."
+        )
     if source and names.ORDER_ID.fullmatch(source) and source != message.order_id:
         raise failure(
             "INVALID_ARGS",
@@ -117,14 +172,32 @@ def _send(text: str, source: str | None, target: str | None, asking: bool, minut
             "Give the whole ID in both.",
         )
     reply = calls.ask(_home(), message, _stdin(), minutes, wake)
-    expires = datetime.fromtimestamp(reply["expiresAt"] / 1000, UTC).isoformat(timespec="milliseconds")
-    details = (f"question: {reply['questionId']}", f"expires: {expires.replace('+00:00', 'Z')}", "notified: yes")
+    expires = datetime.fromtimestamp(reply["expiresAt"] / 1000, UTC).isoformat(
+        timespec="milliseconds"
+    )
+    details = (
+        f"question: {reply['questionId']}",
+        f"expires: {expires.replace('+00:00', 'Z')}",
+        "notified: yes",
+    )
     return click.echo("\n  ".join([notified, *details]))
 
 
 @click.command(context_settings=_FLAGS_FIRST)
-@click.option("--answer", "question_id", metavar="QUESTION", required=True, help="The text comes on stdin.")
-@click.option("--notify-id", "terminal", metavar="TERMINAL", envvar="BAT_TERMINAL_ID", help="The Tower's terminal.")
+@click.option(
+    "--answer",
+    "question_id",
+    metavar="QUESTION",
+    required=True,
+    help="The text comes on stdin.",
+)
+@click.option(
+    "--notify-id",
+    "terminal",
+    metavar="TERMINAL",
+    envvar="BAT_TERMINAL_ID",
+    help="The Tower's terminal.",
+)
 @click.option("--choice", type=click.IntRange(1), help="The option, from 1.")
 def terminal(question_id: str, terminal: str | None, choice: int | None) -> None:
     """ticketd's stand-in for BAT's helper. It only answers: to start a worker, use `ticketd run`."""
@@ -144,7 +217,14 @@ def run(arguments: list[str]) -> int:
     script, *rest = arguments or ["bat-notify.mjs"]
     name = Path(script).name
     command = terminal if name == "bat-terminal.mjs" else notify
-    mode = next((each for each in _MODES if f"--{each}" in (word.partition("=")[0] for word in rest)), None)
+    mode = next(
+        (
+            each
+            for each in _MODES
+            if f"--{each}" in (word.partition("=")[0] for word in rest)
+        ),
+        None,
+    )
     try:
         return int(command.main(rest, prog_name=name, standalone_mode=False) or 0)
     except click.Abort:
@@ -152,9 +232,16 @@ def run(arguments: list[str]) -> int:
     except click.ClickException as usage:
         error = failure("USAGE", usage.format_message(), command.help or "")
     except OSError as trouble:
-        error = GitFailure("io-failed", f"{trouble.filename or 'A file'}: {trouble.strerror or trouble}.")
+        error = GitFailure(
+            "io-failed",
+            f"{trouble.filename or 'A file'}: {trouble.strerror or trouble}.",
+        )
     except TicketdError as expected:
         error = expected
-    code = error.code if error.code.isupper() else _CODES.get(error.code, "INVALID_ARGS")
-    click.echo(printable(f"{mode}: {code}\n  {error}" if mode else f"Error: {error}"), err=True)
+    code = (
+        error.code if error.code.isupper() else _CODES.get(error.code, "INVALID_ARGS")
+    )
+    click.echo(
+        printable(f"{mode}: {code}\n  {error}" if mode else f"Error: {error}"), err=True
+    )
     return _EXIT_CODES.get(code, 1) if mode else 1

@@ -19,7 +19,10 @@ def handle(arguments: list[str], directory: str = ".") -> int:
     """The exit code is always 0: a host takes 2 as a veto, and shows any other as an error."""
     try:
         if sys.stdin.isatty():
-            raise ValueError("an agent host calls this, with the event as JSON on stdin. See: ticketd hook --help")
+            raise ValueError(
+                "an agent host calls this, with the event as JSON on stdin. See:"
+                " ticketd hook --help"
+            )
         event = json.loads(sys.stdin.buffer.read())
         named = arguments and not arguments[0].startswith("-")
         name = arguments[0] if named else event["hook_event_name"]
@@ -27,11 +30,18 @@ def handle(arguments: list[str], directory: str = ".") -> int:
         if _needs_work(name, event, directory):
             from ticketd.agents.hooks.events import respond
 
-            seconds = float(arguments[arguments.index("--for") + 1]) if "--for" in arguments else None
+            seconds = (
+                float(arguments[arguments.index("--for") + 1])
+                if "--for" in arguments
+                else None
+            )
             if reply := respond(name, event, directory, seconds):
                 print(json.dumps(reply))
     except (Exception, KeyboardInterrupt) as failure:
-        print(f"ticketd hook did nothing: {str(failure) or type(failure).__name__!a}", file=sys.stderr)
+        print(
+            f"ticketd hook did nothing: {str(failure) or type(failure).__name__!a}",
+            file=sys.stderr,
+        )
     return 0
 
 
@@ -46,13 +56,20 @@ def _needs_work(name: str, event: dict[str, object], directory: str) -> bool:
     order, subagent = variable("TICKETD_ORDER"), bool(event.get("agent_id"))
     if name in BEFORE_TOOL:
         tool = str(event.get("tool_name"))
-        return subagent if tool.endswith("grill_user") else unattended and tool.rpartition("__")[2] in QUESTION_TOOLS
+        return (
+            subagent
+            if tool.endswith("grill_user")
+            else unattended and tool.rpartition("__")[2] in QUESTION_TOOLS
+        )
     if name == SESSION_START:
         return tower or bool(order)
     if tower or not order:
         return False
     if name in DIALOG:
-        return unattended and (name != "Notification" or event.get("notification_type") in _DIALOG_NOTIFICATIONS)
+        return unattended and (
+            name != "Notification"
+            or event.get("notification_type") in _DIALOG_NOTIFICATIONS
+        )
     if name not in AFTER_TOOL + STOP:
         return False
     seen = stamp.read(os.path.join(directory, variable("CT_HOME")), order)

@@ -14,11 +14,18 @@ def context(event: str, text: str) -> Json:
 def deny(event: str, reason: str) -> Json:
     """Keeps a tool from running, or the agent from stopping. The agent reads the reason."""
     if event == "PreToolUse":
-        return _specific(event, permissionDecision="deny", permissionDecisionReason=reason)
+        return _specific(
+            event, permissionDecision="deny", permissionDecisionReason=reason
+        )
     return {"decision": "block" if event == "Stop" else "deny", "reason": reason}
 
 
 def answered(tool_input: Json, answers: dict[str, str], text: str) -> Json:
     """Claude Code's question tool runs with these answers, and opens no dialog."""
     updated = tool_input | {"answers": answers}
-    return _specific("PreToolUse", permissionDecision="allow", updatedInput=updated, additionalContext=text)
+    return _specific(
+        "PreToolUse",
+        permissionDecision="allow",
+        updatedInput=updated,
+        additionalContext=text,
+    )

@@ -8,7 +8,9 @@ import os
 
 
 class Seen:
-    def __init__(self, file: str, signature: list[int], waiting: bool, dialog_mark: str) -> None:
+    def __init__(
+        self, file: str, signature: list[int], waiting: bool, dialog_mark: str
+    ) -> None:
         self.changed = signature != signature_of(file)
         self.waiting = waiting
         self.at_dialog = os.path.exists(dialog_mark)
@@ -42,7 +44,9 @@ def _text(file: str) -> str:
 def _common_dir(directory: str) -> str:
     """A wrong guess finds no stamp, and then git is asked."""
     directory = os.path.abspath(directory)
-    while not os.path.exists(git := os.path.join(directory, ".git")) and directory != os.path.dirname(directory):
+    while not os.path.exists(
+        git := os.path.join(directory, ".git")
+    ) and directory != os.path.dirname(directory):
         directory = os.path.dirname(directory)
     if os.path.isfile(git):
         git = os.path.join(directory, _text(git).removeprefix("gitdir: "))

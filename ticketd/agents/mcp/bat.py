@@ -21,18 +21,27 @@ def _wait(call: Call) -> Json:
 
 
 def _list(call: Call) -> Json:
-    return {"questions": calls.questions(call.home, call.get("terminalId") or None, call.get("status") == "all")}
+    return {
+        "questions": calls.questions(
+            call.home, call.get("terminalId") or None, call.get("status") == "all"
+        )
+    }
 
 
 TOOLS = (
     Tool(
         "bat_wait_question",
-        "For Control Tower's workers only: wait for a question that was sent with bat-notify.mjs --ask, and renew its "
-        "lease. While the status is pending, call it again. For a question from the ask tool, use wait.",
+        "For Control Tower's workers only: wait for a question that was sent with"
+        " bat-notify.mjs --ask, and renew its lease. While the status is pending, call"
+        " it again. For a question from the ask tool, use wait.",
         record(
             {
                 "questionId": text("The id that --ask printed."),
-                "timeoutMs": of("integer", f"From 0 to {MOST_WAIT_MS}, which is the default.", minimum=0),
+                "timeoutMs": of(
+                    "integer",
+                    f"From 0 to {MOST_WAIT_MS}, which is the default.",
+                    minimum=0,
+                ),
             },
             ["questionId"],
         ),
@@ -42,15 +51,22 @@ TOOLS = (
     ),
     Tool(
         "bat_list_questions",
-        "For Control Tower's Tower only: the questions that were sent with bat-notify.mjs --ask, oldest first. "
-        "The inbox tool has every open question, however it was asked.",
+        "For Control Tower's Tower only: the questions that were sent with"
+        " bat-notify.mjs --ask, oldest first. The inbox tool has every open question,"
+        " however it was asked.",
         record(
             {
                 "terminalId": text("Only those from or to this terminal."),
                 "status": one_of(("pending", "all"), "Default: pending."),
             }
         ),
-        shape(questions=array(shape(**_STATE, workorder=text(), question=text(), options=array(text())))),
+        shape(
+            questions=array(
+                shape(
+                    **_STATE, workorder=text(), question=text(), options=array(text())
+                )
+            )
+        ),
         _list,
         read_only=True,
     ),

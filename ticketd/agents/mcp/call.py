@@ -2,17 +2,16 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import Any
 
 from ticketd.agents.mcp.schemas import WAIT_SECONDS
 from ticketd.errors import TicketdError, bad_input
-from ticketd.frozen import frozen
-from ticketd.ops import listing
+from ticketd.ops.home import Home
+from ticketd.ops.reading import listing
 from ticketd.protocol import names
 from ticketd.protocol.model import FINISHED
 from ticketd.protocol.views import Json
-from ticketd.store.home import Home
 
 _TYPES: dict[str, tuple[tuple[type, ...], str]] = {
     "string": ((str,), "text"),
@@ -31,7 +30,7 @@ _WORDING = {
 _ORDERS_SUGGESTED = 8
 
 
-@frozen
+@dataclass(frozen=True)
 class Call:
     home: Home
     arguments: Json
@@ -42,17 +41,30 @@ class Call:
 
     @property
     def named_order(self) -> str | None:
-        return self.get("order", "").strip() or self.home.environ.get("TICKETD_ORDER", "").strip() or None
+        return (
+            self.get("order", "").strip()
+            or self.home.environ.get("TICKETD_ORDER", "").strip()
+            or None
+        )
 
     @property
     def order(self) -> str:
         if self.named_order:
             return self.named_order
-        active = [each["id"] for each in listing.list_orders(self.home)[0] if each["status"] not in FINISHED]
+        active = [
+            each["id"]
+            for each in listing.list_orders(self.home)[0]
+            if each["status"] not in FINISHED
+        ]
         if not active:
-            raise bad_input("No order is named, and none is active.", 'Run: ticketd new "TITLE"')
+            raise bad_input(
+                "No order is named, and none is active.", 'Run: ticketd new "TITLE"'
+            )
         latest = ", ".join(active[-_ORDERS_SUGGESTED:])
-        raise bad_input("No order is named.", f'Set "order" to the ID of yours. The latest active ones: {latest}.')
+        raise bad_input(
+            "No order is named.",
+            f'Set "order" to the ID of yours. The latest active ones: {latest}.',
+        )
 
     @property
     def number(self) -> int:
@@ -62,7 +74,7 @@ class Call:
         return float(min(self.get("seconds", default), WAIT_SECONDS))
 
 
-@frozen
+@dataclass(frozen=True)
 class Listed:
     name: str
     description: str
@@ -71,7 +83,7 @@ class Listed:
     read_only: bool = field(default=False, kw_only=True)
 
 
-@frozen
+@dataclass(frozen=True)
 class Tool(Listed):
     """A tool that is one operation, with nothing to ask of the client."""
 
@@ -83,16 +95,23 @@ def checked(name: str, schema: Json, arguments: Json) -> Json:
     known = schema["properties"]
     given = {key: value for key, value in arguments.items() if value is not None}
     if unknown := [key for key in given if key not in known]:
-        raise bad_input(f"{name} has no argument {unknown[0][:80]!r}.", f"Its arguments are: {', '.join(known)}.")
+        raise bad_input(
+            f"{name} has no argument {unknown[0][:80]!r}.",
+            f"Its arguments are: {', '.join(known)}.",
+        )
     if missing := [key for key in schema.get("required", ()) if key not in given]:
-        raise bad_input(f'{name} needs "{missing[0]}".', known[missing[0]].get("description", ""))
+        raise bad_input(
+            f'{name} needs "{missing[0]}".', known[missing[0]].get("description", "")
+        )
     return {key: _value(f'"{key}"', known[key], value) for key, value in given.items()}
 
 
 def _value(what: str, schema: Json, value: Any) -> Any:
     if schema["type"] == "object":
         return value
-    if schema["type"] == "array" and type(value) is (dict if schema["items"]["type"] == "object" else str):
+    if schema["type"] == "array" and type(value) is (
+        dict if schema["items"]["type"] == "object" else str
+    ):
         value = [value]  # Models often send one where an array of one is meant.
     types, wording = _TYPES[schema["type"]]
     if type(value) not in types:
@@ -100,7 +119,10 @@ def _value(what: str, schema: Json, value: Any) -> Any:
     if "minimum" in schema and not value >= schema["minimum"]:
         raise bad_input(f"{what} must be {schema['minimum']} or more.")
     if "enum" in schema:
-        value = next((each for each in schema["enum"] if each.lower() == value.strip().lower()), None)
+        value = next(
+            (each for each in schema["enum"] if each.lower() == value.strip().lower()),
+            None,
+        )
         if value is None:
             raise bad_input(f"{what} must be one of: {', '.join(schema['enum'])}.")
     if schema["type"] == "array":
@@ -111,7 +133,12 @@ def _value(what: str, schema: Json, value: Any) -> Any:
 def failure(error: TicketdError, offered: tuple[str, ...]) -> Json:
     """The error, with a hint that names tools and arguments where there is one for the command."""
     if error.code == "read-only":
-        return {"error": error.to_json() | {"hint": "The MCP server itself must run outside the sandbox."}}
+        return {
+            "error": (
+                error.to_json()
+                | {"hint": "The MCP server itself must run outside the sandbox."}
+            )
+        }
     hint = error.hint
     commands = re.findall(r"ticketd (\w+)", hint)
     if all(each in offered for each in commands) and "can run" not in hint:
@@ -122,4 +149,7 @@ def failure(error: TicketdError, offered: tuple[str, ...]) -> Json:
 
 
 def _as_tool(found: re.Match[str]) -> str:
-    return f"{'C' if found[1] == 'R' else 'c'}all the {found[2]} tool{' for ' if found[3] else '.'}"
+    return (
+        f"{'C' if found[1] == 'R' else 'c'}all the {found[2]}"
+        f" tool{' for ' if found[3] else '.'}"
+    )

@@ -12,11 +12,19 @@ from mcp.server.context import ServerRequestContext
 
 from ticketd.agents.mcp import form, schemas
 from ticketd.agents.mcp.call import Call, Listed
-from ticketd.agents.mcp.schemas import WAIT_SECONDS, array, of, record, seconds, shape, text
+from ticketd.agents.mcp.schemas import (
+    WAIT_SECONDS,
+    array,
+    of,
+    record,
+    seconds,
+    shape,
+    text,
+)
 from ticketd.agents.mcp.session import Session
 from ticketd.errors import Refused, TicketdError
-from ticketd.ops import interview
-from ticketd.ops.interview import Opened
+from ticketd.ops.worker import interview
+from ticketd.ops.worker.interview import Opened
 from ticketd.protocol.interview import drafts as drafts_of
 from ticketd.protocol.views import Json
 
@@ -25,11 +33,16 @@ Context = ServerRequestContext[Any]
 _FORM = "round"
 _QUESTION = record(
     {
-        "id": text("grill_ and then snake_case, such as grill_auth_method. Unique in the round, and stable."),
+        "id": text(
+            "grill_ and then snake_case, such as grill_auth_method. Unique in the"
+            " round, and stable."
+        ),
         "header": text("A label of a word or two."),
         "question": text(),
         "options": array(schemas.OPTION, "Two or more. Leave it out for free text."),
-        "recommended": of("integer", "The index, from 0, of the option that you recommend."),
+        "recommended": of(
+            "integer", "The index, from 0, of the option that you recommend."
+        ),
         "multiSelect": of("boolean", "Several options may be chosen."),
         "maxLength": of("integer", "The most characters of free text."),
         "explanation": text("Why you recommend it."),
@@ -38,19 +51,32 @@ _QUESTION = record(
     },
     ["id", "header", "question"],
 )
-_ANSWERS = array(shape(id=text(), selected=array(text(), "The chosen labels."), custom=text("The user's own words.")))
+_ANSWERS = array(
+    shape(
+        id=text(),
+        selected=array(text(), "The chosen labels."),
+        custom=text("The user's own words."),
+    )
+)
 
 TOOL = Listed(
     "grill_user",
-    "Interview the user: one round of up to 16 questions on one branch of a decision, each with your recommendation. "
-    "Only the main agent may call it, never a subagent. The user's notes come last, as grill_additional_notes. "
-    "`revisions` holds earlier rounds whose answers have changed; the latest stands. If it returns status pending, or "
-    "the call is cut off, repeat the very same call: nothing is asked twice. There is nothing to close.",
+    "Interview the user: one round of up to 16 questions on one branch of a decision,"
+    " each with your recommendation. Only the main agent may call it, never a subagent."
+    " The user's notes come last, as grill_additional_notes. `revisions` holds earlier"
+    " rounds whose answers have changed; the latest stands. If it returns status"
+    " pending, or the call is cut off, repeat the very same call: nothing is asked"
+    " twice. There is nothing to close.",
     record(
         {
-            "branch": text("The name of the round: the branch of the decision that it settles."),
+            "branch": text(
+                "The name of the round: the branch of the decision that it settles."
+            ),
             "questions": array(_QUESTION),
-            "order": text("The order to keep the round in. Default: this agent's own, else one for the interview."),
+            "order": text(
+                "The order to keep the round in. Default: this agent's own, else one"
+                " for the interview."
+            ),
             "seconds": seconds(WAIT_SECONDS),
         },
         ["branch", "questions"],
@@ -58,9 +84,18 @@ TOOL = Listed(
     shape(
         roundId=text(),
         hub=shape(sessionId=text("The order's ID."), url=text("The answer page.")),
-        revisions=array(shape(round=of("integer"), name=text(), revision=of("integer"), answers=_ANSWERS)),
+        revisions=array(
+            shape(
+                round=of("integer"),
+                name=text(),
+                revision=of("integer"),
+                answers=_ANSWERS,
+            )
+        ),
         answers=_ANSWERS,
-        status=schemas.one_of(["pending"], "Only while the round is open, in place of answers."),
+        status=schemas.one_of(
+            ["pending"], "Only while the round is open, in place of answers."
+        ),
         next=schemas.NEXT,
     ),
 )
@@ -78,63 +113,96 @@ class Interviewer:
     async def grill(
         self, context: Context, arguments: Json, responses: types.InputResponses | None
     ) -> Json | types.InputRequiredResult:
-        opened, asks_form = await self.session.run(partial(self._open, self._form_version(context)), arguments)
+        opened, asks_form = await self.session.run(
+            partial(self._open, self._form_version(context)), arguments
+        )
         reply = (responses or {}).get(_FORM)
         if reply is None and asks_form:
             if not context.session.can_send_request:
                 # From protocol 2026-07-28 on, the client shows the form and then repeats the call.
                 asked = types.ElicitRequestFormParams(
-                    message=form.message(opened), requested_schema=form.schema(opened.round)
+                    message=form.message(opened),
+                    requested_schema=form.schema(opened.round),
                 )
-                return types.InputRequiredResult(input_requests={_FORM: types.ElicitRequest(params=asked)})
+                return types.InputRequiredResult(
+                    input_requests={_FORM: types.ElicitRequest(params=asked)}
+                )
             reply = await self._race(context, opened, arguments)
         else:
             await context.session.report_progress(0, message=_where(opened))
         given = reply if isinstance(reply, types.ElicitResult) else None
-        return await self.session.run(partial(self._conclude, opened, given, asks_form), arguments)
+        return await self.session.run(
+            partial(self._conclude, opened, given, asks_form), arguments
+        )
 
     def _form_version(self, context: Context) -> str | None:
         """The protocol version, if this client may be sent a form."""
-        offered = (context.session.client_capabilities or types.ClientCapabilities()).elicitation
+        offered = (
+            context.session.client_capabilities or types.ClientCapabilities()
+        ).elicitation
         environ = self.session.environ
-        unwatched = environ.get("CT_MODE", "").strip().lower() == "yolo" and environ.get("TICKETD_ROLE") != "tower"
-        forms = offered is not None and (offered.form is not None or offered.url is None)
+        unwatched = (
+            environ.get("CT_MODE", "").strip().lower() == "yolo"
+            and environ.get("TICKETD_ROLE") != "tower"
+        )
+        forms = offered is not None and (
+            offered.form is not None or offered.url is None
+        )
         return context.protocol_version if forms and not unwatched else None
 
     def _open(self, version: str | None, call: Call) -> tuple[Opened, bool]:
         """The round, and whether to show its form."""
         home = call.home
-        drafts = drafts_of(call.get("branch"), call.get("questions"), home.settings.max_questions)
+        drafts = drafts_of(
+            call.get("branch"), call.get("questions"), home.settings.max_questions
+        )
         fits = version is not None and form.fits(drafts, version)
         if not interview.has_surface(home):
             self.session.start_daemon()
         with self.opening:
             named = home.locate(call.named_order) if call.named_order else None
             file = named or interview.order_holding(home, drafts, self.order)
-            if not (fits or interview.has_surface(home) or (file and interview.has_ended(file, drafts))):
+            if not (
+                fits
+                or interview.has_surface(home)
+                or (file and interview.has_ended(file, drafts))
+            ):
                 raise Refused(
                     "no-surface",
-                    "The user has nowhere to answer: no page is served, no terminal is watching, and no form can open.",
-                    "Ask in the conversation. To see why there is no page, the user can run: ticketd open",
+                    "The user has nowhere to answer: no page is served, no terminal is"
+                    " watching, and no form can open.",
+                    "Ask in the conversation. To see why there is no page, the user can"
+                    " run: ticketd open",
                 )
-            opened = interview.open_round(home, file or interview.new_order(home, drafts), drafts)
+            opened = interview.open_round(
+                home, file or interview.new_order(home, drafts), drafts
+            )
             self.order = self.order if named else opened.order.id
         waits = call.seconds(WAIT_SECONDS) > 0 and not interview.wait(home, opened, 0)
         return opened, fits and waits and opened.round.id not in self.declined
 
-    async def _race(self, context: Context, opened: Opened, arguments: Json) -> types.ElicitResult | None:
+    async def _race(
+        self, context: Context, opened: Opened, arguments: Json
+    ) -> types.ElicitResult | None:
         """The form's reply, unless the round ends first. An open form outlasts the usual wait: closing it would
         lose what the user has typed."""
         reply = None
 
         def ended(call: Call) -> bool:
-            return interview.wait(call.home, opened, call.seconds(WAIT_SECONDS), call.cancelled)
+            return interview.wait(
+                call.home, opened, call.seconds(WAIT_SECONDS), call.cancelled
+            )
 
         async def elsewhere(stop: Callable[[], None]) -> None:
             with suppress(TicketdError):  # `_conclude` meets it again, and reports it.
                 turn = 0
-                while not await self.session.run(ended, arguments) and "seconds" not in arguments:
-                    await context.session.report_progress(turn := turn + 1, message=_where(opened))
+                while (
+                    not await self.session.run(ended, arguments)
+                    and "seconds" not in arguments
+                ):
+                    await context.session.report_progress(
+                        turn := turn + 1, message=_where(opened)
+                    )
             stop()
 
         async with anyio.create_task_group() as group:
@@ -148,27 +216,48 @@ class Interviewer:
             group.cancel_scope.cancel()
         return reply
 
-    def _conclude(self, opened: Opened, reply: types.ElicitResult | None, had_form: bool, call: Call) -> Json:
+    def _conclude(
+        self,
+        opened: Opened,
+        reply: types.ElicitResult | None,
+        had_form: bool,
+        call: Call,
+    ) -> Json:
         home = call.home
         if reply and reply.action == "accept":
             content = reply.content or {}
-            interview.submit(home, opened, form.decisions(opened.round, content), form.note(content))
+            interview.submit(
+                home, opened, form.decisions(opened.round, content), form.note(content)
+            )
         elif reply:
-            self.declined.add(opened.round.id)  # Some hosts decline by themselves, so the other surfaces stay open.
+            self.declined.add(
+                opened.round.id
+            )  # Some hosts decline by themselves, so the other surfaces stay open.
         if opened.round.id in self.declined and not interview.has_surface(home):
             interview.cancel(home, opened)
-        if not had_form or opened.round.id in self.declined:  # Else a repeat shows the form again, for what is left.
+        if (
+            not had_form or opened.round.id in self.declined
+        ):  # Else a repeat shows the form again, for what is left.
             interview.wait(home, opened, call.seconds(WAIT_SECONDS), call.cancelled)
         try:
             result = None if call.cancelled() else interview.hand_over(home, opened)
         except Refused as refusal:
             if self.order == opened.order.id and refusal.code != "round-cancelled":
-                self.order = None  # It is BLOCKED or gone, so the next round starts a new one.
+                self.order = (
+                    None  # It is BLOCKED or gone, so the next round starts a new one.
+                )
             raise
-        again = f"The user has not answered yet. Tell them: {_where(opened)} Then repeat this very call."
+        again = (
+            f"The user has not answered yet. Tell them: {_where(opened)} Then repeat"
+            " this very call."
+        )
         return result or opened.heading() | {"status": "pending", "next": again}
 
 
 def _where(opened: Opened) -> str:
-    page = f"at {opened.url} (`ticketd open` signs the browser in), or " if opened.url else ""
+    page = (
+        f"at {opened.url} (`ticketd open` signs the browser in), or "
+        if opened.url
+        else ""
+    )
     return f"The questions are {page}in a terminal: `ticketd inbox --to user`."

@@ -10,7 +10,11 @@ WAIT_SECONDS = 45
 
 
 def of(kind: str, description: str = "", **more: object) -> Json:
-    return {"type": kind, **({"description": description} if description else {}), **more}
+    return {
+        "type": kind,
+        **({"description": description} if description else {}),
+        **more,
+    }
 
 
 def text(description: str = "") -> Json:
@@ -36,20 +40,35 @@ def shape(**properties: Json) -> Json:
 
 
 def seconds(default: int) -> Json:
-    return of("number", f"How long to wait, from 0 to {WAIT_SECONDS} seconds. Default: {default}.", minimum=0)
+    return of(
+        "number",
+        f"How long to wait, from 0 to {WAIT_SECONDS} seconds. Default: {default}.",
+        minimum=0,
+    )
 
 
-ORDER = text("The order's ID, such as T0007. Default: the order that this agent was started for.")
+ORDER = text(
+    "The order's ID, such as T0007. Default: the order that this agent was started for."
+)
 REF = text("The question, such as Q-1.")
-BY = one_of((By.TOWER, By.USER), "Who decided. Say user only to pass on what the user has told you.")
-OPTION = record({"label": text(), "description": text("What choosing it means.")}, ["label"])
+BY = one_of(
+    (By.TOWER, By.USER),
+    "Who decided. Say user only to pass on what the user has told you.",
+)
+OPTION = record(
+    {"label": text(), "description": text("What choosing it means.")}, ["label"]
+)
 
 QUESTION_OUT = shape(
     ref=text(),
     question=text(),
     state=one_of(State),
     options=array(shape(letter=text(), label=text())),
-    answer={"description": "Null, or the effective answer: choices, text, by, at, source and revision."},
+    answer={
+        "description": (
+            "Null, or the effective answer: choices, text, by, at, source and revision."
+        )
+    },
 )
 ORDER_OUT = shape(id=text(), path=text(), questions=array(QUESTION_OUT))
 NEXT = text("What to do now.")

@@ -10,27 +10,41 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from ticketd import __version__
-from ticketd.agents.mcp import bat, call, grill, names, tower, worker
+from ticketd.agents.mcp import bat, call, grill, tower, worker
 from ticketd.agents.mcp.session import Session
 from ticketd.errors import GitFailure, Refused, TicketdError, bad_input
+from ticketd.hosts import tool_names
 from ticketd.protocol import limits
 from ticketd.protocol.views import Json
 
-_TOOLS: dict[str, call.Listed] = {tool.name: tool for tool in (*worker.TOOLS, *tower.TOOLS, grill.TOOL, *bat.TOOLS)}
-_ABOUT = "ticketd keeps questions and answers in work orders: Markdown files in git, which these tools commit for you."
+_TOOLS: dict[str, call.Listed] = {
+    tool.name: tool for tool in (*worker.TOOLS, *tower.TOOLS, grill.TOOL, *bat.TOOLS)
+}
+_ABOUT = (
+    "ticketd keeps questions and answers in work orders: Markdown files in git, which"
+    " these tools commit for you."
+)
 _INSTRUCTIONS = {
-    "worker": "As a worker: nobody may be watching your terminal, so put a choice that you cannot make to the Tower "
-    "with ask, then call wait until its status is no longer pending. Never guess an answer.",
-    "tower": "As the Tower: call inbox when you are told that an order has a question. Answer what is technical and "
-    "in scope, with a reason, and escalate the rest to the user.",
+    "worker": (
+        "As a worker: nobody may be watching your terminal, so put a choice that you"
+        " cannot make to the Tower with ask, then call wait until its status is no"
+        " longer pending. Never guess an answer."
+    ),
+    "tower": (
+        "As the Tower: call inbox when you are told that an order has a question."
+        " Answer what is technical and in scope, with a reason, and escalate the rest"
+        " to the user."
+    ),
 }
 
 
 def build(session: Session, role: str | None) -> Server[Any]:
-    offered = names.tools_for(role)
+    offered = tool_names.tools_for(role)
     interviewer = grill.Interviewer(session)
 
-    async def list_tools(_: ServerRequestContext[Any], __: object) -> types.ListToolsResult:
+    async def list_tools(
+        _: ServerRequestContext[Any], __: object
+    ) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[_listed(_TOOLS[name]) for name in offered])
 
     async def call_tool(
@@ -40,10 +54,16 @@ def build(session: Session, role: str | None) -> Server[Any]:
             if params.name not in offered:
                 hint = f"The tools are: {', '.join(offered)}."
                 if params.name in _TOOLS:
-                    raise Refused("wrong-role", f"{params.name} is not for the {role}.", hint)
+                    raise Refused(
+                        "wrong-role", f"{params.name} is not for the {role}.", hint
+                    )
                 raise bad_input(f"There is no tool {params.name[:80]!r}.", hint)
             tool = _TOOLS[params.name]
-            size = len(json.dumps(params.arguments, ensure_ascii=False).encode(errors="replace"))
+            size = len(
+                json.dumps(params.arguments, ensure_ascii=False).encode(
+                    errors="replace"
+                )
+            )
             limits.check("The request", size, limits.REQUEST_BYTES, "bytes")
             arguments = call.checked(tool.name, tool.takes, params.arguments or {})
             if isinstance(tool, call.Tool):
@@ -52,13 +72,18 @@ def build(session: Session, role: str | None) -> Server[Any]:
             return _result(found) if isinstance(found, dict) else found
         except OSError as failure:
             error: TicketdError = GitFailure(
-                "io-failed", f"{failure.filename or 'A file'}: {failure.strerror or failure}."
+                "io-failed",
+                f"{failure.filename or 'A file'}: {failure.strerror or failure}.",
             )
         except TicketdError as expected:
             error = expected
         return _result(call.failure(error, offered), failed=True)
 
-    parts = [text for name, text in _INSTRUCTIONS.items() if role not in _INSTRUCTIONS or role == name]
+    parts = [
+        text
+        for name, text in _INSTRUCTIONS.items()
+        if role not in _INSTRUCTIONS or role == name
+    ]
     return Server(
         "ticketd",
         version=__version__,
@@ -69,7 +94,9 @@ def build(session: Session, role: str | None) -> Server[Any]:
 
 
 def _listed(tool: call.Listed) -> types.Tool:
-    hints = types.ToolAnnotations(read_only_hint=tool.read_only, destructive_hint=False, open_world_hint=False)
+    hints = types.ToolAnnotations(
+        read_only_hint=tool.read_only, destructive_hint=False, open_world_hint=False
+    )
     return types.Tool(
         name=tool.name,
         description=tool.description,
@@ -83,7 +110,9 @@ def _result(value: Json, failed: bool = False) -> types.CallToolResult:
     """Some hosts show the model only the text, so it holds the same value."""
     text = json.dumps(value, ensure_ascii=False).encode(errors="replace").decode()
     return types.CallToolResult(
-        content=[types.TextContent(type="text", text=text)], structured_content=json.loads(text), is_error=failed
+        content=[types.TextContent(type="text", text=text)],
+        structured_content=json.loads(text),
+        is_error=failed,
     )
 
 

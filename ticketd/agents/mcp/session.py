@@ -11,9 +11,9 @@ import anyio.to_thread
 
 from ticketd.agents.mcp.call import Call
 from ticketd.errors import TicketdError
-from ticketd.ops import daemon
+from ticketd.ops.background import daemon
+from ticketd.ops.home import Home, open_home
 from ticketd.protocol.views import Json
-from ticketd.store.home import Home, open_home
 
 T = TypeVar("T")
 
@@ -43,11 +43,15 @@ class Session:
         gone = threading.Event()
 
         def in_thread() -> T:
-            self.starter.join(_DAEMON_SECONDS)  # Else a first question would miss the socket by a moment.
+            self.starter.join(
+                _DAEMON_SECONDS
+            )  # Else a first question would miss the socket by a moment.
             return work(Call(self.home(), arguments, gone.is_set))
 
         try:
             # The shared pool also reads stdin, which many waits at once would stop.
-            return await anyio.to_thread.run_sync(in_thread, abandon_on_cancel=True, limiter=anyio.CapacityLimiter(1))
+            return await anyio.to_thread.run_sync(
+                in_thread, abandon_on_cancel=True, limiter=anyio.CapacityLimiter(1)
+            )
         finally:
             gone.set()

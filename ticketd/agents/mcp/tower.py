@@ -2,8 +2,22 @@
 
 from ticketd.agents.mcp import schemas
 from ticketd.agents.mcp.call import Call, Tool
-from ticketd.agents.mcp.schemas import BY, ORDER, REF, WAIT_SECONDS, array, of, one_of, record, seconds, shape, text
-from ticketd.ops import decide, inbox, listing, orders, roles
+from ticketd.agents.mcp.schemas import (
+    BY,
+    ORDER,
+    REF,
+    WAIT_SECONDS,
+    array,
+    of,
+    one_of,
+    record,
+    seconds,
+    shape,
+    text,
+)
+from ticketd.ops import orders, roles
+from ticketd.ops.deciding import decide
+from ticketd.ops.reading import inbox, listing
 from ticketd.protocol.model import USER_KINDS, Kind, Status
 from ticketd.protocol.transitions import Decision
 from ticketd.protocol.views import Json
@@ -11,40 +25,78 @@ from ticketd.protocol.views import Json
 _DECISION = {
     "order": ORDER,
     "ref": REF,
-    "choices": array(text(), 'The letters of the chosen options, such as ["A"]. Omit it to decide something else.'),
-    "text": text("With choices, the reason, which the Tower must give. Without, the decision and its reason."),
+    "choices": array(
+        text(),
+        'The letters of the chosen options, such as ["A"]. Omit it to decide something'
+        " else.",
+    ),
+    "text": text(
+        "With choices, the reason, which the Tower must give. Without, the decision and"
+        " its reason."
+    ),
     "by": BY,
 }
 
 
 def _inbox(call: Call) -> Json:
     home, to, patience = call.home, call.get("to"), call.seconds(0)
-    found = inbox.wait_for_inbox(home, to, patience, call.cancelled) if patience else inbox.inbox(home, to)
+    found = (
+        inbox.wait_for_inbox(home, to, patience, call.cancelled)
+        if patience
+        else inbox.inbox(home, to)
+    )
     status = "waiting" if found.pending else "pending" if patience else "empty"
-    return {"status": status, "questions": [each.to_json() for each in found.pending], "warnings": found.warnings}
+    return {
+        "status": status,
+        "questions": [each.to_json() for each in found.pending],
+        "warnings": found.warnings,
+    }
 
 
 def _decision(call: Call, action: str) -> Decision:
     letters = [each.strip("[] ") for each in call.get("choices", [])]
-    return decide.decision(call.home, letters, call.get("text", ""), roles.decider(call.home, action, call.get("by")))
+    return decide.decision(
+        call.home,
+        letters,
+        call.get("text", ""),
+        roles.decider(call.home, action, call.get("by")),
+    )
 
 
 def _report(done: decide.Decided) -> Json:
-    renew = {"hint": f"Nothing holds {done.order.id} up now. Call renew."} if done.renewable else {}
+    renew = (
+        {"hint": f"Nothing holds {done.order.id} up now. Call renew."}
+        if done.renewable
+        else {}
+    )
     return done.to_json() | renew
 
 
 def _answer(call: Call) -> Json:
-    return _report(decide.answer(call.home, call.order, {call.number: _decision(call, "answer")}))
+    return _report(
+        decide.answer(call.home, call.order, {call.number: _decision(call, "answer")})
+    )
 
 
 def _revise(call: Call) -> Json:
     new = _decision(call, "revise an answer")
-    return _report(decide.revise(call.home, call.order, call.number, new, call.get("from_revision")))
+    return _report(
+        decide.revise(
+            call.home, call.order, call.number, new, call.get("from_revision")
+        )
+    )
 
 
 def _escalate(call: Call) -> Json:
-    return _report(decide.escalate(call.home, call.order, call.number, Kind(call.get("kind")), call.get("text", "")))
+    return _report(
+        decide.escalate(
+            call.home,
+            call.order,
+            call.number,
+            Kind(call.get("kind")),
+            call.get("text", ""),
+        )
+    )
 
 
 def _renew(call: Call) -> Json:
@@ -53,7 +105,9 @@ def _renew(call: Call) -> Json:
 
 
 def _new(call: Call) -> Json:
-    return orders.new(call.home, call.get("title"), call.get("text", ""), call.get("timeout")).to_json()
+    return orders.new(
+        call.home, call.get("title"), call.get("text", ""), call.get("timeout")
+    ).to_json()
 
 
 def _list(call: Call) -> Json:
@@ -64,11 +118,15 @@ def _list(call: Call) -> Json:
 TOOLS = (
     Tool(
         "inbox",
-        "The questions that wait for an answer, in every order. With seconds, it waits for one to come, and returns "
-        f"status pending if none has within {WAIT_SECONDS} s: call it again.",
+        "The questions that wait for an answer, in every order. With seconds, it waits"
+        " for one to come, and returns status pending if none has within"
+        f" {WAIT_SECONDS} s: call it again.",
         record(
             {
-                "to": one_of(("tower", "user"), "Only those that are the Tower's, or the user's, to decide."),
+                "to": one_of(
+                    ("tower", "user"),
+                    "Only those that are the Tower's, or the user's, to decide.",
+                ),
                 "seconds": seconds(0),
             }
         ),
@@ -82,17 +140,24 @@ TOOLS = (
     ),
     Tool(
         "answer",
-        "Answer a question; the first answer wins. Decide technical choices within the order's scope yourself. "
-        "Scope, anything irreversible, publishing and taste are the user's: escalate those.",
+        "Answer a question; the first answer wins. Decide technical choices within the"
+        " order's scope yourself. Scope, anything irreversible, publishing and taste"
+        " are the user's: escalate those.",
         record(_DECISION, ["ref"]),
         schemas.QUESTION_OUT,
         _answer,
     ),
     Tool(
         "escalate",
-        "Pass a question to the user, who is notified. If they tell you their decision, call answer with by user.",
+        "Pass a question to the user, who is notified. If they tell you their decision,"
+        " call answer with by user.",
         record(
-            {"order": ORDER, "ref": REF, "kind": one_of(USER_KINDS, "Why it is the user's."), "text": text("Why.")},
+            {
+                "order": ORDER,
+                "ref": REF,
+                "kind": one_of(USER_KINDS, "Why it is the user's."),
+                "text": text("Why."),
+            },
             ["ref", "kind"],
         ),
         schemas.QUESTION_OUT,
@@ -100,9 +165,17 @@ TOOLS = (
     ),
     Tool(
         "revise",
-        "Change an answer. The worker is sure to hear of it. Only the user revises the user's answer.",
+        "Change an answer. The worker is sure to hear of it. Only the user revises the"
+        " user's answer.",
         record(
-            _DECISION | {"from_revision": of("integer", "Refuse unless this is still the latest revision.", minimum=1)},
+            _DECISION
+            | {
+                "from_revision": of(
+                    "integer",
+                    "Refuse unless this is still the latest revision.",
+                    minimum=1,
+                )
+            },
             ["ref"],
         ),
         schemas.QUESTION_OUT,
@@ -110,8 +183,15 @@ TOOLS = (
     ),
     Tool(
         "renew",
-        "Make a BLOCKED or FAILED order PENDING again, for a new worker. Answer its questions first.",
-        record({"order": ORDER, "text": text("An instruction for the next worker."), "by": BY}),
+        "Make a BLOCKED or FAILED order PENDING again, for a new worker. Answer its"
+        " questions first.",
+        record(
+            {
+                "order": ORDER,
+                "text": text("An instruction for the next worker."),
+                "by": BY,
+            }
+        ),
         schemas.ORDER_OUT,
         _renew,
     ),
@@ -122,7 +202,11 @@ TOOLS = (
             {
                 "title": text(),
                 "text": text("The task, in Markdown."),
-                "timeout": of("integer", "Minutes that its worker waits for an answer, from 0 to 120.", minimum=0),
+                "timeout": of(
+                    "integer",
+                    "Minutes that its worker waits for an answer, from 0 to 120.",
+                    minimum=0,
+                ),
             },
             ["title"],
         ),

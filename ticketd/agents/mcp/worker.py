@@ -4,33 +4,62 @@ import re
 
 from ticketd.agents.mcp import schemas
 from ticketd.agents.mcp.call import Call, Tool
-from ticketd.agents.mcp.schemas import ORDER, REF, WAIT_SECONDS, array, of, one_of, record, seconds, shape, text
+from ticketd.agents.mcp.schemas import (
+    ORDER,
+    REF,
+    WAIT_SECONDS,
+    array,
+    of,
+    one_of,
+    record,
+    seconds,
+    shape,
+    text,
+)
 from ticketd.errors import bad_input
-from ticketd.ops import ask, decide, inbox, orders, wait
-from ticketd.ops.result import Outcome, Result
+from ticketd.ops import orders
+from ticketd.ops.deciding import decide
+from ticketd.ops.reading import inbox
+from ticketd.ops.worker import ask, wait
+from ticketd.ops.worker.result import Outcome, Result
 from ticketd.protocol import inputs, names, views
 from ticketd.protocol.model import Kind, Status, Verdict
 from ticketd.protocol.views import Json
 
 _NEXT = {
-    Outcome.PENDING: "No answer yet, and silence is not one. Do the work that does not depend on it, then call wait.",
+    Outcome.PENDING: (
+        "No answer yet, and silence is not one. Do the work that does not depend on it,"
+        " then call wait."
+    ),
     Outcome.ANSWERED: "Go on, as the answers say.",
-    Outcome.BLOCKED: "The order is BLOCKED. Stop working on it: the Tower answers and renews it.",
-    Outcome.HELD: "The user has stopped the chain to talk. Call resume when they say so.",
+    Outcome.BLOCKED: (
+        "The order is BLOCKED. Stop working on it: the Tower answers and renews it."
+    ),
+    Outcome.HELD: (
+        "The user has stopped the chain to talk. Call resume when they say so."
+    ),
 }
 _QUESTION = record(
     {
         "question": text("One sentence."),
         "options": array(
-            schemas.OPTION, 'Every real option. They are lettered A, B, …, and "other" is added. None means free text.'
+            schemas.OPTION,
+            'Every real option. They are lettered A, B, …, and "other" is added. None'
+            " means free text.",
         ),
         "recommended": text("The letter of the option that you would choose."),
         "why": text("Why you recommend it."),
         "impact": text("The files or steps that depend on the answer."),
-        "detail": text("What someone who has not seen your work needs in order to decide."),
+        "detail": text(
+            "What someone who has not seen your work needs in order to decide."
+        ),
         "blocking": of("boolean", "False if you can work on meanwhile. Default: true."),
         "multi": of("boolean", "Several options may be chosen."),
-        "kind": one_of(Kind, "The Tower decides technical questions, which is the default. The rest are the user's."),
+        "kind": one_of(
+            Kind,
+            "The Tower decides technical questions, which is the default. The rest are"
+            " the user's.",
+        ),
         "key": text("A stable kebab-case name for a question that recurs."),
     },
     ["question"],
@@ -52,7 +81,10 @@ _RESULT = shape(
     status=one_of(Outcome),
     channel=text(),
     questions=array(schemas.QUESTION_OUT),
-    revisions=array(schemas.QUESTION_OUT, "Questions whose answer has changed since you received it."),
+    revisions=array(
+        schemas.QUESTION_OUT,
+        "Questions whose answer has changed since you received it.",
+    ),
     warnings=schemas.WARNINGS,
     next=schemas.NEXT,
 )
@@ -60,13 +92,21 @@ _RESULT = shape(
 
 def _report(result: Result) -> Json:
     changed = names.refs([each.number for each in result.revisions])
-    revised = f"The answer to {changed} has changed, and the latest stands. " if result.revisions else ""
+    revised = (
+        f"The answer to {changed} has changed, and the latest stands. "
+        if result.revisions
+        else ""
+    )
     return result.to_json() | {"next": revised + _NEXT[result.status]}
 
 
 def _then_wait(call: Call, asked: Result) -> Json:
     patience = call.seconds(0)
-    return _report(wait.after_asking(call.home, asked, patience, call.cancelled) if patience else asked)
+    return _report(
+        wait.after_asking(call.home, asked, patience, call.cancelled)
+        if patience
+        else asked
+    )
 
 
 def _ask(call: Call) -> Json:
@@ -76,11 +116,17 @@ def _ask(call: Call) -> Json:
 
 def _wait(call: Call) -> Json:
     numbers = [names.parse_ref(each) for each in call.get("ref", [])]
-    return _report(wait.wait(call.home, call.order, numbers, call.seconds(WAIT_SECONDS), call.cancelled))
+    return _report(
+        wait.wait(
+            call.home, call.order, numbers, call.seconds(WAIT_SECONDS), call.cancelled
+        )
+    )
 
 
 def _withdraw(call: Call) -> Json:
-    return decide.withdraw(call.home, call.order, call.number, call.get("text", "")).to_json()
+    return decide.withdraw(
+        call.home, call.order, call.number, call.get("text", "")
+    ).to_json()
 
 
 def _split(call: Call) -> Json:
@@ -90,23 +136,35 @@ def _split(call: Call) -> Json:
 
 def _resume(call: Call) -> Json:
     if not (found := re.fullmatch(r"[Dd]([0-9]{1,9})", call.get("chain").strip())):
-        raise bad_input('"chain" is not the name of a chain.', "A chain is named like D1.")
-    return _then_wait(call, ask.resume(call.home, call.order, int(found[1]), call.get("items", [])))
+        raise bad_input(
+            '"chain" is not the name of a chain.', "A chain is named like D1."
+        )
+    return _then_wait(
+        call, ask.resume(call.home, call.order, int(found[1]), call.get("items", []))
+    )
 
 
 def _start(call: Call) -> Json:
     done = orders.start(call.home, call.order)
     news = any(not each.settled or each.undelivered for each in done.order.questions)
-    return done.to_json() | ({"next": "The order has questions from before. Call wait."} if news else {})
+    return done.to_json() | (
+        {"next": "The order has questions from before. Call wait."} if news else {}
+    )
 
 
 def _finish(call: Call) -> Json:
-    return orders.finish(call.home, call.order, Status(call.get("status", Status.DONE))).to_json()
+    return orders.finish(
+        call.home, call.order, Status(call.get("status", Status.DONE))
+    ).to_json()
 
 
 def _show(call: Call) -> Json:
     file, order, warnings = inbox.read_order(call.home, call.order)
-    view = {"order": order.id, **views.question(order.question(call.number))} if call.get("ref") else file.view(order)
+    view = (
+        {"order": order.id, **views.question(order.question(call.number))}
+        if call.get("ref")
+        else file.view(order)
+    )
     # The agent may be in another worktree, whose copy of the order is stale.
     return view | {"file": str(file.path), "warnings": warnings}
 
@@ -114,17 +172,22 @@ def _show(call: Call) -> Json:
 TOOLS = (
     Tool(
         "ask",
-        "Ask the Tower about a choice that you cannot settle from the order or the project, and where a wrong guess "
-        "means rework. Writes the questions into the order, commits it and notifies; then call wait. Send all that "
-        "you have in one call, and never drop an option. Repeating a call does not ask twice.",
-        record({"order": ORDER, "questions": array(_QUESTION), "seconds": seconds(0)}, ["questions"]),
+        "Ask the Tower about a choice that you cannot settle from the order or the"
+        " project, and where a wrong guess means rework. Writes the questions into the"
+        " order, commits it and notifies; then call wait. Send all that you have in one"
+        " call, and never drop an option. Repeating a call does not ask twice.",
+        record(
+            {"order": ORDER, "questions": array(_QUESTION), "seconds": seconds(0)},
+            ["questions"],
+        ),
         _RESULT,
         _ask,
     ),
     Tool(
         "wait",
-        f"Wait for answers, and log that you have them. Returns status pending after {WAIT_SECONDS} s: call it again. "
-        "Status blocked means stop working on the order. It also brings any answer that has been revised.",
+        "Wait for answers, and log that you have them. Returns status pending after"
+        f" {WAIT_SECONDS} s: call it again. Status blocked means stop working on the"
+        " order. It also brings any answer that has been revised.",
         record(
             {
                 "order": ORDER,
@@ -144,8 +207,9 @@ TOOLS = (
     ),
     Tool(
         "split",
-        "Ask the user about five or more independent items, one at a time: include, defer or cut. ticketd runs the "
-        "whole chain and checks dependencies; call wait for the outcome. For alternatives, use ask.",
+        "Ask the user about five or more independent items, one at a time: include,"
+        " defer or cut. ticketd runs the whole chain and checks dependencies; call wait"
+        " for the outcome. For alternatives, use ask.",
         record(
             {
                 "order": ORDER,
@@ -166,7 +230,11 @@ TOOLS = (
             {
                 "order": ORDER,
                 "chain": text("Such as D1."),
-                "items": array(text(), "After Hold, the key of the item to go on from. After Narrow, those to keep."),
+                "items": array(
+                    text(),
+                    "After Hold, the key of the item to go on from. After Narrow, those"
+                    " to keep.",
+                ),
                 "seconds": seconds(0),
             },
             ["chain"],
@@ -174,17 +242,27 @@ TOOLS = (
         _RESULT,
         _resume,
     ),
-    Tool("start", "Set the order IN_PROGRESS, and commit it.", record({"order": ORDER}), schemas.ORDER_OUT, _start),
+    Tool(
+        "start",
+        "Set the order IN_PROGRESS, and commit it.",
+        record({"order": ORDER}),
+        schemas.ORDER_OUT,
+        _start,
+    ),
     Tool(
         "finish",
-        "Set the order's final status, commit it and notify the Tower. DONE is refused while a question is open.",
-        record({"order": ORDER, "status": one_of(orders.FINISH_EVENTS, "Default: DONE.")}),
+        "Set the order's final status, commit it and notify the Tower. DONE is refused"
+        " while a question is open.",
+        record(
+            {"order": ORDER, "status": one_of(orders.FINISH_EVENTS, "Default: DONE.")}
+        ),
         schemas.ORDER_OUT,
         _finish,
     ),
     Tool(
         "show",
-        "An order's status, path, questions and answers, or one question. It logs no receipt.",
+        "An order's status, path, questions and answers, or one question. It logs no"
+        " receipt.",
         record({"order": ORDER, "ref": REF}),
         schemas.ORDER_OUT,
         _show,

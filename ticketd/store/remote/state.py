@@ -2,16 +2,15 @@
 
 import json
 from contextlib import suppress
-from dataclasses import asdict, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from ticketd.frozen import frozen
 from ticketd.store import files
 from ticketd.store.checkout import file_names
 from ticketd.store.home import Home
 
 
-@frozen
+@dataclass(frozen=True)
 class Contact:
     tried_at: float = 0
     synced_at: float | None = None
@@ -20,12 +19,14 @@ class Contact:
     error: str | None = None
 
 
-@frozen
+@dataclass(frozen=True)
 class Sent:
     """The last commit that was pushed, which may have arrived although no reply did."""
 
     commit: str = ""
-    absorbed: dict[str, int] = field(default_factory=dict)  # The checksum of each file as it went into it.
+    absorbed: dict[str, int] = field(
+        default_factory=dict
+    )  # The checksum of each file as it went into it.
 
 
 def contact(home: Home) -> Contact:

@@ -30,13 +30,22 @@ def _recorded(home: Home) -> Iterator[None]:
         yield
     except GitFailure as error:
         state.save(
-            home, replace(before, tried_at=time.time(), failures=before.failures + 1, code=error.code, error=str(error))
+            home,
+            replace(
+                before,
+                tried_at=time.time(),
+                failures=before.failures + 1,
+                code=error.code,
+                error=str(error),
+            ),
         )
         raise
     state.save(home, state.Contact(started, started))
 
 
-def transact(home: Home, remote: Remote, decide: Callable[[], tuple[Sequence[Plan], T]]) -> T:
+def transact(
+    home: Home, remote: Remote, decide: Callable[[], tuple[Sequence[Plan], T]]
+) -> T:
     """A rejected push means deciding again on the new state."""
     with commit.exclusive(home, home.main) as writer:
         branch = Branch(writer, remote)
@@ -51,23 +60,45 @@ def transact(home: Home, remote: Remote, decide: Callable[[], tuple[Sequence[Pla
                     return result
             # Backing off in units of one's own attempt suits a loopback and an ocean alike.
             losses += 1
-            time.sleep(min(10, (time.monotonic() - started) * 2 ** min(losses, 4)) * urandom(1)[0] / 256)
-    raise GitFailure("git-busy", f"Other machines kept pushing first for {_CONTEND_SECONDS} s.", "Try again.")
+            time.sleep(
+                min(10, (time.monotonic() - started) * 2 ** min(losses, 4))
+                * urandom(1)[0]
+                / 256
+            )
+    raise GitFailure(
+        "git-busy",
+        f"Other machines kept pushing first for {_CONTEND_SECONDS} s.",
+        "Try again.",
+    )
 
 
 def _publish(branch: Branch, plan: Plan) -> bool:
     branch.writer.require_plain_files(plan)
     # Even a decision log with hand edits goes along: its numbers must be unique across machines.
-    return branch.publish({edit.path: (edit.old, edit.new) for edit in plan.edits}, plan.message)
+    return branch.publish(
+        {edit.path: (edit.old, edit.new) for edit in plan.edits}, plan.message
+    )
 
 
 def synchronise(home: Home, remote: Remote) -> None:
     """Catches up, and pushes what was committed or answered here by hand."""
 
     def typed() -> tuple[list[Plan], None]:
-        contents = {path: files.read(home.main.root / path) or b"" for path in hand_edits.with_decisions(home.main)}
+        contents = {
+            path: files.read(home.main.root / path) or b""
+            for path in hand_edits.with_decisions(home.main)
+        }
         text = commit.message("answers typed by hand", "hand", "user", home.door)
-        return [Plan([FileEdit(path, data, data) for path, data in contents.items()], text)] if contents else [], None
+        return (
+            [
+                Plan(
+                    [FileEdit(path, data, data) for path, data in contents.items()],
+                    text,
+                )
+            ]
+            if contents
+            else []
+        ), None
 
     transact(home, remote, typed)
 
@@ -76,7 +107,11 @@ def seconds_to_poll(home: Home, idle: bool = False) -> float:
     last = state.contact(home)
     interval = home.settings.fetch_seconds * (_IDLE_FACTOR if idle else 1)
     pause = max(interval, min(_LONGEST_PAUSE, interval * 1.5 ** min(last.failures, 30)))
-    return min(pause, last.tried_at + pause - time.time()) if last.tried_at <= time.time() else 0
+    return (
+        min(pause, last.tried_at + pause - time.time())
+        if last.tried_at <= time.time()
+        else 0
+    )
 
 
 def poll(home: Home, remote: Remote, now: bool = False, idle: bool = False) -> None:
@@ -93,5 +128,7 @@ def poll(home: Home, remote: Remote, now: bool = False, idle: bool = False) -> N
 def _look(home: Home, remote: Remote) -> None:
     root = home.main.root
     with _recorded(home):
-        if network.tip(home, remote) != git.text(root, "rev-parse", "HEAD") or hand_edits.with_decisions(home.main):
+        if network.tip(home, remote) != git.text(
+            root, "rev-parse", "HEAD"
+        ) or hand_edits.with_decisions(home.main):
             synchronise(home, remote)

@@ -1,0 +1,116 @@
+import json
+import shutil
+import sys
+
+import pytest
+
+from tests.support import TICKETD, until
+from ticketd.channel import stall_flags
+from ticketd.ops import orders
+from ticketd.ops.background import daemon
+from ticketd.ops.setup import install
+from ticketd.protocol.model import Status
+
+TELL = "import json, os, sys; print(json.dumps(dict(os.environ, cwd=os.getcwd(), argv=sys.argv[1:])))"
+
+
+@pytest.fixture(autouse=True)
+def quiet(repo):
+    repo.config(web="false")
+    repo.record_wakes()
+
+
+def run(repo, *words, **options):
+    return repo.run(
+        ["run", *words, "--", sys.executable, "-c", TELL, "--json", "--", "a b"],
+        **options,
+    )
+
+
+def test_with_no_id_it_makes_an_order_and_reports_the_early_exit(repo):
+    ran = run(repo)
+    seen = ran.json
+    assert [seen[name] for name in ("TICKETD_ROLE", "TICKETD_ORDER", "CT_MODE")] == [
+        "worker",
+        "T0001",
+        "yolo",
+    ]
+    assert (seen["CT_HOME"], seen["argv"]) == (str(repo.root), ["--json", "--", "a b"])
+    assert daemon.status(repo.home())["running"]
+    assert repo.order().status == "IN_PROGRESS"
+    assert "T0001 unfinished" in ran.err
+    assert "exited" in stall_flags.current(repo.home())["T0001"]
+    assert until(lambda: repo.wakes) == ["T0001 needs help"]
+
+    ran = repo.run(
+        [
+            "run",
+            "t0001",
+            "--",
+            "sh",
+            "-c",
+            f'"{TICKETD}" finish $TICKETD_ORDER; exit 7',
+        ],
+        code=7,
+    )
+    assert "unfinished" not in ran.err
+    assert not stall_flags.current(repo.home())
+
+    seen = run(repo, "--tower", env={"TICKETD_ORDER": "T0001"}).json
+    assert (seen["TICKETD_ROLE"], "TICKETD_ORDER" in seen) == ("tower", False)
+
+
+def test_a_signal_reaches_the_agent_and_its_end_is_reported(repo):
+    running = repo.spawn(["run", "--", "sh", "-c", "echo up; exec sleep 60"])
+    until(running.printed)
+    running.process.terminate()
+    assert "unfinished" in running.result(128 + 15).err
+
+
+def test_a_worktree_is_made_once_and_gets_uncommitted_settings(repo):
+    repo.new()
+    install.init(repo.home(), ["claude"], None, dry_run=False)
+    status, tree = repo.git("status", "--porcelain"), repo.root / ".worktrees" / "T0001"
+    seen = run(repo, "T0001", "--worktree").json
+    assert (seen["cwd"], seen["CT_HOME"]) == (str(tree), str(repo.root))
+    assert "ticketd" in json.loads((tree / ".mcp.json").read_text())["mcpServers"]
+    assert repo.git("status", "--porcelain") == status
+    (tree / "draft").touch()
+    run(repo, "T0001", "--worktree")
+    assert (tree / "draft").exists()
+    shutil.rmtree(tree)
+    assert run(repo, "T0001", "--worktree").json["cwd"] == str(tree)
+
+
+@pytest.mark.parametrize(
+    ("command", "code"),
+    [
+        ("run", 2),
+        ("run -- no-such-agent", 2),
+        ("run --tower T0001 -- true", 2),
+        ("run T0009 -- true", 2),
+        ("run T0001 -- true", 3),
+    ],
+)
+def test_a_refusal_starts_nothing(repo, command, code):
+    repo.new()
+    repo.ask()
+    orders.finish(repo.home(), "T0001", Status.BLOCKED)
+    head = repo.head()
+    repo.run(command, code=code)
+    assert repo.head() == head
+    assert not daemon.status(repo.home())["running"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [("doc", "doctor"), ("run t", "T0001"), ("run --w", "--worktree")],
+)
+def test_the_shell_completes(repo, typed, offered):
+    repo.new()
+    env = {
+        "_TICKETD_COMPLETE": "bash_complete",
+        "COMP_WORDS": f"ticketd {typed}",
+        "COMP_CWORD": str(len(typed.split())),
+    }
+    assert repo.run([], env=env).out == f"plain,{offered}\n"

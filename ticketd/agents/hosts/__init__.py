@@ -1,1 +1,0 @@
-"""Setting agent hosts up to use ticketd, checking that, and undoing it."""

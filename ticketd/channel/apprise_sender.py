@@ -1,0 +1,110 @@
+"""Carries one notice to the user's Apprise services, in a process of its own that outlives the command.
+
+The URLs hold secrets, so they travel on stdin and appear in no argument, log or message.
+"""
+
+import json
+import logging
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from ticketd.channel import client
+from ticketd.errors import TicketdError
+from ticketd.store import files
+from ticketd.store.home import Home, open_home
+
+_PAUSES = (0, 1, 5, 25)
+# Giving up on a service that is only slow would tell the user twice.
+_READ_SECONDS = 30
+
+
+def dispatch(
+    home: Home, urls: list[str], order_id: str, text: str, trouble: Path
+) -> None:
+    notice = {
+        "urls": urls,
+        "root": str(home.main.root),
+        "order": order_id,
+        "text": text,
+        "trouble": str(trouble),
+    }
+    silent = subprocess.DEVNULL
+    try:
+        command = [sys.executable, "-P", "-m", __name__]
+        child = subprocess.Popen(
+            command,
+            cwd=home.main.root,
+            stdin=subprocess.PIPE,
+            stdout=silent,
+            stderr=silent,
+            start_new_session=True,
+        )
+        assert child.stdin
+        with child.stdin:
+            child.stdin.write(json.dumps(notice).encode())
+    except OSError as error:
+        files.save_state(
+            trouble,
+            f"The notice about {order_id} could not be sent: {error.strerror}.".encode(),
+        )
+    else:
+        threading.Thread(target=child.wait, daemon=True).start()
+
+
+def _link(root: Path, order_id: str) -> str:
+    with suppress(TicketdError):
+        if url := (client.request(open_home(root, environ={}), "status") or {}).get(
+            "url"
+        ):
+            return f"{url}#{order_id}"
+    return f"Run: ticketd show {order_id}"
+
+
+def _deliver(url: str, title: str, body: str) -> str | None:
+    """Why it failed."""
+    import apprise
+
+    service = apprise.Apprise.instantiate(url)
+    if service is None:
+        return "is not a URL that Apprise can use"
+    if "rto=" not in url:
+        service.socket_read_timeout = _READ_SECONDS
+    sender = apprise.Apprise(service)
+    for pause in _PAUSES:
+        time.sleep(pause)
+        if sender.notify(body, title, body_format=apprise.NotifyFormat.TEXT):
+            return None
+    return f"({service.service_name}) failed {len(_PAUSES)} times"
+
+
+def main() -> None:
+    from concurrent.futures import ThreadPoolExecutor
+
+    logging.disable()
+    notice = json.load(sys.stdin)
+    root, order_id, urls = (
+        Path(notice["root"]),
+        notice["order"],
+        list(dict.fromkeys(notice["urls"])),
+    )
+    body = f"{notice['text']}\n{_link(root, order_id)}"
+    with ThreadPoolExecutor(len(urls)) as pool:
+        outcomes = pool.map(
+            lambda url: _deliver(url.strip(), f"ticketd: {root.name}", body), urls
+        )
+    failures = [
+        f"The notice about {order_id} did not arrive: ticketd.notifyUrl number"
+        f" {position} {why}."
+        for position, why in enumerate(outcomes, 1)
+        if why
+    ]
+    if (trouble := Path(notice["trouble"])).parent.is_dir():
+        files.save_state(trouble, "\n".join(failures).encode())
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,117 @@
+"""The routes by which a notification reaches the Tower."""
+
+import os
+import shlex
+import subprocess
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ticketd.channel import feed
+from ticketd.protocol import names, vocabulary
+from ticketd.store.home import Home
+
+_COMMAND_SECONDS = 10
+_BAT_NAMES = (
+    "BAT_HELPER_DIR",
+    "BAT_REMOTE_PORT",
+    "BAT_REMOTE_TOKEN",
+    "BAT_TOWER_TERMINAL_ID",
+)
+
+
+@dataclass(frozen=True)
+class Notification:
+    order_id: str
+    event: str  # question, help, done or partial
+    language: str
+
+    @property
+    def text(self) -> str:
+        return vocabulary.notification(
+            names.parse_id(self.order_id), self.event, self.language
+        )
+
+
+def has_route(home: Home) -> bool:
+    return _under_bat(home) or any(
+        home.settings.text(name) for name in ("wake", "tmuxPane")
+    )
+
+
+def needs_file_channel(home: Home) -> bool:
+    """Whether only this process can reach the Tower, so that the daemon must be left out."""
+    return _under_bat(home)
+
+
+def _under_bat(home: Home) -> bool:
+    """In a worker's tab of a real BAT. ticketd's own stand-in for BAT's helper would only call back here."""
+    present = all(home.environ.get(name) for name in _BAT_NAMES)
+    return present and not home.environ.get("TICKETD_BAT")
+
+
+def has_tower(home: Home) -> bool:
+    return has_route(home) or feed.watched(home) or feed.expected_back(home)
+
+
+def wake(home: Home, notification: Notification, retry: bool = False) -> str | None:
+    """Why the Tower could not be woken. None if it was, or if no route is configured."""
+    if not retry:
+        feed.publish(home, notification.order_id, notification.event, notification.text)
+    failures = []
+    for failure in _attempts(home, notification):
+        if failure is None:
+            return None
+        failures.append(failure)
+    return "; ".join(failures) if failures and not feed.watched(home) else None
+
+
+def _attempts(home: Home, notification: Notification) -> Iterator[str | None]:
+    """Tries one route after another, for as long as the caller asks."""
+    if _under_bat(home):
+        yield _run(home, "BAT's notification", _bat_command(home, notification))
+    if command := home.settings.text("wake"):
+        try:
+            words = shlex.split(command)
+        except ValueError as error:
+            yield f"ticketd.wake could not be run: {error}"
+        else:
+            yield _run(home, "ticketd.wake", [*words, notification.text])
+    if (pane := home.settings.text("tmuxPane")) and not feed.watched(home):
+        from ticketd.channel import tmux
+
+        yield tmux.send(home, pane, notification.text)
+
+
+def _bat_command(home: Home, notification: Notification) -> list[str]:
+    script = home.workdir / home.environ["BAT_HELPER_DIR"] / "bat-notify.mjs"
+    # Outside yolo the user presses Enter. Only an unattended worker asks at all.
+    unattended = (
+        notification.event == "question"
+        or home.environ.get("CT_MODE", "").strip().lower() == "yolo"
+    )
+    return [
+        home.environ.get("BAT_HELPER_NODE") or "node",
+        str(script),
+        *["--submit"] * unattended,
+        notification.text,
+    ]
+
+
+def _run(home: Home, route: str, arguments: list[str]) -> str | None:
+    # What the command prints is not ours to log, and a pipe would wait for any child that it leaves.
+    silent = subprocess.DEVNULL
+    try:
+        done = subprocess.run(
+            arguments,
+            cwd=home.main.root,
+            env={**os.environ, **home.environ},
+            stdin=silent,
+            stdout=silent,
+            stderr=silent,
+            timeout=_COMMAND_SECONDS,
+        )
+    except subprocess.TimeoutExpired:
+        return f"{route} took more than {_COMMAND_SECONDS} s"
+    except OSError as error:
+        return f"{route} could not be run: {error.strerror}"
+    return f"{route} exited with {done.returncode}" if done.returncode else None

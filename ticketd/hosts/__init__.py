@@ -1,0 +1,1 @@
+"""What is known of each agent host: its settings, command line and events."""

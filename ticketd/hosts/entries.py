@@ -1,0 +1,138 @@
+"""One thing that ticketd puts into a host's settings, and how it is found, added and removed among the user's."""
+
+import re
+from collections.abc import MutableMapping
+from dataclasses import dataclass
+from typing import Any
+
+Tree = MutableMapping[str, Any]
+
+
+class Misshapen(Exception):
+    """The settings parse, but hold something else where the host expects a table or a list."""
+
+
+def find(tree: Tree, path: tuple[str, ...], kind: type = object) -> Any:
+    """What stands at this path, or None."""
+    found: Any = tree
+    for depth, key in enumerate(path, 1):
+        if key not in found:
+            return None
+        found = found[key]
+        if not isinstance(found, dict if depth < len(path) else kind):
+            raise Misshapen(
+                f"{'.'.join(path[:depth])} is not what the host expects there"
+            )
+    return found
+
+
+def _reach(tree: Tree, path: tuple[str, ...]) -> Tree:
+    for key in path:
+        if key not in tree:
+            tree[key] = {}
+        tree = tree[key]
+    return tree
+
+
+def prune(tree: Tree, path: tuple[str, ...], original: Tree) -> None:
+    """Drops the tables and lists along this path that are empty now and were not there before."""
+    for depth in range(len(path), 0, -1):
+        if (
+            find(tree, path[:depth]) in ({}, [])
+            and find(original, path[:depth]) is None
+        ):
+            del _reach(tree, path[: depth - 1])[path[depth - 1]]
+
+
+@dataclass(frozen=True)
+class Server:
+    """An MCP server. One that has this name already is left as the user wrote it."""
+
+    path: tuple[str, ...]
+    value: dict[str, Any]
+
+    @property
+    def label(self) -> str:
+        return "MCP server"
+
+    def present(self, tree: Tree) -> bool:
+        return find(tree, self.path, dict) is not None
+
+    def add(self, tree: Tree) -> None:
+        _reach(tree, self.path[:-1])[self.path[-1]] = self.value
+
+    def remove(self, tree: Tree) -> None:
+        del _reach(tree, self.path[:-1])[self.path[-1]]
+
+
+@dataclass(frozen=True)
+class Permission:
+    """A member of a list."""
+
+    path: tuple[str, ...]
+    value: str
+
+    @property
+    def label(self) -> str:
+        return "permissions"
+
+    def present(self, tree: Tree) -> bool:
+        return self.value in (find(tree, self.path, list) or [])
+
+    def add(self, tree: Tree) -> None:
+        _reach(tree, self.path[:-1]).setdefault(self.path[-1], []).append(self.value)
+
+    def remove(self, tree: Tree) -> None:
+        find(tree, self.path).remove(self.value)
+
+
+@dataclass(frozen=True)
+class Hook:
+    """A handler of an event. It is known by its command, wherever the user has moved it or the program is."""
+
+    event: str
+    command: str
+    timeout: int
+    matcher: str | None = None
+
+    @property
+    def path(self) -> tuple[str, ...]:
+        return ("hooks", self.event)
+
+    @property
+    def label(self) -> str:
+        return "hooks"
+
+    def handlers(self, tree: Tree) -> list[tuple[Tree, Tree]]:
+        """Each of ticketd's handlers, after the group that holds it."""
+        ours = re.compile(
+            rf"(?:\S*/|'[^']*/)?ticketd(?:\.exe)?'? hook {self.event}(?: --for \S+)?"
+        )
+        groups = [
+            each for each in find(tree, self.path, list) or [] if isinstance(each, dict)
+        ]
+        return [
+            (group, handler)
+            for group in groups
+            for handler in find(group, ("hooks",), list) or []
+            if isinstance(handler, dict) and ours.fullmatch(str(handler.get("command")))
+        ]
+
+    def present(self, tree: Tree) -> bool:
+        return bool(self.handlers(tree))
+
+    def add(self, tree: Tree) -> None:
+        group: dict[str, Any] = {"matcher": self.matcher} if self.matcher else {}
+        group["hooks"] = [
+            {"type": "command", "command": self.command, "timeout": self.timeout}
+        ]
+        _reach(tree, ("hooks",)).setdefault(self.event, []).append(group)
+
+    def remove(self, tree: Tree) -> None:
+        for group, handler in self.handlers(tree):
+            group["hooks"].remove(handler)
+            if not group["hooks"]:
+                find(tree, self.path).remove(group)
+
+
+Entry = Server | Permission | Hook

@@ -1,0 +1,1 @@
+"""The daemon, its timers and its page."""

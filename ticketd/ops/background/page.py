@@ -1,0 +1,150 @@
+"""Where the answer page is, and the token that opens it."""
+
+import hashlib
+import hmac
+import os
+import re
+import secrets
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NoReturn
+from urllib.parse import urlsplit
+
+from ticketd.errors import GitFailure, Refused, bad_input
+from ticketd.ops import roles
+from ticketd.ops.background import daemon
+from ticketd.store import files, lock
+from ticketd.store.home import Home
+
+LOOPBACK = "127.0.0.1"
+PASS_SECONDS = 300
+
+
+@dataclass(frozen=True)
+class Site:
+    host: str
+    port: int | None  # None leaves the choice to the daemon.
+    public_url: str | None
+
+
+def site(home: Home) -> Site | None:
+    """What the settings ask for. None if the page is turned off."""
+    settings = home.settings
+    if not settings.flag("web", True):
+        return None
+    port = int(settings.number("webPort", 0, 0, 65_535))
+    return Site(
+        (settings.text("webHost") or LOOPBACK).strip("[] "),
+        port or None,
+        _public(settings.text("webUrl")),
+    )
+
+
+def _public(url: str | None) -> str | None:
+    if url is None:
+        return None
+    with suppress(ValueError):
+        parts = urlsplit(url.strip())
+        if (
+            parts.scheme in ("http", "https")
+            and parts.hostname
+            and parts.port != 0
+            and not re.search("[?#@]", url)
+        ):
+            host = parts.netloc.lower().removesuffix(
+                ":443" if parts.scheme == "https" else ":80"
+            )
+            return f"{parts.scheme}://{host}{parts.path.rstrip('/')}/"
+    hint = "For example: git config ticketd.webUrl https://desk.example.net"
+    raise bad_input(
+        "ticketd.webUrl must be an http or https address, with no user, query or"
+        " fragment.",
+        hint,
+    )
+
+
+def repository_id(home: Home) -> str:
+    return hashlib.sha256(os.fsencode(home.common_dir.resolve())).hexdigest()[:12]
+
+
+def trouble_path(home: Home) -> Path:
+    """Where the daemon leaves the reason why it cannot serve the page."""
+    return home.state_dir / "web-trouble"
+
+
+def _token_path(home: Home) -> Path:
+    return home.state_dir / "web-token"
+
+
+def _stored_token(home: Home) -> str | None:
+    found = (files.read(_token_path(home)) or b"").decode(errors="replace").strip()
+    return found if re.fullmatch(r"[\w-]{43}", found, re.ASCII) else None
+
+
+def token(home: Home) -> str:
+    """Made on first use. Deleting its file signs every browser out."""
+    with lock.acquire(home.state_dir / "web-token.lock", 5) or _busy():
+        if (found := _stored_token(home)) is None:
+            found = secrets.token_urlsafe(32)
+            _token_path(home).unlink(missing_ok=True)
+            with open(
+                _token_path(home),
+                "x",
+                opener=lambda path, flags: os.open(path, flags, 0o600),
+            ) as file:
+                file.write(found)
+        return found
+
+
+def _busy() -> NoReturn:
+    raise GitFailure(
+        "git-busy", "Another ticketd is making the page's token.", "Try again."
+    )
+
+
+def _sign(secret: str, expires: str) -> str:
+    return (
+        f"{expires}.{hmac.new(secret.encode(), expires.encode(), 'sha256').hexdigest()}"
+    )
+
+
+def short_pass(home: Home) -> str:
+    """Stands for the token for a few minutes. It is for a browser's command line, which other accounts can read."""
+    return _sign(token(home), str(int(home.clock().timestamp()) + PASS_SECONDS))
+
+
+def admit(home: Home, offered: str) -> str | None:
+    """The token, if `offered` is the token or a pass that still holds."""
+    secret = _stored_token(home)
+    if secret is None or not offered.isascii():
+        return None
+    timed = re.fullmatch(r"(\d{1,12})\.\w+", offered)
+    if timed and int(timed[1]) < home.clock().timestamp():
+        return None
+    return (
+        secret
+        if hmac.compare_digest(offered, _sign(secret, timed[1]) if timed else secret)
+        else None
+    )
+
+
+def address(home: Home) -> str:
+    """The page's URL, without the token. Starts the daemon if need be."""
+    roles.refuse_worker(home, "open the answer page")
+    if site(home) is None:
+        raise Refused(
+            "page-off",
+            "The answer page is turned off.",
+            "Run: git config ticketd.web true",
+        )
+    if url := daemon.start(home)["url"]:
+        return str(url)
+    why = (
+        files.read(trouble_path(home)) or b"The daemon does not serve the answer page."
+    ).decode(errors="replace")
+    raise Refused("page-failed", why, "Then run: ticketd daemon stop && ticketd open")
+
+
+def link(url: str, key: str, order_id: str | None = None) -> str:
+    return f"{url}?token={key}" + (f"#{order_id}" if order_id else "")

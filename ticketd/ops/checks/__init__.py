@@ -1,0 +1,1 @@
+"""Checks of orders, commits and the installation."""

@@ -1,0 +1,164 @@
+"""Judges commits: the one that is being made, a range of history, and a push."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from ticketd.errors import bad_input
+from ticketd.lint import check
+from ticketd.lint.change import Change
+from ticketd.lint.rule import Finding
+from ticketd.store import files
+from ticketd.store.changes import Changes
+from ticketd.store.history import Commit, Diff
+from ticketd.store.repository import Repository
+
+_BATCH = 200
+_LOSSES = (
+    "record-deleted",
+    "record-reworded",
+    "question-renumbered",
+    "chain-item-removed",
+)
+
+
+@dataclass(frozen=True)
+class Staged:
+    introduced: list[Finding]
+    inherited: list[Finding]
+    orders: int
+
+
+@dataclass(frozen=True)
+class Audit:
+    findings: list[Finding]
+    commits: dict[str, Commit]  # Those that changed the folder of orders.
+
+
+def staged(
+    repository: Repository, now: datetime, environ: Mapping[str, str] = {}
+) -> Staged:
+    """Reads the index and the history. It takes no lock and writes nothing."""
+    if repository.root == repository.git_dir:
+        raise bad_input(
+            "There is no work tree here, so nothing is staged.", "Run: ticketd audit"
+        )
+    head = repository.history.head()
+    # While pre-merge-commit runs there is no MERGE_HEAD yet, and only the environment names the other side.
+    named = [
+        name.removeprefix("GITHEAD_") for name in environ if name.startswith("GITHEAD_")
+    ]
+    others = repository.merging() or repository.commits(named)
+    parents = [head, *others] if head else []
+    diffs = [repository.staged(parent) for parent in parents] or [
+        repository.staged(None)
+    ]
+    # A fault that a remote has already is not this merge's to stop. One on a local branch is.
+    vets = bool(
+        others and repository.ids("rev-list", "-1", *others, "--not", "--remotes")
+    )
+    changes = Changes(repository, parents, now)
+    changes.load(diffs)
+    message = (files.read(repository.git_dir / "SQUASH_MSG") or b"").decode(
+        errors="replace"
+    )
+    introduced, inherited, orders = [], [], 0
+    for change in changes.of(None, parents, diffs, message, vets):
+        stale = not others and _is_stale(changes, change, diffs[0])
+        new, old = check.change(replace(change, stale=stale))
+        introduced += new
+        inherited += old
+        orders += 1
+    return Staged(introduced, inherited, orders)
+
+
+def _is_stale(changes: Changes, change: Change, diff: Diff) -> bool:
+    """Staging only a part of one's edits is not: that version was never committed."""
+    before = next(iter(change.parents), None)
+    if before is None or (change.after and change.after.path != before.path):
+        return False
+    working = files.read(changes.repository.root / before.path)
+    if working is None or change.after is None:
+        return working is not None
+    differs = working.replace(b"\r\n", b"\n") != change.after.data.replace(
+        b"\r\n", b"\n"
+    )
+    return differs and changes.was_committed((before.path, diff[before.path][1] or ""))
+
+
+def audit(repository: Repository, revisions: str | None, now: datetime) -> Audit:
+    if revisions is None:
+        shared = repository.settings.remote
+        return _walk(
+            repository,
+            repository.commits([shared.ref, "HEAD"] if shared else ["HEAD"]),
+            [],
+            now,
+        )
+    return _walk(repository, *repository.range(revisions), now)
+
+
+def _walk(
+    repository: Repository,
+    include: Sequence[str],
+    exclude: Sequence[str],
+    now: datetime,
+) -> Audit:
+    commits = repository.history.walk(include, exclude, repository.folders)
+    changes = Changes(repository, include, now, None if exclude else commits)
+    findings = []
+    for commit in loaded(changes, commits):
+        for change in changes.of(
+            commit.id, commit.parents, commit.diffs, commit.message
+        ):
+            findings += [
+                replace(each, commit=commit.id)
+                for each in check.change(change, errors_only=True)[0]
+            ]
+    return Audit(findings, {commit.id: commit for commit in commits})
+
+
+def loaded(changes: Changes, commits: Sequence[Commit]) -> Iterator[Commit]:
+    """The commits, with their orders read a batch at a time."""
+    for start in range(0, len(commits), _BATCH):
+        batch = commits[start : start + _BATCH]
+        changes.load(diff for commit in batch for diff in commit.diffs)
+        yield from batch
+
+
+def push(
+    repository: Repository,
+    updates: Sequence[tuple[str, str]],
+    known: str,
+    now: datetime,
+) -> Audit:
+    """`updates` has each ref's old and new ID. `known` is rev-list's option for the refs that need no audit."""
+    include = repository.commits([new for _, new in updates])
+    exclude = repository.commits([old for old, _ in updates]) + repository.ids(
+        "rev-list", "--no-walk", known
+    )
+    done = _walk(repository, include, exclude, now)
+    for update in updates:
+        if (
+            len(pair := repository.commits(update)) == 2
+            and repository.history.merge_base(*pair) != pair[0]
+        ):
+            done.findings.extend(_overwritten(repository, pair[0], pair[1], now))
+    return done
+
+
+def _overwritten(
+    repository: Repository, old: str, new: str, now: datetime
+) -> Iterator[Finding]:
+    """A forced push loses records without a commit that deletes them."""
+    diff = repository.history.diff(old, new, repository.folders)
+    changes = Changes(repository, [new], now, whole=[])
+    changes.load([diff])
+    for change in changes.of(new, [old], [diff]):
+        for finding in check.change(change, errors_only=True)[0]:
+            if finding.rule in _LOSSES:
+                yield replace(
+                    finding,
+                    commit=new,
+                    message=f"By this forced push: {finding.message}",
+                )

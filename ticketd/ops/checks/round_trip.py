@@ -1,0 +1,253 @@
+"""`doctor`'s round trip: real processes take questions to their answers in a scratch repository."""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from ticketd.channel import wire
+from ticketd.ops.checks.doctor import Check, Verdict
+from ticketd.store.home import Home
+
+_SECONDS = 60
+_QUESTION = {
+    "question": "Does it arrive?",
+    "options": [{"label": "No"}, {"label": "Yes"}],
+}
+_RECORD_WAKE = "import sys; open('../wakes', 'a').write(sys.argv[1] + chr(10))"
+
+
+class _Failed(Exception):
+    pass
+
+
+class _Scratch:
+    def __init__(self, home: Home, stack: ExitStack) -> None:
+        self.stack = stack
+        self.root = (
+            Path(
+                stack.enter_context(
+                    tempfile.TemporaryDirectory(prefix="ticketd-doctor-")
+                )
+            )
+            / "scratch"
+        )
+        self.root.mkdir()
+        # None of the user's settings may reach it: they would wake the real Tower.
+        private = ("GIT_", "CT_", "TICKETD_", "BAT_", "TMUX")
+        self.environ = {
+            key: value
+            for key, value in home.environ.items()
+            if not key.startswith(private)
+        }
+        self.environ |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+
+    def spawn(
+        self, *words: str, stdin: object = None, **environ: str
+    ) -> subprocess.Popen[str]:
+        with tempfile.TemporaryFile() as given:
+            given.write(b"" if stdin is None else json.dumps(stdin).encode())
+            given.seek(0)
+            return self.start(words, given.fileno(), environ)
+
+    def start(
+        self, words: Sequence[str], stdin: int, environ: dict[str, str]
+    ) -> subprocess.Popen[str]:
+        program = [sys.executable, "-m"] if words[0] == "ticketd" else []
+        child = subprocess.Popen(
+            [*program, *words],
+            cwd=self.root,
+            env=self.environ | environ,
+            stdin=stdin,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+            errors="replace",
+        )
+        self.stack.enter_context(child)
+        self.stack.callback(child.terminate)
+        return child
+
+    def run(self, *words: str, stdin: object = None) -> str:
+        return _output(self.spawn(*words, stdin=stdin))
+
+    def wakes(self) -> int:
+        path = self.root.with_name("wakes")
+        return len(path.read_bytes().splitlines()) if path.exists() else 0
+
+    def answer(self, worker: subprocess.Popen[str], ref: str, wakes: int) -> str:
+        """Plays the Tower, once it has been woken. Returns what the worker printed."""
+        _until(lambda: self.wakes() > wakes, worker, "the Tower was not woken")
+        self.run(
+            "ticketd", "answer", "T0001", ref, "B", "--by", "tower", stdin="It has"
+        )
+        return _output(worker)
+
+
+def _output(child: subprocess.Popen[str]) -> str:
+    try:
+        printed = child.communicate(timeout=_SECONDS)[0]
+    except subprocess.TimeoutExpired:
+        raise _Failed(f"a command did not end within {_SECONDS} s") from None
+    if child.returncode:
+        raise _Failed(
+            " ".join(printed.splitlines()[-2:])
+            or f"a command exited with {child.returncode}"
+        )
+    return printed
+
+
+def _until(
+    condition: Callable[[], object], child: subprocess.Popen[str], otherwise: str
+) -> None:
+    give_up = time.monotonic() + _SECONDS
+    while not condition():
+        if child.poll() is not None or time.monotonic() > give_up:
+            child.terminate()
+            raise _Failed(f"{otherwise}. {child.communicate()[0].strip()}")
+        time.sleep(0.02)
+
+
+def _by_file(scratch: _Scratch) -> None:
+    scratch.run("git", "init", "--quiet")
+    settings = {
+        "user.name": "ticketd doctor",
+        "user.email": "doctor@example.invalid",
+        "ticketd.web": "false",
+    }
+    settings["ticketd.wake"] = shlex.join([sys.executable, "-c", _RECORD_WAKE])
+    for key, value in settings.items():
+        scratch.run("git", "config", key, value)
+    scratch.run("ticketd", "new", "Round trip", "--timeout", "5")
+    event = {"tool_name": "AskUserQuestion", "tool_input": {"questions": [_QUESTION]}}
+    worker = scratch.spawn(
+        "ticketd",
+        "hook",
+        "PreToolUse",
+        stdin=event,
+        CT_MODE="yolo",
+        TICKETD_ORDER="T0001",
+    )
+    if json.dumps({_QUESTION["question"]: "Yes"}) not in (
+        printed := scratch.answer(worker, "Q-1", 0)
+    ):
+        raise _Failed(f"the hook did not hand the answer back: {printed.strip()}")
+
+
+def _by_socket(scratch: _Scratch) -> None:
+    if (address := wire.address(scratch.root / ".git")) is None:
+        raise _Failed("this system has no Unix sockets")
+    scratch.stack.callback(address.heartbeat.unlink, missing_ok=True)
+    scratch.stack.callback(address.socket.unlink, missing_ok=True)
+    daemon = scratch.spawn("ticketd", "serve")
+    _until(
+        lambda: json.loads(
+            scratch.spawn("ticketd", "daemon", "status", "--json").communicate()[0]
+        )["running"],
+        daemon,
+        "the daemon did not start",
+    )
+    wakes = scratch.wakes()
+    worker = scratch.spawn(
+        "ticketd", "ask", "T0001", "--wait", "--json", stdin=_QUESTION
+    )
+    result = json.loads(scratch.answer(worker, "Q-2", wakes).splitlines()[-1])
+    if result["channel"] != "socket" or result["questions"][0]["answer"]["choices"] != [
+        "B"
+    ]:
+        raise _Failed(
+            f"the answer did not come over the socket. {' '.join(result['warnings'])}"
+        )
+
+
+def _over_mcp(scratch: _Scratch) -> None:
+    hello = {
+        "protocolVersion": "2025-06-18",
+        "capabilities": {},
+        "clientInfo": {"name": "doctor", "version": "1"},
+    }
+    messages: list[dict[str, object]] = [
+        {"id": 1, "method": "initialize", "params": hello},
+        {"method": "notifications/initialized"},
+        {
+            "id": 2,
+            "method": "tools/call",
+            "params": {"name": "show", "arguments": {"order": "T0001"}},
+        },
+    ]
+    scratch.stack.callback(
+        lambda: scratch.spawn("ticketd", "daemon", "stop").communicate()
+    )  # The server starts one, if none runs.
+    server = scratch.start(["ticketd", "mcp"], subprocess.PIPE, {})
+    assert server.stdin and server.stdout
+    (watchdog := threading.Timer(_SECONDS, server.kill)).start()
+    scratch.stack.callback(watchdog.cancel)
+    reply = ""
+    for message in messages:
+        print(json.dumps({"jsonrpc": "2.0", **message}), file=server.stdin, flush=True)
+        while (
+            "id" in message
+            and (line := server.stdout.readline())
+            and '"jsonrpc"' not in (reply := line)
+        ):
+            pass
+    if "Does it arrive?" not in reply:
+        raise _Failed(reply.strip() or "the server said nothing")
+
+
+def round_trip(home: Home) -> Iterator[Check]:
+    with ExitStack() as stack:
+        try:
+            scratch = _Scratch(home, stack)
+            _by_file(scratch)
+        except (_Failed, OSError) as cause:
+            fix = (
+                "It needs git 2.36 or newer and a writable temporary folder. For each"
+                " step, run: ticketd demo"
+            )
+            yield Check("round trip", Verdict.ERROR, f"It failed: {cause}", fix)
+            return
+        yield Check(
+            "round trip",
+            Verdict.OK,
+            "A question got its answer through the host hook and the file.",
+        )
+        try:
+            _by_socket(scratch)
+        except (_Failed, OSError) as cause:
+            fix = (
+                "The file channel works without it. In a sandbox, allow Unix sockets"
+                " under /tmp/ticketd-UID."
+            )
+            yield Check(
+                "round trip",
+                Verdict.WARNING,
+                f"It failed with the daemon: {cause}",
+                fix,
+            )
+        else:
+            yield Check(
+                "round trip",
+                Verdict.OK,
+                "A question got its answer through the daemon's socket.",
+            )
+        try:
+            _over_mcp(scratch)
+        except (_Failed, OSError) as cause:
+            yield Check(
+                "round trip",
+                Verdict.ERROR,
+                f"It failed over MCP: {cause}",
+                "Install ticketd again.",
+            )
+        else:
+            yield Check(
+                "round trip", Verdict.OK, "The MCP server started and read them back."
+            )

@@ -1,0 +1,1 @@
+"""What the Tower and the user do: answer, revise and set preferences."""

@@ -1,0 +1,141 @@
+"""Settling questions: answer, revise, escalate and withdraw."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from ticketd.channel import notices
+from ticketd.ops import notify, roles
+from ticketd.protocol import transitions, views
+from ticketd.protocol.effective import only
+from ticketd.protocol.model import Asked, By, Edit, Kind, Order, Question, Status
+from ticketd.protocol.plan import Move, after
+from ticketd.protocol.situation import Situation
+from ticketd.protocol.transitions import Decision
+from ticketd.store import orders
+from ticketd.store.home import Home
+
+
+@dataclass(frozen=True)
+class Decided:
+    order: Order
+    questions: Sequence[Question]
+    next_steps: Sequence[Question]  # What a chain asks now.
+    renewable: bool  # The order is BLOCKED, and nothing holds it up any more.
+    warnings: Sequence[str]
+
+    def to_json(self) -> views.Json:
+        """The first question, with its order."""
+        hint = (
+            f"Run: ticketd renew {self.order.id} --by WHO" if self.renewable else None
+        )
+        extra = {
+            "next": [views.question(each) for each in self.next_steps],
+            "hint": hint,
+            "warnings": list(self.warnings),
+        }
+        return {"order": self.order.id, **views.question(self.questions[0]), **extra}
+
+
+def decision(home: Home, letters: Sequence[str], text: str, by: By) -> Decision:
+    return Decision(
+        tuple(letters), text, by, relayed=home.role == "tower" and by == By.USER
+    )
+
+
+def answer(
+    home: Home,
+    order_id: str,
+    decisions: Mapping[int, Decision],
+    note: tuple[int, str] | None = None,
+) -> Decided:
+    """Records the first answer to each question: all in one commit, or none. `note` is a round's added note."""
+    roles.refuse_worker(home, "answer")
+
+    def move(order: Order, at: Situation) -> list[Edit]:
+        edits = transitions.note(order, *note, at) if note else []
+        for number, each in decisions.items():
+            edits += transitions.answer(after(order, edits), number, each, at)
+        return edits
+
+    role = next((each.by for each in decisions.values()), By.USER)
+    return _settle(
+        home,
+        order_id,
+        "answer",
+        role,
+        [*decisions] or [note[0]] if note else [*decisions],
+        move,
+    )
+
+
+def revise(
+    home: Home, order_id: str, number: int, new: Decision, seen: int | None = None
+) -> Decided:
+    roles.refuse_worker(home, "revise an answer")
+    return _settle(
+        home,
+        order_id,
+        "revise",
+        new.by,
+        [number],
+        lambda order, at: transitions.revise(order, number, new, at, seen),
+    )
+
+
+def escalate(
+    home: Home, order_id: str, number: int, kind: Kind, reason: str = ""
+) -> Decided:
+    roles.refuse_worker(home, "escalate")
+    done = _settle(
+        home,
+        order_id,
+        "escalate",
+        By.TOWER,
+        [number],
+        lambda order, at: transitions.escalate(order, number, kind, reason, at),
+    )
+    notices.tell_user(home, "escalated", done.order, done.questions)
+    standing = done.questions[0].escalation
+    if standing and (
+        standing.kind != kind or reason.strip() not in ("", standing.text)
+    ):
+        return replace(
+            done,
+            warnings=[
+                *done.warnings,
+                "It was escalated already, so this kind and reason were not added.",
+            ],
+        )
+    return done
+
+
+def withdraw(home: Home, order_id: str, number: int, reason: str = "") -> Decided:
+    return _settle(
+        home,
+        order_id,
+        "withdraw",
+        "worker",
+        [number],
+        lambda order, at: transitions.withdraw(order, number, reason, at),
+    )
+
+
+def _settle(
+    home: Home, order_id: str, event: str, role: str, numbers: list[int], move: Move
+) -> Decided:
+    change = orders.write(home, home.locate(order_id), event, role, move)
+    before, order = change.before, change.order
+    warnings = notify.changed(home, change)
+    renewable = order.status == Status.BLOCKED and not transitions.holding_up(order)
+    if renewable and (
+        transitions.holding_up(before) or (before.unsettled and not order.unsettled)
+    ):
+        warnings += notify.tower(home, order, "help")
+    steps = [order.question(each.number) for each in only(Asked, change.edits)]
+    return Decided(
+        order,
+        [order.question(number) for number in numbers],
+        steps,
+        renewable,
+        warnings,
+    )

@@ -1,0 +1,1 @@
+"""What anyone can look at. Nothing here writes an order."""

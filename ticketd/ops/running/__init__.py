@@ -1,0 +1,1 @@
+"""Starting agents and looking after their processes."""

@@ -1,0 +1,1 @@
+"""Installing ticketd in a repository, and taking it out again."""

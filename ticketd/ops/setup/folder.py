@@ -1,0 +1,86 @@
+"""The folder of orders, as `init` makes it."""
+
+import re
+from collections.abc import Sequence
+
+from ticketd.errors import bad_input
+from ticketd.protocol import config, text
+from ticketd.protocol.vocabulary import ZH
+from ticketd.store import commit, files
+from ticketd.store.checkout import CONTROL_TOWER_FOLDER, Checkout, file_names
+from ticketd.store.commit import FileEdit, Plan
+from ticketd.store.home import Home
+from ticketd.store.touched import Touched
+
+_LANGUAGE = re.compile(r"^(language[ \t]*:[ \t]*)[^\s#]*", re.M | re.I)
+
+
+def set_up(home: Home, language: str | None, dry_run: bool) -> list[Touched]:
+    """The team's language is committed: it has to reach every clone and worktree."""
+    checkout = home.main
+    # Control Tower's folder comes first, and would hide the orders in the other.
+    if (
+        language == ZH
+        and not home.settings.text("dir")
+        and not file_names(checkout.directory)
+    ):
+        checkout = Checkout(checkout.root, CONTROL_TOWER_FOLDER)
+    touched = (
+        []
+        if checkout.directory.is_dir()
+        else [Touched(checkout.directory, "created", "for the orders")]
+    )
+    if language and (edits := _language_edits(checkout, language)):
+        action = "created" if edits[0].old is None else "changed"
+        touched.append(
+            Touched(
+                checkout.directory / config.FILE,
+                action,
+                f"language: {language}, committed",
+            )
+        )
+        if not dry_run:
+            message = commit.message("set the language", "init", "user", home.door)
+            commit.transact(home, checkout, lambda: ([Plan(edits, message)], None))
+    if not dry_run:
+        checkout.directory.mkdir(parents=True, exist_ok=True)
+    return touched
+
+
+def _language_edits(checkout: Checkout, language: str) -> Sequence[FileEdit]:
+    relative = f"{checkout.folder}/{config.FILE}"
+    checkout.config  # noqa: B018 (It refuses a file that cannot be read, by name.)
+    old = files.read(checkout.root / relative)
+    values = config.values_of(old or b"")
+    if values.get("language") == language:
+        return []
+    written = text.decode(old or b"")
+    mark, written = (
+        text.BOM * written.startswith(text.BOM),
+        written.removeprefix(text.BOM),
+    )
+    newline = "\r\n" if "\r\n" in written else "\n"
+    written, replaced = _LANGUAGE.subn(
+        lambda found: f"{found[1].rstrip()} {language}", written
+    )
+    if not replaced:
+        written += (
+            newline * (written[-1:] not in ("", "\n"))
+            + f"language: {language}{newline}"
+        )
+    new = (mark + written).encode()
+    if config.values_of(new) != values | {"language": language}:
+        raise bad_input(
+            f"The language cannot be set in {relative} as it is written.",
+            f"Add: language: {language}",
+        )
+    return [FileEdit(relative, old, new)]
+
+
+def remove_if_empty(home: Home, dry_run: bool) -> list[Touched]:
+    directory = home.main.directory
+    if directory.is_symlink() or not directory.is_dir() or file_names(directory):
+        return []
+    if not dry_run:
+        directory.rmdir()
+    return [Touched(directory, "removed", "it is empty")]

@@ -1,0 +1,84 @@
+"""`init` and `uninstall`: the folder of orders, the git hooks and the hosts' settings."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ticketd.errors import Refused
+from ticketd.hosts import catalog
+from ticketd.hosts.catalog import Host
+from ticketd.hosts.project import Project
+from ticketd.ops.setup import folder, git_hooks
+from ticketd.store.home import Home
+from ticketd.store.touched import Touched
+
+
+@dataclass(frozen=True)
+class Done:
+    hosts: Sequence[Host]
+    touched: Sequence[Touched]
+    warnings: Sequence[str] = ()
+
+
+def init(
+    home: Home, names: Sequence[str] | None, language: str | None, dry_run: bool
+) -> Done:
+    """Everything is planned first, so that a file which cannot be read stops it before any change."""
+    project = Project(home.root)
+    hosts = (
+        project.likely_hosts()
+        if names is None
+        else [catalog.hosts()[name] for name in names]
+    )
+    for host in hosts:
+        project.plan_install(host)
+    touched, warnings = folder.set_up(home, language, dry_run), []
+    try:
+        touched += git_hooks.install(home, dry_run)
+    except Refused as error:
+        warnings.append(f"The git hooks are not installed: {error}")
+    if not dry_run:
+        project.carry_out()
+    if project.planned() and (program := catalog.program()) != "ticketd":
+        warnings.append(
+            f"ticketd is not on PATH, so the settings call {program}, which other"
+            " machines lack."
+        )
+    return Done(hosts, [*touched, *project.planned()], warnings)
+
+
+def uninstall(home: Home, names: Sequence[str] | None, dry_run: bool) -> Done:
+    """With `names`, only those hosts' settings go."""
+    project = Project(home.root)
+    known = catalog.hosts()
+    hosts = [known[name] for name in (known if names is None else names)]
+    shared = {
+        host.skills_folder
+        for host in known.values()
+        if host not in hosts and project.uses(host)
+    }
+    for host in hosts:
+        project.plan_uninstall(host, keep_skills=host.skills_folder in shared)
+    touched = (
+        [*git_hooks.uninstall(home, dry_run), *folder.remove_if_empty(home, dry_run)]
+        if names is None
+        else []
+    )
+    if not dry_run:
+        project.carry_out()
+    return Done(hosts, [*touched, *project.planned()])
+
+
+def carry_over(source: Path, worktree: Path) -> list[str]:
+    """Gives a worktree the settings that were never committed, without which its worker could not ask."""
+    main, project = Project(source), Project(worktree)
+    for host in catalog.hosts().values():
+        if main.uses(host) and not project.uses(host):
+            project.plan_install(host)
+    if not project.planned():
+        return []
+    project.carry_out()
+    return [
+        "ticketd's host settings are not committed, so they were also written into"
+        f" {worktree}."
+    ]

@@ -1,0 +1,1 @@
+"""What a worker does: ask, wait and interview the user."""

@@ -1,0 +1,92 @@
+"""What `ask`, `notify`, `wait`, `split` and `resume` report."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from ticketd.protocol import chain, views
+from ticketd.protocol.model import By, Order, Question, State, Status
+
+
+class Outcome(StrEnum):
+    PENDING = "pending"
+    ANSWERED = "answered"
+    BLOCKED = "blocked"
+    HELD = "held"
+
+
+@dataclass(frozen=True)
+class Result:
+    order: Order
+    status: Outcome
+    channel: str
+    questions: Sequence[Question]
+    revisions: Sequence[Question] = ()
+    warnings: Sequence[str] = ()
+    url: str | None = None
+
+    def to_json(self) -> views.Json:
+        return {
+            "order": self.order.id,
+            "status": self.status,
+            "channel": self.channel,
+            "questions": [views.question(each) for each in self.questions],
+            "revisions": [views.question(each) for each in self.revisions],
+            "chains": views.chains(self.order),
+            "warnings": list(dict.fromkeys(self.warnings)),
+            "url": self.url,
+        }
+
+
+def covered(order: Order, numbers: Sequence[int]) -> list[Question]:
+    """The named questions, else all."""
+    return [each for each in order.questions if not numbers or each.number in numbers]
+
+
+def outcome(order: Order, numbers: Sequence[int]) -> Outcome:
+    questions = covered(order, numbers)
+    if order.status == Status.BLOCKED:
+        return Outcome.BLOCKED
+    if not all(question.settled for question in questions):
+        return Outcome.PENDING
+    stages = [
+        each
+        for each in chain.progress(order)
+        if not numbers or set(numbers) & set(each.holds)
+    ]
+    if any(each.state == chain.Stage.ASKING for each in stages) and not order.finished:
+        return Outcome.PENDING
+    return (
+        Outcome.HELD
+        if any(each.state == chain.Stage.HELD for each in stages)
+        else Outcome.ANSWERED
+    )
+
+
+def received_revisions(before: Order, after: Order) -> list[Question]:
+    """The changed answers that a write has logged a receipt for."""
+    return [
+        now
+        for each in before.questions
+        if each.revised and (now := after.question(each.number)).delivered
+    ]
+
+
+def doubts(order: Order, questions: Sequence[Question]) -> list[str]:
+    """What a worker should know of lines that were typed by hand, and that no command would have written."""
+    found = []
+    for question in questions:
+        answer, asked = question.answer, question.asked
+        if question.state == State.CONFLICT:
+            doubt = "is in conflict and has no answer"
+        elif answer and answer.by == By.TOWER and question.user_only:
+            doubt = "is the user's to decide, but the Tower has answered it"
+        elif answer and (
+            not all(map(asked.option, answer.choices))
+            or (len(answer.choices) > 1 and not asked.multi)
+        ):
+            doubt = "is answered with a choice that it does not offer"
+        else:
+            continue
+        found.append(f"{order.id} {question.ref} {doubt}. Run: ticketd lint")
+    return found

@@ -1,0 +1,18 @@
+"""A file that a set-up command has changed, or would change."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Touched:
+    path: Path
+    action: str  # created, changed, removed, renamed, restored or skipped
+    note: str = ""
+
+    def to_json(self) -> dict[str, object]:
+        return {
+            "path": str(self.path),
+            "action": self.action,
+            "note": self.note or None,
+        }

@@ -1,0 +1,46 @@
+"""Decodes what the page sends."""
+
+from typing import Any, TypeVar
+
+from starlette.requests import Request
+
+from ticketd.channel import wire
+from ticketd.errors import bad_input
+from ticketd.ops.deciding.forms import Entry
+from ticketd.protocol import inputs, limits, text
+from ticketd.protocol.model import By
+from ticketd.protocol.transitions import Decision
+
+T = TypeVar("T")
+
+
+async def read(request: Request) -> Any:
+    data = bytearray()
+    async for chunk in request.stream():
+        data += chunk
+        if len(data) > limits.REQUEST_BYTES:
+            raise wire.too_large()
+    return inputs.load_json(text.decode(bytes(data)))
+
+
+def field(form: object, name: str, kind: type[T], default: T | None = None) -> T:
+    value = form.get(name, default) if isinstance(form, dict) else None
+    if type(value) is not kind:
+        raise bad_input(
+            f"The request needs `{name}`, of type {kind.__name__}.", "Reload the page."
+        )
+    return value
+
+
+def texts(form: object, name: str) -> list[str]:
+    values = field(form, name, list, [])
+    if not all(isinstance(each, str) for each in values):
+        raise bad_input(f"`{name}` is an array of strings.", "Reload the page.")
+    return values
+
+
+def entry(form: object) -> tuple[int, Entry]:
+    decision = Decision(
+        tuple(texts(form, "letters")), field(form, "text", str, ""), By.USER
+    )
+    return field(form, "number", int), Entry(decision, field(form, "stamp", str))
