@@ -10,8 +10,10 @@ from ticketd.store import commit, files
 
 def test_the_promises_hold_and_every_move_is_made():
     happened = simulate(range(80))
-    moves = "ask answer revise escalate withdraw split resume hand_answer hand_noise time forget
-    renew start finish woken"
+    moves = (
+        "ask answer revise escalate withdraw split resume hand_answer hand_noise time"
+        " forget renew start finish woken"
+    )
     assert [
         each
         for each in (*moves.split(), "wait blocked", "wait answered")
