@@ -9,26 +9,63 @@ from pathlib import Path
 
 from ticketd.errors import GitFailure
 
-# Git sets these for its hooks. Inherited, they would point our commands at another index or checkout.
-_LOCATION = (
+OLDEST = (2, 36)
+
+_DROPPED = (
+    # Git sets these for its hooks. They would point us at another index or checkout.
     "GIT_DIR",
     "GIT_WORK_TREE",
     "GIT_INDEX_FILE",
     "GIT_COMMON_DIR",
     "GIT_PREFIX",
+    # These change how git reads a path, or what it prints.
+    "GIT_GLOB_PATHSPECS",
+    "GIT_NOGLOB_PATHSPECS",
+    "GIT_ICASE_PATHSPECS",
+    "GIT_EXTERNAL_DIFF",
+    "GIT_DIFF_OPTS",
+    "GIT_CONFIG",
 )
-_PATHSPEC_MODES = ("GIT_GLOB_PATHSPECS", "GIT_NOGLOB_PATHSPECS", "GIT_ICASE_PATHSPECS")
 _FIXED = {
     "LC_ALL": "C",
     "GIT_OPTIONAL_LOCKS": "0",
     "GIT_LITERAL_PATHSPECS": "1",
     "GIT_TERMINAL_PROMPT": "0",
 }
+# Settings that would change what git prints, or which files a command covers. A user's
+# identity, signing, filters, line endings and safety settings still apply.
+_OPTIONS = (
+    "color.ui=never",
+    "color.diff=never",
+    "color.status=never",
+    "core.abbrev=12",
+    "core.quotePath=false",
+    "diff.orderFile=/dev/null",  # Git for Windows knows this name too.
+    "diff.relative=false",
+    "grep.patternType=basic",
+    "i18n.commitEncoding=UTF-8",
+    "i18n.logOutputEncoding=UTF-8",
+    "log.diffMerges=separate",
+    "log.follow=false",
+    "log.showRoot=true",
+    "log.showSignature=false",
+    "status.branch=false",
+    "status.relativePaths=false",
+    "status.renames=false",
+    "status.short=false",
+    "status.showStash=false",
+    "status.showUntrackedFiles=normal",
+    "submodule.recurse=false",
+)
+_PROGRAM = ("git", *(word for option in _OPTIONS for word in ("-c", option)))
+_INSTALL = "Install git {}.{} or newer.".format(*OLDEST)
+# How an old git turns down an option that it does not have.
+_UNKNOWN_OPTION = re.compile(r"unknown (?:option|switch)|unrecognized argument|usage: ")
 _BUSY = re.compile(
     r"\.lock': File exists|cannot lock ref|[Uu]nable to (?:create|lock).*\.lock|could"
     r" not lock"
 )
-# Every commit in a checkout passes its message through one file, COMMIT_EDITMSG, which has no lock.
+# All commits in a checkout pass their message through one file, which has no lock.
 _OUTRUN = "due to empty commit message"
 _NO_IDENTITY = re.compile(
     r"tell me who you are|identity unknown|empty ident|no (?:email|name) was given"
@@ -43,16 +80,12 @@ def attempt(
     keep_fds: Sequence[int] = (),
     timeout: float | None = None,
 ) -> subprocess.CompletedProcess[bytes]:
-    """Git gets a session of its own: killed along with an agent, it would leave its locks behind."""
-    inherited = {
-        key: value
-        for key, value in os.environ.items()
-        if key not in _LOCATION + _PATHSPEC_MODES
-    }
+    """Git gets its own session: killed along with an agent, it would leave locks."""
+    inherited = {key: value for key, value in os.environ.items() if key not in _DROPPED}
     pipe = subprocess.PIPE
     try:
         child = subprocess.Popen(
-            ["git", "-C", str(cwd), *args],
+            [*_PROGRAM, "-C", str(cwd), *args],
             stdin=pipe,
             stdout=pipe,
             stderr=pipe,
@@ -61,19 +94,41 @@ def attempt(
             pass_fds=keep_fds,
         )
     except FileNotFoundError:
-        raise GitFailure(
-            "git-failed", "The git program was not found.", "Install git 2.36 or newer."
-        ) from None
+        message = "The git program was not found."
+        raise GitFailure("git-failed", message, _INSTALL) from None
     with child:
         try:
             output, errors = child.communicate(stdin, timeout)
         except subprocess.TimeoutExpired:
-            # Asked rather than killed, git removes its locks. Its group holds ssh or the like too.
+            # On SIGTERM git removes its locks. Its process group includes ssh.
             if hasattr(os, "killpg"):
                 os.killpg(child.pid, signal.SIGTERM)
             child.terminate()
             raise
-    return subprocess.CompletedProcess(child.args, child.returncode, output, errors)
+    done = subprocess.CompletedProcess(child.args, child.returncode, output, errors)
+    if _met_unknown_option(args, done):
+        require_version()
+    return done
+
+
+def _met_unknown_option(
+    args: Sequence[str], done: subprocess.CompletedProcess[bytes]
+) -> bool:
+    """Only then is the version asked for, so the usual command pays nothing for it."""
+    if args[0] == "version":
+        return False
+    if args[0] == "rev-parse" and done.stdout.startswith(b"--path-format"):
+        return True  # rev-parse prints what it does not know.
+    said = done.stderr.decode(errors="replace")
+    return done.returncode != 0 and _UNKNOWN_OPTION.search(said) is not None
+
+
+def require_version() -> None:
+    said = attempt(Path(), "version").stdout.decode(errors="replace")
+    found = re.search(r"(\d+)\.(\d+)\S*", said)
+    if found and (int(found[1]), int(found[2])) < OLDEST:
+        message = f"git {found[0]} is too old for ticketd."
+        raise GitFailure("git-failed", message, _INSTALL)
 
 
 def run(
@@ -85,9 +140,9 @@ def run(
     return done.stdout
 
 
-def query(cwd: Path, *args: str) -> bytes:
-    """For a command that exits with 1 to say "none". A failure must not pass for that."""
-    done = attempt(cwd, *args)
+def query(cwd: Path, *args: str, env: Mapping[str, str] = {}) -> bytes:
+    """For a command that exits with 1 to say "none". Any other failure is raised."""
+    done = attempt(cwd, *args, env=env)
     if done.returncode not in (0, 1):
         raise failure(done)
     return done.stdout
@@ -125,6 +180,5 @@ def failure(done: subprocess.CompletedProcess[bytes]) -> GitFailure:
             "git has no identity (user.name and user.email) to commit with.",
             hint,
         )
-    return GitFailure(
-        "git-failed", f"git failed: {said or f'exit code {done.returncode}'}"
-    )
+    cause = said or f"exit code {done.returncode}"
+    return GitFailure("git-failed", f"git failed: {cause}")

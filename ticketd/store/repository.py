@@ -1,6 +1,7 @@
 """The repository that git itself would act on here, bare or not.
 
-Unlike `Home`, it ignores CT_HOME and honours what git tells its hooks: a hook judges the commit that is being made.
+Unlike `Home`, it ignores CT_HOME and honours what git tells its hooks: a hook judges
+the commit that is being made.
 """
 
 import os
@@ -36,65 +37,56 @@ class Repository:
 
     @cached_property
     def history(self) -> History:
-        return (
-            history.open_history(self.git_dir)
-            if self.libgit2
-            else GitProgram(self.root, self.env)
-        )
+        if self.libgit2:
+            return history.open_history(self.git_dir)
+        return GitProgram(self.root, self.env)
 
     @cached_property
     def settings(self) -> Settings:
-        return Settings.read(self.git_dir)
+        # Left to find the repository itself, git may distrust it (safe.directory,
+        # safe.bareRepository) and skip its settings without a word.
+        asked = ("config", "-z", "--get-regexp", r"^ticketd\.")
+        found = git.query(self.root, f"--git-dir={self.git_dir}", *asked)
+        pairs = []
+        for each in git.fields(found):
+            name, has_value, value = each.removeprefix("ticketd.").partition("\n")
+            pairs.append((name, value if has_value else "true"))
+        return Settings(tuple(pairs))
 
     @cached_property
     def folders(self) -> tuple[str, ...]:
         """Without a setting, both usual names: history may have used either."""
-        setting = self.settings.text("dir")
-        return (
-            (folder_in(self.root, setting),)
-            if setting
-            else (CONTROL_TOWER_FOLDER, "workorders")
-        )
+        if setting := self.settings.text("dir"):
+            return (folder_in(self.root, setting),)
+        return (CONTROL_TOWER_FOLDER, "workorders")
 
     def config(self, folder: str, tip: str | None) -> Config:
-        """From the working file or, where the folder is not checked out, from `tip`. If it is broken, the defaults."""
+        """From the working file or, if the folder is not checked out, from `tip`.
+
+        A broken file gives the defaults, which turn no rule off.
+        """
         language = ZH if folder == CONTROL_TOWER_FOLDER else EN
         try:
             if self.root != self.git_dir and (self.root / folder).is_dir():
                 return config_of(self.root / folder)
-            data = (
-                self.history.blobs([f"{tip}:{folder}/{config.FILE}"])[0]
-                if tip
-                else None
-            )
+            data = None
+            if tip:
+                data = self.history.blobs([f"{tip}:{folder}/{config.FILE}"])[0]
             return config.parse(config.values_of(data) if data else {}, {}, language)
         except Unreadable:
             return Config(language)
 
     def commits(self, names: Sequence[str]) -> list[str]:
         """The IDs of those names that lead to a commit which this repository has."""
+        if not names:
+            return []
         asked = "".join(f"{name}^{{commit}}\n" for name in names).encode()
-        lines = (
-            self.run("cat-file", "--batch-check=%(objectname)", stdin=asked)
-            .decode()
-            .splitlines()
-            if names
-            else []
-        )
-        return [line for line in lines if " " not in line]
+        found = self.run("cat-file", "--batch-check=%(objectname)", stdin=asked)
+        return [line for line in found.decode().splitlines() if " " not in line]
 
     def range(self, text: str) -> tuple[list[str], list[str]]:
         """The commits to walk from, and those to stop at."""
-        done = (
-            git.attempt(self.root, "rev-parse", text, "--", env=self.env)
-            if text[:1] not in "-"
-            else None
-        )
-        found = (
-            done.stdout.decode(errors="replace").split()[:-1]
-            if done and not done.returncode
-            else []
-        )
+        found = self._ends(text)
         include = self.commits([each for each in found if each[0] != "^"])
         if not include:
             hint = (
@@ -104,26 +96,25 @@ class Repository:
             raise bad_input(f"{text!r} names no commits here.", hint)
         return include, self.commits([each[1:] for each in found if each[0] == "^"])
 
+    def _ends(self, revisions: str) -> list[str]:
+        """Object IDs, with ^ before those that are excluded."""
+        if not revisions or revisions.startswith("-"):
+            return []
+        done = git.attempt(self.root, "rev-parse", revisions, "--", env=self.env)
+        if done.returncode:
+            return []
+        return done.stdout.decode(errors="replace").split()[:-1]
+
     def staged(self, commit: str | None) -> Diff:
         """From a commit to the index that is being committed."""
         start = commit or self.ids("hash-object", "-t", "tree", "--stdin")[0]
-        raw = self.run(
-            "diff-index",
-            "--cached",
-            "--ita-invisible-in-index",
-            *history.RAW,
-            "--diff-filter=u",
-            start,
-            "--",
-            *self.folders,
-        )
+        options = ("--cached", "--ita-invisible-in-index", "--diff-filter=u")
+        raw = self.run("diff-index", *options, *history.RAW, start, "--", *self.folders)
         return history.read_raw(raw)[0]
 
     def staged_names(self, folder: str) -> list[str]:
-        paths = (
-            path.rpartition("/")
-            for path in git.fields(self.run("ls-files", "-z", "--", f"{folder}/"))
-        )
+        listed = git.fields(self.run("ls-files", "-z", "--", f"{folder}/"))
+        paths = (path.rpartition("/") for path in listed)
         return [name for directory, _, name in paths if directory == folder]
 
     def merging(self) -> list[str]:
@@ -158,7 +149,9 @@ def open_repository(
         )
     git_dir, inside, *up = os.fsdecode(done.stdout).split("\n")
     root = (directory / up[0]).resolve() if inside == "true" else Path(git_dir)
-    # During a push, the new objects are in a quarantine that only git's environment leads to.
-    return Repository(
-        root, Path(git_dir), env, libgit2 and "GIT_OBJECT_DIRECTORY" not in environ
-    )
+    if inside != "true":
+        # Under safe.bareRepository, git uses a bare repository only if it is named.
+        env["GIT_DIR"] = git_dir
+    # During a push, only the git program finds the new objects, in their quarantine.
+    in_quarantine = "GIT_OBJECT_DIRECTORY" in environ
+    return Repository(root, Path(git_dir), env, libgit2 and not in_quarantine)
