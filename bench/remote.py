@@ -16,7 +16,7 @@ from ticketd.ops.deciding import decide
 from ticketd.ops.worker import ask
 from ticketd.protocol import inputs
 from ticketd.protocol.model import By
-from ticketd.store.home import open_home
+from ticketd.store.opening import open_home
 
 _WRITES = 96
 

@@ -15,7 +15,7 @@ from ticketd.ops.worker import ask
 from ticketd.protocol import inputs
 from ticketd.protocol.model import By
 from ticketd.store import commit
-from ticketd.store.home import open_home
+from ticketd.store.opening import open_home
 
 _IDLE_SECONDS = 120  # At least one rescan falls inside.
 

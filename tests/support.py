@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 
 from ticketd.channel import wire
-from ticketd.store.home import open_home
+from ticketd.store.opening import open_home
 
 PROJECT = Path(__file__).parent.parent
 SHARED = PROJECT.parent / "shared"

@@ -15,7 +15,8 @@ from pathlib import Path
 from ticketd.channel import client
 from ticketd.errors import TicketdError
 from ticketd.store import files
-from ticketd.store.home import Home, open_home
+from ticketd.store.home import Home
+from ticketd.store.opening import open_home
 
 _PAUSES = (0, 1, 5, 25)
 # Giving up on a service that is only slow would tell the user twice.

@@ -19,7 +19,7 @@ from ticketd.protocol import names, transitions, vocabulary
 from ticketd.protocol.model import Order
 from ticketd.store import history
 from ticketd.store.checkout import OrderFile
-from ticketd.store.home import open_home
+from ticketd.store.opening import open_home
 
 if TYPE_CHECKING:
     from ticketd.daemon.server import Server

@@ -1,6 +1,7 @@
 """The repository, for the doors: they do not import the store."""
 
-from ticketd.store.home import Home, open_home, system_clock
+from ticketd.store.home import Home, system_clock
+from ticketd.store.opening import open_home
 from ticketd.store.touched import Touched
 
 __all__ = ["Home", "Touched", "open_home", "system_clock"]

@@ -9,7 +9,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from os import devnull, urandom
 from pathlib import Path
-from typing import TypeVar
 
 from ticketd.errors import GitFailure, Refused
 from ticketd.store import files, git, lock
@@ -17,11 +16,8 @@ from ticketd.store.checkout import Checkout
 from ticketd.store.history import GitProgram
 from ticketd.store.home import Home
 
-T = TypeVar("T")
-
 LOCK_SECONDS = 60
 BUSY_SECONDS = 5
-_ATTEMPTS = 8
 _MESSAGES = ("SQUASH_MSG", "MERGE_MSG", "COMMIT_EDITMSG")
 NO_HOOKS = ("-c", f"core.hooksPath={devnull}")
 _DURABLE = (
@@ -59,24 +55,6 @@ def message(subject: str, event: str, role: str, door: str) -> str:
     )
 
 
-def transact(
-    home: Home, checkout: Checkout, decide: Callable[[], tuple[Sequence[Plan], T]]
-) -> T:
-    """Makes a commit of each plan. `decide` runs under the lock, and again if a file changes under it."""
-    if remote := home.settings.remote:
-        from ticketd.store.remote import sync
-
-        return sync.transact(home, remote, decide)
-    with exclusive(home, checkout) as writer:
-        for _ in range(_ATTEMPTS):
-            plans, result = decide()
-            if all(writer.carry_out(plan) for plan in plans):
-                return result
-    raise GitFailure(
-        "git-busy", "The file keeps changing while ticketd writes it.", "Try again."
-    )
-
-
 @contextmanager
 def exclusive(home: Home, checkout: Checkout) -> Iterator["Writer"]:
     try:
@@ -88,6 +66,7 @@ def exclusive(home: Home, checkout: Checkout) -> Iterator["Writer"]:
                 "Try again.",
             )
         with held:
+            home.require_unmoved()
             if operation := checkout.operation():
                 hint = "Finish or abort it, then try again."
                 raise GitFailure(
@@ -173,6 +152,10 @@ class Writer:
                     f"{edit.path} is behind a symbolic link, so git cannot commit its"
                     " text.",
                 )
+
+    def carry_out_all(self, plans: Sequence[Plan]) -> bool:
+        """Stops at the first plan whose file had changed, and returns False."""
+        return all(map(self.carry_out, plans))
 
     def carry_out(self, plan: Plan) -> bool:
         """False if a file had changed, in which case nothing was written."""

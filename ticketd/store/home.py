@@ -7,13 +7,19 @@ from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
-from ticketd.errors import BadInput, Refused
-from ticketd.protocol import names
+from ticketd.errors import BadInput, GitFailure
 from ticketd.store import git
 from ticketd.store.checkout import Checkout, OrderFile, folder_in
 from ticketd.store.settings import Settings
 
 REMOTE_HOME = ".ticketd"  # The checkout of the shared branch, inside the main one.
+
+
+class HomeMoved(GitFailure):
+    """The orders went to their own branch, or back, since this Home was opened."""
+
+    def __init__(self) -> None:
+        super().__init__("git-busy", "The orders have just moved.", "Try again.")
 
 
 def system_clock() -> datetime:
@@ -29,6 +35,8 @@ class Home:
     git_dir: Path
     common_dir: Path
     settings: Settings
+    # Finding an order may fetch and list, and both of those need a Home.
+    locator: Callable[["Home", str], OrderFile]
     pinned: bool = False  # `root` alone holds the orders.
     door: str = "cli"
     environ: Mapping[str, str] = field(default_factory=dict)
@@ -53,6 +61,12 @@ class Home:
     def refreshed(self) -> "Home":
         """For a process that lives long: with today's settings, worktrees and team config."""
         return replace(self, settings=Settings.read(self.root))
+
+    def require_unmoved(self) -> None:
+        """Call it under the write lock, which a move of the orders holds too."""
+        now = Settings.read(self.root)
+        if (now.branch, now.remote) != (self.settings.branch, self.settings.remote):
+            raise HomeMoved
 
     def checkout(self, root: Path) -> Checkout:
         return Checkout(
@@ -145,91 +159,5 @@ class Home:
         yield from (each for each in self._candidates() if each != self.main)
 
     def locate(self, text: str) -> OrderFile:
-        order_id = names.parse_id(text)
-        if (remote := self.settings.remote) and not self.main.files_of(order_id):
-            from ticketd.store.remote import sync
-
-            sync.poll(self, remote, now=True)  # Another machine may have just made it.
-        prefixed: dict[str, list[OrderFile]] = {}
-        for checkout in self.checkouts():
-            found = checkout.files_of(order_id)
-            if checkout != self.main:
-                # A worktree's copy of an order that has been archived since is only history.
-                found = [
-                    each for each in found if each.id not in self.main.archived_ids()
-                ]
-            if exact := [each for each in found if each.id == order_id]:
-                return _single(order_id, exact)
-            prefixed = {
-                each.id: [file for file in found if file.id == each.id]
-                for each in found
-            } | prefixed
-        if len(prefixed) > 1:
-            message = f"{order_id} could be {' or '.join(sorted(prefixed))}."
-            raise BadInput("no-such-order", message, "Give the full ID.")
-        if prefixed:
-            return _single(*prefixed.popitem())
-        return self._by_frontmatter(order_id)
-
-    def _by_frontmatter(self, order_id: str) -> OrderFile:
-        from ticketd.store.listing import Listing
-
-        found = [row.file for row in Listing(self).rows() if row.id == order_id]
-        if not found:
-            raise BadInput(
-                "no-such-order",
-                f"There is no active order {order_id} in {self.main.folder}/.",
-                "Run: ticketd list",
-            )
-        return _single(order_id, found)
-
-
-def _single(order_id: str, found: list[OrderFile]) -> OrderFile:
-    if len(found) > 1:
-        message = f"{order_id} is the ID of both {found[0].name} and {found[1].name}."
-        raise Refused(
-            "conflict", message, "Give one of them another ID, or archive it."
-        )
-    return found[0]
-
-
-def open_home(
-    directory: Path,
-    door: str = "cli",
-    environ: Mapping[str, str] = os.environ,
-    clock: Callable[[], datetime] = system_clock,
-) -> Home:
-    workdir = directory.absolute()
-    pinned = environ.get("CT_HOME")
-    start = workdir / pinned if pinned else workdir
-    asked = (
-        "rev-parse",
-        "--path-format=absolute",
-        "--show-toplevel",
-        "--git-dir",
-        "--git-common-dir",
-    )
-    done = git.attempt(start, *asked)
-    paths = os.fsdecode(done.stdout).split("\n")[:-1]
-    if done.returncode or len(paths) != 3:
-        said = done.stderr.decode(errors="replace").strip().removeprefix("fatal: ")
-        where = f"CT_HOME ({start})" if pinned else str(start)
-        if "not a git repository" in said:
-            raise BadInput(
-                "no-repository", f"{where} is not in a git repository.", "Run: git init"
-            )
-        raise BadInput(
-            "no-repository", f"{where} is not a git work tree that can be used: {said}"
-        )
-    root, git_dir, common_dir = map(Path, paths)
-    return Home(
-        workdir,
-        root,
-        git_dir,
-        common_dir,
-        Settings.read(root),
-        bool(pinned),
-        door,
-        environ,
-        clock,
-    )
+        """The file of the order that `text` names."""
+        return self.locator(self, text)

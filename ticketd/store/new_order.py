@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ticketd.protocol import edit, names
-from ticketd.store import commit, lock, versions
+from ticketd.store import commit, lock, transaction, versions
 from ticketd.store.checkout import OrderFile, file_names
 from ticketd.store.commit import FileEdit, Plan
 from ticketd.store.home import Home
@@ -52,7 +52,7 @@ def create(home: Home, title: str, body: str, timeout: int | None) -> OrderFile:
         return [Plan([FileEdit(file.relative, None, data)], message)], file
 
     try:
-        file = commit.transact(home, checkout, decide)
+        file = transaction.transact(home, checkout, decide)
         with suppress(OSError):
             memo.unlink()
     finally:

@@ -23,10 +23,10 @@ from ticketd.protocol.model import (
 )
 from ticketd.protocol.plan import Move
 from ticketd.protocol.situation import Situation
-from ticketd.store import commit, history, versions
+from ticketd.store import commit, history, transaction, versions
 from ticketd.store.checkout import OrderFile
 from ticketd.store.commit import FileEdit, Plan
-from ticketd.store.home import Home
+from ticketd.store.home import Home, HomeMoved
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,14 @@ def situation(home: Home, file: OrderFile) -> Situation:
 
 def write(home: Home, file: OrderFile, event: str, role: str, *moves: Move) -> Change:
     """Makes the moves in one commit. When this returns, the whole order is in HEAD."""
+    try:
+        return _write(home, file, event, role, *moves)
+    except HomeMoved:
+        home = home.refreshed()
+        return _write(home, home.locate(file.id), event, role, *moves)
 
+
+def _write(home: Home, file: OrderFile, event: str, role: str, *moves: Move) -> Change:
     def decide() -> tuple[list[Plan], Change]:
         data = file.data()
         try:
@@ -74,7 +81,7 @@ def write(home: Home, file: OrderFile, event: str, role: str, *moves: Move) -> C
             commit.message(_subject(change, event), event, role, home.door),
         )
 
-    return commit.transact(home, file.checkout, decide)
+    return transaction.transact(home, file.checkout, decide)
 
 
 def _plans(

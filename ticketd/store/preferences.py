@@ -2,7 +2,7 @@
 
 from ticketd.errors import Unreadable
 from ticketd.protocol import header, text
-from ticketd.store import commit, files
+from ticketd.store import commit, files, transaction
 from ticketd.store.checkout import Checkout
 from ticketd.store.home import Home
 
@@ -72,4 +72,4 @@ def write(home: Home, key: str, value: str | None) -> None:
             )
         ], None
 
-    commit.transact(home, checkout, decide)
+    transaction.transact(home, checkout, decide)

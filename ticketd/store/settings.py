@@ -1,4 +1,7 @@
-"""This machine's settings, `git config ticketd.*`. Commands and URLs come only from here, never from a commit."""
+"""This machine's settings, `git config ticketd.*`.
+
+Commands and URLs come only from here, never from a commit.
+"""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,15 +29,14 @@ class Settings:
 
     @classmethod
     def read(cls, cwd: Path) -> "Settings":
-        found = git.fields(
-            git.query(cwd, "config", "-z", "--get-regexp", r"^ticketd\.")
-        )
-        parts = (each.removeprefix("ticketd.").partition("\n") for each in found)
-        return cls(
-            tuple(
-                (name, value if newline else "true") for name, newline, value in parts
-            )
-        )
+        listed = git.query(cwd, "config", "-z", "--get-regexp", r"^ticketd\.")
+        pairs = []
+        for entry in git.fields(listed):
+            name, has_value, value = entry.removeprefix("ticketd.").partition("\n")
+            if not has_value:
+                value = "true"  # As git reads a key that stands alone.
+            pairs.append((name, value))
+        return cls(tuple(pairs))
 
     def texts(self, name: str) -> list[str]:
         return [value for key, value in self.pairs if key == name.lower() and value]
@@ -63,9 +65,16 @@ class Settings:
     @property
     def remote(self) -> Remote | None:
         name = self.text("remote")
-        return (
-            Remote(name, self.text("remoteBranch") or DEFAULT_BRANCH) if name else None
-        )
+        if name is None:
+            return None
+        return Remote(name, self.text("remoteBranch") or DEFAULT_BRANCH)
+
+    @property
+    def branch(self) -> str | None:
+        """The orders' own branch, pushed or not. None if they are on the code's."""
+        if remote := self.remote:
+            return remote.branch
+        return self.text("branch")
 
     @property
     def fetch_seconds(self) -> float:

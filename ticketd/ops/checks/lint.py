@@ -23,7 +23,8 @@ from ticketd.store.checkout import (
     file_names,
     folder_in,
 )
-from ticketd.store.home import Home, open_home
+from ticketd.store.home import Home
+from ticketd.store.opening import open_home
 from ticketd.store.settings import Settings
 
 _FOLDERS = (CONTROL_TOWER_FOLDER, "workorders")

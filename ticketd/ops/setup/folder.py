@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ticketd.errors import bad_input
 from ticketd.protocol import config, text
 from ticketd.protocol.vocabulary import ZH
-from ticketd.store import commit, files
+from ticketd.store import commit, files, transaction
 from ticketd.store.checkout import CONTROL_TOWER_FOLDER, Checkout, file_names
 from ticketd.store.commit import FileEdit, Plan
 from ticketd.store.home import Home
@@ -41,7 +41,7 @@ def set_up(home: Home, language: str | None, dry_run: bool) -> list[Touched]:
         )
         if not dry_run:
             message = commit.message("set the language", "init", "user", home.door)
-            commit.transact(home, checkout, lambda: ([Plan(edits, message)], None))
+            transaction.transact(home, checkout, lambda: ([Plan(edits, message)], None))
     if not dry_run:
         checkout.directory.mkdir(parents=True, exist_ok=True)
     return touched

@@ -1,0 +1,52 @@
+"""Finds the repository that a command is run in."""
+
+import os
+from collections.abc import Callable, Mapping
+from datetime import datetime
+from pathlib import Path
+
+from ticketd.errors import BadInput
+from ticketd.store import git
+from ticketd.store.home import Home, system_clock
+from ticketd.store.locate import locate
+from ticketd.store.settings import Settings
+
+_PATHS = ("--show-toplevel", "--git-dir", "--git-common-dir")
+
+
+def open_home(
+    directory: Path,
+    door: str = "cli",
+    environ: Mapping[str, str] = os.environ,
+    clock: Callable[[], datetime] = system_clock,
+) -> Home:
+    workdir = directory.absolute()
+    pinned = environ.get("CT_HOME", "")
+    start = workdir / pinned
+    done = git.attempt(start, "rev-parse", "--path-format=absolute", *_PATHS)
+    paths = os.fsdecode(done.stdout).split("\n")[:-1]
+    if done.returncode or len(paths) != len(_PATHS):
+        where = f"CT_HOME ({start})" if pinned else str(start)
+        raise _no_repository(where, done.stderr)
+    root, git_dir, common_dir = map(Path, paths)
+    return Home(
+        workdir=workdir,
+        root=root,
+        git_dir=git_dir,
+        common_dir=common_dir,
+        settings=Settings.read(root),
+        locator=locate,
+        pinned=bool(pinned),
+        door=door,
+        environ=environ,
+        clock=clock,
+    )
+
+
+def _no_repository(where: str, errors: bytes) -> BadInput:
+    said = errors.decode(errors="replace").strip().removeprefix("fatal: ")
+    if "not a git repository" in said:
+        message = f"{where} is not in a git repository."
+        return BadInput("no-repository", message, "Run: git init")
+    message = f"{where} is not a git work tree that can be used: {said}"
+    return BadInput("no-repository", message)
