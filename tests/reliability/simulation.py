@@ -29,6 +29,7 @@ from ticketd.protocol.model import By, Kind, Status
 from ticketd.protocol.transitions import Decision
 from ticketd.store import git, history
 from ticketd.store.home import Home
+from ticketd.store.locate import locate
 from ticketd.store.settings import Settings
 
 STEPS = 25  # An episode is one order in a fresh repository.
@@ -79,7 +80,13 @@ class Episode:
         if real_git:
             Repo(root).init()
         self.home = Home(
-            root, root, root / ".git", root / ".git", Settings(), clock=self.clock
+            root,
+            root,
+            root / ".git",
+            root / ".git",
+            Settings(),
+            locate,
+            clock=self.clock,
         )
         self.timers = None
         self.asked = {}  # What was acknowledged: each question's text, and below, each answer and withdrawal.
