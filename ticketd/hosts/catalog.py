@@ -7,24 +7,38 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
+from typing import Any
 
 from ticketd.hosts.entries import Entry, Hook, Permission, Server
-from ticketd.hosts.tool_names import WORKER_TOOLS
+from ticketd.hosts.tool_names import WORKER_COMMANDS, WORKER_TOOLS
 
 SKILLS = ("ticketd-worker", "ticketd-tower", "ticketd-interview")
-_WORKER_COMMANDS = (
-    "ask",
-    "wait",
-    "withdraw",
-    "split",
-    "resume",
-    "start",
-    "finish",
-    "show",
-)
-_HOOK_SECONDS = 600
-_WAIT_SECONDS = 540  # The rest is for the commit that follows the wait.
+
 _QUICK_SECONDS = 90
+_QUESTION_SECONDS = 600
+_WAIT_SECONDS = 540  # The rest of a question hook's time is for the commit.
+_MILLISECONDS = 1000
+
+# Codex gives an MCP server only the variables that its settings name.
+_OWN_VARIABLES = (
+    "TICKETD_ROLE",
+    "TICKETD_ORDER",
+    "TICKETD_WORK",
+    "TICKETD_BAT",
+    "CT_MODE",
+    "CT_HOME",
+    "TMUX",
+    "XDG_CONFIG_HOME",
+    "XDG_RUNTIME_DIR",
+    "XDG_STATE_HOME",
+    "BAT_HELPER_DIR",
+    "BAT_HELPER_NODE",
+    "BAT_REMOTE_PORT",
+    "BAT_TERMINAL_ID",
+    "BAT_TOWER_TERMINAL_ID",
+)
+# Gemini CLI withholds these too. The server needs them to push, and to reach BAT.
+_CREDENTIAL_VARIABLES = ("SSH_AUTH_SOCK", "BAT_REMOTE_TOKEN")
 
 
 @dataclass(frozen=True)
@@ -38,144 +52,151 @@ class Host:
     @property
     def skills(self) -> dict[str, bytes]:
         shipped = resources.files(__package__) / "skills"
-        return {
-            f"{self.skills_folder}/{name}/SKILL.md": (
-                (shipped / f"{name}.md").read_bytes()
-            )
-            for name in SKILLS
-        }
+        texts = {}
+        for name in SKILLS:
+            path = f"{self.skills_folder}/{name}/SKILL.md"
+            texts[path] = (shipped / f"{name}.md").read_bytes()
+        return texts
+
+    @property
+    def server(self) -> dict[str, Any]:
+        """The settings of ticketd's MCP server."""
+        return next(each.value for each in self._entries if isinstance(each, Server))
+
+    @property
+    def hook_table(self) -> dict[str, Any]:
+        """ticketd's hooks by event, as the host's settings hold them."""
+        settings: dict[str, Any] = {"hooks": {}}
+        for entry in self._entries:
+            if isinstance(entry, Hook):
+                entry.add(settings)
+        return dict(settings["hooks"])
+
+    @property
+    def _entries(self) -> list[Entry]:
+        return [entry for wanted in self.settings.values() for entry in wanted]
 
 
 def program() -> str:
-    """How the hosts call ticketd: by name where that works, so that the settings can be committed."""
-    return (
-        "ticketd"
-        if shutil.which("ticketd")
-        else (Path(sysconfig.get_path("scripts")) / "ticketd").as_posix()
-    )
+    """How hosts call ticketd. By name if that works, so settings can be committed."""
+    if shutil.which("ticketd"):
+        return "ticketd"
+    return (Path(sysconfig.get_path("scripts")) / "ticketd").as_posix()
 
 
 def own_process(command: Sequence[str]) -> list[str]:
-    """Codex's sessions share a background server, and would all get the role and order of the first."""
-    shares = Path(command[0]).stem == "codex" and not {"--no-daemon", "--remote"} & set(
-        command
-    )
-    return [command[0], *["--no-daemon"] * shares, *command[1:]]
+    """Sessions on Codex's shared server would all get the first one's order."""
+    if Path(command[0]).stem != "codex" or {"--no-daemon", "--remote"} & set(command):
+        return list(command)
+    return [command[0], "--no-daemon", *command[1:]]
 
 
 def hosts() -> dict[str, Host]:
-    return {
-        host.name: host
-        for host in (each(program()) for each in (_claude, _codex, _gemini))
-    }
+    ticketd = program()
+    known = (_claude(ticketd), _codex(ticketd), _gemini(ticketd))
+    return {host.name: host for host in known}
 
 
-def _hooks(
-    ticketd: str,
-    before_tool: str,
-    tools: str,
-    others: dict[str, str | None],
-    unit: int = 1,
-) -> list[Entry]:
-    command = f"{shlex.quote(ticketd)} hook"
-    return [
-        Hook(
-            before_tool,
-            f"{command} {before_tool} --for {_WAIT_SECONDS}",
-            _HOOK_SECONDS * unit,
-            tools,
-        ),
-        *(
-            Hook(event, f"{command} {event}", _QUICK_SECONDS * unit, matcher)
-            for event, matcher in others.items()
-        ),
-    ]
+def _hook(
+    ticketd: str, event: str, matcher: str | None = None, unit: int = 1, **options: Any
+) -> Hook:
+    command = f"{shlex.quote(ticketd)} hook {event}"
+    return Hook(event, command, _QUICK_SECONDS * unit, matcher, options)
+
+
+def _question_hook(ticketd: str, event: str, tools: str, unit: int = 1) -> Hook:
+    command = f"{shlex.quote(ticketd)} hook {event} --for {_WAIT_SECONDS}"
+    return Hook(event, command, _QUESTION_SECONDS * unit, tools)
 
 
 def _claude(ticketd: str) -> Host:
-    events: dict[str, str | None] = dict.fromkeys(
-        ("PostToolUse", "PostToolUseFailure", "SessionStart", "Stop")
-    )
-    events["Notification"] = "permission_prompt|elicitation_dialog"
-    allowed = [
-        *(f"mcp__ticketd__{each}" for each in WORKER_TOOLS),
-        *(f"Bash(ticketd {each}:*)" for each in _WORKER_COMMANDS),
+    server = {"command": ticketd, "args": ["mcp"]}
+    hooks = [
+        _question_hook(ticketd, "PreToolUse", "(AskUserQuestion|grill_user)$"),
+        _hook(ticketd, "PostToolUse"),
+        _hook(ticketd, "PostToolUseFailure"),
+        _hook(ticketd, "SessionStart"),
+        _hook(ticketd, "Stop"),
+        _hook(ticketd, "Notification", "permission_prompt|elicitation_dialog"),
     ]
-    settings: dict[str, list[Entry]] = {
-        ".mcp.json": [
-            Server(("mcpServers", "ticketd"), {"command": ticketd, "args": ["mcp"]})
-        ],
-        ".claude/settings.json": [
-            *_hooks(ticketd, "PreToolUse", "(AskUserQuestion|grill_user)$", events),
-            Permission(("enabledMcpjsonServers",), "ticketd"),
-            *(Permission(("permissions", "allow"), each) for each in allowed),
-        ],
-    }
-    first_run = (
-        "Claude Code runs no hooks until you have trusted this folder: start it here"
-        " once, and accept."
+    rules = [f"mcp__ticketd__{tool}" for tool in WORKER_TOOLS]
+    rules += [f"Bash({command}:*)" for command in WORKER_COMMANDS]
+    permissions = [
+        Permission(("enabledMcpjsonServers",), "ticketd"),
+        *(Permission(("permissions", "allow"), rule) for rule in rules),
+    ]
+    return Host(
+        name="claude",
+        title="Claude Code",
+        settings={
+            ".mcp.json": [Server(("mcpServers", "ticketd"), server)],
+            ".claude/settings.json": [*hooks, *permissions],
+        },
+        skills_folder=".claude/skills",
+        first_run=(
+            "Claude Code runs no hooks until you have trusted this folder: start it"
+            " here once, and accept."
+        ),
     )
-    return Host("claude", "Claude Code", settings, ".claude/skills", first_run)
 
 
 def _codex(ticketd: str) -> Host:
     server = {
         "command": ticketd,
         "args": ["mcp"],
-        # Codex gives a server almost none of its own environment.
-        "env_vars": [
-            "TICKETD_ROLE",
-            "TICKETD_ORDER",
-            "CT_MODE",
-            "CT_HOME",
-            "TMUX",
-            "SSH_AUTH_SOCK",
-        ],
+        "env_vars": [*_OWN_VARIABLES, *_CREDENTIAL_VARIABLES],
         "required": True,  # Otherwise the first turn starts without the tools.
         "startup_timeout_sec": 30,
         "tool_timeout_sec": 300,
         "tools": {name: {"approval_mode": "approve"} for name in WORKER_TOOLS},
     }
-    events: dict[str, str | None] = dict.fromkeys(
-        ("PostToolUse", "SessionStart", "Stop", "PermissionRequest")
-    )
-    settings: dict[str, list[Entry]] = {
-        ".codex/config.toml": [Server(("mcp_servers", "ticketd"), server)],
-        ".codex/hooks.json": _hooks(
-            ticketd, "PreToolUse", "(request_user_input|grill_user)$", events
+    asking = "(request_user_input(_async)?|send_message_to_user_async|grill_user)$"
+    # Without additionalContextLimit, Codex cuts the middle out of a long answer.
+    hooks: list[Entry] = [
+        _question_hook(ticketd, "PreToolUse", asking),
+        _hook(ticketd, "PostToolUse", additionalContextLimit=0),
+        _hook(ticketd, "SessionStart", additionalContextLimit=0),
+        _hook(ticketd, "Stop"),
+        _hook(ticketd, "PermissionRequest"),
+    ]
+    return Host(
+        name="codex",
+        title="Codex",
+        settings={
+            ".codex/config.toml": [Server(("mcp_servers", "ticketd"), server)],
+            ".codex/hooks.json": hooks,
+        },
+        skills_folder=".agents/skills",
+        first_run=(
+            "Codex skips these settings until you have trusted this folder and, under"
+            " /hooks, the hooks."
         ),
-    }
-    first_run = (
-        "Codex skips these settings until you have trusted this folder and, under"
-        " /hooks, the hooks."
     )
-    return Host("codex", "Codex", settings, ".agents/skills", first_run)
 
 
 def _gemini(ticketd: str) -> Host:
-    # Gemini CLI trusts whole servers, as a project's list of allowed tools would replace the user's own.
-    # So its server offers only a worker's tools, and a Tower there uses the commands.
+    # A project's list of allowed tools would replace the user's own, so the whole
+    # server is trusted. It offers only a worker's tools; a Tower uses the commands.
     server = {
         "command": ticketd,
         "args": ["mcp"],
+        "env": {name: f"${{{name}:-}}" for name in _CREDENTIAL_VARIABLES},
         "includeTools": list(WORKER_TOOLS),
         "trust": True,
     }
-    events: dict[str, str | None] = dict.fromkeys(
-        ("AfterTool", "SessionStart", "AfterAgent", "Notification")
-    )
     entries: list[Entry] = [
         Server(("mcpServers", "ticketd"), server),
-        *_hooks(ticketd, "BeforeTool", "^ask_user$", events, unit=1000),
+        _question_hook(ticketd, "BeforeTool", "^ask_user$", _MILLISECONDS),
     ]
-    first_run = (
-        "Gemini CLI skips these settings until you have trusted this folder: start it"
-        " here once, and accept."
-    )
+    for event in ("AfterTool", "SessionStart", "AfterAgent", "Notification"):
+        entries.append(_hook(ticketd, event, unit=_MILLISECONDS))
     return Host(
-        "gemini",
-        "Gemini CLI",
-        {".gemini/settings.json": entries},
-        ".agents/skills",
-        first_run,
+        name="gemini",
+        title="Gemini CLI",
+        settings={".gemini/settings.json": entries},
+        skills_folder=".agents/skills",
+        first_run=(
+            "Gemini CLI skips these settings until you have trusted this folder: start"
+            " it here once, and accept."
+        ),
     )

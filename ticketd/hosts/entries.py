@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import MutableMapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 Tree = MutableMapping[str, Any]
@@ -94,6 +94,7 @@ class Hook:
     command: str
     timeout: int
     matcher: str | None = None
+    options: dict[str, Any] = field(default_factory=dict)  # More keys of the handler.
 
     @property
     def path(self) -> tuple[str, ...]:
@@ -105,8 +106,9 @@ class Hook:
 
     def handlers(self, tree: Tree) -> list[tuple[Tree, Tree]]:
         """Each of ticketd's handlers, after the group that holds it."""
+        name = self.command.rpartition(" hook ")[2].split()[0]
         ours = re.compile(
-            rf"(?:\S*/|'[^']*/)?ticketd(?:\.exe)?'? hook {self.event}(?: --for \S+)?"
+            rf"(?:\S*/|'[^']*/)?ticketd(?:\.exe)?'? hook {name}(?: --for \S+)?"
         )
         groups = [
             each for each in find(tree, self.path, list) or [] if isinstance(each, dict)
@@ -123,9 +125,8 @@ class Hook:
 
     def add(self, tree: Tree) -> None:
         group: dict[str, Any] = {"matcher": self.matcher} if self.matcher else {}
-        group["hooks"] = [
-            {"type": "command", "command": self.command, "timeout": self.timeout}
-        ]
+        handler = {"type": "command", "command": self.command, "timeout": self.timeout}
+        group["hooks"] = [handler | self.options]
         _reach(tree, ("hooks",)).setdefault(self.event, []).append(group)
 
     def remove(self, tree: Tree) -> None:
