@@ -2,16 +2,19 @@ import json
 import shutil
 import sys
 
+import psutil
 import pytest
 
 from tests.support import TICKETD, until
 from ticketd.channel import stall_flags
 from ticketd.ops import orders
 from ticketd.ops.background import daemon
+from ticketd.ops.running import guardian
 from ticketd.ops.setup import install
 from ticketd.protocol.model import Status
 
 TELL = "import json, os, sys; print(json.dumps(dict(os.environ, cwd=os.getcwd(), argv=sys.argv[1:])))"
+STAY = "import os, time; print(os.getpid(), flush=True); time.sleep(120)"
 
 
 @pytest.fixture(autouse=True)
@@ -67,6 +70,29 @@ def test_a_signal_reaches_the_agent_and_its_end_is_reported(repo):
     assert "unfinished" in running.result(128 + 15).err
 
 
+def test_an_order_has_one_worker_and_a_killed_run_frees_it(repo):
+    repo.new()
+    lock = guardian.of_order(repo.home(), repo.home().locate("T0001"))
+    first = repo.spawn(["run", "T0001", "--", sys.executable, "-c", STAY])
+    agent = int(until(first.printed))
+    refused = repo.run(["run", "T0001", "--", sys.executable], code=3)
+    assert "T0001 is already being run" in refused.err
+    first.process.kill()
+    until(lambda: not lock.look().alive)
+    assert not psutil.pid_exists(agent)
+
+
+def test_a_tower_holds_its_lock_and_a_second_one_still_runs(repo):
+    lock = guardian.of_tower(repo.home())
+    first = repo.spawn(["run", "--tower", "--", sys.executable, "-c", STAY])
+    until(first.printed)
+    assert "already being run" in run(repo, "--tower").err
+    assert lock.look().alive
+    guardian.stop(lock)
+    first.result(None)
+    assert not lock.look().alive
+
+
 def test_a_worktree_is_made_once_and_gets_uncommitted_settings(repo):
     repo.new()
     install.init(repo.home(), ["claude"], None, dry_run=False)
@@ -99,6 +125,8 @@ def test_a_refusal_starts_nothing(repo, command, code):
     head = repo.head()
     repo.run(command, code=code)
     assert repo.head() == head
+    home = repo.home()
+    assert guardian.of_order(home, home.locate("T0001")).look() is None
     assert not daemon.status(repo.home())["running"]
 
 

@@ -5,6 +5,7 @@ The URLs hold secrets, so they travel on stdin and appear in no argument, log or
 
 import json
 import logging
+import os
 import subprocess
 import sys
 import threading
@@ -17,6 +18,7 @@ from ticketd.errors import TicketdError
 from ticketd.store import files
 from ticketd.store.home import Home
 from ticketd.store.opening import open_home
+from ticketd.system import processes
 
 _PAUSES = (0, 1, 5, 25)
 # Giving up on a service that is only slow would tell the user twice.
@@ -36,13 +38,13 @@ def dispatch(
     silent = subprocess.DEVNULL
     try:
         command = [sys.executable, "-P", "-m", __name__]
-        child = subprocess.Popen(
+        child = processes.detach(
             command,
             cwd=home.main.root,
             stdin=subprocess.PIPE,
             stdout=silent,
             stderr=silent,
-            start_new_session=True,
+            env=processes.outside_any_run(os.environ),
         )
         assert child.stdin
         with child.stdin:

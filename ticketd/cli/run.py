@@ -2,9 +2,8 @@
 
 import os
 import shutil
-import signal
-import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 import click
@@ -18,7 +17,7 @@ from ticketd.hosts import catalog
 from ticketd.ops import orders, roles
 from ticketd.ops.background import daemon
 from ticketd.ops.home import Home
-from ticketd.ops.running import workers
+from ticketd.ops.running import guardian, workers
 
 _EXAMPLE = "For example: ticketd run -- claude"
 
@@ -49,8 +48,10 @@ class _WithCommand(click.Command):
 def run(order_id: str | None, tower: bool, worktree: bool, title: str | None) -> int:
     """Run an agent as an order's worker, or as the Tower.
 
-    It starts the daemon and the order, and sets TICKETD_ROLE, TICKETD_ORDER, CT_MODE and CT_HOME. With no ID it makes
-    an order. A worker that exits with its order unfinished is reported. The exit code is the agent's.
+    It starts the daemon and the order, and sets TICKETD_ROLE, TICKETD_ORDER, CT_MODE
+    and CT_HOME. With no ID it makes an order. An order has one worker at a time, and
+    what that worker starts ends with it. A worker that exits with its order unfinished
+    is reported. The exit code is the agent's.
 
     \b
     Examples:
@@ -68,51 +69,75 @@ def run(order_id: str | None, tower: bool, worktree: bool, title: str | None) ->
     if order_id and title:
         raise bad_input("--title is for a new order, so it takes no ID.")
     home = current_home()
-    program = shutil.which(
-        home.workdir / words[0] if os.path.dirname(words[0]) else words[0]
-    )
-    if program is None:
-        raise bad_input(f"The program {words[0]} cannot be found or run.", _EXAMPLE)
-    command = catalog.own_process([os.path.abspath(program), *words[1:]])
+    command = catalog.own_process([_find_program(home, words[0]), *words[1:]])
     if tower:
-        roles.refuse_worker(home, "start a Tower")
-        _start_daemon(home)
-        return _supervise(command, home.workdir, workers.environment(home, None))
-    order_id = (
-        order_id
-        or orders.new(home, title or f"Session of {Path(words[0]).name}").order.id
-    )
-    return _work(home, order_id, command, worktree)
+        return _tower(home, command)
+    if not order_id:
+        title = title or f"Session of {Path(words[0]).name}"
+        order_id = orders.new(home, title).order.id
+    with guardian.take(guardian.of_order(home, home.locate(order_id))) as held:
+        return _work(home, order_id, held, command, worktree)
 
 
-def _work(home: Home, order_id: str, command: Sequence[str], worktree: bool) -> int:
-    started = orders.start(home, order_id)
+def _find_program(home: Home, name: str) -> str:
+    path = name
+    if os.path.dirname(name):
+        path = str(home.workdir / name)
+    found = shutil.which(path)
+    if found is None:
+        raise bad_input(f"The program {name} cannot be found or run.", _EXAMPLE)
+    return os.path.abspath(found)
+
+
+def _tower(home: Home, command: Sequence[str]) -> int:
+    roles.refuse_worker(home, "start a Tower")
+    _start_daemon(home)
+    environ = workers.environment(home, None)
+    with ExitStack() as stack:
+        held = None
+        try:
+            held = stack.enter_context(guardian.take(guardian.of_tower(home)))
+        except TicketdError as error:
+            output.warn([f"{error.message} Nobody will be told when this one exits."])
+        # A Tower starts workers, which must not end with it.
+        return guardian.foreground(
+            held, command, home.workdir, environ, on_terminal(), whole_tree=False
+        )
+
+
+def _work(
+    home: Home,
+    order_id: str,
+    held: guardian.Held,
+    command: Sequence[str],
+    worktree: bool,
+) -> int:
+    try:
+        started = orders.start(home, order_id)
+    except TicketdError:
+        held.withdraw()
+        raise
     file, directory = started.file, home.workdir
     output.warn(started.warnings)
     _start_daemon(home)
     stall_flags.clear(home, started.order.id)
     try:
+        notice = f"ticketd: working on {file.relative}"
         if worktree:
             from ticketd.ops.setup.install import carry_over
 
             directory = workers.worktree(home, started.order.id)
             output.warn(carry_over(home.worktrees[0][0], directory))
-        place = f", in {directory}" * worktree
-        click.echo(
-            output.styled(f"ticketd: working on {file.relative}{place}", dim=True),
-            err=True,
-        )
-        return _supervise(command, directory, workers.environment(home, file))
+            notice += f", in {directory}"
+        click.echo(output.styled(notice, dim=True), err=True)
+        environ = workers.environment(home, file)
+        return guardian.foreground(held, command, directory, environ, on_terminal())
     finally:
         try:
             output.warn(workers.exited(home.refreshed(), file.read()))
         except TicketdError as error:  # Archived meanwhile, or half written.
-            output.warn(
-                [
-                    f"Whether {started.order.id} is finished cannot be told:"
-                    f" {error.message}"
-                ]
-            )
+            unknown = f"Whether {started.order.id} is finished cannot be told"
+            output.warn([f"{unknown}: {error.message}"])
 
 
 def _start_daemon(home: Home) -> None:
@@ -120,23 +145,3 @@ def _start_daemon(home: Home) -> None:
         daemon.start(home)
     except TicketdError as error:
         output.warn([f"Going on without the daemon: {error}"])
-
-
-def _supervise(
-    command: Sequence[str], directory: Path, environ: Mapping[str, str]
-) -> int:
-    """Outlives the agent, to report it. Signals are passed on, except those that the terminal sends to both."""
-    agent = subprocess.Popen(command, cwd=directory, env=environ)
-    for name in ("SIGINT", "SIGQUIT", "SIGTERM", "SIGHUP"):
-        if number := getattr(signal, name, None):
-            from_keyboard = name in ("SIGINT", "SIGQUIT") and on_terminal()
-            signal.signal(
-                number,
-                (
-                    signal.SIG_IGN
-                    if from_keyboard
-                    else lambda number, _: agent.send_signal(number)
-                ),
-            )
-    code = agent.wait()
-    return code if code >= 0 else 128 - code

@@ -1,11 +1,13 @@
 """Reading and replacing single files."""
 
 import os
+import stat
 from contextlib import suppress
 from pathlib import Path
 
 from ticketd.errors import Unreadable
 from ticketd.protocol import limits
+from ticketd.system import disk
 
 TEMPORARY = ".ticketd-tmp"
 
@@ -13,26 +15,21 @@ Signature = tuple[int, int, int, int]
 
 
 def read(path: Path) -> bytes | None:
-    """None if there is no such file. Reads just past the limit, so that a huge file is refused at once."""
+    """None if there is no such file. A huge file is read only just past the limit."""
     try:
-        with path.open("rb") as file:
-            return file.read(
-                min(
-                    os.fstat(file.fileno()).st_size or limits.ORDER_BYTES,
-                    limits.ORDER_BYTES,
-                )
-                + 1
-            )
+        with disk.patiently(lambda: path.open("rb")) as file:
+            # Asking for the limit outright would allocate that much for every file.
+            size = os.fstat(file.fileno()).st_size or limits.ORDER_BYTES
+            return file.read(min(size, limits.ORDER_BYTES) + 1)
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:
-        raise Unreadable(
-            "file", 1, f"{path} cannot be read: {error.strerror}."
-        ) from None
+        message = f"{path} cannot be read: {error.strerror}."
+        raise Unreadable("file", 1, message) from None
 
 
-def signature_of(stat: os.stat_result) -> Signature:
-    return stat.st_mtime_ns, stat.st_ctime_ns, stat.st_size, stat.st_ino
+def signature_of(found: os.stat_result) -> Signature:
+    return found.st_mtime_ns, found.st_ctime_ns, found.st_size, found.st_ino
 
 
 def signature(path: Path) -> Signature | None:
@@ -43,33 +40,35 @@ def signature(path: Path) -> Signature | None:
 
 
 def replace(path: Path, data: bytes, unless_changed_from: bytes | None) -> bool:
-    """Durably puts `data` in the file, keeping its mode. False if someone else has changed it meanwhile."""
+    """Durably puts `data` in the file, keeping its mode.
+
+    Returns false, and writes nothing, if someone else has changed the file meanwhile.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(TEMPORARY)
+
+    def swap() -> bool:
+        # Every try compares again: the program in the way may be saving the file.
+        if read(path) != unless_changed_from:
+            return False
+        temporary.replace(path)
+        return True
+
     try:
         temporary.unlink(missing_ok=True)
         with temporary.open("xb") as file:
             file.write(data)
             file.flush()
-            os.fsync(file.fileno())
+            disk.flush(file.fileno())
         with suppress(FileNotFoundError):
-            temporary.chmod(path.stat().st_mode & 0o7777)
-        if read(path) != unless_changed_from:
-            return False
-        temporary.replace(path)
-        return True
+            temporary.chmod(stat.S_IMODE(path.stat().st_mode))
+        return disk.patiently(swap)
     finally:
         with suppress(OSError):
             temporary.unlink()
 
 
 def save_state(path: Path, data: bytes) -> None:
-    """Replaces one of ticketd's disposable files, if it can: nothing may depend on it."""
-    temporary = path.with_name(f"{path.name}.{os.urandom(4).hex()}")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        temporary.write_bytes(data)
-        temporary.replace(path)
-    except OSError:
-        with suppress(OSError):
-            temporary.unlink()
+    """Replaces a disposable file, if it can: nothing may depend on it."""
+    with suppress(OSError):
+        disk.replace(path, data)

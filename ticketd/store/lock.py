@@ -1,41 +1,13 @@
 """Kernel locks, which end with their process and so are never stale.
 
-The locking libraries poll, which is unfair to fifty waiting workers, and they add to every start-up.
+The locking libraries poll, which is unfair to fifty waiting workers.
 """
 
 import os
-import sys
 import threading
-import time
 from pathlib import Path
 
-if sys.platform == "win32":
-    import msvcrt
-
-    def _take(fd: int, wait: bool, shared: bool) -> None:
-        while True:
-            try:
-                return msvcrt.locking(fd, msvcrt.LK_NBLCK, 1)
-            except OSError:
-                if not wait:
-                    raise BlockingIOError from None
-                time.sleep(0.01)
-
-    def _drop(fd: int) -> None:
-        msvcrt.locking(fd, msvcrt.LK_UNLCK, 1)
-
-else:
-    import fcntl
-
-    def _take(fd: int, wait: bool, shared: bool) -> None:
-        fcntl.flock(
-            fd,
-            (fcntl.LOCK_SH if shared else fcntl.LOCK_EX)
-            | (0 if wait else fcntl.LOCK_NB),
-        )
-
-    def _drop(fd: int) -> None:
-        fcntl.flock(fd, fcntl.LOCK_UN)
+from ticketd.system import locks
 
 
 class Lock:
@@ -45,7 +17,7 @@ class Lock:
     @property
     def inheritable(self) -> tuple[int, ...]:
         """For a child that must keep the lock held if this process is killed."""
-        return () if sys.platform == "win32" else (self.fd,)
+        return locks.for_child(self.fd)
 
     def write(self, data: bytes) -> None:
         os.ftruncate(self.fd, 0)
@@ -54,8 +26,8 @@ class Lock:
         os.lseek(self.fd, 0, os.SEEK_SET)
 
     def release(self) -> None:
-        # Closing alone would leave it held by anything long-lived that git has started.
-        _drop(self.fd)
+        # Closing alone would leave it held by anything long-lived that git started.
+        locks.drop(self.fd)
         os.close(self.fd)
 
     def __enter__(self) -> "Lock":
@@ -66,37 +38,47 @@ class Lock:
 
 
 def acquire(path: Path, seconds: float = 0) -> Lock | None:
+    """None if someone else still has the lock after `seconds`."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    fd = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
-    try:
-        _take(fd, wait=False, shared=False)
+    fd = os.open(path, os.O_RDWR | os.O_CREAT | getattr(os, "O_BINARY", 0), 0o666)
+    if locks.take(fd, wait=False):
         return Lock(fd)
-    except BlockingIOError:
-        if seconds <= 0:
-            os.close(fd)
-            return None
-    claim = threading.Lock()  # Whichever side takes this second owns the descriptor.
+    if seconds <= 0:
+        os.close(fd)
+        return None
+    return _queue_for(fd, seconds)
 
-    def queue() -> None:
-        _take(fd, wait=True, shared=False)
-        if not claim.acquire(blocking=False):
-            os.close(fd)
 
-    waiter = threading.Thread(target=queue, daemon=True)
+def _queue_for(fd: int, seconds: float) -> Lock | None:
+    """The kernel's wait has no timeout, so a thread waits, and may be left behind."""
+    # The thread takes this once it has the lock, and the caller once it stops waiting.
+    first_to_finish = threading.Lock()
+
+    def wait_in_line() -> None:
+        locks.take(fd, wait=True)
+        in_time = first_to_finish.acquire(blocking=False)
+        if not in_time:
+            Lock(fd).release()
+
+    waiter = threading.Thread(target=wait_in_line, daemon=True)
     waiter.start()
     waiter.join(seconds)
-    return None if claim.acquire(blocking=False) else Lock(fd)
+    timed_out = first_to_finish.acquire(blocking=False)
+    if timed_out:
+        return None
+    return Lock(fd)
 
 
 def is_held(path: Path) -> bool:
+    """Looking takes a shared lock for an instant, which `acquire` has to wait out."""
     try:
         fd = os.open(path, os.O_RDONLY)
     except OSError:
         return False
     try:
-        _take(fd, wait=False, shared=True)
-        return False
-    except BlockingIOError:
-        return True
+        free = locks.take(fd, wait=False, shared=True)
+        if free:
+            locks.drop(fd)
+        return not free
     finally:
         os.close(fd)

@@ -12,6 +12,7 @@ from ticketd.errors import GitFailure, Refused
 from ticketd.protocol.views import Json
 from ticketd.store import lock
 from ticketd.store.home import Home
+from ticketd.system import processes
 
 _START_SECONDS = 30
 _STOP_SECONDS = 5
@@ -77,14 +78,13 @@ def start(home: Home) -> Json:
                 "serve",
                 "--background",
             ]
-            child = subprocess.Popen(
+            child = processes.detach(
                 command,
                 cwd="/",
-                env=environ,
+                env=processes.outside_any_run(environ),
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
-                start_new_session=True,
             )
     except OSError as error:
         raise GitFailure(

@@ -1,0 +1,33 @@
+"""What a detached guardian is to run, and the ways in which that can fail."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ticketd.errors import BadInput, GitFailure, bad_input
+from ticketd.store.transcript import LIMIT_BYTES
+
+
+@dataclass(frozen=True)
+class Launch:
+    command: Sequence[str]
+    cwd: Path
+    environ: Mapping[str, str]
+    transcript: Path
+    stdin: bytes = b""
+    # Any JSON. It comes back as `Run.note`, also to a supervisor that adopts the run.
+    note: dict[str, Any] = field(default_factory=dict)
+    transcript_bytes: int = LIMIT_BYTES
+
+
+def cannot_run(command: Sequence[str], error: OSError) -> BadInput:
+    cause = error.strerror
+    if error.filename and str(error.filename) != command[0]:
+        cause = f"{error.filename}: {cause}"
+    return bad_input(f"The program {command[0]} cannot be run: {cause}.")
+
+
+def cannot_write(error: OSError) -> GitFailure:
+    message = f"{error.filename} cannot be written: {error.strerror}."
+    return GitFailure("read-only", message)

@@ -1,0 +1,106 @@
+"""Starting other programs, and being asked to stop."""
+
+import errno
+import os
+import re
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+# In a process's environment: the guarded run that it belongs to.
+RUN_VARIABLE = "TICKETD_RUN"
+# Its value for the daemon and the like, which go on when the run that began them ends.
+NO_RUN = "none"
+
+TICKETD = (sys.executable, "-P", "-m", "ticketd")
+
+if sys.platform == "win32":
+    STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGBREAK)
+    KEYBOARD_SIGNALS = (signal.SIGINT, signal.SIGBREAK)
+else:
+    STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    KEYBOARD_SIGNALS = (signal.SIGINT, signal.SIGQUIT)
+
+
+def no_window() -> dict[str, Any]:
+    """Popen's options for a child whose streams are all redirected."""
+    if sys.platform == "win32":
+        return {"creationflags": subprocess.CREATE_NO_WINDOW}
+    return {}
+
+
+def own_group() -> dict[str, Any]:
+    """Like `no_window`, and neither Ctrl-C nor a closed terminal reaches the child."""
+    if sys.platform == "win32":
+        flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
+        return {"creationflags": flags}
+    return {"start_new_session": True}
+
+
+def end_group(child: "subprocess.Popen[Any]") -> None:
+    """Asks a child that was started with `own_group`, and its children, to end."""
+    if sys.platform == "win32":
+        from ticketd.system import tree
+
+        tree.end(child.pid)
+    else:
+        os.killpg(child.pid, signal.SIGTERM)
+
+
+def detach(command: Sequence[str], **options: Any) -> "subprocess.Popen[bytes]":
+    """Starts a process that outlives this one and its terminal."""
+    options |= own_group()
+    if sys.platform == "win32":
+        flags = options["creationflags"] | subprocess.CREATE_BREAKAWAY_FROM_JOB
+        try:
+            return subprocess.Popen(command, **options | {"creationflags": flags})
+        except PermissionError:
+            pass  # This process is in a job that lets nothing leave.
+    return subprocess.Popen(command, **options)
+
+
+def outside_any_run(environ: Mapping[str, str]) -> dict[str, str]:
+    """The environment for a detached process that no guardian may end."""
+    return {**environ, RUN_VARIABLE: NO_RUN}
+
+
+def split(line: str) -> list[str]:
+    """A command's words. On Windows a backslash is part of a path, not an escape."""
+    words = shlex.shlex(line, posix=True)
+    words.whitespace_split = True
+    words.commenters = ""
+    if sys.platform == "win32":
+        words.escape = ""
+    return list(words)
+
+
+def runnable(command: Sequence[str]) -> Sequence[str] | str:
+    """What to give Popen for a user's command. On Windows it may be a `.cmd` file."""
+    if sys.platform != "win32":
+        return command
+    program = shutil.which(command[0]) or command[0]
+    if program.lower().endswith((".cmd", ".bat")):
+        return batch_line([program, *command[1:]])
+    return [program, *command[1:]]
+
+
+def batch_line(command: Sequence[str]) -> str:
+    """A line on which cmd.exe takes every word as text, also `&`, `|` and `>`."""
+    quoted = " ".join(_batch_word(word) for word in command)
+    shell = os.environ.get("COMSPEC", "cmd.exe")
+    return f'"{shell}" /d /v:off /s /c "{quoted}"'
+
+
+def _batch_word(word: str) -> str:
+    # No quoting protects these from cmd.exe.
+    if re.search(r"[%\r\n]", word):
+        message = "a .cmd file cannot be given an argument with % or a line break"
+        raise OSError(errno.EINVAL, message)
+    # The program behind the file halves backslashes that come before a quote.
+    escaped = re.sub(r'(\\+)("|$)', r"\1\1\2", word)
+    doubled = escaped.replace('"', '""')
+    return f'"{doubled}"'
