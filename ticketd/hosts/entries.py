@@ -1,4 +1,4 @@
-"""One thing that ticketd puts into a host's settings, and how it is found, added and removed among the user's."""
+"""An entry of ticketd's in a host's settings: how it is found, added and removed."""
 
 import re
 from collections.abc import MutableMapping
@@ -9,7 +9,7 @@ Tree = MutableMapping[str, Any]
 
 
 class Misshapen(Exception):
-    """The settings parse, but hold something else where the host expects a table or a list."""
+    """The settings parse, but lack a table or a list where the host expects one."""
 
 
 def find(tree: Tree, path: tuple[str, ...], kind: type = object) -> Any:
@@ -19,10 +19,10 @@ def find(tree: Tree, path: tuple[str, ...], kind: type = object) -> Any:
         if key not in found:
             return None
         found = found[key]
-        if not isinstance(found, dict if depth < len(path) else kind):
-            raise Misshapen(
-                f"{'.'.join(path[:depth])} is not what the host expects there"
-            )
+        expected = dict if depth < len(path) else kind
+        if not isinstance(found, expected):
+            place = ".".join(path[:depth])
+            raise Misshapen(f"{place} is not what the host expects there")
     return found
 
 
@@ -35,13 +35,11 @@ def _reach(tree: Tree, path: tuple[str, ...]) -> Tree:
 
 
 def prune(tree: Tree, path: tuple[str, ...], original: Tree) -> None:
-    """Drops the tables and lists along this path that are empty now and were not there before."""
+    """Drops the empty tables and lists along this path that `original` lacks."""
     for depth in range(len(path), 0, -1):
-        if (
-            find(tree, path[:depth]) in ({}, [])
-            and find(original, path[:depth]) is None
-        ):
-            del _reach(tree, path[: depth - 1])[path[depth - 1]]
+        place = path[:depth]
+        if find(tree, place) in ({}, []) and find(original, place) is None:
+            del _reach(tree, place[:-1])[place[-1]]
 
 
 @dataclass(frozen=True)
@@ -88,7 +86,7 @@ class Permission:
 
 @dataclass(frozen=True)
 class Hook:
-    """A handler of an event. It is known by its command, wherever the user has moved it or the program is."""
+    """A handler of an event, known by its command in any group and with any path."""
 
     event: str
     command: str
@@ -105,7 +103,7 @@ class Hook:
         return "hooks"
 
     def handlers(self, tree: Tree) -> list[tuple[Tree, Tree]]:
-        """Each of ticketd's handlers, after the group that holds it."""
+        """Pairs of a group and a handler of ticketd's in it."""
         name = self.command.rpartition(" hook ")[2].split()[0]
         ours = re.compile(
             rf"(?:\S*/|'[^']*/)?ticketd(?:\.exe)?'? hook {name}(?: --for \S+)?"

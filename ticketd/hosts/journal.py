@@ -1,4 +1,4 @@
-"""Each file as `init` found it and as it left it, so that `uninstall` can put back the very bytes.
+"""Each file as `init` found it and left it, so that `uninstall` restores its bytes.
 
 Without this, `uninstall` still finds ticketd's entries and takes them out.
 """
@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ticketd.store import files
+
+_CODEC = "latin-1"  # It carries any bytes through JSON.
 
 
 @dataclass
@@ -22,16 +24,9 @@ class Journal:
         path = git_dir / "ticketd" / "init" / "journal.json"
         try:
             saved = json.loads(path.read_bytes())
-            found = {
-                name: text if text is None else text.encode("latin-1")
-                for name, text in saved["found"].items()
-            }
-            return cls(
-                path,
-                found,
-                {name: saved["left"][name].encode("latin-1") for name in found},
-                saved["folders"],
-            )
+            found = {name: _bytes(text) for name, text in saved["found"].items()}
+            left = {name: saved["left"][name].encode(_CODEC) for name in found}
+            return cls(path, found, left, saved["folders"])
         except (OSError, ValueError, LookupError, TypeError, AttributeError):
             return cls(path)
 
@@ -48,14 +43,17 @@ class Journal:
             return
         # A host's settings may hold keys.
         self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        found = {
-            name: data if data is None else data.decode("latin-1")
-            for name, data in self.found.items()
+        saved = {
+            "found": {name: _text(data) for name, data in self.found.items()},
+            "left": {name: _text(data) for name, data in self.left.items()},
+            "folders": self.folders,
         }
-        left = {name: data.decode("latin-1") for name, data in self.left.items()}
-        files.save_state(
-            self.path,
-            json.dumps(
-                {"found": found, "left": left, "folders": self.folders}
-            ).encode(),
-        )
+        files.save_state(self.path, json.dumps(saved).encode())
+
+
+def _bytes(text: str | None) -> bytes | None:
+    return None if text is None else text.encode(_CODEC)
+
+
+def _text(data: bytes | None) -> str | None:
+    return None if data is None else data.decode(_CODEC)

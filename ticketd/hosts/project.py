@@ -1,4 +1,4 @@
-"""The hosts' files in one work tree: the changes that install or remove ticketd, planned before any is made."""
+"""The hosts' files in one work tree. Changes are all planned before any is made."""
 
 import shutil
 from collections.abc import Iterator, Sequence
@@ -27,13 +27,11 @@ class _Change:
     def action(self) -> str:
         if self.old == self.new:
             return "skipped"
-        return (
-            "created"
-            if self.old is None
-            else "removed"
-            if self.new is None
-            else "changed"
-        )
+        if self.old is None:
+            return "created"
+        if self.new is None:
+            return "removed"
+        return "changed"
 
 
 @contextmanager
@@ -42,18 +40,15 @@ def reading(path: Path) -> Iterator[None]:
         yield
     except (ValueError, RecursionError, entries.Misshapen) as error:
         message = f"{path} cannot be read as settings, and is left alone: {error}."
-        raise bad_input(
-            message,
-            "Mend it (JSON may hold no comments), or leave its host out of --hosts.",
-        ) from None
+        hint = "Mend it, or leave its host out of --hosts."
+        raise bad_input(message, hint) from None
 
 
 class Project:
     def __init__(self, root: Path) -> None:
         self.root = root
-        self.journal = Journal.read(
-            Path(git.text(root, "rev-parse", "--absolute-git-dir"))
-        )
+        git_dir = Path(git.text(root, "rev-parse", "--absolute-git-dir"))
+        self.journal = Journal.read(git_dir)
         self._changes: dict[Path, _Change] = {}
 
     def read(self, name: str) -> bytes | None:
@@ -68,14 +63,15 @@ class Project:
     def likely_hosts(self) -> list[Host]:
         """Those that are installed or have settings here; if none is, all."""
         known = list(catalog.hosts().values())
-        return [
-            each
-            for each in known
-            if shutil.which(each.name) or (self.root / f".{each.name}").is_dir()
-        ] or known
+        likely = [
+            host
+            for host in known
+            if shutil.which(host.name) or (self.root / f".{host.name}").is_dir()
+        ]
+        return likely or known
 
     def uses(self, host: Host) -> bool:
-        """Whether any of its settings names ticketd. A file that does not parse may still do so."""
+        """Whether any of its settings names ticketd, even one that does not parse."""
         with suppress(TicketdError):
             return any(
                 name in self.journal.found or b"ticketd" in (self.read(name) or b"")
@@ -97,27 +93,12 @@ class Project:
 
     def plan_uninstall(self, host: Host, keep_skills: bool) -> None:
         for name, wanted in host.settings.items():
-            old = self.read(name)
             with reading(self.root / name):
-                new = (
-                    self._without(name, old, wanted)
-                    if b"ticketd" in (old or b"")
-                    else old
-                )
-                if (
-                    new == old
-                    and b"ticketd" in (old or b"")
-                    and any(each.present(self.tree(name)) for each in wanted)
-                ):
-                    self._skip(
-                        name,
-                        old,
-                        "it named ticketd before init ran; a second uninstall takes"
-                        " that out too",
-                    )
-            self._plan(name, old, new, "" if new is None else "the rest is kept")
+                self._remove(name, wanted)
             self.journal.forget(name)
-        for name, text in () if keep_skills else host.skills.items():
+        if keep_skills:
+            return
+        for name, text in host.skills.items():
             old = self.read(name)
             if self._is_ours(name, old, text):
                 self._plan(name, old, None, "")
@@ -125,49 +106,62 @@ class Project:
                 self._skip(name, old, "it has been edited")
 
     def _is_ours(self, name: str, skill: bytes | None, shipped: bytes) -> bool:
+        if skill is None:
+            return True
         known = (shipped, self.journal.left.get(name, shipped))
-        return skill is None or skill.replace(b"\r\n", b"\n") in [
-            each.replace(b"\r\n", b"\n") for each in known
-        ]
+        return any(_with_lf(skill) == _with_lf(each) for each in known)
 
     def _add(self, name: str, wanted: Sequence[Entry]) -> None:
         old = self.read(name)
         tree = formats.load(name, old)
         missing = [entry for entry in wanted if not entry.present(tree)]
-        alone: Tree = {}
         for entry in missing:
             entry.add(tree)
-            entry.add(alone)
-        new = old if old and not missing else formats.extended(name, tree, alone, old)
-        self._plan(
-            name, old, new, ", ".join(dict.fromkeys(entry.label for entry in missing))
-        )
-        self.journal.note(
-            name,
-            self._without(name, old, wanted) if name in self.journal.found else old,
-            new,
-        )
+        new = old if old and not missing else formats.rewrite(name, old, tree)
+        labels = dict.fromkeys(entry.label for entry in missing)
+        self._plan(name, old, new, ", ".join(labels))
+        original = old
+        if name in self.journal.found:
+            original = self._without(name, old, wanted)
+        self.journal.note(name, original, new)
+
+    def _remove(self, name: str, wanted: Sequence[Entry]) -> None:
+        old = self.read(name)
+        if old is None or b"ticketd" not in old:
+            return
+        new = self._without(name, old, wanted)
+        if new is None:
+            self._plan(name, old, None, "")
+        elif new != old:
+            self._plan(name, old, new, "the rest is kept")
+        elif any(entry.present(self.tree(name)) for entry in wanted):
+            why = "it named ticketd before init ran; a second uninstall takes that out"
+            self._skip(name, old, why)
 
     def _without(
         self, name: str, data: bytes | None, wanted: Sequence[Entry]
     ) -> bytes | None:
         """The file without what `init` added to it."""
+        if data is None:
+            return None
         found = self.journal.found.get(name)
-        if data is None or data == self.journal.left.get(name):
-            return data and found
+        if data == self.journal.left.get(name):
+            return found
         tree, original = formats.load(name, data), formats.load(name, found)
         added = [
             entry
             for entry in wanted
             if entry.present(tree) and not entry.present(original)
         ]
+        if not added:
+            return data
         for entry in added:
             entry.remove(tree)
             entries.prune(tree, entry.path, original)
-        if not added:
-            return data
-        rest = formats.dump(name, tree, data)
-        return None if found is None and not formats.has_content(rest) else rest
+        rest = formats.rewrite(name, data, tree)
+        if found is None and not formats.has_content(rest):
+            return None
+        return rest
 
     def _plan(self, name: str, old: bytes | None, new: bytes | None, note: str) -> None:
         if old == new:
@@ -196,34 +190,38 @@ class Project:
         ]
 
     def carry_out(self) -> None:
-        journal = self.journal
-        if not journal.path.exists():
-            above = {
-                folder
-                for each in self._changes.values()
-                if each.new
-                for folder in _folders(each.name)
-            }
-            journal.folders = sorted(
-                folder for folder in above if (self.root / folder).is_dir()
-            )
+        if not self.journal.path.exists():
+            self.journal.folders = self._existing_folders()
         for target, change in self._changes.items():
             if change.new is None:
-                target.unlink()
-                journal.forget(change.name)
-                for folder in _folders(change.name):
-                    with suppress(OSError):  # It holds something else.
-                        if folder not in journal.folders:
-                            (self.root / folder).rmdir()
-            elif change.new != change.old and not files.replace(
-                target, change.new, change.old
-            ):
-                raise GitFailure(
-                    "git-busy",
-                    f"{change.name} changed while ticketd was writing it.",
-                    "Try again.",
-                )
-        journal.save()
+                self._delete(target, change.name)
+            elif change.new != change.old:
+                _write(target, change.name, change.old, change.new)
+        self.journal.save()
+
+    def _existing_folders(self) -> list[str]:
+        written = [change.name for change in self._changes.values() if change.new]
+        above = {folder for name in written for folder in _folders(name)}
+        return sorted(folder for folder in above if (self.root / folder).is_dir())
+
+    def _delete(self, target: Path, name: str) -> None:
+        target.unlink()
+        self.journal.forget(name)
+        for folder in _folders(name):
+            if folder not in self.journal.folders:
+                with suppress(OSError):  # It holds something else.
+                    (self.root / folder).rmdir()
+
+
+def _write(target: Path, name: str, old: bytes | None, new: bytes) -> None:
+    replaced = files.replace(target, new, unless_changed_from=old)
+    if not replaced:
+        message = f"{name} changed while ticketd was writing it."
+        raise GitFailure("git-busy", message, "Try again.")
+
+
+def _with_lf(data: bytes) -> bytes:
+    return data.replace(b"\r\n", b"\n")
 
 
 def _folders(name: str) -> list[str]:

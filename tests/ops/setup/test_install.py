@@ -171,7 +171,7 @@ def test_removing_one_host_leaves_the_skills_that_another_shares(repo):
 @pytest.mark.parametrize(
     ("name", "content"),
     [
-        (".gemini/settings.json", "{ // A comment\n}"),
+        (".gemini/settings.json", "{} /* A comment that is left open"),
         (".gemini/settings.json", '{"a": 1, "a": 2}'),
         (".gemini/settings.json", '{"hooks": []}'),
         (".gemini/settings.json", '{"hooks": {"AfterTool": {}}}'),

@@ -1,0 +1,38 @@
+"""Git LFS, which uploads its objects from a hook.
+
+It adds its hooks by itself, but silently adds none where a file exists. So a hook file
+that ticketd has made must call it.
+"""
+
+import re
+from pathlib import Path
+
+from ticketd.store import git
+
+HOOKS = ("pre-push", "post-commit", "post-merge")
+
+# Tests what `in_use` tests.
+CALL = """\
+# Git LFS cannot add its own hook while this file exists.
+if {{ [ -d "${{ticketd_hooks%/*}}/lfs/objects" ] ||
+git config lfs.storage >/dev/null; }} &&
+git config --get-regexp '^filter[.]lfs[.]' >/dev/null; then
+git lfs {0} "$@" || exit
+fi
+"""
+
+
+def is_called_in(hook: bytes) -> bool:
+    return re.search(rb"^[^#\n]*\bgit[ -]lfs\b", hook, re.M) is not None
+
+
+def in_use(root: Path, common_dir: Path) -> bool:
+    if not git.query(root, "config", "--get-regexp", r"^filter\.lfs\."):
+        return False
+    has_objects = (common_dir / "lfs" / "objects").is_dir()
+    return has_objects or bool(git.query(root, "config", "lfs.storage"))
+
+
+def install_hooks(root: Path) -> bool:
+    """Has git-lfs add its own hooks. False if it could not."""
+    return git.attempt(root, "lfs", "update").returncode == 0
