@@ -23,10 +23,8 @@ def load(name: str, data: bytes | None) -> Tree:
 
 def rewrite(name: str, old: bytes | None, tree: Tree) -> bytes:
     """The file `old`, edited to say `tree`."""
-    if name.endswith(".toml"):
-        text = _rewrite_toml(_text(old), tree)
-    else:
-        text = json_text.rewrite(_text(old), dict(tree))
+    edit = _rewrite_toml if name.endswith(".toml") else json_text.rewrite
+    text = edit(_text(old), dict(tree))
     if old and old.startswith(BOM.encode()):
         text = BOM + text
     return text.encode(errors="backslashreplace")

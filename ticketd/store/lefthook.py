@@ -70,9 +70,8 @@ def with_setting(config: Path) -> bytes | None:
     if config.suffix not in (".yml", ".yaml") or config.is_symlink():
         return None
     newline = b"\r\n" if b"\r\n" in old else b"\n"
-    if old.endswith(b"\n") or not old:
-        new = old + _SETTING + newline
-    else:
+    new = old + _SETTING + newline
+    if old and not old.endswith(b"\n"):
         new = old + newline + _SETTING
     try:
         before, after = yaml.safe_load(old) or {}, yaml.safe_load(new)

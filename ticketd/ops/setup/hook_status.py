@@ -60,10 +60,8 @@ def status(home: Home) -> list[HookStatus]:
         hook = hook_in(directory, name)
         installed = hook.has_block or lefthook.calls_ticketd(home.root, hook)
         called_by_hand = f"{SCRIPTS}/{name}".encode() in hook.data
-        if installed or called_by_hand:
-            fault = _why_idle(home, directory, hook)
-        else:
-            fault = _why_absent(home, directory, hook)
+        examine = _why_idle if installed or called_by_hand else _why_absent
+        fault = examine(home, directory, hook)
         found.append(HookStatus(name, hook.path, installed, fault))
     return found
 
