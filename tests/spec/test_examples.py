@@ -6,7 +6,7 @@ import pytest
 from tests.protocol.orders import FORMS, assert_has, order_of, view_of
 from tests.spec.pages import SPEC, examples, page, valid
 from ticketd.protocol import linecheck, vocabulary
-from ticketd.protocol.model import Asked, Chain
+from ticketd.protocol.model import Asked, Chain, Renewal
 from ticketd.protocol.render import Writer
 
 WRITTEN = examples("records.md", "chains.md")
@@ -34,6 +34,8 @@ def test_the_forms_given_are_those_that_are_written(name):
                 if isinstance(record, Asked)
                 else write.chain(record)
             )
+        elif isinstance(record, Renewal):
+            lines = write.renewal(record)
         else:
             lines = [
                 write.line(record, order.question(record.number).asked).removeprefix(
@@ -53,7 +55,9 @@ def test_the_comment_shows_the_answer_to_control_tower():
 
 @pytest.mark.parametrize("language", vocabulary.LANGUAGES)
 def test_every_word_that_is_written_is_specified(language):
-    text = "".join(map(page, ["records.md", "reading.md", "chains.md", "life.md"]))
+    text = "".join(
+        map(page, ["records.md", "reading.md", "chains.md", "life.md", "messages.md"])
+    )
     words = {vocabulary.word(name, language) for name in vocabulary._WORDS}
     assert {word for word in words if word not in text and "{}" not in word} == set()
 

@@ -13,7 +13,6 @@ from ticketd.protocol.model import (
     SUCCEEDED,
     Answered,
     By,
-    Chain,
     Kind,
     Order,
     Question,
@@ -33,9 +32,8 @@ _ANY_ZONE = timedelta(hours=26)
 
 def by_number(order: Order) -> dict[int, list[Record]]:
     found: dict[int, list[Record]] = defaultdict(list)
-    for record in order.records:
-        if not isinstance(record, Chain):
-            found[record.number].append(record)
+    for record in order.question_records:
+        found[record.number].append(record)
     return found
 
 

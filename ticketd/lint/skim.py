@@ -15,6 +15,8 @@ from ticketd.protocol.vocabulary import REF
 _SIGNS = (
     re.compile(REF),
     re.compile(r"#[^#\r\n]*?(?:(?i:renew)|D\d)"),
+    re.compile(r"## ticketd"),
+    re.compile(r"\*\*(?:Report|回報) ?#"),
     re.compile("<<<<<<<"),
     re.compile(">>>>>>>"),
 )

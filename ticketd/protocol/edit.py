@@ -7,19 +7,31 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from ticketd.errors import Refused, Unreadable
-from ticketd.protocol import header, linecheck, metadata, read, text
+from ticketd.protocol import (
+    header,
+    linecheck,
+    metadata,
+    order_records,
+    plan,
+    read,
+    text,
+)
 from ticketd.protocol.document import Document, Section
 from ticketd.protocol.effective import only
 from ticketd.protocol.model import (
     Answered,
     Asked,
     Chain,
+    Delivery,
     Edit,
+    Event,
     Fallback,
+    Message,
     Order,
     Receipt,
     Record,
     Renewal,
+    Report,
     SetField,
 )
 from ticketd.protocol.render import Writer
@@ -55,7 +67,7 @@ def apply(
     same_header = result.header.values == {
         key: value for key, value in values.items() if value is not None
     }
-    expected = Counter([*order.records, *only(Record, edits)])
+    expected = Counter([*plan.surviving(order.records, edits), *only(Record, edits)])
     if not same_header or Counter(after.records) != expected:
         raise _unwritable(name)
     return Edited(data, after, tuple(splicer.warnings))
@@ -102,6 +114,8 @@ class _Splicer:
         under: dict[int, list[str]] = {}
         appended: list[str] = []
         log: list[str] = []
+        history: list[str] = []
+        report: list[str] = []
         renews: dict[int, list[str]] = {}
         for edit in edits:
             match edit:
@@ -113,6 +127,10 @@ class _Splicer:
                     log.append(write.receipt(edit, asked[edit.number], self.now))
                 case Fallback():
                     log.append(write.fallback(edit))
+                case Event() | Message() | Delivery():
+                    history += order_records.lines_of(edit, self.order.language)
+                case Report():
+                    report = order_records.lines_of(edit, self.order.language)
                 case Renewal():
                     renews.setdefault(edit.number, []).extend(write.renewal(edit))
                 case Answered() if edit.renew:
@@ -130,6 +148,8 @@ class _Splicer:
                     )
                 case Record():
                     appended.append(write.line(edit, asked[edit.number]))
+        if report:
+            self._set_report(report)
         self._under_questions(under)
         for kind, number, lines in [
             ("questions", 0, appended[1:]),
@@ -138,6 +158,8 @@ class _Splicer:
         ]:
             if lines:
                 self._append(kind, number, lines)
+        if history:
+            self._append_history(history)
         for field in {
             each.key: each for each in edits if isinstance(each, SetField)
         }.values():
@@ -154,6 +176,40 @@ class _Splicer:
         for line in sorted(comments, reverse=True):
             self._splice(line - 1, comments[line])
         return bool(comments)
+
+    def _append_history(self, lines: list[str]) -> None:
+        found = list(filter(order_records.is_history, self.document.sections))
+        if found:
+            self._extend(found[-1], lines)
+            return
+        if not self.document.sections_of("report"):
+            # Text that is appended to the file later must not land in this section.
+            self._close_open_block()
+            self._insert(
+                self.document, len(self.lines), [self.writer.heading("report")]
+            )
+        at = _above(self.document, self.document.sections_of("report")[-1])
+        heading = f"## {self.writer.word('history')}"
+        self._insert(self.document, at, [heading, "", *lines])
+
+    def _set_report(self, lines: list[str]) -> None:
+        old = only(Report, self.order.records)
+        for record in reversed(old):
+            self._remove_record(record.line - 1)
+        self._append("report", 0, lines)
+
+    def _remove_record(self, start: int) -> None:
+        """Takes out its line and its quote, but no text that was typed below them."""
+        end = start + 1
+        for number in range(start + 1, len(self.lines)):
+            if re.match(r"[ \t]+>", self.lines[number]):
+                end = number + 1
+            elif self.lines[number].strip():
+                break
+        if not self.lines[start - 1].strip():
+            start -= 1
+        del self.lines[start:end]
+        self._document = None
 
     def _under_questions(self, under: dict[int, list[str]]) -> None:
         if not under:
@@ -182,10 +238,13 @@ class _Splicer:
                 document, at, [*headings, self.writer.heading(kind, number), "", *lines]
             )
             return
-        at = _end(found[-1])
-        blocks = [block for block in found[-1].blocks if block.end <= at]
+        self._extend(found[-1], lines)
+
+    def _extend(self, section: Section, lines: list[str]) -> None:
+        at = _end(section)
+        blocks = [block for block in section.blocks if block.end <= at]
         self._insert(
-            document,
+            self.document,
             at,
             lines,
             joins=bool(blocks) and blocks[-1].kind == "item" and lines[0][0] == "-",
@@ -200,6 +259,8 @@ class _Splicer:
             for position, section in enumerate(sections)
             if section.kind == "report"
         ]
+        if kind == "report":
+            return len(document.lines), []
         if kind == "renew":
             earlier = [
                 position
@@ -209,13 +270,7 @@ class _Splicer:
             if earlier:
                 return _end(_family(sections, earlier[-1])[-1]), []
             if reports:
-                start = sections[reports[-1]].heading.start
-                above = (
-                    each.end
-                    for each in reversed(document.blocks)
-                    if each.start < start and each.kind != "rule"
-                )
-                return next(above, start), []
+                return _above(document, sections[reports[-1]]), []
             return len(document.lines), []
         if kind == "log" and (questions := document.sections_of("questions")):
             return _end(questions[-1]), []
@@ -307,6 +362,15 @@ def _end(section: Section) -> int:
     return (blocks[-1] if blocks else section.heading).end
 
 
+def _above(document: Document, section: Section) -> int:
+    """The line after the text that comes before a section."""
+    start = section.heading.start
+    for block in reversed(document.blocks):
+        if block.start < start and block.kind != "rule":
+            return block.end
+    return start
+
+
 def _family(sections: list[Section], position: int) -> list[Section]:
     """A section and its subsections."""
     end = next(
@@ -321,7 +385,12 @@ def _family(sections: list[Section], position: int) -> list[Section]:
 
 
 def new_order(
-    order_id: str, title: str, body: str, language: str, timeout: int | None
+    order_id: str,
+    title: str,
+    body: str,
+    language: str,
+    timeout: int | None,
+    more_frontmatter: Sequence[str] = (),
 ) -> bytes:
     write = Writer(language)
     schema = ["schema_version: 1", "schema_kind: workorder"] if language == ZH else []
@@ -333,6 +402,7 @@ def new_order(
         f"title: {header.quoted(title)}",
         "status: PENDING",
         *limit,
+        *more_frontmatter,
         "---",
     ]
     lines += ["", f"# {order_id} — {text.escape(title)}", *(["", body] if body else [])]

@@ -10,11 +10,11 @@ from ticketd.protocol.model import (
     Answer,
     Answered,
     Asked,
-    Chain,
     Escalation,
     Extension,
     Marker,
     Note,
+    OrderRecord,
     Question,
     Receipt,
     Record,
@@ -32,7 +32,7 @@ def only(kind: type[R], records: Sequence[object]) -> list[R]:
 def questions(records: Sequence[Record]) -> tuple[Question, ...]:
     by_number: dict[int, list[Record]] = defaultdict(list)
     for record in records:
-        if not isinstance(record, Chain):
+        if not isinstance(record, OrderRecord):
             by_number[record.number].append(record)
     facts = {number: _Facts(own) for number, own in by_number.items()}
     return tuple(facts[asked.number].question(asked) for asked in only(Asked, records))

@@ -172,6 +172,59 @@ class Resumption(Record):
     at: datetime | None
 
 
+@dataclass(frozen=True)
+class OrderRecord(Record):
+    """A record about the order itself. Its `number` is its own, not a question's."""
+
+
+@dataclass(frozen=True)
+class Event(OrderRecord):
+    """Something that ticketd did to the order, such as `status DONE`."""
+
+    kind: str
+    value: str = ""
+    facts: tuple[tuple[str, str], ...] = ()  # Single words, without commas.
+    text: str = ""
+    at: datetime | None = None
+
+    def fact(self, name: str) -> str | None:
+        return dict(self.facts).get(name)
+
+
+@dataclass(frozen=True)
+class Message(OrderRecord):
+    text: str
+    by: By | None
+    at: datetime | None
+
+    @property
+    def ref(self) -> str:
+        return f"M-{self.number}"
+
+
+@dataclass(frozen=True)
+class Delivery(OrderRecord):
+    """The receipt for a message, a Renew's instruction or a note."""
+
+    ref: str
+    at: datetime | None
+
+
+@dataclass(frozen=True)
+class Report(OrderRecord):
+    """The worker's report. It is the one record that a later one replaces."""
+
+    text: str
+    at: datetime | None
+
+
+@dataclass(frozen=True)
+class Renewal(OrderRecord):
+    by: By
+    instruction: str
+    at: datetime
+
+
 class Verdict(StrEnum):
     INCLUDE = "include"
     DEFER = "defer"
@@ -190,7 +243,7 @@ class Item:
 
 
 @dataclass(frozen=True)
-class Chain(Record):
+class Chain(OrderRecord):
     """A split chain with all of its items. Its `number` is the N of D<N>, not a question's."""
 
     text: str
@@ -259,6 +312,7 @@ class Order:
     questions: tuple[Question, ...] = ()
     records: tuple[Record, ...] = ()
     renews: tuple[int, ...] = ()  # The numbers of its Renew sections.
+    depends_on: tuple[str, ...] = ()
 
     @property
     def finished(self) -> bool:
@@ -271,6 +325,27 @@ class Order:
     @property
     def chains(self) -> list[Chain]:
         return [record for record in self.records if isinstance(record, Chain)]
+
+    @property
+    def events(self) -> list[Event]:
+        return [record for record in self.records if isinstance(record, Event)]
+
+    @property
+    def next_event(self) -> int:
+        return 1 + max((event.number for event in self.events), default=0)
+
+    @property
+    def messages(self) -> list[Message]:
+        return [record for record in self.records if isinstance(record, Message)]
+
+    @property
+    def report(self) -> Report | None:
+        reports = [record for record in self.records if isinstance(record, Report)]
+        return max(reports, key=lambda report: report.number, default=None)
+
+    @property
+    def question_records(self) -> list[Record]:
+        return [each for each in self.records if not isinstance(each, OrderRecord)]
 
     @cached_property
     def _by_number(self) -> dict[int, Question]:
@@ -306,12 +381,4 @@ class Fallback:
     at: datetime
 
 
-@dataclass(frozen=True)
-class Renewal:
-    number: int
-    by: By
-    instruction: str
-    at: datetime
-
-
-Edit = Record | SetField | Fallback | Renewal
+Edit = Record | SetField | Fallback

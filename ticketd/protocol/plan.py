@@ -4,7 +4,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from ticketd.protocol import chain_moves, effective, limits, transitions
-from ticketd.protocol.model import Asked, Chain, Edit, Order, Record, Renewal, SetField
+from ticketd.protocol.model import (
+    Asked,
+    Edit,
+    Event,
+    Order,
+    OrderRecord,
+    Record,
+    Renewal,
+    Report,
+    SetField,
+)
 from ticketd.protocol.situation import Situation
 
 Move = Callable[[Order, Situation], Sequence[Edit]]
@@ -12,8 +22,10 @@ Move = Callable[[Order, Situation], Sequence[Edit]]
 
 def edits_of(order: Order, moves: Sequence[Move], at: Situation) -> list[Edit]:
     edits: list[Edit] = []
+    status = order.status
     steps: list[Move] = [step for move in moves for step in (move, chain_moves.advance)]
     steps.append(lambda order, _: transitions.flag(order))
+    steps.append(lambda order, at: _status_record(status, order, at))
     for step in steps:
         if more := step(order, at):
             edits += more
@@ -29,11 +41,25 @@ def edits_of(order: Order, moves: Sequence[Move], at: Situation) -> list[Edit]:
         own, edit = each
         return (
             place.get(edit.number, own)
-            if isinstance(edit, Record) and not isinstance(edit, Chain)
+            if isinstance(edit, Record) and not isinstance(edit, OrderRecord)
             else own
         )
 
     return [edit for _, edit in sorted(enumerate(edits), key=position)]
+
+
+def _status_record(before: str | None, order: Order, at: Situation) -> list[Edit]:
+    """A copy of the file that lacks this record is known to have a stale status."""
+    if order.status in (None, before):
+        return []
+    return [Event(order.next_event, "status", str(order.status), at=at.now)]
+
+
+def surviving(records: Sequence[Record], edits: Sequence[Edit]) -> list[Record]:
+    """The records that these edits leave in place: a new report replaces the old."""
+    if not effective.only(Report, edits):
+        return list(records)
+    return [record for record in records if not isinstance(record, Report)]
 
 
 def after(order: Order, edits: Sequence[Edit]) -> Order:
@@ -43,7 +69,7 @@ def after(order: Order, edits: Sequence[Edit]) -> Order:
         replace(record, line=first + n)
         for n, record in enumerate(effective.only(Record, edits))
     )
-    records = (*order.records, *added)
+    records = (*surviving(order.records, edits), *added)
     fields = {edit.key: edit.value for edit in edits if isinstance(edit, SetField)}
     return replace(
         order,

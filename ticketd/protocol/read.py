@@ -1,11 +1,12 @@
 """From an order's bytes to the order."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from ticketd.errors import Unreadable
-from ticketd.protocol import answers, effective, fields, metadata, names
+from ticketd.protocol import answers, effective, fields, metadata, names, order_records
 from ticketd.protocol.blocks import Block
 from ticketd.protocol.document import Document, Section
 from ticketd.protocol.model import Answered, Asked, Marker, Order, Record
@@ -17,7 +18,9 @@ QUESTION = lazy(
     rf"(?:\*\*)?{REF}(?:\*\*)?\s*(?:[:：]|[.—–-]+(?!\S)|(?=[(（])|(?<=\s)|$)\s*"
 )
 _CHAIN = lazy(rf"{pattern('chain')}\s?D(\d{{1,9}})\s*[:：]\s*")
-_MAY_HAVE_RECORDS = lazy(r"[QqＱ][-‐‑–－]?\d|(?i:renew)\s*[#＃\d]|D\d+\s*[:：]")
+_MAY_HAVE_RECORDS = lazy(
+    r"[QqＱ][-‐‑–－]?\d|(?i:renew)\s*[#＃\d]|D\d+\s*[:：]|[#＃]\d|M-\d"
+)
 
 
 @dataclass
@@ -62,7 +65,8 @@ def _worth_parsing(document: Document) -> bool:
         (
             each
             for each in document.outline
-            if each.kind in ("questions", "renew", "log")
+            if each.kind in ("questions", "renew", "log", "report")
+            or order_records.is_history(each)
         ),
         None,
     )
@@ -101,12 +105,23 @@ def order_of(document: Document, name: str, language: str = EN) -> Order:
         ),
         questions=effective.questions(records),
         records=records,
+        depends_on=_dependencies(header.values.get("depends_on")),
         renews=(
             tuple(section.number for section in document.sections_of("renew"))
             if parsed
             else ()
         ),
     )
+
+
+def _dependencies(value: object) -> tuple[str, ...]:
+    """The IDs in a list or a line. Real orders add remarks: `T0012 (done)`."""
+    entries = value if isinstance(value, list) else [value]
+    written = " ".join(each for each in entries if isinstance(each, str))
+    written = unicodedata.normalize("NFKC", written).upper()
+    written = re.sub(r"\([^()]*\)", " ", written)
+    words = re.findall(r"[A-Z0-9]+(?:[-.][A-Z0-9]+)*", written)
+    return tuple(dict.fromkeys(each for each in words if re.search(r"\d", each)))
 
 
 def _stated(document: Document, key: str) -> str | None:
@@ -154,6 +169,7 @@ def _records(document: Document) -> tuple[Record, ...]:
     for section in document.sections:
         if section.kind in ("questions", "renew", "log"):
             records += _line_records(document, section, questions, starts)
+    records += order_records.read(document)
     return tuple(sorted(records, key=lambda record: record.line))
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from ticketd.protocol.config import Config, timeout_minutes
-from ticketd.protocol.model import Chain, Order
+from ticketd.protocol.model import Order
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,4 @@ class Situation:
 
 def highest_number(order: Order) -> int:
     """A number that only a stray answer line has is taken too: that line must not answer a new question."""
-    return max(
-        (record.number for record in order.records if not isinstance(record, Chain)),
-        default=0,
-    )
+    return max((record.number for record in order.question_records), default=0)

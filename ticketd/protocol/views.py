@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from ticketd.errors import bad_input
-from ticketd.protocol import chain
+from ticketd.protocol import chain, messages
 from ticketd.protocol.model import Answer, Asked, Option, Order, Question
 
 Json = dict[str, Any]
@@ -141,6 +141,17 @@ def chains(of: Order) -> list[Json]:
     ]
 
 
+def message(each: messages.Incoming) -> Json:
+    return {
+        "ref": each.ref,
+        "kind": each.kind,
+        "text": each.text,
+        "by": each.by,
+        "at": time(each.at),
+        "delivered": each.delivered,
+    }
+
+
 def heading(of: Order, path: str, timeout_minutes: int) -> Json:
     """An order without its questions."""
     return {
@@ -153,6 +164,7 @@ def heading(of: Order, path: str, timeout_minutes: int) -> Json:
         "renew_count": of.renew_count,
         "timeout_minutes": timeout_minutes,
         "open_questions": len(of.unsettled),
+        "depends_on": list(of.depends_on),
     }
 
 
@@ -161,4 +173,7 @@ def order(of: Order, path: str, timeout_minutes: int) -> Json:
     return heading(of, path, timeout_minutes) | {
         "questions": questions,
         "chains": chains(of),
+        "messages": [
+            message(each) for each in messages.for_worker(of) if each.kind == "message"
+        ],
     }

@@ -12,6 +12,7 @@ _WORDS: dict[str, tuple[str, str]] = {
     "questions": ("Questions for the Tower", "待塔台決策"),
     "renew": ("Tower addendum", "塔台補充"),
     "log": ("Interaction log", "互動紀錄|互動記錄"),
+    "history": ("ticketd log", "ticketd 紀錄"),
     "chain": ("Chain", "分鏈"),
     # Metadata in the body
     "status": ("Status", "狀態"),
@@ -53,6 +54,11 @@ _WORDS: dict[str, tuple[str, str]] = {
     "extension": ("Extended", "延長期限"),
     "note": ("Note", "附註"),
     "resumption": ("Resumed", "繼續分鏈"),
+    # Records about the order
+    "event": ("Event", "事件"),
+    "message": ("Message", "訊息"),
+    "delivery": ("Delivered", "已送達"),
+    "own-report": ("Report", "回報"),
     # Values
     "file": ("file", "工單"),
     "other": ("Other", "其他|其它"),

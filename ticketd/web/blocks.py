@@ -178,7 +178,8 @@ def batches(
     for question in order.questions:
         groups.setdefault(_group(question), {}).setdefault(question.number, question)
     by_number = groupby(
-        sorted(order.records, key=lambda each: each.number), lambda each: each.number
+        sorted(order.question_records, key=lambda each: each.number),
+        lambda each: each.number,
     )
     records = {number: list(own) for number, own in by_number}
     chains = {state.chain.ref: state for state in chain.progress(order)}

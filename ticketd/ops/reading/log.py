@@ -221,7 +221,7 @@ def _events(order: Order) -> list[Event]:
     """A Renew section stands above the questions, but its answers come after them."""
     questions = {question.number: question for question in order.questions}
     found = []
-    for record in order.records:
+    for record in order.question_records:
         question = questions.get(record.number)
         logged = bool(
             question and question.answer and question.answer.source == Source.LOG
