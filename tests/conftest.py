@@ -10,8 +10,12 @@ from tests.support import Repo
 pytest_plugins = ["tests.listeners"]
 
 
+def pytest_addoption(parser):
+    parser.addoption("--tcp", action="store_true", help="every daemon listens on TCP")
+
+
 @pytest.fixture(autouse=True)
-def own_machine(tmp_path_factory, monkeypatch):
+def own_machine(request, tmp_path_factory, monkeypatch):
     """No test sees the developer's settings, agents or tmux."""
     for name in list(os.environ):
         if name.startswith(
@@ -31,9 +35,13 @@ def own_machine(tmp_path_factory, monkeypatch):
     (home / ".gitconfig").write_text(
         "[user]\nname = ticketd tests\nemail = tests@example.invalid\n"
     )
+    if request.config.getoption("tcp"):
+        with (home / ".gitconfig").open("a") as config:
+            config.write("[ticketd]\ntcp = true\n")
     # Without cached bytecode, every command would compile the package again.
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
-    monkeypatch.setenv("HOME", str(home))
+    for name in ("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA"):
+        monkeypatch.setenv(name, str(home))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv(
         "PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"

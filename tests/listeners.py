@@ -3,7 +3,6 @@ import os
 import shlex
 import subprocess
 import tempfile
-import termios
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -121,6 +120,8 @@ class Tmux:
         until(lambda: self.screen != before)
 
     def _raw(self):
+        import termios  # Windows has none, and loads this file too.
+
         tty = os.open(
             self("display-message", "-p", "-t", self.pane, "#{pane_tty}"),
             os.O_RDONLY | os.O_NOCTTY,

@@ -14,8 +14,8 @@ from pathlib import Path
 
 import pytest
 
-from ticketd.channel import wire
 from ticketd.store.opening import open_home
+from ticketd.system import address, processes
 
 PROJECT = Path(__file__).parent.parent
 SHARED = PROJECT.parent / "shared"
@@ -26,10 +26,18 @@ QUESTION = {
     "recommended": "A",
 }
 
+RECORD_WAKE = (
+    "import sys; print(sys.argv[2], file=open(sys.argv[1], 'a', encoding='utf-8'))"
+)
+
 needs_corpus = pytest.mark.skipif(
     not (SHARED / "corpus").is_dir(),
     reason="real orders are in ../shared, which is absent",
 )
+
+
+def posix_only(reason):
+    return pytest.mark.skipif(sys.platform == "win32", reason=reason)
 
 
 def program(name):
@@ -82,19 +90,24 @@ class Running:
     """A command in the background."""
 
     def __init__(self, arguments, cwd, env, stdin):
-        self._files = [tempfile.TemporaryFile() for _ in range(3)]  # noqa: SIM115
         if not isinstance(stdin, str | bytes):
             stdin = json.dumps(stdin)
-        self._files[0].write(stdin.encode() if isinstance(stdin, str) else stdin)
-        self._files[0].seek(0)
-        given, out, err = self._files
-        self.process = subprocess.Popen(
-            arguments, cwd=cwd, env=env, stdin=given, stdout=out, stderr=err
-        )
+        if isinstance(stdin, str):
+            stdin = stdin.encode()
+        self._folder = Path(tempfile.mkdtemp(prefix="ticketd-streams-"))
+        (self._folder / "0").write_bytes(stdin)
+        with (
+            open(self._folder / "0", "rb") as given,
+            open(self._folder / "1", "wb") as out,
+            open(self._folder / "2", "wb") as err,
+        ):
+            self.process = subprocess.Popen(
+                arguments, cwd=cwd, env=env, stdin=given, stdout=out, stderr=err
+            )
 
     def printed(self, stream=1):
-        fd = self._files[stream].fileno()
-        return os.pread(fd, os.fstat(fd).st_size, 0).decode()
+        printed = (self._folder / str(stream)).read_bytes().decode()
+        return printed.replace(os.linesep, "\n")
 
     def result(self, code=0):
         """Waits for the end. `code` is the exit code to expect, or None for any."""
@@ -107,8 +120,7 @@ class Running:
     def close(self):
         self.process.kill()
         self.process.wait()
-        for file in self._files:
-            file.close()
+        shutil.rmtree(self._folder, ignore_errors=True)
 
 
 class Repo:
@@ -224,24 +236,28 @@ class Repo:
 
     def record_wakes(self):
         script = f'echo "$0" >> {shlex.quote(str(self.wake_log))}'
-        self.config(wake=f"sh -c {shlex.quote(script)}")
+        command = ["sh", "-c", script]
+        if sys.platform == "win32":
+            command = [sys.executable, "-S", "-c", RECORD_WAKE, str(self.wake_log)]
+        self.config(wake=shlex.join(command))
 
     @property
     def wakes(self):
-        return self.wake_log.read_text().splitlines() if self.wake_log.exists() else []
+        if not self.wake_log.exists():
+            return []
+        return self.wake_log.read_text("utf-8").splitlines()
 
     def start_daemon(self):
         """Returns the daemon, which is this test's own child."""
         from ticketd.channel import client
 
         daemon, home = self.spawn("serve"), self.home()
-        until(
-            lambda: (
-                daemon.process.poll() is not None
-                or (client.request(home, "status") or {}).get("pid")
-                == daemon.process.pid
-            )
-        )
+
+        def is_serving():
+            status = client.request(home, "status")
+            return status and processes.is_program(daemon.process, status["pid"])
+
+        until(lambda: daemon.process.poll() is not None or is_serving())
         assert daemon.process.poll() is None, daemon.printed(2)
         return daemon
 
@@ -252,6 +268,4 @@ class Repo:
             child.close()
         if (self.root / ".git" / "ticketd" / "daemon.lock").exists():
             daemon.stop(self.home())
-        address = wire.address(self.root / ".git")
-        address.socket.unlink(missing_ok=True)
-        address.heartbeat.unlink(missing_ok=True)
+        address.remove_all(self.root / ".git")

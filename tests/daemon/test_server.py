@@ -1,29 +1,36 @@
 import json
 import shutil
 import signal
-import socket
 import stat
 from pathlib import Path
 
-from tests.support import QUESTION, until
+import pytest
+
+from tests.support import QUESTION, posix_only, until
 from ticketd.channel import client, wire
+from ticketd.system import address
 
 
 def status(repo):
     return client.request(repo.home(), "status")
 
 
-def exchange(repo, line):
-    with socket.socket(socket.AF_UNIX) as connection:
-        connection.connect(str(wire.address(repo.root / ".git").socket))
-        connection.sendall(
-            line if isinstance(line, bytes) else json.dumps(line).encode() + b"\n"
-        )
+def exchange(repo, request):
+    """Sends a message with the token that it needs, or bytes as they are."""
+    found = address.candidates(repo.root / ".git")
+    [listening] = [each for each in found if each.path.exists()]
+    connection, token = listening.connect(30)
+    with connection:
+        if not isinstance(request, bytes):
+            request = json.dumps({"token": token, **request}).encode() + b"\n"
+        connection.sendall(request)
         return json.loads(connection.makefile().readline())
 
 
+@posix_only("needs a Unix socket")
 def test_one_daemon_serves_all_worktrees_on_a_short_private_socket(make_repo, tmp_path):
     repo = make_repo("deep/" * 30 + "專案 one").init()
+    repo.config(tcp="false")
     repo.git("worktree", "add", "-q", str(tmp_path / "tree"))
     assert repo.json("daemon status")["running"] is False
     first = repo.json("daemon start", cwd=tmp_path / "tree")
@@ -73,6 +80,7 @@ def test_a_daemon_killed_in_mid_wait_leaves_the_file_and_a_socket_that_is_cleare
     assert "Round half" not in log
 
 
+@posix_only("needs SIGSTOP")
 def test_a_frozen_daemon_is_left_for_the_file_and_can_be_stopped(repo):
     daemon = repo.start_daemon()
     repo.new()
@@ -123,11 +131,16 @@ def test_a_client_of_another_version_says_so_and_uses_the_file(repo, monkeypatch
     assert "ticketd daemon stop" in result.warnings[0]
 
 
-def test_the_daemon_survives_its_state_being_deleted_and_ends_with_its_repository(repo):
+@posix_only("Windows does not let open files be deleted")
+@pytest.mark.parametrize("tcp", [False, True])
+def test_the_daemon_survives_its_state_being_deleted_and_ends_with_its_repository(
+    repo, tcp
+):
+    repo.config(tcp=tcp)
     daemon = repo.start_daemon()
     repo.new()
     shutil.rmtree(repo.root / ".git/ticketd")
-    wire.address(repo.root / ".git").socket.unlink()
+    address.remove_all(repo.root / ".git")
     until(lambda: status(repo) and (repo.root / ".git/ticketd/daemon.lock").exists())
     assert repo.ask().channel == "socket"
     repo.root.rename(repo.root.with_name("gone"))

@@ -1,9 +1,6 @@
 import subprocess
 import sys
 
-from tests.support import QUESTION
-from ticketd.channel import wire
-from ticketd.ops.worker import wait
 from ticketd.store import history
 
 
@@ -41,16 +38,6 @@ def test_commands_load_only_the_libraries_that_they_use(repo):
     repo.run("list")
     for command in ("list", "inbox"):
         assert not (heavy | {"markdown_it", "yaml"}) & loaded_by(repo, command)
-
-
-def test_without_unix_sockets_the_file_is_the_channel(repo, monkeypatch):
-    repo.start_daemon()
-    repo.new()
-    monkeypatch.setattr(wire, "address", lambda _: None)
-    assert repo.ask(questions=QUESTION).channel == "file"
-    repo.answer()
-    assert wait.wait(repo.home(), "T0001").status == "answered"
-    monkeypatch.undo()
 
 
 def test_the_cache_never_changes_a_result(repo):

@@ -11,13 +11,15 @@ BY_HAND = (
 LAST_FIELD = "- Kind: technical\n"
 
 
-@pytest.fixture(params=["socket", "file", "socket-sha256", "file-sha256"])
+@pytest.fixture(params=["socket", "file", "socket-tcp-sha256", "file-sha256"])
 def scene(request, make_repo):
     repo = make_repo().init(
         *(["--object-format=sha256"] if "sha256" in request.param else [])
     )
     repo.channel = request.param.partition("-")[0]
     repo.record_wakes()
+    if "tcp" in request.param:
+        repo.config(tcp="true")
     if repo.channel == "socket":
         repo.start_daemon()
     repo.new()

@@ -10,9 +10,9 @@ from jsonschema import Draft202012Validator
 from tests.protocol.orders import assert_has
 from tests.spec.pages import SCHEMAS, page, valid, validator
 from tests.support import QUESTION, until
-from ticketd.channel import wire
 from ticketd.errors import BadInput
 from ticketd.protocol import inputs
+from ticketd.system import address
 
 ITEMS = [
     {"key": f"E{n}", "label": f"Platform {n}", "recommended": "include"}
@@ -224,7 +224,7 @@ def test_the_socket_session(repo):
         connection.makefile("rb") as stream,
     ):
         connection.settimeout(60)
-        connection.connect(str(wire.address(repo.root / ".git").socket))
+        connection.connect(str(address.unix_socket(repo.root / ".git").path))
 
         def receive():
             return valid("socket-reply", json.loads(stream.readline()))

@@ -3,7 +3,7 @@
 import click
 
 from ticketd import __version__
-from ticketd.channel.client import RESTART
+from ticketd.channel.client import RESTART, other_version
 from ticketd.cli import output
 from ticketd.cli.arguments import current_home, json_option
 from ticketd.ops.background import daemon as control
@@ -22,20 +22,21 @@ def serve(background: bool) -> None:
     Example:
       ticketd serve
     """
+    # These are slow to load, and `daemon status` has no use for them.
     import logging.handlers
 
-    control.require_address(current_home())
     from ticketd.daemon import server
 
     home = open_home(current_home().worktrees[0][0], "daemon", {})
     home.state_dir.mkdir(exist_ok=True)
-    file = logging.handlers.RotatingFileHandler(
-        control.log_path(home), "a", _LOG_BYTES, 1, "utf-8"
-    )
-    logging.basicConfig(
-        format="%(asctime)s %(message)s",
-        handlers=[file, *([] if background else [logging.StreamHandler()])],
-    )
+    handlers: list[logging.Handler] = [
+        logging.handlers.RotatingFileHandler(
+            control.log_path(home), maxBytes=_LOG_BYTES, backupCount=1, encoding="utf-8"
+        )
+    ]
+    if not background:
+        handlers.append(logging.StreamHandler())
+    logging.basicConfig(format="%(asctime)s %(message)s", handlers=handlers)
     logging.getLogger("ticketd").setLevel(logging.INFO)
     server.serve(home)
 
@@ -60,15 +61,10 @@ def start(as_json: bool) -> None:
       ticketd daemon start
     """
     found = control.start(current_home())
-    _report(
-        found,
-        as_json,
-        (
-            "The daemon has started"
-            if found["started"]
-            else "The daemon is already running"
-        ),
-    )
+    if found["started"]:
+        _report(found, as_json, "The daemon has started")
+    else:
+        _report(found, as_json, "The daemon is already running")
 
 
 @daemon.command()
@@ -83,10 +79,10 @@ def stop(as_json: bool) -> None:
     found = control.stop(current_home())
     if as_json:
         output.json(found)
+    elif found["stopped"]:
+        output.say("The daemon has stopped.")
     else:
-        output.say(
-            "The daemon has stopped." if found["stopped"] else "No daemon was running."
-        )
+        output.say("No daemon was running.")
 
 
 @daemon.command()
@@ -103,24 +99,14 @@ def status(as_json: bool) -> None:
 
 def _report(found: Json, as_json: bool, running: str) -> None:
     if found["running"] and found.get("version") != __version__:
-        output.warn(
-            [
-                f"The daemon is ticketd {found.get('version')}, and this is {__version__}."
-                f" {RESTART}"
-            ]
-        )
+        output.warn([other_version(found.get("version"))])
     if as_json:
         output.json(found)
     elif found["running"]:
         output.say(f"{running} (pid {found['pid']}).")
-        output.say(
-            "\n".join(
-                f"  {name:7}{found[name]}"
-                for name in ("socket", "log", "url")
-                if found[name]
-            ),
-            dim=True,
-        )
+        for name in ("socket", "log", "url"):
+            if found[name]:
+                output.say(f"  {name:7}{found[name]}", dim=True)
     elif found["stuck"]:
         output.say(
             f"A daemon (pid {found['pid']}) holds the lock but does not answer."

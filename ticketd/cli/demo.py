@@ -16,6 +16,7 @@ import click
 
 from ticketd.cli import output
 from ticketd.errors import GitFailure
+from ticketd.ops.background.daemon import remove_address
 
 _PATIENCE_SECONDS = 30
 _BATCH = [
@@ -177,7 +178,7 @@ def _play(stage: _Stage) -> None:
     stage.hear(watch)
     stage.until(lambda: stage.ask_json("daemon status")["waiters"])
     output.say(f"{'':7} $ kill -9 {daemon.pid}", fg="red")
-    daemon.send_signal(signal.SIGKILL)
+    daemon.kill()
     stage.hear(watch)
     stage.run(
         "user", "answer T0001 Q-3 B --by user", "Accounting closes monthly", show=False
@@ -215,19 +216,11 @@ def demo() -> None:
     Example:
       ticketd demo
     """
-    from ticketd.channel import wire
-
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with tempfile.TemporaryDirectory(prefix="ticketd-demo-") as directory:
         stage = _Stage(Path(directory))
-        address = wire.address(stage.root / ".git")
-        if address is None:
-            raise GitFailure(
-                "no-sockets", "The demo runs the daemon, which needs Unix sockets."
-            )
         try:
             _play(stage)
         finally:
             stage.clear()
-            address.socket.unlink(missing_ok=True)
-            address.heartbeat.unlink(missing_ok=True)
+            remove_address(stage.root / ".git")

@@ -89,6 +89,7 @@ class Connection:
         }
         try:
             request = wire.decode(line)
+            self.server.listener.require_token(request)
             name, params = request.get("method"), request.get("params", {})
             # Any version may look at a daemon and stop it, or an upgrade could never replace one.
             if request.get("v") != wire.VERSION and name not in ("status", "stop"):
@@ -115,7 +116,7 @@ class Connection:
         server = self.server
         return {
             "pid": os.getpid(),
-            "socket": str(server.address.socket),
+            "socket": server.listener.name,
             "url": server.url,
             "version": __version__,
             "protocol": wire.VERSION,

@@ -11,6 +11,7 @@ from pathlib import Path
 from ticketd import __version__
 from ticketd.channel import sent_log, wire
 from ticketd.channel.retry_queue import RetryQueue
+from ticketd.daemon.listener import Listener
 from ticketd.daemon.methods import Connection
 from ticketd.daemon.page import Page
 from ticketd.daemon.watcher import Watcher
@@ -19,9 +20,9 @@ from ticketd.ops import remote
 from ticketd.ops.background import daemon
 from ticketd.ops.background.leases import Leases
 from ticketd.ops.background.timers import Timers
-from ticketd.protocol import limits
 from ticketd.store import lock
 from ticketd.store.home import Home
+from ticketd.system import processes
 
 _RESCAN_SECONDS = 5
 _IDLE_SHARE = 400  # An idle daemon rests this many times as long as a scan takes.
@@ -32,7 +33,6 @@ log = logging.getLogger("ticketd")
 
 
 def serve(home: Home) -> None:
-    address = daemon.require_address(home)
     held = _take_lock(home)
     if held is None:
         message = (
@@ -40,7 +40,9 @@ def serve(home: Home) -> None:
             f" {daemon.status(home)['pid']})."
         )
         raise Refused("already-running", message, "To end it, run: ticketd daemon stop")
-    asyncio.run(Server(home, address, held).run())
+    # Windows' default loop cannot watch a socket, which the page needs.
+    with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
+        runner.run(Server(home, held).run())
 
 
 def _take_lock(home: Home) -> lock.Lock | None:
@@ -52,8 +54,8 @@ def _take_lock(home: Home) -> lock.Lock | None:
 
 
 class Server:
-    def __init__(self, home: Home, address: wire.Address, held: lock.Lock) -> None:
-        self.address = address
+    def __init__(self, home: Home, held: lock.Lock) -> None:
+        self.listener = Listener(home, self._accept)
         self.held = held
         self.page = Page(lambda: self.home)
         self.connections: set[Connection] = set()
@@ -101,21 +103,25 @@ class Server:
         with suppress(RuntimeError):  # The loop has closed.
             self._loop.call_soon_threadsafe(self.changed, order_id)
 
+    def _on_signal(self, number: int, _: object) -> None:
+        with suppress(RuntimeError):  # The loop has closed.
+            self._loop.call_soon_threadsafe(self.stop, signal.Signals(number).name)
+
     async def run(self) -> None:
         self._loop = asyncio.get_running_loop()
-        for each in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-            self._loop.add_signal_handler(each, self.stop, each.name)
+        for each in processes.STOP_SIGNALS:
+            signal.signal(each, self._on_signal)
         sent_log.forget_old(self.home)
         await asyncio.to_thread(_warm_up)
         self._watcher = Watcher(self._from_thread)
         await self.page.follow()
-        await self._listen()
+        await self.listener.open()
         log.info(
             "ticketd %s serves %s (pid %d, socket %s)",
             __version__,
             self.home.root,
             os.getpid(),
-            self.address.socket,
+            self.listener.name,
         )
         tasks = [
             asyncio.create_task(each)
@@ -127,35 +133,12 @@ class Server:
                 task.result()
         finally:
             self._watcher.stop()
-            if self._owns_socket():
-                self.address.socket.unlink()
-                self.address.heartbeat.unlink(missing_ok=True)
-            self._listener.close()
+            self.listener.close()
             for connection in self.connections:
                 connection.writer.close()
             for task in tasks:
                 task.cancel()
             await self.page.close()
-
-    async def _listen(self) -> None:
-        address = self.address
-        address.socket.parent.mkdir(mode=0o700, exist_ok=True)
-        if not address.private:
-            hint = "Remove it, or make it yours with mode 700."
-            raise Refused(
-                "daemon-failed",
-                f"{address.socket.parent} is not private to this user.",
-                hint,
-            )
-        if address.socket.exists():  # We hold the lock, so its daemon is gone.
-            log.info("removing a leftover socket")
-            address.socket.unlink()
-        address.heartbeat.touch()
-        self._listener = await asyncio.start_unix_server(
-            self._accept, address.socket, limit=limits.REQUEST_BYTES, backlog=512
-        )
-        address.socket.chmod(0o600)
-        self._socket_inode = address.socket.stat().st_ino
 
     async def _accept(
         self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
@@ -167,15 +150,11 @@ class Server:
         finally:
             self.connections.discard(connection)
 
-    def _owns_socket(self) -> bool:
-        return _inode(self.address.socket) == self._socket_inode
-
     async def _beat(self) -> None:
         while True:
             for _ in range(_BEATS_A_CHECK):
                 await asyncio.sleep(wire.HEARTBEAT_SECONDS)
-                with suppress(OSError):
-                    self.address.heartbeat.touch()
+                self.listener.beat()
             if (
                 not (self.home.common_dir / "HEAD").exists()
                 or not self.home.root.exists()
@@ -188,9 +167,7 @@ class Server:
                         "ticketd's state was deleted, and another daemon has taken over"
                     )
                 self.held = held
-            if not self._owns_socket():  # Something has cleaned /tmp.
-                self._listener.close()
-                await self._listen()
+            await self.listener.reopen_if_removed()
 
     async def _keep(self) -> None:
         rescan_at = 0.0

@@ -23,6 +23,9 @@ NO_HOOKS = ("-c", f"core.hooksPath={devnull}")
 _DURABLE = (
     "-c",
     "core.fsync=committed,reference,index",
+    # On macOS, git's default only hands the data to the drive's cache.
+    "-c",
+    "core.fsyncMethod=fsync",
     "-c",
     "gc.auto=0",
     "-c",

@@ -2,12 +2,12 @@
 
 import os
 import re
-import signal
 import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ticketd.errors import GitFailure
+from ticketd.system import processes
 
 OLDEST = (2, 36)
 
@@ -90,8 +90,8 @@ def attempt(
             stdout=pipe,
             stderr=pipe,
             env={**inherited, **_FIXED, **env},
-            start_new_session=True,
             pass_fds=keep_fds,
+            **processes.own_group(),
         )
     except FileNotFoundError:
         message = "The git program was not found."
@@ -101,9 +101,7 @@ def attempt(
             output, errors = child.communicate(stdin, timeout)
         except subprocess.TimeoutExpired:
             # On SIGTERM git removes its locks. Its process group includes ssh.
-            if hasattr(os, "killpg"):
-                os.killpg(child.pid, signal.SIGTERM)
-            child.terminate()
+            processes.end_group(child)
             raise
     done = subprocess.CompletedProcess(child.args, child.returncode, output, errors)
     if _met_unknown_option(args, done):

@@ -54,3 +54,55 @@ def replace(path: Path, data: bytes, durable: bool = False) -> None:
         with suppress(OSError):
             temporary.unlink()
         raise
+
+
+def write_private(path: Path, data: bytes) -> None:
+    """Makes a file that only this user can read, from its first moment on."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    patiently(lambda: path.unlink(missing_ok=True))
+    with open(patiently(lambda: _create_private(path)), "wb") as file:
+        file.write(data)
+
+
+if sys.platform == "win32":
+
+    def is_private(found: os.stat_result) -> bool:
+        """Windows keeps the answer in access lists, which are not read here."""
+        return True
+
+    def _create_private(path: Path) -> int:
+        import msvcrt
+
+        import pywintypes
+        import win32api
+        import win32file
+        import win32security as security
+
+        process = win32api.GetCurrentProcess()
+        token = security.OpenProcessToken(process, security.TOKEN_QUERY)
+        user, _ = security.GetTokenInformation(token, security.TokenUser)
+        # Inherit nothing from the folder (P), and allow (A) this user full access (FA).
+        rule = f"D:P(A;;FA;;;{security.ConvertSidToStringSid(user)})"
+        attributes = security.SECURITY_ATTRIBUTES()
+        attributes.bInheritHandle = False
+        attributes.SECURITY_DESCRIPTOR = (
+            security.ConvertStringSecurityDescriptorToSecurityDescriptor(
+                rule, security.SDDL_REVISION_1
+            )
+        )
+        access, creation = win32file.GENERIC_WRITE, win32file.CREATE_NEW
+        try:
+            handle = win32file.CreateFile(
+                str(path), access, 0, attributes, creation, 0, None
+            )
+        except pywintypes.error as error:
+            raise OSError(None, error.strerror, str(path), error.winerror) from None
+        return msvcrt.open_osfhandle(int(handle.Detach()), os.O_NOINHERIT)
+
+else:
+
+    def is_private(found: os.stat_result) -> bool:
+        return found.st_uid == os.getuid() and not found.st_mode & 0o077
+
+    def _create_private(path: Path) -> int:
+        return os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)

@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 # In a process's environment: the guarded run that it belongs to.
@@ -48,7 +49,8 @@ def end_group(child: "subprocess.Popen[Any]") -> None:
 
         tree.end(child.pid)
     else:
-        os.killpg(child.pid, signal.SIGTERM)
+        with suppress(ProcessLookupError):
+            os.killpg(child.pid, signal.SIGTERM)
 
 
 def detach(command: Sequence[str], **options: Any) -> "subprocess.Popen[bytes]":
@@ -61,6 +63,19 @@ def detach(command: Sequence[str], **options: Any) -> "subprocess.Popen[bytes]":
         except PermissionError:
             pass  # This process is in a job that lets nothing leave.
     return subprocess.Popen(command, **options)
+
+
+def is_program(child: "subprocess.Popen[Any]", pid: int) -> bool:
+    """Whether `pid` is the Python program that was started as `child`."""
+    if sys.platform == "win32" and pid != child.pid:
+        import psutil
+
+        # A virtual environment's python.exe runs the real one as a child.
+        try:
+            return child.pid in [each.pid for each in psutil.Process(pid).parents()]
+        except psutil.Error:
+            return False
+    return pid == child.pid
 
 
 def outside_any_run(environ: Mapping[str, str]) -> dict[str, str]:

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 
@@ -86,3 +87,11 @@ def _end_all(find: Callable[[], list[psutil.Process]]) -> None:
                 out_of_reach.add(process)
         asked |= running
         time.sleep(0.05)
+
+
+def kill_holder(pid: int, path: Path) -> None:
+    """Kills a process only if it has this file open: the pid may be a container's."""
+    with suppress(psutil.Error):
+        process = psutil.Process(pid)
+        if path.resolve() in [Path(each.path) for each in process.open_files()]:
+            process.kill()

@@ -16,6 +16,7 @@ from ticketd.ops import roles
 from ticketd.ops.background import daemon
 from ticketd.store import files, lock
 from ticketd.store.home import Home
+from ticketd.system import disk
 
 LOOPBACK = "127.0.0.1"
 PASS_SECONDS = 300
@@ -87,13 +88,7 @@ def token(home: Home) -> str:
     with lock.acquire(home.state_dir / "web-token.lock", 5) or _busy():
         if (found := _stored_token(home)) is None:
             found = secrets.token_urlsafe(32)
-            _token_path(home).unlink(missing_ok=True)
-            with open(
-                _token_path(home),
-                "x",
-                opener=lambda path, flags: os.open(path, flags, 0o600),
-            ) as file:
-                file.write(found)
+            disk.write_private(_token_path(home), found.encode())
         return found
 
 

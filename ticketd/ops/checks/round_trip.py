@@ -12,9 +12,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from ticketd.channel import wire
 from ticketd.ops.checks.doctor import Check, Verdict
 from ticketd.store.home import Home
+from ticketd.system import address, processes
 
 _SECONDS = 60
 _QUESTION = {
@@ -70,6 +70,7 @@ class _Scratch:
             stderr=subprocess.STDOUT,
             encoding="utf-8",
             errors="replace",
+            **processes.no_window(),
         )
         self.stack.enter_context(child)
         self.stack.callback(child.terminate)
@@ -142,10 +143,7 @@ def _by_file(scratch: _Scratch) -> None:
 
 
 def _by_socket(scratch: _Scratch) -> None:
-    if (address := wire.address(scratch.root / ".git")) is None:
-        raise _Failed("this system has no Unix sockets")
-    scratch.stack.callback(address.heartbeat.unlink, missing_ok=True)
-    scratch.stack.callback(address.socket.unlink, missing_ok=True)
+    scratch.stack.callback(address.remove_all, scratch.root / ".git")
     daemon = scratch.spawn("ticketd", "serve")
     _until(
         lambda: json.loads(
