@@ -15,6 +15,7 @@ from ticketd.channel import wire
 from ticketd.errors import Refused
 from ticketd.ops.setup import git_hooks
 from ticketd.store import lock
+from ticketd.system import address
 
 CLEAN = ORDER + answer(2) + question(3)
 BAD = VIOLATIONS["placeholder-answer"]
@@ -198,11 +199,11 @@ def test_a_running_daemon_is_told(hooked, way):
         hooked.git("checkout", "-qb", "side")
         commit(hooked, CLEAN)
         hooked.git("checkout", "-q", "main")
-    address = wire.address(hooked.root / ".git")
-    address.socket.parent.mkdir(mode=0o700, exist_ok=True)
+    path = address.unix_socket(hooked.root / ".git").path
+    path.parent.mkdir(mode=0o700, exist_ok=True)
     hooked.write(".git/ticketd/daemon.lock", "")
     with socket.socket(socket.AF_UNIX) as listener:
-        listener.bind(str(address.socket))
+        listener.bind(str(path))
         listener.listen()
         listener.settimeout(60)
         hooked.git("merge", "side") if way == "merge" else commit(hooked, CLEAN)
