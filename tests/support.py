@@ -14,6 +14,7 @@ from pathlib import Path
 
 import pytest
 
+from tests import warm
 from ticketd.store.opening import open_home
 from ticketd.system import address, processes
 
@@ -89,7 +90,7 @@ class Ran:
 class Running:
     """A command in the background."""
 
-    def __init__(self, arguments, cwd, env, stdin):
+    def __init__(self, arguments, cwd, env, stdin, start=subprocess.Popen):
         if not isinstance(stdin, str | bytes):
             stdin = json.dumps(stdin)
         if isinstance(stdin, str):
@@ -101,7 +102,7 @@ class Running:
             open(self._folder / "1", "wb") as out,
             open(self._folder / "2", "wb") as err,
         ):
-            self.process = subprocess.Popen(
+            self.process = start(
                 arguments, cwd=cwd, env=env, stdin=given, stdout=out, stderr=err
             )
 
@@ -164,7 +165,7 @@ class Repo:
     def head(self):
         return self.git("rev-parse", "HEAD")
 
-    def spawn(self, command, stdin="", env=None, cwd=None):
+    def spawn(self, command, stdin="", env=None, cwd=None, start=subprocess.Popen):
         """`command` is a string to split, or a list. `stdin` is text, bytes, or a value to send as JSON."""
         words = shlex.split(command) if isinstance(command, str) else command
         self.children.append(
@@ -173,11 +174,17 @@ class Repo:
                 cwd or self.root,
                 {**os.environ, **(env or {})},
                 stdin,
+                start,
             )
         )
         return self.children[-1]
 
     def run(self, command, stdin="", code=0, **options):
+        reloads = any(
+            name.startswith(("PYTHON", "LC_")) for name in options.get("env") or ()
+        )
+        if warm.AVAILABLE and not reloads:
+            options["start"] = warm.Process
         return self.spawn(command, stdin, **options).result(code)
 
     def json(self, command, stdin="", code=0, **options):
