@@ -51,8 +51,8 @@ def test_no_text_becomes_html_in_a_viewer(language, monkeypatch):
         text = "\n".join(
             [
                 *write.question(asked),
-                write.line(Answered(1, given), asked),
-                write.receipt(receipt, asked, NOW),
+                *write.item(Answered(1, given), asked),
+                *write.receipt(receipt, asked, NOW),
             ]
         )
         assert "<live" not in cmarkgfm.markdown_to_html(

@@ -1,6 +1,7 @@
 import pytest
 
-from ticketd.protocol.answers import read_choices, read_record
+from ticketd.protocol.answers import read_record
+from ticketd.protocol.choices import read_choices
 from ticketd.protocol.model import Asked, Option
 
 ASKED = Asked(1, "Which?", options=(Option("A", "Use B trees"), Option("B", "Hash")))

@@ -37,11 +37,8 @@ def test_the_forms_given_are_those_that_are_written(name):
         elif isinstance(record, Renewal):
             lines = write.renewal(record)
         else:
-            lines = [
-                write.line(record, order.question(record.number).asked).removeprefix(
-                    "- "
-                )
-            ]
+            lines = write.item(record, order.question(record.number).asked)
+            lines[0] = lines[0].removeprefix("- ")
         assert "\n".join(lines) + "\n" in text
 
 

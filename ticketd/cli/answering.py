@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 
 import click
 
@@ -11,6 +12,7 @@ from ticketd.errors import BadInput, GitFailure, Refused
 from ticketd.ops.deciding import decide
 from ticketd.ops.home import Home
 from ticketd.ops.reading.inbox import Pending, inbox
+from ticketd.protocol import identity
 from ticketd.protocol.model import Asked, By, State
 from ticketd.protocol.transitions import Decision
 from ticketd.store.listing import Listing
@@ -19,55 +21,62 @@ _OWN_WORDS = "/"
 _BACK = "-"
 _ESCAPE = "\x1b"
 
+_Name = tuple[str, int]  # The order's file and the question's number.
+
 
 def run(home: Home, to: str | None, card: Callable[[Pending], None]) -> None:
     with suppress(ImportError):  # Gives the prompts line editing.
         import readline  # noqa: F401
     listing = Listing(home)
-    seen: set[tuple[str, int]] = set()
-    next_steps: set[tuple[str, int]] = set()
+    seen: set[_Name] = set()
+    first: set[_Name] = set()  # These come before the others.
     with suppress(click.Abort, KeyboardInterrupt, EOFError):
-        while waiting := [
-            each for each in inbox(home, to, listing).pending if _name(each) not in seen
-        ]:
-            each = next(
-                (each for each in waiting if _name(each) in next_steps), waiting[0]
-            )
-            seen.add(_name(each))
-            output.say(f"{len(seen)} of {len(seen) + len(waiting) - 1}", dim=True)
+        while True:
+            pending = inbox(home, to, listing).pending
+            waiting = [each for each in pending if _name(each) not in seen]
+            if not waiting:
+                break
+            each = next((each for each in waiting if _name(each) in first), waiting[0])
+            output.say(f"{len(seen) + 1} of {len(seen) + len(waiting)}", dim=True)
             card(each)
-            if done := _settle(home, each):
-                _report(done)
-                next_steps |= {(done.order.id, step.number) for step in done.next_steps}
+            seen.add(_name(each))
+            try:
+                first |= _settle(home, each)
+            except Refused as error:  # It names any answer that came first.
+                output.error(error)
+                if error.code == "question-changed":
+                    seen.remove(_name(each))
+                    first.add(_name(each))
             output.say()
     left = len(inbox(home, to, listing).pending)
     output.say(f"{left} still waiting." if left else "No question is waiting.")
 
 
-def _name(each: Pending) -> tuple[str, int]:
-    return each.order.id, each.question.number
+def _name(each: Pending) -> _Name:
+    return each.file.name, each.question.number
 
 
-def _settle(home: Home, each: Pending) -> decide.Decided | None:
-    """None if the user skips it, or the protocol refuses."""
-    while decision := _decision(each.question.asked):
+def _settle(home: Home, each: Pending) -> set[_Name]:
+    """Asks until the user answers or skips. Returns a chain's next steps."""
+    asked = each.question.asked
+    while decision := _decision(asked):
         try:
-            return _record(home, each, decision)
+            done = _record(home, each, replace(decision, shown=identity.stamp(asked)))
         except BadInput as error:
             output.error(error)
-        except Refused as error:  # If someone else was first, this names their answer.
-            output.error(error)
-            break
-    return None
+        else:
+            _report(done)
+            return {(each.file.name, step.number) for step in done.next_steps}
+    return set()
 
 
 def _record(home: Home, each: Pending, decision: Decision) -> decide.Decided:
-    order_id, number = _name(each)
+    name, number = _name(each)
     while True:
         try:
             if each.question.state == State.CONFLICT:
-                return decide.revise(home, order_id, number, decision)
-            return decide.answer(home, order_id, {number: decision})
+                return decide.revise(home, name, number, decision)
+            return decide.answer(home, name, {number: decision})
         except GitFailure as error:
             output.error(error)
             _line("Enter sends your answer again, Ctrl-C quits")
@@ -96,12 +105,13 @@ def _decision(asked: Asked) -> Decision | None:
     while chosen := _choose(asked):
         letters = tuple(each for each in chosen if each != _OWN_WORDS)
         if _OWN_WORDS in chosen:
-            text = _line("Your answer (Enter goes back)") or _BACK
+            text = _line("Your answer (Enter goes back)")
+            back = not text
         else:
-            text = _line(
-                f"Reason, if any (Enter sends {' '.join(letters)}, {_BACK} goes back)"
-            )
-        if text != _BACK:
+            sends = " ".join(letters)
+            text = _line(f"Reason, if any (Enter sends {sends}, {_BACK} goes back)")
+            back = text == _BACK
+        if not back:
             return Decision(letters, text, By.USER)
     return None
 
@@ -110,23 +120,23 @@ def _choose(asked: Asked) -> list[str]:
     """Letters, and `/` for the user's own words. None of either to skip."""
     letters = [option.letter for option in asked.options]
     short = all(len(letter) == 1 for letter in letters)
-    by_key = short and not asked.multi
     leave = "Ctrl-C" if "Q" in letters else "q"
+    if asked.multi:
+        how, read = "Type any of", _line
+    elif short:
+        how, read = "Press", _key
+    else:
+        how, read = "Type one of", _line
     span = "-".join(dict.fromkeys([letters[0], letters[-1]]))
-    how = (
-        f"Press {span}"
-        if by_key
-        else f"Type {'any' if asked.multi else 'one'} of {span}"
-    )
-    prompt = f"{how} ({_OWN_WORDS} own words, Enter skips, {leave} quits)"
+    prompt = f"{how} {span} ({_OWN_WORDS} own words, Enter skips, {leave} quits)"
+    word_pattern = r"[^\s,，\[\]]" if short else r"/|[^\s,，\[\]/]+"
     while True:
-        typed = (_key(prompt) if by_key else _line(prompt)).upper()
+        typed = read(prompt).upper()
         if typed in (_ESCAPE, leave.upper()):
             raise click.Abort
-        words = re.findall(r"[^\s,，\[\]]" if short else r"/|[^\s,，\[\]/]+", typed)
-        chosen = list(
-            dict.fromkeys(_OWN_WORDS if word == asked.other else word for word in words)
-        )
+        words = re.findall(word_pattern, typed)
+        words = [_OWN_WORDS if word == asked.other else word for word in words]
+        chosen = list(dict.fromkeys(words))
         if set(chosen) <= {*letters, _OWN_WORDS} and (asked.multi or len(chosen) < 2):
             return chosen
         output.say("  That is not one of the choices.", fg="yellow")

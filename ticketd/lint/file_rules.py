@@ -5,13 +5,11 @@ import re
 from ticketd.lint.rule import Hit, Hits, Rules
 from ticketd.lint.subject import Subject
 from ticketd.protocol import config, limits, metadata, names, transitions
-from ticketd.protocol.model import SetField, Status
+from ticketd.protocol.model import STATUS_WORDS, SetField, Status
 from ticketd.protocol.text import summary
 
 READING = Rules[Subject]()  # These also run on a file that cannot be read.
 RULES = Rules[Subject]()
-
-_STATUSES = frozenset(Status)
 
 
 @READING.error
@@ -111,14 +109,14 @@ def status_of(subject: Subject) -> tuple[int, str | None]:
     )
 
 
-@RULES.error
+@RULES.warning
 def unknown_status(subject: Subject) -> Hits:
-    """The status is not one of the protocol's.
+    """The status is not one of the protocol's, nor TODO, READY, DISPATCHED or MERGED.
 
     Nothing can tell whether such an order is running or finished, and it is never guessed.
     """
     line, status = status_of(subject)
-    if status and status not in _STATUSES:
+    if status and status not in STATUS_WORDS:
         yield Hit(
             line, f"{summary(status)} is not a status. Use one of {', '.join(Status)}."
         )

@@ -1,10 +1,11 @@
-"""Reads the lines that name a question: answers, revisions, escalations, withdrawals and receipts."""
+"""Reads the lines that name a question: answers, receipts, escalations and the rest."""
 
 import re
 from dataclasses import replace
 from datetime import datetime
 
-from ticketd.protocol import limits, vocabulary
+from ticketd.protocol import vocabulary
+from ticketd.protocol.choices import DASH, after_dash, read_choices
 from ticketd.protocol.fields import keys
 from ticketd.protocol.model import (
     Answer,
@@ -21,10 +22,9 @@ from ticketd.protocol.model import (
     Source,
     Withdrawal,
 )
-from ticketd.protocol.patterns import lazy
 from ticketd.protocol.placeholders import is_placeholder, is_template
 from ticketd.protocol.text import find_time, unescape
-from ticketd.protocol.vocabulary import COLON, REF, REVISION, pattern
+from ticketd.protocol.vocabulary import COLON, REF, REVISION, ZH, pattern
 
 _KINDS = (
     "answer",
@@ -36,89 +36,89 @@ _KINDS = (
     "resumption",
 )
 _KIND_OF = vocabulary.index(*_KINDS)
-RECORD = lazy(
-    rf"\*\*({'|'.join(map(pattern, _KINDS))})\s?{REF}{REVISION}\s?{COLON}?\*\*"
-)
-DASH = lazy(r"\s?——\s?|\s(?:[—–]|--)\s")
-_BRACKETED = lazy(
-    r"[\[［【]\s?([A-Za-z]{1,2}(?:\s?[,，、+]\s?[A-Za-z]{1,2}){0,99})\s?[\]］】]"
-)
-_VERB = lazy(r"(?:選項|選擇?|採用?|(?i:option|choose))?\s?(?:\*\*)?")
-_BARE = lazy(
-    r"[(（]?([A-Z](?:\s?[,，、+&]\s?[A-Z]){0,99}|[a-z](?=$|\s?[—–:：,，。"
-    r")）]))(?![A-Za-z0-9'’/+#_]|[.-]\w)[)）]?"
-)
-_JOINER = lazy(r"[\s,，、+&/]{0,3}(?:and )?")
-_ANOTHER = lazy(
-    r"(?<![不別])(?<!n't )(?<!not )(?:選|採用?|改用|或|\b(?i:use|choose|pick|take|or))"
-    r"\s?\[?([A-Z])\]?(?![A-Za-z0-9+#]|[.-]\w)"
-)
-_UNFILLED_TIME = lazy(
-    r"(?i:time|時間)\s?[;；]"
-)  # The format itself, copied from a manual.
+_LABEL = "|".join(map(pattern, _KINDS))
+RECORD = re.compile(rf"\*\*({_LABEL})\s?{REF}{REVISION}\s?{COLON}?\*\*")
+_POINTER = re.compile(rf"(?:^|(?<=— )|(?<=——)){pattern('quoted')}$")
+# `(time; decider)` as a manual gives it, not filled in.
+_UNFILLED_TIME = re.compile(r"(?i:time|時間)\s?[;；]")
+_TIME_SLOT = re.compile(r"<[^<>]*>\s?[;；]")
+
 _ARROW = r"(?:→|->)"
-_RECEIPT = lazy(rf"(?:\[[^\]]{{0,40}}\]\s?)?(?:\*\*)?{REF}{REVISION}")
-_HANDED = lazy(rf"{_ARROW}\s?A\s?(?=[(（])")
-_ACTION = lazy(rf"{_ARROW}\s?Action\s?{COLON}")
-_NO_ANSWER = lazy(
+_RECEIPT = re.compile(rf"(?:\[[^\]]{{0,40}}\]\s?)?(?:\*\*)?{REF}{REVISION}")
+HANDED = re.compile(rf"{_ARROW}\s?A\s?(?=[(（])")
+_TOWER_SAID = re.compile(rf"\s?{pattern('answer', ZH)}(?=\s?[(（:：])")
+_ACTION = re.compile(rf"{_ARROW}\s?Action\s?{COLON}")
+_POSITION = re.compile(r"choice\s?(\d{1,3})")
+_NO_ANSWER = re.compile(
     r"(?i)(?:未等|沒有|尚未|未|無)答覆|逾時(?:未答|$|[，。（])|no answer\b|timed out\b"
 )
 
 
-def read_record(written: str, questions: dict[int, Asked], renew: int) -> Record | None:
-    """The record in a list item. None if it is none, or an answer line that holds no answer."""
+def read_record(
+    written: str, questions: dict[int, Asked], renew: int, quote: str | None = None
+) -> Record | None:
+    """The record in a list item, or None. An answer line may hold no answer.
+
+    `quote` is the text that is quoted below the line.
+    """
     found = RECORD.match(written)
     if not found:
         return None
-    kind, number, revision = (
-        _KIND_OF[vocabulary.fold(found[1])],
-        int(found[2]),
-        found[3],
-    )
+    kind = _KIND_OF[vocabulary.fold(found[1])]
+    number = int(found[2])
     aside, rest = _aside(written[found.end() :].strip())
     body, trailer = _trailer(rest)
     at = find_time(trailer)
-    if kind in ("answer", "revision"):
-        answer = _answer(body, f"{aside};{trailer}", questions.get(number))
-        if answer is None or _UNFILLED_TIME.match(trailer):
-            return None
-        answer = replace(
-            answer,
-            at=at or find_time(aside) or (None if answer.by else find_time(body)),
-            source=Source.RENEW if renew else Source.LINE,
-            revision=int(revision or 2) if kind == "revision" else 1,
-        )
-        return Answered(number, answer, renew)
-    return _other_record(kind, number, int(revision or 1), body, at)
+    if kind not in ("answer", "revision"):
+        return _other_record(kind, number, int(found[3] or 1), body, at, quote)
+
+    answer = _answer(body, f"{aside};{trailer}", questions.get(number), quote)
+    if answer is None or _UNFILLED_TIME.match(trailer):
+        return None
+    at = at or find_time(aside)
+    if at is None and answer.by is None:
+        at = find_time(body)
+    source = Source.RENEW if renew else Source.LINE
+    answer = replace(answer, at=at, source=source)
+    if kind == "revision":
+        answer = replace(answer, revision=int(found[3] or 2))
+    return Answered(number, answer, renew)
 
 
 def _other_record(
-    kind: str, number: int, revision: int, body: str, at: datetime | None
+    kind: str,
+    number: int,
+    revision: int,
+    body: str,
+    at: datetime | None,
+    quote: str | None,
 ) -> Record | None:
     if kind == "escalation":
         why = next((each for each in Kind if body.lower().startswith(each)), None)
-        return Escalation(
-            number, why, unescape(_after_dash(body[len(why or "") :])), at
-        )
+        reason = after_dash(body[len(why or "") :])
+        return Escalation(number, why, _text(reason, quote), at)
     if kind == "extension":
         deadline = find_time(body)
         return Extension(number, deadline) if deadline else None
     if kind == "resumption":
         return Resumption(number, revision, keys(body), at)
-    return (Note if kind == "note" else Withdrawal)(number, unescape(body), at)
+    if kind == "note":
+        return Note(number, _text(body, quote), at)
+    return Withdrawal(number, _text(body, quote), at)
 
 
-def read_receipt(written: str, questions: dict[int, Asked]) -> Receipt | None:
-    """A line of the interaction log, if it records that an answer was handed over."""
+def read_receipt(
+    written: str, questions: dict[int, Asked], quote: str | None = None
+) -> Receipt | None:
+    """A line of the interaction log, if it says that an answer was handed over."""
     found = _RECEIPT.match(written)
     if not found:
         return None
+    number = int(found[1])
     rest = written[found.end() :]
-    if handed := _HANDED.search(rest):
+    if handed := HANDED.search(rest):
         aside, body = _aside(rest[handed.end() :])
-    elif said := re.match(
-        rf"\s?{pattern('answer', vocabulary.ZH)}(?=\s?[(（:：])", rest
-    ):
+    elif said := _TOWER_SAID.match(rest):
         aside, body = _aside(rest[said.end() :].strip())
         aside += ";tower"
     else:
@@ -126,150 +126,98 @@ def read_receipt(written: str, questions: dict[int, Asked]) -> Receipt | None:
     body = _ACTION.split(body)[0].strip()
     if _NO_ANSWER.match(body) or _NO_ANSWER.search(aside):
         return None
-    asked = questions.get(int(found[1]))
+
+    asked = questions.get(number)
     body, trailer = _trailer(body)
-    answer = _answer(body, f"{aside};{trailer}", asked)
-    if (
-        asked
-        and (position := re.search(r"choice\s?(\d{1,3})", aside))
-        and not (answer and answer.choices)
-    ):
-        chosen = tuple(
-            option.letter
-            for option in asked.options[int(position[1]) - 1 : int(position[1])]
-        )
-        answer = (
-            Answer(chosen, unescape(body), _decider(f"{aside};{trailer}"), None)
-            if chosen
-            else answer
-        )
+    notes = f"{aside};{trailer}"
+    answer = _answer(body, notes, asked, quote)
+    by_position = _by_position(aside, asked)
+    if by_position and not (answer and answer.choices):
+        answer = Answer(by_position, _text(body, quote), _decider(notes), None)
     if answer is None:
         return None
-    return Receipt(
-        int(found[1]),
-        replace(answer, source=Source.LOG, revision=int(found[2] or 1), relayed=False),
-    )
+    revision = int(found[2] or 1)
+    answer = replace(answer, source=Source.LOG, revision=revision, relayed=False)
+    return Receipt(number, answer)
+
+
+def _by_position(aside: str, asked: Asked | None) -> tuple[str, ...]:
+    """BAT names an option by its place: `choice 2`."""
+    found = _POSITION.search(aside)
+    if not found or not asked:
+        return ()
+    position = int(found[1])
+    return tuple(option.letter for option in asked.options[position - 1 : position])
 
 
 def _aside(text: str) -> tuple[str, str]:
-    """Parts `(aside): rest` at the colon."""
-    depth = 0
-    for position, char in enumerate(text if text[:1] in "(（" else ""):
-        depth += (char in "(（") - (char in ")）")
-        if depth == 0:
-            if re.match(rf"\s?{COLON}", text[position + 1 : position + 3]):
-                return text[1:position], text[position + 1 :].strip()[1:].strip()
-            break
+    """Splits `(aside): rest` at the colon."""
+    if text.startswith(("(", "（")):
+        end = _matching(text, "(（", ")）")
+        if end is not None and re.match(rf"\s?{COLON}", text[end + 1 : end + 3]):
+            return text[1:end], text[end + 1 :].strip()[1:].strip()
     return "", re.sub(f"^{COLON}", "", text).strip()
 
 
 def _trailer(text: str) -> tuple[str, str]:
-    """Parts `body (time; decider)`, from the end: the body may have parentheses of its own."""
+    """Splits `body (time; decider)`. The body may have parentheses of its own."""
     closed = text.rstrip("。. ")
-    depth = 0
-    for position in reversed(range(len(closed) if closed[-1:] in ")）" else 0)):
-        depth += (closed[position] in ")）") - (closed[position] in "(（")
-        if depth == 0:
-            inside = closed[position + 1 : -1]
-            if (
-                find_time(inside)
-                or _decider(inside)
-                or re.match(r"<[^<>]*>\s?[;；]", inside)
-            ):
-                return text[:position].strip(), inside
-            break
+    if not closed.endswith((")", "）")):
+        return text, ""
+    from_end = _matching(closed[::-1], ")）", "(（")
+    if from_end is None:
+        return text, ""
+    start = len(closed) - 1 - from_end
+    inside = closed[start + 1 : -1]
+    if find_time(inside) or _decider(inside) or _TIME_SLOT.match(inside):
+        return text[:start].strip(), inside
     return text, ""
 
 
+def _matching(text: str, opening: str, closing: str) -> int | None:
+    """The position of the bracket that closes the first character."""
+    depth = 0
+    for position, char in enumerate(text):
+        if char in opening:
+            depth += 1
+        elif char in closing:
+            depth -= 1
+        if depth == 0:
+            return position
+    return None
+
+
 def _says(notes: str, word: str) -> bool:
-    return bool(
-        re.search(rf"(?:^|[;；,，])\s?(?:by )?{pattern(word)}\s?(?:$|[;；,，])", notes)
-    )
+    alone = rf"(?:^|[;；,，])\s?(?:by\s)?{pattern(word)}\s?(?:$|[;；,，])"
+    return bool(re.search(alone, notes))
 
 
 def _decider(notes: str) -> By | None:
-    # In a receipt the Tower may be only the messenger: `A（塔台，使用者決定）`.
+    # The Tower comes last, as it may be only the messenger: `A（塔台，使用者決定）`.
     return next((by for by in (By.USER, By.AUTO, By.TOWER) if _says(notes, by)), None)
 
 
-def _after_dash(text: str) -> str:
-    text = text.strip()
-    return re.sub(r"^(?:——|[—–:：]|--?\s)", "", text).strip()
-
-
-def _answer(body: str, notes: str, asked: Asked | None) -> Answer | None:
+def _answer(
+    body: str, notes: str, asked: Asked | None, quote: str | None
+) -> Answer | None:
     letters, text = read_choices(body, asked)
     if asked and asked.other in letters:
         letters = tuple(letter for letter in letters if letter != asked.other)
         text = re.sub(rf"^{pattern('other')}(?:[\s:：—_]+|$)", "", text)
     if is_template(text) or (not letters and is_no_decision(text)):
         return None
-    return Answer(
-        letters, unescape(text), _decider(notes), None, relayed=_says(notes, "relayed")
-    )
+    relayed = _says(notes, "relayed")
+    return Answer(letters, _text(text, quote), _decider(notes), None, relayed=relayed)
+
+
+def _text(written: str, quote: str | None) -> str:
+    """A line's text. If it ends by pointing to its quote, the quote takes that place."""
+    pointer = _POINTER.search(written)
+    if pointer and quote:
+        return unescape(written[: pointer.start()]) + quote
+    return unescape(written)
 
 
 def is_no_decision(text: str) -> bool:
+    """Whether a placeholder stands before the dash that starts the reason."""
     return is_placeholder(DASH.split(text, maxsplit=1)[0] or text)
-
-
-def read_choices(body: str, asked: Asked | None) -> tuple[tuple[str, ...], str]:
-    """The letters that an answer starts with, and the text after them."""
-    if asked and not asked.options:
-        return (), body
-    verb = _VERB.match(body)
-    start = end = verb.end() if verb else 0
-    letters: list[str] = []
-    while found := _BRACKETED.match(body, start):
-        letters += re.findall("[A-Z]+", found[1].upper())
-        end = found.end()
-        joiner = _JOINER.match(body, end)
-        start = joiner.end() if joiner else end
-    if (
-        not letters
-        and (found := _BARE.match(body, start))
-        and _is_letter(found, body, asked)
-    ):
-        letters, end = re.findall("[A-Z]", found[1].upper()), found.end()
-    if not letters:
-        return (), body
-    text = re.sub(r"^(?:\*\*)?[,，。.]?", "", body[end:])
-    if asked and asked.multi:
-        letters += re.findall(r"\[([A-Z]{1,2})\]", DASH.split(text, maxsplit=1)[0])
-    elif asked and _names_another(body[end:], letters[0], asked):
-        return (), body
-    return tuple(dict.fromkeys(letters)), _after_dash(text)
-
-
-def _names_another(text: str, letter: str, asked: Asked) -> bool:
-    """In `A 不可行，選 B` or `A or B`, the first letter is not the choice. The words are kept, and none is guessed."""
-    decision = re.split(r"[。;；]|\. ", DASH.split(text, maxsplit=1)[0], maxsplit=1)[
-        0
-    ].strip()
-    offered = {
-        option.letter: option.label for option in asked.options[: limits.OPTIONS]
-    }
-    quotes_the_label = letter in offered and decision.startswith(offered[letter][:8])
-    return not quotes_the_label and any(
-        each != letter and each in offered for each in _ANOTHER.findall(decision)
-    )
-
-
-def _is_letter(found: re.Match[str], body: str, asked: Asked | None) -> bool:
-    """Tells `A, because` and `A 保留` from `A smaller batch` and `I agree`."""
-    offered = asked.options[: limits.OPTIONS] if asked else ()
-    option = next(
-        (each for each in offered if each.letter == found[1][0].upper()), None
-    )
-    if asked and not option and found[1] != asked.other:
-        return False
-    rest = body[found.end() :]
-    if (
-        found.start() > 0
-        or found[0][-1] in ")）"
-        or not re.match(r" (?!because|since)[A-Za-z0-9]", rest)
-    ):
-        return True
-    return option is not None and rest.strip().casefold().startswith(
-        option.label[: limits.OPTION_CHARS].casefold()
-    )

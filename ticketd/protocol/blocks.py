@@ -1,4 +1,7 @@
-"""The top level of a CommonMark document: the only place where a heading or a record counts."""
+"""The top level of a CommonMark document, where headings and records count.
+
+markdown-it takes 40 ms to import, so it is imported only when there is text to parse.
+"""
 
 import re
 from collections.abc import Sequence
@@ -8,7 +11,6 @@ from typing import TYPE_CHECKING
 
 from ticketd.errors import Unreadable
 from ticketd.protocol import limits
-from ticketd.protocol.patterns import lazy
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -27,15 +29,27 @@ _HTML_ENDS = (
 )
 _OPENS = ("blockquote_open", "list_item_open")
 _CLOSES = ("blockquote_close", "list_item_close")
-# Every level of nesting takes a column of a line's prefix, and a tab stands for up to four.
-_MAYBE_DEEP = lazy(r"[\r\n](?:[ >*+.)0-9-]{41}|[ >*+.)0-9-]{0,40}\t[ \t>*+.)0-9-]{9})")
+_KINDS = {
+    "list_item_open": "item",
+    "hr": "rule",
+    "blockquote_open": "quote",
+    "fence": "code",
+    "code_block": "code",
+    "html_block": "html",
+}
+# Each level of nesting takes a column of a line's prefix. A tab is up to four columns.
+_MAYBE_DEEP = re.compile(
+    r"[\r\n](?:[ >*+.)0-9-]{41}|[ >*+.)0-9-]{0,40}\t[ \t>*+.)0-9-]{9})"
+)
 
 
 @dataclass(frozen=True)
 class Block:
     """Lines `start` up to `end`, counted from 0, without trailing blank lines.
 
-    `kind` is heading, item, paragraph, rule, quote, code or html. An underlined heading is a paragraph.
+    `kind` is heading, item, paragraph, rule, quote, code or html. An underlined heading
+    is a paragraph. If the file ends inside a fence or an HTML block, `closer` is the
+    line that would close it.
     """
 
     kind: str
@@ -43,15 +57,14 @@ class Block:
     end: int
     level: int = 0
     text: str = ""  # A heading's.
-    closer: str = (  # For a fence or an HTML block that the file ends in: the line that would close it.
-        ""
-    )
+    closer: str = ""
 
 
 def _quote(state: "StateBlock", start: int, end: int, silent: bool) -> bool:
     """The stock rule, shown only one run of quoted lines and the lazy lines after it.
 
-    Left alone it scans to the next blank line for each quote, which is quadratic where they alternate.
+    Left alone, it scans to the next blank line for each quote. That takes quadratic
+    time where quoted and other lines alternate.
     """
     from markdown_it.rules_block import blockquote
 
@@ -73,7 +86,9 @@ def _quote(state: "StateBlock", start: int, end: int, silent: bool) -> bool:
         stop += 1
     state.parentType = parent
     # A paragraph reads on to lineMax, wherever its container ends.
-    line_max, state.lineMax = state.lineMax, stop if stop < end else state.lineMax
+    line_max = state.lineMax
+    if stop < end:
+        state.lineMax = stop
     found = blockquote(state, start, stop, silent)
     state.lineMax = line_max
     return found
@@ -83,7 +98,7 @@ def _quote(state: "StateBlock", start: int, end: int, silent: bool) -> bool:
 def parser() -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
-    # Past maxNesting the parser silently drops the rest, so it lies beyond the limit that `parse` enforces.
+    # The parser silently drops what is past maxNesting, so `parse` refuses it first.
     markdown = MarkdownIt("commonmark", {"maxNesting": 2 * limits.NESTING + 4})
     markdown.block.ruler.at(
         "blockquote", _quote, {"alt": ["paragraph", "blockquote", "list"]}
@@ -101,52 +116,36 @@ def parse(lines: Sequence[str], first: int = 0) -> list[Block]:
     blocks = []
     depth = 0
     for position, token in enumerate(tokens):
-        if (
-            token.map
-            and token.level == (token.type == "list_item_open")
-            and not token.type.endswith("list_open")
-        ):
-            start, end = token.map[0] + first, min(token.map[1] + first, len(lines))
-            last = end == len(lines)
-            while end > start + 1 and not lines[end - 1].strip(" \t"):
-                end -= 1
-            if token.type == "heading_open" and token.markup.startswith("#"):
-                blocks.append(
-                    Block(
-                        "heading",
-                        start,
-                        end,
-                        len(token.markup),
-                        tokens[position + 1].content,
-                    )
-                )
-            else:
-                blocks.append(
-                    Block(
-                        _kind(token), start, end, closer=_closer(token) if last else ""
-                    )
-                )
-        depth += (token.type in _OPENS) - (token.type in _CLOSES)
+        if token.type in _CLOSES:
+            depth -= 1
+        if not token.map:
+            continue
+        start = first + token.map[0]
+        if token.type in _OPENS:
+            depth += 1
         if depth > limits.NESTING:
-            line = first + (token.map or [0])[0] + 1
-            raise Unreadable(
-                "limit",
-                line,
-                f"Markdown is nested more than {limits.NESTING} deep, the limit.",
-            )
+            message = f"Markdown is nested more than {limits.NESTING} deep, the limit."
+            raise Unreadable("limit", start + 1, message)
+        if not _is_top_level(token):
+            continue
+        end = min(first + token.map[1], len(lines))
+        closer = _closer(token) if end == len(lines) else ""
+        while end > start + 1 and not lines[end - 1].strip(" \t"):
+            end -= 1
+        if token.type == "heading_open" and token.markup.startswith("#"):
+            words = tokens[position + 1].content
+            blocks.append(Block("heading", start, end, len(token.markup), words))
+        else:
+            kind = _KINDS.get(token.type, "paragraph")
+            blocks.append(Block(kind, start, end, closer=closer))
     return blocks
 
 
-def _kind(token: "Token") -> str:
-    kinds = {
-        "list_item_open": "item",
-        "hr": "rule",
-        "blockquote_open": "quote",
-        "fence": "code",
-        "code_block": "code",
-        "html_block": "html",
-    }
-    return kinds.get(token.type, "paragraph")
+def _is_top_level(token: "Token") -> bool:
+    """A top-level list is no block here. Each of its items is one."""
+    if token.type == "list_item_open":
+        return token.level == 1
+    return token.level == 0 and not token.type.endswith("list_open")
 
 
 def _closer(token: "Token") -> str:

@@ -1,4 +1,4 @@
-"""An order's text, divided into frontmatter, blocks and the sections that the protocol knows."""
+"""An order's text, divided into frontmatter, blocks and the protocol's sections."""
 
 import re
 from dataclasses import dataclass, field
@@ -7,32 +7,33 @@ from functools import cached_property
 from ticketd.errors import Unreadable
 from ticketd.protocol import blocks, header, limits, text
 from ticketd.protocol.blocks import Block
-from ticketd.protocol.patterns import lazy
 from ticketd.protocol.vocabulary import EN, ZH, pattern
 
 _DECORATION = r"[^\w<\[(（]{0,4}"  # An emoji before the words.
-REPORT = lazy(
-    rf"{_DECORATION}(?:{pattern('report', ZH)}|{pattern('report', EN)}\s?(?:$|[(（:：—-]))"
+_REPORT_EN = rf"{pattern('report', EN)}\s?(?:$|[(（:：—-])"
+REPORT = re.compile(rf"{_DECORATION}(?:{pattern('report', ZH)}|{_REPORT_EN})")
+_RENEW = re.compile(
+    rf"{pattern('renew')}\s*[(（]\s*(?i:renew)\s*+[#＃]?\s*(\d{{1,9}})\s*[)）]"
 )
-_HEADING = lazy(r" {0,3}(#{1,3})(?:[ \t]|$)")
-_HIDING = lazy(r" {0,3}(?:```|~~~|<)")
 _SECTIONS = (
     ("report", 2, REPORT),
-    (
-        "renew",
-        2,
-        lazy(
-            rf"{pattern('renew')}\s*[(（]\s*(?i:renew)\s*+[#＃]?\s*(\d{{1,9}})\s*[)）]"
-        ),
-    ),
-    ("questions", 3, lazy(pattern("questions"))),
-    ("log", 3, lazy(_DECORATION + pattern("log"))),
+    ("renew", 2, _RENEW),
+    ("questions", 3, re.compile(pattern("questions"))),
+    ("log", 3, re.compile(_DECORATION + pattern("log"))),
 )
+_HEADING = re.compile(r" {0,3}(#{1,3})(?:[ \t]|$)")
+_HIDING = re.compile(r" {0,3}(?:```|~~~|<)")
+# No-break, full-width and typographic spaces. Markdown takes them for text.
+_ODD_SPACES = "\xa0\u2000-\u200a\u202f\u205f\u3000"
+_ODD_GAP = re.compile(rf"( {{0,3}}#{{1,6}}|-)( *[{_ODD_SPACES}][ {_ODD_SPACES}]*)")
 
 
 @dataclass
 class Section:
-    """From a `#`, `##` or `###` heading to the next. `kind` is report, renew, questions, log or empty."""
+    """From a `#`, `##` or `###` heading to the next.
+
+    `kind` is report, renew, questions, log or empty.
+    """
 
     kind: str
     heading: Block
@@ -45,34 +46,21 @@ class Section:
 
 
 class Document:
-    """Parses Markdown only when asked for it: most orders have no question, and need none of it."""
+    """The Markdown is parsed on first use: most orders have no question to find.
+
+    `written` has the file's lines without their ends. `lines` has the same, column for
+    column, with ordinary spaces after a heading's or a list item's mark.
+    """
 
     def __init__(self, data: bytes) -> None:
-        if len(data) > limits.ORDER_BYTES:
-            raise Unreadable(
-                "limit",
-                1,
-                f"The order is larger than {limits.ORDER_BYTES >> 20} MiB, the limit.",
-            )
-        whole = text.decode(data)
-        if "\0" in whole[:4]:
-            raise Unreadable(
-                "encoding", 1, "The text is not UTF-8.", "Save it as UTF-8."
-            )
+        whole = _decode(data)
         self.bom = text.BOM if whole.startswith(text.BOM) else ""
         self.text = whole[len(self.bom) :]
-        self.lines = self.text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
-        if not self.lines[-1]:
-            self.lines.pop()
-        if len(self.lines) > limits.ORDER_LINES:
-            raise Unreadable(
-                "limit",
-                1,
-                f"The order has more than {limits.ORDER_LINES:,} lines, the limit.",
-            )
-        self.header = header.parse(self.lines)
+        self.written = _lines(self.text)
+        self.header = header.parse(self.written)
+        self.lines = [_with_plain_gap(line) for line in self.written]
         if blocks.may_nest_too_deep(self.text):
-            _ = self.blocks
+            _ = self.blocks  # Parsing raises if it does.
 
     @cached_property
     def blocks(self) -> list[Block]:
@@ -90,44 +78,39 @@ class Document:
 
     @cached_property
     def outline(self) -> list[Section]:
-        """Every line that looks like a section's heading, found without parsing. Some may be in code."""
+        """Every line that looks like a section's heading, even in code. No parsing."""
         found = []
         for number in range(self.header.end, len(self.lines)):
             line = self.lines[number]
-            if "#" in line[:4] and (marks := _HEADING.match(line)):
-                words = line[marks.end() :].strip()
-                unclosed = words.rstrip("#")
-                words = words if unclosed[-1:].strip(" \t") else unclosed.strip()
-                found.append(
-                    _section(Block("heading", number, number + 1, len(marks[1]), words))
-                )
+            if marks := _HEADING.match(line):
+                words = _without_closing_marks(line[marks.end() :].strip())
+                heading = Block("heading", number, number + 1, len(marks[1]), words)
+                found.append(_section(heading))
         return found
 
     def shows(self, line: int) -> bool:
-        """Whether a line is text at the top level. At column 0, only a fence or HTML above it could hide it."""
-        plain = line < self._first_doubt and self.lines[line][:1] not in " \t>"
-        return plain or line in self._shown
+        """Whether a line is text at the top level."""
+        # Only a fence or HTML above it can hide a line that starts at column 0.
+        if line < self._first_doubt and self.lines[line][:1] not in " \t>":
+            return True
+        return line in self._shown
 
     @cached_property
     def _first_doubt(self) -> int:
-        body = range(self.header.end, len(self.lines))
-        return next(
-            (number for number in body if _HIDING.match(self.lines[number])),
-            len(self.lines),
-        )
+        for number in range(self.header.end, len(self.lines)):
+            if _HIDING.match(self.lines[number]):
+                return number
+        return len(self.lines)
 
     @cached_property
     def _shown(self) -> set[int]:
-        paragraphs = (
-            line
-            for each in self.blocks
-            if each.kind == "paragraph"
-            for line in range(each.start, each.end)
-        )
-        return {
-            *paragraphs,
-            *(each.start for each in self.blocks if each.kind in ("heading", "item")),
-        }
+        shown: set[int] = set()
+        for block in self.blocks:
+            if block.kind == "paragraph":
+                shown.update(range(block.start, block.end))
+            elif block.kind in ("heading", "item"):
+                shown.add(block.start)
+        return shown
 
     def sections_of(self, kind: str) -> list[Section]:
         return [section for section in self.sections if section.kind == kind]
@@ -138,7 +121,7 @@ class Document:
         return self.blocks[-1] if self.blocks and self.blocks[-1].closer else None
 
     def bullet(self, block: Block) -> list[str] | None:
-        """The lines of a `- ` item at column 0, without the bullet and its indent. None for other blocks."""
+        """The lines of a `- ` item at column 0, without its bullet and indent."""
         first = self.lines[block.start]
         if block.kind != "item" or not re.match(r"-(?: {1,4}|\t)\S", first):
             return None
@@ -147,6 +130,39 @@ class Document:
             for line in self.lines[block.start + 1 : block.end]
         )
         return [first[1:].lstrip(), *rest]
+
+
+def _decode(data: bytes) -> str:
+    if len(data) > limits.ORDER_BYTES:
+        message = f"The order is larger than {limits.ORDER_BYTES >> 20} MiB, the limit."
+        raise Unreadable("limit", 1, message)
+    whole = text.decode(data)
+    if "\0" in whole[:4]:  # UTF-16 without a BOM is valid UTF-8.
+        raise Unreadable("encoding", 1, "The text is not UTF-8.", "Save it as UTF-8.")
+    return whole
+
+
+def _lines(whole: str) -> list[str]:
+    lines = whole.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    if not lines[-1]:
+        lines.pop()
+    if len(lines) > limits.ORDER_LINES:
+        message = f"The order has more than {limits.ORDER_LINES:,} lines, the limit."
+        raise Unreadable("limit", 1, message)
+    return lines
+
+
+def _with_plain_gap(line: str) -> str:
+    found = _ODD_GAP.match(line)
+    if not found:
+        return line
+    return found[1] + " " * len(found[2]) + line[found.end() :]
+
+
+def _without_closing_marks(words: str) -> str:
+    """Markdown drops a run of # that ends a heading after a space."""
+    before = words.rstrip("#")
+    return before.strip() if before[-1:] in ("", " ", "\t") else words
 
 
 def _section(heading: Block) -> Section:

@@ -76,7 +76,7 @@ def apply(
 def _unseen(document: Document, order: Order) -> set[Answered]:
     """The answers that Control Tower's check misses already. They are not ours to mend."""
     lines = only(Answered, order.records)
-    seen = linecheck.answer_lines(document.lines) if lines else {}
+    seen = linecheck.answer_lines(document.written) if lines else {}
     return set(lines) - {each for each in lines if each.line in seen}
 
 
@@ -124,7 +124,7 @@ class _Splicer:
                 case Chain():
                     appended += ["", *write.chain(edit)]
                 case Receipt():
-                    log.append(write.receipt(edit, asked[edit.number], self.now))
+                    log += write.receipt(edit, asked[edit.number], self.now)
                 case Fallback():
                     log.append(write.fallback(edit))
                 case Event() | Message() | Delivery():
@@ -134,8 +134,8 @@ class _Splicer:
                 case Renewal():
                     renews.setdefault(edit.number, []).extend(write.renewal(edit))
                 case Answered() if edit.renew:
-                    renews.setdefault(edit.renew, []).append(
-                        write.line(edit, asked[edit.number])
+                    renews.setdefault(edit.renew, []).extend(
+                        write.item(edit, asked[edit.number])
                     )
                 case Record() if edit.number in known:
                     place = (
@@ -143,11 +143,11 @@ class _Splicer:
                         if isinstance(edit, Answered) and edit.after
                         else edit.number
                     )
-                    under.setdefault(place, []).append(
-                        write.line(edit, asked[edit.number])
+                    under.setdefault(place, []).extend(
+                        write.item(edit, asked[edit.number])
                     )
                 case Record():
-                    appended.append(write.line(edit, asked[edit.number]))
+                    appended.extend(write.item(edit, asked[edit.number]))
         if report:
             self._set_report(report)
         self._under_questions(under)
@@ -171,7 +171,7 @@ class _Splicer:
             each.line for each in only(Answered, order.records) if each not in but
         }
         comments = (
-            linecheck.comments_to_show(self.document.lines, wanted) if wanted else {}
+            linecheck.comments_to_show(self.document.written, wanted) if wanted else {}
         )
         for line in sorted(comments, reverse=True):
             self._splice(line - 1, comments[line])
@@ -294,7 +294,7 @@ class _Splicer:
         if (
             self.order.language == ZH
             and lines[0].startswith("#")
-            and linecheck.fenced(document.lines, at)
+            and linecheck.fenced(document.written, at)
         ):
             lines = [*linecheck.BALANCE, "", *lines]
         above = [] if joins or at == 0 or not document.lines[at - 1].strip() else [""]
@@ -318,14 +318,16 @@ class _Splicer:
 
     def _set(self, field: SetField) -> None:
         old = {
-            "status": self.order.status,
+            "status": self.order.written_status,
             "renew_count": str(self.order.renew_count),
         }.get(field.key)
         if old and field.value:
             self._mirror(field.key, old, field.value)
         if not self.document.header.end:
             self.header_values = {"id": self.order.id} | (
-                {"status": self.order.status} if self.order.status else {}
+                {"status": self.order.written_status}
+                if self.order.written_status
+                else {}
             )
             self._splice(
                 0,

@@ -1,7 +1,12 @@
-"""The frontmatter: read as strings, and changed a line at a time, because dumping YAML rewrites all of it."""
+"""The frontmatter: read as strings, and changed one value at a time.
+
+python-frontmatter only loads the YAML here. Its `loads` gives no line numbers and takes
+unclosed frontmatter for body text, and its `dumps` rewrites every key and drops
+comments. With PyYAML it takes 30 ms to import, so both are imported on first use.
+"""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,16 +25,18 @@ _NULLS = ("", "~", "null")
 
 @dataclass(frozen=True)
 class Entry:
-    """A top-level key. It takes lines `start` up to `end`; `columns` is set if its value is on the key's line."""
+    """A top-level key, which takes lines `start` up to `end`.
+
+    `columns` are its value's, if that is on the key's line. In a `{…}` mapping, `stop`
+    is the line and column where the value ends.
+    """
 
     key: str
     start: int
     end: int
     indent: int
     columns: tuple[int, int] | None
-    stop: tuple[int, int] | None = (
-        None  # In a `{…}` mapping: the line and column where the value ends.
-    )
+    stop: tuple[int, int] | None = None
 
 
 @dataclass(frozen=True)
@@ -40,11 +47,9 @@ class Header:
 
     def text(self, key: str) -> str | None:
         value = self.values.get(key)
-        return (
-            value.strip()
-            if isinstance(value, str) and value.strip().lower() not in _NULLS
-            else None
-        )
+        if not isinstance(value, str) or value.strip().lower() in _NULLS:
+            return None
+        return value.strip()
 
     def entry(self, key: str) -> Entry | None:
         return next((entry for entry in self.entries if entry.key == key), None)
@@ -59,125 +64,110 @@ def parse(lines: Sequence[str]) -> Header:
     start = next((number for number, line in enumerate(lines) if line.strip()), None)
     if start is None or lines[start].rstrip() != "---":
         return Header({})
-    end = next(
-        (
-            n
-            for n in range(start + 1, len(lines))
-            if lines[n].rstrip() in ("---", "...")
-        ),
-        None,
-    )
+    later = range(start + 1, len(lines))
+    end = next((n for n in later if lines[n].rstrip() in ("---", "...")), None)
     if end is None:
-        raise Unreadable(
-            "frontmatter",
-            start + 1,
-            "The frontmatter is never closed.",
-            "End it with a --- line.",
-        )
-    values, entries = load_yaml(
-        "".join(line + "\n" for line in lines[start + 1 : end]), start + 1
-    )
+        message = "The frontmatter is never closed."
+        raise Unreadable("frontmatter", start + 1, message, "End it with a --- line.")
+    source = "".join(line + "\n" for line in lines[start + 1 : end])
+    values, entries = load_yaml(source, start + 1)
     header = Header(values, entries, end + 1)
     for entry in header.duplicates:
         if entry.key in _READ_KEYS:
-            raise Unreadable(
-                "frontmatter",
-                entry.start + 1,
-                f"The key {entry.key} is given twice.",
-                "Keep one.",
-            )
+            message = f"The key {entry.key} is given twice."
+            raise Unreadable("frontmatter", entry.start + 1, message, "Keep one.")
     return header
 
 
 def load_yaml(text: str, offset: int = 0) -> tuple[dict[str, Any], tuple[Entry, ...]]:
-    """A YAML mapping with lower-case keys. Scalars stay strings, so 0113 is not 75 and `on` is not True."""
+    """A YAML mapping with lower-case keys.
+
+    Scalars stay strings, so 0113 is not 75 and `on` is not True.
+    """
     import yaml
     from frontmatter.default_handlers import YAMLHandler
 
     loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-    # YAML breaks lines at these too; CommonMark, by which lines are counted here, does not.
+    # YAML breaks lines at these too, but lines are counted here as CommonMark does.
     text = re.sub("[\x85\u2028\u2029]", " ", text)
     try:
         entries = _entries(text, loader, offset)
         values = YAMLHandler().load(text, Loader=loader) or {}
     except yaml.YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        problem = getattr(error, "problem", None) or getattr(
-            error, "reason", "it cannot be parsed"
-        )
-        line = (
-            offset
-            + 1
-            + (
-                mark.line
-                if mark
-                else text.encode().count(b"\n", 0, getattr(error, "position", 0))
-            )
-        )
-        hint = "Mend the YAML; a value that holds ': ' needs quotes."
-        raise Unreadable(
-            "frontmatter", line, f"The YAML is broken: {problem}.", hint
-        ) from None
+        raise _broken(error, text, offset) from None
     if not isinstance(values, dict):
+        message = "The YAML is not a mapping of keys."
         hint = "Write each as `key: value`, with an ASCII colon and a space."
-        raise Unreadable(
-            "frontmatter", offset + 1, "The YAML is not a mapping of keys.", hint
-        )
+        raise Unreadable("frontmatter", offset + 1, message, hint)
     return {str(key).lower(): value for key, value in values.items()}, entries
+
+
+def _broken(error: Exception, text: str, offset: int) -> Unreadable:
+    """The parser's errors have a mark and a problem; the decoder's, a byte position."""
+    if mark := getattr(error, "problem_mark", None):
+        line = mark.line
+    else:
+        line = text.encode().count(b"\n", 0, getattr(error, "position", 0))
+    problem = getattr(error, "problem", None) or getattr(error, "reason", None)
+    message = f"The YAML is broken: {problem or 'it cannot be parsed'}."
+    hint = "Mend the YAML; a value that holds ': ' needs quotes."
+    return Unreadable("frontmatter", offset + line + 1, message, hint)
+
+
+def _events(text: str, loader: Any, offset: int) -> Iterator[tuple[Any, int]]:
+    """Each of the parser's events, and the depth of nesting after it."""
+    import yaml
+
+    depth = 0
+    event: Any
+    for event in yaml.parse(text, loader):
+        line = offset + event.start_mark.line + 1
+        if isinstance(event, yaml.AliasEvent):
+            # A few hundred bytes of aliases can stand for gigabytes.
+            message = "YAML aliases are not read."
+            raise Unreadable("frontmatter", line, message, "Repeat the value.")
+        if isinstance(event, yaml.CollectionStartEvent):
+            depth += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            depth -= 1
+        if depth > limits.NESTING:
+            message = f"YAML is nested more than {limits.NESTING} deep, the limit."
+            raise Unreadable("limit", line, message)
+        yield event, depth
 
 
 def _entries(text: str, loader: Any, offset: int) -> tuple[Entry, ...]:
     import yaml
 
     entries = []
-    depth = last_line = 0
-    key: Any = None
     flow = False
-    for event in yaml.parse(text, loader):
-        start: Any = event.start_mark
-        end: Any = event.end_mark
-        scalar = isinstance(event, yaml.ScalarEvent)
-        if isinstance(event, yaml.AliasEvent):
-            # A few hundred bytes of aliases can stand for gigabytes.
-            raise Unreadable(
-                "frontmatter",
-                offset + start.line + 1,
-                "YAML aliases are not read.",
-                "Repeat the value.",
-            )
+    key: Any = None  # The event of the key whose value is being read.
+    next_line = 0  # The line after the last text so far.
+    for event, depth in _events(text, loader, offset):
         if isinstance(event, yaml.CollectionStartEvent):
-            flow = flow if depth else bool(event.flow_style)
-            depth += 1
-            if depth > limits.NESTING:
-                message = f"YAML is nested more than {limits.NESTING} deep, the limit."
-                raise Unreadable("limit", offset + start.line + 1, message)
+            if depth == 1:
+                flow = bool(event.flow_style)
             continue
-        depth -= isinstance(event, yaml.CollectionEndEvent)
+        start, end = event.start_mark, event.end_mark
         if end.index > start.index:
-            last_line = end.line + (end.column > 0)
-        if depth == 1 and key is None and scalar:
-            key = event
-        elif depth == 1 and key is not None:
-            columns = (
-                (start.column, end.column)
-                if scalar and key.start_mark.line == end.line
-                else None
-            )
-            first, stop = (
-                offset + key.start_mark.line,
-                ((offset + end.line, end.column) if flow else None),
-            )
-            entries.append(
-                Entry(
-                    key.value.lower(),
-                    first,
-                    offset + last_line,
-                    key.start_mark.column,
-                    columns,
-                    stop,
-                )
-            )
-            key = None
+            next_line = end.line + 1 if end.column else end.line
+        if depth != 1:
+            continue
+        scalar = isinstance(event, yaml.ScalarEvent)
+        if key is None:
+            key = event if scalar else None
+            continue
+        on_key_line = scalar and key.start_mark.line == end.line
+        entry = Entry(
+            key=key.value.lower(),
+            start=offset + key.start_mark.line,
+            end=offset + next_line,
+            indent=key.start_mark.column,
+            columns=(start.column, end.column) if on_key_line else None,
+            stop=(offset + end.line, end.column) if flow else None,
+        )
+        entries.append(entry)
+        key = None
     return tuple(entries)
 
 
@@ -185,37 +175,35 @@ def with_field(lines: list[str], key: str, value: str | None, eol: str) -> list[
     """`lines`, which have their ends and a frontmatter, with one key set or removed."""
     header = parse([line.rstrip("\r\n") for line in lines])
     entry = header.entry(key)
+    pair = "" if value is None else f"{key}: {value}"
     if entry and entry.columns and value is not None:
         start, end = entry.columns
-        return _replace(
-            lines,
-            (entry.start, start),
-            (entry.start, end),
-            value if end > start else f" {value}",
-        )
+        if start == end:  # It was empty, so no space follows the colon.
+            value = f" {value}"
+        return _replace(lines, (entry.start, start), (entry.start, end), value)
     if header.entries and header.entries[0].stop:
-        return _with_flow_field(
-            lines, header.entries, entry, f"{key}: {value}" if value is not None else ""
-        )
-    brace = (
-        None
-        if header.entries
-        else next((n for n in range(header.end) if lines[n].lstrip()[:1] == "{"), None)
-    )
-    if brace is not None and value is not None:
-        inside = (brace, lines[brace].index("{") + 1)
-        return _replace(lines, inside, inside, f"{key}: {value}")
-    indent = " " * (header.entries[0].indent if header.entries else 0)
-    start, end = (entry.start, entry.end) if entry else (header.end - 1, header.end - 1)
-    while (
-        end > start and not lines[end - 1].strip()
-    ):  # A block scalar takes the blank lines after it.
+        return _with_flow_field(lines, header.entries, entry, pair)
+    if pair and not header.entries:
+        for number, line in enumerate(lines[: header.end]):
+            if line.lstrip().startswith("{"):
+                inside = (number, line.index("{") + 1)
+                return _replace(lines, inside, inside, pair)
+    return _with_block_field(lines, header, entry, pair, eol)
+
+
+def _with_block_field(
+    lines: list[str], header: Header, entry: Entry | None, pair: str, eol: str
+) -> list[str]:
+    start = end = header.end - 1
+    if entry:
+        start, end = entry.start, entry.end
+    # The blank lines after a block scalar count as its own, but they stay.
+    while end > start and not lines[end - 1].strip():
         end -= 1
-    return (
-        lines[:start]
-        + ([] if value is None else [f"{indent}{key}: {value}{eol}"])
-        + lines[end:]
-    )
+    if not pair:
+        return lines[:start] + lines[end:]
+    indent = header.entries[0].indent if header.entries else 0
+    return [*lines[:start], " " * indent + pair + eol, *lines[end:]]
 
 
 def _with_flow_field(
@@ -245,12 +233,10 @@ def _replace(
 
 def quoted(text: str) -> str:
     """A YAML scalar on one line that reads back as `text`."""
-    plain = (
-        char if char.isprintable() and char not in '"\\' else f"\\U{ord(char):08x}"
-        for char in text
-    )
-    return (
-        '"'
-        + "".join(plain).replace("\\U00000022", '\\"').replace("\\U0000005c", "\\\\")
-        + '"'
-    )
+    return '"' + "".join(map(_in_quotes, text)) + '"'
+
+
+def _in_quotes(char: str) -> str:
+    if char in '"\\':
+        return f"\\{char}"
+    return char if char.isprintable() else f"\\U{ord(char):08x}"

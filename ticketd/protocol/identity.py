@@ -10,6 +10,7 @@
 
 import hashlib
 import html
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import fields, is_dataclass, replace
 from datetime import datetime
@@ -17,17 +18,16 @@ from enum import StrEnum
 from functools import lru_cache
 
 from ticketd.protocol.model import Answered, Asked, Chain, Receipt, Record
-from ticketd.protocol.patterns import lazy
 from ticketd.protocol.vocabulary import REF
 
-_FENCE = lazy(r"(?:`{3,}|~{3,})(?=[^`]*$)")
-_MARKERS = lazy(r"(?:[\s>]|(?:[-*+]|\d{1,9}[.)])(?=\s))*+")
-_AUTOLINK = lazy(r"<([^\s<>]+[:@][^\s<>]+)>")
-_RULE = lazy(r"[-|:\s]+")
-_MARKUP = lazy(r"[\s*_`\\]+")
-_CODE_LAYOUT = lazy(r"""['";,()]""")
+_FENCE = re.compile(r"(?:`{3,}|~{3,})(?=[^`]*$)")
+_MARKERS = re.compile(r"(?:[\s>]|(?:[-*+]|\d{1,9}[.)])(?=\s))*+")
+_AUTOLINK = re.compile(r"<([^\s<>]+[:@][^\s<>]+)>")
+_RULE = re.compile(r"[-|:\s]+")
+_MARKUP = re.compile(r"[\s*_`\\]+")
+_CODE_LAYOUT = re.compile(r"""['";,()]""")
 _HEADING_END = " .,;:!。，；：！#"
-_NEAR_MISS = lazy(rf".{{0,24}}{REF}")
+_NEAR_MISS = re.compile(rf".{{0,24}}{REF}")
 
 # A question's fields that may be filled in later, and those that may also grow.
 _STATED = ("recommended", "blocking", "kind", "key")
@@ -61,8 +61,9 @@ def question_key(asked: Asked) -> str:
 
 
 def stamp(asked: Asked) -> str:
-    """Stands for a question as it was shown. It changes when a letter might."""
-    shown = _values((asked.text, asked.options, asked.multi), bare)
+    """Stands for a question as it was shown. It changes when an answer might."""
+    parts = asked.text, asked.detail, asked.impact, asked.options, asked.multi
+    shown = _values(parts, bare)
     return hashlib.sha256(repr(list(shown)).encode()).hexdigest()[:12]
 
 

@@ -10,7 +10,7 @@ from ticketd.errors import bad_input
 from ticketd.protocol import limits, names
 from ticketd.protocol.model import Asked, Chain, Item, Kind, Option, Verdict
 from ticketd.protocol.placeholders import is_placeholder
-from ticketd.protocol.text import escape
+from ticketd.protocol.text import escape, trim
 
 E = TypeVar("E", bound=StrEnum)
 
@@ -28,12 +28,14 @@ _QUESTION_KEYS = (
     "kind",
     "key",
 )
+_ITEM_KEYS = ("key", "label", "detail", "recommended", "why", "needs", "conflicts")
 _EXAMPLE = 'For example: {"question": "Round half up?", "options": ["Yes", "No"]}'
 
 
 def load_json(text: str) -> Any:
     def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        if len(found := dict(pairs)) < len(pairs):
+        found = dict(pairs)
+        if len(found) < len(pairs):
             raise ValueError("an object has the same key twice")
         return found
 
@@ -44,36 +46,36 @@ def load_json(text: str) -> Any:
 
 
 def clean(value: object, what: str, limit: int) -> str:
+    """Text that may be written as lines, so its first line keeps its indentation."""
     if not isinstance(value, str):
         raise bad_input(f"{what} must be text.")
-    limits.check(what, len(value.strip()), limit)
-    if re.search("[\ud800-\udfff]", value):
+    text = trim(value)
+    limits.check(what, len(text), limit)
+    if re.search("[\ud800-\udfff]", text):
         raise bad_input(f"{what} is not valid Unicode.", "Send it as UTF-8.")
-    return value.strip()
-
-
-def required(value: object, what: str, limit: int) -> str:
-    if value is None or not (text := clean(value, what, limit)):
-        raise bad_input(f"{what} is missing or empty.")
     return text
 
 
 def optional(value: object, what: str, limit: int = limits.TEXT_CHARS) -> str | None:
-    return None if value is None else clean(value, what, limit) or None
+    """Text that is written within a line, or None if there is none."""
+    if value is None:
+        return None
+    return clean(value, what, limit).strip() or None
+
+
+def required(value: object, what: str, limit: int) -> str:
+    text = optional(value, what, limit)
+    if text is None:
+        raise bad_input(f"{what} is missing or empty.")
+    return text
 
 
 def member(kind: type[E], value: object, what: str) -> E:
-    found = next(
-        (
-            each
-            for each in kind
-            if isinstance(value, str) and each == value.strip().lower()
-        ),
-        None,
-    )
-    if found is None:
-        raise bad_input(f"{what} must be one of: {', '.join(kind)}.")
-    return found
+    wanted = value.strip().lower() if isinstance(value, str) else None
+    for each in kind:
+        if each == wanted:
+            return each
+    raise bad_input(f"{what} must be one of: {', '.join(kind)}.")
 
 
 def key(value: object, what: str = "The key") -> str:
@@ -84,9 +86,8 @@ def key(value: object, what: str = "The key") -> str:
 
 def _object(value: object, what: str, known: Collection[str]) -> dict[str, Any]:
     if not isinstance(value, dict):
-        raise bad_input(
-            f"{what} must be a JSON object.", _EXAMPLE if "question" in known else ""
-        )
+        hint = _EXAMPLE if "question" in known else ""
+        raise bad_input(f"{what} must be a JSON object.", hint)
     if unknown := [name for name in value if name not in known]:
         raise bad_input(
             f"{what} has the unknown key {unknown[0][:80]!r}.",
@@ -108,7 +109,7 @@ def _flag(value: object, what: str) -> bool:
 
 
 def questions(value: object) -> list[Asked]:
-    """One question or an array of them, as drafts: questions with no number or time yet."""
+    """One question or an array of them, as drafts, which have no number or time."""
     if not isinstance(value, list):
         return [question(value, "The question")]
     if not value:
@@ -134,6 +135,7 @@ def question(value: object, what: str) -> Asked:
     multi = _flag(given.get("multi", False), f'{what}\'s "multi"')
     if multi and not options:
         raise bad_input(f'{what} is "multi" but has no options.')
+    detail = clean(given.get("detail", ""), f'{what}\'s "detail"', limits.TEXT_CHARS)
     return Asked(
         0,
         text,
@@ -142,7 +144,7 @@ def question(value: object, what: str) -> Asked:
         recommended=_recommended(given.get("recommended"), options, what),
         why=optional(given.get("why"), f'{what}\'s "why"'),
         impact=optional(given.get("impact"), f'{what}\'s "impact"'),
-        detail=optional(given.get("detail"), f'{what}\'s "detail"'),
+        detail=detail or None,
         blocking=_flag(given.get("blocking", True), f'{what}\'s "blocking"'),
         multi=multi,
         kind=member(Kind, given.get("kind", "technical"), f'{what}\'s "kind"'),
@@ -152,39 +154,32 @@ def question(value: object, what: str) -> Asked:
 
 def _option(value: object, letter: str, owner: str) -> Option:
     what = f"{owner}'s option {letter}"
-    given = (
-        _object(value, what, ("label", "description"))
-        if isinstance(value, dict)
-        else {"label": value}
-    )
-    label = required(given.get("label"), what, limits.OPTION_CHARS)
-    return Option(
-        letter,
-        label,
-        optional(
-            given.get("description"), f"{what}'s description", limits.OPTION_CHARS
-        ),
-    )
+    given: dict[str, Any] = {"label": value}
+    if isinstance(value, dict):
+        given = _object(value, what, ("label", "description"))
+    limit = limits.OPTION_CHARS
+    label = required(given.get("label"), what, limit)
+    description = optional(given.get("description"), f"{what}'s description", limit)
+    return Option(letter, label, description)
 
 
 def _recommended(value: object, options: tuple[Option, ...], what: str) -> str | None:
+    """The letter of the option that is named by its letter or its label."""
     given = optional(value, f'{what}\'s "recommended"')
     if given is None:
         return None
-    by_letter = [
-        each.letter for each in options if each.letter == given.strip("[]").upper()
-    ]
-    found = by_letter or [each.letter for each in options if each.label == given]
-    if len(found) != 1:
-        hint = (
-            f"Give a letter from A to {options[-1].letter}."
-            if options
-            else 'Put it in "why" instead.'
-        )
-        raise bad_input(
-            f"{what} recommends something that is not one of its options.", hint
-        )
-    return found[0]
+    letter = given.strip("[]").upper()
+    if any(option.letter == letter for option in options):
+        return letter
+    labelled = [option.letter for option in options if option.label == given]
+    if len(labelled) == 1:
+        return labelled[0]
+    hint = 'Put it in "why" instead.'
+    if options:
+        hint = f"Give a letter from A to {options[-1].letter}."
+    raise bad_input(
+        f"{what} recommends something that is not one of its options.", hint
+    )
 
 
 def chain(value: object) -> Chain:
@@ -193,61 +188,56 @@ def chain(value: object) -> Chain:
     listed = _array(given.get("items", []), '"items"')
     limits.check("The split", len(listed), limits.CHAIN_ITEMS, "items")
     items = tuple(_item(each, position) for position, each in enumerate(listed, 1))
-    keys = [item.key for item in items]
+    _check_links(items)
+    text = required(given.get("question"), '"question"', limits.QUESTION_CHARS)
+    topic = required(given.get("topic"), '"topic"', TOPIC_CHARS)
+    return Chain(0, text, topic, items)
+
+
+def _check_links(items: tuple[Item, ...]) -> None:
+    by_key = {item.key: item for item in items}
     for item in items:
-        if keys.count(item.key) > 1:
-            raise bad_input(
-                f"Two items have the key {item.key}.", "Give each item its own key."
-            )
+        if by_key[item.key] is not item:
+            message = f"Two items have the key {item.key}."
+            raise bad_input(message, "Give each item its own key.")
         for other in (*item.needs, *item.conflicts):
-            if other not in keys or other == item.key:
+            if other not in by_key or other == item.key:
                 raise bad_input(
                     f"{item.key} depends on or conflicts with {other}, which is not"
                     " another item."
                 )
-            if other in item.needs and (
-                other in item.conflicts
-                or item.key in items[keys.index(other)].conflicts
-            ):
+        for other in item.needs:
+            if other in item.conflicts or item.key in by_key[other].conflicts:
                 raise bad_input(f"{item.key} both needs {other} and conflicts with it.")
-    text = required(given.get("question"), '"question"', limits.QUESTION_CHARS)
-    return Chain(0, text, required(given.get("topic"), '"topic"', TOPIC_CHARS), items)
 
 
 def _item(value: object, position: int) -> Item:
     what = f"Item {position}"
-    given = _object(
-        value,
-        what,
-        ("key", "label", "detail", "recommended", "why", "needs", "conflicts"),
-    )
+    given = _object(value, what, _ITEM_KEYS)
 
-    def item_key(each: object) -> str:
-        text = required(each, f"A key in item {position}", limits.KEY_CHARS)
-        if not re.fullmatch(r"[\w.-]+", text):
-            raise bad_input(
-                f"The item key {text!r} must be one word: letters, digits, '.', '_' and"
-                " '-'."
-            )
-        return text
+    def linked(name: str) -> tuple[str, ...]:
+        listed = _array(given.get(name, []), f'{what}\'s "{name}"')
+        return tuple(dict.fromkeys(_item_key(each, position) for each in listed))
 
-    def item_keys(name: str) -> tuple[str, ...]:
-        return tuple(
-            dict.fromkeys(
-                map(item_key, _array(given.get(name, []), f'{what}\'s "{name}"'))
-            )
-        )
-
+    verdict = None
+    if "recommended" in given:
+        verdict = member(Verdict, given["recommended"], f'{what}\'s "recommended"')
     return Item(
-        item_key(given.get("key", f"E{position}")),
-        required(given.get("label"), f'{what}\'s "label"', limits.OPTION_CHARS),
-        optional(given.get("detail"), f'{what}\'s "detail"'),
-        (
-            member(Verdict, given["recommended"], f'{what}\'s "recommended"')
-            if "recommended" in given
-            else None
-        ),
-        optional(given.get("why"), f'{what}\'s "why"'),
-        item_keys("needs"),
-        item_keys("conflicts"),
+        key=_item_key(given.get("key", f"E{position}"), position),
+        label=required(given.get("label"), f'{what}\'s "label"', limits.OPTION_CHARS),
+        detail=optional(given.get("detail"), f'{what}\'s "detail"'),
+        recommended=verdict,
+        why=optional(given.get("why"), f'{what}\'s "why"'),
+        needs=linked("needs"),
+        conflicts=linked("conflicts"),
     )
+
+
+def _item_key(value: object, position: int) -> str:
+    text = required(value, f"A key in item {position}", limits.KEY_CHARS)
+    if not re.fullmatch(r"[\w.-]+", text):
+        raise bad_input(
+            f"The item key {text!r} must be one word: letters, digits, '.', '_' and"
+            " '-'."
+        )
+    return text

@@ -1,19 +1,29 @@
-"""What an order says of itself in its body: all that a legacy order has, and a mirror in a modern one."""
+"""What an order says of itself: its ID, title, status and dialect.
+
+A legacy order says it only in its body. A modern one may repeat its frontmatter there.
+"""
 
 import re
 from bisect import bisect
 from dataclasses import dataclass
 from functools import cache
 
+from ticketd.protocol import names
 from ticketd.protocol.document import Document, Section
-from ticketd.protocol.model import Status
-from ticketd.protocol.names import ORDER_ID
+from ticketd.protocol.model import STATUS_WORDS
 from ticketd.protocol.vocabulary import COLON, EN, LANGUAGES, ZH, pattern
+
+_ID_LINE = re.compile(
+    r"(?:\s{0,3}[-*+|｜]\s{0,9})?\**(?:工單編號|編號|(?i:(?:order )?id))\**\s{0,9}[:：|]"
+    r"[\s*`]{0,40}([A-Za-z0-9][A-Za-z0-9._-]{0,60})"
+)
+_ID_LINE_WITHIN = 30  # Lines from the start of the body.
+_TITLE_ID = re.compile(rf"^(?:工單\s*)?{names.ORDER_ID.pattern}[\s—–:：-]*")
 
 
 @dataclass(frozen=True)
 class Mention:
-    """A value in the body. `start` to `end` are its columns, with any emoji before it."""
+    """A value in the body. `start` to `end` are its columns, with any emoji."""
 
     value: str
     line: int
@@ -23,100 +33,104 @@ class Mention:
 
 @cache
 def _mention(key: str) -> re.Pattern[str]:
-    label = rf"(?P<bold>\*\*)?{pattern(key)}(?:\*\*)?\s{{0,9}}(?P<colon>[:：|])(?:\*\*)?\s{{0,40}}"
-    value = (
-        r"[^\w\s*`|｜]{0,3}\s?(?P<mark>[*`]{0,2})(?P<value>(?i:in["
-        r" -]progress)|[A-Za-z0-9_]+|\w+)(?P=mark)"
-    )
-    return re.compile(
-        rf"(?:^ {{0,3}}(?:[-*+]\s{{1,4}})?|[|｜]\s{{0,9}}){label}(?P<all>{value})"
-    )
+    lead = r"(?:^ {0,3}(?:[-*+]\s{1,4})?|[|｜]\s{0,9})"
+    label = rf"(?P<bold>\*\*)?{pattern(key)}(?:\*\*)?\s{{0,9}}"
+    colon = r"(?P<colon>[:：|])(?:\*\*)?\s{0,40}"
+    emoji = r"[^\w\s*`|｜]{0,3}\s?"
+    word = r"(?i:in[\s-]progress)|[A-Za-z0-9_]+|\w+"
+    value = rf"(?P<mark>[*`]{{0,2}})(?P<value>{word})(?P=mark)"
+    return re.compile(rf"{lead}{label}{colon}(?P<all>{emoji}{value})")
 
 
 def find(document: Document, key: str, before_report: bool = False) -> Mention | None:
     """The first line that gives `key`, which is status or renew_count."""
     if not re.search(pattern(key), document.text):
         return None
-    headings: list[Section] = []
-    above = 0
+    kind = ""  # Of the section that the line is in.
+    passed = 0  # How many of the outline's headings are above the line.
     for line in range(document.header.end, len(document.lines)):
         found = _mention(key).search(document.lines[line])
-        if (
-            not found
-            or document.lines[line].startswith("#")
-            or _heads_a_column(found)
-            or not document.shows(line)
-        ):
+        if not found or document.lines[line].startswith("#"):
             continue
-        passed, above = (
-            above,
-            bisect(document.outline, line, key=lambda section: section.heading.start),
-        )
-        headings = [
-            each
-            for each in document.outline[passed:above]
-            if document.shows(each.heading.start)
-        ] or headings[-1:]
-        if before_report and any(each.kind == "report" for each in headings):
-            break
-        # What a question, an answer or a receipt says is its author's text, and not the order's.
-        if not headings or headings[-1].kind in ("", "report"):
+        if _heads_a_column(found) or not document.shows(line):
+            continue
+        above = bisect(document.outline, line, key=lambda each: each.heading.start)
+        for section in _shown(document, document.outline[passed:above]):
+            kind = section.kind
+            if before_report and kind == "report":
+                return None
+        passed = above
+        # In a question, an answer or a receipt, such a line is its author's text.
+        if kind in ("", "report"):
             return Mention(found["value"], line, *found.span("all"))
     return None
 
 
+def _shown(document: Document, sections: list[Section]) -> list[Section]:
+    return [each for each in sections if document.shows(each.heading.start)]
+
+
 def _heads_a_column(found: re.Match[str]) -> bool:
     """Tells `| Status | Meaning |` from `| Status | DONE |`."""
+    if found["colon"] != "|" or found["bold"]:
+        return False
     value = normal_status(found["value"])
-    return (
-        found["colon"] == "|"
-        and not found["bold"]
-        and not value.isdigit()
-        and value not in tuple(Status)
-    )
+    return not value.isdigit() and value not in STATUS_WORDS
 
 
 def normal_status(value: str) -> str:
     return re.sub(r"[\s-]+", "_", value.upper())
 
 
+def order_id(document: Document, name: str) -> str:
+    """The ID of the order in the file `name`, with the suffix that it states."""
+    written = (document.header.text("id") or "").upper()
+    named = names.id_of_file(name)
+    if written != named and names.ORDER_ID.fullmatch(written):
+        return written
+    if named is None:
+        return written or name
+    if written != named and names.without_suffix(written) == named:
+        return written
+    return _id_in_body(document, name) or named
+
+
+def _id_in_body(document: Document, name: str) -> str | None:
+    """The value of an ID line, if the file's name starts with it."""
+    start = document.header.end
+    for line in document.lines[start : start + _ID_LINE_WITHIN]:
+        if found := _ID_LINE.match(line):
+            stated = found[1].upper().rstrip("._-")
+            same_number = names.without_suffix(stated) == names.id_of_file(name)
+            if same_number and re.match(rf"{re.escape(stated)}[\W_]", name.upper()):
+                return stated
+    return None
+
+
 def title(document: Document) -> str | None:
-    firsts = (each.heading for each in document.outline if each.heading.level == 1)
-    heading = next((each.text for each in firsts if document.shows(each.start)), None)
-    return (
-        (
-            heading
-            and re.sub(rf"^(?:工單\s*)?{ORDER_ID.pattern}[\s—–:：-]*", "", heading)
-        )
-        or heading
-        or None
-    )
+    for section in document.outline:
+        heading = section.heading
+        if heading.level == 1 and document.shows(heading.start):
+            return _TITLE_ID.sub("", heading.text) or heading.text or None
+    return None
 
 
 def language(document: Document) -> str | None:
-    """The dialect that the order already uses, if its headings or its status line show one."""
-
-    def dialect(section: Section) -> str:
-        return (
-            ZH
-            if re.search(pattern(section.kind, ZH), section.heading.text[:20])
-            else EN
-        )
-
-    headings = [
-        each
-        for kind in ("report", "questions")
-        for each in document.outline
-        if each.kind == kind
-    ]
-    if len(set(map(dialect, headings))) > 1:
-        headings = [each for each in headings if document.shows(each.heading.start)]
+    """The dialect that the order's headings or its status line are in."""
+    reports = [each for each in document.outline if each.kind == "report"]
+    questions = [each for each in document.outline if each.kind == "questions"]
+    headings = reports + questions
+    if len(set(map(_dialect, headings))) > 1:
+        headings = _shown(document, headings)
     if headings:
-        return dialect(headings[-1])
+        return _dialect(headings[-1])
+    closing = rf"(?:\*\*\s?(?:{COLON}|\|)|{COLON}\*\*)"
     for each in LANGUAGES:
-        if re.search(
-            rf"\*\*{pattern('status', each)}(?:\*\*\s?(?:{COLON}|\|)|{COLON}\*\*)",
-            document.text,
-        ):
+        if re.search(rf"\*\*{pattern('status', each)}{closing}", document.text):
             return each
     return None
+
+
+def _dialect(section: Section) -> str:
+    is_zh = re.search(pattern(section.kind, ZH), section.heading.text[:20])
+    return ZH if is_zh else EN

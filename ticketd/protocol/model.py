@@ -1,4 +1,4 @@
-"""An order, the records in its text, and the questions that those records add up to."""
+"""An order, the records in its text, and the questions that they add up to."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -22,8 +22,21 @@ class Status(StrEnum):
     ABANDONED = "ABANDONED"
 
 
+# Other words that Towers use, and the status that each stands for.
+SYNONYMS = {
+    "TODO": Status.PENDING,
+    "READY": Status.PENDING,
+    "DISPATCHED": Status.IN_PROGRESS,
+    "MERGED": Status.ABANDONED,  # Into another order.
+}
+STATUS_WORDS = (*Status, *SYNONYMS)
 SUCCEEDED = frozenset({Status.DONE, Status.FIXED})
 FINISHED = SUCCEEDED | {Status.FAILED, Status.PARTIAL, Status.ABANDONED}
+
+
+def standard_status(word: str | None) -> str | None:
+    """The status that a word stands for. An unknown word stays as it is."""
+    return SYNONYMS.get(word or "", word)
 
 
 class State(StrEnum):
@@ -77,7 +90,7 @@ class Answer:
 
 @dataclass(frozen=True)
 class Record:
-    """Something that an order says about question `number`. Where it stands is not part of its value."""
+    """What an order says about question `number`. Its place is not compared."""
 
     number: int
     line: int = field(default=0, compare=False, kw_only=True)
@@ -244,7 +257,7 @@ class Item:
 
 @dataclass(frozen=True)
 class Chain(OrderRecord):
-    """A split chain with all of its items. Its `number` is the N of D<N>, not a question's."""
+    """A split chain with all of its items. Its `number` is the N of D<N>."""
 
     text: str
     topic: str
@@ -264,9 +277,7 @@ class Question:
     file_channel: bool = False
     escalation: Escalation | None = None
     delivered: bool = False
-    revised: bool = (
-        False  # The answer has changed, and the worker has no receipt for the change.
-    )
+    revised: bool = False  # The answer has changed since the worker's last receipt.
     duplicate: bool = False  # Two questions have this number.
     note: str | None = None
 
@@ -292,27 +303,33 @@ class Question:
 
     @property
     def blocks(self) -> bool:
-        """A question that does not say is taken to block: that errs towards being seen."""
+        """A question that does not say is taken to block, so that it is seen."""
         return self.asked.blocking is not False
 
 
 @dataclass(frozen=True)
 class Order:
-    id: str
+    id: str  # With any suffix that it states, as in T0033-A.
     title: str | None
     status: str | None  # A Status, unless the file says something else.
     language: str
     flagged: bool = False
     renew_count: int = 0
-    timeout: str | None = (
-        None  # As written; `config.timeout_minutes` gives the value in force.
-    )
+    timeout: str | None = None  # As written. See `config.timeout_minutes`.
     research: bool = False
     affects_files: tuple[str, ...] = ()
     questions: tuple[Question, ...] = ()
     records: tuple[Record, ...] = ()
     renews: tuple[int, ...] = ()  # The numbers of its Renew sections.
     depends_on: tuple[str, ...] = ()
+    synonym: str | None = None  # The word that the file had for its status, if any.
+
+    @property
+    def written_status(self) -> str | None:
+        """The file's own word, such as TODO where `status` is PENDING."""
+        if self.synonym and SYNONYMS[self.synonym] == self.status:
+            return self.synonym
+        return self.status
 
     @property
     def finished(self) -> bool:
@@ -374,7 +391,7 @@ class SetField:
 
 @dataclass(frozen=True)
 class Fallback:
-    """Why the order became BLOCKED, for its report. `cause` names one of the dialect's phrases."""
+    """Why the order became BLOCKED. `cause` names a phrase in `vocabulary`."""
 
     cause: str
     numbers: tuple[int, ...]

@@ -5,6 +5,9 @@ import re
 from ticketd.errors import bad_input
 
 ORDER_ID = re.compile(r"(?:[A-Z]{2,4}-)?T[0-9]{1,18}")
+# Control Tower divides an order into T0033-A and T0033-B, or puts a T0032.5 in between.
+_SUFFIX = r"(?:[-._][A-Z0-9]|[A-Z])[A-Z0-9]{0,19}(?:[-._][A-Z0-9]{1,20}){0,3}"
+STATED_ID = re.compile(rf"({ORDER_ID.pattern})(?:{_SUFFIX})?")
 _FILE = re.compile(rf"({ORDER_ID.pattern})(?![0-9])[^\r\n]*\.(?i:md)")
 _SLUG_BYTES = 80
 
@@ -15,9 +18,24 @@ def id_of_file(name: str) -> str | None:
     return match[1] if match else None
 
 
+def is_id(text: str) -> bool:
+    """Whether the text is an ID, with or without a suffix, and no file's name."""
+    return not is_path(text) and bool(STATED_ID.fullmatch(text.strip().upper()))
+
+
+def is_path(text: str) -> bool:
+    return text.strip().lower().endswith(".md")
+
+
+def without_suffix(order_id: str) -> str:
+    """T0033 for T0033-A: the ID that the file's name gives."""
+    match = STATED_ID.fullmatch(order_id)
+    return match[1] if match else order_id
+
+
 def parse_id(text: str) -> str:
     order_id = text.strip().upper()
-    if not ORDER_ID.fullmatch(order_id):
+    if not is_id(order_id):
         raise bad_input(
             f"{text!r} is not an order ID.", "An ID looks like T0007 or CP-T0113."
         )
@@ -25,7 +43,7 @@ def parse_id(text: str) -> str:
 
 
 def unprefixed(order_id: str) -> str:
-    return order_id.rpartition("-")[2]
+    return re.sub("^[A-Z]{2,4}-", "", order_id)
 
 
 def file_name(order_id: str, title: str) -> str:
@@ -50,4 +68,5 @@ def refs(numbers: list[int]) -> str:
 def letter(index: int) -> str:
     """A…Z, then AA, AB…, for an index from 0."""
     high, low = divmod(index, 26)
-    return (letter(high - 1) if high else "") + chr(ord("A") + low)
+    last = chr(ord("A") + low)
+    return letter(high - 1) + last if high else last

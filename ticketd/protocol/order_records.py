@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ticketd.protocol import vocabulary
+from ticketd.protocol import quotes, vocabulary
 from ticketd.protocol.document import Document, Section
 from ticketd.protocol.model import (
     By,
@@ -20,8 +20,7 @@ from ticketd.protocol.model import (
     Renewal,
     Report,
 )
-from ticketd.protocol.render import _quoted as quoted
-from ticketd.protocol.text import find_time, format_time, unescape
+from ticketd.protocol.text import find_time, format_time
 from ticketd.protocol.vocabulary import COLON, pattern, spellings, word
 
 _KIND_OF = vocabulary.index("event", "message", "delivery", "own-report")
@@ -63,7 +62,7 @@ def lines_of(record: Event | Message | Delivery | Report, language: str) -> list
         line += word("(", language) + inside + word(")", language)
     if isinstance(record, Delivery) or not record.text:
         return [line]
-    return [line, *(f"  {each}" for each in quoted(record.text))]
+    return [line, *quotes.write_below(record.text)]
 
 
 def read(document: Document) -> Iterator[OrderRecord]:
@@ -90,7 +89,7 @@ def _record(lines: list[str]) -> OrderRecord | None:
     label, letter, digits, suffix, said, aside = found.groups("")
     number = int(digits)
     at = find_time(aside)
-    text = _unquoted(lines[1:])
+    text = quotes.read_below(lines) or ""
     match _KIND_OF[vocabulary.fold(label)], letter:
         case "event", "":
             return _event(number, said, text, aside)
@@ -117,8 +116,8 @@ def _sender(aside: str) -> By | None:
 
 
 def _unquoted(lines: list[str]) -> str:
-    quotes = [line.lstrip() for line in lines if line.lstrip().startswith(">")]
-    return unescape("\n".join(re.sub("^> ?", "", line) for line in quotes))
+    stripped = (line.lstrip() for line in lines)
+    return quotes.read([line for line in stripped if line.startswith(">")])
 
 
 def _renewal(document: Document, section: Section) -> Iterator[Renewal]:

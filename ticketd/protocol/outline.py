@@ -1,4 +1,7 @@
-"""The headings and lines of a long Markdown file, for splicing. A full parse would slow every answer."""
+"""The headings and lines of one of the Tower's logs, for splicing.
+
+These files are long, and parsing one as Markdown would slow every answer.
+"""
 
 import re
 from collections.abc import Sequence
@@ -16,21 +19,18 @@ class Outline:
     def __init__(self, data: bytes, eol: str) -> None:
         """`eol` is for a file that has no line yet."""
         whole = text.decode(data)
-        self._bom = text.BOM * whole.startswith(text.BOM)
+        self._bom = text.BOM if whole.startswith(text.BOM) else ""
         self._raw = text.split_lines(whole.removeprefix(text.BOM))
         self._eol = text.line_end(self._raw) if self._raw else eol
         self._added: dict[int, list[str]] = {}
         self.lines = [line.rstrip() for line in self._raw]
-        closers = (n for n, line in enumerate(self.lines) if n and line == "---")
-        self.body = next(closers, -1) + 1 if self.lines[:1] == ["---"] else 0
+        self.body = _body_start(self.lines)
         # The frontmatter, fenced code and comments are blank here.
         self.visible = [""] * self.body + _without_code(self.lines[self.body :])
-        found = (
-            (n, _HEADING.match(line))
-            for n, line in enumerate(self.visible)
-            if line.startswith("#")
-        )
-        self._headings = {n: (len(match[1]), match[2]) for n, match in found if match}
+        self._headings: dict[int, tuple[int, str]] = {}
+        for n, line in enumerate(self.visible):
+            if heading := _HEADING.match(line):
+                self._headings[n] = len(heading[1]), heading[2]
 
     @property
     def whole(self) -> range:
@@ -72,9 +72,12 @@ class Outline:
 
     def insert_block(self, place: int, lines: Sequence[str]) -> None:
         """With a blank line on each side that needs one."""
-        above = place > 0 and bool(self.lines[place - 1])
-        below = place < len(self.lines) and bool(self.lines[place])
-        self.insert(place, [""] * above + [*lines] + [""] * below)
+        block = list(lines)
+        if place > 0 and self.lines[place - 1]:
+            block.insert(0, "")
+        if place < len(self.lines) and self.lines[place]:
+            block.append("")
+        self.insert(place, block)
 
     def overwrite(self, line: int, span: tuple[int, int], new: str) -> None:
         self._raw[line] = self._raw[line][: span[0]] + new + self._raw[line][span[1] :]
@@ -84,32 +87,37 @@ class Outline:
 
     def data(self) -> bytes:
         parts = list(self._raw)
-        if (
-            len(parts) in self._added
-            and parts
-            and parts[-1]
-            and not parts[-1].endswith(("\r", "\n"))
-        ):
+        last = parts[-1] if parts else ""
+        if len(parts) in self._added and last and not last.endswith(("\r", "\n")):
             parts[-1] += self._eol
         for place in sorted(self._added, reverse=True):
             parts[place:place] = [line + self._eol for line in self._added[place]]
         return (self._bom + "".join(parts)).encode()
 
 
+def _body_start(lines: list[str]) -> int:
+    if lines[:1] == ["---"] and "---" in lines[1:]:
+        return lines.index("---", 1) + 1
+    return 0
+
+
 def _without_code(lines: list[str]) -> list[str]:
     """A fence or comment that is never closed is a slip, and hides nothing."""
     visible = list(lines)
-    start, closer = 0, None
+    start = 0
+    closer = None
     for n, line in enumerate(lines):
         if closer:
             if closer.search(line):
-                visible[start : n + 1], closer = [""] * (n + 1 - start), None
+                visible[start : n + 1] = [""] * (n + 1 - start)
+                closer = None
         elif opened := _OPENER.match(line):
-            fence = opened[1] or opened[2]
-            start, closer = (
-                n,
-                re.compile(
-                    rf"^ {{0,3}}{fence[0]}{{{len(fence)},}}$" if fence else "-->"
-                ),
-            )
+            start = n
+            closer = _closer(opened[1] or opened[2])
     return visible
+
+
+def _closer(fence: str | None) -> re.Pattern[str]:
+    if fence is None:
+        return re.compile("-->")
+    return re.compile(rf"^ {{0,3}}{fence[0]}{{{len(fence)},}}$")

@@ -6,21 +6,31 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from ticketd.errors import Unreadable
-from ticketd.protocol import answers, effective, fields, metadata, names, order_records
+from ticketd.protocol import answers, effective, fields, metadata, order_records, quotes
 from ticketd.protocol.blocks import Block
 from ticketd.protocol.document import Document, Section
-from ticketd.protocol.model import Answered, Asked, Marker, Order, Record
-from ticketd.protocol.patterns import lazy
+from ticketd.protocol.model import (
+    SYNONYMS,
+    Answered,
+    Asked,
+    Marker,
+    Order,
+    Record,
+    standard_status,
+)
 from ticketd.protocol.placeholders import is_placeholder
 from ticketd.protocol.vocabulary import EN, REF, pattern
 
-QUESTION = lazy(
+QUESTION = re.compile(
     rf"(?:\*\*)?{REF}(?:\*\*)?\s*(?:[:：]|[.—–-]+(?!\S)|(?=[(（])|(?<=\s)|$)\s*"
 )
-_CHAIN = lazy(rf"{pattern('chain')}\s?D(\d{{1,9}})\s*[:：]\s*")
-_MAY_HAVE_RECORDS = lazy(
+_CHAIN = re.compile(rf"{pattern('chain')}\s?D(\d{{1,9}})\s*[:：]\s*")
+_MAY_HAVE_RECORDS = re.compile(
     r"[QqＱ][-‐‑–－]?\d|(?i:renew)\s*[#＃\d]|D\d+\s*[:：]|[#＃]\d|M-\d"
 )
+# A line that ends in `(time; decider)` is complete, whatever is typed below it.
+_SIGNED = re.compile(r"\d\s?[;；][^;；()（）]{1,30}(?:[;；][^;；()（）]{1,30})?[)）]$")
+_NESTED = re.compile(r"\s*(?:$|[-*+]\s|[>#<]|```|~~~)")
 
 
 @dataclass
@@ -36,23 +46,21 @@ class Entry:
         text = self.heading.text
         found = QUESTION.match(text)
         words = text[found.end() :] if found else text
-        return (
-            words.removesuffix("**") if found and found[0].count("**") == 1 else words
-        )
+        if found and found[0].count("**") == 1:
+            return words.removesuffix("**")
+        return words
 
     @property
     def number(self) -> int | None:
-        """The question's number. None for any other heading, the template's dummy question included."""
+        """The question's number. None for other headings and a template's dummy."""
         found = QUESTION.match(self.heading.text)
-        return (
-            int(found[1])
-            if found and not (self.title and is_placeholder(self.title))
-            else None
-        )
+        if not found or (self.title and is_placeholder(self.title)):
+            return None
+        return int(found[1])
 
 
 def read(data: bytes, name: str, language: str = EN) -> Order:
-    """`language` is for an order that shows none of its own. Errors name the file and the line."""
+    """`language` is for an order that shows none. Errors name the file and line."""
     try:
         return order_of(Document(data), name, language)
     except Unreadable as error:
@@ -60,58 +68,45 @@ def read(data: bytes, name: str, language: str = EN) -> Order:
 
 
 def _worth_parsing(document: Document) -> bool:
-    """Records stand only under the protocol's own headings, so a Q-1 in the steps costs nothing."""
-    first = next(
-        (
-            each
-            for each in document.outline
-            if each.kind in ("questions", "renew", "log", "report")
-            or order_records.is_history(each)
-        ),
-        None,
-    )
-    return (
-        first is not None
-        and _MAY_HAVE_RECORDS.search("\n".join(document.lines[first.heading.start :]))
-        is not None
-    )
+    """Records stand only under the protocol's own headings."""
+    for section in document.outline:
+        if section.kind or order_records.is_history(section):
+            below = "\n".join(document.lines[section.heading.start :])
+            return _MAY_HAVE_RECORDS.search(below) is not None
+    return False
 
 
 def order_of(document: Document, name: str, language: str = EN) -> Order:
     header = document.header
     parsed = _worth_parsing(document)
     records = _records(document) if parsed else ()
-    written_id = (header.text("id") or "").upper()
     status = _stated(document, "status")
+    if status:
+        status = metadata.normal_status(status)
     count = _stated(document, "renew_count") or ""
-    affects = header.values.get("affects_files")
+    renews = document.sections_of("renew") if parsed else []
     return Order(
-        id=(
-            written_id
-            if names.ORDER_ID.fullmatch(written_id)
-            else names.id_of_file(name) or written_id or name
-        ),
+        id=metadata.order_id(document, name),
         title=header.text("title") or metadata.title(document),
-        status=status and metadata.normal_status(status),
+        status=standard_status(status),
+        synonym=status if status in SYNONYMS else None,
         language=metadata.language(document) or language,
         flagged=(header.text("tower_question") or "").lower() == "open",
         renew_count=int(count) if re.fullmatch(r"\d{1,9}", count) else 0,
         timeout=header.text("worker_question_timeout"),
         research=(header.text("type") or "").lower() == "research",
-        affects_files=(
-            tuple(each for each in affects if isinstance(each, str))
-            if isinstance(affects, list)
-            else ()
-        ),
+        affects_files=_paths(header.values.get("affects_files")),
         questions=effective.questions(records),
         records=records,
         depends_on=_dependencies(header.values.get("depends_on")),
-        renews=(
-            tuple(section.number for section in document.sections_of("renew"))
-            if parsed
-            else ()
-        ),
+        renews=tuple(section.number for section in renews),
     )
+
+
+def _paths(value: object) -> tuple[str, ...]:
+    if not isinstance(value, list):
+        return ()
+    return tuple(each for each in value if isinstance(each, str))
 
 
 def _dependencies(value: object) -> tuple[str, ...]:
@@ -145,15 +140,17 @@ def entries(document: Document) -> list[Entry]:
 
 
 def hidden_numbers(document: Document) -> list[tuple[int, int]]:
-    """(line, number) of each question heading that an unclosed fence or comment hides."""
+    """(line, number) of each question that an unclosed fence or comment hides."""
     block = document.unclosed
+    if block is None:
+        return []
     found = []
-    for line in range(block.start, block.end) if block else ():
+    for line in range(block.start, block.end):
         if document.lines[line].startswith("#### "):
-            number = Entry(
-                Block("heading", line, line + 1, 4, document.lines[line][5:].strip())
-            ).number
-            found += [(line + 1, number)] if number is not None else []
+            words = document.lines[line].removeprefix("#### ").strip()
+            number = Entry(Block("heading", line, line + 1, 4, words)).number
+            if number is not None:
+                found.append((line + 1, number))
     return found
 
 
@@ -197,16 +194,18 @@ def _line_records(
     above = 0
     for block in section.blocks:
         above = starts.get(block.start + 1, above)
-        if not (lines := document.bullet(block)):
+        lines = document.bullet(block)
+        if not lines:
             continue
         written = own_text(lines)
+        quote = quotes.read_below(lines)
         record: Record | None
         if section.sanctioned:
-            record = answers.read_record(
-                written, questions, max(section.number, int(section.kind == "renew"))
-            )
+            # A section that calls itself Renew #0 is still a Renew.
+            renew = max(section.number, 1) if section.kind == "renew" else 0
+            record = answers.read_record(written, questions, renew, quote)
         else:
-            record = answers.read_receipt(written, questions)
+            record = answers.read_receipt(written, questions, quote)
         if isinstance(record, Answered):
             record = replace(record, after=above)
         if record:
@@ -214,14 +213,12 @@ def _line_records(
 
 
 def own_text(lines: list[str]) -> str:
-    """An item's first line and the lines that it wraps onto, but no block that is nested in it."""
-    nested = (
-        n
-        for n, line in enumerate(lines)
-        if n and re.match(r"\s*(?:$|[-*+]\s|[>#<]|```|~~~)", line)
-    )
-    own = [line.strip() for line in lines[: next(nested, len(lines))]]
-    complete = re.search(
-        r"\d\s?[;；][^;；()（）]{1,30}(?:[;；][^;；()（）]{1,30})?[)）]$", own[0]
-    )
-    return own[0] if complete else "\n".join(own)
+    """An item's first line and the lines that it wraps onto, without nested blocks."""
+    own = [lines[0].strip()]
+    if _SIGNED.search(own[0]):
+        return own[0]
+    for line in lines[1:]:
+        if _NESTED.match(line):
+            break
+        own.append(line.strip())
+    return "\n".join(own)

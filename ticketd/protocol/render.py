@@ -1,10 +1,14 @@
-"""From records to the lines that hold them. Each line reads back as the record that it came from."""
+"""From records to the lines that hold them.
+
+Each record is written in the plainest form that reads back as that record. The reader
+is the judge of that: a form is tried, read, and kept if nothing has changed.
+"""
 
 import re
-from collections.abc import Callable
+from collections.abc import Iterator
 from datetime import datetime
 
-from ticketd.protocol import answers, fields, options
+from ticketd.protocol import answers, fields, options, quotes, views
 from ticketd.protocol.model import (
     Answer,
     Answered,
@@ -16,6 +20,7 @@ from ticketd.protocol.model import (
     Fallback,
     Marker,
     Note,
+    Option,
     Receipt,
     Record,
     Renewal,
@@ -23,13 +28,10 @@ from ticketd.protocol.model import (
     Withdrawal,
 )
 from ticketd.protocol.names import refs
-from ticketd.protocol.patterns import lazy
 from ticketd.protocol.text import (
     entity,
     escape,
-    escape_code,
     escape_first,
-    escape_tags,
     format_time,
     plain_spans,
     summary,
@@ -38,48 +40,10 @@ from ticketd.protocol.vocabulary import ZH, spellings, word
 
 _BLANK = "_" * 8
 _INLINE_WIDTH = 100
-_FENCE = lazy(r"(`{3,}+)[^`\t]*|(~{3,}+)[^\t]*")
-_DEEP_PREFIX = lazy(r"[ \t>*+.)0-9-]{24}|.{0,24}\t.{0,24}\t")
-
-
-def _thoroughly(text: str) -> str:
-    """For text that would otherwise be read as a letter, a decider or a placeholder."""
-    return text and escape_first(
-        re.sub(r"[\[(（)）→]|(?<=-)>", lambda found: entity(found[0]), escape(text))
-    )
-
-
-def _title(text: str) -> str:
-    # A heading loses a closing run of #.
-    return re.sub(r"#$", entity("#"), escape(text))
-
-
-def _quoted(text: str) -> list[str]:
-    """Tags stay as they are in code, for as long as it is certain where Markdown sees code."""
-    lines = []
-    fence = ""
-    certain = all(
-        plain_spans(line) or _FENCE.fullmatch(line) for line in text.split("\n")
-    )
-    for line in text.split("\n"):
-        if fence and not line.lstrip().startswith(fence):
-            escaped = escape_code(line)
-        elif (
-            certain
-            and (found := _FENCE.fullmatch(line))
-            and (not fence or line == fence)
-        ):
-            fence = "" if fence else found[1] or found[2]
-            escaped = escape_code(line)
-        else:
-            certain = certain and not re.search("```|~~~", line)
-            fence, escaped = "", escape_tags(line, certain)
-        lines.append(
-            f"> {escape_first(escaped) if _DEEP_PREFIX.match(escaped) else escaped}"
-            if line
-            else ">"
-        )
-    return lines
+# At the start of a list item, these open a heading, list, quote, fence or rule.
+_BLOCK_START = re.compile(
+    r"(?:#{1,6}|[-*+]|\d{1,9}[.)])(?:[ \t]|$)|>|```|~~~|[-*_][-*_ \t]+$|\[[^\]]*\]:"
+)
 
 
 class Writer:
@@ -94,220 +58,268 @@ class Writer:
     def heading(self, kind: str, number: int = 0) -> str:
         if kind == "renew":
             return f"## {self.word('renew')}{self._aside(f'Renew #{number}')}"
-        return f"{'##' if kind == 'report' else '###'} {self.word(kind)}"
+        if kind == "report":
+            return f"## {self.word(kind)}"
+        return f"### {self.word(kind)}"
 
-    def _aside(self, *parts: str) -> str:
-        return (
-            self.word("(") + self.word(";").join(filter(None, parts)) + self.word(")")
-        )
-
-    def _time(self, time: datetime | None) -> str:
-        return format_time(time, self.language) if time else ""
-
-    def _field(self, name: str, escaped: str | None, indent: str = "") -> list[str]:
-        return (
-            []
-            if escaped is None
-            else [f"{indent}- {self.word(name)}{self.word(':')}{escaped}".rstrip()]
-        )
-
-    def _texts(self, indent: str = "", **values: str | None) -> list[str]:
-        return [
-            line
-            for name, value in values.items()
-            if value
-            for line in self._field(name, escape(value), indent)
-        ]
+    # Questions and chains
 
     def question(self, asked: Asked) -> list[str]:
         lines = [f"#### Q-{asked.number}{self.word(':')}{_title(asked.text)}"]
-        lines += self._texts(asked_at=self._time(asked.asked_at))
-        if asked.detail and "\n" in asked.detail:
-            lines += self._field("detail", "") + [
-                f"  {line}" for line in _quoted(asked.detail)
-            ]
-        else:
-            lines += self._texts(detail=asked.detail)
+        lines += self._fields(asked_at=self._time(asked.asked_at), detail=asked.detail)
         lines += self._options(asked)
-        lines += self._texts(multi=self.word("yes") if asked.multi else None)
-        if asked.recommended:
-            because = (
-                self.word(",")
-                + self.word("because")
-                + ("" if self.language == ZH else " ")
-            )
-            lines += self._field(
-                "recommended",
-                f"[{asked.recommended}]"
-                + (because + escape(asked.why) if asked.why else ""),
-            )
-        return lines + self._texts(
-            why=None if asked.recommended else asked.why,
-            impact=asked.impact,
-            blocking=(
-                None
-                if asked.blocking is None
-                else self.word("yes" if asked.blocking else "no")
-            ),
-            deadline=self._time(asked.deadline),
-            kind=asked.kind,
-            **{name: getattr(asked, name) for name in fields.PLAIN if name != "impact"},
-            about=", ".join(asked.about),
-            max_length=str(asked.max_length or ""),
-        )
+        if asked.multi:
+            lines += self._fields(multi=self.word("yes"))
+        lines += self._recommendation(asked)
+        lines += self._fields(impact=asked.impact)
+        if asked.blocking is not None:
+            lines += self._fields(blocking=self.word("yes" if asked.blocking else "no"))
+        lines += self._fields(deadline=self._time(asked.deadline), kind=asked.kind)
+        for name in fields.PLAIN:
+            if name != "impact":
+                lines += self._fields(**{name: getattr(asked, name)})
+        lines += self._fields(about=", ".join(asked.about))
+        lines += self._fields(max_length=str(asked.max_length or ""))
+        return lines
+
+    def _recommendation(self, asked: Asked) -> list[str]:
+        if not asked.recommended:
+            return self._fields(why=asked.why)
+        letter = f"[{asked.recommended}]"
+        if not asked.why or "\n" in asked.why:
+            return self._fields(recommended=letter, why=asked.why)
+        because = self.word(",") + self.word("because")
+        if self.language != ZH:
+            because += " "
+        return [self._field("recommended", letter + because + escape(asked.why))]
 
     def _options(self, asked: Asked) -> list[str]:
         if not asked.options:
             return []
         other = f"[{asked.other}] {self.word('other')}{self.word(':')}{_BLANK}"
-        inline = " / ".join(
-            [
-                *(f"[{each.letter}] {escape(each.label)}" for each in asked.options),
-                other,
-            ]
-        )
-        short = (
-            self.language == ZH
-            and len(inline) <= _INLINE_WIDTH
-            and all(plain_spans(each.label) for each in asked.options)
-        )
-        if short and options.read(inline, []) == (asked.options, asked.other, None):
-            return self._field("options", inline)
-        lines = self._field("options", "")
-        for each in asked.options:
-            forms = [
-                f"  - [{each.letter}] {label}"
-                for label in (escape(each.label), _thoroughly(each.label))
-            ]
-            read, _, tagged = options.read("", [forms[0], f"  - {other}"])
-            lines.append(
-                forms[0] if read[0].label == each.label and not tagged else forms[1]
-            )
-            if each.description:
-                text = escape(each.description)
-                lines.append(
-                    f"    - {text if text[0].isalpha() else escape_first(text)}"
-                )
+        inline = _inline_options(asked, other)
+        if inline and self.language == ZH:
+            return [self._field("options", inline)]
+        lines = [self._field("options", "")]
+        for option in asked.options:
+            lines.append(_option_line(option, other))
+            if option.description:
+                lines.append(f"    - {_item_text(option.description)}")
         return [*lines, f"  - {other}"]
 
     def chain(self, chain: Chain) -> list[str]:
-        lines = [
-            f"#### {self.word('chain')} {chain.ref}{self.word(':')}{_title(chain.text)}"
-        ]
-        lines += self._texts(topic=chain.topic)
+        colon = self.word(":")
+        lines = [f"#### {self.word('chain')} {chain.ref}{colon}{_title(chain.text)}"]
+        lines += self._fields(topic=chain.topic)
         for item in chain.items:
-            lines.append(
-                f"- **{self.word('item')}"
-                f" {item.key}**{self.word(':')}{escape(item.label)}"
-            )
-            lines += self._texts(
-                "  ",
-                detail=item.detail,
-                recommended=item.recommended,
-                why=item.why,
-                needs=", ".join(item.needs),
-                conflicts=", ".join(item.conflicts),
-            )
+            name = f"**{self.word('item')} {item.key}**"
+            lines.append(f"- {name}{colon}{escape(item.label)}")
+            parts = {
+                "detail": item.detail,
+                "recommended": item.recommended,
+                "why": item.why,
+                "needs": ", ".join(item.needs),
+                "conflicts": ", ".join(item.conflicts),
+            }
+            for part, text in parts.items():
+                if text:
+                    lines.append(f"  {self._field(part, escape(text))}")
         return lines
 
-    def line(self, record: Record, asked: Asked) -> str:
-        """The line of a record about the question `asked`, as plain as it can be and still read back."""
+    def _fields(self, **texts: str | None) -> list[str]:
+        """A field for each text that is given. Several lines become a quote."""
+        lines = []
+        for name, text in texts.items():
+            if text and "\n" in text:
+                lines.append(self._field(name, ""))
+                lines += [f"  {line}" for line in quotes.write(text)]
+            elif text:
+                lines.append(self._field(name, escape(text)))
+        return lines
+
+    def _field(self, name: str, escaped: str) -> str:
+        return f"- {self.word(name)}{self.word(':')}{escaped}".rstrip()
+
+    # Records about a question
+
+    def item(self, record: Record, asked: Asked) -> list[str]:
+        """The list item of a record about the question `asked`."""
         if isinstance(record, Marker):
-            return f"- **{self.word('channel')}**{self.word(':')}{self.word('file')}"
-        plain = self._line(record, asked, escape)
-        read: Record | None
-        if isinstance(record, Receipt):
-            read = answers.read_receipt(plain, {asked.number: asked})
-        else:
-            read = answers.read_record(
-                plain, {asked.number: asked}, getattr(record, "renew", 0)
-            )
-        return "- " + (
-            plain if read == record else self._line(record, asked, _thoroughly)
-        )
+            return [f"- **{self.word('channel')}**{self.word(':')}{self.word('file')}"]
+        for on_line, quote in self._forms(record, asked):
+            line = self._line(record, asked, escape(on_line))
+            if _read_back(line, quote, record, asked) == record:
+                break
+        if quote is None:
+            return [f"- {line}"]
+        return [f"- {line}", *quotes.write_below(quote)]
 
-    def _line(self, record: Record, asked: Asked, escaped: Callable[[str], str]) -> str:
-        def named(kind: str, body: str, *aside: str, revision: int = 1) -> str:
-            label = (
-                f"**{self.word(kind)}"
-                f" {_ref(record.number, revision)}**{self.word(':')}{body}".rstrip()
-            )
-            return label + (self._aside(*aside) if any(aside) else "")
+    def receipt(self, receipt: Receipt, asked: Asked, now: datetime) -> list[str]:
+        first, *quote = self.item(receipt, asked)
+        return [f"- [{now:%H:%M}] {first.removeprefix('- ')}", *quote]
 
+    def _forms(self, record: Record, asked: Asked) -> Iterator[tuple[str, str | None]]:
+        """Ways to divide a record's text between its line and a quote, best first."""
+        text = _text_of(record)
+        if "\n" not in text:
+            yield text, None
+        if not text:
+            return
+        pointer = self.word("quoted")
+        if isinstance(record, Answered | Receipt):
+            reason = views.reason(record.answer, asked)
+            if reason and reason != text:
+                yield text.removesuffix(reason) + pointer, reason
+        yield pointer, text
+
+    def _line(self, record: Record, asked: Asked, text: str) -> str:
+        """A record's line, with `text`, which is escaped, in the place of its text."""
+        number = record.number
         match record:
             case Answered(answer=answer):
-                kind = "revision" if answer.revision > 1 else "answer"
-                relayed = self.word("relayed") if answer.relayed else ""
-                by = self.word(answer.by) if answer.by else ""
-                return named(
-                    kind,
-                    _decision(answer, escaped),
-                    self._time(answer.at),
-                    relayed,
-                    by,
-                    revision=answer.revision,
-                )
-            case Escalation():
-                body = self.word("dash").join(
-                    filter(None, [record.kind, escaped(record.text)])
-                )
-                return named("escalation", body, self._time(record.at))
-            case Withdrawal() | Note():
-                return named(
-                    "note" if isinstance(record, Note) else "withdrawal",
-                    escaped(record.text),
-                    self._time(record.at),
-                )
-            case Extension():
-                return named("extension", self._time(record.deadline))
-            case Resumption():
-                return named(
-                    "resumption",
-                    ", ".join(record.items),
-                    self._time(record.at),
-                    revision=record.revision,
-                )
+                return self._answer_line(number, answer, text)
             case Receipt(answer=answer):
-                by = spellings(answer.by, self.language)[-1] if answer.by else "?"
-                topic = summary(asked.text)
-                topic = escape(topic if plain_spans(topic) else topic.replace("`", ""))
-                topic = re.sub("→|(?<=-)>", lambda found: entity(found[0]), topic)
-                action = " → Action: 交給 Worker" if self.language == ZH else ""
-                handed = f"A{self._aside(by)}: {_decision(answer, escaped)}{action}"
-                return f"{_ref(record.number, answer.revision)}: {topic} → {handed}"
+                return self._receipt_line(asked, answer, text)
+            case Escalation():
+                body = self.word("dash").join(filter(None, [record.kind, text]))
+                return self._named("escalation", _ref(number), body, record.at)
+            case Withdrawal():
+                return self._named("withdrawal", _ref(number), text, record.at)
+            case Note():
+                return self._named("note", _ref(number), text, record.at)
+            case Extension():
+                deadline = self._time(record.deadline)
+                return self._named("extension", _ref(number), deadline, None)
+            case Resumption():
+                ref = _ref(number, record.revision)
+                items = ", ".join(record.items)
+                return self._named("resumption", ref, items, record.at)
         raise TypeError(record)
 
-    def receipt(self, receipt: Receipt, asked: Asked, now: datetime) -> str:
-        return f"- [{now:%H:%M}] {self.line(receipt, asked)[2:]}"
+    def _answer_line(self, number: int, answer: Answer, text: str) -> str:
+        kind = "revision" if answer.revision > 1 else "answer"
+        notes = []
+        if answer.relayed:
+            notes.append(self.word("relayed"))
+        if answer.by:
+            notes.append(self.word(answer.by))
+        ref = _ref(number, answer.revision)
+        return self._named(kind, ref, _decision(answer, text), answer.at, *notes)
+
+    def _receipt_line(self, asked: Asked, answer: Answer, text: str) -> str:
+        by = self._short_name(answer.by) if answer.by else "?"
+        line = f"{_ref(asked.number, answer.revision)}: {_topic(asked)}"
+        line += f" → A{self._aside(by)}: {_decision(answer, text)}"
+        if self.language == ZH:
+            line += " → Action: 交給 Worker"
+        return line
+
+    def _named(
+        self, kind: str, ref: str, body: str, at: datetime | None, *notes: str
+    ) -> str:
+        line = f"**{self.word(kind)} {ref}**{self.word(':')}{body}".rstrip()
+        if at or notes:
+            line += self._aside(self._time(at), *notes)
+        return line
+
+    # The fallback and the Renew
 
     def fallback(self, fallback: Fallback) -> str:
         reason = self.word(fallback.cause).format(refs(list(fallback.numbers)))
-        return (
-            f"- [{fallback.at:%H:%M}]"
-            f" BLOCKED{self.word(':')}{reason}{self._aside(self._time(fallback.at))}"
-        )
+        when = self._aside(self._time(fallback.at))
+        return f"- [{fallback.at:%H:%M}] BLOCKED{self.word(':')}{reason}{when}"
 
     def renewal(self, renewal: Renewal) -> list[str]:
-        by = spellings(By(renewal.by), self.language)[-1]
-        lines = [
-            f"**{self.word('renewed')}**{self.word(':')}{self._time(renewal.at)}{self._aside(by)}"
-        ]
+        colon = self.word(":")
+        by = self._aside(self._short_name(renewal.by))
+        lines = [f"**{self.word('renewed')}**{colon}{self._time(renewal.at)}{by}"]
         if renewal.instruction:
-            lines += [
-                "",
-                f"**{self.word('instruction')}**{self.word(':')}".rstrip(),
-                *_quoted(renewal.instruction),
-            ]
+            label = f"**{self.word('instruction')}**{colon}".rstrip()
+            lines += ["", label, *quotes.write(renewal.instruction)]
         return lines
 
+    def _aside(self, *parts: str) -> str:
+        inside = self.word(";").join(filter(None, parts))
+        return self.word("(") + inside + self.word(")")
 
-def _ref(number: int, revision: int) -> str:
-    return f"Q-{number}" + (f" #{revision}" if revision > 1 else "")
+    def _time(self, time: datetime | None) -> str:
+        return format_time(time, self.language) if time else ""
+
+    def _short_name(self, by: By) -> str:
+        return spellings(by, self.language)[-1]
 
 
-def _decision(answer: Answer, escaped: Callable[[str], str]) -> str:
-    return " ".join(
-        filter(
-            None, [*(f"[{letter}]" for letter in answer.choices), escaped(answer.text)]
-        )
-    )
+def _title(text: str) -> str:
+    """Markdown drops a run of # that ends a heading after a space."""
+    escaped = escape(text)
+    before = escaped.rstrip("#")
+    if before != escaped and before[-1:] in ("", " ", "\t"):
+        return escaped[:-1] + entity("#")
+    return escaped
+
+
+def _item_text(text: str) -> str:
+    escaped = escape(text)
+    return escape_first(escaped) if _BLOCK_START.match(escaped) else escaped
+
+
+def _inline_options(asked: Asked, other: str) -> str | None:
+    """The options on one line, if that is short and reads back."""
+    parts = [f"[{each.letter}] {escape(each.label)}" for each in asked.options]
+    inline = " / ".join([*parts, other])
+    if len(inline) > _INLINE_WIDTH:
+        return None
+    if not all(plain_spans(each.label) for each in asked.options):
+        return None
+    if options.read(inline, []) != (asked.options, asked.other, None):
+        return None
+    return inline
+
+
+def _option_line(option: Option, other: str) -> str:
+    """A label may look like the `(recommended)` tag, or like part of the letter."""
+    plain = escape(option.label)
+    untagged = re.sub("[(（]", lambda found: entity(found[0]), plain)
+    for label in (plain, untagged, escape_first(plain), escape_first(untagged)):
+        line = f"  - [{option.letter}] {label}"
+        read, _, tagged = options.read("", [line, f"  - {other}"])
+        if read[0].label == option.label and not tagged:
+            break
+    return line
+
+
+def _text_of(record: Record) -> str:
+    if isinstance(record, Answered | Receipt):
+        return record.answer.text
+    if isinstance(record, Escalation | Withdrawal | Note):
+        return record.text
+    return ""
+
+
+def _read_back(
+    line: str, quote: str | None, record: Record, asked: Asked
+) -> Record | None:
+    questions = {asked.number: asked}
+    if isinstance(record, Receipt):
+        return answers.read_receipt(line, questions, quote)
+    renew = record.renew if isinstance(record, Answered) else 0
+    return answers.read_record(line, questions, renew, quote)
+
+
+def _topic(asked: Asked) -> str:
+    """The question in short, for a receipt. It must not look like the answer."""
+    topic = summary(asked.text)
+    if not plain_spans(topic):
+        topic = topic.replace("`", "")
+    return answers.HANDED.sub(lambda found: escape_first(found[0]), escape(topic))
+
+
+def _ref(number: int, revision: int = 1) -> str:
+    if revision > 1:
+        return f"Q-{number} #{revision}"
+    return f"Q-{number}"
+
+
+def _decision(answer: Answer, text: str) -> str:
+    letters = [f"[{letter}]" for letter in answer.choices]
+    return " ".join(filter(None, [*letters, text]))

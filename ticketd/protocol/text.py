@@ -2,26 +2,27 @@
 
 import re
 from collections.abc import Callable
-from contextlib import suppress
 from datetime import datetime
 
 from ticketd.errors import Unreadable
-from ticketd.protocol.patterns import lazy
 from ticketd.protocol.vocabulary import ZH
 
 BOM = "\ufeff"
-_LINE = lazy(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
-_ESCAPED = lazy(r"<br>|&(?:lt|amp|#[0-9]{1,5});")
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_ESCAPED = re.compile(r"<br>|&(?:lt|amp|#[0-9]{1,5});")
 _NAMED = {"<br>": "\n", "&lt;": "<", "&amp;": "&"}
-_INVISIBLE = lazy(
+_INVISIBLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufeff]"
 )
 _TAG = r"<(?=[^\s=\d-])"
 _SPAN = r"(?<!\\)`[^`\n]+`(?!`)"
-_TIME = lazy(
-    r"(\d{4})\s?[-/.年]\s?(\d\d?)\s?[-/.月]\s?(\d\d?)\s?日?[Tt,\s]{0,3}(?:約\s?)?(?:([上下])午\s?)?"
-    r"(\d\d?)[:：](\d\d)(?:[:：](\d\d)(?:[.,]\d{1,9})?)?(?:\s?([AaPp])[Mm]\b)?"
-    r"(?:\s?[(（]?(?:UTC|GMT)?([+-])(\d\d?):?(\d\d)?(?!\d)|\s?[(（]?([Zz]|UTC|GMT)\b)?"
+_TIME = re.compile(
+    r"(?P<year>\d{4})\s?[-/.年]\s?(?P<month>\d\d?)\s?[-/.月]\s?(?P<day>\d\d?)\s?日?"
+    r"[Tt,\s]{0,3}(?:約\s?)?(?:(?P<half_zh>[上下])午\s?)?"
+    r"(?P<hour>\d\d?)[:：](?P<minute>\d\d)(?:[:：](?P<second>\d\d)(?:[.,]\d{1,9})?)?"
+    r"(?:\s?(?P<half>[AaPp])[Mm]\b)?"
+    r"(?:\s?[(（]?(?:UTC|GMT)?(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?(?!\d)"
+    r"|\s?[(（]?(?P<utc>[Zz]|UTC|GMT)\b)?"
 )
 
 
@@ -36,7 +37,7 @@ def decode(data: bytes) -> str:
 
 
 def split_lines(text: str) -> list[str]:
-    """Lines with their ends, as CommonMark counts them. `str.splitlines` also breaks at U+2028."""
+    """Lines with their ends. Unlike `str.splitlines`, it does not break at U+2028."""
     return _LINE.findall(text)
 
 
@@ -51,24 +52,29 @@ def entity(char: str) -> str:
 
 def escape_code(text: str) -> str:
     """Escapes only what `unescape` would change, and what cannot be seen."""
-    text = _ESCAPED.sub(
-        lambda found: ("&lt;" if found[0] == "<br>" else "&amp;") + found[0][1:], text
-    )
+    text = _ESCAPED.sub(_escape_sequence, text)
     return _INVISIBLE.sub(lambda found: entity(found[0]), text)
 
 
+def _escape_sequence(found: re.Match[str]) -> str:
+    first = "&lt;" if found[0] == "<br>" else "&amp;"
+    return first + found[0][1:]
+
+
 def plain_spans(text: str) -> bool:
-    """Whether every backtick is half of a simple code span. If not, Markdown may pair them otherwise."""
-    return "`" not in text or "`" not in re.sub(_SPAN, "", text)
+    """Whether every backtick is half of a simple code span.
+
+    If not, Markdown may pair the backticks otherwise than ticketd would.
+    """
+    return "`" not in re.sub(_SPAN, "", text)
 
 
 def escape_tags(text: str, spans: bool = True) -> str:
     """With `spans`, tags in code spans are left as they are."""
-    if spans and "`" in text and plain_spans(text):
-        return re.sub(
-            f"({_SPAN})|{_TAG}", lambda found: found[1] or "&lt;", escape_code(text)
-        )
-    return re.sub(_TAG, "&lt;", escape_code(text))
+    escaped = escape_code(text)
+    if spans and plain_spans(text):
+        return re.sub(f"({_SPAN})|{_TAG}", lambda found: found[1] or "&lt;", escaped)
+    return re.sub(_TAG, "&lt;", escaped)
 
 
 def escape(text: str) -> str:
@@ -77,13 +83,11 @@ def escape(text: str) -> str:
 
 def escape_first(escaped: str) -> str:
     """Keeps escaped text from being read as syntax where it starts."""
+    if escaped[:1] in "&<" or ord(escaped[0]) > 0xFFFF:
+        return escaped
     if escaped.startswith("`"):  # Its code spans are about to be broken.
         escaped = re.sub(f"(?!<br>){_TAG}", "&lt;", escaped)
-    return (
-        escaped
-        if escaped[:1] in "&<" or ord(escaped[0]) > 0xFFFF
-        else entity(escaped[0]) + escaped[1:]
-    )
+    return entity(escaped[0]) + escaped[1:]
 
 
 def unescape(text: str) -> str:
@@ -103,42 +107,56 @@ def printable(
     return _INVISIBLE.sub(lambda found: spell(found[0]), text)
 
 
+def is_blank(text: str) -> bool:
+    """Whether it has only white space and characters of no width."""
+    return not re.sub(r"[\s\u200b-\u200d\u2060\ufeff]", "", text)
+
+
+def trim(text: str) -> str:
+    """Without white space at its ends. Of several lines, the first keeps its indent."""
+    stripped = text.strip()
+    if "\n" not in stripped:
+        return stripped
+    leading = text[: len(text) - len(text.lstrip())]
+    return leading.rpartition("\n")[2] + stripped
+
+
 def summary(text: str, width: int = 60) -> str:
     line = " ".join(text.split())
     return line if len(line) <= width else line[: width - 1].rstrip() + "…"
 
 
 def find_time(text: str) -> datetime | None:
-    """The first time that is written year first. It has no zone if the text gives none."""
-    if found := _TIME.search(text):
-        year, month, day, hour, minute, second = (
-            int(part or 0) for part in found.group(1, 2, 3, 5, 6, 7)
-        )
-        sign, hours, minutes, utc = found.groups()[8:]
-        if half := found[4] or found[8]:
-            hour = hour % 12 + 12 * (half in "Pp下")
-        zone = (
-            f"{sign}{int(hours):02}:{int(minutes or 0):02}"
-            if sign
-            else "Z"
-            if utc
-            else ""
-        )
-        with suppress(ValueError):
-            if (
-                1 < year < 9999
-            ):  # The first and last year overflow when a zone or a timeout is applied.
-                local = datetime(year, month, day, hour, minute, second)
-                return datetime.fromisoformat(local.isoformat() + zone)
-    return None
+    """The first time that is written year first. It may have no zone."""
+    found = _TIME.search(text)
+    if not found:
+        return None
+    parts = found.group("year", "month", "day", "hour", "minute", "second")
+    year, month, day, hour, minute, second = (int(part or 0) for part in parts)
+    # The first and the last year overflow when a zone or a timeout is applied.
+    if not 1 < year < 9999:
+        return None
+    if half := found["half_zh"] or found["half"]:
+        hour %= 12
+        if half in "Pp下":
+            hour += 12
+    try:
+        local = datetime(year, month, day, hour, minute, second)
+        return datetime.fromisoformat(local.isoformat() + _zone(found))
+    except ValueError:
+        return None
+
+
+def _zone(time: re.Match[str]) -> str:
+    if time["sign"]:
+        return f"{time['sign']}{int(time['hours']):02}:{int(time['minutes'] or 0):02}"
+    return "Z" if time["utc"] else ""
 
 
 def format_time(time: datetime, language: str) -> str:
-    return (
-        time.strftime("%Y-%m-%dT%H:%M:%S%z")
-        if language == ZH
-        else time.isoformat(timespec="seconds")
-    )
+    if language == ZH:
+        return time.strftime("%Y-%m-%dT%H:%M:%S%z")
+    return time.isoformat(timespec="seconds")
 
 
 def aware(time: datetime, now: datetime) -> datetime:

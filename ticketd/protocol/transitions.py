@@ -1,8 +1,9 @@
-"""Every move of the protocol: (order, command, situation) gives the edits to make, or a refusal.
+"""The moves of the protocol: (order, command, situation) gives edits, or a refusal.
 
-A question is open, perhaps escalated, and then answered or withdrawn. Nothing is ever taken out: a change
-of mind is a revision, and a receipt marks what the worker has seen. A move that has been made already gives
-no edits, so repeating a command is safe. `chain_moves` has the moves of split chains.
+A question is open, perhaps escalated, and then answered or withdrawn. Nothing is ever
+taken out: a change of mind is a revision, and a receipt marks what the worker has seen.
+A move that has been made already gives no edits, so repeating a command is safe.
+`chain_moves` has the moves of split chains.
 """
 
 from collections.abc import Mapping, Sequence
@@ -10,8 +11,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from ticketd.errors import Refused, bad_input
-from ticketd.protocol import chain, inputs, limits, policy, views
-from ticketd.protocol.effective import only
+from ticketd.protocol import chain, identity, inputs, limits, policy, views
 from ticketd.protocol.model import (
     FINISHED,
     SUCCEEDED,
@@ -39,7 +39,7 @@ from ticketd.protocol.model import (
 )
 from ticketd.protocol.names import refs
 from ticketd.protocol.situation import Situation
-from ticketd.protocol.text import aware, escape
+from ticketd.protocol.text import aware, is_blank
 from ticketd.protocol.vocabulary import word
 
 FLAG = "tower_question"
@@ -47,12 +47,16 @@ FLAG = "tower_question"
 
 @dataclass(frozen=True)
 class Decision:
-    """With letters, `text` is the reason; without, it is the decision."""
+    """With letters, `text` is the reason; without, it is the decision.
+
+    A door that showed the question gives its `identity.stamp` as `shown`.
+    """
 
     letters: tuple[str, ...]
     text: str
     by: By
     relayed: bool = False
+    shown: str | None = None
 
 
 # The order's status
@@ -93,9 +97,8 @@ def finish(order: Order, status: Status) -> list[Edit]:
                 f"Chain {held[0]} of {order.id} is not finished.",
                 hint,
             )
-    if status in FINISHED and (
-        unseen := [question.number for question in order.questions if question.revised]
-    ):
+    unseen = [question.number for question in order.questions if question.revised]
+    if status in FINISHED and unseen:
         message = f"The answer to {order.id} {refs(unseen)} has changed."
         raise Refused(
             "unseen-revision", message, f"Run: ticketd wait {order.id} --for 0"
@@ -142,7 +145,7 @@ def renew(order: Order, by: By, instruction: str, at: Situation) -> list[Edit]:
 
 
 def holding_up(order: Order) -> list[Question]:
-    """The questions that keep a BLOCKED order from a new worker. A chain's open step does not."""
+    """The questions that keep a BLOCKED order from a new worker: not chain steps."""
     return [question for question in order.unsettled if not question.asked.step]
 
 
@@ -168,9 +171,9 @@ def deadline(order: Order, question: Question, at: Situation) -> datetime | None
         return aware(question.deadline, at.now)
     if not at.timeout(order):
         return at.now
-    return question.asked.asked_at and aware(
-        question.asked.asked_at, at.now
-    ) + at.timeout(order)
+    if question.asked.asked_at is None:
+        return None
+    return aware(question.asked.asked_at, at.now) + at.timeout(order)
 
 
 def overdue(order: Order, questions: Sequence[Question], at: Situation) -> list[int]:
@@ -195,7 +198,7 @@ def fall_back(
 
 
 def flag(order: Order) -> list[Edit]:
-    """`tower_question` stands while a question is unsettled, and until the worker has the last answer."""
+    """`tower_question` stands from the first question until the last receipt."""
     if order.unsettled:
         return [] if order.flagged else [SetField(FLAG, "open")]
     awaited = not order.finished and any(
@@ -207,13 +210,7 @@ def flag(order: Order) -> list[Edit]:
 # Asking
 
 
-def same_question(one: Asked, other: Asked) -> bool:
-    return (
-        replace(
-            one, number=other.number, asked_at=other.asked_at, deadline=other.deadline
-        )
-        == other
-    )
+same_question = identity.same_question
 
 
 def require_running(order: Order) -> None:
@@ -228,11 +225,9 @@ def require_running(order: Order) -> None:
 def begin(order: Order, at: Situation) -> list[Edit]:
     """What asking does to the status: it starts an order that nobody has started."""
     require_running(order)
-    return (
-        start(order, at)
-        if order.status in (None, Status.PENDING, Status.URGENT)
-        else []
-    )
+    if order.status in (None, Status.PENDING, Status.URGENT):
+        return start(order, at)
+    return []
 
 
 def ask(
@@ -243,16 +238,14 @@ def ask(
     timeout: timedelta | None = None,
     reuse_answered: bool = False,
 ) -> list[Edit]:
-    """`reuse_answered` is for a call that may be repeated after its answer came, unseen."""
+    """`reuse_answered` is for a call that may be repeated after its answer came."""
     edits = begin(order, at)
-    if research := order.research and not drafts[0].round:
-        limits.check(
-            "A round of a research order",
-            len(drafts),
-            at.config.research_questions,
-            "questions",
-        )
-    timeout = at.timeout(order) if timeout is None else timeout
+    research = order.research and not drafts[0].round
+    most = at.config.research_questions
+    if research:
+        limits.check("A round of a research order", len(drafts), most, "questions")
+    if timeout is None:
+        timeout = at.timeout(order)
     standing = [
         question.asked
         for question in order.questions
@@ -261,40 +254,38 @@ def ask(
         or _just_decided(order, question, preferences)
     ]
     number = None
+    opened = 0
     for draft in drafts:
-        if any(same_question(draft, each) for each in standing):
+        if any(identity.same_question(draft, each) for each in standing):
             continue
         number = at.next_number(order) if number is None else number + 1
-        auto = policy.rule(draft.key, preferences, draft).auto
-        asked = replace(
-            draft,
-            number=number,
-            asked_at=at.now,
-            deadline=at.now + timeout if timeout and not auto else None,
-        )
+        asked = replace(draft, number=number, asked_at=at.now, deadline=None)
+        if policy.rule(draft.key, preferences, draft).auto:
+            edits += [asked, _by_preference(order, asked, preferences, at)]
+        else:
+            if timeout:
+                asked = replace(asked, deadline=at.now + timeout)
+            edits.append(asked)
+            opened += 1
         standing.append(asked)
-        edits.append(asked)
-        if auto and asked.recommended:
-            decision = Decision(
-                (asked.recommended,),
-                f"{preferences[asked.key or '']}: {asked.key}",
-                By.AUTO,
-            )
-            edits.append(Answered(number, _answer_of(order, asked, decision, at.now)))
-    opened = len(only(Asked, edits)) - len(only(Answered, edits))
     if research and opened and not timeout:
         size = len(untimed_round(order)) + opened
-        limits.check(
-            "With those that are still open, the round",
-            size,
-            at.config.research_questions,
-            "questions",
-        )
+        what = "With those that are still open, the round"
+        limits.check(what, size, most, "questions")
     return edits
 
 
+def _by_preference(
+    order: Order, asked: Asked, preferences: Mapping[str, str], at: Situation
+) -> Answered:
+    assert asked.recommended and asked.key
+    reason = f"{preferences[asked.key]}: {asked.key}"
+    decision = Decision((asked.recommended,), reason, By.AUTO)
+    return Answered(asked.number, _answer_of(order, asked, decision, at.now))
+
+
 def untimed_round(order: Order) -> list[Question]:
-    """Without deadlines nothing tells one ask from the next, so in a research order these count as one round."""
+    """The open questions without a deadline. Nothing tells their rounds apart."""
     return [
         each
         for each in order.unsettled
@@ -305,23 +296,17 @@ def untimed_round(order: Order) -> list[Question]:
 def _just_decided(
     order: Order, question: Question, preferences: Mapping[str, str]
 ) -> bool:
-    """Whether a preference that still stands decided it in the latest batch, which this may be a repeat of."""
-    automatic = question.answer is not None and question.answer.by == By.AUTO
-    latest = question.asked.asked_at == order.questions[-1].asked.asked_at
-    return (
-        automatic
-        and latest
-        and policy.rule(question.asked.key, preferences, question.asked).auto
-    )
+    """Whether a preference that still stands decided it, in the latest batch."""
+    if question.answer is None or question.answer.by != By.AUTO:
+        return False
+    if question.asked.asked_at != order.questions[-1].asked.asked_at:
+        return False
+    return policy.rule(question.asked.key, preferences, question.asked).auto
 
 
 def mark(order: Order) -> list[Edit]:
-    return [
-        Marker(number)
-        for number in dict.fromkeys(
-            each.number for each in order.unsettled if not each.file_channel
-        )
-    ]
+    unmarked = [each.number for each in order.unsettled if not each.file_channel]
+    return [Marker(number) for number in dict.fromkeys(unmarked)]
 
 
 def withdraw(order: Order, number: int, reason: str, at: Situation) -> list[Edit]:
@@ -342,11 +327,8 @@ def withdraw(order: Order, number: int, reason: str, at: Situation) -> list[Edit
         raise Refused(
             "user-only", message, "The user can answer Hold to stop the chain."
         )
-    return [
-        Withdrawal(
-            number, inputs.clean(reason, "The reason", limits.TEXT_CHARS), at.now
-        )
-    ]
+    reason = inputs.clean(reason, "The reason", limits.TEXT_CHARS)
+    return [Withdrawal(number, reason, at.now)]
 
 
 def receive(order: Order, numbers: Sequence[int]) -> list[Edit]:
@@ -366,6 +348,7 @@ def receive(order: Order, numbers: Sequence[int]) -> list[Edit]:
 
 
 def answer(order: Order, number: int, decision: Decision, at: Situation) -> list[Edit]:
+    require_as_shown(order, number, decision)
     question = _decidable(order, number)
     given = _answer_of(order, question.asked, decision, at.now)
     if question.answer:
@@ -390,10 +373,9 @@ def answer(order: Order, number: int, decision: Decision, at: Situation) -> list
             f"{order.id} is {order.status}: no worker would read an answer.",
         )
     _require_decider(order, question, decision)
-    late = order.status in (Status.BLOCKED, Status.FAILED) or not (
-        question.deadline or at.timeout(order)
-    )
-    if late:
+    worker_stopped = order.status in (Status.BLOCKED, Status.FAILED)
+    never_waits = not question.deadline and not at.timeout(order)
+    if worker_stopped or never_waits:
         return [
             Answered(number, replace(given, source=Source.RENEW), _next_renew(order))
         ]
@@ -408,6 +390,7 @@ def revise(
     seen: int | None = None,
 ) -> list[Edit]:
     """`seen` is the revision that the reviser was looking at."""
+    require_as_shown(order, number, decision)
     question = _decidable(order, number)
     if order.finished:
         hint = "Open a new order for the change: ticketd new TITLE"
@@ -429,17 +412,13 @@ def revise(
     ]
     latest = max(each.revision for each in earlier)
     repeated = question.answer is not None and _same_answer(question.answer, given)
-    if (
-        repeated
-        and not chain.overridden(order, question)
-        and seen in (None, latest, latest - 1 or None)
-    ):
+    # A retry of the revision that has just gone in still names the one before it.
+    up_to_date = seen in (None, latest) or (latest > 1 and seen == latest - 1)
+    if repeated and up_to_date and not chain.overridden(order, question):
         return []
     if seen is not None and seen != latest:
         message = f"{order.id} {question.ref} is at revision {latest}, not {seen}."
-        current = (
-            views.answer(question.answer, question.asked) if question.answer else None
-        )
+        current = question.answer and views.answer(question.answer, question.asked)
         raise Refused(
             "stale-revision",
             message,
@@ -454,7 +433,7 @@ def revise(
             "user-only",
             f"The user answered {order.id} {question.ref}; only the user revises that.",
         )
-    # A step's revision goes below the latest question, so that the text shows what came before it.
+    # A step's revision goes below the latest question, to show what came before it.
     after = order.questions[-1].number if question.asked.step else 0
     return [Answered(number, replace(given, revision=latest + 1), after=after)]
 
@@ -475,20 +454,25 @@ def escalate(
         raise Refused("order-finished", f"{order.id} is {order.status}.")
     if question.escalation:
         return []
-    return [
-        Escalation(
-            number, kind, inputs.clean(reason, "The reason", limits.TEXT_CHARS), at.now
-        )
-    ]
+    reason = inputs.clean(reason, "The reason", limits.TEXT_CHARS)
+    return [Escalation(number, kind, reason, at.now)]
 
 
 def note(order: Order, number: int, text: str, at: Situation) -> list[Edit]:
     text = inputs.clean(text, "The note", limits.TEXT_CHARS)
-    return (
-        []
-        if text == (order.question(number).note or "")
-        else [Note(number, text, at.now)]
-    )
+    if text == (order.question(number).note or ""):
+        return []
+    return [Note(number, text, at.now)]
+
+
+def require_as_shown(order: Order, number: int, decision: Decision) -> None:
+    """After a reset or an edit, the number may be another question's."""
+    if decision.shown is None:
+        return
+    question = order.find(number)
+    if question is None or identity.stamp(question.asked) != decision.shown:
+        message = f"{order.id} Q-{number} has changed since it was shown."
+        raise Refused("question-changed", message, "Read it again.")
 
 
 def _decidable(order: Order, number: int) -> Question:
@@ -534,36 +518,29 @@ def _same_answer(one: Answer, other: Answer) -> bool:
 
 
 def _answer_of(order: Order, asked: Asked, decision: Decision, now: datetime) -> Answer:
-    from ticketd.protocol import (
-        answers,
-    )  # Its patterns take a while to compile, and the inbox needs none.
-
-    name = f"{order.id} Q-{asked.number}"
-    text = inputs.clean(
-        decision.text,
-        "The answer",
-        min(limits.TEXT_CHARS, asked.max_length or limits.TEXT_CHARS),
-    )
+    longest = min(limits.TEXT_CHARS, asked.max_length or limits.TEXT_CHARS)
+    text = inputs.clean(decision.text, "The answer", longest)
     letters = {letter.upper() for letter in decision.letters}
-    if unknown := letters - {option.letter for option in asked.options} - {asked.other}:
-        offered = ", ".join(option.letter for option in asked.options)
-        hint = f"Choose from {offered}, or give" if offered else "Give"
+    _require_offered(f"{order.id} Q-{asked.number}", asked, letters)
+    chosen = [option for option in asked.options if option.letter in letters]
+    in_own_words = not chosen or asked.other in letters
+    if in_own_words and is_blank(text):
+        hint = "Give a letter, or the decision on stdin or with --file."
+        raise bad_input("An empty answer is no answer.", hint)
+    parts = filter(None, [views.labels(chosen), text])
+    whole = word("dash", order.language).join(parts)
+    choices = tuple(option.letter for option in chosen)
+    return Answer(choices, whole, decision.by, now, relayed=decision.relayed)
+
+
+def _require_offered(name: str, asked: Asked, letters: set[str]) -> None:
+    offered = [option.letter for option in asked.options]
+    unknown = letters - {*offered, asked.other}
+    if unknown:
+        hint = f"Choose from {', '.join(offered)}, or give" if offered else "Give"
         raise bad_input(
             f"{name} has no option {min(unknown)[:40]!r}.",
             f"{hint} your own answer on stdin or with --file.",
         )
     if len(letters) > 1 and not asked.multi:
         raise bad_input(f"{name} takes one choice, not {len(letters)}.")
-    chosen = [option for option in asked.options if option.letter in letters]
-    if (not chosen or asked.other in letters) and answers.is_no_decision(escape(text)):
-        hint = "Give a letter, or the decision on stdin or with --file."
-        raise bad_input("An empty answer or a placeholder is no answer.", hint)
-    parts = [views.labels(chosen), text]
-    whole = word("dash", order.language).join(filter(None, parts))
-    return Answer(
-        tuple(option.letter for option in chosen),
-        whole,
-        decision.by,
-        now,
-        relayed=decision.relayed,
-    )

@@ -1,11 +1,11 @@
-"""The JSON shapes of orders, questions and answers. Programs rely on these names: add, never rename."""
+"""The JSON of orders, questions and answers. Programs rely on it: never rename."""
 
 from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 
 from ticketd.errors import bad_input
-from ticketd.protocol import chain, messages
+from ticketd.protocol import chain, messages, names
 from ticketd.protocol.model import Answer, Asked, Option, Order, Question
 
 Json = dict[str, Any]
@@ -33,16 +33,13 @@ def reason(given: Answer, asked: Asked) -> str | None:
 
 
 def sentence(given: Answer) -> str:
-    by = (
-        f"({given.by}, relayed)"
-        if given.relayed
-        else f"({given.by})"
-        if given.by
-        else ""
-    )
-    return " ".join(
-        filter(None, [*(f"[{letter}]" for letter in given.choices), given.text, by])
-    )
+    parts = [f"[{letter}]" for letter in given.choices]
+    parts.append(given.text)
+    if given.relayed:
+        parts.append(f"({given.by}, relayed)")
+    elif given.by:
+        parts.append(f"({given.by})")
+    return " ".join(filter(None, parts))
 
 
 def answer(given: Answer, asked: Asked) -> Json:
@@ -59,9 +56,10 @@ def answer(given: Answer, asked: Asked) -> Json:
 
 
 def option(each: Option) -> Json:
-    return {"letter": each.letter, "label": each.label} | (
-        {"description": each.description} if each.description else {}
-    )
+    view = {"letter": each.letter, "label": each.label}
+    if each.description:
+        view["description"] = each.description
+    return view
 
 
 def question(each: Question) -> Json:
@@ -107,7 +105,7 @@ def question(each: Question) -> Json:
 
 
 def pages(asked: Asked, cap: int) -> list[Json]:
-    """The options for a host that shows `cap` at a time. The way to the next page takes one of the places."""
+    """The options, `cap` at a time. The way to the next page takes one place."""
     if cap < 2:
         raise bad_input(
             "The cap must be 2 or more: one option, and the way to the rest."
@@ -152,12 +150,20 @@ def message(each: messages.Incoming) -> Json:
     }
 
 
+def order_name(order_id: str, key: str = "order") -> Json:
+    """The ID under `key` never has a suffix. One that has is given as `stated_id`."""
+    plain = names.without_suffix(order_id)
+    if plain == order_id:
+        return {key: order_id}
+    return {key: plain, "stated_id": order_id}
+
+
 def heading(of: Order, path: str, timeout_minutes: int) -> Json:
     """An order without its questions."""
     return {
-        "id": of.id,
+        **order_name(of.id, "id"),
         "title": of.title,
-        "status": of.status,
+        "status": of.written_status,
         "path": path,
         "language": of.language,
         "flagged": of.flagged,

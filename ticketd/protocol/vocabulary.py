@@ -64,6 +64,7 @@ _WORDS: dict[str, tuple[str, str]] = {
     "other": ("Other", "其他|其它"),
     "yes": ("yes|true", "是"),
     "no": ("no|false", "否"),
+    "quoted": ("as quoted below", "見下方引文"),
     "because": ("because", "因為"),
     "relayed": ("relayed", "塔台轉達"),
     "tower": ("tower", "塔台代決|塔台"),

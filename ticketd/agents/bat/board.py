@@ -13,6 +13,7 @@ from ticketd.agents.bat.texts import Posted, failure
 from ticketd.errors import BadInput, Refused
 from ticketd.ops.deciding import decide
 from ticketd.ops.home import Home
+from ticketd.protocol import identity
 from ticketd.protocol.model import By, Question, State
 from ticketd.protocol.views import Json
 from ticketd.protocol.vocabulary import word
@@ -34,6 +35,7 @@ class Entry:
     terminal: str
     created: float
     polled: float
+    shown: str | None  # The stamp that its question had when it was posted.
     status: str = "pending"
     reason: str | None = None
     ended: float | None = None
@@ -103,6 +105,8 @@ class Board:
         self, home: Home, file: OrderFile, order_id: str, post: Posted, terminal: str
     ) -> Entry:
         """A question that is pending already keeps its id, so that sending it again is safe."""
+        question = file.read().find(post.number)
+        shown = identity.stamp(question.asked) if question else None
         with self._adding:
             pending = [each for each in self._sweep(home) if each.status == "pending"]
             own = [each for each in pending if each.order_id == order_id]
@@ -111,6 +115,7 @@ class Board:
                     each
                     for each in own
                     if (each.post.number, each.terminal) == (post.number, terminal)
+                    and each.shown == shown
                 ),
                 None,
             ):
@@ -131,6 +136,7 @@ class Board:
                 terminal,
                 _now(home),
                 _now(home),
+                shown,
             )
             self._entries[entry.id] = entry
             return entry
@@ -189,11 +195,8 @@ class Board:
                 environ={},
             )
             try:
-                decide.answer(
-                    there,
-                    order.id,
-                    {number: replace(given, relayed=given.by == By.USER)},
-                )
+                given = replace(given, relayed=given.by == By.USER, shown=entry.shown)
+                decide.answer(there, entry.file.name, {number: given})
             except Refused:
                 self._update(home, entry)  # Another door may have been first.
                 if entry.status == "pending":

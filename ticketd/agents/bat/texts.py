@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from ticketd.errors import BadInput, TicketdError
-from ticketd.protocol import answers, inputs, names, vocabulary
+from ticketd.protocol import choices, inputs, names, vocabulary
 from ticketd.protocol.model import Asked, By
+from ticketd.protocol.text import trim
 from ticketd.protocol.transitions import Decision
 from ticketd.protocol.vocabulary import COLON, REF, ZH, pattern
 
@@ -44,7 +45,7 @@ class Message:
 
 def message(text: str) -> Message:
     order_id, _, rest = text.strip().partition(" ")
-    if not names.ORDER_ID.fullmatch(order_id) or rest.strip() not in _EVENTS:
+    if not names.STATED_ID.fullmatch(order_id) or rest.strip() not in _EVENTS:
         hint = f"It is an order's ID, a space, and one of: {', '.join(_EVENTS)}."
         raise failure(
             "INVALID_ARGS",
@@ -141,10 +142,11 @@ def decision(
             "INVALID_ARGS" if text.strip() else "INVALID_INPUT",
             "This answer needs --choice.",
         )
-    signed = _DECIDER.search(text := text.strip(), max(0, len(text) - 200))
+    text = trim(text)
+    signed = _DECIDER.search(text, max(0, len(text) - 200))
     by = By.USER if signed and signed[1] else By.TOWER
-    body = text[: signed.start()].strip() if signed else text
-    written, rest = answers.read_choices(body, asked)
+    body = text[: signed.start()].rstrip() if signed else text
+    written, rest = choices.read_choices(body, asked)
     letters = written if choice is None else _letters(post, asked, choice)
     if choice is not None and letters and written and written != letters:
         raise failure(
@@ -165,7 +167,7 @@ def decision(
             ),
             by,
         )
-    head, *reason = answers.DASH.split(rest, maxsplit=1)
+    head, *reason = choices.DASH.split(rest, maxsplit=1)
     echoes = {each.label for each in asked.options if each.letter in letters} | set(
         post.options[choice - 1 : choice] if choice else ()
     )
@@ -178,7 +180,7 @@ def decision(
         if language == ZH
         else "no reason given"
     )
-    return Decision(letters, rest.strip() or unsaid, by)
+    return Decision(letters, trim(rest) or unsaid, by)
 
 
 def _letters(post: Posted, asked: Asked, choice: int) -> tuple[str, ...]:

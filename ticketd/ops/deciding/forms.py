@@ -1,13 +1,12 @@
-"""Answers from a form, which may have been on the screen for long: others may have answered or edited meanwhile."""
+"""Answers from a form. While it was shown, others may have answered or edited."""
 
-import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ticketd.errors import BadInput, Refused, TicketdError
 from ticketd.ops.deciding import decide
-from ticketd.protocol import transitions
-from ticketd.protocol.model import Asked, Order
+from ticketd.protocol import identity, transitions
+from ticketd.protocol.model import Asked
 from ticketd.protocol.transitions import Decision
 from ticketd.store import orders
 from ticketd.store.home import Home
@@ -17,6 +16,11 @@ from ticketd.store.home import Home
 class Entry:
     decision: Decision
     stamp: str  # Of the question as it was shown.
+
+    @property
+    def checked(self) -> Decision:
+        """The decision, to be refused under the write lock if the question changed."""
+        return replace(self.decision, shown=self.stamp)
 
 
 @dataclass(frozen=True)
@@ -28,20 +32,7 @@ class Sent:
 
 
 def stamp(asked: Asked) -> str:
-    """Changes when a letter might no longer mean what it did."""
-    return hashlib.sha256(
-        repr((asked.text, asked.options, asked.multi)).encode()
-    ).hexdigest()[:12]
-
-
-def _require_unchanged(order: Order, number: int, entry: Entry) -> None:
-    question = order.find(number)
-    if question is None or stamp(question.asked) != entry.stamp:
-        raise Refused(
-            "question-changed",
-            f"{order.id} Q-{number} has changed since it was shown.",
-            "Read it again.",
-        )
+    return identity.stamp(asked)
 
 
 def answer(
@@ -50,45 +41,50 @@ def answer(
     entries: Mapping[int, Entry],
     note: tuple[int, str] | None = None,
 ) -> Sent:
-    """One commit for the answers that still stand. A lost race drops no other answer; bad input writes nothing."""
-    file = home.locate(order_id)
-    refused: dict[int, TicketdError] = {}
-    race: Refused | None = None
+    """One commit for the answers that still stand.
+
+    An answer that has lost a race costs no other answer. Bad input writes nothing.
+    """
+    refused = _refusals(home, order_id, entries)
     while True:
-        order, at, known = file.read(), orders.situation(home, file), len(refused)
-        for number, entry in entries.items():
-            try:
-                _require_unchanged(order, number, entry)
-                transitions.answer(order, number, entry.decision, at)
-            except (Refused, BadInput) as error:
-                refused[number] = error
-        if race and len(refused) == known:
-            raise race  # It was about none of the questions.
         standing = {
-            number: entry.decision
+            number: entry.checked
             for number, entry in entries.items()
             if number not in refused
         }
-        if any(isinstance(error, BadInput) for error in refused.values()) or not (
-            standing or note
-        ):
+        bad_input = any(isinstance(error, BadInput) for error in refused.values())
+        if bad_input or not (standing or note):
             return Sent([], refused, [])
         try:
             done = decide.answer(home, order_id, standing, note)
-            return Sent(
-                list(standing), refused, list(done.warnings), noted=note is not None
-            )
-        except Refused as error:
-            race = error
+        except Refused:
+            latest = _refusals(home, order_id, entries)
+            if not latest.keys() - refused.keys():
+                raise  # It was about none of the questions.
+            refused |= latest
+        else:
+            return Sent(list(standing), refused, list(done.warnings), note is not None)
+
+
+def _refusals(
+    home: Home, order_id: str, entries: Mapping[int, Entry]
+) -> dict[int, TicketdError]:
+    """Tries each answer by itself, and writes nothing."""
+    file = home.locate(order_id)
+    order = file.read()
+    at = orders.situation(home, file)
+    refused: dict[int, TicketdError] = {}
+    for number, entry in entries.items():
+        try:
+            transitions.answer(order, number, entry.checked, at)
+        except (Refused, BadInput) as error:
+            refused[number] = error
+    return refused
 
 
 def revise(home: Home, order_id: str, number: int, entry: Entry, seen: int) -> Sent:
     try:
-        _require_unchanged(home.locate(order_id).read(), number, entry)
-        return Sent(
-            [number],
-            {},
-            list(decide.revise(home, order_id, number, entry.decision, seen).warnings),
-        )
+        done = decide.revise(home, order_id, number, entry.checked, seen)
     except (Refused, BadInput) as error:
         return Sent([], {number: error}, [])
+    return Sent([number], {}, list(done.warnings))

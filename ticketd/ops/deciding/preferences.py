@@ -21,15 +21,12 @@ def set_preference(home: Home, key: str, value: str | None, by: By) -> None:
             "Only the user sets preferences.",
             "Ask the user, then add --by user.",
         )
-    preference = (
-        None
-        if value is None
-        else inputs.member(policy.Preference, value, "The preference")
-    )
+    preference = None
+    if value is not None:
+        preference = inputs.member(policy.Preference, value, "The preference")
     preferences.write(home, inputs.key(key), preference)
 
 
 def check(home: Home, key: str, asked: Asked | None = None) -> policy.Ruling:
-    return policy.rule(
-        inputs.key(key) if key else None, preferences.read(home.main), asked
-    )
+    checked = inputs.key(key) if key else None
+    return policy.rule(checked, preferences.read(home.main), asked)
