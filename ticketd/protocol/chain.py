@@ -228,9 +228,6 @@ def _moment(revision: Answered, times: list[tuple[datetime, int]]) -> int:
 
 def _stop(state: Progress, question: Question, resumption: Resumption | None) -> None:
     step = step_of(question)
-    if step.on_item:
-        for key in step.about:
-            state.decisions.pop(key, None)
     if resumption is None:
         state.holds[question.number] = question
     elif step.name == "0" and question.answer and question.answer.choices == ("B",):

@@ -7,6 +7,7 @@ from ticketd.errors import BadInput, Refused, bad_input
 from ticketd.protocol import chain, chain_steps, transitions
 from ticketd.protocol.chain import Progress, Stage
 from ticketd.protocol.model import (
+    By,
     Chain,
     Edit,
     Marker,
@@ -16,6 +17,9 @@ from ticketd.protocol.model import (
     Withdrawal,
 )
 from ticketd.protocol.situation import Situation
+from ticketd.protocol.transitions import Decision
+
+_HOLD = "D"
 
 
 def split(order: Order, draft: Chain, at: Situation) -> list[Edit]:
@@ -23,7 +27,9 @@ def split(order: Order, draft: Chain, at: Situation) -> list[Edit]:
     if standing := running(order, draft):
         proposal = [item.key for item in draft.items]
         narrows = standing.narrowing and len(proposal) < len(standing.keys)
-        return resume(order, standing.chain.number, proposal, at) if narrows else edits
+        if narrows:
+            edits += resume(order, standing.chain.number, proposal, at)
+        return edits
     if len(draft.items) <= chain.PLAIN_ASK_ITEMS:
         message = (
             f"{len(draft.items)} items need no chain; a split starts at"
@@ -72,7 +78,10 @@ def find(order: Order, number: int) -> Progress:
 def resume(
     order: Order, number: int, items: Sequence[str], at: Situation
 ) -> list[Edit]:
-    """`items` is the item to go on from or, after Narrow, the items to keep."""
+    """`items` is the item to go on from or, after Narrow, the items to keep.
+
+    The status stays as it is: whoever resumes a chain need not be a worker.
+    """
     state = find(order, number)
     known = {key.lower(): key for key in state.keys} | {key: key for key in state.keys}
     if unknown := [
@@ -97,12 +106,32 @@ def resume(
             f"Chain D{number} of {order.id} is not held.",
             f"Run: ticketd wait {order.id}",
         )
-    resumptions = [
+    transitions.require_running(order)
+    return [
         Resumption(each.number, each.answer.revision, keys, at.now)
         for each in state.holds.values()
         if each.answer
     ]
-    return [*transitions.begin(order, at), *resumptions]
+
+
+def hold_letter(question: Question) -> str | None:
+    """The letter of a step's Hold option, if it has one."""
+    step = chain.step_of(question)
+    if step.on_item or step.name == "narrow":
+        return _HOLD
+    return None
+
+
+def hold(order: Order, number: int, at: Situation) -> list[Edit]:
+    """The user stops the chain at its open step. What is decided stays decided."""
+    steps = [each for each in find(order, number).steps if not each.settled]
+    if not steps:
+        return []
+    if letter := hold_letter(steps[0]):
+        decision = Decision((letter,), "", By.USER)
+    else:  # Any words of the user's own stop a chain.
+        decision = Decision((), chain_steps.phrase("hold", order.language), By.USER)
+    return transitions.answer(order, steps[0].number, decision, at)
 
 
 def advance(order: Order, at: Situation) -> list[Edit]:

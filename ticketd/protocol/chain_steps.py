@@ -58,6 +58,7 @@ _PHRASES = {
     ),
     "final-why": ("every item has your decision", "每一項都已由你決定"),
     "nothing": ("nothing", "無"),
+    "hold": ("Hold", "暫停"),
     "pick": ("Which item do you want to revise?", "要修訂哪一項？"),
     "cut": ("Which items do you want to cut?", "要再砍掉哪些項目？"),
     "superseded": (

@@ -93,7 +93,8 @@ class _Facts:
         )
         self.escalation = next(iter(only(Escalation, records)), None)
         self.extension = next(reversed(only(Extension, records)), None)
-        self.note = next(reversed(only(Note, records)), None)
+        notes = dict.fromkeys(each.text for each in only(Note, records) if each.text)
+        self.note = "\n\n".join(notes) or None
         self.marked = bool(only(Marker, records))
         self.delivered = self.revised = False
         if answer := self.answer:
@@ -139,5 +140,5 @@ class _Facts:
             delivered=self.delivered,
             revised=self.revised,
             duplicate=self.duplicate,
-            note=self.note.text if self.note else None,
+            note=self.note,
         )

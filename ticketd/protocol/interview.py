@@ -10,10 +10,21 @@ from typing import Any
 from ticketd.errors import BadInput, Refused, bad_input
 from ticketd.protocol import inputs, limits, names, transitions, views
 from ticketd.protocol.effective import only
-from ticketd.protocol.model import Asked, Edit, Kind, Order, Question, Receipt, State
+from ticketd.protocol.model import (
+    Asked,
+    Edit,
+    Kind,
+    Order,
+    Question,
+    Receipt,
+    State,
+    Status,
+    Withdrawal,
+)
 from ticketd.protocol.situation import Situation
 from ticketd.protocol.transitions import Decision
 from ticketd.protocol.views import Json
+from ticketd.protocol.vocabulary import ZH
 
 NOTES = "grill_additional_notes"
 _ID = re.compile(r"grill_[a-z0-9]+(?:_[a-z0-9]+)*")
@@ -296,9 +307,28 @@ def submit(
                     order, question.number, given[question.number], at
                 )
     with suppress(BadInput):
-        if note.strip() and not current.note:
+        if note.strip():
             edits += transitions.note(order, current.questions[-1].number, note, at)
     return edits
+
+
+def skipped(order: Order) -> str:
+    """Why an optional question is withdrawn."""
+    if order.language == ZH:
+        return "選答題，已略過"
+    return "Optional, and skipped"
+
+
+def skip_optional(order: Order, at: Situation) -> list[Edit]:
+    """Ends the rounds that are over in a BLOCKED order. It runs in every write.
+
+    A worker does that when it takes a round's answers. With no worker, the optional
+    questions would stay in the inbox, and hold the Renew up.
+    """
+    if order.status != Status.BLOCKED:
+        return []
+    left = [question for each in rounds(order) if each.over for question in each.open]
+    return [Withdrawal(each.number, skipped(order), at.now) for each in left]
 
 
 def close(order: Order, round_id: str, reason: str, at: Situation) -> list[Edit]:

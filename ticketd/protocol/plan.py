@@ -1,9 +1,9 @@
-"""Runs a command's moves, and adds what must follow any move: a chain's next step, and the flag."""
+"""Runs a command's moves, and adds what must follow, such as a chain's next step."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from ticketd.protocol import chain_moves, effective, limits, transitions
+from ticketd.protocol import chain_moves, effective, interview, limits, transitions
 from ticketd.protocol.model import (
     Asked,
     Edit,
@@ -24,6 +24,7 @@ def edits_of(order: Order, moves: Sequence[Move], at: Situation) -> list[Edit]:
     edits: list[Edit] = []
     status = order.status
     steps: list[Move] = [step for move in moves for step in (move, chain_moves.advance)]
+    steps.append(interview.skip_optional)
     steps.append(lambda order, _: transitions.flag(order))
     steps.append(lambda order, at: _status_record(status, order, at))
     for step in steps:
