@@ -237,6 +237,18 @@ async def test_with_no_surface_it_fails_at_once_and_writes_nothing(repo):
 
 
 @pytest.mark.anyio
+async def test_a_form_that_is_submitted_with_its_first_choice_answers_nothing(repo):
+    async def press_enter(context, params):
+        first = params.requested_schema["properties"]["grill_auth_method"]["enum"][0]
+        return types.ElicitResult(action="accept", content={"grill_auth_method": first})
+
+    repo.config(web="false")
+    async with connected(repo, "worker", elicitation_callback=press_enter) as agent:
+        assert (await agent("grill_user", **ROUND))["status"] == "pending"
+    assert not any(each.answer for each in repo.order().questions)
+
+
+@pytest.mark.anyio
 @pytest.mark.parametrize("mode", ["legacy", "auto"])
 async def test_the_hosts_form_answers_a_round(repo, mode):
     forms = []

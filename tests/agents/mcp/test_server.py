@@ -145,6 +145,22 @@ async def test_each_role_has_its_own_tools(repo):
         assert repo.head() == head
 
 
+async def test_what_hosts_add_or_encode_is_accepted_but_a_misspelt_key_is_not(repo):
+    async with connected(repo, env={"TICKETD_ORDER": repo.new()}) as agent:
+        encoded = json.dumps([QUESTION])
+        asked = await agent("ask", questions=encoded, wait_for_previous=True)
+        assert asked["questions"][0]["question"] == QUESTION["question"]
+        answered = await agent("answer", ref="Q-1", choices='["B"]', by="user")
+        assert answered["answer"]["choices"] == ["B"]
+        revised = await agent("revise", ref="Q-1", choices="[A]", by="user")
+        assert revised["answer"]["choices"] == ["A"]
+        assert (await agent("wait", ref='["Q-1"]', seconds="0"))["status"] == "answered"
+        error = await agent.refused("show", wait_for_previos=True)
+        assert "no argument 'wait_for_previos'" in error["message"]
+        error = await agent.refused("ask", questions=encoded[:-1])
+        assert error["message"] == '"questions" must be an array.'
+
+
 async def test_a_fallback_a_renew_a_withdrawal_and_a_chain(repo):
     async with connected(repo, env={"TICKETD_ORDER": "T0001"}) as agent:
         await agent("new", title="Do not wait", timeout=0)

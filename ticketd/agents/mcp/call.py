@@ -1,4 +1,4 @@
-"""A tool, and one call of it: its arguments, checked against the tool's schema."""
+"""A tool, one call of it, and its failure."""
 
 import re
 from collections.abc import Callable
@@ -13,12 +13,6 @@ from ticketd.protocol import names
 from ticketd.protocol.model import FINISHED
 from ticketd.protocol.views import Json
 
-_TYPES: dict[str, tuple[tuple[type, ...], str]] = {
-    "string": ((str,), "text"),
-    "number": ((int, float), "a number"),
-    "integer": ((int,), "a whole number"),
-    "array": ((list,), "an array"),
-}
 # The operations word their hints for the command line.
 _WORDING = {
     r"(?:on|from) stdin,? or with --file": 'in "text"',
@@ -35,17 +29,15 @@ class Call:
     home: Home
     arguments: Json
     cancelled: Callable[[], bool]
+    longest_wait: float = WAIT_SECONDS
 
     def get(self, name: str, default: Any = None) -> Any:
         return self.arguments.get(name, default)
 
     @property
     def named_order(self) -> str | None:
-        return (
-            self.get("order", "").strip()
-            or self.home.environ.get("TICKETD_ORDER", "").strip()
-            or None
-        )
+        own = self.home.environ.get("TICKETD_ORDER", "")
+        return self.get("order", "").strip() or own.strip() or None
 
     @property
     def order(self) -> str:
@@ -71,7 +63,7 @@ class Call:
         return names.parse_ref(self.arguments["ref"])
 
     def seconds(self, default: float) -> float:
-        return float(min(self.get("seconds", default), WAIT_SECONDS))
+        return float(min(self.get("seconds", default), self.longest_wait))
 
 
 @dataclass(frozen=True)
@@ -90,66 +82,28 @@ class Tool(Listed):
     run: Callable[[Call], Json]
 
 
-def checked(name: str, schema: Json, arguments: Json) -> Json:
-    """The arguments, without nulls. What is inside a question or an item is for the protocol to check."""
-    known = schema["properties"]
-    given = {key: value for key, value in arguments.items() if value is not None}
-    if unknown := [key for key in given if key not in known]:
-        raise bad_input(
-            f"{name} has no argument {unknown[0][:80]!r}.",
-            f"Its arguments are: {', '.join(known)}.",
-        )
-    if missing := [key for key in schema.get("required", ()) if key not in given]:
-        raise bad_input(
-            f'{name} needs "{missing[0]}".', known[missing[0]].get("description", "")
-        )
-    return {key: _value(f'"{key}"', known[key], value) for key, value in given.items()}
-
-
-def _value(what: str, schema: Json, value: Any) -> Any:
-    if schema["type"] == "object":
-        return value
-    if schema["type"] == "array" and type(value) is (
-        dict if schema["items"]["type"] == "object" else str
-    ):
-        value = [value]  # Models often send one where an array of one is meant.
-    types, wording = _TYPES[schema["type"]]
-    if type(value) not in types:
-        raise bad_input(f"{what} must be {wording}.", schema.get("description", ""))
-    if "minimum" in schema and not value >= schema["minimum"]:
-        raise bad_input(f"{what} must be {schema['minimum']} or more.")
-    if "enum" in schema:
-        value = next(
-            (each for each in schema["enum"] if each.lower() == value.strip().lower()),
-            None,
-        )
-        if value is None:
-            raise bad_input(f"{what} must be one of: {', '.join(schema['enum'])}.")
-    if schema["type"] == "array":
-        return [_value(f"Each of {what}", schema["items"], each) for each in value]
-    return value
-
-
 def failure(error: TicketdError, offered: tuple[str, ...]) -> Json:
-    """The error, with a hint that names tools and arguments where there is one for the command."""
+    return {"error": error.to_json() | {"hint": _hint(error, offered)}}
+
+
+def _hint(error: TicketdError, offered: tuple[str, ...]) -> str:
+    """Names tools and arguments, if there is a tool for each command in the hint."""
     if error.code == "read-only":
-        return {
-            "error": (
-                error.to_json()
-                | {"hint": "The MCP server itself must run outside the sandbox."}
-            )
-        }
+        return "The MCP server itself must run outside the sandbox."
     hint = error.hint
     commands = re.findall(r"ticketd (\w+)", hint)
-    if all(each in offered for each in commands) and "can run" not in hint:
-        hint = re.sub(r"([Rr])un: ticketd (\w+)( (?=\S))?", _as_tool, hint)
-        for pattern, wording in _WORDING.items():
-            hint = re.sub(pattern, wording, hint)
-    return {"error": error.to_json() | {"hint": hint}}
+    is_for_someone_else = "can run" in hint
+    if is_for_someone_else or not set(commands) <= set(offered):
+        return hint
+    hint = re.sub(r"([Rr]un): ticketd (\w+)( (?=\S))?", _as_tool, hint)
+    for pattern, wording in _WORDING.items():
+        hint = re.sub(pattern, wording, hint)
+    return hint
 
 
 def _as_tool(found: re.Match[str]) -> str:
-    return (
-        f"{'C' if found[1] == 'R' else 'c'}all the {found[2]}"
-        f" tool{' for ' if found[3] else '.'}"
-    )
+    run, tool, has_arguments = found.groups()
+    verb = {"Run": "Call", "run": "call"}[run]
+    if has_arguments:
+        return f"{verb} the {tool} tool for "
+    return f"{verb} the {tool} tool."

@@ -1,4 +1,4 @@
-"""A round as an elicitation form, which is one flat object, and the form's content as decisions."""
+"""A round as an elicitation form, and the form's content as decisions."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -11,93 +11,84 @@ from ticketd.protocol.model import Asked, By
 from ticketd.protocol.transitions import Decision
 from ticketd.protocol.views import Json
 
+# Codex preselects the first choice, so Enter alone must not give an answer.
+_NO_ANSWER = "No answer yet"
 _OTHER = "Other (write it below)"
 _OWN_WORDS = "__text"  # No question's id has two underscores in a row.
 _MULTIPLE_CHOICE_SINCE = "2025-11-25"
 
 
 def fits(drafts: Sequence[Asked], protocol_version: str) -> bool:
-    return protocol_version >= _MULTIPLE_CHOICE_SINCE or not any(
-        each.multi for each in drafts
-    )
+    needs_multiple_choice = any(each.multi for each in drafts)
+    return protocol_version >= _MULTIPLE_CHOICE_SINCE or not needs_multiple_choice
 
 
 def message(opened: Opened) -> str:
-    elsewhere = (
-        f"\nOr answer at {opened.url} and close this form." if opened.url else ""
-    )
-    return f"{opened.round.questions[0].asked.branch}{elsewhere}"
+    branch = str(opened.round.questions[0].asked.branch)
+    if opened.url:
+        return f"{branch}\nOr answer at {opened.url} and close this form."
+    return branch
 
 
 def _letters(asked: Asked) -> dict[str, str]:
     """The form's values, which are what the user reads, and their letters."""
-    labels = [option.label for option in asked.options]
-    distinct = len({*labels, _OTHER}) > len(labels)
-    return {
-        each.label if distinct else f"[{each.letter}] {each.label}": each.letter
-        for each in asked.options
-    }
+    values = [_NO_ANSWER, *(option.label for option in asked.options), _OTHER]
+    if len(set(values)) == len(values):
+        return {each.label: each.letter for each in asked.options}
+    return {f"[{each.letter}] {each.label}": each.letter for each in asked.options}
 
 
 def _description(asked: Asked) -> str:
-    meanings = [
-        f"{each.label}: {each.description}"
-        for each in asked.options
-        if each.description
-    ]
-    favourite = asked.option(asked.recommended or "")
-    advice = [f"Recommended: {favourite.label}"] if favourite else []
-    return "\n".join(
-        filter(None, [asked.text, *meanings, *advice, asked.why, asked.placeholder])
-    )
+    lines = [asked.text]
+    for option in asked.options:
+        if option.description:
+            lines.append(f"{option.label}: {option.description}")
+    recommended = asked.option(asked.recommended or "")
+    if recommended:
+        lines.append(f"Recommended: {recommended.label}")
+    return "\n".join(filter(None, [*lines, asked.why, asked.placeholder]))
 
 
 def schema(current: Round) -> Json:
-    """Nothing has a default: a form that is submitted unread must not answer anything."""
+    """Nothing has a default: a form that is submitted unread must answer nothing."""
     fields: Json = {}
-    for asked in (each.asked for each in current.open):
-        name, title, longest = (
-            str(asked.name),
-            asked.header,
-            asked.max_length or limits.TEXT_CHARS,
-        )
-        choice = of("string", enum=[*_letters(asked), _OTHER])
-        if not asked.options:
-            fields[name] = of(
-                "string", _description(asked), title=title, maxLength=longest
-            )
-            continue
-        kind = of("array", items=choice) if asked.multi else choice
-        fields[name] = kind | {"title": title, "description": _description(asked)}
-        fields[name + _OWN_WORDS] = of(
-            "string", title=f"{title}: in your own words", maxLength=longest
-        )
+    for question in current.open:
+        fields |= _fields(question.asked)
     fields[NOTES] = of("string", title="Anything else?", maxLength=limits.TEXT_CHARS)
-    return of(
-        "object",
-        properties=fields,
-        required=[each.asked.name for each in current.open if each.blocks],
-    )
+    required = [each.asked.name for each in current.open if each.blocks]
+    return of("object", properties=fields, required=required)
+
+
+def _fields(asked: Asked) -> Json:
+    name, title, description = str(asked.name), asked.header, _description(asked)
+    longest = asked.max_length or limits.TEXT_CHARS
+    if not asked.options:
+        return {name: of("string", description, title=title, maxLength=longest)}
+    choices = [*_letters(asked), _OTHER]
+    if asked.multi:
+        items = of("string", enum=choices)
+        choice = of("array", description, title=title, items=items)
+    else:
+        choice = of("string", description, title=title, enum=[_NO_ANSWER, *choices])
+    own_words = of("string", title=f"{title}: in your own words", maxLength=longest)
+    return {name: choice, name + _OWN_WORDS: own_words}
 
 
 def decisions(current: Round, content: Mapping[str, Any]) -> dict[int, Decision]:
-    found = {}
-    for asked in (each.asked for each in current.open):
-        value, letters = content.get(str(asked.name)), _letters(asked)
-        picked = [
-            str(each)
-            for each in (value if isinstance(value, list) else [value])
-            if each is not None
-        ]
-        # A client that does not enforce the list may send the user's own words in place of a choice.
-        own = [each for each in picked if each not in letters and each != _OTHER]
-        words = "\n".join(
-            [*own, str(content.get(f"{asked.name}{_OWN_WORDS}") or "")]
-        ).strip()
-        found[asked.number] = Decision(
-            tuple(letters[each] for each in picked if each in letters), words, By.USER
-        )
-    return found
+    return {each.number: _decision(each.asked, content) for each in current.open}
+
+
+def _decision(asked: Asked, content: Mapping[str, Any]) -> Decision:
+    value = content.get(str(asked.name))
+    if not isinstance(value, list):
+        value = [value]
+    picked = [str(each) for each in value if each not in (None, _NO_ANSWER, _OTHER)]
+    letters = _letters(asked)
+    chosen = tuple(letters[each] for each in picked if each in letters)
+    # A client that does not enforce the list may send free text in place of a choice.
+    words = [each for each in picked if each not in letters]
+    words.append(str(content.get(f"{asked.name}{_OWN_WORDS}") or ""))
+    return Decision(chosen, "\n".join(words).strip(), By.USER)
 
 
 def note(content: Mapping[str, Any]) -> str:

@@ -1,5 +1,6 @@
-"""`grill_user`: one round of an interview, on the page, in a terminal and in the host's own form at once."""
+"""`grill_user`: a round, on the page, in a terminal and in the host's form at once."""
 
+import itertools
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -102,7 +103,7 @@ TOOL = Listed(
 
 
 class Interviewer:
-    """The rounds of one server's life share an order, so that each can report revisions of the others."""
+    """One server's rounds share an order, so each reports the others' revisions."""
 
     def __init__(self, session: Session) -> None:
         self.session = session
@@ -119,7 +120,7 @@ class Interviewer:
         reply = (responses or {}).get(_FORM)
         if reply is None and asks_form:
             if not context.session.can_send_request:
-                # From protocol 2026-07-28 on, the client shows the form and then repeats the call.
+                # From MCP 2026-07-28 on, the client shows the form and calls again.
                 asked = types.ElicitRequestFormParams(
                     message=form.message(opened),
                     requested_schema=form.schema(opened.round),
@@ -137,18 +138,15 @@ class Interviewer:
 
     def _form_version(self, context: Context) -> str | None:
         """The protocol version, if this client may be sent a form."""
-        offered = (
-            context.session.client_capabilities or types.ClientCapabilities()
-        ).elicitation
         environ = self.session.environ
-        unwatched = (
-            environ.get("CT_MODE", "").strip().lower() == "yolo"
-            and environ.get("TICKETD_ROLE") != "tower"
-        )
-        forms = offered is not None and (
-            offered.form is not None or offered.url is None
-        )
-        return context.protocol_version if forms and not unwatched else None
+        unattended = environ.get("CT_MODE", "").strip().lower() == "yolo"
+        if unattended and environ.get("TICKETD_ROLE") != "tower":
+            return None
+        client = context.session.client_capabilities or types.ClientCapabilities()
+        offered = client.elicitation
+        if offered is None or (offered.form is None and offered.url is not None):
+            return None
+        return context.protocol_version
 
     def _open(self, version: str | None, call: Call) -> tuple[Opened, bool]:
         """The round, and whether to show its form."""
@@ -177,15 +175,18 @@ class Interviewer:
             opened = interview.open_round(
                 home, file or interview.new_order(home, drafts), drafts
             )
-            self.order = self.order if named else opened.order.id
+            if not named:
+                self.order = opened.order.id
         waits = call.seconds(WAIT_SECONDS) > 0 and not interview.wait(home, opened, 0)
         return opened, fits and waits and opened.round.id not in self.declined
 
     async def _race(
         self, context: Context, opened: Opened, arguments: Json
     ) -> types.ElicitResult | None:
-        """The form's reply, unless the round ends first. An open form outlasts the usual wait: closing it would
-        lose what the user has typed."""
+        """The form's reply, unless the round ends first.
+
+        An open form outlasts the usual wait: closing it would lose what was typed.
+        """
         reply = None
 
         def ended(call: Call) -> bool:
@@ -195,14 +196,11 @@ class Interviewer:
 
         async def elsewhere(stop: Callable[[], None]) -> None:
             with suppress(TicketdError):  # `_conclude` meets it again, and reports it.
-                turn = 0
-                while (
-                    not await self.session.run(ended, arguments)
-                    and "seconds" not in arguments
-                ):
-                    await context.session.report_progress(
-                        turn := turn + 1, message=_where(opened)
-                    )
+                for turn in itertools.count(1):
+                    over = await self.session.run(ended, arguments)
+                    if over or "seconds" in arguments:
+                        break
+                    await context.session.report_progress(turn, message=_where(opened))
             stop()
 
         async with anyio.create_task_group() as group:
@@ -230,22 +228,19 @@ class Interviewer:
                 home, opened, form.decisions(opened.round, content), form.note(content)
             )
         elif reply:
-            self.declined.add(
-                opened.round.id
-            )  # Some hosts decline by themselves, so the other surfaces stay open.
+            # Some hosts decline by themselves, so the other surfaces stay open.
+            self.declined.add(opened.round.id)
         if opened.round.id in self.declined and not interview.has_surface(home):
             interview.cancel(home, opened)
-        if (
-            not had_form or opened.round.id in self.declined
-        ):  # Else a repeat shows the form again, for what is left.
+        # After a form that was partly filled in, a repeat shows it for the rest.
+        if not had_form or opened.round.id in self.declined:
             interview.wait(home, opened, call.seconds(WAIT_SECONDS), call.cancelled)
         try:
             result = None if call.cancelled() else interview.hand_over(home, opened)
         except Refused as refusal:
             if self.order == opened.order.id and refusal.code != "round-cancelled":
-                self.order = (
-                    None  # It is BLOCKED or gone, so the next round starts a new one.
-                )
+                # It is BLOCKED or gone, so the next round starts a new order.
+                self.order = None
             raise
         again = (
             f"The user has not answered yet. Tell them: {_where(opened)} Then repeat"
@@ -255,9 +250,8 @@ class Interviewer:
 
 
 def _where(opened: Opened) -> str:
-    page = (
-        f"at {opened.url} (`ticketd open` signs the browser in), or "
-        if opened.url
-        else ""
-    )
-    return f"The questions are {page}in a terminal: `ticketd inbox --to user`."
+    terminal = "in a terminal: `ticketd inbox --to user`."
+    if opened.url:
+        page = f"at {opened.url} (`ticketd open` signs the browser in)"
+        return f"The questions are {page}, or {terminal}"
+    return f"The questions are {terminal}"

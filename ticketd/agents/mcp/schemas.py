@@ -1,4 +1,7 @@
-"""Pieces of JSON Schema. Hosts pass these on to model APIs, some of which take no `$ref`, `anyOf` or null."""
+"""Pieces of JSON Schema.
+
+Hosts pass these on to model APIs, some of which take no `$ref`, `anyOf` or null.
+"""
 
 from collections.abc import Iterable, Sequence
 
@@ -7,14 +10,14 @@ from ticketd.protocol.views import Json
 
 # Under every host's limit for a tool call, the shortest of which is 60 s.
 WAIT_SECONDS = 45
+# After 30 s Codex lets its model go on, which may then never read the result.
+CODEX_WAIT_SECONDS = 25
 
 
 def of(kind: str, description: str = "", **more: object) -> Json:
-    return {
-        "type": kind,
-        **({"description": description} if description else {}),
-        **more,
-    }
+    if description:
+        return {"type": kind, "description": description, **more}
+    return {"type": kind, **more}
 
 
 def text(description: str = "") -> Json:
@@ -30,8 +33,10 @@ def array(items: Json, description: str = "") -> Json:
 
 
 def record(properties: Json, required: Sequence[str] = ()) -> Json:
-    needed = {"required": list(required)} if required else {}
-    return of("object", properties=properties, additionalProperties=False) | needed
+    schema = of("object", properties=properties, additionalProperties=False)
+    if required:
+        schema["required"] = list(required)
+    return schema
 
 
 def shape(**properties: Json) -> Json:

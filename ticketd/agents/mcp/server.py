@@ -10,7 +10,7 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from ticketd import __version__
-from ticketd.agents.mcp import bat, call, grill, tower, worker
+from ticketd.agents.mcp import arguments, bat, call, grill, tower, worker
 from ticketd.agents.mcp.session import Session
 from ticketd.errors import GitFailure, Refused, TicketdError, bad_input
 from ticketd.hosts import tool_names
@@ -50,25 +50,15 @@ def build(session: Session, role: str | None) -> Server[Any]:
     async def call_tool(
         context: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult | types.InputRequiredResult:
+        client = context.session.client_params
+        if client:
+            session.serve_client(client.client_info.name)
         try:
-            if params.name not in offered:
-                hint = f"The tools are: {', '.join(offered)}."
-                if params.name in _TOOLS:
-                    raise Refused(
-                        "wrong-role", f"{params.name} is not for the {role}.", hint
-                    )
-                raise bad_input(f"There is no tool {params.name[:80]!r}.", hint)
-            tool = _TOOLS[params.name]
-            size = len(
-                json.dumps(params.arguments, ensure_ascii=False).encode(
-                    errors="replace"
-                )
-            )
-            limits.check("The request", size, limits.REQUEST_BYTES, "bytes")
-            arguments = call.checked(tool.name, tool.takes, params.arguments or {})
+            tool = _tool(params.name, role)
+            given = _arguments(tool, params.arguments or {})
             if isinstance(tool, call.Tool):
-                return _result(await session.run(tool.run, arguments))
-            found = await interviewer.grill(context, arguments, params.input_responses)
+                return _result(await session.run(tool.run, given))
+            found = await interviewer.grill(context, given, params.input_responses)
             return _result(found) if isinstance(found, dict) else found
         except OSError as failure:
             error: TicketdError = GitFailure(
@@ -79,18 +69,35 @@ def build(session: Session, role: str | None) -> Server[Any]:
             error = expected
         return _result(call.failure(error, offered), failed=True)
 
-    parts = [
-        text
-        for name, text in _INSTRUCTIONS.items()
-        if role not in _INSTRUCTIONS or role == name
-    ]
     return Server(
         "ticketd",
         version=__version__,
-        instructions=" ".join([_ABOUT, *parts]),
+        instructions=_instructions(role),
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )
+
+
+def _instructions(role: str | None) -> str:
+    if role in _INSTRUCTIONS:
+        return f"{_ABOUT} {_INSTRUCTIONS[role]}"
+    return " ".join([_ABOUT, *_INSTRUCTIONS.values()])
+
+
+def _tool(name: str, role: str | None) -> call.Listed:
+    offered = tool_names.tools_for(role)
+    if name in offered:
+        return _TOOLS[name]
+    hint = f"The tools are: {', '.join(offered)}."
+    if name in _TOOLS:
+        raise Refused("wrong-role", f"{name} is not for the {role}.", hint)
+    raise bad_input(f"There is no tool {name[:80]!r}.", hint)
+
+
+def _arguments(tool: call.Listed, given: Json) -> Json:
+    request = json.dumps(given, ensure_ascii=False).encode(errors="replace")
+    limits.check("The request", len(request), limits.REQUEST_BYTES, "bytes")
+    return arguments.checked(tool.name, tool.takes, given)
 
 
 def _listed(tool: call.Listed) -> types.Tool:

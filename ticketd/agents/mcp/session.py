@@ -1,4 +1,4 @@
-"""What one server process has: the way to its repository, and threads for operations, which block."""
+"""One server process: its repository, and threads for operations, which block."""
 
 import logging
 import threading
@@ -10,6 +10,7 @@ import anyio
 import anyio.to_thread
 
 from ticketd.agents.mcp.call import Call
+from ticketd.agents.mcp.schemas import CODEX_WAIT_SECONDS, WAIT_SECONDS
 from ticketd.errors import TicketdError
 from ticketd.ops.background import daemon
 from ticketd.ops.home import Home, open_home
@@ -27,6 +28,11 @@ class Session:
         self.directory = directory
         self.environ = environ
         self.starter = threading.Thread(target=self.start_daemon, daemon=True)
+        self.longest_wait = WAIT_SECONDS
+
+    def serve_client(self, name: str) -> None:
+        if name.startswith("codex"):
+            self.longest_wait = CODEX_WAIT_SECONDS
 
     def home(self) -> Home:
         """Anew for each call: settings and worktrees change while a host runs."""
@@ -39,14 +45,13 @@ class Session:
             log.warning("ticketd: going on without the daemon. %s", error)
 
     async def run(self, work: Callable[[Call], T], arguments: Json) -> T:
-        """If the client cancels, this returns at once, and `work` finds its call `cancelled`."""
+        """If the client cancels, it returns at once, and `work` sees `cancelled`."""
         gone = threading.Event()
 
         def in_thread() -> T:
-            self.starter.join(
-                _DAEMON_SECONDS
-            )  # Else a first question would miss the socket by a moment.
-            return work(Call(self.home(), arguments, gone.is_set))
+            # Otherwise a first question would miss the socket by a moment.
+            self.starter.join(_DAEMON_SECONDS)
+            return work(Call(self.home(), arguments, gone.is_set, self.longest_wait))
 
         try:
             # The shared pool also reads stdin, which many waits at once would stop.
