@@ -1,11 +1,14 @@
-"""A scripted model behind the three hosts' APIs. It runs inside the host's network namespace.
+"""A scripted model behind the three hosts' APIs. It runs in the hosts' namespace.
 
     python model.py SCRIPT LOG COMMAND...
 
-SCRIPT is a JSON array of turns: {"text": ...}, or {"tool": ..., "input": ...}. Each request that offers tools gets the
-next turn and is appended to LOG. The rest (titles, routing) get a bare reply.
+SCRIPT is a JSON array of turns, which may grow while this runs. A turn is {"text"},
+{"tool", "input"}, or an HTTP failure: {"status", "headers", "body"}. Each request that
+offers tools gets the next turn and is appended to LOG. A failure is repeated for as
+long as it is the last turn. Other requests (titles, routing) get a bare reply.
 """
 
+import itertools
 import json
 import subprocess
 import sys
@@ -50,7 +53,10 @@ def anthropic(turn, number):
 
 
 def openai(turn, number):
-    if "tool" in turn:
+    if isinstance(turn.get("input"), str):
+        item = {"type": "custom_tool_call", "call_id": f"call_{number}"}
+        item |= {"name": turn["tool"], "input": turn["input"]}
+    elif "tool" in turn:
         namespace, _, name = turn["tool"].rpartition(".")
         item = {"type": "function_call", "call_id": f"call_{number}", "name": name}
         item |= {"arguments": json.dumps(turn["input"])} | (
@@ -86,53 +92,80 @@ def google(turn, _):
     ]
 
 
-def serve(turns, log):
-    script = enumerate(turns)
+APIS = {"/messages": anthropic, "/responses": openai, ":streamGenerateContent": google}
+# Gemini CLI's default model first has another one rate the task.
+RATING = {"text": '{"complexity_reasoning": "Hard", "complexity_score": 90}'}
+ROUTING = {"status": 200, "body": google(RATING, 0)[0]}
+
+
+class Script:
+    def __init__(self, path, log):
+        self.path, self.log = path, log
+        self.played = 0
+        self.lock = threading.Lock()
+
+    def next_turn(self, request):
+        with self.lock:
+            with self.log.open("a") as file:
+                print(json.dumps(request), file=file)
+            left = json.loads(self.path.read_text())[self.played :]
+            if not left:
+                return {"text": "The script is over."}
+            if len(left) > 1 or "status" not in left[0]:
+                self.played += 1
+            return left[0]
+
+
+def offers_tools(request):
+    """Codex's default model gets its tools as an item of the input."""
+    items = [each for each in request.get("input", []) if isinstance(each, dict)]
+    return any(each.get("tools") for each in [request, *items])
+
+
+def serve(script):
+    numbers = itertools.count()
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            routes = {
-                "/messages": anthropic,
-                "/responses": openai,
-                ":streamGenerateContent": google,
-            }
-            api = next(
-                (
-                    each
-                    for end, each in routes.items()
-                    if self.path.partition("?")[0].endswith(end)
-                ),
-                None,
-            )
-            if api is None:
+            path = self.path.partition("?")[0]
+            apis = [api for end, api in APIS.items() if path.endswith(end)]
+            if path.endswith(":generateContent"):
+                return self.send_json(ROUTING)
+            if not apis:
                 return self.send_error(404)
-            number, turn = -1, {"text": "Fine."}
-            if request.get("tools"):
-                with log.open("a") as file:
-                    print(json.dumps(request), file=file)
-                number, turn = next(
-                    script, (len(turns), {"text": "The script is over."})
-                )
+            turn = {"text": "Fine."}
+            if offers_tools(request):
+                turn = script.next_turn(request)
+            if "status" in turn:
+                return self.send_json(turn)
+            return self.stream(apis[0](turn, next(numbers)))
+
+        def send_json(self, turn):
+            self.send_response(turn["status"])
+            self.send_header("Content-Type", "application/json")
+            for name, value in turn.get("headers", {}).items():
+                self.send_header(name, value)
+            self.end_headers()
+            self.wfile.write(json.dumps(turn["body"]).encode())
+
+        def stream(self, events):
             self.send_response(200)
             self.send_header("Content-Type", "text/event-stream")
             self.end_headers()
-            for event in api(turn, number):
+            for event in events:
                 name = f"event: {event['type']}\n" if "type" in event else ""
                 self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
-            return None
 
         def log_message(self, *_):
             pass
 
-    threading.Thread(
-        target=ThreadingHTTPServer(("127.0.0.1", PORT), Handler).serve_forever,
-        daemon=True,
-    ).start()
+    server = ThreadingHTTPServer(("127.0.0.1", PORT), Handler)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
 
 
 if __name__ == "__main__":
     script, log, *command = sys.argv[1:]
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
-    serve(json.loads(Path(script).read_text()), Path(log))
+    serve(Script(Path(script), Path(log)))
     sys.exit(subprocess.run(command).returncode)

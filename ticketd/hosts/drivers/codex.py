@@ -76,7 +76,10 @@ class Codex(KnownHost):
         argv += ["--cd", str(job.directory)]
         if job.session:
             argv += ["resume", job.session]
-        return Launch([*argv, "-"], base.worker_prompt(job))
+        prompt = base.worker_prompt(job)
+        if not self.can_commit:
+            prompt += prompts.NO_COMMITS
+        return Launch([*argv, "-"], prompt)
 
     def _connection(self) -> Event:
         """ticketd's server, for a checkout that lacks the settings.

@@ -1,0 +1,122 @@
+"""The drivers' command lines, on the real hosts, in a repository without `init`.
+
+With TICKETD_RECORD_EVENTS=1, the output is saved for tests/hosts/drivers.
+"""
+
+import json
+import time
+import uuid
+from datetime import UTC, datetime
+
+import pytest
+
+from tests.real_hosts import accounts, turns
+from tests.real_hosts.stage import RECORDING, Stage
+from tests.support import PROJECT
+from ticketd.hosts.drivers import Ending, Job, driver_for
+
+pytestmark = pytest.mark.timeout(600)
+
+RECORDED = PROJECT / "tests" / "hosts" / "drivers" / "recorded"
+WORKER = {
+    "TICKETD_WORK": "1",
+    "TICKETD_ROLE": "worker",
+    "TICKETD_ORDER": "T0001",
+    "CT_MODE": "yolo",
+}
+
+
+@pytest.fixture(params=["claude", "codex", "gemini"])
+def stage(request, repo):
+    repo.config(web="false")
+    repo.new()
+    made = Stage(repo, request.param, init=False)
+    yield made
+    made.close()
+
+
+def record(stage, name, lines, code):
+    if RECORDING:
+        RECORDED.mkdir(parents=True, exist_ok=True)
+        text = stage.anonymous("\n".join([*lines, f"exit {code}\n"]))
+        (RECORDED / f"{stage.host}-{name}.txt").write_text(text)
+
+
+def work(stage, name, *script, session=None, **environ):
+    driver = driver_for([stage.host])
+    launch = driver.worker(Job("T0001", stage.repo.root, stage.home, session))
+    lines, code = stage.launch(launch, *script, **WORKER, **environ)
+    record(stage, name, lines, code)
+    print(*lines, code, sep="\n")
+    return driver.read(lines, code, datetime.now(UTC))
+
+
+def test_a_worker_edits_commits_uses_the_tools_and_is_resumed(stage, repo):
+    host = stage.host
+    show = turns.tool(host, "show")
+    if host == "gemini":  # It takes no server by flag.
+        show = turns.shell(host, "ticketd show T0001")
+    first = work(
+        stage,
+        "finished",
+        show,
+        turns.write(host, repo.root / "export.py", "pass"),
+        turns.shell(host, "git add export.py && git commit -m Export"),
+        turns.shell(host, "python3 -c \"open('/usr/forbidden')\""),
+        turns.DONE,
+        turns.DONE,
+    )
+    assert first.ending == Ending.FINISHED
+    assert "Export invoices" in stage.sent(1)
+    assert (repo.root / "export.py").read_text() == "pass\n"
+    committed = repo.git("log", "-1", "--format=%s", "export.py") == "Export"
+    assert committed == driver_for([host]).can_commit
+    assert len(first.refused) == 1
+
+    second = work(stage, "resumed", turns.DONE, session=first.session)
+    assert (second.ending, second.session) == (Ending.FINISHED, first.session)
+    assert "Go on with ticketd order T0001" in stage.requests[-1]
+    assert "git add export.py" in stage.requests[-1]
+
+
+def test_a_usage_limit_a_lost_session_and_a_missing_key_are_told_apart(stage):
+    resets_at = int(time.time()) + 3 * 3600
+    limit = turns.usage_limit(stage.host, resets_at)
+    limited = work(stage, "limit", limit, **accounts.SUBSCRIBER)
+    assert limited.ending == Ending.LIMIT
+    if stage.host != "gemini":
+        assert 0 <= limited.resets_at.timestamp() - resets_at <= 60
+
+    lost = work(stage, "lost", session=str(uuid.uuid4()))
+    assert lost.ending == Ending.SESSION_LOST
+
+    keys = {name: "" for name in stage.environ if name.endswith("_API_KEY")}
+    assert work(stage, "sign-in", **keys).ending == Ending.SIGN_IN
+
+
+def test_the_tower_reads_its_input_and_can_change_nothing(stage, repo):
+    host, driver = stage.host, driver_for([stage.host])
+    repo.run(f"init --hosts {host}")
+    repo.commit()
+    repo.ask()
+    head, input_file = repo.head(), stage.home / "tower" / "input.json"
+    input_file.parent.mkdir()
+    reply = {"decisions": [{"ref": "Q-1", "escalate": "scope", "reason": "A table"}]}
+    last = {"text": json.dumps(reply)}
+    if host == "claude":
+        last = {"tool": "StructuredOutput", "input": reply}
+    lines, code = stage.launch(
+        driver.tower(input_file, '{"order": "A word from the input"}'),
+        turns.read(host, input_file),
+        turns.write(host, repo.root / "written", "text"),
+        turns.shell(host, "touch touched"),
+        turns.tool(host, "withdraw", order="T0001", ref="Q-1"),
+        {"tool": "enter_plan_mode", "input": {}},
+        last,
+        TICKETD_WORK="1",
+    )
+    record(stage, "tower", lines, code)
+    print(*lines, code, sep="\n")
+    assert "A word from the input" in stage.sent(1)
+    assert driver.decisions(lines, datetime.now(UTC)) == reply
+    assert (repo.git("status", "--porcelain"), repo.head()) == ("", head)
