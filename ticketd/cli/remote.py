@@ -6,8 +6,8 @@ from ticketd.channel import client
 from ticketd.cli import output
 from ticketd.cli.arguments import current_home, json_option
 from ticketd.ops import remote as sharing
+from ticketd.ops.setup import moving
 from ticketd.protocol.views import Json
-from ticketd.store.settings import DEFAULT_BRANCH, Remote
 
 
 @click.group()
@@ -25,19 +25,17 @@ def remote() -> None:
 @click.option(
     "--branch",
     metavar="NAME",
-    default=DEFAULT_BRANCH,
-    show_default=True,
-    help="The orders' own branch.",
+    help="The orders' own branch. Default: the one they are on, or ticketd/orders.",
 )
 @json_option
-def setup(name: str, branch: str, as_json: bool) -> None:
+def setup(name: str, branch: str | None, as_json: bool) -> None:
     """Start the orders' branch on a remote, or join it.
 
     \b
     Example:
       ticketd remote setup origin --branch ticketd/backend
     """
-    _report(sharing.setup(current_home(), Remote(name, branch)), as_json)
+    _report(moving.share(current_home(), name, branch), as_json)
     client.nudge(current_home())
 
 
@@ -56,13 +54,16 @@ def status(as_json: bool) -> None:
 @remote.command()
 @json_option
 def off(as_json: bool) -> None:
-    """Return to local use: commit the orders to the main checkout.
+    """Return to local use.
+
+    After init --branch, the orders stay on their branch. Otherwise they are
+    committed to the main checkout.
 
     \b
     Example:
       ticketd remote off
     """
-    _report(sharing.off(current_home()), as_json)
+    _report(moving.stop_sharing(current_home()), as_json)
     client.nudge(current_home())
 
 
@@ -71,20 +72,16 @@ def _report(found: Json, as_json: bool) -> None:
         output.json(found)
         return
     if found["enabled"]:
-        output.say(
-            f"The orders are shared on {found['branch']} of {found['remote']}:"
-            f" {found['state']}."
-        )
-        output.say(
-            f"  orders  {found['home']}/{found['folder']}\n  synced "
-            f" {found['synced_at'] or 'never'}",
-            dim=True,
-        )
-        if found["unpushed_commits"]:
-            output.say(
-                "  Commits made by hand that wait to be pushed:"
-                f" {found['unpushed_commits']}"
-            )
+        _describe_sharing(found)
     else:
         output.say(f"The orders are local, in {found['home']}.")
     output.warn(found["warnings"])
+
+
+def _describe_sharing(found: Json) -> None:
+    place = f"{found['branch']} of {found['remote']}"
+    output.say(f"The orders are shared on {place}: {found['state']}.")
+    output.say(f"  orders  {found['home']}/{found['folder']}", dim=True)
+    output.say(f"  synced  {found['synced_at'] or 'never'}", dim=True)
+    if count := found["unpushed_commits"]:
+        output.say(f"  Commits made by hand that wait to be pushed: {count}")

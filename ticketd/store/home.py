@@ -1,4 +1,4 @@
-"""The repository as one command sees it: its settings, its clock, and the checkouts that hold its orders."""
+"""The repository as one command sees it: settings, clock and the orders' checkouts."""
 
 import os
 from collections.abc import Callable, Iterator, Mapping
@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
-from ticketd.errors import BadInput, GitFailure
-from ticketd.store import git
+from ticketd.errors import GitFailure, Refused, TicketdError
+from ticketd.store import git, own_checkout, pointer, refs
 from ticketd.store.checkout import Checkout, OrderFile, folder_in
-from ticketd.store.settings import Settings
-
-REMOTE_HOME = ".ticketd"  # The checkout of the shared branch, inside the main one.
+from ticketd.store.own_checkout import OwnCheckout
+from ticketd.store.settings import DEFAULT_BRANCH, Settings
 
 
 class HomeMoved(GitFailure):
@@ -22,15 +22,18 @@ class HomeMoved(GitFailure):
         super().__init__("git-busy", "The orders have just moved.", "Try again.")
 
 
+class Worktree(NamedTuple):
+    root: Path
+    ref: str  # Empty if it is on no branch, or if that is not known.
+
+
 def system_clock() -> datetime:
     return datetime.now().astimezone()
 
 
 @dataclass(frozen=True)
 class Home:
-    workdir: (
-        Path  # Where the caller is, which may be another worktree than the orders'.
-    )
+    workdir: Path  # Where the caller is, which need not be where the orders are.
     root: Path
     git_dir: Path
     common_dir: Path
@@ -59,105 +62,122 @@ class Home:
         return self.clock().replace(microsecond=0)
 
     def refreshed(self) -> "Home":
-        """For a process that lives long: with today's settings, worktrees and team config."""
+        """For a process that lives long: with today's settings and worktrees."""
         return replace(self, settings=Settings.read(self.root))
+
+    def _has_moved(self) -> bool:
+        now = Settings.read(self.root)
+        return (now.branch, now.remote) != (self.settings.branch, self.settings.remote)
 
     def require_unmoved(self) -> None:
         """Call it under the write lock, which a move of the orders holds too."""
-        now = Settings.read(self.root)
-        if (now.branch, now.remote) != (self.settings.branch, self.settings.remote):
+        if self._has_moved():
             raise HomeMoved
 
     def checkout(self, root: Path) -> Checkout:
-        return Checkout(
-            root,
-            folder_in(root, self.settings.text("dir")),
-            self.git_dir if root == self.root else None,
-        )
+        folder = folder_in(root, self.settings.text("dir"))
+        if root == self.root:
+            return Checkout(root, folder, self.git_dir)
+        return Checkout(root, folder)
 
     @cached_property
-    def worktrees(self) -> list[tuple[Path, str]]:
-        """Each work tree and its branch, the main one first. A bare repository has no main one."""
+    def worktrees(self) -> list[Worktree]:
+        """The main one first. Where there is none, the current one stands in."""
         if not (self.common_dir / "worktrees").is_dir():
-            return [(self.root, "")]
-        found = []
+            return [Worktree(self.root, "")]
         listed = os.fsdecode(
             git.run(self.root, "worktree", "list", "--porcelain", "-z")
         )
-        for position, block in enumerate(filter(None, listed.split("\0\0"))):
-            facts = dict(line.partition(" ")[::2] for line in block.split("\0"))
-            root = Path(facts["worktree"])
-            if position == 0 and root == self.common_dir and "bare" not in facts:
-                # For a submodule, git lists its git directory in place of its work tree.
-                root = Path(
-                    os.fsdecode(
-                        git.attempt(root, "rev-parse", "--show-toplevel").stdout
-                    ).rstrip("\n")
-                    or root
-                )
-            if "bare" not in facts and (root / ".git").exists():
-                found.append((root, facts.get("branch", "")))
-            elif position == 0:
-                found.append((self.root, ""))
-        return found
+        main, *others = (self._worktree(each) for each in listed.split("\0\0") if each)
+        return [main or Worktree(self.root, ""), *filter(None, others)]
 
-    @cached_property
-    def remote_root(self) -> Path | None:
-        """Where the shared branch is checked out. During a rebase, git shows it on no branch."""
-        remote = self.settings.remote
-        on_branch = [
-            root for root, branch in self.worktrees if remote and branch == remote.ref
-        ]
-        detached = [
-            root
-            for root, branch in self.worktrees
-            if root.name == REMOTE_HOME and not branch
-        ]
-        return next(iter(on_branch + detached), None)
+    def _worktree(self, listed: str) -> Worktree | None:
+        facts = dict(line.partition(" ")[::2] for line in listed.split("\0"))
+        if "bare" in facts:
+            return None
+        root = Path(facts["worktree"])
+        if root == self.common_dir:
+            # For a submodule, git lists its git directory in place of its work tree.
+            top = git.attempt(root, "rev-parse", "--show-toplevel").stdout
+            root = Path(os.fsdecode(top).rstrip("\n") or root)
+        if not (root / ".git").exists():
+            return None
+        return Worktree(root, facts.get("branch", ""))
 
-    def without_remote(self) -> "Home":
-        pairs = tuple(pair for pair in self.settings.pairs if pair[0] != "remote")
-        return replace(self, settings=Settings(pairs), pinned=False)
+    @property
+    def main_root(self) -> Path:
+        """The code's main checkout."""
+        if self.git_dir == self.common_dir:
+            return self.root
+        return self.worktrees[0].root
 
-    def _candidates(self) -> Iterator[Checkout]:
-        if remote := self.settings.remote:
-            if self.remote_root is None:
-                hint = (
-                    f"Run: ticketd remote setup {remote.name} --branch {remote.branch}"
-                )
-                raise BadInput(
-                    "no-repository",
-                    f"The checkout of {remote.branch}, which holds the orders, is"
-                    " gone.",
-                    hint,
-                )
-            yield self.checkout(self.remote_root)
-            return
-        seen = {self.root} if self.pinned or self.git_dir == self.common_dir else set()
-        yield from map(self.checkout, seen)
-        for root in (
-            ()
-            if self.pinned
-            else (
-                self.worktrees[0][0],
-                self.root,
-                *(each for each, _ in self.worktrees),
-            )
-        ):
-            if root not in seen:
-                seen.add(root)
-                yield self.checkout(root)
+    def own_checkout(self, branch: str) -> OwnCheckout:
+        return OwnCheckout(self.main_root / own_checkout.NAME, self.common_dir, branch)
 
     @cached_property
     def main(self) -> Checkout:
         """The checkout that gets new orders."""
-        return next(self._candidates())
+        if branch := self.settings.branch:
+            return self._checkout_of(branch)
+        checkout = self.checkout(self.root if self.pinned else self.main_root)
+        if branch := self.branch_to_join(checkout):
+            self.require_unmoved()
+            message = f"The orders are on {branch}, which this clone has not joined."
+            raise Refused("no-home", message, "Run: ticketd init --branch")
+        return checkout
+
+    def branch_to_join(self, checkout: Checkout) -> str | None:
+        """The branch to which another clone has moved the orders, if one has."""
+        if checkout.directory.is_dir():
+            return pointer.branch_in(checkout)
+        # A project that began on the branch has no old folder to hold a pointer.
+        is_shared = bool(refs.tracking(self.root, DEFAULT_BRANCH))
+        if is_shared and not refs.commit_of(self.root, refs.FORMER_BRANCH):
+            return DEFAULT_BRANCH
+        return None
+
+    def _checkout_of(self, branch: str) -> Checkout:
+        own = self.own_checkout(branch)
+        git_dir = own.git_dir_if_sound()
+        if git_dir is None:
+            for root, ref in self.worktrees:
+                if ref == refs.of_branch(branch) and root != own.root:
+                    return self.checkout(root)  # The user has it checked out there.
+            self.require_unmoved()
+            self._require_branch(branch)
+            git_dir = own.mend()
+        return replace(self.checkout(own.root), known_git_dir=git_dir)
+
+    def _require_branch(self, branch: str) -> None:
+        if refs.commit_of(self.root, refs.of_branch(branch)):
+            return
+        if synced := refs.commit_of(self.root, refs.SYNCED):
+            refs.update(self.root, refs.of_branch(branch), synced)
+            return
+        raise Refused(
+            "no-home",
+            f"The branch {branch}, which holds the orders, is gone.",
+            "Restore it (git fsck --lost-found lists its last commit)."
+            " To do without it, run: ticketd init --branch",
+        )
 
     def checkouts(self) -> Iterator[Checkout]:
-        """An order lives in the first that holds it: the main checkout, the current one, then the others."""
+        """An order lives in the first that holds it: main, current, then the others."""
         yield self.main
-        yield from (each for each in self._candidates() if each != self.main)
+        if self.pinned or self.settings.branch:
+            return
+        roots = dict.fromkeys([self.root, *(each.root for each in self.worktrees)])
+        for root in roots:
+            if root != self.main.root and root.name != own_checkout.NAME:
+                yield self.checkout(root)
 
     def locate(self, text: str) -> OrderFile:
         """The file of the order that `text` names."""
-        return self.locator(self, text)
+        own = self.own_checkout(self.settings.branch) if self.settings.branch else None
+        stamp = own.stamp if own else None
+        try:
+            return self.locator(self, text)
+        except TicketdError:
+            if not self._has_moved() and not (own and own.was_deleted(stamp)):
+                raise
+        return self.locator(self.refreshed(), text)

@@ -6,12 +6,13 @@ from datetime import datetime
 from pathlib import Path
 
 from ticketd.errors import BadInput
-from ticketd.store import git
+from ticketd.store import git, own_checkout
 from ticketd.store.home import Home, system_clock
 from ticketd.store.locate import locate
 from ticketd.store.settings import Settings
 
 _PATHS = ("--show-toplevel", "--git-dir", "--git-common-dir")
+_ASKED = ("rev-parse", "--path-format=absolute", *_PATHS)
 
 
 def open_home(
@@ -23,7 +24,11 @@ def open_home(
     workdir = directory.absolute()
     pinned = environ.get("CT_HOME", "")
     start = workdir / pinned
-    done = git.attempt(start, "rev-parse", "--path-format=absolute", *_PATHS)
+    if pinned and start.name == own_checkout.NAME:
+        start = start.parent  # Unlike the orders' checkout, this is there to stay.
+    done = git.attempt(start, *_ASKED)
+    if done.returncode and (above := _above_own_checkout(start)):
+        done = git.attempt(above, *_ASKED)
     paths = os.fsdecode(done.stdout).split("\n")[:-1]
     if done.returncode or len(paths) != len(_PATHS):
         where = f"CT_HOME ({start})" if pinned else str(start)
@@ -41,6 +46,14 @@ def open_home(
         environ=environ,
         clock=clock,
     )
+
+
+def _above_own_checkout(start: Path) -> Path | None:
+    """Git cannot work inside `.ticketd/` after the repository has been moved."""
+    for folder in (start, *start.parents):
+        if folder.name == own_checkout.NAME:
+            return folder.parent
+    return None
 
 
 def _no_repository(where: str, errors: bytes) -> BadInput:

@@ -3,31 +3,68 @@
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from ticketd.errors import GitFailure
-from ticketd.store import commit
+from ticketd.errors import BadInput, GitFailure
+from ticketd.store import commit, git, refs
 from ticketd.store.checkout import Checkout
-from ticketd.store.commit import Plan
+from ticketd.store.commit import Plan, Writer
 from ticketd.store.home import Home
 from ticketd.store.remote import sync
 
 T = TypeVar("T")
+Decide = Callable[[], tuple[Sequence[Plan], T]]
 
 _ATTEMPTS = 8
 
 
-def transact(
-    home: Home, checkout: Checkout, decide: Callable[[], tuple[Sequence[Plan], T]]
-) -> T:
+def transact(home: Home, checkout: Checkout, decide: Decide[T]) -> T:
     """Makes a commit of each plan.
 
     `decide` runs under the lock, and again if a file changes under it.
     """
+    branch = home.settings.branch
+    if branch is None:
+        return _commit(home, checkout, decide)
+    own = home.own_checkout(branch)
+    if own.root != checkout.root:
+        return _commit(home, checkout, decide)
+    # `git clean -ffdx` may take the checkout away in the middle of a write.
+    for _ in range(_ATTEMPTS):
+        if own.git_dir_if_sound() is None:
+            home.require_unmoved()
+            own.mend()
+        stamp = own.stamp
+        try:
+            return _commit(home, checkout, decide)
+        except (BadInput, GitFailure):
+            if not own.was_deleted(stamp):
+                raise
+    raise GitFailure("git-busy", f"{own.root} keeps being deleted.", "Try again.")
+
+
+def _commit(home: Home, checkout: Checkout, decide: Decide[T]) -> T:
     if remote := home.settings.remote:
         return sync.transact(home, remote, decide)
     with commit.exclusive(home, checkout) as writer:
         for _ in range(_ATTEMPTS):
             plans, result = decide()
             if writer.carry_out_all(plans):
+                _take_back_deletion(writer, plans)
                 return result
     message = "The file keeps changing while ticketd writes it."
     raise GitFailure("git-busy", message, "Try again.")
+
+
+def _take_back_deletion(writer: Writer, plans: Sequence[Plan]) -> None:
+    """If a file goes just before git reads it, git commits that it is gone."""
+    home, branch = writer.home, writer.home.settings.branch
+    if branch is None:
+        return
+    paths = [edit.path for plan in plans for edit in plan.edits if edit.commit]
+    if all((writer.checkout.root / path).exists() for path in paths):
+        return
+    ref = refs.of_branch(branch)
+    deletions = ("diff-tree", "-r", "--name-only", "--diff-filter=D", "--no-commit-id")
+    if git.run(home.main_root, *deletions, ref, "--", *paths):
+        refs.update(home.main_root, ref, f"{ref}~")
+        message = f"{paths[0]} was deleted while ticketd wrote it."
+        raise GitFailure("git-busy", message, "Try again.")

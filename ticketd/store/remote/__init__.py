@@ -1,1 +1,1 @@
-"""Orders on a branch of their own, shared through a git remote. The remote is the arbiter."""
+"""Sharing the orders' branch through a git remote, which is the arbiter."""

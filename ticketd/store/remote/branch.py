@@ -1,75 +1,22 @@
-"""The local branch follows the remote's. A commit is made off to the side, and enters it only once pushed."""
+"""The local branch follows the remote's.
 
-import re
+A commit is made off to the side, and enters the branch only once it is pushed.
+"""
+
+import os
 import zlib
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from ticketd.errors import GitFailure
-from ticketd.store import files, git
-from ticketd.store.commit import NO_HOOKS, Writer, message, same_text
-from ticketd.store.remote import hand_edits, network, state
-from ticketd.store.settings import Remote
+from ticketd.store import files, git, history, refs, trees
+from ticketd.store.commit import NO_HOOKS, Plan, Writer, message, same_text
+from ticketd.store.remote import hand_edits, state
+from ticketd.store.remote.network import Link
 
-_RAW = re.compile(r":\d+ \d+ ([0-9a-f]+) [0-9a-f]+ \w\0([^\0]*)\0")
-
-
-def contains(root: Path, commit: str, ancestor: str) -> bool:
-    return (
-        commit == ancestor
-        or not git.attempt(
-            root, "merge-base", "--is-ancestor", ancestor, commit
-        ).returncode
-    )
-
-
-def build_commit(
-    root: Path,
-    index: Path,
-    parent: str | None,
-    blobs: Mapping[str, str | None],
-    text: str,
-) -> str:
-    """`parent`'s tree with these paths set to `mode blob`, or removed. No work tree or branch changes."""
-    aside = {"GIT_INDEX_FILE": str(index)}
-    index.parent.mkdir(parents=True, exist_ok=True)
-    index.with_name(index.name + ".lock").unlink(
-        missing_ok=True
-    )  # Ours alone, under the write lock.
-    git.run(
-        root,
-        "-c",
-        "core.splitIndex=false",
-        "read-tree",
-        "--no-sparse-checkout",
-        parent or "--empty",
-        env=aside,
-    )
-    width = len(parent or "")
-    entries = "".join(
-        f"{entry or '0 ' + '0' * width}\t{path}\0" for path, entry in blobs.items()
-    )
-    git.run(
-        root,
-        "update-index",
-        "-z",
-        "--index-info",
-        stdin=entries.encode(errors="surrogateescape"),
-        env=aside,
-    )
-    tree = git.run(root, "write-tree", env=aside).decode().strip()
-    signs = (
-        git.attempt(root, "config", "--type=bool", "commit.gpgSign").stdout.strip()
-        == b"true"
-    )
-    options = [*(["-p", parent] if parent else []), *(["-S"] if signs else [])]
-    return (
-        git.run(root, "commit-tree", *options, tree, stdin=text.encode())
-        .decode()
-        .strip()
-    )
+_NO_UPKEEP = ("-c", "gc.auto=0", "-c", "maintenance.auto=false")
+_FORWARD = ("merge", "--quiet", "--ff-only", "--no-autostash", "--no-verify-signatures")
 
 
 @dataclass
@@ -77,7 +24,7 @@ class Branch:
     """The orders' branch, while the write lock is held."""
 
     writer: Writer
-    remote: Remote
+    link: Link
 
     @property
     def root(self) -> Path:
@@ -87,134 +34,88 @@ class Branch:
         return git.text(self.root, "rev-parse", "HEAD")
 
     def catch_up(self) -> bool:
-        """Makes HEAD the remote's tip. False if commits made here by hand lost a race to be pushed."""
-        tip, head = network.fetch(self.writer.home, self.remote), self.head()
+        """Makes HEAD the remote's tip. False if pushing hand commits lost a race."""
+        tip, head = self.link.fetch(), self.head()
         if tip == head:
             self._accept(tip)
             return True
-        synced = (
-            git.attempt(self.root, "rev-parse", "--verify", "-q", network.SYNCED)
-            .stdout.decode()
-            .strip()
-            or head
-        )
-        if tip is None or not contains(self.root, tip, synced):
-            raise self._rewritten(tip)
-        if contains(self.root, tip, head):
+        synced = refs.commit_of(self.root, refs.SYNCED) or head
+        if tip is None:
+            raise self._not_followed("deleted")
+        if not refs.contains(self.root, tip, synced):
+            raise self._not_followed("rewritten")
+        if refs.contains(self.root, tip, head):
             self.follow(tip)
             return True
-        self._require_only_orders(tip)
-        if not contains(self.root, head, tip):
+        self.require_only_orders(tip)
+        if not refs.contains(self.root, head, tip):
             self._replay(tip)
-        pushed = network.push(self.writer.home, self.remote, head := self.head())
+            head = self.head()
+        pushed = self.link.push(head)
         self._accept(head if pushed else tip)
         return pushed
 
-    def _rewritten(self, tip: str | None) -> GitFailure:
-        remote = self.remote
-        what = (
-            f"{remote.branch} on {remote.name} was {'rewritten' if tip else 'deleted'};"
-            " ticketd does not follow it."
+    def _not_followed(self, fate: str) -> GitFailure:
+        remote = self.link.remote
+        return GitFailure(
+            "remote-rewritten",
+            f"{remote.branch} on {remote.name} was {fate}; ticketd does not follow it.",
+            "Restore it there. Or accept it, and keep the orders here:"
+            " ticketd remote off && ticketd remote setup",
         )
-        hint = (
-            "Restore it there. Or accept it, and keep the orders here: ticketd remote"
-            " off && ticketd remote setup"
-        )
-        return GitFailure("remote-rewritten", what, hint)
 
-    def _require_only_orders(self, tip: str) -> None:
+    def require_only_orders(self, tip: str | None) -> None:
+        """Looks at the commits that `tip` lacks, which are about to be pushed."""
         folder = self.writer.checkout.folder
-        touched = git.fields(
-            git.run(
-                self.root,
-                "log",
-                "--format=",
-                "--name-only",
-                "-z",
-                "-m",
-                "--no-renames",
-                f"{tip}..HEAD",
-            )
-        )
-        if outside := [
-            path
-            for path in touched
-            if path.strip() and not path.lstrip("\n").startswith(f"{folder}/")
-        ]:
-            what = (
-                f"A commit on {self.remote.branch} touches {outside[0]}, and ticketd"
-                f" pushes only {folder}/."
-            )
-            raise GitFailure(
-                "not-an-order", what, f"Take it off the branch, in {self.root}."
-            )
+        commits = git.run(self.root, "rev-list", f"{tip}..HEAD" if tip else "HEAD")
+        options = ("-r", "-z", "-m", "--root", "--name-only", "--no-commit-id")
+        touched = git.run(self.root, "diff-tree", "--stdin", *options, stdin=commits)
+        for path in git.fields(touched):
+            if not path.startswith(f"{folder}/"):
+                raise GitFailure(
+                    "not-an-order",
+                    f"A commit on {self.link.remote.branch} touches {path},"
+                    f" and ticketd pushes only {folder}/.",
+                    f"Take it off the branch, in {self.root}.",
+                )
 
     def _replay(self, tip: str) -> None:
-        """Commits made here by hand become hand edits again, and one new commit on the remote's tip."""
+        """Commits made by hand become hand edits, then one commit on the new tip."""
         base = git.text(self.root, "merge-base", "HEAD", tip)
-        paths = git.fields(
-            git.run(self.root, "diff-tree", "-r", "-z", "--name-only", base, "HEAD")
+        listed = git.run(
+            self.root, "diff-tree", "-r", "-z", "--name-only", base, "HEAD"
         )
+        committed = git.fields(listed)
         self.writer.git("reset", "--quiet", "--mixed", base)
         self.follow(tip)
-        if left := [
-            path
-            for path in hand_edits.changed_paths(self.writer.checkout)
-            if path in paths
-        ]:
-            self.writer.commit(
-                left,
-                message(
-                    "commits made by hand", "import", "user", self.writer.home.door
-                ),
-            )
+        if left := self._edited_among(committed):
+            door = self.writer.home.door
+            text = message("commits made by hand", "import", "user", door)
+            self.writer.commit(left, text)
 
-    def publish(
-        self, contents: Mapping[str, tuple[bytes | None, bytes]], text: str
-    ) -> bool:
-        """Pushes one commit that gives each path its (old, new) content. False if another machine was first."""
-        home, blobs = self.writer.home, {}
-        for path, (_, new) in contents.items():
-            blob = (
-                git.run(
-                    self.root,
-                    "hash-object",
-                    "-w",
-                    "--stdin",
-                    f"--path={path}",
-                    stdin=new,
-                )
-                .decode()
-                .strip()
-            )
-            with suppress(FileNotFoundError):
-                blobs[path] = (
-                    f"100755 {blob}"
-                    if (self.root / path).stat().st_mode & 0o100
-                    else f"100644 {blob}"
-                )
-            blobs.setdefault(path, f"100644 {blob}")
-        commit = build_commit(
-            self.root, home.state_dir / "index", self.head(), blobs, text
-        )
-        if any(
-            files.read(self.root / path) != old for path, (old, _) in contents.items()
-        ):
+    def _edited_among(self, paths: Iterable[str]) -> list[str]:
+        changed = set(hand_edits.changed_paths(self.writer.checkout))
+        return [path for path in paths if path in changed]
+
+    def publish(self, plan: Plan) -> bool:
+        """Pushes the plan as one commit. False if a file or the remote had changed.
+
+        Even a decision log with hand edits goes along, because its numbers must be
+        unique across machines.
+        """
+        home = self.writer.home
+        self.writer.require_plain_files(plan)
+        entries = {
+            edit.path: trees.store(self.root, edit.path, edit.new)
+            for edit in plan.edits
+        }
+        commit = trees.build_commit(home, self.head(), entries, plan.message)
+        if any(files.read(self.root / edit.path) != edit.old for edit in plan.edits):
             return False
-        state.save(
-            home,
-            state.Sent(
-                commit,
-                {path: zlib.crc32(old or b"") for path, (old, _) in contents.items()},
-            ),
-        )
+        absorbed = {edit.path: zlib.crc32(edit.old or b"") for edit in plan.edits}
+        state.save(home, state.Sent(commit, absorbed))
         try:
-            if not network.push(
-                self.writer.home,
-                self.remote,
-                commit,
-                home.settings.flag("runHooks", False),
-            ):
+            if not self.link.push(commit, home.settings.flag("runHooks", False)):
                 return False
         except GitFailure as error:
             if error.code != "remote-unreachable" or not self._arrived(commit):
@@ -223,77 +124,62 @@ class Branch:
         return True
 
     def _arrived(self, commit: str) -> bool:
-        with suppress(GitFailure):
-            return contains(
-                self.root,
-                network.fetch(self.writer.home, self.remote) or self.head(),
-                commit,
-            )
-        return False
+        """Whether a push got through although its reply did not."""
+        try:
+            tip = self.link.fetch()
+        except GitFailure:
+            return False
+        return tip is not None and refs.contains(self.root, tip, commit)
 
     def follow(self, target: str, ours: bool = False) -> None:
         """Moves forward to `target`. No hand edit is lost on the way."""
-        home, checkout = self.writer.home, self.writer.checkout
-        raw = git.run(self.root, "diff-tree", "-r", "-z", "--no-abbrev", "HEAD", target)
-        old_blobs = {
-            path: blob
-            for blob, path in _RAW.findall(raw.decode(errors="surrogateescape"))
-        }
-        if edited := [
-            path for path in hand_edits.changed_paths(checkout) if path in old_blobs
-        ]:
-            sent = state.sent(home)
-            absorbed = (
-                sent.absorbed
-                if sent.commit and contains(self.root, target, sent.commit)
-                else {}
-            )
+        raw = git.run(self.root, "diff-tree", *history.RAW, "HEAD", target)
+        changes = history.read_raw(raw)[0]
+        if edited := self._edited_among(changes):
+            absorbed = self._absorbed_by(target)
             for path in edited:
                 self._reconcile(path, target, absorbed.get(path))
             self.writer.git("reset", "--quiet", target, "--", *edited)
-        for path, blob in {} if ours else old_blobs.items():
-            if name := hand_edits.order_name(checkout, path):
-                state.note_arrival(home, name, blob)
-        forward = (
-            "merge",
-            "--quiet",
-            "--ff-only",
-            "--no-autostash",
-            "--no-verify-signatures",
-            target,
-        )
-        self.writer.git(
-            *NO_HOOKS, "-c", "gc.auto=0", "-c", "maintenance.auto=false", *forward
-        )
+        if not ours:
+            self._note_arrivals(changes, no_blob="0" * len(target))
+        self.writer.git(*NO_HOOKS, *_NO_UPKEEP, *_FORWARD, target)
         self._accept(target)
 
+    def _note_arrivals(self, changes: history.Diff, no_blob: str) -> None:
+        for path, (old_blob, _) in changes.items():
+            if name := hand_edits.order_name(self.writer.checkout, path):
+                state.note_arrival(self.writer.home, name, old_blob or no_blob)
+
+    def _absorbed_by(self, target: str) -> Mapping[str, int]:
+        """The checksums of the edited files that our own last push took along."""
+        sent = state.sent(self.writer.home)
+        if sent.commit and refs.contains(self.root, target, sent.commit):
+            return sent.absorbed
+        return {}
+
     def _reconcile(self, path: str, target: str, absorbed: int | None) -> None:
-        file = self.root / path
-        base, theirs = (
-            git.attempt(self.root, "cat-file", "--filters", f"{each}:{path}")
-            for each in ("HEAD", target)
-        )
+        """Gives an edited file `target`'s content, with the edit in it if it fits."""
+        checkout, file = self.writer.checkout, self.root / path
         ours = file.read_bytes() if file.is_file() else None
-        result = None if theirs.returncode else theirs.stdout
-        if (
-            ours is not None
-            and zlib.crc32(ours) != absorbed
-            and not same_text(ours, result)
-        ):
-            carried = result and hand_edits.carry_over(
-                self.writer.checkout, path, base.stdout, ours, result
-            )
-            if not carried:
-                hand_edits.keep(self.writer.checkout, file.name, ours)
-            result = carried or result
+        result = hand_edits.content(checkout, target, path)
+        if ours is not None and zlib.crc32(ours) != absorbed:
+            result = self._with_edit(path, ours, result)
         if result is None:
             file.unlink(missing_ok=True)
         elif not files.replace(file, result, ours):
-            raise GitFailure(
-                "git-busy",
-                f"{file} keeps changing while ticketd writes it.",
-                "Try again.",
-            )
+            what = f"{file} keeps changing while ticketd writes it."
+            raise GitFailure("git-busy", what, "Try again.")
+
+    def _with_edit(self, path: str, ours: bytes, theirs: bytes | None) -> bytes | None:
+        checkout = self.writer.checkout
+        if same_text(ours, theirs):
+            return theirs
+        if theirs:
+            base = hand_edits.content(checkout, "HEAD", path) or b""
+            if carried := hand_edits.carry_over(checkout, path, base, ours, theirs):
+                return carried
+        hand_edits.keep(checkout, os.path.basename(path), ours)
+        return theirs
 
     def _accept(self, tip: str) -> None:
-        git.run(self.root, *NO_HOOKS, "update-ref", network.SYNCED, tip)
+        refs.update(self.root, refs.SYNCED, tip)

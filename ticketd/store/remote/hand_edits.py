@@ -1,4 +1,4 @@
-"""Edits that a person or an agent has made in the home checkout, when the remote has changed the same file."""
+"""Edits made by hand in the orders' checkout, to a file that the remote changes."""
 
 import tempfile
 from collections import Counter
@@ -8,116 +8,117 @@ from ticketd.errors import Unreadable
 from ticketd.protocol import names, read
 from ticketd.protocol.model import Answered, Escalation, Order, State, Withdrawal
 from ticketd.store import files, git, history
-from ticketd.store.checkout import Checkout, file_names
+from ticketd.store.checkout import Checkout, OrderFile, file_names
 
 KEPT = "_kept"
 
+_DECISIONS = (Answered, Escalation, Withdrawal)
+
 
 def changed_paths(checkout: Checkout) -> list[str]:
-    status = git.run(
-        checkout.root,
-        "status",
-        "--porcelain",
-        "-z",
-        "--no-renames",
-        "--untracked-files=all",
-    )
+    options = ("--porcelain", "-z", "--no-renames", "--untracked-files=all")
+    status = git.run(checkout.root, "status", *options)
     return [entry[3:] for entry in git.fields(status)]
+
+
+def content(checkout: Checkout, revision: str, path: str) -> bytes | None:
+    """The file as that commit would check it out."""
+    done = git.attempt(checkout.root, "cat-file", "--filters", f"{revision}:{path}")
+    return None if done.returncode else done.stdout
 
 
 def order_name(checkout: Checkout, path: str) -> str | None:
     directory, _, name = path.rpartition("/")
-    return name if directory == checkout.folder and names.id_of_file(name) else None
+    if directory == checkout.folder and names.id_of_file(name):
+        return name
+    return None
 
 
 def with_decisions(checkout: Checkout) -> list[str]:
-    """The orders in which someone has typed an answer, or the like, to a committed question."""
-    found = []
-    for name in filter(
-        None, (order_name(checkout, path) for path in changed_paths(checkout))
-    ):
-        file = checkout.file(name)
-        try:
-            typed, in_head = (
-                file.parse(files.read(file.path) or b""),
-                history.committed(file),
-            )
-        except Unreadable:
-            continue
-        new = Counter(typed.records) - Counter(in_head.records) if in_head else ()
-        if any(
-            isinstance(each, Answered | Escalation | Withdrawal)
-            and in_head
-            and in_head.find(each.number)
-            for each in new
-        ):
-            found.append(file.relative)
-    return found
+    """The orders with a typed answer, or the like, to a committed question."""
+    changed = (order_name(checkout, path) for path in changed_paths(checkout))
+    orders = [checkout.file(name) for name in changed if name]
+    return [file.relative for file in orders if _has_typed_decision(file)]
+
+
+def _has_typed_decision(file: OrderFile) -> bool:
+    try:
+        typed = file.parse(files.read(file.path) or b"")
+        in_head = history.committed(file)
+    except Unreadable:
+        return False
+    if in_head is None:
+        return False
+    new = Counter(typed.records) - Counter(in_head.records)
+    decisions = (each for each in new if isinstance(each, _DECISIONS))
+    return any(in_head.find(each.number) for each in decisions)
 
 
 def carry_over(
     checkout: Checkout, path: str, base: bytes, ours: bytes, theirs: bytes
 ) -> bytes | None:
-    """The remote's file with the hand edit in it. None if they collide, in their text or in what they decide."""
-    lines = iter(ours.splitlines())
-    # Where both have added lines at one place, as at the file's end, a hand edit that only adds can follow theirs.
-    both = (
-        ["--union"] if base and all(line in lines for line in base.splitlines()) else []
-    )
+    """The remote's file with the edit in it. None if texts or decisions collide."""
+    merged = _merge(base, ours, theirs)
+    name = order_name(checkout, path)
+    if merged is None or name is None:
+        return merged
+    try:
+        orders = [read.read(data, name) for data in (merged, theirs, base)]
+    except Unreadable:
+        return None
+    return merged if _agrees(*orders) else None
+
+
+def _merge(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
+    command = ["merge-file", "--stdout"]
+    if base and _only_adds(base, ours):
+        # Where both add lines at one place, as at the end, ours can follow theirs.
+        command.append("--union")
     with tempfile.TemporaryDirectory() as scratch:
         for side, data in (("ours", ours), ("base", base), ("theirs", theirs)):
             Path(scratch, side).write_bytes(data)
-        merged = git.attempt(
-            Path(scratch), "merge-file", "--stdout", *both, "theirs", "base", "ours"
-        )
-    if merged.returncode:
-        return None
-    name = order_name(checkout, path)
-    try:
-        agrees = name is None or _agrees(
-            *(read.read(data, name) for data in (merged.stdout, theirs, base))
-        )
-    except Unreadable:
-        agrees = False
-    return merged.stdout if agrees else None
+        merged = git.attempt(Path(scratch), *command, "theirs", "base", "ours")
+    return None if merged.returncode else merged.stdout
+
+
+def _only_adds(base: bytes, edited: bytes) -> bool:
+    wanted = base.splitlines()
+    found = 0
+    for line in edited.splitlines():
+        if found < len(wanted) and line == wanted[found]:
+            found += 1
+    return found == len(wanted)
 
 
 def _agrees(merged: Order, theirs: Order, base: Order) -> bool:
-    def conflicts(order: Order) -> set[int]:
-        return {
-            question.number
-            for question in order.questions
-            if question.state == State.CONFLICT
-        }
-
+    """The merge keeps the remote's records and its new answers, with no conflict."""
+    if not Counter(theirs.records) <= Counter(merged.records):
+        return False
+    if not _conflicts(merged) <= _conflicts(theirs):
+        return False
     earlier = {question.number: question.answer for question in base.questions}
     now = {question.number: question.answer for question in merged.questions}
-    first_stands = all(
-        now.get(each.number) == each.answer
-        for each in theirs.questions
-        if each.answer != earlier.get(each.number)
-    )
-    return (
-        Counter(theirs.records) <= Counter(merged.records)
-        and conflicts(merged) <= conflicts(theirs)
-        and first_stands
-    )
+    news = [
+        each for each in theirs.questions if each.answer != earlier.get(each.number)
+    ]
+    return all(now.get(each.number) == each.answer for each in news)
+
+
+def _conflicts(order: Order) -> set[int]:
+    return {each.number for each in order.questions if each.state == State.CONFLICT}
 
 
 def keep(checkout: Checkout, name: str, data: bytes) -> Path:
-    """Puts a copy where it is not taken for an order, and where nothing overwrites it."""
-    taken = set(file_names(checkout.directory / KEPT))
-    copy = next(
-        each
-        for number in range(1, len(taken) + 2)
-        if (each := f"{number}-{name}") not in taken
-    )
-    files.replace(checkout.directory / KEPT / copy, data, None)
-    return checkout.directory / KEPT / copy
+    """Puts a copy where it is not taken for an order, and nothing overwrites it."""
+    folder = checkout.directory / KEPT
+    number = 1
+    while (folder / f"{number}-{name}").exists():
+        number += 1
+    copy = folder / f"{number}-{name}"
+    files.replace(copy, data, None)
+    return copy
 
 
 def kept(checkout: Checkout) -> list[Path]:
-    return [
-        checkout.directory / KEPT / name
-        for name in sorted(file_names(checkout.directory / KEPT))
-    ]
+    folder = checkout.directory / KEPT
+    return [folder / name for name in sorted(file_names(folder))]

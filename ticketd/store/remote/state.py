@@ -21,12 +21,11 @@ class Contact:
 
 @dataclass(frozen=True)
 class Sent:
-    """The last commit that was pushed, which may have arrived although no reply did."""
+    """The last commit that was pushed. It may have arrived although no reply did."""
 
     commit: str = ""
-    absorbed: dict[str, int] = field(
-        default_factory=dict
-    )  # The checksum of each file as it went into it.
+    # The checksum of each working file that went into the commit.
+    absorbed: dict[str, int] = field(default_factory=dict)
 
 
 def contact(home: Home) -> Contact:
@@ -51,7 +50,7 @@ def _arrivals(home: Home) -> Path:
 
 
 def note_arrival(home: Home, name: str, old_blob: str) -> None:
-    """Any command may be the one that fetches another machine's change. The timers' keeper announces it."""
+    """Any command may fetch another machine's change. The timers announce it."""
     if not (_arrivals(home) / name).exists():
         files.save_state(_arrivals(home) / name, old_blob.encode())
 

@@ -1,10 +1,11 @@
-"""The write path with a remote (catch up first, push last), and the poll that readers share."""
+"""The write path with a remote (catch up first, push last), and the readers' poll."""
 
+import random
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from os import urandom
+from functools import partial
 from typing import TypeVar
 
 from ticketd.errors import GitFailure
@@ -13,11 +14,13 @@ from ticketd.store.commit import FileEdit, Plan
 from ticketd.store.home import Home
 from ticketd.store.remote import hand_edits, network, state
 from ticketd.store.remote.branch import Branch
+from ticketd.store.remote.network import Link
 from ticketd.store.settings import Remote
 
 T = TypeVar("T")
 
 _CONTEND_SECONDS = 120
+_LONGEST_BACK_OFF = 10
 _IDLE_FACTOR = 3
 _LONGEST_PAUSE = 30
 
@@ -29,16 +32,14 @@ def _recorded(home: Home) -> Iterator[None]:
     try:
         yield
     except GitFailure as error:
-        state.save(
-            home,
-            replace(
-                before,
-                tried_at=time.time(),
-                failures=before.failures + 1,
-                code=error.code,
-                error=str(error),
-            ),
+        failed = replace(
+            before,
+            tried_at=time.time(),
+            failures=before.failures + 1,
+            code=error.code,
+            error=str(error),
         )
+        state.save(home, failed)
         raise
     state.save(home, state.Contact(started, started))
 
@@ -46,89 +47,117 @@ def _recorded(home: Home) -> Iterator[None]:
 def transact(
     home: Home, remote: Remote, decide: Callable[[], tuple[Sequence[Plan], T]]
 ) -> T:
-    """A rejected push means deciding again on the new state."""
+    return network.patiently(partial(_transact, Link(home, remote), decide))
+
+
+def _transact(link: Link, decide: Callable[[], tuple[Sequence[Plan], T]]) -> T:
+    """A push that loses a race means deciding again, on the new state."""
+    home = link.home
     with commit.exclusive(home, home.main) as writer:
-        branch = Branch(writer, remote)
-        give_up = time.monotonic() + _CONTEND_SECONDS
+        branch = Branch(writer, link)
+        give_up = time.monotonic() + link.seconds_left(_CONTEND_SECONDS)
         losses = 0
-        while (started := time.monotonic()) < give_up:
+        while True:
+            started = time.monotonic()
             with _recorded(home):
                 level = branch.catch_up()
             if level:
                 plans, result = decide()
-                if all(_publish(branch, plan) for plan in plans):
+                if _publish_all(branch, plans):
                     return result
-            # Backing off in units of one's own attempt suits a loopback and an ocean alike.
+            if time.monotonic() > give_up:
+                message = "Other machines kept pushing first."
+                raise GitFailure("git-busy", message, "Try again.")
             losses += 1
-            time.sleep(
-                min(10, (time.monotonic() - started) * 2 ** min(losses, 4))
-                * urandom(1)[0]
-                / 256
-            )
-    raise GitFailure(
-        "git-busy",
-        f"Other machines kept pushing first for {_CONTEND_SECONDS} s.",
-        "Try again.",
-    )
+            _back_off(time.monotonic() - started, losses)
 
 
-def _publish(branch: Branch, plan: Plan) -> bool:
-    branch.writer.require_plain_files(plan)
-    # Even a decision log with hand edits goes along: its numbers must be unique across machines.
-    return branch.publish(
-        {edit.path: (edit.old, edit.new) for edit in plan.edits}, plan.message
-    )
+def _publish_all(branch: Branch, plans: Sequence[Plan]) -> bool:
+    """Stops at the first plan that could not be pushed."""
+    return all(map(branch.publish, plans))
+
+
+def _back_off(attempt_seconds: float, losses: int) -> None:
+    """Counting in attempts, not in seconds, suits near and far remotes alike."""
+    longest = min(_LONGEST_BACK_OFF, attempt_seconds * 2 ** min(losses, 4))
+    time.sleep(random.uniform(0, longest))
 
 
 def synchronise(home: Home, remote: Remote) -> None:
     """Catches up, and pushes what was committed or answered here by hand."""
+    transact(home, remote, partial(_typed_answers, home))
 
-    def typed() -> tuple[list[Plan], None]:
-        contents = {
-            path: files.read(home.main.root / path) or b""
-            for path in hand_edits.with_decisions(home.main)
-        }
-        text = commit.message("answers typed by hand", "hand", "user", home.door)
-        return (
-            [
-                Plan(
-                    [FileEdit(path, data, data) for path, data in contents.items()],
-                    text,
-                )
-            ]
-            if contents
-            else []
-        ), None
 
-    transact(home, remote, typed)
+def _typed_answers(home: Home) -> tuple[list[Plan], None]:
+    edits = []
+    for path in hand_edits.with_decisions(home.main):
+        data = files.read(home.main.root / path) or b""
+        edits.append(FileEdit(path, data, data))
+    if not edits:
+        return [], None
+    text = commit.message("answers typed by hand", "hand", "user", home.door)
+    return [Plan(edits, text)], None
 
 
 def seconds_to_poll(home: Home, idle: bool = False) -> float:
     last = state.contact(home)
-    interval = home.settings.fetch_seconds * (_IDLE_FACTOR if idle else 1)
-    pause = max(interval, min(_LONGEST_PAUSE, interval * 1.5 ** min(last.failures, 30)))
-    return (
-        min(pause, last.tried_at + pause - time.time())
-        if last.tried_at <= time.time()
-        else 0
-    )
+    since = time.time() - last.tried_at
+    if since < 0:  # The clock has been set back.
+        return 0
+    interval = home.settings.fetch_seconds
+    if idle:
+        interval *= _IDLE_FACTOR
+    after_failures = min(_LONGEST_PAUSE, interval * 1.5 ** min(last.failures, 30))
+    return max(interval, after_failures) - since
 
 
 def poll(home: Home, remote: Remote, now: bool = False, idle: bool = False) -> None:
-    """Looks at the remote if that is due, or `now`. A failure is recorded, not raised: reads work offline."""
-    if not now and seconds_to_poll(home, idle) > 0:
-        return
+    """Looks at the remote if that is due, or `now`.
+
+    A failure is recorded and not raised, so that reads work offline.
+    """
     with suppress(GitFailure, OSError):
-        if held := lock.acquire(home.state_dir / "poll.lock", 15 if now else 0):
-            with held:
-                if now or seconds_to_poll(home, idle) <= 0:
-                    _look(home, remote)
+        if now:
+            _poll_now(home, remote)
+        elif seconds_to_poll(home, idle) <= 0:
+            _poll_unless_another_does(home, remote, idle)
 
 
-def _look(home: Home, remote: Remote) -> None:
-    root = home.main.root
+def _poll_now(home: Home, remote: Remote) -> None:
+    """Someone is waiting to read, so everything together has one time limit."""
+    link = Link(home, remote, time.monotonic() + network.LOOK_SECONDS)
     with _recorded(home):
-        if network.tip(home, remote) != git.text(
-            root, "rev-parse", "HEAD"
-        ) or hand_edits.with_decisions(home.main):
-            synchronise(home, remote)
+        if not _has_news(link):
+            return
+        _await_writers(link)
+        _transact(link, partial(_typed_answers, home))
+
+
+def _await_writers(link: Link) -> None:
+    """A writer that hangs in a transfer would hold a reader up for its own minute."""
+    seconds = link.seconds_left(network.LOOK_SECONDS)
+    held = lock.acquire(link.home.state_dir / "write.lock", seconds)
+    if held is None:
+        message = f"Another ticketd is still talking to {link.remote.name}."
+        raise GitFailure("git-busy", message)
+    held.release()
+
+
+def _poll_unless_another_does(home: Home, remote: Remote, idle: bool) -> None:
+    held = lock.acquire(home.state_dir / "poll.lock")
+    if held is None:
+        return
+    with held:
+        if seconds_to_poll(home, idle) > 0:
+            return
+        link = Link(home, remote)
+        with _recorded(home):
+            if _has_news(link):
+                _transact(link, partial(_typed_answers, home))
+
+
+def _has_news(link: Link) -> bool:
+    checkout = link.home.main
+    if link.tip() != git.text(checkout.root, "rev-parse", "HEAD"):
+        return True
+    return bool(hand_edits.with_decisions(checkout))

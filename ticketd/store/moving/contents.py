@@ -1,0 +1,154 @@
+"""What a folder of orders holds, and which of its files another home should take.
+
+Every path here is relative to the folder of orders.
+"""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ticketd.errors import Refused
+from ticketd.protocol import names
+from ticketd.store import git, pointer
+from ticketd.store.checkout import ARCHIVE, Checkout
+from ticketd.store.trees import Entry, entry_for
+
+_PATHS_A_CALL = 200
+
+
+@dataclass
+class Contents:
+    files: dict[str, Entry] = field(default_factory=dict)
+    past: set[str] = field(default_factory=set)  # Every blob that it has committed.
+
+
+@dataclass
+class Moved:
+    taken: dict[str, Entry] = field(default_factory=dict)
+    # The target's files that a taken one replaces under another name.
+    renamed: list[str] = field(default_factory=list)
+    clashes: list[str] = field(default_factory=list)
+
+
+def identity(path: str) -> str:
+    """An order is the same one under another title, and in the archive."""
+    directory, _, name = path.rpartition("/")
+    if directory in ("", ARCHIVE):
+        return names.id_of_file(name) or path
+    return path
+
+
+def working_paths(checkout: Checkout) -> list[str]:
+    """The files in the folder that git does not ignore."""
+    options = ("-z", "--cached", "--others", "--exclude-standard")
+    listed = git.run(checkout.root, "ls-files", *options, "--", checkout.folder)
+    found = []
+    for entry in dict.fromkeys(git.fields(listed)):
+        file = checkout.root / entry
+        path = entry.removeprefix(f"{checkout.folder}/")
+        # A link may lead out of the folder, to what was never meant to be pushed.
+        if file.is_file() and not file.is_symlink() and path != pointer.NAME:
+            found.append(path)
+    return found
+
+
+def store(checkout: Checkout, paths: Sequence[str]) -> dict[str, Entry]:
+    """Writes these working files into git's objects."""
+    filters = _filters(checkout, paths)
+    # The orders' branch has no .gitattributes that would send a file through LFS.
+    in_lfs = [path for path in paths if filters.get(path) == "lfs"]
+    others = [path for path in paths if filters.get(path) != "lfs"]
+    return _hash(checkout, others) | _hash(checkout, in_lfs, "--no-filters")
+
+
+def require_readable_elsewhere(checkout: Checkout, paths: Sequence[str]) -> None:
+    """A filter that the code's branch sets, to encrypt for one, would be left behind."""
+    if ".gitattributes" in paths:
+        return
+    for path, name in _filters(checkout, paths).items():
+        if name != "lfs":
+            raise Refused(
+                "unwritable",
+                f"{checkout.folder}/{path} goes through the git filter {name},"
+                " which would not apply on the orders' own branch.",
+                f"Set the filter in {checkout.folder}/.gitattributes, which moves too.",
+            )
+
+
+def _filters(checkout: Checkout, paths: Sequence[str]) -> dict[str, str]:
+    asked = os.fsencode("".join(f"{checkout.folder}/{path}\0" for path in paths))
+    listed = git.run(
+        checkout.root, "check-attr", "-z", "--stdin", "filter", stdin=asked
+    )
+    values = git.fields(listed)[2::3]
+    return {
+        path: value
+        for path, value in zip(paths, values, strict=True)
+        if value not in ("unspecified", "unset", "set")
+    }
+
+
+def _hash(checkout: Checkout, paths: Sequence[str], *options: str) -> dict[str, Entry]:
+    found = {}
+    for start in range(0, len(paths), _PATHS_A_CALL):
+        some = paths[start : start + _PATHS_A_CALL]
+        in_root = [f"{checkout.folder}/{path}" for path in some]
+        blobs = git.text(checkout.root, "hash-object", "-w", *options, "--", *in_root)
+        for path, blob in zip(some, blobs.split(), strict=True):
+            found[path] = entry_for(checkout.directory / path, blob)
+    return found
+
+
+def of_checkout(checkout: Checkout) -> Contents:
+    """As it is in the work tree, with uncommitted edits."""
+    files = store(checkout, working_paths(checkout))
+    return Contents(files, _blobs_ever(checkout.root, "HEAD", checkout.folder))
+
+
+def of_commit(root: Path, commit: str | None, folder: str) -> Contents:
+    if commit is None:
+        return Contents()
+    return Contents(files_of(root, commit, folder), _blobs_ever(root, commit, folder))
+
+
+def files_of(root: Path, commit: str | None, folder: str) -> dict[str, Entry]:
+    if commit is None:
+        return {}
+    files = {}
+    for line in git.fields(git.run(root, "ls-tree", "-r", "-z", commit, "--", folder)):
+        facts, _, path = line.partition("\t")
+        mode, _, blob = facts.split()
+        files[path.removeprefix(f"{folder}/")] = Entry(mode, blob)
+    return files
+
+
+def _blobs_ever(root: Path, revision: str, folder: str) -> set[str]:
+    """With trees and commits among them. Before the first commit there are none."""
+    options = ("--objects", "--no-object-names", "--full-history", "--ignore-missing")
+    return set(git.text(root, "rev-list", *options, revision, "--", folder).split())
+
+
+def compare(source: Contents, target: Contents) -> Moved:
+    """A file moves if the target lacks it, or has an earlier version of it.
+
+    If each side has a version that the other never had, they clash.
+    """
+    moved = Moved()
+    by_identity = {identity(path): path for path in target.files}
+    for path, entry in source.files.items():
+        twin = path if path in target.files else by_identity.get(identity(path))
+        if twin is None:
+            if entry.blob not in target.past:  # Else the target has deleted it.
+                moved.taken[path] = entry
+            continue
+        theirs = target.files[twin].blob
+        is_newer = theirs != entry.blob and theirs in source.past
+        was_archived = theirs == entry.blob and path != twin and ARCHIVE in path
+        if is_newer or was_archived:
+            moved.taken[path] = entry
+            if twin not in source.files:
+                moved.renamed.append(twin)
+        elif entry.blob not in target.past:
+            moved.clashes.append(path)
+    return moved

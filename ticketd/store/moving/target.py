@@ -1,0 +1,87 @@
+"""The branch that the orders move to: whether it can hold them, and their import."""
+
+from collections.abc import Iterable
+
+from ticketd.errors import Refused, bad_input
+from ticketd.store import commit, git, refs, trees
+from ticketd.store.checkout import CONTROL_TOWER_FOLDER, folder_in
+from ticketd.store.home import Home
+from ticketd.store.moving.contents import Moved
+
+_FOLDER_TRAILER = "Ticketd-Folder"
+
+
+def require_usable(home: Home, branch: str, hint: str) -> None:
+    """`hint` says how to choose another name."""
+    ref = refs.of_branch(branch)
+    is_malformed = git.attempt(home.root, "check-ref-format", ref).returncode != 0
+    if is_malformed or branch.startswith("-") or branch == "HEAD" or "`" in branch:
+        raise bad_input(f"{branch!r} is not a valid branch name.")
+    require_free_name(
+        branch, refs.matching(home.root, "refs/heads"), "This clone", hint
+    )
+    if refs.merge_base(home.main_root, "HEAD", ref):
+        message = (
+            f"The branch {branch} shares its history with the one checked out here."
+        )
+        raise Refused("not-orders-branch", message, hint)
+    for root, checked_out in home.worktrees:
+        if checked_out == ref and root != home.own_checkout(branch).root:
+            message = f"The branch {branch} is checked out in {root}."
+            raise Refused("in-the-way", message, "Switch that to another branch.")
+
+
+def require_free_name(branch: str, taken: Iterable[str], where: str, hint: str) -> None:
+    """Git cannot have both `ticketd` and `ticketd/orders`."""
+    for ref in taken:
+        other = ref.removeprefix("refs/heads/")
+        if branch.startswith(f"{other}/") or other.startswith(f"{branch}/"):
+            message = f"{where} has a branch {other}, so git cannot make {branch}."
+            raise Refused("in-the-way", message, hint)
+
+
+def folder_on(home: Home, branch: str, tip: str, default: str, hint: str) -> str:
+    """The folder that holds the orders at `tip`. Refuses a branch that holds code."""
+    root = home.main_root
+    trailer = f"--format=%(trailers:key={_FOLDER_TRAILER},valueonly)"
+    first = ("rev-list", "--max-parents=0", "--no-commit-header", trailer)
+    named = git.text(root, *first, tip).strip().partition("\n")[0]
+    folder = folder_in(root, named or default)
+    paths = git.fields(git.run(root, "ls-tree", "-r", "-z", "--name-only", tip))
+    holds_more = any(not path.startswith(f"{folder}/") for path in paths)
+    if refs.merge_base(root, "HEAD", tip) or (holds_more and not named):
+        message = f"{branch} holds code, and the orders need a branch of their own."
+        raise Refused("not-orders-branch", message, hint)
+    if paths and all(path.startswith(f"{CONTROL_TOWER_FOLDER}/") for path in paths):
+        return CONTROL_TOWER_FOLDER  # The language was chosen after the branch began.
+    return folder
+
+
+def import_commit(home: Home, tip: str | None, folder: str, moved: Moved) -> str:
+    """`tip` with the moved files in it. With no tip, it starts the branch."""
+    if tip and not moved.taken:
+        return tip
+    entries: dict[str, trees.Entry | None] = {}
+    entries |= {f"{folder}/{path}": None for path in moved.renamed}
+    entries |= {f"{folder}/{path}": entry for path, entry in moved.taken.items()}
+    message = commit.message("take the orders in", "import", "user", home.door)
+    message += f"{_FOLDER_TRAILER}: {folder}\n"
+    return trees.build_commit(home, tip, entries, message)
+
+
+def keep_old_branch(home: Home, branch: str, tip: str) -> str | None:
+    """Names a local branch's commits anew, if pointing it at `tip` would lose them."""
+    old = refs.commit_of(home.root, refs.of_branch(branch))
+    if old is None or refs.contains(home.root, tip, old):
+        return None
+    name = f"{branch}-{old[:7]}"
+    refs.update(home.root, refs.of_branch(name), old)
+    refs.update(home.root, refs.FORMER_BRANCH, old)
+    return name
+
+
+def set_folder(writer: commit.Writer, branch: str, folder: str) -> None:
+    own = writer.home.own_checkout(branch)
+    if folder != folder_in(own.root, writer.home.settings.text("dir")):
+        writer.git("config", "ticketd.dir", folder)
+    (own.root / folder).mkdir(parents=True, exist_ok=True)

@@ -1,0 +1,167 @@
+"""`.ticketd/`, where the orders' own branch is checked out.
+
+It holds nothing that the branch does not, but for uncommitted edits. So when
+`git clean -ffdx` deletes it, or the repository is moved, it is simply put right.
+"""
+
+import os
+import shlex
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from ticketd.errors import GitFailure, Refused
+from ticketd.store import files, git, lock
+from ticketd.store.checkout import Checkout, file_names
+
+NAME = ".ticketd"
+
+_LOCK_SECONDS = 60
+# How long a deletion that is under way gets to reach the whole checkout.
+_DELETION_SECONDS = 0.3
+_NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
+
+
+@dataclass(frozen=True)
+class OwnCheckout:
+    root: Path
+    common_dir: Path
+    branch: str
+
+    @property
+    def _link(self) -> Path:
+        return self.root / ".git"
+
+    @property
+    def _unfinished(self) -> Path:
+        """Exists while files are still being checked out."""
+        return self.common_dir / "ticketd" / "checking-out"
+
+    @property
+    def stamp(self) -> files.Signature | None:
+        """Changes when the checkout is deleted, also if it has come back since."""
+        return files.signature(self._link)
+
+    def was_deleted(self, stamp: files.Signature | None) -> bool:
+        """Asked after a failure, which a deletion under way may have caused."""
+        if stamp is None or self.stamp != stamp:
+            return True
+        time.sleep(_DELETION_SECONDS)
+        return self.stamp != stamp
+
+    def git_dir_if_sound(self) -> Path | None:
+        """The usual case, told without starting git."""
+        git_dir = self._linked_git_dir()
+        if git_dir is None or self._unfinished.exists():
+            return None
+        on_branch = os.fsencode(f"ref: refs/heads/{self.branch}\n")
+        if files.read(git_dir / "HEAD") != on_branch:
+            return None
+        return git_dir
+
+    def _linked_git_dir(self) -> Path | None:
+        """After a move or a copy, the link leads to the repository's old place."""
+        if not self._link.is_file():
+            return None
+        link = os.fsdecode(files.read(self._link) or b"")
+        git_dir = (self.root / link.removeprefix("gitdir: ").rstrip("\n")).resolve()
+        if git_dir.parent == self.common_dir / "worktrees" and git_dir.is_dir():
+            return git_dir
+        return None
+
+    def _registered_git_dir(self) -> Path | None:
+        """What git still keeps of a checkout that was deleted or moved."""
+        registry = self.common_dir / "worktrees"
+        for name in sorted(file_names(registry)):
+            place = os.fsdecode(files.read(registry / name / "gitdir") or b"")
+            if place.rstrip("\n").endswith(f"/{NAME}/.git"):
+                return registry / name
+        return None
+
+    def require_room(self) -> None:
+        is_empty = self.root.is_dir() and not file_names(self.root)
+        if is_empty or not os.path.lexists(self.root):
+            return
+        if self._link.is_dir() or self._registered_git_dir() is None:
+            message = f"{self.root} exists, and the orders' checkout belongs there."
+            raise Refused("in-the-way", message, "Move it.")
+
+    def mend(self) -> Path:
+        """Makes the checkout, or puts it right. Returns its git directory."""
+        held = lock.acquire(
+            self.common_dir / "ticketd" / "checkout.lock", _LOCK_SECONDS
+        )
+        if held is None:
+            message = f"Another ticketd is still checking out {self.root}."
+            raise GitFailure("git-busy", message, "Try again.")
+        try:
+            with held:
+                git_dir = self._linked_git_dir()
+                if git_dir is None or self._unfinished.exists():
+                    git_dir = self._check_out()
+        except OSError as error:
+            message = f"{self.root} cannot be checked out: {error.strerror}."
+            raise GitFailure("git-failed", message) from None
+        self._require_on_branch(git_dir)
+        return git_dir
+
+    def _check_out(self) -> Path:
+        self.require_room()
+        self._ignore()
+        if self.root.exists() and not self._link.exists():
+            self._let_deletion_end()
+        was_only_moved = self._link.is_file() and not self._unfinished.exists()
+        self._unfinished.touch()
+        git_dir = self._registered_git_dir()
+        if git_dir is None:
+            git_dir = self._register()
+        else:
+            self.root.mkdir(exist_ok=True)
+            self._link.write_bytes(os.fsencode(f"gitdir: {git_dir.as_posix()}\n"))
+            (git_dir / "gitdir").write_bytes(os.fsencode(f"{self._link.as_posix()}\n"))
+        if not was_only_moved:
+            self._write_missing_files()
+        self._unfinished.unlink()
+        return git_dir
+
+    def _let_deletion_end(self) -> None:
+        before = None
+        while (now := list(os.walk(self.root))) != before:
+            before = now
+            time.sleep(_DELETION_SECONDS)
+
+    def _register(self) -> Path:
+        add = ("worktree", "add", "--quiet", "--force", "--no-checkout")
+        git.run(self.root.parent, *_NO_HOOKS, *add, NAME, self.branch)
+        sparse = git.query(self.root, "config", "--type=bool", "core.sparseCheckout")
+        if sparse == b"true\n":
+            git.run(self.root, *_NO_HOOKS, "sparse-checkout", "disable")
+        return Path(git.text(self.root, "rev-parse", "--absolute-git-dir"))
+
+    def _write_missing_files(self) -> None:
+        """A file that is still there may hold an edit, so it stays as it is."""
+        git.run(self.root, *_NO_HOOKS, "read-tree", "HEAD")
+        missing = git.run(self.root, "ls-files", "-z", "--deleted")
+        write = ("checkout-index", "--index", "-z", "--stdin")
+        git.run(self.root, *_NO_HOOKS, *write, stdin=missing)
+
+    def _ignore(self) -> None:
+        exclude = self.common_dir / "info" / "exclude"
+        line = f"/{NAME}/".encode()
+        if line not in (files.read(exclude) or b"").splitlines():
+            exclude.parent.mkdir(exist_ok=True)
+            with exclude.open("ab") as file:
+                file.write(b"\n" + line + b"\n")
+
+    def _require_on_branch(self, git_dir: Path) -> None:
+        """During a rebase of the orders' branch, git shows the checkout on none."""
+        ref = git.query(self.root, "symbolic-ref", "--quiet", "HEAD")
+        if os.fsdecode(ref).rstrip("\n") == f"refs/heads/{self.branch}":
+            return
+        if Checkout(self.root, "", git_dir).operation():
+            return
+        raise Refused(
+            "no-home",
+            f"{self.root} is not on {self.branch}, the branch that holds the orders.",
+            f"Run: {shlex.join(['git', '-C', str(self.root), 'switch', self.branch])}",
+        )
