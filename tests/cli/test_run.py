@@ -99,6 +99,7 @@ def test_a_worktree_is_made_once_and_gets_uncommitted_settings(repo):
     status, tree = repo.git("status", "--porcelain"), repo.root / ".worktrees" / "T0001"
     seen = run(repo, "T0001", "--worktree").json
     assert (seen["cwd"], seen["CT_HOME"]) == (str(tree), str(repo.root))
+    assert seen["PWD"] == str(tree)
     assert "ticketd" in json.loads((tree / ".mcp.json").read_text())["mcpServers"]
     assert repo.git("status", "--porcelain") == status
     (tree / "draft").touch()

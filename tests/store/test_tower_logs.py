@@ -201,8 +201,13 @@ def test_english_repositories_get_an_english_log_and_no_state_file(repo):
     [
         (CURRENT, ["D003", "D002", "D001"], ["D003", "D002", "D001"]),
         (APRIL, ["D001", "D013", "D014"], ["D014", "D013"]),
+        (
+            APRIL.replace("| ID |", "| # |").replace("\n| D013", "\n\n| D013"),
+            ["D001", "D013", "D014"],
+            ["D014", "D013"],
+        ),
     ],
-    ids=["current", "april"],
+    ids=["current", "april", "hash-and-blank-line"],
 )
 def test_both_layouts_are_spliced_and_their_other_bytes_stay(
     tower, log, rows, entries, saved
@@ -214,7 +219,7 @@ def test_both_layouts_are_spliced_and_their_other_bytes_stay(
     row = re.search(rf"\| {entries[0]} .*\n", new)[0]
     entry = new[new.index(f"### {entries[0]}") : new.index(f"### {entries[1]}")]
     assert new.replace(row, "").replace(entry, "") == saved(log)
-    assert entry.rstrip().endswith("---") == (log == APRIL)
+    assert entry.rstrip().endswith("---") == (log != CURRENT)
     assert new.count("\r\n") in (0, new.count("\n"))
 
 

@@ -1,4 +1,4 @@
-"""Findings as text. It imports no command-line library, because the git hooks print with it too."""
+"""Findings as text. The git hooks print with it too, so it does not import click."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
@@ -7,14 +7,17 @@ from ticketd.lint.rule import Finding, Severity
 from ticketd.protocol.text import printable, summary
 
 if TYPE_CHECKING:
-    from ticketd.store.history import Commit
+    from ticketd.ops.checks.verdicts import Commit
 
 _SOURCE_WIDTH = 160
+_COLOURS = {Severity.ERROR: "red", Severity.WARNING: "yellow"}
 Paint = Callable[[str, str], str]
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    if number == 1:
+        return f"1 {noun}"
+    return f"{number:,} {noun}s"
 
 
 def errors(findings: Sequence[Finding]) -> int:
@@ -22,8 +25,9 @@ def errors(findings: Sequence[Finding]) -> int:
 
 
 def tally(findings: Sequence[Finding]) -> str:
-    counts = (errors(findings), "error"), (len(findings) - errors(findings), "warning")
-    return ", ".join(counted(*each) for each in counts if each[0]) or "no findings"
+    counts = {"error": errors(findings), "warning": len(findings) - errors(findings)}
+    parts = [counted(number, noun) for noun, number in counts.items() if number]
+    return ", ".join(parts) or "no findings"
 
 
 def lines(
@@ -35,23 +39,22 @@ def lines(
     last = None
     for each in findings:
         if each.commit and each.commit != last:
-            commit, last = commits.get(each.commit), each.commit
-            about = (
-                f" {summary(commit.message.partition(chr(10))[0], 72)}"
-                f" ({commit.author})"
-                if commit
-                else ""
-            )
-            yield paint(f"commit {each.commit[:10]}", "cyan") + printable(about)
-        label = paint(
-            f"{each.severity} [{each.rule}]",
-            "red" if each.severity == Severity.ERROR else "yellow",
-        )
+            last = each.commit
+            yield paint(f"commit {last[:10]}", "cyan") + _about(commits.get(last))
+        label = paint(f"{each.severity} [{each.rule}]", _COLOURS[each.severity])
         yield f"{printable(each.path)}:{each.line}: {label} {printable(each.message)}"
         if each.source.strip():
-            source = (
-                each.source
-                if len(each.source) <= _SOURCE_WIDTH
-                else each.source[:_SOURCE_WIDTH] + "…"
-            )
-            yield f"{each.line:6} | {printable(source)}"
+            yield f"{each.line:6} | {printable(_shortened(each.source))}"
+
+
+def _about(commit: "Commit | None") -> str:
+    if commit is None:
+        return ""
+    subject = commit.message.partition("\n")[0]
+    return printable(f" {summary(subject, 72)} ({commit.author})")
+
+
+def _shortened(source: str) -> str:
+    if len(source) <= _SOURCE_WIDTH:
+        return source
+    return source[:_SOURCE_WIDTH] + "…"

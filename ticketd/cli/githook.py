@@ -1,11 +1,13 @@
-"""The Python half of the git hooks. It loads no command-line library: every commit of an order waits for it."""
+"""The Python half of the git hooks. Every commit of an order waits for it to load."""
 
 import gc
 import os
 import sys
 from pathlib import Path
 
+from ticketd.cli import findings
 from ticketd.errors import Refused, TicketdError
+from ticketd.ops.checks import verdicts
 
 NAMES = (
     "pre-commit",
@@ -33,43 +35,34 @@ _VERDICTS = {
 
 
 def run(name: str, directory: Path) -> int:
-    """Exits as `Refused` does when the hook's verdict is no. The scripts tell that from a failure to run."""
-    from ticketd.ops.home import open_home, system_clock
-
+    """A verdict of no exits as `Refused` does, which a failure to run never does."""
     if name not in _VERDICTS:
-        from ticketd.channel import client
-
-        client.nudge(open_home(directory))
+        _tell_daemon(directory)
         return 0
-
-    from ticketd.cli import findings
-    from ticketd.ops.checks import audit
-    from ticketd.store.repository import open_repository
-
-    repository = open_repository(directory)
-    if name in ("pre-push", "pre-receive"):
-        refs = [line.decode(errors="replace").split() for line in sys.stdin.buffer]
-        updates = [
-            (each[-1], each[-3]) if name == "pre-push" else (each[0], each[1])
-            for each in refs
-            if each[2:]
-        ]
-        done = audit.push(
-            repository,
-            updates,
-            "--remotes" if name == "pre-push" else "--all",
-            system_clock(),
-        )
-        found, said = done.findings, list(findings.lines(done.findings, done.commits))
+    if name == "pre-push":
+        done = verdicts.on_push(directory, _stdin_lines())
+    elif name == "pre-receive":
+        done = verdicts.on_receive(directory, _stdin_lines())
     else:
-        found = audit.staged(repository, system_clock(), os.environ).introduced
-        said = list(findings.lines(found))
-    if findings.errors(found):
-        said.append(f"ticketd: {findings.tally(found)}. {_VERDICTS[name]} {_EXPLAIN}")
-    sys.stderr.buffer.write(
-        "".join(f"{line}\n" for line in said).encode(errors="backslashreplace")
-    )
-    return Refused.exit_code if findings.errors(found) else 0
+        done = verdicts.on_commit(directory)
+    said = list(findings.lines(done.findings, done.commits))
+    refused = findings.errors(done.findings) > 0
+    if refused:
+        tally = findings.tally(done.findings)
+        said.append(f"ticketd: {tally}. {_VERDICTS[name]} {_EXPLAIN}")
+    for line in said:
+        sys.stderr.buffer.write(f"{line}\n".encode(errors="backslashreplace"))
+    return Refused.exit_code if refused else 0
+
+
+def _stdin_lines() -> list[str]:
+    return [line.decode(errors="replace") for line in sys.stdin.buffer]
+
+
+def _tell_daemon(directory: Path) -> None:
+    from ticketd.ops.background import nudge  # A check needs no socket client.
+
+    nudge.daemon_of(directory)
 
 
 if __name__ == "__main__":

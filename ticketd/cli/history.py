@@ -7,7 +7,6 @@ import click
 from ticketd.cli import findings, output
 from ticketd.cli.arguments import current_home, directory, json_option
 from ticketd.cli.lint import format_option, report
-from ticketd.ops.home import system_clock
 from ticketd.protocol.model import By
 from ticketd.protocol.text import aware, summary
 
@@ -31,18 +30,10 @@ def audit(revisions: str | None, form: str, as_json: bool) -> int:
     Example:
       ticketd audit origin/main..HEAD
     """
-    from ticketd.ops.checks.audit import audit as run
-    from ticketd.store.repository import open_repository
+    from ticketd.ops.checks import verdicts
 
-    repository = open_repository(directory(), libgit2=True)
-    done = run(repository, revisions, system_clock())
-    if repository.ids("rev-parse", "--is-shallow-repository") == ["true"]:
-        output.warn(
-            [
-                "This clone is shallow, so older commits were not audited. Run: git fetch"
-                " --unshallow"
-            ]
-        )
+    done, warnings = verdicts.on_history(directory(), revisions)
+    output.warn(warnings)
     offending = len({each.commit for each in done.findings})
     closing = (
         f"{findings.counted(len(done.commits), 'commit')} changed orders:"

@@ -7,6 +7,7 @@ import click
 
 from ticketd.cli import githook, output
 from ticketd.cli.arguments import current_home, directory, json_option
+from ticketd.cli.install import confirm_project
 from ticketd.ops.home import Home, Touched
 from ticketd.ops.setup import git_hooks as ops
 
@@ -37,12 +38,14 @@ def _report(
     nothing: str,
 ) -> None:
     if as_json:
-        return output.json([each.to_json() for each in touched])
+        output.json([each.to_json() for each in touched])
+        return
     for each in touched:
         output.say(f"{each.action:9}{_shown(home, each.path)}  {each.note}".rstrip())
-    if dry_run or not touched:
-        output.say("Nothing was changed: this was a dry run." if touched else nothing)
-    return None
+    if not touched:
+        output.say(nothing)
+    elif dry_run:
+        output.say("Nothing was changed: this was a dry run.")
 
 
 @hooks.command()
@@ -58,19 +61,14 @@ def install(dry_run: bool, as_json: bool) -> None:
       ticketd hooks install
     """
     home = current_home()
-    _report(
-        home,
-        ops.install(home, dry_run),
-        dry_run,
-        as_json,
-        "The hooks are installed already.",
-    )
-    idle = (
-        []
-        if dry_run
-        else [each for each in ops.status(home) if each.installed and not each.runs]
-    )
-    output.warn(f"Git will not run the hook yet. {each.problem}" for each in idle)
+    if not dry_run:
+        confirm_project(home, as_json)
+    touched = ops.install(home, dry_run)
+    _report(home, touched, dry_run, as_json, "The hooks are installed already.")
+    if not dry_run:
+        idle = [each for each in ops.status(home) if each.installed and not each.runs]
+        problems = dict.fromkeys(each.problem for each in idle)
+        output.warn(f"Git will not run the hook yet. {each}" for each in problems)
 
 
 @hooks.command()
@@ -84,13 +82,8 @@ def uninstall(dry_run: bool, as_json: bool) -> None:
       ticketd hooks uninstall
     """
     home = current_home()
-    _report(
-        home,
-        ops.uninstall(home, dry_run),
-        dry_run,
-        as_json,
-        "No hook of ticketd's is installed.",
-    )
+    touched = ops.uninstall(home, dry_run)
+    _report(home, touched, dry_run, as_json, "No hook of ticketd's is installed.")
 
 
 @hooks.command()
@@ -105,15 +98,13 @@ def status(as_json: bool) -> None:
     home = current_home()
     found = ops.status(home)
     if as_json:
-        return output.json([each.to_json() for each in found])
+        output.json([each.to_json() for each in found])
+        return
     for each in found:
-        said = (
-            f"runs, from {_shown(home, each.path)}"
-            if each.runs
-            else f"does not run. {each.problem}"
-        )
-        output.say(f"{each.name:18}{said}")
-    return None
+        if each.runs:
+            output.say(f"{each.name:18}runs, from {_shown(home, each.path)}")
+        else:
+            output.say(f"{each.name:18}does not run. {each.problem}")
 
 
 @hooks.command()
@@ -122,7 +113,8 @@ def status(as_json: bool) -> None:
 def run(name: str, arguments: tuple[str, ...]) -> int:
     """Do what one hook does, for a hook manager to call.
 
-    It takes git's arguments and stdin. The exit code is 3 if the commit or the push must be stopped.
+    It takes git's arguments and stdin. The exit code is 3 if the commit or the push
+    must be stopped.
 
     \b
     Example:

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 import click
 
 from ticketd.cli import output
-from ticketd.cli.arguments import current_home, json_option
+from ticketd.cli.arguments import current_home, json_option, on_terminal
 from ticketd.errors import bad_input
 from ticketd.ops.home import Home
+from ticketd.ops.setup import preflight
 
 if TYPE_CHECKING:
     from ticketd.ops.setup.install import Done
@@ -24,13 +25,30 @@ dry_run_option = click.option(
 
 
 def _host_names(given: Sequence[str]) -> list[str] | None:
+    """None if --hosts was not given."""
+    if not given:
+        return None
     names = list(dict.fromkeys(" ".join(given).lower().replace(",", " ").split()))
-    if unknown := [name for name in names if name not in _HOSTS and names != ["none"]]:
-        raise bad_input(
-            f"{unknown[0]!r} is not a host.",
-            f"Give some of {','.join(_HOSTS)}, or none.",
-        )
-    return [name for name in names if name in _HOSTS] if given else None
+    if names == ["none"]:
+        return []
+    for name in names:
+        if name not in _HOSTS:
+            hint = f"Give some of {','.join(_HOSTS)}, or none."
+            raise bad_input(f"{name!r} is not a host.", hint)
+    return names
+
+
+def confirm_project(home: Home, as_json: bool) -> None:
+    """Asks before a repository of dotfiles is taken for the project."""
+    doubt = preflight.home_directory_doubt(home)
+    if doubt is None:
+        return
+    if as_json or not on_terminal():
+        raise doubt
+    question = f"{doubt.message} Set ticketd up there, for all that is below it?"
+    agreed = click.confirm(output.styled(question), err=True)
+    if not agreed:
+        raise doubt
 
 
 @click.command()
@@ -55,49 +73,47 @@ def init(
 ) -> None:
     """Set up the folder of orders, the git hooks and agent hosts.
 
-    Each host gets ticketd's MCP server, hooks, permission for a worker's tools, and three skills, merged into this
-    project's settings. It can be repeated.
+    Each host gets ticketd's MCP server, hooks, permission for a worker's tools, and
+    three skills, added to this project's settings. It can be repeated.
 
     \b
     Example:
       ticketd init --hosts claude,codex
     """
-    from ticketd.hosts import catalog
     from ticketd.ops.setup import install
 
     home = current_home()
-    done = install.init(home, _host_names(hosts), language, dry_run)
-    if dry_run:
-        following = " ".join(
-            [
-                "ticketd init",
-                *[f"--language {language}"] * bool(language),
-                *_hosts_option(hosts, done),
-            ]
-        )
-    else:
-        program = catalog.program()
-        following = (
-            f"{program} run -- {done.hosts[0].name}"
-            if done.hosts
-            else f'{program} new "Your first order"'
-        )
+    names = _host_names(hosts)
+    if not dry_run:
+        confirm_project(home, as_json)
+    done = install.init(home, names, language, dry_run)
+    following = _same_for_real(language, names) if dry_run else _first_command(done)
     _report(home, done, dry_run, as_json, "Everything is set up already.", following)
-    if not as_json:
-        if done.hosts and done.touched and not dry_run:
-            output.say(
-                "\nCommit the hosts' files, so that every worktree and clone has them."
-            )
-            output.say("\n".join(host.first_run for host in done.hosts))
-        output.say(f"\nNext: {following}", bold=True)
+    if as_json:
+        return
+    if done.hosts and done.touched and not dry_run:
+        advice = "Commit the hosts' files, so that every worktree and clone has them."
+        output.say(f"\n{advice}")
+        output.say("\n".join(host.first_run for host in done.hosts))
+    output.say(f"\nNext: {following}", bold=True)
 
 
-def _hosts_option(given: Sequence[str], done: "Done") -> list[str]:
-    return (
-        [f"--hosts {','.join(host.name for host in done.hosts) or 'none'}"]
-        if given
-        else []
-    )
+def _same_for_real(language: str | None, names: list[str] | None) -> str:
+    """The command that does what a dry run has listed."""
+    command = "ticketd init"
+    if language:
+        command += f" --language {language}"
+    if names is not None:
+        command += f" --hosts {','.join(names) or 'none'}"
+    return command
+
+
+def _first_command(done: "Done") -> str:
+    from ticketd.hosts import catalog
+
+    if done.hosts:
+        return f"{catalog.program()} run -- {done.hosts[0].name}"
+    return f'{catalog.program()} new "Your first order"'
 
 
 @click.command()
@@ -116,13 +132,8 @@ def uninstall(hosts: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
     from ticketd.ops.setup import install
 
     home = current_home()
-    _report(
-        home,
-        install.uninstall(home, _host_names(hosts), dry_run),
-        dry_run,
-        as_json,
-        "There is nothing to remove.",
-    )
+    done = install.uninstall(home, _host_names(hosts), dry_run)
+    _report(home, done, dry_run, as_json, "There is nothing to remove.")
 
 
 def _report(
@@ -138,26 +149,21 @@ def _report(
             "dry_run": dry_run,
             "hosts": [host.name for host in done.hosts],
             "next": following,
+            "changes": [each.to_json() for each in done.touched],
+            "warnings": list(done.warnings),
         }
-        output.json(
-            facts
-            | {
-                "changes": [each.to_json() for each in done.touched],
-                "warnings": list(done.warnings),
-            }
-        )
+        output.json(facts)
         return
-    if dry_run or not done.touched:
-        output.say(
-            "A dry run, so nothing is written. These would be:"
-            if done.touched
-            else idle
-        )
+    if not done.touched:
+        output.say(idle)
+    elif dry_run:
+        output.say("A dry run, so nothing is written. These would be:")
     for each in done.touched:
-        note = output.styled(f"  ({each.note})", dim=True) if each.note else ""
-        click.echo(
-            f"{each.action:9}{output.styled(os.path.relpath(each.path, home.root))}{note}"
-        )
+        path = output.styled(os.path.relpath(each.path, home.root))
+        line = f"{each.action:9}{path}"
+        if each.note:
+            line += output.styled(f"  ({each.note})", dim=True)
+        click.echo(line)
     output.warn(done.warnings)
 
 
@@ -166,8 +172,9 @@ def _report(
 def doctor(as_json: bool) -> int:
     """Check that a question would really get its answer.
 
-    It takes a question through a scratch repository, then checks this one's git hooks, daemon, wake-up route and host
-    settings. It wakes nobody. Exit code 1: something would fail.
+    It takes a question through a scratch repository, then checks this one's git hooks,
+    daemon, wake-up route and host settings. It wakes nobody. Exit code 1: something
+    would fail.
 
     \b
     Example:

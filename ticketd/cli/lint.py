@@ -1,8 +1,7 @@
 """`lint` and `explain`."""
 
-import os
+import difflib
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import click
@@ -11,11 +10,11 @@ from ticketd.cli import findings, output
 from ticketd.cli.arguments import directory, json_option
 from ticketd.errors import bad_input
 from ticketd.lint import check
-from ticketd.lint.rule import Finding, Severity
+from ticketd.lint.rule import Finding
 from ticketd.ops.home import system_clock
 
 if TYPE_CHECKING:
-    from ticketd.store.history import Commit
+    from ticketd.ops.checks.verdicts import Commit
 
 format_option = click.option(
     "--format",
@@ -24,6 +23,10 @@ format_option = click.option(
     default="text",
     help="sarif is SARIF 2.1.0; github is annotations for GitHub Actions.",
 )
+
+
+def _paint(text: str, colour: str) -> str:
+    return click.style(text, fg=colour)
 
 
 def report(
@@ -36,18 +39,19 @@ def report(
     if form == "json":
         output.json([each.to_json() for each in found])
     elif form == "text":
-        for line in findings.lines(
-            found, commits, lambda text, colour: click.style(text, fg=colour)
-        ):
+        for line in findings.lines(found, commits, _paint):
             click.echo(line)
-        output.say("\n" * bool(found) + closing)
+        if found:
+            click.echo()
+        output.say(closing)
     else:
         from ticketd.lint import formats
 
         if form == "sarif":
             output.json(formats.sarif(found))
-        for each in found if form == "github" else ():
-            output.say(formats.github(each))
+        else:
+            for each in found:
+                output.say(formats.github(each))
     return 1 if findings.errors(found) else 0
 
 
@@ -70,75 +74,46 @@ def lint(
 ) -> int:
     """Check orders against the protocol.
 
-    It takes files, folders and IDs, and by default the active orders. The exit code is 1 if there is an error.
+    It takes files, folders and IDs, and by default the active orders. The exit code is
+    1 if there is an error.
 
     \b
     Example:
       ticketd lint
       ticketd lint --staged --format github
     """
-    if staged and (paths or fix):
-        hint = (
-            "Run ticketd lint --fix, then git add the orders."
-            if fix
-            else "Leave out one or the other."
-        )
-        raise bad_input(
-            f"--staged reads the index, so it takes no {'--fix' if fix else 'paths'}.",
-            hint,
-        )
-    if staged:
-        found, closing = _staged()
-    else:
-        from ticketd.ops.checks.lint import lint as run
-
-        done = run(directory(), paths, system_clock(), fix)
-        output.warn(done.warnings)
-        found, closing = (
-            done.findings,
-            (
-                f"{findings.counted(done.orders, 'order')}:"
-                f" {findings.tally(done.findings)}."
-            ),
-        )
-        closing = (
-            "".join(f"Fixed {path}; it is not committed.\n" for path in done.fixed)
-            + closing
-        )
+    if staged and fix:
+        hint = "Run ticketd lint --fix, then git add the orders."
+        raise bad_input("--staged reads the index, so it takes no --fix.", hint)
+    if staged and paths:
+        hint = "Leave out one or the other."
+        raise bad_input("--staged reads the index, so it takes no paths.", hint)
+    found, closing = _staged() if staged else _files(paths, fix)
     if found:
-        fixable = {rule.name for rule in check.order_rules() if rule.fixable} & {
-            each.rule for each in found
-        }
-        closing += (
-            " To mend the flag: ticketd lint --fix." if fixable and not fix else ""
-        )
+        fixable = {rule.name for rule in check.order_rules() if rule.fixable}
+        if not fix and any(each.rule in fixable for each in found):
+            closing += " To mend the flag: ticketd lint --fix."
         closing += f" To read about a rule: ticketd explain {found[0].rule}"
     return report(found, "json" if as_json else form, closing)
 
 
-def _staged() -> tuple[list[Finding], str]:
-    from ticketd.ops.checks import audit
-    from ticketd.store.repository import open_repository
+def _files(paths: Sequence[str], fix: bool) -> tuple[Sequence[Finding], str]:
+    from ticketd.ops.checks.lint import lint as run
 
-    done = audit.staged(open_repository(directory()), system_clock(), os.environ)
-    # An error that is committed already must not stop the next commit.
-    old = [
-        (
-            replace(
-                each,
-                severity=Severity.WARNING,
-                message=f"Already committed: {each.message}",
-            )
-            if each.severity == Severity.ERROR
-            else each
-        )
-        for each in done.inherited
-    ]
-    found = sorted([*done.introduced, *old], key=lambda each: (each.path, each.line))
-    return (
-        found,
-        f"{findings.counted(done.orders, 'staged order')}: {findings.tally(found)}.",
-    )
+    done = run(directory(), paths, system_clock(), fix)
+    output.warn(done.warnings)
+    said = [f"Fixed {path}; it is not committed." for path in done.fixed]
+    orders = findings.counted(done.orders, "order")
+    said.append(f"{orders}: {findings.tally(done.findings)}.")
+    return done.findings, "\n".join(said)
+
+
+def _staged() -> tuple[Sequence[Finding], str]:
+    from ticketd.ops.checks import verdicts
+
+    found, count = verdicts.on_index(directory())
+    orders = findings.counted(count, "staged order")
+    return found, f"{orders}: {findings.tally(found)}."
 
 
 @click.command()
@@ -162,19 +137,13 @@ def explain(name: str | None, whole: bool, as_json: bool) -> None:
     rules = check.all_rules()
     rule = rules.get((name or "").strip("[] ").lower().replace("_", "-"))
     if name is not None and rule is None:
-        import difflib
-
         close = difflib.get_close_matches(name.lower(), rules, n=1)
-        raise bad_input(
-            f"There is no rule {name!r}.",
-            f"Run: ticketd explain {''.join(close)}".strip(),
-        )
-    if as_json:
-        output.json(
-            manual.view(rule)
-            if rule
-            else [manual.view(each) for each in rules.values()]
-        )
+        hint = " ".join(["Run: ticketd explain", *close])
+        raise bad_input(f"There is no rule {name!r}.", hint)
+    if as_json and rule:
+        output.json(manual.view(rule))
+    elif as_json:
+        output.json([manual.view(each) for each in rules.values()])
     elif rule:
         output.say(manual.explanation(rule))
     elif whole:

@@ -130,7 +130,7 @@ def _work(
             output.warn(carry_over(home.worktrees[0][0], directory))
             notice += f", in {directory}"
         click.echo(output.styled(notice, dim=True), err=True)
-        environ = workers.environment(home, file)
+        environ = workers.environment(home, file, directory)
         return guardian.foreground(held, command, directory, environ, on_terminal())
     finally:
         try:

@@ -91,6 +91,20 @@ def enter(log: Outline, entries: Mapping[int, Entry], now: datetime) -> bytes:
     return log.data()
 
 
+def _columns(table: list[str], has_numbers: bool) -> list[str]:
+    """What each column of the index holds, or "" for one that ticketd leaves empty."""
+    if len(table) < 2 or table[1].strip("|-: \t"):
+        return []
+    heads = [fold(cell).strip("*") for cell in table[0].strip().strip("|").split("|")]
+    names = {head: name for name, known in _COLUMNS.items() for head in known}
+    columns = [names.get(head, "") for head in heads]
+    # Whatever the first column is called, D numbers in it show what it holds.
+    is_empty = len(table) == 2
+    if has_numbers or (is_empty and heads[0] == "#" and "id" not in columns):
+        columns[0] = "id"
+    return columns
+
+
 def _add_rows(
     log: Outline,
     index: range,
@@ -99,42 +113,21 @@ def _add_rows(
     now: datetime,
 ) -> None:
     table = [n for n in index if log.visible[n].startswith("|")]
-    heads = (
-        [fold(cell).strip("*") for cell in log.lines[table[0]].strip("|").split("|")]
-        if table
-        else []
-    )
-    columns = [
-        next((name for name, known in _COLUMNS.items() if head in known), "")
-        for head in heads
-    ]
-    if (
-        len(table) < 2
-        or columns[0] != "id"
-        or "title" not in columns
-        or log.lines[table[1]].strip("|-: ")
-    ):
-        raise Unreadable(
-            "file",
-            index.start + 1,
-            "Its index is not a table with an ID and a title for each decision.",
-        )
+    numbered = [(n, found) for n in table if (found := _number(log.lines[n]))]
+    columns = _columns([log.lines[n] for n in table], has_numbers=bool(numbered))
+    if columns[:1] != ["id"] or "title" not in columns:
+        message = "Its index is not a table with an ID and a title for each decision."
+        raise Unreadable("file", index.start + 1, message)
     rows = []
     for number, entry in entries:
         cells = {
             "id": label(number),
             "date": f"{now:%Y-%m-%d}",
             "title": _title(entry, language),
+            "order": entry.order_id,
         }
-        cells["order"] = entry.order_id
-        rows.append(
-            "| "
-            + " | ".join(
-                cells.get(column, "—").replace("|", "／") for column in columns
-            )
-            + " |"
-        )
-    numbered = [(n, found) for n in table if (found := _number(log.lines[n]))]
+        row = [cells.get(column, "—").replace("|", "／") for column in columns]
+        rows.append(f"| {' | '.join(row)} |")
     # Too few rows show no direction. The layout that ascends has this heading.
     ascending = (
         numbered[0][1] < numbered[-1][1]

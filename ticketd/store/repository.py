@@ -38,7 +38,9 @@ class Repository:
     @cached_property
     def history(self) -> History:
         if self.libgit2:
-            return history.open_history(self.git_dir)
+            opened = history.open_history(self.git_dir if self.env else self.root)
+            if not isinstance(opened, GitProgram):
+                return opened
         return GitProgram(self.root, self.env)
 
     @cached_property

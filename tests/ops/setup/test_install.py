@@ -1,9 +1,11 @@
 import json
 import os
+import subprocess
 import tomllib
 
 import pytest
 
+from tests.support import TICKETD
 from ticketd.errors import TicketdError
 from ticketd.hosts.tool_names import WORKER_TOOLS
 from ticketd.ops.setup import install
@@ -257,3 +259,42 @@ def test_off_the_path_the_settings_name_the_program_in_full(repo, monkeypatch):
 
 def test_an_unknown_host_is_refused(repo):
     assert repo.run("init --hosts claude,cursor --json", code=2).error == "bad-input"
+
+
+@pytest.mark.parametrize("name", [".claude/skills", ".gemini", "workorders"])
+def test_a_file_where_a_folder_is_needed_stops_init_before_any_change(repo, name):
+    repo.write(name, "A file.\n")
+    before, head = snapshot(repo), repo.head()
+    with pytest.raises(TicketdError, match=f"{name} is in the way"):
+        init(repo, language="en")
+    assert (snapshot(repo), repo.head()) == (before, head)
+
+
+@pytest.fixture
+def dotfiles(repo, own_machine, monkeypatch):
+    repo.write(".gitconfig", (own_machine / ".gitconfig").read_bytes())
+    repo.write(".claude/settings.json", "{}\n")
+    (repo.root / "app").mkdir()
+    monkeypatch.setenv("HOME", str(repo.root))
+    return repo
+
+
+@pytest.mark.parametrize("command", ["init --hosts claude", "hooks install"])
+def test_a_repository_of_dotfiles_above_is_not_taken_for_the_project(dotfiles, command):
+    before = snapshot(dotfiles)
+    refused = dotfiles.run(command, code=2, cwd=dotfiles.root / "app")
+    assert "home directory" in refused.err
+    assert snapshot(dotfiles) == before
+
+
+@pytest.mark.parametrize(("typed", "code"), [(b"y\n", 0), (b"\n", 2)])
+def test_at_a_terminal_init_asks_about_the_home_directory(dotfiles, typed, code):
+    keyboard, terminal = os.openpty()
+    os.write(keyboard, typed)
+    done = subprocess.run(
+        [TICKETD, "init", "--hosts", "none"], cwd=dotfiles.root / "app", stdin=terminal
+    )
+    os.close(keyboard)
+    os.close(terminal)
+    assert done.returncode == code
+    assert (dotfiles.root / "workorders").exists() == (code == 0)

@@ -1,4 +1,4 @@
-"""Whether this repository's git, hooks, daemon and wake-up routes would work. It wakes nobody."""
+"""Whether this repository's git, hooks, daemon and wake-up routes would work."""
 
 import os
 import shlex
@@ -12,7 +12,7 @@ from ticketd.channel import client, notices, tmux, tower_routes
 from ticketd.errors import TicketdError
 from ticketd.ops import remote
 from ticketd.ops.background import daemon
-from ticketd.ops.setup import git_hooks
+from ticketd.ops.setup import hook_status
 from ticketd.protocol.views import Json
 from ticketd.store import git
 from ticketd.store.home import Home
@@ -42,14 +42,8 @@ def repository(home: Home) -> Iterator[Check]:
         try:
             found = [Check(subject, *each) for each in examine(home)]
         except TicketdError as error:
-            found = [
-                Check(
-                    subject,
-                    Verdict.ERROR,
-                    error.message,
-                    error.hint or "Mend that, and run doctor again.",
-                )
-            ]
+            fix = error.hint or "Mend that, and run doctor again."
+            found = [Check(subject, Verdict.ERROR, error.message, fix)]
         yield from found or [Check(subject, Verdict.OK, well)]
 
 
@@ -58,6 +52,7 @@ Findings = Iterator[tuple[Verdict, str, str | None]]
 
 def _commits(home: Home) -> Findings:
     checkout = home.main
+    git.require_version()
     git.run(checkout.root, "var", "GIT_COMMITTER_IDENT")
     if not os.access(checkout.git_dir, os.W_OK):
         yield (
@@ -81,6 +76,7 @@ def _commits(home: Home) -> Findings:
 
 def _orders(home: Home) -> Findings:
     settings = home.settings
+    # Reading a setting refuses a bad value.
     _ = (
         settings.poll_seconds,
         settings.lease_seconds,
@@ -96,16 +92,16 @@ def _orders(home: Home) -> Findings:
 
 
 def _git_hooks(home: Home) -> Findings:
-    found = git_hooks.status(home)
-    # Questions and answers do without them, so it is no error never to have installed them.
-    installed = (
-        any(each.installed for each in found) or (home.common_dir / SCRIPTS).is_dir()
-    )
+    found = hook_status.status(home)
+    has_scripts = (home.common_dir / SCRIPTS).is_dir()
+    installed = has_scripts or any(each.installed for each in found)
+    # Questions and answers do without hooks, so never installing them is no error.
     verdict = Verdict.ERROR if installed else Verdict.WARNING
-    for problem in dict.fromkeys(each.problem for each in found if each.problem):
-        affected = ", ".join(each.name for each in found if each.problem == problem)
-        cause, _, fix = problem.rpartition(". ")
-        yield verdict, f"{affected}: {cause}.", fix
+    for fault in dict.fromkeys(each.fault for each in found if each.fault):
+        affected = ", ".join(each.name for each in found if each.fault == fault)
+        yield verdict, f"{affected}: {fault.cause}", fault.fix
+    if lfs_fault := hook_status.lfs_fault(home):
+        yield Verdict.ERROR, f"pre-push: {lfs_fault.cause}", lfs_fault.fix
 
 
 def _daemon(home: Home) -> Findings:
@@ -136,29 +132,24 @@ def _daemon(home: Home) -> Findings:
             )
 
 
+def _wake_command(home: Home, command: str) -> Findings:
+    fix = "Run: git config ticketd.wake 'PROGRAM ARGUMENTS'"
+    try:
+        program = next(iter(shlex.split(command)), "")
+    except ValueError as error:
+        yield Verdict.ERROR, f"ticketd.wake cannot be split into words: {error}.", fix
+        return
+    path = home.main.root / program if os.path.dirname(program) else program
+    if not shutil.which(path):
+        message = f"ticketd.wake runs {program}, which cannot be found or run."
+        yield Verdict.ERROR, message, fix
+
+
 def _wake_up(home: Home) -> Findings:
     if command := home.settings.text("wake"):
-        fix = "Run: git config ticketd.wake 'PROGRAM ARGUMENTS'"
-        try:
-            program = next(iter(shlex.split(command)), "")
-        except ValueError as error:
-            yield (
-                Verdict.ERROR,
-                f"ticketd.wake cannot be split into words: {error}.",
-                fix,
-            )
-        else:
-            if not shutil.which(
-                home.main.root / program if os.path.dirname(program) else program
-            ):
-                yield (
-                    Verdict.ERROR,
-                    f"ticketd.wake runs {program}, which cannot be found or run.",
-                    fix,
-                )
-    if (pane := home.settings.text("tmuxPane")) and (
-        problem := tmux.problem(home, pane)
-    ):
+        yield from _wake_command(home, command)
+    pane = home.settings.text("tmuxPane")
+    if pane and (problem := tmux.problem(home, pane)):
         fix = (
             'In the Tower\'s pane, run: git config ticketd.tmuxPane "$TMUX_PANE" &&'
             " ticketd run --tower -- AGENT"
@@ -189,15 +180,10 @@ def _notices(home: Home) -> Findings:
     from apprise import Apprise
 
     for position, url in enumerate(urls, 1):
-        if not Apprise().add(url):  # The URL is not shown, as it holds a token.
-            yield (
-                Verdict.ERROR,
-                (
-                    f"Value {position} of ticketd.notifyUrl is not a URL that Apprise"
-                    " can send to."
-                ),
-                fix,
-            )
+        accepted = Apprise().add(url)
+        if not accepted:  # The URL is not shown, as it holds a token.
+            value = f"Value {position} of ticketd.notifyUrl"
+            yield Verdict.ERROR, f"{value} is not a URL that Apprise can send to.", fix
     for trouble in notices.trouble(home):
         yield (
             Verdict.WARNING,

@@ -19,26 +19,16 @@ def set_up(home: Home, language: str | None, dry_run: bool) -> list[Touched]:
     """The team's language is committed: it has to reach every clone and worktree."""
     checkout = home.main
     # Control Tower's folder comes first, and would hide the orders in the other.
-    if (
-        language == ZH
-        and not home.settings.text("dir")
-        and not file_names(checkout.directory)
-    ):
+    has_folder = home.settings.text("dir") or file_names(checkout.directory)
+    if language == ZH and not has_folder:
         checkout = Checkout(checkout.root, CONTROL_TOWER_FOLDER)
-    touched = (
-        []
-        if checkout.directory.is_dir()
-        else [Touched(checkout.directory, "created", "for the orders")]
-    )
+    touched = []
+    if not checkout.directory.is_dir():
+        touched.append(Touched(checkout.directory, "created", "for the orders"))
     if language and (edits := _language_edits(checkout, language)):
         action = "created" if edits[0].old is None else "changed"
-        touched.append(
-            Touched(
-                checkout.directory / config.FILE,
-                action,
-                f"language: {language}, committed",
-            )
-        )
+        note = f"language: {language}, committed"
+        touched.append(Touched(checkout.directory / config.FILE, action, note))
         if not dry_run:
             message = commit.message("set the language", "init", "user", home.door)
             transaction.transact(home, checkout, lambda: ([Plan(edits, message)], None))
@@ -54,27 +44,24 @@ def _language_edits(checkout: Checkout, language: str) -> Sequence[FileEdit]:
     values = config.values_of(old or b"")
     if values.get("language") == language:
         return []
-    written = text.decode(old or b"")
-    mark, written = (
-        text.BOM * written.startswith(text.BOM),
-        written.removeprefix(text.BOM),
-    )
-    newline = "\r\n" if "\r\n" in written else "\n"
-    written, replaced = _LANGUAGE.subn(
-        lambda found: f"{found[1].rstrip()} {language}", written
-    )
-    if not replaced:
-        written += (
-            newline * (written[-1:] not in ("", "\n"))
-            + f"language: {language}{newline}"
-        )
-    new = (mark + written).encode()
+    new = _with_language(text.decode(old or b""), language).encode()
     if config.values_of(new) != values | {"language": language}:
         raise bad_input(
             f"The language cannot be set in {relative} as it is written.",
             f"Add: language: {language}",
         )
     return [FileEdit(relative, old, new)]
+
+
+def _with_language(written: str, language: str) -> str:
+    if written.startswith(text.BOM):
+        return text.BOM + _with_language(written.removeprefix(text.BOM), language)
+    if _LANGUAGE.search(written):
+        return _LANGUAGE.sub(lambda found: f"{found[1].rstrip()} {language}", written)
+    newline = "\r\n" if "\r\n" in written else "\n"
+    if written and not written.endswith("\n"):
+        written += newline
+    return f"{written}language: {language}{newline}"
 
 
 def remove_if_empty(home: Home, dry_run: bool) -> list[Touched]:

@@ -1,4 +1,4 @@
-"""`init` and `uninstall`: the folder of orders, the git hooks and the hosts' settings."""
+"""`init` and `uninstall`: the folder of orders, git hooks and the hosts' settings."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +8,8 @@ from ticketd.errors import Refused
 from ticketd.hosts import catalog
 from ticketd.hosts.catalog import Host
 from ticketd.hosts.project import Project
-from ticketd.ops.setup import folder, git_hooks
+from ticketd.ops.setup import folder, git_hooks, preflight
+from ticketd.store import git
 from ticketd.store.home import Home
 from ticketd.store.touched import Touched
 
@@ -23,28 +24,38 @@ class Done:
 def init(
     home: Home, names: Sequence[str] | None, language: str | None, dry_run: bool
 ) -> Done:
-    """Everything is planned first, so that a file which cannot be read stops it before any change."""
+    """Everything is tried dry first, so that an obstacle stops it before any change."""
+    git.require_version()
     project = Project(home.root)
-    hosts = (
-        project.likely_hosts()
-        if names is None
-        else [catalog.hosts()[name] for name in names]
-    )
+    hosts = project.likely_hosts()
+    if names is not None:
+        hosts = [catalog.hosts()[name] for name in names]
     for host in hosts:
         project.plan_install(host)
-    touched, warnings = folder.set_up(home, language, dry_run), []
-    try:
-        touched += git_hooks.install(home, dry_run)
-    except Refused as error:
-        warnings.append(f"The git hooks are not installed: {error}")
+    touched, warnings = _folder_and_hooks(home, language, dry_run=True)
+    preflight.require_writable([*touched, *project.planned()])
     if not dry_run:
+        touched, warnings = _folder_and_hooks(home, language, dry_run=False)
         project.carry_out()
-    if project.planned() and (program := catalog.program()) != "ticketd":
+    program = catalog.program()
+    if project.planned() and program != "ticketd":
         warnings.append(
             f"ticketd is not on PATH, so the settings call {program}, which other"
             " machines lack."
         )
     return Done(hosts, [*touched, *project.planned()], warnings)
+
+
+def _folder_and_hooks(
+    home: Home, language: str | None, dry_run: bool
+) -> tuple[list[Touched], list[str]]:
+    """The folder comes first: its commit is the one step that git may refuse."""
+    touched = folder.set_up(home, language, dry_run)
+    try:
+        touched += git_hooks.install(home, dry_run)
+    except Refused as error:
+        return touched, [f"The git hooks are not installed: {error}"]
+    return touched, []
 
 
 def uninstall(home: Home, names: Sequence[str] | None, dry_run: bool) -> Done:
@@ -59,18 +70,18 @@ def uninstall(home: Home, names: Sequence[str] | None, dry_run: bool) -> Done:
     }
     for host in hosts:
         project.plan_uninstall(host, keep_skills=host.skills_folder in shared)
-    touched = (
-        [*git_hooks.uninstall(home, dry_run), *folder.remove_if_empty(home, dry_run)]
-        if names is None
-        else []
-    )
+    preflight.require_writable(project.planned())
+    touched = []
+    if names is None:
+        touched += git_hooks.uninstall(home, dry_run)
+        touched += folder.remove_if_empty(home, dry_run)
     if not dry_run:
         project.carry_out()
     return Done(hosts, [*touched, *project.planned()])
 
 
 def carry_over(source: Path, worktree: Path) -> list[str]:
-    """Gives a worktree the settings that were never committed, without which its worker could not ask."""
+    """Gives a worktree the uncommitted settings that its worker needs to ask."""
     main, project = Project(source), Project(worktree)
     for host in catalog.hosts().values():
         if main.uses(host) and not project.uses(host):
