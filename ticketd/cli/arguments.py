@@ -1,7 +1,7 @@
-"""What commands have in common: their options, the repository, and text from a file, stdin or a prompt."""
+"""What commands share: options, the repository, and text from a file or stdin."""
 
+import math
 import os
-import sys
 import threading
 from contextlib import suppress
 from pathlib import Path
@@ -14,6 +14,7 @@ from ticketd.cli.completing import order_ids
 from ticketd.errors import BadInput, bad_input
 from ticketd.ops.home import Home, open_home
 from ticketd.protocol import limits, text
+from ticketd.system import terminal
 
 _END_SECONDS = 10
 _BEGIN_SECONDS = 1
@@ -24,9 +25,9 @@ class _Amount(click.FloatRange):
         self, value: Any, param: click.Parameter | None, ctx: click.Context | None
     ) -> float:
         number = float(super().convert(value, param, ctx))
-        return (
-            number if number == number else self.fail("it is not a number.", param, ctx)
-        )
+        if math.isnan(number):
+            self.fail("it is not a number.", param, ctx)
+        return number
 
 
 def amount(most: float | None = None) -> click.FloatRange:
@@ -69,53 +70,50 @@ def current_home() -> Home:
 
 
 def on_terminal() -> bool:
-    return sys.stdin is not None and sys.stdin.isatty()
+    return terminal.stdin_is_terminal()
 
 
 def read_text(source: str | None, prompt: str, required: bool) -> str:
-    if source in (None, "-") and on_terminal():
-        return str(
-            click.prompt(
-                prompt, default=None if required else "", show_default=False, err=True
-            )
-        )
-    if source in (None, "-"):
-        data = _read_stdin(required or source == "-")
+    if source is not None and source != "-":
+        data = _read_file(source)
+    elif on_terminal():
+        return _prompt(prompt, required)
     else:
-        if _stdin_has_text():
-            output.warn(
-                [f"The text is taken from {source}. What is on stdin is not read."]
-            )
-        try:
-            with (directory() / str(source)).open("rb") as file:
-                data = file.read(limits.REQUEST_BYTES + 1)
-        except OSError as error:
-            raise bad_input(f"{source} cannot be read: {error.strerror}.") from None
+        data = _read_stdin(required or source == "-")
     if len(data) > limits.REQUEST_BYTES:
-        raise BadInput(
-            "too-large",
-            f"The input is larger than {limits.REQUEST_BYTES >> 20} MiB, the limit.",
-        )
+        mebibytes = limits.REQUEST_BYTES >> 20
+        message = f"The input is larger than {mebibytes} MiB, the limit."
+        raise BadInput("too-large", message)
     return text.decode(data).removeprefix(text.BOM).replace("\r\n", "\n")
 
 
-def _stdin_has_text() -> bool:
-    """Looks without reading: stdin may belong to the script that runs this command."""
-    with suppress(ImportError, OSError):
-        import fcntl
-        import termios
+def _prompt(prompt: str, required: bool) -> str:
+    if required:
+        return str(click.prompt(prompt, err=True))
+    return str(click.prompt(prompt, default="", show_default=False, err=True))
 
-        return not on_terminal() and any(fcntl.ioctl(0, termios.FIONREAD, bytes(4)))
-    return False
+
+def _read_file(source: str) -> bytes:
+    # Stdin is left unread, since it may belong to the script that runs this command.
+    if not on_terminal() and terminal.stdin_has_data():
+        output.warn([f"The text is taken from {source}. What is on stdin is not read."])
+    try:
+        with (directory() / source).open("rb") as file:
+            return file.read(limits.REQUEST_BYTES + 1)
+    except OSError as error:
+        raise bad_input(f"{source} cannot be read: {error.strerror}.") from None
 
 
 def _read_stdin(required: bool) -> bytes:
-    """An agent's shell often leaves stdin open and silent, so reading it must not hang."""
+    """An agent's shell often leaves stdin open and silent, which must not hang this."""
     data = bytearray()
 
     def read() -> None:
         with suppress(OSError):
-            while len(data) <= limits.REQUEST_BYTES and (chunk := os.read(0, 65536)):
+            while len(data) <= limits.REQUEST_BYTES:
+                chunk = os.read(0, 65536)
+                if not chunk:
+                    return
                 data.extend(chunk)
 
     reader = threading.Thread(target=read, daemon=True)

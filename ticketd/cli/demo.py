@@ -5,7 +5,6 @@ import os
 import shlex
 import signal
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -17,6 +16,9 @@ import click
 from ticketd.cli import output
 from ticketd.errors import GitFailure
 from ticketd.ops.background.daemon import remove_address
+from ticketd.system import processes
+
+_Child = subprocess.Popen[str]
 
 _PATIENCE_SECONDS = 30
 _BATCH = [
@@ -32,12 +34,17 @@ _BATCH = [
         "recommended": "A",
     },
 ]
+_FILES = {
+    "question": "One file, or one a month?",
+    "options": ["One file", "One a month"],
+}
+_DRAFTS = {"question": "Include draft invoices?", "options": ["Yes", "No"]}
 
 
 class _Stage:
     def __init__(self, root: Path) -> None:
         self.root = root
-        self.children: list[subprocess.Popen[str]] = []
+        self.children: list[_Child] = []
         # The user's own settings must not reach the demo: they could wake a real Tower.
         private = ("GIT_", "CT_", "TICKETD_", "BAT_")
         self.environ = {
@@ -54,42 +61,34 @@ class _Stage:
             env=self.environ,
             capture_output=True,
             encoding="utf-8",
+            **processes.no_window(),
         )
         if done.returncode:
             raise GitFailure("git-failed", f"git failed: {done.stderr.strip()}")
         return done.stdout
 
-    def spawn(
-        self, who: str | None, command: str, text: str = ""
-    ) -> subprocess.Popen[str]:
+    def spawn(self, who: str | None, command: str, text: str = "") -> _Child:
+        """The command line is shown, unless `who` is None."""
         if who:
-            click.echo(
-                output.styled(f"{who:>7} $ ", fg="cyan")
-                + output.styled(f"ticketd {command}", bold=True)
-            )
+            prompt = output.styled(f"{who:>7} $ ", fg="cyan")
+            click.echo(prompt + output.styled(f"ticketd {command}", bold=True))
         with tempfile.TemporaryFile() as stdin:
             stdin.write(text.encode())
             stdin.seek(0)
-            arguments = [sys.executable, "-m", "ticketd", *shlex.split(command)]
-            streams: dict[str, Any] = {
-                "stdin": stdin,
-                "stdout": subprocess.PIPE,
-                "stderr": subprocess.STDOUT,
-            }
-            self.children.append(
-                subprocess.Popen(
-                    arguments,
-                    cwd=self.root,
-                    env=self.environ,
-                    encoding="utf-8",
-                    **streams,
-                )
+            child = subprocess.Popen(
+                [*processes.TICKETD, *shlex.split(command)],
+                cwd=self.root,
+                env=self.environ,
+                encoding="utf-8",
+                stdin=stdin,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                **processes.no_window(),
             )
-        return self.children[-1]
+        self.children.append(child)
+        return child
 
-    def finish(
-        self, child: subprocess.Popen[str], show: bool = True, expect: int = 0
-    ) -> str:
+    def finish(self, child: _Child, show: bool = True, expect: int = 0) -> str:
         printed = child.communicate(timeout=_PATIENCE_SECONDS)[0]
         if child.returncode != expect:
             raise GitFailure(
@@ -97,8 +96,9 @@ class _Stage:
                 f"The demo went wrong (exit code {child.returncode}):"
                 f" {printed.strip()}",
             )
-        for line in printed.splitlines() if show else ():
-            output.say(f"{'':10}{line}")
+        if show:
+            for line in printed.splitlines():
+                output.say(f"{'':10}{line}")
         return printed
 
     def run(
@@ -107,9 +107,8 @@ class _Stage:
         return self.finish(self.spawn(who, command, text), show, expect)
 
     def ask_json(self, command: str) -> Any:
-        return json.loads(
-            self.finish(self.spawn(None, f"{command} --json"), show=False)
-        )
+        child = self.spawn(None, f"{command} --json")
+        return json.loads(self.finish(child, show=False))
 
     def until(self, condition: Callable[[], object]) -> None:
         give_up = time.monotonic() + _PATIENCE_SECONDS
@@ -120,7 +119,7 @@ class _Stage:
                 )
             time.sleep(0.05)
 
-    def hear(self, watch: subprocess.Popen[str]) -> None:
+    def hear(self, watch: _Child) -> None:
         assert watch.stdout
         output.say(f"{'tower':>7} ← {watch.stdout.readline().strip()}", fg="magenta")
 
@@ -135,21 +134,34 @@ def _act(title: str) -> None:
 
 
 def _play(stage: _Stage) -> None:
+    _prepare(stage)
+    _act("1. A worker asks two questions, and the Tower answers over the socket")
+    daemon = stage.spawn("tower", "serve")
+    watch = stage.spawn("tower", "watch")
+    _over_the_socket(stage, watch)
+    _act("2. The daemon is killed in mid-wait, and the answer arrives through the file")
+    _through_the_file(stage, watch, daemon)
+    _act("3. Nobody answers in time: BLOCKED, a late answer, and Renew")
+    _after_a_timeout(stage, watch)
+    _show_the_record(stage)
+
+
+def _prepare(stage: _Stage) -> None:
     stage.git("init", "--quiet")
-    for key, value in {
+    settings = {
         "user.name": "ticketd demo",
         "user.email": "demo@example.invalid",
         "ticketd.web": "false",
-    }.items():
+    }
+    for key, value in settings.items():
         stage.git("config", key, value)
     (stage.root / "workorders").mkdir()
     (stage.root / "workorders" / "_tower-config.yaml").write_text(
         "worker_question_timeout: 30\n"
     )
 
-    _act("1. A worker asks two questions, and the Tower answers over the socket")
-    daemon = stage.spawn("tower", "serve")
-    watch = stage.spawn("tower", "watch")
+
+def _over_the_socket(stage: _Stage, watch: _Child) -> None:
     stage.run("tower", "new 'Export invoices'")
     stage.until(lambda: stage.ask_json("daemon status")["running"])
     worker = stage.spawn("worker", "ask T0001 --wait", json.dumps(_BATCH))
@@ -164,17 +176,9 @@ def _play(stage: _Stage) -> None:
     output.say(" worker ← its wait ends:", fg="magenta")
     stage.finish(worker)
 
-    _act("2. The daemon is killed in mid-wait, and the answer arrives through the file")
-    worker = stage.spawn(
-        "worker",
-        "ask T0001 --wait",
-        json.dumps(
-            {
-                "question": "One file, or one a month?",
-                "options": ["One file", "One a month"],
-            }
-        ),
-    )
+
+def _through_the_file(stage: _Stage, watch: _Child, daemon: _Child) -> None:
+    worker = stage.spawn("worker", "ask T0001 --wait", json.dumps(_FILES))
     stage.hear(watch)
     stage.until(lambda: stage.ask_json("daemon status")["waiters"])
     output.say(f"{'':7} $ kill -9 {daemon.pid}", fg="red")
@@ -186,12 +190,10 @@ def _play(stage: _Stage) -> None:
     output.say(" worker ← its wait ends:", fg="magenta")
     stage.finish(worker)
 
-    _act("3. Nobody answers in time: BLOCKED, a late answer, and Renew")
+
+def _after_a_timeout(stage: _Stage, watch: _Child) -> None:
     stage.run(
-        "worker",
-        "ask T0001 --wait --timeout 0.03",
-        json.dumps({"question": "Include draft invoices?", "options": ["Yes", "No"]}),
-        expect=5,
+        "worker", "ask T0001 --wait --timeout 0.03", json.dumps(_DRAFTS), expect=5
     )
     stage.hear(watch)
     stage.hear(watch)
@@ -201,6 +203,8 @@ def _play(stage: _Stage) -> None:
     stage.run("worker", "wait T0001 Q-4")
     stage.run("worker", "finish T0001")
 
+
+def _show_the_record(stage: _Stage) -> None:
     path = stage.ask_json("show T0001")["path"]
     _act(f"All of it is in the order, {path}")
     output.say((stage.root / path).read_text("utf-8"))

@@ -12,7 +12,9 @@ from ticketd.protocol.text import printable
 
 
 def styled(text: str, **style: Any) -> str:
-    return click.style(printable(text), **style) if style else printable(text)
+    if not style:
+        return printable(text)
+    return click.style(printable(text), **style)
 
 
 def say(text: str = "", **style: Any) -> None:
@@ -20,12 +22,11 @@ def say(text: str = "", **style: Any) -> None:
 
 
 def json(value: object, one_line: bool = False) -> None:
-    # JSON escapes C0 controls, but not the C1 controls and direction marks that also steer a terminal.
-    text = jsonlib.dumps(
-        value,
-        ensure_ascii=False,
-        indent=2 if sys.stdout.isatty() and not one_line else None,
-    )
+    indent = None
+    if sys.stdout.isatty() and not one_line:
+        indent = 2
+    text = jsonlib.dumps(value, ensure_ascii=False, indent=indent)
+    # JSON leaves C1 controls and direction marks as they are, and they steer terminals.
     click.echo(printable(text, lambda char: f"\\u{ord(char):04x}"))
 
 

@@ -1,6 +1,6 @@
-"""The daemon's side of the answer page: its port, its link, and following the settings.
+"""The daemon's side of the answer page: its port, its link, and its settings.
 
-The port is opened at once, but the web libraries are loaded only when a browser first connects.
+The port is opened at once. The web libraries are loaded when a browser first connects.
 """
 
 import asyncio
@@ -34,8 +34,9 @@ class Page:
         self._warned = False
 
     async def follow(self) -> None:
-        """Serves what the settings now ask for. After a failure, each call tries again."""
-        home, site, trouble = self._home(), None, None
+        """Serves what the settings now ask for. After a failure, it tries again."""
+        home = self._home()
+        site, trouble = None, None
         try:
             site = page.site(home)
         except TicketdError as error:
@@ -45,23 +46,16 @@ class Page:
         if site and not self._listener:
             try:
                 self._open(home, site)
-            except (
-                OSError,
-                TypeError,
-            ) as error:  # TypeError is for a host name that cannot be encoded.
-                number = getattr(error, "errno", None) or 0
-                cause = os.strerror(number) if number > 0 else "no such host"
-                where = f"{site.host}:{site.port}" if site.port else site.host
-                trouble = (
-                    f"{where}: {cause}. Change ticketd.webHost or ticketd.webPort."
-                )
-        if self.url or not self._listener:
-            self._report(
-                home, trouble and f"The answer page cannot be served. {trouble}"
-            )
+            except (OSError, TypeError) as error:
+                trouble = _cannot_listen(site, error)
+        server_has_failed = self._listener and not self.url
+        if server_has_failed:
+            return  # `_serve` has reported that.
+        self._report(home, trouble and f"The answer page cannot be served. {trouble}")
 
     def _open(self, home: Home, site: page.Site) -> None:
-        self._site, self._listener = site, port.listen(home, site)
+        self._listener = port.listen(home, site)
+        self._site = site
         self.url = port.url_of(site, self._listener)
         log.info("the answer page is at %s", self.url)
         self.news = News()
@@ -81,15 +75,11 @@ class Page:
             from ticketd.web import server
 
             await server.serve(listener, self._home, site, news)
-        except (
-            Exception
-        ) as error:  # The timers and the socket matter more than the page.
+        except Exception as error:  # The daemon's other work must go on.
             listener.close()
             self.url = None
-            self._report(
-                self._home(),
-                f"The answer page has failed ({error!r}). Install ticketd again.",
-            )
+            trouble = f"The answer page has failed ({error!r}). Install ticketd again."
+            self._report(self._home(), trouble)
 
     def _report(self, home: Home, trouble: str | None) -> None:
         if trouble and trouble != self._trouble:
@@ -99,7 +89,9 @@ class Page:
         self._trouble = trouble
 
     def link_to(self, order_id: str) -> wire.Message:
-        warnings = [self._trouble] if self._trouble and not self._warned else []
+        warnings = []
+        if self._trouble and not self._warned:
+            warnings.append(self._trouble)
         self._warned = True
         return {"url": self.url and f"{self.url}#{order_id}", "warnings": warnings}
 
@@ -111,3 +103,14 @@ class Page:
             asyncio.get_running_loop().remove_reader(self._listener)
             self._listener.close()
         self.url = self._site = self._listener = self._serving = None
+
+
+def _cannot_listen(site: page.Site, error: OSError | TypeError) -> str:
+    """A TypeError comes from a host name that cannot be encoded."""
+    cause = "no such host"
+    if isinstance(error, OSError) and error.errno and error.errno > 0:
+        cause = os.strerror(error.errno)
+    where = site.host
+    if site.port:
+        where += f":{site.port}"
+    return f"{where}: {cause}. Change ticketd.webHost or ticketd.webPort."

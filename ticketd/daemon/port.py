@@ -1,9 +1,15 @@
-"""The answer page's TCP port. It stays the same across restarts, so that an open page finds the new daemon."""
+"""The answer page's TCP port.
+
+It stays the same across restarts, so that an open page finds the new daemon.
+"""
 
 import errno
 import ipaddress
 import socket
 from contextlib import suppress
+from pathlib import Path
+
+import psutil
 
 from ticketd.ops.background import page
 from ticketd.store import files
@@ -12,51 +18,62 @@ from ticketd.store.home import Home
 # Below the ports that Linux and macOS hand to outgoing connections.
 _FIRST, _COUNT = 20_000, 10_000
 _TRIES = 20
+# Windows reserves ranges of ports, and refuses those with EACCES.
+_TAKEN = (errno.EADDRINUSE, errno.EACCES)
 
 
 def listen(home: Home, site: page.Site) -> socket.socket:
     if site.port:
         return _bind(site.host, site.port)
-    path = home.state_dir / "web-port"
+    last_port = home.state_dir / "web-port"
+    listener = _bind_first_free(site.host, _candidates(home, last_port))
+    files.save_state(last_port, str(listener.getsockname()[1]).encode())
+    return listener
+
+
+def _candidates(home: Home, last_port: Path) -> list[int]:
     seed = int(page.repository_id(home), 16)
     ports = [_FIRST + (seed + step) % _COUNT for step in range(_TRIES)]
     with suppress(OSError, ValueError):
-        if (last := int(path.read_text())) in range(_FIRST, _FIRST + _COUNT):
+        last = int(last_port.read_bytes())
+        if _FIRST <= last < _FIRST + _COUNT:
             ports.insert(0, last)
-    while True:
+    return ports
+
+
+def _bind_first_free(host: str, ports: list[int]) -> socket.socket:
+    for port in ports[:-1]:
         try:
-            listener = _bind(site.host, ports.pop(0))
+            return _bind(host, port)
         except OSError as error:
-            if error.errno != errno.EADDRINUSE or not ports:
+            if error.errno not in _TAKEN:
                 raise
-        else:
-            files.save_state(path, str(listener.getsockname()[1]).encode())
-            return listener
+    return _bind(host, ports[-1])
 
 
 def _bind(host: str, port: int) -> socket.socket:
-    return socket.create_server(
-        (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-    )
+    if ":" in host:
+        return socket.create_server((host, port), family=socket.AF_INET6)
+    return socket.create_server((host, port))
 
 
 def url_of(site: page.Site, listener: socket.socket) -> str:
+    if site.public_url:
+        return site.public_url
     bound, port = listener.getsockname()[:2]
-    host = _own_address() if ipaddress.ip_address(bound).is_unspecified else site.host
-    return site.public_url or f"http://{f'[{host}]' if ':' in host else host}:{port}/"
+    host = site.host
+    if ipaddress.ip_address(bound).is_unspecified:
+        host = _own_address()
+    if ":" in host:
+        host = f"[{host}]"
+    return f"http://{host}:{port}/"
 
 
 def _own_address() -> str:
     """For a page on every interface: an address that another device can use."""
-    import psutil
-
-    found = (
-        each.address
-        for own in psutil.net_if_addrs().values()
-        for each in own
-        if each.family == socket.AF_INET
-    )
-    return next(
-        (each for each in found if not each.startswith(("127.", "169.254."))),
-        page.LOOPBACK,
-    )
+    for interface in psutil.net_if_addrs().values():
+        for each in interface:
+            is_local = each.address.startswith(("127.", "169.254."))
+            if each.family == socket.AF_INET and not is_local:
+                return each.address
+    return page.LOOPBACK

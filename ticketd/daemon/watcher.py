@@ -1,4 +1,7 @@
-"""File events on the orders and on HEAD. They only make things quick: a rescan finds whatever they miss."""
+"""File events on the orders and on HEAD.
+
+They only make things quick: a rescan finds whatever they miss.
+"""
 
 import logging
 import os
@@ -11,6 +14,7 @@ from watchdog.observers import Observer
 from watchdog.observers.api import ObservedWatch
 
 from ticketd.protocol import names
+from ticketd.system import disk
 
 # Reading a file is an event too, and would have the daemon wake itself for ever.
 _WRITES: list[type[events.FileSystemEvent]] = [
@@ -25,13 +29,17 @@ _WRITES: list[type[events.FileSystemEvent]] = [
 ]
 _NOISE = (".lock", "-tmp", "COMMIT_EDITMSG", "FETCH_HEAD")
 
+Place = tuple[Path, bool]  # A directory, and whether to watch below it too.
+
+log = logging.getLogger("ticketd")
+
 
 class Watcher(events.FileSystemEventHandler):
     def __init__(self, changed: Callable[[str | None], None]) -> None:
-        """`changed` gets an order's ID, or None for anything else. It is called on another thread."""
+        """`changed` gets an order's ID, or None for other files, on another thread."""
         self._changed = changed
-        self._observer = Observer()
-        self._watches: dict[tuple[Path, bool], tuple[int, ObservedWatch]] = {}
+        self._observer = Observer(timeout=disk.EVENT_SECONDS)
+        self._watches: dict[Place, tuple[int, ObservedWatch]] = {}
         self._stale: set[str] = set()
         self._observer.start()
 
@@ -42,28 +50,36 @@ class Watcher(events.FileSystemEventHandler):
         if not path.endswith(_NOISE):
             self._changed(names.id_of_file(os.path.basename(path)))
 
-    def follow(self, wanted: set[tuple[Path, bool]]) -> None:
-        """Watches these (directory, recursively) pairs. A directory that was made anew needs a new watch."""
+    def follow(self, wanted: set[Place]) -> None:
+        """Watches just these places. A directory that was made anew is watched anew."""
         inodes = {}
-        for each in wanted:
+        for directory, recursive in wanted:
             with suppress(OSError):
-                inodes[each] = each[0].stat().st_ino
+                inodes[directory, recursive] = directory.stat().st_ino
         stale, self._stale = self._stale, set()
-        for each, (inode, watch) in list(self._watches.items()):
-            if inodes.get(each) != inode or str(each[0]) in stale:
-                with suppress(KeyError, OSError):
-                    self._observer.unschedule(watch)
-                del self._watches[each]
-        for each in inodes.keys() - self._watches.keys():
-            try:
-                watch = self._observer.schedule(
-                    self, str(each[0]), recursive=each[1], event_filter=_WRITES
-                )
-                self._watches[each] = inodes[each], watch
-            except OSError as error:
-                logging.getLogger("ticketd").warning(
-                    "cannot watch %s (%s); rescanning instead", each[0], error.strerror
-                )
+        for place, (inode, _) in list(self._watches.items()):
+            directory, _ = place
+            if inodes.get(place) != inode or str(directory) in stale:
+                self._unwatch(place)
+        for place in inodes.keys() - self._watches.keys():
+            self._watch(place, inodes[place])
+
+    def _watch(self, place: Place, inode: int) -> None:
+        directory, recursive = place
+        try:
+            watch = self._observer.schedule(
+                self, str(directory), recursive=recursive, event_filter=_WRITES
+            )
+        except OSError as error:
+            cause = error.strerror
+            log.warning("cannot watch %s (%s); rescanning instead", directory, cause)
+        else:
+            self._watches[place] = inode, watch
+
+    def _unwatch(self, place: Place) -> None:
+        _, watch = self._watches.pop(place)
+        with suppress(KeyError, OSError):
+            self._observer.unschedule(watch)
 
     def stop(self) -> None:
         self._observer.stop()

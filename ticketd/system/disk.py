@@ -13,6 +13,8 @@ T = TypeVar("T")
 # Windows refuses to replace a file that an editor, a reader or a virus scanner has
 # open, and to open one that is being replaced. Elsewhere a refusal is final.
 BUSY_SECONDS = 3.0 if sys.platform == "win32" else 0.0
+# watchdog's timeout. On Windows it holds every event back for that long.
+EVENT_SECONDS = 0.05 if sys.platform == "win32" else 1.0
 
 
 def patiently(action: Callable[[], T]) -> T:

@@ -6,7 +6,7 @@ import os
 import sys
 import threading
 from datetime import UTC, datetime
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import click
 
@@ -215,7 +215,7 @@ def run(arguments: list[str]) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     script, *rest = arguments or ["bat-notify.mjs"]
-    name = Path(script).name
+    name = PureWindowsPath(script).name  # It takes both kinds of slash.
     command = terminal if name == "bat-terminal.mjs" else notify
     mode = next(
         (

@@ -5,16 +5,17 @@ from pathlib import Path
 
 TOWER_TERMINAL = "ticketd-tower"
 _HELPERS = Path(__file__).with_name("helpers")
+_LAUNCHER = "launch.cmd" if sys.platform == "win32" else "launch"
 
 
 def variables(role: str | None, order_id: str | None) -> dict[str, str | None]:
-    """None means unset. The IDs are the same every time, as an agent may get a new shell for each command."""
+    """None means unset. The IDs are fixed: each command may run in a new shell."""
     tower = role == "tower"
     worker_terminal = "-".join(filter(None, ["ticketd-worker", order_id]))
     return {
         "TICKETD_BAT": "1",
         "TICKETD_PYTHON": sys.executable,
-        "BAT_HELPER_NODE": str(_HELPERS / "launch"),
+        "BAT_HELPER_NODE": str(_HELPERS / _LAUNCHER),
         "BAT_HELPER_DIR": str(_HELPERS),
         "BAT_TERMINAL_ID": TOWER_TERMINAL if tower else worker_terminal,
         # Control Tower takes a tab that has this for a worker's.

@@ -1,0 +1,43 @@
+"""The page, `doctor` and hand edits, without the browser and the shell of other tests."""
+
+import html
+import json
+import re
+from http.cookiejar import CookieJar
+from urllib import request
+
+from tests.support import QUESTION, until
+from ticketd.ops.background import page
+
+
+def test_an_answer_from_the_page_reaches_the_waiting_worker(repo):
+    repo.start_daemon()
+    repo.new()
+    worker = repo.spawn("ask T0001 --wait --json", QUESTION)
+    until(lambda: repo.json("daemon status")["waiters"])
+    url = page.address(repo.home())
+    cookies = request.HTTPCookieProcessor(CookieJar())
+    browser = request.build_opener(request.ProxyHandler({}), cookies)
+    browser.open(page.link(url, page.token(repo.home()))).close()
+
+    def post(path, body):
+        headers = {"Origin": url.removesuffix("/")}
+        sent = request.Request(url + path, json.dumps(body).encode(), headers)
+        with browser.open(sent) as response:
+            return response.read().decode()
+
+    inbox = html.unescape(post("api/view", {"view": "inbox"}).replace('\\"', '"'))
+    stamp = re.search(r'data-stamp="([^"]+)"', inbox)[1]
+    answer = {"number": 1, "stamp": stamp, "letters": ["B"], "text": "照帳本"}
+    post("api/answer", {"order": "T0001", "answers": [answer]})
+    result = worker.result().json
+    assert result["channel"] == "socket"
+    assert result["questions"][0]["answer"]["choices"] == ["B"]
+    assert "照帳本" in repo.text()
+
+
+def test_doctors_round_trips_all_pass(repo):
+    repo.new()
+    checks = json.dumps(repo.json("doctor"))
+    for way in ("host hook and the file", "daemon's socket", "MCP server started"):
+        assert way in checks
