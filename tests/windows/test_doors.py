@@ -1,4 +1,4 @@
-"""The page, `doctor` and hand edits, without the browser and the shell of other tests."""
+"""The page and `doctor`, without the browser and the shell of their other tests."""
 
 import html
 import json

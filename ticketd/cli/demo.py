@@ -65,7 +65,7 @@ class _Stage:
         )
         if done.returncode:
             raise GitFailure("git-failed", f"git failed: {done.stderr.strip()}")
-        return done.stdout
+        return str(done.stdout)
 
     def spawn(self, who: str | None, command: str, text: str = "") -> _Child:
         """The command line is shown, unless `who` is None."""

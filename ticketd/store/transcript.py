@@ -65,7 +65,7 @@ def read(path: Path, position: int = 0) -> tuple[bytes, int]:
 
 
 def _read_heading(file: IO[bytes]) -> int:
-    """Returns the number of dropped bytes, and leaves the file at the first kept one."""
+    """Returns how many bytes were dropped, and moves to the first kept one."""
     heading = _DROPPED_LINE.fullmatch(file.readline(100))
     if heading is None:
         file.seek(0)

@@ -179,7 +179,7 @@ class Held:
 
 
 def of_order(home: "Home", file: "OrderFile") -> WorkerLock:
-    """Two folders can each have a T0007. A new title, or a moved repository, is fine."""
+    """Two folders can each have a T0007. A new title leaves the lock the same."""
     folder = file.checkout.directory
     if folder.is_relative_to(home.common_dir.parent):
         folder = folder.relative_to(home.common_dir.parent)

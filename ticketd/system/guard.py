@@ -40,7 +40,7 @@ class Guard:
         self._signals: list[int] = []
 
     def run(self, body: Callable[[], int]) -> int:
-        """Returns `body`'s exit code. It may run in a fork, so it has no other result."""
+        """Returns `body`'s exit code, its only result: it may run in a fork."""
         if sys.platform == "win32":
             if self.token:
                 _join_new_job()
