@@ -15,8 +15,10 @@ from ticketd.hosts.tool_names import WORKER_COMMANDS, WORKER_TOOLS
 SKILLS = ("ticketd-worker", "ticketd-tower", "ticketd-interview")
 
 _QUICK_SECONDS = 90
-_QUESTION_SECONDS = 600
-_WAIT_SECONDS = 540  # The rest of a question hook's time is for the commit.
+_QUESTION_SECONDS = 540
+_LONGEST_DEADLINE_SECONDS = 2 * 3600
+_IDLE_SECONDS = 14 * 86_400
+_COMMIT_SECONDS = 60  # What a hook that waits is allowed beyond its wait.
 _MILLISECONDS = 1000
 
 # Codex gives an MCP server only the variables that its settings name.
@@ -104,19 +106,24 @@ def _hook(
     return Hook(event, command, _QUICK_SECONDS * unit, matcher, options)
 
 
-def _question_hook(ticketd: str, event: str, tools: str, unit: int = 1) -> Hook:
-    command = f"{shlex.quote(ticketd)} hook {event} --for {_WAIT_SECONDS}"
-    return Hook(event, command, _QUESTION_SECONDS * unit, tools)
+def _waiting_hook(
+    ticketd: str, event: str, seconds: int, matcher: str | None = None, unit: int = 1
+) -> Hook:
+    command = f"{shlex.quote(ticketd)} hook {event} --for {seconds}"
+    return Hook(event, command, (seconds + _COMMIT_SECONDS) * unit, matcher)
 
 
 def _claude(ticketd: str) -> Host:
     server = {"command": ticketd, "args": ["mcp"]}
+    asking = "(AskUserQuestion|grill_user)$"
+    wake = f"{shlex.quote(ticketd)} hook Wake"
     hooks = [
-        _question_hook(ticketd, "PreToolUse", "(AskUserQuestion|grill_user)$"),
+        _waiting_hook(ticketd, "PreToolUse", _QUESTION_SECONDS, asking),
         _hook(ticketd, "PostToolUse"),
         _hook(ticketd, "PostToolUseFailure"),
         _hook(ticketd, "SessionStart"),
-        _hook(ticketd, "Stop"),
+        _waiting_hook(ticketd, "Stop", _LONGEST_DEADLINE_SECONDS),
+        Hook("Stop", wake, _IDLE_SECONDS, options={"asyncRewake": True}),
         _hook(ticketd, "Notification", "permission_prompt|elicitation_dialog"),
     ]
     rules = [f"mcp__ticketd__{tool}" for tool in WORKER_TOOLS]
@@ -153,10 +160,10 @@ def _codex(ticketd: str) -> Host:
     asking = "(request_user_input(_async)?|send_message_to_user_async|grill_user)$"
     # Without additionalContextLimit, Codex cuts the middle out of a long answer.
     hooks: list[Entry] = [
-        _question_hook(ticketd, "PreToolUse", asking),
+        _waiting_hook(ticketd, "PreToolUse", _QUESTION_SECONDS, asking),
         _hook(ticketd, "PostToolUse", additionalContextLimit=0),
         _hook(ticketd, "SessionStart", additionalContextLimit=0),
-        _hook(ticketd, "Stop"),
+        _waiting_hook(ticketd, "Stop", _LONGEST_DEADLINE_SECONDS),
         _hook(ticketd, "PermissionRequest"),
     ]
     return Host(
@@ -184,12 +191,15 @@ def _gemini(ticketd: str) -> Host:
         "includeTools": list(WORKER_TOOLS),
         "trust": True,
     }
+    unit = _MILLISECONDS
     entries: list[Entry] = [
         Server(("mcpServers", "ticketd"), server),
-        _question_hook(ticketd, "BeforeTool", "^ask_user$", _MILLISECONDS),
+        _waiting_hook(ticketd, "BeforeTool", _QUESTION_SECONDS, "^ask_user$", unit),
+        _hook(ticketd, "AfterTool", unit=unit),
+        _hook(ticketd, "SessionStart", unit=unit),
+        _waiting_hook(ticketd, "AfterAgent", _LONGEST_DEADLINE_SECONDS, unit=unit),
+        _hook(ticketd, "Notification", unit=unit),
     ]
-    for event in ("AfterTool", "SessionStart", "AfterAgent", "Notification"):
-        entries.append(_hook(ticketd, event, unit=_MILLISECONDS))
     return Host(
         name="gemini",
         title="Gemini CLI",

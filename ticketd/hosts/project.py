@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from ticketd.errors import GitFailure, TicketdError, bad_input
-from ticketd.hosts import catalog, entries, formats
+from ticketd.hosts import catalog, earlier, entries, formats
 from ticketd.hosts.catalog import Host
 from ticketd.hosts.entries import Entry, Tree
 from ticketd.hosts.journal import Journal
@@ -117,8 +117,9 @@ class Project:
         missing = [entry for entry in wanted if not entry.present(tree)]
         for entry in missing:
             entry.add(tree)
-        new = old if old and not missing else formats.rewrite(name, old, tree)
-        labels = dict.fromkeys(entry.label for entry in missing)
+        written = [*missing, *earlier.update(wanted, tree)]
+        new = old if old and not written else formats.rewrite(name, old, tree)
+        labels = dict.fromkeys(entry.label for entry in written)
         self._plan(name, old, new, ", ".join(labels))
         original = old
         if name in self.journal.found:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ticketd.errors import TicketdError
-from ticketd.hosts import catalog, entries, formats
+from ticketd.hosts import catalog, earlier, entries, formats
 from ticketd.hosts.catalog import Host
 from ticketd.hosts.entries import Entry, Hook, Server, Tree
 from ticketd.hosts.project import Project, reading
@@ -90,6 +90,9 @@ def _settings_file(project: Project, host: Host, name: str) -> Findings:
     if missing:
         message = f"{name} lacks ticketd's {' and '.join(missing)}."
         yield Verdict.ERROR, message, f"Run: {again}"
+    elif earlier.update(wanted, project.tree(name)):
+        message = f"{name} has entries of an earlier ticketd."
+        yield Verdict.WARNING, message, f"Run: {again}"
     programs = {program for entry in wanted for program in _programs(entry, tree)}
     for program in sorted(each for each in programs if not shutil.which(each)):
         remove = f"ticketd uninstall --hosts {host.name}"
