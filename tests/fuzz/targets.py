@@ -84,9 +84,7 @@ def exchange(rng, data):
     for batch in batches:
         after = apply(after, *batch, language=language).data
     order = order_of(after)
-    written = [
-        each for batch in batches for each in batch if not isinstance(each, Renewal)
-    ]
+    written = [each for batch in batches for each in batch]
     assert sorted(map(repr, map(_placeless, order.records))) == sorted(
         map(repr, map(_placeless, [*before.records, *written]))
     )

@@ -48,7 +48,7 @@ def test_each_kind_of_bad_input_gets_its_code_and_changes_nothing(repo):
         ("answer T0001 Q-1 A B --by user", "", {}, 2, "bad-input", "one choice"),
         ("answer T0001 Q-1 A", "", {}, 2, "bad-input", "who decided"),
         ("answer T0001 Q-1 A --by tower", "", {}, 2, "bad-input", "reason"),
-        ("answer T0001 Q-1 --by user", "TBD", {}, 2, "bad-input", "placeholder"),
+        ("answer T0001 Q-1 --by user", " \u200b", {}, 2, "bad-input", "empty"),
         (
             "answer T0001 Q-1 A --by user",
             "",

@@ -31,11 +31,12 @@ def list_orders(status: str | None, as_json: bool) -> None:
             if status
             else 'No orders yet. Run: ticketd new "TITLE"'
         )
-    width = max(len(each["id"]) for each in found)
+    ids = [each.get("stated_id", each["id"]) for each in found]
+    width = max(map(len, ids))
     lines = (
-        f"{each['id']:{width}}  {each['status'] or '?':11} "
+        f"{order_id:{width}}  {each['status'] or '?':11} "
         f" {' '.join((each['title'] or '').split())}"
         + (f"  ({each['open_questions']} open)" if each["open_questions"] else "")
-        for each in found
+        for order_id, each in zip(ids, found, strict=True)
     )
     return output.say("\n".join(lines))

@@ -5,13 +5,16 @@ from functools import cached_property
 
 from ticketd.errors import Unreadable
 from ticketd.lint.skim import Skimmed
-from ticketd.protocol import limits, read, text
+from ticketd.protocol import limits, metadata, read, text
 from ticketd.protocol.config import Config
 from ticketd.protocol.model import Order
 
 
 class Subject:
-    """`data` is the file's bytes, or why there are none. `twins` are the other active files with its ID."""
+    """`data` is the file's bytes, or why there are none.
+
+    `twins` are the other active files that state the same ID.
+    """
 
     def __init__(
         self,
@@ -31,7 +34,7 @@ class Subject:
         self.has_records = False
         try:
             self.document = Skimmed(self.data)
-            # Most orders have no record, and are checked without parsing their Markdown.
+            # Most orders have no record, and need no parsing.
             self.has_records = self.document.first_sign is not None and bool(
                 self.document.blocks
             )
@@ -41,6 +44,10 @@ class Subject:
     @cached_property
     def order(self) -> Order:
         return read.order_of(self.document, self.name, self.config.language)
+
+    @cached_property
+    def stated_id(self) -> str:
+        return metadata.order_id(self.document, self.name)
 
     @cached_property
     def lines(self) -> list[str]:

@@ -138,20 +138,25 @@ class Changes:
                 found[names.id_of_file(name)].append(name)
             return found
 
+        @cache
+        def stated_id(revision: str | None, folder: str, name: str) -> str:
+            path = f"{folder}/{name}"
+            data = self.repository.run("show", f"{revision or ':0'}:{path}")
+            return Subject(path, data, self._config(folder), self.now).stated_id
+
         def subject(
             version: Version | None, revision: str | None = None, arrives: bool = False
         ) -> Subject | None:
             if version is None or not arrives or not self.is_active(version[0]):
                 return version and self.subject(version)
             folder, _, name = version[0].rpartition("/")
-            return self.subject(
-                version,
-                tuple(
-                    each
-                    for each in files_by_id(revision, folder)[id_of(name)]
-                    if each != name
-                ),
+            twins = tuple(
+                each
+                for each in files_by_id(revision, folder)[id_of(name)]
+                if each != name
+                and stated_id(revision, folder, each) == self.subject(version).stated_id
             )
+            return self.subject(version, twins)
 
         @cache
         def before(other: str) -> bool:
@@ -197,6 +202,7 @@ class Changes:
                 for old, parent in zip(olds, parents, strict=False)
             ]
             first = olds[0][0] if olds[0] else path
+            own = after or next(filter(None, olds))
             yield Change(
                 subject(after, commit, arrives),
                 sides,
@@ -204,9 +210,9 @@ class Changes:
                 base=subject(since_fork.get(first, olds[0])) if fork else None,
                 vets_other_side=vets,
                 message=message,
-                earlier=self._search(path, lambda: self._past, before),
-                elsewhere=self._search(path, lambda: self._everywhere, beside),
-                shared=self._search(path, lambda: self._everywhere, apart),
+                earlier=self._search(path, own, lambda: self._past, before),
+                elsewhere=self._search(path, own, lambda: self._everywhere, beside),
+                shared=self._search(path, own, lambda: self._everywhere, apart),
             )
 
     def _origins(self, diff: Diff) -> dict[str, Version | None]:
@@ -300,15 +306,26 @@ class Changes:
         text = self.data(version).decode(errors="replace")
         return frozenset(map(int, re.findall(rf"####\s+(?:\*\*)?{REF}", text)))
 
+    def _same_order(self, one: Version, other: Version) -> bool:
+        """T0033-A and T0033-B have one ID in their names, and a past each."""
+        first, second = self.subject(one), self.subject(other)
+        return first.name == second.name or first.stated_id == second.stated_id
+
     def _search(
-        self, path: str, past: Callable[[], _Past], counts: Callable[[str], bool]
+        self,
+        path: str,
+        own: Version,
+        past: Callable[[], _Past],
+        counts: Callable[[str], bool],
     ) -> Search:
         def search(number: int, test: Callable[[Order], bool]) -> bool:
             versions = past()[id_of(path)]
             self._fetch(blob for _, (_, blob) in versions)
             holding = (each for each in versions if number in self._numbers(each[1]))
             return any(
-                counts(commit) and test(self.subject(version).order)
+                counts(commit)
+                and self._same_order(version, own)
+                and test(self.subject(version).order)
                 for commit, version in holding
             )
 

@@ -10,7 +10,7 @@ from ticketd.errors import TicketdError, bad_input
 from ticketd.ops.home import Home
 from ticketd.ops.reading import listing
 from ticketd.protocol import names
-from ticketd.protocol.model import FINISHED
+from ticketd.protocol.model import FINISHED, standard_status
 from ticketd.protocol.views import Json
 
 # The operations word their hints for the command line.
@@ -44,9 +44,9 @@ class Call:
         if self.named_order:
             return self.named_order
         active = [
-            each["id"]
+            each.get("stated_id", each["id"])
             for each in listing.list_orders(self.home)[0]
-            if each["status"] not in FINISHED
+            if standard_status(each["status"]) not in FINISHED
         ]
         if not active:
             raise bad_input(

@@ -4,6 +4,8 @@ from typing import Any
 
 from ticketd.errors import bad_input
 from ticketd.ops import remote
+from ticketd.protocol.metadata import normal_status
+from ticketd.protocol.model import STATUS_WORDS, Status, standard_status
 from ticketd.store.home import Home
 from ticketd.store.listing import Listing, problems
 
@@ -18,16 +20,18 @@ def list_orders(
     found = [
         row.heading
         for row in rows
-        if row.heading and wanted in (None, row.heading["status"])
+        if row.heading and wanted in _statuses(row.heading["status"])
     ]
     return found, warnings + problems(rows)
 
 
-def _known(status: str) -> str:
-    from ticketd.protocol.model import Status
+def _statuses(written: str | None) -> tuple[str | None, ...]:
+    """The filters that an order passes: none, its own word, or its standard status."""
+    return None, written, standard_status(written)
 
-    if (
-        wanted := status.strip().upper().replace("-", "_").replace(" ", "_")
-    ) not in tuple(Status):
+
+def _known(status: str) -> str:
+    wanted = normal_status(status.strip())
+    if wanted not in STATUS_WORDS:
         raise bad_input(f"The status must be one of: {', '.join(Status)}.")
     return wanted

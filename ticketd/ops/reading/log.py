@@ -121,12 +121,15 @@ def log(
     since: datetime | None = None,
 ) -> list[Event]:
     """Oldest commit first. With `by`, only that party's answers and revisions."""
-    wanted = _full_id(home, order_id) if order_id else None
+    stated = _stated_id(home, order_id) if order_id else None
+    wanted = stated and names.without_suffix(stated)
     now = home.now()
     repository = open_repository(home.main.root, {}, libgit2=True)
     heads = [open_repository(each.root, {}).history.head() for each in home.checkouts()]
     rows = [
-        row for row in Listing(home).rows() if wanted in (None, row.id, row.file.id)
+        row
+        for row in Listing(home).rows()
+        if stated in (None, row.id) or wanted == row.file.id
     ]
     living = {row.checkout for row in rows} | {home.main}
     tips = [
@@ -182,15 +185,25 @@ def log(
         each
         for each in found
         if (by is None or (each.decides and each.by == by))
+        and not (stated and _is_sibling(each.order, stated))
         and not (since and each.at and aware(each.at, now) < since)
     ]
 
 
-def _full_id(home: Home, text: str) -> str:
+def _stated_id(home: Home, text: str) -> str:
     try:
-        return home.locate(text).id
-    except BadInput:
+        file = home.locate(text)
+    except BadInput:  # It may be archived.
         return names.parse_id(text)
+    try:
+        return file.read().id
+    except BadInput:
+        return file.id
+
+
+def _is_sibling(one: str, other: str) -> bool:
+    """T0033-A and T0033-B are two orders, though their files' names have one ID."""
+    return one != other and names.without_suffix(one) == names.without_suffix(other)
 
 
 def _archived_id(wanted: str, commits: list[Commit]) -> str:

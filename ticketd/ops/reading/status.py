@@ -8,7 +8,7 @@ from ticketd.channel import notices, stall_flags
 from ticketd.ops import remote
 from ticketd.ops.reading.inbox import committed_open, lapsed_leases
 from ticketd.protocol import chain, transitions, views
-from ticketd.protocol.model import FINISHED, Order, State, Status
+from ticketd.protocol.model import FINISHED, Order, State, Status, standard_status
 from ticketd.protocol.situation import Situation
 from ticketd.protocol.text import aware
 from ticketd.store.home import Home
@@ -60,7 +60,7 @@ class Standing:
 
     @property
     def finished(self) -> bool:
-        return self.heading["status"] in FINISHED
+        return standard_status(self.heading["status"]) in FINISHED
 
     def to_json(self, now: datetime) -> views.Json:
         return self.heading | {"waits": [each.to_json(now) for each in self.waits]}
@@ -84,7 +84,7 @@ def board(home: Home, listing: Listing | None = None) -> Board:
     found = []
     for row in (row for row in rows if row.heading):
         waits = []
-        if row.heading["status"] not in FINISHED:
+        if standard_status(row.heading["status"]) not in FINISHED:
             waits += (
                 [Wait("worker", "user", text=needs[row.id])] if row.id in needs else []
             )
@@ -177,9 +177,9 @@ def _chains(order: Order) -> Iterator[Wait]:
 
 
 def _next_worker(row: Row, order: Order | None) -> Iterator[Wait]:
-    if row.heading["status"] in (Status.PENDING, Status.URGENT):
+    if standard_status(row.heading["status"]) in (Status.PENDING, Status.URGENT):
         yield Wait("order", "worker", text=f"ticketd start {row.id}")
-    elif row.heading["status"] == Status.BLOCKED and not (
+    elif standard_status(row.heading["status"]) == Status.BLOCKED and not (
         order and transitions.holding_up(order)
     ):
         on = (
