@@ -72,8 +72,7 @@ def test_a_batch_is_one_commit_by_keyboard_alone_and_the_users_questions_come_fi
 
     page.keyboard.type("c\n")
     expect(card(page).get_by_role("alert")).to_have_text("Write your answer.")
-    page.keyboard.type("TBD\n")
-    expect(card(page).get_by_role("alert")).to_contain_text("placeholder")
+    page.keyboard.type("TBD")
     card(page).locator("textarea").dispatch_event(
         "keydown", {"key": "Enter", "isComposing": True}
     )

@@ -96,7 +96,7 @@ def _drawn(found: Board, now: datetime) -> "RenderableType":
         state = printable(summary(heading["status"] or "no status", 12))
         title = Text(printable(summary(heading["title"] or "")), "bold")
         table.add_row(
-            Text(heading.get("stated_id", heading["id"]), "bold"),
+            Text(heading.get("stated_id") or heading["id"], "bold"),
             Text(state, "red" if state == "BLOCKED" else ""),
             "",
             "",

@@ -5,7 +5,7 @@ from typing import Any
 
 from ticketd.agents.mcp.schemas import of
 from ticketd.ops.worker.interview import Opened
-from ticketd.protocol import limits
+from ticketd.protocol import identity, limits
 from ticketd.protocol.interview import NOTES, Round
 from ticketd.protocol.model import Asked, By
 from ticketd.protocol.transitions import Decision
@@ -88,7 +88,7 @@ def _decision(asked: Asked, content: Mapping[str, Any]) -> Decision:
     # A client that does not enforce the list may send free text in place of a choice.
     words = [each for each in picked if each not in letters]
     words.append(str(content.get(f"{asked.name}{_OWN_WORDS}") or ""))
-    return Decision(chosen, "\n".join(words).strip(), By.USER)
+    return Decision(chosen, "\n".join(words), By.USER, shown=identity.stamp(asked))
 
 
 def note(content: Mapping[str, Any]) -> str:
