@@ -8,7 +8,7 @@ from ticketd.errors import bad_input
 from ticketd.lint import check
 from ticketd.lint.change import Change
 from ticketd.lint.rule import Finding
-from ticketd.store import files
+from ticketd.store import both_histories, files
 from ticketd.store.changes import Changes
 from ticketd.store.history import Commit, Diff
 from ticketd.store.repository import Repository
@@ -88,13 +88,7 @@ def _is_stale(changes: Changes, change: Change, diff: Diff) -> bool:
 
 def audit(repository: Repository, revisions: str | None, now: datetime) -> Audit:
     if revisions is None:
-        shared = repository.settings.remote
-        return _walk(
-            repository,
-            repository.commits([shared.ref, "HEAD"] if shared else ["HEAD"]),
-            [],
-            now,
-        )
+        return _walk(repository, both_histories.tips(repository), [], now)
     return _walk(repository, *repository.range(revisions), now)
 
 

@@ -1,0 +1,50 @@
+"""Orders that have moved have two histories: the code's branch and their own."""
+
+import heapq
+from collections.abc import Iterator, Sequence
+
+from ticketd.store import refs
+from ticketd.store.history import Commit
+from ticketd.store.repository import Repository
+
+_CODE = "main-worktree/HEAD"
+
+
+def is_import(commit: Commit) -> bool:
+    """Whether it brought orders in from another home."""
+    return "\nTicketd-Event: import\n" in commit.message
+
+
+def tips(repository: Repository) -> list[str]:
+    """What an audit of everything starts from."""
+    names = ["HEAD"]
+    if branch := repository.settings.branch:
+        names += [refs.of_branch(branch), _CODE]
+    else:
+        names.append(refs.FORMER_BRANCH)
+    return repository.commits(names)
+
+
+def walk(repository: Repository, present: Sequence[str]) -> list[Commit]:
+    """Oldest first: the history of the `present` home, and of the one before it."""
+    if repository.settings.branch:
+        code = repository.commits([refs.FORMER_CODE, _CODE])
+        own = [*present, *repository.commits([refs.FORMER_BRANCH])]
+    else:
+        code, own = list(present), repository.commits([refs.FORMER_BRANCH])
+    on_code = repository.history.walk(code, [], repository.folders)
+    if not own:
+        return on_code
+    on_own = repository.history.walk(own, [], repository.folders)
+    merged = heapq.merge(_timed(on_code, 0), _timed(on_own, -1), key=lambda at: at[0])
+    return [commit for _, commit in merged]
+
+
+def _timed(
+    commits: list[Commit], stay: int
+) -> Iterator[tuple[tuple[int, int], Commit]]:
+    """Within one second, the stays take turns: code 0, own branch 1, code 2…"""
+    for commit in commits:
+        if is_import(commit):
+            stay += 2
+        yield (commit.time, stay), commit
