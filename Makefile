@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test check test-hosts soak bench wheel
+.PHONY: demo test check test-tcp test-windows test-hosts soak bench wheel
 
 demo: .venv/run.stamp
 	@$(BIN)/ticketd demo
@@ -15,6 +15,14 @@ check: .venv/dev.stamp
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The daemon's scenarios again, with every daemon on loopback TCP.
+test-tcp: .venv/dev.stamp
+	$(BIN)/pytest -n auto -q --tcp tests/daemon tests/scenarios -k "socket or test_server"
+
+# Builds Windows Python and git under Wine the first time. Needs Debian 12 and micromamba.
+test-windows:
+	tests/windows/run
 
 # Drives the real Claude Code, Codex and Gemini CLI, which it installs from npm, against mocks of their APIs.
 test-hosts: .venv/dev.stamp

@@ -58,8 +58,8 @@ def create(home: Home, title: str, body: str, timeout: int | None) -> OrderFile:
     finally:
         for each in held:
             each.release()
-    if os.name == "nt":  # It does not let an open file be deleted.
-        memo.unlink(missing_ok=True)
+    with suppress(OSError):  # Windows could not delete it while it was open.
+        memo.unlink()
     return file
 
 

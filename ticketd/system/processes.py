@@ -20,6 +20,8 @@ NO_RUN = "none"
 TICKETD = (sys.executable, "-P", "-m", "ticketd")
 
 if sys.platform == "win32":
+    import ctypes
+
     STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGBREAK)
     KEYBOARD_SIGNALS = (signal.SIGINT, signal.SIGBREAK)
 else:
@@ -30,14 +32,17 @@ else:
 def no_window() -> dict[str, Any]:
     """Popen's options for a child whose streams are all redirected."""
     if sys.platform == "win32":
+        # A child shares this process's console, which is quicker than a hidden one.
+        if ctypes.windll.kernel32.GetConsoleCP():
+            return {"creationflags": 0}
         return {"creationflags": subprocess.CREATE_NO_WINDOW}
     return {}
 
 
 def own_group() -> dict[str, Any]:
-    """Like `no_window`, and neither Ctrl-C nor a closed terminal reaches the child."""
+    """Like `no_window`, and Ctrl-C does not reach the child."""
     if sys.platform == "win32":
-        flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
+        flags = no_window()["creationflags"] | subprocess.CREATE_NEW_PROCESS_GROUP
         return {"creationflags": flags}
     return {"start_new_session": True}
 
@@ -55,14 +60,15 @@ def end_group(child: "subprocess.Popen[Any]") -> None:
 
 def detach(command: Sequence[str], **options: Any) -> "subprocess.Popen[bytes]":
     """Starts a process that outlives this one and its terminal."""
-    options |= own_group()
     if sys.platform == "win32":
-        flags = options["creationflags"] | subprocess.CREATE_BREAKAWAY_FROM_JOB
+        # With no console at all, each of its children would open a window.
+        flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
         try:
-            return subprocess.Popen(command, **options | {"creationflags": flags})
-        except PermissionError:
-            pass  # This process is in a job that lets nothing leave.
-    return subprocess.Popen(command, **options)
+            leaving = flags | subprocess.CREATE_BREAKAWAY_FROM_JOB
+            return subprocess.Popen(command, creationflags=leaving, **options)
+        except PermissionError:  # This process is in a job that lets nothing leave.
+            return subprocess.Popen(command, creationflags=flags, **options)
+    return subprocess.Popen(command, start_new_session=True, **options)
 
 
 def is_program(child: "subprocess.Popen[Any]", pid: int) -> bool:

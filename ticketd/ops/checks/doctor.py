@@ -1,7 +1,6 @@
 """Whether this repository's git, hooks, daemon and wake-up routes would work."""
 
 import os
-import shlex
 import shutil
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
@@ -18,6 +17,7 @@ from ticketd.store import git
 from ticketd.store.home import Home
 from ticketd.store.hookfile import SCRIPTS
 from ticketd.store.listing import Listing, problems
+from ticketd.system import processes
 
 
 class Verdict(StrEnum):
@@ -135,7 +135,7 @@ def _daemon(home: Home) -> Findings:
 def _wake_command(home: Home, command: str) -> Findings:
     fix = "Run: git config ticketd.wake 'PROGRAM ARGUMENTS'"
     try:
-        program = next(iter(shlex.split(command)), "")
+        program = next(iter(processes.split(command)), "")
     except ValueError as error:
         yield Verdict.ERROR, f"ticketd.wake cannot be split into words: {error}.", fix
         return
