@@ -91,7 +91,7 @@ def test_the_round_trip(repo, odd_git):
 
     # The numbers that only the history still has stay taken.
     repo.git("rm", "-qr", "工單")
-    repo.git("commit", "--no-verify", "-m", "Clear out")
+    repo.git("commit", "--no-verify", "-qm", "Clear out")
     shutil.rmtree(repo.home().state_dir)
     assert repo.new() == "T0002"
     repo.ask("T0002")
@@ -111,10 +111,15 @@ def test_a_bare_repository_that_must_be_named_still_checks(repo, odd_git, tmp_pa
     repo.git("clone", "-q", "--bare", ".", str(origin))
     repo.git(f"--git-dir={origin}", "config", "ticketd.dir", "tasks")
     shutil.copy(git_hooks.shipped() / "pre-receive", origin / "hooks")
+    repo.config(dir="tasks")
+    git_hooks.install(repo.home())
+    repo.write(TASK, BAD)
+    assert is_stopped(repo, "commit", "-am", "x")
+    git_hooks.uninstall(repo.home())
     commit(repo, BAD, path=TASK)
     assert is_stopped(repo, "push", str(origin), "main")
     unnamed = repo.run("audit", code=2, cwd=origin)
-    assert "safe.bareRepository" in unnamed.err or "bare repository" in unnamed.err
+    assert "bare repository" in unnamed.err
     assert repo.json("audit", cwd=origin, env={"GIT_DIR": str(origin)}) == []
 
 
@@ -126,7 +131,7 @@ def test_a_safe_directory_of_another_users_still_checks(repo, monkeypatch):
     monkeypatch.setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
     repo.write(TASK, BAD)
     assert is_stopped(repo, "commit", "-am", "x")
-    repo.git("commit", "--no-verify", "-am", "x")
+    repo.git("commit", "--no-verify", "-qam", "x")
     assert repo.json("audit", code=1)[0]["rule"] == "placeholder-answer"
 
 

@@ -37,10 +37,9 @@ class Repository:
 
     @cached_property
     def history(self) -> History:
-        if self.libgit2:
-            opened = history.open_history(self.git_dir if self.env else self.root)
-            if not isinstance(opened, GitProgram):
-                return opened
+        # Only the git program is told where the environment says the repository is.
+        if self.libgit2 and not self.env:
+            return history.open_history(self.root)
         return GitProgram(self.root, self.env)
 
     @cached_property
@@ -151,9 +150,6 @@ def open_repository(
         )
     git_dir, inside, *up = os.fsdecode(done.stdout).split("\n")
     root = (directory / up[0]).resolve() if inside == "true" else Path(git_dir)
-    if inside != "true":
-        # Under safe.bareRepository, git uses a bare repository only if it is named.
-        env["GIT_DIR"] = git_dir
     # During a push, only the git program finds the new objects, in their quarantine.
     in_quarantine = "GIT_OBJECT_DIRECTORY" in environ
     return Repository(root, Path(git_dir), env, libgit2 and not in_quarantine)

@@ -1,4 +1,4 @@
-"""`doctor`'s round trip: real processes take questions to their answers in a scratch repository."""
+"""`doctor`'s round trip: real processes ask and answer in a scratch repository."""
 
 import json
 import os
@@ -22,6 +22,14 @@ _QUESTION = {
     "options": [{"label": "No"}, {"label": "Yes"}],
 }
 _RECORD_WAKE = "import sys; open('../wakes', 'a').write(sys.argv[1] + chr(10))"
+_FILE_FIX = (
+    "It needs git 2.36 or newer and a writable temporary folder. For each step, run:"
+    " ticketd demo"
+)
+_SOCKET_FIX = (
+    "The file channel works without it. In a sandbox, allow Unix sockets under"
+    " /tmp/ticketd-UID."
+)
 
 
 class _Failed(Exception):
@@ -31,14 +39,8 @@ class _Failed(Exception):
 class _Scratch:
     def __init__(self, home: Home, stack: ExitStack) -> None:
         self.stack = stack
-        self.root = (
-            Path(
-                stack.enter_context(
-                    tempfile.TemporaryDirectory(prefix="ticketd-doctor-")
-                )
-            )
-            / "scratch"
-        )
+        folder = tempfile.TemporaryDirectory(prefix="ticketd-doctor-")
+        self.root = Path(stack.enter_context(folder)) / "scratch"
         self.root.mkdir()
         # None of the user's settings may reach it: they would wake the real Tower.
         private = ("GIT_", "CT_", "TICKETD_", "BAT_", "TMUX")
@@ -79,6 +81,13 @@ class _Scratch:
     def run(self, *words: str, stdin: object = None) -> str:
         return _output(self.spawn(*words, stdin=stdin))
 
+    def has_daemon(self) -> bool:
+        printed, _ = self.spawn("ticketd", "daemon", "status", "--json").communicate()
+        return bool(json.loads(printed)["running"])
+
+    def stop_daemon(self) -> None:
+        self.spawn("ticketd", "daemon", "stop").communicate()
+
     def wakes(self) -> int:
         path = self.root.with_name("wakes")
         return len(path.read_bytes().splitlines()) if path.exists() else 0
@@ -98,10 +107,8 @@ def _output(child: subprocess.Popen[str]) -> str:
     except subprocess.TimeoutExpired:
         raise _Failed(f"a command did not end within {_SECONDS} s") from None
     if child.returncode:
-        raise _Failed(
-            " ".join(printed.splitlines()[-2:])
-            or f"a command exited with {child.returncode}"
-        )
+        last_words = " ".join(printed.splitlines()[-2:])
+        raise _Failed(last_words or f"a command exited with {child.returncode}")
     return printed
 
 
@@ -122,8 +129,8 @@ def _by_file(scratch: _Scratch) -> None:
         "user.name": "ticketd doctor",
         "user.email": "doctor@example.invalid",
         "ticketd.web": "false",
+        "ticketd.wake": shlex.join([sys.executable, "-c", _RECORD_WAKE]),
     }
-    settings["ticketd.wake"] = shlex.join([sys.executable, "-c", _RECORD_WAKE])
     for key, value in settings.items():
         scratch.run("git", "config", key, value)
     scratch.run("ticketd", "new", "Round trip", "--timeout", "5")
@@ -136,33 +143,24 @@ def _by_file(scratch: _Scratch) -> None:
         CT_MODE="yolo",
         TICKETD_ORDER="T0001",
     )
-    if json.dumps({_QUESTION["question"]: "Yes"}) not in (
-        printed := scratch.answer(worker, "Q-1", 0)
-    ):
+    printed = scratch.answer(worker, "Q-1", 0)
+    if json.dumps({_QUESTION["question"]: "Yes"}) not in printed:
         raise _Failed(f"the hook did not hand the answer back: {printed.strip()}")
 
 
 def _by_socket(scratch: _Scratch) -> None:
     scratch.stack.callback(address.remove_all, scratch.root / ".git")
     daemon = scratch.spawn("ticketd", "serve")
-    _until(
-        lambda: json.loads(
-            scratch.spawn("ticketd", "daemon", "status", "--json").communicate()[0]
-        )["running"],
-        daemon,
-        "the daemon did not start",
-    )
+    _until(scratch.has_daemon, daemon, "the daemon did not start")
     wakes = scratch.wakes()
     worker = scratch.spawn(
         "ticketd", "ask", "T0001", "--wait", "--json", stdin=_QUESTION
     )
     result = json.loads(scratch.answer(worker, "Q-2", wakes).splitlines()[-1])
-    if result["channel"] != "socket" or result["questions"][0]["answer"]["choices"] != [
-        "B"
-    ]:
-        raise _Failed(
-            f"the answer did not come over the socket. {' '.join(result['warnings'])}"
-        )
+    choices = result["questions"][0]["answer"]["choices"]
+    if result["channel"] != "socket" or choices != ["B"]:
+        warnings = " ".join(result["warnings"])
+        raise _Failed(f"the answer did not come over the socket. {warnings}")
 
 
 def _over_mcp(scratch: _Scratch) -> None:
@@ -180,24 +178,27 @@ def _over_mcp(scratch: _Scratch) -> None:
             "params": {"name": "show", "arguments": {"order": "T0001"}},
         },
     ]
-    scratch.stack.callback(
-        lambda: scratch.spawn("ticketd", "daemon", "stop").communicate()
-    )  # The server starts one, if none runs.
+    scratch.stack.callback(scratch.stop_daemon)  # The server starts one, if none runs.
     server = scratch.start(["ticketd", "mcp"], subprocess.PIPE, {})
-    assert server.stdin and server.stdout
-    (watchdog := threading.Timer(_SECONDS, server.kill)).start()
+    watchdog = threading.Timer(_SECONDS, server.kill)
+    watchdog.start()
     scratch.stack.callback(watchdog.cancel)
     reply = ""
     for message in messages:
         print(json.dumps({"jsonrpc": "2.0", **message}), file=server.stdin, flush=True)
-        while (
-            "id" in message
-            and (line := server.stdout.readline())
-            and '"jsonrpc"' not in (reply := line)
-        ):
-            pass
+        if "id" in message:
+            reply = _reply(server) or reply
     if "Does it arrive?" not in reply:
         raise _Failed(reply.strip() or "the server said nothing")
+
+
+def _reply(server: subprocess.Popen[str]) -> str:
+    """Its next JSON-RPC line or, if it ends without one, the last thing it said."""
+    line = ""
+    for line in server.stdout or ():
+        if '"jsonrpc"' in line:
+            break
+    return line
 
 
 def round_trip(home: Home) -> Iterator[Check]:
@@ -206,46 +207,27 @@ def round_trip(home: Home) -> Iterator[Check]:
             scratch = _Scratch(home, stack)
             _by_file(scratch)
         except (_Failed, OSError) as cause:
-            fix = (
-                "It needs git 2.36 or newer and a writable temporary folder. For each"
-                " step, run: ticketd demo"
-            )
-            yield Check("round trip", Verdict.ERROR, f"It failed: {cause}", fix)
+            yield _check(Verdict.ERROR, f"It failed: {cause}", _FILE_FIX)
             return
-        yield Check(
-            "round trip",
-            Verdict.OK,
-            "A question got its answer through the host hook and the file.",
-        )
+        got = "A question got its answer through"
+        yield _check(Verdict.OK, f"{got} the host hook and the file.")
+
         try:
             _by_socket(scratch)
         except (_Failed, OSError) as cause:
-            fix = (
-                "The file channel works without it. In a sandbox, allow Unix sockets"
-                " under /tmp/ticketd-UID."
-            )
-            yield Check(
-                "round trip",
-                Verdict.WARNING,
-                f"It failed with the daemon: {cause}",
-                fix,
-            )
+            message = f"It failed with the daemon: {cause}"
+            yield _check(Verdict.WARNING, message, _SOCKET_FIX)
         else:
-            yield Check(
-                "round trip",
-                Verdict.OK,
-                "A question got its answer through the daemon's socket.",
-            )
+            yield _check(Verdict.OK, f"{got} the daemon's socket.")
+
         try:
             _over_mcp(scratch)
         except (_Failed, OSError) as cause:
-            yield Check(
-                "round trip",
-                Verdict.ERROR,
-                f"It failed over MCP: {cause}",
-                "Install ticketd again.",
-            )
+            message = f"It failed over MCP: {cause}"
+            yield _check(Verdict.ERROR, message, "Install ticketd again.")
         else:
-            yield Check(
-                "round trip", Verdict.OK, "The MCP server started and read them back."
-            )
+            yield _check(Verdict.OK, "The MCP server started and read them back.")
+
+
+def _check(verdict: Verdict, message: str, fix: str | None = None) -> Check:
+    return Check("round trip", verdict, message, fix)
