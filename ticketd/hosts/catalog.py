@@ -99,11 +99,9 @@ def hosts() -> dict[str, Host]:
     return {host.name: host for host in known}
 
 
-def _hook(
-    ticketd: str, event: str, matcher: str | None = None, unit: int = 1, **options: Any
-) -> Hook:
+def _hook(ticketd: str, event: str, matcher: str | None = None, unit: int = 1) -> Hook:
     command = f"{shlex.quote(ticketd)} hook {event}"
-    return Hook(event, command, _QUICK_SECONDS * unit, matcher, options)
+    return Hook(event, command, _QUICK_SECONDS * unit, matcher)
 
 
 def _waiting_hook(
@@ -158,11 +156,10 @@ def _codex(ticketd: str) -> Host:
         "tools": {name: {"approval_mode": "approve"} for name in WORKER_TOOLS},
     }
     asking = "(request_user_input(_async)?|send_message_to_user_async|grill_user)$"
-    # Without additionalContextLimit, Codex cuts the middle out of a long answer.
     hooks: list[Entry] = [
         _waiting_hook(ticketd, "PreToolUse", _QUESTION_SECONDS, asking),
-        _hook(ticketd, "PostToolUse", additionalContextLimit=0),
-        _hook(ticketd, "SessionStart", additionalContextLimit=0),
+        _hook(ticketd, "PostToolUse"),
+        _hook(ticketd, "SessionStart"),
         _waiting_hook(ticketd, "Stop", _LONGEST_DEADLINE_SECONDS),
         _hook(ticketd, "PermissionRequest"),
     ]

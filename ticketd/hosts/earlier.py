@@ -58,4 +58,4 @@ def _earlier_hook(hook: Hook) -> Hook:
     command, waits, _ = hook.command.partition(" --for ")
     if waits and hook.event in _STOP_TIMEOUTS:
         return replace(hook, command=command, timeout=_STOP_TIMEOUTS[hook.event])
-    return replace(hook, options={})
+    return hook

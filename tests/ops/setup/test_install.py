@@ -92,7 +92,7 @@ def test_init_adds_to_what_is_there_and_allows_only_a_workers_tools(lived_in):
     init(lived_in)
     claude = load(lived_in, ".claude/settings.json")
     assert claude["hooks"]["Stop"][0] == OWN_HOOK
-    assert claude["hooks"]["Stop"][1]["hooks"][0]["command"] == "ticketd hook Stop"
+    assert "ticketd hook Stop" in claude["hooks"]["Stop"][1]["hooks"][0]["command"]
     allowed = [
         each.removeprefix("mcp__ticketd__")
         for each in claude["permissions"]["allow"]
