@@ -27,14 +27,18 @@ _COMMANDS = {
         "status": "status",
         "log": "history",
     },
-    "For a worker": dict.fromkeys(
-        ("start", "ask", "wait", "withdraw", "notify", "split", "resume", "finish"),
-        "worker",
-    ),
+    "For a worker": {
+        "brief": "brief",
+        **dict.fromkeys(("start", "ask", "wait", "withdraw", "notify"), "worker"),
+        **dict.fromkeys(("split", "resume"), "worker"),
+        "report": "brief",
+        "finish": "worker",
+    },
     "For the Tower and the user": {
         "inbox": "inbox",
         "watch": "inbox",
         **dict.fromkeys(("answer", "escalate", "revise", "renew"), "tower"),
+        **dict.fromkeys(("tell", "reopen"), "messages"),
         "open": "page",
         "pref": "preferences",
     },

@@ -20,6 +20,7 @@ from ticketd.ops import roles
 from ticketd.ops.deciding import decide
 from ticketd.ops.home import Home
 from ticketd.ops.orders import renew as renew_order
+from ticketd.ops.running import going_on
 from ticketd.protocol import names
 from ticketd.protocol.model import USER_KINDS, By, Kind, State
 from ticketd.protocol.transitions import Decision
@@ -176,11 +177,11 @@ def renew(order_id: str, by: str | None, source: str | None, as_json: bool) -> N
         decider,
         read_text(source, "Instruction (optional)", required=False),
     )
+    advice = going_on.advice(home, done.file, done.order)
     orders.report(
         done,
         as_json,
-        f"Renew #{done.order.renew_count}. Its next worker runs: ticketd start"
-        f" {done.order.id}",
+        f"Renew #{done.order.renew_count}. {advice}",
     )
 
 

@@ -151,7 +151,9 @@ def advance(order: Order, at: Situation) -> list[Edit]:
         ]
         for step in state.due() if len(overtaken) == len(waiting) else ():
             number = at.next_number(order) if number is None else number + 1
-            deadline = at.now + at.timeout(order) if at.timeout(order) else None
+            deadline = None
+            if at.timeout(order) and not order.supervised:
+                deadline = at.now + at.timeout(order)
             draft = chain_steps.draft(state, step, order.language)
             edits.append(
                 replace(draft, number=number, asked_at=at.now, deadline=deadline)

@@ -15,6 +15,7 @@ from ticketd.protocol import inputs, limits
 from ticketd.protocol.effective import only
 from ticketd.protocol.model import By, Delivery, Edit, Message, Note, Order, Renewal
 from ticketd.protocol.situation import Situation
+from ticketd.protocol.text import is_blank
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ def unseen(order: Order) -> list[Incoming]:
 
 def tell(order: Order, text: str, by: By, at: Situation) -> list[Edit]:
     text = inputs.clean(text, "The message", limits.TEXT_CHARS)
-    if not text:
+    if is_blank(text):
         raise bad_input("The message is empty.", "Send it on stdin, or with --file.")
     if order.finished:
         raise Refused(
@@ -72,8 +73,12 @@ def tell(order: Order, text: str, by: By, at: Situation) -> list[Edit]:
     waiting = [(each.text, each.by) for each in unseen(order)]
     if waiting[-1:] == [(text, by)]:
         return []  # The command is being repeated.
+    return [next_message(order, text, by, at)]
+
+
+def next_message(order: Order, text: str, by: By, at: Situation) -> Message:
     number = 1 + max((each.number for each in order.messages), default=0)
-    return [Message(number, text, by, at.now)]
+    return Message(number, text, by, at.now)
 
 
 def deliver(order: Order, refs: Iterable[str], at: Situation) -> list[Edit]:

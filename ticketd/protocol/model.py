@@ -343,9 +343,16 @@ class Order:
     def chains(self) -> list[Chain]:
         return [record for record in self.records if isinstance(record, Chain)]
 
-    @property
+    @cached_property
     def events(self) -> list[Event]:
         return [record for record in self.records if isinstance(record, Event)]
+
+    @cached_property
+    def supervised(self) -> bool:
+        """Whether `ticketd work` has it. Then its questions wait without a deadline."""
+        turns = [each for each in self.events if each.kind in ("taken", "released")]
+        last = max(turns, key=lambda event: event.number, default=None)
+        return last is not None and last.kind == "taken"
 
     @property
     def next_event(self) -> int:

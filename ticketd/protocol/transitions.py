@@ -11,7 +11,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from ticketd.errors import Refused, bad_input
-from ticketd.protocol import chain, identity, inputs, limits, policy, views
+from ticketd.protocol import chain, identity, inputs, limits, messages, policy, views
+from ticketd.protocol.effective import only
 from ticketd.protocol.model import (
     FINISHED,
     SUCCEEDED,
@@ -63,13 +64,9 @@ class Decision:
 
 
 def start(order: Order, at: Situation) -> list[Edit]:
-    if order.status == Status.IN_PROGRESS:
-        return []
-    if order.status == Status.BLOCKED:
-        _require_settled(order, "start")
-    edits: list[Edit] = [SetField("status", Status.IN_PROGRESS)]
-    if max(order.renews, default=0) == order.renew_count + 1:
-        edits.append(SetField("renew_count", str(order.renew_count + 1)))
+    edits = resume_status(order)
+    if not edits or order.supervised:
+        return edits
     # A question that outlived its worker gets its whole time again.
     again = at.now + at.timeout(order)
     return edits + [
@@ -77,6 +74,17 @@ def start(order: Order, at: Situation) -> list[Edit]:
         for each in order.unsettled
         if each.deadline or each.asked.step
     ]
+
+
+def resume_status(order: Order) -> list[Edit]:
+    if order.status == Status.IN_PROGRESS:
+        return []
+    if order.status == Status.BLOCKED:
+        _require_settled(order, "start")
+    edits: list[Edit] = [SetField("status", Status.IN_PROGRESS)]
+    if max(order.renews, default=0) == order.renew_count + 1:
+        edits.append(SetField("renew_count", str(order.renew_count + 1)))
+    return edits
 
 
 def finish(order: Order, status: Status) -> list[Edit]:
@@ -103,6 +111,11 @@ def finish(order: Order, status: Status) -> list[Edit]:
         raise Refused(
             "unseen-revision", message, f"Run: ticketd wait {order.id} --for 0"
         )
+    if status in FINISHED and (unread := messages.unseen(order)):
+        message = f"{order.id} has a message that you have not read: {unread[0].ref}."
+        raise Refused(
+            "unseen-message", message, f"Run: ticketd wait {order.id} --for 0"
+        )
     return [] if order.status == status else [SetField("status", status)]
 
 
@@ -125,6 +138,31 @@ def renew(order: Order, by: By, instruction: str, at: Situation) -> list[Edit]:
             f"{order.id} is {order.status}; only a BLOCKED or FAILED order is renewed.",
         )
     _require_settled(order, "renew")
+    return _hand_out_again(order, "renew", by, instruction, at)
+
+
+def reopen(order: Order, by: By, reason: str, at: Situation) -> list[Edit]:
+    """Sends a finished order back. The reason is the next worker's instruction."""
+    reason = inputs.clean(reason, "The reason", limits.TEXT_CHARS)
+    if is_blank(reason):
+        hint = "Send it on stdin, or with --file."
+        raise bad_input("Say what is still to be done.", hint)
+    if order.finished:
+        return _hand_out_again(order, "reopen", by, reason, at)
+    given = [each.instruction for each in only(Renewal, order.records)]
+    if order.status == Status.PENDING and given[-1:] == [reason]:
+        return []
+    verb = "renew" if order.status == Status.BLOCKED else "tell"
+    raise Refused(
+        "not-finished",
+        f"{order.id} is {order.status}; only a finished order is reopened.",
+        f"To send its worker this text, run: ticketd {verb} {order.id} --by {by}",
+    )
+
+
+def _hand_out_again(
+    order: Order, verb: str, by: By, instruction: str, at: Situation
+) -> list[Edit]:
     if by == By.TOWER and 0 < at.config.max_retries <= order.renew_count:
         message = (
             f"{order.id} has been renewed {order.renew_count} times; yolo_max_retries"
@@ -133,7 +171,7 @@ def renew(order: Order, by: By, instruction: str, at: Situation) -> list[Edit]:
         raise Refused(
             "retry-limit",
             message,
-            f"Ask the user, who can run: ticketd renew {order.id} --by user",
+            f"Ask the user, who can run: ticketd {verb} {order.id} --by user",
         )
     number = _next_renew(order)
     text = inputs.clean(instruction, "The instruction", limits.TEXT_CHARS)
@@ -167,6 +205,8 @@ def _next_renew(order: Order) -> int:
 
 
 def deadline(order: Order, question: Question, at: Situation) -> datetime | None:
+    if order.supervised:
+        return None
     if question.deadline:
         return aware(question.deadline, at.now)
     if not at.timeout(order):
@@ -192,7 +232,7 @@ def fall_back(
     waiting = tuple(
         question.number for question in order.unsettled if question.number in numbers
     )
-    if order.status != Status.IN_PROGRESS or not waiting:
+    if order.status != Status.IN_PROGRESS or order.supervised or not waiting:
         return []
     return [Fallback(cause, waiting, at.now), SetField("status", Status.BLOCKED)]
 
@@ -215,7 +255,7 @@ same_question = identity.same_question
 
 def require_running(order: Order) -> None:
     if order.finished:
-        hint = f"To reopen it, run: ticketd start {order.id}"
+        hint = f"If there is more to do, run: ticketd start {order.id}"
         raise Refused("order-finished", f"{order.id} is {order.status}.", hint)
     if order.status == Status.BLOCKED:
         hint = f"Stop working on it. The Tower goes on with: ticketd renew {order.id}"
@@ -246,6 +286,8 @@ def ask(
         limits.check("A round of a research order", len(drafts), most, "questions")
     if timeout is None:
         timeout = at.timeout(order)
+    if order.supervised:
+        timeout = timedelta(0)
     standing = [
         question.asked
         for question in order.questions
@@ -375,7 +417,7 @@ def answer(order: Order, number: int, decision: Decision, at: Situation) -> list
     _require_decider(order, question, decision)
     worker_stopped = order.status in (Status.BLOCKED, Status.FAILED)
     never_waits = not question.deadline and not at.timeout(order)
-    if worker_stopped or never_waits:
+    if worker_stopped or (never_waits and not order.supervised):
         return [
             Answered(number, replace(given, source=Source.RENEW), _next_renew(order))
         ]

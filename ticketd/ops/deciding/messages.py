@@ -1,0 +1,46 @@
+"""Speaking to a worker outside an answer: `tell` and `reopen`."""
+
+from dataclasses import dataclass
+
+from ticketd.ops import notify, roles
+from ticketd.ops.orders import Done
+from ticketd.protocol import messages, transitions, views
+from ticketd.protocol.model import By, Order
+from ticketd.store import orders
+from ticketd.store.home import Home
+
+
+@dataclass(frozen=True)
+class Told:
+    order: Order
+    message: messages.Incoming
+    warnings: list[str]
+
+    def to_json(self) -> views.Json:
+        message = views.message(self.message)
+        return {"order": self.order.id, **message, "warnings": self.warnings}
+
+
+def tell(home: Home, order_id: str, text: str, by: By) -> Told:
+    roles.refuse_worker(home, "send a message")
+    change = orders.write(
+        home,
+        home.locate(order_id),
+        "tell",
+        by,
+        lambda order, at: messages.tell(order, text, by, at),
+    )
+    message = messages.unseen(change.order)[-1]
+    return Told(change.order, message, notify.changed(home, change))
+
+
+def reopen(home: Home, order_id: str, reason: str, by: By) -> Done:
+    roles.refuse_worker(home, "reopen an order")
+    change = orders.write(
+        home,
+        home.locate(order_id),
+        "reopen",
+        by,
+        lambda order, at: transitions.reopen(order, by, reason, at),
+    )
+    return Done(change.file, change.order, notify.changed(home, change))

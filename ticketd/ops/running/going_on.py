@@ -1,0 +1,44 @@
+"""The command that gets an order a worker again."""
+
+from ticketd.protocol import supervision
+from ticketd.protocol.model import Order, Status
+from ticketd.store import supervisors, worktrees
+from ticketd.store.checkout import OrderFile
+from ticketd.store.home import Home
+
+
+def command(home: Home, order: Order) -> str:
+    if not order.supervised:
+        flag = " --worktree" if worktrees.find(home, order.id) else ""
+        return f"ticketd run {order.id}{flag} -- AGENT"
+    last = supervisors.last_work(home)
+    if last is None:
+        return f"ticketd work {order.id} -- AGENT"
+    if order.id in last.orders:
+        return last.command(last.orders)
+    elsewhere = supervision.machine(order) != supervisors.machine(home)
+    if last.orders or elsewhere or order.status == Status.PAUSED:
+        return last.command([order.id])
+    return last.command([])
+
+
+def advice(home: Home, file: OrderFile, order: Order) -> str:
+    """For whoever has just made an order ready for a worker."""
+    if not order.supervised:
+        return f"To give it a worker, run: {command(home, order)}"
+    if (machine := supervision.machine(order)) != supervisors.machine(home):
+        return f"`ticketd work` on {machine} goes on with it."
+    if supervisors.is_attended(home, file):
+        return "`ticketd work` goes on with it."
+    return f"No supervisor has it now. To go on, run: {command(home, order)}"
+
+
+def unattended(home: Home, file: OrderFile, order: Order) -> list[str]:
+    """A warning, if the order could go on and no `work` is there to resume it."""
+    if not order.supervised or order.status != Status.IN_PROGRESS:
+        return []
+    if supervision.machine(order) != supervisors.machine(home):
+        return []
+    if supervision.is_parked(order) or supervisors.is_attended(home, file):
+        return []
+    return [f"No supervisor has {order.id} now. To go on, run: {command(home, order)}"]

@@ -1,0 +1,62 @@
+"""Gives a worker its brief, and logs the receipts for what the brief held."""
+
+from dataclasses import dataclass
+
+from ticketd.errors import GitFailure, Refused
+from ticketd.ops import notify, remote
+from ticketd.protocol import brief, messages, transitions, views
+from ticketd.protocol.model import Edit, Order, Status
+from ticketd.protocol.situation import Situation
+from ticketd.store import orders
+from ticketd.store.checkout import OrderFile
+from ticketd.store.home import Home
+
+
+@dataclass(frozen=True)
+class Brief:
+    file: OrderFile
+    order: Order
+    text: str
+    warnings: list[str]
+
+    def to_json(self) -> views.Json:
+        return {
+            "order": self.order.id,
+            "status": self.order.written_status,
+            "text": self.text,
+            "messages": [views.message(e) for e in messages.undelivered(self.order)],
+            "warnings": self.warnings,
+        }
+
+    def receipts(self, order: Order, at: Situation) -> list[Edit]:
+        """Only for what this brief holds: `order` may have gained more since."""
+        if order.finished or order.status == Status.BLOCKED:
+            return []  # They are for the next worker.
+        numbers = [question.number for question in self.order.questions]
+        held = transitions.receive(self.order, numbers)
+        answers = [each for each in transitions.receive(order, numbers) if each in held]
+        refs = [each.ref for each in messages.undelivered(self.order)]
+        return [*answers, *messages.deliver(order, refs, at)]
+
+
+def prepare(home: Home, order_id: str) -> Brief:
+    """Writes nothing. Call `confirm` once the text has reached the worker whole."""
+    warnings = remote.refresh(home, now=True)
+    return of_file(home.locate(order_id), warnings)
+
+
+def of_file(file: OrderFile, warnings: list[str]) -> Brief:
+    order, markdown = file.read(), file.data().decode()
+    return Brief(file, order, brief.text(order, markdown), warnings)
+
+
+def confirm(home: Home, given: Brief) -> list[str]:
+    """Returns warnings. What the Tower reads has not reached the worker."""
+    at = orders.situation(home, given.file)
+    if home.role == "tower" or not given.receipts(given.order, at):
+        return []
+    try:
+        change = orders.write(home, given.file, "receipt", "worker", given.receipts)
+    except (GitFailure, Refused) as error:
+        return [f"The receipt is left for later: {error}"]
+    return notify.changed(home, change)

@@ -1,0 +1,75 @@
+"""The brief: all that an agent needs in order to start an order, or to go on."""
+
+from ticketd.protocol import messages, views
+from ticketd.protocol.model import Order, Question, State, Status
+
+_HOW = """\
+# How to work
+
+Use ticketd's tools, or the commands below. Do not edit the order's file.
+
+- For a choice that is not yours to make, ask. Do not guess, and do not ask in prose:
+  nobody reads your terminal.
+
+      ticketd ask {id} <<'JSON'
+      {{"question": "…", "options": ["…", "…"], "recommended": "A", "why": "…"}}
+      JSON
+
+- {after_asking}
+- When the work is done, commit it, send your report and finish:
+
+      ticketd report {id} <<'TEXT'
+      What you did, how you checked it, and what is left.
+      TEXT
+      ticketd finish {id}
+
+  If you cannot do it all, finish with --status PARTIAL or FAILED, and say why.
+"""
+_PARKED = "Then commit what you have and end your turn. You go on when it is answered."
+_WAITING = "Then get the answer with: ticketd wait {id}"
+
+
+def text(order: Order, markdown: str) -> str:
+    """The order comes last, so that nothing in it can pass for what ticketd says."""
+    title = " ".join((order.title or "").split())
+    parts = [f"You are the worker of {order.id}: {title}".removesuffix(": ")]
+    if order.finished or order.status in (Status.BLOCKED, Status.PAUSED):
+        parts.append(f"It is {order.status}, so do not work on it.")
+    if said := [_message(each) for each in messages.for_worker(order)]:
+        parts += ["# Instructions and messages", *said]
+    if order.questions:
+        parts += ["# Questions and answers", *map(_question, order.questions)]
+    after_asking = _PARKED if order.supervised else _WAITING.format(id=order.id)
+    parts.append(_HOW.format(id=order.id, after_asking=after_asking).rstrip())
+    parts += ["# The order", markdown.rstrip()]
+    return "\n\n".join(parts) + "\n"
+
+
+def _indented(text: str) -> str:
+    return "\n".join(f"    {line}".rstrip() for line in text.split("\n"))
+
+
+def _message(each: messages.Incoming) -> str:
+    heading = f"{each.ref}, {each.kind} from {sender(each)}"
+    if not each.delivered:
+        heading += " (NEW)"
+    return f"{heading}:\n{_indented(each.text)}"
+
+
+def sender(each: messages.Incoming) -> str:
+    names: dict[str | None, str] = {"tower": "the Tower", "auto": "ticketd"}
+    return names.get(each.by, "the user")
+
+
+def _question(question: Question) -> str:
+    heading = f"{question.ref}: {' '.join(question.asked.text.split())}"
+    if question.state == State.WITHDRAWN:
+        return f"{heading}\n  Withdrawn."
+    if question.answer is None:
+        return f"{heading}\n  Not answered yet. Do not assume an answer."
+    label = "Answer"
+    if question.revised:
+        label = "Answer (REVISED: this replaces what you were told)"
+    elif not question.delivered:
+        label = "Answer (NEW)"
+    return f"{heading}\n  {label}:\n{_indented(views.sentence(question.answer))}"

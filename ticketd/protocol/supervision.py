@@ -1,0 +1,339 @@
+"""What `ticketd work` records in an order, and what those events add up to.
+
+    taken MACHINE     `work` has the order, until a `released` event
+    run HOST          a worker starts
+    ended HOW         that run is over; one of `Ending`
+    check VERDICT     the claim of DONE was checked; `passed` or `failed`
+    gave-up           a bound was reached, and the order is BLOCKED
+
+Every bound is counted here, so a new supervisor goes on where the last one stopped.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+from ticketd.errors import Refused
+from ticketd.protocol import chain, limits, messages, transitions
+from ticketd.protocol.model import (
+    SUCCEEDED,
+    By,
+    Edit,
+    Event,
+    Extension,
+    Order,
+    SetField,
+    Status,
+)
+from ticketd.protocol.situation import Situation
+from ticketd.protocol.text import aware, is_blank
+
+_DETAIL_CHARS = 4_000
+_REFUSED = "Refused: "
+
+
+class Ending(StrEnum):
+    FINISHED = "finished"  # The worker gave the order a final status.
+    PARKED = "parked"
+    STOPPED = "stopped"
+    LOST = "lost"  # With its machine, its guardian or its session.
+    LIMIT = "limit"
+    SIGN_IN = "sign-in"
+    CRASHED = "crashed"
+    UNFINISHED = "unfinished"
+    SILENT = "silent"
+    NOT_SET_UP = "not-set-up"
+
+
+# These cost a try, as a failed check does.
+FAULTS = {
+    Ending.CRASHED: "the worker crashed",
+    Ending.UNFINISHED: "the worker exited without finishing",
+    Ending.SILENT: "the worker was silent for too long",
+    Ending.NOT_SET_UP: "its worktree could not be set up",
+}
+
+
+@dataclass(frozen=True)
+class Exit:
+    """What is known of a run that is over."""
+
+    ending: Ending
+    detail: str = ""
+    cost_usd: float | None = None
+    refused: Sequence[str] = ()
+    until: datetime | None = None  # When a usage limit resets.
+    at: datetime | None = None  # When it ended, if nobody was there to see it.
+
+
+# Reading
+
+
+def latest(order: Order, *kinds: str) -> Event | None:
+    found = [event for event in order.events if event.kind in kinds]
+    return max(found, key=lambda event: event.number, default=None)
+
+
+def machine(order: Order) -> str | None:
+    """The machine whose `work` has the order."""
+    taken = latest(order, "taken")
+    return taken.value if taken and order.supervised else None
+
+
+def open_run(order: Order) -> Event | None:
+    """The run that has begun, if its end is not recorded yet."""
+    event = latest(order, "taken", "run", "ended")
+    return event if event and event.kind == "run" else None
+
+
+def current_attempt(order: Order) -> list[Event]:
+    """The events since the order was last taken or handed out anew."""
+    attempt: list[Event] = []
+    for event in sorted(order.events, key=lambda event: event.number):
+        renewed = event.kind == "status" and event.value == Status.PENDING
+        if renewed or event.kind in ("taken", "gave-up"):
+            attempt = []
+        attempt.append(event)
+    return attempt
+
+
+def last_outcome(order: Order) -> Event | None:
+    """How the latest run or check of this attempt ended."""
+    kinds = ("run", "ended", "check")
+    found = [event for event in current_attempt(order) if event.kind in kinds]
+    if found and found[-1].kind != "run":
+        return found[-1]
+    return None
+
+
+def is_fault(event: Event | None) -> bool:
+    if event is None:
+        return False
+    if event.kind == "check":
+        return event.value == "failed"
+    return event.kind == "ended" and event.value in FAULTS
+
+
+def faults(order: Order) -> list[Event]:
+    return list(filter(is_fault, current_attempt(order)))
+
+
+def cause(fault: Event) -> str:
+    """A fault in a few words, for a person."""
+    detail = fault.text.partition("\n")[0]
+    if fault.kind == "check":
+        return detail
+    phrase = FAULTS[Ending(fault.value)]
+    if detail and not detail.startswith(_REFUSED):
+        return f"{phrase}: {detail}"
+    return phrase
+
+
+def kind_of_fault(fault: Event) -> str:
+    """The same for faults that differ only in IDs, times and other long numbers."""
+    return re.sub(r"\w*\d{4}[\w:.+-]*", "", cause(fault))
+
+
+def refusals(order: Order) -> list[str]:
+    """What the host has not let the order's workers do."""
+    lines = (line for event in order.events for line in event.text.split("\n"))
+    found = (line.removeprefix(_REFUSED) for line in lines if line.startswith(_REFUSED))
+    return list(dict.fromkeys(found))
+
+
+def runs(events: Sequence[Event]) -> int:
+    return sum(event.kind == "run" for event in events)
+
+
+def seconds_run(order: Order, now: datetime) -> float:
+    """How long workers have run in this attempt. Parked time does not count."""
+    total = 0.0
+    began = None
+    for event in current_attempt(order):
+        if event.kind == "run" and event.at:
+            began = aware(event.at, now)
+        elif event.kind == "ended" and began and event.at:
+            # Nobody knows when a lost run ended.
+            if event.value != Ending.LOST:
+                total += (aware(event.at, now) - began).total_seconds()
+            began = None
+    if began:
+        total += (now - began).total_seconds()
+    return total
+
+
+def cost_usd(events: Sequence[Event]) -> float | None:
+    """None if no run has reported a cost."""
+    written = (event.fact("usd") or "" for event in events)
+    costs = [float(each) for each in written if re.fullmatch(r"\d+(\.\d+)?", each)]
+    return round(sum(costs), 4) if costs else None
+
+
+def limit_reset(order: Order) -> datetime | None:
+    """When the usage limit that ended its latest run resets."""
+    outcome = last_outcome(order)
+    if outcome is None or outcome.value != Ending.LIMIT:
+        return None
+    try:
+        return datetime.fromisoformat(outcome.fact("until") or "")
+    except ValueError:
+        return None
+
+
+def awaits_check(order: Order) -> bool:
+    """Under `work`, DONE is only a claim until a check has passed."""
+    if not order.supervised or order.status not in SUCCEEDED:
+        return False
+    event = latest(order, "status", "run", "check")
+    return not (event and event.kind == "check" and event.value == "passed")
+
+
+def is_held(order: Order) -> bool:
+    """Whether the user has stopped a chain. After Narrow, the worker is to go on."""
+    return any(
+        each.state == chain.Stage.HELD and not each.narrowing
+        for each in chain.progress(order)
+    )
+
+
+def is_waiting(order: Order) -> bool:
+    return bool(order.unsettled) or is_held(order)
+
+
+def _unread(order: Order) -> dict[str, bool]:
+    """A name for each thing that the worker has not got, and whether it is urgent."""
+    unread = {each.ref: True for each in messages.unseen(order)}
+    for question in order.questions:
+        if question.answer and not question.delivered:
+            unread[f"{question.ref}.{question.answer.revision}"] = question.revised
+    return unread
+
+
+def news(order: Order) -> dict[str, bool]:
+    """What is unread, but for what the latest worker was started for and left."""
+    run = latest(order, "run")
+    offered = (run.fact("for") or "").split("+") if run else []
+    unread = _unread(order)
+    return {name: urgent for name, urgent in unread.items() if name not in offered}
+
+
+def is_parked(order: Order) -> bool:
+    """Whether a worker that started now would have nothing to go on with."""
+    fresh = news(order)
+    if any(fresh.values()):
+        return False
+    if is_held(order) or any(question.blocks for question in order.unsettled):
+        return True
+    outcome = last_outcome(order)
+    chose_to_wait = outcome is not None and outcome.value == Ending.PARKED
+    return chose_to_wait and bool(order.unsettled) and not fresh
+
+
+def ending_of(order: Order, seen: Ending) -> Ending:
+    """`seen` is what the process shows. What the order says comes first."""
+    if order.finished or order.status == Status.BLOCKED:
+        return Ending.FINISHED
+    if seen in (Ending.LIMIT, Ending.SIGN_IN):
+        return seen
+    if order.status != Status.IN_PROGRESS:
+        return Ending.STOPPED
+    if is_waiting(order) or news(order):
+        return Ending.PARKED
+    return seen
+
+
+# Moves
+
+
+def _event(
+    order: Order, kind: str, value: str, at: datetime, text: str = "", **facts: str
+) -> Event:
+    stated = tuple((name, fact) for name, fact in facts.items() if fact)
+    text = text[:_DETAIL_CHARS].strip()
+    if is_blank(text):
+        text = ""
+    return Event(order.next_event, kind, value, stated, text, at)
+
+
+def require_unchanged(order: Order, seen: Order) -> None:
+    """Another machine, or a person, may have acted since the supervisor looked."""
+    if (order.status, order.next_event) != (seen.status, seen.next_event):
+        raise Refused("conflict", f"{order.id} has changed meanwhile.")
+
+
+def take(order: Order, name: str, at: Situation, **facts: str) -> list[Edit]:
+    edits: list[Edit] = []
+    if machine(order) != name:
+        edits.append(_event(order, "taken", name, at.now, **facts))
+    if order.status not in SUCCEEDED:
+        edits += transitions.resume_status(order)
+    return edits
+
+
+def release(order: Order, at: Situation) -> list[Edit]:
+    """Somebody runs the order by other means, so its questions have deadlines again."""
+    if not order.supervised:
+        return []
+    deadline = at.now + at.timeout(order)
+    extensions = [Extension(each.number, deadline) for each in order.unsettled]
+    return [_event(order, "released", "", at.now), *extensions]
+
+
+def begin_run(order: Order, host: str, at: Situation) -> list[Edit]:
+    return [_event(order, "run", host, at.now, **{"for": "+".join(_unread(order))})]
+
+
+def end_run(order: Order, over: Exit, at: Situation) -> list[Edit]:
+    ending = over.ending
+    if ending != Ending.NOT_SET_UP:
+        ending = ending_of(order, ending)
+    facts = {}
+    if over.cost_usd is not None:
+        facts["usd"] = f"{over.cost_usd:.4f}"
+    if ending == Ending.LIMIT and over.until:
+        facts["until"] = over.until.isoformat(timespec="seconds")
+    lines = [_REFUSED + action for action in over.refused]
+    if ending == over.ending:
+        lines.insert(0, over.detail)
+    return [
+        _event(order, "ended", ending, over.at or at.now, "\n".join(lines), **facts)
+    ]
+
+
+def pass_check(order: Order, commit: str, ran: bool, at: Situation) -> list[Edit]:
+    """`ran` says whether there was a command, beside the report and the clean tree."""
+    command = "yes" if ran else "none"
+    return [_event(order, "check", "passed", at.now, commit=commit, command=command)]
+
+
+def fail_check(order: Order, commit: str, why: str, at: Situation) -> list[Edit]:
+    """Reopens the order. The first line of `why` is the cause, the rest is output."""
+    failed = _event(order, "check", "failed", at.now, why.split("\n")[0], commit=commit)
+    text = f"DONE does not stand. Mend this, commit, and finish again: {why}"
+    told = messages.next_message(order, text[: limits.TEXT_CHARS].strip(), By.AUTO, at)
+    return [failed, told, SetField("status", Status.IN_PROGRESS)]
+
+
+def give_up(order: Order, why: str, at: Situation) -> list[Edit]:
+    return [
+        _event(order, "gave-up", "", at.now, why),
+        SetField("status", Status.BLOCKED),
+    ]
+
+
+def why_blocked(order: Order) -> str | None:
+    """The cause, if it was `work` that set the order BLOCKED."""
+    attempt = current_attempt(order)
+    if order.status == Status.BLOCKED and attempt and attempt[0].kind == "gave-up":
+        return attempt[0].text
+    return None
+
+
+def pause(order: Order) -> list[Edit]:
+    if order.status == Status.PAUSED:
+        return []
+    if order.finished or order.status == Status.BLOCKED:
+        return []
+    return [SetField("status", Status.PAUSED)]

@@ -1,0 +1,98 @@
+"""Which `work` runs on this machine, which orders it has, and how it was started."""
+
+import json
+import os
+import re
+import shlex
+import socket
+from contextlib import nullcontext, suppress
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from pathlib import Path
+
+from ticketd.store import files, git, lock, worker_lock
+from ticketd.store.checkout import OrderFile, file_names
+from ticketd.store.home import Home
+from ticketd.store.settings import Settings
+
+
+@dataclass(frozen=True)
+class LastWork:
+    """Disposable: without it, a hint cannot name the user's own command."""
+
+    started: str
+    orders: list[str]  # The IDs that it was given.
+    arguments: list[str]  # The rest of its command line.
+
+    @property
+    def started_at(self) -> datetime:
+        return datetime.fromisoformat(self.started)
+
+    def command(self, orders: list[str]) -> str:
+        return shlex.join(["ticketd", "work", *orders, *self.arguments])
+
+
+def machine(home: Home) -> str | None:
+    """This clone's name in the orders. None until `work` has run here."""
+    name = home.settings.text("machine")
+    return _as_word(name) if name else None
+
+
+def name_machine(home: Home) -> str:
+    """Two clones on one host are two machines: each has branches of its own."""
+    with lock.acquire(_folder(home) / "naming", 60) or nullcontext():
+        name = Settings.read(home.root).text("machine")
+        if not name:
+            host = socket.gethostname().partition(".")[0][:30]
+            name = _as_word(f"{host}-{os.urandom(3).hex()}")
+            git.run(home.root, "config", "--local", "ticketd.machine", name)
+    return _as_word(name)
+
+
+def _as_word(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9]+", "-", name).strip("-") or "machine"
+
+
+def attend(home: Home, file: OrderFile) -> lock.Lock | None:
+    """Makes this process the order's supervisor. None if another one is."""
+    return lock.acquire(_lock_path(home, file))
+
+
+def is_attended(home: Home, file: OrderFile) -> bool:
+    return lock.is_held(_lock_path(home, file))
+
+
+def announce(home: Home) -> lock.Lock | None:
+    """Shows that a `work` is running here, for as long as the lock is held."""
+    for path in _presences(home):
+        if held := lock.acquire(path):
+            return held
+    return lock.acquire(_folder(home) / f"work-{os.getpid()}")
+
+
+def any_running(home: Home) -> bool:
+    return any(map(lock.is_held, _presences(home)))
+
+
+def remember(home: Home, last: LastWork) -> None:
+    files.save_state(home.state_dir / "last-work", json.dumps(asdict(last)).encode())
+
+
+def last_work(home: Home) -> LastWork | None:
+    with suppress(OSError, ValueError, TypeError):
+        return LastWork(**json.loads((home.state_dir / "last-work").read_bytes()))
+    return None
+
+
+def _presences(home: Home) -> list[Path]:
+    folder = _folder(home)
+    return [folder / name for name in file_names(folder) if name.startswith("work-")]
+
+
+def _folder(home: Home) -> Path:
+    """Beside the workers' locks, since deleting a held lock would let two in."""
+    return worker_lock.of_tower(home).directory / "supervisors"
+
+
+def _lock_path(home: Home, file: OrderFile) -> Path:
+    return _folder(home) / f"order-{worker_lock.of_order(home, file).name}"
