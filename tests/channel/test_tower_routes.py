@@ -11,6 +11,8 @@ from tests.support import QUESTION, Clock, program, until
 from ticketd.channel import sent_log, tower_routes
 from ticketd.channel.retry_queue import RetryQueue
 from ticketd.channel.tower_routes import Notification
+from ticketd.ops import notify
+from ticketd.protocol import notifications
 
 
 def wake(repo, order_id="T0001"):
@@ -132,11 +134,11 @@ def test_retries_back_off_and_then_the_user_is_told(service, repo):
     repo.record_wakes()
     order = repo.ask(repo.new()).order
     repo.config(wake="false")
-    clock, waker, pauses = Clock(), RetryQueue(spawn=lambda work: work()), []
+    clock, queue, pauses = Clock(), RetryQueue(spawn=lambda work: work()), []
     home = repo.home(clock)
-    waker.submit(home, order, "question", ["key"])
+    notify.enqueue(home, queue, [notifications.passed_on(order, "question", ["key"])])
     for _ in range(8):
-        [due] = waker.retry(home, {"key"})
+        [due] = queue.retry(home, {"key"})
         pauses.append(due - clock().timestamp())
         clock.advance(seconds=pauses[-1])
     assert pauses == [1, 2, 4, 8, 16, 32, 60, 60]

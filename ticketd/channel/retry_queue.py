@@ -1,41 +1,33 @@
-"""Wake-ups from a process that stays: each is sent once, beside other work, and retried until it arrives."""
+"""Sending from a process that stays: beside other work, and again after a failure."""
 
-import logging
 import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
-from ticketd.channel import notices, sent_log, tower_routes
-from ticketd.channel.tower_routes import Notification
+from ticketd.channel import sent_log
 from ticketd.errors import GitFailure
-from ticketd.protocol.model import Order
 from ticketd.store.home import Home
 
-_FAILURES_BEFORE_NOTICE = 3
 _MOST_FAILURES = 40
 _LONGEST_PAUSE = 60
 
-log = logging.getLogger("ticketd")
+# Given the number of failures so far, it tries once and says whether that worked.
+Attempt = Callable[[Home, int], bool]
 
 
-@dataclass
+@dataclass(eq=False)
 class _Job:
-    order: Order
-    notification: Notification
     keys: frozenset[str]
+    attempt: Attempt
+    lapses: bool  # It is about questions, and is dropped once none of them is open.
     failures: int = 0
     due: float | None = None  # None while it is being sent.
 
 
 def in_thread(work: Callable[[], None]) -> None:
     threading.Thread(target=work, daemon=True).start()
-
-
-def _with_todays_routes(home: Home) -> Home:
-    with suppress(GitFailure):  # The repository may have been deleted.
-        return home.refreshed()
-    return home
 
 
 class RetryQueue:
@@ -49,52 +41,50 @@ class RetryQueue:
         self._jobs: list[_Job] = []
         self._lock = threading.Lock()
 
-    def unsent(self, home: Home, keys: Iterable[str]) -> set[str]:
-        under_way = {key for job in list(self._jobs) for key in job.keys}
-        return {
-            key
-            for key in keys
-            if key not in under_way and sent_log.when(home, key) is None
-        }
+    def under_way(self) -> set[str]:
+        return {key for job in list(self._jobs) for key in job.keys}
 
-    def submit(self, home: Home, order: Order, event: str, keys: Iterable[str]) -> bool:
-        """False if every key has had its wake-up. Keys are claimed on success, so a crash loses none."""
+    def submit(
+        self, home: Home, keys: Iterable[str], attempt: Attempt, lapses: bool = False
+    ) -> bool:
+        """False if all of the keys are under way already."""
         with self._lock:
-            if not (fresh := self.unsent(home, keys)):
+            fresh = frozenset(keys) - self.under_way()
+            if not fresh:
                 return False
-            job = _Job(
-                order, Notification(order.id, event, order.language), frozenset(fresh)
-            )
+            job = _Job(fresh, attempt, lapses)
             self._jobs.append(job)
-        self._spawn(lambda: self._send(_with_todays_routes(home), job))
+        self._spawn(partial(self._run, home, job))
         return True
 
     def retry(self, home: Home, open_keys: set[str]) -> list[float]:
-        """Sends again what is due, unless its questions are settled. Returns the times of later retries."""
+        """Tries again what is due. Returns the times of later tries."""
         now = home.clock().timestamp()
         for job in list(self._jobs):
             if job.due is None or job.due > now:
                 continue
             job.due = None
-            if job.notification.event == "question" and not job.keys & open_keys:
+            if job.lapses and job.keys.isdisjoint(open_keys):
                 self._jobs.remove(job)
             else:
-                self._spawn(lambda job=job: self._send(home, job))  # type: ignore[misc]
+                self._spawn(partial(self._run, home, job))
         return [job.due for job in list(self._jobs) if job.due is not None]
 
-    def _send(self, home: Home, job: _Job) -> None:
-        failure = tower_routes.wake(home, job.notification, retry=job.failures > 0)
-        job.failures += failure is not None
-        log.info("wake %s: %s", job.notification.text, failure or "sent")
-        if failure and job.failures == _FAILURES_BEFORE_NOTICE:
-            notices.tell_user(home, "wake-failed", job.order, once=min(job.keys))
-        if failure and job.failures < _MOST_FAILURES:
-            job.due = home.clock().timestamp() + min(
-                _LONGEST_PAUSE, 2 ** (job.failures - 1)
-            )
+    def _run(self, home: Home, job: _Job) -> None:
+        with suppress(GitFailure):  # The repository may have been deleted.
+            home = home.refreshed()  # The routes may have been set a moment ago.
+        if job.attempt(home, job.failures):
+            self._jobs.remove(job)
         else:
-            with self._lock:
-                for key in job.keys:
-                    sent_log.claim(home, key)
-                self._jobs.remove(job)
+            self._put_off(home, job)
         self._on_outcome()
+
+    def _put_off(self, home: Home, job: _Job) -> None:
+        pause = min(_LONGEST_PAUSE, 2**job.failures)
+        job.failures += 1
+        if job.failures < _MOST_FAILURES:
+            job.due = home.clock().timestamp() + pause
+            return
+        # The user has been told. Without this, the timers would start it all over.
+        sent_log.record(home, job.keys)
+        self._jobs.remove(job)

@@ -1,52 +1,24 @@
-"""Who has been told what, so that nobody hears it twice. Losing this costs one repeated wake-up."""
+"""What has been sent, by key. Losing this log costs a repeated notification."""
 
+import hashlib
 import os
 import time
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from ticketd.protocol.model import Order, Question
+from ticketd.store import lock
 from ticketd.store.home import Home
 
 _KEEP_SECONDS = 90 * 86_400
 
 
-def key(what: str, order: Order, question: Question) -> str:
-    # After a reset, the same number may be another question.
-    return (
-        f"{what} {order.id} {question.ref} {question.asked.asked_at}"
-        f" {question.asked.text}"
-    )
-
-
-def woken_key(order: Order, question: Question) -> str:
-    """A question that gets its marker is news to the Tower again: it must now answer in the file."""
-    return key("woken-file" if question.file_channel else "woken", order, question)
+def _folder(home: Home) -> Path:
+    return home.state_dir / "told"
 
 
 def _path(home: Home, key: str) -> Path:
-    import hashlib
-
-    return home.state_dir / "told" / hashlib.sha256(key.encode()).hexdigest()[:32]
-
-
-def claim(home: Home, key: str) -> bool:
-    """True for the first to claim it, and wherever nothing can be remembered."""
-    path = _path(home, key)
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.touch(exist_ok=False)
-        os.utime(path, (home.clock().timestamp(),) * 2)
-    except FileExistsError:
-        return False
-    except OSError:
-        pass
-    return True
-
-
-def release(home: Home, key: str) -> None:
-    with suppress(OSError):
-        _path(home, key).unlink()
+    return _folder(home) / hashlib.sha256(key.encode()).hexdigest()[:32]
 
 
 def when(home: Home, key: str) -> float | None:
@@ -56,8 +28,43 @@ def when(home: Home, key: str) -> float | None:
         return None
 
 
+def unsent(home: Home, keys: Iterable[str]) -> list[str]:
+    return [key for key in keys if when(home, key) is None]
+
+
+def record(home: Home, keys: Iterable[str]) -> None:
+    """A key that is logged already keeps its first time."""
+    now = home.clock().timestamp()
+    with suppress(OSError):
+        _folder(home).mkdir(parents=True, exist_ok=True)
+        for key in unsent(home, keys):
+            path = _path(home, key)
+            path.touch()
+            os.utime(path, (now, now))
+
+
+@contextmanager
+def turn_to_send(home: Home, keys: Iterable[str]) -> Iterator[bool]:
+    """Gives False while another process is sending the same keys.
+
+    It does not wait, because a wake-up command may itself run ticketd. The lock ends
+    with its process, so one that is killed in mid-send leaves the keys to the next.
+    """
+    path = _path(home, "\n".join(sorted(keys))).with_suffix(".lock")
+    try:
+        held = lock.acquire(path)
+    except OSError:  # Where nothing can be remembered, twice is better than never.
+        yield True
+        return
+    if held is None:
+        yield False
+        return
+    with held:
+        yield True
+
+
 def forget_old(home: Home) -> None:
     with suppress(OSError):
-        for path in (home.state_dir / "told").iterdir():
+        for path in _folder(home).iterdir():
             if time.time() - path.stat().st_mtime > _KEEP_SECONDS:
                 path.unlink()

@@ -1,23 +1,22 @@
-"""Workers that need a person for something other than a question. Losing this costs a line in `status`."""
+"""Marks for workers that need a person for something other than a question.
+
+Losing them costs a line in `status`.
+"""
 
 from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
 
-from ticketd.protocol import names
+from ticketd.protocol import names, notifications
 from ticketd.store.checkout import file_names
 from ticketd.store.home import Home
 
 
 class Need(StrEnum):
+    """Each is the kind of a row in the table of notifications."""
+
     PERMISSION = "permission"
     EXITED = "worker-exited"
-
-
-_PHRASES = {
-    Need.PERMISSION: "its worker is waiting at a permission dialog",
-    Need.EXITED: "its worker exited with the order unfinished",
-}
 
 
 def path(home: Home, order_id: str, need: Need) -> Path:
@@ -38,11 +37,11 @@ def clear(home: Home, order_id: str, *needs: Need) -> None:
 
 
 def current(home: Home) -> dict[str, str]:
-    """A phrase for each order ID. An order that has been finished since may still be among them."""
-    marks = [name.rpartition(".") for name in file_names(home.state_dir / "attention")]
-    return {
-        order_id: phrase
-        for need, phrase in _PHRASES.items()
-        for order_id, _, found in marks
-        if found == need
-    }
+    """A phrase for each flagged order's ID. The order may have been finished since."""
+    phrases = notifications.in_status()
+    found = {}
+    for name in sorted(file_names(home.state_dir / "attention")):
+        order_id, _, need = name.rpartition(".")
+        if need in phrases:
+            found[order_id] = phrases[need]
+    return found

@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ticketd.channel import feed
+from ticketd.channel import feed, tmux
 from ticketd.protocol import names, vocabulary
 from ticketd.store.home import Home
 
@@ -22,7 +22,7 @@ _BAT_NAMES = (
 @dataclass(frozen=True)
 class Notification:
     order_id: str
-    event: str  # question, help, done or partial
+    event: str  # One of `notifications.lines()`.
     language: str
 
     @property
@@ -33,18 +33,17 @@ class Notification:
 
 
 def has_route(home: Home) -> bool:
-    return _under_bat(home) or any(
-        home.settings.text(name) for name in ("wake", "tmuxPane")
-    )
+    configured = home.settings.text("wake") or home.settings.text("tmuxPane")
+    return bool(configured) or _under_bat(home)
 
 
 def needs_file_channel(home: Home) -> bool:
-    """Whether only this process can reach the Tower, so that the daemon must be left out."""
+    """Whether only this process can reach the Tower, and the daemon cannot."""
     return _under_bat(home)
 
 
 def _under_bat(home: Home) -> bool:
-    """In a worker's tab of a real BAT. ticketd's own stand-in for BAT's helper would only call back here."""
+    """In a worker's tab of a real BAT. Our stand-in for it would only call us back."""
     present = all(home.environ.get(name) for name in _BAT_NAMES)
     return present and not home.environ.get("TICKETD_BAT")
 
@@ -54,7 +53,7 @@ def has_tower(home: Home) -> bool:
 
 
 def wake(home: Home, notification: Notification, retry: bool = False) -> str | None:
-    """Why the Tower could not be woken. None if it was, or if no route is configured."""
+    """Why the Tower could not be woken. None if it was, or if no route is set."""
     if not retry:
         feed.publish(home, notification.order_id, notification.event, notification.text)
     failures = []
@@ -62,7 +61,9 @@ def wake(home: Home, notification: Notification, retry: bool = False) -> str | N
         if failure is None:
             return None
         failures.append(failure)
-    return "; ".join(failures) if failures and not feed.watched(home) else None
+    if not failures or feed.watched(home):
+        return None
+    return "; ".join(failures)
 
 
 def _attempts(home: Home, notification: Notification) -> Iterator[str | None]:
@@ -76,9 +77,8 @@ def _attempts(home: Home, notification: Notification) -> Iterator[str | None]:
             yield f"ticketd.wake could not be run: {error}"
         else:
             yield _run(home, "ticketd.wake", [*words, notification.text])
-    if (pane := home.settings.text("tmuxPane")) and not feed.watched(home):
-        from ticketd.channel import tmux
-
+    pane = home.settings.text("tmuxPane")
+    if pane and not feed.watched(home):
         yield tmux.send(home, pane, notification.text)
 
 
@@ -89,16 +89,14 @@ def _bat_command(home: Home, notification: Notification) -> list[str]:
         notification.event == "question"
         or home.environ.get("CT_MODE", "").strip().lower() == "yolo"
     )
-    return [
-        home.environ.get("BAT_HELPER_NODE") or "node",
-        str(script),
-        *["--submit"] * unattended,
-        notification.text,
-    ]
+    command = [home.environ.get("BAT_HELPER_NODE") or "node", str(script)]
+    if unattended:
+        command.append("--submit")
+    return [*command, notification.text]
 
 
 def _run(home: Home, route: str, arguments: list[str]) -> str | None:
-    # What the command prints is not ours to log, and a pipe would wait for any child that it leaves.
+    # Its output is not ours to log, and a pipe would wait for any child that it leaves.
     silent = subprocess.DEVNULL
     try:
         done = subprocess.run(

@@ -109,11 +109,13 @@ def watch(order_id: str | None, as_json: bool) -> None:
     """
     from ticketd.ops.reading import watch as watching
 
-    home = current_home()
-    for event in (
-        watching.revisions(home, order_id) if order_id else watching.notifications(home)
-    ):
+    def show(event: dict[str, object]) -> None:
         if as_json:
             output.json(event, one_line=True)
         else:
-            output.say(event["text"])
+            output.say(str(event["text"]))
+
+    if order_id:
+        watching.for_a_worker(current_home(), order_id, show)
+    else:
+        watching.for_the_tower(current_home(), show)

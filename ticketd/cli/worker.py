@@ -56,7 +56,7 @@ def start(order_id: str, as_json: bool) -> None:
     default="DONE",
     show_default=True,
     type=click.Choice(
-        [each.value for each in orders.FINISH_EVENTS], case_sensitive=False
+        [each.value for each in orders.FINISH_STATUSES], case_sensitive=False
     ),
 )
 @json_option

@@ -9,10 +9,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from ticketd import __version__
+from ticketd.agents.bat.board import Board
 from ticketd.channel import sent_log, wire
 from ticketd.channel.retry_queue import RetryQueue
+from ticketd.daemon.connection import Connection
 from ticketd.daemon.listener import Listener
-from ticketd.daemon.methods import Connection
 from ticketd.daemon.page import Page
 from ticketd.daemon.watcher import Watcher
 from ticketd.errors import Refused, TicketdError
@@ -60,8 +61,9 @@ class Server:
         self.page = Page(lambda: self.home)
         self.connections: set[Connection] = set()
         self.leases = Leases(lambda: home.clock().timestamp())
-        self.waker = RetryQueue(on_outcome=lambda: self._from_thread(None))
-        self.timers = Timers(home, self.waker, self.leases)
+        self.board = Board()
+        queue = RetryQueue(on_outcome=lambda: self._from_thread(None))
+        self.timers = Timers(home, queue, self.leases)
         self._wanted = asyncio.Event()
         self._stopping = asyncio.Event()
         self._stale = True
@@ -75,6 +77,10 @@ class Server:
     @property
     def url(self) -> str | None:
         return self.page.url
+
+    @property
+    def waiters(self) -> int:
+        return sum(each.awaited is not None for each in self.connections)
 
     async def link_to(self, order_id: str) -> wire.Message:
         """The page's `url` for an order, without the token, and any `warnings` about the page."""

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from ticketd.channel import sent_log
 from ticketd.errors import bad_input
 from ticketd.ops import notify, roles
 from ticketd.protocol import inputs, limits, names, transitions, views
@@ -11,13 +10,13 @@ from ticketd.store import new_order, orders
 from ticketd.store.checkout import OrderFile
 from ticketd.store.home import Home
 
-FINISH_EVENTS = {
-    Status.DONE: "done",
-    Status.FIXED: "done",
-    Status.PARTIAL: "partial",
-    Status.FAILED: "help",
-    Status.BLOCKED: "help",
-}
+FINISH_STATUSES = (
+    Status.DONE,
+    Status.FIXED,
+    Status.PARTIAL,
+    Status.FAILED,
+    Status.BLOCKED,
+)
 
 
 @dataclass(frozen=True)
@@ -41,36 +40,28 @@ def new(home: Home, title: str, body: str = "", timeout: int | None = None) -> D
 
 
 def start(home: Home, order_id: str) -> Done:
-    change = orders.write(
-        home, home.locate(order_id), "start", "worker", transitions.start
-    )
+    file = home.locate(order_id)
+    change = orders.write(home, file, "start", "worker", transitions.start)
     return Done(change.file, change.order, notify.changed(home, change))
 
 
 def finish(home: Home, order_id: str, status: Status = Status.DONE) -> Done:
+    """A repeat changes nothing, but sends the wake-up if that is still due."""
+    file = home.locate(order_id)
     change = orders.write(
         home,
-        home.locate(order_id),
+        file,
         "finish",
         "worker",
         lambda order, _: transitions.finish(order, status),
     )
     order = change.order
     warnings = notify.changed(home, change)
-    if status != Status.BLOCKED and (
-        unread := [each.number for each in order.questions if each.undelivered]
-    ):
+    unread = [question.number for question in order.questions if question.undelivered]
+    if unread and status != Status.BLOCKED:
         warnings.append(
             f"The answer to {names.refs(unread)} has no receipt. To read it, run:"
             f" ticketd show {order.id}"
-        )
-    # A repeat notifies only if the first call died before it could.
-    first = sent_log.claim(home, f"finish {order.id} {status} {order.renew_count}")
-    if first or change.edits:
-        warnings += (
-            notify.blocked(home, order)
-            if status == Status.BLOCKED
-            else notify.tower(home, order, FINISH_EVENTS[status])
         )
     return Done(change.file, order, warnings)
 
@@ -84,4 +75,5 @@ def renew(home: Home, order_id: str, by: By, instruction: str = "") -> Done:
         by,
         lambda order, at: transitions.renew(order, by, instruction, at),
     )
+    notify.spare_the_tower(home, change.order)
     return Done(change.file, change.order, notify.changed(home, change))

@@ -1,142 +1,202 @@
-"""An order as a waiter follows it: through edits, moves and rebases, for as long as its questions are there."""
+"""Waiting for a change. Every loop that waits for an order is built on this.
 
+The daemon's socket, the file and the remote are behind it. The socket only says when
+to look: the order is always read from the checkout.
+"""
+
+import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from typing import Self
 
-from ticketd.errors import BadInput, Refused
-from ticketd.ops import remote
-from ticketd.ops.worker.result import covered
-from ticketd.protocol import names
-from ticketd.protocol.model import Order, Question
-from ticketd.store import files, history
+from ticketd.channel import feed
+from ticketd.channel.client import Link, Lost
+from ticketd.errors import BadInput, Refused, TicketdError
+from ticketd.ops import notify, remote
+from ticketd.protocol.model import Order
+from ticketd.store import files, lock
 from ticketd.store.checkout import OrderFile
 from ticketd.store.home import Home
 
-_GRACE_SECONDS = (
-    1.5  # An editor or git may take a file away, or half write it, for a moment.
-)
+# An editor or git may take a file away, or half write it, for a moment.
+_GRACE_SECONDS = 1.5
+_SOCKET_GLANCE_SECONDS = 1
+_FEED_GLANCE_SECONDS = 0.05
+
+Cancelled = Callable[[], bool]
 
 
-class Followed:
-    def __init__(self, home: Home, file: OrderFile, numbers: Sequence[int]) -> None:
-        self.home = home
-        self.file = file
-        self.numbers = numbers
-        self.committed: set[int] | None = (
-            None  # The questions in HEAD, once that has been looked at.
-        )
-        self._settings = files.signature(home.common_dir / "config")
-        self._signature = files.signature(file.path)
-        self._head_checked = float("-inf")
-        self._trouble_since: float | None = None
-        self.order = file.read()
-        for number in numbers:
-            self.order.question(number)
+def never() -> bool:
+    return False
+
+
+class Patience:
+    """How long a caller will wait: for ever, if `seconds` is None."""
+
+    def __init__(self, seconds: float | None, cancelled: Cancelled = never) -> None:
+        self._until = math.inf if seconds is None else time.monotonic() + seconds
+        self.cancelled = cancelled
 
     @property
-    def waiting(self) -> list[Question]:
-        return [
-            question
-            for question in covered(self.order, self.numbers)
-            if not question.settled
-        ]
+    def left(self) -> float:
+        return max(0.0, self._until - time.monotonic())
 
-    def forget(self) -> None:
-        """Makes the next `reread` look at the file and at HEAD, whatever their signatures say."""
-        self._signature, self._head_checked = None, float("-inf")
+    @property
+    def over(self) -> bool:
+        return self.left == 0 or self.cancelled()
 
-    def adopt(self, order: Order) -> None:
-        """Takes the order as this process has just committed it."""
-        self.require_same(order, "the file")
-        self.order, self.committed = (
-            order,
-            {question.number for question in order.questions},
-        )
 
-    def reread(self, head_seconds: float | None) -> bool:
-        """False while the order is not there to be read. If that lasts, it raises and says why.
+class OrderWatcher:
+    """Follows one order through edits, renames, rebases and moves of its home."""
 
-        HEAD is looked at every `head_seconds`, as a soft reset changes no file.
+    def __init__(self, home: Home, file: OrderFile, known: Order | None = None) -> None:
+        """Without a `known` version of the order, it must be readable now."""
+        self.home = home
+        self.file = file
+        self.warnings: list[str] = []
+        self.url: str | None = None
+        self.trouble: TicketdError | None = None  # Why the last look failed.
+        self._trouble_since = 0.0
+        self._link: Link | None = None
+        self._settings = self._settings_signature()
+        self._signature: files.Signature | None = None
+        self.order = known or file.read()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._hang_up()
+
+    def versions(self, patience: Patience) -> Iterator[Order]:
+        """The order now and after each pause, for a caller that needs no socket."""
+        while True:
+            if self.look():
+                yield self.order
+            if patience.over:
+                return
+            self.pause(patience)
+
+    # Looking
+
+    def look(self, check: Callable[[Order], None] = lambda _: None) -> bool:
+        """Brings `order` up to date. False while it is unreadable or fails the `check`.
+
+        If that lasts, it raises the cause.
         """
         try:
             self._relocate()
             remote.refresh(self.home)
-            signature = files.signature(self.file.path)
-            if signature is None or signature != self._signature:
-                order = self.file.read()
-                self.require_same(order, "the file")
-                if len(order.questions) != len(self.order.questions):
-                    self.forget()
-                self.order, self._signature = order, signature
-            if (
-                self.waiting
-                and head_seconds
-                and time.monotonic() >= self._head_checked + head_seconds
-            ):
-                self._check_head()
+            order, signature = self._read()
+            check(order)
         except (BadInput, Refused) as error:
-            # A rebase takes commits away and brings them back.
-            if self._trouble_since is None or self.file.checkout.operation():
+            # A rebase takes commits away and brings them back, however long it takes.
+            if self.trouble is None or self.file.checkout.operation():
                 self._trouble_since = time.monotonic()
+            self.trouble = error
+            self.forget()
             if time.monotonic() - self._trouble_since < _GRACE_SECONDS:
                 return False
-            if error.code == "no-such-order":
-                self.require_same(None, "HEAD and the work tree")
             raise
-        self._trouble_since = None
+        self.order, self._signature, self.trouble = order, signature, None
         return True
 
+    def forget(self) -> None:
+        """Makes the next look read the order, even if its file has not changed."""
+        self._signature = None
+
+    def _read(self) -> tuple[Order, files.Signature | None]:
+        signature = files.signature(self.file.path)
+        if signature is not None and signature == self._signature:
+            return self.order, signature
+        # The commit that ends a write changes what counts, but not the file.
+        if lock.is_held(self.home.state_dir / "write.lock"):
+            signature = None
+        return self.file.read(), signature
+
+    def _settings_signature(self) -> files.Signature | None:
+        return files.signature(self.home.common_dir / "config")
+
     def _relocate(self) -> None:
-        """`remote setup` and `remote off` move the order to another checkout, and anyone may rename it."""
-        if (
-            settings := files.signature(self.home.common_dir / "config")
-        ) != self._settings:
-            home = self.home.refreshed()
-            self.home, self.file = home, home.locate(self.file.id)
-            self._settings, self._signature = settings, None
-        if not self.file.path.exists():
-            renamed = [
-                each
-                for each in self.file.checkout.files_of(self.file.id)
-                if each.id == self.file.id
-            ]
-            self.file = renamed[0] if len(renamed) == 1 else self.file
+        """A setting may move the orders to another checkout, and anyone may rename."""
+        settings = self._settings_signature()
+        if settings != self._settings:
+            self.home = self.home.refreshed()
+        elif self.file.path.exists():
+            return
+        self.forget()
+        self.file = self.home.locate(self.order.id)
+        self._settings = settings
 
-    def _check_head(self) -> None:
-        in_head = history.committed(self.file)
-        present = {each.number for each in in_head.questions} if in_head else set()
-        self._refuse(
-            [
-                each.number
-                for each in self.waiting
-                if each.number in (self.committed or set()) - present
-            ],
-            "HEAD",
-        )
-        self.committed, self._head_checked = present, time.monotonic()
+    # Pausing
 
-    def require_same(self, order: Order | None, place: str) -> None:
-        """After a reset or on another branch, the number may belong to another question, with its own answer."""
-        waiting = self.waiting
-        there = (
-            {_identity(each) for each in order.questions}
-            if order and waiting
-            else set()
-        )
-        self._refuse(
-            [each.number for each in waiting if _identity(each) not in there], place
-        )
+    @property
+    def on_socket(self) -> bool:
+        return self._link is not None
 
-    def _refuse(self, gone: list[int], place: str) -> None:
-        if gone:
-            message = (
-                f"{self.order.id} {names.refs(gone)} has left {place}, as after a reset"
-                " or a branch switch."
+    def connect(self) -> None:
+        """Turns to the daemon, if there is one that this process may use."""
+        self._link = self._link or notify.open_link(self.home)
+
+    def subscribe(self, numbers: Sequence[int]) -> None:
+        """Holds these questions' leases, and has the daemon say when to look."""
+        if self._link is None:
+            return
+        root = str(self.file.checkout.root)
+        try:
+            reply = self._link.call(
+                "wait", order=self.order.id, checkout=root, questions=numbers
             )
-            raise Refused(
-                "not-committed", message, "Restore it (see git reflog), or ask again."
-            )
+        except (Lost, Refused) as cause:
+            self._lose_link(cause)
+        else:
+            self.url = reply.get("url")
+            self.warnings += self._link.warnings
+
+    def pause(self, patience: Patience) -> None:
+        """Returns when it is time to look again."""
+        longest = min(patience.left, remote.seconds_to_poll(self.home))
+        poll = self.home.settings.poll_seconds
+        if self._link is None:
+            time.sleep(min(poll, longest))
+            return
+        marked = any(question.file_channel for question in self.order.unsettled)
+        glance = poll if marked else _SOCKET_GLANCE_SECONDS
+        try:
+            event = self._link.receive(min(glance, longest))
+        except Lost as cause:
+            self._lose_link(cause)
+            return
+        if event:
+            self.forget()
+
+    def _lose_link(self, cause: Exception) -> None:
+        self.warnings.append(f"{cause} Using the file instead.")
+        self._hang_up()
+
+    def _hang_up(self) -> None:
+        if self._link:
+            with suppress(OSError):
+                self._link.connection.close()
+        self._link = None
 
 
-def _identity(question: Question) -> tuple[object, ...]:
-    return question.number, question.asked.asked_at, question.asked.text
+class FolderWatcher:
+    """Follows all of the orders, by way of the notifications that this machine sends."""
+
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._feed = feed.Reader(home)
+
+    def pause(self, seconds: float, patience: Patience) -> list[tuple[str, str, str]]:
+        """Until there are notifications, which it returns, or it is time to scan."""
+        home = self._home
+        longest = min(seconds, patience.left, remote.seconds_to_poll(home))
+        rest = Patience(longest, patience.cancelled)
+        glance = min(_FEED_GLANCE_SECONDS, home.settings.poll_seconds)
+        while True:
+            news = self._feed.news()
+            if news or rest.over:
+                return news
+            time.sleep(min(glance, rest.left))

@@ -6,11 +6,22 @@ Commands and URLs come only from here, never from a commit.
 from dataclasses import dataclass
 from pathlib import Path
 
-from ticketd.errors import bad_input
+from ticketd.errors import BadInput, bad_input
 from ticketd.protocol import limits
 from ticketd.store import git
 
 DEFAULT_BRANCH = "ticketd/orders"
+
+# A mistake in one of these must stop no timer: it gives the default and a warning.
+_NUMBERS = {  # The default, the least and the most.
+    "fetchSeconds": (2, 0.05, 3600),
+    "pollSeconds": (0.2, 0.01, 3600),
+    "leaseSeconds": (120, 0.1, 86_400),
+    "silentSeconds": (600, 0.1, 86_400),
+    "roundMinutes": (4 * 60, 0.01, 7 * 24 * 60),
+    "maxQuestions": (limits.QUESTIONS, 1, limits.MOST_QUESTIONS),
+}
+_OFF_BY_DEFAULT = ("blockOnLapse", "notifyText")
 
 
 @dataclass(frozen=True)
@@ -78,22 +89,53 @@ class Settings:
 
     @property
     def fetch_seconds(self) -> float:
-        return self.number("fetchSeconds", 2, 0.05, 3600)
+        return self._number_or_default("fetchSeconds")
 
     @property
     def poll_seconds(self) -> float:
-        return self.number("pollSeconds", 0.2, 0.01, 3600)
+        return self._number_or_default("pollSeconds")
 
     @property
     def lease_seconds(self) -> float:
-        return self.number("leaseSeconds", 120, 0.1, 86_400)
+        return self._number_or_default("leaseSeconds")
 
     @property
     def silent_seconds(self) -> float:
-        return self.number("silentSeconds", 600, 0.1, 86_400)
+        return self._number_or_default("silentSeconds")
+
+    @property
+    def round_minutes(self) -> float:
+        return self._number_or_default("roundMinutes")
 
     @property
     def max_questions(self) -> int:
-        return int(
-            self.number("maxQuestions", limits.QUESTIONS, 1, limits.MOST_QUESTIONS)
-        )
+        return int(self._number_or_default("maxQuestions"))
+
+    def is_on(self, name: str) -> bool:
+        """For a flag that is off unless it is clearly on."""
+        try:
+            return self.flag(name, False)
+        except BadInput:
+            return False
+
+    def _number_or_default(self, name: str) -> float:
+        try:
+            return self.number(name, *_NUMBERS[name])
+        except BadInput:
+            return _NUMBERS[name][0]
+
+    @property
+    def warnings(self) -> list[str]:
+        """One for each bad value that its default stands in for."""
+        found = []
+        for name, (default, low, high) in _NUMBERS.items():
+            try:
+                self.number(name, default, low, high)
+            except BadInput as error:
+                found.append(f"{error.message} Using {default:g}. {error.hint}")
+        for name in _OFF_BY_DEFAULT:
+            try:
+                self.flag(name, False)
+            except BadInput as error:
+                found.append(f"{error.message} Using false. {error.hint}")
+        return found

@@ -1,23 +1,17 @@
 """BAT's operations as a client of the daemon, for the helpers and the MCP tools alike."""
 
 import time
-from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 from ticketd.agents.bat import texts
 from ticketd.agents.bat.texts import Message, failure
-from ticketd.channel import client, notices, sent_log, tower_routes
-from ticketd.channel.client import Link, Lost
-from ticketd.channel.tower_routes import Notification
 from ticketd.errors import Refused
-from ticketd.ops import notify, remote
+from ticketd.ops import bat, remote
+from ticketd.ops.bat import Link, Lost
 from ticketd.ops.home import Home
-from ticketd.ops.worker.ask import require_committed
-from ticketd.protocol.model import Order, Status
+from ticketd.ops.watcher import Cancelled, Patience, never
 from ticketd.protocol.views import Json
-from ticketd.store import commit, history
 
 _GLANCE_SECONDS = 1.0
 _START = "Run: ticketd daemon start"
@@ -28,20 +22,21 @@ def _terminal(home: Home) -> str | None:
 
 
 def _refuse(home: Home, role: str, action: str) -> None:
-    """The role comes from TICKETD_ROLE alone: one shell may have the variables of both sides."""
+    """Only TICKETD_ROLE counts: one shell may have BAT's variables for both sides."""
     if home.role == role:
         raise failure("FORBIDDEN", f"The {role} cannot {action} (TICKETD_ROLE={role}).")
 
 
 def _call(home: Home, method: str, **params: Any) -> Json | None:
     """None if no daemon runs, in which case it has no questions either."""
-    if (link := client.connect(home)) is None:
+    link = bat.connect(home)
+    if link is None:
         return None
     with link:
         try:
-            return link.call(method, commit.LOCK_SECONDS + 30, **params)
+            return link.call(method, bat.REPLY_SECONDS, **params)
         except Lost as cause:
-            raise failure("CONNECT_FAILED", str(cause), client.RESTART) from None
+            raise failure("CONNECT_FAILED", str(cause), bat.RESTART) from None
 
 
 def _checked(question_id: str) -> str:
@@ -60,7 +55,8 @@ def ask(
     _refuse(home, "tower", "ask")
     texts.posted(given, minutes)
     file = home.locate(message.order_id)
-    if (full := file.read().id) != message.order_id:
+    full = file.read().id
+    if full != message.order_id:
         raise failure(
             "INVALID_ARGS",
             f"{message.order_id} is not the order's whole ID.",
@@ -84,128 +80,60 @@ def ask(
             "ticketd's daemon is not running, so use the file channel.",
             _START,
         )
-    if wake:
-        _tell_user(home, file.read())
     return reply
 
 
 def send_notification(home: Home, message: Message, wake: bool) -> None:
-    """A plain notification. It needs no daemon, and writes nothing."""
-    file = home.locate(message.order_id)
-    order = replace(file.read(), language=message.language)
-    if message.event == "question" and order.unsettled:
-        in_head = require_committed(
-            file,
-            order,
-            history.committed(file),
-            [each.number for each in order.unsettled],
-        )
-        if any(
-            each.file_channel > in_head.question(each.number).file_channel
-            for each in order.unsettled
-        ):
-            raise Refused(
-                "not-committed",
-                f"{order.id} has a marker that is not committed.",
-                "Commit it first.",
-            )
-    elif message.event == "question" and not order.questions:
-        raise Refused(
-            "no-open-question",
-            f"{order.id} has no question.",
-            "If you wrote one, run: ticketd lint",
-        )
-    if not wake or (message.event == "question" and not order.unsettled):
-        return
-    remote.synchronise(home)
-    if message.event == "question":
-        problems = _wake_for_questions(home, order, str(file.checkout.root))
-    elif message.event == "help" and order.status == Status.BLOCKED:
-        problems = notify.blocked(home, order)
-    else:
-        problems = notify.tower(home, order, message.event)
-    if failed := [
-        each for each in problems if each.startswith("The Tower could not be woken")
-    ]:
-        raise failure("NOTIFY_FAILED", failed[0])
-
-
-def _wake_for_questions(home: Home, order: Order, checkout: str) -> list[str]:
-    if (
-        client.request(
-            home, "register", order=order.id, checkout=checkout, questions=[]
-        )
-        is None
-    ):
-        if problem := tower_routes.wake(
-            home, Notification(order.id, "question", order.language)
-        ):
-            return [f"The Tower could not be woken: {problem}."]
-        for question in order.unsettled:
-            sent_log.claim(home, sent_log.woken_key(order, question))
-    _tell_user(home, order)
-    return []
-
-
-def _tell_user(home: Home, order: Order) -> None:
-    if not tower_routes.has_tower(home) and not home.settings.remote:
-        notices.tell_user(home, "no-tower", order, order.unsettled)
+    cause = bat.send_line(home, message.order_id, message.event, message.language, wake)
+    if cause:
+        raise failure("NOTIFY_FAILED", f"The Tower could not be woken: {cause}.")
 
 
 def wait(
-    home: Home,
-    question_id: str,
-    milliseconds: int,
-    cancelled: Callable[[], bool] = lambda: False,
+    home: Home, question_id: str, milliseconds: int, cancelled: Cancelled = never
 ) -> Json:
-    """Without the daemon that it was sent to, a question is `lost`, and the worker goes on in the file."""
+    """Without its daemon a question is `lost`, and the worker goes on in the file."""
     _refuse(home, "tower", "wait for an answer")
     started = time.monotonic()
+    patience = Patience(milliseconds / 1000, cancelled)
     state: Json = {"questionId": _checked(question_id), "status": "lost"}
-    if link := client.connect(home):
+    link = bat.connect(home)
+    if link:
         with link, suppress(Lost):
-            state = _watch(
-                link,
-                question_id,
-                _terminal(home),
-                started + milliseconds / 1000,
-                cancelled,
-            )
-    waited = round((time.monotonic() - started) * 1000)
+            state = _watch(link, question_id, _terminal(home), patience)
     return {
         "questionId": question_id,
         "changed": state["status"] != "pending",
         **state,
-        "waitedMs": waited,
+        "waitedMs": round((time.monotonic() - started) * 1000),
     }
 
 
 def _watch(
-    link: Link,
-    question_id: str,
-    terminal: str | None,
-    until: float,
-    cancelled: Callable[[], bool],
+    link: Link, question_id: str, terminal: str | None, patience: Patience
 ) -> Json:
     subscribed = False
     while True:
-        glance = min(_GLANCE_SECONDS, max(0.0, until - time.monotonic()))
+        glance = min(_GLANCE_SECONDS, patience.left)
         state = link.call(
             "bat-look",
-            commit.LOCK_SECONDS + 30,
+            bat.REPLY_SECONDS,
             id=question_id,
             terminal=terminal,
             hold=glance,
         )
         where = state.pop("where", {})
-        if state["status"] != "pending" or (subscribed and not glance) or cancelled():
+        if state["status"] != "pending" or patience.cancelled():
             return state
-        if subscribed:
-            link.receive(glance)
-        else:  # The daemon now says when the order changes, and shows its question as awaited.
+        if not subscribed:
+            # The daemon now says when the order changes, and shows that someone waits.
             with suppress(Refused):
                 link.call("wait", **where)
             subscribed = True
+        elif glance:
+            link.receive(glance)
+        else:
+            return state
 
 
 def cancel(home: Home, question_id: str) -> Json:
@@ -231,8 +159,9 @@ def answer(home: Home, question_id: str, choice: int | None, text: str) -> Json:
 
 
 def questions(home: Home, terminal: str | None, everything: bool) -> list[Json]:
-    """An empty list would tell a Tower to wait for the questions, so without a daemon this fails."""
-    if (reply := _call(home, "bat-list")) is None:
+    """Without a daemon this fails, as an empty list would tell a Tower to wait."""
+    reply = _call(home, "bat-list")
+    if reply is None:
         raise failure(
             "CONNECT_FAILED",
             "ticketd's daemon is not running, so answer in the order.",

@@ -4,15 +4,7 @@ import json
 import os
 import sys
 
-from ticketd.agents.hooks import stamp
-
-BEFORE_TOOL = ("PreToolUse", "BeforeTool")
-AFTER_TOOL = ("PostToolUse", "PostToolUseFailure", "AfterTool")
-STOP = ("Stop", "AfterAgent")
-DIALOG = ("Notification", "PermissionRequest")
-SESSION_START = "SessionStart"
-QUESTION_TOOLS = ("AskUserQuestion", "ask_user", "request_user_input")
-_DIALOG_NOTIFICATIONS = ("permission_prompt", "elicitation_dialog", "ToolPermission")
+from ticketd.agents.hooks import kinds, stamp
 
 
 def handle(arguments: list[str], directory: str = ".") -> int:
@@ -54,25 +46,25 @@ def _needs_work(name: str, event: dict[str, object], directory: str) -> bool:
     # The Tower's dialogs are how it reaches the user.
     unattended = variable("CT_MODE").lower() == "yolo" and not tower
     order, subagent = variable("TICKETD_ORDER"), bool(event.get("agent_id"))
-    if name in BEFORE_TOOL:
+    if name in kinds.BEFORE_TOOL:
         tool = str(event.get("tool_name"))
         return (
             subagent
             if tool.endswith("grill_user")
-            else unattended and tool.rpartition("__")[2] in QUESTION_TOOLS
+            else unattended and tool.rpartition("__")[2] in kinds.QUESTION_TOOLS
         )
-    if name == SESSION_START:
+    if name == kinds.SESSION_START:
         return tower or bool(order)
     if tower or not order:
         return False
-    if name in DIALOG:
+    if name in kinds.DIALOG:
         return unattended and (
             name != "Notification"
-            or event.get("notification_type") in _DIALOG_NOTIFICATIONS
+            or event.get("notification_type") in kinds.DIALOG_NOTIFICATIONS
         )
-    if name not in AFTER_TOOL + STOP:
+    if name not in kinds.AFTER_TOOL + kinds.STOP:
         return False
     seen = stamp.read(os.path.join(directory, variable("CT_HOME")), order)
     if seen is None or seen.at_dialog:
         return True
-    return not subagent and (seen.changed or (name in STOP and seen.waiting))
+    return not subagent and (seen.changed or (name in kinds.STOP and seen.waiting))

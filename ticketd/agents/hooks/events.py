@@ -1,31 +1,28 @@
 """What each event does, once `entry` has found that there is something to do."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
 
-from ticketd.agents.hooks import entry, question, replies, stamp, wording
-from ticketd.channel import sent_log, stall_flags
-from ticketd.channel.stall_flags import Need
+from ticketd.agents.hooks import kinds, question, replies, stamp, wording
 from ticketd.errors import TicketdError
 from ticketd.ops import remote
-from ticketd.ops.home import Home, open_home
+from ticketd.ops.home import Home, OrderFile, open_home
 from ticketd.ops.reading.inbox import inbox
 from ticketd.ops.running import workers
-from ticketd.ops.worker import wait
+from ticketd.ops.worker import session, wait
 from ticketd.protocol.model import Order, Status
 from ticketd.protocol.views import Json
-from ticketd.store import files
-from ticketd.store.checkout import OrderFile
 
 
 def respond(
     name: str, event: Json, directory: str, seconds: float | None
 ) -> Json | None:
-    order_id = entry.variable("TICKETD_ORDER")
-    if name in entry.BEFORE_TOOL and event["tool_name"].endswith("grill_user"):
+    order_id = os.environ.get("TICKETD_ORDER", "").strip()
+    if name in kinds.BEFORE_TOOL and event["tool_name"].endswith("grill_user"):
         return replies.deny(name, wording.SUBAGENT)
     home = open_home(Path(directory), door="hook")
-    if name in entry.BEFORE_TOOL:
+    if name in kinds.BEFORE_TOOL:
         return (
             _question(home, order_id, name, event, seconds)
             if order_id
@@ -37,29 +34,27 @@ def respond(
         ]
         return replies.context(name, wording.tower(waiting))
     if (
-        name == entry.SESSION_START
+        name == kinds.SESSION_START
     ):  # From then on, the daemon keeps the file up to date.
         remote.refresh(home, now=True)
     file = home.locate(order_id)
-    if name in entry.DIALOG:
+    if name in kinds.DIALOG:
         workers.at_dialog(home, file.read())
         return None
     order = _look(home, order_id, file, remember=not event.get("agent_id"))
     # A subagent would take an answer's receipt, and the worker would never see the answer.
     if event.get("agent_id"):
         return None
-    if name == entry.SESSION_START:
+    if name == kinds.SESSION_START:
         return replies.context(name, _restore(home, file, order))
-    session = str(event.get("session_id"))
-    if name in entry.STOP:
+    session_id = str(event.get("session_id"))
+    if name in kinds.STOP:
         objection = _objection(
-            home, order, session, bool(event.get("stop_hook_active"))
+            home, order, session_id, bool(event.get("stop_hook_active"))
         )
         return replies.deny(name, objection) if objection else None
     if order.status == Status.BLOCKED:
-        fresh = sent_log.claim(
-            home, f"blocked {session} {order.id} {order.renew_count}"
-        )
+        fresh = session.first_told_blocked(home, session_id, order)
         return replies.context(name, wording.blocked(order)) if fresh else None
     news = _news(home, order)
     return replies.context(name, news) if news else None
@@ -79,14 +74,14 @@ def _question(
 def _look(home: Home, order_id: str, file: OrderFile, remember: bool) -> Order:
     """Any event but a dialog shows that the worker is moving again."""
     signature, order = stamp.signature_of(str(file.path)), file.read()
-    stall_flags.clear(home, order.id)
+    session.is_moving(home, order.id)
     if remember:
         waiting = not order.finished and any(
             not each.settled or each.undelivered for each in order.questions
         )
-        mark = stall_flags.path(home, order.id, Need.PERMISSION)
+        mark = session.dialog_mark(home, order.id)
         seen = stamp.encode(str(file.path), signature, waiting, str(mark))
-        files.save_state(Path(stamp.path(str(home.common_dir), order_id)), seen)
+        session.save_stamp(Path(stamp.path(str(home.common_dir), order_id)), seen)
     return order
 
 
@@ -124,25 +119,18 @@ def _restore(home: Home, file: OrderFile, order: Order) -> str:
     return "\n".join(filter(None, parts))
 
 
-def _objection(home: Home, order: Order, session: str, objected: bool) -> str:
+def _objection(home: Home, order: Order, session_id: str, objected: bool) -> str:
     """Each thing is said once, so that a worker which means to stop can."""
     if order.finished or order.status == Status.BLOCKED:
         return ""
-    unseen = [
-        each
-        for each in order.questions
-        if each.undelivered
-        and sent_log.claim(
-            home, sent_log.key(f"stop {session} {each.answer}", order, each)
-        )
-    ]
-    unheeded = [
-        each
-        for each in order.unsettled
-        if not objected
-        and sent_log.claim(home, sent_log.key(f"stop {session}", order, each))
-    ]
-    parts = [_news(home, order) if unseen else ""]
+    parts = []
+    undelivered = [each for each in order.questions if each.undelivered]
+    unseen = session.first_objection(home, session_id, order, undelivered)
+    if unseen:
+        parts.append(_news(home, order))
+    unheeded = False
+    if not objected:
+        unheeded = session.first_objection(home, session_id, order, order.unsettled)
     if unheeded:
         parts.append(wording.pending(order, order.unsettled))
         parts.append(

@@ -254,7 +254,7 @@ TOOLS = (
         "Set the order's final status, commit it and notify the Tower. DONE is refused"
         " while a question is open.",
         record(
-            {"order": ORDER, "status": one_of(orders.FINISH_EVENTS, "Default: DONE.")}
+            {"order": ORDER, "status": one_of(orders.FINISH_STATUSES, "Default: DONE.")}
         ),
         schemas.ORDER_OUT,
         _finish,

@@ -1,63 +1,35 @@
-"""What other machines have written is announced by this one, if the Tower runs here."""
+"""What other machines have written is announced by this one, without delay."""
 
-from ticketd.channel import notices, sent_log, tower_routes
 from ticketd.channel.retry_queue import RetryQueue
 from ticketd.errors import TicketdError
-from ticketd.ops.orders import FINISH_EVENTS
-from ticketd.protocol import transitions
-from ticketd.protocol.model import Order, Status
+from ticketd.ops import notify
+from ticketd.protocol import notifications
+from ticketd.protocol.model import Order
+from ticketd.protocol.notifications import Audience
 from ticketd.store import history
 from ticketd.store.home import Home
 from ticketd.store.remote import state
 
 
-def announce(home: Home, waker: RetryQueue) -> None:
-    for name, blob in state.take_arrivals(home).items():
+def announce(home: Home, queue: RetryQueue) -> None:
+    for name, old_blob in state.take_arrivals(home).items():
         file = home.main.file(name)
         try:
-            old = history.GitProgram(home.main.root).blobs([blob])[0]
-            before, order = file.parse(old) if old else None, history.committed(file)
+            old = history.GitProgram(home.main.root).blobs([old_blob])[0]
+            before = file.parse(old) if old else None
+            order = history.committed(file)
         except TicketdError:
             continue
-        if order:
-            _announce(home, waker, before, order, blob)
+        if order and not _old_news(before, order):
+            facts = notify.facts(home, in_background=True)
+            due = notifications.due(order, facts, Audience.TOWER, Audience.USER)
+            notify.enqueue(home, queue, due)
 
 
-def _announce(
-    home: Home, waker: RetryQueue, before: Order | None, order: Order, occasion: str
-) -> None:
-    blocked = order.status == Status.BLOCKED
-    event = (
-        FINISH_EVENTS.get(Status(order.status))
-        if order.status in tuple(Status)
-        else None
-    )
-    released = (
-        blocked
-        and before
-        and transitions.holding_up(before)
-        and not transitions.holding_up(order)
-    )
-    keys = [sent_log.woken_key(order, question) for question in order.unsettled]
-    if event and (
-        (before and before.status != order.status)
-        or released
-        or (not before and blocked)
-    ):
-        waker.submit(home, order, event, [f"{event} {order.id} {occasion}", *keys])
-        if blocked and not released:
-            notices.tell_user(home, "blocked", order, order.unsettled, once=occasion)
-    elif not order.finished:
-        # Whoever has just answered a chain's step, on another machine, is there for the next.
-        for question in (
-            order.unsettled
-            if before and any(each.asked.step for each in before.unsettled)
-            else ()
-        ):
-            if question.asked.step:
-                sent_log.claim(home, sent_log.woken_key(order, question))
-                sent_log.claim(home, sent_log.key("user", order, question))
-        if waker.submit(
-            home, order, "help" if blocked else "question", keys
-        ) and not tower_routes.has_tower(home):
-            notices.tell_user(home, "no-tower", order, order.unsettled)
+def _old_news(before: Order | None, order: Order) -> bool:
+    """An edit to an order that was finished before, perhaps before this clone was."""
+    if not order.finished:
+        return False
+    if before is None:
+        return not order.events
+    return notifications.status_key("", before) == notifications.status_key("", order)

@@ -1,21 +1,22 @@
-"""The timers: what must happen although no command is running. The daemon keeps them, or else `watch` does."""
+"""What must happen although no command runs. The daemon does it, or else `watch`."""
 
 import logging
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 
-from ticketd.channel import notices, sent_log, tower_routes
 from ticketd.channel.retry_queue import RetryQueue
 from ticketd.errors import TicketdError
-from ticketd.ops import notify, remote
+from ticketd.ops import fallback, notify, remote
+from ticketd.ops.background import remote_news
 from ticketd.ops.background.leases import Leases
-from ticketd.ops.background.silence import report_silence
-from ticketd.ops.reading.inbox import committed_open
-from ticketd.protocol import chain_moves, transitions
-from ticketd.protocol.model import Order, Question, Status
-from ticketd.store import history, orders
-from ticketd.store.checkout import OrderFile
+from ticketd.ops.background.scan import Live, Scanner
+from ticketd.protocol import chain_moves, notifications, transitions
+from ticketd.protocol.model import Order, Status
+from ticketd.protocol.notifications import Audience, Facts
+from ticketd.store import orders
+from ticketd.store.checkout import Checkout, OrderFile
 from ticketd.store.home import Home
-from ticketd.store.listing import Listing, with_committed
 
 UNANNOUNCED_SECONDS = 60
 REFUSED_SECONDS = 60
@@ -23,207 +24,165 @@ _RETRY_SECONDS = 5
 
 log = logging.getLogger("ticketd")
 
-
-@dataclass(frozen=True)
-class Live:
-    file: OrderFile
-    order: Order
-    open: list[Question]  # Committed, and not settled.
+Timer = Callable[[], list[float]]  # Does what is due, and says when to run it next.
 
 
 class Timers:
-    """`scan` reads the repository and `tick` does what is due. Call both from one thread."""
+    """`scan` reads the repository and `tick` does what is due, both in one thread."""
 
     def __init__(
-        self, home: Home, waker: RetryQueue, leases: Leases | None = None
+        self, home: Home, queue: RetryQueue, leases: Leases | None = None
     ) -> None:
-        """Without `leases` it is no daemon's: it only wakes and tells, and never writes."""
+        """Without `leases` it is not a daemon's: it notifies, but never writes."""
         self.home = home
-        self.waker = waker
+        self.queue = queue
         self.leases = leases
-        self.listing = Listing(home)
-        self.live: dict[str, Live] = {}
-        self.registered: dict[
-            str, OrderFile
-        ] = {}  # Where CT_HOME has put an order, against the usual rule.
-        self._first_seen: dict[str, float] = {}
-        self._busy_since: dict[str, float] = {}
+        self._scanner = Scanner(home)
+        self._warned: set[str] = set()
+        self._unannounced_since: dict[str, dict[str, float]] = {}
+        self._busy_since: dict[Checkout, float] = {}
+
+    @property
+    def live(self) -> dict[str, Live]:
+        return self._scanner.live
+
+    @property
+    def registered(self) -> dict[str, OrderFile]:
+        return self._scanner.registered
 
     def scan(self) -> set[str]:
         """Returns the IDs of the orders that have changed, in the file or in HEAD."""
         self.home = self.home.refreshed()
-        rows = self.listing.rows(self.home)
-        found = {
-            order.id: Live(row.file, order, committed_open(order, in_head))
-            for row, order, in_head in with_committed(
-                (row for row in rows if row.live), libgit2=True
-            )
-        }
-        usual = {row.file for row in rows} if self.registered else set()
-        for order_id, file in list(self.registered.items()):
-            live = None if file in usual else self._read(file)
-            if live and live.open:
-                found[order_id] = live
-            else:
-                del self.registered[order_id]
-        for order_id, old in self.live.items():
-            if found.get(order_id) != old and old.file.checkout.root.exists():
-                if old.file.checkout.operation() and not (
-                    order_id in found and found[order_id].open
-                ):
-                    found.setdefault(
-                        order_id, old
-                    )  # A rebase takes commits away and brings them back.
-                else:
-                    self._report_loss(old, found.get(order_id))
-        changed = {
-            order_id
-            for order_id in {*found, *self.live}
-            if found.get(order_id) != self.live.get(order_id)
-        }
-        self.live = found
+        warnings = self.home.settings.warnings
+        for warning in sorted(set(warnings) - self._warned):
+            log.warning("%s", warning)
+        self._warned = set(warnings)
+        changed = self._scanner.scan(self.home)
         if self.leases:
             self.leases.keep(
                 {
-                    (each.order.id, question.number)
-                    for each in found.values()
-                    for question in each.open
+                    (live.order.id, question.number)
+                    for live in self.live.values()
+                    for question in live.open
                 }
             )
         return changed
 
-    def _read(self, file: OrderFile) -> Live | None:
-        try:
-            order = file.read()
-            return Live(file, order, committed_open(order, history.committed(file)))
-        except TicketdError:
-            return None
-
-    def _report_loss(self, old: Live, new: Live | None) -> None:
-        still_open = {question.number for question in new.open} if new else set()
-        if closed := [
-            question for question in old.open if question.number not in still_open
-        ]:
-            in_head = history.committed(new.file if new else old.file)
-            gone = [
-                question
-                for question in closed
-                if not (in_head and in_head.find(question.number))
-            ]
-            notices.tell_user(self.home, "left-head", old.order, gone)
-
     def tick(self) -> float | None:
         """Returns the time at which the next thing is due."""
-        polls = self._poll()
-        now = self.home.clock().timestamp()
-        keys = {
-            sent_log.woken_key(each.order, question)
-            for each in self.live.values()
-            for question in each.open
-        }
-        self._first_seen = {key: self._first_seen.get(key, now) for key in keys}
-        due = polls + self.waker.retry(self.home, keys)
-        busy = {}
-        for live in self.live.values():
-            checkout = live.file.checkout
-            if checkout not in busy:
-                busy[checkout] = (
-                    bool(checkout.operation())
-                    or (checkout.git_dir / "index.lock").exists()
-                )
-            try:
-                due += (
-                    self._announce(live, now)
-                    + report_silence(self.home, live.order)
-                    + self._report_busy(live, busy[checkout], now)
-                )
-                due += self._write(live, now) if self.leases else []
-            except TicketdError as error:
-                log.warning("%s: %s", live.order.id, error.code)
-                due.append(now + _RETRY_SECONDS)
+        timers: list[tuple[str, Timer]] = [
+            ("remote", self._poll_remote),
+            ("retries", self._retry),
+            ("busy", self._report_busy),
+        ]
+        facts = notify.facts(self.home, in_background=True)
+        for order in self._scanner.committed():
+            timers.append((order.id, partial(self._notify, order, facts)))
+        if self.leases:
+            for live in self.live.values():
+                timers.append((live.order.id, partial(self._write, live)))
+        due = []
+        for name, timer in timers:
+            due += self._run(name, timer)
         return min(due, default=None)
 
-    def _poll(self) -> list[float]:
+    def _now(self) -> float:
+        return self.home.clock().timestamp()
+
+    def _run(self, name: str, timer: Timer) -> list[float]:
+        """One timer that fails must not stop another."""
+        try:
+            return timer()
+        except TicketdError as error:
+            log.warning("%s: %s", name, error.code)
+        except Exception as error:
+            # The message may quote an order, and the log holds none of their text.
+            log.error("%s: %s", name, type(error).__name__)
+        return [self._now() + _RETRY_SECONDS]
+
+    def _poll_remote(self) -> list[float]:
         if not self.home.settings.remote:
             return []
-        from ticketd.ops.background import remote_news
-
-        # Without a daemon, this timers is a Tower's `watch`, and somebody is waiting.
+        # Without leases this is a Tower's `watch`, so somebody is waiting.
         idle = not self.live and self.leases is not None
         remote.refresh(self.home, idle=idle)
-        remote_news.announce(self.home, self.waker)
-        return [self.home.clock().timestamp() + remote.seconds_to_poll(self.home, idle)]
+        remote_news.announce(self.home, self.queue)
+        return [self._now() + remote.seconds_to_poll(self.home, idle)]
 
-    def _announce(self, live: Live, now: float) -> list[float]:
-        """Wakes the Tower for committed questions that no notification has followed."""
-        order = live.order
-        keys = self.waker.unsent(
-            self.home, (sent_log.woken_key(order, question) for question in live.open)
-        )
-        due = min(
-            (self._first_seen[key] + UNANNOUNCED_SECONDS for key in keys), default=now
-        )
-        if due > now:
-            return [due]
-        if keys:
-            self.waker.submit(
-                self.home,
-                order,
-                "help" if order.status == Status.BLOCKED else "question",
-                keys,
-            )
-            if not tower_routes.has_tower(self.home):
-                notices.tell_user(self.home, "no-tower", order, live.open)
-        # A chain's later steps, and a batch that its asker is announcing, have been claimed or soon will be.
-        notices.tell_user(
-            self.home,
-            "escalated",
-            order,
-            [each for each in live.open if each.user_only],
-        )
-        return []
+    def _retry(self) -> list[float]:
+        open_keys = {
+            notifications.woken_key(live.order, question)
+            for live in self.live.values()
+            for question in live.open
+        }
+        return self.queue.retry(self.home, open_keys)
 
-    def _report_busy(self, live: Live, busy: bool, now: float) -> list[float]:
-        if not busy:
-            self._busy_since.pop(live.order.id, None)
-            return []
-        since = self._busy_since.setdefault(live.order.id, now)
-        if now < since + REFUSED_SECONDS:
-            return [since + REFUSED_SECONDS]
-        notices.tell_user(self.home, "writes-refused", live.order, once=str(since))
-        return []
+    def _notify(self, order: Order, facts: Facts) -> list[float]:
+        """Sends what no command has. Whoever made the change gets a minute to do so."""
+        facts = replace(facts, now=self._now())
+        due = notifications.due(order, facts, Audience.TOWER, Audience.USER)
+        wake_ups = {
+            key
+            for notice in due
+            if notice.row.audience == Audience.TOWER
+            for key in notice.keys
+        }
+        known = self._unannounced_since.pop(order.id, {})
+        since = {
+            key: known.get(key, facts.now) for key in wake_ups - self.queue.under_way()
+        }
+        if since:
+            self._unannounced_since[order.id] = since
+            our_turn = min(since.values()) + UNANNOUNCED_SECONDS
+            if facts.now < our_turn:
+                return [our_turn]
+        notify.enqueue(self.home, self.queue, due)
+        return notifications.later(order, facts)
 
-    def _write(self, live: Live, now: float) -> list[float]:
+    def _report_busy(self) -> list[float]:
+        now = self._now()
+        checkouts = {live.file.checkout for live in self.live.values()}
+        self._busy_since = {
+            checkout: self._busy_since.get(checkout, now)
+            for checkout in checkouts
+            if checkout.operation() or (checkout.git_dir / "index.lock").exists()
+        }
+        for live in self.live.values():
+            since = self._busy_since.get(live.file.checkout, now)
+            if now >= since + REFUSED_SECONDS:
+                notify.report(self.home, "writes-refused", live.order, str(since))
+        limits = [since + REFUSED_SECONDS for since in self._busy_since.values()]
+        return [limit for limit in limits if limit > now]
+
+    def _write(self, live: Live) -> list[float]:
         home, file, order = self.home, live.file, live.order
         at = orders.situation(home, file)
-        if order.chains and chain_moves.advance(
-            order, at
-        ):  # A step was answered by hand.
-            notify.changed(
-                home, orders.write(home, file, "step", "daemon", lambda *_: [])
-            )
+        if order.chains and chain_moves.advance(order, at):
+            # A step was answered by hand. Any write adds the next one.
+            change = orders.write(home, file, "step", "daemon", lambda *_: [])
+            notify.changed(home, change)
             return []
         if order.status != Status.IN_PROGRESS:
             return []
-        # Only ticketd writes a deadline, so an order that other tools run is never blocked from here.
-        timed = [
-            question for question in live.open if question.blocks and question.deadline
-        ]
-        due = [
-            time.timestamp()
-            for question in timed
-            if (time := transitions.deadline(order, question, at))
-        ]
-        late, cause = transitions.overdue(order, timed, at), "timeout"
-        if self.leases and not late and home.settings.flag("blockOnLapse", False):
-            ends = self.leases.ends(order.id, home.settings.lease_seconds)
-            late, cause = (
-                [number for number, time in ends.items() if time <= now],
-                "lapsed",
-            )
-            due += ends.values()
+        # Only ticketd writes a deadline, so other tools' orders are not blocked here.
+        timed = [each for each in live.open if each.blocks and each.deadline]
+        late = transitions.overdue(order, timed, at)
         if late:
-            log.info("fallback %s: %s", order.id, cause)
-            notify.fall_back(home, file, late, cause, "daemon")
-            return []
-        return due
+            return self._block(live, late, "timeout")
+        lease_ends = self._lease_ends(order)
+        lapsed = [number for number, end in lease_ends.items() if end <= self._now()]
+        if lapsed:
+            return self._block(live, lapsed, "lapsed")
+        deadlines = [transitions.deadline(order, each, at) for each in timed]
+        return [*(each.timestamp() for each in deadlines if each), *lease_ends.values()]
+
+    def _lease_ends(self, order: Order) -> dict[int, float]:
+        settings = self.home.settings
+        if self.leases and settings.is_on("blockOnLapse"):
+            return self.leases.ends(order.id, settings.lease_seconds)
+        return {}
+
+    def _block(self, live: Live, numbers: list[int], cause: str) -> list[float]:
+        log.info("fallback %s: %s", live.order.id, cause)
+        fallback.fall_back(self.home, live.file, numbers, cause, "daemon")
+        return []

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from ticketd.channel import notices
 from ticketd.ops import notify, roles
 from ticketd.protocol import transitions, views
 from ticketd.protocol.effective import only
@@ -94,7 +93,6 @@ def escalate(
         [number],
         lambda order, at: transitions.escalate(order, number, kind, reason, at),
     )
-    notices.tell_user(home, "escalated", done.order, done.questions)
     standing = done.questions[0].escalation
     if standing and (
         standing.kind != kind or reason.strip() not in ("", standing.text)
@@ -124,13 +122,9 @@ def _settle(
     home: Home, order_id: str, event: str, role: str, numbers: list[int], move: Move
 ) -> Decided:
     change = orders.write(home, home.locate(order_id), event, role, move)
-    before, order = change.before, change.order
+    order = change.order
     warnings = notify.changed(home, change)
     renewable = order.status == Status.BLOCKED and not transitions.holding_up(order)
-    if renewable and (
-        transitions.holding_up(before) or (before.unsettled and not order.unsettled)
-    ):
-        warnings += notify.tower(home, order, "help")
     steps = [order.question(each.number) for each in only(Asked, change.edits)]
     return Decided(
         order,

@@ -1,24 +1,25 @@
 """Reading: one order, and the questions that wait for someone."""
 
 import time
-from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from ticketd.channel import feed
+from ticketd.channel import client, feed
 from ticketd.errors import BadInput
 from ticketd.ops import remote
+from ticketd.ops.watcher import Cancelled, FolderWatcher, Patience, never
 from ticketd.protocol import config, transitions, views
 from ticketd.protocol.model import Order, Question
 from ticketd.protocol.situation import Situation
-from ticketd.store import files, lock
+from ticketd.store import files
 from ticketd.store.checkout import OrderFile, config_of
 from ticketd.store.home import Home
 from ticketd.store.listing import Listing, Row, problems, with_committed
 
 _EARLIER_SHOWN = 5
+_IDLE_SHARE = 50  # A wait rests this many times as long as a scan takes.
 
 
 @dataclass(frozen=True)
@@ -28,9 +29,8 @@ class Pending:
     question: Question
     due: datetime | None
     lapsed: bool = False
-    earlier: tuple[
-        tuple[str, Question], ...
-    ] = ()  # Answered questions with the same key, and their orders' IDs.
+    # The answered questions with the same key, each with its order's ID.
+    earlier: tuple[tuple[str, Question], ...] = ()
 
     def to_json(self) -> views.Json:
         earlier = [
@@ -79,21 +79,13 @@ def read_path(path: Path) -> tuple[Order, views.Json]:
 
 
 def committed_open(order: Order, in_head: Order | None) -> list[Question]:
-    """A question reaches the inbox once it is committed. An answer takes it out at once."""
-    return (
-        []
-        if order.finished or in_head is None
-        else [each for each in order.unsettled if in_head.find(each.number)]
-    )
+    """A question counts once it is committed. An answer takes it out at once."""
+    if order.finished or in_head is None:
+        return []
+    return [each for each in order.unsettled if in_head.find(each.number)]
 
 
 def lapsed_leases(home: Home) -> set[tuple[str, int]]:
-    if not lock.is_held(
-        home.daemon_lock
-    ):  # Cheaper to learn than by loading the socket's code.
-        return set()
-    from ticketd.channel import client
-
     status = client.request(home, "status", seconds=0.5) or {}
     return {
         (lease["order"], lease["question"])
@@ -107,73 +99,57 @@ def inbox(home: Home, to: str | None = None, listing: Listing | None = None) -> 
     warnings = remote.refresh(home, now=listing is None)
     listing = listing or Listing(home)
     rows = listing.rows(home)
+    asking = [row for row in rows if row.live and row.heading["open_questions"]]
     waiting = [
         (row.file, order, question)
-        for row, order, in_head in with_committed(
-            row for row in rows if row.live and row.heading["open_questions"]
-        )
+        for row, order, in_head in with_committed(asking)
         for question in committed_open(order, in_head)
         if to is None or question.user_only == (to == "user")
     ]
     lapsed = lapsed_leases(home) if waiting else set()
-    earlier = _earlier(
-        listing,
-        rows,
-        {question.asked.key for _, _, question in waiting if question.asked.key},
-    )
+    keys = {question.asked.key for _, _, question in waiting if question.asked.key}
+    answered_before = _answered_by_key(listing, rows, keys)
     now = home.now()
-    pending = [
-        Pending(
-            file,
-            order,
-            question,
-            transitions.deadline(order, question, Situation(now, file.checkout.config)),
-            (order.id, question.number) in lapsed,
-            tuple(earlier.get(question.asked.key or "", [])[-_EARLIER_SHOWN:]),
-        )
-        for file, order, question in waiting
-    ]
-    return Inbox(
-        sorted(pending, key=lambda each: not each.question.user_only),
-        warnings + problems(rows),
-    )
+    pending = []
+    for file, order, question in waiting:
+        at = Situation(now, file.checkout.config)
+        due = transitions.deadline(order, question, at)
+        has_lapsed = (order.id, question.number) in lapsed
+        earlier = answered_before.get(question.asked.key or "", [])[-_EARLIER_SHOWN:]
+        pending.append(Pending(file, order, question, due, has_lapsed, tuple(earlier)))
+    pending.sort(key=lambda each: not each.question.user_only)
+    return Inbox(pending, warnings + problems(rows))
 
 
-def _earlier(
+def _answered_by_key(
     listing: Listing, rows: list[Row], keys: set[str]
 ) -> dict[str, list[tuple[str, Question]]]:
-    found: dict[str, list[tuple[str, Question]]] = {}
-    for row in [*listing.archived(), *rows] if keys else ():
-        for question in row.order().questions if keys.intersection(row.keys) else ():
-            if question.answer and question.asked.key in keys:
-                found.setdefault(question.asked.key or "", []).append(
-                    (row.id, question)
-                )
+    if not keys:
+        return {}
+    found: dict[str, list[tuple[str, Question]]] = {key: [] for key in keys}
+    for row in [*listing.archived(), *rows]:
+        if keys.isdisjoint(row.keys):
+            continue
+        for question in row.order().questions:
+            if question.answer and question.asked.key in found:
+                found[question.asked.key].append((row.id, question))
     return found
 
 
 def wait_for_inbox(
-    home: Home,
-    to: str | None,
-    seconds: float | None,
-    cancelled: Callable[[], bool] = lambda: False,
+    home: Home, to: str | None, seconds: float | None, cancelled: Cancelled = never
 ) -> Inbox:
     """Until there is a question, or the seconds pass."""
-    until = time.monotonic() + (float("inf") if seconds is None else seconds)
-    listing, notifications = Listing(home), feed.Reader(home)
+    patience = Patience(seconds, cancelled)
+    listing, watcher = Listing(home), FolderWatcher(home)
     remote.refresh(home, now=True)
-    with nullcontext() if to == "user" else feed.watching(home, comes_back=True):
+    as_tower = nullcontext() if to == "user" else feed.watching(home, comes_back=True)
+    with as_tower:
         while True:
             started = time.monotonic()
             found = inbox(home.refreshed(), to, listing)
-            if found.pending or time.monotonic() >= until or cancelled():
+            if found.pending or patience.over:
                 return found
-            # A notification ends the pause. The scan is for a question that was committed without one.
-            again = min(until, started + max(1, 50 * (time.monotonic() - started)))
-            again = min(again, time.monotonic() + remote.seconds_to_poll(home))
-            while (
-                time.monotonic() < again
-                and not notifications.news()
-                and not cancelled()
-            ):
-                time.sleep(min(0.05, home.settings.poll_seconds))
+            # The next scan is for a question that is committed without a notification.
+            cost = time.monotonic() - started
+            watcher.pause(max(1, _IDLE_SHARE * cost), patience)

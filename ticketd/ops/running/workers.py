@@ -4,7 +4,7 @@ import os
 import sysconfig
 from pathlib import Path
 
-from ticketd.channel import notices, stall_flags
+from ticketd.channel import stall_flags
 from ticketd.channel.stall_flags import Need
 from ticketd.ops import notify
 from ticketd.protocol.model import Order, Status
@@ -41,21 +41,21 @@ def worktree(home: Home, order_id: str) -> Path:
 def at_dialog(home: Home, order: Order) -> None:
     if not stall_flags.path(home, order.id, Need.PERMISSION).exists():
         stall_flags.mark(home, order.id, Need.PERMISSION)
-        notices.tell_user(home, Need.PERMISSION, order, once=home.clock().isoformat())
+        notify.report(home, Need.PERMISSION, order, home.clock().isoformat())
 
 
 def exited(home: Home, order: Order) -> list[str]:
-    """Reports an order that its worker has left unfinished. Of a BLOCKED one, everybody knows. Returns warnings."""
+    """Reports an order that its worker has left unfinished. Returns warnings."""
     stall_flags.clear(home, order.id)
     if order.finished or order.status == Status.BLOCKED:
         return []
     stall_flags.mark(home, order.id, Need.EXITED)
-    notices.tell_user(home, Need.EXITED, order, once=home.clock().isoformat())
+    sent = notify.report(home, Need.EXITED, order, home.clock().isoformat())
     advice = (
         f"To go on: ticketd run {order.id} -- COMMAND. If it is done: ticketd finish"
         f" {order.id}"
     )
     return [
         f"The worker has exited with {order.id} unfinished. {advice}",
-        *notify.tower(home, order, "help"),
+        *sent.warnings,
     ]

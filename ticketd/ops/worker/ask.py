@@ -1,4 +1,4 @@
-"""A worker puts questions: ask, split and resume, and notify for questions that it wrote by hand."""
+"""A worker puts questions: ask, split, resume, and notify for hand-written ones."""
 
 import fnmatch
 import shlex
@@ -7,8 +7,10 @@ from contextlib import nullcontext
 from datetime import timedelta
 
 from ticketd.errors import Refused, Unreadable
-from ticketd.ops import notify, remote, roles
-from ticketd.ops.watcher import Followed
+from ticketd.ops import fallback, notify, remote, roles
+from ticketd.ops.worker import announce
+from ticketd.ops.worker.announce import Announced
+from ticketd.ops.worker.awaited import Awaited
 from ticketd.ops.worker.result import (
     Outcome,
     Result,
@@ -16,13 +18,24 @@ from ticketd.ops.worker.result import (
     outcome,
     received_revisions,
 )
-from ticketd.protocol import chain_moves, config, limits, names, policy, transitions
-from ticketd.protocol.model import Asked, Chain, Edit, Order, Status
+from ticketd.protocol import (
+    chain_moves,
+    config,
+    identity,
+    limits,
+    names,
+    policy,
+    transitions,
+)
+from ticketd.protocol.effective import only
+from ticketd.protocol.model import Asked, Chain, Edit, Order, Receipt, Status
 from ticketd.protocol.plan import Move
 from ticketd.protocol.situation import Situation
 from ticketd.store import git, history, orders, preferences
 from ticketd.store.checkout import OrderFile
 from ticketd.store.home import Home
+
+_PATHS_NAMED = 5
 
 
 def ask(
@@ -32,7 +45,7 @@ def ask(
     timeout: timedelta | None = None,
     reuse_answered: bool = False,
 ) -> Result:
-    """Writes the questions, commits, then notifies. `timeout` replaces the order's own for this batch."""
+    """Writes the questions, commits, then notifies. `timeout` replaces the order's."""
     roles.require_yolo(home)
     limits.check(
         "The batch",
@@ -41,41 +54,39 @@ def ask(
         "questions (ticketd.maxQuestions)",
     )
     file = home.locate(order_id)
-    notes: list[str] = []
-    standing: dict[str, str] = {}
-    try:
-        standing = (
-            preferences.read(home.main) if any(draft.key for draft in drafts) else {}
-        )
-    except Unreadable as error:
-        notes.append(f"No preference was applied: {error}")
-    notes += filter(
-        None, (policy.rule(draft.key, standing, draft).note for draft in drafts)
-    )
-
-    def numbers(order: Order) -> list[int]:
-        latest_first = order.questions[::-1]
-        return [
-            next(
-                each.number
-                for each in latest_first
-                if transitions.same_question(draft, each.asked)
-            )
-            for draft in drafts
-        ]
+    standing, notes = _preferences_for(home, drafts)
+    # A push may arrive without its reply, and be answered before it is repeated.
+    reuse_answered = reuse_answered or bool(home.settings.remote)
 
     def move(order: Order, at: Situation) -> list[Edit]:
-        # A push may arrive without its reply, and be answered before the command is repeated.
-        return transitions.ask(
-            order,
-            drafts,
-            at,
-            standing,
-            timeout,
-            reuse_answered or bool(home.settings.remote),
-        )
+        return transitions.ask(order, drafts, at, standing, timeout, reuse_answered)
+
+    def numbers(order: Order) -> list[int]:
+        return [_latest_number(order, draft) for draft in drafts]
 
     return _put(home, file, "ask", move, numbers, timeout, notes)
+
+
+def _preferences_for(
+    home: Home, drafts: Sequence[Asked]
+) -> tuple[dict[str, str], list[str]]:
+    """The standing preferences, and notes on why one was not applied."""
+    if not any(draft.key for draft in drafts):
+        return {}, []
+    try:
+        standing = preferences.read(home.main)
+    except Unreadable as error:
+        return {}, [f"No preference was applied: {error}"]
+    rulings = [policy.rule(draft.key, standing, draft) for draft in drafts]
+    return standing, [ruling.note for ruling in rulings if ruling.note]
+
+
+def _latest_number(order: Order, draft: Asked) -> int:
+    return next(
+        question.number
+        for question in reversed(order.questions)
+        if identity.same_question(draft, question.asked)
+    )
 
 
 def split(home: Home, order_id: str, draft: Chain) -> Result:
@@ -112,102 +123,88 @@ def _put(
     timeout: timedelta | None = None,
     notes: Sequence[str] = (),
 ) -> Result:
-    _ = (
-        home.settings.poll_seconds
-    )  # A bad setting is refused now, and not by the wait after the commit.
     link = notify.open_link(home)
 
     def route(order: Order, at: Situation) -> list[Edit]:
+        """In the same commit: receipts, and the fallback or the file's markers."""
         numbers = numbers_in(order)
-        edits = transitions.receive(order, numbers)
-        if not (at.timeout(order) if timeout is None else timeout):
+        edits = _receipts(home, order, numbers)
+        time_to_answer = at.timeout(order) if timeout is None else timeout
+        if not time_to_answer:
             return edits + transitions.fall_back(order, numbers, "no-wait", at)
         waiting = any(question.number in numbers for question in order.unsettled)
-        return edits + (transitions.mark(order) if waiting and link is None else [])
+        if waiting and link is None:
+            edits += transitions.mark(order)
+        return edits
 
     with link or nullcontext():
         change = orders.write(home, file, event, "worker", move, route)
-        order, numbers = change.order, numbers_in(change.order)
-        if outcome(order, numbers) == Outcome.PENDING:
-            delivery = notify.questions(home, file, order, link)
-            delivery.warnings[:0] = [*change.warnings, *remote.warnings(home)]
+        numbers = numbers_in(change.order)
+        if outcome(change.order, numbers) == Outcome.PENDING:
+            announced = announce.questions(home, file, change.order, link)
+            warnings = notify.warnings_of(home, change) + announced.warnings
         else:
-            delivery = notify.Delivery(
-                order,
-                "socket" if link else "file",
-                warnings=notify.changed(home, change),
-            )
-    order = delivery.order
+            announced = Announced(change.order, "socket" if link else "file")
+            warnings = notify.changed(home, change)
+    order = announced.order
     asked = covered(order, numbers)
-    revisions = received_revisions(change.before, change.order)
-    warnings = [
-        *delivery.warnings,
-        *notes,
-        *config.warnings_for(order, file.checkout.config),
-        *_unsaved_work(home, file, order),
-    ]
-    channel = "file" if any(each.file_channel for each in asked) else delivery.channel
+    warnings += notes
+    warnings += config.warnings_for(order, file.checkout.config)
+    warnings += _unsaved_work(home, file, order)
+    marked = any(question.file_channel for question in asked)
     return Result(
         order,
         outcome(order, numbers),
-        channel,
+        "file" if marked else announced.channel,
         asked,
-        revisions,
+        received_revisions(change.before, change.order),
         warnings,
-        delivery.url,
+        announced.url,
     )
+
+
+def _receipts(home: Home, order: Order, numbers: list[int]) -> list[Edit]:
+    """With a remote, other questions' revisions are left to `wait`.
+
+    If the push arrived and its reply did not, an `ask` that fails would swallow them.
+    """
+    receipts = transitions.receive(order, numbers)
+    if not home.settings.remote:
+        return receipts
+    return [each for each in only(Receipt, receipts) if each.number in numbers]
 
 
 def _unsaved_work(home: Home, file: OrderFile, order: Order) -> list[str]:
-    """The Tower reads commits, but the product's changes are not ticketd's to commit."""
-    patterns = [
-        each.replace("（", " ").split()[0].rstrip("/")
-        for each in order.affects_files
-        if each.strip(" （")
-    ]
-    if not patterns:
+    """The Tower reads commits, but it is not for ticketd to commit the product."""
+    globs = []
+    for entry in order.affects_files:
+        words = entry.replace("（", " ").split()  # A remark may follow the path.
+        if words:
+            pattern = words[0].rstrip("/")
+            globs += [pattern, f"{pattern}/*", pattern.replace("**/", "")]
+    if not globs:
         return []
-    status = git.attempt(
-        home.workdir,
-        "status",
-        "--porcelain",
-        "-z",
-        "--no-renames",
-        "--untracked-files=all",
-    )
-    paths = (entry[3:] for entry in git.fields(status.stdout))
-    globs = [
-        form
-        for each in patterns
-        for form in (each, f"{each}/*", each.replace("**/", ""))
-    ]
+    options = ("--porcelain", "-z", "--no-renames", "--untracked-files=all")
+    status = git.attempt(home.workdir, "status", *options)
+    paths = [entry[3:] for entry in git.fields(status.stdout)]
     dirty = [
         path
         for path in paths
         if path != file.relative
         and any(path == each or fnmatch.fnmatchcase(path, each) for each in globs)
     ]
-    more = f" and {len(dirty) - 5} more" * (len(dirty) > 5)
-    return (
-        [f"The Tower will not see uncommitted changes to {', '.join(dirty[:5])}{more}."]
-        if dirty
-        else []
-    )
+    if not dirty:
+        return []
+    named = ", ".join(dirty[:_PATHS_NAMED])
+    if len(dirty) > _PATHS_NAMED:
+        named += f" and {len(dirty) - _PATHS_NAMED} more"
+    return [f"The Tower will not see uncommitted changes to {named}."]
 
 
 def hand_written(home: Home, order_id: str) -> Result:
+    """Announces the open questions, which the worker has committed itself."""
     file = home.locate(order_id)
-    written = Followed(home, file, [])
-    remote.synchronise(home)
-    order = file.read()
-    try:
-        written.require_same(order, "the file")
-    except Refused:
-        what = (
-            f"Another machine has changed {order.id}, and the questions written here no"
-            " longer fit in."
-        )
-        raise Refused("not-committed", what, " ".join(remote.warnings(home))) from None
+    order = _read_after_pushing(home, file)
     numbers = [question.number for question in order.unsettled]
     if not numbers:
         raise Refused(
@@ -217,56 +214,59 @@ def hand_written(home: Home, order_id: str) -> Result:
         )
     require_committed(file, order, history.committed(file), numbers)
     transitions.require_running(order)
-    at = orders.situation(home, file)
-    if (
-        not at.timeout(order)
-        and order.status == Status.IN_PROGRESS
-        and not all(each.deadline for each in order.unsettled)
-    ):
-        change = notify.fall_back(home, file, numbers, "no-wait")
-        delivery = notify.Delivery(change.order, warnings=list(change.warnings))
+    has_time = orders.situation(home, file).timeout(order) or all(
+        question.deadline for question in order.unsettled
+    )
+    if order.status == Status.IN_PROGRESS and not has_time:
+        change = fallback.fall_back(home, file, numbers, "no-wait")
+        announced = Announced(change.order, warnings=list(change.warnings))
     else:
-        with notify.open_link(home) or nullcontext() as link:
-            delivery = notify.questions(home, file, order, link)
-    order = delivery.order
-    delivery.warnings += remote.warnings(home)
+        link = notify.open_link(home)
+        with link or nullcontext():
+            announced = announce.questions(home, file, order, link)
+    order = announced.order
     return Result(
         order,
         outcome(order, numbers),
-        delivery.channel,
+        announced.channel,
         covered(order, numbers),
-        (),
-        delivery.warnings,
-        delivery.url,
+        warnings=[*announced.warnings, *remote.warnings(home)],
+        url=announced.url,
     )
+
+
+def _read_after_pushing(home: Home, file: OrderFile) -> Order:
+    written = file.read()
+    remote.synchronise(home)
+    order = file.read()
+    try:
+        Awaited(written, []).require_same(written, order, "the file")
+    except Refused:
+        message = (
+            f"Another machine has changed {order.id}, and the questions written here no"
+            " longer fit in."
+        )
+        hint = " ".join(remote.warnings(home))
+        raise Refused("not-committed", message, hint) from None
+    return order
 
 
 def require_committed(
     file: OrderFile, order: Order, in_head: Order | None, numbers: Sequence[int]
 ) -> Order:
-    """Commit before notify: the questions, as they stand in the file, and the flag must be in HEAD."""
+    """Commit before notify: HEAD must have the flag, and these very questions."""
     path = shlex.quote(file.relative)
-    hint = (
-        f"Run: git commit --only {path}"
-        if in_head
-        else f"Run: git add {path} && git commit --only {path}"
-    )
+    command = f"git commit --only {path}"
+    if in_head is None:
+        command = f"git add {path} && {command}"
     committed = {question.asked for question in in_head.questions} if in_head else set()
-    missing = [
-        number for number in numbers if order.question(number).asked not in committed
-    ]
+    missing = [each for each in numbers if order.question(each).asked not in committed]
     if missing or in_head is None:
-        raise Refused(
-            "not-committed", f"{order.id} {names.refs(missing)} is not committed.", hint
-        )
-    if not in_head.flagged and in_head.unsettled:
-        message = (
-            f"{order.id} has no `{transitions.FLAG}: open` in its committed"
-            " frontmatter."
-        )
-        raise Refused(
-            "not-committed",
-            message,
-            hint if order.flagged else f"Add it. Then {hint[0].lower()}{hint[1:]}",
-        )
+        message = f"{order.id} {names.refs(missing)} is not committed."
+        raise Refused("not-committed", message, f"Run: {command}")
+    if in_head.unsettled and not in_head.flagged:
+        flag = f"`{transitions.FLAG}: open`"
+        message = f"{order.id} has no {flag} in its committed frontmatter."
+        hint = f"Run: {command}" if order.flagged else f"Add it. Then run: {command}"
+        raise Refused("not-committed", message, hint)
     return in_head

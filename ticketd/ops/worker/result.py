@@ -49,31 +49,26 @@ def outcome(order: Order, numbers: Sequence[int]) -> Outcome:
         return Outcome.BLOCKED
     if not all(question.settled for question in questions):
         return Outcome.PENDING
-    stages = [
-        each
-        for each in chain.progress(order)
-        if not numbers or set(numbers) & set(each.holds)
-    ]
-    if any(each.state == chain.Stage.ASKING for each in stages) and not order.finished:
+    stages = {
+        progress.state
+        for progress in chain.progress(order)
+        if not numbers or not set(numbers).isdisjoint(progress.holds)
+    }
+    if chain.Stage.ASKING in stages and not order.finished:
         return Outcome.PENDING
-    return (
-        Outcome.HELD
-        if any(each.state == chain.Stage.HELD for each in stages)
-        else Outcome.ANSWERED
-    )
+    if chain.Stage.HELD in stages:
+        return Outcome.HELD
+    return Outcome.ANSWERED
 
 
 def received_revisions(before: Order, after: Order) -> list[Question]:
     """The changed answers that a write has logged a receipt for."""
-    return [
-        now
-        for each in before.questions
-        if each.revised and (now := after.question(each.number)).delivered
-    ]
+    revised = [after.question(each.number) for each in before.questions if each.revised]
+    return [question for question in revised if question.delivered]
 
 
 def doubts(order: Order, questions: Sequence[Question]) -> list[str]:
-    """What a worker should know of lines that were typed by hand, and that no command would have written."""
+    """Warns of answers, typed by hand, that no command would have written."""
     found = []
     for question in questions:
         answer, asked = question.answer, question.asked

@@ -1,34 +1,25 @@
-"""A worker waits. The socket only says when to look: the answer is always read from the file."""
+"""A worker waits: look, do the duties that are due, hand over, or pause."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from enum import Enum, auto
 
-from ticketd.channel import tower_routes
-from ticketd.channel.client import Link, Lost
-from ticketd.errors import GitFailure, Refused
+from ticketd.errors import BadInput, GitFailure, Refused
 from ticketd.ops import notify, remote
-from ticketd.ops.background.silence import report_silence
-from ticketd.ops.watcher import Followed
-from ticketd.ops.worker.result import (
-    Outcome,
-    Result,
-    covered,
-    doubts,
-    outcome,
-    received_revisions,
-)
+from ticketd.ops.watcher import Cancelled, OrderWatcher, Patience, never
+from ticketd.ops.worker import announce
+from ticketd.ops.worker.awaited import Awaited
+from ticketd.ops.worker.result import Outcome, Result, covered, doubts, outcome
 from ticketd.protocol import chain_moves, names, transitions
 from ticketd.protocol.model import Edit, Order, Question, Status
 from ticketd.protocol.plan import Move
 from ticketd.protocol.situation import Situation
 from ticketd.store import commit, orders
-from ticketd.store.checkout import OrderFile
 from ticketd.store.home import Home
 
 _HEAD_SECONDS = 3
 _RETRY_SECONDS = 2
-_SOCKET_GLANCE_SECONDS = 1
 
 
 def wait(
@@ -36,284 +27,298 @@ def wait(
     order_id: str,
     numbers: Sequence[int] = (),
     seconds: float | None = None,
-    cancelled: Callable[[], bool] = lambda: False,
+    cancelled: Cancelled = never,
 ) -> Result:
-    """Until the questions are settled, an answer is revised, the order is BLOCKED or the seconds pass.
+    """Until the questions are settled, an answer is revised or the order is BLOCKED.
 
-    A wait that is `cancelled` writes no receipt, as nobody would read what it hands over.
+    A `cancelled` wait writes no receipt, as nobody would read what it hands over.
     """
-    until = time.monotonic() + (float("inf") if seconds is None else seconds)
+    patience = Patience(seconds, cancelled)
     remote.refresh(home, now=True)
-    waiter = _Waiter(home, home.locate(order_id), numbers, looks_once=seconds == 0)
-    try:
-        while not cancelled():
-            if waiter.look() or time.monotonic() >= until:
-                result = waiter.hand_over()
-                # What was seen in the file may have been taken back by a commit that failed.
-                if (
-                    result.status != Outcome.PENDING
-                    or result.revisions
-                    or time.monotonic() >= until
-                ):
-                    return result
-            waiter.rest(until)
-        return waiter.result()
-    finally:
-        waiter.hang_up()
+    with OrderWatcher(home, home.locate(order_id)) as watcher:
+        return _Waiter(watcher, numbers, patience, looks_once=seconds == 0).run()
 
 
 def after_asking(
-    home: Home,
-    asked: Result,
-    seconds: float | None,
-    cancelled: Callable[[], bool] = lambda: False,
+    home: Home, asked: Result, seconds: float | None, cancelled: Cancelled = never
 ) -> Result:
     """Goes on from `ask`, `split` or `resume` to wait for what it asked."""
     if asked.status != Outcome.PENDING or asked.revisions:
         return asked
-    numbers = (
-        []
-        if any(each.asked.step for each in asked.questions)
-        else [each.number for each in asked.questions]
-    )
+    numbers = [question.number for question in asked.questions]
+    if any(question.asked.step for question in asked.questions):
+        numbers = []  # A chain's later steps have no numbers yet.
     waited = wait(home, asked.order.id, numbers, seconds, cancelled)
-    return replace(
-        waited,
-        warnings=[*asked.warnings, *waited.warnings],
-        url=waited.url or asked.url,
-    )
+    warnings = [*asked.warnings, *waited.warnings]
+    return replace(waited, warnings=warnings, url=waited.url or asked.url)
 
 
-class _Waiter(Followed):
+class _Step(Enum):
+    LOOK = auto()
+    DUTIES = auto()
+    HAND_OVER = auto()
+    PAUSE = auto()
+    END = auto()
+
+
+class _Waiter:
+    """Each step is a method that returns the next step."""
+
     def __init__(
-        self, home: Home, file: OrderFile, numbers: Sequence[int], looks_once: bool
+        self,
+        watcher: OrderWatcher,
+        numbers: Sequence[int],
+        patience: Patience,
+        looks_once: bool,
     ) -> None:
-        super().__init__(home, file, numbers)
+        self.watcher = watcher
+        self.awaited = Awaited(watcher.order, numbers)
+        self.patience = patience
         self.looks_once = looks_once
-        self.poll = home.settings.poll_seconds
-        self.started = home.now()
-        self.saw_running = self.order.status == Status.IN_PROGRESS
-        self.warnings: list[str] = []
-        self.revisions: list[Question] = []
-        self.link: Link | None = None
-        self.url: str | None = None
-        self.on_socket = False
-        self.subscribed: list[int] | None = None
+        self.started = watcher.home.now()
+        self.subscribed: list[int] | None = None  # None until a channel is chosen.
         self.next_write = 0.0
+        self.revisions: list[Question] = []
+
+    def run(self) -> Result:
+        steps = {
+            _Step.LOOK: self._look,
+            _Step.DUTIES: self._do_duties,
+            _Step.HAND_OVER: self._hand_over,
+            _Step.PAUSE: self._pause,
+        }
+        step = _Step.LOOK
+        while step != _Step.END:
+            step = steps[step]()
+        return self._result()
 
     @property
-    def over(self) -> bool:
-        return outcome(self.order, self.numbers) != Outcome.PENDING or any(
-            each.revised for each in self.order.questions
-        )
+    def order(self) -> Order:
+        return self.watcher.order
 
-    def look(self) -> bool:
-        """Whether there is something to hand over."""
-        if not self.reread(
-            None if self.looks_once else _HEAD_SECONDS * (10 if self.link else 1)
-        ):
-            return False
-        if not self.over and self.order.finished:
-            raise Refused(
-                "order-finished",
-                f"{self.order.id} is {self.order.status}, so no answer will come.",
-            )
-        for duty in (self._advance_chains, self._apply_deadline, self._choose_channel):
-            if not self.over and time.monotonic() >= self.next_write:
-                try:
-                    duty()
-                except GitFailure as error:
-                    self.warnings = list(dict.fromkeys([*self.warnings, str(error)]))
-                    self.next_write = time.monotonic() + _RETRY_SECONDS
-        if not self.over and not self.link:
-            report_silence(self.home, self.order)
-        return self.over
+    @property
+    def has_news(self) -> bool:
+        if any(question.revised for question in self.order.questions):
+            return True
+        return outcome(self.order, self.awaited.numbers) != Outcome.PENDING
 
-    def rest(self, until: float) -> None:
-        left = max(
-            0.0, min(until - time.monotonic(), remote.seconds_to_poll(self.home))
-        )
-        if self.link is None:
-            time.sleep(min(self.poll, left))
-            return
-        marked = any(question.file_channel for question in self.waiting)
+    # The steps
+
+    def _look(self) -> _Step:
+        if self.patience.cancelled():
+            return _Step.END
+        if not self._reread():
+            return self._bear_with_trouble()
+        if self.has_news:
+            return _Step.HAND_OVER
+        if self.order.finished:
+            message = f"{self.order.id} is {self.order.status}, so no answer will come."
+            raise Refused("order-finished", message)
+        return _Step.DUTIES
+
+    def _do_duties(self) -> _Step:
+        """What a daemon would do too. A waiter cannot count on there being one."""
+        duties = (self._advance_chains, self._apply_deadline, self._choose_channel)
+        for duty in duties:
+            if self.has_news or time.monotonic() < self.next_write:
+                break
+            try:
+                duty()
+            except GitFailure as error:
+                self.watcher.warnings.append(str(error))
+                self.next_write = time.monotonic() + _RETRY_SECONDS
+        if self.has_news or self.patience.left == 0:
+            return _Step.HAND_OVER
+        if not self.watcher.on_socket and not self.awaited.uncommitted_in(self.order):
+            notify.tell_user(self.watcher.home, self.order)
+        return _Step.PAUSE
+
+    def _hand_over(self) -> _Step:
+        """Logs a receipt for each answer. A BLOCKED order's are for the next worker."""
+        watcher = self.watcher
+        if self._receipts(self.order) or self._needs_tidying():
+            self._write_receipts()
+        if watcher.trouble and watcher.trouble.code == "damaged-order":
+            return self._bear_with_trouble()
+        if self.order.status == Status.BLOCKED:
+            # The daemon may have blocked it, and be unable to reach this Tower.
+            sent = notify.send_due(watcher.home, watcher.file, self.order)
+            watcher.warnings += sent.warnings
+        # A commit that failed may have taken back what the file showed.
+        if self.has_news or self.revisions or self.patience.left == 0:
+            return _Step.END
+        return _Step.PAUSE
+
+    def _pause(self) -> _Step:
+        self.watcher.pause(self.patience)
+        return _Step.LOOK
+
+    # Looking
+
+    def _reread(self) -> bool:
         try:
-            if self.link.receive(
-                min(self.poll if marked else _SOCKET_GLANCE_SECONDS, left)
-            ):
-                self.forget()
-        except Lost as cause:
-            self._lose_link(cause)
+            return self.watcher.look(self._check)
+        except BadInput as error:
+            if error.code == "no-such-order":
+                self.awaited.require_same(self.order, None, "HEAD and the work tree")
+            raise
 
-    def hang_up(self) -> None:
-        if self.link:
-            self.link.connection.close()
-        self.link = None
+    def _check(self, new: Order) -> None:
+        self.awaited.require_same(self.order, new, "the file")
+        if self.looks_once:
+            return
+        # The daemon tells of a change to HEAD, and the order is then read anew.
+        every = 10 * _HEAD_SECONDS if self.watcher.on_socket else _HEAD_SECONDS
+        was_read = new is not self.order
+        self.awaited.check_head(self.watcher.file, new, 0 if was_read else every)
 
-    def _lose_link(self, cause: Exception) -> None:
-        self.warnings.append(f"{cause} Using the file instead.")
-        self.hang_up()
-        self.on_socket = False
+    def _bear_with_trouble(self) -> _Step:
+        """The order cannot be read. The watcher raises if that outlasts its grace."""
+        if self.patience.left > 0:
+            return _Step.PAUSE
+        if self.watcher.trouble and self.has_news:
+            raise self.watcher.trouble  # What was read before may no longer hold.
+        if self.watcher.trouble and self.watcher.trouble.code == "damaged-order":
+            raise self.watcher.trouble
+        return _Step.END
 
-    def _write(self, event: str, move: Move) -> orders.Change:
+    # Duties
+
+    def _write(self, event: str, move: Move) -> None:
         def checked(order: Order, at: Situation) -> Sequence[Edit]:
-            self.require_same(order, "the file")
+            self.awaited.require_same(self.order, order, "the file")
             return move(order, at)
 
-        change = orders.write(self.home, self.file, event, "worker", checked)
-        self.adopt(change.order)
-        self.warnings += notify.changed(self.home, change)
-        return change
+        watcher = self.watcher
+        change = orders.write(watcher.home, watcher.file, event, "worker", checked)
+        watcher.order = change.order
+        self.awaited.note_commit(change.order)
+        watcher.warnings += notify.changed(watcher.home, change)
+
+    def _situation(self) -> Situation:
+        return orders.situation(self.watcher.home, self.watcher.file)
 
     def _advance_chains(self) -> None:
-        """A step that was answered by hand has no next step yet."""
-        if self.order.chains and chain_moves.advance(
-            self.order, orders.situation(self.home, self.file)
-        ):
+        """A step that was answered by hand has no next step yet. Any write adds it."""
+        if self.order.chains and chain_moves.advance(self.order, self._situation()):
             self._write("step", lambda *_: [])
 
     def _apply_deadline(self) -> None:
-        at = orders.situation(self.home, self.file)
-        timed = [
-            question
-            for question in self.waiting
-            if question.blocks or not self.looks_once
-        ]
-        late = transitions.overdue(self.order, timed, at)
-        if at.now >= self.started + at.timeout(
-            self.order
-        ):  # For a question that does not say when it was asked.
+        order, at = self.order, self._situation()
+        timed = self.awaited.open_in(order)
+        if self.looks_once:  # A glance does not stop the work for a side question.
+            timed = [question for question in timed if question.blocks]
+        late = transitions.overdue(order, timed, at)
+        if at.now >= self.started + at.timeout(order):
+            # These do not say when they were asked, so their time ran from our start.
             late += [
-                each.number
-                for each in timed
-                if transitions.deadline(self.order, each, at) is None
+                question.number
+                for question in timed
+                if transitions.deadline(order, question, at) is None
             ]
-        if late and self.order.status == Status.IN_PROGRESS:
-            cause = (
-                "timeout"
-                if at.timeout(self.order) or any(each.deadline for each in timed)
-                else "no-wait"
-            )
-            change = self._write(
-                "fallback",
-                lambda order, at: transitions.fall_back(order, late, cause, at),
-            )
-            self.saw_running = not change.edits
+        if not late or order.status != Status.IN_PROGRESS:
+            return
+        had_time = at.timeout(order) or any(question.deadline for question in timed)
+        cause = "timeout" if had_time else "no-wait"
+        self._write(
+            "fallback", lambda now, at: transitions.fall_back(now, late, cause, at)
+        )
 
     def _choose_channel(self) -> None:
-        numbers = [question.number for question in self.waiting]
+        """The socket is tried once. A wait that has lost it stays with the file."""
+        watcher = self.watcher
+        numbers = [question.number for question in self.awaited.open_in(self.order)]
         if self.subscribed is None:
-            self.link = notify.open_link(self.home)
-        if self.link and numbers != self.subscribed:
-            try:
-                root = str(self.file.checkout.root)
-                reply = self.link.call(
-                    "wait", order=self.order.id, checkout=root, questions=numbers
-                )
-            except (Lost, Refused) as cause:
-                self._lose_link(cause)
-            else:
-                self.url, self.on_socket = reply.get("url"), True
-                self.warnings += self.link.warnings
-                self.reread(
-                    None
-                )  # An answer may have come before the daemon knew of this wait.
+            watcher.connect()
+        if watcher.on_socket and numbers != self.subscribed:
+            watcher.subscribe(numbers)
+            self._reread()  # An answer may have come before the daemon knew of us.
         self.subscribed = numbers
         unmarked = any(
-            not each.file_channel and each.number in (self.committed or ())
-            for each in self.waiting
+            not question.file_channel
+            and question.number in (self.awaited.committed or ())
+            for question in self.awaited.open_in(self.order)
         )
-        # With no edits, another waiter was first, and notifies.
-        if (
-            self.link is None
-            and unmarked
-            and self._write("channel", lambda order, _: transitions.mark(order)).edits
-        ):
-            delivery = notify.Delivery(self.order)
-            notify.through_file(self.home, self.file, delivery)
-            self.order, self.saw_running = (
-                delivery.order,
-                delivery.order.status == Status.IN_PROGRESS,
-            )
-            self.warnings += delivery.warnings
+        if unmarked and not watcher.on_socket:
+            announced = announce.on_the_file(watcher.home, watcher.file, self.order)
+            watcher.warnings += announced.warnings
+            if announced.order is self.order:  # Git was busy, and nothing was written.
+                self.next_write = time.monotonic() + _RETRY_SECONDS
+            self._reread()
 
-    def hand_over(self) -> Result:
-        """Logs a receipt for each answer that the result holds. A BLOCKED order's are for the next worker."""
+    # Handing over
 
-        def receive(order: Order, _: object) -> list[Edit]:
-            numbers = [question.number for question in covered(order, self.numbers)]
-            return (
-                []
-                if order.status == Status.BLOCKED
-                else transitions.receive(order, numbers)
-            )
+    def _receipts(self, order: Order) -> list[Edit]:
+        if order.status == Status.BLOCKED:
+            return []
+        numbers = [each.number for each in covered(order, self.awaited.numbers)]
+        return transitions.receive(order, numbers)
 
-        blocked = self.order.status == Status.BLOCKED
-        if blocked and self.saw_running and tower_routes.needs_file_channel(self.home):
-            # The daemon was first at the deadline, and only this process can reach this Tower.
-            self.warnings += notify.tower(self.home, self.order, "help")
-        stale_flag = (
-            not blocked and not self.order.unsettled and transitions.flag(self.order)
-        )
-        if (
-            receive(self.order, None)
-            or stale_flag
-            or commit.was_interrupted(self.file.checkout)
-        ):
-            try:
-                change = self._write("receipt", receive)
-            except (GitFailure, Refused) as error:
-                self.warnings.append(f"The receipt is left for later: {error}")
-                self.reread(None)
-                self.revisions = [
-                    question for question in self.order.questions if question.revised
-                ]
-            else:
-                self.revisions = received_revisions(change.before, change.order)
-        return self.result()
+    def _needs_tidying(self) -> bool:
+        """Any write clears a flag that is out of date, and finishes a killed write."""
+        order = self.order
+        if commit.was_interrupted(self.watcher.file.checkout):
+            return True
+        if order.status == Status.BLOCKED or order.unsettled:
+            return False
+        return bool(transitions.flag(order))
 
-    def result(self) -> Result:
-        questions = covered(self.order, self.numbers)
-        warnings = [
-            *self.warnings,
-            *remote.warnings(self.home),
-            *doubts(self.order, questions),
+    def _write_receipts(self) -> None:
+        """A push may arrive though its reply is lost, so a failure proves nothing.
+
+        Every revision that may have got its receipt is therefore handed over.
+        """
+        offered: set[int] = set()
+
+        def note_revisions(order: Order) -> None:
+            if order.status != Status.BLOCKED:
+                offered.update(each.number for each in order.questions if each.revised)
+
+        seen = [self.order]
+
+        def receive(order: Order, _: Situation) -> list[Edit]:
+            note_revisions(order)
+            seen.append(order)
+            return self._receipts(order)
+
+        try:
+            self._write("receipt", receive)
+        except (GitFailure, Refused) as error:
+            self.watcher.warnings.append(f"The receipt is left for later: {error}")
+            self.watcher.order = seen[-1]
+            self.watcher.forget()
+            self._reread()
+            note_revisions(self.order)
+        self.revisions = [
+            question for question in self.order.questions if question.number in offered
         ]
-        if self.committed is not None and (
-            unseen := [
-                each.number
-                for each in self.waiting
-                if each.number not in self.committed
-            ]
-        ):
-            message = (
-                f"{self.order.id} {names.refs(unseen)} is not committed, so the Tower"
-                " cannot see it."
-            )
+
+    def _result(self) -> Result:
+        order, watcher = self.order, self.watcher
+        questions = covered(order, self.awaited.numbers)
+        warnings = [
+            *dict.fromkeys(watcher.warnings),
+            *remote.warnings(watcher.home),
+            *watcher.home.settings.warnings,
+            *doubts(order, questions),
+        ]
+        uncommitted = self.awaited.uncommitted_in(order)
+        if uncommitted:
             warnings.append(
-                f"{message} Commit it, then run: ticketd notify {self.order.id}"
+                f"{order.id} {names.refs(uncommitted)} is not committed, so the Tower"
+                f" cannot see it. Commit it, then run: ticketd notify {order.id}"
             )
-        if (
-            self.subscribed is None
-            and questions
-            and not any(each.file_channel for each in questions)
-        ):
-            self.link = notify.open_link(
-                self.home
-            )  # It ended before a channel was needed.
-            self.on_socket = self.link is not None
-        marked = any(
-            each.file_channel
-            for each in questions
-            if each.number in (self.subscribed or [each.number])
-        )
-        channel = "socket" if self.on_socket and not marked else "file"
+        status = outcome(order, self.awaited.numbers)
+        channel = self._channel(questions)
         return Result(
-            self.order,
-            outcome(self.order, self.numbers),
-            channel,
-            questions,
-            self.revisions,
-            warnings,
-            self.url,
+            order, status, channel, questions, self.revisions, warnings, watcher.url
         )
+
+    def _channel(self, questions: Sequence[Question]) -> str:
+        if self.subscribed:
+            questions = [each for each in questions if each.number in self.subscribed]
+        if any(question.file_channel for question in questions):
+            return "file"
+        if self.subscribed is None and questions:  # It ended before it needed one.
+            self.watcher.connect()
+        return "socket" if self.watcher.on_socket else "file"

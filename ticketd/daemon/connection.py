@@ -1,0 +1,105 @@
+"""One client's connection: its requests, and the order that it waits for."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from ticketd import __version__
+from ticketd.channel import client, wire
+from ticketd.daemon import bat_methods, methods
+from ticketd.daemon import params as given
+from ticketd.daemon.host import Host, grant_leases, locate
+from ticketd.daemon.params import Params
+from ticketd.errors import Refused, TicketdError, bad_input
+from ticketd.ops.background.leases import Key
+
+# Any version may look at a daemon and stop it, or an upgrade could not replace one.
+_IN_ANY_VERSION = ("status", "stop")
+
+log = logging.getLogger("ticketd")
+
+Method = Callable[[Host, Params], Awaitable[wire.Message]]
+
+
+class Connection:
+    def __init__(
+        self, host: Host, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+    ) -> None:
+        self.host = host
+        self.reader = reader
+        self.writer = writer
+        self.awaited: str | None = None
+        self._held: list[Key] = []
+        self._methods: dict[str, Method] = {
+            **methods.METHODS,
+            "wait": self._wait,
+            **bat_methods.METHODS,
+        }
+
+    async def serve(self) -> None:
+        try:
+            while line := await self.reader.readline():
+                self._send(**await self._reply(line))
+                await self.writer.drain()
+        except ValueError:
+            # The line is past the stream's limit. Its rest would look like the next.
+            self._send(error=wire.too_large().to_json())
+        except (ConnectionError, asyncio.CancelledError):
+            pass
+        finally:
+            self._hold([])
+            self.writer.close()
+
+    def look_again(self) -> None:
+        # One unread event is as good as many.
+        if not self.writer.transport.get_write_buffer_size():
+            self._send(event="changed", order=self.awaited)
+
+    def _send(self, **message: Any) -> None:
+        if not self.writer.is_closing():
+            self.writer.write(wire.encode(version=__version__, **message))
+
+    async def _reply(self, line: bytes) -> wire.Message:
+        try:
+            method, params = self._decode(line)
+            return {"result": await method(self.host, params)}
+        except TicketdError as error:
+            log.info("refused: %s", error.code)
+            return {"error": error.to_json()}
+
+    def _decode(self, line: bytes) -> tuple[Method, Params]:
+        request = wire.decode(line)
+        self.host.listener.require_token(request)
+        name, params = request.get("method"), request.get("params", {})
+        if request.get("v") != wire.VERSION and name not in _IN_ANY_VERSION:
+            raise Refused(
+                "version-mismatch",
+                f"This daemon speaks protocol version {wire.VERSION}, and the request"
+                " another.",
+                client.RESTART,
+            )
+        method = self._methods.get(name) if isinstance(name, str) else None
+        if method is None or not isinstance(params, dict):
+            raise bad_input(
+                "A request has `params`, an object, and a `method`:"
+                f" {', '.join(self._methods)}."
+            )
+        return method, params
+
+    async def _wait(self, host: Host, params: Params) -> wire.Message:
+        """Holds the leases, and sends `changed` events, while the connection lasts."""
+        numbers = given.numbers(params)
+        file = await asyncio.to_thread(locate, host, params)
+        order = await asyncio.to_thread(file.read)
+        grant_leases(host, file, order, numbers)
+        self.awaited = file.id
+        self._hold([(order.id, number) for number in numbers])
+        return await host.link_to(order.id)
+
+    def _hold(self, keys: list[Key]) -> None:
+        self.host.leases.hold(keys)
+        self.host.leases.let_go(self._held)
+        if self._held:
+            self.host.reconsider()
+        self._held = keys

@@ -1,0 +1,101 @@
+"""Puts committed questions on a channel: the daemon's socket, else the file."""
+
+from dataclasses import dataclass, field
+
+from ticketd.channel.client import Link, Lost
+from ticketd.errors import GitFailure, Refused
+from ticketd.ops import fallback, notify
+from ticketd.protocol import notifications, transitions
+from ticketd.protocol.model import Order, Status
+from ticketd.store import orders
+from ticketd.store.checkout import OrderFile
+from ticketd.store.home import Home
+
+
+@dataclass
+class Announced:
+    order: Order
+    channel: str = "file"
+    url: str | None = None
+    warnings: list[str] = field(default_factory=list)
+
+
+def questions(
+    home: Home, file: OrderFile, order: Order, link: Link | None
+) -> Announced:
+    """Announces an order's open questions, all of which are in HEAD."""
+    if link is None:
+        announced = on_the_file(home, file, order, again=True)
+    else:
+        try:
+            announced = _on_the_socket(home, file, order, link)
+        except (Lost, Refused) as cause:
+            announced = on_the_file(home, file, order, again=True)
+            announced.warnings.insert(0, f"{cause} Using the file instead.")
+    order = announced.order
+    if order.unsettled and order.status != Status.BLOCKED and notify.no_tower(home):
+        announced.warnings.append(_how_to_answer(order))
+    return announced
+
+
+def _on_the_socket(home: Home, file: OrderFile, order: Order, link: Link) -> Announced:
+    reply = link.call(
+        "register",
+        order=order.id,
+        checkout=str(file.checkout.root),
+        questions=[question.number for question in order.unsettled],
+        wake=False,
+    )
+    sent = notify.send_due(home, file, order)
+    warnings = [*link.warnings, *reply.get("warnings", []), *sent.warnings]
+    return Announced(order, "socket", reply.get("url"), warnings)
+
+
+def on_the_file(
+    home: Home, file: OrderFile, order: Order, again: bool = False
+) -> Announced:
+    """Marks the open questions, commits and notifies. No daemon will retry that."""
+    announced = Announced(order)
+    if transitions.mark(order):
+        try:
+            change = orders.write(
+                home, file, "channel", "worker", lambda now, _: transitions.mark(now)
+            )
+        except GitFailure as error:
+            warning = f"The file channel's marker was not written: {error}"
+            announced.warnings.append(warning)
+        else:
+            announced.order = change.order
+            again = False  # A marker is news anyway, and of two waiters one sends it.
+    sent = notify.send_due(home, file, announced.order, again)
+    announced.warnings += sent.warnings
+    if sent.wake_failure:
+        _block_if_unheard(home, file, announced)
+    return announced
+
+
+def _block_if_unheard(home: Home, file: OrderFile, announced: Announced) -> None:
+    """A Tower that was told before, as by the daemon, will answer all the same."""
+    order, facts = announced.order, notify.facts(home)
+    unheard = [
+        question.number
+        for question in order.unsettled
+        if not notifications.tower_knows(order, question, facts)
+    ]
+    if not unheard or order.status != Status.IN_PROGRESS:
+        return
+    try:
+        change = fallback.fall_back(home, file, unheard, "wake-failed")
+    except GitFailure as error:
+        announced.warnings.append(f"{order.id} could not be set to BLOCKED: {error}")
+    else:
+        announced.order = change.order
+        announced.warnings += change.warnings
+
+
+def _how_to_answer(order: Order) -> str:
+    question = order.unsettled[-1]
+    command = f"ticketd answer {order.id} {question.ref}"
+    if question.asked.options:
+        command += " LETTER"
+    return f"No Tower is listening. To answer, run: {command} --by user"

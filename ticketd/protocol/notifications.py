@@ -1,0 +1,397 @@
+"""Who is told what, and when: the table, and `due`, which applies it.
+
+A row looks at an order's state, not at the event that led to it. So a missed event, a
+crash and a hand edit need no code of their own: whoever looks next finds what is due.
+
+To add a kind of notice, write a function that lists its subjects, and add a row to
+`TABLE`. `spec/notifications.md` prints the table, and `ops/notify.py` does the sending.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from ticketd.protocol import identity, names, transitions, vocabulary
+from ticketd.protocol.model import SUCCEEDED, Order, Question, Resumption, Status
+
+REVISIONS_IN_A_ROW = 3
+
+
+class Audience(StrEnum):
+    TOWER = "tower"
+    USER = "user"
+    WORKER = "worker"
+
+
+@dataclass(frozen=True)
+class Facts:
+    """All that the table needs to know besides the order. Times are in seconds."""
+
+    now: float
+    sent_at: Callable[[str], float | None]  # The sent log: when a key was logged.
+    patience: float  # How long a question may be left alone before the user hears.
+    no_tower: bool = False
+
+    def sent(self, key: str) -> bool:
+        return self.sent_at(key) is not None
+
+
+@dataclass(frozen=True)
+class Subject:
+    """One thing to tell. Once its key is in the sent log, it is not told again."""
+
+    key: str
+    question: Question | None = None
+    not_before: float = 0
+
+
+Finder = Callable[[Order, Facts], Iterable[Subject]]
+
+
+@dataclass(frozen=True)
+class Row:
+    audience: Audience
+    kind: str
+    when: str
+    # None for an incident, which the order does not show. Whoever sees one reports it.
+    find: Finder | None
+    # For the Tower, the name of its fixed line in `vocabulary`.
+    phrase: str
+    in_status: str = ""  # What `status` says for as long as an incident lasts.
+
+
+@dataclass(frozen=True)
+class Notice:
+    row: Row
+    order: Order
+    subjects: tuple[Subject, ...]
+
+    @property
+    def keys(self) -> list[str]:
+        return [subject.key for subject in self.subjects]
+
+    @property
+    def questions(self) -> list[Question]:
+        return [each.question for each in self.subjects if each.question]
+
+    @property
+    def text(self) -> str:
+        order, phrase = self.order, self.row.phrase
+        if self.row.audience == Audience.TOWER:
+            order_id = names.parse_id(order.id)
+            return vocabulary.notification(order_id, phrase, order.language)
+        refs = names.refs([question.number for question in self.questions])
+        return phrase.format(order=order.id, refs=refs)
+
+
+# Keys
+
+
+def question_key(what: str, order: Order, question: Question) -> str:
+    return f"{what} {order.id} {identity.question_key(question.asked)}"
+
+
+def woken_key(order: Order, question: Question) -> str:
+    """A question that gets its marker is news again: its answer must go in the file."""
+    if question.file_channel:
+        return question_key("woken-file", order, question)
+    return question_key("woken", order, question)
+
+
+def status_key(what: str, order: Order) -> str:
+    """The same for as long as the status stays, and new when it is set again."""
+    changes = [event for event in order.events if event.kind == "status"]
+    latest = f"{changes[-1].number} {changes[-1].at}" if changes else ""
+    return f"{what} {order.id} {order.status} {order.renew_count} {latest}"
+
+
+def tower_knows(order: Order, question: Question, facts: Facts) -> bool:
+    """Whether the Tower has been woken for the question, on either channel."""
+    return any(
+        facts.sent(question_key(what, order, question))
+        for what in ("woken", "woken-file")
+    )
+
+
+# What the rows look for
+
+
+def _open_questions(order: Order) -> list[Question]:
+    """A BLOCKED order's questions are told of with the order."""
+    if order.finished or order.status == Status.BLOCKED:
+        return []
+    return order.unsettled
+
+
+def _follows_an_answer(order: Order, question: Question) -> bool:
+    """Whether it is a chain's step that an answer, not a split or a resume, led to."""
+    if not question.asked.step:
+        return False
+    chain = question.asked.step.partition(".")[0]
+    earlier = {
+        each.number: each
+        for each in order.questions
+        if each.number < question.number
+        and (each.asked.step or "").startswith(f"{chain}.")
+    }
+    resumed_after = [
+        record.number
+        for record in order.records
+        if isinstance(record, Resumption) and record.number in earlier
+    ]
+    start = max(resumed_after, default=0)
+    return any(each.answer for each in earlier.values() if each.number > start)
+
+
+def _about(key: str, order: Order, question: Question, facts: Facts) -> Subject:
+    """Whoever answered a chain's last step already sees the next, so that one waits."""
+    asked_at = question.asked.asked_at
+    if asked_at and _follows_an_answer(order, question):
+        return Subject(key, question, asked_at.timestamp() + facts.patience)
+    return Subject(key, question)
+
+
+def _unannounced(order: Order, facts: Facts) -> Iterable[Subject]:
+    for question in _open_questions(order):
+        yield _about(woken_key(order, question), order, question, facts)
+
+
+def _stuck(order: Order, facts: Facts) -> Iterable[Subject]:
+    if order.status != Status.BLOCKED:
+        return
+    if transitions.holding_up(order):
+        stage = "held up"
+    elif order.unsettled:
+        stage = "renewable"
+    else:
+        stage = "settled"
+    yield Subject(status_key(stage, order))
+    for question in order.unsettled:
+        yield _about(woken_key(order, question), order, question, facts)
+
+
+def _has_status(*statuses: Status) -> Finder:
+    def find(order: Order, _: Facts) -> Iterable[Subject]:
+        if order.status in statuses:
+            yield Subject(status_key("finished", order))
+
+    return find
+
+
+def _renewed(order: Order, _: Facts) -> Iterable[Subject]:
+    if order.status == Status.PENDING and order.renew_count in order.renews:
+        yield Subject(status_key("ready", order))
+
+
+def _for_the_user(order: Order, question: Question, facts: Facts) -> Subject:
+    """Two rows share this key: the user hears once that a question is theirs."""
+    return _about(question_key("user", order, question), order, question, facts)
+
+
+def _users_own(order: Order, facts: Facts) -> Iterable[Subject]:
+    if order.finished:
+        return
+    for question in order.unsettled:
+        # The notice of a BLOCKED order covers its questions, but for a later escalation.
+        if question.user_only and (
+            order.status != Status.BLOCKED or question.escalation
+        ):
+            yield _for_the_user(order, question, facts)
+
+
+def _unheard(order: Order, facts: Facts) -> Iterable[Subject]:
+    for question in _open_questions(order):
+        if facts.no_tower and not tower_knows(order, question, facts):
+            yield _for_the_user(order, question, facts)
+
+
+def _left_alone(order: Order, facts: Facts) -> Iterable[Subject]:
+    for question in _open_questions(order):
+        woken_at = facts.sent_at(woken_key(order, question))
+        if woken_at is None or question.user_only:
+            continue
+        if not facts.sent(question_key("user", order, question)):
+            key = question_key("silent", order, question)
+            yield Subject(key, question, woken_at + facts.patience)
+
+
+def _blocked(order: Order, facts: Facts) -> Iterable[Subject]:
+    key = status_key("blocked", order)
+    if order.status == Status.BLOCKED:
+        yield Subject(key)
+        # They share the order's key, and are there to be quoted.
+        yield from (Subject(key, question) for question in order.unsettled)
+
+
+def _revised(order: Order, facts: Facts) -> Iterable[Subject]:
+    """A user who keeps changing their mind must not keep the worker from its work.
+
+    So each revision takes a turn, and a new answer gives new turns.
+    """
+    answered = sum(each.answer is not None for each in order.questions)
+    turns = [f"revision {order.id} {answered} {n}" for n in range(REVISIONS_IN_A_ROW)]
+    free_turns = [turn for turn in turns if not facts.sent(turn)]
+    for question in order.questions:
+        if order.finished or not (question.revised and question.answer):
+            continue
+        key = question_key(f"revised {question.answer.revision}", order, question)
+        if free_turns and not facts.sent(key):
+            yield Subject(key, question)
+            yield Subject(free_turns.pop(0))
+
+
+_TOWER, _USER, _WORKER = Audience
+
+TABLE = (
+    Row(_TOWER, "question", "A question is open", _unannounced, "question"),
+    Row(
+        _TOWER,
+        "blocked",
+        "The order is BLOCKED, and again when it can be renewed",
+        _stuck,
+        "help",
+    ),
+    Row(_TOWER, "failed", "The order is FAILED", _has_status(Status.FAILED), "help"),
+    Row(_TOWER, "done", "The order is DONE or FIXED", _has_status(*SUCCEEDED), "done"),
+    Row(
+        _TOWER,
+        "partial",
+        "The order is PARTIAL",
+        _has_status(Status.PARTIAL),
+        "partial",
+    ),
+    Row(_TOWER, "ready", "The order is renewed, and not started", _renewed, "help"),
+    Row(_TOWER, "worker-exited", "The worker exits in mid-order", None, "help"),
+    Row(
+        _USER,
+        "escalated",
+        "A question is the user's to decide",
+        _users_own,
+        "{order} {refs} needs your decision.",
+    ),
+    Row(
+        _USER,
+        "no-tower",
+        "A question is open, and no Tower is there to wake",
+        _unheard,
+        "{order} {refs} is waiting, and no Tower is listening.",
+    ),
+    Row(
+        _USER,
+        "silent",
+        "The Tower was woken, and has left the question alone",
+        _left_alone,
+        "The Tower has not answered {order} {refs}.",
+    ),
+    Row(_USER, "blocked", "The order is BLOCKED", _blocked, "{order} is BLOCKED."),
+    Row(
+        _USER,
+        "wake-failed",
+        "A wake-up fails for the third time",
+        None,
+        "The Tower cannot be woken for {order}.",
+    ),
+    Row(
+        _USER,
+        "left-head",
+        "An open question leaves HEAD",
+        None,
+        "{order} {refs} is no longer in HEAD: a reset or a branch switch took it away.",
+    ),
+    Row(
+        _USER,
+        "writes-refused",
+        "Git stays busy while an order waits",
+        None,
+        "{order} cannot be written: git has been busy for a minute.",
+    ),
+    Row(
+        _USER,
+        "permission",
+        "The worker's host opens a dialog",
+        None,
+        "The worker of {order} is waiting at a permission dialog.",
+        in_status="its worker is waiting at a permission dialog",
+    ),
+    Row(
+        _USER,
+        "worker-exited",
+        "The worker exits in mid-order",
+        None,
+        "The worker of {order} has exited with the order unfinished.",
+        in_status="its worker exited with the order unfinished",
+    ),
+    Row(
+        _WORKER,
+        "revision",
+        "An answer has changed since the worker received it",
+        _revised,
+        "{order} {refs} revised. Run: ticketd wait {order} --for 0",
+    ),
+)
+
+
+# Applying the table
+
+
+def due(order: Order, facts: Facts, *audiences: Audience) -> list[Notice]:
+    """What is to be sent now: to these audiences, else to all."""
+    notices = []
+    taken: set[str] = set()
+    for row, unsent in _unsent(order, facts, audiences):
+        ripe = tuple(
+            each
+            for each in unsent
+            if each.not_before <= facts.now and each.key not in taken
+        )
+        if ripe:
+            notices.append(Notice(row, order, ripe))
+            taken.update(each.key for each in ripe)
+    return notices
+
+
+def later(order: Order, facts: Facts) -> list[float]:
+    """The times at which more becomes due, if nothing changes."""
+    return [
+        subject.not_before
+        for _, unsent in _unsent(order, facts, ())
+        for subject in unsent
+        if subject.not_before > facts.now
+    ]
+
+
+def _unsent(
+    order: Order, facts: Facts, audiences: Sequence[Audience]
+) -> Iterable[tuple[Row, list[Subject]]]:
+    for row in TABLE:
+        if row.find and row.audience in (audiences or Audience):
+            subjects = row.find(order, facts)
+            yield row, [each for each in subjects if not facts.sent(each.key)]
+
+
+def incident(
+    kind: str, order: Order, occasion: str, questions: Sequence[Question] = ()
+) -> list[Notice]:
+    """The notices for something that no order shows. Each `occasion` is told once."""
+    notices = []
+    for row in TABLE:
+        if row.kind == kind and row.find is None:
+            key = f"{row.audience} {kind} {order.id} {occasion}"
+            subjects = [Subject(key), *(Subject(key, each) for each in questions)]
+            notices.append(Notice(row, order, tuple(subjects)))
+    return notices
+
+
+def passed_on(order: Order, line: str, keys: Iterable[str]) -> Notice:
+    """A line for the Tower that somebody else has chosen: a client, or BAT's helper."""
+    row = Row(_TOWER, line, "Somebody asks for it", None, line)
+    return Notice(row, order, tuple(map(Subject, keys)))
+
+
+def lines() -> list[str]:
+    """The names of the Tower's fixed lines."""
+    return list(dict.fromkeys(row.phrase for row in TABLE if row.audience == _TOWER))
+
+
+def in_status() -> dict[str, str]:
+    return {row.kind: row.in_status for row in TABLE if row.in_status}
