@@ -11,6 +11,7 @@ from functools import cache
 from ticketd.protocol import names
 from ticketd.protocol.document import Document, Section
 from ticketd.protocol.model import STATUS_WORDS
+from ticketd.protocol.placeholders import is_placeholder
 from ticketd.protocol.vocabulary import COLON, EN, LANGUAGES, ZH, pattern
 
 _ID_LINE = re.compile(
@@ -18,6 +19,15 @@ _ID_LINE = re.compile(
     r"[\s*`]{0,40}([A-Za-z0-9][A-Za-z0-9._-]{0,60})"
 )
 _ID_LINE_WITHIN = 30  # Lines from the start of the body.
+_TITLE_LINES = 30
+_TITLE_LINE_CHARS = 1000
+_TITLE_LABELS = "任務名稱|任务名称|工單名稱|工单名称|標題|标题|(?i:title|task name)"
+# In a table the label is bold, which tells it from the head of a column.
+_LABELLED_TITLE = re.compile(
+    rf"(?:\|\s*(?=\*\*)|[-*+]\s+)?(?:\*\*)?(?:{_TITLE_LABELS})"
+    r"(?:\*\*\s*(?=[:：|])|\s*(?=[:：]))(?P<colon>[:：|])(?:\*\*(?=\s|[^*]*$))?"
+    r"(?P<value>.*)"
+)
 _TITLE_ID = re.compile(rf"^(?:工單\s*)?{names.ORDER_ID.pattern}[\s—–:：-]*")
 
 
@@ -108,6 +118,29 @@ def _id_in_body(document: Document, name: str) -> str | None:
 
 
 def title(document: Document) -> str | None:
+    """A labelled title comes first: where there is one, the heading is often a slug."""
+    return _labelled_title(document) or _heading_title(document)
+
+
+def _labelled_title(document: Document) -> str | None:
+    start = document.header.end
+    end = min(len(document.lines), start + _TITLE_LINES)
+    for section in document.outline:
+        if section.kind:
+            end = min(end, section.heading.start)
+    for line in range(start, end):
+        found = _LABELLED_TITLE.match(document.lines[line][:_TITLE_LINE_CHARS])
+        if not found or not document.shows(line):
+            continue
+        value = found["value"].strip()
+        if found["colon"] == "|":
+            value = value.removesuffix("|").strip()
+        if value and not is_placeholder(value):
+            return value
+    return None
+
+
+def _heading_title(document: Document) -> str | None:
     for section in document.outline:
         heading = section.heading
         if heading.level == 1 and document.shows(heading.start):

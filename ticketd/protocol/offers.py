@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from ticketd.errors import Refused
-from ticketd.protocol import chain_moves, transitions
+from ticketd.protocol import chain_moves, messages, transitions
 from ticketd.protocol.chain import Progress, Stage
 from ticketd.protocol.model import By, Order, Question
 from ticketd.protocol.situation import Situation
@@ -46,6 +46,10 @@ def resume(order: Order, state: Progress, at: Situation) -> bool:
 
 def renew(order: Order, at: Situation) -> bool:
     return _allowed(lambda: transitions.renew(order, By.USER, _ANY_TEXT, at))
+
+
+def tell(order: Order, at: Situation) -> bool:
+    return _allowed(lambda: messages.tell(order, _ANY_TEXT, By.USER, at))
 
 
 def renew_awaits(order: Order, at: Situation) -> list[Question]:
