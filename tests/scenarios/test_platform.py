@@ -74,11 +74,7 @@ def test_the_inbox_tells_committed_from_uncommitted_among_many(repo):
         b"A project.\n",
         None,
     ]
-    assert (
-        history.Libgit2(repo.root).in_head(paths)
-        == history.GitProgram(repo.root).in_head(paths)
-        == expected
-    )
+    assert history.GitProgram(repo.root).in_commit("HEAD", paths) == expected
 
 
 def test_reading_takes_none_of_gits_locks(repo):

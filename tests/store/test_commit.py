@@ -70,7 +70,7 @@ def test_a_number_that_left_the_order_is_not_used_again(repo):
     repo.path().write_text(empty)
     repo.git("mv", str(repo.path()), "workorders/T0001-renamed.md")
     repo.commit()
-    (repo.root / ".git" / "ticketd" / "versions").unlink()
+    (repo.root / ".git" / "ticketd" / "history").unlink()
     assert repo.ask().questions[0].ref == "Q-4"
 
 
@@ -259,16 +259,17 @@ def test_the_message_of_a_squash_in_waiting_is_kept(repo):
 
 def test_a_wait_is_never_handed_the_answer_to_another_question_with_its_number(repo):
     repo.new()
-    repo.git("checkout", "-q", "-b", "other")
+    repo.git("checkout", "-q", "--detach")
     repo.ask(questions=QUESTION | {"question": "Delete production?"})
     repo.answer()
+    other = repo.head()
     repo.git("checkout", "-q", "main")
     repo.ask()
     looks = []
 
     def switch_after_the_first_look():
         if len(looks) == 1:
-            repo.git("checkout", "-q", "other")
+            repo.git("checkout", "-q", other)
         return looks.append(1)
 
     with pytest.raises(Refused, match="Q-1 has left"):

@@ -41,6 +41,13 @@ def split_lines(text: str) -> list[str]:
     return _LINE.findall(text)
 
 
+def same_text(one: bytes | None, other: bytes | None) -> bool:
+    """Whether two files differ in no more than their line ends."""
+    if one is None or other is None:
+        return False
+    return one == other or one.replace(b"\r\n", b"\n") == other.replace(b"\r\n", b"\n")
+
+
 def line_end(lines: list[str]) -> str:
     first = lines[0] if lines else ""
     return first[len(first.rstrip("\r\n")) :] or "\n"

@@ -10,13 +10,14 @@ from ticketd.errors import BadInput, Unreadable, bad_input
 from ticketd.protocol import config, names
 from ticketd.protocol.config import Config
 from ticketd.protocol.vocabulary import EN, ZH
-from ticketd.store import files, git
+from ticketd.store import files, git, intent, versions
 
 if TYPE_CHECKING:
     from ticketd.protocol.model import Order
+    from ticketd.store.truth import Standing
 
 CONTROL_TOWER_FOLDER = "_ct-workorders"
-ARCHIVE = "_archive/workorders"
+ARCHIVE = versions.ARCHIVE
 _GLOBAL_CONFIGS = (
     ".claude/control-tower-data/config.yaml",
     ".claude/control-tower-config.yaml",
@@ -173,8 +174,25 @@ class OrderFile:
 
         return read.read(data, self.name, self.checkout.config.language)
 
+    def standing(self) -> "Standing":
+        from ticketd.store import truth  # A warm listing does without the reader.
+
+        return truth.standing(self.checkout, self.name)
+
     def read(self) -> "Order":
-        return self.parse(self.data())
+        """The working file, plus every committed record that it lacks."""
+        return self.standing().order
+
+    def committed(self) -> "Order | None":
+        """The order without what is uncommitted. None if git has no readable one."""
+        from ticketd.store import truth
+
+        found = next(truth.committed(self.checkout, [self.name]))
+        return found.order if found else None
+
+    def is_being_committed(self) -> bool:
+        under_way = intent.load(self.checkout.git_dir)
+        return under_way is not None and self.relative in under_way.files
 
     def view(self, order: "Order") -> dict[str, Any]:
         from ticketd.protocol import views

@@ -1,17 +1,16 @@
-"""The one write path: lock, decide, replace the files, commit only them, check, unlock."""
+"""The one write path: lock, replace the files, commit only them, check, unlock."""
 
 import errno
-import json
 import time
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from os import devnull, urandom
-from pathlib import Path
 
 from ticketd.errors import GitFailure, Refused
-from ticketd.store import files, git, lock
+from ticketd.protocol.text import same_text
+from ticketd.store import files, git, intent, lock
 from ticketd.store.checkout import Checkout
 from ticketd.store.history import GitProgram
 from ticketd.store.home import Home
@@ -47,7 +46,7 @@ class Plan:
 
     edits: Sequence[FileEdit]
     message: str
-    # Whether what reached HEAD still holds the change, though the first file was edited while git read it.
+    # Whether HEAD holds the change, though the first file was edited as git read it.
     survives: Callable[[bytes], bool] = lambda _: False
 
 
@@ -91,13 +90,8 @@ def exclusive(home: Home, checkout: Checkout) -> Iterator["Writer"]:
         ) from None
 
 
-def _intent(checkout: Checkout) -> Path:
-    """Names the files and the message of a commit, from before the first rename until it is made."""
-    return checkout.git_dir / "ticketd" / "intent"
-
-
 def was_interrupted(checkout: Checkout) -> bool:
-    return _intent(checkout).exists()
+    return intent.path_in(checkout.git_dir).exists()
 
 
 def pause(attempt: int) -> None:
@@ -109,43 +103,41 @@ class Writer:
         self.home = home
         self.checkout = checkout
         self.held = held
-        self.intent = _intent(checkout)
+        self.intent = intent.path_in(checkout.git_dir)
 
     def recover(self) -> None:
-        """Commits what a process that was killed after its last rename has left. Before that, undoes it."""
-        try:
-            intent = json.loads(self.intent.read_bytes())
-            left = [
-                path
-                for path, crc in intent["files"].items()
-                if zlib.crc32(self._read(path) or b"") == crc
-            ]
-        except (OSError, ValueError):
+        """Finishes the commit of a writer that was killed, or undoes it.
+
+        It is finished if the first file was in place, since that is replaced last.
+        """
+        unfinished = intent.load(self.checkout.git_dir)
+        if unfinished is None:
             return
+        replaced = [
+            path
+            for path, crc in unfinished.files.items()
+            if zlib.crc32(self._read(path) or b"") == crc
+        ]
         (self.checkout.directory / files.TEMPORARY).unlink(missing_ok=True)
         try:
-            if next(iter(intent["files"])) not in left:
-                self._restore(left)
-            elif git.run(self.checkout.root, "status", "--porcelain", "--", *left):
-                self.commit(left, intent["message"])
+            if next(iter(unfinished.files)) not in replaced:
+                self._restore(replaced)
+            elif git.run(self.checkout.root, "status", "--porcelain", "--", *replaced):
+                self.commit(replaced, unfinished.message)
         except GitFailure as error:
             if error.code == "git-busy":
                 raise
         self.intent.unlink()
 
     def _restore(self, paths: list[str]) -> None:
-        for path, blob in zip(
-            paths,
-            GitProgram(self.checkout.root).blobs([f"HEAD:{each}" for each in paths]),
-            strict=True,
-        ):
+        root = self.checkout.root
+        blobs = GitProgram(root).blobs([f"HEAD:{path}" for path in paths])
+        for path, blob in zip(paths, blobs, strict=True):
             if blob is None:
-                (self.checkout.root / path).unlink()
+                (root / path).unlink()
             else:
-                data = git.run(
-                    self.checkout.root, "cat-file", "--filters", f"HEAD:{path}"
-                )
-                files.replace(self.checkout.root / path, data, self._read(path))
+                data = git.run(root, "cat-file", "--filters", f"HEAD:{path}")
+                files.replace(root / path, data, self._read(path))
 
     def require_plain_files(self, plan: Plan) -> None:
         for edit in plan.edits:
@@ -164,22 +156,19 @@ class Writer:
         """False if a file had changed, in which case nothing was written."""
         self.require_plain_files(plan)
         committed = [edit for edit in plan.edits if edit.commit]
+        first = committed[0]
         self._await_index()
-        intent = {
-            "files": {edit.path: zlib.crc32(edit.new) for edit in committed},
-            "message": plan.message,
-        }
-        files.save_state(self.intent, json.dumps(intent).encode())
+        crcs = {edit.path: zlib.crc32(edit.new) for edit in committed}
+        intent.save(
+            self.checkout.git_dir, crcs, plan.message, first.old or b"", first.new
+        )
+        # The first file goes after the others, so that it stands for all of them.
+        in_turn = committed[::-1] + [edit for edit in plan.edits if not edit.commit]
         written: list[FileEdit] = []
         try:
-            # The first file is the one that counts. Once it is in place, so is all that is committed with it.
-            for edit in (
-                *committed[::-1],
-                *(each for each in plan.edits if not each.commit),
-            ):
-                if edit.new != edit.old and not files.replace(
-                    self.checkout.root / edit.path, edit.new, edit.old
-                ):
+            for edit in in_turn:
+                replaced = self._replace(edit)
+                if not replaced:
                     self._undo(written)
                     return False
                 written.append(edit)
@@ -187,42 +176,46 @@ class Writer:
         except (OSError, GitFailure):
             self._undo(written)
             raise
-        # The commit is made: from here on, a failure must not claim that nothing was written.
+        # The commit is made: no failure from here on may claim that nothing was written.
         with suppress(OSError):
             self.intent.unlink()
         try:
-            landed = self._landed(committed[0], plan)
+            landed = self._landed(first, plan)
         except GitFailure:
             return True
-        if not landed and self._read(committed[0].path) == committed[0].new:
-            self._undo(committed[:1])
-            hint = (
-                "See whether it is marked skip-worktree or assume-unchanged: git"
-                " ls-files -v"
-            )
+        if not landed and self._read(first.path) == first.new:
+            self._undo([first])
             raise GitFailure(
                 "git-failed",
-                f"git does not commit changes to {committed[0].path}.",
-                hint,
+                f"git does not commit changes to {first.path}.",
+                "See whether it is marked skip-worktree or assume-unchanged: "
+                "git ls-files -v",
             )
         return landed
+
+    def _replace(self, edit: FileEdit) -> bool:
+        if edit.new == edit.old:
+            return True
+        return files.replace(self.checkout.root / edit.path, edit.new, edit.old)
 
     def _undo(self, written: list[FileEdit]) -> None:
         for edit in reversed(written):
             path = self.checkout.root / edit.path
-            if edit.old is None and files.read(path) == edit.new:
+            data = files.read(path)
+            if edit.old is None and data == edit.new:
                 path.unlink()
                 with suppress(OSError):
                     path.parent.rmdir()
-            elif edit.old is not None and edit.old != edit.new:
-                files.replace(path, edit.old, edit.new)
+            elif data and edit.old is not None and edit.old != edit.new:
+                # Someone may have edited the file meanwhile. Their edit stays.
+                files.replace(path, intent.take_back(data, edit.old, edit.new), data)
         self.intent.unlink(missing_ok=True)
 
     def _read(self, path: str) -> bytes | None:
         return files.read(self.checkout.root / path)
 
     def _await_index(self) -> None:
-        """Waiting before the rename keeps a reader from seeing an answer that is then taken back."""
+        """Waits before any file is replaced, so that a busy git leaves nothing to undo."""
         index_lock = self.checkout.git_dir / "index.lock"
         give_up = time.monotonic() + BUSY_SECONDS
         while index_lock.exists():
@@ -235,7 +228,7 @@ class Writer:
             pause(0)
 
     def commit(self, paths: list[str], text: str) -> None:
-        # Under the pre-commit framework, a hook hides other agents' unstaged work while it runs.
+        # A hook of the pre-commit framework would hide other agents' unstaged work.
         hooks = () if self.home.settings.flag("runHooks", False) else NO_HOOKS
         commit = (
             *_DURABLE,
@@ -248,7 +241,7 @@ class Writer:
             "--",
             *paths,
         )
-        # A commit deletes or overwrites the message that the user, or their `merge --squash`, has prepared.
+        # A commit drops the message that the user or a `merge --squash` has prepared.
         prepared = {
             path: files.read(path)
             for path in map(self.checkout.git_dir.joinpath, _MESSAGES)
@@ -276,19 +269,20 @@ class Writer:
                 files.save_state(path, data)
 
     def git(self, *args: str, stdin: bytes = b"") -> bytes:
-        """Runs a git command that writes, again and again while someone else holds one of git's locks."""
+        """Runs a git command that writes. It retries while git's locks are taken."""
         give_up = time.monotonic() + BUSY_SECONDS
         attempt = 0
-        while (
-            done := git.attempt(
+        while True:
+            done = git.attempt(
                 self.checkout.root, *args, stdin=stdin, keep_fds=self.held.inheritable
             )
-        ).returncode:
+            if done.returncode == 0:
+                return done.stdout
             error = git.failure(done)
             if error.code != "git-busy" or time.monotonic() > give_up:
                 raise error
-            pause(attempt := attempt + 1)
-        return done.stdout
+            attempt += 1
+            pause(attempt)
 
     def _landed(self, edit: FileEdit, plan: Plan) -> bool:
         name = f"HEAD:{edit.path}"
@@ -299,7 +293,7 @@ class Writer:
 
 
 def _nothing_left(error: GitFailure) -> bool:
-    """Someone's `git commit -a` took the files first, or they differed only in what a filter undoes."""
+    """Someone's `git commit -a` came first, or a filter undoes the only difference."""
     return any(
         words in error.message
         for words in (
@@ -307,12 +301,4 @@ def _nothing_left(error: GitFailure) -> bool:
             "no changes added",
             "nothing added to commit",
         )
-    )
-
-
-def same_text(one: bytes | None, other: bytes | None) -> bool:
-    return (
-        one is not None
-        and other is not None
-        and one.replace(b"\r\n", b"\n") == other.replace(b"\r\n", b"\n")
     )

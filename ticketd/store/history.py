@@ -3,17 +3,16 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
-from ticketd.errors import Unreadable
 from ticketd.protocol.model import Order
 from ticketd.store import git
-from ticketd.store.checkout import OrderFile
 
 if TYPE_CHECKING:
     import pygit2
+
+    from ticketd.store.checkout import OrderFile
 
 # By path, the blob before and the blob after. None stands for no file, and for a link or a submodule.
 Diff = dict[str, tuple[str | None, str | None]]
@@ -40,9 +39,6 @@ class History(Protocol):
 
     def blobs(self, names: Sequence[str]) -> list[bytes | None]:
         """Each name is an object ID or `REVISION:path`. None for one that is not a blob."""
-
-    def in_head(self, paths: Sequence[str]) -> list[bytes | None]:
-        """The content of many files at once."""
 
     def walk(
         self, include: Sequence[str], exclude: Sequence[str], folders: Sequence[str]
@@ -117,15 +113,15 @@ class GitProgram:
             position = end + length + 2
         return found
 
-    def in_head(self, paths: Sequence[str]) -> list[bytes | None]:
-        """Asked for `HEAD:path`, git reads the folder's whole tree again for each path."""
-        if len(paths) <= _FEW_PATHS or self.head() is None:
-            return self.blobs([f"HEAD:{path}" for path in paths])
+    def in_commit(self, commit: str, paths: Sequence[str]) -> list[bytes | None]:
+        """Asked for `commit:path`, git reads the folder's tree again for each path."""
+        if len(paths) <= _FEW_PATHS:
+            return self.blobs([f"{commit}:{path}" for path in paths])
         ids = {}
         for start in range(0, len(paths), _PATHS_A_CALL):
             for entry in git.fields(
                 self._run(
-                    "ls-tree", "-z", "HEAD", "--", *paths[start : start + _PATHS_A_CALL]
+                    "ls-tree", "-z", commit, "--", *paths[start : start + _PATHS_A_CALL]
                 )
             ):
                 facts, _, path = entry.partition("\t")
@@ -233,26 +229,6 @@ class Libgit2:
                 found += GitProgram(self.root).blobs([name])
         return found
 
-    def in_head(self, paths: Sequence[str]) -> list[bytes | None]:
-        """libgit2 does not cache a large tree, so each folder's is held for all of its paths."""
-        import pygit2
-
-        trees: dict[str, object] = {}
-        names = []
-        for path in paths:
-            folder, _, name = path.rpartition("/")
-            if folder not in trees:
-                trees[folder] = None
-                with suppress(KeyError, ValueError, pygit2.GitError):
-                    trees[folder] = self.repository.revparse_single(f"HEAD:{folder}")
-            tree = trees[folder]
-            names.append(
-                str(tree[name].id)
-                if isinstance(tree, pygit2.Tree) and name in tree
-                else f"HEAD:{path}"
-            )
-        return self.blobs(names)
-
     def walk(
         self, include: Sequence[str], exclude: Sequence[str], folders: Sequence[str]
     ) -> list[Commit]:
@@ -342,27 +318,5 @@ def open_history(root: Path) -> History:
         return GitProgram(root)
 
 
-def order_in(file: OrderFile, blob: bytes | None) -> Order | None:
-    """The order that `blob`, the file's content in HEAD, holds."""
-    if blob is None:
-        return None
-    try:
-        if (order := file.parse(blob)).status or order.records:
-            return order
-    except Unreadable:
-        pass
-    try:  # A clean filter may have made the blob into something else.
-        return file.parse(
-            git.run(
-                file.checkout.root, "cat-file", "--filters", f"HEAD:{file.relative}"
-            )
-        )
-    except Unreadable:
-        return None
-
-
-def committed(file: OrderFile, history: History | None = None) -> Order | None:
-    return order_in(
-        file,
-        (history or GitProgram(file.checkout.root)).blobs([f"HEAD:{file.relative}"])[0],
-    )
+def committed(file: "OrderFile", history: History | None = None) -> Order | None:
+    return file.committed()

@@ -1,4 +1,7 @@
-"""All active orders, through a cache that is keyed by each file's stat. No write ever reads it."""
+"""All active orders, through a cache. No write ever reads it.
+
+A row holds until its file's stat changes, or a commit touches the file.
+"""
 
 import os
 import pickle
@@ -7,12 +10,12 @@ import zlib
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import ticketd.protocol
-from ticketd.errors import TicketdError
-from ticketd.protocol import config, names
-from ticketd.store import files
+from ticketd.protocol import names
+from ticketd.protocol.model import FINISHED, Order
+from ticketd.store import files, versions
 from ticketd.store.checkout import (
     ARCHIVE,
     Checkout,
@@ -22,23 +25,22 @@ from ticketd.store.checkout import (
 )
 from ticketd.store.home import Home
 
-if TYPE_CHECKING:
-    from ticketd.protocol.model import Order
-
-# A file that is written twice within one tick of its file system's clock keeps its signature.
+# A file that is written twice within one tick of the clock keeps its signature.
 _SETTLE_NS = 50_000_000
 _COARSE_SETTLE_NS = 2_000_000_000
 
 
 class Row(NamedTuple):
+    """After the signature come the fields of `summaries.Summary`."""
+
     checkout: Checkout
     name: str
     signature: files.Signature | None
-    heading: dict[
-        str, Any
-    ]  # The order without its questions. Empty if the file cannot be read.
+    heading: dict[str, Any]
     problem: str | None
-    live: bool  # It is unfinished, and someone has still to answer, receive or resume something.
+    lost: str | None
+    live: bool
+    has_questions: bool
     keys: tuple[str, ...]
     fingerprint: int
     pickled: bytes
@@ -51,19 +53,22 @@ class Row(NamedTuple):
     def file(self) -> OrderFile:
         return self.checkout.file(self.name)
 
-    @property
-    def has_questions(self) -> bool:
-        return bool(self.pickled)
+    def order(self) -> Order:
+        return self.orders()[0]
 
-    def order(self) -> "Order":
-        order: Order = pickle.loads(self.pickled) if self.pickled else self.file.read()
-        return order
+    def orders(self) -> tuple[Order, Order | None]:
+        """The order as it stands, and as it is committed."""
+        if not self.pickled:
+            return self.file.read(), self.file.committed()
+        order, committed = pickle.loads(self.pickled)
+        return order, committed
 
 
-def _fingerprint(data: bytes) -> int:
-    import hashlib
-
-    return int.from_bytes(hashlib.sha256(data.replace(b"\r\n", b"\n")).digest())
+class _Cache(NamedTuple):
+    version: object = None  # All else that the rows depend on.
+    tip: str | None = None
+    # By file name, a row from its signature on.
+    rows: dict[str, tuple[Any, ...]] = {}  # noqa: RUF012
 
 
 class Listing:
@@ -71,32 +76,16 @@ class Listing:
 
     def __init__(self, home: Home) -> None:
         self.home = home
-        self._caches: dict[Path, tuple[object, dict[str, tuple[Any, ...]]]] = {}
+        self._caches: dict[Path, _Cache] = {}
 
     def rows(self, home: Home | None = None) -> list[Row]:
         """By file name. `home` is a fresher view of the same repository."""
         self.home = home or self.home
-        rows: list[Row] = []
-        seen_names: set[str] = set()
-        seen_ids: set[str | None] = set()
-        for checkout in self.home.checkouts():
-            present = [
-                name
-                for name in file_names(checkout.directory)
-                if name not in seen_names
-            ]
-            if checkout != self.home.main and present:
-                seen_ids = seen_ids or {
-                    None,
-                    *map(names.id_of_file, seen_names),
-                    *self.home.main.archived_ids(),
-                }
-                present = [
-                    name for name in present if names.id_of_file(name) not in seen_ids
-                ]
-                seen_ids.update(map(names.id_of_file, present))
-            seen_names.update(present)
-            rows += self._rows(checkout, present) if present else []
+        main, *others = self.home.checkouts()
+        present = file_names(main.directory)
+        rows = self._rows(main, present)
+        if others:
+            rows += self._rows_elsewhere(others, present)
         return sorted(rows, key=lambda row: row.name)
 
     def archived(self) -> list[Row]:
@@ -104,124 +93,122 @@ class Listing:
         archive = Checkout(main.root, f"{main.folder}/{ARCHIVE}", main.known_git_dir)
         return self._rows(archive, sorted(file_names(archive.directory)))
 
-    def _rows(self, checkout: Checkout, present: list[str]) -> list[Row]:
-        directory = checkout.directory
-        path = (
-            self.home.state_dir
-            / "cache"
-            / f"listing-{zlib.crc32(os.fsencode(directory)):08x}"
-        )
-        version = (
-            str(directory),
-            _reader_version(),
-            *map(files.read, config_files(directory)),
-        )
-        known_version, known = self._caches.get(path) or _load(path)
-        known = known if known_version == version else {}
-        fresh = {}
+    def _rows_elsewhere(self, others: list[Checkout], in_main: list[str]) -> list[Row]:
+        """The orders that only linked worktrees have."""
         rows = []
-        started = time.time_ns()
-        prefix = f"{directory}{os.sep}"
-        for name in present:
-            cached = known.get(name)
-            if cached is None and not names.id_of_file(name):
+        seen_names = set(in_main)
+        seen_ids: set[str | None] = set()
+        for checkout in others:
+            present = set(file_names(checkout.directory)) - seen_names
+            if not present:
                 continue
-            try:
-                signature = files.signature_of(os.stat(prefix + name))
-            except OSError:
-                continue
-            if cached is None or cached[0] != signature:
-                if not os.path.isfile(prefix + name):
-                    continue
-                changed = max(signature[:2])
-                settled = started - signature[1] > (
-                    _SETTLE_NS if changed % 10**9 else _COARSE_SETTLE_NS
-                )
-                cached = (signature if settled else None, *_facts(checkout.file(name)))
-            fresh[name] = cached
-            rows.append(Row(checkout, name, *cached))
-        if len(fresh) != len(known) or any(
-            known.get(name) is not each for name, each in fresh.items()
-        ):
-            files.save_state(path, pickle.dumps((version, fresh)))
-        self._caches[path] = version, fresh
+            if not seen_ids:
+                archived = self.home.main.archived_ids()
+                seen_ids = {None, *map(names.id_of_file, in_main), *archived}
+            new = [name for name in present if names.id_of_file(name) not in seen_ids]
+            seen_ids.update(map(names.id_of_file, new))
+            seen_names.update(new)
+            rows += self._rows(checkout, new)
         return rows
 
-
-def _reader_version() -> int:
-    with os.scandir(ticketd.protocol.__path__[0]) as sources:
-        return (
-            sum(each.stat().st_mtime_ns for each in sources if each.is_file())
-            + os.stat(__file__).st_mtime_ns
-        )
-
-
-def _load(path: Path) -> tuple[object, dict[str, tuple[Any, ...]]]:
-    with suppress(
-        Exception
-    ):  # Whatever is wrong with a cache, the files say it all again.
-        version, known = pickle.loads(path.read_bytes())
-        return version, dict(known)
-    return None, {}
+    def _rows(self, checkout: Checkout, present: list[str]) -> list[Row]:
+        if not present:
+            return []
+        key = zlib.crc32(os.fsencode(checkout.directory))
+        path = self.home.state_dir / "cache" / f"listing-{key:08x}"
+        old = self._caches.get(path) or _load(path)
+        version, tip = _version(checkout), versions.tip(checkout)
+        known = {}
+        if old.version == version:
+            known = _untouched(checkout, old, tip)
+        rows, changed = _sort_out(checkout, present, known)
+        if changed:
+            rows |= _read(checkout, changed)
+        self._caches[path] = _Cache(version, tip, rows)
+        if changed or old.tip != tip or len(rows) != len(old.rows):
+            files.save_state(path, pickle.dumps((version, tip, rows)))
+        return [Row(checkout, name, *row) for name, row in rows.items()]
 
 
 def problems(rows: list[Row]) -> list[str]:
-    return [f"Left out: {row.problem}" for row in rows if row.problem]
+    left_out = [f"Left out: {row.problem}" for row in rows if row.problem]
+    return left_out + losses(rows)
 
 
-def _facts(
-    file: OrderFile,
-) -> tuple[dict[str, Any], str | None, bool, tuple[str, ...], int, bytes]:
-    from ticketd.protocol import chain, views
-
-    team = file.checkout.config  # If that is broken, it is no fault of this order's.
-    try:
-        data = file.data()
-        order = file.parse(data)
-    except TicketdError as error:
-        return {}, str(error), False, (), 0, b""
-    heading = views.heading(
-        order, file.relative, config.timeout_minutes(order.timeout, team)
-    )
-    heading["checkout"] = str(file.checkout.root)
-    if not order.records:
-        return heading, None, False, (), 0, b""
-    waiting = any(
-        not question.settled or question.undelivered for question in order.questions
-    )
-    live = not order.finished and (
-        waiting or any(each.state != chain.Stage.DONE for each in chain.progress(order))
-    )
-    keys = tuple(
-        question.asked.key
-        for question in order.questions
-        if question.asked.key and question.answer
-    )
-    return heading, None, live, keys, _fingerprint(data), pickle.dumps(order)
+def losses(rows: list[Row]) -> list[str]:
+    """A warning for each unfinished order of which a commit has lost records."""
+    return [
+        row.lost for row in rows if row.lost and row.heading["status"] not in FINISHED
+    ]
 
 
 def with_committed(
     rows: Iterable[Row], libgit2: bool = False
-) -> list[tuple[Row, "Order", "Order | None"]]:
-    """Each row with its order as it is in the file, and as it is in HEAD."""
-    from ticketd.store import history
+) -> list[tuple[Row, Order, Order | None]]:
+    """Each row with its order as it stands, and as it is committed."""
+    return [(row, *row.orders()) for row in sorted(rows, key=lambda row: row.name)]
 
-    by_checkout: dict[Checkout, list[Row]] = {}
-    for row in rows:
-        by_checkout.setdefault(row.checkout, []).append(row)
-    found = []
-    for checkout, own in by_checkout.items():
-        source = (
-            history.open_history(checkout.root)
-            if libgit2
-            else history.GitProgram(checkout.root)
-        )
-        for row, blob in zip(
-            own, source.in_head([row.file.relative for row in own]), strict=True
-        ):
-            order = row.order()
-            same = blob is not None and _fingerprint(blob) == row.fingerprint
-            found.append(
-                (row, order, order if same else history.order_in(row.file, blob))
-            )
-    return sorted(found, key=lambda each: each[0].name)
+
+def _version(checkout: Checkout) -> object:
+    with os.scandir(ticketd.protocol.__path__[0]) as sources:
+        reader = sum(each.stat().st_mtime_ns for each in sources if each.is_file())
+    settings = [files.read(path) for path in config_files(checkout.directory)]
+    return str(checkout.directory), reader, os.stat(__file__).st_mtime_ns, settings
+
+
+def _load(path: Path) -> _Cache:
+    # Whatever is wrong with a cache, the files say it all again.
+    with suppress(Exception):
+        version, tip, rows = pickle.loads(path.read_bytes())
+        return _Cache(version, tip, dict(rows))
+    return _Cache()
+
+
+def _untouched(
+    checkout: Checkout, cache: _Cache, tip: str | None
+) -> dict[str, tuple[Any, ...]]:
+    touched = versions.touched(checkout, cache.tip, tip)
+    if touched is None:
+        return {}
+    return {name: row for name, row in cache.rows.items() if name not in touched}
+
+
+def _sort_out(
+    checkout: Checkout, present: list[str], known: dict[str, tuple[Any, ...]]
+) -> tuple[dict[str, tuple[Any, ...]], dict[str, files.Signature | None]]:
+    """The rows that still hold, and the other orders with the signatures to save."""
+    unchanged = {}
+    changed = {}
+    started = time.time_ns()
+    prefix = f"{checkout.directory}{os.sep}"
+    for name in present:
+        row = known.get(name)
+        if row is None and not names.id_of_file(name):
+            continue
+        try:
+            signature = files.signature_of(os.stat(prefix + name))
+        except OSError:
+            continue
+        if row and row[0] == signature:
+            unchanged[name] = row
+        elif os.path.isfile(prefix + name):
+            changed[name] = _if_settled(signature, started)
+    return unchanged, changed
+
+
+def _if_settled(signature: files.Signature, now_ns: int) -> files.Signature | None:
+    modified, changed = signature[:2]
+    fine_clock = max(modified, changed) % 10**9 != 0
+    settle = _SETTLE_NS if fine_clock else _COARSE_SETTLE_NS
+    return signature if now_ns - changed > settle else None
+
+
+def _read(
+    checkout: Checkout, signatures: dict[str, files.Signature | None]
+) -> dict[str, tuple[Any, ...]]:
+    from ticketd.store import summaries  # A warm listing does without the reader.
+
+    rows = {}
+    for name, summary, final in summaries.of(checkout, list(signatures)):
+        rows[name] = (signatures[name] if final else None, *summary)
+    return rows

@@ -1,32 +1,33 @@
 """Changes to an order: the protocol's moves, carried out on the write path."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from ticketd.errors import Unreadable
-from ticketd.protocol import edit, names, plan, read
-from ticketd.protocol.document import Document
+from ticketd.errors import Refused, Unreadable
+from ticketd.protocol import edit, losses, names, plan, read, spelling
 from ticketd.protocol.effective import only
+from ticketd.protocol.entries import entries_of
 from ticketd.protocol.model import (
-    USER_KINDS,
+    SUCCEEDED,
     Answered,
-    Asked,
-    Chain,
     Edit,
-    Escalation,
     Fallback,
     Order,
+    OrderRecord,
     Record,
+    Report,
     SetField,
 )
 from ticketd.protocol.plan import Move
 from ticketd.protocol.situation import Situation
-from ticketd.store import commit, history, transaction, versions
+from ticketd.protocol.text import same_text
+from ticketd.protocol.version import Version
+from ticketd.store import commit, homes, kept, tower_logs, transaction, truth
 from ticketd.store.checkout import OrderFile
 from ticketd.store.commit import FileEdit, Plan
 from ticketd.store.home import Home, HomeMoved
+from ticketd.store.truth import Standing
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,9 @@ class Change:
     now: datetime
     warnings: tuple[str, ...] = ()
 
+    def warned(self, warnings: Sequence[str]) -> "Change":
+        return replace(self, warnings=(*self.warnings, *warnings))
+
 
 def situation(home: Home, file: OrderFile) -> Situation:
     return Situation(home.now(), file.checkout.config)
@@ -46,142 +50,140 @@ def situation(home: Home, file: OrderFile) -> Situation:
 def write(home: Home, file: OrderFile, event: str, role: str, *moves: Move) -> Change:
     """Makes the moves in one commit. When this returns, the whole order is in HEAD."""
     try:
-        return _write(home, file, event, role, *moves)
+        return _write(home, file, event, role, moves)
     except HomeMoved:
         home = home.refreshed()
-        return _write(home, home.locate(file.id), event, role, *moves)
+        return _write(home, home.locate(file.id), event, role, moves)
 
 
-def _write(home: Home, file: OrderFile, event: str, role: str, *moves: Move) -> Change:
+def _write(
+    home: Home, file: OrderFile, event: str, role: str, moves: Sequence[Move]
+) -> Change:
     def decide() -> tuple[list[Plan], Change]:
-        data = file.data()
-        try:
-            document = Document(data)
-            before = read.order_of(document, file.name, file.checkout.config.language)
-        except Unreadable as error:
-            raise error.within(file.name) from None
-        hidden = [number for _, number in read.hidden_numbers(document)]
-        at = Situation(
-            home.now(),
-            file.checkout.config,
-            lambda held: versions.highest_ever(file, max([held, *hidden])),
-        )
-        edits = plan.edits_of(before, moves, at)
-        edited = (
-            edit.apply(document, before, edits, file.name, at.now)
-            if edits
-            else edit.Edited(data, before)
-        )
-        change = Change(file, before, edited.order, edits, at.now, edited.warnings)
-        return _plans(
-            home,
-            change,
-            data,
-            edited.data,
+        standing = file.standing()
+        homes.require_home(home, file, standing)
+        change, edited = _apply(home, file, standing, moves)
+        if change.order.status in SUCCEEDED and not change.before.finished:
+            standing.require_no_open_loss()
+        change = change.warned(_report_mending(file, standing))
+        old, new = standing.file.data, standing.in_own_spelling(edited)
+        stored = standing.committed.stored.data if standing.committed else None
+        if old == new and same_text(new, stored):
+            return [], change
+        plans = []
+        if numbers := _answered_but_not_committed(change, standing):
+            # A question that was written by hand enters the history before its answer.
+            whole = standing.in_own_spelling(standing.union.version)
+            subject = f"{change.order.id} ask {names.refs(numbers)}"
+            message = commit.message(subject, "ask", "worker", home.door)
+            plans.append(Plan([FileEdit(file.relative, old, whole)], message))
+            old = whole
+        last = Plan(
+            [FileEdit(file.relative, old, new)],
             commit.message(_subject(change, event), event, role, home.door),
+            lambda data: _holds(edited.with_data(data), edited),
         )
+        last, warnings = _with_tower_logs(home, change, last)
+        return [*plans, last], change.warned(warnings)
 
     return transaction.transact(home, file.checkout, decide)
 
 
-def _plans(
-    home: Home, change: Change, old: bytes, new: bytes, message: str
-) -> tuple[list[Plan], Change]:
-    file = change.file
+def _apply(
+    home: Home, file: OrderFile, standing: Standing, moves: Sequence[Move]
+) -> tuple[Change, Version]:
+    whole = standing.union.version
 
-    def survives(data: bytes) -> bool:
-        try:
-            order = file.parse(data)
-        except Unreadable:
-            return False
-        return order.status == change.order.status and Counter(
-            change.order.records
-        ) <= Counter(order.records)
+    def highest_ever(held: int) -> int:
+        hidden = [number for _, number in read.hidden_numbers(whole.document)]
+        return truth.highest_ever(file.checkout, file.name, max([held, *hidden]))
 
-    plans = []
-    answered = [
-        each.number
-        for each in only(Answered, change.edits)
-        if change.before.find(each.number)
-    ]
-    if answered or not change.edits:
-        blob = history.GitProgram(file.checkout.root).blobs([f"HEAD:{file.relative}"])[
-            0
-        ]
-        in_head = (
-            change.before
-            if commit.same_text(blob, old)
-            else history.order_in(file, blob)
+    at = Situation(home.now(), file.checkout.config, highest_ever)
+    edits = plan.edits_of(whole.order, moves, at)
+    edited = edit.Edited(whole.data, whole.order)
+    if edits:
+        edited = edit.apply(whole.document, whole.order, edits, file.name, at.now)
+    change = Change(file, whole.order, edited.order, edits, at.now, edited.warnings)
+    return change, whole.with_data(edited.data)
+
+
+def _report_mending(file: OrderFile, standing: Standing) -> list[str]:
+    """Keeps a draft that is about to be overwritten, and says what is put back."""
+    union, order_id = standing.union, standing.order.id
+    warnings = []
+    if union.restored:
+        warnings.append(
+            f"{file.relative} lacked {losses.listed(union.restored)}, as a stale copy "
+            "would. That is put back. Read the file again before you next save it."
         )
-        if not change.edits and in_head is change.before:
-            return [], change
-        if not all(in_head and in_head.find(number) for number in answered):
-            # A question that was written by hand enters the history before its answer does.
-            subject = f"{change.order.id} ask {names.refs(answered)}"
-            plans.append(
-                Plan(
-                    [FileEdit(file.relative, old, old)],
-                    commit.message(subject, "ask", "worker", home.door),
-                )
-            )
-    edits = [FileEdit(file.relative, old, new)]
-    # A Control Tower that answers through BAT's helper keeps its own books.
-    if home.door != "bat" and any(map(_may_be_booked, change.edits)):
-        from ticketd.protocol.entries import entries_of
-        from ticketd.store import tower_logs
-
-        if entries := list(
-            entries_of(
-                change.order, change.edits, bool(home.settings.texts("notifyUrl"))
-            )
-        ):
-            booking = tower_logs.enter(
-                file.checkout, entries, change.now, "\r\n" if b"\r\n" in old else "\n"
-            )
-            edits += booking.edits
-            message += booking.trailer
-            dirty = (
-                [] if home.settings.remote else booking.dirty
-            )  # A push takes them along.
-            left = (
-                f"{path} has uncommitted changes, so its new entry is not committed"
-                " either."
-                for path in dirty
-            )
-            change = replace(
-                change, warnings=(*change.warnings, *booking.warnings, *left)
-            )
-    return [*plans, Plan(edits, message, survives)], change
+    elif union.keys:
+        warnings.append(
+            f"{file.relative} lacked {', '.join(union.keys)}. That is put back."
+        )
+    if union.reworded:
+        copy = kept.keep(file.checkout, file.name, standing.file.data)
+        if all(isinstance(record, Report) for record in union.reworded):
+            hint = f"To change it, run: ticketd report {order_id}"
+        else:
+            hint = "To change an answer, use ticketd revise; withdraw a question and ask anew."
+        warnings.append(
+            f"{file.relative} reworded {losses.listed(union.reworded)}, but the committed "
+            f"text holds. The draft is in {copy.relative_to(file.checkout.root)}. {hint}"
+        )
+    if standing.loss_warning:
+        warnings.append(standing.loss_warning)
+    return warnings
 
 
-def _may_be_booked(each: Edit) -> bool:
-    """Spares a plain ask and a receipt the loading of the books' code."""
-    return isinstance(each, Answered | Escalation | Fallback) or (
-        isinstance(each, Asked) and each.kind in USER_KINDS
-    )
+def _answered_but_not_committed(change: Change, standing: Standing) -> list[int]:
+    committed = standing.committed.order if standing.committed else None
+    answered = [each.number for each in only(Answered, change.edits)]
+    return [
+        number
+        for number in answered
+        if change.before.find(number) and not (committed and committed.find(number))
+    ]
+
+
+def _holds(landed: Version, meant: Version) -> bool:
+    try:
+        landed = spelling.as_first_written(landed, meant)
+        lost = losses.compare(meant, landed).losses
+        return not lost and landed.order.status == meant.order.status
+    except (Unreadable, Refused):
+        return False
 
 
 def _subject(change: Change, event: str) -> str:
-    """IDs and numbers only: a question's or an answer's text never enters a commit message."""
-    numbers = [
-        each.number
-        for each in only(Record, change.edits)
-        if not isinstance(each, Chain)
-    ]
-    numbers += [
-        number
-        for each in change.edits
-        if isinstance(each, Fallback)
-        for number in each.numbers
-    ]
-    statuses = [
-        f"({each.value})"
-        for each in change.edits
-        if isinstance(each, SetField) and each.key == "status"
-    ]
-    return " ".join(
-        filter(
-            None,
-            [change.order.id, event, names.refs(sorted(set(numbers))), *statuses[-1:]],
-        )
-    )
+    """IDs and numbers only: no text of a question or an answer enters a commit message."""
+    numbers: set[int] = set()
+    status = ""
+    for each in change.edits:
+        if isinstance(each, Record) and not isinstance(each, OrderRecord):
+            numbers.add(each.number)
+        elif isinstance(each, Fallback):
+            numbers.update(each.numbers)
+        elif isinstance(each, SetField) and each.key == "status":
+            status = f"({each.value})"
+    parts = [change.order.id, event, names.refs(sorted(numbers)), status]
+    return " ".join(filter(None, parts))
+
+
+def _with_tower_logs(home: Home, change: Change, last: Plan) -> tuple[Plan, list[str]]:
+    """The plan with its entries for the Tower's logs, and any warnings about them."""
+    if home.door == "bat":
+        return last, []
+    user_is_told = bool(home.settings.texts("notifyUrl"))
+    entries = list(entries_of(change.order, change.edits, user_is_told))
+    if not entries:
+        return last, []
+    eol = "\r\n" if b"\r\n" in last.edits[0].new else "\n"
+    booking = tower_logs.enter(change.file.checkout, entries, change.now, eol)
+    warnings = list(booking.warnings)
+    if not home.settings.remote:  # A push takes uncommitted changes along.
+        warnings += [
+            f"{path} has uncommitted changes, so its new entry is not committed either."
+            for path in booking.dirty
+        ]
+    edits = [*last.edits, *booking.edits]
+    return replace(last, edits=edits, message=last.message + booking.trailer), warnings

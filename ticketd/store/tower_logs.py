@@ -10,10 +10,11 @@ from ticketd.errors import Unreadable
 from ticketd.protocol import decision_log, limits, tower_state
 from ticketd.protocol.entries import Entry, label
 from ticketd.protocol.outline import Outline
+from ticketd.protocol.text import same_text
 from ticketd.protocol.vocabulary import ZH
 from ticketd.store import files, git
 from ticketd.store.checkout import Checkout, file_names
-from ticketd.store.commit import FileEdit, same_text
+from ticketd.store.commit import FileEdit
 from ticketd.store.history import GitProgram
 
 _TRAILER = "Ticketd-Decision"

@@ -1,118 +1,228 @@
-"""Which numbers the history has used, so that none is used again.
+"""An index of every committed version of every order.
 
-Walking the history for each question is too slow. An index of every version of every order is kept instead,
-and extended by the commits that it has not seen. It is rebuilt whenever HEAD has left one of them behind.
+Walking the history for each read would be too slow, so the index is extended by the
+commits that it has not seen, and loses those that the branch has left behind.
 """
 
+import os
 import re
+import zlib
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
 
-from ticketd.errors import Unreadable
-from ticketd.protocol import names, read
-from ticketd.protocol.situation import highest_number
-from ticketd.protocol.vocabulary import REF
-from ticketd.store import files, git
-from ticketd.store.checkout import ARCHIVE, Checkout, OrderFile
-from ticketd.store.history import GitProgram
+from ticketd.protocol import names
+from ticketd.store import files, git, lock
 
+ARCHIVE = "_archive/workorders"
+
+_LOCK_SECONDS = 30
+_FEW_ORDERS = 8
 _LOG = (
-    "log",
-    "--format=%m",
-    "--raw",
-    "-z",
-    "--root",
-    "--no-abbrev",
-    "--no-renames",
-    "--no-show-signature",
+    *("log", "--format=%m%H", "--raw", "-z", "--root", "--no-abbrev", "--no-renames"),
+    *("--no-show-signature", "--no-color", "--no-relative", "--no-follow"),
 )
 _EVERY_SIDE = (
     "--full-history",
     "--diff-merges=first-parent",
-    "--no-color",
-    "--no-relative",
-    "--no-follow",
+    "--topo-order",
+    "--reverse",
 )
-_CHANGE = re.compile(r":\d+ \d+ [0-9a-f]+ ([0-9a-f]+) [AMT]\0([^\0]*)\0")
+_ENTRY = re.compile(
+    r":\d+ \d+ [0-9a-f]+ ([0-9a-f]+) ([AMTD])\0([^\0]*)\0|([<>])([0-9a-f]+)\0"
+)
 _END = re.compile(r"\n@ ([0-9a-f]+) (.*)\n\Z")
 
 
-def _index(checkout: Checkout) -> str:
-    """Lines of `ID blob`, and last `@ commit folder`. Call it under the write lock."""
-    head = GitProgram(checkout.root).head()
-    if head is None:
-        return ""
-    path = checkout.git_dir / "ticketd" / "versions"
-    index = ""
+class Folder(Protocol):
+    """A work tree's folder of orders."""
+
+    @property
+    def root(self) -> Path: ...
+
+    @property
+    def folder(self) -> str: ...
+
+    @property
+    def git_dir(self) -> Path: ...
+
+
+@dataclass(frozen=True)
+class _Commit:
+    id: str
+    left_behind: bool
+    changes: list[tuple[str, str, str]]  # The new blob, git's letter, and the path.
+
+
+@dataclass(frozen=True)
+class Index:
+    """Lines of `ID blob file earlier-file commit`, oldest first. A file is a CRC."""
+
+    tip: str | None
+    text: str
+
+    def blobs(self, file_names: Sequence[str]) -> list[list[str]]:
+        """Each file's versions, oldest first, through its renames."""
+        wanted = r"[^@ ]+"
+        if len(file_names) <= _FEW_ORDERS:
+            wanted = "|".join(
+                re.escape(names.id_of_file(each) or "") for each in file_names
+            )
+        versions: dict[str, list[str]] = {}
+        for blob, file, earlier in re.findall(
+            rf"\n(?:{wanted}) (\w+) (\w+) (\w+)", self.text
+        ):
+            if file != earlier:
+                versions[file] = list(versions.get(earlier, []))
+            versions.setdefault(file, []).append(blob)
+        return [versions.get(_token(name), []) for name in file_names]
+
+    def blobs_of_id(self, order_id: str) -> list[str]:
+        found = re.findall(rf"\n{re.escape(order_id)} (\w+)", self.text)
+        return list(dict.fromkeys(found))
+
+
+def tip(folder: Folder) -> str | None:
+    """The commit whose records count: HEAD, or where it was before a rebase or bisect."""
+    for name in ("rebase-merge/orig-head", "rebase-apply/orig-head", "BISECT_START"):
+        with suppress(OSError):
+            start = os.fsdecode((folder.git_dir / name).read_bytes()).strip()
+            if commit := _resolve(folder, start):
+                return commit
+    return _resolve(folder, "HEAD")
+
+
+def _resolve(folder: Folder, revision: str) -> str | None:
+    found = git.query(folder.root, "rev-parse", "--verify", "-q", revision)
+    return found.decode().strip() or None
+
+
+def index(folder: Folder) -> Index:
+    """The index as of the tip."""
+    path = folder.git_dir / "ticketd" / "history"
+    newest = tip(folder)
+    if newest is None:
+        return Index(None, "")
+    known = _load(folder, path)
+    if known.tip == newest:
+        return known
+    held = None
+    with suppress(OSError):  # In a sandbox, nothing can be saved.
+        held = lock.acquire(path.with_suffix(".lock"), _LOCK_SECONDS)
+    if held is None:
+        return _extend(folder, known, newest)
+    with held:
+        current = _load(folder, path)
+        if current.tip != known.tip:  # Whoever extended it may have seen a newer tip.
+            newest = tip(folder) or newest
+        fresh = _extend(folder, current, newest)
+        _save(path, current, fresh)
+    return fresh
+
+
+def _load(folder: Folder, path: Path) -> Index:
     with suppress(OSError, ValueError):
-        index = path.read_text("utf-8")
-    end = _END.search(index, max(0, len(index) - 4096))
-    if end and end[2] == checkout.folder:
-        if end[1] == head:
-            return index
-        news = git.attempt(
-            checkout.root,
-            *_LOG,
-            *_EVERY_SIDE,
-            "--left-right",
-            f"{end[1]}...{head}",
-            "--",
-            checkout.folder,
-        )
-        if not news.returncode and not re.search(rb"(?:\A|\0)<\0", news.stdout):
-            added = _lines(checkout, news.stdout, head)
-            with suppress(OSError), path.open("a", encoding="utf-8") as file:
-                file.write(added)
-            return index + added
-    index = "\n" + _lines(
-        checkout,
-        git.run(checkout.root, *_LOG, *_EVERY_SIDE, head, "--", checkout.folder),
-        head,
-    )
-    files.save_state(path, index.encode())
-    return index
+        text = path.read_text("utf-8")
+        end = _END.search(text, max(0, len(text) - 4096))
+        if end and end[2] == _token(_path(folder)):
+            return Index(end[1], text)
+    return Index(None, "")
 
 
-def _lines(checkout: Checkout, log: bytes, head: str) -> str:
-    lines: dict[str, None] = {}
-    for blob, path in _CHANGE.findall(log.decode(errors="replace")):
-        directory, _, name = path.rpartition("/")
-        if directory in (checkout.folder, f"{checkout.folder}/{ARCHIVE}") and (
-            order_id := names.id_of_file(name)
-        ):
-            lines[f"{order_id} {blob}\n"] = None
-    return "".join(lines) + f"@ {head} {checkout.folder}\n"
+def _save(path: Path, old: Index, new: Index) -> None:
+    if old.text and new.text.startswith(old.text):
+        with suppress(OSError), path.open("a", encoding="utf-8") as file:
+            file.write(new.text[len(old.text) :])
+    else:
+        files.save_state(path, new.text.encode())
 
 
-def order_ids(checkout: Checkout) -> set[str]:
-    """Every ID that was ever committed: in HEAD's history, or on another branch."""
-    if not (index := _index(checkout)):
+def _extend(folder: Folder, known: Index, newest: str) -> Index:
+    if known.tip == newest:
+        return known
+    text = known.text
+    commits = _between(folder, known.tip, newest)
+    if commits is None:
+        text = "\n"
+        log = git.run(folder.root, *_LOG, *_EVERY_SIDE, newest, "--", _path(folder))
+        commits = _commits(log)
+    if gone := {commit.id[:12] for commit in commits if commit.left_behind}:
+        text = "\n".join(line for line in text.split("\n") if line[-12:] not in gone)
+    lines = [_lines(folder, commit) for commit in commits if not commit.left_behind]
+    return Index(newest, f"{text}{''.join(lines)}@ {newest} {_token(_path(folder))}\n")
+
+
+def _between(folder: Folder, old: str | None, new: str) -> list[_Commit] | None:
+    """None if there is no such old commit, as after a garbage collection."""
+    if old is None:
+        return None
+    sides = ("--left-right", f"{old}...{new}")
+    done = git.attempt(folder.root, *_LOG, *_EVERY_SIDE, *sides, "--", _path(folder))
+    return None if done.returncode else _commits(done.stdout)
+
+
+def touched(folder: Folder, old: str | None, new: str | None) -> set[str] | None:
+    """The names of the files whose history differs between two tips. None for all."""
+    if old == new:
         return set()
-    others = git.run(
-        checkout.root,
-        *_LOG,
-        "--branches",
-        "--remotes",
-        "--not",
-        "HEAD",
-        "--",
-        checkout.folder,
-    )
-    return set(re.findall(r"\n([^@ ]+) ", index + _lines(checkout, others, "")))
+    commits = _between(folder, old, new) if new else None
+    if commits is None:
+        return None
+    return {path.rpartition("/")[2] for each in commits for *_, path in each.changes}
 
 
-def highest_ever(file: OrderFile, highest: int) -> int:
-    """The highest question number of any committed version, if that is above `highest`."""
-    ids = dict.fromkeys(re.findall(f"\n{file.id} ([0-9a-f]+)", _index(file.checkout)))
-    heading = re.compile(rf"####\s+(?:\*\*)?{REF}")
-    blobs = list(ids)
-    for start in range(0, len(blobs), 256):
-        for blob in filter(
-            None, GitProgram(file.checkout.root).blobs(blobs[start : start + 256])
+def _commits(log: bytes) -> list[_Commit]:
+    commits = []
+    for blob, letter, path, side, commit in _ENTRY.findall(os.fsdecode(log)):
+        if commit:
+            commits.append(_Commit(commit, side == "<", []))
+        else:
+            commits[-1].changes.append((blob, letter, path))
+    return commits
+
+
+def _lines(folder: Folder, commit: _Commit) -> str:
+    changed = []
+    deleted = {}
+    for blob, letter, path in commit.changes:
+        directory, _, name = path.rpartition("/")
+        order_id = names.id_of_file(name)
+        if not order_id or directory not in (
+            _path(folder),
+            f"{_path(folder)}/{ARCHIVE}",
         ):
-            if any(
-                int(number) > highest
-                for number in heading.findall(blob.decode(errors="replace"))
-            ):
-                with suppress(Unreadable):
-                    highest = max(highest, highest_number(read.read(blob, file.name)))
-    return highest
+            continue
+        if letter == "D":
+            deleted[order_id] = name
+        else:
+            changed.append((order_id, blob, letter, name))
+    lines = []
+    for order_id, blob, letter, name in changed:
+        earlier = deleted.get(order_id, name) if letter == "A" else name
+        lines.append(
+            f"{order_id} {blob} {_token(name)} {_token(earlier)} {commit.id[:12]}\n"
+        )
+    return "".join(lines)
+
+
+def _path(folder: Folder) -> str:
+    """An archive shares the index of the folder that it is in."""
+    return folder.folder.removesuffix(f"/{ARCHIVE}")
+
+
+def _token(name: str) -> str:
+    data = os.fsencode(name)
+    return f"{zlib.crc32(data):08x}{zlib.adler32(data):08x}"
+
+
+def order_ids(folder: Folder) -> set[str]:
+    """Every ID that was ever committed: in HEAD's history, or on another branch."""
+    text = index(folder).text
+    if not text:
+        return set()
+    others = ("--branches", "--remotes", "--not", "HEAD")
+    log = git.run(folder.root, *_LOG, *others, "--", _path(folder))
+    text += "".join(_lines(folder, commit) for commit in _commits(log))
+    return set(re.findall(r"\n([^@ ]+) ", text))

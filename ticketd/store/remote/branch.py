@@ -10,8 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ticketd.errors import GitFailure
+from ticketd.protocol.text import same_text
 from ticketd.store import files, git, history, refs, trees
-from ticketd.store.commit import NO_HOOKS, Plan, Writer, message, same_text
+from ticketd.store.commit import NO_HOOKS, Plan, Writer, message
 from ticketd.store.remote import hand_edits, state
 from ticketd.store.remote.network import Link
 

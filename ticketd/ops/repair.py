@@ -1,0 +1,64 @@
+"""Mends orders: lost records come back, and a damaged draft is set aside."""
+
+from dataclasses import dataclass
+
+from ticketd.ops import roles
+from ticketd.protocol import losses
+from ticketd.protocol.views import Json
+from ticketd.store import homes
+from ticketd.store import repair as repairs
+from ticketd.store.checkout import Checkout, OrderFile
+from ticketd.store.home import Home
+from ticketd.store.listing import Listing
+from ticketd.store.repair import Repair
+
+
+@dataclass(frozen=True)
+class Repaired:
+    orders: list[Repair]  # Only those that needed it.
+    dry_run: bool
+
+    def to_json(self) -> Json:
+        return {"dry_run": self.dry_run, "orders": list(map(_view, self.orders))}
+
+
+def repair(
+    home: Home, order_id: str | None = None, dry_run: bool = False, accept: bool = False
+) -> Repaired:
+    """Mends one order, or all. One that is sound is left alone, draft and all.
+
+    With `accept` nothing comes back: a record says that the loss was meant.
+    """
+    if accept:
+        roles.refuse_worker(home, "accept a loss")
+    if order_id:
+        files = [home.locate(order_id)]
+    else:
+        # Without an ID, a stale copy must not pass for a loss that someone meant.
+        files = [row.file for row in Listing(home).rows() if row.lost or not accept]
+    names: dict[Checkout, list[str]] = {}
+    for file in files:
+        names.setdefault(file.checkout, []).append(file.name)
+    done = []
+    for checkout, own in names.items():
+        done += repairs.repair(home, checkout, own, accept, dry_run)
+    return Repaired(done, dry_run)
+
+
+def check(home: Home, file: OrderFile) -> list[str]:
+    """Before a worker relies on an order: refuses if that is unsafe, or warns."""
+    standing = file.standing()
+    homes.require_home(home, file, standing)
+    standing.require_no_open_loss()
+    return [standing.loss_warning] if standing.loss_warning else []
+
+
+def _view(each: Repair) -> Json:
+    return {
+        "id": each.file.id,
+        "path": each.file.relative,
+        "restored": losses.names(each.restored),
+        "accepted": losses.names(each.accepted),
+        "damage": each.damage,
+        "kept": str(each.kept) if each.kept else None,
+    }

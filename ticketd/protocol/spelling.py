@@ -1,0 +1,81 @@
+"""A block that only respells a committed one reads with its first text.
+
+The reader stays strict. It is given the file with such blocks swapped for their first
+text, and a write swaps them back, so that what a formatter did stands.
+"""
+
+from collections.abc import Iterator
+
+from ticketd.protocol import answers, identity
+from ticketd.protocol.blocks import Block
+from ticketd.protocol.text import same_text
+from ticketd.protocol.version import Version, kind_of
+
+Lines = tuple[str, ...]
+# A section's kind and number, the question's heading above, and the block's bare text.
+_Key = tuple[str, int, str, str]
+
+
+def as_first_written(draft: Version, known: Version) -> Version:
+    """`draft`, with each block that respells one of `known` as `known` has it."""
+    if same_text(draft.data, known.data) or not known.passages:
+        return draft
+    spellings: dict[_Key, list[Lines]] = {}
+    for key, block in _read_blocks(known):
+        spellings.setdefault(key, []).append(known.lines(block))
+    changes = {}
+    for key, block in _keyed_blocks(draft):
+        earlier = spellings.get(key)
+        if not earlier or draft.lines(block) in earlier:
+            continue
+        if not _is_mended(earlier[0], draft.lines(block)):
+            changes[block] = earlier[0]
+    return draft.with_blocks(changes)
+
+
+def as_in_file(edited: Version, file: Version, known: Version) -> Version:
+    """`edited`, with the spelling that `file` gave to the blocks of `known`."""
+    first = as_first_written(file, known)
+    if first is file:
+        return edited
+    in_file = {key: file.lines(block) for key, block in _keyed_blocks(file)}
+    as_read = {key: first.lines(block) for key, block in _keyed_blocks(first)}
+    changes = {
+        block: in_file[key]
+        for key, block in _keyed_blocks(edited)
+        if key in in_file and edited.lines(block) == as_read.get(key)
+    }
+    respelled = edited.with_blocks(changes)
+    # An indented bullet may end up inside an item that has been put above it.
+    if as_first_written(respelled, edited).order == edited.order:
+        return respelled
+    return edited
+
+
+def _is_mended(first: Lines, now: Lines) -> bool:
+    """Whether a mistyped record has been given the spec's form."""
+    return _names_a_record(now[0]) and not _names_a_record(first[0])
+
+
+def _names_a_record(line: str) -> bool:
+    return line.startswith("-") and bool(answers.RECORD.match(line[1:].lstrip()))
+
+
+def _read_blocks(version: Version) -> Iterator[tuple[_Key, Block]]:
+    """The blocks that the reader looks at. A placeholder is one: it must stay one."""
+    held = {block for passage in version.passages for block in passage.blocks}
+    for key, block in _keyed_blocks(version):
+        sanctioned = key[0] in ("questions", "renew")
+        if block in held or (sanctioned and version.document.bullet(block)):
+            yield key, block
+
+
+def _keyed_blocks(version: Version) -> Iterator[tuple[_Key, Block]]:
+    for section in version.document.sections:
+        kind = kind_of(section)
+        heading = ""
+        for block in section.blocks if kind else ():
+            bare = identity.bare("\n".join(version.lines(block)))
+            if block.level == 4 and kind == "questions":
+                heading = bare
+            yield (kind, section.number, heading, bare), block

@@ -1,0 +1,77 @@
+"""An order has one home. If that is out of reach, nothing goes on in another copy."""
+
+import os
+import re
+from contextlib import suppress
+
+from ticketd.errors import Refused, Unreadable
+from ticketd.protocol import losses, spelling
+from ticketd.store import git
+from ticketd.store.checkout import OrderFile
+from ticketd.store.history import GitProgram
+from ticketd.store.home import Home
+from ticketd.store.truth import Standing
+
+
+def require_home(home: Home, file: OrderFile, standing: Standing) -> None:
+    if home.settings.remote or standing.committed is None:
+        return
+    branch = _branch_ahead(file, standing) or _branch_left(home, file)
+    if branch:
+        root = home.main.root
+        raise Refused(
+            "no-home",
+            f"{file.id} lives on the branch {branch}, which is not checked out. "
+            f"{file.path} is only a copy of it.",
+            f"In {root}, run: git switch {branch} (or merge that branch, or delete it).",
+        )
+
+
+def _branch_ahead(file: OrderFile, standing: Standing) -> str | None:
+    """A branch on which ticketd has written records that this copy has never had."""
+    log = git.run(
+        file.checkout.root,
+        *("log", "--format=%S", "--no-show-signature", "--grep=^Ticketd-Event:"),
+        *("--branches", "--not", "HEAD", "--", file.relative),
+    )
+    branches = set(os.fsdecode(log).split())
+    if not branches or standing.committed is None:
+        return None
+    here = standing.union.version
+    for branch, data in _copies(file, branches & _idle_branches(file)).items():
+        with suppress(Unreadable):
+            there = spelling.as_first_written(here.with_data(data), here)
+            # That branch may be from before a loss that was meant.
+            if losses.accepts(here.order, there.order):
+                continue
+            lost = losses.compare(there, here).losses
+            if any(losses.is_binding(each.record, there.order) for each in lost):
+                return branch
+    return None
+
+
+def _branch_left(home: Home, file: OrderFile) -> str | None:
+    """The branch that held the order in the main checkout, before that was switched."""
+    if file.checkout == home.main:
+        return None
+    reflog = git.attempt(home.main.root, "reflog", "--format=%gs", "--max-count=1000")
+    left = re.findall(
+        r"(?m)^checkout: moving from (\S+) to", os.fsdecode(reflog.stdout)
+    )
+    holding = _copies(file, set(left) & _idle_branches(file))
+    return next((branch for branch in left if branch in holding), None)
+
+
+def _idle_branches(file: OrderFile) -> set[str]:
+    """Those that no work tree has checked out."""
+    shown = "--format=%(refname:lstrip=2) %(worktreepath)"
+    listed = git.text(file.checkout.root, "for-each-ref", shown, "refs/heads")
+    pairs = (line.partition(" ") for line in listed.split("\n"))
+    return {branch for branch, _, worktree in pairs if branch and not worktree}
+
+
+def _copies(file: OrderFile, branches: set[str]) -> dict[str, bytes]:
+    names = sorted(branches)
+    wanted = [f"refs/heads/{branch}:{file.relative}" for branch in names]
+    contents = GitProgram(file.checkout.root).blobs(wanted)
+    return {name: data for name, data in zip(names, contents, strict=True) if data}

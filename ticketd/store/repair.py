@@ -1,0 +1,140 @@
+"""Puts back what the history has lost, and sets a damaged draft aside."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ticketd.errors import Refused, Unreadable
+from ticketd.protocol import damage, edit, lineage, losses, plan, spelling, union
+from ticketd.protocol.model import Edit, Event, Order, Record
+from ticketd.protocol.situation import Situation
+from ticketd.protocol.version import Version
+from ticketd.store import commit, files, git, kept, transaction, truth
+from ticketd.store.checkout import Checkout, OrderFile
+from ticketd.store.commit import FileEdit, Plan
+from ticketd.store.home import Home
+from ticketd.store.truth import Committed
+
+
+@dataclass(frozen=True)
+class Repair:
+    file: OrderFile
+    old: bytes
+    new: Version
+    restored: Sequence[Record] = ()
+    accepted: Sequence[Record] = ()
+    keys: Sequence[str] = ()  # Those of the frontmatter that are put back.
+    damage: str | None = None  # Why the whole draft is set aside.
+    overwrites: bool = False  # Some of the draft's text does not stay.
+    kept: Path | None = None
+
+
+def repair(
+    home: Home, checkout: Checkout, names: Sequence[str], accept: bool, dry_run: bool
+) -> list[Repair]:
+    """Mends those of the files that need it, in one commit."""
+
+    def needed() -> list[Repair]:
+        work = _accept if accept else _restore
+        found = (
+            work(home, checkout.file(name), known)
+            for name, known in zip(names, truth.committed(checkout, names), strict=True)
+            if known
+        )
+        return [each for each in found if each]
+
+    def decide() -> tuple[list[Plan], list[Repair]]:
+        repairs = [_with_draft_kept(each) for each in needed()]
+        if not repairs:
+            return [], []
+        edits = [
+            FileEdit(each.file.relative, each.old, each.new.data) for each in repairs
+        ]
+        event = losses.ACCEPT if accept else "repair"
+        ids = ", ".join(each.file.id for each in repairs)
+        message = commit.message(
+            f"{ids} {event}", event, home.role or "user", home.door
+        )
+        return [Plan(edits, message)], repairs
+
+    if dry_run:
+        return needed()
+    repairs = transaction.transact(home, checkout, decide)
+    # A conflict that ends in HEAD's own text makes no commit, so git still lists it.
+    if damaged := [each.file.relative for each in repairs if each.damage]:
+        git.attempt(checkout.root, "reset", "--quiet", "--", *damaged)
+    return repairs
+
+
+def _with_draft_kept(each: Repair) -> Repair:
+    if not each.damage and not each.overwrites:
+        return each
+    return replace(each, kept=kept.keep(each.file.checkout, each.file.name, each.old))
+
+
+def _restore(home: Home, file: OrderFile, known: Committed) -> Repair | None:
+    draft, _ = truth.draft(file.checkout, file.name)
+    try:
+        first = truth.unite(file.checkout, draft, known).union
+        _ = first.version.order
+        second = union.unite(first.version, known.whole, committed=True)
+    except (Refused, Unreadable) as error:
+        whole = _last_sound(known, error)
+        old = files.read(file.path) or b""
+        return Repair(file, old, whole, known.lost, damage=error.message)
+    if not first.mended and not known.lost:
+        return None
+    whole = _with_edits(home, file, second.version, [])
+    return Repair(
+        file,
+        draft.data,
+        spelling.as_in_file(whole, draft, known.whole),
+        [*first.restored, *first.reworded, *second.restored, *second.reworded],
+        keys=(*first.keys, *second.keys),
+        overwrites=bool(first.reworded or second.reworded),
+    )
+
+
+def _last_sound(known: Committed, error: Exception) -> Version:
+    """Raises `error` if no committed version is any better."""
+    if known.version and not known.lost:
+        return known.stored
+    try:
+        damage.require_no_conflict(known.whole)
+        _ = known.whole.order
+    except (Refused, Unreadable):
+        raise error from None
+    return known.whole
+
+
+def _accept(home: Home, file: OrderFile, known: Committed) -> Repair | None:
+    """Accepts what a commit has lost or, if that is nothing, what the file lacks."""
+    draft, _ = truth.draft(file.checkout, file.name)
+    damage.require_no_conflict(draft)
+    version = spelling.as_first_written(draft, known.whole)
+    if known.lost:
+        version = truth.unite(file.checkout, draft, known).union.version
+    gone = lineage.lost(known.whole, version)
+    if not gone:
+        return None
+    number = max(version.order.next_event, known.whole.order.next_event)
+    event = Event(
+        number, losses.ACCEPT, "loss", text=losses.listed(gone), at=home.now()
+    )
+    version = _with_edits(home, file, version, [event])
+    new = spelling.as_in_file(version, draft, known.whole)
+    return Repair(file, draft.data, new, accepted=gone)
+
+
+def _with_edits(
+    home: Home, file: OrderFile, version: Version, edits: list[Edit]
+) -> Version:
+    """With these edits, and with the flag that its questions now call for."""
+
+    def move(order: Order, at: Situation) -> list[Edit]:
+        return edits
+
+    at = Situation(home.now(), file.checkout.config)
+    planned = plan.edits_of(version.order, [move], at)
+    edited = edit.apply(version.document, version.order, planned, file.name, at.now)
+    return version.with_data(edited.data)

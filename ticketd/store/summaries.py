@@ -1,0 +1,78 @@
+"""What the listing keeps of each order."""
+
+import hashlib
+import pickle
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from ticketd.errors import TicketdError
+from ticketd.protocol import chain, config, views
+from ticketd.protocol.model import Order
+from ticketd.store import truth
+from ticketd.store.checkout import Checkout, OrderFile
+
+_ORDERS_A_CALL = 1000
+
+
+class Summary(NamedTuple):
+    heading: dict[str, Any]  # The order without its questions. Empty if unreadable.
+    problem: str | None = None
+    lost: str | None = None  # A warning that a commit has lost records.
+    live: bool = False  # Someone has still to answer, receive or resume something.
+    has_questions: bool = False
+    keys: tuple[str, ...] = ()  # Those of its answered questions.
+    fingerprint: int = 0
+    pickled: bytes = b""  # The order, and what is committed of it.
+
+
+def of(checkout: Checkout, names: list[str]) -> Iterator[tuple[str, Summary, bool]]:
+    """Each name, its summary, and whether that holds for as long as the file does."""
+    _ = checkout.config  # If that is broken, it is no fault of one order's.
+    for start in range(0, len(names), _ORDERS_A_CALL):
+        drafts = {}
+        for name in names[start : start + _ORDERS_A_CALL]:
+            try:
+                drafts[name] = truth.draft(checkout, name)
+            except TicketdError as error:
+                yield name, Summary({}, str(error)), True
+        committed = truth.committed(checkout, list(drafts))
+        for (name, (file, in_flight)), known in zip(
+            drafts.items(), committed, strict=True
+        ):
+            try:
+                standing = truth.unite(checkout, file, known, in_flight)
+                summary = _summary(checkout.file(name), standing)
+            except TicketdError as error:
+                summary = Summary({}, str(error))
+            yield name, summary, not in_flight
+
+
+def _summary(file: OrderFile, standing: truth.Standing) -> Summary:
+    order = standing.order
+    timeout = config.timeout_minutes(order.timeout, file.checkout.config)
+    heading = views.heading(order, file.relative, timeout)
+    heading["checkout"] = str(file.checkout.root)
+    lost = standing.loss_warning
+    if not order.records:
+        return Summary(heading, lost=lost)
+    committed = standing.committed.order if standing.committed else None
+    answered = [question.asked for question in order.questions if question.answer]
+    return Summary(
+        heading,
+        lost=lost,
+        live=_is_live(order),
+        has_questions=bool(order.questions or order.chains),
+        keys=tuple(asked.key for asked in answered if asked.key),
+        fingerprint=int.from_bytes(
+            hashlib.sha256(standing.union.version.data).digest()
+        ),
+        pickled=pickle.dumps((order, committed)),
+    )
+
+
+def _is_live(order: Order) -> bool:
+    if order.finished:
+        return False
+    if any(not each.settled or each.undelivered for each in order.questions):
+        return True
+    return any(each.state != chain.Stage.DONE for each in chain.progress(order))

@@ -1,0 +1,265 @@
+"""Reads an order as it truly stands: its working file, and what is committed.
+
+`standing` is the one way in. `OrderFile.read`, the listing and every write use it.
+"""
+
+import hashlib
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+from ticketd.errors import BadInput, Refused, Unreadable
+from ticketd.protocol import damage, lineage, losses, names, spelling, union, version
+from ticketd.protocol.config import Config
+from ticketd.protocol.model import Order, Record
+from ticketd.protocol.situation import highest_number
+from ticketd.protocol.text import same_text
+from ticketd.protocol.union import Union
+from ticketd.protocol.version import Version
+from ticketd.protocol.vocabulary import REF
+from ticketd.store import files, git, intent, versions
+from ticketd.store.history import GitProgram
+
+_BLOBS_A_CALL = 256
+_WORTH_SAVING = 4  # Fewer versions are added up faster than their sum is saved.
+_QUESTION_HEADING = rf"####\s+(?:\*\*|__)?{REF}"
+
+
+class Folder(versions.Folder, Protocol):
+    @property
+    def config(self) -> Config: ...
+
+    def operation(self) -> str | None: ...
+
+
+@dataclass(frozen=True)
+class Committed:
+    stored: Version  # As it is at the tip.
+    whole: Version  # The sum of its history.
+
+    @cached_property
+    def version(self) -> Version | None:
+        """With each record as it was first spelled. None if it cannot be read."""
+        try:
+            damage.require_no_conflict(self.stored)
+            found = spelling.as_first_written(self.stored, self.whole)
+            _ = found.order
+        except (Unreadable, Refused):
+            return None
+        return found
+
+    @property
+    def order(self) -> Order | None:
+        return self.version.order if self.version else None
+
+    @cached_property
+    def lost(self) -> list[Record]:
+        """What earlier commits held and the tip does not."""
+        with suppress(Unreadable):
+            return lineage.lost(self.whole, self.version or self.stored.with_data(b""))
+        return []
+
+
+@dataclass(frozen=True)
+class Standing:
+    file: Version  # The working file, without what ticketd is still committing.
+    union: Union
+    committed: Committed | None
+    in_flight: bool = False
+
+    @property
+    def order(self) -> Order:
+        return self.union.version.order
+
+    @cached_property
+    def lost(self) -> list[Record]:
+        """The committed losses, but for what the file has again."""
+        if not self.committed or not self.committed.lost:
+            return []
+        whole = self.committed.whole
+        return lineage.lost(whole, spelling.as_first_written(self.union.version, whole))
+
+    @property
+    def loss_warning(self) -> str | None:
+        if not (lost := self.lost):
+            return None
+        return (
+            f"A commit has lost {losses.listed(lost)} of {self.order.id}. "
+            f"Run: ticketd repair {self.order.id}"
+        )
+
+    def require_no_open_loss(self) -> None:
+        """Refuses if a commit has lost an open question, or what the worker awaits."""
+        if self.committed is None or not self.lost:
+            return
+        whole, order = self.committed.whole.order, self.order
+        awaited = [each for each in self.lost if lineage.is_open(each, whole, order)]
+        if awaited:
+            raise Refused(
+                damage.CODE,
+                f"A commit has lost {losses.listed(awaited)} of {order.id}.",
+                f"Run: ticketd repair {order.id}",
+            )
+
+    def in_own_spelling(self, edited: Version) -> bytes:
+        """What to write for `edited`, a change to the union."""
+        known = self.committed.version if self.committed else None
+        if known is None:
+            return edited.data
+        return spelling.as_in_file(edited, self.file, known).data
+
+
+def standing(folder: Folder, name: str) -> Standing:
+    # The file comes first: what is taken back from it may be in HEAD a moment later.
+    file, in_flight = draft(folder, name)
+    return unite(folder, file, next(committed(folder, [name])), in_flight)
+
+
+def draft(folder: Folder, name: str) -> tuple[Version, bool]:
+    """The working file, and whether ticketd is committing a change to it."""
+    relative = f"{folder.folder}/{name}"
+    path = folder.root / relative
+    while True:
+        signature = files.signature(path)
+        data = files.read(path)
+        if data is None:
+            message = f"{relative} is no longer there."
+            raise BadInput("no-such-order", message, "Run: ticketd list")
+        under_way = intent.load(folder.git_dir)
+        # A commit that fails puts the file back before it drops its note.
+        if files.signature(path) == signature:
+            break
+    in_flight = under_way is not None and relative in under_way.files
+    if under_way and in_flight:
+        data = under_way.taken_back(relative, data)
+    return version.of(data, name, folder.config.language), in_flight
+
+
+def unite(
+    folder: Folder, file: Version, known: Committed | None, in_flight: bool = False
+) -> Standing:
+    if damage.conflict_lines(file.data):
+        _require_no_conflict(folder, file)
+    if known is None:
+        _require_not_archived(folder, file.name)
+    if known is None or known.version is None:
+        return Standing(file, Union(file), known, in_flight)
+    if same_text(file.data, known.stored.data) and known.version is known.stored:
+        return Standing(file, Union(file), known, in_flight)
+    return Standing(file, union.unite(file, known.version), known, in_flight)
+
+
+def _require_no_conflict(folder: Folder, file: Version) -> None:
+    path = f"{folder.folder}/{file.name}"
+    unmerged = git.run(folder.root, "ls-files", "--unmerged", "--", path)
+    try:
+        damage.require_no_conflict(file, bool(unmerged))
+    except Refused as error:
+        if operation := folder.operation():  # Until that ends, `repair` cannot commit.
+            error.hint = (
+                f"Resolve the conflict and finish the {operation}, or abort it."
+            )
+        raise
+
+
+def _require_not_archived(folder: Folder, name: str) -> None:
+    if (folder.root / folder.folder / versions.ARCHIVE / name).is_file():
+        order_id = names.id_of_file(name)
+        message = f"{order_id} is archived, and {folder.folder}/{name} is a stale copy."
+        raise BadInput("no-such-order", message, "Delete the copy.")
+
+
+def committed(folder: Folder, file_names: Sequence[str]) -> Iterator[Committed | None]:
+    """What is committed of each file. None for one that is not at the tip."""
+    index = versions.index(folder)
+    if index.tip is None:
+        yield from [None] * len(file_names)
+        return
+    program = GitProgram(folder.root)
+    paths = [f"{folder.folder}/{name}" for name in file_names]
+    at_tip = program.in_commit(index.tip, paths)
+    sums = [
+        _Sum(folder, name, blobs)
+        for name, blobs in zip(file_names, index.blobs(file_names), strict=True)
+    ]
+    contents = _contents(program, [blob for each in sums for blob in each.wanted])
+    for path, data, each in zip(paths, at_tip, sums, strict=True):
+        earlier = [next(contents) for _ in each.wanted]
+        if data is None:
+            yield None
+        elif _is_filtered(data):  # Its history is not text, so only the tip counts.
+            text = git.run(folder.root, "cat-file", "--filters", f"{index.tip}:{path}")
+            yield Committed(each.version(text), each.version(text))
+        else:
+            yield each.finish(earlier, data)
+
+
+def _contents(program: GitProgram, blobs: list[str]) -> Iterator[bytes]:
+    for start in range(0, len(blobs), _BLOBS_A_CALL):
+        for data in program.blobs(blobs[start : start + _BLOBS_A_CALL]):
+            yield data or b""
+
+
+def _is_filtered(data: bytes) -> bool:
+    """Whether a clean filter, such as git-crypt, has made it into something else."""
+    return b"\0" in data[:16] or not re.search(
+        rb"(?m)^(?:\xef\xbb\xbf)?(?:---|#|\*\*)", data
+    )
+
+
+class _Sum:
+    """One file's history, added up from where that was last saved."""
+
+    def __init__(self, folder: Folder, name: str, blobs: list[str]) -> None:
+        self.folder = folder
+        self.name = name
+        self.blobs = blobs
+        self.path = folder.git_dir / "ticketd" / "sums" / _digest([name])
+        self.done, self.whole = self._load()
+        self.wanted = []
+        if len(blobs) > max(self.done, 1):  # The last one added is needed again.
+            self.wanted = blobs[max(self.done - 1, 0) :]
+
+    def version(self, data: bytes) -> Version:
+        return version.of(data, self.name, self.folder.config.language)
+
+    def finish(self, earlier: list[bytes], at_tip: bytes) -> Committed:
+        stored = self.version(at_tip)
+        if not self.wanted:
+            return Committed(stored, self.version(self.whole) if self.done else stored)
+        previous, *rest = map(self.version, earlier)
+        whole = self.version(self.whole) if self.done else previous
+        for each in rest:
+            whole = lineage.add(whole, previous, each)
+            previous = each
+        if len(self.blobs) >= _WORTH_SAVING:
+            heading = f"{len(self.blobs)} {_digest(self.blobs)}\n"
+            files.save_state(self.path, heading.encode() + whole.data)
+        return Committed(stored, whole)
+
+    def _load(self) -> tuple[int, bytes]:
+        with suppress(OSError, ValueError):
+            heading, whole = self.path.read_bytes().split(b"\n", 1)
+            count, digest = heading.decode().split()
+            if digest == _digest(self.blobs[: int(count)]):
+                return int(count), whole
+        return 0, b""
+
+
+def _digest(parts: list[str]) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
+
+
+def highest_ever(folder: Folder, name: str, highest: int) -> int:
+    """The highest question number of any committed version, if above `highest`."""
+    blobs = versions.index(folder).blobs_of_id(names.id_of_file(name) or name)
+    for data in _contents(GitProgram(folder.root), blobs):
+        numbers = re.findall(_QUESTION_HEADING, data.decode(errors="replace"))
+        if any(int(number) > highest for number in numbers):
+            with suppress(Unreadable):
+                order = version.of(data, name, folder.config.language).order
+                highest = max(highest, highest_number(order))
+    return highest
