@@ -1,6 +1,7 @@
 """`init`, `uninstall`, `doctor` and `completion`."""
 
 import os
+import shlex
 import textwrap
 from collections.abc import Sequence
 from itertools import chain
@@ -12,7 +13,8 @@ from ticketd.cli import output
 from ticketd.cli.arguments import current_home, json_option, on_terminal
 from ticketd.errors import bad_input
 from ticketd.ops.home import Home
-from ticketd.ops.setup import preflight
+from ticketd.ops.setup import moving, preflight
+from ticketd.ops.setup.moving import Placement
 
 if TYPE_CHECKING:
     from ticketd.ops.setup.install import Done
@@ -66,10 +68,26 @@ def confirm_project(home: Home, as_json: bool) -> None:
         " have settings here, else all."
     ),
 )
+@click.option(
+    "--branch/--no-branch",
+    "own_branch",
+    default=None,
+    help="Move the orders to a branch of their own, in .ticketd/, or back.",
+)
+@click.option(
+    "--branch-name",
+    metavar="NAME",
+    help="That branch, in place of ticketd/orders. It implies --branch.",
+)
 @dry_run_option
 @json_option
 def init(
-    language: str | None, hosts: tuple[str, ...], dry_run: bool, as_json: bool
+    language: str | None,
+    hosts: tuple[str, ...],
+    own_branch: bool | None,
+    branch_name: str | None,
+    dry_run: bool,
+    as_json: bool,
 ) -> None:
     """Set up the folder of orders, the git hooks and agent hosts.
 
@@ -78,16 +96,19 @@ def init(
 
     \b
     Example:
-      ticketd init --hosts claude,codex
+      ticketd init --branch --hosts claude,codex
     """
     from ticketd.ops.setup import install
 
     home = current_home()
     names = _host_names(hosts)
+    placement = _placement(own_branch, branch_name)
     if not dry_run:
         confirm_project(home, as_json)
-    done = install.init(home, names, language, dry_run)
-    following = _same_for_real(language, names) if dry_run else _first_command(done)
+    done = install.init(home, names, language, dry_run, placement, branch_name)
+    following = _first_command(done)
+    if dry_run:
+        following = _same_for_real(language, names, placement, branch_name)
     _report(home, done, dry_run, as_json, "Everything is set up already.", following)
     if as_json:
         return
@@ -95,12 +116,37 @@ def init(
         advice = "Commit the hosts' files, so that every worktree and clone has them."
         output.say(f"\n{advice}")
         output.say("\n".join(host.first_run for host in done.hosts))
+    is_plain = placement == Placement.AS_IT_IS and not dry_run
+    mention = moving.take_advice(home) if is_plain else None
+    if mention:
+        output.say(f"\n{mention}")
     output.say(f"\nNext: {following}", bold=True)
 
 
-def _same_for_real(language: str | None, names: list[str] | None) -> str:
+def _placement(own_branch: bool | None, branch_name: str | None) -> Placement:
+    if own_branch is False and branch_name is not None:
+        raise bad_input("--no-branch takes no --branch-name.")
+    if own_branch is False:
+        return Placement.CODE_BRANCH
+    if own_branch or branch_name is not None:
+        return Placement.OWN_BRANCH
+    return Placement.AS_IT_IS
+
+
+def _same_for_real(
+    language: str | None,
+    names: list[str] | None,
+    placement: Placement,
+    branch_name: str | None,
+) -> str:
     """The command that does what a dry run has listed."""
     command = "ticketd init"
+    if branch_name:
+        command += f" --branch-name {shlex.quote(branch_name)}"
+    elif placement == Placement.OWN_BRANCH:
+        command += " --branch"
+    elif placement == Placement.CODE_BRANCH:
+        command += " --no-branch"
     if language:
         command += f" --language {language}"
     if names is not None:

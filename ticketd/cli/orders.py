@@ -5,6 +5,7 @@ import click
 from ticketd.cli import output
 from ticketd.cli.arguments import current_home, json_option, read_text
 from ticketd.ops import orders
+from ticketd.ops.setup import moving
 
 
 @click.command()
@@ -37,6 +38,9 @@ def new(title: str, source: str | None, timeout: int | None, as_json: bool) -> N
     if as_json:
         return output.json(done.to_json())
     output.warn(done.warnings)
+    mention = moving.take_advice(home)
+    if mention:
+        click.echo(output.styled(mention, dim=True), err=True)
     return output.say(done.order.id)
 
 

@@ -2,7 +2,6 @@
 
 import click
 
-from ticketd.channel import client
 from ticketd.cli import output
 from ticketd.cli.arguments import current_home, json_option
 from ticketd.ops import remote as sharing
@@ -36,7 +35,6 @@ def setup(name: str, branch: str | None, as_json: bool) -> None:
       ticketd remote setup origin --branch ticketd/backend
     """
     _report(moving.share(current_home(), name, branch), as_json)
-    client.nudge(current_home())
 
 
 @remote.command()
@@ -64,7 +62,6 @@ def off(as_json: bool) -> None:
       ticketd remote off
     """
     _report(moving.stop_sharing(current_home()), as_json)
-    client.nudge(current_home())
 
 
 def _report(found: Json, as_json: bool) -> None:

@@ -11,6 +11,8 @@ from ticketd.lint.subject import Subject
 from ticketd.protocol import names
 from ticketd.protocol.model import Order
 from ticketd.protocol.vocabulary import REF
+from ticketd.store import pointer
+from ticketd.store.both_histories import is_import
 from ticketd.store.history import Commit, Diff
 from ticketd.store.repository import Repository
 
@@ -170,23 +172,22 @@ class Changes:
         def beside(other: str) -> bool:
             return not (commit and self._leads_to(commit, [other]))
 
+        leaves_pointer = any(map(self._adds_pointer, diffs))
+
         @cache
         def moved_out() -> bool:
-            """Whether the orders live on a branch of their own, which they did not start on or come back from."""
-            imports = [
-                each
-                for each in self._all_commits
-                if "\nTicketd-Event: import\n" in each.message
-            ]
-            return bool(imports) and not any(
-                self._leads_to(each.id, parents) for each in imports
-            )
+            """Whether the orders have gone to a branch of their own, and not come back."""
+            if leaves_pointer:
+                return True
+            came_back = any(self._leads_to(each, parents) for each in self._imports)
+            return bool(self._imports) and not came_back
 
         @cache
         def apart(other: str) -> bool:
-            return moved_out() and not self.repository.history.merge_base(
-                other, parents[0]
-            )
+            return moved_out() and not history.merge_base(other, parents[0])
+
+        # A clone that lacks the orders' branch can only take the pointer's word.
+        on_trust = leaves_pointer and not any(map(apart, self._imports))
 
         for path, blob in sorted(results.items()):
             after = (path, blob) if blob else None
@@ -194,6 +195,8 @@ class Changes:
             if (after is None and path in moved) or not any(
                 each and self.is_order(each[0]) for each in (after, *olds)
             ):
+                continue
+            if after is None and on_trust:
                 continue
             # Only a file that is new to some parent can have brought a second use of an ID.
             arrives = any(old is None or old[0] != path for old in olds)
@@ -214,6 +217,14 @@ class Changes:
                 elsewhere=self._search(path, own, lambda: self._everywhere, beside),
                 shared=self._search(path, own, lambda: self._everywhere, apart),
             )
+
+    def _adds_pointer(self, diff: Diff) -> bool:
+        paths = (f"{folder}/{pointer.NAME}" for folder in self.repository.folders)
+        return any(path in diff and diff[path][0] is None for path in paths)
+
+    @cached_property
+    def _imports(self) -> list[str]:
+        return [each.id for each in self._all_commits if is_import(each)]
 
     def _origins(self, diff: Diff) -> dict[str, Version | None]:
         """What each changed path was before. An order that is moved, retitled or given a new ID was another path."""

@@ -89,7 +89,13 @@ class Home:
             git.run(self.root, "worktree", "list", "--porcelain", "-z")
         )
         main, *others = (self._worktree(each) for each in listed.split("\0\0") if each)
-        return [main or Worktree(self.root, ""), *filter(None, others)]
+        # A copy of a repository still lists the original's worktrees.
+        linked = [
+            each
+            for each in others
+            if each and own_checkout.linked_git_dir(each.root, self.common_dir)
+        ]
+        return [main or Worktree(self.root, ""), *linked]
 
     def _worktree(self, listed: str) -> Worktree | None:
         facts = dict(line.partition(" ")[::2] for line in listed.split("\0"))

@@ -24,11 +24,7 @@ def open_home(
     workdir = directory.absolute()
     pinned = environ.get("CT_HOME", "")
     start = workdir / pinned
-    if pinned and start.name == own_checkout.NAME:
-        start = start.parent  # Unlike the orders' checkout, this is there to stay.
-    done = git.attempt(start, *_ASKED)
-    if done.returncode and (above := _above_own_checkout(start)):
-        done = git.attempt(above, *_ASKED)
+    done = git.attempt(_outside_own_checkout(start), *_ASKED)
     paths = os.fsdecode(done.stdout).split("\n")[:-1]
     if done.returncode or len(paths) != len(_PATHS):
         where = f"CT_HOME ({start})" if pinned else str(start)
@@ -48,12 +44,14 @@ def open_home(
     )
 
 
-def _above_own_checkout(start: Path) -> Path | None:
-    """Git cannot work inside `.ticketd/` after the repository has been moved."""
+def _outside_own_checkout(start: Path) -> Path:
+    """`.ticketd/` may be gone, or be linked to where the repository once was."""
     for folder in (start, *start.parents):
-        if folder.name == own_checkout.NAME:
+        if (folder / ".git").is_dir():
+            break
+        if folder.name == own_checkout.NAME and (folder.parent / ".git").exists():
             return folder.parent
-    return None
+    return start
 
 
 def _no_repository(where: str, errors: bytes) -> BadInput:

@@ -22,6 +22,17 @@ _DELETION_SECONDS = 0.3
 _NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
 
 
+def linked_git_dir(worktree: Path, common_dir: Path) -> Path | None:
+    """None after a move or a copy, when the link leads to the repository's old place."""
+    if not (worktree / ".git").is_file():
+        return None
+    link = os.fsdecode(files.read(worktree / ".git") or b"")
+    git_dir = (worktree / link.removeprefix("gitdir: ").rstrip("\n")).resolve()
+    if git_dir.parent == common_dir / "worktrees" and git_dir.is_dir():
+        return git_dir
+    return None
+
+
 @dataclass(frozen=True)
 class OwnCheckout:
     root: Path
@@ -51,23 +62,13 @@ class OwnCheckout:
 
     def git_dir_if_sound(self) -> Path | None:
         """The usual case, told without starting git."""
-        git_dir = self._linked_git_dir()
+        git_dir = linked_git_dir(self.root, self.common_dir)
         if git_dir is None or self._unfinished.exists():
             return None
         on_branch = os.fsencode(f"ref: refs/heads/{self.branch}\n")
         if files.read(git_dir / "HEAD") != on_branch:
             return None
         return git_dir
-
-    def _linked_git_dir(self) -> Path | None:
-        """After a move or a copy, the link leads to the repository's old place."""
-        if not self._link.is_file():
-            return None
-        link = os.fsdecode(files.read(self._link) or b"")
-        git_dir = (self.root / link.removeprefix("gitdir: ").rstrip("\n")).resolve()
-        if git_dir.parent == self.common_dir / "worktrees" and git_dir.is_dir():
-            return git_dir
-        return None
 
     def _registered_git_dir(self) -> Path | None:
         """What git still keeps of a checkout that was deleted or moved."""
@@ -96,7 +97,7 @@ class OwnCheckout:
             raise GitFailure("git-busy", message, "Try again.")
         try:
             with held:
-                git_dir = self._linked_git_dir()
+                git_dir = linked_git_dir(self.root, self.common_dir)
                 if git_dir is None or self._unfinished.exists():
                     git_dir = self._check_out()
         except OSError as error:

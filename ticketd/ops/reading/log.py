@@ -24,6 +24,7 @@ from ticketd.protocol.model import (
     Withdrawal,
 )
 from ticketd.protocol.text import aware
+from ticketd.store import both_histories
 from ticketd.store.changes import Changes, id_of
 from ticketd.store.history import Commit
 from ticketd.store.home import Home
@@ -137,7 +138,7 @@ def log(
         for head, each in zip(heads, home.checkouts(), strict=True)
         if head and each in living
     ]
-    commits = repository.history.walk(tips, [], repository.folders)
+    commits = both_histories.walk(repository, tips)
     changes = Changes(repository, tips, now)
     if wanted:
         wanted = rows[0].file.id if rows else _archived_id(wanted, commits)
@@ -154,6 +155,8 @@ def log(
     recent = [
         each for each in commits if since is None or each.time >= since.timestamp()
     ]
+    if any(both_histories.is_import(each) for each in recent):
+        recent = commits  # Else all that the import brought along would look new.
     seen: set[object] = set()
     found = []
 

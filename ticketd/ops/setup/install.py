@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from ticketd.errors import Refused
 from ticketd.hosts import catalog
 from ticketd.hosts.catalog import Host
 from ticketd.hosts.project import Project
-from ticketd.ops.setup import folder, git_hooks, preflight
+from ticketd.ops.setup import folder, git_hooks, moving, preflight
+from ticketd.ops.setup.moving import Placement
 from ticketd.store import git
 from ticketd.store.home import Home
 from ticketd.store.touched import Touched
@@ -22,7 +24,12 @@ class Done:
 
 
 def init(
-    home: Home, names: Sequence[str] | None, language: str | None, dry_run: bool
+    home: Home,
+    names: Sequence[str] | None,
+    language: str | None,
+    dry_run: bool,
+    placement: Placement = Placement.AS_IT_IS,
+    branch: str | None = None,
 ) -> Done:
     """Everything is tried dry first, so that an obstacle stops it before any change."""
     git.require_version()
@@ -32,10 +39,11 @@ def init(
         hosts = [catalog.hosts()[name] for name in names]
     for host in hosts:
         project.plan_install(host)
-    touched, warnings = _folder_and_hooks(home, language, dry_run=True)
+    steps = partial(_folder_and_hooks, home, language, placement, branch)
+    touched, warnings = steps(dry_run=True)
     preflight.require_writable([*touched, *project.planned()])
     if not dry_run:
-        touched, warnings = _folder_and_hooks(home, language, dry_run=False)
+        touched, warnings = steps(dry_run=False)
         project.carry_out()
     program = catalog.program()
     if project.planned() and program != "ticketd":
@@ -47,15 +55,27 @@ def init(
 
 
 def _folder_and_hooks(
-    home: Home, language: str | None, dry_run: bool
+    home: Home,
+    language: str | None,
+    placement: Placement,
+    branch: str | None,
+    dry_run: bool,
 ) -> tuple[list[Touched], list[str]]:
-    """The folder comes first: its commit is the one step that git may refuse."""
-    touched = folder.set_up(home, language, dry_run)
+    """The orders come first: their commits are the steps that git may refuse."""
+    move = moving.place(home, placement, branch, dry_run)
+    touched, warnings = list(move.touched), list(move.warnings)
+    home = home.refreshed()
+    if not (dry_run and move.touched):
+        touched += folder.set_up(home, language, dry_run)
+    elif language:
+        touched.append(
+            Touched(move.touched[0].path, "changed", f"language: {language}")
+        )
     try:
         touched += git_hooks.install(home, dry_run)
     except Refused as error:
-        return touched, [f"The git hooks are not installed: {error}"]
-    return touched, []
+        warnings.append(f"The git hooks are not installed: {error}")
+    return touched, warnings
 
 
 def uninstall(home: Home, names: Sequence[str] | None, dry_run: bool) -> Done:

@@ -1,21 +1,51 @@
 """Where the orders live: on the code's branch, on their own, or on their own, pushed."""
 
 from dataclasses import dataclass, field
+from enum import Enum, auto
 
+from ticketd.channel import client
 from ticketd.errors import GitFailure, Refused, bad_input
 from ticketd.ops import remote as sharing
 from ticketd.protocol.views import Json
-from ticketd.store import commit, git, pointer, refs
+from ticketd.store import commit, files, git, pointer, refs
 from ticketd.store.home import Home
 from ticketd.store.moving import contents, to_branch, to_code, to_remote
 from ticketd.store.settings import DEFAULT_BRANCH, Remote
 from ticketd.store.touched import Touched
+
+_ADVICE = (
+    "ticketd commits the orders to your current branch."
+    " To give them a branch of their own, run: ticketd init --branch"
+)
+
+
+class Placement(Enum):
+    AS_IT_IS = auto()
+    OWN_BRANCH = auto()
+    CODE_BRANCH = auto()
 
 
 @dataclass(frozen=True)
 class Move:
     touched: list[Touched] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+
+
+def place(home: Home, placement: Placement, branch: str | None, dry_run: bool) -> Move:
+    if placement == Placement.OWN_BRANCH:
+        return to_own_branch(home, branch, dry_run)
+    if placement == Placement.CODE_BRANCH:
+        return to_code_branch(home, dry_run)
+    return Move()
+
+
+def take_advice(home: Home) -> str | None:
+    """The mention of `init --branch`, which each clone gets once."""
+    given = home.state_dir / "branch-advised"
+    if home.settings.branch or given.exists():
+        return None
+    files.save_state(given, b"")
+    return _ADVICE
 
 
 def _branch_name(home: Home) -> str:
@@ -37,6 +67,7 @@ def to_own_branch(home: Home, name: str | None, dry_run: bool) -> Move:
         outcome = to_branch.Outcome(pointer=_needs_pointer(home))
     else:
         outcome = to_branch.move(home, branch)
+        client.nudge(home)
     root = home.own_checkout(branch).root
     touched = [Touched(root, "created", f"the orders, on the branch {branch}")]
     warnings = list(outcome.warnings)
@@ -118,7 +149,9 @@ def _bring_back(home: Home) -> list[str]:
         message = "This removes the checkout that you are in."
         raise bad_input(message, f"Run it in {home.main_root}.")
     warnings = _last_synchronise(home)
-    return warnings + to_code.move(home)
+    warnings += to_code.move(home)
+    client.nudge(home)
+    return warnings
 
 
 def _last_synchronise(home: Home) -> list[str]:
@@ -145,6 +178,7 @@ def share(home: Home, name: str, branch: str | None) -> Json:
     if current:
         return sharing.status(home)
     warnings = to_remote.share(home, remote)
+    client.nudge(home)
     return sharing.status(home.refreshed(), warnings)
 
 
