@@ -185,3 +185,20 @@ def test_listing_does_not_load_rich_or_the_books(repo):
     assert not {"rich", "apprise", "ticketd.store.tower_logs"} & set(
         done.stdout.split()
     )
+
+
+def test_a_question_that_is_replaced_while_it_is_shown_is_shown_again(tmux, repo):
+    repo.ask(repo.new(), {"question": "Keep the table?", "options": ["Yes", "No"]})
+    tmux.run("ticketd inbox")
+    tmux.press("Press A-B", "a")
+    tmux.shows("Enter sends A")
+    repo.edit("Keep the table?", "Drop the table?")
+    repo.git("commit", "-qa", "--amend", "--no-edit")
+    tmux.press("Enter sends A", "Enter")
+    tmux.shows("has changed since it was shown")
+    tmux.shows("Drop the table?")
+    assert answers(repo) == [None]
+    tmux.press("Press A-B", "/")
+    tmux.press("Your answer", "-", "Enter")
+    tmux.shows("No question is waiting.")
+    assert answers(repo) == [((), "-")]

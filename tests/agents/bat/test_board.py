@@ -163,3 +163,13 @@ def test_a_question_outside_bats_limits_is_refused(given):
     with pytest.raises(TicketdError) as refusal:
         texts.posted(given, None)
     assert refusal.value.code == "INVALID_INPUT"
+
+
+def test_an_answer_does_not_land_on_a_question_that_took_the_number(scene, project):
+    posted = scene.add(1)
+    project.edit("#### Q-1：", "#### Q-1：換了一題：", ID)
+    project.commit()
+    with pytest.raises(TicketdError) as refusal:
+        scene.board.answer(scene.home, posted, 1, "")
+    assert refusal.value.code == "question-changed"
+    assert scene.board.answer(scene.home, scene.add(1), 1, "")["changed"]
