@@ -120,3 +120,10 @@ def test_fifty_are_made_at_once(repo):
         made = list(pool.map(lambda each: worktrees.ensure(home, each), ids))
     assert sum(each.created for each in made) == 50
     assert all((each.path / "README.md").exists() for each in made)
+
+
+def test_a_command_waits_out_an_entry_that_is_half_written(repo, tree, monkeypatch):
+    name = ".git/worktrees/T0001/commondir"
+    repo.write(name, "")
+    monkeypatch.setattr("time.sleep", lambda _: repo.write(name, "../..\n"))
+    assert tree.path in dict(repo.home().worktrees)

@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -67,6 +68,9 @@ _BUSY = re.compile(
 )
 # All commits in a checkout pass their message through one file, which has no lock.
 _OUTRUN = "due to empty commit message"
+# Git cannot list the worktrees in the instant when another git is adding one.
+_HALF_MADE_WORKTREE = re.compile(rb"failed to read .*/commondir")
+_PAUSES = (0.02, 0.2, 1)
 _NO_IDENTITY = re.compile(
     r"tell me who you are|identity unknown|empty ident|no (?:email|name) was given"
 )
@@ -133,6 +137,11 @@ def run(
     cwd: Path, *args: str, stdin: bytes = b"", env: Mapping[str, str] = {}
 ) -> bytes:
     done = attempt(cwd, *args, stdin=stdin, env=env)
+    for seconds in _PAUSES:
+        if not done.returncode or not _HALF_MADE_WORKTREE.search(done.stderr):
+            break
+        time.sleep(seconds)
+        done = attempt(cwd, *args, stdin=stdin, env=env)
     if done.returncode:
         raise failure(done)
     return done.stdout

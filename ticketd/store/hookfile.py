@@ -25,11 +25,15 @@ _FIND = f"""\
 ticketd_hooks=${{GIT_DIR:-.git}}/{SCRIPTS}
 [ -d "$ticketd_hooks" ] || ticketd_hooks=$(git rev-parse --git-common-dir)/{SCRIPTS}
 """
-_CALL = '[ ! -f "$ticketd_hooks/{0}" ] || sh "$ticketd_hooks/{0}" "$@" || exit 1\n'
+_CALL = """\
+if {condition}; then
+{command} "$@" || exit 1
+fi
+"""
 # The rest of the hook needs the refs on stdin too.
 _CALL_WITH_STDIN = """\
-if [ -f "$ticketd_hooks/{0}" ] && ticketd_refs=$(cat) && [ -n "$ticketd_refs" ]; then
-printf '%s\\n' "$ticketd_refs" | sh "$ticketd_hooks/{0}" "$@" || exit 1
+if {condition} && ticketd_refs=$(cat) && [ -n "$ticketd_refs" ]; then
+printf '%s\\n' "$ticketd_refs" | {command} "$@" || exit 1
 exec <<TICKETD
 $ticketd_refs
 TICKETD
@@ -111,11 +115,14 @@ class HookFile:
 
     def _block(self, calls_kept: bool, calls_lfs: bool) -> bytes:
         call = _CALL_WITH_STDIN if self.name == "pre-push" else _CALL
-        parts = [_BEGIN, _FIND, call.format(self.name)]
+        script = f'"$ticketd_hooks/{self.name}"'
+        parts = [_BEGIN, _FIND]
+        parts.append(call.format(condition=f"[ -f {script} ]", command=f"sh {script}"))
         if calls_kept:
             parts.append(_CALL_KEPT.format(self.kept.name))
         if calls_lfs:
-            parts.append(lfs.CALL.format(self.name))
+            command = f"git lfs {self.name}"
+            parts += [lfs.NOTE, call.format(condition=lfs.IN_USE, command=command)]
         return "".join([*parts, _END]).encode()
 
 

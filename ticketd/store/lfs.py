@@ -11,15 +11,12 @@ from ticketd.store import git
 
 HOOKS = ("pre-push", "post-commit", "post-merge")
 
-# Tests what `in_use` tests.
-CALL = """\
-# Git LFS cannot add its own hook while this file exists.
-if {{ [ -d "${{ticketd_hooks%/*}}/lfs/objects" ] ||
-git config lfs.storage >/dev/null; }} &&
-git config --get-regexp '^filter[.]lfs[.]' >/dev/null; then
-git lfs {0} "$@" || exit
-fi
-"""
+# `git lfs install` prints the hook that is in its way, and with it this note.
+NOTE = '# This hook runs Git LFS too, so "Hook already exists" needs no action.\n'
+# What `in_use` tests, in the shell of a hook that has found `$ticketd_hooks`.
+IN_USE = """\
+{ [ -d "${ticketd_hooks%/*}/lfs/objects" ] || git config lfs.storage >/dev/null; } &&
+git config --get-regexp '^filter[.]lfs[.]' >/dev/null"""
 
 
 def is_called_in(hook: bytes) -> bool:

@@ -148,3 +148,15 @@ def test_a_push_takes_the_large_files_along(repo, steps):
     assert [each.read_text() for each in stored] == ["Large"]
     commit(repo, BAD)
     assert call(repo, "git", "push", "origin", "main")[0] == ("uninstall" in steps)
+
+
+def test_lines_added_to_ticketds_pre_push_get_the_refs_after_lfs(repo):
+    program("git-lfs")
+    git_hooks.install(repo.home())
+    repo.git("lfs", "install", "--skip-repo")
+    repo.git("lfs", "track", "*.bin")
+    repo.write("model.bin", "Large")
+    repo.commit()
+    with (repo.root / ".git/hooks/pre-push").open("a") as hook:
+        hook.write('read -r ref rest; echo "saw $ref"\n')
+    assert "saw refs/heads/main" in call(repo, "git", "push", "origin", "main")[1]

@@ -106,7 +106,8 @@ def _why_idle(home: Home, directory: Path, hook: HookFile) -> Fault | None:
     through_lefthook = lefthook.wrote(hook) and not hook.has_block
     if through_lefthook and home.environ.get("LEFTHOOK") == "0":
         return Fault("LEFTHOOK=0 turns lefthook's hooks off.", "Unset it.")
-    if not (scripts / hook.name).is_file():
+    needed = [hook.name, lefthook.SCRIPT] if through_lefthook else [hook.name]
+    if not all((scripts / name).is_file() for name in needed):
         return Fault(f"Its script is missing from {scripts}.")
     python = os.fsdecode(files.read(scripts / "python") or b"").rstrip("\n")
     if not os.access(python, os.X_OK) and not shutil.which("ticketd"):
