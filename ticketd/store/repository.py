@@ -46,13 +46,7 @@ class Repository:
     def settings(self) -> Settings:
         # Left to find the repository itself, git may distrust it (safe.directory,
         # safe.bareRepository) and skip its settings without a word.
-        asked = ("config", "-z", "--get-regexp", r"^ticketd\.")
-        found = git.query(self.root, f"--git-dir={self.git_dir}", *asked)
-        pairs = []
-        for each in git.fields(found):
-            name, has_value, value = each.removeprefix("ticketd.").partition("\n")
-            pairs.append((name, value if has_value else "true"))
-        return Settings(tuple(pairs))
+        return Settings.read(self.root, {"GIT_DIR": str(self.git_dir)})
 
     @cached_property
     def folders(self) -> tuple[str, ...]:

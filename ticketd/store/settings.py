@@ -3,6 +3,7 @@
 Commands and URLs come only from here, never from a commit.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -39,8 +40,8 @@ class Settings:
     pairs: tuple[tuple[str, str], ...] = ()
 
     @classmethod
-    def read(cls, cwd: Path) -> "Settings":
-        listed = git.query(cwd, "config", "-z", "--get-regexp", r"^ticketd\.")
+    def read(cls, cwd: Path, env: Mapping[str, str] = {}) -> "Settings":
+        listed = git.query(cwd, "config", "-z", "--get-regexp", r"^ticketd\.", env=env)
         pairs = []
         for entry in git.fields(listed):
             name, has_value, value = entry.removeprefix("ticketd.").partition("\n")
