@@ -21,6 +21,8 @@ from ticketd.system import address, processes
 PROJECT = Path(__file__).parent.parent
 SHARED = PROJECT.parent / "shared"
 TICKETD = str(Path(sys.executable).with_name("ticketd"))
+# Seconds. Starting a process is many times slower on Windows, and more so under Wine.
+PATIENCE = 120 if sys.platform == "win32" else 30
 QUESTION = {
     "question": "Round half up, or truncate?",
     "options": ["Half up", "Truncate"],
@@ -50,7 +52,7 @@ def program(name):
     )
 
 
-def until(condition, seconds=30):
+def until(condition, seconds=PATIENCE):
     """Waits for another process to get somewhere. Returns what `condition` gave."""
     give_up = time.monotonic() + seconds
     while not (value := condition()):
@@ -112,7 +114,7 @@ class Running:
 
     def result(self, code=0):
         """Waits for the end. `code` is the exit code to expect, or None for any."""
-        self.process.wait(90)
+        self.process.wait(PATIENCE * 3)
         ran = Ran(self.process.returncode, self.printed(1), self.printed(2))
         assert "Traceback" not in ran.err, ran.err
         assert code in (None, ran.code), ran

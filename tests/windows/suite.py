@@ -18,6 +18,7 @@ SUITE = [
     "tests/system",
     "tests/windows",
 ]
+OPTIONS = ["-q", "-p", "no:cacheprovider", "--timeout=600"]
 
 if __name__ == "__main__":
-    sys.exit(pytest.main(["-q", "-p", "no:cacheprovider", *(sys.argv[1:] or SUITE)]))
+    sys.exit(pytest.main([*OPTIONS, *(sys.argv[1:] or SUITE)]))

@@ -39,7 +39,7 @@ def test_an_answer_waits_for_a_reader_and_is_refused_whole_if_it_stays(repo):
     before, head = repo.text(), repo.head()
     with repo.path().open("rb"):
         refused = repo.json("answer T0001 Q-1 A --by user", code=6)
-    assert repo.path().name in refused["error"]["message"]
+    assert f"{repo.path().name} is open in another" in refused["error"]["message"]
     assert (repo.text(), repo.head()) == (before, head)
     assert repo.git("status", "--porcelain") == ""
 

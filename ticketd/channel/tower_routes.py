@@ -1,7 +1,6 @@
 """The routes by which a notification reaches the Tower."""
 
 import os
-import shlex
 import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from dataclasses import dataclass
 from ticketd.channel import feed, tmux
 from ticketd.protocol import names, vocabulary
 from ticketd.store.home import Home
+from ticketd.system import processes
 
 _COMMAND_SECONDS = 10
 _BAT_NAMES = (
@@ -72,7 +72,7 @@ def _attempts(home: Home, notification: Notification) -> Iterator[str | None]:
         yield _run(home, "BAT's notification", _bat_command(home, notification))
     if command := home.settings.text("wake"):
         try:
-            words = shlex.split(command)
+            words = processes.split(command)
         except ValueError as error:
             yield f"ticketd.wake could not be run: {error}"
         else:
@@ -100,13 +100,14 @@ def _run(home: Home, route: str, arguments: list[str]) -> str | None:
     silent = subprocess.DEVNULL
     try:
         done = subprocess.run(
-            arguments,
+            processes.runnable(arguments),
             cwd=home.main.root,
             env={**os.environ, **home.environ},
             stdin=silent,
             stdout=silent,
             stderr=silent,
             timeout=_COMMAND_SECONDS,
+            **processes.no_window(),
         )
     except subprocess.TimeoutExpired:
         return f"{route} took more than {_COMMAND_SECONDS} s"

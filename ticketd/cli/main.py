@@ -3,6 +3,7 @@
 import importlib
 import io
 import sys
+from itertools import takewhile
 from pathlib import Path
 
 import click
@@ -144,7 +145,8 @@ def run(arguments: list[str]) -> int:
             "io-failed",
             f"{failure.filename or 'A file'}: {failure.strerror or failure}.",
         )
-    if "--json" in arguments:
+    # What follows `--` is an agent's command line.
+    if "--json" in takewhile(lambda word: word != "--", arguments):
         output.json({"error": error.to_json()})
     else:
         output.error(error)

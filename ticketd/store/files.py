@@ -2,10 +2,11 @@
 
 import os
 import stat
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from ticketd.errors import Unreadable
+from ticketd.errors import GitFailure, Unreadable
 from ticketd.protocol import limits
 from ticketd.system import disk
 
@@ -62,10 +63,20 @@ def replace(path: Path, data: bytes, unless_changed_from: bytes | None) -> bool:
             disk.flush(file.fileno())
         with suppress(FileNotFoundError):
             temporary.chmod(stat.S_IMODE(path.stat().st_mode))
-        return disk.patiently(swap)
+        return _patiently(swap, path)
     finally:
         with suppress(OSError):
             temporary.unlink()
+
+
+def _patiently(swap: Callable[[], bool], path: Path) -> bool:
+    try:
+        return disk.patiently(swap)
+    except PermissionError:
+        if not disk.BUSY_SECONDS:
+            raise
+        message = f"{path} is open in another program, or is marked read-only."
+        raise GitFailure("file-busy", message, "Close it and try again.") from None
 
 
 def save_state(path: Path, data: bytes) -> None:
