@@ -7,8 +7,10 @@ import subprocess
 import pytest
 
 from tests.lint.scenes import ORDER, VIOLATIONS, commit
-from tests.support import QUESTION, program
+from tests.support import QUESTION, posix_only, program
 from ticketd.ops.setup import git_hooks
+
+pytestmark = posix_only("git runs hooks through sh")
 
 ODD = """
 [color]

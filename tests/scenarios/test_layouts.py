@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from tests.support import QUESTION, program, until
+from tests.support import QUESTION, posix_only, program, until
 from ticketd.ops.worker import wait
 
 
@@ -110,18 +110,19 @@ def detached_head(make_repo):
     return repo
 
 
+NEEDS_SH = posix_only("git runs it through sh")
 LAYOUTS = [
     sha256,
     reftable,
     sparse_index,
     folder_outside_the_sparse_cone,
     split_index,
-    signed,
+    pytest.param(signed, marks=NEEDS_SH),
     autocrlf,
-    clean_filter,
-    submodule,
-    worktree_of_a_bare_repository,
-    long_path_with_spaces_and_chinese,
+    pytest.param(clean_filter, marks=NEEDS_SH),
+    pytest.param(submodule, marks=NEEDS_SH),
+    pytest.param(worktree_of_a_bare_repository, marks=NEEDS_SH),
+    pytest.param(long_path_with_spaces_and_chinese, marks=posix_only("has a *")),
     detached_head,
 ]
 

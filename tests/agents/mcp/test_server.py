@@ -1,7 +1,6 @@
 import asyncio
 import json
 import os
-import pwd
 import subprocess
 
 import jsonschema
@@ -9,7 +8,7 @@ import pytest
 
 from tests.agents.bat import scene
 from tests.agents.mcp.client import connected
-from tests.support import QUESTION, TICKETD, program, until
+from tests.support import QUESTION, TICKETD, posix_only, program, until
 from ticketd.channel import client
 from ticketd.hosts.tool_names import TOWER_TOOLS, WORKER_TOOLS
 
@@ -213,7 +212,10 @@ async def test_a_call_that_is_cut_off_takes_no_answer_and_can_be_repeated(repo):
     )
 
 
+@posix_only("needs env and sh")
 async def test_it_needs_no_environment(repo):
+    import pwd
+
     # Its HOME is then the account's own, which this test must not depend on.
     repo.git("config", "user.name", "ticketd tests")
     repo.git("config", "user.email", "tests@example.invalid")
@@ -238,6 +240,7 @@ async def test_outside_a_repository_it_starts_and_says_what_is_wrong(make_repo):
         assert (await agent("list"))["orders"] == []
 
 
+@posix_only("needs a bind mount")
 async def test_it_commits_for_a_worker_whose_git_directory_is_read_only(repo):
     order = repo.new()
     sandbox = [
@@ -314,6 +317,7 @@ async def test_control_towers_two_tools(make_repo):
     assert not repo.order(scene.ID).question(1).delivered
 
 
+@posix_only("needs sh, to push to a path")
 async def test_a_worker_and_a_tower_on_two_machines(forge, pair):
     async with (
         connected(pair[0], "worker", {"TICKETD_ORDER": "T0001"}) as worker,
