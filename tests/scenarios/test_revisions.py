@@ -10,6 +10,7 @@ from ticketd.errors import Refused
 from ticketd.ops import orders
 from ticketd.ops.deciding import decide
 from ticketd.ops.reading import watch
+from ticketd.ops.watcher import OrderWatcher
 from ticketd.ops.worker import wait
 from ticketd.protocol.model import By
 
@@ -99,14 +100,7 @@ def test_watch_announces_three_in_a_row_until_another_question_is_answered(
     ]
     moves += [lambda: orders.finish(repo.home(), "T0001")]
     # Each time that the watcher rests, the next thing happens.
-    monkeypatch.setattr(
-        watch,
-        "time",
-        type("Time", (), {"sleep": staticmethod(lambda _: moves.pop(0)())}),
-    )
-    assert [each["revision"] for each in watch.revisions(repo.home(), "T0001")] == [
-        2,
-        3,
-        4,
-        7,
-    ]
+    monkeypatch.setattr(OrderWatcher, "pause", lambda *_: moves.pop(0)())
+    shown = []
+    watch.for_a_worker(repo.home(), "T0001", shown.append)
+    assert [each["revision"] for each in shown] == [2, 3, 4, 7]

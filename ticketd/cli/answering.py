@@ -10,12 +10,11 @@ import click
 from ticketd.cli import cards, output
 from ticketd.errors import BadInput, GitFailure, Refused
 from ticketd.ops.deciding import decide
-from ticketd.ops.home import Home
+from ticketd.ops.home import Home, Listing
 from ticketd.ops.reading.inbox import Pending, inbox
 from ticketd.protocol import identity
 from ticketd.protocol.model import Asked, By, State
 from ticketd.protocol.transitions import Decision
-from ticketd.store.listing import Listing
 
 _OWN_WORDS = "/"
 _BACK = "-"

@@ -6,9 +6,9 @@ import shlex
 import click
 
 from ticketd.agents.bat import environment
-from ticketd.channel import client
 from ticketd.cli import output
 from ticketd.cli.arguments import current_home, json_option
+from ticketd.ops.background import daemon
 
 
 @click.command("bat-env")
@@ -33,7 +33,7 @@ def bat_env(role: str | None, powershell: bool, as_json: bool) -> None:
     found = environment.variables(role or home.role, home.environ.get("TICKETD_ORDER"))
     if role:
         found["TICKETD_ROLE"] = role
-    if client.request(home, "status") is None:
+    if not daemon.answers(home):
         output.warn(
             [
                 "No daemon is running, so --ask will fail over to the file channel. Run:"

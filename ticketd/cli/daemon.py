@@ -3,7 +3,6 @@
 import click
 
 from ticketd import __version__
-from ticketd.channel.client import RESTART, other_version
 from ticketd.cli import output
 from ticketd.cli.arguments import current_home, json_option
 from ticketd.ops.background import daemon as control
@@ -99,7 +98,7 @@ def status(as_json: bool) -> None:
 
 def _report(found: Json, as_json: bool, running: str) -> None:
     if found["running"] and found.get("version") != __version__:
-        output.warn([other_version(found.get("version"))])
+        output.warn([control.other_version(found.get("version"))])
     if as_json:
         output.json(found)
     elif found["running"]:
@@ -110,7 +109,7 @@ def _report(found: Json, as_json: bool, running: str) -> None:
     elif found["stuck"]:
         output.say(
             f"A daemon (pid {found['pid']}) holds the lock but does not answer."
-            f" {RESTART}"
+            f" {control.RESTART}"
         )
     else:
         output.say(

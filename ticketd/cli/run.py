@@ -8,7 +8,6 @@ from pathlib import Path
 
 import click
 
-from ticketd.channel import stall_flags
 from ticketd.cli import output
 from ticketd.cli.arguments import current_home, on_terminal
 from ticketd.cli.completing import order_ids
@@ -18,6 +17,7 @@ from ticketd.ops import orders, roles
 from ticketd.ops.background import daemon
 from ticketd.ops.home import Home
 from ticketd.ops.running import guardian, workers
+from ticketd.ops.worker import session
 
 _EXAMPLE = "For example: ticketd run -- claude"
 
@@ -120,7 +120,7 @@ def _work(
     file, directory = started.file, home.workdir
     output.warn(started.warnings)
     _start_daemon(home)
-    stall_flags.clear(home, started.order.id)
+    session.is_moving(home, started.order.id)
     try:
         notice = f"ticketd: working on {file.relative}"
         if worktree:

@@ -10,10 +10,9 @@ import click
 
 from ticketd.cli import output
 from ticketd.cli.arguments import current_home, json_option
-from ticketd.ops.home import Home
+from ticketd.ops.home import Home, Listing
 from ticketd.ops.reading.status import Board, Wait, board
 from ticketd.protocol.text import printable, summary
-from ticketd.store.listing import Listing
 
 if TYPE_CHECKING:
     from rich.console import RenderableType

@@ -9,6 +9,7 @@ import click
 from ticketd.cli import cards, output, tower
 from ticketd.cli.arguments import (
     amount,
+    by_option,
     current_home,
     file_option,
     for_option,
@@ -166,10 +167,15 @@ def wait(
 @click.command()
 @id_argument
 @ref_argument
+@by_option
 @file_option
 @json_option
-def withdraw(order_id: str, ref: str, source: str | None, as_json: bool) -> None:
+def withdraw(
+    order_id: str, ref: str, by: str | None, source: str | None, as_json: bool
+) -> None:
     """Take back a question. The text, if any, is the reason.
+
+    The Tower and the user add --by. The Tower cannot withdraw the user's question.
 
     \b
     Example:
@@ -182,6 +188,7 @@ def withdraw(order_id: str, ref: str, source: str | None, as_json: bool) -> None
             order_id,
             number,
             read_text(source, "Reason (optional)", required=False),
+            by,
         ),
         as_json,
     )

@@ -1,4 +1,4 @@
-"""Who may do what. Roles are labels among one account's processes, not authentication."""
+"""Who may do what. A role is a label on a process, and not authentication."""
 
 from ticketd.errors import Refused, bad_input
 from ticketd.protocol.model import By
@@ -16,7 +16,10 @@ def refuse_worker(home: Home, action: str) -> None:
 
 def decider(home: Home, action: str, by: str | None, on_terminal: bool = False) -> By:
     refuse_worker(home, action)
-    by = by or ("tower" if home.role == "tower" else "user" if on_terminal else None)
+    if not by and home.role == "tower":
+        return By.TOWER
+    if not by and on_terminal:
+        return By.USER
     if by not in (By.TOWER, By.USER):
         raise bad_input("Say who decided.", "Add --by tower or --by user.")
     return By(by)

@@ -69,6 +69,8 @@ def read_record(
     aside, rest = _aside(written[found.end() :].strip())
     body, trailer = _trailer(rest)
     at = find_time(trailer)
+    if kind == "withdrawal":
+        return Withdrawal(number, _text(body, quote), at, _decider(trailer))
     if kind not in ("answer", "revision"):
         return _other_record(kind, number, int(found[3] or 1), body, at, quote)
 
@@ -102,9 +104,7 @@ def _other_record(
         return Extension(number, deadline) if deadline else None
     if kind == "resumption":
         return Resumption(number, revision, keys(body), at)
-    if kind == "note":
-        return Note(number, _text(body, quote), at)
-    return Withdrawal(number, _text(body, quote), at)
+    return Note(number, _text(body, quote), at)
 
 
 def read_receipt(

@@ -154,6 +154,7 @@ class Escalation(Record):
 class Withdrawal(Record):
     text: str
     at: datetime | None
+    by: By | None = None  # None for the worker, whose question it is.
 
 
 @dataclass(frozen=True)

@@ -192,7 +192,7 @@ def _users_own(order: Order, facts: Facts) -> Iterable[Subject]:
     if order.finished:
         return
     for question in order.unsettled:
-        # The notice of a BLOCKED order covers its questions, but for a later escalation.
+        # A BLOCKED order's notice covers its questions, but for an escalation.
         if question.user_only and (
             order.status != Status.BLOCKED or question.escalation
         ):
@@ -260,6 +260,7 @@ TABLE = (
         _has_status(Status.PARTIAL),
         "partial",
     ),
+    # Control Tower pauses at a line that it does not know, so there is no fifth one.
     Row(_TOWER, "ready", "The order is renewed, and not started", _renewed, "help"),
     Row(_TOWER, "worker-exited", "The worker exits in mid-order", None, "help"),
     Row(

@@ -184,7 +184,8 @@ class Writer:
                 body = self.word("dash").join(filter(None, [record.kind, text]))
                 return self._named("escalation", _ref(number), body, record.at)
             case Withdrawal():
-                return self._named("withdrawal", _ref(number), text, record.at)
+                by = [self._short_name(record.by)] if record.by else []
+                return self._named("withdrawal", _ref(number), text, record.at, *by)
             case Note():
                 return self._named("note", _ref(number), text, record.at)
             case Extension():

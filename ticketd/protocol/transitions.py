@@ -351,7 +351,10 @@ def mark(order: Order) -> list[Edit]:
     return [Marker(number) for number in dict.fromkeys(unmarked)]
 
 
-def withdraw(order: Order, number: int, reason: str, at: Situation) -> list[Edit]:
+def withdraw(
+    order: Order, number: int, reason: str, at: Situation, by: By | None = None
+) -> list[Edit]:
+    """Without `by`, it is the worker who takes its question back."""
     question = order.question(number)
     if question.state == State.WITHDRAWN:
         return []
@@ -369,8 +372,15 @@ def withdraw(order: Order, number: int, reason: str, at: Situation) -> list[Edit
         raise Refused(
             "user-only", message, "The user can answer Hold to stop the chain."
         )
+    if by == By.TOWER and question.user_only:
+        raise Refused(
+            "user-only",
+            f"{order.id} {question.ref} is the user's to decide, so the Tower cannot"
+            " withdraw it.",
+            "Ask the user, then relay what they say with --by user.",
+        )
     reason = inputs.clean(reason, "The reason", limits.TEXT_CHARS)
-    return [Withdrawal(number, reason, at.now)]
+    return [Withdrawal(number, reason, at.now, by)]
 
 
 def receive(order: Order, numbers: Sequence[int]) -> list[Edit]:

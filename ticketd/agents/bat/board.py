@@ -1,6 +1,7 @@
-"""The questions that were sent with `--ask`, in the daemon's memory: BAT's statuses, leases and expiry.
+"""The questions that were sent with `--ask`: BAT's statuses, leases and expiry.
 
-Only the ids and timers live here. A question and its answer are in the order, so a restart loses neither.
+Only the ids and timers live here, in the daemon's memory. A question and its answer
+are in the order, so a restart loses neither.
 """
 
 import os
@@ -12,13 +13,12 @@ from ticketd.agents.bat.environment import TOWER_TERMINAL
 from ticketd.agents.bat.texts import Posted, failure
 from ticketd.errors import BadInput, Refused
 from ticketd.ops.deciding import decide
-from ticketd.ops.home import Home
+from ticketd.ops.home import Home, OrderFile
+from ticketd.ops.watcher import OrderWatcher
 from ticketd.protocol import identity
-from ticketd.protocol.model import By, Question, State
+from ticketd.protocol.model import Answer, Asked, By, State
 from ticketd.protocol.views import Json
 from ticketd.protocol.vocabulary import word
-from ticketd.store import files
-from ticketd.store.checkout import OrderFile
 
 WORKER_PENDING = 8
 TOWER_PENDING = 64
@@ -29,7 +29,7 @@ _ENDED_KEPT = 64
 @dataclass
 class Entry:
     id: str
-    file: OrderFile
+    watcher: OrderWatcher
     order_id: str
     post: Posted
     terminal: str
@@ -40,39 +40,44 @@ class Entry:
     reason: str | None = None
     ended: float | None = None
     answer: Json | None = None
-    seen: files.Signature | None = None
     lock: threading.RLock = field(default_factory=threading.RLock)
 
     @property
     def expires(self) -> float:
         return self.created + self.post.seconds
 
+    @property
+    def pending(self) -> bool:
+        return self.status == "pending"
+
     def end(self, status: str, reason: str | None, now: float) -> None:
         self.status, self.reason, self.ended = status, reason, now
 
+    def end_answered(self, choice: int | None, text: str, now: float) -> None:
+        self.answer = {"choice": choice, "text": text} if choice else {"text": text}
+        self.end("answered", None, now)
+
     def state(self) -> Json:
-        answered = (
-            {"answer": self.answer, "answeredAt": _ms(self.ended or 0)}
-            if self.answer
-            else {}
-        )
-        return (
-            {"questionId": self.id, "status": self.status}
-            | ({"endReason": self.reason} if self.reason else {})
-            | answered
-        )
+        state: Json = {"questionId": self.id, "status": self.status}
+        if self.reason:
+            state["endReason"] = self.reason
+        if self.answer:
+            state |= {"answer": self.answer, "answeredAt": _ms(self.ended or 0)}
+        return state
 
     def listed(self) -> Json:
         post = self.post
-        return {
-            **self.state(),
+        listed = self.state() | {
             "workerTerminalId": self.terminal,
             "towerTerminalId": TOWER_TERMINAL,
             "workorder": self.order_id,
             "question": post.question,
             "options": list(post.options),
             "allowFreeText": post.free_text,
-            **({"detail": post.detail} if post.detail else {}),
+        }
+        if post.detail:
+            listed["detail"] = post.detail
+        return listed | {
             "blocking": post.blocking,
             "createdAt": _ms(self.created),
             "expiresAt": _ms(self.expires),
@@ -92,53 +97,40 @@ def lost(question_id: str) -> Json:
 
 
 class Board:
-    """Timers are applied whenever an entry is looked at, which is the only time that they matter."""
+    """An entry's timers are applied when it is looked at. Only then do they matter."""
 
     def __init__(self) -> None:
-        self._prefix = (  # An id with another is from before a restart.
-            f"q-{os.urandom(4).hex()}-"
-        )
+        # An id with another prefix is from before a restart.
+        self._prefix = f"q-{os.urandom(4).hex()}-"
         self._entries: dict[str, Entry] = {}
         self._adding = threading.Lock()
 
     def add(
         self, home: Home, file: OrderFile, order_id: str, post: Posted, terminal: str
     ) -> Entry:
-        """A question that is pending already keeps its id, so that sending it again is safe."""
-        question = file.read().find(post.number)
+        """A question that is pending already keeps its id, so a repeat is safe."""
+        watcher = OrderWatcher(_pinned_to(home, file), file)
+        question = watcher.order.find(post.number)
         shown = identity.stamp(question.asked) if question else None
         with self._adding:
-            pending = [each for each in self._sweep(home) if each.status == "pending"]
+            pending = [each for each in self._sweep(home) if each.pending]
             own = [each for each in pending if each.order_id == order_id]
-            if same := next(
-                (
-                    each
-                    for each in own
-                    if (each.post.number, each.terminal) == (post.number, terminal)
-                    and each.shown == shown
-                ),
-                None,
-            ):
-                return same
+            for entry in own:
+                same_question = (
+                    entry.post.number == post.number and entry.shown == shown
+                )
+                if same_question and entry.terminal == terminal:
+                    return entry
             if len(own) >= WORKER_PENDING or len(pending) >= TOWER_PENDING:
-                message = (
-                    f"At most {WORKER_PENDING} questions an order, and {TOWER_PENDING}"
-                    " in all, may be pending."
-                )
                 raise failure(
-                    "TOO_MANY_QUESTIONS", message, "Mark this one for the file channel."
+                    "TOO_MANY_QUESTIONS",
+                    f"At most {WORKER_PENDING} questions an order, and {TOWER_PENDING}"
+                    " in all, may be pending.",
+                    "Mark this one for the file channel.",
                 )
-            entry = Entry(
-                self._prefix + os.urandom(8).hex(),
-                file,
-                order_id,
-                post,
-                terminal,
-                _now(home),
-                _now(home),
-                shown,
-            )
-            self._entries[entry.id] = entry
+            entry_id, now = self._prefix + os.urandom(8).hex(), _now(home)
+            entry = Entry(entry_id, watcher, order_id, post, terminal, now, now, shown)
+            self._entries[entry_id] = entry
             return entry
 
     def listing(self, home: Home) -> list[Json]:
@@ -148,140 +140,140 @@ class Board:
     def look(
         self, home: Home, question_id: str, terminal: str | None, seconds: float
     ) -> Json:
-        """Its state. The asker will wait for `seconds` more, and the lease runs from then."""
-        if (entry := self._find(question_id, terminal)) is None:
+        """Its state. The asker will wait `seconds` more, and its lease starts then."""
+        entry = self._find(question_id, terminal)
+        if entry is None:
             return lost(question_id)
         with entry.lock:
-            self._update(home, entry)
+            _update(home, entry)
             entry.polled = max(entry.polled, _now(home) + seconds)
             where = {
                 "order": entry.order_id,
-                "checkout": str(entry.file.checkout.root),
+                "checkout": str(entry.watcher.file.checkout.root),
                 "questions": [entry.post.number],
             }
             return entry.state() | {"where": where}
 
     def cancel(self, home: Home, question_id: str, terminal: str | None) -> Json:
-        """The question stays open in its order: the worker goes on in the file, or falls back."""
-        if (entry := self._find(question_id, terminal)) is None:
+        """The question stays open in its order, for the file channel or a fallback."""
+        entry = self._find(question_id, terminal)
+        if entry is None:
             return lost(question_id) | {"changed": False}
         with entry.lock:
-            self._update(home, entry)
-            if changed := entry.status == "pending":
+            _update(home, entry)
+            was_pending = entry.pending
+            if was_pending:
                 entry.end("cancelled", "worker", _now(home))
-            return entry.state() | {"changed": changed}
+            return entry.state() | {"changed": was_pending}
 
     def answer(
         self, home: Home, question_id: str, choice: int | None, text: str
     ) -> Json:
         """Commits the answer line. `changed` is false if the question had ended."""
-        if (entry := self._find(question_id, None)) is None:
+        entry = self._find(question_id, None)
+        if entry is None:
             return lost(question_id) | {"changed": False}
         with entry.lock:
-            self._update(home, entry)
-            if entry.status != "pending":
+            _update(home, entry)
+            if not entry.pending:
                 return entry.state() | {"changed": False}
-            order, number = entry.file.read(), entry.post.number
-            given = texts.decision(
-                entry.post, order.question(number).asked, choice, text, order.language
-            )
-            # The order may be in a checkout that the daemon would not look in by itself.
-            there = replace(
-                home,
-                root=entry.file.checkout.root,
-                git_dir=entry.file.checkout.git_dir,
-                pinned=True,
-                door="bat",
-                environ={},
-            )
             try:
-                given = replace(given, relayed=given.by == By.USER, shown=entry.shown)
-                decide.answer(there, entry.file.name, {number: given})
+                _commit_answer(home, entry, choice, text)
             except Refused:
-                self._update(home, entry)  # Another door may have been first.
-                if entry.status == "pending":
+                _update(home, entry)  # Another door may have been first.
+                if entry.pending:
                     raise
                 return entry.state() | {"changed": False}
-            entry.answer = ({"choice": choice} if choice else {}) | {"text": text}
-            entry.end("answered", None, _now(home))
+            entry.end_answered(choice, text, _now(home))
             return entry.state() | {"changed": True}
 
     def _find(self, question_id: str, terminal: str | None) -> Entry | None:
         """None if it is lost. `terminal` must be the asker's, if it is known."""
         if not question_id.startswith(self._prefix):
             return None
-        if (entry := self._entries.get(question_id)) is None:
-            raise failure(
-                "NOT_FOUND",
-                f"There is no question {question_id}, or it ended long ago.",
-            )
+        entry = self._entries.get(question_id)
+        if entry is None:
+            message = f"There is no question {question_id}, or it ended long ago."
+            raise failure("NOT_FOUND", message)
         if terminal not in (None, entry.terminal):
-            raise failure(
-                "NOT_OWNER", f"{question_id} was asked from another terminal."
-            )
+            message = f"{question_id} was asked from another terminal."
+            raise failure("NOT_OWNER", message)
         return entry
 
     def _sweep(self, home: Home) -> list[Entry]:
+        """Brings every entry up to date, and forgets those that ended long ago."""
         for entry in self._entries.values():
             with entry.lock:
-                self._update(home, entry)
-        ended = sorted(
-            (each.ended, each.id)
-            for each in self._entries.values()
-            if each.ended is not None
-        )
-        for place, (time, question_id) in enumerate(reversed(ended)):
+                _update(home, entry)
+        ended = [
+            (entry.ended, entry.id)
+            for entry in self._entries.values()
+            if entry.ended is not None
+        ]
+        for place, (time, question_id) in enumerate(sorted(ended, reverse=True)):
             if place >= _ENDED_KEPT or time < _now(home) - _ENDED_SECONDS:
                 del self._entries[question_id]
         return list(self._entries.values())
 
-    def _update(self, home: Home, entry: Entry) -> None:
-        """What the order says comes before the timers: an answer that is there counts."""
-        if (
-            entry.status == "pending"
-            and (signature := files.signature(entry.file.path)) != entry.seen
-        ):
-            self._read(entry, _now(home))
-            entry.seen = signature
-        lapses = (
-            entry.polled + home.settings.lease_seconds
-            if entry.post.blocking
-            else entry.expires
-        )
-        if entry.status == "pending" and _now(home) >= (
-            due := min(entry.expires, lapses)
-        ):
-            entry.end(
-                "expired", "timeout" if due == entry.expires else "not-polled", due
-            )
 
-    def _read(self, entry: Entry, now: float) -> None:
-        try:
-            order = entry.file.read()
-        except BadInput:  # Half saved, or away during a checkout.
-            return
-        question = order.find(entry.post.number)
-        if question and question.answer:
-            entry.answer = _from_file(entry.post, question, order.language)
-            entry.end("answered", None, now)
-        elif question and question.state == State.WITHDRAWN:
-            entry.end("cancelled", "worker", now)
-        elif order.finished:
-            entry.end("cancelled", "worker-exited", now)
-
-
-def _from_file(post: Posted, question: Question, language: str) -> Json:
-    """An answer that came through another door, as a Tower would have sent it."""
-    answer = question.answer
-    assert answer
-    signed = (
-        word("(", language) + word(answer.by, language) + word(")", language)
-        if answer.by
-        else ""
+def _pinned_to(home: Home, file: OrderFile) -> Home:
+    """The order may be in a checkout that the daemon would not look in by itself."""
+    return replace(
+        home,
+        root=file.checkout.root,
+        git_dir=file.checkout.git_dir,
+        pinned=True,
+        door="bat",
+        environ={},
     )
-    text = (
-        " ".join([*(f"[{letter}]" for letter in answer.choices), answer.text]).strip()
-        + signed
-    )
-    choice = texts.choice_of(post, question.asked, answer.choices)
-    return ({"choice": choice} if choice else {}) | {"text": text}
+
+
+def _commit_answer(home: Home, entry: Entry, choice: int | None, text: str) -> None:
+    file, number = entry.watcher.file, entry.post.number
+    order = file.read()
+    asked = order.question(number).asked
+    given = texts.decision(entry.post, asked, choice, text, order.language)
+    given = replace(given, relayed=given.by == By.USER, shown=entry.shown)
+    decide.answer(_pinned_to(home, file), file.name, {number: given})
+
+
+def _update(home: Home, entry: Entry) -> None:
+    """What the order says comes before the timers: an answer that is there counts."""
+    now = _now(home)
+    if entry.pending:
+        _follow_order(entry, now)
+    if not entry.pending:
+        return
+    lapses = entry.polled + home.settings.lease_seconds
+    if entry.post.blocking and lapses < entry.expires:
+        if now >= lapses:
+            entry.end("expired", "not-polled", lapses)
+    elif now >= entry.expires:
+        entry.end("expired", "timeout", entry.expires)
+
+
+def _follow_order(entry: Entry, now: float) -> None:
+    try:
+        readable = entry.watcher.look()
+    except (BadInput, Refused):
+        return  # It stays pending until it expires, as the order may come back.
+    if not readable:
+        return
+    order = entry.watcher.order
+    question = order.find(entry.post.number)
+    if question and question.answer:
+        _take_answer(entry, question.asked, question.answer, now)
+    elif question and question.state == State.WITHDRAWN:
+        entry.end("cancelled", "worker", now)
+    elif order.finished:
+        entry.end("cancelled", "worker-exited", now)
+
+
+def _take_answer(entry: Entry, asked: Asked, answer: Answer, now: float) -> None:
+    """An answer that came through another door, worded as a Tower would send it."""
+    language = entry.watcher.order.language
+    letters = [f"[{letter}]" for letter in answer.choices]
+    text = " ".join([*letters, answer.text]).strip()
+    if answer.by:
+        text += word("(", language) + word(answer.by, language) + word(")", language)
+    entry.end_answered(texts.choice_of(entry.post, asked, answer.choices), text, now)

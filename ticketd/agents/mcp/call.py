@@ -10,7 +10,6 @@ from ticketd.errors import TicketdError, bad_input
 from ticketd.ops.home import Home
 from ticketd.ops.reading import listing
 from ticketd.protocol import names
-from ticketd.protocol.model import FINISHED, standard_status
 from ticketd.protocol.views import Json
 
 # The operations word their hints for the command line.
@@ -43,11 +42,7 @@ class Call:
     def order(self) -> str:
         if self.named_order:
             return self.named_order
-        active = [
-            each.get("stated_id", each["id"])
-            for each in listing.list_orders(self.home)[0]
-            if standard_status(each["status"]) not in FINISHED
-        ]
+        active = listing.active_ids(self.home)
         if not active:
             raise bad_input(
                 "No order is named, and none is active.", 'Run: ticketd new "TITLE"'

@@ -21,6 +21,19 @@ _REPLY_SECONDS = 3
 _PERSONAL = ("TICKETD_ROLE", "TICKETD_ORDER", "CT_HOME", "CT_MODE")
 
 
+RESTART = client.RESTART
+other_version = client.other_version
+
+
+def answers(home: Home) -> bool:
+    return client.request(home, "status") is not None
+
+
+def look_again(home: Home) -> None:
+    """Tells the daemon, if there is one, that the repository has changed."""
+    client.nudge(home)
+
+
 def log_path(home: Home) -> Path:
     return home.state_dir / "daemon.log"
 

@@ -75,14 +75,9 @@ def _commits(home: Home) -> Findings:
 
 
 def _orders(home: Home) -> Findings:
-    settings = home.settings
-    # Reading a setting refuses a bad value.
-    _ = (
-        settings.poll_seconds,
-        settings.lease_seconds,
-        settings.silent_seconds,
-        settings.max_questions,
-    )
+    for warning in home.settings.warnings:
+        problem, _, command = warning.rpartition(" Run: ")
+        yield Verdict.WARNING, problem, f"Run: {command}"
     for warning in home.main.config.warnings:
         yield Verdict.WARNING, warning, f"Edit {home.main.folder}/_tower-config.yaml"
     for warning in remote.refresh(home, now=True):

@@ -107,14 +107,20 @@ def escalate(
     return done
 
 
-def withdraw(home: Home, order_id: str, number: int, reason: str = "") -> Decided:
+def withdraw(
+    home: Home, order_id: str, number: int, reason: str = "", by: str | None = None
+) -> Decided:
+    """It is the worker who withdraws, unless `by` or the role says otherwise."""
+    who = None
+    if by or home.role == "tower":
+        who = roles.decider(home, "withdraw in another's name", by)
     return _settle(
         home,
         order_id,
         "withdraw",
-        "worker",
+        who or "worker",
         [number],
-        lambda order, at: transitions.withdraw(order, number, reason, at),
+        lambda order, at: transitions.withdraw(order, number, reason, at, who),
     )
 
 

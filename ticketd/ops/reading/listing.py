@@ -4,8 +4,10 @@ from typing import Any
 
 from ticketd.errors import bad_input
 from ticketd.ops import remote
+from ticketd.protocol import names
 from ticketd.protocol.metadata import normal_status
-from ticketd.protocol.model import STATUS_WORDS, Status, standard_status
+from ticketd.protocol.model import FINISHED, STATUS_WORDS, Status, standard_status
+from ticketd.store.checkout import file_names
 from ticketd.store.home import Home
 from ticketd.store.listing import Listing, problems
 
@@ -35,3 +37,23 @@ def _known(status: str) -> str:
     if wanted not in STATUS_WORDS:
         raise bad_input(f"The status must be one of: {', '.join(Status)}.")
     return wanted
+
+
+def active_ids(home: Home) -> list[str]:
+    """The IDs of the orders that are not finished."""
+    headings, _ = list_orders(home)
+    return [
+        heading.get("stated_id", heading["id"])
+        for heading in headings
+        if standard_status(heading["status"]) not in FINISHED
+    ]
+
+
+def ids_by_file_name(home: Home) -> list[str]:
+    """It opens no order, so it is quick enough for a shell's completion."""
+    found = {
+        names.id_of_file(name)
+        for checkout in home.checkouts()
+        for name in file_names(checkout.directory)
+    }
+    return sorted(order_id for order_id in found if order_id)

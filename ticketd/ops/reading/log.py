@@ -287,7 +287,7 @@ def _facts(
                 record.at,
             )
         case Withdrawal():
-            return "withdrawn", "worker", record.text, record.at
+            return "withdrawn", record.by or "worker", record.text, record.at
         case Note():
             return "noted", By.USER, record.text, record.at
         case Resumption():

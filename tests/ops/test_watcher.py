@@ -1,0 +1,93 @@
+"""What every wait has from the watcher: renames, the remote, and trouble."""
+
+import pytest
+
+from tests.support import QUESTION, until
+from ticketd.errors import GitFailure, Refused
+from ticketd.ops import orders, watcher
+from ticketd.ops.deciding import decide
+from ticketd.ops.reading import watch
+from ticketd.ops.watcher import OrderWatcher
+from ticketd.ops.worker import wait
+from ticketd.protocol.model import By, Status
+from ticketd.store import orders as stored
+from ticketd.store.checkout import OrderFile
+
+
+def revise(repo):
+    home = repo.home()
+    decide.revise(home, "T0001", 1, decide.decision(home, ["B"], "", By.USER))
+
+
+def with_a_received_answer(repo):
+    repo.ask(questions=[QUESTION, {"question": "And then?"}])
+    repo.answer()
+    wait.wait(repo.home(), "T0001", [1])
+
+
+def at_each_pause(monkeypatch, *moves):
+    waiting = list(moves)
+    monkeypatch.setattr(OrderWatcher, "pause", lambda *_: waiting.pop(0)())
+
+
+def test_watch_follows_an_order_that_is_renamed(repo, monkeypatch):
+    repo.new()
+    with_a_received_answer(repo)
+
+    def rename():
+        repo.git("mv", str(repo.path()), "workorders/T0001-renamed.md")
+        repo.commit()
+
+    def finish():
+        wait.wait(repo.home(), "T0001", seconds=0)
+        orders.finish(repo.home(), "T0001", Status.PARTIAL)
+
+    at_each_pause(monkeypatch, rename, lambda: revise(repo), finish)
+    shown = []
+    watch.for_a_worker(repo.home(), "T0001", shown.append)
+    assert [each["text"] for each in shown] == [
+        "T0001 Q-1 revised. Run: ticketd wait T0001 --for 0"
+    ]
+
+
+def test_watch_polls_the_remote(pair):
+    worker, tower = pair
+    with_a_received_answer(worker)
+    revise(tower)
+    watching = worker.spawn("watch T0001")
+    assert "Q-1 revised" in until(watching.printed)
+
+
+def test_a_revision_is_handed_over_though_the_reply_to_its_receipt_is_lost(
+    repo, monkeypatch
+):
+    repo.new()
+    with_a_received_answer(repo)
+    revise(repo)
+    write = stored.write
+
+    def reply_lost(*arguments):
+        write(*arguments)
+        raise GitFailure("remote-unreachable", "The connection was lost.")
+
+    monkeypatch.setattr(stored, "write", reply_lost)
+    result = wait.wait(repo.home(), "T0001", [2], seconds=0)
+    assert repo.order().question(1).delivered
+    assert [each.answer.choices for each in result.revisions] == [("B",)]
+
+
+@pytest.mark.parametrize("seconds", [0, None])
+def test_an_order_that_is_damaged_at_the_hand_over_is_not_answered(
+    repo, monkeypatch, seconds
+):
+    repo.ask(repo.new())
+    repo.answer()
+
+    def damaged(*_):
+        monkeypatch.setattr(OrderFile, "read", damaged)
+        raise Refused("damaged-order", "There are conflict markers.")
+
+    monkeypatch.setattr(stored, "write", damaged)
+    monkeypatch.setattr(watcher, "_GRACE_SECONDS", 0.3)
+    with pytest.raises(Refused, match="conflict markers"):
+        wait.wait(repo.home(), "T0001", seconds=seconds)
