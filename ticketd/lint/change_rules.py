@@ -4,19 +4,19 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from ticketd.lint.change import Change, says_the_same
+from ticketd.lint.change import Change
 from ticketd.lint.rule import Hit, Hits, Rules
 from ticketd.lint.subject import Subject
+from ticketd.protocol import identity, losses
 from ticketd.protocol.effective import only
 from ticketd.protocol.model import (
     Answered,
     Asked,
     By,
-    Escalation,
     Order,
+    OrderRecord,
     Receipt,
     Record,
-    Withdrawal,
 )
 from ticketd.protocol.text import summary, unescape
 
@@ -31,35 +31,25 @@ _SQUASH = (
 
 
 def _named(record: Record) -> str:
-    if isinstance(record, Answered) and record.answer.revision > 1:
-        return f"Revision #{record.answer.revision} of Q-{record.number}"
-    kinds = {
-        Asked: "",
-        Escalation: "The escalation of ",
-        Withdrawal: "The withdrawal of ",
-    }
-    return f"{kinds.get(type(record), 'The answer to ')}Q-{record.number}"
-
-
-def _slot(record: Record) -> tuple[object, ...]:
-    revision = record.answer.revision if isinstance(record, Answered | Receipt) else 0
-    return type(record), record.number, revision
+    if isinstance(record, Receipt):  # It was all that told of the answer.
+        return f"The answer to Q-{record.number}"
+    name = losses.name(record)
+    return name[0].upper() + name[1:]
 
 
 def _holds(record: Record, order: Order) -> bool:
-    return any(
-        each.number == record.number and says_the_same(each, record)
-        for each in order.records
-    )
+    return any(identity.stands_for(each, record) for each in order.records)
 
 
 def _moved(change: Change) -> dict[int, Asked]:
     """By their old numbers, the questions that have a new one."""
     added = {(each.text, each.options): each for each in only(Asked, change.added)}
-    pairs = (
-        (old, added.get((old.text, old.options))) for old in only(Asked, change.lost)
-    )
-    return {old.number: new for old, new in pairs if new and new.number != old.number}
+    moved = {}
+    for old in only(Asked, change.lost):
+        new = added.get((old.text, old.options))
+        if new and new.number != old.number:
+            moved[old.number] = new
+    return moved
 
 
 def _restored(change: Change, record: Record) -> bool:
@@ -68,64 +58,60 @@ def _restored(change: Change, record: Record) -> bool:
 
 
 def _losses(change: Change) -> Iterator[tuple[Record, Record | None]]:
-    """Each lost record, but for those that moved with their question, and the record that took its place."""
+    """Each lost record and what took its place, unless it moved with its question."""
     moved = _moved(change)
-    successors = {_slot(each): each for each in change.added}
-    return (
-        (record, successors.get(_slot(record)))
-        for record in change.lost
-        if record.number not in moved
-    )
+    successors = {losses.place(each): each for each in change.added}
+    for record in change.lost:
+        if isinstance(record, OrderRecord) or record.number not in moved:
+            yield record, successors.get(losses.place(record))
 
 
 @RULES.error
 def record_deleted(change: Change) -> Hits:
-    """A committed question, answer, revision, escalation or withdrawal is gone, alone or with its order.
+    """A committed question, answer, revision, escalation or message is gone.
 
-    The order is the only record of who decided what. Withdraw a question, revise an answer, and archive an order
-    with `git mv` into `_archive/workorders/`.
+    The order is the only record of who decided what. Withdraw a question, revise an
+    answer, and archive an order with `git mv` into `_archive/workorders/`. `ticketd
+    repair` puts a record back, and `ticketd repair --accept` says that it had to go.
     """
     gone = [record for record, successor in _losses(change) if successor is None]
     questions = {record.number for record in only(Asked, gone)}
     if change.after is None:
-        if not all(
-            change.shared(record.number, partial(_holds, record)) for record in gone
-        ):
+        asked = [record for record in gone if not isinstance(record, OrderRecord)]
+        if not all(change.shared(each.number, partial(_holds, each)) for each in asked):
             hint = "Put it back, or git mv it into _archive/workorders/."
             yield Hit(1, f"The order is deleted with its questions. {hint}")
         return
     for record in gone:
-        near = change.records.get(record.number)
-        if isinstance(record, Asked):
-            yield Hit(
-                record.line,
-                f"{_named(record)} is deleted. Put it back; if it is not needed,"
-                " withdraw it.",
-            )
+        deleted = f"{_named(record)} is deleted. Put it back"
+        repair = f"with: ticketd repair {change.after.order.id}"
+        if isinstance(record, OrderRecord):
+            yield Hit(record.line, f"{deleted} {repair}")
+        elif isinstance(record, Asked):
+            hint = "If it is not needed, withdraw it."
+            yield Hit(record.line, f"{deleted} {repair}. {hint}")
         elif record.number not in questions:
-            message = (
-                f"{_named(record)} is deleted. Put it back; to change an answer,"
-                " revise it."
-            )
-            yield Hit(near[0].line if near else record.line, message)
+            near = change.records.get(record.number, [record])
+            hint = "To change an answer, revise it."
+            yield Hit(near[0].line, f"{deleted} {repair}. {hint}")
 
 
 @RULES.error
 def record_reworded(change: Change) -> Hits:
     """A committed question, answer or revision says something else now.
 
-    Someone may have acted on the old words. Layout and times may change, and a missing field may be added.
+    Someone may have acted on the old words. Layout and times may change, and a missing
+    field may be added.
     """
     for record, successor in _losses(change):
         if successor and not _restored(change, successor):
-            then = (
-                "withdraw it and ask anew" if isinstance(record, Asked) else "revise it"
-            )
-            yield Hit(
-                successor.line,
-                f"{_named(record)} is reworded. Put the committed text back, then"
-                f" {then}.",
-            )
+            then = "revise it"
+            if isinstance(record, Asked):
+                then = "withdraw it and ask anew"
+            elif isinstance(record, OrderRecord):
+                then = "send a new message"
+            hint = f"Put the committed text back, then {then}."
+            yield Hit(successor.line, f"{_named(record)} is reworded. {hint}")
 
 
 @RULES.error
@@ -159,10 +145,11 @@ def number_reused(change: Change) -> Hits:
 
     An answer that was meant for the old question would count for the new one.
     """
-    for asked in _new_questions(change) if any(change.parents) else ():
-        if change.earlier(
-            asked.number, partial(_has_question, asked.number)
-        ) and not _restored(change, asked):
+    if not any(change.parents):
+        return
+    for asked in _new_questions(change):
+        used = change.earlier(asked.number, partial(_has_question, asked.number))
+        if used and not _restored(change, asked):
             yield Hit(
                 asked.line,
                 f"Q-{asked.number} was once another question. Take a number that was"
@@ -178,8 +165,8 @@ def _has_question(number: int, order: Order) -> bool:
 def answered_in_advance(change: Change) -> Hits:
     """A question arrives with its answer already written.
 
-    Nobody can have been asked, since a question is committed before anyone is told of it. Auto-decisions, merges,
-    squashes and orders that are added whole are exempt.
+    Nobody can have been asked, since a question is committed before anyone is told of
+    it. Auto-decisions, merges, squashes and orders that are added whole are exempt.
     """
     before = change.parents[0] if change.parents else None
     if (
@@ -239,18 +226,17 @@ def chain_item_removed(change: Change) -> Hits:
         chains = subject.order.chains if subject and subject.has_records else []
         return {(each.ref, item.key) for each in chains for item in each.items}
 
-    if change.after is None:
+    if change.after is None or change.accepts_loss:
         return
     sides = [items(parent) for parent in change.parents]
     excused = {
         each for each in items(change.base) if not all(each in side for side in sides)
     }
-    excused -= sides[0] if change.vets_other_side else set()
-    lines = (
-        {each.ref: each.line for each in change.after.order.chains}
-        if change.after.has_records
-        else {}
-    )
+    if change.vets_other_side:
+        excused -= sides[0]
+    lines = {}
+    if change.after.has_records:
+        lines = {each.ref: each.line for each in change.after.order.chains}
     for ref, key in sorted(set().union(*sides) - items(change.after) - excused):
         yield Hit(
             lines.get(ref, 1),
@@ -261,10 +247,11 @@ def chain_item_removed(change: Change) -> Hits:
 
 @RULES.error
 def stale_index(change: Change) -> Hits:
-    """The index holds an older version of an order than both HEAD and the working file.
+    """The index holds an older version of an order than HEAD and the working file.
 
-    `git commit` reads the index before it locks it, so a commit that races with ticketd's would silently revert
-    the order. Only `lint --staged` and the hooks can see this.
+    `git commit` reads the index before it locks it, so a commit that races with
+    ticketd's would silently revert the order. Only `lint --staged` and the hooks can
+    see this.
     """
     if change.stale:
         yield Hit(

@@ -4,7 +4,9 @@ The sum is itself an order's text: the last version, with every record that was 
 committed, each as it was first spelled. In a healthy history it is the last version.
 """
 
+from collections.abc import Sequence
 from contextlib import suppress
+from itertools import pairwise
 
 from ticketd.errors import Refused, Unreadable
 from ticketd.protocol import damage, losses, messages, spelling, union
@@ -19,8 +21,14 @@ _OWN_KEY = lazy(r"(?:status|renew_count|tower_question):")
 _MAY_HIDE = lazy(rf" {{0,3}}(?:```|~~~|<(?!!-- -->)|#{{1,3}}[ \t](?!{_SECTIONS}))")
 
 
-def add(whole: Version, previous: Version, version: Version) -> Version:
-    """`whole` is the sum up to `previous`, and `version` the next."""
+def add_up(whole: Version, versions: Sequence[Version]) -> Version:
+    """`whole` is the sum as far as the first of the versions."""
+    for previous, version in pairwise(versions):
+        whole = _add(whole, previous, version)
+    return whole
+
+
+def _add(whole: Version, previous: Version, version: Version) -> Version:
     if only_adds(whole.data, version.data):
         return version
     try:

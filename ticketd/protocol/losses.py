@@ -106,11 +106,11 @@ def place(record: Record) -> tuple[object, ...]:
 def is_binding(record: Record, order: Order) -> bool:
     """Whether a commit that drops this record of `order` is at fault.
 
-    Dropping any other costs at most a repeated delivery or an earlier deadline.
+    Dropping any other costs at most a repeated delivery or a line of history.
     """
     question = order.find(record.number)
     match record:
-        case Asked() | Chain() | Message() | Renewal() | Report() | Event():
+        case Asked() | Chain() | Message() | Renewal():
             return True
         case Answered() | Escalation() | Withdrawal():
             return question is not None

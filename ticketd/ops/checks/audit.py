@@ -7,11 +7,14 @@ from datetime import datetime
 from ticketd.errors import bad_input
 from ticketd.lint import check
 from ticketd.lint.change import Change
-from ticketd.lint.rule import Finding
+from ticketd.lint.rule import Finding, Severity
+from ticketd.lint.subject import Subject
 from ticketd.store import both_histories, files
 from ticketd.store.changes import Changes
+from ticketd.store.first_spellings import FirstSpellings, looks_formatted
 from ticketd.store.history import Commit, Diff
 from ticketd.store.repository import Repository
+from ticketd.store.versions import ARCHIVE
 
 _BATCH = 200
 _LOSSES = (
@@ -62,14 +65,26 @@ def staged(
     message = (files.read(repository.git_dir / "SQUASH_MSG") or b"").decode(
         errors="replace"
     )
+    spellings = FirstSpellings(repository, parents)
     introduced, inherited, orders = [], [], 0
     for change in changes.of(None, parents, diffs, message, vets):
         stale = not others and _is_stale(changes, change, diffs[0])
-        new, old = check.change(replace(change, stale=stale))
+        new, old = _judge(replace(change, stale=stale), spellings)
         introduced += new
         inherited += old
         orders += 1
     return Staged(introduced, inherited, orders)
+
+
+def _judge(
+    change: Change, spellings: FirstSpellings, errors_only: bool = False
+) -> tuple[list[Finding], list[Finding]]:
+    """As `check.change`. What only respells a committed record is that record."""
+    if not any(map(looks_formatted, [change.after, *change.parents])):
+        introduced, inherited = check.change(change, errors_only)
+        if not any(each.severity == Severity.ERROR for each in introduced):
+            return introduced, inherited
+    return check.change(spellings.of_change(change), errors_only)
 
 
 def _is_stale(changes: Changes, change: Change, diff: Diff) -> bool:
@@ -97,19 +112,49 @@ def _walk(
     include: Sequence[str],
     exclude: Sequence[str],
     now: datetime,
+    net: bool = False,
 ) -> Audit:
+    """With `net`, a fault that a later commit has mended does not count."""
     commits = repository.history.walk(include, exclude, repository.folders)
     changes = Changes(repository, include, now, None if exclude else commits)
+    spellings = FirstSpellings(repository, include)
     findings = []
     for commit in loaded(changes, commits):
-        for change in changes.of(
-            commit.id, commit.parents, commit.diffs, commit.message
-        ):
-            findings += [
-                replace(each, commit=commit.id)
-                for each in check.change(change, errors_only=True)[0]
-            ]
+        made = changes.of(commit.id, commit.parents, commit.diffs, commit.message)
+        for change in made:
+            found = _judge(change, spellings, errors_only=True)[0]
+            if found and net:
+                tips = _tips_above(repository, commit.id, include)
+                left = _rules_still_broken(repository, change, tips, spellings)
+                found = [each for each in found if each.rule in left]
+            findings += [replace(each, commit=commit.id) for each in found]
     return Audit(findings, {commit.id: commit for commit in commits})
+
+
+def _tips_above(repository: Repository, commit: str, tips: Sequence[str]) -> list[str]:
+    return [tip for tip in tips if repository.history.merge_base(commit, tip) == commit]
+
+
+def _rules_still_broken(
+    repository: Repository, change: Change, tips: list[str], spellings: FirstSpellings
+) -> set[str]:
+    """Those that the change would break if it led straight to any of the tips."""
+    known = change.after or next(filter(None, change.parents))
+    folder, _, name = known.path.rpartition("/")
+    paths = [known.path, f"{folder}/{ARCHIVE}/{name}"]
+    rules = set()
+    for tip in tips:
+        found = repository.history.blobs([f"{tip}:{path}" for path in paths])
+        data = next(filter(None, found), None)
+        whole = change
+        if data is not None:
+            last = Subject(known.path, data, known.config, known.now, known.twins)
+            whole = replace(change, after=last)
+        rules |= {each.rule for each in _judge(whole, spellings, errors_only=True)[0]}
+    # A record that was deleted and then replaced by another is still lost.
+    if rules.intersection(_LOSSES):
+        rules.update(_LOSSES)
+    return rules
 
 
 def loaded(changes: Changes, commits: Sequence[Commit]) -> Iterator[Commit]:
@@ -126,12 +171,16 @@ def push(
     known: str,
     now: datetime,
 ) -> Audit:
-    """`updates` has each ref's old and new ID. `known` is rev-list's option for the refs that need no audit."""
+    """Judges the net change, so that a history which was repaired can be pushed.
+
+    `updates` has each ref's old and new ID. `known` is rev-list's option for the refs
+    that need no audit.
+    """
     include = repository.commits([new for _, new in updates])
     exclude = repository.commits([old for old, _ in updates]) + repository.ids(
         "rev-list", "--no-walk", known
     )
-    done = _walk(repository, include, exclude, now)
+    done = _walk(repository, include, exclude, now, net=True)
     for update in updates:
         if (
             len(pair := repository.commits(update)) == 2
@@ -148,8 +197,9 @@ def _overwritten(
     diff = repository.history.diff(old, new, repository.folders)
     changes = Changes(repository, [new], now, whole=[])
     changes.load([diff])
+    spellings = FirstSpellings(repository, [old])
     for change in changes.of(new, [old], [diff]):
-        for finding in check.change(change, errors_only=True)[0]:
+        for finding in _judge(change, spellings, errors_only=True)[0]:
             if finding.rule in _LOSSES:
                 yield replace(
                     finding,

@@ -24,8 +24,10 @@ from ticketd.store.checkout import (
     file_names,
     folder_in,
 )
+from ticketd.store.first_spellings import FirstSpellings, looks_formatted
 from ticketd.store.home import Home
 from ticketd.store.opening import open_home
+from ticketd.store.repository import open_repository
 from ticketd.store.settings import Settings
 
 _FOLDERS = (CONTROL_TOWER_FOLDER, "workorders")
@@ -67,6 +69,9 @@ def lint(
         data = _data(target.directory / target.name)
         subject = Subject(target.shown, data, team, now, twins)
         findings = check.order(subject)
+        if findings and looks_formatted(subject):
+            subject = _as_first_spelled(target, subject)
+            findings = check.order(subject)
         if fix and findings:
             mended = _fix(target, subject)
             if mended:
@@ -75,6 +80,17 @@ def lint(
         report.findings += findings
         report.orders += 1
     return report
+
+
+def _as_first_spelled(target: _Target, subject: Subject) -> Subject:
+    """What only respells a committed record is that record."""
+    try:
+        repository = open_repository(target.directory, {})
+    except BadInput:
+        return subject
+    path = (target.directory.resolve() / target.name).relative_to(repository.root)
+    spellings = FirstSpellings(repository, repository.commits(["HEAD"]))
+    return spellings.of(subject, {path.as_posix()})
 
 
 def _orders_in(directory: Path) -> list[str]:
