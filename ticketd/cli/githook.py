@@ -27,10 +27,13 @@ _VERDICTS = {
         "The merge is not committed. Mend the order, git add it, and run git commit."
     ),
     "pre-push": (
-        "Nothing was pushed. Rewrite these commits, or accept them with git push"
-        " --no-verify."
+        "Nothing was pushed. Run ticketd repair to put lost records back, mend anything"
+        " else, and push again."
     ),
-    "pre-receive": "The push is refused. Rewrite these commits, and push again.",
+    "pre-receive": (
+        "The push is refused. Run ticketd repair to put lost records back, mend anything"
+        " else, and push again."
+    ),
 }
 
 

@@ -27,6 +27,7 @@ _COMMANDS = {
         "show": "show",
         "status": "status",
         "log": "history",
+        "repair": "repair",
     },
     "For a worker": {
         "brief": "brief",

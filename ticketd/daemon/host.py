@@ -14,7 +14,6 @@ from ticketd.ops.background.timers import Timers
 from ticketd.ops.home import Home, OrderFile, open_home
 from ticketd.ops.worker import ask
 from ticketd.protocol.model import Order
-from ticketd.store import history
 
 
 class Host(Protocol):
@@ -52,7 +51,7 @@ def locate(host: Host, params: Params) -> OrderFile:
 
 def committed(file: OrderFile, numbers: list[int]) -> Order:
     """The daemon takes nobody's word that a question is committed."""
-    in_head = history.committed(file, history.open_history(file.checkout.root))
+    in_head = file.committed()
     if in_head and all(in_head.find(number) for number in numbers):
         return ask.require_committed(file, in_head, in_head, numbers)
     return ask.require_committed(file, file.read(), in_head, numbers)

@@ -7,7 +7,7 @@ from ticketd.errors import Refused
 from ticketd.ops import notify, remote
 from ticketd.ops.worker.ask import require_committed
 from ticketd.protocol.model import Order
-from ticketd.store import commit, history
+from ticketd.store import commit
 from ticketd.store.checkout import OrderFile
 from ticketd.store.home import Home
 
@@ -40,7 +40,7 @@ def _require_announceable(file: OrderFile, order: Order) -> None:
     if not order.unsettled:
         return
     numbers = [question.number for question in order.unsettled]
-    in_head = require_committed(file, order, history.committed(file), numbers)
+    in_head = require_committed(file, order, file.committed(), numbers)
     for question in order.unsettled:
         if question.file_channel and not in_head.question(question.number).file_channel:
             message = f"{order.id} has a marker that is not committed."

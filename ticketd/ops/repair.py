@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from ticketd.ops import roles
 from ticketd.protocol import losses
+from ticketd.protocol.model import Order
 from ticketd.protocol.views import Json
 from ticketd.store import homes
 from ticketd.store import repair as repairs
@@ -45,12 +46,13 @@ def repair(
     return Repaired(done, dry_run)
 
 
-def check(home: Home, file: OrderFile) -> list[str]:
-    """Before a worker relies on an order: refuses if that is unsafe, or warns."""
+def read_intact(home: Home, file: OrderFile) -> tuple[Order, list[str]]:
+    """The order and any warning of a loss. Refuses if a worker cannot rely on it."""
     standing = file.standing()
     homes.require_home(home, file, standing)
     standing.require_no_open_loss()
-    return [standing.loss_warning] if standing.loss_warning else []
+    warning = standing.loss_warning
+    return standing.order, [warning] if warning else []
 
 
 def _view(each: Repair) -> Json:

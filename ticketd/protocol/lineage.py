@@ -10,7 +10,16 @@ from itertools import pairwise
 
 from ticketd.errors import Refused, Unreadable
 from ticketd.protocol import damage, losses, messages, spelling, union
-from ticketd.protocol.model import Answered, Asked, Message, Order, OrderRecord, Record
+from ticketd.protocol.model import (
+    Answered,
+    Asked,
+    Event,
+    Message,
+    Order,
+    OrderRecord,
+    Record,
+    Report,
+)
 from ticketd.protocol.patterns import lazy
 from ticketd.protocol.text import same_text
 from ticketd.protocol.version import Version
@@ -24,11 +33,11 @@ _MAY_HIDE = lazy(rf" {{0,3}}(?:```|~~~|<(?!!-- -->)|#{{1,3}}[ \t](?!{_SECTIONS})
 def add_up(whole: Version, versions: Sequence[Version]) -> Version:
     """`whole` is the sum as far as the first of the versions."""
     for previous, version in pairwise(versions):
-        whole = _add(whole, previous, version)
+        whole = add(whole, previous, version)
     return whole
 
 
-def _add(whole: Version, previous: Version, version: Version) -> Version:
+def add(whole: Version, previous: Version, version: Version) -> Version:
     if only_adds(whole.data, version.data):
         return version
     try:
@@ -52,9 +61,11 @@ def lost(whole: Version, last: Version) -> list[Record]:
     """The records that the history has lost, and that nobody has said may go."""
     if same_text(whole.data, last.data):
         return []
-    found = losses.compare(whole, last).losses
     return [
-        each.record for each in found if losses.is_binding(each.record, whole.order)
+        loss.record
+        for loss in losses.compare(whole, last).losses
+        if losses.is_binding(loss.record, whole.order)
+        or (isinstance(loss.record, Event | Report) and not loss.reworded)
     ]
 
 

@@ -230,9 +230,11 @@ class _Sum:
         stored = self.version(at_tip)
         if not self.wanted:
             return Committed(stored, self.version(self.whole) if self.done else stored)
-        added = [self.version(data) for data in earlier]
-        so_far = self.version(self.whole) if self.done else added[0]
-        whole = lineage.add_up(so_far, added)
+        previous, *rest = map(self.version, earlier)
+        whole = self.version(self.whole) if self.done else previous
+        for each in rest:
+            whole = lineage.add(whole, previous, each)
+            previous = each
         if len(self.blobs) >= _WORTH_SAVING:
             heading = f"{len(self.blobs)} {_digest(self.blobs)}\n"
             files.save_state(self.path, heading.encode() + whole.data)

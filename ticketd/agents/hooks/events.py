@@ -73,9 +73,12 @@ def _question(
 
 def _look(home: Home, order_id: str, file: OrderFile, remember: bool) -> Order:
     """Any event but a dialog shows that the worker is moving again."""
-    signature, order = stamp.signature_of(str(file.path)), file.read()
+    signature = stamp.signature_of(str(file.path))
+    standing = file.standing()
+    order = standing.order
     session.is_moving(home, order.id)
-    if remember:
+    # The end of a commit changes what counts, but not the file's signature.
+    if remember and not standing.in_flight:
         waiting = not order.finished and any(
             not each.settled or each.undelivered for each in order.questions
         )

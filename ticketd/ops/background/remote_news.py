@@ -17,7 +17,7 @@ def announce(home: Home, queue: RetryQueue) -> None:
         try:
             old = history.GitProgram(home.main.root).blobs([old_blob])[0]
             before = file.parse(old) if old else None
-            order = history.committed(file)
+            order = file.committed()
         except TicketdError:
             continue
         if order and not _old_news(before, order):

@@ -6,7 +6,6 @@ from ticketd.errors import TicketdError
 from ticketd.ops import notify
 from ticketd.ops.reading.inbox import committed_open
 from ticketd.protocol.model import Order, Question, Status
-from ticketd.store import history
 from ticketd.store.checkout import OrderFile
 from ticketd.store.home import Home
 from ticketd.store.listing import Listing, Row, with_committed
@@ -54,7 +53,7 @@ class Scanner:
         rows = self._listing.rows(home)
         found = {}
         waiting = [row for row in rows if row.live]
-        for row, order, in_head in with_committed(waiting, libgit2=True):
+        for row, order, in_head in with_committed(waiting):
             found[order.id] = Live(row.file, order, in_head)
         found |= self._read_registered(rows)
         for order_id, old in self.live.items():
@@ -99,7 +98,7 @@ class Scanner:
         since = home.clock().timestamp() - _NEWS_SECONDS
         recent = [row for row in idle if self._status_times[row.fingerprint] > since]
         unsent = [row for row in recent if notify.due(home, row.order())]
-        committed = with_committed(unsent, libgit2=True)
+        committed = with_committed(unsent)
         return [in_head for _, _, in_head in committed if in_head]
 
 
@@ -113,7 +112,7 @@ def _status_time(order: Order) -> float:
 
 def _read(file: OrderFile) -> Live | None:
     try:
-        return Live(file, file.read(), history.committed(file))
+        return Live(file, file.read(), file.committed())
     except TicketdError:
         return None
 
@@ -124,9 +123,9 @@ def _report_loss(home: Home, old: Live, new: Live | None) -> None:
     if not closed:
         return
     try:
-        in_head = history.committed(home.locate(old.order.id))  # It may be renamed.
+        in_head = home.locate(old.order.id).committed()  # It may be renamed.
     except TicketdError:
-        in_head = history.committed(old.file)
+        in_head = old.file.committed()
     gone = [each for each in closed if not (in_head and in_head.find(each.number))]
     if gone:
         notify.report(home, "left-head", old.order, home.clock().isoformat(), gone)

@@ -1,6 +1,5 @@
 """Every order, active and archived, for a door that looks again and again."""
 
-from ticketd.protocol import text
 from ticketd.protocol.situation import Situation
 from ticketd.store import orders
 from ticketd.store.home import Home
@@ -21,7 +20,7 @@ class Catalog(Listing):
 
 def source(row: Row) -> str:
     """The order's Markdown."""
-    return text.decode(row.file.data()).removeprefix(text.BOM)
+    return row.file.standing().union.version.document.text
 
 
 def situation(home: Home, row: Row) -> Situation:

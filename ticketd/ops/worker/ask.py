@@ -31,7 +31,7 @@ from ticketd.protocol.effective import only
 from ticketd.protocol.model import Asked, Chain, Edit, Order, Receipt, Status
 from ticketd.protocol.plan import Move
 from ticketd.protocol.situation import Situation
-from ticketd.store import git, history, orders, preferences
+from ticketd.store import git, orders, preferences
 from ticketd.store.checkout import OrderFile
 from ticketd.store.home import Home
 
@@ -212,7 +212,7 @@ def hand_written(home: Home, order_id: str) -> Result:
             f"{order.id} has no open question.",
             f"If you wrote one, run: ticketd lint {shlex.quote(file.relative)}",
         )
-    require_committed(file, order, history.committed(file), numbers)
+    require_committed(file, order, file.committed(), numbers)
     transitions.require_running(order)
     has_time = orders.situation(home, file).timeout(order) or all(
         question.deadline for question in order.unsettled

@@ -11,7 +11,6 @@ from ticketd.errors import Refused
 from ticketd.ops.worker.result import covered
 from ticketd.protocol import identity, names
 from ticketd.protocol.model import Order, Question
-from ticketd.store import history
 from ticketd.store.checkout import OrderFile
 
 
@@ -43,7 +42,7 @@ class Awaited:
         waiting = {question.number for question in self.open_in(order)}
         if not waiting or time.monotonic() < self._head_checked + every:
             return
-        in_head = history.committed(file)
+        in_head = file.committed()
         present = {each.number for each in in_head.questions} if in_head else set()
         gone = waiting.intersection(self.committed or ()) - present
         _refuse_gone(order, sorted(gone), "HEAD")
@@ -66,5 +65,5 @@ def _refuse_gone(order: Order, gone: list[int], place: str) -> None:
             "not-committed",
             f"{order.id} {names.refs(gone)} has left {place}, as after a reset or a"
             " branch switch.",
-            "Restore it (see git reflog), or ask again.",
+            f"Restore it (see git reflog), or run: ticketd repair {order.id}",
         )

@@ -46,7 +46,8 @@ def prepare(home: Home, order_id: str) -> Brief:
 
 
 def of_file(file: OrderFile, warnings: list[str]) -> Brief:
-    order, markdown = file.read(), file.data().decode()
+    whole = file.standing().union.version
+    order, markdown = whole.order, whole.document.text
     return Brief(file, order, brief.text(order, markdown), warnings)
 
 

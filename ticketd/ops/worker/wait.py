@@ -6,7 +6,7 @@ from dataclasses import replace
 from enum import Enum, auto
 
 from ticketd.errors import BadInput, GitFailure, Refused
-from ticketd.ops import notify, remote
+from ticketd.ops import notify, remote, repair
 from ticketd.ops.watcher import Cancelled, OrderWatcher, Patience, never
 from ticketd.ops.worker import announce
 from ticketd.ops.worker.awaited import Awaited
@@ -35,7 +35,10 @@ def wait(
     """
     patience = Patience(seconds, cancelled)
     remote.refresh(home, now=True)
-    with OrderWatcher(home, home.locate(order_id)) as watcher:
+    file = home.locate(order_id)
+    order, warnings = repair.read_intact(home, file)
+    with OrderWatcher(home, file, order) as watcher:
+        watcher.warnings += warnings
         return _Waiter(watcher, numbers, patience, looks_once=seconds == 0).run()
 
 
