@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from ticketd.protocol.views import Json
-from ticketd.store import git, refs
+from ticketd.store import git, kept, refs
 from ticketd.store.home import Home
-from ticketd.store.remote import hand_edits, state, sync
+from ticketd.store.remote import state, sync
 
 _STATES = {
     None: "synced",
@@ -43,9 +43,9 @@ def warnings(home: Home) -> list[str]:
     if home.settings.remote is None:
         return []
     found = [
-        f"A hand edit collided with another machine's change. It is kept in {path}:"
+        f"A hand edit collided with a committed change. It is kept in {path}:"
         " redo it, then delete that file."
-        for path in hand_edits.kept(home.main)
+        for path in kept.paths(home.main)
     ]
     last = state.contact(home)
     if last.error:
@@ -89,7 +89,7 @@ def status(home: Home, notes: Sequence[str] = ()) -> Json:
         "synced_at": last.synced_at and _time(last.synced_at),
         "age_seconds": last.synced_at and _age(last.synced_at),
         "unpushed_commits": int(ahead or 0),
-        "kept": [str(path) for path in hand_edits.kept(home.main)],
+        "kept": [str(path) for path in kept.paths(home.main)],
         "error": last.error,
         "warnings": [*notes, *found],
     }

@@ -1,10 +1,11 @@
 """A work tree, its folder of orders, and one order's file in it."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from ticketd.errors import BadInput, Unreadable, bad_input
 from ticketd.protocol import config, names
@@ -15,6 +16,8 @@ from ticketd.store import files, git, intent, versions
 if TYPE_CHECKING:
     from ticketd.protocol.model import Order
     from ticketd.store.truth import Standing
+
+T = TypeVar("T")
 
 CONTROL_TOWER_FOLDER = "_ct-workorders"
 ARCHIVE = versions.ARCHIVE
@@ -84,11 +87,22 @@ def file_names(directory: Path) -> list[str]:
         return []
 
 
+class Restorer(Protocol):
+    def steadily(self, action: Callable[[], T]) -> T: ...
+
+
 @dataclass(frozen=True)
 class Checkout:
     root: Path
     folder: str
     known_git_dir: Path | None = field(default=None, compare=False)
+    restorer: Restorer | None = field(default=None, compare=False)
+
+    def steadily(self, action: Callable[[], T]) -> T:
+        """`.ticketd/` is brought back if `git clean` deletes it under the action."""
+        if self.restorer is None:
+            return action()
+        return self.restorer.steadily(action)
 
     @cached_property
     def directory(self) -> Path:
@@ -177,7 +191,7 @@ class OrderFile:
     def standing(self) -> "Standing":
         from ticketd.store import truth  # A warm listing does without the reader.
 
-        return truth.standing(self.checkout, self.name)
+        return self.checkout.steadily(lambda: truth.standing(self.checkout, self.name))
 
     def read(self) -> "Order":
         """The working file, plus every committed record that it lacks."""
@@ -187,7 +201,8 @@ class OrderFile:
         """The order without what is uncommitted. None if git has no readable one."""
         from ticketd.store import truth
 
-        found = next(truth.committed(self.checkout, [self.name]))
+        checkout = self.checkout
+        found = checkout.steadily(lambda: next(truth.committed(checkout, [self.name])))
         return found.order if found else None
 
     def is_being_committed(self) -> bool:

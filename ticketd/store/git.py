@@ -11,6 +11,7 @@ from ticketd.errors import GitFailure
 from ticketd.system import processes
 
 OLDEST = (2, 36)
+OWN_CHECKOUT = ".ticketd"
 
 _DROPPED = (
     # Git sets these for its hooks. They would point us at another index or checkout.
@@ -86,6 +87,9 @@ def attempt(
 ) -> subprocess.CompletedProcess[bytes]:
     """Git gets its own session: killed along with an agent, it would leave locks."""
     inherited = {key: value for key, value in os.environ.items() if key not in _DROPPED}
+    if cwd.name == OWN_CHECKOUT:
+        # Half deleted, it would pass for a folder of the code's checkout.
+        inherited["GIT_CEILING_DIRECTORIES"] = str(cwd.parent)
     pipe = subprocess.PIPE
     try:
         child = subprocess.Popen(

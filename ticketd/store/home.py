@@ -118,7 +118,8 @@ class Home:
         return self.worktrees[0].root
 
     def own_checkout(self, branch: str) -> OwnCheckout:
-        return OwnCheckout(self.main_root / own_checkout.NAME, self.common_dir, branch)
+        root = self.main_root / own_checkout.NAME
+        return OwnCheckout(root, self.common_dir, branch, self.require_unmoved)
 
     @cached_property
     def main(self) -> Checkout:
@@ -152,7 +153,7 @@ class Home:
             self.require_unmoved()
             self._require_branch(branch)
             git_dir = own.mend()
-        return replace(self.checkout(own.root), known_git_dir=git_dir)
+        return replace(self.checkout(own.root), known_git_dir=git_dir, restorer=own)
 
     def _require_branch(self, branch: str) -> None:
         if refs.commit_of(self.root, refs.of_branch(branch)):
@@ -179,11 +180,9 @@ class Home:
 
     def locate(self, text: str) -> OrderFile:
         """The file of the order that `text` names."""
-        own = self.own_checkout(self.settings.branch) if self.settings.branch else None
-        stamp = own.stamp if own else None
         try:
-            return self.locator(self, text)
+            return self.main.steadily(lambda: self.locator(self, text))
         except TicketdError:
-            if not self._has_moved() and not (own and own.was_deleted(stamp)):
+            if not self._has_moved():
                 raise
-        return self.locator(self.refreshed(), text)
+        return self.refreshed().locate(text)

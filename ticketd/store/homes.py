@@ -14,7 +14,7 @@ from ticketd.store.truth import Standing
 
 
 def require_home(home: Home, file: OrderFile, standing: Standing) -> None:
-    if home.settings.remote or standing.committed is None:
+    if home.settings.branch or standing.committed is None:
         return
     branch = _branch_ahead(file, standing) or _branch_left(home, file)
     if branch:

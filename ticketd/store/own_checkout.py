@@ -7,15 +7,20 @@ It holds nothing that the branch does not, but for uncommitted edits. So when
 import os
 import shlex
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
-from ticketd.errors import GitFailure, Refused
+from ticketd.errors import BadInput, GitFailure, Refused
 from ticketd.store import files, git, lock
 from ticketd.store.checkout import Checkout, file_names
 
-NAME = ".ticketd"
+T = TypeVar("T")
 
+NAME = git.OWN_CHECKOUT
+
+_ATTEMPTS = 8
 _LOCK_SECONDS = 60
 # How long a deletion that is under way gets to reach the whole checkout.
 _DELETION_SECONDS = 0.3
@@ -38,6 +43,7 @@ class OwnCheckout:
     root: Path
     common_dir: Path
     branch: str
+    require_wanted: Callable[[], None]  # Raises if the orders have left the branch.
 
     @property
     def _link(self) -> Path:
@@ -48,17 +54,25 @@ class OwnCheckout:
         """Exists while files are still being checked out."""
         return self.common_dir / "ticketd" / "checking-out"
 
-    @property
-    def stamp(self) -> files.Signature | None:
-        """Changes when the checkout is deleted, also if it has come back since."""
-        return files.signature(self._link)
+    def steadily(self, action: Callable[[], T]) -> T:
+        """Repeats an action that failed because the checkout was deleted under it."""
+        for _ in range(_ATTEMPTS):
+            if self._unfinished.exists() or not self._link.exists():
+                self.require_wanted()
+                self.mend()
+            stamp = files.signature(self._link)
+            try:
+                return action()
+            except (BadInput, GitFailure):
+                if not self._was_deleted(stamp):
+                    raise
+        raise GitFailure("git-busy", f"{self.root} keeps being deleted.", "Try again.")
 
-    def was_deleted(self, stamp: files.Signature | None) -> bool:
-        """Asked after a failure, which a deletion under way may have caused."""
-        if stamp is None or self.stamp != stamp:
-            return True
-        time.sleep(_DELETION_SECONDS)
-        return self.stamp != stamp
+    def _was_deleted(self, stamp: files.Signature | None) -> bool:
+        """The link's signature changes also if the checkout has come back since."""
+        if stamp and files.signature(self._link) == stamp:
+            time.sleep(_DELETION_SECONDS)
+        return stamp is None or files.signature(self._link) != stamp
 
     def git_dir_if_sound(self) -> Path | None:
         """The usual case, told without starting git."""

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from ticketd.errors import BadInput, GitFailure
-from ticketd.store import commit, git, refs
+from ticketd.errors import GitFailure
+from ticketd.store import commit, git, own_checkout, refs
 from ticketd.store.checkout import Checkout
 from ticketd.store.commit import Plan, Writer
-from ticketd.store.home import Home
+from ticketd.store.home import Home, HomeMoved
 from ticketd.store.remote import sync
 
 T = TypeVar("T")
@@ -21,24 +21,15 @@ def transact(home: Home, checkout: Checkout, decide: Decide[T]) -> T:
 
     `decide` runs under the lock, and again if a file changes under it.
     """
-    branch = home.settings.branch
-    if branch is None:
-        return _commit(home, checkout, decide)
-    own = home.own_checkout(branch)
-    if own.root != checkout.root:
-        return _commit(home, checkout, decide)
-    # `git clean -ffdx` may take the checkout away in the middle of a write.
-    for _ in range(_ATTEMPTS):
-        if own.git_dir_if_sound() is None:
-            home.require_unmoved()
-            own.mend()
-        stamp = own.stamp
-        try:
-            return _commit(home, checkout, decide)
-        except (BadInput, GitFailure):
-            if not own.was_deleted(stamp):
-                raise
-    raise GitFailure("git-busy", f"{own.root} keeps being deleted.", "Try again.")
+    if _is_former_home(home, checkout):
+        raise HomeMoved
+    return checkout.steadily(lambda: _commit(home, checkout, decide))
+
+
+def _is_former_home(home: Home, checkout: Checkout) -> bool:
+    if home.settings.branch:
+        return checkout.root != home.main.root
+    return checkout.root.name == own_checkout.NAME and checkout.root != home.root
 
 
 def _commit(home: Home, checkout: Checkout, decide: Decide[T]) -> T:

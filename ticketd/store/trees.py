@@ -8,6 +8,8 @@ from typing import NamedTuple
 from ticketd.store import git
 from ticketd.store.home import Home
 
+EXECUTABLE = "100755"
+
 
 class Entry(NamedTuple):
     mode: str
@@ -17,7 +19,7 @@ class Entry(NamedTuple):
 def entry_for(file: Path, blob: str) -> Entry:
     """With the mode that the file has, if it exists."""
     if file.exists() and file.stat().st_mode & 0o100:
-        return Entry("100755", blob)
+        return Entry(EXECUTABLE, blob)
     return Entry("100644", blob)
 
 

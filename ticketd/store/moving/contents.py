@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ticketd.errors import Refused
+from ticketd.errors import BadInput, Refused
 from ticketd.protocol import names
-from ticketd.store import git, pointer
+from ticketd.store import git, kept, pointer, refs, trees
 from ticketd.store.checkout import ARCHIVE, Checkout
 from ticketd.store.trees import Entry, entry_for
 
@@ -101,9 +101,40 @@ def _hash(checkout: Checkout, paths: Sequence[str], *options: str) -> dict[str, 
 
 
 def of_checkout(checkout: Checkout) -> Contents:
-    """As it is in the work tree, with uncommitted edits."""
+    """With uncommitted edits, but without what a stale or deleted file would lose."""
     files = store(checkout, working_paths(checkout))
+    head = refs.commit_of(checkout.root, "HEAD")
+    present = set(map(identity, files))
+    for path, entry in files_of(checkout.root, head, checkout.folder).items():
+        if not is_active_order(path) or files.get(path) == entry:
+            continue
+        if path in files:
+            files[path] = _whole_order(checkout, path)
+        elif identity(path) not in present:
+            files[path] = entry
     return Contents(files, _blobs_ever(checkout.root, "HEAD", checkout.folder))
+
+
+def data_of(checkout: Checkout, path: str, entry: Entry) -> bytes:
+    """The entry's content as it would be checked out there."""
+    where = f"--path={checkout.folder}/{path}"
+    return git.run(checkout.root, "cat-file", "--filters", where, entry.blob)
+
+
+def is_active_order(path: str) -> bool:
+    return "/" not in path and names.id_of_file(path) is not None
+
+
+def _whole_order(checkout: Checkout, name: str) -> Entry:
+    file = checkout.file(name)
+    try:
+        standing = file.standing()
+    except BadInput:  # It moves as it is, and can be mended there.
+        return store(checkout, [name])[name]
+    if standing.union.reworded:
+        kept.keep(checkout, name, standing.file.data)
+    data = standing.in_own_spelling(standing.union.version)
+    return trees.store(checkout.root, file.relative, data)
 
 
 def of_commit(root: Path, commit: str | None, folder: str) -> Contents:

@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from ticketd.errors import GitFailure, Refused
-from ticketd.protocol import names
 from ticketd.store import commit, files, git, own_checkout, pointer, refs
 from ticketd.store.checkout import Checkout
 from ticketd.store.commit import Writer
@@ -109,11 +108,7 @@ def gather(home: Home, code: Checkout) -> Contents:
         if root.name == own_checkout.NAME:
             continue
         other = home.checkout(root)
-        orders = [
-            path
-            for path in contents.working_paths(other)
-            if "/" not in path and names.id_of_file(path)
-        ]
+        orders = filter(contents.is_active_order, contents.working_paths(other))
         new = [path for path in orders if contents.identity(path) not in known]
         found.files |= contents.store(other, new)
         known.update(map(contents.identity, new))

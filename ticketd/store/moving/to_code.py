@@ -1,18 +1,17 @@
 """From the orders' own branch back to the code's. The branch itself stays."""
 
-import shutil
 from pathlib import Path
 
 from ticketd.errors import GitFailure
-from ticketd.store import commit, git, pointer, refs
+from ticketd.store import commit, git, kept, pointer, refs
 from ticketd.store.checkout import Checkout
 from ticketd.store.commit import Writer
 from ticketd.store.home import Home
 from ticketd.store.moving import contents, to_remote
 from ticketd.store.moving.contents import Contents
-from ticketd.store.remote import hand_edits
+from ticketd.store.trees import EXECUTABLE, Entry
 
-_KEPT = f"{hand_edits.KEPT}/"
+_KEPT = f"{kept.FOLDER}/"
 
 
 def move(home: Home) -> list[str]:
@@ -57,7 +56,8 @@ def _superseded(ours: Contents, there: Contents) -> list[str]:
 
 
 def _keep(source: Checkout, code: Checkout, path: str) -> None:
-    hand_edits.keep(code, Path(path).name, (source.directory / path).read_bytes())
+    if (data := _content(source.directory / path)) is not None:
+        kept.keep(code, Path(path).name, data)
 
 
 def _replace(
@@ -73,7 +73,7 @@ def _replace(
         (code.directory / path).unlink(missing_ok=True)
     for path in copied:
         (code.directory / path).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy2(own.directory / path, code.directory / path)
+        _write(code, path, ours.files[path])
     paths = {f"{code.folder}/{path}" for path in gone} & set(tracked)
     paths |= {
         f"{code.folder}/{each}" for each in ours.files if not each.startswith(_KEPT)
@@ -90,6 +90,13 @@ def _replace(
     for path in new:
         if path.startswith(_KEPT):
             _keep(own, code, path)
+
+
+def _write(code: Checkout, path: str, entry: Entry) -> None:
+    file = code.directory / path
+    file.write_bytes(contents.data_of(code, path, entry))
+    if entry.mode == EXECUTABLE:
+        file.chmod(file.stat().st_mode | 0o111)
 
 
 def _content(file: Path) -> bytes | None:

@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 
 from ticketd.errors import GitFailure
-from ticketd.store import commit, git, pointer, refs, trees
+from ticketd.store import commit, git, kept, pointer, refs, trees
 from ticketd.store.checkout import Checkout
 from ticketd.store.commit import Writer
 from ticketd.store.home import Home
@@ -102,10 +102,10 @@ def _reconcile(writer: Writer, link: Link, tip: str) -> list[str] | None:
     folder = _folder_on(link, tip, own.folder)
     ours = contents.of_checkout(own)
     for path in list(ours.files):
-        if path.startswith(f"{hand_edits.KEPT}/"):
+        if path.startswith(f"{kept.FOLDER}/"):
             del ours.files[path]
     moved = contents.compare(ours, contents.of_commit(home.root, tip, folder))
-    _merge_clashes(own, tip, moved)
+    _merge_clashes(own, ours, tip, moved)
     new_tip = target.import_commit(home, tip, folder, moved)
     if new_tip != tip and not link.push(new_tip):
         return None
@@ -114,7 +114,7 @@ def _reconcile(writer: Writer, link: Link, tip: str) -> list[str] | None:
     return warnings
 
 
-def _merge_clashes(own: Checkout, tip: str, moved: Moved) -> None:
+def _merge_clashes(own: Checkout, mine: Contents, tip: str, moved: Moved) -> None:
     """An order that both sides have changed is taken too, if the changes fit."""
     fork = refs.merge_base(own.root, "HEAD", tip)
     if fork is None:
@@ -125,7 +125,7 @@ def _merge_clashes(own: Checkout, tip: str, moved: Moved) -> None:
         theirs = hand_edits.content(own, tip, path)
         if not (base and theirs and hand_edits.order_name(own, path)):
             continue
-        ours = (own.root / path).read_bytes()
+        ours = contents.data_of(own, name, mine.files[name])
         if merged := hand_edits.carry_over(own, path, base, ours, theirs):
             moved.taken[name] = trees.store(own.root, path, merged)
             moved.clashes.remove(name)
@@ -138,8 +138,8 @@ def _adopt(
     own = writer.checkout
     warnings = []
     for path in moved.clashes:
-        data = (own.directory / path).read_bytes()
-        copy = hand_edits.keep(shared, Path(path).name, data)
+        data = contents.data_of(own, path, ours.files[path])
+        copy = kept.keep(shared, Path(path).name, data)
         warnings.append(f"{path} differs from the shared one, and is kept as {copy}.")
     target.keep_old_branch(writer.home, str(writer.home.settings.branch), tip)
     writer.git(*commit.NO_HOOKS, "reset", "--quiet", "--hard", tip)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ticketd.errors import GitFailure
 from ticketd.protocol.text import same_text
-from ticketd.store import files, git, history, refs, trees
+from ticketd.store import files, git, history, kept, refs, trees
 from ticketd.store.commit import NO_HOOKS, Plan, Writer, message
 from ticketd.store.remote import hand_edits, state
 from ticketd.store.remote.network import Link
@@ -179,7 +179,7 @@ class Branch:
             base = hand_edits.content(checkout, "HEAD", path) or b""
             if carried := hand_edits.carry_over(checkout, path, base, ours, theirs):
                 return carried
-        hand_edits.keep(checkout, os.path.basename(path), ours)
+        kept.keep(checkout, os.path.basename(path), ours)
         return theirs
 
     def _accept(self, tip: str) -> None:

@@ -8,9 +8,7 @@ from ticketd.errors import Unreadable
 from ticketd.protocol import names, read
 from ticketd.protocol.model import Answered, Escalation, Order, State, Withdrawal
 from ticketd.store import files, git, history
-from ticketd.store.checkout import Checkout, OrderFile, file_names
-
-KEPT = "_kept"
+from ticketd.store.checkout import Checkout, OrderFile
 
 _DECISIONS = (Answered, Escalation, Withdrawal)
 
@@ -106,19 +104,3 @@ def _agrees(merged: Order, theirs: Order, base: Order) -> bool:
 
 def _conflicts(order: Order) -> set[int]:
     return {each.number for each in order.questions if each.state == State.CONFLICT}
-
-
-def keep(checkout: Checkout, name: str, data: bytes) -> Path:
-    """Puts a copy where it is not taken for an order, and nothing overwrites it."""
-    folder = checkout.directory / KEPT
-    number = 1
-    while (folder / f"{number}-{name}").exists():
-        number += 1
-    copy = folder / f"{number}-{name}"
-    files.replace(copy, data, None)
-    return copy
-
-
-def kept(checkout: Checkout) -> list[Path]:
-    folder = checkout.directory / KEPT
-    return [folder / name for name in sorted(file_names(folder))]
