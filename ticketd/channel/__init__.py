@@ -1,1 +1,1 @@
-"""How "look again" travels. It carries IDs and numbers, never the text of a question or an answer."""
+"""Transports: the socket's client, the routes to the Tower, and the user's notices."""

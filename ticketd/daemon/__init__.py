@@ -1,1 +1,1 @@
-"""One daemon a repository: it makes answers instant, keeps the timers and hosts the page."""
+"""The daemon. It makes answers instant, keeps the timers and serves the page."""

@@ -1,11 +1,12 @@
-"""The daemon's life: its lock, its socket, its heartbeat, and the loop that scans and keeps the timers."""
+"""The daemon's life: its lock, its heartbeat, and the loop that runs the timers."""
 
 import asyncio
 import logging
 import os
 import signal
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ticketd import __version__
@@ -83,7 +84,7 @@ class Server:
         return sum(each.awaited is not None for each in self.connections)
 
     async def link_to(self, order_id: str) -> wire.Message:
-        """The page's `url` for an order, without the token, and any `warnings` about the page."""
+        """The page's `url` for an order, without the token, and any `warnings`."""
         return self.page.link_to(order_id)
 
     def changed(self, order_id: str | None) -> None:
@@ -179,23 +180,27 @@ class Server:
         rescan_at = 0.0
         while True:
             self._wanted.clear()
-            scan, self._stale = self._stale or time.monotonic() >= rescan_at, False
+            scan = self._stale or time.monotonic() >= rescan_at
+            self._stale = False
             changed, due, cost = await asyncio.to_thread(self._round, scan)
             self._nudge(changed)
-            if self._other_news() or changed:
+            other_news = self._other_news()
+            if changed or other_news:
                 self.page.news.tell()
             if scan:
                 await self.page.follow()
-                rescan_at = time.monotonic() + min(
-                    120, max(_RESCAN_SECONDS, _IDLE_SHARE * cost)
-                )
-            await asyncio.sleep(min(1, max(0.02, _BUSY_SHARE * cost)))
-            rest = min(
-                rescan_at - time.monotonic(),
-                float("inf") if due is None else due - self.home.clock().timestamp(),
-            )
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._wanted.wait(), max(0, rest))
+                pause = max(_RESCAN_SECONDS, _IDLE_SHARE * cost)
+                rescan_at = time.monotonic() + min(120, pause)
+            await self._rest(cost, rescan_at, due)
+
+    async def _rest(self, cost: float, rescan_at: float, due: float | None) -> None:
+        """Until something changes or is due. A burst of changes makes one round."""
+        await asyncio.sleep(min(1, max(0.02, _BUSY_SHARE * cost)))
+        seconds = rescan_at - time.monotonic()
+        if due is not None:
+            seconds = min(seconds, due - self.home.clock().timestamp())
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._wanted.wait(), max(0, seconds))
 
     def _other_news(self) -> bool:
         """Whether something has changed that the page shows and no order holds."""
@@ -209,25 +214,31 @@ class Server:
         return self._beside_orders != before
 
     def _round(self, scan: bool) -> tuple[set[str], float | None, float]:
-        """The orders that changed, when the next timer is due, and the processor time that this took."""
+        """The orders that changed, when a timer is next due, and the processor time."""
         started = time.thread_time()
         changed, due = set[str](), None
-        try:
-            if scan:
+        if scan:
+            with self._surviving():
                 changed = self.timers.scan()
                 self._watcher.follow(self._places())
+        # After a scan that failed, the timers go on with what the last one found.
+        with self._surviving():
             due = self.timers.tick()
-        except (
-            Exception
-        ) as error:  # One bad file or setting must not end everybody's timers.
-            # An error's message may quote an order, and the log holds none of their text.
-            trouble = (
-                error.code if isinstance(error, TicketdError) else type(error).__name__
-            )
+        return changed, due, time.thread_time() - started
+
+    @contextmanager
+    def _surviving(self) -> Iterator[None]:
+        """One bad file must not end the daemon."""
+        try:
+            yield
+        except Exception as error:
+            # The message may quote an order, and the log holds none of their text.
+            trouble = type(error).__name__
+            if isinstance(error, TicketdError):
+                trouble = error.code
             if trouble != self._last_trouble:
                 log.error("scan failed (%s). To see why, run: ticketd inbox", trouble)
             self._last_trouble = trouble
-        return changed, due, time.thread_time() - started
 
     def _places(self) -> set[tuple[Path, bool]]:
         home = self.home

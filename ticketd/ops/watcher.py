@@ -183,7 +183,7 @@ class OrderWatcher:
 
 
 class FolderWatcher:
-    """Follows all of the orders, by way of the notifications that this machine sends."""
+    """Follows all orders, by way of the notifications that this machine sends."""
 
     def __init__(self, home: Home) -> None:
         self._home = home

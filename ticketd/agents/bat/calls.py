@@ -1,4 +1,4 @@
-"""BAT's operations as a client of the daemon, for the helpers and the MCP tools alike."""
+"""BAT's operations as a client of the daemon, for the helpers and the MCP tools."""
 
 import time
 from contextlib import suppress

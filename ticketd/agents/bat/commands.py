@@ -46,10 +46,13 @@ def _stdin() -> str:
     chunks: list[bytes] = []
 
     def read() -> None:
-        while sum(map(len, chunks)) <= texts.STDIN_BYTES and (
-            chunk := os.read(0, 65_536)
-        ):
+        size = 0
+        while size <= texts.STDIN_BYTES:
+            chunk = os.read(0, 65_536)
+            if not chunk:
+                return
             chunks.append(chunk)
+            size += len(chunk)
 
     if sys.stdin and not sys.stdin.isatty():
         reader = threading.Thread(target=read, daemon=True)
@@ -59,7 +62,8 @@ def _stdin() -> str:
             raise failure(
                 "INVALID_INPUT", f"stdin did not end within {_STDIN_SECONDS} s."
             )
-    if len(data := b"".join(chunks)) > texts.STDIN_BYTES:
+    data = b"".join(chunks)
+    if len(data) > texts.STDIN_BYTES:
         raise failure(
             "INVALID_INPUT", f"stdin holds more than {texts.STDIN_BYTES:,} bytes."
         )
@@ -108,29 +112,25 @@ def notify(
     cancelled: str | None,
     words: tuple[str, ...],
 ) -> None:
-    """ticketd's stand-in for BAT's helper. Example: bat-notify.mjs --submit "T0007 完成"."""
+    """ticketd's stand-in for BAT's helper.
+
+    Example: bat-notify.mjs --submit "T0007 完成"
+    """
     if submit and quiet:
         raise click.UsageError("--submit and --no-pty-write exclude each other.")
-    if [bool(words), awaited is not None, cancelled is not None].count(True) != 1 or (
-        asking and not words
-    ):
+    modes = [bool(words), awaited is not None, cancelled is not None]
+    if modes.count(True) != 1 or (asking and not words):
         raise click.UsageError(
             "Give one of a message, --wait-answer and --cancel-question."
         )
     if awaited is not None:
         state = calls.wait(_home(), awaited, min(milliseconds, texts.MOST_WAIT_MS))
-        click.echo(
-            printable(
-                json.dumps(state, ensure_ascii=False),
-                lambda char: f"\\u{ord(char):04x}",
-            )
-        )
+        line = json.dumps(state, ensure_ascii=False)
+        click.echo(printable(line, lambda char: f"\\u{ord(char):04x}"))
     elif cancelled is not None:
         state = calls.cancel(_home(), cancelled)
-        click.echo(
-            f"✓ Question {'cancelled' if state['changed'] else 'already ended'}:"
-            f" {cancelled}"
-        )
+        outcome = "cancelled" if state["changed"] else "already ended"
+        click.echo(f"✓ Question {outcome}: {cancelled}")
         _status(state)
     else:
         _send(" ".join(words), source, target, asking, minutes, wake=not quiet)
@@ -200,7 +200,10 @@ def _send(
 )
 @click.option("--choice", type=click.IntRange(1), help="The option, from 1.")
 def terminal(question_id: str, terminal: str | None, choice: int | None) -> None:
-    """ticketd's stand-in for BAT's helper. It only answers: to start a worker, use `ticketd run`."""
+    """ticketd's stand-in for BAT's helper.
+
+    It only answers: to start a worker, use `ticketd run`.
+    """
     if terminal not in (TOWER_TERMINAL, os.environ.get("BAT_TERMINAL_ID")):
         raise failure("NOT_OWNER", f"The question was not sent to {terminal}.")
     state = calls.answer(_home(), question_id, choice, _stdin().rstrip("\n"))
@@ -217,14 +220,6 @@ def run(arguments: list[str]) -> int:
     script, *rest = arguments or ["bat-notify.mjs"]
     name = PureWindowsPath(script).name  # It takes both kinds of slash.
     command = terminal if name == "bat-terminal.mjs" else notify
-    mode = next(
-        (
-            each
-            for each in _MODES
-            if f"--{each}" in (word.partition("=")[0] for word in rest)
-        ),
-        None,
-    )
     try:
         return int(command.main(rest, prog_name=name, standalone_mode=False) or 0)
     except click.Abort:
@@ -238,10 +233,18 @@ def run(arguments: list[str]) -> int:
         )
     except TicketdError as expected:
         error = expected
-    code = (
-        error.code if error.code.isupper() else _CODES.get(error.code, "INVALID_ARGS")
-    )
-    click.echo(
-        printable(f"{mode}: {code}\n  {error}" if mode else f"Error: {error}"), err=True
-    )
-    return _EXIT_CODES.get(code, 1) if mode else 1
+    return _report(error, rest)
+
+
+def _report(error: TicketdError, arguments: list[str]) -> int:
+    """BAT gives a code only in the modes that deal with a question."""
+    flags = {word.partition("=")[0] for word in arguments}
+    modes = [mode for mode in _MODES if f"--{mode}" in flags]
+    if not modes:
+        click.echo(printable(f"Error: {error}"), err=True)
+        return 1
+    code = error.code
+    if not code.isupper():
+        code = _CODES.get(code, "INVALID_ARGS")
+    click.echo(printable(f"{modes[0]}: {code}\n  {error}"), err=True)
+    return _EXIT_CODES.get(code, 1)

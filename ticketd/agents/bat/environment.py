@@ -1,4 +1,4 @@
-"""The variables by which Control Tower's command lines find the helpers and each other."""
+"""The variables by which Control Tower's commands find the helpers and each other."""
 
 import sys
 from pathlib import Path
@@ -20,7 +20,8 @@ def variables(role: str | None, order_id: str | None) -> dict[str, str | None]:
         "BAT_TERMINAL_ID": TOWER_TERMINAL if tower else worker_terminal,
         # Control Tower takes a tab that has this for a worker's.
         "BAT_TOWER_TERMINAL_ID": None if tower else TOWER_TERMINAL,
-        # Its skills check that these two are set. Nothing connects to the port, and the token is no secret.
+        # Its skills check that these two are set. Nothing connects to the port, and
+        # the token is no secret.
         "BAT_REMOTE_PORT": "0",
         "BAT_REMOTE_TOKEN": "ticketd",
     }

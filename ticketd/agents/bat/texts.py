@@ -1,4 +1,4 @@
-"""What Control Tower sends: notifications, questions and answers, in BAT's forms and within its limits."""
+"""Notifications, questions and answers, in BAT's forms and within its limits."""
 
 import re
 from dataclasses import dataclass
@@ -25,9 +25,11 @@ _EVENTS = {
     },
     "失敗": ("help", ZH),
 }
+# A closing `(time; decider, remark)`. Only the decider is required.
 _DECIDER = re.compile(
-    rf"[(（](?:[^()（）]{{0,40}}[;；]\s?)?(?:({pattern(By.USER)})|{pattern(By.TOWER)})(?:[,，"
-    r"][^()（）]{0,40})?[)）]。?$"
+    r"[(（](?:[^()（）]{0,40}[;；]\s?)?"
+    rf"(?:({pattern(By.USER)})|{pattern(By.TOWER)})"
+    r"(?:[,，][^()（）]{0,40})?[)）]。?$"
 )
 
 
@@ -68,123 +70,127 @@ class Posted:
     seconds: float
 
 
+def _invalid(message: str) -> TicketdError:
+    return failure("INVALID_INPUT", message)
+
+
 def posted(text: str, minutes: int | None) -> Posted:
-    try:
-        given = inputs.load_json(text)
-    except BadInput as error:
-        raise failure("INVALID_INPUT", error.message) from None
-    if not isinstance(given, dict):
-        raise failure("INVALID_INPUT", "stdin must hold a JSON object.")
-    given = {key: value for key, value in given.items() if value is not None}
+    given = _json_object(text)
     question = _text(given.get("question"), '"question"', 4_000)
-    if not (found := re.match(rf"\s*{REF}\s?{COLON}", question)):
-        raise failure(
-            "INVALID_INPUT",
-            '"question" must begin with its number in the order, as in Q-1：',
+    ref = re.match(rf"\s*{REF}\s?{COLON}", question)
+    if not ref:
+        raise _invalid(
+            '"question" must begin with its number in the order, as in Q-1：'
         )
     options = given.get("options", [])
     if not isinstance(options, list) or len(options) > _MOST_OPTIONS:
-        raise failure(
-            "INVALID_INPUT", f'"options" must be an array of at most {_MOST_OPTIONS}.'
-        )
+        raise _invalid(f'"options" must be an array of at most {_MOST_OPTIONS}.')
     free_text, blocking = given.get("allowFreeText", True), given.get("blocking", True)
     if not isinstance(free_text, bool) or not isinstance(blocking, bool):
-        raise failure(
-            "INVALID_INPUT", '"allowFreeText" and "blocking" must be true or false.'
-        )
+        raise _invalid('"allowFreeText" and "blocking" must be true or false.')
     if not free_text and not options:
-        raise failure(
-            "INVALID_INPUT",
-            "With no options and no free text, the question cannot be answered.",
+        raise _invalid(
+            "With no options and no free text, the question cannot be answered."
         )
-    span = (
-        minutes * 60_000
-        if minutes
-        else given.get("expiresInMs", _DEFAULT_MINUTES * 60_000)
-    )
-    if type(span) is not int or not 0 < span <= MOST_MINUTES * 60_000:
-        raise failure(
-            "INVALID_INPUT",
-            f'"expiresInMs" must be a whole number of at most {MOST_MINUTES} minutes.',
-        )
+    seconds = _seconds(given, minutes)
     labels = tuple(_text(each, "An option", 500) for each in options)
-    detail = (
-        _text(given["detail"], '"detail"', 8_000)
-        if given.get("detail", "") != ""
-        else None
-    )
-    return Posted(
-        int(found[1]), question, labels, detail, free_text, blocking, span / 1000
-    )
+    detail = None
+    if given.get("detail", "") != "":
+        detail = _text(given["detail"], '"detail"', 8_000)
+    return Posted(int(ref[1]), question, labels, detail, free_text, blocking, seconds)
+
+
+def _json_object(text: str) -> dict[str, Any]:
+    """A null counts as left out."""
+    try:
+        given = inputs.load_json(text)
+    except BadInput as error:
+        raise _invalid(error.message) from None
+    if not isinstance(given, dict):
+        raise _invalid("stdin must hold a JSON object.")
+    return {key: value for key, value in given.items() if value is not None}
+
+
+def _seconds(given: dict[str, Any], minutes: int | None) -> float:
+    span = given.get("expiresInMs", _DEFAULT_MINUTES * 60_000)
+    if minutes:
+        span = minutes * 60_000
+    if type(span) is not int or not 0 < span <= MOST_MINUTES * 60_000:
+        raise _invalid(
+            f'"expiresInMs" must be a whole number of at most {MOST_MINUTES} minutes.'
+        )
+    return span / 1000
 
 
 def _text(value: Any, what: str, limit: int) -> str:
     if not isinstance(value, str) or not value.strip():
-        raise failure("INVALID_INPUT", f"{what} must be text, and not empty.")
+        raise _invalid(f"{what} must be text, and not empty.")
     if re.search("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", value):
-        raise failure("INVALID_INPUT", f"{what} holds a control character.")
-    if len(value.encode("utf-16-le")) > 2 * limit:
-        raise failure("INVALID_INPUT", f"{what} is longer than {limit:,} characters.")
+        raise _invalid(f"{what} holds a control character.")
+    if len(value.encode("utf-16-le")) > 2 * limit:  # BAT counts as JavaScript does.
+        raise _invalid(f"{what} is longer than {limit:,} characters.")
     return value
 
 
 def decision(
     post: Posted, asked: Asked, choice: int | None, text: str, language: str
 ) -> Decision:
-    """`<decision>——<reason>（塔台代決）`, without the parts that the answer line has a place of their own for."""
-    if choice is not None and not 1 <= choice <= len(post.options):
-        raise failure(
-            "INVALID_ARGS",
-            f"--choice is {choice}, and the question has {len(post.options)} options.",
-        )
-    if choice is None and not (post.free_text and text.strip()):
-        raise failure(
-            "INVALID_ARGS" if text.strip() else "INVALID_INPUT",
-            "This answer needs --choice.",
-        )
-    text = trim(text)
-    signed = _DECIDER.search(text, max(0, len(text) - 200))
-    by = By.USER if signed and signed[1] else By.TOWER
-    body = text[: signed.start()].rstrip() if signed else text
-    written, rest = choices.read_choices(body, asked)
-    letters = written if choice is None else _letters(post, asked, choice)
-    if choice is not None and letters and written and written != letters:
-        raise failure(
-            "INVALID_ARGS",
-            f"--choice {choice} is [{letters[0]}], but the text chooses"
-            f" [{written[0]}].",
-        )
-    if (
-        choice is not None and not letters
-    ):  # The order does not list this option, so its words are the decision.
+    """Takes `<decision>——<reason>（塔台代決）` apart into letters, text and decider."""
+    _check_choice(post, choice, text)
+    body, by = _signed(trim(text))
+    letters, rest = choices.read_choices(body, asked)
+    labels = set()
+    if choice is not None:
         label = post.options[choice - 1]
-        return Decision(
-            (),
-            (
-                body
-                if label in body
-                else vocabulary.word("dash", language).join(filter(None, [label, body]))
-            ),
-            by,
-        )
-    head, *reason = choices.DASH.split(rest, maxsplit=1)
-    echoes = {each.label for each in asked.options if each.letter in letters} | set(
-        post.options[choice - 1 : choice] if choice else ()
-    )
-    rest = "".join(reason) if head.strip() in echoes else rest
-    # BAT takes a bare choice, so the line says that there was no reason.
-    unsaid = (
-        ""
-        if by == By.USER or not letters
-        else "未附理由"
-        if language == ZH
-        else "no reason given"
-    )
-    return Decision(letters, trim(rest) or unsaid, by)
+        written, letters = letters, _letters(post, asked, choice)
+        if not letters:  # The order does not list it, so its words are the decision.
+            return Decision((), _with_label(label, body, language), by)
+        if written and written != letters:
+            raise failure(
+                "INVALID_ARGS",
+                f"--choice {choice} is [{letters[0]}], but the text chooses"
+                f" [{written[0]}].",
+            )
+        labels.add(label)
+    labels |= {each.label for each in asked.options if each.letter in letters}
+    head, *tail = choices.DASH.split(rest, maxsplit=1)
+    if head.strip() in labels:  # The answer line gives the label itself.
+        rest = "".join(tail)
+    reason = trim(rest)
+    if not reason and letters and by == By.TOWER:
+        # BAT takes a bare choice, so the line says that there was no reason.
+        reason = "未附理由" if language == ZH else "no reason given"
+    return Decision(letters, reason, by)
+
+
+def _check_choice(post: Posted, choice: int | None, text: str) -> None:
+    count = len(post.options)
+    if choice is not None and not 1 <= choice <= count:
+        message = f"--choice is {choice}, and the question has {count} options."
+        raise failure("INVALID_ARGS", message)
+    if choice is None and not text.strip():
+        raise _invalid("This answer needs --choice.")
+    if choice is None and not post.free_text:
+        raise failure("INVALID_ARGS", "This answer needs --choice.")
+
+
+def _signed(text: str) -> tuple[str, By]:
+    """The text without the decider at its end. With none, the Tower has decided."""
+    signature = _DECIDER.search(text, max(0, len(text) - 200))
+    if signature is None:
+        return text, By.TOWER
+    by = By.USER if signature[1] else By.TOWER
+    return text[: signature.start()].rstrip(), by
+
+
+def _with_label(label: str, body: str, language: str) -> str:
+    if label in body:
+        return body
+    return vocabulary.word("dash", language).join(filter(None, [label, body]))
 
 
 def _letters(post: Posted, asked: Asked, choice: int) -> tuple[str, ...]:
-    """By its words if the order has them, else by its place if the two lists are as long."""
+    """By its words if the order has them, else by its place if the lists match up."""
     label = re.sub(r"^\[[A-Z]\]\s?", "", post.options[choice - 1].strip())
     same = [each.letter for each in asked.options if each.label == label]
     if len(same) != 1 and len(asked.options) == len(post.options):
@@ -194,12 +200,7 @@ def _letters(post: Posted, asked: Asked, choice: int) -> tuple[str, ...]:
 
 def choice_of(post: Posted, asked: Asked, letters: tuple[str, ...]) -> int | None:
     """The `--choice` that an answer from another door amounts to."""
-    places = range(1, len(post.options) + 1)
-    return next(
-        (
-            place
-            for place in places
-            if letters and _letters(post, asked, place) == letters
-        ),
-        None,
-    )
+    for place in range(1, len(post.options) + 1):
+        if letters and _letters(post, asked, place) == letters:
+            return place
+    return None

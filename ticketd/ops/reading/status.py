@@ -8,7 +8,15 @@ from ticketd.channel import notices, stall_flags
 from ticketd.ops import remote
 from ticketd.ops.reading.inbox import committed_open, lapsed_leases
 from ticketd.protocol import chain, transitions, views
-from ticketd.protocol.model import FINISHED, Order, State, Status, standard_status
+from ticketd.protocol.model import (
+    FINISHED,
+    Answer,
+    Order,
+    Question,
+    State,
+    Status,
+    standard_status,
+)
 from ticketd.protocol.situation import Situation
 from ticketd.protocol.text import aware
 from ticketd.store.home import Home
@@ -29,14 +37,14 @@ class Wait:
     lapsed: bool = False
 
     def waited(self, now: datetime) -> int | None:
-        return (
-            max(0, int((now - aware(self.since, now)).total_seconds()))
-            if self.since
-            else None
-        )
+        if self.since is None:
+            return None
+        return max(0, int((now - aware(self.since, now)).total_seconds()))
 
     def left(self, now: datetime) -> int | None:
-        return max(0, int((self.due - now).total_seconds())) if self.due else None
+        if self.due is None:
+            return None
+        return max(0, int((self.due - now).total_seconds()))
 
     def to_json(self, now: datetime) -> views.Json:
         return {
@@ -80,111 +88,103 @@ def board(home: Home, listing: Listing | None = None) -> Board:
         row.name: (order, in_head)
         for row, order, in_head in with_committed(row for row in rows if row.live)
     }
-    lapsed, needs = lapsed_leases(home) if live else set(), stall_flags.current(home)
+    lapsed = lapsed_leases(home) if live else set()
+    stalls = stall_flags.current(home)
     found = []
-    for row in (row for row in rows if row.heading):
+    for row in rows:
+        if not row.heading:
+            continue
         waits = []
         if standard_status(row.heading["status"]) not in FINISHED:
-            waits += (
-                [Wait("worker", "user", text=needs[row.id])] if row.id in needs else []
-            )
+            if row.id in stalls:
+                waits.append(Wait("worker", "user", text=stalls[row.id]))
             order, in_head = live.get(row.name, (None, None))
             if order:
-                waits += _questions(
-                    order, in_head, Situation(home.now(), row.checkout.config), lapsed
-                )
+                at = Situation(home.now(), row.checkout.config)
+                waits += _questions(order, in_head, at, lapsed)
                 waits += _chains(order)
             waits += _next_worker(row, order)
         found.append(Standing(row.heading, tuple(waits)))
-    found.sort(
-        key=lambda each: min(
-            (_TURNS.index(wait.on) for wait in each.waits), default=len(_TURNS)
-        )
-    )
-    return Board(found, [*warnings, *problems(rows), *notices.trouble(home)])
+    found.sort(key=_first_turn)
+    warnings += [*problems(rows), *notices.trouble(home), *home.settings.warnings]
+    return Board(found, warnings)
+
+
+def _first_turn(standing: Standing) -> int:
+    turns = [_TURNS.index(wait.on) for wait in standing.waits]
+    return min(turns, default=len(_TURNS))
 
 
 def _questions(
     order: Order, in_head: Order | None, at: Situation, lapsed: set[tuple[str, int]]
 ) -> Iterator[Wait]:
     committed = committed_open(order, in_head)
-    for each in order.questions:
-        if each.answer and each.undelivered:
-            note = (
-                f"revision {each.answer.revision} not delivered"
-                if each.answer.revision > 1
-                else "not delivered"
-            )
-            yield Wait(
-                "answer",
-                "worker",
-                each.ref,
-                views.sentence(each.answer),
-                each.answer.at,
-                notes=(note,),
-            )
-        elif not each.settled:
-            gone = (order.id, each.number) in lapsed
-            notes = {
-                "not committed": each not in committed,
-                "conflict": each.state == State.CONFLICT,
-                "does not block": not each.blocks,
-                "lease lapsed": gone,
-            }
-            running = order.status == Status.IN_PROGRESS
-            yield Wait(
-                "worker" if running else "order",
-                (
-                    "worker"
-                    if each not in committed
-                    else "user"
-                    if each.user_only
-                    else "tower"
-                ),
-                each.ref,
-                each.asked.text,
-                each.asked.asked_at,
-                (
-                    transitions.deadline(order, each, at)
-                    if running and (each.deadline or at.timeout(order))
-                    else None
-                ),
-                tuple(note for note, holds in notes.items() if holds),
-                gone,
-            )
+    for question in order.questions:
+        if question.answer and question.undelivered:
+            yield _undelivered(question.ref, question.answer)
+        elif not question.settled:
+            has_lapsed = (order.id, question.number) in lapsed
+            yield _unanswered(order, question, at, question in committed, has_lapsed)
+
+
+def _undelivered(ref: str, answer: Answer) -> Wait:
+    note = "not delivered"
+    if answer.revision > 1:
+        note = f"revision {answer.revision} not delivered"
+    text = views.sentence(answer)
+    return Wait("answer", "worker", ref, text, answer.at, notes=(note,))
+
+
+def _unanswered(
+    order: Order, question: Question, at: Situation, committed: bool, lapsed: bool
+) -> Wait:
+    if not committed:
+        on = "worker"
+    elif question.user_only:
+        on = "user"
+    else:
+        on = "tower"
+    running = order.status == Status.IN_PROGRESS
+    due = None
+    if running and (question.deadline or at.timeout(order)):
+        due = transitions.deadline(order, question, at)
+    notes = {
+        "not committed": not committed,
+        "conflict": question.state == State.CONFLICT,
+        "does not block": not question.blocks,
+        "lease lapsed": lapsed,
+    }
+    return Wait(
+        who="worker" if running else "order",
+        on=on,
+        ref=question.ref,
+        text=question.asked.text,
+        since=question.asked.asked_at,
+        due=due,
+        notes=tuple(note for note, holds in notes.items() if holds),
+        lapsed=lapsed,
+    )
 
 
 def _chains(order: Order) -> Iterator[Wait]:
     for state in chain.progress(order):
-        if state.state == chain.Stage.HELD:
-            since = next(
-                (each.answer.at for each in state.holds.values() if each.answer), None
-            )
-            on, note = (
-                ("worker", "held for a smaller set")
-                if state.narrowing
-                else ("user", "held")
-            )
-            resume = f"ticketd resume {order.id} {state.chain.ref}"
-            yield Wait(
-                "chain",
-                on,
-                state.chain.ref,
-                state.chain.text,
-                since,
-                notes=(f"{note}: {resume}",),
-            )
+        if state.state != chain.Stage.HELD:
+            continue
+        times = (step.answer.at for step in state.holds.values() if step.answer)
+        on, why = "user", "held"
+        if state.narrowing:
+            on, why = "worker", "held for a smaller set"
+        ref, text = state.chain.ref, state.chain.text
+        note = f"{why}: ticketd resume {order.id} {ref}"
+        yield Wait("chain", on, ref, text, next(times, None), notes=(note,))
 
 
 def _next_worker(row: Row, order: Order | None) -> Iterator[Wait]:
-    if standard_status(row.heading["status"]) in (Status.PENDING, Status.URGENT):
+    status = standard_status(row.heading["status"])
+    held_up = order is not None and transitions.holding_up(order)
+    if status in (Status.PENDING, Status.URGENT):
         yield Wait("order", "worker", text=f"ticketd start {row.id}")
-    elif standard_status(row.heading["status"]) == Status.BLOCKED and not (
-        order and transitions.holding_up(order)
-    ):
-        on = (
-            "user"
-            if 0 < row.checkout.config.max_retries <= row.heading["renew_count"]
-            else "tower"
-        )
+    elif status == Status.BLOCKED and not held_up:
+        at_limit = 0 < row.checkout.config.max_retries <= row.heading["renew_count"]
+        on = "user" if at_limit else "tower"
         yield Wait("order", on, text=f"ticketd renew {row.id} --by {on}")
