@@ -4,9 +4,8 @@ To add a test, list it here and start its programs with `sys.executable`, not `s
 Mark what cannot work on Windows with `tests.support.posix_only`.
 """
 
+import subprocess
 import sys
-
-import pytest
 
 SUITE = [
     "tests/protocol",
@@ -18,7 +17,8 @@ SUITE = [
     "tests/system",
     "tests/windows",
 ]
-OPTIONS = ["-q", "-p", "no:cacheprovider", "--timeout=600"]
+# The tests read and write UTF-8. The commands that they run keep the code page.
+PYTEST = [sys.executable, "-X", "utf8", "-m", "pytest", "-q", "--timeout=600"]
 
 if __name__ == "__main__":
-    sys.exit(pytest.main([*OPTIONS, *(sys.argv[1:] or SUITE)]))
+    sys.exit(subprocess.call([*PYTEST, *(sys.argv[1:] or SUITE)]))
