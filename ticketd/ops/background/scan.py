@@ -86,7 +86,7 @@ class Scanner:
         idle = [
             row
             for row in rows
-            if row.has_questions
+            if row.pickled  # It has records, so perhaps one of a status.
             and not row.live
             and row.heading["status"] != Status.IN_PROGRESS
         ]
