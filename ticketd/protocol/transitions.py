@@ -182,6 +182,13 @@ def _hand_out_again(
     ]
 
 
+def committed_open(order: Order, in_head: Order | None) -> list[Question]:
+    """A question counts once it is committed. An answer takes it out at once."""
+    if order.finished or in_head is None:
+        return []
+    return [each for each in order.unsettled if in_head.find(each.number)]
+
+
 def holding_up(order: Order) -> list[Question]:
     """The questions that keep a BLOCKED order from a new worker: not chain steps."""
     return [question for question in order.unsettled if not question.asked.step]

@@ -6,13 +6,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
-from ticketd.protocol.model import Order
 from ticketd.store import git
 
 if TYPE_CHECKING:
     import pygit2
 
-    from ticketd.store.checkout import OrderFile
 
 # By path, the blob before and the blob after. None stands for no file, and for a link or a submodule.
 Diff = dict[str, tuple[str | None, str | None]]
@@ -316,7 +314,3 @@ def open_history(root: Path) -> History:
         ValueError,
     ):  # Reftable, SHA-256, or a safe.directory pattern.
         return GitProgram(root)
-
-
-def committed(file: "OrderFile", history: History | None = None) -> Order | None:
-    return file.committed()

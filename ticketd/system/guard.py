@@ -21,6 +21,7 @@ from contextlib import suppress
 from typing import Any
 
 from ticketd.system import processes
+from ticketd.system.run_mark import RUN_VARIABLE
 
 GRACE_SECONDS = 10.0
 _POLL_SECONDS = 0.2
@@ -65,7 +66,7 @@ class Guard:
         self, command: Sequence[str], environ: Mapping[str, str], **options: Any
     ) -> "subprocess.Popen[bytes]":
         if self.token:
-            environ = {**environ, processes.RUN_VARIABLE: self.token}
+            environ = {**environ, RUN_VARIABLE: self.token}
         if sys.platform == "linux":
             options["preexec_fn"] = lambda: _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
         child = subprocess.Popen(processes.runnable(command), env=environ, **options)

@@ -12,10 +12,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-# In a process's environment: the guarded run that it belongs to.
-RUN_VARIABLE = "TICKETD_RUN"
-# Its value for the daemon and the like, which go on when the run that began them ends.
-NO_RUN = "none"
+from ticketd.system.run_mark import NO_RUN, RUN_VARIABLE
 
 TICKETD = (sys.executable, "-P", "-m", "ticketd")
 

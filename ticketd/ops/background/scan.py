@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from ticketd.errors import TicketdError
 from ticketd.ops import notify
-from ticketd.ops.reading.inbox import committed_open
 from ticketd.protocol.model import Order, Question, Status
+from ticketd.protocol.transitions import committed_open
 from ticketd.store.checkout import OrderFile
 from ticketd.store.home import Home
 from ticketd.store.listing import Listing, Row, with_committed

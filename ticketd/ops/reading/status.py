@@ -6,7 +6,7 @@ from datetime import datetime
 
 from ticketd.channel import notices, stall_flags
 from ticketd.ops import remote
-from ticketd.ops.reading.inbox import committed_open, lapsed_leases
+from ticketd.ops.reading.inbox import lapsed_leases
 from ticketd.protocol import chain, transitions, views
 from ticketd.protocol.model import (
     FINISHED,
@@ -118,7 +118,7 @@ def _first_turn(standing: Standing) -> int:
 def _questions(
     order: Order, in_head: Order | None, at: Situation, lapsed: set[tuple[str, int]]
 ) -> Iterator[Wait]:
-    committed = committed_open(order, in_head)
+    committed = transitions.committed_open(order, in_head)
     for question in order.questions:
         if question.answer and question.undelivered:
             yield _undelivered(question.ref, question.answer)

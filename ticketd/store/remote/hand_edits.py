@@ -7,7 +7,7 @@ from pathlib import Path
 from ticketd.errors import Unreadable
 from ticketd.protocol import names, read
 from ticketd.protocol.model import Answered, Escalation, Order, State, Withdrawal
-from ticketd.store import files, git, history
+from ticketd.store import files, git
 from ticketd.store.checkout import Checkout, OrderFile
 
 _DECISIONS = (Answered, Escalation, Withdrawal)
@@ -42,7 +42,7 @@ def with_decisions(checkout: Checkout) -> list[str]:
 def _has_typed_decision(file: OrderFile) -> bool:
     try:
         typed = file.parse(files.read(file.path) or b"")
-        in_head = history.committed(file)
+        in_head = file.committed()
     except Unreadable:
         return False
     if in_head is None:
