@@ -27,7 +27,7 @@ def show(target: str, ref: str | None, cap: int | None, as_json: bool) -> None:
       ticketd show T0007
       ticketd show T0007 Q-2 --cap 4 --json
     """
-    if names.ORDER_ID.fullmatch(target.upper()):
+    if names.is_id(target):
         file, order, warnings = inbox.read_order(home := current_home(), target)
         view = file.view(order)
         output.warn(warnings)
@@ -43,7 +43,9 @@ def show(target: str, ref: str | None, cap: int | None, as_json: bool) -> None:
         question = order.question(names.parse_ref(ref))
         pages = {} if cap is None else {"pages": views.pages(question.asked, cap)}
         if as_json:
-            return output.json({"order": order.id, **views.question(question), **pages})
+            return output.json(
+                {**views.order_name(order.id), **views.question(question), **pages}
+            )
         cards.question(order, question)
         for number, page in enumerate(pages.get("pages", []), 1):
             output.say(
@@ -58,7 +60,7 @@ def show(target: str, ref: str | None, cap: int | None, as_json: bool) -> None:
         return output.json(view)
     output.say(f"{order.id}  {' '.join((order.title or '').split())}", bold=True)
     renewed = f" · renewed {order.renew_count}×" if order.renew_count else ""
-    output.say(f"{order.status or 'no status'}{renewed} · {place}")
+    output.say(f"{order.written_status or 'no status'}{renewed} · {place}")
     for question in order.questions:
         output.say()
         cards.question(order, question, ["not delivered yet"] * question.undelivered)

@@ -1,4 +1,4 @@
-"""The state of a split chain, computed from the order's text by replaying the answers to its steps."""
+"""The state of a split chain, found by replaying the answers to its steps."""
 
 from bisect import bisect_left
 from dataclasses import dataclass, field
@@ -32,7 +32,7 @@ class Stage(StrEnum):
 
 @dataclass(frozen=True)
 class Step:
-    """`name` follows `D<N>.`: 0, narrow, an item's position, final, pick, cut or revise-<k>."""
+    """`name` is 0, narrow, an item's position, final, pick, cut or revise-<k>."""
 
     name: str
     about: tuple[str, ...] = ()
@@ -47,12 +47,10 @@ class Progress:
     chain: Chain
     steps: list[Question]
     decisions: dict[str, Verdict] = field(default_factory=dict)
-    holds: dict[int, Question] = field(
-        default_factory=dict
-    )  # The answers that stopped it, by number.
-    overridden: set[int] = field(
-        default_factory=set
-    )  # The steps whose decision a later one has changed.
+    # The steps whose answers stopped it, by number.
+    holds: dict[int, Question] = field(default_factory=dict)
+    # The steps whose decision a later one has changed.
+    overridden: set[int] = field(default_factory=set)
     begun: bool = False
     grouped: bool = False
     shipped: bool = False
@@ -65,7 +63,9 @@ class Progress:
     def state(self) -> Stage:
         if self.holds:
             return Stage.HELD
-        return Stage.DONE if self.shipped and not self.undecided else Stage.ASKING
+        if self.shipped and not self.undecided:
+            return Stage.DONE
+        return Stage.ASKING
 
     @property
     def narrowing(self) -> bool:
@@ -126,11 +126,14 @@ class Progress:
         if self.follow_up:
             return [self.follow_up]
         if self.undecided:
-            return [
-                self.item_step(key)
-                for key in self.undecided[: GROUP if self.grouped else 1]
-            ]
+            count = GROUP if self.grouped else 1
+            return [self.item_step(key) for key in self.undecided[:count]]
         return [Step("final", next(iter(self.problems()), ()))]
+
+
+def ref_of(question: Question) -> str:
+    """The chain that a question is a step of, such as D1. Empty if there is none."""
+    return (question.asked.step or "").partition(".")[0]
 
 
 def step_of(question: Question) -> Step:
@@ -138,13 +141,12 @@ def step_of(question: Question) -> Step:
 
 
 def progress(order: Order) -> list[Progress]:
-    if not (chains := order.chains):
+    chains = order.chains
+    if not chains:
         return []
     steps: dict[str, list[Question]] = {}
     for question in order.questions:
-        steps.setdefault((question.asked.step or "").partition(".")[0], []).append(
-            question
-        )
+        steps.setdefault(ref_of(question), []).append(question)
     resumed = {
         (each.number, each.revision): each for each in only(Resumption, order.records)
     }
@@ -152,9 +154,8 @@ def progress(order: Order) -> list[Progress]:
         (each.number, each.answer.revision): each
         for each in only(Answered, order.records)
     }
-    first = {
-        chain.number: chain for chain in reversed(chains)
-    }  # A second chain with its number would share its steps.
+    # Of two chains with one number only the first counts, as they would share steps.
+    first = {chain.number: chain for chain in reversed(chains)}
     return [
         _replay(chain, steps.get(chain.ref, []), resumed, lines)
         for chain in chains
@@ -174,36 +175,19 @@ def _replay(
     lines: dict[tuple[int, int], Answered],
 ) -> Progress:
     state = Progress(chain, steps, begun=len(chain.items) <= META_ABOVE_ITEMS)
-    times = sorted(
-        (_instant(each.asked.asked_at), each.number)
-        for each in steps
-        if each.asked.asked_at
-    )
-    deciders: dict[str, list[int]] = {}
-    events = []
-    for question in steps:
-        if answer := question.answer:
-            revision = (
-                lines.get((question.number, answer.revision))
-                if answer.revision > 1
-                else None
-            )
-            place = (
-                (_moment(revision, times), revision.line)
-                if revision
-                else (question.number, 0)
-            )
-            events.append((place, question, answer))
-    for (moment, _), question, answer in sorted(events, key=lambda event: event[0]):
+    deciders: dict[str, list[int]] = {}  # By item, the steps that decided it as it is.
+    for moment, question, answer in _in_order(steps, lines):
         if answer.revision > 1:
-            state.shipped, state.follow_up, state.revised_at = False, None, moment
+            state.shipped = False
+            state.follow_up = None
+            state.revised_at = moment
         before = dict(state.decisions)
         state.overridden.discard(question.number)
-        # A line that someone else wrote in the user's place decides nothing: the step is asked again.
-        if answer.by in (By.USER, None) and not _decide(
-            state, question, answer, moment
-        ):
-            _stop(state, question, resumed.get((question.number, answer.revision)))
+        # An answer by anyone but the user decides nothing, and the step is asked again.
+        if answer.by in (By.USER, None):
+            goes_on = _decide(state, question, answer, moment)
+            if not goes_on:
+                _stop(state, question, resumed.get((question.number, answer.revision)))
         for key in {*before, *state.decisions}:
             if before.get(key) != state.decisions.get(key):
                 state.overridden.update(deciders.pop(key, ()))
@@ -212,18 +196,41 @@ def _replay(
     return state
 
 
+def _in_order(
+    steps: list[Question], lines: dict[tuple[int, int], Answered]
+) -> list[tuple[int, Question, Answer]]:
+    """The answers as they were given, each with the last question asked by then."""
+    times = sorted(
+        (_instant(each.asked.asked_at), each.number)
+        for each in steps
+        if each.asked.asked_at
+    )
+    placed = []
+    for question in steps:
+        answer = question.answer
+        if answer is None:
+            continue
+        place = question.number, 0
+        line = lines.get((question.number, answer.revision))
+        if line and answer.revision > 1:
+            place = _moment(line, times), line.line
+        placed.append((place, question, answer))
+    placed.sort(key=lambda each: each[0])
+    return [(place[0], question, answer) for place, question, answer in placed]
+
+
 def _instant(time: datetime) -> datetime:
     return time if time.tzinfo else time.replace(tzinfo=UTC)
 
 
 def _moment(revision: Answered, times: list[tuple[datetime, int]]) -> int:
-    """The last question asked before a revision. One that was typed by hand may stand anywhere."""
-    earlier = (
-        bisect_left(times, (_instant(revision.answer.at), 0))
-        if revision.answer.at
-        else 0
-    )
-    return max(revision.number, revision.after, times[earlier - 1][1] if earlier else 0)
+    """The last question asked before a revision. A typed one may stand anywhere."""
+    moment = max(revision.number, revision.after)
+    if revision.answer.at:
+        earlier = bisect_left(times, (_instant(revision.answer.at), 0))
+        if earlier:
+            moment = max(moment, times[earlier - 1][1])
+    return moment
 
 
 def _stop(state: Progress, question: Question, resumption: Resumption | None) -> None:
@@ -231,13 +238,10 @@ def _stop(state: Progress, question: Question, resumption: Resumption | None) ->
     if resumption is None:
         state.holds[question.number] = question
     elif step.name == "0" and question.answer and question.answer.choices == ("B",):
-        left_out = tuple(
-            key for key in state.keys if key not in (resumption.items or state.keys)
-        )
-        state.begun, state.follow_up = (
-            True,
-            (Step("narrow", left_out) if left_out else None),
-        )
+        kept = resumption.items or state.keys
+        left_out = tuple(key for key in state.keys if key not in kept)
+        state.begun = True
+        state.follow_up = Step("narrow", left_out) if left_out else None
     elif resumption.items and resumption.items[0] in state.keys:
         state.begun, state.follow_up = True, state.item_step(resumption.items[0])
     elif step.on_item or step.name == "narrow":
@@ -245,7 +249,7 @@ def _stop(state: Progress, question: Question, resumption: Resumption | None) ->
 
 
 def _decide(state: Progress, question: Question, answer: Answer, moment: int) -> bool:
-    """Applies an answer. False if it stops the chain: Hold, Narrow, or the user's own words."""
+    """Applies an answer. False if it is Hold, Narrow or the user's own words."""
     step, keys = step_of(question), state.keys
     about = [key for key in step.about if key in keys]
     picked = [
@@ -260,9 +264,8 @@ def _decide(state: Progress, question: Question, answer: Answer, moment: int) ->
         state.begun, state.grouped = True, choice == "C"
     elif step.name == "narrow" and choice in ("A", "B", "C"):
         if choice != "C":
-            state.decisions |= dict.fromkeys(
-                about, Verdict.DEFER if choice == "A" else Verdict.CUT
-            )
+            verdict = Verdict.DEFER if choice == "A" else Verdict.CUT
+            state.decisions |= dict.fromkeys(about, verdict)
     elif step.on_item and choice in VERDICTS and about:
         state.decisions[about[0]] = VERDICTS[choice]
         state.position = keys.index(about[0])
@@ -271,11 +274,7 @@ def _decide(state: Progress, question: Question, answer: Answer, moment: int) ->
     elif step.name == "final" and choice in ("A", "B", "C"):
         # Only the latest summary can be shipped: an older one showed another set.
         state.shipped = choice == "A" and moment == question.number
-        cuttable = tuple(key for key in keys if state.decisions.get(key) != Verdict.CUT)
-        state.follow_up = {
-            "B": Step("pick", tuple(keys)),
-            "C": Step("cut", cuttable) if cuttable else None,
-        }.get(choice)
+        state.follow_up = _after_summary(state, choice)
     elif step.name == "pick" and picked and picked[0] in keys:
         state.follow_up = Step(f"revise-{keys.index(picked[0]) + 1}", (picked[0],))
     elif step.name == "cut" and picked:
@@ -285,11 +284,22 @@ def _decide(state: Progress, question: Question, answer: Answer, moment: int) ->
     return True
 
 
+def _after_summary(state: Progress, choice: str) -> Step | None:
+    if choice == "B":
+        return Step("pick", tuple(state.keys))
+    cuttable = [key for key in state.keys if state.decisions.get(key) != Verdict.CUT]
+    if choice == "C" and cuttable:
+        return Step("cut", tuple(cuttable))
+    return None
+
+
 def _mend(state: Progress, pair: tuple[str, str], choice: str) -> None:
     first, second = pair
     if choice == "C":
         state.accepted.add(pair)
     elif choice == "B":
         state.decisions[first] = Verdict.CUT
+    elif state.needs(pair):
+        state.decisions[second] = Verdict.INCLUDE
     else:
-        state.decisions[second] = Verdict.INCLUDE if state.needs(pair) else Verdict.CUT
+        state.decisions[second] = Verdict.CUT

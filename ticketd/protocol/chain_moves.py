@@ -1,4 +1,7 @@
-"""The moves of a split chain. `advance` runs in every write, so an answer and the next step share a commit."""
+"""The moves of a split chain.
+
+`advance` runs in every write, so an answer and the next step share a commit.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -36,12 +39,8 @@ def split(order: Order, draft: Chain, at: Situation) -> list[Edit]:
             f" {chain.PLAIN_ASK_ITEMS + 1}."
         )
         raise bad_input(message, f"Use a plain ask: ticketd ask {order.id}")
-    return [
-        *edits,
-        replace(
-            draft, number=max((each.number for each in order.chains), default=0) + 1
-        ),
-    ]
+    highest = max((each.number for each in order.chains), default=0)
+    return [*edits, replace(draft, number=highest + 1)]
 
 
 def running(order: Order, draft: Chain) -> Progress | None:
@@ -137,8 +136,10 @@ def hold(order: Order, number: int, at: Situation) -> list[Edit]:
 def advance(order: Order, at: Situation) -> list[Edit]:
     """Withdraws the steps that an answer has overtaken, and asks the next."""
     edits: list[Edit] = []
+    if order.finished:
+        return edits
     number = None
-    for state in [] if order.finished else chain.progress(order):
+    for state in chain.progress(order):
         waiting = [question for question in state.steps if not question.settled]
         overtaken = [
             question for question in waiting if not _still_wanted(state, question)
@@ -149,7 +150,9 @@ def advance(order: Order, at: Situation) -> list[Edit]:
             )
             for each in overtaken
         ]
-        for step in state.due() if len(overtaken) == len(waiting) else ():
+        if len(overtaken) < len(waiting):
+            continue  # A step is still open.
+        for step in state.due():
             number = at.next_number(order) if number is None else number + 1
             deadline = None
             if at.timeout(order) and not order.supervised:

@@ -1,6 +1,10 @@
 """The question that each step of a split chain puts to the user, in both dialects."""
 
 import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from anyascii import anyascii
 
 from ticketd.protocol import limits, names
 from ticketd.protocol.chain import GROUP, VERDICTS, Progress, Step
@@ -73,20 +77,16 @@ def phrase(name: str, language: str, *values: object) -> str:
 
 
 def _slug(text: str) -> str:
-    from anyascii import anyascii
-
     # Each Chinese character is a word of its own: 台北 gives tai-bei.
     spaced = re.sub("([\u3400-\u9fff])", r" \1 ", text)
     return "-".join(re.findall("[a-z0-9]+", anyascii(spaced).lower()))
 
 
 def _key(chain: Chain, slug: str, suffix: str = "") -> str:
-    prefix = f"{_slug(chain.topic)[:40].rstrip('-') or 'chain'}-split-"
-    return (
-        prefix
-        + (slug or "item")[: limits.KEY_CHARS - len(prefix) - len(suffix)].rstrip("-")
-        + suffix
-    )
+    topic = _slug(chain.topic)[:40].rstrip("-") or "chain"
+    prefix = f"{topic}-split-"
+    room = limits.KEY_CHARS - len(prefix) - len(suffix)
+    return prefix + (slug or "item")[:room].rstrip("-") + suffix
 
 
 def item_keys(chain: Chain) -> dict[str, str]:
@@ -94,97 +94,116 @@ def item_keys(chain: Chain) -> dict[str, str]:
     keys: dict[str, str] = {}
     for item in chain.items:
         slug = _slug(item.label) or _slug(item.key)
-        candidates = (
-            _key(chain, slug, f"-{count}" if count > 1 else "")
-            for count in range(1, len(chain.items) + 1)
-        )
-        keys[item.key] = next(each for each in candidates if each not in keys.values())
+        key = _key(chain, slug)
+        count = 1
+        while key in keys.values():
+            count += 1
+            key = _key(chain, slug, f"-{count}")
+        keys[item.key] = key
     return keys
 
 
 def draft(state: Progress, step: Step, language: str) -> Asked:
-    chain = state.chain
-    items = {item.key: item for item in chain.items}
-
-    def say(name: str, *values: object) -> str:
-        return phrase(name, language, *values)
-
-    def choices(name: str, *values: object) -> list[tuple[str, str | None]]:
-        return [(label, None) for label in say(f"{name}-options", *values).split("|")]
-
-    def overview(keys: list[str]) -> str:
-        return "\n".join(
-            f"- {_named(items[key])}"
-            + (f" → {verdicts[key]}" if key in verdicts else "")
-            for key in keys
-        )
-
-    words = dict(zip(Verdict, say("item-options").split("|"), strict=False))
-    verdicts = {key: words[verdict] for key, verdict in state.decisions.items()}
-    key = _key(chain, f"step-{step.name}")
-    detail: str | None = overview(state.keys)
-    recommended = why = None
-    if step.on_item:
-        item = items[step.about[0]]
-        text, options, detail = (
-            say("item", _named(item)),
-            choices("item"),
-            _item_detail(chain, item, language),
-        )
-        recommended = next(
-            (
-                letter
-                for letter, verdict in VERDICTS.items()
-                if verdict == item.recommended
-            ),
-            None,
-        )
-        why, key = item.why, item_keys(chain)[item.key]
-    elif step.name == "0":
-        text, options = say("0", chain.text, len(items)), choices("0", GROUP)
-        if not any(item.needs or item.conflicts for item in chain.items):
-            recommended, why = "A", say("0-why")
-    elif step.name == "narrow":
-        text, options, detail = (
-            say("narrow", ", ".join(step.about)),
-            choices("narrow"),
-            overview(list(step.about)),
-        )
-    elif step.name == "final" and step.about:
-        problem = "broken" if state.needs(step.about) else "clash"
-        text, options = (
-            say(problem, *(_named(items[each]) for each in step.about)),
-            choices(problem, *step.about),
-        )
-    elif step.name == "final":
-        text, options = (
-            say("final", ", ".join(state.having(Verdict.INCLUDE)) or say("nothing")),
-            choices("final"),
-        )
-        recommended, why = "A", say("final-why")
-    else:
-        text, options, detail = (
-            say(step.name),
-            [(_named(items[each]), verdicts.get(each)) for each in step.about],
-            None,
-        )
-    return Asked(
-        0,
-        text,
-        options=tuple(
-            Option(names.letter(index), *option) for index, option in enumerate(options)
-        ),
-        other=names.letter(len(options)),
-        recommended=recommended,
-        why=why,
-        detail=detail,
+    asked = _Steps(state, language).question(step)
+    return replace(
+        asked,
+        other=names.letter(len(asked.options)),
         blocking=True,
-        multi=step.name == "cut",
         kind=Kind.SCOPE,
-        key=key,
-        step=f"{chain.ref}.{step.name}",
+        key=asked.key or _key(state.chain, f"step-{step.name}"),
+        step=f"{state.chain.ref}.{step.name}",
         about=step.about,
     )
+
+
+class _Steps:
+    """Words each kind of step, for a chain in its present state."""
+
+    def __init__(self, state: Progress, language: str) -> None:
+        self.state = state
+        self.chain = state.chain
+        self.language = language
+        self.items = {item.key: item for item in self.chain.items}
+        words = dict(zip(Verdict, self._say("item-options").split("|"), strict=False))
+        self.verdicts = {key: words[each] for key, each in state.decisions.items()}
+
+    def question(self, step: Step) -> Asked:
+        if step.on_item:
+            return self._item(self.items[step.about[0]])
+        if step.name == "0":
+            return self._opening()
+        if step.name == "narrow":
+            return self._narrowing(step.about)
+        if step.name == "final" and step.about:
+            return self._problem(step.about)
+        if step.name == "final":
+            return self._summary()
+        return self._selection(step)
+
+    def _item(self, item: Item) -> Asked:
+        letters = {verdict: letter for letter, verdict in VERDICTS.items()}
+        return Asked(
+            0,
+            self._say("item", _named(item)),
+            self._options("item"),
+            recommended=letters[item.recommended] if item.recommended else None,
+            why=item.why,
+            detail=_item_detail(self.chain, item, self.language),
+            key=item_keys(self.chain)[item.key],
+        )
+
+    def _opening(self) -> Asked:
+        text = self._say("0", self.chain.text, len(self.items))
+        detail = self._overview(self.state.keys)
+        asked = Asked(0, text, self._options("0", GROUP), detail=detail)
+        if any(item.needs or item.conflicts for item in self.chain.items):
+            return asked
+        return replace(asked, recommended="A", why=self._say("0-why"))
+
+    def _narrowing(self, left_out: tuple[str, ...]) -> Asked:
+        text = self._say("narrow", ", ".join(left_out))
+        return Asked(0, text, self._options("narrow"), detail=self._overview(left_out))
+
+    def _problem(self, pair: tuple[str, ...]) -> Asked:
+        name = "broken" if self.state.needs(pair) else "clash"
+        text = self._say(name, *(_named(self.items[key]) for key in pair))
+        detail = self._overview(self.state.keys)
+        return Asked(0, text, self._options(name, *pair), detail=detail)
+
+    def _summary(self) -> Asked:
+        included = ", ".join(self.state.having(Verdict.INCLUDE))
+        return Asked(
+            0,
+            self._say("final", included or self._say("nothing")),
+            self._options("final"),
+            recommended="A",
+            why=self._say("final-why"),
+            detail=self._overview(self.state.keys),
+        )
+
+    def _selection(self, step: Step) -> Asked:
+        """Pick the item to revise, or those to cut."""
+        options = tuple(
+            Option(names.letter(index), _named(self.items[key]), self.verdicts.get(key))
+            for index, key in enumerate(step.about)
+        )
+        return Asked(0, self._say(step.name), options, multi=step.name == "cut")
+
+    def _say(self, name: str, *values: object) -> str:
+        return phrase(name, self.language, *values)
+
+    def _options(self, name: str, *values: object) -> tuple[Option, ...]:
+        labels = self._say(f"{name}-options", *values).split("|")
+        return tuple(Option(names.letter(n), label) for n, label in enumerate(labels))
+
+    def _overview(self, keys: Sequence[str]) -> str:
+        lines = []
+        for key in keys:
+            line = f"- {_named(self.items[key])}"
+            if key in self.verdicts:
+                line += f" → {self.verdicts[key]}"
+            lines.append(line)
+        return "\n".join(lines)
 
 
 def _named(item: Item) -> str:
@@ -201,16 +220,9 @@ def _item_detail(chain: Chain, item: Item, language: str) -> str:
             if each.key in item.conflicts or item.key in each.conflicts
         ],
     }
-    parts = [
-        phrase(
-            "item-of",
-            language,
-            chain.text,
-            chain.items.index(item) + 1,
-            len(chain.items),
-        ),
-        item.detail,
-    ]
+    position = chain.items.index(item) + 1
+    heading = phrase("item-of", language, chain.text, position, len(chain.items))
+    parts = [heading, item.detail]
     parts += [
         phrase(name, language, ", ".join(map(_named, found)))
         for name, found in linked.items()

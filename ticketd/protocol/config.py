@@ -1,14 +1,12 @@
-"""The team's protocol values, from `_tower-config.yaml` and Control Tower's global config."""
+"""The team's values, from `_tower-config.yaml` and Control Tower's global config."""
 
 import re
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from ticketd.protocol import limits, text
+from ticketd.protocol import header, limits, text
+from ticketd.protocol.model import Order
 from ticketd.protocol.vocabulary import EN, ZH
-
-if TYPE_CHECKING:
-    from ticketd.protocol.model import Order
 
 FILE = "_tower-config.yaml"
 DEFAULT_TIMEOUT = 30
@@ -27,29 +25,25 @@ class Config:
 
 def values_of(data: bytes) -> dict[str, Any]:
     """Real files have their keys at the top, under `control-tower:`, or both."""
-    from ticketd.protocol import header
-
     values, _ = header.load_yaml(text.decode(data).removeprefix(text.BOM))
     nested = values.get("control-tower")
-    merged = {**values, **(nested if isinstance(nested, dict) else {})}
+    if isinstance(nested, dict):
+        values |= nested
     return {
         key.lower().replace("-", "_"): value
-        for key, value in merged.items()
+        for key, value in values.items()
         if value != ""
     }
 
 
 def whole_number(value: object, low: int, high: int) -> int | None:
-    valid = (
-        isinstance(value, str)
-        and re.fullmatch(r"\d{1,9}", value.strip())
-        and low <= int(value) <= high
-    )
-    return int(str(value)) if valid else None
+    if not isinstance(value, str) or not re.fullmatch(r"\d{1,9}", value.strip()):
+        return None
+    return int(value) if low <= int(value) <= high else None
 
 
 def parse(team: dict[str, Any], machine: dict[str, Any], language: str) -> Config:
-    """An invalid value gives the default and a warning. It does not fall to the next layer."""
+    """An invalid value gives a warning and the default, not the machine's value."""
     values = {**machine, **team}
     warnings = []
 
@@ -59,7 +53,8 @@ def parse(team: dict[str, Any], machine: dict[str, Any], language: str) -> Confi
             warnings.append(
                 f"{key} must be a whole number from {low} to {high}; using {default}."
             )
-        return default if found is None else found
+            return default
+        return found
 
     chosen = str(team.get("language", language)).lower().replace("_", "-")
     dialect = {"en": EN, "zh": ZH}.get(chosen.partition("-")[0])
@@ -69,7 +64,6 @@ def parse(team: dict[str, Any], machine: dict[str, Any], language: str) -> Confi
     if prefix and not re.fullmatch("[A-Z]{2,4}", prefix):
         warnings.append("project-prefix must be 2 to 4 letters; using none.")
         prefix = ""
-    off = team.get("lint_disable", [])
     return Config(
         language=dialect or language,
         timeout=number(
@@ -78,14 +72,16 @@ def parse(team: dict[str, Any], machine: dict[str, Any], language: str) -> Confi
         max_retries=number("yolo_max_retries", 0, 10, 3),
         research_questions=number("research_max_questions", 1, 5, 3),
         prefix=prefix,
-        rules_off=tuple(
-            re.findall(
-                r"[\w-]+",
-                " ".join(map(str, off)) if isinstance(off, list) else str(off),
-            )
-        ),
+        rules_off=_words(team.get("lint_disable", [])),
         warnings=tuple(warnings),
     )
+
+
+def _words(value: object) -> tuple[str, ...]:
+    """The words of a list, or of a line with any separators."""
+    if isinstance(value, list):
+        value = " ".join(map(str, value))
+    return tuple(re.findall(r"[\w-]+", str(value)))
 
 
 def timeout_minutes(written: str | None, config: Config) -> int:
@@ -96,14 +92,11 @@ def timeout_minutes(written: str | None, config: Config) -> int:
     return DEFAULT_TIMEOUT if found is None else found
 
 
-def warnings_for(order: "Order", config: Config) -> list[str]:
-    own = []
-    if (
-        order.timeout is not None
-        and whole_number(order.timeout, 0, limits.TIMEOUT_MINUTES) is None
-    ):
-        own = [
+def warnings_for(order: Order, config: Config) -> list[str]:
+    warnings = list(config.warnings)
+    if order.timeout and whole_number(order.timeout, 0, limits.TIMEOUT_MINUTES) is None:
+        warnings.append(
             f"{order.id}: worker_question_timeout must be from 0 to"
             f" {limits.TIMEOUT_MINUTES}; using {DEFAULT_TIMEOUT}."
-        ]
-    return [*config.warnings, *own]
+        )
+    return warnings

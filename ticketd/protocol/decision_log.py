@@ -72,10 +72,9 @@ def empty(language: str, eol: str) -> bytes:
 
 
 def enter(log: Outline, entries: Mapping[int, Entry], now: datetime) -> bytes:
-    """The log with these entries, by D number, in the layout and the language that it already has."""
-    index, details = (
-        next(iter(log.headings(2, each)), None) for each in (_INDEX, _ENTRIES)
-    )
+    """The log with these entries, by D number, in its own layout and language."""
+    index = next(iter(log.headings(2, _INDEX)), None)
+    details = next(iter(log.headings(2, _ENTRIES)), None)
     if index is None or details is None:
         raise Unreadable(
             "file", 1, "It has no index and list of entries that ticketd knows."
@@ -128,25 +127,33 @@ def _add_rows(
         }
         row = [cells.get(column, "—").replace("|", "／") for column in columns]
         rows.append(f"| {' | '.join(row)} |")
-    # Too few rows show no direction. The layout that ascends has this heading.
-    ascending = (
-        numbered[0][1] < numbered[-1][1]
-        if len(numbered) > 1
-        else "決策索引" in log.lines[index.start]
-    )
-    if ascending and numbered:
-        log.insert(numbered[-1][0] + 1, rows[::-1])
-    else:
-        log.insert(table[1] + 1, rows[::-1] if ascending else rows)
+    ascending = "決策索引" in log.lines[index.start]  # That layout's rows ascend.
+    if len(numbered) > 1:
+        ascending = numbered[0][1] < numbered[-1][1]
+    if ascending:
+        rows.reverse()
+    above = numbered[-1][0] if ascending and numbered else table[1]
+    log.insert(above + 1, rows)
+
+
+def _gap(log: Outline, older: list[int]) -> list[str]:
+    """A rule parts the entries if one stands above the second, or only, entry."""
+    if older:
+        heading = older[:2][-1]
+        text_above = next(line for line in reversed(log.lines[:heading]) if line)
+        if RULE.match(text_above):
+            return ["", "---", ""]
+    return [""]
 
 
 def _add_entries(log: Outline, section: range, entries: list[list[str]]) -> None:
     older = log.headings(3, _NUMBER, section)
-    ruled = bool(older) and bool(
-        RULE.match(next(filter(None, reversed(log.lines[: older[:2][-1]]))))
-    )
-    gap = ["", "---", ""] if ruled else [""]
-    lines = [line for entry in entries for line in (*gap, *entry)][len(gap) :]
+    gap = _gap(log, older)
+    lines: list[str] = []
+    for entry in entries:
+        if lines:
+            lines += gap
+        lines += entry
     if older:
         log.insert(older[0], lines + gap)
     elif placeholders := [n for n in section if _NONE_YET.match(log.visible[n])]:
@@ -157,24 +164,26 @@ def _add_entries(log: Outline, section: range, entries: list[list[str]]) -> None
 
 
 def _title(entry: Entry, language: str) -> str:
-    outcome = (
-        _revision(entry, language) + entry.choice
-        if entry.answer
-        else _phrase(entry.event, language)
-    )
+    outcome = _outcome(entry, language)
     return inline(f"{entry.name} {summary(entry.asked.text)} → {outcome}")
 
 
+def _outcome(entry: Entry, language: str) -> str:
+    if entry.answer:
+        return _revision(entry, language) + entry.choice
+    return _phrase(entry.event, language)
+
+
 def _revision(entry: Entry, language: str) -> str:
-    assert entry.answer
-    return _phrase(Event.REVISION, language).format(entry.answer.revision) * (
-        entry.event == Event.REVISION
-    )
+    if entry.answer is None or entry.event != Event.REVISION:
+        return ""
+    return _phrase(Event.REVISION, language).format(entry.answer.revision)
 
 
 def _lines(number: int, entry: Entry, language: str, now: datetime) -> list[str]:
     def field(name: str, value: str = "") -> str:
-        return f"- **{_phrase(name, language)}**{word(':', language)}{inline(value)}".rstrip()
+        heading = f"**{_phrase(name, language)}**{word(':', language)}"
+        return f"- {heading}{inline(value)}".rstrip()
 
     asked = entry.asked
     options = [f"[{each.letter}] {each.label}" for each in asked.options]
@@ -196,34 +205,28 @@ def _lines(number: int, entry: Entry, language: str, now: datetime) -> list[str]
 
 
 def _decision(entry: Entry, language: str, now: datetime) -> str:
+    said, why = _what_and_why(entry, language)
+    if why:
+        said = _phrase("because", language).format(said, why)
     aside = [format_time(now, language)]
-    why: str | None
     if answer := entry.answer:
+        if answer.relayed:
+            aside.append(word("relayed", language))
+        aside.append(word(answer.by or By.USER, language))
+    inside = word(";", language).join(aside)
+    return said + word("(", language) + inside + word(")", language)
+
+
+def _what_and_why(entry: Entry, language: str) -> tuple[str, str | None]:
+    answer = entry.answer
+    if answer and not answer.choices:
+        return _revision(entry, language) + answer.text, None
+    if answer:
         letters = ", ".join(answer.choices) if language == ZH else entry.choice
-        what = _revision(entry, language)
-        what += (
-            _phrase("chose", language).format(letters)
-            if answer.choices
-            else answer.text
-        )
-        why = views.reason(answer, entry.asked) if answer.choices else None
-        aside += [word("relayed", language)] * answer.relayed + [
-            word(By(answer.by or By.USER), language)
-        ]
-    elif entry.event == Event.ESCALATION:
-        what, why = (
-            _phrase(entry.event, language),
-            word("dash", language).join(filter(None, [entry.kind, entry.why])),
-        )
+        chose = _phrase("chose", language).format(letters)
+        return _revision(entry, language) + chose, views.reason(answer, entry.asked)
+    if entry.event == Event.ESCALATION:
+        why = word("dash", language).join(filter(None, [entry.kind, entry.why]))
     else:
-        what, why = (
-            _phrase(entry.event, language),
-            word(entry.why, language).format(f"Q-{entry.asked.number}"),
-        )
-    said = _phrase("because", language).format(what, why) if why else what
-    return (
-        said
-        + word("(", language)
-        + word(";", language).join(aside)
-        + word(")", language)
-    )
+        why = word(entry.why, language).format(f"Q-{entry.asked.number}")
+    return _phrase(entry.event, language), why

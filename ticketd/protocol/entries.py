@@ -1,4 +1,4 @@
-"""What a change to an order puts into the Tower's books: the decision log and the YOLO history."""
+"""What a change to an order adds to the Tower's decision log and YOLO history."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -35,9 +35,7 @@ class Entry:
     answer: Answer | None = None
     kind: Kind | None = None  # An escalation's.
     why: str = ""  # An escalation's reason, or a fallback's cause.
-    reminded: bool = (
-        True  # The user has heard of the escalation, so the Tower need not tell them.
-    )
+    reminded: bool = True  # The user has been told of the escalation.
 
     @property
     def name(self) -> str:
@@ -50,12 +48,8 @@ class Entry:
         labels = views.labels(
             each for each in self.asked.options if each.letter in self.answer.choices
         )
-        return " ".join(
-            [
-                *(f"[{letter}]" for letter in self.answer.choices),
-                summary(labels or self.answer.text),
-            ]
-        )
+        letters = [f"[{letter}]" for letter in self.answer.choices]
+        return " ".join([*letters, summary(labels or self.answer.text)])
 
 
 def entries_of(
@@ -72,7 +66,7 @@ def entries_of(
                 yield Entry(
                     Event.ESCALATION, order.id, asked, kind=edit.kind, why=edit.text
                 )
-            # Every step of a chain or an interview is the user's, so only its answer is news.
+            # All steps and rounds are the user's, so only their answers are entered.
             case Asked(step=None, round=None) if (
                 order.question(edit.number).state == State.ESCALATED
             ):
@@ -98,10 +92,8 @@ def label(number: int) -> str:
 
 
 def inline(text: str) -> str:
-    """On one line, and free of HTML. Where it is unclear what is a code span, none is trusted to hide a tag."""
+    """On one line, and free of HTML."""
     escaped = escape(text)
-    return (
-        re.sub(r"<(?!br>)", "&lt;", escaped)
-        if re.search(r"``|\\`|\n", text)
-        else escaped
-    )
+    if re.search(r"``|\\`|\n", text):  # It is unclear which tags are in code spans.
+        return re.sub(r"<(?!br>)", "&lt;", escaped)
+    return escaped

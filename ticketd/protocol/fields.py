@@ -4,36 +4,35 @@ import re
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ticketd.protocol import options, vocabulary
+from ticketd.protocol import options, quotes, vocabulary
 from ticketd.protocol.model import Asked, Chain, Item, Kind, Verdict
-from ticketd.protocol.patterns import lazy
 from ticketd.protocol.text import find_time, unescape
 from ticketd.protocol.vocabulary import COLON, pattern
 
 PLAIN = ("impact", "key", "step", "round", "branch", "name", "header", "placeholder")
 _NAMES = vocabulary.index(
     *PLAIN,
-    *(
-        "asked_at",
-        "deadline",
-        "options",
-        "multi",
-        "recommended",
-        "why",
-        "blocking",
-        "detail",
-        "kind",
-    ),
-    *("about", "max_length", "channel", "topic", "needs", "conflicts"),
+    *("asked_at", "deadline", "options", "multi", "recommended", "why", "blocking"),
+    *("detail", "kind", "about", "max_length", "channel"),
+    *("topic", "needs", "conflicts"),
 )
-_LABEL = lazy(
-    rf"(?:\*\*([^*:：]{{1,80}})(?:\*\*\s?{COLON}|{COLON}\*\*)|([^*:：]{{1,40}}){COLON})\s*"
-)
-_PICK = lazy(
+_BOLD_LABEL = rf"\*\*([^*:：]{{1,80}})(?:\*\*\s?{COLON}|{COLON}\*\*)"
+_LABEL = re.compile(rf"(?:{_BOLD_LABEL}|([^*:：]{{1,40}}){COLON})\s*")
+_PICK = re.compile(
     r"(?:選項?|採用?|(?i:option))?\s?(?:\*\*)?"
-    r"(?:[\[［【(（]([A-Za-z]{1,2})[\]］】)）]|([A-Z]{1,2}|[a-z](?![\w\s]))(?![A-Za-z0-9'’/-]))(?:\*\*)?"
+    r"(?:[\[［【(（](?P<bracketed>[A-Za-z]{1,2})[\]］】)）]"
+    r"|(?P<bare>[A-Z]{1,2}|[a-z](?![\w\s]))(?![A-Za-z0-9'’/-]))(?:\*\*)?"
 )
-_BECAUSE = lazy(rf"[\s,，。.:：;；—–]*(?:{pattern('because')} ?|(?:理由|原因){COLON})?")
+# After a bare A, such a word shows it to be an article: `A smaller batch`.
+_NOUN = re.compile(r"\s(?!because|since|as\s|is\s)[a-z]")
+_BECAUSE = re.compile(
+    rf"[\s,，。.:：;；—–]*(?:{pattern('because')} ?|(?:理由|原因){COLON})?"
+)
+# Not `是否`, and not the template's `yes / no`.
+_YES_OR_NO = re.compile(
+    rf"\**(?:({pattern('yes')})|{pattern('no')}|不阻[塞擋])"
+    r"(?![A-Za-z否]|[)）\s]*[/／])"
+)
 
 
 @dataclass(frozen=True)
@@ -46,12 +45,8 @@ class Field:
 
     @property
     def text(self) -> str:
-        if (
-            not self.value
-            and self.below
-            and all(line.startswith(">") for line in self.below)
-        ):
-            return unescape("\n".join(re.sub("^> ?", "", line) for line in self.below))
+        if not self.value and all(line.startswith(">") for line in self.below):
+            return quotes.read(self.below)
         return unescape("\n".join([self.value, *self.below]).strip())
 
 
@@ -76,18 +71,17 @@ def is_marker(field: Field) -> bool:
 
 
 def _with_options_nested(fields: list[Field]) -> list[Field]:
-    """Options that were not indented are items of their own after an empty `Options:`."""
+    """Options that are not indented are items of their own after `Options:`."""
     at = next((n for n, field in enumerate(fields) if field.name == "options"), None)
     if at is None or fields[at].value or fields[at].below:
         return fields
     end = at + 1
     while end < len(fields) and options.is_lettered(fields[end].written, end - at - 1):
         end += 1
-    below = [
-        line
-        for field in fields[at + 1 : end]
-        for line in (f"- {field.written}", *(f"  {each}" for each in field.below))
-    ]
+    below = []
+    for field in fields[at + 1 : end]:
+        below.append(f"- {field.written}")
+        below += [f"  {line}" for line in field.below]
     return [*fields[:at], replace(fields[at], below=below), *fields[end:]]
 
 
@@ -95,23 +89,10 @@ def read_question(number: int, text: str, fields: list[Field], line: int) -> Ask
     fields = _with_options_nested(fields)
     known = {field.name: field for field in reversed(fields) if field.name}
     texts = {name: field.text for name, field in known.items() if field.text}
-    listed = known.get("options")
-    choices, other, tagged = (
-        options.read(listed.value, listed.below) if listed else ((), None, None)
-    )
-    recommended, why = _recommendation(
-        known.get("recommended"), {option.letter for option in choices}
-    )
-    # Background under labels of the worker's own is part of the question: whoever answers must see it.
-    detail = [
-        (
-            f"{field.label}: {field.text}"
-            if field.label and field.name is None
-            else field.text
-        )
-        for field in fields
-        if field.name in (None, "detail") and field.text
-    ]
+    listed = known.get("options", Field("options", "", "", []))
+    choices, other, tagged = options.read(listed.value, listed.below)
+    letters = {option.letter for option in choices}
+    recommended, why = _recommendation(known.get("recommended"), letters)
     kind = texts.get("kind", "").lower()
     plain: dict[str, Any] = {name: texts.get(name) for name in PLAIN}
     return Asked(
@@ -121,47 +102,56 @@ def read_question(number: int, text: str, fields: list[Field], line: int) -> Ask
         other=other,
         recommended=recommended or tagged,
         why=texts.get("why") or why,
-        detail="\n\n".join(detail) or None,
+        detail=_detail(fields),
         blocking=_yes_or_no(texts.get("blocking", "")),
         multi=bool(_yes_or_no(texts.get("multi", ""))),
         kind=next((each for each in Kind if kind.startswith(each)), None),
         asked_at=find_time(texts.get("asked_at", "")),
         deadline=find_time(texts.get("deadline", "")),
         about=keys(texts.get("about", "")),
-        max_length=(
-            int(texts["max_length"])
-            if re.fullmatch(r"\d{1,9}", texts.get("max_length", ""))
-            else None
-        ),
+        max_length=_number(texts.get("max_length", "")),
         line=line,
         **plain,
     )
 
 
+def _detail(fields: list[Field]) -> str | None:
+    """Text under a label of the worker's own is detail too: the decider must see it."""
+    parts = []
+    for field in fields:
+        if not field.text or field.name not in (None, "detail"):
+            continue
+        if field.name is None and field.label:
+            parts.append(f"{field.label}: {field.text}")
+        else:
+            parts.append(field.text)
+    return "\n\n".join(parts) or None
+
+
 def _recommendation(
     field: Field | None, letters: set[str]
 ) -> tuple[str | None, str | None]:
+    """The recommended letter, and the reason."""
     if field is None:
         return None, None
     found = _PICK.match(field.value)
-    letter = (found[1] or found[2]).upper() if found else None
-    article = (
-        found
-        and found[2]
-        and re.match(r" (?!because|since|as |is )[a-z]", field.value[found.end() :])
-    )
-    if not found or article or letter not in letters:
+    if not found:
         return None, field.text or None
-    rest = "\n".join([field.value[found.end() :], *field.below])
-    return letter, unescape(_BECAUSE.sub("", rest, count=1).strip()) or None
+    letter = (found["bracketed"] or found["bare"]).upper()
+    rest = field.value[found.end() :]
+    if letter not in letters or (found["bare"] and _NOUN.match(rest)):
+        return None, field.text or None
+    reason = _BECAUSE.sub("", "\n".join([rest, *field.below]), count=1)
+    return letter, unescape(reason.strip()) or None
 
 
 def _yes_or_no(value: str) -> bool | None:
-    found = re.match(
-        rf"\**(?:({pattern('yes')})|{pattern('no')}|不阻[塞擋])(?![A-Za-z否]|[)）\s]*[/／])",
-        value,
-    )
+    found = _YES_OR_NO.match(value)
     return bool(found[1]) if found else None
+
+
+def _number(value: str) -> int | None:
+    return int(value) if re.fullmatch(r"\d{1,9}", value) else None
 
 
 def keys(text: str) -> tuple[str, ...]:
@@ -173,22 +163,23 @@ def read_chain(number: int, text: str, fields: list[Field], line: int) -> Chain:
     items = []
     for field in fields:
         if found := re.fullmatch(rf"{pattern('item')}\s+(\S+)", field.label):
-            parts = (
-                read_field([each.lstrip()[2:]])
-                for each in field.below
-                if each.lstrip().startswith("- ")
-            )
-            texts = {part.name: part.text for part in parts}
-            verdict = texts.get("recommended", "").lower()
-            items.append(
-                Item(
-                    found[1],
-                    unescape(field.value),
-                    texts.get("detail"),
-                    next((each for each in Verdict if each == verdict), None),
-                    texts.get("why"),
-                    keys(texts.get("needs", "")),
-                    keys(texts.get("conflicts", "")),
-                )
-            )
+            items.append(_item(found[1], field))
     return Chain(number, unescape(text), topic, tuple(items), line=line)
+
+
+def _item(key: str, field: Field) -> Item:
+    texts = {}
+    for line in map(str.lstrip, field.below):
+        if line.startswith("- "):
+            part = read_field([line.removeprefix("- ")])
+            texts[part.name] = part.text
+    verdict = texts.get("recommended", "").lower()
+    return Item(
+        key=key,
+        label=unescape(field.value),
+        detail=texts.get("detail"),
+        recommended=next((each for each in Verdict if each == verdict), None),
+        why=texts.get("why"),
+        needs=keys(texts.get("needs", "")),
+        conflicts=keys(texts.get("conflicts", "")),
+    )

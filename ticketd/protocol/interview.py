@@ -1,4 +1,4 @@
-"""An interview: rounds of questions for the user, each a batch in an order, and what a round reports."""
+"""An interview: rounds of questions for the user, and what each round reports."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -8,7 +8,7 @@ from datetime import timedelta
 from typing import Any
 
 from ticketd.errors import BadInput, Refused, bad_input
-from ticketd.protocol import inputs, limits, names, transitions, views
+from ticketd.protocol import identity, inputs, limits, names, transitions, views
 from ticketd.protocol.effective import only
 from ticketd.protocol.model import (
     Asked,
@@ -50,7 +50,7 @@ class Round:
 
     @property
     def over(self) -> bool:
-        """When its required questions are settled. If it has none, when the user has said anything."""
+        """Its required questions are settled or, with none, the user has replied."""
         if required := [question for question in self.questions if question.blocks]:
             return all(question.settled for question in required)
         return bool(self.note) or len(self.open) < len(self.questions)
@@ -66,19 +66,15 @@ class Round:
 
 
 def drafts(branch: object, questions: object, most: int) -> list[Asked]:
-    """A round as questions with no number, time or round ID yet. The first fault rejects it all."""
+    """A round as questions with no number, time or round ID. One fault rejects all."""
     name = inputs.required(branch, '"branch"', limits.TITLE_CHARS)
     if not isinstance(questions, list) or not questions:
         raise bad_input(f'"questions" must be an array of 1 to {most} questions.')
     limits.check("The round", len(questions), most, "questions (ticketd.maxQuestions)")
     found: list[Asked] = []
     for position, each in enumerate(questions, 1):
-        found.append(
-            replace(
-                _draft(each, f"Question {position}", [one.name for one in found]),
-                branch=name,
-            )
-        )
+        draft = _draft(each, f"Question {position}", [one.name for one in found])
+        found.append(replace(draft, branch=name))
     return found
 
 
@@ -123,11 +119,9 @@ def _draft(value: object, what: str, taken: Sequence[str | None]) -> Asked:
     )
     recommended = _whole(given, "recommended", name, 0)
     if recommended is not None and recommended >= len(options):
-        hint = (
-            f"It is an index from 0 to {len(options) - 1}."
-            if options
-            else "A free-text question has none."
-        )
+        hint = "A free-text question has none."
+        if options:
+            hint = f"It is an index from 0 to {len(options) - 1}."
         raise bad_input(f'{name}\'s "recommended" is not one of its options.', hint)
     multi = _truth(given, "multiSelect", name, False)
     if multi and not options:
@@ -149,15 +143,11 @@ def _draft(value: object, what: str, taken: Sequence[str | None]) -> Asked:
 
 
 def _fields(value: object, what: str, known: Sequence[str]) -> dict[str, Any]:
-    if not isinstance(value, dict) or set(value) - set(known):
-        stray = (
-            f", not {min(set(value) - set(known))[:80]!r}"
-            if isinstance(value, dict)
-            else ""
-        )
-        raise bad_input(
-            f"{what} must be an object whose keys are among {', '.join(known)}{stray}."
-        )
+    expected = f"{what} must be an object whose keys are among {', '.join(known)}"
+    if not isinstance(value, dict):
+        raise bad_input(f"{expected}.")
+    if stray := set(value) - set(known):
+        raise bad_input(f"{expected}, not {min(stray)[:80]!r}.")
     return {key: each for key, each in value.items() if each is not None}
 
 
@@ -170,7 +160,8 @@ def _whole(given: Mapping[str, Any], key: str, owner: str, least: int) -> int | 
 
 
 def _truth(given: Mapping[str, Any], key: str, owner: str, default: bool) -> bool:
-    if not isinstance(value := given.get(key, default), bool):
+    value = given.get(key, default)
+    if not isinstance(value, bool):
         raise bad_input(f'{owner}\'s "{key}" must be true or false.')
     return value
 
@@ -199,15 +190,18 @@ def find(order: Order, round_id: str) -> Round:
 
 
 def repeated(order: Order, new: Sequence[Asked]) -> Round | None:
-    """The round that these drafts repeat. The latest counts even when it has been handed over: a host that
-    cuts a call off does not always say so, and then nobody has read its result."""
+    """The round that these drafts repeat.
+
+    The latest counts even when it has been handed over. A host may cut a call off
+    without saying so, and then nobody has read its result.
+    """
     held = rounds(order)
     for each in reversed(held):
         unseen = any(
             not question.settled or question.undelivered for question in each.questions
         )
         same = len(new) == len(each.questions) and all(
-            transitions.same_question(replace(draft, round=each.id), question.asked)
+            identity.same_question(replace(draft, round=each.id), question.asked)
             for draft, question in zip(new, each.questions, strict=True)
         )
         if same and not each.cancelled and (unseen or each is held[-1]):
@@ -225,17 +219,17 @@ def answers(of: Round) -> list[Json]:
                 if option.letter in answer.choices
             ]
             custom = views.reason(answer, question.asked)
-            found.append(
-                {"id": question.asked.name, "selected": selected}
-                | ({"custom": custom} if custom else {})
-            )
-    return found + (
-        [{"id": NOTES, "selected": [], "custom": of.note}] if of.note else []
-    )
+            entry: Json = {"id": question.asked.name, "selected": selected}
+            if custom:
+                entry["custom"] = custom
+            found.append(entry)
+    if of.note:
+        found.append({"id": NOTES, "selected": [], "custom": of.note})
+    return found
 
 
 def revisions(order: Order, current: Round) -> list[Json]:
-    """The other rounds that have changed since the round before this one was handed over.
+    """The other rounds that changed since the round before this one was handed over.
 
     The receipts' places in the log say which, so a repeated call reports the same.
     """
@@ -258,27 +252,23 @@ def revisions(order: Order, current: Round) -> list[Json]:
         for each in receipts
         if each.line > mark and each is not first[each.number]
     }
+    changed |= {question.number for question in order.questions if question.revised}
     return [
-        {
-            "round": each.position,
-            "name": each.questions[0].asked.branch or "",
-            "revision": (
-                1
-                + sum(
-                    question.answer.revision - 1
-                    for question in each.questions
-                    if question.answer
-                )
-            ),
-            "answers": answers(each),
-        }
+        _revision(each)
         for each in held
         if each.id != current.id
-        and any(
-            question.revised or question.number in changed
-            for question in each.questions
-        )
+        and any(question.number in changed for question in each.questions)
     ]
+
+
+def _revision(of: Round) -> Json:
+    given = [question.answer for question in of.questions if question.answer]
+    return {
+        "round": of.position,
+        "name": of.questions[0].asked.branch or "",
+        "revision": 1 + sum(answer.revision - 1 for answer in given),
+        "answers": answers(of),
+    }
 
 
 # Moves
@@ -297,7 +287,7 @@ def ask(
 def submit(
     order: Order, round_id: str, given: Mapping[int, Decision], note: str, at: Situation
 ) -> list[Edit]:
-    """A form's answers. One that has lost the race, or that is no answer, does not cost the user the others."""
+    """A form's answers. One that is refused does not cost the user the others."""
     current = find(order, round_id)
     edits: list[Edit] = []
     for question in current.open:
@@ -332,7 +322,7 @@ def skip_optional(order: Order, at: Situation) -> list[Edit]:
 
 
 def close(order: Order, round_id: str, reason: str, at: Situation) -> list[Edit]:
-    """Withdraws what is left open, and logs the receipts of the round and of every round's revisions."""
+    """Withdraws what is open, and logs receipts for the round and all revisions."""
     current = find(order, round_id)
     own = {question.number for each in rounds(order) for question in each.questions}
     receipts = only(

@@ -12,7 +12,8 @@ from ticketd.protocol.model import Order
 class Situation:
     now: datetime
     config: Config
-    # Given the highest number that the order holds, the highest that it ever held. Slow, so asked for late.
+    # From the highest number that the order holds to the highest that it ever held.
+    # That reads the history, so it is called only when a question is numbered.
     ever_held: Callable[[int], int] = lambda highest: highest
 
     def timeout(self, order: Order) -> timedelta:
@@ -23,5 +24,5 @@ class Situation:
 
 
 def highest_number(order: Order) -> int:
-    """A number that only a stray answer line has is taken too: that line must not answer a new question."""
+    """A stray answer line's number counts, or the line would answer a new question."""
     return max((record.number for record in order.question_records), default=0)

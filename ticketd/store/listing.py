@@ -47,7 +47,8 @@ class Row(NamedTuple):
 
     @property
     def id(self) -> str:
-        return str(self.heading.get("id") or self.file.id)
+        stated = self.heading.get("stated_id") or self.heading.get("id")
+        return str(stated or self.file.id)
 
     @property
     def file(self) -> OrderFile:

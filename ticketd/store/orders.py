@@ -53,7 +53,7 @@ def write(home: Home, file: OrderFile, event: str, role: str, *moves: Move) -> C
         return _write(home, file, event, role, moves)
     except HomeMoved:
         home = home.refreshed()
-        return _write(home, home.locate(file.id), event, role, moves)
+        return _write(home, home.locate(file.name), event, role, moves)
 
 
 def _write(

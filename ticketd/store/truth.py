@@ -255,7 +255,13 @@ def _digest(parts: list[str]) -> str:
 
 def highest_ever(folder: Folder, name: str, highest: int) -> int:
     """The highest question number of any committed version, if above `highest`."""
-    blobs = versions.index(folder).blobs_of_id(names.id_of_file(name) or name)
+    index = versions.index(folder)
+    file_id = names.id_of_file(name) or name
+    # T0033-A and T0033-B share the ID in their names, but not their numbering.
+    same_id = (folder.root / folder.folder).glob(f"{file_id}[!0-9]*")
+    own, *others = index.blobs([name, *{each.name for each in same_id} - {name}])
+    foreign = set().union(*others) - set(own)
+    blobs = [blob for blob in index.blobs_of_id(file_id) if blob not in foreign]
     for data in _contents(GitProgram(folder.root), blobs):
         numbers = re.findall(_QUESTION_HEADING, data.decode(errors="replace"))
         if any(int(number) > highest for number in numbers):

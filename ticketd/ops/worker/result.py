@@ -27,7 +27,7 @@ class Result:
 
     def to_json(self) -> views.Json:
         return {
-            "order": self.order.id,
+            **views.order_name(self.order.id),
             "status": self.status,
             "channel": self.channel,
             "questions": [views.question(each) for each in self.questions],
