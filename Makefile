@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test check test-tcp test-windows test-hosts soak bench wheel
+.PHONY: demo test check test-tcp test-windows test-hosts test-page soak bench wheel
 
 demo: .venv/run.stamp
 	@$(BIN)/ticketd demo
@@ -27,6 +27,10 @@ test-windows:
 # Drives the real Claude Code, Codex and Gemini CLI, which it installs from npm, against mocks of their APIs.
 test-hosts: .venv/dev.stamp
 	TICKETD_TEST_HOSTS=1 $(BIN)/pytest -q tests/real_hosts
+
+# The page's main flows in Firefox, and a long monkey run. It needs firefox-esr and geckodriver.
+test-page: .venv/dev.stamp
+	TICKETD_TEST_PAGE=1 $(BIN)/pytest -q tests/web/test_firefox.py tests/web/test_monkey.py
 
 soak: .venv/dev.stamp
 	$(BIN)/python -m tests.soak

@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support import program
+from tests.support import Repo, program, until
 from ticketd.ops.background import page as page_ops
 
 expect.set_options(timeout=30_000)
@@ -50,10 +50,41 @@ class Site:
         return response
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "own_daemon: has a repository of its own")
+
+
+@pytest.fixture(scope="package")
+def shared():
+    """Holds the one repository and daemon that most of these tests take turns with."""
+    held = {}
+    yield held
+    if held:
+        held["repo"].close()
+
+
 @pytest.fixture
-def site(repo):
-    repo.new()
-    return Site(repo)
+def repo(request, shared, make_repo, tmp_path_factory):
+    """With one order, T0001. A test marked `own_daemon` gets a new, empty one."""
+    if request.node.get_closest_marker("own_daemon"):
+        return make_repo().init()
+    if not shared:
+        made = Repo(tmp_path_factory.mktemp("page") / "project").init()
+        made.new()
+        shared.update(repo=made, start=made.head(), site=Site(made))
+    made = shared["repo"]
+    # A write that the last test left under way may still hold git's lock.
+    until(lambda: made.git("reset", "--hard", shared["start"], check=False))
+    made.git("clean", "-qfd")
+    return made
+
+
+@pytest.fixture
+def site(request, repo, shared):
+    if request.node.get_closest_marker("own_daemon"):
+        repo.new()
+        return Site(repo)
+    return shared["site"]
 
 
 @pytest.fixture
@@ -84,6 +115,7 @@ def visit(browser, site):
         )
         if signed_in:
             expect(page.locator("#blocks")).to_have_attribute("aria-busy", "false")
+            expect(page.locator(".card:focus:not([data-ui-keys])")).to_have_count(0)
         return page
 
     yield visit

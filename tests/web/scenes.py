@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+from playwright.sync_api import expect
+
 from ticketd.ops import orders
 from ticketd.ops.deciding import decide
 from ticketd.ops.worker import ask
@@ -143,3 +145,26 @@ def button(within, name):
 def said(repo, number=1, order_id="T0001"):
     answer = repo.order(order_id).question(number).answer
     return answer and ("".join(answer.choices), answer.text, answer.by)
+
+
+def ready(question):
+    """Waits until this card has the keys, as a person waits to read it."""
+    expect(question).to_have_attribute("data-ui-keys", "")
+
+
+def typed(page, keys):
+    """At a quick person's speed."""
+    page.keyboard.type(keys, delay=60)
+
+
+def detain(page, name):
+    """Holds the page's next call of this name back. Returns what lets it go."""
+    routes = []
+    page.route(f"**/api/{name}", lambda route: routes.append(route), times=1)
+
+    def let_go():
+        while not routes:
+            page.wait_for_timeout(20)
+        routes[0].continue_()
+
+    return let_go

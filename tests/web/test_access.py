@@ -9,8 +9,11 @@ from tests.support import Clock, until
 from tests.web.conftest import Site
 from ticketd.ops.background import daemon
 from ticketd.ops.background import page as page_ops
+from ticketd.web import writes
 
-WRITES = ("/api/answer", "/api/revise", "/api/renew", "/api/resume")
+pytestmark = pytest.mark.own_daemon
+
+WRITES = [f"/api/{name}" for name in writes.WRITES]
 VIEW = {"view": "inbox"}
 
 

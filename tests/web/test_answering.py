@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
 from tests.web import scenes
-from tests.web.scenes import BATCH, ROUNDING, button, card, said
+from tests.web.scenes import BATCH, ROUNDING, button, card, ready, said
 from ticketd.ops import orders
 from ticketd.ops.deciding import decide
 from ticketd.protocol import chain
@@ -59,10 +59,10 @@ def test_a_batch_is_one_commit_by_keyboard_alone_and_the_users_questions_come_fi
     expect(page.locator("h2:visible, h3")).to_contain_text(
         ["For you", "T0002", "With the Tower", "T0001"]
     )
-    page.keyboard.type("abcb\nb/one release\nusage")
+    page.keyboard.type("ac\nb/one release\nusage")
     page.keyboard.press("Shift+Enter")
     page.keyboard.type("report\n")
-    expect(card(page)).to_be_focused()
+    ready(card(page))
     assert [said(repo, number, "T0002")[:2] for number in (1, 2, 3)] == [
         ("AC", "CSV, Parquet"),
         ("B", "No — one release"),
@@ -72,10 +72,12 @@ def test_a_batch_is_one_commit_by_keyboard_alone_and_the_users_questions_come_fi
 
     page.keyboard.type("c\n")
     expect(card(page).get_by_role("alert")).to_have_text("Write your answer.")
+    ready(card(page))
     page.keyboard.type("TBD")
     card(page).locator("textarea").dispatch_event(
         "keydown", {"key": "Enter", "isComposing": True}
     )
+    ready(card(page))
     page.keyboard.press("Control+a")
     page.keyboard.type("Round to even\n")
     expect(page.get_by_text("No open questions")).to_be_visible()
@@ -92,10 +94,7 @@ def test_every_one_of_many_options_has_its_keys(repo, visit):
     )
     page = visit()
     expect(page.get_by_role("checkbox")).to_have_count(31)
-    # In one go: on a busy machine, two real keys might not be quick enough.
-    page.evaluate("""for (const key of "ab")
-        document.activeElement.dispatchEvent(new KeyboardEvent("keydown", {key, bubbles: true}))""")
-    page.keyboard.press("Enter")
+    page.keyboard.type("ab\n")
     expect(card(page)).to_have_count(0)
     assert said(repo)[1] == "Region 27"
 
@@ -110,12 +109,14 @@ def test_a_round_needs_its_required_answers_and_counts_characters(repo, visit):
     page.get_by_role("button", name="Send 1 of 3").click()
     expect(card(page, 2).get_by_role("alert")).to_have_text("Write your answer.")
     page.get_by_placeholder("A word").fill("快取快取快取")
+    ready(card(page, 2))
     page.keyboard.press("Control+Enter")
     expect(card(page, 2).get_by_role("alert")).to_have_text(
         "This is longer than 5 characters."
     )
     assert said(repo) is None
     page.get_by_placeholder("A word").fill("快取🙂🙂🙂")
+    ready(card(page, 2))
     page.keyboard.press("Control+Enter")
     expect(card(page, 2)).to_have_count(0)
     assert [said(repo, number) for number in (1, 2, 3)] == [
@@ -145,7 +146,7 @@ def test_a_chain_is_held_resumed_and_shipped(repo, visit):
     assert said(repo, 2)[0] == "D"
     button(page, "Resume").click()
     for number, letter in enumerate("bcaaa", 3):
-        expect(card(page, number)).to_be_focused()
+        ready(card(page, number))
         page.keyboard.type(f"{letter}\n")
     expect(page.get_by_text("No open questions")).to_be_visible()
     done = chain.progress(repo.order())[0]
@@ -194,7 +195,7 @@ def test_a_blocked_order_is_answered_renewed_and_read_whole(repo, visit):
     page.keyboard.type("a\n")
     page.get_by_label("Instruction for the next worker").fill("Start from the tests")
     button(page, "Renew").click()
-    expect(page.locator(".stalled")).to_have_count(0)
+    expect(page.locator(".renew")).to_have_count(0)
     assert (repo.order().status, repo.order().question(1).answer.source) == (
         "PENDING",
         "renew",

@@ -1,7 +1,8 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.support import QUESTION
-from tests.web.scenes import BATCH, ROUNDING, button, card, said
+from tests.web.scenes import BATCH, ROUNDING, button, card, ready, said
 from ticketd.ops.background import daemon
 from ticketd.ops.deciding import decide, forms
 from ticketd.protocol.model import By, Kind
@@ -62,6 +63,7 @@ def test_a_race_lost_in_flight_to_a_hand_edit_drops_no_other_answer(repo, visit)
     expect(page.get_by_text("No open questions")).to_be_visible()
 
 
+@pytest.mark.own_daemon
 def test_a_race_lost_between_the_check_and_the_lock_drops_no_other_answer(
     repo, monkeypatch
 ):
@@ -109,17 +111,21 @@ def test_a_draft_outlives_a_question_that_changes_is_withdrawn_or_vanishes(repo,
     page = visit()
     page.keyboard.type("b/my words")
     repo.edit("[B] Truncate", "[B] Delete the ledger")
+    repo.commit()
     expect(card(page)).to_contain_text("The question has changed")
     expect(page.locator("input:checked")).to_have_count(0)
-    page.keyboard.press("Enter")
+    page.keyboard.type(" and more\n")
+    button(page, "Send").click()
     expect(card(page).get_by_role("alert")).to_contain_text("choose again")
+    assert said(repo) is None
     decide.withdraw(repo.home(), "T0001", 1)
     expect(card(page)).to_contain_text("Your answer was not sent")
     repo.git("reset", "-q", "--hard", start)
     expect(page.locator(".orphan")).to_contain_text("Truncate")
-    expect(page.locator(".orphan textarea")).to_have_value("my words")
+    expect(page.locator(".orphan textarea")).to_have_value("my words and more")
 
 
+@pytest.mark.own_daemon
 def test_the_page_shows_that_it_is_offline_and_catches_up_after_a_restart(
     repo, site, visit
 ):
@@ -135,6 +141,7 @@ def test_the_page_shows_that_it_is_offline_and_catches_up_after_a_restart(
     site.daemon = repo.start_daemon()
     expect(card(page, 1, "T0002")).to_be_visible()
     expect(page.get_by_text("Offline")).to_be_hidden()
+    ready(card(page))
     page.keyboard.press("Enter")
     expect(card(page)).to_have_count(0)
     assert said(repo)[1] == "Half up — kept"
@@ -144,6 +151,7 @@ def test_the_page_shows_that_it_is_offline_and_catches_up_after_a_restart(
     expect(page.get_by_text("This browser is not signed in")).to_be_visible()
 
 
+@pytest.mark.own_daemon
 def test_a_busy_git_loses_nothing(repo, visit):
     repo.ask()
     page = visit()
@@ -151,6 +159,7 @@ def test_a_busy_git_loses_nothing(repo, visit):
     page.keyboard.type("a/kept\n")
     expect(page.get_by_text("is under way")).to_be_visible()
     (repo.root / ".git" / "MERGE_HEAD").unlink()
+    ready(card(page))
     page.keyboard.press("Enter")
     expect(card(page)).to_have_count(0)
     assert said(repo)[1] == "Half up — kept"

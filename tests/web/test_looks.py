@@ -1,6 +1,7 @@
 import re
 import tomllib
 
+import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
@@ -41,8 +42,8 @@ def test_markup_in_an_order_stays_text(repo, visit):
     page = visit(order_id)
     expect(page.locator(".document")).to_be_visible()
     button(page, "Revise").click()
-    expect(page.get_by_role("textbox")).to_have_value(MARKUP + "\"'>")
-    expect(page.locator(".question strong")).to_have_text("bold")
+    expect(page.locator(".verdict .said")).to_contain_text("evil\"'>")
+    expect(page.locator(".detail strong")).to_have_text("bold")
     expect(page.locator(".question")).to_contain_text("<script>window.ran = 1</script>")
     expect(page.locator(".question")).to_contain_text("\\u202eevil")
     expect(page.get_by_role("radio", name="__init__.py")).to_be_visible()
@@ -53,6 +54,7 @@ def test_markup_in_an_order_stays_text(repo, visit):
     assert page.evaluate("window.ran") is None
 
 
+@pytest.mark.own_daemon
 def test_every_view_is_accessible_and_fits_a_phone_in_both_themes(repo, visit):
     repo.git("rm", "-rq", "workorders")
     repo.git("commit", "-q", "--amend", "--allow-empty", "-m", "No orders")
@@ -89,7 +91,8 @@ def test_the_language_is_the_browsers_until_one_is_chosen_and_the_theme_is_kept(
     repo.ask()
     page = visit(locale="zh-HK")
     expect(button(page, "送出")).to_be_visible()
-    page.keyboard.type("b?")
+    for key in ("b", "Escape", "?"):
+        page.keyboard.press(key)
     light = page.evaluate("getComputedStyle(document.documentElement).backgroundColor")
     page.get_by_label("外觀").select_option("dark")
     page.get_by_label("語言").select_option("zh-CN")

@@ -6,6 +6,8 @@ from playwright.sync_api import expect
 from tests.web.conftest import Site
 from tests.web.scenes import BATCH, ROUNDING, button, card
 
+pytestmark = pytest.mark.own_daemon
+
 
 @pytest.fixture
 def site(pair):

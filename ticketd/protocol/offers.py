@@ -48,6 +48,12 @@ def renew(order: Order, at: Situation) -> bool:
     return _allowed(lambda: transitions.renew(order, By.USER, _ANY_TEXT, at))
 
 
+def reopen(order: Order, at: Situation) -> bool:
+    if not order.finished:
+        return False  # The table lets a reopening be repeated, which changes nothing.
+    return _allowed(lambda: transitions.reopen(order, By.USER, _ANY_TEXT, at))
+
+
 def tell(order: Order, at: Situation) -> bool:
     return _allowed(lambda: messages.tell(order, _ANY_TEXT, By.USER, at))
 

@@ -519,7 +519,9 @@ def escalate(
 
 def note(order: Order, number: int, text: str, at: Situation) -> list[Edit]:
     text = inputs.clean(text, "The note", limits.TEXT_CHARS)
-    if text == (order.question(number).note or ""):
+    order.question(number)  # Refuses a number that the order lacks.
+    earlier = [each.text for each in only(Note, order.records) if each.number == number]
+    if not text or text in earlier:
         return []
     return [Note(number, text, at.now)]
 

@@ -1,4 +1,4 @@
-"""The routes. Each decodes a request, calls an operation in a thread, and replies."""
+"""The routes. Each decodes a request, does its work in a thread, and replies."""
 
 import json
 import threading
@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
@@ -17,65 +16,92 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
 from ticketd.errors import TicketdError
-from ticketd.ops import orders
 from ticketd.ops.background import page
-from ticketd.ops.deciding import forms
 from ticketd.ops.home import Home
-from ticketd.ops.worker import ask
-from ticketd.protocol.model import By
+from ticketd.ops.reading.catalog import Catalog
 from ticketd.protocol.views import Json
-from ticketd.web import decode, render, words
-from ticketd.web.board import Board, Wish
-from ticketd.web.decode import field, texts
+from ticketd.web import decode, render, views, words
 from ticketd.web.guard import Guard, refusal
 from ticketd.web.news import News
+from ticketd.web.views.scene import Scene, Wish
+from ticketd.web.writes import WRITES, Write
 
 _STATUS_OF_EXIT = {2: 400, 3: 409, 6: 503}
 
 
-def _answer(home: Home, form: Any) -> Json:
-    entries = dict(map(decode.entry, field(form, "answers", list)))
-    note = field(form, "note", dict, {})
-    noted = (field(note, "number", int), field(note, "text", str)) if note else None
-    return _sent(forms.answer(home, field(form, "order", str), entries, noted))
+def application(home: Callable[[], Home], site: page.Site, news: News) -> ASGIApp:
+    """`home` gives the repository with its latest settings."""
+    viewer = _Viewer(home, news)
 
+    def shell(request: Request) -> Response:
+        repository = {"name": home().root.name, "id": page.repository_id(home())}
+        table = {
+            name: {"tab": view.tab, "searchable": view.searchable}
+            for name, view in views.VIEWS.items()
+        }
+        html = render.page("shell", request, repository=repository, views=table)
+        return HTMLResponse(html)
 
-def _revise(home: Home, form: Any) -> Json:
-    return _sent(
-        forms.revise(
-            home,
-            field(form, "order", str),
-            *decode.entry(form),
-            field(form, "seen", int),
+    def events(_: Request) -> Response:
+        return StreamingResponse(
+            news.events(),
+            media_type="text/event-stream",
+            headers={"X-Accel-Buffering": "no"},
         )
-    )
+
+    routes = [
+        Route("/", shell),
+        Route("/events", events),
+        Route("/api/view", viewer.endpoint, methods=["POST"]),
+        *(_write_route(home, name, write) for name, write in WRITES.items()),
+        Mount("/assets", StaticFiles(directory=Path(__file__).with_name("assets"))),
+    ]
+    handlers = {TicketdError: _failure, Exception: _bug}
+    return Guard(Starlette(routes=routes, exception_handlers=handlers), home, site)
 
 
-def _sent(sent: forms.Sent) -> Json:
-    refused = {number: error.to_json() for number, error in sent.refused.items()}
-    return {
-        "answered": sent.answered,
-        "refused": refused,
-        "noted": sent.noted,
-        "warnings": sent.warnings,
-    }
+class _Viewer:
+    def __init__(self, home: Callable[[], Home], news: News) -> None:
+        self._home = home
+        self._news = news
+        self._catalog = Catalog(home())
+        self._one_at_a_time = threading.Lock()
+
+    async def endpoint(self, request: Request) -> Response:
+        form = await decode.read(request)
+        wish = decode.wish(form, words.language_of(request))
+        have = set(decode.texts(form, "have"))
+        return _json(await run_in_threadpool(self._look, wish, have))
+
+    def _look(self, wish: Wish, have: set[str]) -> Json:
+        """The view's blocks in order, with the HTML of those that the page lacks."""
+        home = replace(self._home())  # A copy looks for worktrees afresh.
+        listed = []
+        with self._one_at_a_time:
+            started = time.thread_time()
+            scene = Scene(home, self._catalog)
+            blocks = views.blocks_of(scene, wish)
+            self._news.cost = time.thread_time() - started
+            for block in blocks:
+                mark, html = render.block(block, wish.language)
+                needed = None if mark in have else html
+                listed.append({"key": block.key, "hash": mark, "html": needed})
+        return {
+            "blocks": listed,
+            "count": scene.open_questions,
+            "now": home.clock().timestamp(),
+        }
 
 
-def _renew(home: Home, form: Any) -> Json:
-    return {
-        "warnings": (
-            orders.renew(
-                home, field(form, "order", str), By.USER, field(form, "text", str, "")
-            ).warnings
-        )
-    }
+def _write_route(home: Callable[[], Home], name: str, write: Write) -> Route:
+    async def endpoint(request: Request) -> Response:
+        form = await decode.read(request)
+        order = decode.field(form, "order", str)
+        # Starlette's threads, not the daemon's few: a write may wait for the lock.
+        reply = await run_in_threadpool(write, replace(home(), door="web"), order, form)
+        return _json(reply)
 
-
-def _resume(home: Home, form: Any) -> Json:
-    ask.resume(
-        home, field(form, "order", str), field(form, "chain", int), texts(form, "items")
-    )
-    return {"warnings": []}  # Those of a resumption are advice for a worker.
+    return Route(f"/api/{name}", endpoint, methods=["POST"])
 
 
 def _json(value: Json, status: int = 200) -> Response:
@@ -85,92 +111,13 @@ def _json(value: Json, status: int = 200) -> Response:
 
 def _failure(_: Request, error: Exception) -> Response:
     assert isinstance(error, TicketdError)
-    return _json(
-        {"error": error.to_json()},
-        413 if error.code == "too-large" else _STATUS_OF_EXIT[error.exit_code],
-    )
+    status = _STATUS_OF_EXIT[error.exit_code]
+    if error.code == "too-large":
+        status = 413
+    return _json({"error": error.to_json()}, status)
 
 
 def _bug(_: Request, error: Exception) -> Response:
     message = f"ticketd has failed ({type(error).__name__})."
-    return refusal(
-        500,
-        "bug",
-        message,
-        "The daemon's log says where. In a terminal, run: ticketd inbox",
-    )
-
-
-def application(home: Callable[[], Home], site: page.Site, news: News) -> ASGIApp:
-    board, one_at_a_time = Board(home()), threading.Lock()
-
-    def shell(request: Request) -> Response:
-        repository = {"name": home().root.name, "id": page.repository_id(home())}
-        return HTMLResponse(render.page("shell", request, repository=repository))
-
-    def events(_: Request) -> Response:
-        return StreamingResponse(
-            news.events(),
-            media_type="text/event-stream",
-            headers={"X-Accel-Buffering": "no"},
-        )
-
-    def look(form: Any, language: str) -> Json:
-        """The view's blocks in order, with the HTML of those that the page does not have."""
-        wish = Wish(
-            field(form, "view", str),
-            field(form, "order", str, ""),
-            field(form, "search", str, ""),
-            max(1, field(form, "pages", int, 1)),
-            tuple(texts(form, "shown")),
-            tuple(texts(form, "drafts")),
-        )
-        have = set(texts(form, "have"))
-        with one_at_a_time:
-            started = time.thread_time()
-            blocks, count = board.view(
-                replace(home()), wish
-            )  # A copy knows of worktrees that are new.
-            news.cost = time.thread_time() - started
-            drawn = [(block.key, *render.block(block, language)) for block in blocks]
-        listed = [
-            {"key": key, "hash": mark, "html": None if mark in have else html}
-            for key, mark, html in drawn
-        ]
-        return {"blocks": listed, "count": count, "now": home().clock().timestamp()}
-
-    async def view(request: Request) -> Response:
-        return _json(
-            await run_in_threadpool(
-                look, await decode.read(request), words.language_of(request)
-            )
-        )
-
-    def write(name: str, action: Callable[[Home, Any], Json]) -> Route:
-        async def endpoint(request: Request) -> Response:
-            # Starlette's threads, not the daemon's few: a write may wait a minute for the lock.
-            return _json(
-                await run_in_threadpool(
-                    action, replace(home(), door="web"), await decode.read(request)
-                )
-            )
-
-        return Route(f"/api/{name}", endpoint, methods=["POST"])
-
-    routes = [
-        Route("/", shell),
-        Route("/events", events),
-        Route("/api/view", view, methods=["POST"]),
-        write("answer", _answer),
-        write("revise", _revise),
-        write("renew", _renew),
-        write("resume", _resume),
-        Mount("/assets", StaticFiles(directory=Path(__file__).with_name("assets"))),
-    ]
-    return Guard(
-        Starlette(
-            routes=routes, exception_handlers={TicketdError: _failure, Exception: _bug}
-        ),
-        home,
-        site,
-    )
+    hint = "The daemon's log says where. In a terminal, run: ticketd inbox"
+    return refusal(500, "bug", message, hint)

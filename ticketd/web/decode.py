@@ -4,12 +4,12 @@ from typing import Any, TypeVar
 
 from starlette.requests import Request
 
-from ticketd.channel import wire
-from ticketd.errors import bad_input
+from ticketd.errors import BadInput, bad_input
 from ticketd.ops.deciding.forms import Entry
 from ticketd.protocol import inputs, limits, text
 from ticketd.protocol.model import By
 from ticketd.protocol.transitions import Decision
+from ticketd.web.views.scene import Wish
 
 T = TypeVar("T")
 
@@ -19,12 +19,15 @@ async def read(request: Request) -> Any:
     async for chunk in request.stream():
         data += chunk
         if len(data) > limits.REQUEST_BYTES:
-            raise wire.too_large()
+            most = limits.REQUEST_BYTES >> 20
+            raise BadInput("too-large", f"The page sends at most {most} MiB at a time.")
     return inputs.load_json(text.decode(bytes(data)))
 
 
 def field(form: object, name: str, kind: type[T], default: T | None = None) -> T:
-    value = form.get(name, default) if isinstance(form, dict) else None
+    value = None
+    if isinstance(form, dict):
+        value = form.get(name, default)
     if type(value) is not kind:
         raise bad_input(
             f"The request needs `{name}`, of type {kind.__name__}.", "Reload the page."
@@ -44,3 +47,15 @@ def entry(form: object) -> tuple[int, Entry]:
         tuple(texts(form, "letters")), field(form, "text", str, ""), By.USER
     )
     return field(form, "number", int), Entry(decision, field(form, "stamp", str))
+
+
+def wish(form: object, language: str) -> Wish:
+    return Wish(
+        view=field(form, "view", str),
+        order=field(form, "order", str, ""),
+        search=field(form, "search", str, ""),
+        pages=max(1, field(form, "pages", int, 1)),
+        shown=tuple(texts(form, "shown")),
+        drafts=tuple(texts(form, "drafts")),
+        language=language,
+    )

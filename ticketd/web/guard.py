@@ -1,4 +1,4 @@
-"""What every request passes first: the Host, Origin and token checks. Every response gets the security headers."""
+"""The Host, Origin and token checks of a request, and the headers of a response."""
 
 import ipaddress
 import logging
@@ -49,15 +49,12 @@ class Guard:
         self.home = home
         self.public = urlsplit(site.public_url or "")
         self.everywhere = site.host in ("0.0.0.0", "::")
-        self.names = {
-            "localhost",
-            page.LOOPBACK,
-            "::1",
-            site.host.lower(),
-            self.public.hostname,
-        } - {None}
+        self.names = {"localhost", page.LOOPBACK, "::1", site.host.lower()}
+        if self.public.hostname:
+            self.names.add(self.public.hostname)
         if self.everywhere:
-            self.names |= {(own := socket.gethostname().lower()), f"{own}.local"}
+            own = socket.gethostname().lower()
+            self.names |= {own, f"{own}.local"}
         # Cookies ignore ports, and other repositories' daemons share this host.
         self.cookie = f"ticketd-{page.repository_id(home())}"
 
@@ -69,49 +66,43 @@ class Guard:
 
         request = Request(scope)
         try:
-            await (self._stranger(request) or self._door(request) or self.app)(
-                scope, receive, secured
-            )
-        except Exception as error:  # Its message may quote an order, and the log holds none of their text.
+            handler = self._stranger(request) or self._door(request) or self.app
+            await handler(scope, receive, secured)
+        except Exception as error:
+            # Its message may quote an order, and the log holds none of their text.
             where = traceback.extract_tb(error.__traceback__)[-1]
             logging.getLogger("ticketd").error(
                 "page: %s at %s:%s", type(error).__name__, where.filename, where.lineno
             )
 
     def _stranger(self, request: Request) -> Response | None:
-        host, origin = (
-            request.headers.get("host", "").lower(),
-            request.headers.get("origin"),
-        )
+        host = request.headers.get("host", "").lower()
         if not self._knows(host):
             hint = "For a tunnel or another name, set ticketd.webUrl."
             return refusal(
                 403, "wrong-host", "The page is not served under this name.", hint
             )
-        ours = {
-            f"http://{host}",
-            (
-                f"{self.public.scheme}://{self.public.netloc}"
-                if self.public.netloc
-                else ""
-            ),
-        } - {""}
-        if origin not in ours and (
-            origin is not None or request.method not in ("GET", "HEAD")
-        ):
-            return refusal(
-                403, "wrong-origin", "The request does not come from the answer page."
-            )
-        return None
+        origin = request.headers.get("origin")
+        if origin is None and request.method in ("GET", "HEAD"):
+            return None
+        ours = {f"http://{host}"}
+        if self.public.netloc:
+            ours.add(f"{self.public.scheme}://{self.public.netloc}")
+        if origin in ours:
+            return None
+        message = "The request does not come from the answer page."
+        return refusal(403, "wrong-origin", message)
 
     def _knows(self, host: str) -> bool:
-        """Any port will do, for the sake of `ssh -L`. DNS rebinding needs a name, never a bare address."""
-        with suppress(ValueError):
+        """Any port will do, for the sake of `ssh -L`."""
+        if "@" in host:
+            return False
+        try:
             name = urlsplit(f"//{host}").hostname or ""
-            return "@" not in host and (
-                name in self.names or (self.everywhere and _is_address(name))
-            )
-        return False
+        except ValueError:
+            return False
+        # DNS rebinding needs a name, so a bare address is safe.
+        return name in self.names or (self.everywhere and _is_address(name))
 
     def _door(self, request: Request) -> Response | None:
         path, home = request.scope["path"], self.home()
@@ -131,13 +122,13 @@ class Guard:
         )
 
     def _welcome(self, request: Request, token: str) -> Response:
-        """Moves the token from the address bar into a cookie. The browser keeps the link's fragment."""
+        """Moves the token from the address into a cookie. The fragment stays."""
         response = RedirectResponse("./", 303)
         tls = (
             self.public.scheme == "https"
             and request.headers["host"].lower() == self.public.netloc
         )
-        # Lax, so that a link in a notice opens the page. Writes are guarded by their Origin.
+        # Lax, so that a link in a notice opens the page. Origin guards the writes.
         response.set_cookie(
             self.cookie,
             token,

@@ -1,4 +1,4 @@
-"""An order's Markdown as HTML that is only text: no raw HTML, no image, and links to the web and mail alone."""
+"""Markdown as HTML that is only text: no raw HTML or image, and only safe links."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -18,35 +18,36 @@ _SCHEMES = re.compile(r"(?i)https?://|mailto:")
 _BLOCKS = MarkdownIt(
     "js-default", {"breaks": True, "maxNesting": limits.NESTING * 3}
 ).disable("reference")
-# A label such as __init__.py or *.csv must read as it was written.
-_CODE_ONLY = MarkdownIt("zero").enable("backticks")
 
 
 def _tamed(inline: Sequence[Token], records: bool) -> Iterator[Token]:
-    """An image, and a link that the page would not follow, are spelled out with their targets."""
-    unlinked: list[str | None] = []
+    """Spells out an image, and a link that the page would not follow."""
+    targets = []  # Of the links that are open.
     for token in inline:
         if token.type == "image":
-            yield Token(
-                "text", "", 0, content=f"![{token.content}]({token.attrs['src']})"
-            )
+            yield _text(f"![{token.content}]({token.attrs['src']})")
         elif token.type == "link_open":
-            target = str(token.attrs["href"])
-            unlinked.append(None if _SCHEMES.match(target) else target)
-            if unlinked[-1] is None:
+            targets.append(str(token.attrs["href"]))
+            if _SCHEMES.match(targets[-1]):
                 token.attrs |= {"target": "_blank", "rel": "noopener noreferrer"}
                 yield token
-        elif token.type == "link_close" and (shown := unlinked.pop()) is not None:
-            yield Token("text", "", 0, content=f" ({_BLOCKS.normalizeLinkText(shown)})")
+        elif token.type == "link_close":
+            target = targets.pop()
+            if _SCHEMES.match(target):
+                yield token
+            else:
+                yield _text(f" ({_BLOCKS.normalizeLinkText(target)})")
         elif token.type == "text" and records:
-            for part in re.split("(<br>)", token.content):
-                yield (
-                    Token("hardbreak", "br", 0)
-                    if part == "<br>"
-                    else Token("text", "", 0, content=part)
-                )
+            first, *others = token.content.split("<br>")
+            yield _text(first)
+            for line in others:
+                yield from (Token("hardbreak", "br", 0), _text(line))
         else:
             yield token
+
+
+def _text(content: str) -> Token:
+    return Token("text", "", 0, content=content)
 
 
 def blocks(source: str, records: bool = False) -> Markup:
@@ -57,32 +58,24 @@ def blocks(source: str, records: bool = False) -> Markup:
             token.children = list(_tamed(token.children, records))
         elif token.type in ("heading_open", "heading_close"):
             token.tag = _HEADINGS.get(token.tag, "h6")
-        elif style := token.attrs.pop(
-            "style", None
-        ):  # A cell's alignment. The page's policy forbids inline styles.
-            token.attrs["class"] = str(style).replace("text-align:", "align-")
+        elif "style" in token.attrs:
+            # A cell's alignment. The page's policy forbids inline styles.
+            style = str(token.attrs.pop("style"))
+            token.attrs["class"] = style.replace("text-align:", "align-")
     html = _BLOCKS.renderer.render(tokens, _BLOCKS.options, {})
     # What scrolls must be within the keyboard's reach.
-    return Markup(
-        html.replace("<pre>", '<pre tabindex="0">').replace(
-            "<table>", '<table tabindex="0">'
-        )
-    )
-
-
-def label(source: str) -> Markup:
-    return Markup(_CODE_ONLY.renderInline(source))
+    for tag in ("pre", "table"):
+        html = html.replace(f"<{tag}>", f'<{tag} tabindex="0">')
+    return Markup(html)
 
 
 def document(source: str) -> Markup:
-    lines, start = text.split_lines(source), 0
+    lines = text.split_lines(source)
+    start = 0
     with suppress(Unreadable):
         start = header.parse(lines).end
-    front = (
-        Markup('<pre class="front" tabindex="0">{}</pre>').format(
-            "".join(lines[:start])
-        )
-        if start
-        else Markup()
-    )
-    return front + blocks("".join(lines[start:]), records=True)
+    body = blocks("".join(lines[start:]), records=True)
+    if not start:
+        return body
+    front = Markup('<pre class="front" tabindex="0">{}</pre>')
+    return front.format("".join(lines[:start])) + body

@@ -1,4 +1,4 @@
-"""Tells open pages to look again. A nudge carries nothing, so a page that misses some loses nothing."""
+"""Tells open pages to look again. A nudge carries nothing, so none can be lost."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -11,7 +11,8 @@ _LEAST_GAP_SECONDS = 0.02
 class News:
     def __init__(self) -> None:
         self.ended = asyncio.Event()
-        self.cost = 0.0  # Of the last look, in seconds. A large repository is looked at less often.
+        # The last look's seconds of CPU. A large repository is looked at less often.
+        self.cost = 0.0
         self._readers: set[asyncio.Event] = set()
 
     def tell(self) -> None:
@@ -23,7 +24,7 @@ class News:
         self.tell()
 
     async def events(self) -> AsyncIterator[str]:
-        """Server-sent events. The first is a nudge: anything may have happened while the page was away."""
+        """Server-sent events. The first is a nudge, for what the page has missed."""
         fresh = asyncio.Event()
         fresh.set()
         self._readers.add(fresh)

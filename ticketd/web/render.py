@@ -1,6 +1,7 @@
 """Draws pages and blocks with the Jinja templates."""
 
 import hashlib
+import re
 from functools import cache, lru_cache
 from typing import Any
 
@@ -9,9 +10,10 @@ from starlette.requests import Request
 
 from ticketd.protocol import limits, text, views
 from ticketd.web import markdown, words
-from ticketd.web.blocks import Block, Document
+from ticketd.web.views.blocks import Block, Document
 
 _THEMES = ("system", "light", "dark")
+_CODE = re.compile(r"^(?:```|~~~|[ \t]+\S)", re.MULTILINE)  # A fence or an indent.
 
 
 @cache
@@ -27,15 +29,16 @@ def _templates(language: str) -> jinja2.Environment:
     phrases = words.phrases(language)
     environment.filters |= {
         "markdown": markdown.blocks,
-        "label": markdown.label,
         "document": markdown.document,
     }
+    environment.tests["code"] = lambda value: bool(_CODE.search(value))
     environment.globals |= {
         "t": lambda name, *values: phrases[name].format(*values),
         "phrases": phrases,
         "language": language,
         "languages": words.LANGUAGES,
         "themes": _THEMES,
+        "decider": words.decider,
         "reason": views.reason,
         "most_characters": limits.TEXT_CHARS,
     }
@@ -44,23 +47,20 @@ def _templates(language: str) -> jinja2.Environment:
 
 def page(name: str, request: Request, **values: Any) -> str:
     theme = request.cookies.get("ticketd-theme")
-    template = _templates(words.language_of(request)).get_template(f"{name}.html")
-    return _shown(
-        template.render(theme=theme if theme in _THEMES else "system", **values)
-    )
+    if theme not in _THEMES:
+        theme = "system"
+    return _render(name, words.language_of(request), {"theme": theme, **values})
 
 
 def block(each: Block, language: str) -> tuple[str, str]:
     """Its hash and its HTML."""
-    return (_cached_document if isinstance(each, Document) else _cached)(each, language)
+    if isinstance(each, Document):
+        return _cached_document(each, language)
+    return _cached(each, language)
 
 
 def _draw(each: Block, language: str) -> tuple[str, str]:
-    html = _shown(
-        _templates(language)
-        .get_template(f"{type(each).__name__.lower()}.html")
-        .render(vars(each))
-    )
+    html = _render(type(each).__name__.lower(), language, vars(each))
     return hashlib.sha256(html.encode()).hexdigest()[:16], html
 
 
@@ -68,6 +68,8 @@ _cached = lru_cache(2048)(_draw)
 _cached_document = lru_cache(2)(_draw)  # An order may have 4 MiB.
 
 
-def _shown(html: str) -> str:
-    """Direction overrides and other invisible characters could make one option read as another."""
-    return text.printable(html.replace("\r\n", "\n")).encode(errors="replace").decode()
+def _render(name: str, language: str, values: dict[str, Any]) -> str:
+    html = _templates(language).get_template(f"{name}.html").render(values)
+    # Direction overrides and their like could make one option read as another.
+    visible = text.printable(html.replace("\r\n", "\n"))
+    return visible.encode(errors="replace").decode()

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from starlette.requests import Request
 
+from ticketd.protocol.model import Answer
+
 # In the order of the columns in words.toml.
 LANGUAGES = {"en": "English", "zh-TW": "繁體中文", "zh-CN": "简体中文", "ja": "日本語"}
 _BY_TAG = {"zh-TW": r"zh-(tw|hk|mo|hant)", "zh-CN": "zh", "ja": "ja", "en": "en"}
@@ -18,16 +20,19 @@ def phrases(language: str) -> dict[str, str]:
     return {name: row[list(LANGUAGES).index(language)] for name, row in table.items()}
 
 
+def decider(answer: Answer) -> str:
+    """The name of the phrase that says who gave this answer."""
+    if answer.relayed:
+        return "by-relayed"
+    return f"by-{answer.by or 'unknown'}"
+
+
 def language_of(request: Request) -> str:
-    """The user's choice, else the browser's first language that the page has, else English."""
-    tags = [
-        request.cookies.get("ticketd-language", ""),
-        *request.headers.get("accept-language", "").split(","),
-    ]
-    found = (
-        name
-        for tag in tags
-        for name, form in _BY_TAG.items()
-        if re.match(rf"(?i)\s*{form}\b", tag)
-    )
-    return next(found, "en")
+    """The user's choice, else the browser's first that the page has, else English."""
+    chosen = request.cookies.get("ticketd-language", "")
+    accepted = request.headers.get("accept-language", "").split(",")
+    for tag in (chosen, *accepted):
+        for language, form in _BY_TAG.items():
+            if re.match(rf"(?i)\s*{form}\b", tag):
+                return language
+    return "en"

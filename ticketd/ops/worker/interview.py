@@ -187,10 +187,9 @@ def hand_over(home: Home, opened: Opened) -> Json | None:
             "The round was withdrawn or declined, with no answer.",
             "Do not assume one.",
         )
-    skipped = "選答題，已略過" if order.language == ZH else "Optional, and skipped"
     # The answers do not wait for git. A repeat, or `wait`, logs the receipts.
     with suppress(GitFailure):
-        order = _close(home, opened, "receipt", skipped)
+        order = _close(home, opened, "receipt", interview.skipped(order))
     current = interview.find(order, current.id)
     result = opened.heading()
     revisions = interview.revisions(order, current)

@@ -1,126 +1,173 @@
 // What the buttons do.
 
+import * as attention from "./attention.js";
 import * as cards from "./cards.js";
 import * as drafts from "./drafts.js";
+import { revealError, setError, toast } from "./feedback.js";
 import { $, $$, call, explain, t } from "./given.js";
-import { currentView, focusOn, letGo, refresh, repaint } from "./view.js";
+import { currentView, letGo, refresh, repaint } from "./view.js";
 
-const TOAST_SECONDS = 6;
 // After these, the card itself shows what has happened.
 const SHOWN_BY_THE_CARD = ["already-answered", "stale-revision", "withdrawn", "conflict", "question-changed"];
 
-function toast(text, link, warning = false) {
-  const element = Object.assign(document.createElement("p"), { className: warning ? "toast warn" : "toast" });
-  element.append(text);
-  if (link) element.append(Object.assign(document.createElement("a"), { href: link, textContent: t("review") }));
-  $$(".toast:not(.warn)").forEach((each) => each.remove());
-  $("#toasts").append(element);
-  setTimeout(() => element.remove(), TOAST_SECONDS * (warning ? 3000 : 1000));
-}
+const post = (form, name, request) => call(name, { order: form.dataset.order, ...request });
 
-// Makes one write for a form at a time. `done` gets the reply, before the view is drawn again.
-async function write(form, errorPlace, name, request, done) {
+// Runs one write for a form at a time, and draws the view again. `action` gives the reply.
+// A failure is shown at `holder`, and a question's refusal at that question.
+async function write(form, holder, action) {
   if (form.hasAttribute("data-ui-busy")) return;
+  const later = $$("#blocks > form").filter((each) => form.compareDocumentPosition(each) & Node.DOCUMENT_POSITION_FOLLOWING);
+  const failures = new Map();
   form.toggleAttribute("data-ui-busy", true);
-  cards.showError(errorPlace, "");
+  attention.release();
+  $$(".error", form).forEach((each) => each.replaceChildren());
   try {
-    const reply = await call(name, { order: form.dataset.order, ...request });
-    done(reply);
-    reply.warnings.forEach((warning) => toast(warning, null, true));
+    const { warnings, refused = {} } = await action();
+    warnings.forEach((warning) => toast("warn", warning));
+    for (const card of $$(".card", form)) {
+      const error = refused[cards.numberOf(card)];
+      // Its hint is about the command line.
+      if (error) failures.set(card, { ...error, hint: "" });
+    }
   } catch (error) {
-    cards.showError(errorPlace, explain(error));
+    failures.set(holder, error);
   }
   form.removeAttribute("data-ui-busy");
   await refresh();
   repaint();
+  if (failures.size) showFailures(form, failures);
+  else moveOn(form, later);
+}
+
+const hasLeft = (form) => document.activeElement !== document.body && !form.contains(document.activeElement);
+
+function showFailures(form, failures) {
+  const elsewhere = hasLeft(form);
+  for (const [holder, error] of failures) {
+    const explained = SHOWN_BY_THE_CARD.includes(error.code) && $('[data-part="notice"]:not(:empty)', holder);
+    if (!explained) setError(holder, explain(error));
+    if (elsewhere || !holder.isConnected) toast("warn", t("not-sent", form.dataset.id, error.message), form.dataset.link);
+  }
+  const first = [...failures.keys()].find((holder) => holder.isConnected);
+  if (!first || elsewhere) return;
+  const focused = first.contains(document.activeElement) ? document.activeElement : first;
+  if (first.dataset.mode === "open" && !$('[data-part="notice"]', first).textContent) attention.lead(focused);
+  else attention.rest(focused);
+  revealError(first);
+}
+
+// To what is left of this batch, else to the next one. Never to a button or an answer: type-ahead would use it.
+function moveOn(form, later) {
+  if (hasLeft(form)) return;
+  const inInbox = currentView() === "inbox";
+  const forms = inInbox ? [form, ...later, document] : [form];
+  const [next] = forms.filter((each) => each.isConnected).flatMap(cards.openCards);
+  if (next && !(form.isConnected && $('[data-do="resume"]', form))) attention.lead(next);
+  else if (document.activeElement.closest(".card")) attention.rest(document.activeElement.closest(".card"));
+  else document.activeElement.blur();
 }
 
 function complain(holders) {
   const faulty = holders.filter(cards.fault);
-  for (const holder of faulty) cards.showError(holder, cards.fault(holder));
-  if (faulty.length) focusOn(cards.isCard(faulty[0]) && !cards.isFilled(faulty[0]) ? faulty[0] : $("textarea", faulty[0]));
-  return faulty.length > 0;
+  if (!faulty.length) return false;
+  for (const holder of faulty) setError(holder, cards.fault(holder));
+  const [first] = faulty;
+  const needsChoice = cards.isCard(first) && !cards.isFilled(first);
+  attention.lead(needsChoice ? first : $("textarea", first));
+  revealError(first);
+  return true;
 }
 
-// Returns what settles the cards, given the reply. Whatever is typed while the request travels is kept.
-function settler(form, sending, phrase) {
-  const sent = new Map(sending.map((card) => [card, drafts.get(cards.keyOf(card))]));
-  return ({ answered, refused }) => {
-    for (const [card, draft] of sent) {
-      const error = refused[cards.numberOf(card)];
-      // A hint is about the command line.
-      if (error && !SHOWN_BY_THE_CARD.includes(error.code)) cards.showError(card, error.message);
-      if (!answered.includes(cards.numberOf(card))) continue;
-      if (drafts.get(cards.keyOf(card)) === draft) drafts.drop(cards.keyOf(card));
-      letGo(cards.keyOf(card));
-    }
-    const { order } = form.dataset;
-    const names = `${order} ${answered.map((number) => `Q-${number}`).join(", ")}`;
-    if (answered.length) toast(t(phrase, names), `#order/${order}/${answered[0]}`);
-  };
+function settle(form, sending, { answered }, phrase) {
+  for (const card of sending.filter((each) => answered.includes(cards.numberOf(each)))) {
+    drafts.drop(cards.keyOf(card));
+    letGo(cards.keyOf(card));
+  }
+  const names = `${form.dataset.id} ${answered.map((number) => `Q-${number}`).join(", ")}`;
+  if (answered.length) toast("news", t(phrase, names), `${form.dataset.link}/${answered[0]}`);
 }
 
-// To what is left of this batch, else to the next one.
-async function thenMoveOn(form, action) {
-  const later = $$("#blocks > form").filter((each) => form.compareDocumentPosition(each) & Node.DOCUMENT_POSITION_FOLLOWING);
-  await action;
-  const active = document.activeElement;
-  if (active !== document.body && !form.contains(active)) return;
-  if (active.closest("[data-ui-draft]") || $("footer > .error", form).textContent) return;
-  const left = form.isConnected && ($(".card[data-ui-draft]", form) ?? cards.openCards(form)[0] ?? $('[data-do="resume"]', form));
-  const next = () => later.filter((each) => each.isConnected).flatMap(cards.openCards)[0] ?? cards.openCards(document)[0];
-  focusOn(left || (currentView() === "inbox" ? next() : (active.closest(".card") ?? $(".card", form))));
-}
-
-export function sendBatch(form) {
+// `then` is a further write, made only if every answer stands.
+function sendBatch(form, then) {
   const open = cards.openCards(form);
   const filled = open.filter(cards.isFilled);
   const note = $$(".overall", form).find(cards.isFilled);
   const due = open.filter((card) => filled.includes(card) || card.hasAttribute("data-required"));
-  if (complain(due.length || note ? [...due, ...(note ? [note] : [])] : open.slice(0, 1))) return;
+  if (note) due.push(note);
+  if (!due.length) return complain(open.slice(0, 1));
+  if (complain(due)) return;
   const request = { answers: filled.map(cards.entryOf) };
-  const noteDraft = note && drafts.get(cards.keyOf(note));
-  if (note) request.note = { number: cards.numberOf(note), text: noteDraft.text };
-  const settle = settler(form, filled, "sent");
-  const sending = write(form, $("footer", form), "answer", request, (reply) => {
-    settle(reply);
-    if (reply.noted && drafts.get(cards.keyOf(note)) === noteDraft) drafts.drop(cards.keyOf(note));
+  if (note) request.note = { number: cards.numberOf(note), text: cards.draftOf(note).text };
+  const holder = due.find((each) => each.contains(document.activeElement)) ?? due.at(-1);
+  return write(form, holder, async () => {
+    const reply = await post(form, "answer", request);
+    if (reply.noted) {
+      drafts.drop(cards.keyOf(note));
+      toast("news", t("noted", form.dataset.id), form.dataset.link);
+    }
+    settle(form, filled, reply, "sent");
+    if (then && reply.answered.length === filled.length) await then();
+    return reply;
   });
-  return thenMoveOn(form, sending);
+}
+
+// Renew, tell or reopen: a text that is about the whole order.
+function sendText(form) {
+  const holder = $("[data-draft]", form);
+  const { move, id, link } = form.dataset;
+  if (!move || complain([holder])) return;
+  return write(form, holder, async () => {
+    const reply = await post(form, move, { text: $("textarea", holder).value });
+    drafts.drop(cards.keyOf(holder));
+    toast("news", t(`${move}-done`, id), link);
+    return reply;
+  });
+}
+
+export const send = (form) => (form.matches(".batch") ? sendBatch(form) : sendText(form));
+
+// A revision starts empty, so that nothing of another's answer is committed as the user's.
+export function revise(card) {
+  cards.setChoice(card, []);
+  attention.attend(card);
+  card.focus({ preventScroll: true });
+  if (!$("input", card)) $("textarea", card).focus();
+  attention.bringIntoView(card);
 }
 
 export function sendRevision(card) {
   if (complain([card])) return;
   const form = card.closest("form");
   const request = { ...cards.entryOf(card), seen: Number(card.dataset.revision) };
-  card.focus({ preventScroll: true });
-  return thenMoveOn(form, write(form, card, "revise", request, settler(form, [card], "revised")));
+  const phrase = $('[data-part="reopens"]', card) ? "revised-chain" : "revised";
+  attention.rest(card);
+  return write(form, card, async () => {
+    const reply = await post(form, "revise", request);
+    settle(form, [card], reply, phrase);
+    return reply;
+  });
 }
 
-// A step that has no Hold option is stopped by any words of the user's own.
+const chainOf = (form) => Number($(".chain", form).dataset.chain);
+
 export function hold(form) {
   const open = cards.openCards(form);
-  const card = open.find((each) => !cards.isFilled(each)) ?? open.at(-1);
-  const field = $("textarea", card);
-  for (const input of $$("input", card)) input.checked = input.value === card.dataset.hold;
-  if (!card.dataset.hold && !field.value.trim()) field.value = t("hold");
-  cards.remember(card);
+  const unchosen = open.find((card) => !cards.lettersOf(card).some(Boolean));
+  // The choices for items are sent, and the chain stops at the step after them.
+  if (!unchosen && open[0].dataset.hold) return sendBatch(form, () => post(form, "hold", { chain: chainOf(form) }));
+  const card = unchosen ?? open[0];
+  cards.setChoice(card, card.dataset.hold ? [card.dataset.hold] : []);
+  // A step that has no Hold option is stopped by any words of the user's own.
+  if (!cards.isFilled(card)) cards.setDraftText(card, t("hold"));
   return sendBatch(form);
 }
 
 export function resume(form) {
-  const chain = Number($(".chain", form).dataset.chain);
-  const request = { chain, items: new FormData(form).getAll("item").filter(Boolean) };
-  const done = () => toast(t("resumed", `${form.dataset.order} D${chain}`));
-  return thenMoveOn(form, write(form, $("footer", form), "resume", request, done));
-}
-
-export function renew(form) {
-  const holder = $("[data-draft]", form);
-  if (complain([holder])) return;
-  return write(form, holder, "renew", { text: $("textarea", holder).value }, () => {
-    drafts.drop(cards.keyOf(holder));
-    toast(t("renewed", form.dataset.order), `#order/${form.dataset.order}`);
+  const request = { chain: chainOf(form), items: new FormData(form).getAll("item").filter(Boolean) };
+  return write(form, $(".chain", form), async () => {
+    const reply = await post(form, "resume", request);
+    toast("news", t("resumed", `${form.dataset.id} D${request.chain}`));
+    return reply;
   });
 }
 
@@ -132,18 +179,17 @@ function confirmed() {
 }
 
 export async function discard(holder) {
-  const text = drafts.get(cards.keyOf(holder))?.text.trim();
-  const unchanged = text === JSON.parse(holder.dataset.answer ?? "{}").text;
-  if (text && !unchanged && !(await confirmed())) return;
+  if (cards.draftOf(holder)?.text.trim() && !(await confirmed())) return;
   drafts.drop(cards.keyOf(holder));
-  cards.showError(holder, "");
-  holder.focus({ preventScroll: true });
+  setError(holder, "");
+  attention.rest(holder);
   repaint();
   return dismiss(holder);
 }
 
-export function dismiss(holder) {
-  letGo(cards.keyOf(holder));
+export async function dismiss(holder) {
   const form = holder.closest("form");
-  return form ? thenMoveOn(form, refresh()) : refresh();
+  letGo(cards.keyOf(holder));
+  await refresh();
+  if (form) moveOn(form, []);
 }

@@ -1,99 +1,98 @@
-// Keeps the fields and their drafts in step.
+// Keeps the fields and their drafts in step. A holder is any element with a draft; a card holds a question's.
 
 import * as drafts from "./drafts.js";
+import { setError } from "./feedback.js";
 import { $, $$, setText, t } from "./given.js";
 
-const READING_MS = 700;
+const OTHER = ""; // The letter of the option "Other".
 
 export const keyOf = (holder) => holder.dataset.draft;
+export const draftOf = (holder) => drafts.get(keyOf(holder));
 export const numberOf = (holder) => Number(keyOf(holder).split("/")[1]);
 export const isCard = (element) => element.classList.contains("card");
 export const openCards = (within) => $$('.card[data-mode="open"]', within);
-export const isFilled = (holder) => {
-  const draft = drafts.get(keyOf(holder));
-  return Boolean(draft && (draft.text.trim() || draft.letters.length));
-};
+export const isFilled = (holder) => Boolean(draftOf(holder)?.text.trim() || draftOf(holder)?.letters.length);
+export const isEditable = (card) => card.dataset.mode === "open" || (card.dataset.mode === "revisable" && Boolean(draftOf(card)));
 
-const length = (text) => [...text.trim()].length;
+// The question was edited after the draft was begun.
+const isStale = (card) => Boolean(draftOf(card)) && draftOf(card).stamp !== card.dataset.stamp;
 
-// "Other" is the letter "".
-function write(holder, letters, text) {
-  const labels = $$("input", holder)
-    .filter((input) => letters.includes(input.value))
-    .map((input) => $(".label", input.parentNode).textContent);
-  const seen = drafts.get(keyOf(holder))?.seen ?? Number(holder.dataset.revision);
-  if (letters.length || text || holder.dataset.mode === "revisable") {
-    drafts.set(keyOf(holder), { letters, labels, text, seen, stamp: holder.dataset.stamp });
-  } else {
-    drafts.drop(keyOf(holder));
-  }
-  showError(holder, "");
+// An answer came after the draft was begun.
+export const isLate = (card) => card.dataset.mode !== "open" && draftOf(card).seen !== Number(card.dataset.revision);
+
+export const lettersOf = (card) => (draftOf(card) && !isStale(card) ? draftOf(card).letters : []);
+
+// As the daemon counts: the first line keeps its indent.
+const length = (text) => [...text.trimEnd().replace(/^\s*\n/, "")].length;
+
+function update(holder, change) {
+  const { stamp, revision, mode } = holder.dataset;
+  const empty = { letters: [], labels: [], text: "", seen: Number(revision), stamp };
+  const draft = { ...(draftOf(holder) ?? empty), ...change };
+  if (draft.letters.length || draft.text || mode === "revisable") drafts.set(keyOf(holder), draft);
+  else drafts.drop(keyOf(holder));
+  setError(holder, "");
   paint(holder.closest("#blocks > *"));
 }
 
-export function remember(holder) {
-  write(holder, $$("input:checked", holder).map((input) => input.value), $("textarea", holder).value);
+// Choosing, even choosing nothing, says that the question has been read as it now stands. Typing does not.
+export function setChoice(card, letters) {
+  const chosen = $$("input", card).filter((input) => letters.includes(input.value));
+  const labels = chosen.map((input) => $(".label", input.parentNode).textContent);
+  update(card, { letters, labels, stamp: card.dataset.stamp });
 }
 
-export function clearChoice(card) {
-  write(card, [], $("textarea", card).value);
-}
+export const setDraftText = (holder, text) => update(holder, { text });
 
-export function beginRevision(card) {
-  const { letters, text } = JSON.parse(card.dataset.answer ?? '{"letters": [], "text": ""}');
-  write(card, letters, text);
-}
-
-export function showError(holder, text) {
-  const place = $(":scope > .error", holder) ?? $("footer > .error, .error", holder.closest("form") ?? holder);
-  if (place) setText(place, text);
-  $("textarea", holder)?.setAttribute("aria-invalid", Boolean(text));
+export function appendText(holder, text) {
+  const field = $("textarea", holder);
+  setDraftText(holder, field.value + text.replace(/\r\n?/g, "\n"));
+  field.focus();
+  field.setSelectionRange(field.value.length, field.value.length);
 }
 
 // Why this cannot be sent, if it cannot.
 export function fault(holder) {
-  const draft = drafts.get(keyOf(holder));
+  const { letters, text } = draftOf(holder) ?? { letters: [], text: "" };
   const limit = Number($("textarea", holder).dataset.limit);
-  if (draft && length(draft.text) > limit) return t("too-long", limit);
-  if (!isCard(holder)) return "";
+  if (length(text) > limit) return t("too-long", limit);
+  if (!isCard(holder)) return holder.hasAttribute("data-required") && !text.trim() ? t("need-words") : "";
   if (!isFilled(holder)) return t($("input", holder) ? "need-answer" : "need-text");
-  if (draft.stamp !== holder.dataset.stamp && draft.letters.length) return t("changed");
-  return draft.letters.includes("") && !draft.text.trim() ? t("need-text") : "";
+  if (isStale(holder)) return t("changed-unsent");
+  return letters.includes(OTHER) && !text.trim() ? t("need-text") : "";
 }
 
 export function entryOf(card) {
-  const { letters, text } = drafts.get(keyOf(card));
-  return { number: numberOf(card), stamp: card.dataset.stamp, letters: letters.filter(Boolean), text };
+  const { letters, text, stamp } = draftOf(card);
+  return { number: numberOf(card), stamp, letters: letters.filter((letter) => letter !== OTHER), text };
 }
 
-function notice(card, draft) {
-  if (!draft) return "";
+function notice(card) {
+  if (!draftOf(card)) return "";
   if (card.dataset.mode === "closed") return t("late-closed");
-  if (draft.stamp !== card.dataset.stamp) return t("changed");
-  if (card.dataset.mode === "open" || draft.seen === Number(card.dataset.revision)) return "";
-  return t(draft.seen ? "late-revision" : "late");
+  if (isStale(card)) return t("changed");
+  if (!isLate(card)) return "";
+  return t(draftOf(card).seen ? "late-revision" : "late");
 }
 
-function paintCard(card, draft) {
-  const letters = draft?.stamp === card.dataset.stamp ? draft.letters : [];
-  const inputs = $$("input", card);
-  for (const input of inputs) input.checked = letters.includes(input.value);
+function fieldLabel(card) {
+  const letters = lettersOf(card);
+  if (!$("input", card) || letters.includes(OTHER)) return t("your-answer");
+  return t(letters.length ? "note-optional" : "note-or-answer");
+}
+
+function paintCard(card) {
+  const letters = lettersOf(card);
+  for (const input of $$("input", card)) input.checked = letters.includes(input.value);
   card.toggleAttribute("data-ui-chosen", letters.length > 0);
-  const [place, words] = [$(':scope > [data-part="notice"]', card), notice(card, draft)];
-  const offer = $('[data-do="send-revision"]', card);
-  if (offer && words && words !== place.textContent) {
-    // A click that was meant for Send must not overrule an answer that has not been read.
-    offer.disabled = true;
-    setTimeout(() => (offer.disabled = false), READING_MS);
-  }
-  setText(place, words);
+  card.toggleAttribute("data-ui-stale", isStale(card) && card.dataset.mode !== "closed");
+  setText($(':scope > [data-part="notice"]', card), notice(card));
+  setText($(".field label", card), fieldLabel(card));
   $('[data-do="details"]', card)?.setAttribute("aria-expanded", card.hasAttribute("data-ui-details"));
-  const own = !inputs.length || letters.includes("");
-  setText($(".field label", card), t(own ? "your-answer" : letters.length ? "note-optional" : "note-or-answer"));
 }
 
 function paintHolder(holder) {
-  const draft = drafts.get(keyOf(holder));
+  const draft = draftOf(holder);
   const field = $("textarea", holder);
   const text = draft?.text ?? "";
   if (field.value !== text) field.value = text;
@@ -101,7 +100,7 @@ function paintHolder(holder) {
   const [counter, used, limit] = [$(".counter", holder), length(text), Number(field.dataset.limit)];
   setText(counter, limit < 1000 || used > limit * 0.8 ? `${used} / ${limit}` : "");
   counter.toggleAttribute("data-ui-over", used > limit);
-  if (isCard(holder)) paintCard(holder, draft);
+  if (isCard(holder)) paintCard(holder);
   const choices = $('[data-part="choices"]', holder);
   if (choices) setText(choices, draft?.labels.join(", ") ?? "");
 }

@@ -1,5 +1,6 @@
 // What the user has chosen or typed and not sent. It outlives a reload, and other tabs share it.
-// A draft's key is ORDER/NUMBER for a question, ORDER/NUMBER/note for a batch's note, or ORDER/renew.
+// A draft's key is ORDER/NUMBER for a question, ORDER/NUMBER/note for a batch's note,
+// or ORDER/renew, ORDER/tell or ORDER/reopen.
 
 import { repository } from "./given.js";
 
@@ -36,8 +37,7 @@ export function drop(key) {
   stored((storage) => storage.removeItem(prefix + key));
 }
 
-// The questions that must stay in view for their drafts' sake.
-export const questions = () => [...drafts.keys()].map((key) => key.replace(/\/note$/, ""));
+export const keys = () => [...drafts.keys()];
 
 export function share(changed) {
   addEventListener("storage", (event) => {

@@ -2,7 +2,7 @@
 
 const given = JSON.parse(document.getElementById("given").textContent);
 
-export const repository = given.repository;
+export const { repository, views } = given;
 export const $ = (selector, within = document) => within.querySelector(selector);
 export const $$ = (selector, within = document) => [...within.querySelectorAll(selector)];
 

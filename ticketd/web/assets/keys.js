@@ -1,86 +1,117 @@
 // The keyboard: letters choose, Enter sends, arrows move between questions.
 
-import { renew, sendBatch, sendRevision } from "./actions.js";
-import { isFilled, openCards, remember } from "./cards.js";
-import { $, $$ } from "./given.js";
-import { focusOn } from "./view.js";
+import { revise, send, sendRevision } from "./actions.js";
+import * as attention from "./attention.js";
+import { appendText, isEditable, isFilled, isLate } from "./cards.js";
+import { revealError, setError, toast } from "./feedback.js";
+import { $, $$, t } from "./given.js";
+import * as typing from "./typing.js";
 
-const SECOND_KEY_MS = 700;
 const touchOnly = matchMedia("(hover: none) and (pointer: coarse)");
-let last = null;
+const FIELDS = "textarea, select, input[type=search]";
 
-const isEditable = (card) => card.dataset.mode === "open" || (card.dataset.mode === "revisable" && card.hasAttribute("data-ui-draft"));
+const isCharacter = (key) => [...key].length === 1;
 
-function optionFor(card, typed) {
-  const byNumber = (input) => /^\d+$/.test(typed) && $(".label", input.parentNode).textContent === typed;
-  return $$("input", card).find((input) => input.dataset.letter === typed || byNumber(input));
+// Whether a key may act on this question. If not, the person is told what to do.
+function admits(card) {
+  if (card && attention.hasKeys(card)) {
+    if (attention.isInView(card)) return true;
+    attention.lead(card);
+  }
+  const soon = attention.keyIgnored() || $("[data-ui-busy]");
+  if ($("#blocks .card")) toast("hint", t(soon ? "keys-paused" : "keys-nowhere"));
+  return false;
 }
 
-// Two keys in quick succession may be one option, such as AB or the 10 of a rating.
-function choose(card, key, now) {
-  const pair = last?.card === card && now - last.at < SECOND_KEY_MS && optionFor(card, last.key + key);
-  if (pair && last.input?.type === "checkbox") last.input.checked = !last.input.checked;
-  const input = pair || optionFor(card, key);
-  last = pair ? null : { card, key, input, at: now };
-  if (!input) return false;
-  input.checked = input.type === "radio" || !input.checked;
-  remember(card);
-  (input.checked && !input.value ? $("textarea", card) : card).focus({ preventScroll: true });
-  input.parentNode.scrollIntoView({ block: "nearest" });
-  return true;
+function enterOnOpen(form, card, force) {
+  const all = $$(".card", form);
+  const later = all.slice(all.indexOf(card) + 1);
+  const next = later.find((each) => each.dataset.mode === "open" && !isFilled(each));
+  if (force || !next) return send(form);
+  // Past a question that someone else has answered, this is not where the person expects to be.
+  const skipped = later.slice(0, later.indexOf(next)).some((each) => each.dataset.mode !== "open");
+  return skipped ? attention.lead(next) : attention.moveTo(next);
 }
 
 function enter(form, card, force) {
-  if (form.classList.contains("stalled")) return renew(form);
-  if (card && card.dataset.mode !== "open") {
-    if (!isEditable(card)) return $('[data-do="revise"]', card)?.click();
-    // After a lost race, this Enter may have been meant for the first answer. It takes another to revise.
-    return $('[data-part="notice"]', card).textContent ? $('[data-do="send-revision"]', card).focus() : sendRevision(card);
+  if (!card) return form && !form.hasAttribute("data-late") ? send(form) : admits(null);
+  if (!admits(card)) return;
+  const doubtful = typing.settleRun(card);
+  if (doubtful) {
+    setError(card, t("doubtful", doubtful));
+    revealError(card);
+    return attention.offer(card);
   }
-  const open = openCards(form);
-  const next = card && !force && open.slice(open.indexOf(card) + 1).find((each) => !isFilled(each));
-  return next ? focusOn(next) : sendBatch(form);
+  if (card.dataset.mode === "open") return enterOnOpen(form, card, force);
+  if (card.dataset.mode === "closed") return;
+  if (!isEditable(card)) {
+    revise(card);
+    return attention.offer(card);
+  }
+  // Only the button overrules an answer that came first.
+  return isLate(card) ? revealError(card) : sendRevision(card);
 }
 
-function move(card, step) {
+function onEnter(event, card) {
+  const { target } = event;
+  const force = event.ctrlKey || event.metaKey;
+  if (target.matches("a, button, summary, select, #search")) return false;
+  if (target.closest(".chain")) return true;
+  // A phone has no Shift+Enter.
+  if (target.matches("textarea") && !force && (event.shiftKey || touchOnly.matches)) return false;
+  if (event.shiftKey) onText(card, "\n");
+  else if (!event.repeat) enter(target.closest("#blocks form"), card, force);
+  return true;
+}
+
+function onArrow(target, card, step) {
+  const reading = !card && (target !== document.body || document.body.dataset.view === "order");
+  if (reading || target.matches("pre, table")) return false;
   const all = $$("#blocks .card");
-  const next = card ? all[all.indexOf(card) + step] : all.find((each) => each.getBoundingClientRect().bottom > 100);
-  focusOn(next);
-  return Boolean(next);
+  const next = card ? (all[all.indexOf(card) + step] ?? card) : all.find(attention.isInView);
+  if (!next) return false;
+  const atTheEnd = next === target && attention.hasKeys(next);
+  if (!atTheEnd) attention.moveTo(next);
+  return !atTheEnd;
+}
+
+function onText(card, text) {
+  if (!admits(card) || !isEditable(card)) return;
+  typing.endRun();
+  appendText(card, text);
+}
+
+function onCharacter(event, card) {
+  const { key, target, timeStamp } = event;
+  const editable = Boolean(card) && isEditable(card);
+  if (key === " " && target.matches("button, summary")) return false;
+  if (editable && !$("input", card)) {
+    onText(card, key);
+    return true;
+  }
+  const inWord = editable && typing.continues(card, key, timeStamp);
+  if (key === " " && !inWord) return target.matches(".card input") && !admits(card);
+  if (key === "?" && !inWord) $("#settings").showModal();
+  else if (key === "/" && !editable && !$("#search").hidden) $("#search").focus();
+  else if (key === "/") onText(card, "");
+  else if (!event.repeat && admits(card) && editable) typing.type(card, key, timeStamp);
+  return true;
 }
 
 // True if the key was the page's.
 function handle(event) {
   const { key, target } = event;
-  const [form, card] = [target.closest("#blocks form"), target.closest(".card")];
-  const typing = target.matches("textarea, select, input[type=search]");
-  const modified = event.ctrlKey || event.metaKey;
-  if (key === "Enter") {
-    if (!form || event.shiftKey || target.matches("a, button, summary, select") || target.closest(".chain")) return false;
-    if (typing && touchOnly.matches && !modified) return false; // A phone has no Shift+Enter.
-    if (!event.repeat) enter(form, card, modified);
-    return true;
-  }
+  const card = target.closest(".card");
+  if (key === "Enter") return onEnter(event, card);
   if (key === "Escape" && card) card.focus({ preventScroll: true });
-  if (typing || modified || event.altKey) return false;
-  if (key === "?") return !$("#settings").showModal();
-  if (key === "ArrowDown" || key === "ArrowUp") {
-    const onCard = target === card || (target === document.body && document.body.dataset.view !== "order");
-    return onCard && move(card, key === "ArrowDown" ? 1 : -1);
-  }
-  if (key === "/" && !(card && isEditable(card)) && !$("#search").hidden) return !$("#search").focus();
-  const chosen = card ?? (target.closest("#blocks") ? null : openCards(document).find(isInView));
-  if (!chosen || !isEditable(chosen) || key.length !== 1 || key === " " || event.repeat) return false;
-  if (key === "/" || !$("input", chosen)) {
-    $("textarea", chosen).focus();
-    return key === "/";
-  }
-  return choose(chosen, key.toUpperCase(), event.timeStamp);
-}
-
-function isInView(card) {
-  const { top, bottom } = card.getBoundingClientRect();
-  return bottom > 100 && top < innerHeight;
+  const shortcut = (event.ctrlKey || event.metaKey || event.altKey) && !event.getModifierState("AltGraph");
+  if (target.matches(FIELDS) || shortcut) return false;
+  if (isCharacter(key)) return onCharacter(event, card);
+  if (key === "Backspace" && card && attention.hasKeys(card)) typing.undoRun(card);
+  if (key.startsWith("Arrow") || key === "Tab" || key === "Escape") typing.endRun();
+  if (key === "ArrowDown" || key === "ArrowUp") return onArrow(target, card, key === "ArrowDown" ? 1 : -1);
+  // Among radio buttons, the left and right arrows choose.
+  return key.startsWith("Arrow") && target.matches(".card input") && !admits(card);
 }
 
 export function listen() {
@@ -88,5 +119,11 @@ export function listen() {
     // The Enter that ends an input method's composition is not the user's. Safari marks it only with 229.
     if (event.isComposing || event.keyCode === 229 || $("dialog[open]")) return;
     if (handle(event)) event.preventDefault();
+  });
+  document.addEventListener("paste", (event) => {
+    const focused = document.activeElement;
+    if (focused.matches(FIELDS) || $("dialog[open]")) return;
+    event.preventDefault();
+    onText(focused.closest(".card"), event.clipboardData.getData("text/plain"));
   });
 }

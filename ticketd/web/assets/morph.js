@@ -2,7 +2,7 @@
 // An element is known by its id or data-part. The script owns data-ui-* attributes and the content of data-own.
 
 const nameOf = (node) => node.id || node.dataset?.part || "";
-const isOurs = (name) => name.startsWith("data-ui") || ["open", "aria-invalid", "aria-expanded"].includes(name);
+const isOurs = (name) => name.startsWith("data-ui") || ["open", "aria-invalid", "aria-expanded", "aria-disabled"].includes(name);
 
 // Moving an element takes the focus from it, so the others move around it.
 export function arrange(parent, wanted) {

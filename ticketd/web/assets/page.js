@@ -1,32 +1,30 @@
 // Wires the page's events to what they do.
 
 import * as actions from "./actions.js";
+import * as attention from "./attention.js";
 import * as cards from "./cards.js";
 import * as drafts from "./drafts.js";
-import { $ } from "./given.js";
+import { $, $$ } from "./given.js";
 import * as keys from "./keys.js";
 import { connect } from "./live.js";
-import { go, refresh, repaint, showMore } from "./view.js";
+import { go, refresh, repaint, search, showMore } from "./view.js";
 
 const YEAR_SECONDS = 365 * 86400;
 
 const buttons = {
   settings: () => $("#settings").showModal(),
   retry: connect,
-  more: () => showMore(),
+  more: showMore,
   hold: (_, form) => actions.hold(form),
   resume: (_, form) => actions.resume(form),
   dismiss: actions.dismiss,
   discard: actions.discard,
   "discard-note": (_, form) => actions.discard($(".overall", form)),
+  revise: actions.revise,
   "send-revision": actions.sendRevision,
   clear(card) {
-    cards.clearChoice(card);
-    card.focus({ preventScroll: true });
-  },
-  revise(card) {
-    cards.beginRevision(card);
-    ($("input", card) ? card : $("textarea", card)).focus();
+    cards.setChoice(card, []);
+    attention.moveTo(card);
   },
   details(card, form) {
     card.toggleAttribute("data-ui-details");
@@ -38,26 +36,28 @@ document.addEventListener("click", ({ target }) => {
   const button = target.closest("[data-do]");
   if (button) buttons[button.dataset.do](button.closest("[data-draft]"), button.closest("form"));
   // A link to where the page already is changes no fragment.
-  else if (target.closest("a")?.href === location.href) go();
+  else if (target.closest("a")?.href === location.href) go({ top: undefined });
 });
 
 $("#blocks").addEventListener("input", ({ target }) => {
   const holder = target.closest("[data-draft]");
-  if (holder) cards.remember(holder);
+  if (!holder) return;
+  if (target.matches("textarea")) return cards.setDraftText(holder, target.value);
+  cards.setChoice(holder, $$("input:checked", holder).map((input) => input.value));
+  attention.attend(holder);
 });
 
-$("#blocks").addEventListener("click", (event) => {
-  // With the pointer only: arrow keys click each radio button that they pass.
-  const input = event.detail > 0 && event.target.closest(".option")?.control;
-  if (input && !input.value) setTimeout(() => input.checked && $("textarea", input.closest(".card")).focus());
+// "Other" needs words. With the pointer only: the arrow keys click each radio button that they pass.
+$("#blocks").addEventListener("click", ({ target, detail }) => {
+  if (detail > 0 && target.matches('.option [value=""]:checked')) $("textarea", target.closest(".card")).focus();
 });
 
 $("#blocks").addEventListener("submit", (event) => {
   event.preventDefault();
-  (event.target.classList.contains("stalled") ? actions.renew : actions.sendBatch)(event.target);
+  actions.send(event.target);
 });
 
-$("#search").addEventListener("input", () => showMore(1));
+$("#search").addEventListener("input", ({ target }) => search(target.value));
 
 // Cookies, so that the server draws the page in them, and so that every repository's page has them.
 for (const name of ["language", "theme"]) {
@@ -72,7 +72,7 @@ drafts.share(() => {
   repaint();
   if (!document.hidden) refresh();
 });
-addEventListener("hashchange", go);
+addEventListener("hashchange", () => go());
 keys.listen();
 go();
 connect();

@@ -1,9 +1,12 @@
 // Which view is shown, and keeping it the same as the server's.
 
+import * as address from "./address.js";
+import * as attention from "./attention.js";
 import { keyOf, openCards, paint } from "./cards.js";
 import * as drafts from "./drafts.js";
-import { $, $$, call, explain, repository, setText, t } from "./given.js";
+import { $, $$, call, explain, repository, setText, t, views } from "./given.js";
 import { arrange, morph, parse } from "./morph.js";
+import * as steady from "./steady.js";
 import { paintTimes, setClock } from "./times.js";
 
 const LINGER_SECONDS = 30;
@@ -18,21 +21,22 @@ let changes = 0; // A reply that was asked for before the latest of these is out
 
 export const currentView = () => place.view;
 
-// #inbox, #history, #orders, #order/ID, #order/ID/NUMBER, or the link of a question: #ID.
-export function go() {
-  const [first, order = "", number] = location.hash.slice(1).split("/");
-  const view = ["history", "orders", "order"].includes(first) ? first : "inbox";
-  const linked = view === "inbox" && first !== "inbox" ? first.toUpperCase() : "";
-  place = { view, order, number, linked, pages: 1, arriving: true };
+export function go(change = {}) {
+  place = { ...address.read(), ...change, arriving: true };
   lingering.clear();
-  $("#search").value = "";
+  attention.release();
+  $("#search").value = place.search;
   return refresh();
 }
 
-export function showMore(pages = place.pages + 1) {
-  place.pages = pages;
+function adjust(change) {
+  Object.assign(place, change);
+  address.write(place);
   return refresh();
 }
+
+export const search = (words) => adjust({ search: words, pages: 1 });
+export const showMore = () => adjust({ pages: place.pages + 1 });
 
 export function letGo(key) {
   lingering.delete(key);
@@ -52,9 +56,9 @@ export function refresh() {
 async function look() {
   queued = false;
   const [asked, known] = [place, changes];
-  const request = { view: asked.view, order: asked.order, pages: asked.pages, search: $("#search").value };
+  const request = { view: asked.view, order: asked.order, pages: asked.pages, search: asked.search };
   request.shown = [...lingering.keys()];
-  request.drafts = drafts.questions();
+  request.drafts = drafts.keys();
   request.have = [...drawn.values()].map((each) => each.hash);
   let problem = null;
   try {
@@ -83,7 +87,17 @@ export function showCount(open) {
 function draw(listed) {
   // What is being worked on keeps its place on the screen, whatever appears above it.
   const anchor = blocks.contains(document.activeElement) ? document.activeElement : null;
-  const before = anchor?.getBoundingClientRect().top;
+  const top = anchor?.getBoundingClientRect().top;
+  const before = steady.measure();
+  replaceBlocks(listed);
+  if (place.view === "inbox") noteLingering();
+  attention.afterRedraw();
+  if (place.arriving) return arrive();
+  if (anchor?.offsetParent && top > 0 && top < innerHeight) scrollBy(0, anchor.getBoundingClientRect().top - top);
+  steady.compareWith(before);
+}
+
+function replaceBlocks(listed) {
   const previous = new Map(drawn);
   drawn.clear();
   for (const { key, hash, html } of listed) {
@@ -103,42 +117,37 @@ function draw(listed) {
   }
   arrange(blocks, [...drawn.values()].map((each) => each.element));
   blocks.setAttribute("aria-busy", "false");
-  for (const card of place.view === "inbox" ? $$(".card", blocks) : []) {
+}
+
+function noteLingering() {
+  for (const card of $$(".card", blocks)) {
     const key = keyOf(card);
     const waits = card.dataset.state !== "answered" && card.dataset.mode !== "closed";
     // What comes and goes while the tab is out of sight does not pile up.
     if (waits && !document.hidden) lingering.set(key, null);
     else if (!waits && lingering.get(key) === null) lingering.set(key, Date.now());
   }
-  if (place.arriving) arrive();
-  else if (anchor?.isConnected && before > 0 && before < innerHeight) scrollBy(0, anchor.getBoundingClientRect().top - before);
 }
 
 function arrive() {
-  const { view, order, number, linked } = place;
+  const { view, number, linked, top } = place;
   place.arriving = false;
   document.body.dataset.view = view;
   setText($("#title"), t(view));
-  $("#search").hidden = !["history", "orders"].includes(view);
-  for (const link of $$(".bar nav a")) {
-    link.setAttribute("aria-current", link.hash === `#${view === "order" ? "orders" : view}` ? "page" : "false");
-  }
-  scrollTo(0, 0);
-  const own = $$("form", blocks).filter((form) => form.dataset.order === linked);
-  if (linked && !own.length) return location.replace(`#order/${linked}`);
-  if (linked) focusOn(own.flatMap((form) => $$(".card, button", form))[0], true);
-  else if (number) focusOn(document.getElementById(`q-${order}-${number}`), true);
-  else if (view === "inbox") openCards(blocks)[0]?.focus({ preventScroll: true });
+  $("#search").hidden = !views[view].searchable;
+  for (const link of $$(".bar nav a")) link.setAttribute("aria-current", link.hash === `#${views[view].tab}` ? "page" : "false");
+  scrollTo(0, top ?? 0);
+  const own = $$("form", blocks).find((form) => form.dataset.id === linked);
+  if (linked && !own) return location.replace(`#order/${linked}`);
+  const named = own ? ($(".card", own) ?? own) : $$(".card", blocks).find((card) => card.dataset.number === number);
+  if (named && !top) return attention.lead(named, true);
+  const first = view === "inbox" && openCards(blocks).find(attention.isInView);
+  if (!first) return;
+  attention.rest(first);
+  attention.offer(first);
 }
 
-export function focusOn(element, toTop = false) {
-  if (!element) return;
-  element.focus({ preventScroll: true });
-  // A whole batch is better in view than one of its cards, if it fits.
-  const panel = element.closest(".panel");
-  const target = panel && panel.offsetHeight < innerHeight - 100 ? panel : element;
-  target.scrollIntoView({ block: toTop || target.offsetHeight > innerHeight - 100 ? "start" : "nearest" });
-}
+address.keepScroll(() => !place.arriving);
 
 export const repaint = () => [...blocks.children].forEach(paint);
 

@@ -1,0 +1,200 @@
+"""A seeded monkey answers on the page while a terminal and a worker race it.
+
+The monkey looks at the screen, means something for the question that it sees there, and
+then acts without looking again. All that the page commits must have been meant for that
+very question. Every label and every word is unique, so a stray one shows.
+
+`make test-page` sets TICKETD_TEST_PAGE, for more seeds and longer runs.
+"""
+
+import os
+import random
+from collections import defaultdict
+from contextlib import suppress
+from itertools import count
+
+import pytest
+from playwright.sync_api import expect
+
+from ticketd.errors import Refused
+from ticketd.ops.deciding import decide
+from ticketd.protocol import views
+from ticketd.protocol.effective import only
+from ticketd.protocol.model import Answered
+
+LONG = bool(os.environ.get("TICKETD_TEST_PAGE"))
+SEEDS = range(4 if LONG else 1)
+STEPS = 60 if LONG else 10
+LOOK = """() => {
+    const card = document.querySelector('.card[data-ui-keys][data-mode="open"]');
+    const labels = (query) => [...card.querySelectorAll(query)].map((each) => each.textContent);
+    return card && {
+        key: card.dataset.draft,
+        labels: labels('input:not([value=""]) ~ * .label'),
+        checked: labels("input:checked ~ * .label"),
+    };
+}"""
+
+
+class Monkey:
+    def __init__(self, repo, seed):
+        self.repo = repo
+        self.random = random.Random(seed)
+        self.serial = count()
+        self.orders = ["T0001", repo.new("Second"), repo.new("Third")]
+        self.meant = defaultdict(set)  # The labels and words, by ORDER/NUMBER.
+        self.terminals = []
+        self.page = None
+
+    # The others
+
+    def open_questions(self):
+        return [
+            (order_id, question)
+            for order_id in self.orders
+            for question in self.repo.order(order_id).unsettled
+        ]
+
+    def ask(self):
+        questions = []
+        for _ in range(self.random.choice([1, 1, 2, 3])):
+            name = next(self.serial)
+            size = self.random.choice([0, 2, 2, 4])
+            questions.append({"question": f"What of {name}?"})
+            if size:
+                questions[-1]["options"] = [f"pick-{name}-{n}." for n in range(size)]
+        self.repo.ask(self.random.choice(self.orders), questions)
+
+    def race(self, key):
+        """Something happens elsewhere, most often to the question that is in view."""
+        order_id, number = key.split("/")
+        if self.random.random() < 0.3 and (others := self.open_questions()):
+            order_id, question = self.random.choice(others)
+            number = question.number
+        match self.random.choice(["answer", "answer", "withdraw", "ask", "edit"]):
+            case "answer":
+                command = f"answer {order_id} Q-{number} --by tower"
+                self.terminals.append(self.repo.spawn(command, "From a terminal"))
+            case "withdraw":
+                with suppress(Refused):
+                    decide.withdraw(self.repo.home(), order_id, int(number))
+            case "ask":
+                self.ask()
+            case "edit":
+                self.rename_options(order_id, int(number))
+
+    def rename_options(self, order_id, number):
+        self.wait_for_terminals()  # An editor does not take ticketd's lock.
+        question = self.repo.order(order_id).question(number)
+        if question.settled or not question.asked.options:
+            return
+        for option in question.asked.options:
+            self.repo.edit(option.label, f"new-{next(self.serial)}.", order_id)
+        self.repo.commit()
+
+    def wait_for_terminals(self):
+        while self.terminals:
+            assert self.terminals.pop().result(None).code in (0, 3)
+
+    # The person
+
+    def look(self):
+        """Moves until an open question has the keys, and reads it."""
+        page = self.page
+        expect(page.locator("[data-ui-busy]")).to_have_count(0)
+        page.wait_for_timeout(500)
+        while not (seen := page.evaluate(LOOK)):
+            with suppress(IndexError):
+                ids = page.locator('.card[data-mode="open"]').evaluate_all(
+                    "all => all.map(each => each.id)"
+                )
+                page.evaluate(
+                    "id => document.getElementById(id)?.focus()",
+                    self.random.choice(ids),
+                )
+            if not self.open_questions():
+                self.ask()
+            page.wait_for_timeout(300)
+        return seen
+
+    def type(self, keys):
+        self.page.keyboard.type(keys, delay=self.random.choice([0, 30, 90]))
+
+    def step(self):
+        seen = self.look()
+        meant = self.meant[seen["key"]]
+        self.page.keyboard.press("Escape")
+        if self.random.random() < 0.6:
+            self.race(seen["key"])
+            self.page.wait_for_timeout(self.random.choice([0, 50, 200, 600]))
+        action = self.random.choice(["letter", "letter", "click", "words"])
+        if action == "words" or not seen["labels"]:
+            word = f"bad{next(self.serial)}"  # It begins with letters that choose.
+            meant.add(word)
+            self.type(f"{word} ")
+        elif action == "letter":
+            index = self.random.randrange(len(seen["labels"]))
+            meant.add(seen["labels"][index])
+            self.type("abcd"[index])
+        else:
+            self.click_somewhere()
+        self.send()
+
+    def click_somewhere(self):
+        """On whatever option is there by now. The monkey sees what that has chosen."""
+        boxes = self.page.locator('.card[data-mode="open"] input').evaluate_all(
+            """all => all.map(each => each.getBoundingClientRect().toJSON())
+                .filter(box => box.top > 60 && box.bottom < innerHeight)"""
+        )
+        if not boxes:
+            return
+        box = self.random.choice(boxes)
+        self.page.mouse.click(box["x"] + 30, box["y"] + 10)
+        checked = self.page.locator(".card input:checked").evaluate_all(
+            """all => all.map(each => [
+                each.closest(".card").dataset.draft,
+                each.parentNode.querySelector(".label").textContent])"""
+        )
+        for key, label in checked:
+            self.meant[key].add(label)
+
+    def send(self):
+        if self.random.random() < 0.4:
+            self.type("\n")
+            return
+        # Typing on at once is meant for no question that has been seen. In a field it
+        # would be text, so the monkey leaves the field first.
+        self.page.keyboard.press("Escape")
+        self.page.keyboard.press("Control+Enter")
+        if self.page.locator("[data-ui-busy]").count():
+            self.page.keyboard.type("b\nb\na\n", delay=40)
+
+    def committed(self):
+        """(key, revision, labels and words) of each of the user's answers."""
+        for order_id in self.orders:
+            order = self.repo.order(order_id)
+            for record in only(Answered, order.records):
+                answer, asked = record.answer, order.question(record.number).asked
+                if answer.by == "user":
+                    labels = [asked.option(each).label for each in answer.choices]
+                    words = (views.reason(answer, asked) or "").split()
+                    key = f"{order_id}/{record.number}"
+                    yield key, answer.revision, {*labels, *words}
+
+
+@pytest.mark.timeout(900)
+@pytest.mark.parametrize("seed", SEEDS)
+def test_the_page_commits_only_what_was_meant_for_that_question(repo, visit, seed):
+    monkey = Monkey(repo, seed)
+    for _ in range(3):
+        monkey.ask()
+    monkey.page = visit()
+    for _ in range(STEPS):
+        monkey.step()
+    expect(monkey.page.locator("[data-ui-busy]")).to_have_count(0)
+    monkey.wait_for_terminals()
+    committed = list(monkey.committed())
+    assert len(committed) >= STEPS // 10
+    for key, revision, content in committed:
+        assert revision == 1, key
+        assert content <= monkey.meant[key], key

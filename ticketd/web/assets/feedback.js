@@ -1,0 +1,26 @@
+// What the page says about an action: toasts, and errors beside what they are about.
+
+import { $, $$, setText, t } from "./given.js";
+
+const TOAST_SECONDS = { news: 6, hint: 3, warn: 18 };
+
+// `kind` is news, hint or warn. Only warnings pile up.
+export function toast(kind, text, link) {
+  if (kind === "hint" && $(".toast.hint")?.textContent === text) return;
+  const element = Object.assign(document.createElement("p"), { className: `toast ${kind}`, textContent: text });
+  if (link) element.append(Object.assign(document.createElement("a"), { href: link, textContent: t("review") }));
+  if (kind !== "warn") $$(`.toast.${kind}`).forEach((each) => each.remove());
+  $("#toasts").append(element);
+  setTimeout(() => element.remove(), TOAST_SECONDS[kind] * 1000);
+}
+
+export function setError(holder, text) {
+  setText($(".error", holder), text);
+  $("textarea", holder)?.setAttribute("aria-invalid", Boolean(text));
+}
+
+// Scrolls to the error, or to the notice that says why nothing was sent.
+export function revealError(holder) {
+  const said = $(".error:not(:empty)", holder) ?? $('[data-part="notice"]:not(:empty)', holder);
+  (said ?? holder).scrollIntoView({ block: "nearest" });
+}

@@ -1,0 +1,36 @@
+"""The page's views. Each is a function from a scene and a wish to a list of blocks.
+
+To add one, write its module, name it in `VIEWS`, and give its name a phrase in
+words.toml. A new kind of block is a class in `blocks` and a template of that name.
+The tabs, the address and live updates follow from the table.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ticketd.errors import bad_input
+from ticketd.web.views import history, inbox, order, orders
+from ticketd.web.views.blocks import Block
+from ticketd.web.views.scene import Scene, Wish
+
+
+@dataclass(frozen=True)
+class View:
+    blocks: Callable[[Scene, Wish], list[Block]]
+    tab: str  # The view whose tab is lit. A view that names itself has a tab.
+    searchable: bool = False
+
+
+VIEWS = {
+    "inbox": View(inbox.blocks, tab="inbox"),
+    "history": View(history.blocks, tab="history", searchable=True),
+    "orders": View(orders.blocks, tab="orders", searchable=True),
+    "order": View(order.blocks, tab="orders"),
+}
+
+
+def blocks_of(scene: Scene, wish: Wish) -> list[Block]:
+    if wish.view not in VIEWS:
+        raise bad_input(f"`view` is one of: {', '.join(VIEWS)}.", "Reload the page.")
+    by_key = {block.key: block for block in VIEWS[wish.view].blocks(scene, wish)}
+    return list(by_key.values())

@@ -1,0 +1,95 @@
+"""The history: settled questions, from the order that was decided last."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ticketd.ops.reading.catalog import Row
+from ticketd.protocol.model import Answer, Order
+from ticketd.web import words
+from ticketd.web.views import composing, search
+from ticketd.web.views.batches import batches
+from ticketd.web.views.blocks import Batch, Block, Card, section
+from ticketd.web.views.scene import Scene, Wish
+
+_PAGE = 20
+
+# By an order's fingerprint, so that sorting does not load every order each time.
+_decided_at: dict[int, float] = {}
+
+
+def blocks(scene: Scene, wish: Wish) -> list[Block]:
+    decided = search.paged(wish, _decided(scene, wish), _PAGE)
+    if not wish.search and (blocked := composing.blocked(scene, wish)):
+        return [*blocked, *section("decided", decided)]
+    return decided
+
+
+def _decided(scene: Scene, wish: Wish) -> Iterator[list[Batch]]:
+    """For each order, the batches that match, the latest first."""
+    phrases = words.phrases(wish.language)
+    for row in _latest_first([row for row in scene.everything if row.has_questions]):
+        subject = scene.subject(row)
+        settled = {each.number for each in subject.order.questions if each.settled}
+        found = []
+        for batch in reversed(batches(subject, settled)):
+            cards = tuple(
+                card
+                for card in batch.cards
+                if search.matches(wish, _shown_words(batch, card, phrases))
+            )
+            if cards:
+                found.append(replace(batch, cards=cards))
+        if found:
+            yield found
+
+
+def _latest_first(rows: list[Row]) -> list[Row]:
+    for gone in _decided_at.keys() - {row.fingerprint for row in rows}:
+        del _decided_at[gone]
+    for row in rows:
+        if row.fingerprint not in _decided_at:
+            _decided_at[row.fingerprint] = _last_decision(row.order())
+    return sorted(
+        rows, key=lambda row: (_decided_at[row.fingerprint], row.name), reverse=True
+    )
+
+
+def _last_decision(order: Order) -> float:
+    times = [
+        (each.answer and each.answer.at) or each.asked.asked_at
+        for each in order.questions
+        if each.settled
+    ]
+    return max((time.timestamp() for time in times if time), default=-1)
+
+
+def _shown_words(
+    batch: Batch, card: Card, phrases: dict[str, str]
+) -> Iterator[str | None]:
+    """All that the templates show of a card and its batch, but for the buttons."""
+    question, asked = card.question, card.question.asked
+    yield from (batch.order.id, batch.order.title, batch.order.status)
+    yield from (question.ref, question.note, asked.step, asked.branch, asked.header)
+    yield from (asked.text, asked.detail, asked.why, asked.impact)
+    yield from (asked.kind, phrases.get(asked.kind or ""))
+    for option in asked.options:
+        yield from (option.label, option.description)
+    if escalation := question.escalation:
+        yield from (escalation.text, phrases.get(escalation.kind or ""))
+    if batch.chain:
+        yield batch.chain.chain.text
+    if question.answer:
+        yield from _answer_words(question.answer, phrases)
+        yield phrases["delivered" if question.delivered else "undelivered"]
+    else:
+        yield from (phrases["withdrawn"], card.withdrawn_because)
+    for answer in card.other_answers:
+        yield from _answer_words(answer, phrases)
+
+
+def _answer_words(answer: Answer, phrases: dict[str, str]) -> Iterator[str | None]:
+    yield from (answer.text, answer.by, phrases[words.decider(answer)])
+    if answer.revision > 1:
+        yield phrases["revision"].format(answer.revision)
+    if answer.at:
+        yield f"{answer.at:%Y-%m-%d %Y/%m/%d %b %d, %Y %H:%M}"

@@ -1,0 +1,65 @@
+"""The inbox: open questions, the user's first, then the orders that are blocked."""
+
+import re
+
+from ticketd.web.views import composing
+from ticketd.web.views.batches import batches
+from ticketd.web.views.blocks import Batch, Block, Message, Orphan, problems, section
+from ticketd.web.views.scene import Scene, Wish
+
+# KEY/NUMBER, KEY/NUMBER/note or KEY/PURPOSE.
+_DRAFT = re.compile(r"(?P<order>[\w.-]{1,80})/(?:(?P<number>\d{1,9})(?:/note)?|[a-z]+)")
+
+
+def blocks(scene: Scene, wish: Wish) -> list[Block]:
+    found = _batches(scene, wish)
+    shown = [
+        *_orphans(scene, wish, found),
+        *_section("yours", [each for each in found if each.for_user]),
+        *_section("towers", [each for each in found if not each.for_user]),
+    ]
+    return [
+        *(shown or [Message("all-clear")]),
+        *composing.blocked(scene, wish),
+        *problems(scene.warnings),
+    ]
+
+
+def _batches(scene: Scene, wish: Wish) -> list[Batch]:
+    kept: dict[str, set[int]] = {}
+    for key in (*wish.shown, *wish.drafts):
+        parts = _DRAFT.fullmatch(key)
+        if parts and parts["number"]:
+            kept.setdefault(parts["order"], set()).add(int(parts["number"]))
+    found = []
+    for row in scene.active:
+        if row.has_questions and (row.live or scene.key(row) in kept):
+            subject = scene.subject(row)
+            numbers = {*subject.pending, *kept.get(subject.head.key, ())}
+            found += batches(subject, numbers, held=True)
+    return found
+
+
+def _orphans(scene: Scene, wish: Wish, found: list[Batch]) -> list[Block]:
+    """The drafts that have no other place, on this view or on their order's."""
+    questions = {
+        (batch.order.key, card.question.number)
+        for batch in found
+        for card in batch.cards
+    }
+    orphans: list[Block] = []
+    for parts in filter(None, map(_DRAFT.fullmatch, wish.drafts)):
+        name = parts["order"].partition("_")[0]
+        if parts["number"]:
+            name += f" Q-{parts['number']}"
+            present = (parts["order"], int(parts["number"])) in questions
+        else:
+            present = any(scene.key(row) == parts["order"] for row in scene.active)
+        if not present:
+            orphans.append(Orphan(f"orphan-{parts[0]}", parts[0], name))
+    return orphans
+
+
+def _section(name: str, group: list[Batch]) -> list[Block]:
+    cards = [card for batch in group for card in batch.cards]
+    return section(name, list(group), sum(not each.question.settled for each in cards))

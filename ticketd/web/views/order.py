@@ -1,0 +1,66 @@
+"""One order: what can be done with it, its questions, and its whole text."""
+
+from ticketd.errors import TicketdError
+from ticketd.ops.reading import catalog
+from ticketd.ops.reading.catalog import Row
+from ticketd.protocol import messages, names
+from ticketd.web.views import composing, orders
+from ticketd.web.views.batches import batches
+from ticketd.web.views.blocks import (
+    Block,
+    Document,
+    Message,
+    Messages,
+    Title,
+    problems,
+    section,
+)
+from ticketd.web.views.scene import Scene, Subject, Wish
+
+_NAME_SHOWN = 200
+
+
+def blocks(scene: Scene, wish: Wish) -> list[Block]:
+    found = _find(scene, wish.order)
+    if not found:
+        return [Message("no-order", wish.order[:_NAME_SHOWN])]
+    if len(found) > 1:
+        return section("same-id", [orders.line(scene, row, True) for row in found])
+    try:
+        return _whole(scene, found[0], wish)
+    except TicketdError as error:
+        return problems([str(error)])
+
+
+def _whole(scene: Scene, row: Row, wish: Wish) -> list[Block]:
+    subject = scene.subject(row)
+    head = subject.head
+    return [
+        Title(f"title-{head.key}", head),
+        *composing.forms(subject, ("renew",), wish),
+        *batches(subject, {each.number for each in subject.order.questions}),
+        *_messages(subject),
+        *composing.forms(subject, ("reopen", "tell"), wish),
+        Document(f"document-{head.key}", head.path, catalog.source(row)),
+    ]
+
+
+def _messages(subject: Subject) -> list[Block]:
+    """A note is left out: it is shown with its batch."""
+    told = [each for each in messages.for_worker(subject.order) if each.kind != "note"]
+    if not told:
+        return []
+    return [Messages(f"messages-{subject.head.key}", tuple(told))]
+
+
+def _find(scene: Scene, wanted: str) -> list[Row]:
+    """By path. Else by the file's name, as it may have been archived. Else by ID."""
+    if active := [row for row in scene.active if row.file.relative == wanted]:
+        return active
+    rows, order_id = scene.everything, wanted.upper()
+    return (
+        [row for row in rows if row.file.relative == wanted]
+        or [row for row in rows if row.name == wanted.rpartition("/")[2]]
+        or [row for row in rows if row.id == order_id]
+        or [row for row in rows if names.unprefixed(row.id) == order_id]
+    )

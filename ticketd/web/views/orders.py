@@ -1,0 +1,46 @@
+"""The list of orders, archived ones too."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+
+from ticketd.errors import TicketdError
+from ticketd.ops.reading import catalog
+from ticketd.ops.reading.catalog import Row
+from ticketd.web.views import search
+from ticketd.web.views.blocks import Block, Line
+from ticketd.web.views.scene import Scene, Wish
+
+_PAGE = 100
+
+
+def blocks(scene: Scene, wish: Wish) -> list[Block]:
+    rows = [row for row in scene.everything if row.heading]
+    rows.sort(key=lambda row: row.name, reverse=True)
+    ids = Counter(row.id for row in rows)
+    lines = ([line(scene, row, ids[row.id] > 1)] for row in _matching(rows, wish))
+    return search.paged(wish, lines, _PAGE)
+
+
+def line(scene: Scene, row: Row, shares_id: bool) -> Line:
+    head = scene.head(row)
+    open_questions = row.heading.get("open_questions", 0)
+    return Line(f"line-{head.key}", head, open_questions, shares_id)
+
+
+def _matching(rows: list[Row], wish: Wish) -> Iterator[Row]:
+    """Those that match by name come first. Files are read only if the page has room."""
+    rest = []
+    for row in rows:
+        if search.matches(wish, _names(row)):
+            yield row
+        else:
+            rest.append(row)
+    for row in rest:
+        with suppress(TicketdError):  # The file has gone since it was listed.
+            if search.matches(wish, [*_names(row), catalog.source(row)]):
+                yield row
+
+
+def _names(row: Row) -> list[str | None]:
+    return [row.id, row.name, row.heading["title"], row.heading["status"]]
