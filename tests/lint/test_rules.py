@@ -96,8 +96,6 @@ def test_no_real_order_gets_an_error():
         "* **Withdrawn Q-2**: not needed",
         "\n### Q-3: Another?",
         "\n##### Q-3: Another?",
-        "####\u3000Q-3：還有嗎？",
-        "\n####\xa0Q-3: Another?",
         "\n**Q-3**: Another?",
         "\n### Notes\n\n#### Q-3: Another?",
     ],

@@ -1,4 +1,4 @@
-"""Rules about split chains: every item gets the user's decision, and Hold means stop."""
+"""Rules about split chains: the user decides every item, and Hold means stop."""
 
 from ticketd.lint.rule import Hit, Hits, Rules
 from ticketd.lint.subject import Subject
@@ -12,7 +12,8 @@ RULES = Rules[Subject]()
 
 @RULES.error
 def chain_undecided(subject: Subject) -> Hits:
-    """A chain was shipped, or its order is DONE or FIXED, while an item has no decision.
+    """A chain was shipped, or its order is DONE or FIXED, while an item has no
+    decision.
 
     A split exists so that no option is dropped without the user having seen it.
     """
@@ -33,7 +34,8 @@ def chain_undecided(subject: Subject) -> Hits:
 
 @RULES.error
 def chain_step_after_hold(subject: Subject) -> Hits:
-    """A step was asked after the user stopped the chain, and no record says that it was resumed.
+    """A step was asked after the user stopped the chain, and no record says that it was
+    resumed.
 
     Hold, or an answer in the user's own words, means that the user wants to talk first.
     """
@@ -65,11 +67,8 @@ def _asked_after(
     later = bool(asked and answered and aware(asked, answered) > aware(answered, asked))
     if hold.answer.revision > 1:
         # A revision is written below the latest question, unless it was typed by hand.
-        return (
-            step.number
-            > max(hold.number, places.get((hold.number, hold.answer.revision), 0))
-            and later
-        )
+        above = places.get((hold.number, hold.answer.revision), 0)
+        return later and step.number > max(hold.number, above)
     same_group = (
         grouped
         and chain.step_of(step).on_item
@@ -89,7 +88,7 @@ def chain_unknown_item(subject: Subject) -> Hits:
         each.ref: {item.key for item in each.items} for each in subject.order.chains
     }
     for question in subject.order.questions:
-        ref = (question.asked.step or "").partition(".")[0]
+        ref = chain.ref_of(question)
         if unknown := [
             key
             for key in question.asked.about

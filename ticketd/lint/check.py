@@ -1,16 +1,15 @@
 """Runs the rules."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from ticketd.lint import chain_rules, file_rules, line_rules, question_rules
+from ticketd.lint.change import Change
+from ticketd.lint.change_rules import RULES as CHANGE_RULES
 from ticketd.lint.rule import Finding, Rule, Rules, Severity
 from ticketd.lint.subject import Subject
-
-if TYPE_CHECKING:
-    from ticketd.lint.change import Change
 
 T = TypeVar("T")
 
@@ -26,9 +25,7 @@ def order_rules() -> list[Rule]:
 
 
 def change_rules() -> list[Rule]:
-    from ticketd.lint.change_rules import RULES
-
-    return [rule for rule, _ in RULES.checks]
+    return [rule for rule, _ in CHANGE_RULES.checks]
 
 
 def all_rules() -> dict[str, Rule]:
@@ -38,65 +35,68 @@ def all_rules() -> dict[str, Rule]:
 def _run(
     groups: Sequence[Rules[T]], target: T, subject: Subject, errors_only: bool = False
 ) -> Iterator[Finding]:
-    off = subject.config.rules_off
     for rule, check in (each for group in groups for each in group.checks):
-        if rule.name not in off and not (
-            errors_only and rule.severity != Severity.ERROR
-        ):
-            for line, message in check(target):
-                yield Finding(
-                    subject.path,
-                    line,
-                    rule.name,
-                    rule.severity,
-                    message,
-                    subject.source(line),
-                )
+        if rule.name in subject.config.rules_off:
+            continue
+        if errors_only and rule.severity != Severity.ERROR:
+            continue
+        for line, message in check(target):
+            source = subject.source(line)
+            yield Finding(subject.path, line, rule.name, rule.severity, message, source)
 
 
 def order(subject: Subject, errors_only: bool = False) -> list[Finding]:
     groups = [file_rules.READING]
     if subject.failure is None:
-        groups += [file_rules.RULES, *(_ON_RECORDS if subject.has_records else ())]
-    return sorted(
-        _run(groups, subject, subject, errors_only), key=lambda finding: finding.line
-    )
+        groups.append(file_rules.RULES)
+        if subject.has_records:
+            groups += _ON_RECORDS
+    return _by_line(_run(groups, subject, subject, errors_only))
 
 
 def change(
-    made: "Change", errors_only: bool = False
+    made: Change, errors_only: bool = False
 ) -> tuple[list[Finding], list[Finding]]:
     """The findings that the commit introduces, and those that it inherits."""
-    from ticketd.lint.change_rules import RULES
-
-    after = made.after
-    subject = after or next(filter(None, made.parents))
-    broken = [] if after and after.failure else list(_run([RULES], made, subject))
-    # What is deleted has no line to show.
-    broken = [
-        (
-            replace(each, source="")
-            if each.rule in ("record-deleted", "stale-index")
-            else each
-        )
-        for each in broken
-    ]
-    if stale := [each for each in broken if each.rule == "stale-index"]:
+    introduced = _on_change(made)
+    if stale := [each for each in introduced if each.rule == "stale-index"]:
         return stale, []
-    found = (
-        order(after, errors_only)
-        if after and (after.failure or not made.archived)
-        else []
-    )
-    known: Counter[tuple[str, str]] = Counter()
-    for parent in filter(None, made.given if found else ()):
-        known |= Counter(
-            (each.rule, each.message) for each in order(parent, errors_only)
-        )
-    inherited: list[Finding] = []
+    after = made.after
+    found = []
+    if after and (after.failure or not made.archived):
+        found = order(after, errors_only)
+    inherited = []
+    known = _in_parents(made, errors_only) if found else Counter()
     for finding in found:
-        known[finding.rule, finding.message] -= 1
-        (inherited if known[finding.rule, finding.message] >= 0 else broken).append(
-            finding
-        )
-    return sorted(broken, key=lambda finding: finding.line), inherited
+        key = finding.rule, finding.message
+        if known[key] > 0:
+            known[key] -= 1
+            inherited.append(finding)
+        else:
+            introduced.append(finding)
+    return _by_line(introduced), inherited
+
+
+def _on_change(made: Change) -> list[Finding]:
+    if made.after and made.after.failure:
+        return []
+    subject = made.after or next(filter(None, made.parents))
+    findings = []
+    for finding in _run([CHANGE_RULES], made, subject):
+        if finding.rule in ("record-deleted", "stale-index"):
+            finding = replace(finding, source="")  # Its line is gone.
+        findings.append(finding)
+    return findings
+
+
+def _in_parents(made: Change, errors_only: bool) -> Counter[tuple[str, str]]:
+    """How often a parent already had each finding."""
+    known: Counter[tuple[str, str]] = Counter()
+    for parent in filter(None, made.given):
+        findings = order(parent, errors_only)
+        known |= Counter((each.rule, each.message) for each in findings)
+    return known
+
+
+def _by_line(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: finding.line)

@@ -18,12 +18,12 @@ class Example:
 def _order(
     *parts: str, status: str = "IN_PROGRESS", flag: bool = True, keys: str = ""
 ) -> str:
-    head = (
-        f"---\nid: T0007\nstatus: {status}\n"
-        + "tower_question: open\n" * flag
-        + f"{keys}---\n"
-    )
-    return "\n".join([head, "### Questions for the Tower\n", *parts]) if parts else head
+    if flag:
+        keys = f"tower_question: open\n{keys}"
+    head = f"---\nid: T0007\nstatus: {status}\n{keys}---\n"
+    if not parts:
+        return head
+    return "\n".join([head, "### Questions for the Tower\n", *parts])
 
 
 def _question(
@@ -43,16 +43,16 @@ def _answer(text: str = "[A] Yes", by: str = "tower", label: str = "Answer Q-1")
 
 
 def _step(number: int, step: str, about: str, choice: str = "") -> str:
-    options = (
-        "[A] Ship / [B] Revise / [C] Cut more"
-        if step == "final"
-        else "[A] Include / [B] Defer / [C] Cut / [D] Hold"
-    )
-    fields = f"- Step: D1.{step}\n" + (f"- Decides: {about}\n" if about else "")
-    answer = _answer(choice, "user", f"Answer Q-{number}") if choice else ""
-    return _question(number, f"{about or 'This set'}?", fields + answer).replace(
-        "[A] Yes / [B] No", options
-    )
+    options = "[A] Include / [B] Defer / [C] Cut / [D] Hold"
+    if step == "final":
+        options = "[A] Ship / [B] Revise / [C] Cut more"
+    more = f"- Step: D1.{step}\n"
+    if about:
+        more += f"- Decides: {about}\n"
+    if choice:
+        more += _answer(choice, "user", f"Answer Q-{number}")
+    question = _question(number, f"{about or 'This set'}?", more)
+    return question.replace("[A] Yes / [B] No", options)
 
 
 _Q2 = _question(2, "Keep the header row?")

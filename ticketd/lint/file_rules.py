@@ -1,4 +1,7 @@
-"""Rules about an order's file and its frontmatter. They run on every order, so none parses Markdown without cause."""
+"""Rules about an order's file and its frontmatter.
+
+They run on every order, so none parses Markdown without cause.
+"""
 
 import re
 
@@ -26,7 +29,8 @@ def unreadable_file(subject: Subject) -> Hits:
 def bad_frontmatter(subject: Subject) -> Hits:
     """The frontmatter is not a closed YAML mapping, or gives a key twice.
 
-    It holds the order's ID, status and flag. Of two equal keys, one reader takes the first and another the last.
+    It holds the order's ID, status and flag. Of two equal keys, one reader takes the
+    first and another the last.
     """
     if subject.failure and subject.failure.cause == "frontmatter":
         yield Hit(subject.failure.line, str(subject.failure))
@@ -68,15 +72,16 @@ def conflict_markers(subject: Subject) -> Hits:
 def id_mismatch(subject: Subject) -> Hits:
     """The frontmatter's `id` is not the ID in the file's name.
 
-    Notifications carry the one and files are found by the other, so an answer could go to the wrong order.
+    Notifications carry the one and files are found by the other, so an answer could go
+    to the wrong order.
     """
     written, named = subject.document.header.text("id"), names.id_of_file(subject.name)
     if not written or not named:
         return
     # Old orders have IDs with a suffix: T0033-A in T0033-A-listeners.md.
-    if names.id_of_file(
-        f"{written.upper()}.md"
-    ) != named or not subject.name.upper().startswith(written.upper()):
+    stated = written.upper()
+    same_number = names.id_of_file(f"{stated}.md") == named
+    if not same_number or not subject.name.upper().startswith(stated):
         message = (
             f"The id is {summary(written)}, but the file's name says {named}. Change"
             " one of them."
@@ -86,9 +91,10 @@ def id_mismatch(subject: Subject) -> Hits:
 
 @RULES.error
 def duplicate_id(subject: Subject) -> Hits:
-    """Two active orders have the same ID.
+    """Two active orders state the same ID. T0033-A and T0033-B are two IDs.
 
-    Every command refuses the ID until it names one order. It happens when two branches each take the next number.
+    Every command refuses the ID, and only a path names either order. It happens when
+    two branches each take the next number.
     """
     if subject.twins:
         message = (
@@ -102,18 +108,17 @@ def status_of(subject: Subject) -> tuple[int, str | None]:
     if written := subject.document.header.text("status"):
         return subject.line_of("status"), metadata.normal_status(written)
     mention = metadata.find(subject.document, "status")
-    return (
-        (mention.line + 1, metadata.normal_status(mention.value))
-        if mention
-        else (1, None)
-    )
+    if mention is None:
+        return 1, None
+    return mention.line + 1, metadata.normal_status(mention.value)
 
 
 @RULES.warning
 def unknown_status(subject: Subject) -> Hits:
     """The status is not one of the protocol's, nor TODO, READY, DISPATCHED or MERGED.
 
-    Nothing can tell whether such an order is running or finished, and it is never guessed.
+    Nothing can tell whether such an order is running or finished, and it is never
+    guessed.
     """
     line, status = status_of(subject)
     if status and status not in STATUS_WORDS:
@@ -146,8 +151,8 @@ def missing_status(subject: Subject) -> Hits:
 def stale_flag(subject: Subject) -> Hits:
     """`tower_question` is set though nothing waits, or has another value than `open`.
 
-    A Tower that looks for flagged orders finds no question there. The flag is right until the worker has its last
-    answer. `--fix` removes it.
+    A Tower that looks for flagged orders finds no question there. The flag is right
+    until the worker has its last answer. `--fix` removes it.
     """
     if not subject.document.header.entry(transitions.FLAG):
         return

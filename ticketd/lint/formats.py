@@ -47,26 +47,21 @@ def sarif(findings: Sequence[Finding]) -> dict[str, object]:
 
 
 def _uri(path: str) -> str:
-    return ("file://" if path.startswith("/") else "") + quote(
-        path, errors="surrogateescape"
-    )
+    quoted = quote(path, errors="surrogateescape")
+    return f"file://{quoted}" if path.startswith("/") else quoted
 
 
 def _message(finding: Finding) -> str:
-    return (
-        f"Commit {finding.commit[:10]}: {finding.message}"
-        if finding.commit
-        else finding.message
-    )
+    if finding.commit:
+        return f"Commit {finding.commit[:10]}: {finding.message}"
+    return finding.message
 
 
 def github(finding: Finding) -> str:
-    def escaped(text: str, special: str = "") -> str:
-        return "".join(
-            f"%{ord(char):02X}" if char in f"%\r\n{special}" else char for char in text
-        )
+    path = _escaped(finding.path).replace(":", "%3A").replace(",", "%2C")
+    place = f"file={path},line={finding.line},title={finding.rule}"
+    return f"::{finding.severity} {place}::{_escaped(_message(finding))}"
 
-    place = (
-        f"file={escaped(finding.path, ':,')},line={finding.line},title={finding.rule}"
-    )
-    return f"::{finding.severity} {place}::{escaped(_message(finding))}"
+
+def _escaped(text: str) -> str:
+    return text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")

@@ -2,82 +2,87 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
 
 from ticketd.lint.rule import Hit, Hits, Rules
 from ticketd.lint.subject import Subject
 from ticketd.protocol import answers, linecheck, read
 from ticketd.protocol.blocks import Block
-from ticketd.protocol.document import Document, Section
+from ticketd.protocol.document import Document
 from ticketd.protocol.effective import only
 from ticketd.protocol.model import Answered
 from ticketd.protocol.vocabulary import REF, REVISION, ZH, pattern, word
 
 RULES = Rules[Subject]()
 
-_LEAD = (
-    r"(?P<indent>["
-    r" \t\u3000>]{0,40})(?:[-*+•]\s{0,9}|\d{1,3}[.)]\s{1,9})??(?P<bold>\*\*|__)?"
+_INDENT = r"(?P<indent>[ \t\xa0\u3000>]{0,40})"
+_BULLET = r"(?:[-*+•]\s{0,9}|\d{1,3}[.)]\s{1,9})??"
+_DECISION = f"(?P<decision>{pattern('answer')}|{pattern('revision')})"
+_KIND = f"(?:{_DECISION}|{pattern('escalation')}|{pattern('withdrawal')})"
+# The start of a record, however it is bulleted, indented or emphasised.
+LOOK_ALIKE = re.compile(
+    rf"{_INDENT}{_BULLET}(?P<bold>\*\*|__)?"
+    rf"{_KIND}[\s*]{{0,4}}(?P<ref>{REF}){REVISION}(?(bold)|\s?[:：(（])"
 )
+_QUESTION_REF = rf"(?:\*\*)?{REF}(?:\*\*)?\s?[:：]"
+# Without a space after its marks, a heading only continues the text above it.
+_BROKEN_HEADING = re.compile(rf"\s{{0,3}}[#＃]{{1,6}}\s{{0,9}}{_QUESTION_REF}")
+_NO_HEADING = re.compile(rf"(?:[-*+]\s{{1,4}})?{_QUESTION_REF}")
 
 
-@cache
-def look_alike() -> re.Pattern[str]:
-    """The start of a record, however it is bulleted, indented or emphasised."""
-    decision = f"(?P<decision>{pattern('answer')}|{pattern('revision')})"
-    label = rf"(?:{decision}|{pattern('escalation')}|{pattern('withdrawal')})[\s*]{{0,4}}(?P<ref>{REF}){REVISION}"
-    return re.compile(rf"{_LEAD}{label}(?(bold)|\s?[:：(（])")
+def _blocks(document: Document, sanctioned: bool) -> list[Block]:
+    """The blocks in the sanctioned sections, or all the others."""
+    inside = [
+        block
+        for section in document.sections
+        if section.sanctioned
+        for block in section.blocks
+    ]
+    if sanctioned:
+        return inside
+    starts = {block.start for block in inside}
+    return [block for block in document.blocks if block.start not in starts]
 
 
-def _placed(document: Document) -> Iterator[tuple[Section | None, Block]]:
-    first = (
-        document.sections[0].heading.start if document.sections else len(document.lines)
-    )
-    yield from ((None, block) for block in document.blocks if block.start < first)
-    yield from (
-        (section, block) for section in document.sections for block in section.blocks
-    )
+def _is_only_text(document: Document, block: Block) -> bool:
+    """Code, a closed comment and a Renew's instruction may hold any example."""
+    if block.kind == "html":
+        is_comment = document.lines[block.start].lstrip().startswith("<!--")
+        return is_comment and not block.closer
+    if block.kind == "quote":
+        above = (document.lines[line] for line in range(block.start - 1, -1, -1))
+        label = next(filter(None, above), "")
+        return bool(re.match(rf"\*\*{pattern('instruction')}", label))
+    return block.kind == "code"
 
 
 def _look_alikes(
     document: Document, sanctioned: bool
 ) -> Iterator[tuple[Block, int, re.Match[str]]]:
-    """In or outside the sanctioned sections. Code, comments and quoted details or instructions are only text."""
-    for section, block in _placed(document):
-        if bool(section and section.sanctioned) != sanctioned or block.kind == "code":
-            continue
-        if (
-            block.kind == "html"
-            and document.lines[block.start].lstrip().startswith("<!--")
-            and not block.closer
-        ):
-            continue
-        if block.kind == "quote" and re.match(
-            rf"\*\*{pattern('instruction')}", document.lines[block.start - 1]
-        ):
+    """The lines that start as a record does, in or outside the sanctioned sections."""
+    for block in _blocks(document, sanctioned):
+        if _is_only_text(document, block):
             continue
         fenced = False
         for number in range(block.start, block.end):
             line = document.lines[number]
-            fenced ^= line.lstrip(" \t>-*+").startswith(("```", "~~~"))
-            if fenced or not (found := look_alike().match(line)):
+            if line.lstrip(" \t>-*+").startswith(("```", "~~~")):
+                fenced = not fenced
+            found = LOOK_ALIKE.match(line)
+            if fenced or not found:
                 continue
+            quoted = ">" in found["indent"]
             described = len(found["indent"]) >= 4 and not found["bold"]
-            if not (block.kind == "item" and (">" in found["indent"] or described)):
+            if block.kind != "item" or not (quoted or described):
                 yield block, number + 1, found
 
 
 def _placeholders(subject: Subject) -> Iterator[tuple[int, str]]:
-    document, recorded = (
-        subject.document,
-        {record.line for record in subject.order.records},
-    )
+    document = subject.document
+    recorded = {record.line for record in subject.order.records}
     for block, line, found in _look_alikes(document, sanctioned=True):
-        item = (
-            document.bullet(block)
-            if line == block.start + 1 and line not in recorded
-            else None
-        )
+        if line != block.start + 1 or line in recorded:
+            continue
+        item = document.bullet(block)
         if item and found["decision"] and answers.RECORD.match(item[0]):
             yield line, found["ref"]
 
@@ -86,7 +91,8 @@ def _placeholders(subject: Subject) -> Iterator[tuple[int, str]]:
 def placeholder_answer(subject: Subject) -> Hits:
     """An answer line is empty, or holds a placeholder such as TBD.
 
-    ticketd takes it for no answer, but a worker that only looks for the line would go on as if it had one.
+    ticketd takes it for no answer, but a worker that only looks for the line would go
+    on as if it had one.
     """
     for line, ref in _placeholders(subject):
         yield Hit(
@@ -103,9 +109,10 @@ def hidden_question(subject: Subject) -> Hits:
     The rest of the file is inside that block, so the question reaches no inbox.
     """
     block = subject.document.unclosed
-    for line, number in read.hidden_numbers(subject.document) if block else ():
-        assert block
-        what = "code fence" if block.kind == "code" else "comment or HTML block"
+    if block is None:
+        return
+    what = "code fence" if block.kind == "code" else "comment or HTML block"
+    for line, number in read.hidden_numbers(subject.document):
         yield Hit(
             line,
             f"Q-{number} is inside a {what} that is never closed. Close it with"
@@ -115,9 +122,11 @@ def hidden_question(subject: Subject) -> Hits:
 
 @RULES.warning
 def misplaced_answer(subject: Subject) -> Hits:
-    """An answer line stands outside the questions section and the Renew sections, and outside code.
+    """An answer line stands outside the questions section and the Renew sections, and
+    outside code.
 
-    It answers nothing there. If it is an example, a reader who searches the whole file takes it for an answer.
+    It answers nothing there. If it is an example, a reader who searches the whole file
+    takes it for an answer.
     """
     for _, line, found in _look_alikes(subject.document, sanctioned=False):
         if found["decision"] and found["bold"]:
@@ -130,9 +139,11 @@ def misplaced_answer(subject: Subject) -> Hits:
 
 @RULES.warning
 def near_miss(subject: Subject) -> Hits:
-    """A line looks like a question or an answer, but its bullet, indent, bold or heading makes it plain text.
+    """A line looks like a question or an answer, but its bullet, indent, bold or
+    heading makes it plain text.
 
-    Its writer believes that it counts. It is never mended for you, as that would turn text into an answer.
+    Its writer believes that it counts. It is never mended for you, as that would turn
+    text into an answer.
     """
     document, order = subject.document, subject.order
     known = {record.line for record in order.records} | {
@@ -145,11 +156,8 @@ def near_miss(subject: Subject) -> Hits:
                 f" {found['ref']}**{word(':', order.language)}…"
             )
             hint = f"A record is a list item of its own, at column 0, like `{form}`."
-            hint = (
-                "A blank line must part it from the HTML above."
-                if block.kind == "html"
-                else hint
-            )
+            if block.kind == "html":
+                hint = "A blank line must part it from the HTML above."
             yield Hit(
                 line, f"This line is not read as a record of {found['ref']}. {hint}"
             )
@@ -164,7 +172,7 @@ def near_miss(subject: Subject) -> Hits:
 
 
 def _stray_questions(document: Document) -> Iterator[tuple[int, int]]:
-    """Headings anywhere that start like a question, and any line that does in the questions section."""
+    """Headings that start like a question. In the questions section, any such line."""
     inside = {
         block.start
         for section in document.sections_of("questions")
@@ -172,31 +180,31 @@ def _stray_questions(document: Document) -> Iterator[tuple[int, int]]:
     }
     for block in document.blocks:
         if block.kind == "heading":
-            # The template's dummy question has no number. Elsewhere, `Q1` is as likely a quarter or a FAQ.
+            # Outside the section, `Q1` is as likely a quarter or a FAQ.
             number = read.Entry(block).number
             if number is not None and (
                 block.start in inside or re.match(r"\**Q-\d+\**\s?[:：]", block.text)
             ):
                 yield block.start + 1, number
         elif block.start in inside and block.kind in ("item", "paragraph"):
-            ref = rf"(?:\*\*)?{REF}(?:\*\*)?\s?[:：]"
             for line in range(block.start, block.end):
-                # With no space or a full-width one after the marks, a heading continues the text above it.
-                lead = r"\s{0,3}[#＃]{1,6}\s{0,9}" + (
-                    r"|[-*+]\s{1,4}|" if line == block.start else ""
-                )
-                if found := re.match(f"(?:{lead}){ref}", document.lines[line]):
+                found = _BROKEN_HEADING.match(document.lines[line])
+                if line == block.start:
+                    found = found or _NO_HEADING.match(document.lines[line])
+                if found:
                     yield line + 1, int(found[1])
 
 
 @RULES.warning
 def control_tower_disagrees(subject: Subject) -> Hits:
-    """Control Tower's line-based check would read a zh-TW order's answers otherwise than ticketd does.
+    """Control Tower's line-based check would read a zh-TW order's answers otherwise
+    than ticketd does.
 
-    That check knows only backtick fences, counts them without matching them, and needs the exact headings. A worker
-    that uses it would wait for an answer that is there, or act on one that is not.
+    That check knows only backtick fences, counts them without matching them, and needs
+    the exact headings. A worker that uses it would wait for an answer that is there, or
+    act on one that is not.
     """
-    order, lines = subject.order, subject.document.lines
+    order, lines = subject.order, subject.document.written
     if order.language != ZH:
         return
     theirs = linecheck.answer_lines(lines)

@@ -1,4 +1,7 @@
-"""`explain` and docs/rules.md, written from the rules. To renew the page: ticketd explain --all > docs/rules.md"""
+"""`explain` and docs/rules.md, written from the rules.
+
+To renew the page, run: ticketd explain --all > docs/rules.md
+"""
 
 import difflib
 import textwrap
@@ -10,7 +13,8 @@ from ticketd.lint.rule import Rule
 _INTRODUCTION = f"""\
 # Lint rules
 
-An error breaks the protocol, and a warning marks a likely mistake. [Hooks and lint](hooks-and-lint.md) says how to
+An error breaks the protocol, and a warning marks a likely mistake. \
+[Hooks and lint](hooks-and-lint.md) says how to
 run the rules and turn them off. Each example is the file `{examples.NAME}`.
 
 This page is the output of `ticketd explain --all`."""
@@ -18,19 +22,16 @@ This page is the output of `ticketd explain --all`."""
 
 def _shown(example: Example) -> tuple[str, str]:
     """The language and the text of an example's code block."""
-    text = (
-        example.text if isinstance(example.text, str) else example.text.decode("utf-16")
-    )
+    text = example.text
+    if isinstance(text, bytes):
+        text = text.decode("utf-16")
     if example.before is None:
         return "markdown", text.rstrip("\n")
-    lines = list(
-        difflib.unified_diff(
-            example.before.splitlines(), text.splitlines(), n=2, lineterm=""
-        )
-    )[3:]
-    return "diff", "\n".join(
-        "…" if line.startswith("@@") else line.rstrip() for line in lines
-    )
+    before, after = example.before.splitlines(), text.splitlines()
+    diff = list(difflib.unified_diff(before, after, n=2, lineterm=""))
+    hunks = diff[3:]  # After the two file names and the first @@ line.
+    lines = ["…" if line.startswith("@@") else line.rstrip() for line in hunks]
+    return "diff", "\n".join(lines)
 
 
 def _headed(rule: Rule) -> list[tuple[str, Example]]:

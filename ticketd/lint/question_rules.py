@@ -38,23 +38,21 @@ def by_number(order: Order) -> dict[int, list[Record]]:
 
 
 def _answer_lines(order: Order) -> Iterator[tuple[Question, Answered, list[Answered]]]:
-    """Each question that a line answers, that line, and all of its lines. A wrong line is mended by a revision."""
+    """Each question that a line answers, that line, and all of its answer lines."""
     records = by_number(order)
     for question in order.questions:
-        if question.answer and (lines := only(Answered, records[question.number])):
-            yield (
-                question,
-                next(each for each in lines if each.answer == question.answer),
-                lines,
-            )
+        lines = only(Answered, records[question.number])
+        if question.answer and lines:
+            standing = next(each for each in lines if each.answer == question.answer)
+            yield question, standing, lines
 
 
 @RULES.error
 def duplicate_question(subject: Subject) -> Hits:
     """Two questions have the same number.
 
-    An answer names its question by number, so neither can be answered. Once both are committed, withdraw the number
-    and ask them again.
+    An answer names its question by number, so neither can be answered. Once both are
+    committed, withdraw the number and ask them again.
     """
     seen = set()
     for question in subject.order.questions:
@@ -71,7 +69,8 @@ def duplicate_question(subject: Subject) -> Hits:
 def decreasing_question(subject: Subject) -> Hits:
     """A question's number is lower than that of the question above it.
 
-    Questions are appended and their numbers rise. A worker that takes the last number plus one would reuse one.
+    Questions are appended and their numbers rise. A worker that takes the last number
+    plus one would reuse one.
     """
     for above, question in pairwise(subject.order.questions):
         if question.number < above.number and not question.duplicate:
@@ -85,7 +84,8 @@ def decreasing_question(subject: Subject) -> Hits:
 def missing_flag(subject: Subject) -> Hits:
     """A question is open, but the frontmatter lacks `tower_question: open`.
 
-    A Tower finds waiting orders by this flag, and `notify` refuses without it. `--fix` sets it.
+    A Tower finds waiting orders by this flag, and `notify` refuses without it. `--fix`
+    sets it.
     """
     order = subject.order
     if SetField(transitions.FLAG, "open") in transitions.flag(order):
@@ -116,7 +116,8 @@ def conflicting_answers(subject: Subject) -> Hits:
 def answer_without_question(subject: Subject) -> Hits:
     """An answer or a revision names a question that the order does not have.
 
-    Either it was meant for another question, which still waits, or it would answer one that nobody has asked yet.
+    Either it was meant for another question, which still waits, or it would answer one
+    that nobody has asked yet.
     """
     asked = {question.number for question in subject.order.questions}
     for line in only(Answered, subject.order.records):
@@ -135,7 +136,9 @@ def done_with_open_question(subject: Subject) -> Hits:
     The worker guessed, or no longer needs the answer. The order should say which.
     """
     order = subject.order
-    for question in order.unsettled if order.status in SUCCEEDED else ():
+    if order.status not in SUCCEEDED:
+        return
+    for question in order.unsettled:
         hint = f"Reopen the order, or run: ticketd withdraw {order.id} {question.ref}"
         yield Hit(
             question.asked.line,
@@ -165,8 +168,9 @@ def unknown_choice(subject: Subject) -> Hits:
 def user_only(subject: Subject) -> Hits:
     """The Tower decided what is the user's to decide.
 
-    Only the user answers a question that is escalated or whose kind is scope, irreversible, publish or preference,
-    and only the user revises the user's answer. A standing preference may answer the last kind.
+    Only the user answers a question that is escalated or whose kind is scope,
+    irreversible, publish or preference, and only the user revises the user's answer. A
+    standing preference may answer the last kind.
     """
     for question, line, lines in _answer_lines(subject.order):
         by = line.answer.by
@@ -197,27 +201,23 @@ def _fields(
     """Each question's number and line, and its fields by name with their lines."""
     document = subject.document
     for entry in read.entries(document):
-        if (number := entry.number) is not None:
-            items = (
-                (block.start + 1, document.bullet(block))
-                for block in reversed(entry.blocks)
-            )
-            written = (
-                (line, fields.read_field(lines)) for line, lines in items if lines
-            )
-            yield (
-                number,
-                entry.heading.start + 1,
-                {field.name: (line, field) for line, field in written},
-            )
+        if entry.number is None:
+            continue
+        written: dict[str | None, tuple[int, fields.Field]] = {}
+        for block in entry.blocks:
+            if lines := document.bullet(block):
+                field = fields.read_field(lines)
+                written.setdefault(field.name, (block.start + 1, field))
+        yield entry.number, entry.heading.start + 1, written
 
 
 @RULES.warning
 def missing_field(subject: Subject) -> Hits:
-    """A question does not say when it was asked or whether it blocks, or an answer when and by whom it was given.
+    """A question does not say when it was asked or whether it blocks, or an answer when
+    and by whom it was given.
 
-    A question without a time never times out, and one that does not say is taken to block. An answer without a
-    decider cannot be told from a worker's guess.
+    A question without a time never times out, and one that does not say is taken to
+    block. An answer without a decider cannot be told from a worker's guess.
     """
     language = subject.order.language
     for number, line, written in _fields(subject):
@@ -232,14 +232,9 @@ def missing_field(subject: Subject) -> Hits:
                 " heading.",
             )
     for question, record, _ in _answer_lines(subject.order):
-        if missing := [
-            name
-            for name, value in (
-                ("time", record.answer.at),
-                ("decider", record.answer.by),
-            )
-            if not value
-        ]:
+        given = {"time": record.answer.at, "decider": record.answer.by}
+        missing = [name for name, value in given.items() if not value]
+        if missing:
             ending = "{}<time>{}{}{}".format(
                 *(word(part, language) for part in ("(", ";", By.TOWER, ")"))
             )
@@ -258,15 +253,16 @@ def bad_time(subject: Subject) -> Hits:
     """
 
     def future(time: datetime | None) -> bool:
-        now = subject.now
-        return time is not None and aware(time, now) > now + (
-            _CLOCK_SKEW if time.tzinfo else _ANY_ZONE
-        )
+        if time is None:
+            return False
+        margin = _CLOCK_SKEW if time.tzinfo else _ANY_ZONE
+        return aware(time, subject.now) > subject.now + margin
 
     hint = "Paste the output of: date +%Y-%m-%dT%H:%M:%S%z"
     for number, _, written in _fields(subject):
         for line, field in filter(None, map(written.get, ("asked_at", "deadline"))):
-            if (time := find_time(field.text)) is None:
+            time = find_time(field.text)
+            if time is None:
                 yield Hit(
                     line, f"The `{field.label}` of Q-{number} is not a time. {hint}"
                 )
@@ -283,8 +279,9 @@ def bad_time(subject: Subject) -> Hits:
 def renew_mismatch(subject: Subject) -> Hits:
     """The latest Renew section's number is not `renew_count`.
 
-    The count limits retries and numbers the next section. One ahead is right while late answers wait there for a
-    Renew: in a BLOCKED or FAILED order, or with a timeout of 0.
+    The count limits retries and numbers the next section. One ahead is right while late
+    answers wait there for a Renew: in a BLOCKED or FAILED order, or with a timeout of
+    0.
     """
     order, document = subject.order, subject.document
     if not order.renews or not (
@@ -295,13 +292,11 @@ def renew_mismatch(subject: Subject) -> Hits:
     never_renewed = order.finished and all(
         block.kind in ("item", "rule") for block in latest.blocks
     )
-    late = order.status in (
-        Status.BLOCKED,
-        Status.FAILED,
-    ) or not config.timeout_minutes(order.timeout, subject.config)
-    if latest.number - order.renew_count not in (
-        (0, 1) if late or never_renewed else (0,)
-    ):
+    stopped = order.status in (Status.BLOCKED, Status.FAILED)
+    never_waits = not config.timeout_minutes(order.timeout, subject.config)
+    may_be_ahead = stopped or never_waits or never_renewed
+    ahead = latest.number - order.renew_count
+    if ahead != 0 and not (ahead == 1 and may_be_ahead):
         message = (
             f"This is Renew #{latest.number}, but renew_count is {order.renew_count}."
             " Correct one of them."
@@ -311,9 +306,11 @@ def renew_mismatch(subject: Subject) -> Hits:
 
 @RULES.warning
 def too_many_questions(subject: Subject) -> Hits:
-    """A research order has more open questions in a round than `research_max_questions`.
+    """A research order has more open questions in a round than
+    `research_max_questions`.
 
-    The later ones usually depend on the answers to the first. Questions with a deadline were counted by `ask`.
+    The later ones usually depend on the answers to the first. Questions with a deadline
+    were counted by `ask`.
     """
     order, most = subject.order, subject.config.research_questions
     counted = transitions.untimed_round(order)

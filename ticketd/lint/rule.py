@@ -14,7 +14,7 @@ class Severity(StrEnum):
 
 
 class Hit(NamedTuple):
-    """The message names no line, so that the same fault in two versions of an order has the same message."""
+    """Its message names no line, so a fault keeps its message when it moves."""
 
     line: int
     message: str
@@ -44,11 +44,16 @@ class Finding:
     def to_json(self) -> dict[str, object]:
         where = {"path": self.path, "line": self.line}
         what = {"rule": self.rule, "severity": self.severity, "message": self.message}
-        return {**where, **what} | ({"commit": self.commit} if self.commit else {})
+        if self.commit:
+            return {**where, **what, "commit": self.commit}
+        return {**where, **what}
 
 
 class Rules(Generic[T]):
-    """Rules that look at the same kind of thing. A function's name is its rule's; its docstring says what, then why."""
+    """Rules that look at the same kind of thing.
+
+    A function's name is its rule's. Its docstring says what it finds, and then why.
+    """
 
     def __init__(self) -> None:
         self.checks: list[tuple[Rule, Callable[[T], Hits]]] = []
@@ -62,19 +67,14 @@ class Rules(Generic[T]):
     def _add(
         self, check: Callable[[T], Hits], severity: Severity
     ) -> Callable[[T], Hits]:
-        summary, _, why = (
-            " ".join(part.split()) for part in (check.__doc__ or "").partition("\n\n")
+        what, _, rest = (check.__doc__ or "").partition("\n\n")
+        why = " ".join(rest.split())
+        rule = Rule(
+            name=check.__name__.replace("_", "-"),
+            severity=severity,
+            summary=" ".join(what.split()),
+            why=why,
+            fixable="`--fix`" in why,
         )
-        self.checks.append(
-            (
-                Rule(
-                    check.__name__.replace("_", "-"),
-                    severity,
-                    summary,
-                    why,
-                    "`--fix`" in why,
-                ),
-                check,
-            )
-        )
+        self.checks.append((rule, check))
         return check

@@ -1,6 +1,7 @@
 """An order whose Markdown is parsed only from the section where its records may begin.
 
-Most of an order is the task, which no rule reads, and parsing it would be most of what lint costs.
+Most of an order is the task. No rule reads that, and parsing it would be most of what
+lint costs.
 """
 
 import re
@@ -11,7 +12,7 @@ from ticketd.protocol.blocks import Block
 from ticketd.protocol.document import Document
 from ticketd.protocol.vocabulary import REF
 
-# Apart, each starts with a fixed character, and is found several times faster than they would be together.
+# Each starts with a fixed character, so they are found faster apart than together.
 _SIGNS = (
     re.compile(REF),
     re.compile(r"#[^#\r\n]*?(?:(?i:renew)|D\d)"),
@@ -26,7 +27,7 @@ _FENCE = re.compile(r"`{3,}+(?!.*`)|~{3,}")
 class Skimmed(Document):
     @cached_property
     def first_sign(self) -> int | None:
-        """The first line with a question's number, a Renew's or a chain's heading, or a conflict marker."""
+        """The first line that may be part of a record, or is a conflict marker."""
         found = [match.start() for sign in _SIGNS if (match := sign.search(self.text))]
         if not found:
             return None
@@ -35,21 +36,17 @@ class Skimmed(Document):
 
     @cached_property
     def start(self) -> int:
-        """The last heading up to that line that is surely at the top level. Nothing above it bears on the rest."""
-        start, fence = self.header.end, ""
-        for number, line in enumerate(
-            self.lines[start : (self.first_sign or 0) + 1], start
-        ):
+        """The last heading up to that line that is surely at the top level."""
+        start = self.header.end
+        end = (self.first_sign or 0) + 1
+        fence = ""
+        for number, line in enumerate(self.lines[start:end], start):
             words = line.lstrip(" ")
             if len(line) - len(words) > 3 or words[:1] not in "#`~<":
                 continue
             if fence:
-                fence = (
-                    ""
-                    if words.startswith(fence)
-                    and not words.rstrip(" \t").strip(fence[0])
-                    else fence
-                )
+                if words.startswith(fence) and not words.rstrip(" \t").strip(fence[0]):
+                    fence = ""
             elif line.startswith(("# ", "## ", "### ")):
                 start = number
             elif opening := _FENCE.match(line):
@@ -60,10 +57,9 @@ class Skimmed(Document):
 
     @cached_property
     def blocks(self) -> list[Block]:
-        return blocks.parse(
-            self.lines,
-            self.header.end if blocks.may_nest_too_deep(self.text) else self.start,
-        )
+        if blocks.may_nest_too_deep(self.text):
+            return blocks.parse(self.lines, self.header.end)
+        return blocks.parse(self.lines, self.start)
 
     def shows(self, line: int) -> bool:
         if self.first_sign is None or line >= self.start:
