@@ -1,0 +1,116 @@
+"""Remote mode against a real forge. `make test-forge` runs it."""
+
+import base64
+import os
+import subprocess
+import urllib.error
+
+import pytest
+
+from tests.support import QUESTION, until
+
+pytestmark = pytest.mark.skipif(
+    not os.environ.get("TICKETD_TEST_GITEA"), reason="run it with: make test-forge"
+)
+ORDER = "workorders/T0001-export-invoices.md"
+PROJECT = "repos/tester/project"
+
+
+@pytest.fixture
+def gitea(own_machine, monkeypatch):
+    from tests.real_forge.gitea import USER, Gitea  # It needs a Unix.
+
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    server = Gitea(os.environ["TICKETD_TEST_GITEA"])
+    try:
+        server.start()
+        login = server.address.replace("//", f"//{USER}:{server.password}@")
+        (own_machine / ".git-credentials").write_text(f"{login}\n")
+        helper = ["git", "config", "--global", "credential.helper", "store"]
+        subprocess.run(helper, check=True)
+        server.api("user/repos", {"name": "project", "private": True})
+        yield server
+    finally:
+        server.stop()
+
+
+def test_two_clones_share_orders_beside_a_protected_main(
+    gitea, repo, make_repo, own_machine
+):
+    url = f"{gitea.address}/tester/project.git"
+    repo.new()
+    repo.ask()
+    repo.git("remote", "add", "origin", url)
+    repo.git("push", "-q", "origin", "main")
+    protect(gitea, "main")
+    main = repo.head()
+
+    # The move reaches main as any change does: by a pull request, here squashed.
+    repo.run("init --branch --hosts none")
+    repo.git("push", "-q", "origin", "main", check=False)
+    assert tip(gitea, "main") == main
+    assert repo.json("remote setup")["state"] == "synced"
+    repo.git("push", "-q", "origin", "main:move")
+    gitea.api(f"{PROJECT}/pulls", {"title": "Move", "head": "move", "base": "main"})
+    until(lambda: squash_merge(gitea), 60)
+    main = tip(gitea, "main")
+
+    second = make_repo("second")
+    repo.git("clone", "-q", url, str(second.root))
+    assert second.run("list --json", code=3).error == "no-home"
+    second.run("init --branch --hosts none")
+    second.run("remote setup")
+    waiter = repo.spawn("wait T0001 --json")
+    second.run("answer T0001 Q-1 A --by user")
+    assert waiter.result().json["status"] == "answered"
+
+    racers = [
+        clone.spawn("ask T0001 --json", QUESTION | {"question": f"{clone.root} {n}?"})
+        for clone in (repo, second)
+        for n in range(3)
+    ]
+    refs = sorted(each.result().json["questions"][0]["ref"] for each in racers)
+    assert refs == [f"Q-{number}" for number in range(2, 8)]
+
+    answer_in_the_web_editor(gitea, "- **Answer Q-7**: From the web\n")
+    [seventh] = repo.json("wait T0001 Q-7")["questions"]
+    assert seventh["answer"]["text"] == "From the web"
+    assert tip(gitea, "main") == main
+    second.run("audit")
+
+    protect(gitea, "ticketd/*")
+    error = repo.json("new Refused", code=6)["error"]
+    assert (error["code"], "protected" in error["message"]) == ("remote-refused", True)
+
+    (own_machine / ".git-credentials").unlink()
+    assert "Username" in repo.json("new Unknown", code=6)["error"]["message"]
+
+
+def protect(gitea, pattern):
+    rule = {"rule_name": pattern, "enable_push": False}
+    gitea.api(f"{PROJECT}/branch_protections", rule)
+
+
+def tip(gitea, branch):
+    [ref] = gitea.api(f"{PROJECT}/git/refs/heads/{branch}")
+    return ref["object"]["sha"]
+
+
+def squash_merge(gitea):
+    """False while Gitea is still checking whether it can be merged."""
+    try:
+        gitea.api(f"{PROJECT}/pulls/1/merge", {"Do": "squash"})
+    except urllib.error.HTTPError as error:
+        if error.code != 405:
+            raise
+        return False
+    return True
+
+
+def answer_in_the_web_editor(gitea, line):
+    file = gitea.api(f"{PROJECT}/contents/{ORDER}?ref=ticketd/orders")
+    text = base64.b64decode(file["content"]).decode()
+    edited = text.replace("\n### Interaction log", f"{line}\n### Interaction log")
+    content = base64.b64encode(edited.encode()).decode()
+    change = {"branch": "ticketd/orders", "sha": file["sha"], "content": content}
+    gitea.api(f"{PROJECT}/contents/{ORDER}", change, "PUT")
