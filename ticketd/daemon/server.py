@@ -22,6 +22,7 @@ from ticketd.ops import remote
 from ticketd.ops.background import daemon
 from ticketd.ops.background.leases import Leases
 from ticketd.ops.background.timers import Timers
+from ticketd.protocol import names
 from ticketd.store import lock
 from ticketd.store.home import Home
 from ticketd.system import processes
@@ -102,8 +103,9 @@ class Server:
         self._stopping.set()
 
     def _nudge(self, order_ids: set[str] | set[str | None]) -> None:
+        file_ids = {names.without_suffix(each) for each in order_ids if each}
         for connection in self.connections:
-            if connection.awaited and connection.awaited in order_ids:
+            if connection.awaited in file_ids:
                 connection.look_again()
 
     def _from_thread(self, order_id: str | None) -> None:

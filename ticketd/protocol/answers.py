@@ -211,7 +211,7 @@ def _answer(
 
 
 def _text(written: str, quote: str | None) -> str:
-    """A line's text. If it ends by pointing to its quote, the quote takes that place."""
+    """A line's text, with the quote in the place of the words that point to it."""
     pointer = _POINTER.search(written)
     if pointer and quote:
         return unescape(written[: pointer.start()]) + quote

@@ -2,9 +2,10 @@
 
 import re
 from bisect import bisect
+from contextlib import suppress
 
 from ticketd.errors import Refused, Unreadable
-from ticketd.protocol import identity, losses, names
+from ticketd.protocol import identity, losses
 from ticketd.protocol.blocks import Block
 from ticketd.protocol.losses import Loss
 from ticketd.protocol.version import Version
@@ -52,7 +53,9 @@ def require_nothing_hidden(draft: Version, known: Version, lost: list[Loss]) -> 
 
 
 def refusal(version: Version, line: int, message: str, fix: str) -> Refused:
-    order_id = names.id_of_file(version.name) or version.name
+    order_id = version.name
+    with suppress(Unreadable):
+        order_id = version.order.id
     hint = f"{fix}, or set this draft aside with: ticketd repair {order_id}"
     return Refused(CODE, f"{version.name}:{line}: {message}", hint, line=line)
 

@@ -4,6 +4,7 @@ The sum is itself an order's text: the last version, with every record that was 
 committed, each as it was first spelled. In a healthy history it is the last version.
 """
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import pairwise
@@ -20,14 +21,15 @@ from ticketd.protocol.model import (
     Record,
     Report,
 )
-from ticketd.protocol.patterns import lazy
 from ticketd.protocol.text import same_text
 from ticketd.protocol.version import Version
 from ticketd.protocol.vocabulary import pattern
 
 _SECTIONS = "|".join(map(pattern, ("questions", "log", "history", "renew", "report")))
-_OWN_KEY = lazy(r"(?:status|renew_count|tower_question):")
-_MAY_HIDE = lazy(rf" {{0,3}}(?:```|~~~|<(?!!-- -->)|#{{1,3}}[ \t](?!{_SECTIONS}))")
+_OWN_KEY = re.compile(r"(?:status|renew_count|tower_question):")
+_MAY_HIDE = re.compile(
+    rf" {{0,3}}(?:```|~~~|<(?!!-- -->)|#{{1,3}}[ \t](?!{_SECTIONS}))"
+)
 
 
 def add_up(whole: Version, versions: Sequence[Version]) -> Version:

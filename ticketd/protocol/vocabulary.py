@@ -1,4 +1,4 @@
-"""Every word of both dialects. Both are always read; of several spellings, the first is written."""
+"""Every word of both dialects. All spellings are read, and the first is written."""
 
 import re
 

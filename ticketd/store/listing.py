@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import ticketd.protocol
 from ticketd.protocol import names
-from ticketd.protocol.model import FINISHED, Order
+from ticketd.protocol.model import FINISHED, Order, standard_status
 from ticketd.store import files, versions
 from ticketd.store.checkout import (
     ARCHIVE,
@@ -139,7 +139,9 @@ def problems(rows: list[Row]) -> list[str]:
 def losses(rows: list[Row]) -> list[str]:
     """A warning for each unfinished order of which a commit has lost records."""
     return [
-        row.lost for row in rows if row.lost and row.heading["status"] not in FINISHED
+        row.lost
+        for row in rows
+        if row.lost and standard_status(row.heading["status"]) not in FINISHED
     ]
 
 

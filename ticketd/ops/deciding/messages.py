@@ -18,7 +18,7 @@ class Told:
 
     def to_json(self) -> views.Json:
         message = views.message(self.message)
-        return {"order": self.order.id, **message, "warnings": self.warnings}
+        return {**views.order_name(self.order.id), **message, "warnings": self.warnings}
 
 
 def tell(home: Home, order_id: str, text: str, by: By) -> Told:

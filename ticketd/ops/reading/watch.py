@@ -10,6 +10,7 @@ from ticketd.ops import notify
 from ticketd.ops.background.timers import Timers
 from ticketd.ops.reading.inbox import inbox
 from ticketd.ops.watcher import FolderWatcher, OrderWatcher, Patience
+from ticketd.protocol import views
 from ticketd.protocol.model import Status
 from ticketd.protocol.notifications import Notice
 from ticketd.protocol.views import Json
@@ -29,7 +30,7 @@ def for_the_tower(home: Home, show: Show) -> None:
         for order in waiting.values():
             event = "help" if order.status == Status.BLOCKED else "question"
             text = Notification(order.id, event, order.language).text
-            show({"order": order.id, "event": event, "text": text})
+            show({**views.order_name(order.id), "event": event, "text": text})
         timers = Timers(home, RetryQueue())
         rest = Patience(_TIMER_SECONDS)
         while True:
@@ -66,7 +67,7 @@ def _lines(notice: Notice) -> list[Json]:
     """One line for each answer that the notice is about."""
     return [
         {
-            "order": notice.order.id,
+            **views.order_name(notice.order.id),
             "event": notice.row.kind,
             "ref": question.ref,
             "revision": question.answer.revision,
