@@ -24,9 +24,11 @@ def test_a_free_answer_keeps_its_first_character_a_paste_and_its_layout(repo, vi
     page = visit(permissions=["clipboard-read", "clipboard-write"])
     page.evaluate("text => navigator.clipboard.writeText(text)", CODE)
     page.keyboard.press("Control+v")
-    typed(page, "\n/usr/bin\n?page=2\n  two in\n")
+    typed(page, "\n/usr/bin\n?page=2\n  two")
+    page.keyboard.press("Shift+Enter")
+    typed(page, "lines\n")
     expect(page.get_by_text("No open questions")).to_be_visible()
-    texts = [CODE, "/usr/bin", "?page=2", "  two in"]
+    texts = [CODE, "/usr/bin", "?page=2", "  two\nlines"]
     assert [said(repo, number)[1] for number in (1, 2, 3, 4)] == texts
     page.get_by_role("link", name="History").click()
     expect(page.locator(".said")).to_have_count(4)
