@@ -21,6 +21,7 @@ ENV = {
 ENV |= {
     "GIT_CONFIG_GLOBAL": os.devnull,
     "GIT_CONFIG_NOSYSTEM": "1",
+    "TICKETD_STATE_DIR": str(BIN.parent / "bench-state"),
     "PATH": f"{BIN}{os.pathsep}{ENV['PATH']}",
 }
 ENV.pop("PYTHONDONTWRITEBYTECODE", None)

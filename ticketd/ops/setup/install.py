@@ -9,6 +9,7 @@ from ticketd.errors import Refused
 from ticketd.hosts import catalog
 from ticketd.hosts.catalog import Host
 from ticketd.hosts.project import Project
+from ticketd.ops import repositories
 from ticketd.ops.setup import folder, git_hooks, moving, preflight
 from ticketd.ops.setup.moving import Placement
 from ticketd.store import git
@@ -45,6 +46,7 @@ def init(
     if not dry_run:
         touched, warnings = steps(dry_run=False)
         project.carry_out()
+        repositories.note(home)
     program = catalog.program()
     if project.planned() and program != "ticketd":
         warnings.append(
@@ -97,6 +99,8 @@ def uninstall(home: Home, names: Sequence[str] | None, dry_run: bool) -> Done:
         touched += folder.remove_if_empty(home, dry_run)
     if not dry_run:
         project.carry_out()
+        if names is None:
+            repositories.forget(home)
     return Done(hosts, [*touched, *project.planned()])
 
 
