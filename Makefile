@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test check test-tcp test-windows test-hosts test-page soak bench wheel
+.PHONY: demo test check test-tcp test-windows test-hosts test-forge test-page soak bench wheel
 
 demo: .venv/run.stamp
 	@$(BIN)/ticketd demo
@@ -31,6 +31,12 @@ test-hosts: .venv/dev.stamp
 # The page's main flows in Firefox, and a long monkey run. It needs firefox-esr and geckodriver.
 test-page: .venv/dev.stamp
 	TICKETD_TEST_PAGE=1 $(BIN)/pytest -q tests/web/test_firefox.py tests/web/test_monkey.py
+
+# Remote mode against a real Gitea on loopback, from conda-forge unless GITEA names one.
+GITEA ?= $(CURDIR)/.venv/gitea/bin/gitea
+test-forge: .venv/dev.stamp
+	test -x $(GITEA) || micromamba create -y -q -p $(CURDIR)/.venv/gitea -c conda-forge gitea
+	TICKETD_TEST_GITEA=$(GITEA) $(BIN)/pytest -q tests/real_forge
 
 soak: .venv/dev.stamp
 	$(BIN)/python -m tests.soak

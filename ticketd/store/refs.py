@@ -9,8 +9,9 @@ FETCHED = "refs/ticketd/fetched"
 # The remote's last tip that was accepted. A user's own fetch does not move it.
 SYNCED = "refs/ticketd/synced"
 # Where the orders' history lies that their present home does not have.
-FORMER_CODE = "refs/ticketd/former/code"
-FORMER_BRANCH = "refs/ticketd/former/branch"
+FORMER = "refs/ticketd/former"
+FORMER_CODE = f"{FORMER}/code"
+FORMER_BRANCH = f"{FORMER}/branch"
 
 
 def of_branch(branch: str) -> str:

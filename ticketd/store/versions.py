@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Protocol
 
 from ticketd.protocol import names
-from ticketd.store import files, git, lock
+from ticketd.store import files, git, lock, refs
 
 ARCHIVE = "_archive/workorders"
 
@@ -145,13 +145,26 @@ def _extend(folder: Folder, known: Index, newest: str) -> Index:
     text = known.text
     commits = _between(folder, known.tip, newest)
     if commits is None:
-        text = "\n"
+        text = "\n" + _former_lines(folder)
         log = git.run(folder.root, *_LOG, *_EVERY_SIDE, newest, "--", _path(folder))
         commits = _commits(log)
     if gone := {commit.id[:12] for commit in commits if commit.left_behind}:
         text = "\n".join(line for line in text.split("\n") if line[-12:] not in gone)
     lines = [_lines(folder, commit) for commit in commits if not commit.left_behind]
     return Index(newest, f"{text}{''.join(lines)}@ {newest} {_token(_path(folder))}\n")
+
+
+def _former_lines(folder: Folder) -> str:
+    """Lines of `ID blob` from the orders' earlier homes, whose numbers stay used."""
+    former = f"--glob={refs.FORMER}"
+    log = git.run(folder.root, *_LOG, *_EVERY_SIDE, former, "--", _path(folder))
+    lines = "".join(_lines(folder, commit) for commit in _commits(log))
+    return re.sub(r"(?m)^(\S+ \S+) .*", r"\1", lines)
+
+
+def forget(folder: Folder) -> None:
+    """The next reader builds the index anew."""
+    (folder.git_dir / "ticketd" / "history").unlink(missing_ok=True)
 
 
 def _between(folder: Folder, old: str | None, new: str) -> list[_Commit] | None:

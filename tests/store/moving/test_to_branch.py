@@ -182,3 +182,19 @@ def test_a_write_that_waited_for_the_move_goes_to_the_new_home(repo):
     orders.write(home, file, "start", "worker", transitions.start)
     ask.ask(home, "T0001", inputs.questions(QUESTION))
     assert (repo.head(), len(repo.order().questions)) == (moved, 1)
+
+
+def test_a_number_that_was_used_in_the_other_home_is_not_used_again(repo):
+    repo.new()
+    for number, step in enumerate([move, move_back], 1):
+        before = repo.text()
+        assert repo.ask().questions[0].number == number
+        repo.path().write_text(before)
+        repo.git("-C", repo.home().main.root, "commit", "-qam", "Lose the question")
+        step(repo)
+    assert repo.ask().questions[0].number == 3
+
+
+def test_the_branch_is_mentioned_once(repo):
+    assert "init --branch" in repo.run("init --hosts none").out
+    assert repo.run("new First").err == ""

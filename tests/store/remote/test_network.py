@@ -1,5 +1,7 @@
 import shutil
+import threading
 import time
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
@@ -8,6 +10,7 @@ from ticketd.errors import GitFailure
 from ticketd.ops import remote
 from ticketd.ops.setup import moving
 from ticketd.store.remote import network
+from ticketd.store.settings import Remote
 
 
 @pytest.fixture
@@ -31,6 +34,23 @@ def test_a_refusal_for_rate_is_waited_out(forge, pair):
     )
     pair[0].ask()
     assert (pushes(), forge.text().count("#### Q-")) == (2, 1)
+
+
+@pytest.mark.parametrize(("status", "is_rate"), [(429, True), (403, False)])
+def test_only_http_429_is_taken_for_rate(repo, monkeypatch, status, is_rate):
+    class Refuser(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(status)
+            self.end_headers()
+
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with HTTPServer(("127.0.0.1", 0), Refuser) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}/rate-limit.git"
+        repo.git("remote", "add", "origin", url)
+        with pytest.raises(GitFailure, match=f"error: {status}") as raised:
+            network.Link(repo.home(), Remote("origin", "orders")).tip()
+    assert isinstance(raised.value, network.RateLimited) == is_rate
 
 
 def test_a_refusal_that_sounds_like_a_race_is_not_retried(forge, pair):

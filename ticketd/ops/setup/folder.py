@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from ticketd.errors import bad_input
+from ticketd.errors import Refused, bad_input
 from ticketd.protocol import config, text
 from ticketd.protocol.vocabulary import ZH
 from ticketd.store import commit, files, transaction
@@ -65,7 +65,10 @@ def _with_language(written: str, language: str) -> str:
 
 
 def remove_if_empty(home: Home, dry_run: bool) -> list[Touched]:
-    directory = home.main.directory
+    try:
+        directory = home.main.directory
+    except Refused:  # This clone has not joined the orders' branch.
+        return []
     if directory.is_symlink() or not directory.is_dir() or file_names(directory):
         return []
     if not dry_run:

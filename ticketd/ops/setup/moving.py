@@ -87,17 +87,17 @@ def _has_its_branch(home: Home, branch: str) -> bool:
 
 def _finish_move(home: Home, branch: str, dry_run: bool) -> Move:
     if home.settings.text("branch"):
-        return Move(warnings=_unread_orders(home))
+        return Move(warnings=unread_orders(home))
     outcome = to_branch.Outcome(pointer=_needs_pointer(home))
     if not dry_run:
         outcome = to_branch.replace_old_folder(home, branch)
     return Move(_pointer_touched(home, outcome), outcome.warnings)
 
 
-def _unread_orders(home: Home) -> list[str]:
+def unread_orders(home: Home) -> list[str]:
     """An old code branch still has the old folder, and may have orders of its own."""
     code = home.checkout(home.root)
-    if code.root == home.main.root:
+    if home.settings.branch is None or code.root == home.main.root:
         return []
     moved = contents.compare(
         contents.of_checkout(code), contents.of_checkout(home.main)

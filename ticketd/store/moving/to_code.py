@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ticketd.errors import GitFailure
-from ticketd.store import commit, git, kept, pointer, refs
+from ticketd.store import commit, git, kept, pointer, refs, versions
 from ticketd.store.checkout import Checkout
 from ticketd.store.commit import Writer
 from ticketd.store.home import Home
@@ -35,6 +35,7 @@ def move(home: Home) -> list[str]:
         refs.update(
             home.root, refs.FORMER_BRANCH, git.text(own.root, "rev-parse", "HEAD")
         )
+        versions.forget(code)
         to_remote.unset(writer, "ticketd.branch")
         to_remote.stop_pushing(writer)
         if _has_more(own, ours):
