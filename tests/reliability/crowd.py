@@ -1,4 +1,6 @@
-"""Workers in worktrees, a Tower and someone committing other files, while the daemon is killed again and again."""
+"""Workers in worktrees who save stale copies of their orders, a Tower, and someone who
+commits other files, while the daemon is killed again and again.
+"""
 
 import random
 import shlex
@@ -15,14 +17,24 @@ from ticketd.protocol import read
 from ticketd.protocol.model import Answered, By, Receipt
 
 
+def _save_stale(path, copy, turn):
+    """As an editor does: all of it, whatever has been written there since."""
+    draft = path.with_name(f".{path.name}.draft")
+    draft.write_bytes(copy + b"\nWorked %d.\n" % turn)
+    draft.replace(path)
+
+
 def _worker(repo, order_id, tree, over):
     received = []
+    path = repo.path(order_id)
     while not over.is_set():
         text = f"{order_id} asks {len(received) + 1}?"
+        copy = path.read_bytes()
         running = repo.spawn(f"ask {order_id} --json", {"question": text}, cwd=tree)
         ran = running.result(None)
         while ran.code in (0, 4) and ran.json["status"] == "pending":
             running.close()
+            _save_stale(path, copy, len(received))
             running = repo.spawn(
                 f"wait {order_id} {ran.json['questions'][0]['ref']} --for 60 --json",
                 cwd=tree,
@@ -33,6 +45,7 @@ def _worker(repo, order_id, tree, over):
             [question] = ran.json["questions"]
             assert (ran.code, question["answer"]["text"]) == (0, f"To: {text}"), ran
             received.append(text)
+            _save_stale(path, copy, len(received))
     return received
 
 

@@ -1,4 +1,5 @@
-"""A seeded simulation on a fake clock. The real operations run, and the five promises are checked after every step.
+"""A seeded simulation on a fake clock. The real operations run among other actors, and
+the first five promises are checked after every step.
 
 To replay a failure: python -m tests.reliability.simulation SEED
 """
@@ -10,11 +11,12 @@ import sys
 import tempfile
 from collections import Counter
 from contextlib import ExitStack
-from functools import lru_cache
 from pathlib import Path
 from unittest.mock import patch
 
+from tests.reliability.actors import OtherActors
 from tests.reliability.memory_git import MemoryGit
+from tests.reliability.promises import require
 from tests.support import Clock, Repo
 from ticketd.channel import client, tower_routes
 from ticketd.channel.retry_queue import RetryQueue
@@ -54,23 +56,36 @@ OURS_TO_CHANGE = re.compile(rb"(status|tower_question|renew_count):")
 BYSTANDER = b"Someone else's unfinished work.\n"
 
 
-class Broken(AssertionError):
-    def __init__(self, promise, what):
-        super().__init__(f"promise {promise}: {what}")
-        self.promise = promise
+WEIGHTS = {
+    "ask": 5,
+    "answer": 8,
+    "revise": 3,
+    "escalate": 2,
+    "withdraw": 1,
+    "wait": 5,
+    "split": 1,
+    "resume": 1,
+    "renew": 1,
+    "start": 2,
+    "finish": 1,
+    "hand_answer": 2,
+    "hand_noise": 2,
+    "time": 5,
+    "daemon": 2,
+    "forget": 1,
+    "read_copy": 3,
+    "save_copy": 3,
+    "format": 1,
+    "commit_by_hand": 1,
+    "stash": 1,
+    "damage": 1,
+    "rebase": 1,
+    "switch": 1,
+    "fail_late": 1,
+}
 
 
-def require(promise, holds, what):
-    if not holds:
-        raise Broken(promise, what)
-
-
-@lru_cache(maxsize=8)
-def parsed(data):
-    return read.read(data, f"{ORDER}.md")
-
-
-class Episode:
+class Episode(OtherActors):
     def __init__(self, seed, root, real_git):
         self.rng = random.Random(seed)
         self.clock = Clock()
@@ -88,8 +103,9 @@ class Episode:
             locate,
             clock=self.clock,
         )
-        self.timers = None
-        self.asked = {}  # What was acknowledged: each question's text, and below, each answer and withdrawal.
+        self.timers = self.checked = None
+        # What was acknowledged: each question's text, answer and withdrawal.
+        self.asked = {}
         self.answers = {}
         self.withdrawn = set()
         self.by_hand = set()  # Answers that nobody has committed yet.
@@ -104,21 +120,21 @@ class Episode:
             self.file.path.write_bytes(
                 b"\xef\xbb\xbf" + self.file.data().replace(b"\n", b"\r\n")
             )
-        self.previous = self.file.data()
+        self.git("branch", "older")
+        self.previous = self.copy = self.file.data()
+        self.order = self.file.read()
 
-    @property
-    def order(self):
-        return parsed(self.file.data())
+    def git(self, *args):
+        git.run(self.root, *args)
 
     def in_head(self, path=None):
-        return history.GitProgram(self.root).blobs(
-            [f"HEAD:{path or self.file.relative}"]
-        )[0]
+        name = f"HEAD:{path or self.file.relative}"
+        return history.GitProgram(self.root).blobs([name])[0]
 
     def woken(self, home, notification, retry=False):
-        committed = parsed(self.in_head())
+        committed, order = self.file.committed(), self.file.read()
         missing = [
-            each.ref for each in self.order.questions if not committed.find(each.number)
+            each.ref for each in order.questions if not committed.find(each.number)
         ]
         require(2, not missing, f"woken for {missing}, which is not in HEAD")
         require(
@@ -233,25 +249,27 @@ class Episode:
 
     def type_in(self, question, text):
         lines = self.file.data().splitlines(keepends=True)
-        heading = question.asked.line
-        at = next(
-            (n for n in range(heading, len(lines)) if not lines[n].strip()), len(lines)
-        )
+        start = b"#### Q-%d" % question.number
+        heading = re.compile(start + rb"\D")
+        below = [n + 1 for n, line in enumerate(lines) if heading.match(line)]
+        if not below:  # The file is a stale copy.
+            return False
+        blanks = (n for n in range(below[0], len(lines)) if not lines[n].strip())
+        at = next(blanks, len(lines))
         eol = b"\r\n" if lines[0].endswith(b"\r\n") else b"\n"
         lines.insert(
             at, (text.format(n=question.number) + "\n").encode().replace(b"\n", eol)
         )
         self.file.path.write_bytes(b"".join(lines))
+        return True
 
     def do_hand_answer(self):
         if candidates := [each for each in self.order.unsettled if each.asked.options]:
             question = self.rng.choice(candidates)
-            self.type_in(
-                question,
-                "- **Answer Q-{n}**: [A] typed (2026-03-02T09:00:00+08:00; user)",
-            )
-            self.answers[question.number] = (("A",), "typed", By.USER)
-            self.by_hand.add(question.number)
+            line = "- **Answer Q-{n}**: [A] typed (2026-03-02T09:00:00+08:00; user)"
+            if self.type_in(question, line):
+                self.answers[question.number] = (("A",), "typed", By.USER)
+                self.by_hand.add(question.number)
 
     def do_hand_noise(self):
         self.type_in(self.some(self.order.unsettled), self.rng.choice(NOT_ANSWERS))
@@ -259,6 +277,15 @@ class Episode:
     def do_wait(self):
         before = self.order
         result = wait.wait(self.home, ORDER, seconds=0)
+        waiting = self.asked.keys() - self.answers.keys() - self.withdrawn
+        blocking = [each for each in before.unsettled if each.blocks]
+        require(
+            1,
+            result.status != "answered"
+            or not waiting
+            or (before.unsettled and not blocking),
+            f"wait ended while {waiting} had no answer",
+        )
         for each in result.questions:
             require(
                 4,
@@ -291,7 +318,7 @@ class Episode:
 
     def do_time(self):
         self.clock.advance(seconds=self.rng.choice([1, 30, 61, 400, 2000]))
-        if self.keeper:
+        if self.timers:
             self.timers.scan()
             self.timers.tick()
 
@@ -317,44 +344,36 @@ class Episode:
         require(1, not order.unsettled, "finished with a question open")
 
     def step(self):
-        stuck = 6 if self.order.status == Status.BLOCKED else 1
-        weights = {
-            "ask": 5,
-            "answer": 8,
-            "revise": 3,
-            "escalate": 2,
-            "withdraw": 1,
-            "split": 1,
-            "resume": 1,
-            "wait": 5,
-        }
-        weights |= {
-            "hand_answer": 2,
-            "hand_noise": 2,
-            "time": 5,
-            "daemon": 2,
-            "forget": 1,
-            "renew": stuck,
-            "start": 2,
-            "finish": 1,
-        }
+        weights = WEIGHTS
+        if self.order.status == Status.BLOCKED:
+            weights = WEIGHTS | {"renew": 6}
         [move] = self.rng.choices(list(weights), list(weights.values()))
         before = self.file.data()
         try:
             getattr(self, f"do_{move}")()
             self.happened[move] += 1
         except (Refused, BadInput) as refusal:
-            require(1, refusal.code != "unwritable", f"{move} could not be written")
+            faults = ("unwritable", "damaged-order", "no-home")
+            require(1, refusal.code not in faults, f"{move} was refused: {refusal}")
             require(5, self.file.data() == before, f"{move} was refused, and wrote")
             self.happened["refused"] += 1
         self.check()
 
     def check(self):
         data, blob = self.file.data(), self.in_head()
+        # Most steps change nothing, and reading is most of a step's cost.
+        state = (data, blob, len(self.asked), dict(self.answers), len(self.withdrawn))
+        if state == self.checked and self.home.state_dir.exists():
+            return
+        self.checked = state
         if blob == data:
             self.by_hand.clear()
-        working, committed = parsed(data), parsed(blob)
+        standing = self.file.standing()
+        working = self.order = standing.order
+        committed = standing.committed.order
+        require(1, not standing.lost, "a commit has lost a record")
         for number, text in self.asked.items():
+            require(1, working.find(number), f"Q-{number} is not seen")
             question = committed.find(number)
             require(
                 1,

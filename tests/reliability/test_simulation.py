@@ -1,24 +1,23 @@
 import pytest
 
-from tests.reliability.simulation import Broken, simulate
+from tests.reliability.promises import Broken
+from tests.reliability.simulation import WEIGHTS, simulate
 from ticketd.channel import tower_routes
 from ticketd.channel.tower_routes import Notification
 from ticketd.ops.worker import wait
-from ticketd.protocol import answers
-from ticketd.store import commit, files
+from ticketd.protocol import answers, damage, spelling, union
+from ticketd.store import commit, files, homes, intent, versions
+
+HAPPENINGS = (
+    *("woken", "wait blocked", "wait answered", "stale save", "loss repaired"),
+    *("formatted", "damaged", "rebased", "switched", "failed late"),
+)
 
 
 def test_the_promises_hold_and_every_move_is_made():
     happened = simulate(range(80))
-    moves = (
-        "ask answer revise escalate withdraw split resume hand_answer hand_noise time"
-        " forget renew start finish woken"
-    )
-    assert [
-        each
-        for each in (*moves.split(), "wait blocked", "wait answered")
-        if not happened[each]
-    ] == []
+    wanted = (*WEIGHTS, *HAPPENINGS)
+    assert [each for each in wanted if not happened[each]] == []
 
 
 def test_the_promises_hold_on_real_git():
@@ -78,3 +77,22 @@ def test_the_simulation_notices_each_promise_being_broken(promise, monkeypatch):
     with pytest.raises(Broken) as broken:
         simulate(range(80))
     assert broken.value.promise == promise
+
+
+# Each takes away one rule, and so behaves as a ticketd that trusts the working file.
+TRUSTING = {
+    "a stale saver": (union, "unite", lambda draft, *_, **__: union.Union(draft)),
+    "a formatter": (spelling, "as_first_written", lambda draft, known: draft),
+    "a conflict": (damage, "conflict_lines", lambda data: []),
+    "an open fence": (damage, "require_nothing_hidden", lambda *_: None),
+    "a rebase": (versions, "tip", lambda folder: versions._resolve(folder, "HEAD")),
+    "another branch": (homes, "require_home", lambda *_: None),
+    "a failing commit": (intent.Intent, "taken_back", lambda self, path, data: data),
+}
+
+
+@pytest.mark.parametrize("actor", TRUSTING)
+def test_each_actor_breaks_a_ticketd_that_trusts_the_file(actor, monkeypatch):
+    monkeypatch.setattr(*TRUSTING[actor])
+    with pytest.raises(Broken):
+        simulate(range(80))
