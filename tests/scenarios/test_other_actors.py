@@ -9,6 +9,7 @@ from ticketd.ops import orders
 from ticketd.ops.deciding import decide, messages
 from ticketd.ops.worker import wait
 from ticketd.protocol.model import By, Status
+from ticketd.store.commit import Writer
 
 FILE = "workorders/T0001-export-invoices.md"
 
@@ -70,6 +71,28 @@ def test_a_stale_copy_loses_no_status_instruction_message_or_report(repo):
     repo.run("repair T0001")
     assert repo.text().split() == text.split()
     assert not (repo.root / "workorders/_kept").exists()
+
+
+def test_a_stale_copy_saved_just_as_git_commits_is_not_committed(repo, monkeypatch):
+    copies = [repo.text() + "Just now.\n"]
+    repo.ask()
+    head, commit = repo.head(), Writer.commit
+
+    def overtaken(*args):
+        if copies:
+            repo.write(FILE, copies.pop())
+        commit(*args)
+
+    monkeypatch.setattr(Writer, "commit", overtaken)
+    monkeypatch.setenv("GIT_EDITOR", "true")
+    repo.answer()
+    assert repo.git("log", "--format=%B", f"{head}..").startswith(
+        "ticketd: T0001 answer"
+    )
+    assert repo.git("rev-parse", "HEAD~") == head
+    assert "#" not in repo.git("log", "-1", "--format=%B")
+    assert "Just now." in in_head(repo)
+    assert "Answer Q-1" in in_head(repo)
 
 
 def test_what_is_new_in_the_file_counts_at_once(repo):

@@ -3,7 +3,7 @@
 import errno
 import time
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from os import devnull, urandom
@@ -19,6 +19,12 @@ LOCK_SECONDS = 60
 BUSY_SECONDS = 5
 _MESSAGES = ("SQUASH_MSG", "MERGE_MSG", "COMMIT_EDITMSG")
 NO_HOOKS = ("-c", f"core.hooksPath={devnull}")
+_VETO = "the file changed as git read it"
+# cmp exits with 1 for a difference. Any other trouble must not stop the commit.
+_COMPARE = (
+    'cmp -s "$TICKETD_EXPECTED" "$TICKETD_WRITTEN"; '
+    f'if [ $? = 1 ]; then echo "{_VETO}" >&2; exit 1; fi; :'
+)
 _DURABLE = (
     "-c",
     "core.fsync=committed,reference,index",
@@ -173,10 +179,12 @@ class Writer:
                     return False
                 written.append(edit)
             self.commit([edit.path for edit in committed], plan.message)
-        except (OSError, GitFailure):
+        except (OSError, GitFailure) as error:
             self._undo(written)
+            if isinstance(error, GitFailure) and _VETO in error.message:
+                return False
             raise
-        # The commit is made: no failure from here on may claim that nothing was written.
+        # The commit is made: no later failure may claim that nothing was written.
         with suppress(OSError):
             self.intent.unlink()
         try:
@@ -215,7 +223,7 @@ class Writer:
         return files.read(self.checkout.root / path)
 
     def _await_index(self) -> None:
-        """Waits before any file is replaced, so that a busy git leaves nothing to undo."""
+        """Waits before any file is replaced, so a busy git leaves nothing to undo."""
         index_lock = self.checkout.git_dir / "index.lock"
         give_up = time.monotonic() + BUSY_SECONDS
         while index_lock.exists():
@@ -228,19 +236,16 @@ class Writer:
             pause(0)
 
     def commit(self, paths: list[str], text: str) -> None:
+        hooks: tuple[str, ...] = ()
+        guard = {}
         # A hook of the pre-commit framework would hide other agents' unstaged work.
-        hooks = () if self.home.settings.flag("runHooks", False) else NO_HOOKS
-        commit = (
-            *_DURABLE,
-            *hooks,
-            "commit",
-            "--quiet",
-            "--only",
-            "--cleanup=whitespace",
-            "--file=-",
-            "--",
-            *paths,
-        )
+        if not self.home.settings.flag("runHooks", False):
+            hooks = NO_HOOKS
+            guard = self._guard(paths[0])  # With hooks, one may rightly edit the file.
+        options = ["--quiet", "--only", "--cleanup=whitespace", "--file=-"]
+        if guard:
+            options += ["--edit", "--no-status"]
+        commit = (*_DURABLE, *hooks, "commit", *options, "--", *paths)
         # A commit drops the message that the user or a `merge --squash` has prepared.
         prepared = {
             path: files.read(path)
@@ -249,14 +254,14 @@ class Writer:
         untracked: list[str] = []
         try:
             try:
-                self.git(*commit, stdin=text.encode())
+                self.git(*commit, stdin=text.encode(), env=guard)
             except GitFailure as error:
                 if "did not match any file" not in error.message:
                     raise
                 tracked = git.fields(self.git("ls-files", "-z", "--", *paths))
                 untracked = [path for path in paths if path not in tracked]
                 self.git(*hooks, "add", "--intent-to-add", "--sparse", "--", *untracked)
-                self.git(*commit, stdin=text.encode())
+                self.git(*commit, stdin=text.encode(), env=guard)
         except GitFailure as error:
             if _nothing_left(error):
                 return
@@ -268,13 +273,34 @@ class Writer:
             if data is not None and files.read(path) in (None, text.encode()):
                 files.save_state(path, data)
 
-    def git(self, *args: str, stdin: bytes = b"") -> bytes:
+    def _guard(self, path: str) -> dict[str, str]:
+        """The environment that makes git give up if the file is no longer as written.
+
+        A stale copy that is saved just before git reads the file would be committed in
+        its place. Git runs the editor after that reading, and stops if it fails.
+        """
+        under_way = intent.load(self.checkout.git_dir)
+        if under_way is None or not under_way.changes(path):
+            return {}
+        expected = self.intent.with_name("expected")
+        files.save_state(expected, under_way.new_data)
+        return {
+            "GIT_EDITOR": _COMPARE,
+            "TICKETD_EXPECTED": expected.as_posix(),
+            "TICKETD_WRITTEN": (self.checkout.root / path).as_posix(),
+        }
+
+    def git(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] = {}) -> bytes:
         """Runs a git command that writes. It retries while git's locks are taken."""
         give_up = time.monotonic() + BUSY_SECONDS
         attempt = 0
         while True:
             done = git.attempt(
-                self.checkout.root, *args, stdin=stdin, keep_fds=self.held.inheritable
+                self.checkout.root,
+                *args,
+                stdin=stdin,
+                env=env,
+                keep_fds=self.held.inheritable,
             )
             if done.returncode == 0:
                 return done.stdout

@@ -22,10 +22,18 @@ class Intent:
     old: str = ""
     new: str = ""
 
+    @property
+    def new_data(self) -> bytes:
+        return self.new.encode(_AS_TEXT)
+
+    def changes(self, path: str) -> bool:
+        """Whether this is the first file, and one that was there before."""
+        return path == next(iter(self.files)) and bool(self.old)
+
     def taken_back(self, path: str, data: bytes) -> bytes:
-        if path != next(iter(self.files)) or not self.old:
+        if not self.changes(path):
             return data
-        return take_back(data, self.old.encode(_AS_TEXT), self.new.encode(_AS_TEXT))
+        return take_back(data, self.old.encode(_AS_TEXT), self.new_data)
 
 
 def path_in(git_dir: Path) -> Path:
