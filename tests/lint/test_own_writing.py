@@ -16,7 +16,7 @@ from ticketd.ops import orders
 from ticketd.ops.checks import lint
 from ticketd.ops.deciding import decide
 from ticketd.ops.worker import wait
-from ticketd.protocol import chain_moves, edit, inputs, plan, transitions
+from ticketd.protocol import chain_moves, edit, inputs, new_order, plan, transitions
 from ticketd.protocol.config import Config
 from ticketd.protocol.document import Document
 from ticketd.protocol.model import By, Kind, Status
@@ -134,8 +134,8 @@ def walk(seed, language, made):
     rng, clock = random.Random(seed), Clock()
     config = Config(language=language)
     body = rng.choice(["", "Do it.", "```\nunclosed", "~~~\n```\n~~~"])
-    data = edit.new_order(
-        "T0001", "A walk", body, language, rng.choice([None, None, 0])
+    data = new_order.text_of(
+        new_order.Draft("A walk", body, rng.choice([None, None, 0])), "T0001", language
     )
     data = data.replace(b"status:", b"type: research\nstatus:", seed % 5 == 0)
     new = Subject(NAME, data, config, clock())

@@ -5,7 +5,16 @@ import random
 import pytest
 
 from tests.support import Clock
-from ticketd.protocol import chain, chain_moves, edit, inputs, plan, read, transitions
+from ticketd.protocol import (
+    chain,
+    chain_moves,
+    edit,
+    inputs,
+    new_order,
+    plan,
+    read,
+    transitions,
+)
 from ticketd.protocol.config import Config
 from ticketd.protocol.document import Document
 from ticketd.protocol.model import By
@@ -31,7 +40,7 @@ def random_chain(rng):
 def test_every_item_of_a_finished_chain_was_decided_by_the_user(seed):
     rng, at = random.Random(seed), Situation(Clock()(), Config())
     document = Document(
-        edit.new_order("T1", "Ship", "", rng.choice(["en", "zh-TW"]), None)
+        new_order.text_of(new_order.Draft("Ship"), "T1", rng.choice(["en", "zh-TW"]))
     )
     order = read.order_of(document, "T1.md")
 

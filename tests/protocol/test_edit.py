@@ -15,7 +15,7 @@ from tests.protocol.orders import (
     order_of,
 )
 from ticketd.errors import Refused
-from ticketd.protocol import edit, linecheck
+from ticketd.protocol import linecheck, new_order
 from ticketd.protocol.document import Document
 from ticketd.protocol.model import (
     Answer,
@@ -255,7 +255,9 @@ def test_what_would_not_read_back_is_refused():
     "title", ['a: "b" \\ #c', "退款 😀", "null", "x\x1b\u2028y", "a | Renew count: 5"]
 )
 def test_a_new_order_keeps_its_title(title):
-    order = order_of(edit.new_order("T0001", title, "```\nopen", "zh-TW", 5))
+    order = order_of(
+        new_order.text_of(new_order.Draft(title, "```\nopen", 5), "T0001", "zh-TW")
+    )
     assert (order.title, order.status, order.language, order.renew_count) == (
         title,
         "PENDING",

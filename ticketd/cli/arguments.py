@@ -30,6 +30,22 @@ class _Amount(click.FloatRange):
         return number
 
 
+class WithCommand(click.Command):
+    """Click drops the `--`, and could not tell an ID from the command's first word."""
+
+    def __init__(self, *args: Any, usage: str, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self._usage = usage
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        end = args.index("--") if "--" in args else len(args)
+        ctx.meta["command"] = args[end + 1 :]
+        return super().parse_args(ctx, args[:end])
+
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        return [self._usage]
+
+
 def amount(most: float | None = None) -> click.FloatRange:
     return _Amount(0, most)
 

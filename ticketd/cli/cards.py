@@ -7,6 +7,8 @@ import click
 from ticketd.cli import output
 from ticketd.cli.output import styled
 from ticketd.protocol import chain, views
+from ticketd.protocol.brief import sender
+from ticketd.protocol.messages import Incoming
 from ticketd.protocol.model import Order, Question, State
 from ticketd.protocol.vocabulary import ZH
 
@@ -134,3 +136,11 @@ def chains(order: Order) -> None:
                 f"  The user has stopped it. When they want to go on, run: {resume}"
                 " [ITEM]"
             )
+
+
+def messages(order: Order, said: Sequence[Incoming]) -> None:
+    for each in said:
+        heading = f"{order.id} {each.ref}, {each.kind} from {sender(each)}:"
+        output.say(heading, bold=True)
+        for line in each.text.split("\n"):
+            output.say(f"  {line}".rstrip())

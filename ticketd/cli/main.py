@@ -17,6 +17,7 @@ _COMMANDS = {
     "Getting started": {
         "demo": "demo",
         "init": "install",
+        "work": "work",
         "run": "run",
         "doctor": "install",
         "uninstall": "install",
@@ -41,6 +42,7 @@ _COMMANDS = {
         "watch": "inbox",
         **dict.fromkeys(("answer", "escalate", "revise", "renew"), "tower"),
         **dict.fromkeys(("tell", "reopen"), "messages"),
+        "stop": "work",
         "open": "page",
         "pref": "preferences",
     },

@@ -4,6 +4,7 @@ import click
 
 from ticketd.cli import output
 from ticketd.cli.arguments import current_home, json_option, read_text
+from ticketd.cli.completing import order_ids
 from ticketd.ops import orders
 from ticketd.ops.setup import moving
 
@@ -23,18 +24,32 @@ from ticketd.ops.setup import moving
     type=int,
     help="How long its worker waits for an answer: 0 to 120 minutes.",
 )
+@click.option(
+    "--after",
+    metavar="ID",
+    multiple=True,
+    shell_complete=order_ids,
+    help="An order that must be DONE first. May be repeated.",
+)
 @json_option
-def new(title: str, source: str | None, timeout: int | None, as_json: bool) -> None:
+def new(
+    title: str,
+    source: str | None,
+    timeout: int | None,
+    after: tuple[str, ...],
+    as_json: bool,
+) -> None:
     """Commit a new order, and print its ID.
+
+    If the file has frontmatter, that is merged into the order's.
 
     \b
     Example:
       ticketd new "Export invoices" --file brief.md
     """
     home = current_home()
-    done = orders.new(
-        home, title, read_text(source, "Body", required=True) if source else "", timeout
-    )
+    body = read_text(source, "Body", required=True) if source else ""
+    done = orders.new(home, title, body, timeout, after)
     if as_json:
         return output.json(done.to_json())
     output.warn(done.warnings)

@@ -26,9 +26,11 @@ from ticketd.ops.deciding import decide
 from ticketd.ops.home import Home
 from ticketd.ops.worker import ask as asking
 from ticketd.ops.worker import wait as waiting
-from ticketd.ops.worker.result import Outcome, Result
-from ticketd.protocol import inputs, names
+from ticketd.ops.worker.result import PARKING, Outcome, Result
+from ticketd.protocol import inputs, messages, names, supervision
 from ticketd.protocol.model import Status
+
+_PENDING, _BLOCKED = 4, 5
 
 wait_option = click.option(
     "--wait", "and_wait", is_flag=True, help="Then wait for the answers."
@@ -46,8 +48,14 @@ def start(order_id: str, as_json: bool) -> None:
       ticketd start T0007
     """
     done = orders.start(current_home(), order_id)
-    news = any(not each.settled or each.undelivered for each in done.order.questions)
-    report(done, as_json, f"For its answers, run: ticketd wait {done.order.id}" * news)
+    order = done.order
+    said = messages.undelivered(order)
+    advice = ""
+    if any(not each.settled or each.undelivered for each in order.questions):
+        advice = f"For its answers, run: ticketd wait {order.id}"
+    report(done, as_json, advice)
+    if not as_json:
+        cards.messages(order, said)
 
 
 @click.command()
@@ -60,15 +68,24 @@ def start(order_id: str, as_json: bool) -> None:
         [each.value for each in orders.FINISH_STATUSES], case_sensitive=False
     ),
 )
+@click.option(
+    "--file",
+    "source",
+    metavar="PATH",
+    type=click.Path(allow_dash=True),
+    help="The report. - is stdin.",
+)
 @json_option
-def finish(order_id: str, status: str, as_json: bool) -> None:
+def finish(order_id: str, status: str, source: str | None, as_json: bool) -> None:
     """Set an order's final status, commit, and notify the Tower.
 
     \b
     Example:
-      ticketd finish T0007 --status PARTIAL
+      ticketd finish T0007 --status PARTIAL --file report.md
     """
-    report(orders.finish(current_home(), order_id, Status(status)), as_json)
+    home = current_home()
+    text = read_text(source, "Report", required=True) if source else None
+    report(orders.finish(home, order_id, Status(status), text), as_json)
 
 
 @click.command()
@@ -93,8 +110,8 @@ def ask(
 ) -> int:
     """Write questions into an order, commit, and notify the Tower.
 
-    It reads one JSON question, or an array of them. Only "question" is required. The other keys are options,
-    recommended, why, impact, detail, blocking, multi, kind and key.
+    It reads one JSON question, or an array of them. Only "question" is required. The
+    other keys are options, recommended, why, impact, detail, blocking, multi, kind and key.
 
     \b
     Example:
@@ -104,19 +121,13 @@ def ask(
       JSON
     """
     home = current_home()
-    given = (
-        _prompt_question()
-        if source is None and on_terminal()
-        else inputs.load_json(read_text(source, "JSON", required=True))
-    )
+    if source is None and on_terminal():
+        given: object = _prompt_question()
+    else:
+        given = inputs.load_json(read_text(source, "JSON", required=True))
     limit = None if timeout is None else timedelta(seconds=round(timeout * 60))
-    return _then_wait(
-        home,
-        asking.ask(home, order_id, inputs.questions(given), limit),
-        and_wait,
-        seconds,
-        as_json,
-    )
+    asked = asking.ask(home, order_id, inputs.questions(given), limit)
+    return _then_wait(home, asked, and_wait, seconds, as_json)
 
 
 def _prompt_question() -> dict[str, object]:
@@ -137,7 +148,8 @@ def notify(order_id: str, as_json: bool) -> int:
 
     \b
     Example:
-      git commit --only workorders/T0007-invoice.md -m "T0007 Q-1" && ticketd notify T0007
+      git commit --only workorders/T0007-invoice.md -m "T0007 Q-1"
+      ticketd notify T0007
     """
     return _report(asking.hand_written(current_home(), order_id), as_json, waited=False)
 
@@ -146,22 +158,35 @@ def notify(order_id: str, as_json: bool) -> int:
 @id_argument
 @click.argument("refs", metavar="[Q-n]...", nargs=-1)
 @for_option
+@click.option("--past-hold", is_flag=True, help="Keep waiting while a chain is held.")
 @json_option
 def wait(
-    order_id: str, refs: tuple[str, ...], seconds: float | None, as_json: bool
+    order_id: str,
+    refs: tuple[str, ...],
+    seconds: float | None,
+    past_hold: bool,
+    as_json: bool,
 ) -> int:
     """Wait for answers, and log a receipt for each.
 
-    Exit code 0: settled. 4: still pending, so call again. 5: the order is BLOCKED, so stop working on it.
+    A revision or a message ends the wait early. Exit code 0: settled. 4: still pending,
+    so call again. 5: the order is BLOCKED, so stop working on it.
 
     \b
     Example:
       ticketd wait T0007 Q-1 --for 100
     """
     numbers = [names.parse_ref(ref) for ref in refs]
-    return _report(
-        waiting.wait(current_home(), order_id, numbers, seconds), as_json, waited=True
+    result = waiting.wait(
+        current_home(), order_id, numbers, seconds, past_hold=past_hold
     )
+    code = _report(result, as_json, waited=True)
+    still_held = (
+        past_hold
+        and result.status == Outcome.HELD
+        and supervision.is_held(result.order)
+    )
+    return _PENDING if still_held else code
 
 
 @click.command()
@@ -209,8 +234,8 @@ def split(
 ) -> int:
     """Ask the user about five or more independent items, one at a time.
 
-    It reads JSON: a "topic", a "question" and "items". An item has a key and a label, and may have detail,
-    recommended (include, defer or cut), why, needs and conflicts.
+    It reads JSON: a "topic", a "question" and "items". An item has a key and a label,
+    and may have detail, recommended (include, defer or cut), why, needs and conflicts.
 
     \b
     Example:
@@ -240,7 +265,8 @@ def resume(
 ) -> int:
     """Go on with a chain that the user has stopped.
 
-    After Hold it goes on from that item, or from ITEM. After Narrow, the ITEMs are those to keep.
+    After Hold it goes on from that item, or from ITEM. After Narrow, the ITEMs are
+    those to keep.
 
     \b
     Example:
@@ -263,8 +289,8 @@ def _then_wait(
 ) -> int:
     if not and_wait and seconds is None:
         return _report(result, as_json, waited=False)
-    if result.status == Outcome.PENDING and not result.revisions:
-        # Whoever watches the pane must learn now, not after the wait, that it is up to them.
+    if result.goes_on_waiting:
+        # Whoever watches the pane must learn now, not later, that it is up to them.
         output.warn(result.warnings)
         if not as_json:
             asked = names.refs([each.number for each in result.questions])
@@ -277,32 +303,37 @@ def _then_wait(
 
 
 def _report(result: Result, as_json: bool, waited: bool) -> int:
-    order = result.order
     if as_json:
         output.json(result.to_json())
     else:
-        for each in result.revisions:
-            cards.question(order, each, ["REVISED since you received it"], brief=True)
-        for each in result.questions:
-            if each not in result.revisions and not (each.asked.step and each.settled):
-                cards.question(order, each, brief=each.settled or waited)
-        cards.chains(order)
-        output.warn(result.warnings)
-        if result.status == Outcome.PENDING:
-            output.say(
-                f"Pending, on the {result.channel} channel. Run: ticketd wait"
-                f" {order.id}"
-            )
-            if result.url:
-                output.say(f"Answer page: {result.url}")
-        elif result.status == Outcome.BLOCKED:
-            output.say(
-                f"{order.id} is BLOCKED. Stop working on it: the Tower answers and"
-                " renews it.",
-                fg="red",
-            )
-        elif not order.questions:
-            output.say(f"{order.id} has no questions.")
-    return {Outcome.BLOCKED: 5, Outcome.PENDING: 4 if waited else 0}.get(
-        result.status, 0
-    )
+        _print(result, waited)
+    if result.status == Outcome.BLOCKED:
+        return _BLOCKED
+    return _PENDING if waited and result.status == Outcome.PENDING else 0
+
+
+def _print(result: Result, waited: bool) -> None:
+    order = result.order
+    for each in result.revisions:
+        cards.question(order, each, ["REVISED since you received it"], brief=True)
+    for each in result.questions:
+        shown_with_its_chain = each.asked.step and each.settled
+        if each not in result.revisions and not shown_with_its_chain:
+            cards.question(order, each, brief=each.settled or waited)
+    cards.chains(order)
+    cards.messages(order, result.messages)
+    output.warn(result.warnings)
+    if result.parks:
+        output.say(PARKING)
+    elif result.status == Outcome.PENDING:
+        channel = f"Pending, on the {result.channel} channel."
+        output.say(f"{channel} Run: ticketd wait {order.id}")
+        if result.url:
+            output.say(f"Answer page: {result.url}")
+    elif result.status == Outcome.HELD and supervision.is_held(order):
+        output.say(f"To hear when it goes on, run: ticketd wait {order.id} --past-hold")
+    elif result.status == Outcome.BLOCKED:
+        advice = "Stop working on it: the Tower answers and renews it."
+        output.say(f"{order.id} is BLOCKED. {advice}", fg="red")
+    elif not order.questions and not result.messages:
+        output.say(f"{order.id} has no questions.")

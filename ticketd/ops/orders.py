@@ -1,15 +1,27 @@
 """The life of an order: new, start, finish and renew."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ticketd.errors import bad_input
+from ticketd.errors import TicketdError, bad_input
 from ticketd.ops import notify, roles
-from ticketd.protocol import inputs, limits, names, transitions, views
-from ticketd.protocol.model import By, Order, Status
-from ticketd.store import new_order, orders
+from ticketd.protocol import (
+    inputs,
+    limits,
+    names,
+    reports,
+    supervision,
+    transitions,
+    views,
+)
+from ticketd.protocol.model import By, Edit, Order, Status
+from ticketd.protocol.new_order import Draft
+from ticketd.protocol.situation import Situation
+from ticketd.store import new_order, orders, work_branches, worker_lock, worktrees
 from ticketd.store.checkout import OrderFile
 from ticketd.store.home import Home
 
+_PATHS_NAMED = 5
 FINISH_STATUSES = (
     Status.DONE,
     Status.FIXED,
@@ -29,32 +41,61 @@ class Done:
         return self.file.view(self.order) | {"warnings": self.warnings}
 
 
-def new(home: Home, title: str, body: str = "", timeout: int | None = None) -> Done:
+def new(
+    home: Home,
+    title: str,
+    body: str = "",
+    timeout: int | None = None,
+    after: Sequence[str] = (),
+) -> Done:
     title = inputs.required(title, "The title", limits.TITLE_CHARS)
     if timeout is not None and not 0 <= timeout <= limits.TIMEOUT_MINUTES:
         raise bad_input(
             f"The timeout must be from 0 to {limits.TIMEOUT_MINUTES} minutes."
         )
-    file = new_order.create(home, title, body.strip("\n"), timeout)
-    return Done(file, file.read(), list(home.main.config.warnings))
+    needs = tuple(map(names.parse_id, after))
+    warnings = [*home.main.config.warnings, *_unknown_dependencies(home, needs)]
+    file = new_order.create(home, Draft(title, body.strip("\n"), timeout, needs))
+    return Done(file, file.read(), warnings)
+
+
+def _unknown_dependencies(home: Home, order_ids: Sequence[str]) -> Iterator[str]:
+    for order_id in order_ids:
+        archived = names.without_suffix(order_id) in home.main.archived_ids()
+        try:
+            home.locate(order_id)
+        except TicketdError:
+            if not archived:
+                yield f"{order_id} is no order, and holds this one back until it is."
 
 
 def start(home: Home, order_id: str) -> Done:
+    """Unless its worker is one that `work` has started, `work` lets the order go."""
     file = home.locate(order_id)
-    change = orders.write(home, file, "start", "worker", transitions.start)
+
+    def release(order: Order, at: Situation) -> list[Edit]:
+        run = worker_lock.of_order(home, file, order.id).look()
+        if run and run.alive and run.note:
+            return []
+        return supervision.release(order, at)
+
+    change = orders.write(home, file, "start", "worker", transitions.start, release)
     return Done(change.file, change.order, notify.changed(home, change))
 
 
-def finish(home: Home, order_id: str, status: Status = Status.DONE) -> Done:
+def finish(
+    home: Home, order_id: str, status: Status = Status.DONE, report: str | None = None
+) -> Done:
     """A repeat changes nothing, but sends the wake-up if that is still due."""
     file = home.locate(order_id)
-    change = orders.write(
-        home,
-        file,
-        "finish",
-        "worker",
-        lambda order, _: transitions.finish(order, status),
-    )
+
+    def set_report(order: Order, at: Situation) -> list[Edit]:
+        return [] if report is None else reports.set_report(order, report, at)
+
+    def set_status(order: Order, _: Situation) -> list[Edit]:
+        return transitions.finish(order, status)
+
+    change = orders.write(home, file, "finish", "worker", set_report, set_status)
     order = change.order
     warnings = notify.changed(home, change)
     unread = [question.number for question in order.questions if question.undelivered]
@@ -63,7 +104,20 @@ def finish(home: Home, order_id: str, status: Status = Status.DONE) -> Done:
             f"The answer to {names.refs(unread)} has no receipt. To read it, run:"
             f" ticketd show {order.id}"
         )
+    if status != Status.BLOCKED:
+        warnings += _loose_ends(home, change.file, order)
     return Done(change.file, order, warnings)
+
+
+def _loose_ends(home: Home, file: OrderFile, order: Order) -> Iterator[str]:
+    if not reports.text_of(order, file.data()):
+        yield f"The report is empty. Send one on stdin to: ticketd report {order.id}"
+    worktree = worktrees.find(home, order.id)
+    if worktree and (paths := work_branches.uncommitted(worktree)):
+        listed = ", ".join(paths[:_PATHS_NAMED])
+        if len(paths) > _PATHS_NAMED:
+            listed += f" and {len(paths) - _PATHS_NAMED} more"
+        yield f"{worktree} has uncommitted work: {listed}."
 
 
 def renew(home: Home, order_id: str, by: By, instruction: str = "") -> Done:

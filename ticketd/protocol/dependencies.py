@@ -1,10 +1,10 @@
 """`depends_on`: which orders hold another one back, and why."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from ticketd.protocol import names
-from ticketd.protocol.model import SUCCEEDED
+from ticketd.protocol import names, supervision
+from ticketd.protocol.model import SUCCEEDED, Order
 
 
 @dataclass(frozen=True)
@@ -15,6 +15,11 @@ class Node:
     status: str | None
     depends_on: Sequence[str] = ()
     unchecked: bool = False  # It claims to be DONE, and `work` has yet to check that.
+
+    @classmethod
+    def of(cls, order: Order) -> "Node":
+        unchecked = supervision.awaits_check(order)
+        return cls(order.id, order.status, order.depends_on, unchecked)
 
     @property
     def released(self) -> bool:
@@ -55,10 +60,11 @@ class Graph:
     def needs(self, node: Node) -> list[Node]:
         return [each for name in node.depends_on for each in self.named(name)]
 
-    def holding_back(self, node: Node) -> list[str]:
-        """A phrase for each reason why the order cannot start."""
+    def holding_back(self, node: Node, done: Collection[str] = ()) -> list[str]:
+        """A phrase for each reason why it cannot start once those in `done` are."""
         reasons = [f"{each}, which is no order" for each in self.unknown(node)]
         unfinished = [each for each in self.needs(node) if not each.released]
+        unfinished = [each for each in unfinished if each.id not in done]
         if unfinished and (cycle := self.cycle(node)):
             return [*reasons, f"a cycle: {' → '.join(cycle)}"]
         for each in unfinished:

@@ -2,17 +2,15 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 
 from ticketd.errors import Refused, Unreadable
 from ticketd.protocol import (
-    header,
     linecheck,
     order_records,
     plan,
     read,
-    text,
 )
 from ticketd.protocol.document import Document
 from ticketd.protocol.effective import only
@@ -33,7 +31,6 @@ from ticketd.protocol.model import (
     SetField,
 )
 from ticketd.protocol.splicer import Splicer
-from ticketd.protocol.vocabulary import ZH
 
 _SECTIONS = ("questions", "log", "renew", "history")  # In the order of writing.
 
@@ -157,31 +154,3 @@ def _show_answers(splicer: Splicer, order: Order, but: set[Answered]) -> bool:
     for line in sorted(comments, reverse=True):
         splicer.splice(line - 1, comments[line])
     return bool(comments)
-
-
-def new_order(
-    order_id: str,
-    title: str,
-    body: str,
-    language: str,
-    timeout: int | None,
-    more_frontmatter: Sequence[str] = (),
-) -> bytes:
-    schema = ["schema_version: 1", "schema_kind: workorder"] if language == ZH else []
-    limit = [] if timeout is None else [f"worker_question_timeout: {timeout}"]
-    lines = [
-        "---",
-        *schema,
-        f"id: {order_id}",
-        f"title: {header.quoted(title)}",
-        "status: PENDING",
-        *limit,
-        *more_frontmatter,
-        "---",
-    ]
-    lines += ["", f"# {order_id} — {text.escape(title)}", *(["", body] if body else [])]
-    document = Document("\n".join([*lines, ""]).encode())
-    order = replace(read.order_of(document, order_id), language=language)
-    splicer = Splicer(document, order)
-    splicer.add_report_section()
-    return splicer.data

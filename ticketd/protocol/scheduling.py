@@ -2,10 +2,9 @@
 
 The first row that fits an order's state decides. No row looks at what has just
 happened, so a supervisor that starts after a crash needs no rules of its own.
-`spec/scheduling.md` prints the table, and `ops/running/supervisor.py` carries it out.
+`spec/scheduling.md` prints the table, and `ops/work/supervisor.py` carries it out.
 """
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -234,8 +233,31 @@ def next_step(case: Case, rules: Rules, now: datetime) -> Next:
     return Next(case, step)
 
 
-def failing_alike(orders: Sequence[Order], since: datetime) -> str | None:
-    """The cause, if three orders have failed alike since the last one that passed."""
+def usage_limit(
+    orders: Sequence[Order], host: str, now: datetime
+) -> tuple[datetime, Order] | None:
+    """When the host's limit resets, and the order that met it, while it lasts."""
+    for order in orders:
+        reset, run = supervision.limit_reset(order), supervision.latest(order, "run")
+        if reset and run and run.value == host and aware(reset, now) > now:
+            return aware(reset, now), order
+    return None
+
+
+@dataclass(frozen=True)
+class Failing:
+    cause: str
+    orders: list[Order]
+
+    @property
+    def for_good(self) -> bool:
+        """Until then, a retry may still succeed."""
+        blocked = [each for each in self.orders if each.status == Status.BLOCKED]
+        return len(blocked) >= ALIKE_FAULTS
+
+
+def failing_alike(orders: Sequence[Order], since: datetime) -> Failing | None:
+    """Three or more orders that have failed alike, with no success after them."""
     outcomes = []
     for order in orders:
         event = supervision.latest(order, "ended", "check")
@@ -243,22 +265,23 @@ def failing_alike(orders: Sequence[Order], since: datetime) -> str | None:
             outcomes.append((aware(event.at, since), event, order))
     passes = [time for time, event, _ in outcomes if event.value == "passed"]
     last_pass = max(passes, default=since)
-    faults = [
-        event
-        for time, event, order in outcomes
-        if time >= last_pass
-        and supervision.is_fault(event)
-        and order.status in (Status.IN_PROGRESS, Status.BLOCKED)
-    ]
-    counts = Counter(map(supervision.kind_of_fault, faults))
-    for event in faults:
-        if counts[supervision.kind_of_fault(event)] >= ALIKE_FAULTS:
-            return supervision.cause(event)
-    return None
+    groups: dict[str, Failing] = {}
+    for time, event, order in outcomes:
+        unresolved = order.status in (Status.IN_PROGRESS, Status.BLOCKED)
+        if time >= last_pass and supervision.is_fault(event) and unresolved:
+            new = Failing(supervision.cause(event), [])
+            groups.setdefault(supervision.kind_of_fault(event), new).orders.append(
+                order
+            )
+    large = (each for each in groups.values() if len(each.orders) >= ALIKE_FAULTS)
+    return next(large, None)
 
 
 def plan(
-    steps: Sequence[Next], rules: Rules, slots_in_use: int, failing: str | None = None
+    steps: Sequence[Next],
+    rules: Rules,
+    slots_in_use: int,
+    failing: Failing | None = None,
 ) -> list[Next]:
     """Gives the free slots to ready orders. While orders are `failing`, to no new one.
 
@@ -269,7 +292,9 @@ def plan(
     for each in sorted(steps, key=_priority):
         begun = each.case.order.status == Status.IN_PROGRESS
         if each.step == Step.READY and failing and not begun:
-            why = f"{ALIKE_FAULTS} orders have failed alike: {failing}"
+            why = (
+                f"the queue, which orders that fail alike have paused: {failing.cause}"
+            )
             each = replace(each, step=Step.HELD_BACK, why=why)
         elif each.step == Step.READY and free > 0 and not rules.stopping:
             each = replace(each, step=Step.START)

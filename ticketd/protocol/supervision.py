@@ -27,9 +27,11 @@ from ticketd.protocol.model import (
     SetField,
     Status,
 )
+from ticketd.protocol.names import refs
 from ticketd.protocol.situation import Situation
 from ticketd.protocol.text import aware, is_blank
 
+CHANGED = "order-changed"  # The code of a refusal that only means "look again".
 _DETAIL_CHARS = 4_000
 _REFUSED = "Refused: "
 
@@ -82,6 +84,11 @@ def machine(order: Order) -> str | None:
     return taken.value if taken and order.supervised else None
 
 
+def has_run_on(order: Order, name: str) -> bool:
+    """Whether this machine's `work` has ever had the order, and so made its branch."""
+    return any((each.kind, each.value) == ("taken", name) for each in order.events)
+
+
 def open_run(order: Order) -> Event | None:
     """The run that has begun, if its end is not recorded yet."""
     event = latest(order, "taken", "run", "ended")
@@ -129,6 +136,26 @@ def cause(fault: Event) -> str:
     if detail and not detail.startswith(_REFUSED):
         return f"{phrase}: {detail}"
     return phrase
+
+
+def describe(order: Order, ended: Event) -> str:
+    """How a run has ended, as the rest of a sentence about the order."""
+    if is_fault(ended):
+        return f"failed: {cause(ended)}"
+    match ended.value:
+        case Ending.FINISHED if order.status in SUCCEEDED:
+            return f"claims to be {order.status}"
+        case Ending.FINISHED:
+            return f"is {order.status}"
+        case Ending.PARKED if order.unsettled:
+            return f"is parked on {refs([each.number for each in order.unsettled])}"
+        case Ending.PARKED:
+            return "is parked"
+        case Ending.LIMIT:
+            return "has met a usage limit"
+        case Ending.LOST:
+            return "has lost its worker"
+    return "is stopped"
 
 
 def kind_of_fault(fault: Event) -> str:
@@ -260,7 +287,7 @@ def _event(
 def require_unchanged(order: Order, seen: Order) -> None:
     """Another machine, or a person, may have acted since the supervisor looked."""
     if (order.status, order.next_event) != (seen.status, seen.next_event):
-        raise Refused("conflict", f"{order.id} has changed meanwhile.")
+        raise Refused(CHANGED, f"{order.id} has changed meanwhile.")
 
 
 def take(order: Order, name: str, at: Situation, **facts: str) -> list[Edit]:

@@ -197,6 +197,10 @@ class OrderFile:
         """The working file, plus every committed record that it lacks."""
         return self.standing().order
 
+    def read_with_text(self) -> tuple["Order", str]:
+        version = self.standing().union.version
+        return version.order, "\n".join([*version.document.lines, ""])
+
     def committed(self) -> "Order | None":
         """The order without what is uncommitted. None if git has no readable one."""
         from ticketd.store import truth

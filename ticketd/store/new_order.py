@@ -5,21 +5,22 @@ import zlib
 from contextlib import suppress
 from pathlib import Path
 
-from ticketd.protocol import edit, names
+from ticketd.protocol import names
+from ticketd.protocol.new_order import Draft, text_of
 from ticketd.store import commit, lock, transaction, versions
 from ticketd.store.checkout import OrderFile, file_names
 from ticketd.store.commit import FileEdit, Plan
 from ticketd.store.home import Home
 
 
-def create(home: Home, title: str, body: str, timeout: int | None) -> OrderFile:
-    """Two orders may be alike, so the repository cannot tell a repeat from a second order. A memo can.
+def create(home: Home, draft: Draft) -> OrderFile:
+    """A marker file lets a retry after a crash return the same order, not a second.
 
-    It names the file that is about to be committed, and is locked for as long as its process lives. One that
-    is found unlocked was never acknowledged: the process was killed, or the reply to its push was lost.
+    It names the file that is about to be committed, and is locked while its process
+    lives. If one is found unlocked, that process was killed or its push got no reply.
     """
     checkout = home.main
-    request = f"{zlib.crc32(repr((title, body, timeout)).encode()):08x}"
+    request = f"{zlib.crc32(repr(draft).encode()):08x}"
     memo = home.state_dir / "new" / f"{request}-{os.urandom(8).hex()}"
     held: list[lock.Lock] = []
 
@@ -43,8 +44,8 @@ def create(home: Home, title: str, body: str, timeout: int | None) -> OrderFile:
                 other.unlink()
                 return [], made
         order_id = _next_id(home)
-        file = checkout.file(names.file_name(order_id, title))
-        data = edit.new_order(order_id, title, body, checkout.config.language, timeout)
+        file = checkout.file(names.file_name(order_id, draft.title))
+        data = text_of(draft, order_id, checkout.config.language)
         remember(file)
         message = commit.message(
             f"{order_id} new", "new", home.role or "user", home.door

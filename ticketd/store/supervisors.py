@@ -53,13 +53,13 @@ def _as_word(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9]+", "-", name).strip("-") or "machine"
 
 
-def attend(home: Home, file: OrderFile) -> lock.Lock | None:
+def attend(home: Home, file: OrderFile, order_id: str) -> lock.Lock | None:
     """Makes this process the order's supervisor. None if another one is."""
-    return lock.acquire(_lock_path(home, file))
+    return lock.acquire(_lock_path(home, file, order_id))
 
 
-def is_attended(home: Home, file: OrderFile) -> bool:
-    return lock.is_held(_lock_path(home, file))
+def is_attended(home: Home, file: OrderFile, order_id: str) -> bool:
+    return lock.is_held(_lock_path(home, file, order_id))
 
 
 def announce(home: Home) -> lock.Lock | None:
@@ -94,5 +94,5 @@ def _folder(home: Home) -> Path:
     return worker_lock.of_tower(home).directory / "supervisors"
 
 
-def _lock_path(home: Home, file: OrderFile) -> Path:
-    return _folder(home) / f"order-{worker_lock.of_order(home, file).name}"
+def _lock_path(home: Home, file: OrderFile, order_id: str) -> Path:
+    return _folder(home) / f"order-{worker_lock.of_order(home, file, order_id).name}"

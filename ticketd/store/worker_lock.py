@@ -178,13 +178,15 @@ class Held:
         self._locks.close()
 
 
-def of_order(home: "Home", file: "OrderFile") -> WorkerLock:
+def of_order(home: "Home", file: "OrderFile", order_id: str = "") -> WorkerLock:
     """Two folders can each have a T0007. A new title leaves the lock the same."""
     folder = file.checkout.directory
     if folder.is_relative_to(home.common_dir.parent):
         folder = folder.relative_to(home.common_dir.parent)
     place = zlib.crc32(os.fsencode(folder.as_posix()))
-    return WorkerLock(_directory(home), f"{file.id}-{place:08x}", file.id)
+    # The ID that the order states tells T0033-A from T0033-B.
+    order_id = order_id or file.read().id
+    return WorkerLock(_directory(home), f"{order_id}-{place:08x}", order_id)
 
 
 def of_tower(home: "Home") -> WorkerLock:

@@ -85,6 +85,13 @@ def ensure(home: Home, order_id: str, base: str | None = None) -> Worktree:
         return Worktree(path, branch, created=True)
 
 
+def add_detached(home: Home, path: Path, commit: str) -> None:
+    with _turn(home):
+        _keep_ignored(home)
+        asked = ("worktree", "add", "--quiet", "--force", "--force", "--detach")
+        git.run(_main_root(home), *asked, str(path), commit)
+
+
 def _main_root(home: Home) -> Path:
     return home.worktrees[0][0]
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ticketd.ops import notify, roles
+from ticketd.ops.running import going_on
 from ticketd.protocol import transitions, views
 from ticketd.protocol.effective import only
 from ticketd.protocol.model import Asked, By, Edit, Kind, Order, Question, Status
@@ -130,6 +131,7 @@ def _settle(
     change = orders.write(home, home.locate(order_id), event, role, move)
     order = change.order
     warnings = notify.changed(home, change)
+    warnings += going_on.unattended(home, change.file, order)
     renewable = order.status == Status.BLOCKED and not transitions.holding_up(order)
     steps = [order.question(each.number) for each in only(Asked, change.edits)]
     return Decided(

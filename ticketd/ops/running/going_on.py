@@ -28,7 +28,7 @@ def advice(home: Home, file: OrderFile, order: Order) -> str:
         return f"To give it a worker, run: {command(home, order)}"
     if (machine := supervision.machine(order)) != supervisors.machine(home):
         return f"`ticketd work` on {machine} goes on with it."
-    if supervisors.is_attended(home, file):
+    if supervisors.is_attended(home, file, order.id):
         return "`ticketd work` goes on with it."
     return f"No supervisor has it now. To go on, run: {command(home, order)}"
 
@@ -39,6 +39,6 @@ def unattended(home: Home, file: OrderFile, order: Order) -> list[str]:
         return []
     if supervision.machine(order) != supervisors.machine(home):
         return []
-    if supervision.is_parked(order) or supervisors.is_attended(home, file):
+    if supervision.is_parked(order) or supervisors.is_attended(home, file, order.id):
         return []
     return [f"No supervisor has {order.id} now. To go on, run: {command(home, order)}"]

@@ -46,8 +46,7 @@ def prepare(home: Home, order_id: str) -> Brief:
 
 
 def of_file(file: OrderFile, warnings: list[str]) -> Brief:
-    whole = file.standing().union.version
-    order, markdown = whole.order, whole.document.text
+    order, markdown = file.read_with_text()
     return Brief(file, order, brief.text(order, markdown), warnings)
 
 

@@ -16,6 +16,7 @@ from ticketd.ops.watcher import Cancelled, OrderWatcher, Patience, never
 from ticketd.protocol import interview, text, transitions
 from ticketd.protocol.interview import Round
 from ticketd.protocol.model import Asked, By, Order, Status
+from ticketd.protocol.new_order import Draft
 from ticketd.protocol.transitions import Decision
 from ticketd.protocol.views import Json
 from ticketd.protocol.vocabulary import ZH
@@ -69,7 +70,7 @@ def order_holding(
 
 def new_order(home: Home, drafts: Sequence[Asked]) -> OrderFile:
     title = "訪談：" if home.main.config.language == ZH else "Interview: "
-    return create(home, title + text.summary(drafts[0].branch or "", 80), "", None)
+    return create(home, Draft(title + text.summary(drafts[0].branch or "", 80)))
 
 
 def has_ended(file: OrderFile, drafts: Sequence[Asked]) -> bool:

@@ -4,8 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from ticketd.protocol import chain, views
+from ticketd.protocol import chain, supervision, views
+from ticketd.protocol.messages import Incoming
 from ticketd.protocol.model import By, Order, Question, State, Status
+
+PARKING = (
+    "Do not wait for it. Commit what you have, and end your turn now:"
+    " you are resumed with the answer."
+)
 
 
 class Outcome(StrEnum):
@@ -24,6 +30,18 @@ class Result:
     revisions: Sequence[Question] = ()
     warnings: Sequence[str] = ()
     url: str | None = None
+    messages: Sequence[Incoming] = ()
+
+    @property
+    def goes_on_waiting(self) -> bool:
+        """Whether there is nothing yet that the worker must hear at once."""
+        return self.status == Outcome.PENDING and not self.revisions
+
+    @property
+    def parks(self) -> bool:
+        """Whether the worker is to end its turn, since `work` will resume it."""
+        waits = self.status in (Outcome.PENDING, Outcome.HELD)
+        return waits and self.order.supervised and supervision.is_waiting(self.order)
 
     def to_json(self) -> views.Json:
         return {
@@ -33,6 +51,8 @@ class Result:
             "questions": [views.question(each) for each in self.questions],
             "revisions": [views.question(each) for each in self.revisions],
             "chains": views.chains(self.order),
+            "messages": [views.message(each) for each in self.messages],
+            "hint": PARKING if self.parks else None,
             "warnings": list(dict.fromkeys(self.warnings)),
             "url": self.url,
         }

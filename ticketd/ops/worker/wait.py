@@ -11,7 +11,8 @@ from ticketd.ops.watcher import Cancelled, OrderWatcher, Patience, never
 from ticketd.ops.worker import announce
 from ticketd.ops.worker.awaited import Awaited
 from ticketd.ops.worker.result import Outcome, Result, covered, doubts, outcome
-from ticketd.protocol import chain_moves, names, transitions
+from ticketd.protocol import chain_moves, messages, names, supervision, transitions
+from ticketd.protocol.messages import Incoming
 from ticketd.protocol.model import Edit, Order, Question, Status
 from ticketd.protocol.plan import Move
 from ticketd.protocol.situation import Situation
@@ -28,8 +29,9 @@ def wait(
     numbers: Sequence[int] = (),
     seconds: float | None = None,
     cancelled: Cancelled = never,
+    past_hold: bool = False,
 ) -> Result:
-    """Until the questions are settled, an answer is revised or the order is BLOCKED.
+    """Until the questions are settled, there is other news, or the order is BLOCKED.
 
     A `cancelled` wait writes no receipt, as nobody would read what it hands over.
     """
@@ -39,14 +41,14 @@ def wait(
     order, warnings = repair.read_intact(home, file)
     with OrderWatcher(home, file, order) as watcher:
         watcher.warnings += warnings
-        return _Waiter(watcher, numbers, patience, looks_once=seconds == 0).run()
+        return _Waiter(watcher, numbers, patience, seconds == 0, past_hold).run()
 
 
 def after_asking(
     home: Home, asked: Result, seconds: float | None, cancelled: Cancelled = never
 ) -> Result:
     """Goes on from `ask`, `split` or `resume` to wait for what it asked."""
-    if asked.status != Outcome.PENDING or asked.revisions:
+    if not asked.goes_on_waiting:
         return asked
     numbers = [question.number for question in asked.questions]
     if any(question.asked.step for question in asked.questions):
@@ -73,15 +75,18 @@ class _Waiter:
         numbers: Sequence[int],
         patience: Patience,
         looks_once: bool,
+        past_hold: bool,
     ) -> None:
         self.watcher = watcher
         self.awaited = Awaited(watcher.order, numbers)
         self.patience = patience
         self.looks_once = looks_once
+        self.past_hold = past_hold
         self.started = watcher.home.now()
         self.subscribed: list[int] | None = None  # None until a channel is chosen.
         self.next_write = 0.0
         self.revisions: list[Question] = []
+        self.messages: list[Incoming] = []
 
     def run(self) -> Result:
         steps = {
@@ -103,7 +108,12 @@ class _Waiter:
     def has_news(self) -> bool:
         if any(question.revised for question in self.order.questions):
             return True
-        return outcome(self.order, self.awaited.numbers) != Outcome.PENDING
+        if messages.unseen(self.order):
+            return True
+        status = outcome(self.order, self.awaited.numbers)
+        if self.past_hold and status == Outcome.HELD:
+            return not supervision.is_held(self.order)  # Narrow needs the worker.
+        return status != Outcome.PENDING
 
     # The steps
 
@@ -139,7 +149,7 @@ class _Waiter:
     def _hand_over(self) -> _Step:
         """Logs a receipt for each answer. A BLOCKED order's are for the next worker."""
         watcher = self.watcher
-        if self._receipts(self.order) or self._needs_tidying():
+        if self._receipts(self.order, self._situation()) or self._needs_tidying():
             self._write_receipts()
         if watcher.trouble and watcher.trouble.code == "damaged-order":
             return self._bear_with_trouble()
@@ -148,7 +158,7 @@ class _Waiter:
             sent = notify.send_due(watcher.home, watcher.file, self.order)
             watcher.warnings += sent.warnings
         # A commit that failed may have taken back what the file showed.
-        if self.has_news or self.revisions or self.patience.left == 0:
+        if self.has_news or self.revisions or self.messages or self.patience.left == 0:
             return _Step.END
         return _Step.PAUSE
 
@@ -208,6 +218,8 @@ class _Waiter:
 
     def _apply_deadline(self) -> None:
         order, at = self.order, self._situation()
+        if order.supervised:
+            return
         timed = self.awaited.open_in(order)
         if self.looks_once:  # A glance does not stop the work for a side question.
             timed = [question for question in timed if question.blocks]
@@ -251,11 +263,12 @@ class _Waiter:
 
     # Handing over
 
-    def _receipts(self, order: Order) -> list[Edit]:
+    def _receipts(self, order: Order, at: Situation) -> list[Edit]:
         if order.status == Status.BLOCKED:
             return []
         numbers = [each.number for each in covered(order, self.awaited.numbers)]
-        return transitions.receive(order, numbers)
+        said = [each.ref for each in messages.undelivered(order)]
+        return transitions.receive(order, numbers) + messages.deliver(order, said, at)
 
     def _needs_tidying(self) -> bool:
         """Any write clears a flag that is out of date, and finishes a killed write."""
@@ -269,20 +282,22 @@ class _Waiter:
     def _write_receipts(self) -> None:
         """A push may arrive though its reply is lost, so a failure proves nothing.
 
-        Every revision that may have got its receipt is therefore handed over.
+        Every revision and message that may have got its receipt is handed over.
         """
         offered: set[int] = set()
+        said: set[str] = set()
 
-        def note_revisions(order: Order) -> None:
+        def note_news(order: Order) -> None:
             if order.status != Status.BLOCKED:
                 offered.update(each.number for each in order.questions if each.revised)
+                said.update(each.ref for each in messages.undelivered(order))
 
         seen = [self.order]
 
-        def receive(order: Order, _: Situation) -> list[Edit]:
-            note_revisions(order)
+        def receive(order: Order, at: Situation) -> list[Edit]:
+            note_news(order)
             seen.append(order)
-            return self._receipts(order)
+            return self._receipts(order, at)
 
         try:
             self._write("receipt", receive)
@@ -291,10 +306,12 @@ class _Waiter:
             self.watcher.order = seen[-1]
             self.watcher.forget()
             self._reread()
-            note_revisions(self.order)
+            note_news(self.order)
         self.revisions = [
             question for question in self.order.questions if question.number in offered
         ]
+        for_worker = messages.for_worker(self.order)
+        self.messages = [each for each in for_worker if each.ref in said]
 
     def _result(self) -> Result:
         order, watcher = self.order, self.watcher
@@ -314,7 +331,14 @@ class _Waiter:
         status = outcome(order, self.awaited.numbers)
         channel = self._channel(questions)
         return Result(
-            order, status, channel, questions, self.revisions, warnings, watcher.url
+            order,
+            status,
+            channel,
+            questions,
+            self.revisions,
+            warnings,
+            watcher.url,
+            self.messages,
         )
 
     def _channel(self, questions: Sequence[Question]) -> str:

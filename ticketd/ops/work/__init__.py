@@ -1,0 +1,1 @@
+"""`ticketd work`: the supervisor that runs a queue of orders. Start at `supervisor`."""

@@ -1,0 +1,42 @@
+"""What every step of one `work` shares."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ticketd.ops import notify
+from ticketd.ops.running import workers
+from ticketd.ops.work.chores import Chores
+from ticketd.ops.work.options import Options
+from ticketd.ops.work.queue import Entry
+from ticketd.protocol.plan import Move
+from ticketd.store import orders
+from ticketd.store.home import Home
+
+Say = Callable[[str, str], None]  # An order's ID, or none, and what has happened.
+
+
+@dataclass
+class Night:
+    home: Home
+    options: Options
+    machine: str
+    say: Say
+    interrupt: threading.Event = field(default_factory=threading.Event)
+    wake: threading.Event = field(default_factory=threading.Event)  # To look again.
+
+    def write(self, entry: Entry, event: str, *moves: Move) -> Entry:
+        change = orders.write(self.home, entry.file, event, "supervisor", *moves)
+        for warning in notify.changed(self.home, change):
+            self.say(entry.order.id, f"warning: {warning}")
+        return Entry(change.file, change.order, committed=True)
+
+    def environment(self, entry: Entry, directory: Path) -> dict[str, str]:
+        environ = workers.environment(self.home, entry.file, directory)
+        return environ | {"TICKETD_ORDER": entry.order.id, "TICKETD_WORK": "1"}
+
+    def chores(self, entry: Entry, directory: Path) -> Chores:
+        environ = self.environment(entry, directory)
+        limit = self.options.chore_time
+        return Chores(self.home, entry.order.id, environ, limit, self.interrupt)

@@ -1,0 +1,82 @@
+"""What `work` finds out before any money is spent."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ticketd.errors import bad_input
+from ticketd.hosts import drivers
+from ticketd.ops.running import workers
+from ticketd.ops.work.chores import Chores
+from ticketd.ops.work.night import Night
+from ticketd.ops.work.options import Options
+from ticketd.ops.work.queue import Queue
+from ticketd.protocol import scheduling
+from ticketd.protocol.scheduling import Case, Rules, Step
+from ticketd.protocol.views import Json
+from ticketd.store import supervisors, work_branches
+from ticketd.store.home import Home
+
+
+@dataclass(frozen=True)
+class Planned:
+    id: str
+    title: str | None
+    status: str | None
+    after: list[str]
+    held_back: tuple[str, ...]  # What it waits for that this night will not bring.
+
+    def to_json(self) -> Json:
+        return {**vars(self), "held_back": list(self.held_back)}
+
+
+def require_usable(options: Options) -> None:
+    """The drivers refuse words that would spoil an unattended run."""
+    options.agent.worker(drivers.Job("T0001", Path(), Path()))
+    if options.tower:
+        options.tower.tower(Path("questions.json"), "")
+
+
+def try_on_base(night: Night) -> None:
+    """A check that cannot run stops the night. One that fails there is a warning."""
+    home, options = night.home, night.options
+    night.say("", f"trying the check on {options.base}")
+    with work_branches.scratch_worktree(home, options.base) as path:
+        environ = workers.environment(home, None, path)
+        del environ["TICKETD_ROLE"]
+        chores = Chores(home, "base", environ, options.chore_time, night.interrupt)
+        for kind, command in (("setup", options.setup), ("check", options.check)):
+            if not command:
+                continue
+            result = chores.run(kind, command, path)
+            if result.could_not_run:
+                raise bad_input(f"The {kind} command cannot run: {result.failure}")
+            if not result.passed:
+                cause = result.failure.partition("\n")[0]
+                night.say("", f"warning: on {options.base} already, {cause}")
+                return
+
+
+def dry_run(home: Home, options: Options) -> list[Planned]:
+    """The queue in the order in which one worker would take it, if all went well."""
+    snapshot = Queue(home).scan(home)
+    rules = Rules(supervisors.machine(home) or "")
+    entries = {entry.order.id: entry for entry in snapshot.entries}
+    steps = []
+    for order_id, entry in entries.items():
+        named = order_id in options.orders
+        case = Case(entry.order, wanted=named or not options.orders, handed_over=named)
+        steps.append(scheduling.next_step(case, rules, home.now()))
+    planned = scheduling.plan(steps, rules, slots_in_use=0)
+    left = [each.case.order for each in planned if each.step != Step.LEAVE]
+    queue: list[Planned] = []
+    done: set[str] = set()
+    while left:
+        ready = (o for o in left if not snapshot.waits_for(entries[o.id], done))
+        order = next(ready, left[0])
+        left.remove(order)
+        reasons = snapshot.waits_for(entries[order.id], done)
+        if not reasons:
+            done.add(order.id)
+        needs = snapshot.needs(order)
+        queue.append(Planned(order.id, order.title, order.status, needs, reasons))
+    return queue

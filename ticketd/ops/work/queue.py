@@ -1,0 +1,133 @@
+"""The orders as the supervisor sees them, and what each one waits for."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from ticketd.errors import TicketdError
+from ticketd.protocol import supervision
+from ticketd.protocol.dependencies import Graph, Node
+from ticketd.protocol.model import Order, standard_status
+from ticketd.store import files, supervisors, work_branches, worktrees
+from ticketd.store.checkout import OrderFile
+from ticketd.store.home import Home
+from ticketd.store.listing import Listing, Row
+
+
+@dataclass(frozen=True)
+class Entry:
+    file: OrderFile
+    order: Order
+    committed: bool
+    damaged: bool = False  # Then `order` is the committed version.
+
+
+class Queue:
+    """Keep one to scan again and again: it reads only the orders that have changed."""
+
+    def __init__(self, home: Home, listing: Listing | None = None) -> None:
+        self._listing = listing or Listing(home)
+        self._known: dict[OrderFile, tuple[Row, Entry | None]] = {}
+
+    def scan(self, home: Home) -> "Snapshot":
+        known = {}
+        for row in self._listing.rows(home):
+            old = self._known.get(row.file)
+            if old and row.signature and old[0] == row:
+                known[row.file] = old
+            else:
+                known[row.file] = row, _entry(row)
+        self._known = known
+        entries = [entry for _, entry in known.values() if entry]
+        return Snapshot(home, self._listing, entries)
+
+
+def _entry(row: Row) -> Entry | None:
+    try:
+        if row.problem:
+            committed = row.file.committed()
+            if committed is None:
+                return None
+            return Entry(row.file, committed, committed=True, damaged=True)
+        order, committed = row.orders()
+    except TicketdError:
+        return None
+    return Entry(row.file, order, committed is not None)
+
+
+def glance(home: Home) -> object:
+    """Changes with each commit to the orders. It costs three `stat` calls."""
+    main = home.main
+    places = (main.directory, main.git_dir / "index", home.common_dir / "config")
+    return [files.signature(place) for place in places]
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    home: Home
+    listing: Listing
+    entries: Sequence[Entry]
+
+    @classmethod
+    def empty(cls, home: Home) -> "Snapshot":
+        return cls(home, Listing(home), [])
+
+    @cached_property
+    def _by_id(self) -> dict[str, list[Entry]]:
+        found: dict[str, list[Entry]] = {}
+        for entry in self.entries:
+            found.setdefault(entry.order.id, []).append(entry)
+        return found
+
+    @cached_property
+    def _archived(self) -> dict[str, Row]:
+        rows = (row for row in self.listing.archived() if row.heading)
+        return {row.id: row for row in rows if row.id not in self._by_id}
+
+    @cached_property
+    def graph(self) -> Graph:
+        archived = [
+            Node(order_id, standard_status(row.heading["status"]))
+            for order_id, row in self._archived.items()
+        ]
+        return Graph([*(Node.of(entry.order) for entry in self.entries), *archived])
+
+    def needs(self, order: Order) -> list[str]:
+        """The full IDs of the orders that this one depends on."""
+        if not order.depends_on:
+            return []
+        return [node.id for node in self.graph.needs(Node.of(order))]
+
+    def waits_for(self, entry: Entry, done: Collection[str] = ()) -> tuple[str, ...]:
+        """Why the order cannot start, supposing that the orders in `done` were."""
+        order = entry.order
+        reasons = []
+        if not entry.committed:
+            reasons.append("its file to be committed")
+        if entry.damaged:
+            reasons.append(f"`ticketd repair {order.id}`")
+        if len(self._by_id[order.id]) > 1:
+            reasons.append("an ID of its own: another file has this one too")
+        if order.depends_on:
+            reasons += self.graph.holding_back(Node.of(order), done)
+        if not reasons:
+            reasons += filter(None, map(self._branch_elsewhere, self.needs(order)))
+        return tuple(reasons)
+
+    def _branch_elsewhere(self, order_id: str) -> str | None:
+        """Work that has no branch is taken to be merged, if it was done here."""
+        if order_id in self._by_id:
+            order = self._by_id[order_id][0].order
+        else:
+            order = self._archived[order_id].order()
+        machine = supervision.machine(order)
+        if machine in (None, supervisors.machine(self.home)):
+            return None
+        if worktrees.tip(self.home, order_id) or self._has_checked_commit(order):
+            return None
+        return f"the branch {worktrees.branch_of(order_id)}, which is on {machine}"
+
+    def _has_checked_commit(self, order: Order) -> bool:
+        check = supervision.latest(order, "check")
+        commit = check.fact("commit") if check else None
+        return bool(commit and work_branches.is_merged(self.home, commit, "HEAD"))

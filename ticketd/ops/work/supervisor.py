@@ -1,0 +1,314 @@
+"""The supervisor's loop: read the orders, ask the scheduling table, do what it says.
+
+It keeps nothing that it cannot rebuild, so it may be killed at any point.
+"""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import partial
+
+from ticketd.errors import TicketdError
+from ticketd.ops import notify, remote
+from ticketd.ops.work import progress, queue, steps
+from ticketd.ops.work.chores import Interrupted
+from ticketd.ops.work.crew import Crew
+from ticketd.ops.work.night import Night
+from ticketd.ops.work.queue import Entry, Queue, Snapshot
+from ticketd.ops.work.tasks import Failure, Tasks
+from ticketd.protocol import names, scheduling, supervision
+from ticketd.protocol.model import Order, Status
+from ticketd.protocol.scheduling import Case, Next, Rules, Step
+from ticketd.protocol.supervision import Ending
+from ticketd.protocol.text import aware
+
+_GLANCE_SECONDS = 0.2
+_BUSY_SECONDS = 1
+_IDLE_SECONDS = 10
+_IDLE_SHARE = 300  # An idle supervisor rests this many times as long as a round takes.
+_FAILURES_BEFORE_NOTICE = 4
+_ENDED_AS = {
+    Step.END: Ending.STOPPED,
+    Step.PARK: Ending.PARKED,
+    Step.END_SILENT: Ending.SILENT,
+}
+_RUNNING = {Step.WATCH, *_ENDED_AS}
+_IN_A_SLOT = {*_RUNNING, Step.START, Step.SETTLE, Step.CHECK}
+_NOT_IN_HAND = {Step.LEAVE, Step.HELD_BACK}
+
+Show = Callable[[Sequence[progress.Line]], None]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    entries: list[Entry]  # The orders of this night's queue, as they ended.
+    lines: list[progress.Line]
+    stopped: str | None  # Why, if it was stopped with work left.
+
+
+class Supervisor:
+    def __init__(self, night: Night, show: Show = lambda _: None) -> None:
+        self.night = night
+        self.started = night.home.now()
+        self.stopping: str | None = None
+        self.snapshot = Snapshot.empty(night.home)
+        self._show = show
+        self._queue = Queue(night.home)
+        self._crew = Crew(night)
+        self._tasks = Tasks(night.wake.set)
+        self._handed_over = set(night.options.orders)
+        self._entries: dict[str, Entry] = {}  # Every order that has been in the queue.
+        self._steps: dict[str, Next] = {}
+        self._with_others: set[str] = set()  # Those that another `work` here has.
+        self._said: set[str] = set()
+
+    def stop(self, why: str, finish_checks: bool = False) -> None:
+        """Ends the night gracefully. It may be called from a signal handler."""
+        self.stopping = self.stopping or why
+        if not finish_checks:
+            self.night.interrupt.set()
+
+    def run(self) -> Outcome:
+        while True:
+            began = time.process_time()
+            self.night.wake.clear()
+            seen = self._round()
+            if self._is_over():
+                return self._outcome()
+            self._rest(seen, time.process_time() - began)
+
+    def _round(self) -> object:
+        for failure in self._tasks.collect():
+            self._note(failure)
+        seen = None
+        try:
+            remote.refresh(self.night.home)
+            self.night.home = self.night.home.refreshed()
+            seen = queue.glance(self.night.home)
+            self.snapshot = self._queue.scan(self.night.home)
+        except TicketdError as error:
+            self._say_once("", f"warning: the orders cannot be read: {error}")
+        self._apply_limits()
+        self._steps = {each.case.order.id: each for each in self._plan()}
+        for order_id, planned in self._steps.items():
+            self._carry_out(self._entries[order_id], planned)
+        self._show(self._lines())
+        return seen
+
+    # Deciding
+
+    def _apply_limits(self) -> None:
+        options = self.night.options
+        if options.stop_at and self.night.home.clock() >= options.stop_at:
+            self.stop("its time is up")
+        if options.budget_usd is not None and self._spent() >= options.budget_usd:
+            self.stop(f"the budget of ${options.budget_usd:g} is spent", True)
+        if self.stopping:
+            self._say_once("", f"stopping: {self.stopping}")
+
+    def _spent(self) -> float:
+        tonight = [
+            event
+            for entry in self._entries.values()
+            for event in entry.order.events
+            if event.at and aware(event.at, self.started) >= self.started
+        ]
+        return supervision.cost_usd(tonight) or 0
+
+    def _plan(self) -> list[Next]:
+        options, now = self.night.options, self.night.home.clock()
+        ours = [
+            entry.order
+            for entry in self.snapshot.entries
+            if supervision.machine(entry.order) == self.night.machine
+        ]
+        rules = Rules(
+            self.night.machine,
+            options.jobs,
+            options.silence,
+            options.order_time,
+            stopping=self.stopping is not None,
+            paused_until=self._paused_until(ours, now),
+        )
+        found = (self._next_step(entry, rules, now) for entry in self.snapshot.entries)
+        planned = [each for each in found if each]
+        failing = scheduling.failing_alike(ours, self.started)
+        if failing and failing.for_good:
+            cause = f"the queue is paused, as orders fail alike: {failing.cause}"
+            self._alarm("queue-paused", failing.orders[0], cause)
+        in_use = sum(each.step in _IN_A_SLOT for each in planned)
+        return scheduling.plan(planned, rules, in_use, failing)
+
+    def _paused_until(self, ours: Sequence[Order], now: datetime) -> datetime | None:
+        found = scheduling.usage_limit(ours, self.night.options.agent.name, now)
+        if found is None:
+            return None
+        until, order = found
+        cause = f"paused by a usage limit, until {until.astimezone():%a %H:%M}"
+        self._alarm("usage-limit", order, cause)
+        return until
+
+    def _next_step(self, entry: Entry, rules: Rules, now: datetime) -> Next | None:
+        """None for an order that has no part in this night."""
+        order = entry.order
+        ours = supervision.machine(order) == rules.machine
+        if ours and order.status == Status.IN_PROGRESS:
+            self._handed_over.discard(order.id)
+        if under_way := self._tasks.kind_of(order.id):
+            self._entries[order.id] = entry
+            return Next(Case(order), Step(under_way))
+        planned = scheduling.next_step(self._case(entry, ours), rules, now)
+        self._with_others.discard(order.id)
+        if planned.step == Step.LEAVE:
+            self._let_go(entry)
+            if order.id not in self._entries and not planned.case.handed_over:
+                return None
+        elif ours and not self._crew.attend(entry):
+            self._with_others.add(order.id)
+            self._entries.pop(order.id, None)
+            self._say_once(order.id, "is with another `ticketd work` on this machine")
+            return None
+        self._entries[order.id] = entry
+        return planned
+
+    def _case(self, entry: Entry, ours: bool) -> Case:
+        order, named = entry.order, self.night.options.orders
+        case = Case(
+            order,
+            retries=scheduling.retries(entry.file.checkout.config),
+            wanted=not named or order.id in named,
+            handed_over=order.id in self._handed_over,
+        )
+        if not case.wanted:
+            return case
+        if case.handed_over or (ours and supervision.open_run(order)):
+            run = self._crew.look(entry)
+            follower = self._crew.follower(order.id)
+            heard = follower.last_heard if follower else None
+            case = replace(case, alive=bool(run and run.alive), last_heard=heard)
+        if case.handed_over or order.status in (Status.PENDING, Status.URGENT):
+            case = replace(case, waits_for=self.snapshot.waits_for(entry))
+        return case
+
+    def _let_go(self, entry: Entry) -> None:
+        """If another machine has taken the order over, its worker here must end."""
+        order_id = entry.order.id
+        if order_id in self._crew.order_ids:
+            self._crew.end(order_id, Ending.STOPPED)
+            self._crew.let_go(order_id)
+
+    # Acting
+
+    def _carry_out(self, entry: Entry, planned: Next) -> None:
+        night, order_id, step = self.night, entry.order.id, planned.step
+        if step in _NOT_IN_HAND or self._tasks.kind_of(order_id):
+            return
+        submit = partial(self._tasks.submit, order_id, step)
+        if entry.damaged and step not in _RUNNING:
+            submit(partial(steps.mend, night, entry))
+        elif step in _ENDED_AS:
+            self._crew.end(order_id, _ENDED_AS[step])
+        elif step == Step.START and self._crew.attend(entry):
+            submit(partial(steps.start, night, entry, self.snapshot.needs(entry.order)))
+        elif step == Step.SETTLE:
+            follower = self._crew.follower(order_id)
+            ended_as = self._crew.ended_as(order_id)
+            submit(partial(steps.settle, night, entry, follower, ended_as))
+        elif step == Step.CHECK and not night.interrupt.is_set():
+            submit(partial(steps.check, night, entry))
+        elif step == Step.GIVE_UP:
+            submit(partial(steps.give_up, night, entry, planned.why))
+
+    def _note(self, failure: Failure) -> None:
+        error, entry = failure.error, self._entries[failure.key]
+        if isinstance(error, steps.CannotGoOn):
+            self._alarm("work-stopped", entry.order, str(error))
+            self.stop(str(error))
+            return
+        if isinstance(error, Interrupted):
+            return
+        cause = f"{error!r}, which is a bug in ticketd"
+        if isinstance(error, TicketdError):
+            if error.code == supervision.CHANGED:
+                return
+            cause = str(error)
+        self._say_once(failure.key, f"warning: {cause}")
+        if failure.in_a_row == _FAILURES_BEFORE_NOTICE:
+            self._alarm("work-stuck", entry.order, f"{failure.key} is stuck: {cause}")
+
+    def _alarm(self, kind: str, order: Order, cause: str) -> None:
+        if self._say_once("", cause):
+            notify.report(self.night.home, kind, order, f"{self.started} {cause}")
+
+    def _say_once(self, order_id: str, text: str) -> bool:
+        if order_id + text in self._said:
+            return False
+        self._said.add(order_id + text)
+        self.night.say(order_id, text)
+        return True
+
+    # Resting and ending
+
+    def _missing(self) -> list[str]:
+        """Orders in hand whose files a branch switch, say, has taken away for now."""
+        gone = [each for each in self._crew.order_ids if each not in self._steps]
+        archived = self.night.home.main.archived_ids() if gone else set()
+        return [each for each in gone if names.without_suffix(each) not in archived]
+
+    def _is_over(self) -> bool:
+        steps = {planned.step for planned in self._steps.values()}
+        if self._tasks:
+            return False
+        if self.stopping:
+            ending = [
+                self._crew.end(each, Ending.STOPPED) for each in self._crew.order_ids
+            ]
+            return not (any(ending) or steps & _RUNNING)
+        for order_id in self._missing():
+            self._say_once(order_id, "warning: its file is gone. Waiting for it")
+            return False
+        if Step.HELD_BACK in steps and self._with_others:
+            return False
+        return steps <= _NOT_IN_HAND and not self.night.options.follow
+
+    def _rest(self, seen: object, cost: float) -> None:
+        """Until the orders change, a worker or a task ends, or a timer is due."""
+        night, planned = self.night, self._steps.values()
+        seconds = max(_IDLE_SECONDS, _IDLE_SHARE * cost)
+        waiting = _NOT_IN_HAND | {Step.PARKED, Step.PAUSED}
+        if self.stopping or any(each.step not in waiting for each in planned):
+            seconds = _BUSY_SECONDS
+        times = [night.options.stop_at, *(each.look_again for each in planned)]
+        now = night.home.clock()
+        due = [(each - now).total_seconds() for each in times if each and each > now]
+        seconds = min(seconds, remote.seconds_to_poll(night.home), *due)
+        until = time.monotonic() + seconds
+        stopping = self.stopping
+        time.sleep(min(cost, _GLANCE_SECONDS))  # Leaves a busy machine to the workers.
+        while (left := until - time.monotonic()) > 0 and self.stopping == stopping:
+            if night.wake.wait(min(left, _GLANCE_SECONDS)):
+                return
+            if seen is not None and queue.glance(night.home) != seen:
+                return
+
+    def _lines(self) -> list[progress.Line]:
+        lines = []
+        for order_id, planned in sorted(self._steps.items()):
+            follower = self._crew.follower(order_id)
+            running = follower and planned.step in _RUNNING
+            action = follower.reading.action if follower and running else ""
+            lines.append(progress.line(planned, action))
+        return lines
+
+    def _outcome(self) -> Outcome:
+        left = any(each.step != Step.LEAVE for each in self._steps.values())
+        stopped = self.stopping if left or self._missing() else None
+        for order_id in self._crew.order_ids:
+            self._crew.let_go(order_id)
+        entries = [
+            entry
+            for entry in self._entries.values()
+            if supervision.machine(entry.order) in (None, self.night.machine)
+        ]
+        return Outcome(entries, self._lines(), stopped)

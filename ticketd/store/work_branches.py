@@ -1,0 +1,126 @@
+"""What the supervisor does with git in an order's worktree. It never pushes."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from pathlib import Path
+
+from ticketd.errors import GitFailure
+from ticketd.store import files, git, lock, worktrees
+from ticketd.store.commit import NO_HOOKS
+from ticketd.store.home import Home
+
+_MERGE = ("merge", "--quiet", "--no-edit", "--no-autostash", "--no-verify-signatures")
+_SCRATCH_SECONDS = 3600
+
+
+def current(home: Home) -> str:
+    """The branch that the caller is on or, on none, the commit."""
+    root = home.root
+    if root == home.main.root and root != home.worktrees[0][0]:
+        root = home.worktrees[0][0]  # The orders' own checkout holds no code.
+    name = git.query(root, "symbolic-ref", "--quiet", "--short", "HEAD")
+    return os.fsdecode(name).strip() or head(root)
+
+
+def head(root: Path) -> str:
+    return git.text(root, "rev-parse", "HEAD")
+
+
+def is_merged(home: Home, commit: str, into: str) -> bool:
+    asked = ("merge-base", "--is-ancestor", "--end-of-options", commit, into)
+    return git.attempt(home.worktrees[0][0], *asked).returncode == 0
+
+
+def catch_up(home: Home, path: Path, base: str) -> None:
+    """Brings a branch that has no work of its own up to the base."""
+    target = worktrees.base_commit(home, base)
+    if head(path) != target and is_merged(home, head(path), target):
+        git.attempt(path, *NO_HOOKS, *_MERGE, "--ff-only", target)
+
+
+def merge(path: Path, branch: str) -> list[str]:
+    """Merges the branch in. Given conflicts, it changes nothing and names the files."""
+    git.attempt(path, "merge", "--abort")  # One that a kill has interrupted.
+    done = git.attempt(path, *NO_HOOKS, *_MERGE, "--ff", f"refs/heads/{branch}")
+    if done.returncode == 0:
+        return []
+    unmerged = git.fields(git.run(path, "ls-files", "--unmerged", "-z"))
+    git.attempt(path, "merge", "--abort")
+    if not unmerged:
+        raise git.failure(done)
+    return list(dict.fromkeys(entry.partition("\t")[2] for entry in unmerged))
+
+
+# What set-up and the check leave in a worktree is noted, and is not the worker's work.
+
+
+def _note(path: Path) -> Path:
+    return Path(git.text(path, "rev-parse", "--absolute-git-dir"), "ticketd-prepared")
+
+
+def _changed(path: Path) -> dict[str, list[int]]:
+    """Each changed path. A tracked one has its signature, to show later edits."""
+    asked = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
+    changed = {}
+    for entry in git.fields(git.run(path, *asked)):
+        signature = None
+        if not entry.startswith("??"):
+            signature = files.signature(path / entry[3:])
+        changed[entry[3:]] = list(signature or ())
+    return changed
+
+
+def is_prepared(path: Path) -> bool:
+    return _note(path).exists()
+
+
+def mark_prepared(path: Path) -> None:
+    files.save_state(_note(path), json.dumps(_changed(path)).encode())
+
+
+def uncommitted(path: Path) -> list[str]:
+    left_by_others = {}
+    with suppress(OSError, ValueError):
+        left_by_others = json.loads(_note(path).read_bytes())
+    changed = _changed(path)
+    return [name for name in changed if left_by_others.get(name) != changed[name]]
+
+
+def commit_all(path: Path, subject: str) -> None:
+    """For a worker whose sandbox does not let it commit."""
+    paths = uncommitted(path)
+    if not paths:
+        return
+    listed = b"".join(os.fsencode(name) + b"\0" for name in paths)
+    git.run(path, "update-index", "--add", "--remove", "-z", "--stdin", stdin=listed)
+    message = " ".join(subject.split()).encode()
+    git.run(path, *NO_HOOKS, "commit", "--quiet", "--file=-", stdin=message)
+
+
+def remove(home: Home, path: Path) -> None:
+    git.run(home.worktrees[0][0], "worktree", "remove", "--force", str(path))
+
+
+@contextmanager
+def scratch_worktree(home: Home, base: str) -> Iterator[Path]:
+    """A checkout of the base that is on no branch, and is removed afterwards."""
+    path = worktrees.path_of(home, "base")
+    commit = worktrees.base_commit(home, base)
+    turn = lock.acquire(home.state_dir / "base-worktree.lock", _SCRATCH_SECONDS)
+    with turn or nullcontext():
+        _discard(home, path)
+        worktrees.add_detached(home, path, commit)
+        try:
+            yield path
+        finally:
+            _discard(home, path)
+
+
+def _discard(home: Home, path: Path) -> None:
+    if (path / ".git").is_file():
+        with suppress(GitFailure):
+            remove(home, path)
+        shutil.rmtree(path, ignore_errors=True)
