@@ -112,6 +112,8 @@ def test_old_branches_and_worktrees_keep_their_folder_but_it_is_not_read(
 ):
     repo.new()
     repo.git("branch", "old")
+    repo.edit("## Report", "Later.\n\n## Report")
+    repo.commit()
     side = make_repo("side")
     repo.git("worktree", "add", "-q", "-b", "side", str(side.root))
     side.write(
@@ -127,6 +129,7 @@ def test_old_branches_and_worktrees_keep_their_folder_but_it_is_not_read(
     assert (repo.head(), side.head()) == heads
     assert repo.order().questions[0].answer
     assert "Q-1" not in (side.root / ORDER).read_text()
+    assert move(side).warnings == []
     side.write(ORDER, "Written in the old place.\n")
     assert "is not read" in move(side).warnings[0]
 

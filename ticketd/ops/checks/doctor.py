@@ -11,7 +11,7 @@ from ticketd.channel import client, notices, tmux, tower_routes
 from ticketd.errors import TicketdError
 from ticketd.ops import remote
 from ticketd.ops.background import daemon
-from ticketd.ops.setup import hook_status
+from ticketd.ops.setup import hook_status, moving
 from ticketd.protocol.views import Json
 from ticketd.store import git
 from ticketd.store.home import Home
@@ -82,6 +82,8 @@ def _orders(home: Home) -> Findings:
         yield Verdict.WARNING, warning, f"Edit {home.main.folder}/_tower-config.yaml"
     for warning in remote.refresh(home, now=True):
         yield Verdict.WARNING, warning, "Run: ticketd remote status"
+    for warning in moving.unread_orders(home):
+        yield Verdict.WARNING, warning, ""
     for warning in problems(Listing(home).rows()):
         yield Verdict.WARNING, warning, "Run: ticketd lint"
 

@@ -9,7 +9,7 @@ from ticketd.ops import remote as sharing
 from ticketd.protocol.views import Json
 from ticketd.store import commit, files, git, pointer, refs
 from ticketd.store.home import Home
-from ticketd.store.moving import contents, to_branch, to_code, to_remote
+from ticketd.store.moving import to_branch, to_code, to_remote
 from ticketd.store.settings import DEFAULT_BRANCH, Remote
 from ticketd.store.touched import Touched
 
@@ -99,13 +99,10 @@ def unread_orders(home: Home) -> list[str]:
     code = home.checkout(home.root)
     if home.settings.branch is None or code.root == home.main.root:
         return []
-    moved = contents.compare(
-        contents.of_checkout(code), contents.of_checkout(home.main)
-    )
     return [
         f"{code.directory / path} is not read, and differs from what is in"
         f" {home.main.directory}. Copy over what you need of it."
-        for path in (*moved.taken, *moved.clashes)
+        for path in to_branch.left_out(home, code)
     ]
 
 

@@ -70,6 +70,16 @@ def replace_old_folder(home: Home, branch: str) -> Outcome:
     return outcome
 
 
+def left_out(home: Home, code: Checkout) -> list[str]:
+    """The files in an old folder that are no version of anything that has moved."""
+    own = home.main
+    known = contents.of_commit(own.root, "HEAD", own.folder).past
+    former = refs.commit_of(home.root, refs.FORMER_CODE)
+    known |= contents.of_commit(home.root, former, code.folder).past
+    present = contents.store(code, contents.working_paths(code))
+    return [path for path, entry in present.items() if entry.blob not in known]
+
+
 def _find_on_remotes(
     home: Home, code: Checkout, branch: str
 ) -> tuple[str | None, str | None]:
