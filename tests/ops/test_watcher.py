@@ -91,3 +91,14 @@ def test_an_order_that_is_damaged_at_the_hand_over_is_not_answered(
     monkeypatch.setattr(watcher, "_GRACE_SECONDS", 0.3)
     with pytest.raises(Refused, match="conflict markers"):
         wait.wait(repo.home(), "T0001", seconds=seconds)
+
+
+def test_a_wait_tells_of_a_block_only_once_it_is_committed(repo):
+    repo.record_wakes()
+    repo.ask(repo.new())
+    repo.edit("status: IN_PROGRESS", "status: BLOCKED")
+    assert wait.wait(repo.home(), "T0001").status == "blocked"
+    assert repo.wakes == ["T0001 question"]
+    repo.commit()
+    wait.wait(repo.home(), "T0001")
+    assert repo.wakes == ["T0001 question", "T0001 needs help"]

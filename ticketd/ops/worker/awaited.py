@@ -38,7 +38,7 @@ class Awaited:
         _refuse_gone(old, gone, place)
 
     def check_head(self, file: OrderFile, order: Order, every: float) -> None:
-        """HEAD is looked at `every` so many seconds, as a soft reset changes no file."""
+        """Looks at HEAD `every` so many seconds: a soft reset changes no file."""
         waiting = {question.number for question in self.open_in(order)}
         if not waiting or time.monotonic() < self._head_checked + every:
             return

@@ -154,9 +154,7 @@ class _Waiter:
         if watcher.trouble and watcher.trouble.code == "damaged-order":
             return self._bear_with_trouble()
         if self.order.status == Status.BLOCKED:
-            # The daemon may have blocked it, and be unable to reach this Tower.
-            sent = notify.send_due(watcher.home, watcher.file, self.order)
-            watcher.warnings += sent.warnings
+            self._tell_of_the_block()
         # A commit that failed may have taken back what the file showed.
         if self.has_news or self.revisions or self.messages or self.patience.left == 0:
             return _Step.END
@@ -269,6 +267,14 @@ class _Waiter:
         numbers = [each.number for each in covered(order, self.awaited.numbers)]
         said = [each.ref for each in messages.undelivered(order)]
         return transitions.receive(order, numbers) + messages.deliver(order, said, at)
+
+    def _tell_of_the_block(self) -> None:
+        """The daemon may have blocked the order, and be unable to reach this Tower."""
+        watcher = self.watcher
+        in_head = watcher.file.committed()
+        if in_head and in_head.status == Status.BLOCKED:
+            sent = notify.send_due(watcher.home, watcher.file, in_head)
+            watcher.warnings += sent.warnings
 
     def _needs_tidying(self) -> bool:
         """Any write clears a flag that is out of date, and finishes a killed write."""
