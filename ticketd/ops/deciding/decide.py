@@ -10,6 +10,7 @@ from ticketd.protocol.effective import only
 from ticketd.protocol.model import Asked, By, Edit, Kind, Order, Question, Status
 from ticketd.protocol.plan import Move, after
 from ticketd.protocol.situation import Situation
+from ticketd.protocol.text import trim
 from ticketd.protocol.transitions import Decision
 from ticketd.store import orders
 from ticketd.store.home import Home
@@ -25,15 +26,19 @@ class Decided:
 
     def to_json(self) -> views.Json:
         """The first question, with its order."""
-        hint = (
-            f"Run: ticketd renew {self.order.id} --by WHO" if self.renewable else None
-        )
+        hint = None
+        if self.renewable:
+            hint = f"Run: ticketd renew {self.order.id} --by WHO"
         extra = {
             "next": [views.question(each) for each in self.next_steps],
             "hint": hint,
             "warnings": list(self.warnings),
         }
-        return {"order": self.order.id, **views.question(self.questions[0]), **extra}
+        return {
+            **views.order_name(self.order.id),
+            **views.question(self.questions[0]),
+            **extra,
+        }
 
 
 def decision(home: Home, letters: Sequence[str], text: str, by: By) -> Decision:
@@ -48,7 +53,10 @@ def answer(
     decisions: Mapping[int, Decision],
     note: tuple[int, str] | None = None,
 ) -> Decided:
-    """Records the first answer to each question: all in one commit, or none. `note` is a round's added note."""
+    """Records the first answer to each question: all in one commit, or none.
+
+    `note` is the user's note on a round, with the number of its last question.
+    """
     roles.refuse_worker(home, "answer")
 
     def move(order: Order, at: Situation) -> list[Edit]:
@@ -58,14 +66,10 @@ def answer(
         return edits
 
     role = next((each.by for each in decisions.values()), By.USER)
-    return _settle(
-        home,
-        order_id,
-        "answer",
-        role,
-        [*decisions] or [note[0]] if note else [*decisions],
-        move,
-    )
+    numbers = list(decisions)
+    if note and not numbers:
+        numbers = [note[0]]
+    return _settle(home, order_id, "answer", role, numbers, move)
 
 
 def revise(
@@ -95,9 +99,7 @@ def escalate(
         lambda order, at: transitions.escalate(order, number, kind, reason, at),
     )
     standing = done.questions[0].escalation
-    if standing and (
-        standing.kind != kind or reason.strip() not in ("", standing.text)
-    ):
+    if standing and (standing.kind != kind or trim(reason) not in ("", standing.text)):
         return replace(
             done,
             warnings=[

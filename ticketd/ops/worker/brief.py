@@ -21,7 +21,7 @@ class Brief:
 
     def to_json(self) -> views.Json:
         return {
-            "order": self.order.id,
+            **views.order_name(self.order.id),
             "status": self.order.written_status,
             "text": self.text,
             "messages": [views.message(e) for e in messages.undelivered(self.order)],
