@@ -5,9 +5,19 @@ import os
 import sys
 
 
+def _restore_identity() -> None:
+    """Takes the role and order from where `run` has put them for Gemini CLI."""
+    packed = os.environ.get("GEMINI_CLI_TICKETD")
+    if packed and "TICKETD_ROLE" not in os.environ:
+        import json
+
+        os.environ.update(json.loads(packed))
+
+
 def main() -> None:
+    _restore_identity()
     gc.set_threshold(50_000)  # Collecting during the imports would only slow the start.
-    # An agent host calls `hook` around every tool, and takes click's exit code 2 as a veto.
+    # A host calls `hook` around every tool, and takes click's exit code 2 as a veto.
     if sys.argv[1:2] == ["hook"] and not {"-h", "--help"} & set(sys.argv):
         from ticketd.agents.hooks.entry import handle
 
@@ -21,7 +31,7 @@ def main() -> None:
         sys.stderr.flush()
     except OSError:
         pass
-    # Tearing the interpreter down would keep a worker from its answer for another 15 ms.
+    # Tearing the interpreter down would keep a worker waiting for another 15 ms.
     os._exit(code)
 
 

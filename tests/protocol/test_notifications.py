@@ -49,12 +49,12 @@ class Log:
     ("status", "body", "no_tower", "expected"),
     [
         ("PENDING", "", False, []),
-        ("IN_PROGRESS", ANSWERED, True, []),
+        ("IN_PROGRESS", ANSWERED, True, ["worker news"]),
         ("IN_PROGRESS", OPEN, False, ["tower question"]),
         ("IN_PROGRESS", OPEN, True, ["tower question", "user no-tower"]),
         ("IN_PROGRESS", ESCALATED, False, ["tower question", "user escalated"]),
         ("IN_PROGRESS", ESCALATED, True, ["tower question", "user escalated"]),
-        ("IN_PROGRESS", REVISED, False, ["worker revision"]),
+        ("IN_PROGRESS", REVISED, False, ["worker news", "worker revision"]),
         ("BLOCKED", OPEN, True, ["tower blocked", "user blocked"]),
         ("BLOCKED", "", False, ["tower blocked", "user blocked"]),
         ("FAILED", OPEN, True, ["tower failed"]),
@@ -91,7 +91,7 @@ def test_the_tower_hears_when_a_blocked_order_can_be_renewed_and_when_it_is():
     settled = order(ANSWERED, "BLOCKED")
     assert log.send(settled) == ["tower blocked"]
     renewed = moved(settled, lambda o, at: transitions.renew(o, By.USER, "", at))
-    assert log.send(renewed) == ["tower ready"]
+    assert log.send(renewed) == ["tower ready", "worker renewed"]
 
 
 def test_a_status_that_is_set_again_is_told_again():

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from ticketd.store import lock
+from ticketd.store import files, lock
 from ticketd.store.checkout import file_names
 from ticketd.store.home import Home
 
@@ -25,11 +25,11 @@ def publish(home: Home, order_id: str, event: str, text: str) -> None:
 
 
 class Reader:
-    """Reads what is published from now on."""
+    """Reads what is published from `position` on, else from now on."""
 
-    def __init__(self, home: Home) -> None:
+    def __init__(self, home: Home, position: int | None = None) -> None:
         self.path = home.state_dir / "notifications"
-        self.position = self._size()
+        self.position = self._size() if position is None else position
 
     def _size(self) -> int:
         try:
@@ -51,6 +51,21 @@ class Reader:
             line.split("\t") for line in whole.decode(errors="replace").splitlines()
         )
         return [(line[0], line[1], line[2]) for line in lines if len(line) == 3]
+
+
+def fetched_up_to(home: Home) -> int:
+    """How far the Tower has read. Losing this costs repeated notifications."""
+    with suppress(OSError, ValueError):
+        return int((home.state_dir / "notifications.fetched").read_bytes())
+    return 0
+
+
+def mark_fetched(home: Home, position: int) -> None:
+    files.save_state(home.state_dir / "notifications.fetched", b"%d" % position)
+
+
+def has_unfetched(home: Home) -> bool:
+    return Reader(home).position != fetched_up_to(home)
 
 
 @contextmanager

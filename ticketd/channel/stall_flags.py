@@ -17,6 +17,8 @@ class Need(StrEnum):
 
     PERMISSION = "permission"
     EXITED = "worker-exited"
+    STOPPED = "worker-stopped"
+    NUDGE = "nudge"
 
 
 def path(home: Home, order_id: str, need: Need) -> Path:

@@ -1,4 +1,4 @@
-"""Types a notification into the Tower's tmux pane, unless the keys would be lost or do something else."""
+"""Types a fixed line into an agent's tmux pane, if the keys would reach its prompt."""
 
 import os
 import re
@@ -55,9 +55,9 @@ class _Unfit(Exception):
     pass
 
 
-def send(home: Home, target: str, line: str) -> str | None:
+def send(home: Home, target: str, line: str, socket: str | None = None) -> str | None:
     """Why the line was not typed. It must be a `Notification`'s text: tmux reads some other text as commands."""
-    tmux = _command(home)
+    tmux = _command(home, socket)
     try:
         # Two lines typed at once would run together.
         if (turn := lock.acquire(home.state_dir / "tmux.lock", _TURN_SECONDS)) is None:
@@ -91,8 +91,8 @@ def problem(home: Home, target: str) -> str | None:
     return None
 
 
-def _command(home: Home) -> list[str]:
-    socket = home.settings.text("tmuxSocket")
+def _command(home: Home, socket: str | None = None) -> list[str]:
+    socket = socket or home.settings.text("tmuxSocket")
     return ["tmux", "-u", *(["-S", os.path.expanduser(socket)] if socket else [])]
 
 

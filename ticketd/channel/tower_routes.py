@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ticketd.channel import feed, tmux
+from ticketd.channel import feed, tmux, tower_registration
 from ticketd.protocol import names, vocabulary
 from ticketd.store.home import Home
 from ticketd.system import processes
@@ -34,7 +34,7 @@ class Notification:
 
 def has_route(home: Home) -> bool:
     configured = home.settings.text("wake") or home.settings.text("tmuxPane")
-    return bool(configured) or _under_bat(home)
+    return bool(configured) or _under_bat(home) or tower_registration.exists(home)
 
 
 def needs_file_channel(home: Home) -> bool:
@@ -78,7 +78,13 @@ def _attempts(home: Home, notification: Notification) -> Iterator[str | None]:
         else:
             yield _run(home, "ticketd.wake", [*words, notification.text])
     pane = home.settings.text("tmuxPane")
-    if pane and not feed.watched(home):
+    if feed.watched(home):
+        return
+    if tower_registration.exists(home):
+        # One that has no pane is woken by its own hooks, which read the feed.
+        own_pane = tower_registration.pane(home)
+        yield own_pane.send(home, notification.text) if own_pane else None
+    if pane:
         yield tmux.send(home, pane, notification.text)
 
 

@@ -1,4 +1,7 @@
-"""`hook`, for the help and for `ticketd -C DIR hook`. Otherwise `__main__` calls it without loading click."""
+"""`hook`, for its help and for `ticketd -C DIR hook`.
+
+Otherwise `__main__` calls the handler without loading click.
+"""
 
 import click
 
@@ -13,14 +16,16 @@ from ticketd.cli.arguments import directory
 def hook(arguments: tuple[str, ...]) -> int:
     """Handle an agent host's event. `init` sets the host up to call this.
 
-    It reads the event as JSON on stdin, prints the host's JSON or nothing, and always exits with 0.
-    --for is how long a question waits for its answer, which must be less than the host allows the hook.
+    It reads the event as JSON on stdin, and prints the host's JSON or nothing. --for is
+    how long it may wait for an answer, which must be less than the host allows it.
+    It exits with 0, except that Wake wakes Claude Code with 2.
 
     \b
-    PreToolUse, BeforeTool           under CT_MODE=yolo, the host's question tool becomes an ask
-    PostToolUse, AfterTool           brings new answers and revisions
-    SessionStart                     restores the order's questions and answers
-    Stop, AfterAgent                 objects once to stopping with a question open
+    PreToolUse, BeforeTool           turns the host's question tool into an ask
+    PostToolUse, AfterTool           brings new answers and messages
+    SessionStart                     restores the order's answers and messages
+    Stop, AfterAgent                 objects once to a turn that ends too early
+    Wake                             waits for news, and wakes the idle session
     Notification, PermissionRequest  reports a dialog that nobody watches
 
     \b

@@ -7,6 +7,7 @@ import click
 
 from ticketd.cli import cards, output
 from ticketd.cli.arguments import current_home, for_option, json_option, on_terminal
+from ticketd.ops.home import Home
 from ticketd.ops.reading import inbox as reading
 from ticketd.protocol import text, views
 from ticketd.protocol.model import Status
@@ -23,6 +24,12 @@ from ticketd.protocol.model import Status
 )
 @for_option
 @click.option(
+    "--events",
+    "with_events",
+    is_flag=True,
+    help="Also list, once, each order that has finished or needs help.",
+)
+@click.option(
     "--list", "only_list", is_flag=True, help="Only print them, even on a terminal."
 )
 @json_option
@@ -30,6 +37,7 @@ def inbox(
     to: str | None,
     and_wait: bool,
     seconds: float | None,
+    with_events: bool,
     only_list: bool,
     as_json: bool,
 ) -> int:
@@ -37,40 +45,47 @@ def inbox(
 
     \b
     Example:
-      ticketd inbox --to tower --wait --for 100 --json
+      ticketd inbox --to tower --wait --events --for 100 --json
     """
     home = current_home()
     waits = and_wait or seconds is not None
-    found = (
-        reading.wait_for_inbox(home, to, seconds) if waits else reading.inbox(home, to)
-    )
+    if waits or with_events:
+        patience = seconds if waits else 0
+        found = reading.wait_for_inbox(home, to, patience, with_events=with_events)
+    else:
+        found = reading.inbox(home, to)
     output.warn(found.warnings)
-    if as_json:
-        output.json([each.to_json() for each in found.pending])
-    elif not found.pending:
+    questions = [each.to_json() for each in found.pending]
+    if as_json and with_events:
+        events = [each.to_json() for each in found.events]
+        output.json({"questions": questions, "events": events})
+    elif as_json:
+        output.json(questions)
+    else:
+        _show(home, to, found, only_list)
+    return 4 if waits and not (found.pending or found.events) else 0
+
+
+def _show(home: Home, to: str | None, found: reading.Inbox, only_list: bool) -> None:
+    for event in found.events:
+        output.say(event.text, bold=True)
+    if not found.pending:
         output.say("No question is waiting.")
-    # Some hosts give an agent's commands a terminal, and nobody would press a key there.
-    elif (
-        on_terminal()
-        and sys.stdout.isatty()
-        and not only_list
-        and home.role not in ("tower", "worker")
-    ):
+        return
+    # Some hosts give an agent's commands a terminal, where nobody would press a key.
+    is_agent = home.role in ("tower", "worker")
+    if on_terminal() and sys.stdout.isatty() and not only_list and not is_agent:
         from ticketd.cli import answering
 
         answering.run(home, to, lambda each: card(each, home.now()))
-    else:
-        for each in found.pending:
-            card(each, home.now())
-            output.say()
-        first = found.pending[0]
-        by = "user" if first.question.user_only else "WHO"
-        output.say(
-            f"To answer, run: ticketd answer {first.order.id} {first.question.ref}"
-            f" LETTER --by {by}",
-            dim=True,
-        )
-    return 4 if waits and not found.pending else 0
+        return
+    for each in found.pending:
+        card(each, home.now())
+        output.say()
+    first = found.pending[0]
+    by = "user" if first.question.user_only else "WHO"
+    command = f"ticketd answer {first.order.id} {first.question.ref} LETTER --by {by}"
+    output.say(f"To answer, run: {command}", dim=True)
 
 
 def card(each: reading.Pending, now: datetime) -> None:

@@ -1,6 +1,7 @@
 """`run`."""
 
 import os
+import shlex
 import shutil
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -12,11 +13,14 @@ from ticketd.cli import output
 from ticketd.cli.arguments import current_home, on_terminal
 from ticketd.cli.completing import order_ids
 from ticketd.errors import TicketdError, bad_input
-from ticketd.hosts import catalog
+from ticketd.hosts import tool_names
+from ticketd.hosts.drivers import Driver, driver_for, prompts
+from ticketd.hosts.drivers.base import KnownHost
 from ticketd.ops import orders, roles
 from ticketd.ops.background import daemon
-from ticketd.ops.home import Home
-from ticketd.ops.running import guardian, workers
+from ticketd.ops.home import Home, OrderFile
+from ticketd.ops.running import guardian, idle_tower, workers
+from ticketd.ops.setup import install
 from ticketd.ops.worker import session
 
 _EXAMPLE = "For example: ticketd run -- claude"
@@ -49,14 +53,16 @@ def run(order_id: str | None, tower: bool, worktree: bool, title: str | None) ->
     """Run an agent as an order's worker, or as the Tower.
 
     It starts the daemon and the order, and sets TICKETD_ROLE, TICKETD_ORDER, CT_MODE
-    and CT_HOME. With no ID it makes an order. An order has one worker at a time, and
-    what that worker starts ends with it. A worker that exits with its order unfinished
-    is reported. The exit code is the agent's.
+    and CT_HOME. Unless you give a prompt, claude, codex and gemini start on the order's
+    brief, or as the Tower on the inbox. With no ID it makes an empty order, and you
+    type the task. An order has one worker at a time, and what that worker starts ends
+    with it. A worker that exits with its order unfinished is reported. The exit code is
+    the agent's.
 
     \b
     Examples:
+      ticketd run T0007 --worktree -- codex
       ticketd run -- claude
-      ticketd run T0007 --worktree -- codex "Do your ticketd order"
       ticketd run --tower -- claude
     """
     words = click.get_current_context().meta["command"]
@@ -69,14 +75,24 @@ def run(order_id: str | None, tower: bool, worktree: bool, title: str | None) ->
     if order_id and title:
         raise bad_input("--title is for a new order, so it takes no ID.")
     home = current_home()
-    command = catalog.own_process([_find_program(home, words[0]), *words[1:]])
+    driver = driver_for([_find_program(home, words[0]), *words[1:]])
     if tower:
-        return _tower(home, command)
-    if not order_id:
-        title = title or f"Session of {Path(words[0]).name}"
-        order_id = orders.new(home, title).order.id
-    with guardian.take(guardian.of_order(home, home.locate(order_id))) as held:
-        return _work(home, order_id, held, command, worktree)
+        return _tower(home, driver)
+    if order_id:
+        file = home.locate(order_id)
+        prompt = prompts.new_worker(file.id)
+    else:
+        file = orders.new(home, title or f"Session of {Path(words[0]).name}").file
+        prompt = None
+    command = driver.interactive(prompt, tool_names.WORKER_COMMANDS)
+    with guardian.take(guardian.of_order(home, file)) as held:
+        file = _start_order(home, file, held)
+        try:
+            directory = _place(home, file, driver, worktree)
+            environ = workers.environment(home, file, directory)
+            return guardian.foreground(held, command, directory, environ, on_terminal())
+        finally:
+            _report_exit(home, file, words)
 
 
 def _find_program(home: Home, name: str) -> str:
@@ -89,55 +105,68 @@ def _find_program(home: Home, name: str) -> str:
     return os.path.abspath(found)
 
 
-def _tower(home: Home, command: Sequence[str]) -> int:
+def _directory(home: Home, driver: Driver) -> Path:
+    """From a subfolder, Claude Code and Gemini CLI skip the project's settings."""
+    return home.root if isinstance(driver, KnownHost) else home.workdir
+
+
+def _tower(home: Home, driver: Driver) -> int:
     roles.refuse_worker(home, "start a Tower")
     _start_daemon(home)
-    environ = workers.environment(home, None)
+    command = driver.interactive(prompts.TOWER_ON_INBOX, tool_names.TOWER_COMMANDS)
+    directory = _directory(home, driver)
+    environ = workers.environment(home, None, directory)
     with ExitStack() as stack:
         held = None
         try:
             held = stack.enter_context(guardian.take(guardian.of_tower(home)))
         except TicketdError as error:
             output.warn([f"{error.message} Nobody will be told when this one exits."])
+        # Another program might not be an agent, and take a typed line as a command.
+        if held and isinstance(driver, KnownHost):
+            idle_tower.register_pane(home)
         # A Tower starts workers, which must not end with it.
         return guardian.foreground(
-            held, command, home.workdir, environ, on_terminal(), whole_tree=False
+            held, command, directory, environ, on_terminal(), whole_tree=False
         )
 
 
-def _work(
-    home: Home,
-    order_id: str,
-    held: guardian.Held,
-    command: Sequence[str],
-    worktree: bool,
-) -> int:
+def _start_order(home: Home, file: OrderFile, held: guardian.Held) -> OrderFile:
     try:
-        started = orders.start(home, order_id)
+        before = file.read()
+        started = orders.start(home, file.id)
     except TicketdError:
         held.withdraw()
         raise
-    file, directory = started.file, home.workdir
+    if before.finished:
+        _note(f"{file.id} was {before.status}, and this reopens it")
     output.warn(started.warnings)
     _start_daemon(home)
-    session.is_moving(home, started.order.id)
-    try:
-        notice = f"ticketd: working on {file.relative}"
-        if worktree:
-            from ticketd.ops.setup.install import carry_over
+    session.forget(home, file.id)
+    return started.file
 
-            directory = workers.worktree(home, started.order.id)
-            output.warn(carry_over(home.worktrees[0][0], directory))
-            notice += f", in {directory}"
-        click.echo(output.styled(notice, dim=True), err=True)
-        environ = workers.environment(home, file, directory)
-        return guardian.foreground(held, command, directory, environ, on_terminal())
-    finally:
-        try:
-            output.warn(workers.exited(home.refreshed(), file.read()))
-        except TicketdError as error:  # Archived meanwhile, or half written.
-            unknown = f"Whether {started.order.id} is finished cannot be told"
-            output.warn([f"{unknown}: {error.message}"])
+
+def _place(home: Home, file: OrderFile, driver: Driver, worktree: bool) -> Path:
+    """The folder that the worker is to run in. The user is told of it."""
+    if not worktree:
+        _note(f"working on {file.relative}")
+        return _directory(home, driver)
+    directory = workers.worktree(home, file.id)
+    output.warn(install.carry_over(home.worktrees[0][0], directory))
+    _note(f"working on {file.relative}, in {directory}")
+    return directory
+
+
+def _note(text: str) -> None:
+    click.echo(output.styled(f"ticketd: {text}", dim=True), err=True)
+
+
+def _report_exit(home: Home, file: OrderFile, words: Sequence[str]) -> None:
+    session.forget(home, file.id)
+    try:
+        output.warn(workers.exited(home.refreshed(), file.read(), shlex.join(words)))
+    except TicketdError as error:  # Archived meanwhile, or half written.
+        output.warn([f"Whether {file.id} is finished cannot be told: {error.message}"])
 
 
 def _start_daemon(home: Home) -> None:

@@ -3,7 +3,6 @@
 import shlex
 import shutil
 import sysconfig
-from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
@@ -84,13 +83,6 @@ def program() -> str:
     if shutil.which("ticketd"):
         return "ticketd"
     return (Path(sysconfig.get_path("scripts")) / "ticketd").as_posix()
-
-
-def own_process(command: Sequence[str]) -> list[str]:
-    """Sessions on Codex's shared server would all get the first one's order."""
-    if Path(command[0]).stem != "codex" or {"--no-daemon", "--remote"} & set(command):
-        return list(command)
-    return [command[0], "--no-daemon", *command[1:]]
 
 
 def hosts() -> dict[str, Host]:

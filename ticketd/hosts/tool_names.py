@@ -9,6 +9,8 @@ WORKER_TOOLS = (
     "start",
     "finish",
     "show",
+    "brief",
+    "report",
     "grill_user",
     "bat_wait_question",
 )
@@ -18,6 +20,8 @@ TOWER_TOOLS = (
     "escalate",
     "revise",
     "renew",
+    "tell",
+    "reopen",
     "new",
     "list",
     "show",

@@ -146,10 +146,13 @@ def spare_the_tower(home: Home, order: Order) -> None:
             sent_log.record(home, notice.keys)
 
 
-def tell_worker(home: Home, order: Order, route: Route) -> None:
+def tell_worker(
+    home: Home, order: Order, route: Route, kinds: Sequence[str] = ("revision",)
+) -> None:
     """The caller has the way to the worker: its own output, or its host's."""
     for notice in notifications.due(order, facts(home), Audience.WORKER):
-        _send_once(home, notice, route)
+        if notice.row.kind in kinds:
+            _send_once(home, notice, route)
 
 
 def open_link(home: Home) -> Link | None:

@@ -11,10 +11,11 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from ticketd.protocol import identity, names, transitions, vocabulary
+from ticketd.protocol import chain, identity, messages, names, transitions, vocabulary
 from ticketd.protocol.model import SUCCEEDED, Order, Question, Resumption, Status
 
 REVISIONS_IN_A_ROW = 3
+FOR_AN_IDLE_WORKER = ("renewed", "news", "resumed")
 
 
 class Audience(StrEnum):
@@ -103,6 +104,30 @@ def status_key(what: str, order: Order) -> str:
     changes = [event for event in order.events if event.kind == "status"]
     latest = f"{changes[-1].number} {changes[-1].at}" if changes else ""
     return f"{what} {order.id} {order.status} {order.renew_count} {latest}"
+
+
+def news_keys(order: Order) -> list[str]:
+    """One for each answer and message that a worker could go on with, and lacks."""
+    if order.finished or order.status in (Status.BLOCKED, Status.PAUSED):
+        return []
+    # A chain's answers are of use only when it has stopped asking.
+    asking = [
+        each for each in chain.progress(order) if each.state == chain.Stage.ASKING
+    ]
+    steps = {step.number for each in asking for step in each.steps}
+    keys = [f"news {order.id} {each.ref}" for each in messages.undelivered(order)]
+    for question in order.questions:
+        if question.answer and question.undelivered and question.number not in steps:
+            what = f"news {order.renew_count} {question.answer.revision}"
+            keys.append(question_key(what, order, question))
+    return keys
+
+
+def progress_key(order: Order) -> str:
+    """New each time that the worker asks, or is sent a message, or is started."""
+    return (
+        f"{status_key('progress', order)} {len(order.questions)} {len(order.messages)}"
+    )
 
 
 def tower_knows(order: Order, question: Question, facts: Facts) -> bool:
@@ -240,6 +265,23 @@ def _revised(order: Order, facts: Facts) -> Iterable[Subject]:
             yield Subject(free_turns.pop(0))
 
 
+def _news(order: Order, _: Facts) -> Iterable[Subject]:
+    if order.status == Status.IN_PROGRESS:
+        yield from map(Subject, news_keys(order))
+
+
+def _sent_back(order: Order, _: Facts) -> Iterable[Subject]:
+    if order.status == Status.PENDING and order.renew_count in order.renews:
+        yield Subject(status_key("sent-back", order))
+
+
+def _resumed(order: Order, _: Facts) -> Iterable[Subject]:
+    for record in order.records:
+        if isinstance(record, Resumption) and order.status == Status.IN_PROGRESS:
+            yield Subject(f"resumed {order.id} {record.number} {record.at}")
+
+
+_FETCH = "Call ticketd's wait tool with seconds 0, or run: ticketd wait {order} --for 0"
 _TOWER, _USER, _WORKER = Audience
 
 TABLE = (
@@ -263,6 +305,13 @@ TABLE = (
     # Control Tower pauses at a line that it does not know, so there is no fifth one.
     Row(_TOWER, "ready", "The order is renewed, and not started", _renewed, "help"),
     Row(_TOWER, "worker-exited", "The worker exits in mid-order", None, "help"),
+    Row(
+        _TOWER,
+        "worker-stopped",
+        "The worker ends its turn twice, unfinished and with nothing open",
+        None,
+        "help",
+    ),
     Row(
         _USER,
         "escalated",
@@ -321,6 +370,43 @@ TABLE = (
         None,
         "The worker of {order} has exited with the order unfinished.",
         in_status="its worker exited with the order unfinished",
+    ),
+    Row(
+        _USER,
+        "worker-stopped",
+        "The worker ends its turn twice, unfinished and with nothing open",
+        None,
+        "The worker of {order} has stopped without asking or finishing.",
+        in_status="its worker has stopped without asking or finishing",
+    ),
+    Row(
+        _USER,
+        "nudge",
+        "An idle worker has news, and cannot be woken",
+        None,
+        "The worker of {order} needs a nudge: tell it to go on.",
+        in_status="its worker has news, and needs a nudge: tell it to go on",
+    ),
+    Row(
+        _WORKER,
+        "renewed",
+        "The worker is idle, and its order is renewed or reopened",
+        _sent_back,
+        "{order} is yours again. Call ticketd's start tool, then its brief tool.",
+    ),
+    Row(
+        _WORKER,
+        "news",
+        "The worker is idle, and an answer or a message has no receipt",
+        _news,
+        "{order} has news. " + _FETCH,
+    ),
+    Row(
+        _WORKER,
+        "resumed",
+        "The worker is idle, and a held chain goes on",
+        _resumed,
+        "{order} has a chain that goes on. " + _FETCH,
     ),
     Row(
         _WORKER,

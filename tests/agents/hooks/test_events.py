@@ -12,7 +12,8 @@ from tests.support import until
 from ticketd.agents.hooks import events
 from ticketd.channel import stall_flags
 from ticketd.ops import orders
-from ticketd.ops.deciding import decide
+from ticketd.ops.deciding import decide, messages
+from ticketd.ops.running import workers
 from ticketd.ops.worker import wait
 from ticketd.protocol.model import By, Status
 
@@ -225,13 +226,52 @@ def test_a_busy_worker_gets_each_answer_and_revision_once(repo, host):
     assert not repo.order().question(1).revised
 
 
-def test_an_answer_too_long_to_show_gets_no_receipt(repo):
+@pytest.mark.parametrize(
+    ("host", "text", "whole"),
+    [
+        ("claude", "x" * 7990, False),
+        ("claude", "字" * 5400, True),
+        ("codex", "字" * 5400, False),
+        ("codex", "List<int>", True),
+        ("gemini", "List<int>", False),
+    ],
+    ids=lambda value: str(value)[:9],
+)
+def test_what_a_host_would_cut_or_escape_gets_no_receipt(repo, host, text, whole):
     repo.ask()
-    repo.answer(text="x" * 7990)
-    assert "ticketd wait T0001 --for 0" in context(
-        respond(repo, event(repo, "claude", "tool"))
+    repo.answer(text=text)
+    for kind in ("tool", "SessionStart startup"):
+        said = context(respond(repo, event(repo, host, kind)))
+        assert (text in said) == whole
+        assert ("ticketd wait T0001 --for 0" in said) != whole
+        assert repo.order().question(1).delivered == whole
+
+
+@each_host
+@pytest.mark.parametrize("kind", ["tool", "stop", "SessionStart startup"])
+def test_a_message_arrives_once(repo, host, kind):
+    messages.tell(repo.home(), "T0001", "Leave the PDF alone", By.USER)
+    said = json.dumps(respond(repo, event(repo, host, kind)))
+    assert "M-1, message from the user:\\n  Leave the PDF alone" in said
+    assert respond(repo, event(repo, host, "tool")) is None
+
+
+def test_codexs_default_question_tools_are_intercepted(repo):
+    def call(tool, **given):
+        changes = {"tool_name": tool, "tool_input": given}
+        return denial(respond(repo, event(repo, "codex", "question", **changes)))
+
+    call(
+        "request_user_input_async", questions=[{"title": "DB?", "options": ["x", "y"]}]
     )
-    assert not repo.order().question(1).delivered
+    call("send_message_to_user_async", message="May I drop **old_invoices**?")
+    assert "`report` tool" in call("send_message_to_user_async", message="See /a?b=1")
+    assert [
+        (each.asked.text, each.asked.recommended) for each in repo.order().questions
+    ] == [
+        ("DB?", "A"),
+        ("May I drop **old_invoices**?", None),
+    ]
 
 
 @each_host
@@ -244,7 +284,7 @@ def test_a_new_session_gets_the_questions_back(repo, host):
     assert all(
         each in said
         for each in (
-            str(repo.path()),
+            "ticketd brief T0001",
             "First",
             "Second",
             "Open?",
@@ -264,7 +304,6 @@ def test_a_new_tower_learns_what_waits(repo):
 @each_host
 def test_stopping_with_a_question_open_is_objected_to_once(repo, host):
     stop = event(repo, host, "stop")
-    assert respond(repo, stop) is None
     repo.ask()
     assert (
         respond(repo, event(repo, host, f"{KINDS[host]['stop']} stop_hook_active"))
@@ -277,6 +316,35 @@ def test_stopping_with_a_question_open_is_objected_to_once(repo, host):
     repo.ask(questions={"question": "Another?"})
     orders.finish(repo.home(), "T0001", Status.BLOCKED)
     assert respond(repo, stop) is None
+
+
+@each_host
+def test_a_session_that_nothing_can_wake_is_held_until_its_answer(repo, host):
+    repo.ask()
+    stopping = spawn(repo, event(repo, host, "stop"), "--for 600")
+    until(lambda: (repo.root / ".git" / "ticketd" / "seen").exists())
+    assert stopping.process.poll() is None
+    repo.answer()
+    assert "As the ledger does" in denial(stopping.result().json)
+
+
+def test_under_work_no_hook_waits(repo):
+    under_work = {"TICKETD_WORK": "1", "CLAUDE_CODE_ENTRYPOINT": "cli"}
+    asking = fire(repo, event(repo, "claude", "question"), "--for 600", **under_work)
+    assert "may end its turn" in denial(asking)
+    stop = event(repo, "claude", "stop")
+    assert fire(repo, stop, "--for 600", **under_work) is None
+    assert repo.run("hook Wake", stop, env=under_work).err == ""
+
+
+def test_the_role_and_order_survive_geminis_strict_environment(repo, monkeypatch):
+    home = repo.home(GITHUB_SHA="0" * 40)
+    environ = workers.environment(home, home.locate("T0001"))
+    for name in WORKER:
+        monkeypatch.delenv(name)
+    kept = {key: environ[key] for key in environ if key.startswith("GEMINI_CLI_")}
+    reply = fire(repo, event(repo, "gemini", "SessionStart startup"), **kept)
+    assert "worker of ticketd order T0001" in context(reply)
 
 
 @each_host
@@ -314,7 +382,7 @@ def test_its_own_failure_never_blocks_the_host(repo, arguments, stdin, env):
     assert repo.run(f"hook {arguments}", stdin, env=env).out == ""
 
 
-@pytest.mark.parametrize("kind", ["tool", "stop", "PreToolUse Bash"])
+@pytest.mark.parametrize("kind", ["tool", "PreToolUse Bash"])
 def test_with_nothing_to_do_it_loads_next_to_nothing(repo, tmp_path, kind):
     repo.git("worktree", "add", "-q", str(tmp_path / "tree"))
     respond(repo, event(repo, "claude", "SessionStart startup"))

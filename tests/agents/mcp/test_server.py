@@ -118,7 +118,11 @@ async def test_each_role_has_its_own_tools(repo):
                 '"seconds" must be a number.',
             ),
             ("wait", {"order": "T0001", "seconds": -1}, '"seconds" must be 0 or more.'),
-            ("wait", {"id": "T0001"}, "Its arguments are: order, ref, seconds."),
+            (
+                "wait",
+                {"id": "T0001"},
+                "Its arguments are: order, ref, seconds, past_hold.",
+            ),
             ("ask", {"order": "T0001"}, 'ask needs "questions".'),
             (
                 "ask",
@@ -158,6 +162,25 @@ async def test_what_hosts_add_or_encode_is_accepted_but_a_misspelt_key_is_not(re
         assert "no argument 'wait_for_previos'" in error["message"]
         error = await agent.refused("ask", questions=encoded[:-1])
         assert error["message"] == '"questions" must be an array.'
+
+
+async def test_a_worker_needs_no_access_to_its_orders_file(repo):
+    async with connected(repo, env={"TICKETD_ORDER": "T0001"}) as agent:
+        await agent("new", title="Export invoices", text="Write the CSV.")
+        await agent("start")
+        await agent("tell", text="Use semicolons", by="user")
+        assert (await agent.refused("finish"))["code"] == "unseen-message"
+        brief = (await agent("brief"))["text"]
+        assert "Write the CSV." in brief and "Use semicolons" in brief
+        await agent("tell", text="And UTF-8", by="tower")
+        waited = await agent("wait", seconds=0)
+        assert [each["text"] for each in waited["messages"]] == ["And UTF-8"]
+        await agent("report", text="It writes the CSV.")
+        await agent("finish")
+        assert "It writes the CSV." in (await agent("show"))["text"]
+        reopened = await agent("reopen", text="The header is missing", by="user")
+        assert reopened["status"] == "PENDING"
+        assert "The header is missing" in (await agent("brief"))["text"]
 
 
 async def test_a_fallback_a_renew_a_withdrawal_and_a_chain(repo):

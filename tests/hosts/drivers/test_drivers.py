@@ -159,8 +159,8 @@ def test_the_tower_takes_no_wider_permissions(command):
     ],
 )
 def test_a_terminal_session_gets_a_prompt_only_if_it_has_none(command, gets_a_prompt):
-    argv = driver(command).interactive("T0007", [])
-    assert ("ticketd brief T0007" in argv[-1]) == gets_a_prompt
+    argv = driver(command).interactive("Start", [])
+    assert (argv[-1] == "Start") == gets_a_prompt
 
 
 def test_any_other_command_gets_its_input_on_stdin():

@@ -4,13 +4,24 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from ticketd.agents.hooks import kinds, question, replies, stamp, wording
+from ticketd.agents.hooks import (
+    delivery,
+    kinds,
+    question,
+    replies,
+    stamp,
+    stopping,
+    waking,
+    wording,
+)
+from ticketd.agents.hooks.agent import Agent, calling
 from ticketd.errors import TicketdError
 from ticketd.ops import remote
 from ticketd.ops.home import Home, OrderFile, open_home
 from ticketd.ops.reading.inbox import inbox
-from ticketd.ops.running import workers
-from ticketd.ops.worker import session, wait
+from ticketd.ops.running import idle, idle_tower, workers
+from ticketd.ops.worker import session
+from ticketd.protocol import messages
 from ticketd.protocol.model import Order, Status
 from ticketd.protocol.views import Json
 
@@ -18,126 +29,110 @@ from ticketd.protocol.views import Json
 def respond(
     name: str, event: Json, directory: str, seconds: float | None
 ) -> Json | None:
-    order_id = os.environ.get("TICKETD_ORDER", "").strip()
     if name in kinds.BEFORE_TOOL and event["tool_name"].endswith("grill_user"):
         return replies.deny(name, wording.SUBAGENT)
-    home = open_home(Path(directory), door="hook")
+    home, agent = open_home(Path(directory), door="hook"), calling(event)
     if name in kinds.BEFORE_TOOL:
-        return (
-            _question(home, order_id, name, event, seconds)
-            if order_id
-            else replies.deny(name, wording.NO_ORDER)
-        )
+        return _for_a_question(home, agent, name, seconds)
     if home.role == "tower":
-        waiting = [
-            f"{each.order.id} {each.question.ref}" for each in inbox(home).pending
-        ]
-        return replies.context(name, wording.tower(waiting))
-    if (
-        name == kinds.SESSION_START
-    ):  # From then on, the daemon keeps the file up to date.
-        remote.refresh(home, now=True)
-    file = home.locate(order_id)
-    if name in kinds.DIALOG:
-        workers.at_dialog(home, file.read())
-        return None
-    order = _look(home, order_id, file, remember=not event.get("agent_id"))
-    # A subagent would take an answer's receipt, and the worker would never see the answer.
-    if event.get("agent_id"):
-        return None
-    if name == kinds.SESSION_START:
-        return replies.context(name, _restore(home, file, order))
-    session_id = str(event.get("session_id"))
-    if name in kinds.STOP:
-        objection = _objection(
-            home, order, session_id, bool(event.get("stop_hook_active"))
-        )
-        return replies.deny(name, objection) if objection else None
-    if order.status == Status.BLOCKED:
-        fresh = session.first_told_blocked(home, session_id, order)
-        return replies.context(name, wording.blocked(order)) if fresh else None
-    news = _news(home, order)
-    return replies.context(name, news) if news else None
+        return _for_the_tower(home, agent, name)
+    return _for_a_worker(home, agent, name, seconds)
 
 
-def _question(
-    home: Home, order_id: str, name: str, event: Json, seconds: float | None
-) -> Json:
+def wake(event: Json, directory: str) -> int:
+    home = open_home(Path(directory), door="hook")
+    who = idle.TOWER if home.role == "tower" else _order_id()
+    return waking.wake(home, calling(event), who)
+
+
+def _order_id() -> str:
+    return os.environ.get("TICKETD_ORDER", "").strip()
+
+
+def _for_a_question(home: Home, agent: Agent, name: str, seconds: float | None) -> Json:
+    if not _order_id():
+        return replies.deny(name, wording.NO_ORDER)
+    session.is_moving(home, _order_id())
     try:
-        return question.intercept(home, order_id, name, event, seconds)
+        return question.intercept(home, agent, _order_id(), name, seconds)
     except Exception:
         with suppress(TicketdError):  # The host's own dialog is about to open.
-            workers.at_dialog(home, home.locate(order_id).read())
+            workers.at_dialog(home, home.locate(_order_id()).read())
         raise
 
 
-def _look(home: Home, order_id: str, file: OrderFile, remember: bool) -> Order:
-    """Any event but a dialog shows that the worker is moving again."""
+def _for_the_tower(home: Home, agent: Agent, name: str) -> Json | None:
+    has_own_route = agent.interactive and agent.host != "gemini"
+    if has_own_route:
+        idle_tower.register_own_route(home)
+    if name in kinds.STOP:
+        if has_own_route:
+            waking.fall_idle(home, agent, idle.TOWER)
+        return None
+    idle.unmark(home, idle.TOWER)
+    waiting = [f"{each.order.id} {each.question.ref}" for each in inbox(home).pending]
+    is_woken = has_own_route or idle_tower.has_route(home)
+    return replies.context(name, wording.tower(waiting, is_woken))
+
+
+def _for_a_worker(
+    home: Home, agent: Agent, name: str, seconds: float | None
+) -> Json | None:
+    if name == kinds.SESSION_START:  # From then on, the daemon fetches the news.
+        remote.refresh(home, now=True)
+    file = home.locate(_order_id())
+    if name in kinds.DIALOG:
+        workers.at_dialog(home, file.read())
+        return None
+    session.is_moving(home, file.id)
+    # A subagent would take an answer's receipt, and the worker would never see it.
+    if agent.event.get("agent_id"):
+        return None
+    order = _read_and_stamp(home, file)
+    if name in kinds.STOP:
+        objection = stopping.objection(home, agent, file, order, seconds)
+        return replies.deny(name, objection) if objection else None
+    if name == kinds.SESSION_START:
+        session.hooks_are_running(home, file.id)
+        return replies.context(name, _restored(home, agent, file, order))
+    text = _after_a_tool(home, agent, file, order)
+    return replies.context(name, text) if text else None
+
+
+def _read_and_stamp(home: Home, file: OrderFile) -> Order:
+    # The signature comes first, so that a write in between is seen next time.
     signature = stamp.signature_of(str(file.path))
     standing = file.standing()
-    order = standing.order
-    session.is_moving(home, order.id)
     # The end of a commit changes what counts, but not the file's signature.
-    if remember and not standing.in_flight:
-        waiting = not order.finished and any(
-            not each.settled or each.undelivered for each in order.questions
-        )
-        mark = session.dialog_mark(home, order.id)
-        seen = stamp.encode(str(file.path), signature, waiting, str(mark))
-        session.save_stamp(Path(stamp.path(str(home.common_dir), order_id)), seen)
-    return order
+    if not standing.in_flight:
+        marks = [str(path) for path in session.marks(home, file.id)]
+        path = stamp.path(str(home.common_dir), _order_id())
+        session.save_stamp(Path(path), stamp.encode(str(file.path), signature, marks))
+    return standing.order
 
 
-def _news(home: Home, order: Order) -> str:
-    """The answers and revisions that have no receipt. They get one, unless they are too long to be shown."""
-    fresh = [each for each in order.questions if each.undelivered]
-    if not fresh or order.status == Status.BLOCKED:
-        return ""
-    if not wording.fits(wording.questions(order, fresh)):
-        return wording.too_long(order)
-    result = wait.wait(home, order.id, [each.number for each in fresh], seconds=0)
-    handed = {each.number: each for each in (*result.questions, *result.revisions)}
-    return (
-        f"New in ticketd order {order.id}:\n{wording.questions(order, handed.values())}"
-    )
+def _after_a_tool(home: Home, agent: Agent, file: OrderFile, order: Order) -> str:
+    if order.status != Status.BLOCKED:
+        return delivery.news(home, agent, file, order, as_context=True)
+    first = session.first_told_blocked(home, agent.session_id, order)
+    return wording.blocked(order) if first else ""
 
 
-def _restore(home: Home, file: OrderFile, order: Order) -> str:
-    """After a restart or a compaction, the agent may have lost its questions and their answers."""
-    parts = [wording.worker(order, str(file.path))]
+def _restored(home: Home, agent: Agent, file: OrderFile, order: Order) -> str:
+    """After a restart or a compaction, the agent may have lost what it was told."""
+    state = ""
     if order.status == Status.BLOCKED:
-        parts.append(wording.blocked(order))
+        state = wording.blocked(order)
     elif order.unsettled and not order.finished:
-        parts.append(wording.pending(order, order.unsettled))
-    parts.append(_news(home, order))
-    earlier = wording.questions(
-        order, [each for each in order.questions if not each.undelivered]
+        may_end_turn = waking.goes_on_later(home, agent)
+        state = wording.pending(order, order.unsettled, may_end_turn)
+    news = delivery.news(home, agent, file, order, as_context=True)
+    text = wording.lines(wording.worker(order), state, news)
+    known = [each for each in order.questions if not each.undelivered]
+    heard = [each for each in messages.for_worker(order) if each.delivered]
+    earlier = wording.lines(
+        wording.questions(order, known), wording.messages(order, heard)
     )
-    fits = wording.fits("\n".join([*parts, earlier]))
-    parts.append(
-        earlier
-        if fits
-        else f"This prints its questions and answers: ticketd show {order.id}"
-    )
-    return "\n".join(filter(None, parts))
-
-
-def _objection(home: Home, order: Order, session_id: str, objected: bool) -> str:
-    """Each thing is said once, so that a worker which means to stop can."""
-    if order.finished or order.status == Status.BLOCKED:
-        return ""
-    parts = []
-    undelivered = [each for each in order.questions if each.undelivered]
-    unseen = session.first_objection(home, session_id, order, undelivered)
-    if unseen:
-        parts.append(_news(home, order))
-    unheeded = False
-    if not objected:
-        unheeded = session.first_objection(home, session_id, order, order.unsettled)
-    if unheeded:
-        parts.append(wording.pending(order, order.unsettled))
-        parts.append(
-            "A question that is no longer needed is taken back with: ticketd withdraw"
-            f" {order.id} Q-n"
-        )
-    return "\n".join(filter(None, parts))
+    if delivery.arrives_whole(agent, text + earlier, as_context=True):
+        return wording.lines(text, earlier)
+    return wording.lines(text, wording.earlier_elsewhere(order))

@@ -1,4 +1,7 @@
-"""The JSON that the hosts read from a hook. Codex follows Claude Code; Gemini CLI names its events differently."""
+"""The JSON that the hosts read from a hook.
+
+Codex follows Claude Code. Gemini CLI names its events and its decisions differently.
+"""
 
 from ticketd.protocol.views import Json
 
@@ -12,20 +15,21 @@ def context(event: str, text: str) -> Json:
 
 
 def deny(event: str, reason: str) -> Json:
-    """Keeps a tool from running, or the agent from stopping. The agent reads the reason."""
+    """Keeps a tool from running, or a turn from ending. The agent reads the reason."""
     if event == "PreToolUse":
         return _specific(
             event, permissionDecision="deny", permissionDecisionReason=reason
         )
-    return {"decision": "block" if event == "Stop" else "deny", "reason": reason}
+    if event == "Stop":
+        return {"decision": "block", "reason": reason}
+    return {"decision": "deny", "reason": reason}
 
 
 def answered(tool_input: Json, answers: dict[str, str], text: str) -> Json:
     """Claude Code's question tool runs with these answers, and opens no dialog."""
-    updated = tool_input | {"answers": answers}
     return _specific(
         "PreToolUse",
         permissionDecision="allow",
-        updatedInput=updated,
+        updatedInput=tool_input | {"answers": answers},
         additionalContext=text,
     )

@@ -1,6 +1,7 @@
-"""An order's file as a hook last saw it, so that the next hook needs only a `stat`. Losing it costs one slow call.
+"""An order's file as a hook last saw it, so that the next hook needs only a `stat`.
 
-Importing pathlib or dataclasses would take a good part of a hook's time.
+Losing a stamp costs one slow call. This module avoids pathlib and dataclasses, as
+importing them would take a good part of a hook's time.
 """
 
 import json
@@ -8,12 +9,10 @@ import os
 
 
 class Seen:
-    def __init__(
-        self, file: str, signature: list[int], waiting: bool, dialog_mark: str
-    ) -> None:
+    def __init__(self, file: str, signature: list[int], marks: list[str]) -> None:
         self.changed = signature != signature_of(file)
-        self.waiting = waiting
-        self.at_dialog = os.path.exists(dialog_mark)
+        # The worker counts as idle or stalled, and an event shows that it is not.
+        self.marked = any(os.path.exists(mark) for mark in marks)
 
 
 def signature_of(file: str) -> list[int]:
@@ -25,8 +24,8 @@ def path(common_dir: str, order: str) -> str:
     return os.path.join(common_dir, "ticketd", "seen", order.encode().hex())
 
 
-def encode(file: str, signature: list[int], waiting: bool, dialog_mark: str) -> bytes:
-    return json.dumps([file, signature, waiting, dialog_mark]).encode()
+def encode(file: str, signature: list[int], marks: list[str]) -> bytes:
+    return json.dumps([file, signature, marks]).encode()
 
 
 def read(directory: str, order: str) -> Seen | None:
@@ -43,12 +42,18 @@ def _text(file: str) -> str:
 
 def _common_dir(directory: str) -> str:
     """A wrong guess finds no stamp, and then git is asked."""
-    directory = os.path.abspath(directory)
-    while not os.path.exists(
-        git := os.path.join(directory, ".git")
-    ) and directory != os.path.dirname(directory):
-        directory = os.path.dirname(directory)
+    root = _work_tree(os.path.abspath(directory))
+    git = os.path.join(root, ".git")
     if os.path.isfile(git):
-        git = os.path.join(directory, _text(git).removeprefix("gitdir: "))
+        git = os.path.join(root, _text(git).removeprefix("gitdir: "))
     shared = os.path.join(git, "commondir")
-    return os.path.join(git, _text(shared)) if os.path.exists(shared) else git
+    if os.path.exists(shared):
+        return os.path.join(git, _text(shared))
+    return git
+
+
+def _work_tree(directory: str) -> str:
+    parent = os.path.dirname(directory)
+    if parent == directory or os.path.exists(os.path.join(directory, ".git")):
+        return directory
+    return _work_tree(parent)

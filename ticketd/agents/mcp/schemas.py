@@ -76,5 +76,6 @@ QUESTION_OUT = shape(
     },
 )
 ORDER_OUT = shape(id=text(), path=text(), questions=array(QUESTION_OUT))
+MESSAGE_OUT = shape(ref=text(), text=text())
 NEXT = text("What to do now.")
 WARNINGS = array(text())

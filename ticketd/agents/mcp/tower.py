@@ -16,8 +16,9 @@ from ticketd.agents.mcp.schemas import (
     text,
 )
 from ticketd.ops import orders, roles
-from ticketd.ops.deciding import decide
+from ticketd.ops.deciding import decide, messages
 from ticketd.ops.reading import inbox, listing
+from ticketd.ops.running import going_on
 from ticketd.protocol.model import USER_KINDS, Kind, Status
 from ticketd.protocol.transitions import Decision
 from ticketd.protocol.views import Json
@@ -40,17 +41,22 @@ _DECISION = {
 
 def _inbox(call: Call) -> Json:
     home, to, patience = call.home, call.get("to"), call.seconds(0)
-    found = (
-        inbox.wait_for_inbox(home, to, patience, call.cancelled)
-        if patience
-        else inbox.inbox(home, to)
-    )
-    status = "waiting" if found.pending else "pending" if patience else "empty"
-    return {
+    with_events = call.get("events", False)
+    if patience or with_events:
+        found = inbox.wait_for_inbox(home, to, patience, call.cancelled, with_events)
+    else:
+        found = inbox.inbox(home, to)
+    status = "pending" if patience else "empty"
+    if found.pending or found.events:
+        status = "waiting"
+    reply = {
         "status": status,
         "questions": [each.to_json() for each in found.pending],
         "warnings": found.warnings,
     }
+    if with_events:
+        reply["events"] = [each.to_json() for each in found.events]
+    return reply
 
 
 def _decision(call: Call, action: str) -> Decision:
@@ -64,12 +70,10 @@ def _decision(call: Call, action: str) -> Decision:
 
 
 def _report(done: decide.Decided) -> Json:
-    renew = (
-        {"hint": f"Nothing holds {done.order.id} up now. Call renew."}
-        if done.renewable
-        else {}
-    )
-    return done.to_json() | renew
+    reply = done.to_json()
+    if done.renewable:
+        reply["hint"] = f"Nothing holds {done.order.id} up now. Call renew."
+    return reply
 
 
 def _answer(call: Call) -> Json:
@@ -104,6 +108,18 @@ def _renew(call: Call) -> Json:
     return orders.renew(call.home, call.order, by, call.get("text", "")).to_json()
 
 
+def _tell(call: Call) -> Json:
+    by = roles.decider(call.home, "send a message", call.get("by"))
+    return messages.tell(call.home, call.order, call.get("text"), by).to_json()
+
+
+def _reopen(call: Call) -> Json:
+    by = roles.decider(call.home, "reopen an order", call.get("by"))
+    done = messages.reopen(call.home, call.order, call.get("text"), by)
+    advice = going_on.advice(call.home, done.file, done.order)
+    return done.to_json() | {"next": advice}
+
+
 def _new(call: Call) -> Json:
     return orders.new(
         call.home, call.get("title"), call.get("text", ""), call.get("timeout")
@@ -128,11 +144,15 @@ TOOLS = (
                     "Only those that are the Tower's, or the user's, to decide.",
                 ),
                 "seconds": seconds(0),
+                "events": of(
+                    "boolean", "Also the orders that have finished or need help."
+                ),
             }
         ),
         shape(
             status=one_of(("waiting", "empty", "pending")),
             questions=array(schemas.QUESTION_OUT),
+            events=array(shape(order=text(), event=text())),
             warnings=schemas.WARNINGS,
         ),
         _inbox,
@@ -194,6 +214,25 @@ TOOLS = (
         ),
         schemas.ORDER_OUT,
         _renew,
+    ),
+    Tool(
+        "tell",
+        "Send a message to an order's worker. It arrives once, wakes an idle worker,"
+        " and the worker cannot finish before it has read it.",
+        record({"order": ORDER, "text": text("The message."), "by": BY}, ["text"]),
+        schemas.MESSAGE_OUT,
+        _tell,
+    ),
+    Tool(
+        "reopen",
+        "Send a finished order back. It becomes PENDING, and its worker gets the text"
+        " as an instruction.",
+        record(
+            {"order": ORDER, "text": text("What is still to be done."), "by": BY},
+            ["text"],
+        ),
+        schemas.ORDER_OUT,
+        _reopen,
     ),
     Tool(
         "new",

@@ -20,9 +20,9 @@ from ticketd.errors import bad_input
 from ticketd.ops import orders
 from ticketd.ops.deciding import decide
 from ticketd.ops.reading import inbox
-from ticketd.ops.worker import ask, wait
+from ticketd.ops.worker import ask, brief, report, session, wait
 from ticketd.ops.worker.result import Outcome, Result
-from ticketd.protocol import inputs, names, views
+from ticketd.protocol import inputs, messages, names, views
 from ticketd.protocol.model import Kind, Status, Verdict
 from ticketd.protocol.views import Json
 
@@ -39,6 +39,10 @@ _NEXT = {
         "The user has stopped the chain to talk. Call resume when they say so."
     ),
 }
+_END_YOUR_TURN = (
+    "No answer yet, and silence is not one. Do the work that does not depend on it, and"
+    " commit. Then end your turn: ticketd continues this session when the answer comes."
+)
 _QUESTION = record(
     {
         "question": text("One sentence."),
@@ -85,28 +89,32 @@ _RESULT = shape(
         schemas.QUESTION_OUT,
         "Questions whose answer has changed since you received it.",
     ),
+    messages=array(schemas.MESSAGE_OUT, "What the Tower or the user has told you."),
     warnings=schemas.WARNINGS,
     next=schemas.NEXT,
 )
 
 
-def _report(result: Result) -> Json:
-    changed = names.refs([each.number for each in result.revisions])
-    revised = (
-        f"The answer to {changed} has changed, and the latest stands. "
-        if result.revisions
-        else ""
-    )
-    return result.to_json() | {"next": revised + _NEXT[result.status]}
+def _reply(call: Call, result: Result) -> Json:
+    advice = []
+    if result.revisions:
+        changed = names.refs([each.number for each in result.revisions])
+        advice.append(f"The answer to {changed} has changed, and the latest stands.")
+    if result.messages:
+        advice.append("Take the messages as part of your order.")
+    is_pending = result.status == Outcome.PENDING
+    if is_pending and session.may_end_turn(call.home, result.order):
+        advice.append(_END_YOUR_TURN)
+    else:
+        advice.append(_NEXT[result.status])
+    return result.to_json() | {"next": " ".join(advice)}
 
 
 def _then_wait(call: Call, asked: Result) -> Json:
     patience = call.seconds(0)
-    return _report(
-        wait.after_asking(call.home, asked, patience, call.cancelled)
-        if patience
-        else asked
-    )
+    if not patience:
+        return _reply(call, asked)
+    return _reply(call, wait.after_asking(call.home, asked, patience, call.cancelled))
 
 
 def _ask(call: Call) -> Json:
@@ -116,11 +124,12 @@ def _ask(call: Call) -> Json:
 
 def _wait(call: Call) -> Json:
     numbers = [names.parse_ref(each) for each in call.get("ref", [])]
-    return _report(
-        wait.wait(
-            call.home, call.order, numbers, call.seconds(WAIT_SECONDS), call.cancelled
-        )
+    patience = call.seconds(WAIT_SECONDS)
+    past_hold = call.get("past_hold", False)
+    result = wait.wait(
+        call.home, call.order, numbers, patience, call.cancelled, past_hold
     )
+    return _reply(call, result)
 
 
 def _withdraw(call: Call) -> Json:
@@ -135,7 +144,8 @@ def _split(call: Call) -> Json:
 
 
 def _resume(call: Call) -> Json:
-    if not (found := re.fullmatch(r"[Dd]([0-9]{1,9})", call.get("chain").strip())):
+    found = re.fullmatch(r"[Dd]([0-9]{1,9})", call.get("chain").strip())
+    if not found:
         raise bad_input(
             '"chain" is not the name of a chain.', "A chain is named like D1."
         )
@@ -146,10 +156,25 @@ def _resume(call: Call) -> Json:
 
 def _start(call: Call) -> Json:
     done = orders.start(call.home, call.order)
-    news = any(not each.settled or each.undelivered for each in done.order.questions)
-    return done.to_json() | (
-        {"next": "The order has questions from before. Call wait."} if news else {}
+    order, reply = done.order, done.to_json()
+    has_questions = any(
+        not each.settled or each.undelivered for each in order.questions
     )
+    if has_questions or messages.undelivered(order):
+        reply["next"] = "The order has questions or messages from before. Call wait."
+    return reply
+
+
+def _brief(call: Call) -> Json:
+    given = brief.prepare(call.home, call.order)
+    reply = given.to_json()
+    if not call.cancelled():
+        reply["warnings"] = [*given.warnings, *brief.confirm(call.home, given)]
+    return reply
+
+
+def _report(call: Call) -> Json:
+    return report.report(call.home, call.order, call.get("text")).to_json()
 
 
 def _finish(call: Call) -> Json:
@@ -160,11 +185,10 @@ def _finish(call: Call) -> Json:
 
 def _show(call: Call) -> Json:
     file, order, warnings = inbox.read_order(call.home, call.order)
-    view = (
-        {"order": order.id, **views.question(order.question(call.number))}
-        if call.get("ref")
-        else file.view(order)
-    )
+    if call.get("ref"):
+        view = {"order": order.id, **views.question(order.question(call.number))}
+    else:
+        view = file.view(order) | {"text": file.data().decode()}
     # The agent may be in another worktree, whose copy of the order is stale.
     return view | {"file": str(file.path), "warnings": warnings}
 
@@ -174,7 +198,7 @@ TOOLS = (
         "ask",
         "Ask the Tower about a choice that you cannot settle from the order or the"
         " project, and where a wrong guess means rework. Writes the questions into the"
-        " order, commits it and notifies; then call wait. Send all that you have in one"
+        " order, commits it and notifies; `next` says how to wait. Send all that you have in one"
         " call, and never drop an option. Repeating a call does not ask twice.",
         record(
             {"order": ORDER, "questions": array(_QUESTION), "seconds": seconds(0)},
@@ -186,13 +210,14 @@ TOOLS = (
     Tool(
         "wait",
         "Wait for answers, and log that you have them. Returns status pending after"
-        f" {WAIT_SECONDS} s: call it again. Status blocked means stop working on the"
-        " order. It also brings any answer that has been revised.",
+        f" {WAIT_SECONDS} s at most; `next` says what to do then. Status blocked means"
+        " stop working on the order. It also brings messages and revised answers.",
         record(
             {
                 "order": ORDER,
                 "ref": array(REF, "Only these questions. Default: all."),
                 "seconds": seconds(WAIT_SECONDS),
+                "past_hold": of("boolean", "Keep waiting while a chain is held."),
             }
         ),
         _RESULT,
@@ -260,8 +285,29 @@ TOOLS = (
         _finish,
     ),
     Tool(
+        "brief",
+        "All that you need to start your order or go on with it: its text, its answers"
+        " and messages, and how to ask and finish. Call it first.",
+        record({"order": ORDER}),
+        shape(order=text(), text=text(), warnings=schemas.WARNINGS),
+        _brief,
+    ),
+    Tool(
+        "report",
+        "Set the order's report, in place of any earlier one. Call it before finish.",
+        record(
+            {
+                "order": ORDER,
+                "text": text("What you did, how you checked it, and what is left."),
+            },
+            ["text"],
+        ),
+        schemas.ORDER_OUT,
+        _report,
+    ),
+    Tool(
         "show",
-        "An order's status, path, questions and answers, or one question. It logs no"
+        "An order's text, status, questions and answers, or one question. It logs no"
         " receipt.",
         record({"order": ORDER, "ref": REF}),
         schemas.ORDER_OUT,

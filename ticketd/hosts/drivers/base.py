@@ -121,8 +121,11 @@ class Driver(ABC):
         """The JSON object in a Tower's output. Its entries are not checked."""
         return find_decisions(self.read(lines, 0, now).reply)
 
-    def interactive(self, order_id: str | None, commands: Sequence[str]) -> list[str]:
-        """The command line for a terminal, as the order's worker or as the Tower."""
+    def interactive(self, prompt: str | None, commands: Sequence[str]) -> list[str]:
+        """The command line for a terminal, which may use ticketd's tools and `commands`.
+
+        One that has a prompt of the user's is left as it is.
+        """
         return [self.program, *self.words]
 
 
@@ -200,10 +203,6 @@ def worker_prompt(job: Job) -> str:
     if job.session:
         return prompts.resumed_worker(job.order_id)
     return prompts.new_worker(job.order_id)
-
-
-def first_prompt(order_id: str | None) -> str:
-    return prompts.new_worker(order_id) if order_id else prompts.TOWER_ON_INBOX
 
 
 def crashed(reading: Reading, exit_code: int) -> Reading:

@@ -82,13 +82,13 @@ class Claude(KnownHost):
         prompt = prompts.unattended_tower(input_file)
         return Launch(argv, prompt, {input_file: input_text})
 
-    def interactive(self, order_id: str | None, commands: Sequence[str]) -> list[str]:
+    def interactive(self, prompt: str | None, commands: Sequence[str]) -> list[str]:
         if self.positionals or self.has("-p", "--print"):
             return [self.program, *self.words]
         argv = [self.program, *self.words, *self._connection(), *_allowing(commands)]
-        if self.has("-r", "--resume", "-c", "--continue"):
+        if prompt is None or self.has("-r", "--resume", "-c", "--continue"):
             return argv
-        return [*argv, "--", base.first_prompt(order_id)]
+        return [*argv, "--", prompt]
 
     def read_event(self, reading: Reading, event: Event, now: datetime) -> Reading:
         match event["type"]:

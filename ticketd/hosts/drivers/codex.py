@@ -108,15 +108,15 @@ class Codex(KnownHost):
         files = {input_file: input_text, schema_file: json.dumps(prompts.TOWER_SCHEMA)}
         return Launch(argv, prompts.unattended_tower(input_file), files)
 
-    def interactive(self, order_id: str | None, commands: Sequence[str]) -> list[str]:
+    def interactive(self, prompt: str | None, commands: Sequence[str]) -> list[str]:
         argv = [self.program]
         # Sessions on the shared server would all get the role and order of the first.
         if not self.has("--no-daemon", "--remote"):
             argv.append("--no-daemon")
         if super().positionals:
             return [*argv, *self.words]
-        argv += _flags(self._connection())
-        return [*argv, *self.words, "--", base.first_prompt(order_id)]
+        argv += [*_flags(self._connection()), *self.words]
+        return [*argv, "--", prompt] if prompt else argv
 
     def read_event(self, reading: Reading, event: Event, now: datetime) -> Reading:
         match event["type"]:

@@ -93,15 +93,15 @@ class Gemini(KnownHost):
         files = {input_file: input_text, policy_file: _READ_ONLY}
         return Launch(argv, prompts.unattended_tower(input_file), files)
 
-    def interactive(self, order_id: str | None, commands: Sequence[str]) -> list[str]:
+    def interactive(self, prompt: str | None, commands: Sequence[str]) -> list[str]:
         argv = [self.program, *self.words]
         if self.positionals or self.has(*_PROMPT_FLAGS):
             return argv
         for command in commands:
             argv += ["--allowed-tools", f"run_shell_command({command})"]
-        if self.has("-r", "--resume"):
+        if prompt is None or self.has("-r", "--resume"):
             return argv
-        return [*argv, "--prompt-interactive", base.first_prompt(order_id)]
+        return [*argv, "--prompt-interactive", prompt]
 
     def read_event(self, reading: Reading, event: Event, now: datetime) -> Reading:
         match event["type"]:

@@ -1,14 +1,16 @@
 """Reading: one order, and the questions that wait for someone."""
 
 import time
+from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
 from ticketd.channel import client, feed
 from ticketd.errors import BadInput
 from ticketd.ops import remote
+from ticketd.ops.reading.events import Event, Unfetched
 from ticketd.ops.watcher import Cancelled, FolderWatcher, Patience, never
 from ticketd.protocol import config, transitions, views
 from ticketd.protocol.model import Order, Question
@@ -56,6 +58,7 @@ class Pending:
 class Inbox:
     pending: list[Pending]
     warnings: list[str]
+    events: Sequence[Event] = ()
 
 
 def read_order(home: Home, order_id: str) -> tuple[OrderFile, Order, list[str]]:
@@ -137,9 +140,13 @@ def _answered_by_key(
 
 
 def wait_for_inbox(
-    home: Home, to: str | None, seconds: float | None, cancelled: Cancelled = never
+    home: Home,
+    to: str | None,
+    seconds: float | None,
+    cancelled: Cancelled = never,
+    with_events: bool = False,
 ) -> Inbox:
-    """Until there is a question, or the seconds pass."""
+    """Until there is a question or an event, or the seconds pass."""
     patience = Patience(seconds, cancelled)
     listing, watcher = Listing(home), FolderWatcher(home)
     remote.refresh(home, now=True)
@@ -148,7 +155,11 @@ def wait_for_inbox(
         while True:
             started = time.monotonic()
             found = inbox(home.refreshed(), to, listing)
-            if found.pending or patience.over:
+            if with_events and not cancelled():
+                unfetched = Unfetched(home.refreshed())
+                found = replace(found, events=unfetched.about_orders)
+                unfetched.fetched()
+            if found.pending or found.events or patience.over:
                 return found
             # The next scan is for a question that is committed without a notification.
             cost = time.monotonic() - started

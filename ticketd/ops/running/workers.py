@@ -1,5 +1,6 @@
-"""An agent's process: where and as what it runs, and what happens when it stalls or exits."""
+"""An agent's process: its environment, and what happens when it stalls or exits."""
 
+import json
 import os
 import sysconfig
 from pathlib import Path
@@ -7,30 +8,55 @@ from pathlib import Path
 from ticketd.channel import stall_flags
 from ticketd.channel.stall_flags import Need
 from ticketd.ops import notify
+from ticketd.ops.running import going_on
+from ticketd.protocol import notifications
 from ticketd.protocol.model import Order, Status
 from ticketd.store import worktrees
 from ticketd.store.checkout import OrderFile
 from ticketd.store.home import Home
 
+# Who the agent is. In GitHub Actions, Gemini CLI passes none of these on.
+_IDENTITY = ("TICKETD_ROLE", "TICKETD_ORDER", "TICKETD_WORK", "CT_MODE", "CT_HOME")
+_IDENTITY_FOR_GEMINI = "GEMINI_CLI_TICKETD"  # `__main__` reads it.
+
 
 def environment(
-    home: Home, file: OrderFile | None, directory: Path | None = None
+    home: Home,
+    file: OrderFile | None,
+    directory: Path | None = None,
+    under_work: bool = False,
 ) -> dict[str, str]:
     """For this order's worker or, with none, for the Tower. It runs in `directory`."""
-    environ = dict(home.environ)
-    environ.pop("TICKETD_ORDER", None)
+    inherited = (*_IDENTITY, _IDENTITY_FOR_GEMINI)
+    environ = {key: home.environ[key] for key in home.environ if key not in inherited}
     # The host's settings call `ticketd` by name. Last on PATH, it hides no program.
     path = [*os.get_exec_path(environ), sysconfig.get_path("scripts")]
-    environ |= {"CT_MODE": "yolo", "PATH": os.pathsep.join(dict.fromkeys(path))}
+    environ["PATH"] = os.pathsep.join(dict.fromkeys(path))
     # Some agents take their folder from PWD, which only a shell keeps up to date.
     environ["PWD"] = str(directory or home.workdir)
+    identity = _identity(home, file)
+    if under_work:
+        identity["TICKETD_WORK"] = "1"
+    if environ.get("GITHUB_SHA") or environ.get("SURFACE") == "Github":
+        environ[_IDENTITY_FOR_GEMINI] = json.dumps(identity)
+    return environ | identity
+
+
+def _identity(home: Home, file: OrderFile | None) -> dict[str, str]:
     if file is None:
-        return environ | {"TICKETD_ROLE": "tower", "CT_HOME": str(home.main.root)}
-    return environ | {
+        root = str(home.main.root)
+        return {"TICKETD_ROLE": "tower", "CT_MODE": "yolo", "CT_HOME": root}
+    return {
         "TICKETD_ROLE": "worker",
         "TICKETD_ORDER": file.id,
+        "CT_MODE": "yolo",
         "CT_HOME": str(file.checkout.root),
     }
+
+
+def under_work(home: Home) -> bool:
+    """Whether this process belongs to an agent that `work` has started."""
+    return bool(home.environ.get("TICKETD_WORK", "").strip())
 
 
 def worktree(home: Home, order_id: str) -> Path:
@@ -44,17 +70,22 @@ def at_dialog(home: Home, order: Order) -> None:
         notify.report(home, Need.PERMISSION, order, home.clock().isoformat())
 
 
-def exited(home: Home, order: Order) -> list[str]:
+def stopped(home: Home, order: Order, after_objection: bool) -> None:
+    """The worker has ended its turn with the order unfinished and nothing open."""
+    stall_flags.mark(home, order.id, Need.STOPPED)
+    if after_objection:
+        notify.report(home, Need.STOPPED, order, notifications.progress_key(order))
+
+
+def exited(home: Home, order: Order, agent: str = "AGENT") -> list[str]:
     """Reports an order that its worker has left unfinished. Returns warnings."""
     stall_flags.clear(home, order.id)
     if order.finished or order.status == Status.BLOCKED:
         return []
     stall_flags.mark(home, order.id, Need.EXITED)
     sent = notify.report(home, Need.EXITED, order, home.clock().isoformat())
-    advice = (
-        f"To go on: ticketd run {order.id} -- COMMAND. If it is done: ticketd finish"
-        f" {order.id}"
-    )
+    again = going_on.command(home, order).removesuffix("AGENT") + agent
+    advice = f"If it is done: ticketd finish {order.id}. To go on, run: {again}"
     return [
         f"The worker has exited with {order.id} unfinished. {advice}",
         *sent.warnings,

@@ -33,8 +33,8 @@ class Night:
         return Entry(change.file, change.order, committed=True)
 
     def environment(self, entry: Entry, directory: Path) -> dict[str, str]:
-        environ = workers.environment(self.home, entry.file, directory)
-        return environ | {"TICKETD_ORDER": entry.order.id, "TICKETD_WORK": "1"}
+        environ = workers.environment(self.home, entry.file, directory, under_work=True)
+        return environ | {"TICKETD_ORDER": entry.order.id}
 
     def chores(self, entry: Entry, directory: Path) -> Chores:
         environ = self.environment(entry, directory)

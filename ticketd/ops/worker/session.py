@@ -1,27 +1,57 @@
 """What ticketd remembers of a worker's session, for its host's hooks."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from ticketd.channel import sent_log, stall_flags
 from ticketd.channel.stall_flags import Need
-from ticketd.protocol import notifications
+from ticketd.ops import notify
+from ticketd.ops.running import idle
+from ticketd.protocol import names, notifications
 from ticketd.protocol.model import Order, Question
 from ticketd.store import files
 from ticketd.store.home import Home
 
 
 def is_moving(home: Home, order_id: str) -> None:
-    """The worker has shown a sign of life, so it is stalled no more."""
+    """The worker has shown a sign of life, so it is neither stalled nor idle."""
     stall_flags.clear(home, order_id)
+    idle.unmark(home, order_id)
 
 
-def dialog_mark(home: Home, order_id: str) -> Path:
-    """The file that exists while the worker is at a dialog."""
-    return stall_flags.path(home, order_id, Need.PERMISSION)
+def marks(home: Home, order_id: str) -> list[Path]:
+    """The files that `is_moving` takes away."""
+    stalls = [stall_flags.path(home, order_id, need) for need in Need]
+    return [*stalls, idle.mark_path(home, order_id)]
 
 
 def save_stamp(path: Path, stamp: bytes) -> None:
     files.save_state(path, stamp)
+
+
+def _hooked_path(home: Home, order_id: str) -> Path:
+    return home.state_dir / "hooked" / names.parse_id(order_id)
+
+
+def hooks_are_running(home: Home, order_id: str) -> None:
+    files.save_state(_hooked_path(home, order_id), b"")
+
+
+def may_end_turn(home: Home, order: Order) -> bool:
+    """Whether the supervisor or a hook goes on with a worker that ends its turn."""
+    return order.supervised or _hooked_path(home, order.id).exists()
+
+
+def forget(home: Home, order_id: str) -> None:
+    """The next session may be on another host, or without hooks."""
+    is_moving(home, order_id)
+    with suppress(OSError):
+        _hooked_path(home, order_id).unlink()
+
+
+def ends_turn(home: Home, order: Order) -> None:
+    """A chain that was resumed during this turn is no reason to start another."""
+    notify.tell_worker(home, order, lambda _: None, ["resumed"])
 
 
 def first_told_blocked(home: Home, session: str, order: Order) -> bool:
@@ -32,12 +62,21 @@ def first_told_blocked(home: Home, session: str, order: Order) -> bool:
 def first_objection(
     home: Home, session: str, order: Order, questions: list[Question]
 ) -> bool:
-    """True once for each question and each answer that a session tries to stop on."""
-    keys = [
-        notifications.question_key(f"stop {session} {each.answer}", order, each)
-        for each in questions
-    ]
+    """True once for each open question that a session tries to stop on."""
+    what = f"stop {session}"
+    keys = [notifications.question_key(what, order, each) for each in questions]
     return _first_time(home, keys)
+
+
+def first_stop_with_news(home: Home, session: str, order: Order) -> bool:
+    """True once for each answer and message that a session has yet to get."""
+    keys = [f"stop {session} {key}" for key in notifications.news_keys(order)]
+    return _first_time(home, keys)
+
+
+def first_stop_unfinished(home: Home, session: str, order: Order) -> bool:
+    """True once, and again when the worker has asked or been told something."""
+    return _first_time(home, [f"stop {session} {notifications.progress_key(order)}"])
 
 
 def _first_time(home: Home, keys: list[str]) -> bool:

@@ -1,0 +1,42 @@
+"""Brings a worker its answers and messages, with receipts only for what arrives whole."""
+
+from ticketd.agents.hooks import wording
+from ticketd.agents.hooks.agent import Agent
+from ticketd.ops.home import Home, OrderFile
+from ticketd.ops.worker import brief
+from ticketd.protocol import messages
+from ticketd.protocol.model import Order, Status
+
+# Claude Code swaps over 10,000 characters for a preview, and Codex cuts the middle out
+# of over 2,500 tokens, which it counts as 10,000 bytes.
+_ROOM = 8_000
+_ESCAPED_BY_GEMINI = frozenset("<>")
+
+
+def arrives_whole(agent: Agent, text: str, as_context: bool) -> bool:
+    """A text reaches the agent `as_context`, or as the reason of a denial."""
+    if agent.host == "codex":
+        return len(text.encode(errors="replace")) <= _ROOM
+    if agent.host == "gemini" and as_context and _ESCAPED_BY_GEMINI & set(text):
+        return False
+    return len(text.encode("utf-16-le", "replace")) // 2 <= _ROOM
+
+
+def confirm(home: Home, file: OrderFile, order: Order) -> None:
+    """Logs receipts for all that was new in this version of the order."""
+    brief.confirm(home, brief.Brief(file, order, "", []))
+
+
+def news(
+    home: Home, agent: Agent, file: OrderFile, order: Order, as_context: bool
+) -> str:
+    """What has no receipt yet or, if the host would spoil that, how to fetch it."""
+    answers = [each for each in order.questions if each.undelivered]
+    said = messages.undelivered(order)
+    if order.status == Status.BLOCKED or order.finished or not (answers or said):
+        return ""
+    text = wording.news(order, answers, said)
+    if not arrives_whole(agent, text, as_context):
+        return wording.to_be_fetched(order)
+    confirm(home, file, order)
+    return text
