@@ -20,7 +20,8 @@ from ticketd.system import processes
 
 _Child = subprocess.Popen[str]
 
-_PATIENCE_SECONDS = 30
+_PATIENCE_SECONDS = 120
+_TOO_SLOW = "The demo went wrong: a step took too long."
 _BATCH = [
     {
         "question": "Round half up, or truncate?",
@@ -89,7 +90,10 @@ class _Stage:
         return child
 
     def finish(self, child: _Child, show: bool = True, expect: int = 0) -> str:
-        printed = child.communicate(timeout=_PATIENCE_SECONDS)[0]
+        try:
+            printed, _ = child.communicate(timeout=_PATIENCE_SECONDS)
+        except subprocess.TimeoutExpired:
+            raise GitFailure("demo-failed", _TOO_SLOW) from None
         if child.returncode != expect:
             raise GitFailure(
                 "demo-failed",
@@ -114,9 +118,7 @@ class _Stage:
         give_up = time.monotonic() + _PATIENCE_SECONDS
         while not condition():
             if time.monotonic() > give_up:
-                raise GitFailure(
-                    "demo-failed", "The demo went wrong: a step took too long."
-                )
+                raise GitFailure("demo-failed", _TOO_SLOW)
             time.sleep(0.05)
 
     def hear(self, watch: _Child) -> None:
