@@ -81,13 +81,6 @@ def read_path(path: Path) -> tuple[Order, views.Json]:
     )
 
 
-def committed_open(order: Order, in_head: Order | None) -> list[Question]:
-    """A question counts once it is committed. An answer takes it out at once."""
-    if order.finished or in_head is None:
-        return []
-    return [each for each in order.unsettled if in_head.find(each.number)]
-
-
 def lapsed_leases(home: Home) -> set[tuple[str, int]]:
     status = client.request(home, "status", seconds=0.5) or {}
     return {
@@ -106,7 +99,7 @@ def inbox(home: Home, to: str | None = None, listing: Listing | None = None) -> 
     waiting = [
         (row.file, order, question)
         for row, order, in_head in with_committed(asking)
-        for question in committed_open(order, in_head)
+        for question in transitions.committed_open(order, in_head)
         if to is None or question.user_only == (to == "user")
     ]
     lapsed = lapsed_leases(home) if waiting else set()
