@@ -95,6 +95,16 @@ def test_a_stale_copy_saved_just_as_git_commits_is_not_committed(repo, monkeypat
     assert "Answer Q-1" in in_head(repo)
 
 
+def test_a_line_appended_right_below_a_record_does_not_reword_it(repo):
+    repo.ask(questions=[QUESTION, {"question": "Why?"}])
+    decide.withdraw(repo.home(), "T0001", 2, "Moot")
+    before = repo.order()
+    repo.write(FILE, repo.text() + "Exported half of them.\n")
+    assert repo.order() == before
+    assert not repo.answer().warnings
+    assert in_head(repo).endswith("\n\nExported half of them.")
+
+
 def test_what_is_new_in_the_file_counts_at_once(repo):
     copy = repo.text()
     repo.ask()

@@ -1,4 +1,4 @@
-"""Rules over a change: what is committed stays, and a question is asked before it is answered."""
+"""Rules over a change: what is committed stays, and asking comes before answering."""
 
 import re
 from collections.abc import Iterator
@@ -195,7 +195,7 @@ def answered_in_advance(change: Change) -> Hits:
 
 
 def _was_asked(change: Change, before: Subject, asked: Asked) -> bool:
-    """Signs that the question was once committed alone, or was there but could not be read."""
+    """Signs that the question was once committed alone, or was there but unreadable."""
 
     def waits(order: Order) -> bool:
         return _holds(asked, order) and not order.question(asked.number).settled

@@ -74,48 +74,44 @@ def _contradict(rivals: list[Answered | Receipt]) -> bool:
 
 
 def _compatible(one: Answer, other: Answer) -> bool:
-    """A receipt sums an answer up in the worker's words, so only its letters can contradict one."""
+    """A receipt is in the worker's words, so only its letters can contradict."""
     return not one.choices or not other.choices or one.choices == other.choices
 
 
+def _is_delivered(answer: Answer, records: list[Record]) -> bool:
+    sections = {line.renew for line in only(Answered, records)}
+    overrules = answer.revision == 1 and len(sections) > 1
+    for record in only(Receipt, records):
+        receipt = record.answer
+        if receipt.revision != answer.revision or not _compatible(receipt, answer):
+            continue
+        # A receipt with neither letters nor this text may be for the overruled answer.
+        if not overrules or receipt.choices or answer.text in receipt.text:
+            return True
+    return False
+
+
 class _Facts:
-    """What the records with one number say, worked out once however many questions claim the number."""
+    """What the records with one number say. Several questions may claim a number."""
 
     def __init__(self, records: list[Record]) -> None:
         rivals = contenders(records)
         self.duplicate = len(only(Asked, records)) > 1
         self.withdrawn = bool(only(Withdrawal, records))
         self.conflict = self.duplicate or _contradict(rivals)
-        self.answer = (
-            rivals[0].answer
-            if rivals and not self.conflict and not self.withdrawn
-            else None
-        )
+        self.answer = None
+        if rivals and not self.conflict and not self.withdrawn:
+            self.answer = rivals[0].answer
         self.escalation = next(iter(only(Escalation, records)), None)
         self.extension = next(reversed(only(Extension, records)), None)
         notes = dict.fromkeys(each.text for each in only(Note, records) if each.text)
         self.note = "\n\n".join(notes) or None
         self.marked = bool(only(Marker, records))
         self.delivered = self.revised = False
-        if answer := self.answer:
-            receipts = [receipt.answer for receipt in only(Receipt, records)]
-            overruled = (
-                answer.revision == 1
-                and len({line.renew for line in only(Answered, records)}) > 1
-            )
-            self.delivered = any(
-                receipt.revision == answer.revision
-                and _compatible(receipt, answer)
-                and (
-                    not overruled
-                    or bool(receipt.choices)
-                    or answer.text in receipt.text
-                )
-                for receipt in receipts
-            )
-            self.revised = not self.delivered and (
-                answer.revision > 1 or bool(receipts)
-            )
+        if self.answer:
+            self.delivered = _is_delivered(self.answer, records)
+            changed = self.answer.revision > 1 or bool(only(Receipt, records))
+            self.revised = changed and not self.delivered
 
     def question(self, asked: Asked) -> Question:
         if self.withdrawn:
@@ -124,12 +120,10 @@ class _Facts:
             state = State.CONFLICT
         elif self.answer:
             state = State.ANSWERED
+        elif self.escalation or asked.kind in USER_KINDS:
+            state = State.ESCALATED
         else:
-            state = (
-                State.ESCALATED
-                if self.escalation or asked.kind in USER_KINDS
-                else State.OPEN
-            )
+            state = State.OPEN
         return Question(
             asked,
             state,

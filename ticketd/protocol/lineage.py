@@ -35,11 +35,11 @@ _MAY_HIDE = re.compile(
 def add_up(whole: Version, versions: Sequence[Version]) -> Version:
     """`whole` is the sum as far as the first of the versions."""
     for previous, version in pairwise(versions):
-        whole = add(whole, previous, version)
+        whole = _add(whole, previous, version)
     return whole
 
 
-def add(whole: Version, previous: Version, version: Version) -> Version:
+def _add(whole: Version, previous: Version, version: Version) -> Version:
     if only_adds(whole.data, version.data):
         return version
     try:
@@ -86,7 +86,7 @@ def is_open(record: Record, whole: Order, now: Order) -> bool:
 
 
 def only_adds(old: bytes, new: bytes) -> bool:
-    """A quick proof that `new` holds all of `old`'s records, as ticketd's commits do."""
+    """A quick proof that `new` holds all of `old`'s records, as most commits do."""
     old_lines = _lines(old)
     position = 0
     for line in _lines(new):

@@ -28,25 +28,27 @@ def edits_of(order: Order, moves: Sequence[Move], at: Situation) -> list[Edit]:
     steps.append(lambda order, _: transitions.flag(order))
     steps.append(lambda order, at: _status_record(status, order, at))
     for step in steps:
-        if more := step(order, at):
+        more = step(order, at)
+        if more:
             edits += more
             order = after(order, more)
-    # What is said of a new question is written right under it, before the next new one.
-    place = {
-        edit.number: position
-        for position, edit in enumerate(edits)
-        if isinstance(edit, Asked)
-    }
+    return _grouped_by_question(edits)
 
-    def position(each: tuple[int, Edit]) -> int:
-        own, edit = each
-        return (
-            place.get(edit.number, own)
-            if isinstance(edit, Record) and not isinstance(edit, OrderRecord)
-            else own
-        )
 
-    return [edit for _, edit in sorted(enumerate(edits), key=position)]
+def _grouped_by_question(edits: list[Edit]) -> list[Edit]:
+    """What is said of a new question is written right under it, before the next."""
+    groups: list[list[Edit]] = []
+    of_question: dict[int, list[Edit]] = {}
+    for edit in edits:
+        about_one = isinstance(edit, Record) and not isinstance(edit, OrderRecord)
+        if isinstance(edit, Asked):
+            of_question[edit.number] = [edit]
+            groups.append(of_question[edit.number])
+        elif isinstance(edit, Record) and about_one and edit.number in of_question:
+            of_question[edit.number].append(edit)
+        else:
+            groups.append([edit])
+    return [edit for group in groups for edit in group]
 
 
 def _status_record(before: str | None, order: Order, at: Situation) -> list[Edit]:

@@ -25,10 +25,12 @@ def as_first_written(draft: Version, known: Version) -> Version:
         spellings.setdefault(key, []).append(known.lines(block))
     changes = {}
     for key, block in _keyed_blocks(draft):
+        lines = draft.lines(block)
         earlier = spellings.get(key)
-        if not earlier or draft.lines(block) in earlier:
-            continue
-        if not _is_mended(earlier[0], draft.lines(block)):
+        if earlier is None:
+            if parted := _parted(key, lines, spellings):
+                changes[block] = parted
+        elif lines not in earlier and not _is_mended(earlier[0], lines):
             changes[block] = earlier[0]
     return draft.with_blocks(changes)
 
@@ -50,6 +52,21 @@ def as_in_file(edited: Version, file: Version, known: Version) -> Version:
     if as_first_written(respelled, edited).order == edited.order:
         return respelled
     return edited
+
+
+def _parted(key: _Key, lines: Lines, spellings: dict[_Key, list[Lines]]) -> Lines:
+    """A known item and the text that was typed right below it, with a line between.
+
+    Markdown would take that text for more of the item, and so reword the record.
+    """
+    if not lines[0].startswith(("- ", "* ", "+ ")):
+        return ()
+    for position, line in enumerate(lines[1:], 1):
+        if line[:1].strip():
+            item = identity.bare("\n".join(lines[:position]))
+            earlier = spellings.get((*key[:3], item))
+            return (*earlier[0], "", *lines[position:]) if earlier else ()
+    return ()
 
 
 def _is_mended(first: Lines, now: Lines) -> bool:

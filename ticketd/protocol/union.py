@@ -175,7 +175,7 @@ def _has_stale_status(version: Version, restored: list[Record]) -> bool:
 def _with_frontmatter(
     draft: Version, known: Version, stale: bool
 ) -> tuple[Version, tuple[str, ...]]:
-    """A stale draft gets ticketd's keys as they are committed, and all that it lacks."""
+    """A stale draft gets ticketd's keys as committed, and any other that it lacks."""
     ours, theirs = draft.document.header, known.document.header
     if theirs.end and not ours.end:
         return _with_lines(draft, 0, known.document.lines[: theirs.end]), (

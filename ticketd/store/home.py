@@ -41,7 +41,8 @@ class Home:
     # Finding an order may fetch and list, and both of those need a Home.
     locator: Callable[["Home", str], OrderFile]
     pinned: bool = False  # `root` alone holds the orders.
-    door: str = "cli"
+    door: str = "cli"  # Only for the trailer of a commit.
+    writes_tower_logs: bool = True
     environ: Mapping[str, str] = field(default_factory=dict)
     clock: Callable[[], datetime] = system_clock
 

@@ -23,7 +23,7 @@ def require_home(home: Home, file: OrderFile, standing: Standing) -> None:
             "no-home",
             f"{file.id} lives on the branch {branch}, which is not checked out. "
             f"{file.path} is only a copy of it.",
-            f"In {root}, run: git switch {branch} (or merge that branch, or delete it).",
+            f"Merge or delete that branch or, in {root}, run: git switch {branch}",
         )
 
 

@@ -145,9 +145,7 @@ def losses(rows: list[Row]) -> list[str]:
     ]
 
 
-def with_committed(
-    rows: Iterable[Row], libgit2: bool = False
-) -> list[tuple[Row, Order, Order | None]]:
+def with_committed(rows: Iterable[Row]) -> list[tuple[Row, Order, Order | None]]:
     """Each row with its order as it stands, and as it is committed."""
     return [(row, *row.orders()) for row in sorted(rows, key=lambda row: row.name)]
 

@@ -21,7 +21,6 @@ from ticketd.protocol.model import (
 )
 from ticketd.protocol.plan import Move
 from ticketd.protocol.situation import Situation
-from ticketd.protocol.text import same_text
 from ticketd.protocol.version import Version
 from ticketd.store import commit, homes, kept, tower_logs, transaction, truth
 from ticketd.store.checkout import OrderFile
@@ -67,8 +66,7 @@ def _write(
             standing.require_no_open_loss()
         change = change.warned(_report_mending(file, standing))
         old, new = standing.file.data, standing.in_own_spelling(edited)
-        stored = standing.committed.stored.data if standing.committed else None
-        if old == new and same_text(new, stored):
+        if old == new and standing.is_committed:
             return [], change
         plans = []
         if numbers := _answered_but_not_committed(change, standing):
@@ -122,13 +120,13 @@ def _report_mending(file: OrderFile, standing: Standing) -> list[str]:
         )
     if union.reworded:
         copy = kept.keep(file.checkout, file.name, standing.file.data)
+        hint = "Change an answer with ticketd revise. Withdraw a question and ask anew."
         if all(isinstance(record, Report) for record in union.reworded):
             hint = f"To change it, run: ticketd report {order_id}"
-        else:
-            hint = "To change an answer, use ticketd revise; withdraw a question and ask anew."
         warnings.append(
-            f"{file.relative} reworded {losses.listed(union.reworded)}, but the committed "
-            f"text holds. The draft is in {copy.relative_to(file.checkout.root)}. {hint}"
+            f"{file.relative} reworded {losses.listed(union.reworded)}, but the "
+            "committed text holds. "
+            f"The draft is in {copy.relative_to(file.checkout.root)}. {hint}"
         )
     if standing.loss_warning:
         warnings.append(standing.loss_warning)
@@ -136,7 +134,7 @@ def _report_mending(file: OrderFile, standing: Standing) -> list[str]:
 
 
 def _answered_but_not_committed(change: Change, standing: Standing) -> list[int]:
-    committed = standing.committed.order if standing.committed else None
+    committed = standing.committed_order
     answered = [each.number for each in only(Answered, change.edits)]
     return [
         number
@@ -155,7 +153,7 @@ def _holds(landed: Version, meant: Version) -> bool:
 
 
 def _subject(change: Change, event: str) -> str:
-    """IDs and numbers only: no text of a question or an answer enters a commit message."""
+    """IDs and numbers only: no text of an order enters a commit message."""
     numbers: set[int] = set()
     status = ""
     for each in change.edits:
@@ -171,7 +169,7 @@ def _subject(change: Change, event: str) -> str:
 
 def _with_tower_logs(home: Home, change: Change, last: Plan) -> tuple[Plan, list[str]]:
     """The plan with its entries for the Tower's logs, and any warnings about them."""
-    if home.door == "bat":
+    if not home.writes_tower_logs:
         return last, []
     user_is_told = bool(home.settings.texts("notifyUrl"))
     entries = list(entries_of(change.order, change.edits, user_is_told))

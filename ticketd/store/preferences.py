@@ -1,4 +1,4 @@
-"""The user's standing preferences: a committed file of `key: preference` lines beside the orders."""
+"""The user's standing preferences: a committed file of `key: preference` lines."""
 
 from ticketd.errors import Unreadable
 from ticketd.protocol import header, text
@@ -34,42 +34,45 @@ def read(checkout: Checkout) -> dict[str, str]:
 
 
 def write(home: Home, key: str, value: str | None) -> None:
+    """Sets a preference or, with None, clears it."""
     checkout = home.main
 
     def decide() -> tuple[list[commit.Plan], None]:
         old = files.read(checkout.directory / FILE)
-        values, entries = _parse(old)
+        values, _ = _parse(old)
         if values.get(key) == value:
             return [], None
-        whole = _INTRODUCTION if old is None else text.decode(old)
-        lines = text.split_lines(whole.removeprefix(text.BOM))
-        eol = text.line_end(lines)
-        if lines and not lines[-1].endswith(("\r", "\n")):
-            lines[-1] += eol
-        start, end = next(
-            ((each.start, each.end) for each in entries if each.key == key),
-            (len(lines), len(lines)),
-        )
-        lines[start:end] = [f'"{key}": {value}{eol}'] if value else []
-        new = (text.BOM * whole.startswith(text.BOM) + "".join(lines)).encode()
-        if _parse(new)[0] != {
-            name: each
-            for name, each in (values | {key: value or ""}).items()
-            if value or name != key
-        }:
-            raise Unreadable(
-                "frontmatter", 1, "It is not one `key: preference` a line."
-            ).within(FILE)
-        message = commit.message(
-            f"{'set' if value else 'clear'} the preference for {key}",
-            "preference",
-            "user",
-            home.door,
-        )
-        return [
-            commit.Plan(
-                [commit.FileEdit(f"{checkout.folder}/{FILE}", old, new)], message
-            )
-        ], None
+        new = _with_preference(old, key, value)
+        edit = commit.FileEdit(f"{checkout.folder}/{FILE}", old, new)
+        verb = "set" if value else "clear"
+        subject = f"{verb} the preference for {key}"
+        message = commit.message(subject, "preference", "user", home.door)
+        return [commit.Plan([edit], message)], None
 
     transaction.transact(home, checkout, decide)
+
+
+def _with_preference(old: bytes | None, key: str, value: str | None) -> bytes:
+    """Changes one line, so that the user's comments and layout stay."""
+    expected, entries = _parse(old)
+    whole = _INTRODUCTION if old is None else text.decode(old)
+    body = whole.removeprefix(text.BOM)
+    bom = whole.removesuffix(body)
+    lines = text.split_lines(body)
+    eol = text.line_end(lines)
+    if lines and not lines[-1].endswith(("\r", "\n")):
+        lines[-1] += eol
+    start = end = len(lines)
+    for entry in entries:
+        if entry.key == key:
+            start, end = entry.start, entry.end
+    del lines[start:end]
+    expected.pop(key, None)
+    if value:
+        lines.insert(start, f'"{key}": {value}{eol}')
+        expected[key] = value
+    new = (bom + "".join(lines)).encode()
+    if _parse(new)[0] != expected:
+        message = "It is not one `key: preference` a line."
+        raise Unreadable("frontmatter", 1, message).within(FILE)
+    return new

@@ -74,6 +74,17 @@ class Standing:
     def order(self) -> Order:
         return self.union.version.order
 
+    @property
+    def committed_order(self) -> Order | None:
+        return self.committed.order if self.committed else None
+
+    @property
+    def is_committed(self) -> bool:
+        """Whether the file is just as it is in HEAD."""
+        if self.committed is None:
+            return False
+        return same_text(self.file.data, self.committed.stored.data)
+
     @cached_property
     def lost(self) -> list[Record]:
         """The committed losses, but for what the file has again."""
@@ -228,13 +239,11 @@ class _Sum:
 
     def finish(self, earlier: list[bytes], at_tip: bytes) -> Committed:
         stored = self.version(at_tip)
-        if not self.wanted:
-            return Committed(stored, self.version(self.whole) if self.done else stored)
-        previous, *rest = map(self.version, earlier)
-        whole = self.version(self.whole) if self.done else previous
-        for each in rest:
-            whole = lineage.add(whole, previous, each)
-            previous = each
+        versions = [self.version(data) for data in earlier or [at_tip]]
+        so_far = self.version(self.whole) if self.done else versions[0]
+        if not earlier:
+            return Committed(stored, so_far)
+        whole = lineage.add_up(so_far, versions)
         if len(self.blobs) >= _WORTH_SAVING:
             heading = f"{len(self.blobs)} {_digest(self.blobs)}\n"
             files.save_state(self.path, heading.encode() + whole.data)

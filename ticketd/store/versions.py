@@ -85,7 +85,7 @@ class Index:
 
 
 def tip(folder: Folder) -> str | None:
-    """The commit whose records count: HEAD, or where it was before a rebase or bisect."""
+    """The commit that counts: HEAD, or where it was before a rebase or a bisect."""
     for name in ("rebase-merge/orig-head", "rebase-apply/orig-head", "BISECT_START"):
         with suppress(OSError):
             start = os.fsdecode((folder.git_dir / name).read_bytes()).strip()

@@ -224,6 +224,7 @@ def _pinned_to(home: Home, file: OrderFile) -> Home:
         git_dir=file.checkout.git_dir,
         pinned=True,
         door="bat",
+        writes_tower_logs=False,
         environ={},
     )
 

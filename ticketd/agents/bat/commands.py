@@ -5,6 +5,7 @@ import json
 import os
 import sys
 import threading
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path, PureWindowsPath
 
@@ -38,7 +39,8 @@ _FLAGS_FIRST = {"allow_interspersed_args": False, "help_option_names": ["-h", "-
 
 
 def _home() -> Home:
-    return open_home(Path(), door="bat")
+    # A Control Tower that answers through this helper keeps its own logs.
+    return replace(open_home(Path(), door="bat"), writes_tower_logs=False)
 
 
 def _stdin() -> str:

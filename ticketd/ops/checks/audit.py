@@ -47,7 +47,7 @@ def staged(
             "There is no work tree here, so nothing is staged.", "Run: ticketd audit"
         )
     head = repository.history.head()
-    # While pre-merge-commit runs there is no MERGE_HEAD yet, and only the environment names the other side.
+    # While pre-merge-commit runs, only the environment names the other side.
     named = [
         name.removeprefix("GITHEAD_") for name in environ if name.startswith("GITHEAD_")
     ]
@@ -56,7 +56,7 @@ def staged(
     diffs = [repository.staged(parent) for parent in parents] or [
         repository.staged(None)
     ]
-    # A fault that a remote has already is not this merge's to stop. One on a local branch is.
+    # A merge is stopped for a local branch's fault, but not for one that a remote has.
     vets = bool(
         others and repository.ids("rev-list", "-1", *others, "--not", "--remotes")
     )
