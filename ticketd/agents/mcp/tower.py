@@ -19,7 +19,7 @@ from ticketd.ops import orders, roles
 from ticketd.ops.deciding import decide, messages
 from ticketd.ops.reading import inbox, listing
 from ticketd.ops.running import going_on
-from ticketd.protocol.model import USER_KINDS, Kind, Status
+from ticketd.protocol.model import STATUS_WORDS, USER_KINDS, Kind
 from ticketd.protocol.transitions import Decision
 from ticketd.protocol.views import Json
 
@@ -255,7 +255,7 @@ TOOLS = (
     Tool(
         "list",
         "The active orders, without their questions.",
-        record({"status": one_of(Status)}),
+        record({"status": one_of(STATUS_WORDS)}),
         shape(orders=array(shape(id=text(), path=text())), warnings=schemas.WARNINGS),
         _list,
         read_only=True,

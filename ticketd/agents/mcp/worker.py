@@ -186,7 +186,10 @@ def _finish(call: Call) -> Json:
 def _show(call: Call) -> Json:
     file, order, warnings = inbox.read_order(call.home, call.order)
     if call.get("ref"):
-        view = {"order": order.id, **views.question(order.question(call.number))}
+        view = {
+            **views.order_name(order.id),
+            **views.question(order.question(call.number)),
+        }
     else:
         view = file.view(order) | {"text": file.data().decode()}
     # The agent may be in another worktree, whose copy of the order is stale.

@@ -47,11 +47,15 @@ class Pending:
         ]
         about = {
             "title": self.order.title,
-            "order_status": self.order.status,
+            "order_status": self.order.written_status,
             "lapsed": self.lapsed,
             "earlier": earlier,
         }
-        return {"order": self.order.id, **views.question(self.question), **about}
+        return {
+            **views.order_name(self.order.id),
+            **views.question(self.question),
+            **about,
+        }
 
 
 @dataclass(frozen=True)

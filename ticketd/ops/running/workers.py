@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ticketd.channel import stall_flags
 from ticketd.channel.stall_flags import Need
+from ticketd.errors import TicketdError
 from ticketd.ops import notify
 from ticketd.ops.running import going_on
 from ticketd.protocol import notifications
@@ -48,7 +49,7 @@ def _identity(home: Home, file: OrderFile | None) -> dict[str, str]:
         return {"TICKETD_ROLE": "tower", "CT_MODE": "yolo", "CT_HOME": root}
     return {
         "TICKETD_ROLE": "worker",
-        "TICKETD_ORDER": file.id,
+        "TICKETD_ORDER": _stated_id(file),
         "CT_MODE": "yolo",
         "CT_HOME": str(file.checkout.root),
     }
@@ -57,6 +58,14 @@ def _identity(home: Home, file: OrderFile | None) -> dict[str, str]:
 def under_work(home: Home) -> bool:
     """Whether this process belongs to an agent that `work` has started."""
     return bool(home.environ.get("TICKETD_WORK", "").strip())
+
+
+def _stated_id(file: OrderFile) -> str:
+    """The ID in the name may be that of several orders, as T0033 is of T0033-A."""
+    try:
+        return file.read().id
+    except TicketdError:
+        return file.id
 
 
 def worktree(home: Home, order_id: str) -> Path:
