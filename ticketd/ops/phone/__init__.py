@@ -1,0 +1,1 @@
+"""Answering from a phone, through the user's ntfy server."""
