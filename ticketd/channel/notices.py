@@ -1,11 +1,11 @@
-"""The way to the user: the daemon's log, and the services of `ticketd.notifyUrl`."""
+"""The way to the user: the daemon's log, the phone, and `ticketd.notifyUrl`."""
 
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from ticketd.channel import apprise_sender
+from ticketd.channel import apprise_sender, phone_outbox
 from ticketd.protocol.model import Question
 from ticketd.protocol.notifications import Notice
 from ticketd.protocol.text import printable, summary
@@ -13,6 +13,7 @@ from ticketd.store.home import Home
 
 _QUOTES = 5
 _QUOTE_CHARS = 300
+_ONLY_ASKING = ("escalated", "no-tower", "silent")
 
 log = logging.getLogger("ticketd")
 
@@ -20,10 +21,17 @@ log = logging.getLogger("ticketd")
 def send(home: Home, notice: Notice) -> None:
     """Never waits. A service that fails is retried, and then shows in `trouble`."""
     log.info("notice: %s", notice.text)
+    phone_outbox.put(home, _for_the_phone(notice))
     urls = home.settings.texts("notifyUrl")
     if urls:
         text = "\n".join([notice.text, *_quotes(home, notice.questions)])
         apprise_sender.dispatch(home, urls, notice.order.id, text, trouble_path(home))
+
+
+def _for_the_phone(notice: Notice) -> phone_outbox.Entry:
+    numbers = [question.number for question in notice.questions]
+    only_asks = notice.row.kind in _ONLY_ASKING
+    return phone_outbox.Entry(notice.text, notice.order.id, numbers, only_asks)
 
 
 def _quotes(home: Home, questions: Sequence[Question]) -> list[str]:
@@ -42,6 +50,11 @@ def trouble_path(home: Home) -> Path:
 
 
 def trouble(home: Home) -> list[str]:
+    phone = [f"{problem} {fix}" for problem, fix in phone_outbox.faults(home)]
+    return [*apprise_trouble(home), *phone]
+
+
+def apprise_trouble(home: Home) -> list[str]:
     with suppress(OSError):
         if home.settings.texts("notifyUrl"):
             return trouble_path(home).read_text("utf-8", "replace").splitlines()

@@ -44,6 +44,7 @@ _COMMANDS = {
         **dict.fromkeys(("tell", "reopen"), "messages"),
         "stop": "work",
         "open": "page",
+        "phone": "phone",
         "pref": "preferences",
     },
     "Checks": {"lint": "lint", "explain": "lint", "audit": "history", "hooks": "hooks"},

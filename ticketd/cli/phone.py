@@ -92,7 +92,9 @@ def test(seconds: float | None, as_json: bool) -> int:
         seconds = _TAP_SECONDS
     button = phone_setup.begin_test(home)
     if not as_json:
-        output.say("The server took a notice, and a reply through it reached the daemon.")
+        output.say(
+            "The server took a notice, and a reply through it reached the daemon."
+        )
     tapped = None
     if seconds:
         click.echo('Now tap "It arrived" on the phone.', err=True)

@@ -22,6 +22,7 @@ from ticketd.ops import remote
 from ticketd.ops.background import daemon
 from ticketd.ops.background.leases import Leases
 from ticketd.ops.background.timers import Timers
+from ticketd.ops.phone.attendant import Attendant
 from ticketd.protocol import names
 from ticketd.store import lock
 from ticketd.store.home import Home
@@ -61,6 +62,7 @@ class Server:
         self.listener = Listener(home, self._accept)
         self.held = held
         self.page = Page(lambda: self.home)
+        self.phone = Attendant(lambda: self.home)
         self.connections: set[Connection] = set()
         self.leases = Leases(lambda: home.clock().timestamp())
         self.board = Board()
@@ -148,6 +150,7 @@ class Server:
             for task in tasks:
                 task.cancel()
             await self.page.close()
+            self.phone.stop()
 
     async def _accept(
         self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
@@ -186,6 +189,7 @@ class Server:
             self._stale = False
             changed, due, cost = await asyncio.to_thread(self._round, scan)
             self._nudge(changed)
+            self.phone.follow(orders_changed=bool(changed))
             other_news = self._other_news()
             if changed or other_news:
                 self.page.news.tell()

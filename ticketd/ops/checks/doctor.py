@@ -7,13 +7,13 @@ from dataclasses import asdict, dataclass
 from enum import StrEnum
 
 from ticketd import __version__
-from ticketd.channel import client, notices, tmux, tower_routes
+from ticketd.channel import client, notices, phone_outbox, tmux, tower_routes
 from ticketd.errors import TicketdError
 from ticketd.ops import remote
 from ticketd.ops.background import daemon
 from ticketd.ops.setup import hook_status, moving
 from ticketd.protocol.views import Json
-from ticketd.store import git
+from ticketd.store import git, phone_account
 from ticketd.store.home import Home
 from ticketd.store.hookfile import SCRIPTS
 from ticketd.store.listing import Listing, problems
@@ -167,6 +167,10 @@ def _wake_up(home: Home) -> Findings:
 def _notices(home: Home) -> Findings:
     urls = home.settings.texts("notifyUrl")
     fix = "Run: git config --replace-all ticketd.notifyUrl APPRISE_URL"
+    for problem, remedy in phone_outbox.faults(home):
+        yield Verdict.WARNING, problem, remedy
+    if not urls and phone_account.read(home):
+        return
     if not urls:
         yield (
             Verdict.WARNING,
@@ -181,7 +185,7 @@ def _notices(home: Home) -> Findings:
         if not accepted:  # The URL is not shown, as it holds a token.
             value = f"Value {position} of ticketd.notifyUrl"
             yield Verdict.ERROR, f"{value} is not a URL that Apprise can send to.", fix
-    for trouble in notices.trouble(home):
+    for trouble in notices.apprise_trouble(home):
         yield (
             Verdict.WARNING,
             trouble,
@@ -195,5 +199,5 @@ _EXAMINATIONS = (
     ("git hooks", _git_hooks, "Git runs them."),
     ("daemon", _daemon, "It is running."),
     ("wake-up", _wake_up, "There is a way to the Tower. Nothing was sent."),
-    ("notices", _notices, "ticketd.notifyUrl is valid. Nothing was sent."),
+    ("notices", _notices, "There is a way to you. Nothing was sent."),
 )

@@ -147,7 +147,7 @@ class Reader:
         log.info("phone %s Q-%d: %s", card.order, card.number, outcome)
         if refusal is None:
             self._confirm(card)
-        elif isinstance(refusal, GitFailure) or refusal.code == "git-busy":
+        elif isinstance(refusal, GitFailure):
             self._delay(card, refusal)
         else:
             card.letters, card.words, card.delayed = None, "", False
