@@ -1,3 +1,4 @@
+import shlex
 import shutil
 
 import pytest
@@ -85,3 +86,12 @@ def test_without_its_branch_it_is_no_home_until_init(repo):
         repo.new()
     moving.to_own_branch(repo.home(), None, dry_run=False)
     assert repo.new() == "T0001"
+
+
+def test_the_hint_for_a_question_written_by_hand_works_from_the_code(repo):
+    repo.edit("status: PENDING\n", "status: IN_PROGRESS\ntower_question: open\n")
+    section = "\n### Questions for the Tower\n\n#### Q-1: Tabs?\n"
+    repo.path().write_text(repo.text() + section)
+    hint = repo.json("notify T0001", code=3)["error"]["hint"]
+    repo.git(*shlex.split(hint.removeprefix("Run: git ")), "-m", "Ask")
+    repo.run("notify T0001")

@@ -28,7 +28,7 @@ _NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
 
 
 def linked_git_dir(worktree: Path, common_dir: Path) -> Path | None:
-    """None after a move or a copy, when the link leads to the repository's old place."""
+    """None after a move or a copy, when the link leads to the old repository."""
     if not (worktree / ".git").is_file():
         return None
     link = os.fsdecode(files.read(worktree / ".git") or b"")

@@ -1,4 +1,4 @@
-"""Where the orders live: on the code's branch, on their own, or on their own, pushed."""
+"""Where the orders live: on the code's branch, or on their own, pushed or not."""
 
 from dataclasses import dataclass, field
 from enum import Enum, auto

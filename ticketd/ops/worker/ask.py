@@ -210,7 +210,7 @@ def hand_written(home: Home, order_id: str) -> Result:
         raise Refused(
             "no-open-question",
             f"{order.id} has no open question.",
-            f"If you wrote one, run: ticketd lint {shlex.quote(file.relative)}",
+            f"If you wrote one, run: ticketd lint {shlex.quote(str(file.path))}",
         )
     require_committed(file, order, file.committed(), numbers)
     transitions.require_running(order)
@@ -256,9 +256,12 @@ def require_committed(
 ) -> Order:
     """Commit before notify: HEAD must have the flag, and these very questions."""
     path = shlex.quote(file.relative)
-    command = f"git commit --only {path}"
+    program = "git"
+    if file.checkout.root.name == git.OWN_CHECKOUT:
+        program = shlex.join(["git", "-C", str(file.checkout.root)])
+    command = f"{program} commit --only {path}"
     if in_head is None:
-        command = f"git add {path} && {command}"
+        command = f"{program} add {path} && {command}"
     committed = {question.asked for question in in_head.questions} if in_head else set()
     missing = [each for each in numbers if order.question(each).asked not in committed]
     if missing or in_head is None:

@@ -63,7 +63,7 @@ def store(checkout: Checkout, paths: Sequence[str]) -> dict[str, Entry]:
 
 
 def require_readable_elsewhere(checkout: Checkout, paths: Sequence[str]) -> None:
-    """A filter that the code's branch sets, to encrypt for one, would be left behind."""
+    """A filter that the code's branch sets, such as git-crypt, would stay behind."""
     if ".gitattributes" in paths:
         return
     for path, name in _filters(checkout, paths).items():
