@@ -107,6 +107,14 @@ def test_committed_damage_is_mended_from_history(repo, damage):
     assert repo.order() == before
 
 
+def test_an_order_beyond_mending_is_named_and_holds_no_other_up(lossy):
+    lossy.write("workorders/T0002-broken.md", "---\nstatus: [\n---\n")
+    lossy.commit()
+    done = repair.repair(lossy.home())
+    assert [each.file.id for each in done.orders] == ["T0001"]
+    assert "T0002-broken.md" in done.warnings[0]
+
+
 def test_a_loss_is_followed_through_a_rename_but_not_into_a_namesake(lossy):
     lossy.git("mv", FILE, "workorders/T0001-better.md")
     lossy.commit()

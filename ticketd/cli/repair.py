@@ -40,10 +40,11 @@ def repair(order_id: str | None, dry_run: bool, accept: bool, as_json: bool) -> 
         return
     for line in _lines(done):
         output.say(line)
+    output.warn(done.warnings)
 
 
 def _lines(done: repairing.Repaired) -> Iterator[str]:
-    if not done.orders:
+    if not done.orders and not done.warnings:
         yield "Nothing is lost or damaged."
     for each in done.orders:
         yield each.file.id

@@ -18,9 +18,11 @@ from ticketd.store.repair import Repair
 class Repaired:
     orders: list[Repair]  # Only those that needed it.
     dry_run: bool
+    warnings: list[str]  # The orders that no committed version can mend.
 
     def to_json(self) -> Json:
-        return {"dry_run": self.dry_run, "orders": list(map(_view, self.orders))}
+        orders = [_view(each) for each in self.orders]
+        return {"dry_run": self.dry_run, "orders": orders, "warnings": self.warnings}
 
 
 def repair(
@@ -32,18 +34,24 @@ def repair(
     """
     if accept:
         roles.refuse_worker(home, "accept a loss")
+    rows = []
     if order_id:
         files = [home.locate(order_id)]
     else:
         # Without an ID, a stale copy must not pass for a loss that someone meant.
-        files = [row.file for row in Listing(home).rows() if row.lost or not accept]
+        rows = [row for row in Listing(home).rows() if row.lost or not accept]
+        files = [row.file for row in rows]
     names: dict[Checkout, list[str]] = {}
     for file in files:
         names.setdefault(file.checkout, []).append(file.name)
     done = []
     for checkout, own in names.items():
         done += repairs.repair(home, checkout, own, accept, dry_run)
-    return Repaired(done, dry_run)
+    if order_id and not done:
+        files[0].read()  # If it is beyond mending, this says why.
+    mended = {each.file for each in done}
+    left = [row for row in rows if row.problem and row.file not in mended]
+    return Repaired(done, dry_run, [f"Not mended: {row.problem}" for row in left])
 
 
 def read_intact(home: Home, file: OrderFile) -> tuple[Order, list[str]]:

@@ -79,7 +79,9 @@ def _restore(home: Home, file: OrderFile, known: Committed) -> Repair | None:
         _ = first.version.order
         second = union.unite(first.version, known.whole, committed=True)
     except (Refused, Unreadable) as error:
-        whole = _last_sound(known, error)
+        whole = _last_sound(known)
+        if whole is None:
+            return None
         old = files.read(file.path) or b""
         return Repair(file, old, whole, known.lost, damage=error.message)
     if not first.mended and not known.lost:
@@ -95,15 +97,14 @@ def _restore(home: Home, file: OrderFile, known: Committed) -> Repair | None:
     )
 
 
-def _last_sound(known: Committed, error: Exception) -> Version:
-    """Raises `error` if no committed version is any better."""
+def _last_sound(known: Committed) -> Version | None:
     if known.version and not known.lost:
         return known.stored
     try:
         damage.require_no_conflict(known.whole)
         _ = known.whole.order
     except (Refused, Unreadable):
-        raise error from None
+        return None
     return known.whole
 
 

@@ -85,7 +85,8 @@ def _orders(home: Home) -> Findings:
     for warning in moving.unread_orders(home):
         yield Verdict.WARNING, warning, ""
     for warning in problems(Listing(home).rows()):
-        yield Verdict.WARNING, warning, "Run: ticketd lint"
+        fix = "repair" if "ticketd repair" in warning else "lint"
+        yield Verdict.WARNING, warning, f"Run: ticketd {fix}"
 
 
 def _git_hooks(home: Home) -> Findings:
