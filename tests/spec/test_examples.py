@@ -53,7 +53,17 @@ def test_the_comment_shows_the_answer_to_control_tower():
 @pytest.mark.parametrize("language", vocabulary.LANGUAGES)
 def test_every_word_that_is_written_is_specified(language):
     text = "".join(
-        map(page, ["records.md", "reading.md", "chains.md", "life.md", "messages.md"])
+        map(
+            page,
+            [
+                "records.md",
+                "reading.md",
+                "chains.md",
+                "life.md",
+                "messages.md",
+                "notifications.md",
+            ],
+        )
     )
     words = {vocabulary.word(name, language) for name in vocabulary._WORDS}
     assert {word for word in words if word not in text and "{}" not in word} == set()

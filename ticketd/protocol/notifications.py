@@ -11,7 +11,15 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from ticketd.protocol import chain, identity, messages, names, transitions, vocabulary
+from ticketd.protocol import (
+    chain,
+    identity,
+    messages,
+    names,
+    supervision,
+    transitions,
+    vocabulary,
+)
 from ticketd.protocol.model import SUCCEEDED, Order, Question, Resumption, Status
 
 REVISIONS_IN_A_ROW = 3
@@ -203,6 +211,11 @@ def _has_status(*statuses: Status) -> Finder:
     return find
 
 
+def _done(order: Order, facts: Facts) -> Iterable[Subject]:
+    if not supervision.awaits_check(order):
+        yield from _has_status(*SUCCEEDED)(order, facts)
+
+
 def _renewed(order: Order, _: Facts) -> Iterable[Subject]:
     if order.status == Status.PENDING and order.renew_count in order.renews:
         yield Subject(status_key("ready", order))
@@ -294,7 +307,9 @@ TABLE = (
         "help",
     ),
     Row(_TOWER, "failed", "The order is FAILED", _has_status(Status.FAILED), "help"),
-    Row(_TOWER, "done", "The order is DONE or FIXED", _has_status(*SUCCEEDED), "done"),
+    Row(
+        _TOWER, "done", "The order is DONE or FIXED, and awaits no check", _done, "done"
+    ),
     Row(
         _TOWER,
         "partial",
@@ -386,6 +401,34 @@ TABLE = (
         None,
         "The worker of {order} needs a nudge: tell it to go on.",
         in_status="its worker has news, and needs a nudge: tell it to go on",
+    ),
+    Row(
+        _USER,
+        "queue-paused",
+        "Three orders fail alike under the supervisor",
+        None,
+        "ticketd work starts no more orders: {order} and two others have failed alike.",
+    ),
+    Row(
+        _USER,
+        "usage-limit",
+        "The host of the supervisor meets a usage limit",
+        None,
+        "ticketd work is paused: {order} has met a usage limit.",
+    ),
+    Row(
+        _USER,
+        "work-stopped",
+        "The host of the supervisor cannot sign in or start",
+        None,
+        "ticketd work has stopped: the agent of {order} cannot sign in or start.",
+    ),
+    Row(
+        _USER,
+        "work-stuck",
+        "A step of the supervisor fails four times in a row",
+        None,
+        "ticketd work cannot go on with {order}. Its output says why.",
     ),
     Row(
         _WORKER,

@@ -44,7 +44,8 @@ def catch_up(home: Home, path: Path, base: str) -> None:
 def merge(path: Path, branch: str) -> list[str]:
     """Merges the branch in. Given conflicts, it changes nothing and names the files."""
     git.attempt(path, "merge", "--abort")  # One that a kill has interrupted.
-    done = git.attempt(path, *NO_HOOKS, *_MERGE, "--ff", f"refs/heads/{branch}")
+    asked = ("--ff", "-m", f"Merge branch '{branch}'", f"refs/heads/{branch}")
+    done = git.attempt(path, *NO_HOOKS, *_MERGE, *asked)
     if done.returncode == 0:
         return []
     unmerged = git.fields(git.run(path, "ls-files", "--unmerged", "-z"))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from ticketd.ops import notify, roles
 from ticketd.ops.orders import Done
+from ticketd.ops.running import going_on
 from ticketd.protocol import messages, transitions, views
 from ticketd.protocol.model import By, Order
 from ticketd.store import orders
@@ -31,7 +32,9 @@ def tell(home: Home, order_id: str, text: str, by: By) -> Told:
         lambda order, at: messages.tell(order, text, by, at),
     )
     message = messages.unseen(change.order)[-1]
-    return Told(change.order, message, notify.changed(home, change))
+    warnings = notify.changed(home, change)
+    warnings += going_on.unattended(home, change.file, change.order)
+    return Told(change.order, message, warnings)
 
 
 def reopen(home: Home, order_id: str, reason: str, by: By) -> Done:

@@ -1,0 +1,58 @@
+from tests.night import Agent, until_parked
+from tests.support import until
+
+
+def test_an_order_starts_from_its_dependencies_and_merged_worktrees_go(repo):
+    repo.run("init --branch")
+    repo.git("add", "-A")
+    repo.git("commit", "-qm", "Set up", check=False)
+    repo.new()
+    repo.run("new Second --after T0001")
+    agent = Agent(
+        repo,
+        'ls > "$notes/$id.saw"; echo $id > $id.txt; git add $id.txt; git commit -qm $id; finish',
+    )
+    before = repo.head()
+    agent.work("--setup 'touch local.env'")
+    assert {"T0001.txt", "local.env"} <= set(
+        (agent.notes / "T0002.saw").read_text().split()
+    )
+    assert repo.head() == before
+    repo.git("merge", "-q", "work/T0001")
+    agent.work()
+    assert [each.name for each in (repo.root / ".worktrees").iterdir()] == ["T0002"]
+
+
+def test_the_user_decides_about_dependencies_that_conflict(repo):
+    repo.new()
+    repo.new("Second")
+    repo.run("new Third --after T0001 --after T0002")
+    agent = Agent(repo, "save same.txt; finish")
+    night = agent.spawn()
+    until_parked(repo, "T0003")
+    question = repo.order("T0003").question(1)
+    assert question.user_only
+    assert question.asked.detail == "same.txt"
+    assert "T0003" not in agent.starts
+    repo.answer("T0003", letters="A", text="")
+    night.result()
+    assert "git merge work/T0002" in agent.brief("T0003")
+
+
+def test_a_branch_of_unknown_origin_is_not_reused_without_asking(repo):
+    repo.new()
+    repo.git("switch", "-qc", "work/T0001")
+    repo.write("old.txt", "Somebody's work\n")
+    repo.commit()
+    repo.git("switch", "-q", "main")
+    agent = Agent(repo)
+    night = agent.spawn()
+    until_parked(repo)
+    repo.answer(letters="B", text="")
+    night.result(5)
+    assert (repo.order().status, agent.starts) == ("PAUSED", [])
+    night = agent.spawn("T0001")
+    until(lambda: repo.order().find(2))
+    repo.answer(number=2, letters="A", text="")
+    night.result()
+    assert repo.git("show", "work/T0001:old.txt") == "Somebody's work"
