@@ -1,6 +1,16 @@
 import os
 
+import pytest
+
+from tests.real_hosts.stage import Stage
+
 # These install the real hosts from npm. Run them with: make test-hosts
-collect_ignore_glob = (
-    [] if os.environ.get("TICKETD_TEST_HOSTS") == "1" else ["test_*.py"]
-)
+collect_ignore_glob = [] if os.environ.get("TICKETD_TEST_HOSTS") else ["test_*.py"]
+
+
+@pytest.fixture(params=["claude", "codex", "gemini"])
+def stage(request, repo):
+    repo.config(web="false")
+    made = Stage(repo, request.param)
+    yield made
+    made.close()

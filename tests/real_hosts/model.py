@@ -116,9 +116,11 @@ class Script:
             return left[0]
 
 
-def offers_tools(request):
-    """Codex's default model gets its tools as an item of the input."""
+def is_a_turn(request):
+    """Codex sends its tools as an item of the input, also when it asks for a title."""
     items = [each for each in request.get("input", []) if isinstance(each, dict)]
+    if "single-line task title" in json.dumps(items[-1:]):
+        return False
     return any(each.get("tools") for each in [request, *items])
 
 
@@ -135,7 +137,7 @@ def serve(script):
             if not apis:
                 return self.send_error(404)
             turn = {"text": "Fine."}
-            if offers_tools(request):
+            if is_a_turn(request):
                 turn = script.next_turn(request)
             if "status" in turn:
                 return self.send_json(turn)

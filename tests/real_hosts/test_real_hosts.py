@@ -1,12 +1,13 @@
-"""The real hosts, with the settings that `init` wrote, take questions to their answers."""
+"""The real hosts, set up by `init`, take questions to their answers."""
 
 import json
 
 import pytest
 
-from tests.real_hosts.stage import Stage
+from tests.real_hosts import turns
+from tests.real_hosts.turns import DONE, FLAGS
 from ticketd.channel import stall_flags
-from ticketd.ops.deciding import decide
+from ticketd.ops.deciding import decide, messages
 from ticketd.protocol.model import By
 
 pytestmark = pytest.mark.timeout(600)
@@ -24,68 +25,54 @@ OWN_TOOL = {
         "input": {"questions": [OWN_QUESTION | {"multiSelect": False}]},
     },
     "codex": {
-        "tool": "message_user.request_user_input",
-        "input": {"questions": [OWN_QUESTION | {"id": "rounding"}]},
+        "tool": "functions.request_user_input_async",
+        "input": {
+            "questions": [
+                {
+                    "title": QUESTION["question"],
+                    "options": [each["label"] for each in OPTIONS],
+                }
+            ]
+        },
     },
     "gemini": {
         "tool": "ask_user",
         "input": {"questions": [OWN_QUESTION | {"type": "choice"}]},
     },
 }
-PREFIX = {
-    "claude": "mcp__ticketd__",
-    "codex": "mcp__ticketd.",
-    "gemini": "mcp_ticketd_",
-}
-# Codex runs only hooks that a person has trusted, and has this flag for automation.
 HEADLESS = {
     "claude": "-p Go",
-    "codex": "exec --dangerously-bypass-hook-trust --sandbox workspace-write Go",
-    "gemini": "-m gemini-2.5-pro -p Go",
+    "codex": f"exec {FLAGS['codex']} --sandbox workspace-write Go",
+    "gemini": "-p Go",
 }
 INTERACTIVE = {
-    "claude": "--permission-mode default Go",
-    "codex": "--dangerously-bypass-hook-trust Go",
-    "gemini": "-m gemini-2.5-pro -i Go",
+    "claude": f"{FLAGS['claude']} Go",
+    "codex": f"{FLAGS['codex']} Go",
+    "gemini": "-i Go",
 }
-NEEDS_PERMISSION = {
-    "claude": {"tool": "Bash", "input": {"command": "touch made"}},
-    "codex": {
-        "tool": "exec_command",
-        "input": {
-            "cmd": "touch made",
-            "sandbox_permissions": "require_escalated",
-            "justification": "May I?",
-        },
-    },
-    "gemini": {"tool": "run_shell_command", "input": {"command": "touch made"}},
-}
-DONE = {"text": "Done."}
-
-
-@pytest.fixture(params=["claude", "codex", "gemini"])
-def stage(request, repo):
-    repo.record_wakes()
-    repo.config(web="false")
-    repo.start_daemon()
-    made = Stage(repo, request.param)
-    yield made
-    made.close()
 
 
 def tool(stage, name, **arguments):
-    return {"tool": PREFIX[stage.host] + name, "input": arguments}
+    return turns.tool(stage.host, name, **arguments)
+
+
+def needs_permission(host):
+    if host == "codex":
+        asking = {"sandbox_permissions": "require_escalated", "justification": "May I?"}
+        return turns.shell(host, "touch made", **asking)
+    return turns.shell(host, "touch made")
 
 
 def test_a_headless_worker_asks_over_mcp_and_finishes(stage, repo):
+    repo.record_wakes()
     repo.new()
-    turns = [
+    script = [
         tool(stage, "ask", questions=[QUESTION]),
         tool(stage, "wait"),
         tool(stage, "finish"),
         DONE,
     ]
-    stage.start(HEADLESS[stage.host], *turns, run="T0001 --worktree")
+    stage.start(HEADLESS[stage.host], *script, run="T0001 --worktree")
     assert stage.question().asked.text == QUESTION["question"]
     assert "worker of ticketd order T0001" in stage.sent(0)
     assert "ticketd-interview" in stage.sent(0)
@@ -103,9 +90,7 @@ def test_a_headless_worker_asks_over_mcp_and_finishes(stage, repo):
 def test_the_hosts_own_question_tool_is_answered_without_a_dialog(stage, repo):
     stage.start(INTERACTIVE[stage.host], OWN_TOOL[stage.host], DONE)
     asked = stage.question().asked
-    assert [(each.label, each.description) for each in asked.options] == [
-        tuple(each.values()) for each in OPTIONS
-    ]
+    assert [each.label for each in asked.options] == [e["label"] for e in OPTIONS]
     assert asked.recommended == "A"
     repo.answer(letters="B", text=REASON, by="tower")
     assert REASON in stage.sent(1)
@@ -117,35 +102,63 @@ def test_the_hosts_own_question_tool_is_answered_without_a_dialog(stage, repo):
 
 
 @pytest.mark.parametrize("stage", ["claude"], indirect=True)
-def test_a_wait_that_the_hook_gives_up_goes_on_with_the_command_it_names(stage, repo):
+def test_a_question_that_the_hook_gives_up_on_lets_the_turn_end(stage, repo):
     settings = repo.root / ".claude" / "settings.json"
     settings.write_text(settings.read_text().replace("--for 540", "--for 1"))
-    command = "ticketd wait T0001 Q-1 --for 100"
-    stage.start(
-        INTERACTIVE["claude"],
-        OWN_TOOL["claude"],
-        {"tool": "Bash", "input": {"command": command}},
-        DONE,
-    )
-    assert f"`{command}`" in stage.sent(1)
+    stage.start(INTERACTIVE["claude"], OWN_TOOL["claude"], DONE, DONE)
+    assert "may end its turn" in stage.sent(1)
     repo.answer(letters="B", text=REASON)
-    assert REASON in stage.sent(2)
+    stage.expect(lambda: REASON in stage.requests[-1])
 
 
-def test_stopping_with_a_question_open_is_objected_to_once_and_the_exit_is_reported(
+def test_a_headless_worker_is_held_until_its_answer_and_its_exit_is_reported(
     stage, repo
 ):
-    stage.start(
-        HEADLESS[stage.host], tool(stage, "ask", questions=[QUESTION]), DONE, DONE
-    )
-    assert "has no answer yet, so there is no need to ask again" in stage.sent(2)
+    repo.record_wakes()
+    asking = tool(stage, "ask", questions=[QUESTION])
+    # In GitHub Actions, Gemini CLI strips the environment of hooks and servers.
+    stage.start(HEADLESS[stage.host], asking, DONE, DONE, DONE, GITHUB_SHA="0" * 40)
+    stage.sent(1)
+    stage.expect(lambda: "stop_hook_active" in stage.events.read_text())
+    repo.answer(letters="B", text=f"{REASON}: List<int>")
+    assert f"{REASON}: List<int>" in stage.sent(2)
+    assert "is unfinished and has no open question" in stage.sent(3)
     stage.expect(lambda: stage.ended)
-    assert len(stage.requests) == 3
+    assert len(stage.requests) == 4
     assert "exited" in stall_flags.current(repo.home())["T0001"]
-    assert stage.expect(lambda: repo.wakes[1:] and repo.wakes) == [
-        "T0001 question",
-        "T0001 needs help",
-    ]
+    stage.expect(lambda: repo.wakes == ["T0001 question", "T0001 needs help"])
+
+
+@pytest.mark.parametrize("length", [2500, 5400])
+def test_a_message_has_a_receipt_only_once_it_has_arrived_whole(stage, repo, length):
+    text = f"<{'字' * length}>"
+    messages.tell(repo.home(), repo.new(), text, By.USER)
+    fetch = tool(stage, "wait", seconds=0)
+    stage.start(HEADLESS[stage.host], fetch, tool(stage, "finish"), DONE, run="T0001")
+    arrived = json.dumps(json.loads(stage.sent(1)), ensure_ascii=False)
+    assert text in arrived
+    stage.expect(lambda: repo.order().status == "DONE")
+
+
+@pytest.mark.parametrize("stage", ["codex"], indirect=True)
+def test_a_wait_ends_before_codex_lets_its_model_go_on(stage, repo):
+    repo.ask(repo.new())
+    stage.start(HEADLESS["codex"], tool(stage, "wait"), DONE, run="T0001")
+    result = json.loads(stage.sent(1))["input"][-1]
+    assert "No answer yet" in json.dumps(result)
+
+
+@pytest.mark.parametrize("stage", ["codex"], indirect=True)
+def test_enter_alone_in_codexs_form_answers_nothing(stage, repo):
+    asked = {"id": "grill_rounding", "header": "Rounding", "recommended": 1}
+    round_ = tool(stage, "grill_user", branch="Money", questions=[QUESTION | asked])
+    stage.play(round_, DONE)
+    stage.open(["codex", "--no-daemon", FLAGS["codex"], "Go"])
+    for field in ("No answer yet", "in your own words", "Anything else?"):
+        stage.expect(lambda field=field: field in stage.screen)
+        stage.press("Enter")
+    assert "has not answered yet" in stage.sent(1)
+    assert repo.order().question(1).answer is None
 
 
 def test_a_permission_dialog_is_reported_and_a_revision_reaches_the_busy_worker(
@@ -155,7 +168,7 @@ def test_a_permission_dialog_is_reported_and_a_revision_reaches_the_busy_worker(
     repo.ask()
     repo.answer()
     stage.start(
-        INTERACTIVE[stage.host], NEEDS_PERMISSION[stage.host], DONE, run="T0001"
+        INTERACTIVE[stage.host], needs_permission(stage.host), DONE, run="T0001"
     )
     assert "As the ledger does" in stage.sent(0)
     assert (
@@ -171,10 +184,8 @@ def test_a_permission_dialog_is_reported_and_a_revision_reaches_the_busy_worker(
 
 @pytest.mark.parametrize("stage", ["codex"], indirect=True)
 def test_two_workers_at_once_each_get_their_own_order(stage, repo):
-    for folder in (
-        repo.root,
-        stage.home,
-    ):  # With hooks to trust, it would wait for a person.
+    # With hooks to trust, it would wait for a person.
+    for folder in (repo.root, stage.home):
         (folder / ".codex" / "hooks.json").unlink()
     for turn, title in ((1, "The first order"), (3, "The second order")):
         stage.start("Go", tool(stage, "show"), DONE, run=repo.new(title))

@@ -3,6 +3,12 @@
 import json
 
 DONE = {"text": "Done."}
+# Codex runs only hooks that a person has trusted, and has this flag for automation.
+FLAGS = {
+    "claude": "--permission-mode default",
+    "codex": "--dangerously-bypass-hook-trust",
+    "gemini": "",
+}
 
 
 def _javascript(tool, arguments):
