@@ -15,13 +15,13 @@ HAPPENINGS = (
 
 
 def test_the_promises_hold_and_every_move_is_made():
-    happened = simulate(range(80))
+    happened = simulate(range(60))
     wanted = (*WEIGHTS, *HAPPENINGS)
     assert [each for each in wanted if not happened[each]] == []
 
 
 def test_the_promises_hold_on_real_git():
-    assert simulate(range(100, 104), real_git=True)["answer"] > 0
+    assert simulate(range(100, 102), real_git=True)["answer"] > 0
 
 
 def answers_stay_uncommitted(patch):

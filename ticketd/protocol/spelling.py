@@ -4,6 +4,7 @@ The reader stays strict. It is given the file with such blocks swapped for their
 text, and a write swaps them back, so that what a formatter did stands.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from ticketd.protocol import answers, identity
@@ -37,16 +38,15 @@ def as_first_written(draft: Version, known: Version) -> Version:
 
 def as_in_file(edited: Version, file: Version, known: Version) -> Version:
     """`edited`, with the spelling that `file` gave to the blocks of `known`."""
-    first = as_first_written(file, known)
-    if first is file:
+    if as_first_written(file, known) is file:
         return edited
-    in_file = {key: file.lines(block) for key, block in _keyed_blocks(file)}
-    as_read = {key: first.lines(block) for key, block in _keyed_blocks(first)}
-    changes = {
-        block: in_file[key]
-        for key, block in _keyed_blocks(edited)
-        if key in in_file and edited.lines(block) == as_read.get(key)
-    }
+    in_file: dict[_Key, list[Block]] = defaultdict(list)
+    for key, block in _keyed_blocks(file):
+        in_file[key].append(block)
+    changes = {}
+    for key, block in _keyed_blocks(edited):
+        if in_file[key]:
+            changes[block] = file.lines_with_ends(in_file[key].pop(0))
     respelled = edited.with_blocks(changes)
     # An indented bullet may end up inside an item that has been put above it.
     if as_first_written(respelled, edited).order == edited.order:

@@ -75,6 +75,13 @@ class Version:
     def lines(self, block: Block) -> tuple[str, ...]:
         return tuple(self.document.written[block.start : block.end])
 
+    def lines_with_ends(self, block: Block) -> list[str]:
+        return self._with_ends[block.start : block.end]
+
+    @cached_property
+    def _with_ends(self) -> list[str]:
+        return text.split_lines(self.document.text)
+
     def lines_of(self, blocks: Sequence[Block]) -> list[str]:
         """The blocks' lines, with a blank line wherever something stood between."""
         lines: list[str] = []
@@ -90,13 +97,15 @@ class Version:
         return of(data, self.name, self.language)
 
     def with_blocks(self, changes: Mapping[Block, Sequence[str]]) -> "Version":
-        """With other lines in place of these blocks."""
+        """With other lines in place of these blocks. One without an end gets one."""
         if not changes:
             return self
-        lines = text.split_lines(self.document.text)
+        lines = list(self._with_ends)
         eol = text.line_end(lines)
         for block in sorted(changes, key=lambda block: block.start, reverse=True):
-            lines[block.start : block.end] = [line + eol for line in changes[block]]
+            lines[block.start : block.end] = [
+                _ended(line, eol) for line in changes[block]
+            ]
         return self.with_data((self.document.bom + "".join(lines)).encode())
 
     def _passages(
@@ -139,6 +148,10 @@ class Version:
         if lines and re.match(_REASON, lines[0]):
             return Reason(0, lines[0], line=block.start + 1)
         return None
+
+
+def _ended(line: str, eol: str) -> str:
+    return line if line.endswith(("\n", "\r")) else line + eol
 
 
 def kind_of(section: Section) -> str:
