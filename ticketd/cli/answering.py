@@ -4,14 +4,16 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
 import click
 
 from ticketd.cli import cards, output
 from ticketd.errors import BadInput, GitFailure, Refused
 from ticketd.ops.deciding import decide
-from ticketd.ops.home import Home, Listing
-from ticketd.ops.reading.inbox import Pending, inbox
+from ticketd.ops.home import Home
+from ticketd.ops.reading.inbox import Pending
 from ticketd.protocol import identity
 from ticketd.protocol.model import Asked, By, State
 from ticketd.protocol.transitions import Decision
@@ -20,57 +22,63 @@ _OWN_WORDS = "/"
 _BACK = "-"
 _ESCAPE = "\x1b"
 
-_Name = tuple[str, int]  # The order's file and the question's number.
+Waiting = tuple[Home, Pending]
+Hint = Callable[[Home, str], str]  # Makes a hint work where the user is.
+_Name = tuple[Path, int]  # The order's file and the question's number.
 
 
-def run(home: Home, to: str | None, card: Callable[[Pending], None]) -> None:
+def run(
+    look: Callable[[], list[Waiting]],
+    card: Callable[[Home, Pending], None],
+    hint: Hint,
+) -> None:
     with suppress(ImportError):  # Gives the prompts line editing.
         import readline  # noqa: F401
-    listing = Listing(home)
     seen: set[_Name] = set()
     first: set[_Name] = set()  # These come before the others.
     with suppress(click.Abort, KeyboardInterrupt, EOFError):
         while True:
-            pending = inbox(home, to, listing).pending
-            waiting = [each for each in pending if _name(each) not in seen]
+            waiting = [(home, each) for home, each in look() if _name(each) not in seen]
             if not waiting:
                 break
-            each = next((each for each in waiting if _name(each) in first), waiting[0])
+            home, each = min(waiting, key=lambda one: _name(one[1]) not in first)
             output.say(f"{len(seen) + 1} of {len(seen) + len(waiting)}", dim=True)
-            card(each)
+            card(home, each)
             seen.add(_name(each))
             try:
-                first |= _settle(home, each)
+                first |= _settle(home, each, partial(hint, home))
             except Refused as error:  # It names any answer that came first.
+                error.hint = hint(home, error.hint)
                 output.error(error)
                 if error.code == "question-changed":
                     seen.remove(_name(each))
                     first.add(_name(each))
             output.say()
-    left = len(inbox(home, to, listing).pending)
+    left = len(look())
     output.say(f"{left} still waiting." if left else "No question is waiting.")
 
 
 def _name(each: Pending) -> _Name:
-    return each.file.name, each.question.number
+    return each.file.path, each.question.number
 
 
-def _settle(home: Home, each: Pending) -> set[_Name]:
+def _settle(home: Home, each: Pending, hint: Callable[[str], str]) -> set[_Name]:
     """Asks until the user answers or skips. Returns a chain's next steps."""
     asked = each.question.asked
     while decision := _decision(asked):
         try:
             done = _record(home, each, replace(decision, shown=identity.stamp(asked)))
         except BadInput as error:
+            error.hint = hint(error.hint)
             output.error(error)
         else:
-            _report(done)
-            return {(each.file.name, step.number) for step in done.next_steps}
+            _report(done, hint)
+            return {(each.file.path, step.number) for step in done.next_steps}
     return set()
 
 
 def _record(home: Home, each: Pending, decision: Decision) -> decide.Decided:
-    name, number = _name(each)
+    name, number = each.file.name, each.question.number
     while True:
         try:
             if each.question.state == State.CONFLICT:
@@ -81,16 +89,14 @@ def _record(home: Home, each: Pending, decision: Decision) -> decide.Decided:
             _line("Enter sends your answer again, Ctrl-C quits")
 
 
-def _report(done: decide.Decided) -> None:
+def _report(done: decide.Decided, hint: Callable[[str], str]) -> None:
     cards.question(done.order, done.questions[0], brief=True)
     if done.questions[0].asked.step and not done.next_steps:
-        cards.chains(done.order)
+        cards.chains(done.order, hint)
     if done.renewable:
-        output.say(
-            f"Nothing holds {done.order.id} up now. Run: ticketd renew {done.order.id}"
-            " --by user"
-        )
-    output.warn(done.warnings)
+        command = hint(f"ticketd renew {done.order.id} --by user")
+        output.say(f"Nothing holds {done.order.id} up now. Run: {command}")
+    output.warn(map(hint, done.warnings))
 
 
 def _line(prompt: str) -> str:

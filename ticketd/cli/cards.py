@@ -1,6 +1,6 @@
 """Questions, chains and results, drawn for a person."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import click
 
@@ -111,7 +111,8 @@ def question(
     click.echo("\n".join(lines))
 
 
-def chains(order: Order) -> None:
+def chains(order: Order, hint: Callable[[str], str] = str) -> None:
+    """`hint` makes a command work where the user is."""
     for state in chain.progress(order):
         click.echo(
             styled(f"{order.id} {state.chain.ref}", bold=True)
@@ -125,7 +126,7 @@ def chains(order: Order) -> None:
                     f"{state.decisions.get(item.key) or '…':8}{item.key} {item.label}"
                 )
             )
-        resume = f"ticketd resume {order.id} {state.chain.ref}"
+        resume = hint(f"ticketd resume {order.id} {state.chain.ref}")
         if state.narrowing:
             output.say(
                 f"  The user wants a smaller set. Name the items to keep: {resume}"

@@ -1,14 +1,25 @@
 """`inbox` and `watch`."""
 
 import sys
+from collections.abc import Callable
 from datetime import datetime
 
 import click
 
-from ticketd.cli import cards, output
-from ticketd.cli.arguments import current_home, for_option, json_option, on_terminal
-from ticketd.ops.home import Home
+from ticketd.cli import answering, cards, output
+from ticketd.cli.answering import Waiting
+from ticketd.cli.arguments import (
+    current_home,
+    directory,
+    for_option,
+    json_option,
+    on_terminal,
+)
+from ticketd.errors import bad_input
+from ticketd.ops import repositories
+from ticketd.ops.home import Home, Listing
 from ticketd.ops.reading import inbox as reading
+from ticketd.ops.reading.everywhere import Everywhere
 from ticketd.protocol import text, views
 from ticketd.protocol.model import Status
 
@@ -32,6 +43,7 @@ from ticketd.protocol.model import Status
 @click.option(
     "--list", "only_list", is_flag=True, help="Only print them, even on a terminal."
 )
+@click.option("--all", "everywhere", is_flag=True, help="In all your repositories.")
 @json_option
 def inbox(
     to: str | None,
@@ -39,6 +51,7 @@ def inbox(
     seconds: float | None,
     with_events: bool,
     only_list: bool,
+    everywhere: bool,
     as_json: bool,
 ) -> int:
     """Show the questions that wait. On a terminal, answer them by key.
@@ -47,10 +60,15 @@ def inbox(
     Example:
       ticketd inbox --to tower --wait --events --for 100 --json
     """
-    home = current_home()
     waits = and_wait or seconds is not None
+    patience = seconds if waits else 0
+    if everywhere and with_events:
+        raise bad_input("--events is for one repository's Tower, so it takes no --all.")
+    if everywhere:
+        any_waiting = _of_all(to, patience, only_list, as_json)
+        return 4 if waits and not any_waiting else 0
+    home = current_home()
     if waits or with_events:
-        patience = seconds if waits else 0
         found = reading.wait_for_inbox(home, to, patience, with_events=with_events)
     else:
         found = reading.inbox(home, to)
@@ -69,23 +87,67 @@ def inbox(
 def _show(home: Home, to: str | None, found: reading.Inbox, only_list: bool) -> None:
     for event in found.events:
         output.say(event.text, bold=True)
-    if not found.pending:
+    listing = Listing(home)
+
+    def look() -> list[Waiting]:
+        return [(home, each) for each in reading.inbox(home, to, listing).pending]
+
+    pending = [(home, each) for each in found.pending]
+    _go_through(pending, look, only_list, everywhere=False)
+
+
+def _of_all(
+    to: str | None, seconds: float | None, only_list: bool, as_json: bool
+) -> bool:
+    """Returns whether a question was waiting."""
+    everywhere = Everywhere(directory())
+    found = everywhere.wait_for_inboxes(to, seconds)
+    output.warn(found.warnings)
+
+    def look() -> list[Waiting]:
+        return everywhere.inboxes(to).pending
+
+    if as_json:
+        entries = [
+            {"repository": str(home.root), **each.to_json()}
+            for home, each in found.pending
+        ]
+        output.json(entries)
+    else:
+        _go_through(found.pending, look, only_list, everywhere=True)
+    return bool(found.pending)
+
+
+def _go_through(
+    pending: list[Waiting],
+    look: Callable[[], list[Waiting]],
+    only_list: bool,
+    everywhere: bool,
+) -> None:
+    if not pending:
         output.say("No question is waiting.")
         return
+
+    def show(home: Home, each: reading.Pending) -> None:
+        if everywhere:
+            output.say(str(home.root), underline=True)
+        card(each, home.now())
+
+    def hint(home: Home, words: str) -> str:
+        return repositories.hint_for(home.root, words) if everywhere else words
+
+    home, first = pending[0]
     # Some hosts give an agent's commands a terminal, where nobody would press a key.
     is_agent = home.role in ("tower", "worker")
     if on_terminal() and sys.stdout.isatty() and not only_list and not is_agent:
-        from ticketd.cli import answering
-
-        answering.run(home, to, lambda each: card(each, home.now()))
+        answering.run(look, show, hint)
         return
-    for each in found.pending:
-        card(each, home.now())
+    for waiting in pending:
+        show(*waiting)
         output.say()
-    first = found.pending[0]
     by = "user" if first.question.user_only else "WHO"
     command = f"ticketd answer {first.order.id} {first.question.ref} LETTER --by {by}"
-    output.say(f"To answer, run: {command}", dim=True)
+    output.say(f"To answer, run: {hint(home, command)}", dim=True)
 
 
 def card(each: reading.Pending, now: datetime) -> None:

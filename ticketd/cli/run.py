@@ -16,7 +16,7 @@ from ticketd.errors import TicketdError, bad_input
 from ticketd.hosts import tool_names
 from ticketd.hosts.drivers import Driver, driver_for, prompts
 from ticketd.hosts.drivers.base import KnownHost
-from ticketd.ops import orders, roles
+from ticketd.ops import orders, repositories, roles
 from ticketd.ops.background import daemon
 from ticketd.ops.home import Home, OrderFile
 from ticketd.ops.running import guardian, idle_tower, workers
@@ -75,6 +75,7 @@ def run(order_id: str | None, tower: bool, worktree: bool, title: str | None) ->
     if order_id and title:
         raise bad_input("--title is for a new order, so it takes no ID.")
     home = current_home()
+    repositories.note(home)
     driver = driver_for([_find_program(home, words[0]), *words[1:]])
     if tower:
         return _tower(home, driver)

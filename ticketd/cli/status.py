@@ -3,14 +3,16 @@
 import sys
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import datetime
 from typing import TYPE_CHECKING
 
 import click
 
 from ticketd.cli import output
-from ticketd.cli.arguments import current_home, json_option
+from ticketd.cli.arguments import current_home, directory, json_option
 from ticketd.ops.home import Home, Listing
+from ticketd.ops.reading.everywhere import Everywhere
 from ticketd.ops.reading.status import Board, Wait, board
 from ticketd.protocol.text import printable, summary
 
@@ -21,18 +23,22 @@ _COLOURS = {"user": "magenta", "tower": "yellow", "worker": "cyan"}
 _NAMES = {"user": "you", "tower": "Tower", "worker": "worker"}
 _URGENT_SECONDS = 300
 _PIPE_WIDTH = 160
+_ALL_SECONDS = 2
 
 
 @click.command()
 @click.option("--watch", is_flag=True, help="Keep it up to date, until Ctrl-C.")
+@click.option("--all", "everywhere", is_flag=True, help="In all your repositories.")
 @json_option
-def status(watch: bool, as_json: bool) -> None:
+def status(watch: bool, everywhere: bool, as_json: bool) -> None:
     """Show who waits for whom, for how long, and the time left.
 
     \b
     Example:
       ticketd status --watch
     """
+    if everywhere:
+        return _of_all(watch, as_json)
     home = current_home()
     if watch and sys.stdout.isatty() and not as_json:
         return _live(home)
@@ -41,6 +47,42 @@ def status(watch: bool, as_json: bool) -> None:
         if found != shown:
             _print(shown := found, home.now(), as_json, watch)
     return None
+
+
+def _of_all(watch: bool, as_json: bool) -> None:
+    everywhere = Everywhere(directory())
+    redraws = watch and sys.stdout.isatty() and not as_json
+    shown = None
+    while True:
+        boards, warnings = everywhere.boards()
+        latest = [(home.root, found) for home, found in boards], warnings
+        if redraws:
+            click.clear()
+        if redraws or latest != shown:
+            output.warn(warnings)
+            _print_all(boards, as_json, one_line=watch)
+        if not watch:
+            return
+        shown = latest
+        time.sleep(_ALL_SECONDS)
+
+
+def _print_all(boards: list[tuple[Home, Board]], as_json: bool, one_line: bool) -> None:
+    if as_json:
+        entries = [
+            {"repository": str(home.root), **each.to_json(home.now())}
+            for home, found in boards
+            for each in found.orders
+        ]
+        output.json(entries, one_line)
+        return
+    with_orders = [(home, found) for home, found in boards if found.orders]
+    for home, found in with_orders:
+        output.say(str(home.root), bold=True, underline=True)
+        _print(replace(found, warnings=[]), home.now(), as_json, one_line)
+        output.say()
+    if not with_orders:
+        output.say("No repository has orders. One is listed after init, run or work.")
 
 
 def _boards(home: Home) -> Iterator[Board]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
 from ticketd.errors import TicketdError
-from ticketd.ops import roles
+from ticketd.ops import repositories, roles
 from ticketd.ops.background import daemon
 from ticketd.ops.work import preflight, workspace
 from ticketd.ops.work.chores import Interrupted
@@ -29,6 +29,7 @@ def work(
     """`arguments` is the command line without IDs. `on_begin` gets the way to stop."""
     roles.refuse_worker(home, "run a queue")
     preflight.require_usable(options)
+    repositories.note(home)
     machine = supervisors.name_machine(home)
     night = Night(home.refreshed(), options, machine, say)
     supervisor = Supervisor(night, show)

@@ -1,0 +1,84 @@
+"""`status` and `inbox` over all of the user's repositories."""
+
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ticketd.ops import repositories
+from ticketd.ops.reading import inbox, status
+from ticketd.ops.reading.inbox import Pending
+from ticketd.ops.reading.status import Board, Wait
+from ticketd.ops.watcher import Patience, never
+from ticketd.store.home import Home
+from ticketd.store.listing import Listing
+
+_POLL_SECONDS = 1
+
+
+@dataclass(frozen=True)
+class Inboxes:
+    pending: list[tuple[Home, Pending]]  # The user's questions come first.
+    warnings: list[str]
+
+
+class Everywhere:
+    """Its first look at a repository fetches from the remote, and later ones reuse it."""
+
+    def __init__(self, directory: Path) -> None:
+        self._directory = directory
+        self._listings: dict[Path, Listing] = {}
+
+    def _listing(self, home: Home) -> Listing | None:
+        known = self._listings.get(home.root)
+        self._listings[home.root] = known or Listing(home)
+        return known
+
+    def boards(self) -> tuple[list[tuple[Home, Board]], list[str]]:
+        """Those with something for the user come first."""
+        found, warnings = repositories.gather(
+            self._directory, lambda home: status.board(home, self._listing(home))
+        )
+        for home, board in found:
+            warnings += repositories.warnings_of(home, board.warnings)
+        boards = [(home, _for_anywhere(home, board)) for home, board in found]
+        boards.sort(key=lambda each: not _waits_for_user(each[1]))
+        return boards, warnings
+
+    def inboxes(self, to: str | None) -> Inboxes:
+        found, warnings = repositories.gather(
+            self._directory, lambda home: inbox.inbox(home, to, self._listing(home))
+        )
+        pending: list[tuple[Home, Pending]] = []
+        for home, one in found:
+            warnings += repositories.warnings_of(home, one.warnings)
+            pending += [(home, each) for each in one.pending]
+        pending.sort(key=lambda each: not each[1].question.user_only)
+        return Inboxes(pending, warnings)
+
+    def wait_for_inboxes(self, to: str | None, seconds: float | None) -> Inboxes:
+        patience = Patience(seconds, never)
+        while True:
+            found = self.inboxes(to)
+            if found.pending or patience.over:
+                return found
+            time.sleep(_POLL_SECONDS)
+
+
+def _waits_for_user(board: Board) -> bool:
+    return any(wait.on == "user" for order in board.orders for wait in order.waits)
+
+
+def _for_anywhere(home: Home, board: Board) -> Board:
+    orders = [
+        replace(order, waits=tuple(_with_hints(home, wait) for wait in order.waits))
+        for order in board.orders
+    ]
+    return replace(board, orders=orders)
+
+
+def _with_hints(home: Home, wait: Wait) -> Wait:
+    text = wait.text
+    if wait.ref is None:  # Otherwise the text is a question's or an answer's own.
+        text = repositories.hint_for(home.root, text)
+    notes = tuple(repositories.hint_for(home.root, note) for note in wait.notes)
+    return replace(wait, text=text, notes=notes)
