@@ -42,3 +42,5 @@ jobs:
       - run: .venv\Scripts\pip install -e ".[dev]"
       - run: .venv\Scripts\ticketd demo
       - run: .venv\Scripts\python -m tests.windows.suite
+        env:
+          CI: ""

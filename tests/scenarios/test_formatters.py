@@ -7,13 +7,15 @@ from dataclasses import replace
 
 import pytest
 
-from tests.support import QUESTION, program
+from tests.support import QUESTION, posix_only, program
 from ticketd.ops import orders
 from ticketd.ops.deciding import decide, messages
 from ticketd.ops.setup import git_hooks
 from ticketd.ops.worker import ask, wait
 from ticketd.protocol import inputs
 from ticketd.protocol.model import By, Kind, Status
+
+pytestmark = posix_only("git runs hooks through sh")
 
 ODD = "30 s for *all* of `a_b`, __init__.py and <div> [x] at https://example.com/a_b"
 LINES = (

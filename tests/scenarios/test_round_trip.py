@@ -67,7 +67,7 @@ def test_a_batch_is_one_commit_and_one_wake_up_and_its_answers_come_back(scene):
 def test_only_a_real_answer_line_typed_by_hand_ends_a_wait(scene):
     scene.ask()
     scene.edit("## Report", BY_HAND + "\n## Report")
-    scene.path().write_text(scene.text() + f"\n```\n{BY_HAND}```\n")
+    scene.write(scene.path(), scene.text() + f"\n```\n{BY_HAND}```\n")
     assert scene.json("wait T0001 --for 0", code=4)["questions"][0]["answer"] is None
     waiter = scene.spawn("wait T0001 --json")
     scene.edit(LAST_FIELD, LAST_FIELD + BY_HAND)

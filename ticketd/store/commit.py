@@ -14,6 +14,7 @@ from ticketd.store import files, git, intent, lock
 from ticketd.store.checkout import Checkout
 from ticketd.store.history import GitProgram
 from ticketd.store.home import Home
+from ticketd.system import processes
 
 LOCK_SECONDS = 60
 BUSY_SECONDS = 5
@@ -279,6 +280,8 @@ class Writer:
         A stale copy that is saved just before git reads the file would be committed in
         its place. Git runs the editor after that reading, and stops if it fails.
         """
+        if not processes.GIT_HAS_SH:
+            return {}
         under_way = intent.load(self.checkout.git_dir)
         if under_way is None or not under_way.changes(path):
             return {}

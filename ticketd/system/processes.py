@@ -14,6 +14,9 @@ from typing import Any
 
 from ticketd.system.run_mark import NO_RUN, RUN_VARIABLE
 
+# Whether git can be relied on to run a line of sh. On Windows it may have no shell.
+GIT_HAS_SH = sys.platform != "win32"
+
 TICKETD = (sys.executable, "-P", "-m", "ticketd")
 
 if sys.platform == "win32":
