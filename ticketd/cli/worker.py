@@ -25,6 +25,7 @@ from ticketd.ops import orders
 from ticketd.ops.deciding import decide
 from ticketd.ops.home import Home
 from ticketd.ops.worker import ask as asking
+from ticketd.ops.worker import session
 from ticketd.ops.worker import wait as waiting
 from ticketd.ops.worker.result import PARKING, Outcome, Result
 from ticketd.protocol import inputs, messages, names, supervision
@@ -312,6 +313,13 @@ def _report(result: Result, as_json: bool, waited: bool) -> int:
     return _PENDING if waited and result.status == Outcome.PENDING else 0
 
 
+def _how_to_wait(order_id: str) -> str:
+    home = current_home()
+    if home.role == "worker" and session.has_hooks(home, order_id):
+        return "You may end your turn: ticketd continues it when the answer comes."
+    return f"Run: ticketd wait {order_id}"
+
+
 def _print(result: Result, waited: bool) -> None:
     order = result.order
     for each in result.revisions:
@@ -327,7 +335,7 @@ def _print(result: Result, waited: bool) -> None:
         output.say(PARKING)
     elif result.status == Outcome.PENDING:
         channel = f"Pending, on the {result.channel} channel."
-        output.say(f"{channel} Run: ticketd wait {order.id}")
+        output.say(f"{channel} {_how_to_wait(order.id)}")
         if result.url:
             output.say(f"Answer page: {result.url}")
     elif result.status == Outcome.HELD and supervision.is_held(order):

@@ -29,7 +29,7 @@ _PARKED = "Then commit what you have and end your turn. You go on when it is ans
 _WAITING = "Then get the answer with: ticketd wait {id}"
 
 
-def text(order: Order, markdown: str) -> str:
+def text(order: Order, markdown: str, is_woken: bool = False) -> str:
     """The order comes last, so that nothing in it can pass for what ticketd says."""
     title = " ".join((order.title or "").split())
     parts = [f"You are the worker of {order.id}: {title}".removesuffix(": ")]
@@ -39,7 +39,9 @@ def text(order: Order, markdown: str) -> str:
         parts += ["# Instructions and messages", *said]
     if order.questions:
         parts += ["# Questions and answers", *map(_question, order.questions)]
-    after_asking = _PARKED if order.supervised else _WAITING.format(id=order.id)
+    after_asking = _WAITING.format(id=order.id)
+    if order.supervised or is_woken:
+        after_asking = _PARKED
     parts.append(_HOW.format(id=order.id, after_asking=after_asking).rstrip())
     parts += ["# The order", markdown.rstrip()]
     return "\n\n".join(parts) + "\n"

@@ -48,7 +48,7 @@ def intercept(
         return replies.deny(name, f"{cause}: {error}")
     try:
         left = max(0.0, until - time.monotonic())
-        result = wait.after_asking(home, asked, left, agent.gone)
+        result = wait.after_asking(home, asked, left, agent.gone, receipts=False)
     except TicketdError as error:
         cause = f"ticketd put the question into {asked.order.id}, but the wait ended"
         return replies.deny(name, f"{cause}: {error}")

@@ -102,8 +102,9 @@ def _reply(call: Call, result: Result) -> Json:
         advice.append(f"The answer to {changed} has changed, and the latest stands.")
     if result.messages:
         advice.append("Take the messages as part of your order.")
-    is_pending = result.status == Outcome.PENDING
-    if is_pending and session.may_end_turn(call.home, result.order):
+    order = result.order
+    is_woken = order.supervised or session.has_hooks(call.home, order.id)
+    if result.status == Outcome.PENDING and is_woken:
         advice.append(_END_YOUR_TURN)
     else:
         advice.append(_NEXT[result.status])

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from ticketd.errors import GitFailure, Refused
 from ticketd.ops import notify, remote
+from ticketd.ops.worker import session
 from ticketd.protocol import brief, messages, transitions, views
 from ticketd.protocol.model import Edit, Order, Status
 from ticketd.protocol.situation import Situation
@@ -42,12 +43,13 @@ class Brief:
 def prepare(home: Home, order_id: str) -> Brief:
     """Writes nothing. Call `confirm` once the text has reached the worker whole."""
     warnings = remote.refresh(home, now=True)
-    return of_file(home.locate(order_id), warnings)
+    file = home.locate(order_id)
+    return of_file(file, warnings, session.has_hooks(home, file.id))
 
 
-def of_file(file: OrderFile, warnings: list[str]) -> Brief:
+def of_file(file: OrderFile, warnings: list[str], is_woken: bool = False) -> Brief:
     order, markdown = file.read_with_text()
-    return Brief(file, order, brief.text(order, markdown), warnings)
+    return Brief(file, order, brief.text(order, markdown, is_woken), warnings)
 
 
 def confirm(home: Home, given: Brief) -> list[str]:

@@ -37,9 +37,9 @@ def hooks_are_running(home: Home, order_id: str) -> None:
     files.save_state(_hooked_path(home, order_id), b"")
 
 
-def may_end_turn(home: Home, order: Order) -> bool:
-    """Whether the supervisor or a hook goes on with a worker that ends its turn."""
-    return order.supervised or _hooked_path(home, order.id).exists()
+def has_hooks(home: Home, order_id: str) -> bool:
+    """If so, its hooks go on with a worker that ends its turn on a question."""
+    return _hooked_path(home, order_id).exists()
 
 
 def forget(home: Home, order_id: str) -> None:

@@ -30,10 +30,12 @@ def wait(
     seconds: float | None = None,
     cancelled: Cancelled = never,
     past_hold: bool = False,
+    receipts: bool = True,
 ) -> Result:
     """Until the questions are settled, there is other news, or the order is BLOCKED.
 
     A `cancelled` wait writes no receipt, as nobody would read what it hands over.
+    Without `receipts`, the caller writes them once it knows what has arrived.
     """
     patience = Patience(seconds, cancelled)
     remote.refresh(home, now=True)
@@ -41,11 +43,18 @@ def wait(
     order, warnings = repair.read_intact(home, file)
     with OrderWatcher(home, file, order) as watcher:
         watcher.warnings += warnings
-        return _Waiter(watcher, numbers, patience, seconds == 0, past_hold).run()
+        looks_once = seconds == 0
+        return _Waiter(
+            watcher, numbers, patience, looks_once, past_hold, receipts
+        ).run()
 
 
 def after_asking(
-    home: Home, asked: Result, seconds: float | None, cancelled: Cancelled = never
+    home: Home,
+    asked: Result,
+    seconds: float | None,
+    cancelled: Cancelled = never,
+    receipts: bool = True,
 ) -> Result:
     """Goes on from `ask`, `split` or `resume` to wait for what it asked."""
     if not asked.goes_on_waiting:
@@ -53,7 +62,7 @@ def after_asking(
     numbers = [question.number for question in asked.questions]
     if any(question.asked.step for question in asked.questions):
         numbers = []  # A chain's later steps have no numbers yet.
-    waited = wait(home, asked.order.id, numbers, seconds, cancelled)
+    waited = wait(home, asked.order.id, numbers, seconds, cancelled, receipts=receipts)
     warnings = [*asked.warnings, *waited.warnings]
     return replace(waited, warnings=warnings, url=waited.url or asked.url)
 
@@ -76,12 +85,14 @@ class _Waiter:
         patience: Patience,
         looks_once: bool,
         past_hold: bool,
+        writes_receipts: bool,
     ) -> None:
         self.watcher = watcher
         self.awaited = Awaited(watcher.order, numbers)
         self.patience = patience
         self.looks_once = looks_once
         self.past_hold = past_hold
+        self.writes_receipts = writes_receipts
         self.started = watcher.home.now()
         self.subscribed: list[int] | None = None  # None until a channel is chosen.
         self.next_write = 0.0
@@ -149,7 +160,8 @@ class _Waiter:
     def _hand_over(self) -> _Step:
         """Logs a receipt for each answer. A BLOCKED order's are for the next worker."""
         watcher = self.watcher
-        if self._receipts(self.order, self._situation()) or self._needs_tidying():
+        due = self._receipts(self.order, self._situation()) or self._needs_tidying()
+        if due and self.writes_receipts:
             self._write_receipts()
         if watcher.trouble and watcher.trouble.code == "damaged-order":
             return self._bear_with_trouble()
