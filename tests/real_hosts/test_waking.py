@@ -95,9 +95,6 @@ def test_a_tower_starts_on_its_inbox_and_is_woken(stage, repo):
     answer = turns.tool(
         host, "answer", order="T0001", ref="Q-1", choices=["A"], text="The ledger"
     )
-    if host == "gemini":
-        inbox = turns.shell(host, "ticketd inbox")
-        answer = turns.shell(host, "echo The ledger | ticketd answer T0001 Q-1 A")
     stage.start(FLAGS[host], inbox, answer, DONE, run="--tower")
     assert "ticketd wakes it" in stage.sent(0)
     assert QUESTION["question"] in stage.sent(1)

@@ -172,12 +172,11 @@ def _codex(ticketd: str) -> Host:
 
 def _gemini(ticketd: str) -> Host:
     # A project's list of allowed tools would replace the user's own, so the whole
-    # server is trusted. It offers only a worker's tools; a Tower uses the commands.
+    # server is trusted. So it offers the Tower's tools only to the Tower.
     server = {
         "command": ticketd,
-        "args": ["mcp"],
+        "args": ["mcp", "--role", "${TICKETD_ROLE:-worker}"],
         "env": {name: f"${{{name}:-}}" for name in _CREDENTIAL_VARIABLES},
-        "includeTools": list(WORKER_TOOLS),
         "trust": True,
     }
     unit = _MILLISECONDS

@@ -12,16 +12,14 @@ _TOOLS = (
     *("ask", "wait", "withdraw", "split", "resume", "start", "finish", "show"),
     *("grill_user", "bat_wait_question"),
 )
-# For each key of a server that has changed, its earlier value. None if it is new.
-_SERVER_KEYS = {
-    "env": None,
+_CODEX_SERVER = {
     "env_vars": [
         *("TICKETD_ROLE", "TICKETD_ORDER", "CT_MODE", "CT_HOME"),
         *("TMUX", "SSH_AUTH_SOCK"),
     ],
-    "includeTools": list(_TOOLS),
     "tools": {name: {"approval_mode": "approve"} for name in _TOOLS},
 }
+_GEMINI_SERVER = {"args": ["mcp"], "includeTools": list(_TOOLS), "trust": True}
 _CODEX_QUESTION_TOOLS = "(request_user_input|grill_user)$"
 _STOP_TIMEOUTS = {"Stop": 90, "AfterAgent": 90_000}
 
@@ -48,8 +46,11 @@ def _is_outdated(entry: Entry, tree: Tree) -> bool:
 
 
 def _earlier_server(server: Server) -> Tree:
-    values = {key: _SERVER_KEYS.get(key, value) for key, value in server.value.items()}
-    return {key: value for key, value in values.items() if value is not None}
+    if "env_vars" in server.value:
+        return server.value | _CODEX_SERVER
+    if "trust" in server.value:
+        return {"command": server.value["command"], **_GEMINI_SERVER}
+    return server.value
 
 
 def _earlier_hook(hook: Hook) -> Hook:

@@ -115,7 +115,9 @@ def test_init_adds_to_what_is_there_and_allows_only_a_workers_tools(lived_in):
         for each in load(lived_in, ".gemini/settings.json")["mcpServers"].values()
         if each.get("trust")
     ]
-    assert [each["includeTools"] for each in trusted] == [list(WORKER_TOOLS)]
+    assert [each["args"] for each in trusted] == [
+        ["mcp", "--role", "${TICKETD_ROLE:-worker}"]
+    ]
 
 
 @pytest.mark.parametrize("init_again", [False, True])

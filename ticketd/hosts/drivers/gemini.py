@@ -45,10 +45,7 @@ class Gemini(KnownHost):
         "-d --debug -s --sandbox -y --yolo --skip-trust --screen-reader --raw-output"
         " --accept-raw-output-risk"
     )
-    lists = words.flags(
-        "--policy --admin-policy --allowed-tools --allowed-mcp-server-names -e"
-        " --extensions --include-directories"
-    )
+    lists = ()
     own_flags = (
         *_PROMPT_FLAGS,
         *("-r", "--resume", "--session-id", "-o", "--output-format"),
@@ -67,6 +64,8 @@ class Gemini(KnownHost):
         if not self.has(*_MODE_FLAGS):
             argv += ["--approval-mode", "auto_edit"]
         policy_file = job.scratch / f"{job.order_id}.policy.toml"
+        if not self.has("--policy"):  # The flag would hide the user's own rules.
+            argv += ["--policy", "~/.gemini/policies"]
         argv += ["--policy", str(policy_file)]
         if job.session:
             argv += ["--resume", job.session]
@@ -94,12 +93,10 @@ class Gemini(KnownHost):
         return Launch(argv, prompts.unattended_tower(input_file), files)
 
     def interactive(self, prompt: str | None, commands: Sequence[str]) -> list[str]:
+        """It gets no `commands`: --allowed-tools would forbid every other one."""
         argv = [self.program, *self.words]
-        if self.positionals or self.has(*_PROMPT_FLAGS):
-            return argv
-        for command in commands:
-            argv += ["--allowed-tools", f"run_shell_command({command})"]
-        if prompt is None or self.has("-r", "--resume"):
+        has_start = self.positionals or self.has(*_PROMPT_FLAGS, "-r", "--resume")
+        if prompt is None or has_start:
             return argv
         return [*argv, "--prompt-interactive", prompt]
 
