@@ -2,7 +2,7 @@
 
 from ticketd.protocol import supervision
 from ticketd.protocol.model import Order, Status
-from ticketd.store import supervisors, worktrees
+from ticketd.store import supervisors, worker_lock, worktrees
 from ticketd.store.checkout import OrderFile
 from ticketd.store.home import Home
 
@@ -25,6 +25,9 @@ def command(home: Home, order: Order) -> str:
 def advice(home: Home, file: OrderFile, order: Order) -> str:
     """For whoever has just made an order ready for a worker."""
     if not order.supervised:
+        run = worker_lock.of_order(home, file, order.id).look()
+        if run and run.alive:
+            return "Its worker is still there, and goes on with it."
         return f"To give it a worker, run: {command(home, order)}"
     if (machine := supervision.machine(order)) != supervisors.machine(home):
         return f"`ticketd work` on {machine} goes on with it."
