@@ -38,11 +38,9 @@ _OPERATIONS = {
 
 def folder_in(root: Path, setting: str | None) -> str:
     if setting is None:
-        return (
-            CONTROL_TOWER_FOLDER
-            if (root / CONTROL_TOWER_FOLDER).is_dir()
-            else "workorders"
-        )
+        if (root / CONTROL_TOWER_FOLDER).is_dir():
+            return CONTROL_TOWER_FOLDER
+        return "workorders"
     folder = PurePosixPath(os.path.normpath(setting).replace(os.sep, "/"))
     if folder.is_absolute() or {"..", ".git"} & set(folder.parts) or not folder.parts:
         raise bad_input(
@@ -140,7 +138,10 @@ class Checkout:
         )
 
     def operation(self) -> str | None:
-        """The merge, rebase or the like that is under way. Aborting one would erase a commit made during it."""
+        """The merge, rebase or the like that is under way.
+
+        Aborting one would erase a commit that was made during it.
+        """
         present = set(file_names(self.git_dir))
         if "reftable" in present:
             refs = ("CHERRY_PICK_HEAD", "REVERT_HEAD")

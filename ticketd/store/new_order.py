@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ticketd.protocol import names
 from ticketd.protocol.new_order import Draft, text_of
-from ticketd.store import commit, lock, transaction, versions
+from ticketd.store import commit, files, lock, transaction, versions
 from ticketd.store.checkout import OrderFile, file_names
 from ticketd.store.commit import FileEdit, Plan
 from ticketd.store.home import Home
@@ -21,28 +21,23 @@ def create(home: Home, draft: Draft) -> OrderFile:
     """
     checkout = home.main
     request = f"{zlib.crc32(repr(draft).encode()):08x}"
-    memo = home.state_dir / "new" / f"{request}-{os.urandom(8).hex()}"
-    held: list[lock.Lock] = []
+    marker = home.state_dir / "new" / f"{request}-{os.urandom(8).hex()}"
+    held: lock.Lock | None = None
 
     def remember(file: OrderFile) -> None:
-        held.extend(filter(None, [] if held else [lock.acquire(memo)]))
-        held[0].write(os.fsencode(file.name))
+        nonlocal held
+        held = held or lock.acquire(marker)
+        assert held  # The marker's name is random, so nobody else can hold it.
+        held.write(os.fsencode(file.name))
 
     def decide() -> tuple[list[Plan], OrderFile]:
-        others = (
-            memo.with_name(name)
-            for name in file_names(memo.parent)
-            if name.startswith(request)
-        )
-        for other in others:
-            if (
-                other != memo
-                and not lock.is_held(other)
-                and (made := _made(home, other))
-            ):
+        for other in _abandoned(marker, request):
+            made = _made(home, other)
+            if made:
                 remember(made)
                 other.unlink()
                 return [], made
+            other.unlink(missing_ok=True)
         order_id = _next_id(home)
         file = checkout.file(names.file_name(order_id, draft.title))
         data = text_of(draft, order_id, checkout.config.language)
@@ -55,25 +50,29 @@ def create(home: Home, draft: Draft) -> OrderFile:
     try:
         file = transaction.transact(home, checkout, decide)
         with suppress(OSError):
-            memo.unlink()
+            marker.unlink()
     finally:
-        for each in held:
-            each.release()
+        if held:
+            held.release()
     with suppress(OSError):  # Windows could not delete it while it was open.
-        memo.unlink()
+        marker.unlink()
     return file
 
 
-def _made(home: Home, memo: Path) -> OrderFile | None:
-    with suppress(FileNotFoundError):
-        if (file := home.main.file(os.fsdecode(memo.read_bytes()))).path.is_file():
-            return file
-        memo.unlink()
-    return None
+def _abandoned(own: Path, request: str) -> list[Path]:
+    """The markers that other processes have left for the same request."""
+    same = [name for name in file_names(own.parent) if name.startswith(request)]
+    others = [own.with_name(name) for name in same if name != own.name]
+    return [marker for marker in others if not lock.is_held(marker)]
+
+
+def _made(home: Home, marker: Path) -> OrderFile | None:
+    file = home.main.file(os.fsdecode(files.read(marker) or b""))
+    return file if file.path.is_file() else None
 
 
 def _next_id(home: Home) -> str:
-    """One above every number in use, archived, in another worktree or ever committed, whatever its prefix."""
+    """One above every number in any worktree, archive or commit, of any prefix."""
     checkout = home.main
     ids = versions.order_ids(checkout) | checkout.archived_ids()
     present = {name for each in home.checkouts() for name in file_names(each.directory)}
