@@ -12,6 +12,7 @@ from ticketd.lint.skim import Skimmed
 from ticketd.lint.subject import Subject
 from ticketd.protocol import read
 from ticketd.protocol.config import Config
+from ticketd.protocol.dependencies import Graph, Node
 from ticketd.protocol.document import Document
 
 FORMS = {
@@ -29,6 +30,7 @@ def subject(text, twins=()):
         Config(),
         NOW,
         twins,
+        lambda order: Graph([Node.of(order), Node("T0006", "PENDING")]),
     )
 
 
@@ -261,3 +263,17 @@ def test_skimming_reads_as_the_whole_document_does():
         )
         skipped += skimmed.start > 0
     assert skipped > 200
+
+
+def test_dependencies_are_looked_up_in_the_folder_and_the_archive(repo):
+    repo.write(
+        "workorders/_archive/workorders/T0001-old.md", "---\nstatus: DONE\n---\n"
+    )
+    repo.run("new Second --after T0001 --after T0003")
+    repo.run("new Third --after T0002 --after T0099")
+    found = [(each["path"][11:16], each["rule"]) for each in repo.json("lint")]
+    assert sorted(found) == [
+        ("T0002", "dependency-cycle"),
+        ("T0003", "dependency-cycle"),
+        ("T0003", "unknown-dependency"),
+    ]

@@ -23,7 +23,7 @@ from ticketd.ops.orders import renew as renew_order
 from ticketd.ops.running import going_on
 from ticketd.protocol import names
 from ticketd.protocol.model import USER_KINDS, By, Kind, State
-from ticketd.protocol.transitions import Decision
+from ticketd.protocol.transitions import Decision, command_to
 
 letters_argument = click.argument("letters", metavar="[LETTER]...", nargs=-1)
 
@@ -196,17 +196,13 @@ def report(done: decide.Decided, as_json: bool) -> None:
             click.echo(cards.paused(order))
         cards.question(order, question, brief=not escalated)
         if escalated:
-            output.say(
-                f"When the user has decided, run: ticketd answer {order.id}"
-                f" {question.ref} LETTER --by user"
-            )
+            command = command_to("answer", order, question, By.USER)
+            output.say(f"When the user has decided, run: {command}")
     for question in done.next_steps:
         output.say()
         cards.question(order, question)
     if done.questions[0].asked.step and not done.next_steps:
         cards.chains(order)
     if done.renewable:
-        output.say(
-            f"Nothing holds {order.id} up now. Run: ticketd renew {order.id} --by WHO"
-        )
+        output.say(f"Nothing holds {order.id} up now. Run: {done.renew_command}")
     output.warn(done.warnings)

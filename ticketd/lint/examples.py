@@ -60,6 +60,7 @@ _OPEN = _order(_question())
 _ANSWERED = _order(_question(more=_answer()))
 _REVISED = _order(_question(more=_answer() + _answer("[B] No", label="Revised Q-1 #2")))
 _WITHDRAWAL = "- **Withdrawn Q-1**: the ledger settles it\n"
+_BESIDE_T0006 = "Beside T0006-ledger.md."
 _BARE = _order(flag=False)
 _ITEM = "- **Item E2**: Mail\n"
 _CHAIN = f"#### Chain D1: Which platforms ship?\n- **Item E1**: Slack\n{_ITEM}"
@@ -91,6 +92,14 @@ _PAIRS: dict[str, tuple[Example | str, Example | str]] = {
     "duplicate-id": (
         Example(_BARE, twins=("T0007-refunds.md",), note="Beside T0007-refunds.md."),
         Example(_BARE, note="Beside T0008-refunds.md."),
+    ),
+    "unknown-dependency": (
+        Example(_order(flag=False, keys="depends_on: [T0060]\n"), note=_BESIDE_T0006),
+        Example(_order(flag=False, keys="depends_on: [T0006]\n"), note=_BESIDE_T0006),
+    ),
+    "dependency-cycle": (
+        _order(flag=False, keys="depends_on: [T0006, T0007]\n"),
+        _order(flag=False, keys="depends_on: [T0006]\n"),
     ),
     "unknown-status": (
         _order(status="FINISHED", flag=False),

@@ -8,6 +8,7 @@ import re
 from ticketd.lint.rule import Hit, Hits, Rules
 from ticketd.lint.subject import Subject
 from ticketd.protocol import config, limits, metadata, names, transitions
+from ticketd.protocol.dependencies import Graph, Node
 from ticketd.protocol.model import STATUS_WORDS, SetField, Status
 from ticketd.protocol.text import summary
 
@@ -102,6 +103,36 @@ def duplicate_id(subject: Subject) -> Hits:
             " archive it."
         )
         yield Hit(subject.line_of("id"), message)
+
+
+def _dependencies(subject: Subject) -> Graph | None:
+    if not (subject.graph_of and subject.document.header.values.get("depends_on")):
+        return None
+    return None if subject.order.finished else subject.graph_of(subject.order)
+
+
+@RULES.warning
+def unknown_dependency(subject: Subject) -> Hits:
+    """`depends_on` names an ID that no order has, active or archived.
+
+    `ticketd work` holds the order back for as long as that is so.
+    """
+    if graph := _dependencies(subject):
+        for each in graph.unknown(Node.of(subject.order)):
+            message = f"It depends on {summary(each)}, which is no order."
+            yield Hit(subject.line_of("depends_on"), message)
+
+
+@RULES.warning
+def dependency_cycle(subject: Subject) -> Hits:
+    """An order depends on itself, directly or through other unfinished orders.
+
+    `ticketd work` would start none of them.
+    """
+    graph = _dependencies(subject)
+    if graph and (cycle := graph.cycle(Node.of(subject.order))):
+        message = f"It depends on itself: {' → '.join(cycle)}. Take one step out."
+        yield Hit(subject.line_of("depends_on"), message)
 
 
 def status_of(subject: Subject) -> tuple[int, str | None]:

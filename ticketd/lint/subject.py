@@ -1,5 +1,6 @@
 """One version of one order, as the rules see it."""
 
+from collections.abc import Callable
 from datetime import datetime
 from functools import cached_property
 
@@ -7,13 +8,15 @@ from ticketd.errors import Unreadable
 from ticketd.lint.skim import Skimmed
 from ticketd.protocol import limits, metadata, read, text
 from ticketd.protocol.config import Config
+from ticketd.protocol.dependencies import Graph
 from ticketd.protocol.model import Order
 
 
 class Subject:
     """`data` is the file's bytes, or why there are none.
 
-    `twins` are the other active files that state the same ID.
+    `twins` are the other active files that state the same ID. `graph_of` gives what
+    an order depends on, where the other orders are at hand.
     """
 
     def __init__(
@@ -23,6 +26,7 @@ class Subject:
         config: Config,
         now: datetime,
         twins: tuple[str, ...] = (),
+        graph_of: Callable[[Order], Graph] | None = None,
     ) -> None:
         self.path = path
         self.name = path.rpartition("/")[2]
@@ -30,6 +34,7 @@ class Subject:
         self.config = config
         self.now = now
         self.twins = twins
+        self.graph_of = graph_of
         self.failure = data if isinstance(data, Unreadable) else None
         self.has_records = False
         try:

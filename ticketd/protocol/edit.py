@@ -8,6 +8,7 @@ from datetime import datetime
 from ticketd.errors import Refused, Unreadable
 from ticketd.protocol import (
     linecheck,
+    names,
     order_records,
     plan,
     read,
@@ -75,7 +76,9 @@ def _unseen(document: Document, order: Order) -> set[Answered]:
 
 def _unwritable(name: str) -> Refused:
     message = f"{name} would not say exactly what was meant, so it was left alone."
-    return Refused("unwritable", message, f"Run: ticketd lint {name}")
+    return Refused(
+        "unwritable", message, f"Run: ticketd lint {names.id_of_file(name) or name}"
+    )
 
 
 def _fields(edits: Sequence[Edit]) -> dict[str, str | None]:

@@ -178,7 +178,8 @@ class _View:
         if not (self.ours and outcome and outcome.at and supervision.is_fault(outcome)):
             return None
         seconds = min(2 ** len(supervision.faults(self.order)), LONGEST_BACKOFF_SECONDS)
-        return aware(outcome.at, self.now) + timedelta(seconds=seconds)
+        # The fault's time is rounded down to the second.
+        return aware(outcome.at, self.now) + timedelta(seconds=seconds + 1)
 
     def _past(self, time: datetime | None) -> bool:
         return time is not None and time <= self.now

@@ -137,7 +137,7 @@ def renew(order: Order, by: By, instruction: str, at: Situation) -> list[Edit]:
             "not-blocked",
             f"{order.id} is {order.status}; only a BLOCKED or FAILED order is renewed.",
         )
-    _require_settled(order, "renew")
+    _require_settled(order, "renew", by)
     return _hand_out_again(order, "renew", by, instruction, at)
 
 
@@ -194,17 +194,26 @@ def holding_up(order: Order) -> list[Question]:
     return [question for question in order.unsettled if not question.asked.step]
 
 
-def _require_settled(order: Order, verb: str) -> None:
-    if waiting := [question.number for question in holding_up(order)]:
-        message = (
-            f"{order.id} is {order.status} with {refs(waiting)} open, so it cannot"
-            f" {verb}."
-        )
-        raise Refused(
-            "open-questions",
-            message,
-            f"First: ticketd answer {order.id} Q-{waiting[0]} --by WHO",
-        )
+def command_to(verb: str, order: Order, question: Question, by: By) -> str:
+    """For a hint: the command that answers or revises, as one who may do that."""
+    words = ["ticketd", verb, order.id, question.ref]
+    if question.asked.options:
+        words.append("LETTER")
+    if question.user_only:
+        by = By.USER
+    return " ".join([*words, "--by", by])
+
+
+def _require_settled(order: Order, verb: str, by: By | None = None) -> None:
+    waiting = holding_up(order)
+    if not waiting:
+        return
+    listed = refs([question.number for question in waiting])
+    message = f"{order.id} is {order.status} with {listed} open, so it cannot {verb}."
+    hint = "The Tower or the user has to answer first."
+    if by:
+        hint = f"First: {command_to('answer', order, waiting[0], by)}"
+    raise Refused("open-questions", message, hint)
 
 
 def _next_renew(order: Order) -> int:
@@ -265,7 +274,7 @@ def require_running(order: Order) -> None:
         hint = f"If there is more to do, run: ticketd start {order.id}"
         raise Refused("order-finished", f"{order.id} is {order.status}.", hint)
     if order.status == Status.BLOCKED:
-        hint = f"Stop working on it. The Tower goes on with: ticketd renew {order.id}"
+        hint = "Stop working on it, until the Tower or the user renews it."
         raise Refused("order-blocked", f"{order.id} is BLOCKED.", hint)
 
 
@@ -410,16 +419,16 @@ def answer(order: Order, number: int, decision: Decision, at: Situation) -> list
     require_as_shown(order, number, decision)
     question = _decidable(order, number)
     given = _answer_of(order, question.asked, decision, at.now)
+    revision = command_to("revise", order, question, decision.by)
     if question.answer:
         if _same_answer(question.answer, given):
             return []
-        raise _already_answered(
-            order,
-            question,
-            f"To change it, run: ticketd revise {order.id} {question.ref}",
-        )
+        hint = f"To change it, run: {revision}"
+        if question.answer.by == By.USER and decision.by != By.USER:
+            hint = "Only the user can change that."
+        raise _already_answered(order, question, hint)
     if question.state == State.CONFLICT:
-        hint = f"To settle it, run: ticketd revise {order.id} {question.ref}"
+        hint = f"To settle it, run: {revision}"
         raise Refused(
             "conflict",
             f"{order.id} {question.ref} has answers that contradict each other.",
@@ -459,7 +468,7 @@ def revise(
             hint,
         )
     if not question.answer and question.state != State.CONFLICT:
-        hint = f"Run: ticketd answer {order.id} {question.ref}"
+        hint = f"Run: {command_to('answer', order, question, decision.by)}"
         raise Refused(
             "not-answered", f"{order.id} {question.ref} has no answer to revise.", hint
         )
@@ -507,7 +516,7 @@ def escalate(
         raise _already_answered(
             order,
             question,
-            f"The user can run: ticketd revise {order.id} {question.ref}",
+            f"The user can run: {command_to('revise', order, question, By.USER)}",
         )
     if order.finished:
         raise Refused("order-finished", f"{order.id} is {order.status}.")

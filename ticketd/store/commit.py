@@ -77,7 +77,7 @@ def exclusive(home: Home, checkout: Checkout) -> Iterator["Writer"]:
         with held:
             home.require_unmoved()
             if operation := checkout.operation():
-                hint = "Finish or abort it, then try again."
+                hint = "Try again once whoever began it has ended it."
                 raise GitFailure(
                     "git-busy", f"A {operation} is under way in {checkout.root}.", hint
                 )

@@ -170,9 +170,7 @@ def _require_no_conflict(folder: Folder, file: Version) -> None:
         damage.require_no_conflict(file, bool(unmerged))
     except Refused as error:
         if operation := folder.operation():  # Until that ends, `repair` cannot commit.
-            error.hint = (
-                f"Resolve the conflict and finish the {operation}, or abort it."
-            )
+            error.hint = f"Whoever began the {operation} has to resolve the conflict."
         raise
 
 

@@ -82,6 +82,22 @@ def mark_prepared(path: Path) -> None:
     files.save_state(_note(path), json.dumps(_changed(path)).encode())
 
 
+@contextmanager
+def being_checked(path: Path, claim: str) -> Iterator[None]:
+    """For a clean worktree. A marker outlasts a kill, for `was_being_checked`."""
+    marker = _note(path).with_name("ticketd-checking")
+    files.save_state(marker, claim.encode())
+    try:
+        yield
+    finally:
+        mark_prepared(path)
+        marker.unlink(missing_ok=True)
+
+
+def was_being_checked(path: Path, claim: str) -> bool:
+    return files.read(_note(path).with_name("ticketd-checking")) == claim.encode()
+
+
 def uncommitted(path: Path) -> list[str]:
     left_by_others = {}
     with suppress(OSError, ValueError):

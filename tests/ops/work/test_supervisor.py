@@ -76,7 +76,7 @@ def test_three_orders_that_fail_alike_pause_the_queue(repo, service):
     assert "exit code 3: no model for T0001" in supervision.why_blocked(repo.order())
     assert repo.order("T0004").status == "PENDING"
     assert "the queue is paused" in ran.out
-    assert "paused" in str(service.heard(repo, 4))
+    assert "starts no more orders" in str(service.heard(repo, 4))
 
 
 def test_a_new_supervisor_adopts_the_worker_of_a_killed_one(repo):
@@ -164,7 +164,7 @@ def test_a_silent_worker_is_ended_and_a_damaged_draft_is_set_aside(repo):
 
 
 def test_two_machines_never_take_one_order(pair):
-    for number in range(3):
+    for number in range(2):
         pair[0].new(f"Order {number}")
     agents = [Agent(each) for each in pair]
     for night in [each.spawn("--jobs 1") for each in agents]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from ticketd.lint import check
 from ticketd.lint.fix import fixed
 from ticketd.lint.rule import Finding
 from ticketd.lint.subject import Subject
+from ticketd.ops.checks import dependencies
 from ticketd.protocol import config, names
 from ticketd.protocol.config import Config
 from ticketd.store import commit, files, lock
@@ -60,6 +62,7 @@ def lint(
         found = list(_active(open_home(directory)))
     unique = {(each.directory, each.name): each for each in found}
     folders: dict[Path, tuple[Config, dict[str, tuple[str, ...]]]] = {}
+    neighbours = cache(dependencies.Folder)
     for target in unique.values():
         if target.directory not in folders:
             team = _config(target.directory, report)
@@ -67,7 +70,8 @@ def lint(
         team, twins_by_name = folders[target.directory]
         twins = twins_by_name.get(target.name, ())
         data = _data(target.directory / target.name)
-        subject = Subject(target.shown, data, team, now, twins)
+        graph_of = neighbours(target.directory).graph_of
+        subject = Subject(target.shown, data, team, now, twins, graph_of)
         findings = check.order(subject)
         if findings and looks_formatted(subject):
             subject = _as_first_spelled(target, subject)
@@ -76,7 +80,9 @@ def lint(
             mended = _fix(target, subject)
             if mended:
                 report.fixed.append(target.shown)
-                findings = check.order(Subject(target.shown, mended, team, now, twins))
+                findings = check.order(
+                    Subject(target.shown, mended, team, now, twins, graph_of)
+                )
         report.findings += findings
         report.orders += 1
     return report

@@ -24,11 +24,17 @@ class Decided:
     renewable: bool  # The order is BLOCKED, and nothing holds it up any more.
     warnings: Sequence[str]
 
+    @property
+    def renew_command(self) -> str:
+        answer = self.questions[0].answer
+        by = By.TOWER if answer and answer.by == By.TOWER else By.USER
+        return f"ticketd renew {self.order.id} --by {by}"
+
     def to_json(self) -> views.Json:
         """The first question, with its order."""
         hint = None
         if self.renewable:
-            hint = f"Run: ticketd renew {self.order.id} --by WHO"
+            hint = f"Run: {self.renew_command}"
         extra = {
             "next": [views.question(each) for each in self.next_steps],
             "hint": hint,

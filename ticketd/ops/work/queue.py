@@ -8,7 +8,7 @@ from ticketd.errors import TicketdError
 from ticketd.protocol import supervision
 from ticketd.protocol.dependencies import Graph, Node
 from ticketd.protocol.model import Order, standard_status
-from ticketd.store import files, supervisors, work_branches, worktrees
+from ticketd.store import files, intent, supervisors, work_branches, worktrees
 from ticketd.store.checkout import OrderFile
 from ticketd.store.home import Home
 from ticketd.store.listing import Listing, Row
@@ -56,9 +56,14 @@ def _entry(row: Row) -> Entry | None:
 
 
 def glance(home: Home) -> object:
-    """Changes with each commit to the orders. It costs three `stat` calls."""
+    """Changes with each commit to the orders. It costs four `stat` calls."""
     main = home.main
-    places = (main.directory, main.git_dir / "index", home.common_dir / "config")
+    places = (
+        main.directory,
+        main.git_dir / "index",
+        intent.path_in(main.git_dir),
+        home.common_dir / "config",
+    )
     return [files.signature(place) for place in places]
 
 

@@ -181,6 +181,8 @@ def check(night: Night, entry: Entry) -> None:
     """Tests a claim of DONE, and reopens the order if it does not stand."""
     order = entry.order
     path = workspace.for_checking(night, entry)
+    if work_branches.was_being_checked(path, str(order.next_event)):
+        work_branches.mark_prepared(path)
     if not night.options.agent.can_commit:
         work_branches.commit_all(path, f"{order.id}: {order.title or 'work'}")
     commit = work_branches.head(path)
@@ -210,11 +212,10 @@ def _failure(night: Night, entry: Entry, path: Path) -> str | None:
     if not night.options.check:
         return None
     try:
-        result = night.chores(entry, path).run("check", night.options.check, path)
+        with work_branches.being_checked(path, str(order.next_event)):
+            result = night.chores(entry, path).run("check", night.options.check, path)
     except BadInput as error:
         return error.message
-    finally:
-        work_branches.mark_prepared(path)  # What the check leaves is not the worker's.
     return None if result.passed else result.failure
 
 

@@ -6,7 +6,7 @@ from ticketd.channel.client import Link, Lost
 from ticketd.errors import GitFailure, Refused
 from ticketd.ops import fallback, notify
 from ticketd.protocol import notifications, transitions
-from ticketd.protocol.model import Order, Status
+from ticketd.protocol.model import By, Order, Status
 from ticketd.store import orders
 from ticketd.store.checkout import OrderFile
 from ticketd.store.home import Home
@@ -34,7 +34,7 @@ def questions(
             announced.warnings.insert(0, f"{cause} Using the file instead.")
     order = announced.order
     if order.unsettled and order.status != Status.BLOCKED and notify.no_tower(home):
-        announced.warnings.append(_how_to_answer(order))
+        announced.warnings.append(_without_a_tower(home, order))
     return announced
 
 
@@ -93,9 +93,8 @@ def _block_if_unheard(home: Home, file: OrderFile, announced: Announced) -> None
         announced.warnings += change.warnings
 
 
-def _how_to_answer(order: Order) -> str:
-    question = order.unsettled[-1]
-    command = f"ticketd answer {order.id} {question.ref}"
-    if question.asked.options:
-        command += " LETTER"
-    return f"No Tower is listening. To answer, run: {command} --by user"
+def _without_a_tower(home: Home, order: Order) -> str:
+    if home.role == "worker":
+        return "No Tower is listening, so the question goes to the user."
+    command = transitions.command_to("answer", order, order.unsettled[-1], By.USER)
+    return f"No Tower is listening. To answer, run: {command}"
