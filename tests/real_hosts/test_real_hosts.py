@@ -6,6 +6,7 @@ import pytest
 
 from tests.real_hosts import turns
 from tests.real_hosts.turns import DONE, FLAGS
+from tests.support import TICKETD
 from ticketd.channel import stall_flags
 from ticketd.ops.deciding import decide, messages
 from ticketd.protocol.model import By
@@ -13,6 +14,8 @@ from ticketd.protocol.model import By
 pytestmark = pytest.mark.timeout(600)
 
 REASON = "The old export cuts the cents off"
+MARKUP = "R&D has a List<int>"
+QUOTES = 'It\'s "as before"'
 OPTIONS = [
     {"label": "Half up (Recommended)", "description": "As the ledger does"},
     {"label": "Truncate", "description": "As the old export does"},
@@ -92,8 +95,8 @@ def test_the_hosts_own_question_tool_is_answered_without_a_dialog(stage, repo):
     asked = stage.question().asked
     assert [each.label for each in asked.options] == [e["label"] for e in OPTIONS]
     assert asked.recommended == "A"
-    repo.answer(letters="B", text=REASON, by="tower")
-    assert REASON in stage.sent(1)
+    repo.answer(letters="B", text=MARKUP, by="tower")
+    assert MARKUP in stage.sent(1)
     assert repo.order().question(1).delivered
     if stage.host == "claude":
         assert json.dumps('"Round half up, or truncate?"="Truncate"')[
@@ -120,8 +123,8 @@ def test_a_headless_worker_is_held_until_its_answer_and_its_exit_is_reported(
     stage.start(HEADLESS[stage.host], asking, DONE, DONE, DONE, GITHUB_SHA="0" * 40)
     stage.sent(1)
     stage.expect(lambda: "stop_hook_active" in stage.events.read_text())
-    repo.answer(letters="B", text=f"{REASON}: List<int>")
-    assert f"{REASON}: List<int>" in stage.sent(2)
+    repo.answer(letters="B", text=QUOTES)
+    assert json.dumps(QUOTES)[1:-1] in stage.sent(2)
     assert "is unfinished and has no open question" in stage.sent(3)
     stage.expect(lambda: stage.ended)
     assert len(stage.requests) == 4
@@ -140,6 +143,19 @@ def test_a_message_has_a_receipt_only_once_it_has_arrived_whole(stage, repo, len
     stage.expect(lambda: repo.order().status == "DONE")
 
 
+@pytest.mark.parametrize("stage", ["codex", "gemini"], indirect=True)
+def test_the_server_gets_what_it_needs_to_push_and_to_reach_bat(stage, repo):
+    logger = f'#!/bin/sh\n[ "$1" = mcp ] && env > ~/environment\nexec {TICKETD} "$@"\n'
+    stage.write("bin/ticketd", logger)
+    (stage.home / "bin" / "ticketd").chmod(0o755)
+    path = f"{stage.home}/bin:{stage.environ['PATH']}"
+    names = ("SSH_AUTH_SOCK", "BAT_REMOTE_TOKEN", "BAT_TERMINAL_ID", "TICKETD_BAT")
+    stage.start(HEADLESS[stage.host], DONE, PATH=path, **dict.fromkeys(names, "dummy"))
+    stage.sent(0)
+    given = (stage.home / "environment").read_text().splitlines()
+    assert {f"{name}=dummy" for name in names} <= set(given)
+
+
 @pytest.mark.parametrize("stage", ["codex"], indirect=True)
 def test_a_wait_ends_before_codex_lets_its_model_go_on(stage, repo):
     repo.ask(repo.new())
@@ -154,7 +170,7 @@ def test_enter_alone_in_codexs_form_answers_nothing(stage, repo):
     round_ = tool(stage, "grill_user", branch="Money", questions=[QUESTION | asked])
     stage.play(round_, DONE)
     stage.open(["codex", "--no-daemon", FLAGS["codex"], "Go"])
-    for field in ("No answer yet", "in your own words", "Anything else?"):
+    for field in ("Anything else?", "No answer yet", "in your own words"):
         stage.expect(lambda field=field: field in stage.screen)
         stage.press("Enter")
     assert "has not answered yet" in stage.sent(1)

@@ -247,6 +247,13 @@ def test_what_a_host_would_cut_or_escape_gets_no_receipt(repo, host, text, whole
         assert repo.order().question(1).delivered == whole
 
 
+def test_codex_would_escape_an_objection_so_that_gets_no_receipt(repo):
+    repo.ask()
+    repo.answer(text="R&D")
+    assert "ticketd wait" in denial(respond(repo, event(repo, "codex", "stop")))
+    assert not repo.order().question(1).delivered
+
+
 @each_host
 @pytest.mark.parametrize("kind", ["tool", "stop", "SessionStart startup"])
 def test_a_message_arrives_once(repo, host, kind):

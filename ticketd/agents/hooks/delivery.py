@@ -10,15 +10,20 @@ from ticketd.protocol.model import Order, Status
 # Claude Code swaps over 10,000 characters for a preview, and Codex cuts the middle out
 # of over 2,500 tokens, which it counts as 10,000 bytes.
 _ROOM = 8_000
-_ESCAPED_BY_GEMINI = frozenset("<>")
+# The characters that a host turns into entities, by event.
+_ESCAPED = {
+    ("codex", "Stop"): "<>&",
+    ("gemini", "AfterTool"): "<>",
+    ("gemini", "SessionStart"): "<>",
+}
 
 
-def arrives_whole(agent: Agent, text: str, as_context: bool) -> bool:
-    """A text reaches the agent `as_context`, or as the reason of a denial."""
+def arrives_whole(agent: Agent, text: str) -> bool:
+    escaped = _ESCAPED.get((agent.host, agent.event.get("hook_event_name", "")), "")
+    if any(char in text for char in escaped):
+        return False
     if agent.host == "codex":
         return len(text.encode(errors="replace")) <= _ROOM
-    if agent.host == "gemini" and as_context and _ESCAPED_BY_GEMINI & set(text):
-        return False
     return len(text.encode("utf-16-le", "replace")) // 2 <= _ROOM
 
 
@@ -27,16 +32,14 @@ def confirm(home: Home, file: OrderFile, order: Order) -> None:
     brief.confirm(home, brief.Brief(file, order, "", []))
 
 
-def news(
-    home: Home, agent: Agent, file: OrderFile, order: Order, as_context: bool
-) -> str:
+def news(home: Home, agent: Agent, file: OrderFile, order: Order) -> str:
     """What has no receipt yet or, if the host would spoil that, how to fetch it."""
     answers = [each for each in order.questions if each.undelivered]
     said = messages.undelivered(order)
     if order.status == Status.BLOCKED or order.finished or not (answers or said):
         return ""
     text = wording.news(order, answers, said)
-    if not arrives_whole(agent, text, as_context):
+    if not arrives_whole(agent, text):
         return wording.to_be_fetched(order)
     confirm(home, file, order)
     return text

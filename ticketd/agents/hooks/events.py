@@ -113,7 +113,7 @@ def _read_and_stamp(home: Home, file: OrderFile) -> Order:
 
 def _after_a_tool(home: Home, agent: Agent, file: OrderFile, order: Order) -> str:
     if order.status != Status.BLOCKED:
-        return delivery.news(home, agent, file, order, as_context=True)
+        return delivery.news(home, agent, file, order)
     first = session.first_told_blocked(home, agent.session_id, order)
     return wording.blocked(order) if first else ""
 
@@ -126,13 +126,13 @@ def _restored(home: Home, agent: Agent, file: OrderFile, order: Order) -> str:
     elif order.unsettled and not order.finished:
         may_end_turn = waking.goes_on_later(home, agent)
         state = wording.pending(order, order.unsettled, may_end_turn)
-    news = delivery.news(home, agent, file, order, as_context=True)
+    news = delivery.news(home, agent, file, order)
     text = wording.lines(wording.worker(order), state, news)
     known = [each for each in order.questions if not each.undelivered]
     heard = [each for each in messages.for_worker(order) if each.delivered]
     earlier = wording.lines(
         wording.questions(order, known), wording.messages(order, heard)
     )
-    if delivery.arrives_whole(agent, text + earlier, as_context=True):
+    if delivery.arrives_whole(agent, text + earlier):
         return wording.lines(text, earlier)
     return wording.lines(text, wording.earlier_elsewhere(order))

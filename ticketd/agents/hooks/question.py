@@ -61,7 +61,7 @@ def _reply(
     order, given = result.order, agent.event["tool_input"]
     heading = _heading(home, agent, result)
     text = wording.lines(heading, _answers_and_messages(result))
-    if not delivery.arrives_whole(agent, text, as_context=False):
+    if not delivery.arrives_whole(agent, text):
         return replies.deny(name, wording.lines(heading, wording.to_be_fetched(order)))
     if not agent.gone():
         delivery.confirm(home, home.locate(order.id), order)

@@ -41,7 +41,7 @@ def _reason(home: Home, agent: Agent, file: OrderFile, order: Order) -> str:
         return ""
     first_news = session.first_stop_with_news(home, agent.session_id, order)
     if first_news:
-        return delivery.news(home, agent, file, order, as_context=False)
+        return delivery.news(home, agent, file, order)
     if order.unsettled:
         return _about_open_questions(home, agent, order)
     is_held = any(each.state == chain.Stage.HELD for each in chain.progress(order))
