@@ -56,7 +56,9 @@ def new(
     needs = tuple(map(names.parse_id, after))
     warnings = [*home.main.config.warnings, *_unknown_dependencies(home, needs)]
     file = new_order.create(home, Draft(title, body.strip("\n"), timeout, needs))
-    return Done(file, file.read(), warnings)
+    # No more git: if this were killed now, a retry would make a second order.
+    order = file.parse(file.data())
+    return Done(file, order, warnings)
 
 
 def _unknown_dependencies(home: Home, order_ids: Sequence[str]) -> Iterator[str]:

@@ -54,8 +54,9 @@ def create(home: Home, draft: Draft) -> OrderFile:
     finally:
         if held:
             held.release()
-    with suppress(OSError):  # Windows could not delete it while it was open.
-        marker.unlink()
+    if marker.exists():  # Windows could not delete it while it was open.
+        with suppress(OSError):
+            marker.unlink()
     return file
 
 
