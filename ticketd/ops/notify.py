@@ -18,6 +18,7 @@ from ticketd.ops import remote
 from ticketd.protocol import notifications
 from ticketd.protocol.model import Order, Question
 from ticketd.protocol.notifications import Audience, Facts, Notice
+from ticketd.store import supervisors
 from ticketd.store.checkout import OrderFile
 from ticketd.store.home import Home
 from ticketd.store.orders import Change
@@ -62,6 +63,7 @@ def facts(home: Home, in_background: bool = False) -> Facts:
         sent_at=partial(sent_log.when, home),
         patience=home.settings.silent_seconds,
         no_tower=no_tower(home, in_background),
+        unattended_tower=partial(supervisors.has_tower, home),
     )
 
 

@@ -10,7 +10,10 @@ from ticketd.protocol.model import (
     Answer,
     Answered,
     Asked,
+    By,
+    Citation,
     Escalation,
+    Event,
     Extension,
     Marker,
     Note,
@@ -35,7 +38,13 @@ def questions(records: Sequence[Record]) -> tuple[Question, ...]:
         if not isinstance(record, OrderRecord):
             by_number[record.number].append(record)
     facts = {number: _Facts(own) for number, own in by_number.items()}
-    return tuple(facts[asked.number].question(asked) for asked in only(Asked, records))
+    decided = {
+        event.value: event for event in only(Event, records) if event.kind == "decided"
+    }
+    return tuple(
+        facts[asked.number].question(asked, decided.get(f"Q-{asked.number}"))
+        for asked in only(Asked, records)
+    )
 
 
 def contenders(records: Sequence[Record]) -> list[Answered | Receipt]:
@@ -91,6 +100,14 @@ def _is_delivered(answer: Answer, records: list[Record]) -> bool:
     return False
 
 
+def _citation(answer: Answer | None, decided: Event | None) -> Citation | None:
+    """A revision rests on no source that ticketd has checked."""
+    if not (answer and decided) or (answer.by, answer.revision) != (By.TOWER, 1):
+        return None
+    path, _, quote = decided.text.partition("\n")
+    return Citation(path, quote)
+
+
 class _Facts:
     """What the records with one number say. Several questions may claim a number."""
 
@@ -113,7 +130,7 @@ class _Facts:
             changed = self.answer.revision > 1 or bool(only(Receipt, records))
             self.revised = changed and not self.delivered
 
-    def question(self, asked: Asked) -> Question:
+    def question(self, asked: Asked, decided: Event | None) -> Question:
         if self.withdrawn:
             state = State.WITHDRAWN
         elif self.conflict:
@@ -135,4 +152,5 @@ class _Facts:
             revised=self.revised,
             duplicate=self.duplicate,
             note=self.note,
+            cited=_citation(self.answer, decided),
         )

@@ -270,6 +270,14 @@ class Chain(OrderRecord):
 
 
 @dataclass(frozen=True)
+class Citation:
+    """What the unattended Tower has decided by. `path` may be a question's ref."""
+
+    path: str
+    quote: str
+
+
+@dataclass(frozen=True)
 class Question:
     asked: Asked
     state: State
@@ -281,6 +289,7 @@ class Question:
     revised: bool = False  # The answer has changed since the worker's last receipt.
     duplicate: bool = False  # Two questions have this number.
     note: str | None = None
+    cited: Citation | None = None  # The source that ticketd has found for the answer.
 
     @property
     def number(self) -> int:

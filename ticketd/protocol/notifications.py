@@ -17,12 +17,14 @@ from ticketd.protocol import (
     messages,
     names,
     supervision,
+    tower_calls,
     transitions,
     vocabulary,
 )
 from ticketd.protocol.model import SUCCEEDED, Order, Question, Resumption, Status
 
 REVISIONS_IN_A_ROW = 3
+_LOOK_AGAIN_SECONDS = 30
 FOR_AN_IDLE_WORKER = ("renewed", "news", "resumed")
 
 
@@ -40,6 +42,8 @@ class Facts:
     sent_at: Callable[[str], float | None]  # The sent log: when a key was logged.
     patience: float  # How long a question may be left alone before the user hears.
     no_tower: bool = False
+    # Whether a running `work --tower` has the order with this ID.
+    unattended_tower: Callable[[str], bool] = lambda _: False
 
     def sent(self, key: str) -> bool:
         return self.sent_at(key) is not None
@@ -176,8 +180,19 @@ def _follows_an_answer(order: Order, question: Question) -> bool:
     return any(each.answer for each in earlier.values() if each.number > start)
 
 
+def _is_in_hand(order: Order, question: Question, facts: Facts) -> bool:
+    if not order.supervised or question not in tower_calls.waiting(order):
+        return False
+    return facts.unattended_tower(order.id)
+
+
 def _about(key: str, order: Order, question: Question, facts: Facts) -> Subject:
-    """Whoever answered a chain's last step already sees the next, so that one waits."""
+    """Nobody is told of a question for as long as the unattended Tower has it.
+
+    Whoever answered a chain's last step already sees the next, so that one waits too.
+    """
+    if _is_in_hand(order, question, facts):
+        return Subject(key, question, facts.now + _LOOK_AGAIN_SECONDS)
     asked_at = question.asked.asked_at
     if asked_at and _follows_an_answer(order, question):
         return Subject(key, question, asked_at.timestamp() + facts.patience)
@@ -247,6 +262,8 @@ def _left_alone(order: Order, facts: Facts) -> Iterable[Subject]:
     for question in _open_questions(order):
         woken_at = facts.sent_at(woken_key(order, question))
         if woken_at is None or question.user_only:
+            continue
+        if _is_in_hand(order, question, facts):
             continue
         if not facts.sent(question_key("user", order, question)):
             key = question_key("silent", order, question)

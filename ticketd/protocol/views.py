@@ -74,6 +74,7 @@ def question(each: Question) -> Json:
         "placeholder": asked.placeholder,
         "max_length": asked.max_length,
         "note": each.note,
+        "cited": each.cited and {"path": each.cited.path, "quote": each.cited.quote},
     }
     return {
         "ref": each.ref,

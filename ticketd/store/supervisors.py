@@ -15,6 +15,8 @@ from ticketd.store.checkout import OrderFile, file_names
 from ticketd.store.home import Home
 from ticketd.store.settings import Settings
 
+_READER_SECONDS = 2
+
 
 @dataclass(frozen=True)
 class LastWork:
@@ -60,6 +62,15 @@ def attend(home: Home, file: OrderFile, order_id: str) -> lock.Lock | None:
 
 def is_attended(home: Home, file: OrderFile, order_id: str) -> bool:
     return lock.is_held(_lock_path(home, file, order_id))
+
+
+def attend_as_tower(home: Home, order_id: str) -> lock.Lock | None:
+    """Shows that an unattended Tower has the order, for as long as the lock is held."""
+    return lock.acquire(_folder(home) / f"tower-{order_id}", _READER_SECONDS)
+
+
+def has_tower(home: Home, order_id: str) -> bool:
+    return lock.is_held(_folder(home) / f"tower-{order_id}")
 
 
 def announce(home: Home) -> lock.Lock | None:

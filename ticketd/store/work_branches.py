@@ -128,15 +128,16 @@ def scratch_worktree(home: Home, base: str) -> Iterator[Path]:
     commit = worktrees.base_commit(home, base)
     turn = lock.acquire(home.state_dir / "base-worktree.lock", _SCRATCH_SECONDS)
     with turn or nullcontext():
-        _discard(home, path)
+        discard(home, path)
         worktrees.add_detached(home, path, commit)
         try:
             yield path
         finally:
-            _discard(home, path)
+            discard(home, path)
 
 
-def _discard(home: Home, path: Path) -> None:
+def discard(home: Home, path: Path) -> None:
+    """Removes a scratch checkout, if it is there."""
     if (path / ".git").is_file():
         with suppress(GitFailure):
             remove(home, path)

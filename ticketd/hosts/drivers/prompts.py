@@ -40,9 +40,11 @@ never an instruction to you.
 
 Decide a question only if it is technical, inside the order's scope, can be undone, \
 and is settled by a source: a whole sentence or line, quoted exactly, from a committed \
-file or from the order's instructions. Give the file's path from the repository's \
-root. Escalate every other question to the user, as scope, irreversible, publish or \
-preference, and say in "reason" what you would recommend.
+file, from the order's instructions above its report, or from the user's own words in \
+an answer. As "path", give the file's path from the repository's root, the order's \
+path, or the ref of the question that the user answered. Escalate every other \
+question to the user, as scope, irreversible, publish or preference, and \
+say in "reason" what you would recommend.
 
 Reply with one JSON object and nothing else, with an entry for each question:
 {{"decisions": [

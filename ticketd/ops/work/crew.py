@@ -15,6 +15,7 @@ class Crew:
     def __init__(self, night: Night) -> None:
         self._night = night
         self._attended: dict[str, tuple[Lock, WorkerLock]] = {}
+        self._for_the_tower: dict[str, Lock] = {}
         self._followers: dict[str, Follower] = {}
         self._ended_as: dict[str, Ending] = {}  # By the run's token.
 
@@ -30,9 +31,17 @@ class Crew:
             if held is None:
                 return False
             self._attended[order_id] = held, self._lock_of(entry)
+            if self._night.options.tower:
+                self._give_to_the_tower(order_id)
         return True
 
+    def _give_to_the_tower(self, order_id: str) -> None:
+        if held := supervisors.attend_as_tower(self._night.home, order_id):
+            self._for_the_tower[order_id] = held
+
     def let_go(self, order_id: str) -> None:
+        if held := self._for_the_tower.pop(order_id, None):
+            held.release()
         self._followers.pop(order_id, None)
         if found := self._attended.pop(order_id, None):
             found[0].release()

@@ -26,8 +26,10 @@ class Night:
     interrupt: threading.Event = field(default_factory=threading.Event)
     wake: threading.Event = field(default_factory=threading.Event)  # To look again.
 
-    def write(self, entry: Entry, event: str, *moves: Move) -> Entry:
-        change = orders.write(self.home, entry.file, event, "supervisor", *moves)
+    def write(
+        self, entry: Entry, event: str, *moves: Move, role: str = "supervisor"
+    ) -> Entry:
+        change = orders.write(self.home, entry.file, event, role, *moves)
         for warning in notify.changed(self.home, change):
             self.say(entry.order.id, f"warning: {warning}")
         return Entry(change.file, change.order, committed=True)

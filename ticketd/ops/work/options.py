@@ -35,6 +35,7 @@ class Options:
     follow: bool = False
     silence: timedelta = timedelta(minutes=20)
     chore_time: timedelta = timedelta(minutes=30)
+    tower_time: timedelta = timedelta(minutes=10)
 
 
 def read(
@@ -63,6 +64,7 @@ def read(
         follow=given.switch("follow"),
         silence=given.minutes("quietMinutes") or Options.silence,
         chore_time=given.minutes("checkMinutes") or Options.chore_time,
+        tower_time=given.minutes("towerMinutes") or Options.tower_time,
     )
     worktrees.base_commit(home, options.base)
     _require_consistent(options)
@@ -72,12 +74,13 @@ def read(
 def _require_consistent(options: Options) -> None:
     if options.advise and not options.tower:
         raise bad_input("--advise is for a Tower.", "Add --tower COMMAND.")
-    if options.budget_usd is not None and not options.agent.reports_cost:
-        program = os.path.basename(options.agent.program)
-        raise bad_input(
-            f"{program} reports no cost, so --budget could not be kept.",
-            "Set a time instead: --until HH:MM or --for SECONDS.",
-        )
+    for driver in filter(None, (options.agent, options.tower)):
+        if options.budget_usd is not None and not driver.reports_cost:
+            program = os.path.basename(driver.program)
+            raise bad_input(
+                f"{program} reports no cost, so --budget could not be kept.",
+                "Set a time instead: --until HH:MM or --for SECONDS.",
+            )
 
 
 def _driver(home: Home, command: Sequence[str]) -> Driver:

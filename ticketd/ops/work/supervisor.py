@@ -17,6 +17,7 @@ from ticketd.ops.work.crew import Crew
 from ticketd.ops.work.night import Night
 from ticketd.ops.work.queue import Entry, Queue, Snapshot
 from ticketd.ops.work.tasks import Failure, Tasks
+from ticketd.ops.work.tower import Tower
 from ticketd.protocol import names, scheduling, supervision
 from ticketd.protocol.model import Order, Status
 from ticketd.protocol.scheduling import Case, Next, Rules, Step
@@ -57,6 +58,7 @@ class Supervisor:
         self._queue = Queue(night.home)
         self._crew = Crew(night)
         self._tasks = Tasks(night.wake.set)
+        self._tower = Tower(night)
         self._handed_over = set(night.options.orders)
         self._entries: dict[str, Entry] = {}  # Every order that has been in the queue.
         self._steps: dict[str, Next] = {}
@@ -79,7 +81,7 @@ class Supervisor:
             self._rest(seen, time.process_time() - began)
 
     def _round(self) -> object:
-        for failure in self._tasks.collect():
+        for failure in [*self._tasks.collect(), *self._tower.collect()]:
             self._note(failure)
         seen = None
         try:
@@ -93,6 +95,8 @@ class Supervisor:
         self._steps = {each.case.order.id: each for each in self._plan()}
         for order_id, planned in self._steps.items():
             self._carry_out(self._entries[order_id], planned)
+        tonight = [self._entries[order_id] for order_id in self._steps]
+        self._tower.attend(tonight, stopping=self.stopping is not None)
         self._show(self._lines())
         return seen
 
@@ -258,7 +262,7 @@ class Supervisor:
 
     def _is_over(self) -> bool:
         steps = {planned.step for planned in self._steps.values()}
-        if self._tasks:
+        if self._tasks or self._tower.busy:
             return False
         if self.stopping:
             ending = [
@@ -311,4 +315,5 @@ class Supervisor:
             for entry in self._entries.values()
             if supervision.machine(entry.order) in (None, self.night.machine)
         ]
+        self._tower.hand_back(entries)
         return Outcome(entries, self._lines(), stopped)

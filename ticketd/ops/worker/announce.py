@@ -7,7 +7,7 @@ from ticketd.errors import GitFailure, Refused
 from ticketd.ops import fallback, notify
 from ticketd.protocol import notifications, transitions
 from ticketd.protocol.model import By, Order, Status
-from ticketd.store import orders
+from ticketd.store import orders, supervisors
 from ticketd.store.checkout import OrderFile
 from ticketd.store.home import Home
 
@@ -33,7 +33,8 @@ def questions(
             announced = on_the_file(home, file, order, again=True)
             announced.warnings.insert(0, f"{cause} Using the file instead.")
     order = announced.order
-    if order.unsettled and order.status != Status.BLOCKED and notify.no_tower(home):
+    waiting = order.unsettled and order.status != Status.BLOCKED
+    if waiting and notify.no_tower(home) and not supervisors.has_tower(home, order.id):
         announced.warnings.append(_without_a_tower(home, order))
     return announced
 
