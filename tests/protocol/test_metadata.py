@@ -1,6 +1,7 @@
 import pytest
 
 from tests.protocol.orders import apply, order_of, view_of
+from ticketd.protocol import read
 from ticketd.protocol.model import SetField
 
 
@@ -46,3 +47,23 @@ def test_a_write_keeps_the_word_until_the_status_changes():
     assert flagged.order.written_status == "TODO"
     started = apply(flagged.data, SetField("status", "IN_PROGRESS"))
     assert b"TODO" not in started.data
+
+
+@pytest.mark.parametrize(
+    ("lines", "title"),
+    [
+        ("- **任務名稱**：修復 `a|b`", "修復 `a|b`"),
+        ("## 元資料\n- **任務名稱**:修復", "修復"),
+        ("**標題：** 修復", "修復"),
+        ("| 欄位 | 值 |\n|---|---|\n| **標題** | 修復 |", "修復"),
+        ("- Title: Mend it", "Mend it"),
+        ("- **任務名稱**：", "a-slug"),
+        ("| 標題 | 狀態 |\n|---|---|", "a-slug"),
+        ("```\ntitle: code\n```", "a-slug"),
+        ("## 回報區\n\n- **標題**：報告的", "a-slug"),
+    ],
+)
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_a_labelled_title_comes_before_the_heading(lines, title, end):
+    text = f"# 工單 T0001-a-slug\n\n{lines}\n".replace("\n", end)
+    assert read.read(text.encode(), "T0001-a-slug.md").title == title

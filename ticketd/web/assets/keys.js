@@ -107,6 +107,8 @@ function handle(event) {
   const shortcut = (event.ctrlKey || event.metaKey || event.altKey) && !event.getModifierState("AltGraph");
   if (target.matches(FIELDS) || shortcut) return false;
   if (isCharacter(key)) return onCharacter(event, card);
+  // The accent of a dead key is composed only inside a field.
+  if (key === "Dead") onText(card, "");
   if (key === "Backspace" && card && attention.hasKeys(card)) typing.undoRun(card);
   if (key.startsWith("Arrow") || key === "Tab" || key === "Escape") typing.endRun();
   if (key === "ArrowDown" || key === "ArrowUp") return onArrow(target, card, key === "ArrowDown" ? 1 : -1);

@@ -12,6 +12,7 @@ from ticketd.web.views.blocks import Batch, Block, Card, section
 from ticketd.web.views.scene import Scene, Wish
 
 _PAGE = 20
+_RECEIPTS = {True: "delivered", False: "undelivered"}
 
 # By an order's fingerprint, so that sorting does not load every order each time.
 _decided_at: dict[int, float] = {}
@@ -77,10 +78,12 @@ def _shown_words(
     if escalation := question.escalation:
         yield from (escalation.text, phrases.get(escalation.kind or ""))
     if batch.chain:
-        yield batch.chain.chain.text
+        yield from (batch.chain.chain.ref, batch.chain.chain.text)
+        for item in batch.chain.chain.items:
+            yield from (item.key, item.label)
     if question.answer:
         yield from _answer_words(question.answer, phrases)
-        yield phrases["delivered" if question.delivered else "undelivered"]
+        yield phrases[_RECEIPTS[question.delivered]]
     else:
         yield from (phrases["withdrawn"], card.withdrawn_because)
     for answer in card.other_answers:
