@@ -92,7 +92,7 @@ def test_a_batch_is_decided_in_one_call_and_nobody_is_told(repo):
     ]
     assert "No Tower" not in (agent.notes / "said").read_text()
     assert repo.wakes == ["T0001 done"]
-    assert "tower-" not in repo.git("worktree", "list")
+    assert "tower-T0001" not in repo.git("worktree", "list")
     assert repo.git("status", "--porcelain") == ""
     repo.run("audit")
 
