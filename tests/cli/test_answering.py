@@ -7,7 +7,7 @@ import sys
 from tests.support import QUESTION, Clock, until
 from ticketd.channel import stall_flags
 from ticketd.ops import orders
-from ticketd.ops.reading import status
+from ticketd.ops.overview import status
 from ticketd.ops.worker import ask
 from ticketd.protocol import inputs
 from ticketd.protocol.model import Status

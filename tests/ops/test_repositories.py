@@ -66,6 +66,7 @@ def test_hints_work_where_they_are_shown(two, tmp_path):
     place = {"cwd": tmp_path, "env": {"CT_HOME": str(api.root)}}
     asked = api.run("inbox --all", **place).out.rpartition("run: ")[2]
     start = api.json("status --all", **place)[1]["waits"][0]["text"]
+    start = start.replace("AGENT", "true")
     for hint in (asked.replace("LETTER", "B"), start):
         environ = os.environ | place["env"]
         subprocess.run(

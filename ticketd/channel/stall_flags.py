@@ -38,12 +38,15 @@ def clear(home: Home, order_id: str, *needs: Need) -> None:
             path(home, order_id, need).unlink()
 
 
-def current(home: Home) -> dict[str, str]:
-    """A phrase for each flagged order's ID. The order may have been finished since."""
-    phrases = notifications.in_status()
+def current(home: Home) -> dict[str, Need]:
+    """By each flagged order's ID. The order may have been finished since."""
     found = {}
     for name in sorted(file_names(home.state_dir / "attention")):
         order_id, _, need = name.rpartition(".")
-        if need in phrases:
-            found[order_id] = phrases[need]
+        if need in tuple(Need):
+            found[order_id] = Need(need)
     return found
+
+
+def phrase(need: Need) -> str:
+    return notifications.in_status()[need]

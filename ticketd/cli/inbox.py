@@ -18,8 +18,8 @@ from ticketd.cli.arguments import (
 from ticketd.errors import bad_input
 from ticketd.ops import repositories
 from ticketd.ops.home import Home, Listing
+from ticketd.ops.overview.everywhere import Everywhere
 from ticketd.ops.reading import inbox as reading
-from ticketd.ops.reading.everywhere import Everywhere
 from ticketd.protocol import text, views
 from ticketd.protocol.model import Status
 

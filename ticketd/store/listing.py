@@ -44,6 +44,9 @@ class Row(NamedTuple):
     keys: tuple[str, ...]
     fingerprint: int
     pickled: bytes
+    in_head: bool
+    in_hand: bool
+    last_record: float
 
     @property
     def id(self) -> str:

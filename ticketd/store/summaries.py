@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ticketd.errors import TicketdError
-from ticketd.protocol import chain, config, views
+from ticketd.protocol import chain, config, supervision, timeline, views
 from ticketd.protocol.model import Order
 from ticketd.store import truth
 from ticketd.store.checkout import Checkout, OrderFile
@@ -23,6 +23,9 @@ class Summary(NamedTuple):
     keys: tuple[str, ...] = ()  # Those of its answered questions.
     fingerprint: int = 0
     pickled: bytes = b""  # The order, and what is committed of it.
+    in_head: bool = False  # Some version of it is committed.
+    in_hand: bool = False  # `work` has it, and has yet to finish or to check it.
+    last_record: float = 0  # The time of its latest record, in seconds.
 
 
 def of(checkout: Checkout, names: list[str]) -> Iterator[tuple[str, Summary, bool]]:
@@ -53,8 +56,9 @@ def _summary(file: OrderFile, standing: truth.Standing) -> Summary:
     heading = views.heading(order, file.relative, timeout)
     heading["checkout"] = str(file.checkout.root)
     lost = standing.loss_warning
+    in_head = standing.committed is not None
     if not order.records:
-        return Summary(heading, lost=lost)
+        return Summary(heading, lost=lost, in_head=in_head)
     committed = standing.committed.order if standing.committed else None
     answered = [question.asked for question in order.questions if question.answer]
     return Summary(
@@ -67,7 +71,14 @@ def _summary(file: OrderFile, standing: truth.Standing) -> Summary:
             hashlib.sha256(standing.union.version.data).digest()
         ),
         pickled=pickle.dumps((order, committed)),
+        in_head=in_head,
+        in_hand=supervision.awaits_check(order) or _is_unfinished_under_work(order),
+        last_record=timeline.last_record(order),
     )
+
+
+def _is_unfinished_under_work(order: Order) -> bool:
+    return order.supervised and not order.finished
 
 
 def _is_live(order: Order) -> bool:

@@ -6,6 +6,7 @@ Its files are in `.git/ticketd-workers/`, apart from the state that may be delet
     NAME.alive  locked by the guardian too. Readers look here, and spoil no start
     NAME.json   the last run: when it began and how it ended
     NAME.stop   a request to end that run
+    NAME.over   that run is history: an agent with no guardian has taken over
 """
 
 import json
@@ -128,6 +129,18 @@ class WorkerLock:
                 return float(seconds)
         return None
 
+    def supersede(self) -> None:
+        """An agent with no guardian has turned up, so the last one is not missed."""
+        run = self.look()
+        if run and not run.alive and not self.is_superseded(run):
+            with suppress(OSError):
+                disk.replace(self._file("over"), run.token.encode())
+
+    def is_superseded(self, run: Run) -> bool:
+        with suppress(OSError):
+            return self._file("over").read_bytes() == run.token.encode()
+        return False
+
     def save(self, run: Run) -> None:
         facts = asdict(run)
         del facts["alive"]
@@ -196,6 +209,12 @@ def of_tower(home: "Home") -> WorkerLock:
 def named(home: "Home", name: str, label: str) -> WorkerLock:
     """For anything else that must run once at a time and leave no process behind."""
     return WorkerLock(_directory(home), name, label)
+
+
+def ids_with_runs(home: "Home") -> set[str]:
+    """It spares a reader of thousands of orders a look at each one's lock."""
+    runs = _directory(home).glob("*.json")
+    return {path.stem.rpartition("-")[0] for path in runs}
 
 
 def _directory(home: "Home") -> Path:

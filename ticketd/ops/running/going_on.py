@@ -9,8 +9,7 @@ from ticketd.store.home import Home
 
 def command(home: Home, order: Order) -> str:
     if not order.supervised:
-        flag = " --worktree" if worktrees.find(home, order.id) else ""
-        return f"ticketd run {order.id}{flag} -- AGENT"
+        return run_command(order.id, worktrees.find(home, order.id) is not None)
     last = supervisors.last_work(home)
     if last is None:
         return f"ticketd work {order.id} -- AGENT"
@@ -20,6 +19,11 @@ def command(home: Home, order: Order) -> str:
     if last.orders or elsewhere or order.status == Status.PAUSED:
         return last.command([order.id])
     return last.command([])
+
+
+def run_command(order_id: str, in_worktree: bool = False) -> str:
+    flag = " --worktree" if in_worktree else ""
+    return f"ticketd run {order_id}{flag} -- AGENT"
 
 
 def advice(home: Home, file: OrderFile, order: Order) -> str:

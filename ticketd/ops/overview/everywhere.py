@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ticketd.ops import repositories
-from ticketd.ops.reading import inbox, status
+from ticketd.ops.overview import status
+from ticketd.ops.overview.status import Board, Wait
+from ticketd.ops.reading import inbox
 from ticketd.ops.reading.inbox import Pending
-from ticketd.ops.reading.status import Board, Wait
 from ticketd.ops.watcher import Patience, never
 from ticketd.store.home import Home
 from ticketd.store.listing import Listing
@@ -81,4 +82,5 @@ def _with_hints(home: Home, wait: Wait) -> Wait:
     if wait.ref is None:  # Otherwise the text is a question's or an answer's own.
         text = repositories.hint_for(home.root, text)
     notes = tuple(repositories.hint_for(home.root, note) for note in wait.notes)
-    return replace(wait, text=text, notes=notes)
+    command = wait.command and repositories.hint_for(home.root, wait.command)
+    return replace(wait, text=text, notes=notes, command=command)

@@ -1,0 +1,56 @@
+"""What the kernel's locks say of an order's worker, and of the Tower."""
+
+import os
+from contextlib import suppress
+from datetime import datetime
+
+from ticketd.channel import feed
+from ticketd.protocol import accounting
+from ticketd.protocol.accounting import Process, Seen
+from ticketd.protocol.model import Order
+from ticketd.store import supervisors, worker_lock
+from ticketd.store.checkout import OrderFile
+from ticketd.store.home import Home
+from ticketd.store.worker_lock import Run, WorkerLock
+
+
+def last_run(lock: WorkerLock) -> Run | None:
+    run = lock.look()
+    if run is None or lock.is_superseded(run):
+        return None
+    return run
+
+
+def seen(home: Home, file: OrderFile, order: Order, run: Run | None) -> Seen:
+    attended = order.supervised and supervisors.is_attended(home, file, order.id)
+    process = _process(run) if run else None
+    return Seen(home.now(), supervisors.machine(home), process, attended)
+
+
+def unnoticed_exit(home: Home, file: OrderFile, order: Order) -> str | None:
+    """The token of the order's last run, if it has ended and nobody goes on."""
+    run = last_run(worker_lock.of_order(home, file, order.id))
+    if run and accounting.worker(order, seen(home, file, order, run)).unnoticed:
+        return run.token
+    return None
+
+
+def tower_is_gone(home: Home) -> bool:
+    """`run --tower` started one, it has ended, and no other has turned up since."""
+    run = last_run(worker_lock.of_tower(home))
+    return run is not None and not run.alive and not feed.watched(home)
+
+
+def _process(run: Run) -> Process:
+    ended = last_heard = None
+    if run.ended_at:
+        ended = _time(run.ended_at)
+    elif run.transcript and not run.alive:
+        with suppress(OSError):
+            last_heard = _time(os.stat(run.transcript).st_mtime)
+    started = _time(run.started_at)
+    return Process(run.alive, started, ended, last_heard, run.note.get("event"))
+
+
+def _time(seconds: float) -> datetime:
+    return datetime.fromtimestamp(int(seconds)).astimezone()

@@ -1,0 +1,1 @@
+"""How all the orders stand: the status and the digest. Nothing here writes an order."""
