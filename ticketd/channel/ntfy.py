@@ -61,7 +61,7 @@ class Server:
         path = f"{','.join(topics)}/json?since={since or 'all'}"
         with self._request("GET", path, None, _SILENT_SECONDS) as stream:
             while line := stream.readline(_LINE_BYTES):
-                yield _event(json.loads(line))
+                yield event(json.loads(line))
         raise Failure(self.url, "it closed the connection")
 
     def _call(self, method: str, path: str, body: str | None = None) -> None:
@@ -95,7 +95,7 @@ class Server:
             raise Failure(self.url, "it does not answer as ntfy does") from None
 
 
-def _event(found: Any) -> Event:
+def event(found: Any) -> Event:
     return Event(
         kind=str(found["event"]),
         id=str(found["id"]),
