@@ -9,6 +9,7 @@ from tests.ntfy import App
 from tests.support import PROJECT, QUESTION, until
 from ticketd.channel import notices
 from ticketd.ops.background import daemon
+from ticketd.ops.phone import ledger
 
 
 @pytest.fixture
@@ -58,9 +59,15 @@ def test_replies_survive_restarts_and_count_once(app, repo, server):
 def test_the_channel_outlives_its_deleted_state(app, repo):
     repo.ask(repo.new())
     old = until(lambda: app.find("Q-1"))
-    shutil.rmtree(repo.root / ".git/ticketd/phone")
+    until(lambda: ledger.load(repo.home()).buzzed_at)
+    daemon.stop(repo.home())
+    shutil.rmtree(repo.root / ".git/ticketd")
+    repo.start_daemon()
     app.tap(old, "B")
-    until(lambda: repo.order().question(1).answer or app.find("not recorded"))
+    until(lambda: app.find("not recorded"))
+    until(lambda: app.find("Q-1")["id"] != old["id"])
+    app.tap(app.find("Q-1"), "A")
+    assert until(lambda: repo.order().question(1).answer).choices == ("A",)
 
 
 def test_a_tap_starts_the_parked_worker(app, repo, tmp_path):

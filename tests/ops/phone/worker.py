@@ -13,7 +13,8 @@ with open(sys.argv[1], "a") as starts:
     print(time.time(), file=starts)
 order = os.environ["TICKETD_ORDER"]
 if "[B] Drop it" in sys.stdin.buffer.read().decode().replace("- [B]", ""):
-    subprocess.run(["ticketd", "finish", order], check=True)
+    finish = ["ticketd", "finish", order, "--file", "-"]
+    subprocess.run(finish, input=b"The table is dropped.", check=True)
 else:
     question = {"question": "The old table?", "options": ["Keep it", "Drop it"]}
     asked = json.dumps(question | {"kind": "irreversible"})

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from ticketd.channel import phone_outbox
 from ticketd.channel.phone_outbox import Entry
 from ticketd.errors import TicketdError
+from ticketd.ops import notify
 from ticketd.ops.phone import ledger as ledgers
 from ticketd.ops.phone.ledger import Card, Ledger, Post
+from ticketd.ops.reading import inbox
 from ticketd.protocol import identity, phone_cards, phone_replies
 from ticketd.protocol.model import Order, Question, Status
 from ticketd.protocol.phone_cards import Button
@@ -70,6 +72,21 @@ def offer(home: Home, ledger: Ledger, order: Order, question: Question) -> Card:
     card = Card(*about, made_at=home.clock().timestamp())
     ledger.cards.append(card)
     return card
+
+
+def offer_waiting(home: Home) -> None:
+    """For a new ledger: the user has been told of these, so no notice will come."""
+    to = None if notify.no_tower(home) else "user"
+    entries = [
+        Entry(
+            f"{each.order.id} {each.question.ref} is waiting.",
+            each.order.id,
+            [each.question.number],
+            only_asks=True,
+        )
+        for each in inbox.inbox(home, to).pending
+    ]
+    phone_outbox.put(home, *entries)
 
 
 def take_outbox(home: Home, ledger: Ledger) -> None:

@@ -71,6 +71,7 @@ class Ledger:
     helped_at: float = 0
     summary: str = ""  # Names the "Show more" button that is out, if one is.
     tests: list[str] = field(default_factory=list)  # The test buttons that were tapped.
+    unknown: list[str] = field(default_factory=list)  # Tapped cards that are not here.
     read: dict[str, int] = field(default_factory=dict)  # The latest messages' times.
 
     def card(self, card_id: str) -> Card | None:

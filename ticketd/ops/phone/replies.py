@@ -20,7 +20,7 @@ from ticketd.store.phone_account import Account
 
 _HELP_SECONDS = 60
 _QUOTED_CHARS = 300
-_TESTS_KEPT = 20
+_IDS_KEPT = 500
 
 log = logging.getLogger("ticketd")
 
@@ -52,15 +52,24 @@ class Reader:
     def _tapped(self, tap: Tap) -> None:
         card = self.ledger.card(tap.card)
         if tap.verb == Verb.TEST:
-            self.ledger.tests = [*self.ledger.tests, tap.card][-_TESTS_KEPT:]
+            self.ledger.tests = [*self.ledger.tests, tap.card][-_IDS_KEPT:]
         elif tap.verb == Verb.MORE:
             self._show_more(tap)
         elif card is None:
-            return
+            self._unknown(tap.card)
         elif tap.verb == Verb.ANSWER:
             self._answer(card, tap.letters, "")
         elif shown := self._standing(card):
             self._change_buttons(shown, tap)
+
+    def _unknown(self, card_id: str) -> None:
+        """The button is genuine, but its card has expired or the ledger was deleted."""
+        if card_id in self.ledger.unknown:
+            return
+        self.ledger.unknown = [*self.ledger.unknown, card_id][-_IDS_KEPT:]
+        text = "That notice is out of date. A question that still waits is sent again."
+        self.ledger.post(Post("That was not recorded", text, "unknown", loud=True))
+        cards.offer_waiting(self.home)
 
     def _show_more(self, tap: Tap) -> None:
         if tap.card != self.ledger.summary:

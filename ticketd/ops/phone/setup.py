@@ -10,12 +10,11 @@ from urllib.parse import urlsplit
 
 from ticketd.channel import ntfy, phone_outbox
 from ticketd.errors import GitFailure, Refused, TicketdError, bad_input
-from ticketd.ops import notify, roles
+from ticketd.ops import roles
 from ticketd.ops.background import daemon
+from ticketd.ops.phone import cards, sending
 from ticketd.ops.phone import ledger as ledgers
-from ticketd.ops.phone import sending
 from ticketd.ops.phone.ledger import Post
-from ticketd.ops.reading import inbox
 from ticketd.protocol import phone_replies
 from ticketd.protocol.phone_replies import Tap, Verb
 from ticketd.store import lock, phone_account
@@ -71,7 +70,7 @@ def set_up(home: Home, url: str, token: str) -> SetUp:
         _start_listening(home)
     except TicketdError as error:
         warnings.append(f"Nothing listens for the phone's answers: {error}")
-    _offer_waiting(home)
+    cards.offer_waiting(home)
     return SetUp(url, account.topic, warnings)
 
 
@@ -118,21 +117,6 @@ def _exposure(url: str) -> list[str]:
     if address.scheme == "http":
         return ["Over http, anyone on the way can read questions and answer them."]
     return []
-
-
-def _offer_waiting(home: Home) -> None:
-    """The user was told of these before there was a phone."""
-    to = None if notify.no_tower(home) else "user"
-    entries = [
-        phone_outbox.Entry(
-            f"{each.order.id} {each.question.ref} is waiting.",
-            each.order.id,
-            [each.question.number],
-            only_asks=True,
-        )
-        for each in inbox.inbox(home, to).pending
-    ]
-    phone_outbox.put(home, *entries)
 
 
 def _start_listening(home: Home) -> None:
