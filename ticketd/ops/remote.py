@@ -1,16 +1,17 @@
 """Many machines: keeping reads fresh, and how this one stands with the remote.
 
-Without a remote, all of this is idle.
+Without a remote, all of this is idle, and `sync` is not loaded: it would bring the
+reader and the write path into every `list`.
 """
 
 import time
 from collections.abc import Sequence
 from datetime import datetime
+from typing import Any
 
-from ticketd.protocol.views import Json
 from ticketd.store import git, kept, refs
 from ticketd.store.home import Home
-from ticketd.store.remote import state, sync
+from ticketd.store.remote import state
 
 _STATES = {
     None: "synced",
@@ -22,6 +23,8 @@ _STATES = {
 def refresh(home: Home, now: bool = False, idle: bool = False) -> list[str]:
     """Polls if that is due, or `now`. Returns the warnings."""
     if remote := home.settings.remote:
+        from ticketd.store.remote import sync
+
         sync.poll(home, remote, now, idle)
     return warnings(home)
 
@@ -29,12 +32,16 @@ def refresh(home: Home, now: bool = False, idle: bool = False) -> list[str]:
 def seconds_to_poll(home: Home, idle: bool = False) -> float:
     if home.settings.remote is None:
         return float("inf")
+    from ticketd.store.remote import sync
+
     return max(0.02, sync.seconds_to_poll(home, idle))
 
 
 def synchronise(home: Home) -> None:
     """Push before notify, for what was committed by hand."""
     if remote := home.settings.remote:
+        from ticketd.store.remote import sync
+
         sync.synchronise(home, remote)
 
 
@@ -64,7 +71,7 @@ def _age(moment: float) -> float:
     return round(time.time() - moment, 1)
 
 
-def status(home: Home, notes: Sequence[str] = ()) -> Json:
+def status(home: Home, notes: Sequence[str] = ()) -> dict[str, Any]:
     remote, root = home.settings.remote, home.main.root
     if remote is None:
         return {

@@ -1,16 +1,15 @@
 """The top level of a CommonMark document, where headings and records count.
 
-markdown-it takes 40 ms to import, so it is imported only when there is text to parse.
+markdown-it takes 40 ms to import, so it is imported only for text that is not plain.
 """
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from ticketd.errors import Unreadable
-from ticketd.protocol import limits
+from ticketd.protocol import limits, plain_blocks
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -43,8 +42,7 @@ _MAYBE_DEEP = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Block:
+class Block(NamedTuple):
     """Lines `start` up to `end`, counted from 0, without trailing blank lines.
 
     `kind` is heading, item, paragraph, rule, quote, code or html. An underlined heading
@@ -112,6 +110,21 @@ def may_nest_too_deep(text: str) -> bool:
 
 def parse(lines: Sequence[str], first: int = 0) -> list[Block]:
     """The blocks of `lines[first:]`. The lines are without their ends."""
+    blocks = []
+    for kind, start, end in plain_blocks.read(lines, first):
+        if kind == "heading":
+            marks, _, words = lines[start].partition(" ")
+            blocks.append(Block(kind, start, end, len(marks), words.strip()))
+        else:
+            blocks.append(Block(kind, start, end))
+    rest = blocks[-1].end if blocks else first
+    if any(lines[rest:]):
+        blocks += parse_fully(lines, rest)
+    return blocks
+
+
+def parse_fully(lines: Sequence[str], first: int = 0) -> list[Block]:
+    """As `parse`, for any Markdown. It also refuses what is nested too deep."""
     tokens = parser().parse("\n".join(lines[first:]) + "\n")
     blocks = []
     depth = 0

@@ -2,11 +2,13 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ticketd.protocol import header, limits, text
-from ticketd.protocol.model import Order
 from ticketd.protocol.vocabulary import EN, ZH
+
+if TYPE_CHECKING:
+    from ticketd.protocol.model import Order
 
 FILE = "_tower-config.yaml"
 DEFAULT_TIMEOUT = 30
@@ -92,7 +94,7 @@ def timeout_minutes(written: str | None, config: Config) -> int:
     return DEFAULT_TIMEOUT if found is None else found
 
 
-def warnings_for(order: Order, config: Config) -> list[str]:
+def warnings_for(order: "Order", config: Config) -> list[str]:
     warnings = list(config.warnings)
     if order.timeout and whole_number(order.timeout, 0, limits.TIMEOUT_MINUTES) is None:
         warnings.append(

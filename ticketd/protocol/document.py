@@ -22,9 +22,12 @@ _SECTIONS = (
     ("log", 3, re.compile(_DECORATION + pattern("log"))),
 )
 _HEADING = re.compile(r" {0,3}(#{1,3})(?:[ \t]|$)")
+_BULLET = re.compile(r"-(?: {1,4}|\t)\S")
+_ITEM_INDENT = re.compile(r"^(?:\t| {1,2})")
 _HIDING = re.compile(r" {0,3}(?:```|~~~|<)")
 # No-break, full-width and typographic spaces. Markdown takes them for text.
 _ODD_SPACES = "\xa0\u2000-\u200a\u202f\u205f\u3000"
+_ODD_SPACE = re.compile(f"[{_ODD_SPACES}]")
 _ODD_GAP = re.compile(rf"( {{0,3}}#{{1,6}}|-)( *[{_ODD_SPACES}][ {_ODD_SPACES}]*)")
 
 
@@ -58,9 +61,11 @@ class Document:
         self.text = whole[len(self.bom) :]
         self.written = _lines(self.text)
         self.header = header.parse(self.written)
-        self.lines = [_with_plain_gap(line) for line in self.written]
+        self.lines = self.written
+        if _ODD_SPACE.search(self.text):
+            self.lines = [_with_plain_gap(line) for line in self.written]
         if blocks.may_nest_too_deep(self.text):
-            _ = self.blocks  # Parsing raises if it does.
+            blocks.parse_fully(self.lines, self.header.end)  # It raises if so.
 
     @cached_property
     def blocks(self) -> list[Block]:
@@ -82,7 +87,8 @@ class Document:
         found = []
         for number in range(self.header.end, len(self.lines)):
             line = self.lines[number]
-            if marks := _HEADING.match(line):
+            marks = "#" in line and _HEADING.match(line)
+            if marks:
                 words = _without_closing_marks(line[marks.end() :].strip())
                 heading = Block("heading", number, number + 1, len(marks[1]), words)
                 found.append(_section(heading))
@@ -123,12 +129,10 @@ class Document:
     def bullet(self, block: Block) -> list[str] | None:
         """The lines of a `- ` item at column 0, without its bullet and indent."""
         first = self.lines[block.start]
-        if block.kind != "item" or not re.match(r"-(?: {1,4}|\t)\S", first):
+        if block.kind != "item" or not _BULLET.match(first):
             return None
-        rest = (
-            re.sub(r"^(?:\t| {1,2})", "", line)
-            for line in self.lines[block.start + 1 : block.end]
-        )
+        below = self.lines[block.start + 1 : block.end]
+        rest = (_ITEM_INDENT.sub("", line) for line in below)
         return [first[1:].lstrip(), *rest]
 
 

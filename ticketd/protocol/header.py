@@ -2,7 +2,7 @@
 
 python-frontmatter only loads the YAML here. Its `loads` gives no line numbers and takes
 unclosed frontmatter for body text, and its `dumps` rewrites every key and drops
-comments. With PyYAML it takes 30 ms to import, so both are imported on first use.
+comments. With PyYAML it takes 30 ms to import, so plain `key: value` lines do without.
 """
 
 import re
@@ -19,6 +19,9 @@ _READ_KEYS = (
     "tower_question",
     "renew_count",
     "worker_question_timeout",
+)
+_PLAIN_ENTRY = re.compile(
+    r'([a-z_]{1,80}): (?:"([^"\\]*)"|(\w(?:[\w ./+-]*\w)?))',
 )
 _NULLS = ("", "~", "null")
 
@@ -84,6 +87,27 @@ def load_yaml(text: str, offset: int = 0) -> tuple[dict[str, Any], tuple[Entry, 
 
     Scalars stay strings, so 0113 is not 75 and `on` is not True.
     """
+    return _load_plain(text, offset) or load_fully(text, offset)
+
+
+def _load_plain(
+    text: str, offset: int
+) -> tuple[dict[str, Any], tuple[Entry, ...]] | None:
+    """None unless each line is a key with a few words or a simply quoted text."""
+    values = {}
+    entries = []
+    for number, line in enumerate(text.removesuffix("\n").split("\n"), offset):
+        found = _PLAIN_ENTRY.fullmatch(line)
+        if not found or not line.isprintable():
+            return None
+        key, quoted_text, words = found.groups()
+        values[key] = words or quoted_text
+        entries.append(Entry(key, number, number + 1, 0, (len(key) + 2, len(line))))
+    return values, tuple(entries)
+
+
+def load_fully(text: str, offset: int = 0) -> tuple[dict[str, Any], tuple[Entry, ...]]:
+    """As `load_yaml`, for any YAML."""
     import yaml
     from frontmatter.default_handlers import YAMLHandler
 

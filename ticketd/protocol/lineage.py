@@ -5,7 +5,7 @@ committed, each as it was first spelled. In a healthy history it is the last ver
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from itertools import pairwise
 
@@ -26,13 +26,13 @@ from ticketd.protocol.version import Version
 from ticketd.protocol.vocabulary import pattern
 
 _SECTIONS = "|".join(map(pattern, ("questions", "log", "history", "renew", "report")))
-_OWN_KEY = re.compile(r"(?:status|renew_count|tower_question):")
+_OWN_KEYS = ("status:", "renew_count:", "tower_question:")
 _MAY_HIDE = re.compile(
     rf" {{0,3}}(?:```|~~~|<(?!!-- -->)|#{{1,3}}[ \t](?!{_SECTIONS}))"
 )
 
 
-def add_up(whole: Version, versions: Sequence[Version]) -> Version:
+def add_up(whole: Version, versions: Iterable[Version]) -> Version:
     """`whole` is the sum as far as the first of the versions."""
     for previous, version in pairwise(versions):
         whole = _add(whole, previous, version)
@@ -87,6 +87,7 @@ def is_open(record: Record, whole: Order, now: Order) -> bool:
 
 def only_adds(old: bytes, new: bytes) -> bool:
     """A quick proof that `new` holds all of `old`'s records, as most commits do."""
+    old, new = _parts_that_differ(old, new)
     old_lines = _lines(old)
     position = 0
     for line in _lines(new):
@@ -97,9 +98,20 @@ def only_adds(old: bytes, new: bytes) -> bool:
     return position == len(old_lines)
 
 
+def _parts_that_differ(old: bytes, new: bytes) -> tuple[bytes, bytes]:
+    """Both texts without the run of sections that they share below the frontmatter."""
+    old_parts, new_parts = old.split(b"\n#"), new.split(b"\n#")
+    end = 1
+    shorter = min(len(old_parts), len(new_parts))
+    while end < shorter and old_parts[end] == new_parts[end]:
+        end += 1
+    del old_parts[1:end], new_parts[1:end]
+    return b"\n#".join(old_parts), b"\n#".join(new_parts)
+
+
 def _lines(data: bytes) -> list[str]:
     lines = data.decode(errors="replace").split("\n")
-    return [line for line in lines if line and not _OWN_KEY.match(line)]
+    return [line for line in lines if line and not line.startswith(_OWN_KEYS)]
 
 
 def _without_refilled(whole: Version, previous: Version, version: Version) -> Version:

@@ -10,8 +10,9 @@ from functools import cache
 
 from ticketd.protocol import names
 from ticketd.protocol.document import Document, Section
-from ticketd.protocol.model import STATUS_WORDS
 from ticketd.protocol.placeholders import is_placeholder
+from ticketd.protocol.statuses import STATUS_WORDS
+from ticketd.protocol.statuses import normal_status as normal_status
 from ticketd.protocol.vocabulary import COLON, EN, LANGUAGES, ZH, pattern
 
 _ID_LINE = re.compile(
@@ -86,10 +87,6 @@ def _heads_a_column(found: re.Match[str]) -> bool:
         return False
     value = normal_status(found["value"])
     return not value.isdigit() and value not in STATUS_WORDS
-
-
-def normal_status(value: str) -> str:
-    return re.sub(r"[\s-]+", "_", value.upper())
 
 
 def order_id(document: Document, name: str) -> str:

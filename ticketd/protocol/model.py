@@ -6,37 +6,12 @@ from enum import StrEnum
 from functools import cached_property
 
 from ticketd.errors import BadInput
-
-
-class Status(StrEnum):
-    PENDING = "PENDING"
-    IN_PROGRESS = "IN_PROGRESS"
-    PAUSED = "PAUSED"
-    DONE = "DONE"
-    FIXED = "FIXED"
-    FAILED = "FAILED"
-    BLOCKED = "BLOCKED"
-    PARTIAL = "PARTIAL"
-    INTERRUPTED = "INTERRUPTED"
-    URGENT = "URGENT"
-    ABANDONED = "ABANDONED"
-
-
-# Other words that Towers use, and the status that each stands for.
-SYNONYMS = {
-    "TODO": Status.PENDING,
-    "READY": Status.PENDING,
-    "DISPATCHED": Status.IN_PROGRESS,
-    "MERGED": Status.ABANDONED,  # Into another order.
-}
-STATUS_WORDS = (*Status, *SYNONYMS)
-SUCCEEDED = frozenset({Status.DONE, Status.FIXED})
-FINISHED = SUCCEEDED | {Status.FAILED, Status.PARTIAL, Status.ABANDONED}
-
-
-def standard_status(word: str | None) -> str | None:
-    """The status that a word stands for. An unknown word stays as it is."""
-    return SYNONYMS.get(word or "", word)
+from ticketd.protocol.statuses import FINISHED as FINISHED
+from ticketd.protocol.statuses import STATUS_WORDS as STATUS_WORDS
+from ticketd.protocol.statuses import SUCCEEDED as SUCCEEDED
+from ticketd.protocol.statuses import SYNONYMS as SYNONYMS
+from ticketd.protocol.statuses import Status as Status
+from ticketd.protocol.statuses import standard_status as standard_status
 
 
 class State(StrEnum):

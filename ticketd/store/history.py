@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 Diff = dict[str, tuple[str | None, str | None]]
 
 _FEW_PATHS = 16
-_PATHS_A_CALL = 250
 
 RAW = ("--raw", "-r", "-z", "--no-abbrev", "--no-renames")
 _RAW_ENTRY = re.compile(r":(\d+) (\d+) (\w+) (\w+) \w+\0([^\0]*)\0|([0-9a-f]+)\0")
@@ -115,14 +114,12 @@ class GitProgram:
         """Asked for `commit:path`, git reads the folder's tree again for each path."""
         if len(paths) <= _FEW_PATHS:
             return self.blobs([f"{commit}:{path}" for path in paths])
+        folders = {f"{path.rpartition('/')[0]}/" for path in paths}
+        wanted = set(paths)
         ids = {}
-        for start in range(0, len(paths), _PATHS_A_CALL):
-            for entry in git.fields(
-                self._run(
-                    "ls-tree", "-z", commit, "--", *paths[start : start + _PATHS_A_CALL]
-                )
-            ):
-                facts, _, path = entry.partition("\t")
+        for entry in git.fields(self._run("ls-tree", "-z", commit, "--", *folders)):
+            facts, _, path = entry.partition("\t")
+            if path in wanted:
                 ids[path] = facts.split()[2]
         contents = dict(zip(ids, self.blobs(list(ids.values())), strict=True))
         return [contents.get(path) for path in paths]

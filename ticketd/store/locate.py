@@ -7,7 +7,6 @@ from ticketd.protocol import names
 from ticketd.store.checkout import Checkout, OrderFile
 from ticketd.store.home import Home
 from ticketd.store.listing import Listing
-from ticketd.store.remote import sync
 
 
 def locate(home: Home, text: str) -> OrderFile:
@@ -21,6 +20,8 @@ def locate(home: Home, text: str) -> OrderFile:
 def _fetch_if_missing(home: Home, file_id: str) -> None:
     remote = home.settings.remote
     if remote and not home.main.files_of(file_id):
+        from ticketd.store.remote import sync  # It loads the whole write path.
+
         sync.poll(home, remote, now=True)  # Another machine may have just made it.
 
 

@@ -5,8 +5,13 @@ from typing import Any
 from ticketd.errors import bad_input
 from ticketd.ops import remote
 from ticketd.protocol import names
-from ticketd.protocol.metadata import normal_status
-from ticketd.protocol.model import FINISHED, STATUS_WORDS, Status, standard_status
+from ticketd.protocol.statuses import (
+    FINISHED,
+    STATUS_WORDS,
+    Status,
+    normal_status,
+    standard_status,
+)
 from ticketd.store.checkout import file_names
 from ticketd.store.home import Home
 from ticketd.store.listing import Listing, problems
