@@ -32,7 +32,10 @@ class Agent:
 
     @cached_property
     def host(self) -> str:
-        """Only Gemini CLI dates its events, and only Codex has rollouts."""
+        """By its program's name, else by the event: a script may be run by `node`."""
+        program = words.program_name(self.command[0])
+        if program in ("claude", "codex"):
+            return program
         if "timestamp" in self.event:
             return "gemini"
         transcript = str(self.event.get("transcript_path"))
