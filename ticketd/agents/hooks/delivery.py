@@ -1,4 +1,4 @@
-"""Brings a worker its answers and messages, with receipts only for what arrives whole."""
+"""Brings a worker its news, with receipts only for what arrives whole."""
 
 from ticketd.agents.hooks import wording
 from ticketd.agents.hooks.agent import Agent

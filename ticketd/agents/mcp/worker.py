@@ -202,8 +202,9 @@ TOOLS = (
         "ask",
         "Ask the Tower about a choice that you cannot settle from the order or the"
         " project, and where a wrong guess means rework. Writes the questions into the"
-        " order, commits it and notifies; `next` says how to wait. Send all that you have in one"
-        " call, and never drop an option. Repeating a call does not ask twice.",
+        " order, commits it and notifies; `next` says how to wait. Send all that you"
+        " have in one call, and never drop an option. Repeating a call does not ask"
+        " twice.",
         record(
             {"order": ORDER, "questions": array(_QUESTION), "seconds": seconds(0)},
             ["questions"],

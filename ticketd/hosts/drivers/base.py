@@ -122,7 +122,7 @@ class Driver(ABC):
         return find_decisions(self.read(lines, 0, now).reply)
 
     def interactive(self, prompt: str | None, commands: Sequence[str]) -> list[str]:
-        """The command line for a terminal, which may use ticketd's tools and `commands`.
+        """The command line for a terminal, with ticketd's tools and `commands`.
 
         One that has a prompt of the user's is left as it is.
         """

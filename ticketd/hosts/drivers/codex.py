@@ -27,13 +27,11 @@ _SANDBOX_REFUSAL = re.compile("Read-only file system|Operation not permitted")
 
 class Codex(KnownHost):
     name = "codex"
-    switches = (
-        words.flags(
-            "--oss --search --json --no-alt-screen --no-daemon --strict-config --worktree"
-            " --approve-for-me --skip-git-repo-check --trust --ephemeral --ignore-rules"
-            " --ignore-user-config --dangerously-bypass-hook-trust"
-        )
-        + _NO_SANDBOX
+    switches = words.flags(
+        "--oss --search --json --no-alt-screen --no-daemon --strict-config --worktree"
+        " --approve-for-me --skip-git-repo-check --trust --ephemeral --ignore-rules"
+        " --ignore-user-config --dangerously-bypass-hook-trust --yolo"
+        " --dangerously-bypass-approvals-and-sandbox"
     )
     lists = ("-i", "--image")
     own_flags = ("-C", "--cd", "--worktree", "--output-schema")
