@@ -57,7 +57,7 @@ class Server:
         self._call("GET", "v1/health")
 
     def subscribe(self, topics: Sequence[str], since: int | None) -> Iterator[Event]:
-        """What is cached from that Unix time on, and then what comes, until it fails."""
+        """What is cached from that Unix time on, then what comes, until it fails."""
         path = f"{','.join(topics)}/json?since={since or 'all'}"
         with self._request("GET", path, None, _SILENT_SECONDS) as stream:
             while line := stream.readline(_LINE_BYTES):

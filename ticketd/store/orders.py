@@ -22,7 +22,15 @@ from ticketd.protocol.model import (
 from ticketd.protocol.plan import Move
 from ticketd.protocol.situation import Situation
 from ticketd.protocol.version import Version
-from ticketd.store import commit, homes, kept, tower_logs, transaction, truth
+from ticketd.store import (
+    commit,
+    homes,
+    kept,
+    phone_account,
+    tower_logs,
+    transaction,
+    truth,
+)
 from ticketd.store.checkout import OrderFile
 from ticketd.store.commit import FileEdit, Plan
 from ticketd.store.home import Home, HomeMoved
@@ -171,7 +179,7 @@ def _with_tower_logs(home: Home, change: Change, last: Plan) -> tuple[Plan, list
     """The plan with its entries for the Tower's logs, and any warnings about them."""
     if not home.writes_tower_logs:
         return last, []
-    user_is_told = bool(home.settings.texts("notifyUrl"))
+    user_is_told = bool(home.settings.texts("notifyUrl") or phone_account.read(home))
     entries = list(entries_of(change.order, change.edits, user_is_told))
     if not entries:
         return last, []

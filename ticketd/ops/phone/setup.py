@@ -51,7 +51,7 @@ def server_address(home: Home, url: str) -> str:
 
 
 def set_up(home: Home, url: str, token: str) -> SetUp:
-    """For the same server again, the topics stay, and so does a token not given anew."""
+    """For the same server, the topics stay, and the token unless one is given."""
     url, token = server_address(home, url), token.strip()
     if not re.fullmatch(r"[!-~]{0,512}", token):
         raise bad_input("A token is one word of ASCII, such as tk_ and 29 characters.")
