@@ -13,7 +13,7 @@ from ticketd.cli import cards, output
 from ticketd.errors import BadInput, GitFailure, Refused
 from ticketd.ops.deciding import decide
 from ticketd.ops.home import Home
-from ticketd.ops.reading.inbox import Pending
+from ticketd.ops.reading.inbox import Pending, Waiting
 from ticketd.protocol import identity
 from ticketd.protocol.model import Asked, By, State
 from ticketd.protocol.transitions import Decision
@@ -22,7 +22,6 @@ _OWN_WORDS = "/"
 _BACK = "-"
 _ESCAPE = "\x1b"
 
-Waiting = tuple[Home, Pending]
 Hint = Callable[[Home, str], str]  # Makes a hint work where the user is.
 _Name = tuple[Path, int]  # The order's file and the question's number.
 

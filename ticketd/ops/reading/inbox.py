@@ -58,6 +58,9 @@ class Pending:
         }
 
 
+Waiting = tuple[Home, Pending]  # With its repository.
+
+
 @dataclass(frozen=True)
 class Inbox:
     pending: list[Pending]
