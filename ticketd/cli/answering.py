@@ -45,7 +45,8 @@ def run(
             card(home, each)
             seen.add(_name(each))
             try:
-                first |= _settle(home, each, partial(hint, home))
+                next_steps = _settle(home, each, partial(hint, home))
+                first.update(next_steps)
             except Refused as error:  # It names any answer that came first.
                 error.hint = hint(home, error.hint)
                 output.error(error)
@@ -53,8 +54,10 @@ def run(
                     seen.remove(_name(each))
                     first.add(_name(each))
             output.say()
-    left = len(look())
-    output.say(f"{left} still waiting." if left else "No question is waiting.")
+    if left := len(look()):
+        output.say(f"{left} still waiting.")
+    else:
+        output.say("No question is waiting.")
 
 
 def _name(each: Pending) -> _Name:
@@ -64,7 +67,10 @@ def _name(each: Pending) -> _Name:
 def _settle(home: Home, each: Pending, hint: Callable[[str], str]) -> set[_Name]:
     """Asks until the user answers or skips. Returns a chain's next steps."""
     asked = each.question.asked
-    while decision := _decision(asked):
+    while True:
+        decision = _decision(asked)
+        if decision is None:
+            return set()
         try:
             done = _record(home, each, replace(decision, shown=identity.stamp(asked)))
         except BadInput as error:
@@ -73,7 +79,6 @@ def _settle(home: Home, each: Pending, hint: Callable[[str], str]) -> set[_Name]
         else:
             _report(done, hint)
             return {(each.file.path, step.number) for step in done.next_steps}
-    return set()
 
 
 def _record(home: Home, each: Pending, decision: Decision) -> decide.Decided:
@@ -105,8 +110,13 @@ def _line(prompt: str) -> str:
 def _decision(asked: Asked) -> Decision | None:
     if not asked.options:
         text = _line("Your answer (Enter skips, Ctrl-C quits)")
-        return Decision((), text, By.USER) if text else None
-    while chosen := _choose(asked):
+        if not text:
+            return None
+        return Decision((), text, By.USER)
+    while True:
+        chosen = _choose(asked)
+        if not chosen:
+            return None
         letters = tuple(each for each in chosen if each != _OWN_WORDS)
         if _OWN_WORDS in chosen:
             text = _line("Your answer (Enter goes back)")
@@ -117,7 +127,6 @@ def _decision(asked: Asked) -> Decision | None:
             back = text == _BACK
         if not back:
             return Decision(letters, text, By.USER)
-    return None
 
 
 def _choose(asked: Asked) -> list[str]:
@@ -133,7 +142,10 @@ def _choose(asked: Asked) -> list[str]:
         how, read = "Type one of", _line
     span = "-".join(dict.fromkeys([letters[0], letters[-1]]))
     prompt = f"{how} {span} ({_OWN_WORDS} own words, Enter skips, {leave} quits)"
-    word_pattern = r"[^\s,，\[\]]" if short else r"/|[^\s,，\[\]/]+"
+    if short:
+        word_pattern = r"[^\s,，\[\]]"
+    else:
+        word_pattern = r"/|[^\s,，\[\]/]+"
     while True:
         typed = read(prompt).upper()
         if typed in (_ESCAPE, leave.upper()):
@@ -150,11 +162,18 @@ def _key(prompt: str) -> str:
     click.echo(f"  {prompt}: ", nl=False)
     key = ""
     try:
-        # An arrow key is an escape sequence.
-        while (key := click.getchar()).startswith(_ESCAPE) and key != _ESCAPE:
-            pass
+        key = _next_key()
     finally:
-        output.say(key.strip().upper() if key.strip().isprintable() else "")
+        shown = key.strip().upper()
+        output.say(shown if shown.isprintable() else "")
     if not key:  # The terminal has gone.
         raise EOFError
     return key.strip()
+
+
+def _next_key() -> str:
+    """Passes over escape sequences, such as those of the arrow keys."""
+    while True:
+        key = click.getchar()
+        if key == _ESCAPE or not key.startswith(_ESCAPE):
+            return key

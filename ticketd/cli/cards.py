@@ -1,6 +1,6 @@
 """Questions, chains and results, drawn for a person."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import click
 
@@ -9,7 +9,7 @@ from ticketd.cli.output import styled
 from ticketd.protocol import chain, views
 from ticketd.protocol.brief import sender
 from ticketd.protocol.messages import Incoming
-from ticketd.protocol.model import Order, Question, State
+from ticketd.protocol.model import Asked, Order, Question, State
 from ticketd.protocol.vocabulary import ZH
 
 _COLOURS = {
@@ -21,122 +21,95 @@ _COLOURS = {
 
 
 def _indented(text: str, indent: str = "    ", **style: object) -> str:
-    """Later lines stand further in, so that no text can pass for another line of the card."""
+    """Later lines stand further in, so that no text can pass for a line of the card."""
     first, *rest = text.split("\n")
-    return "\n".join(
-        [
-            indent + styled(first, **style),
-            *(f"{indent}  │ {styled(line, **style)}" for line in rest),
-        ]
-    )
+    lines = [indent + styled(first, **style)]
+    lines += [f"{indent}  │ {styled(line, **style)}" for line in rest]
+    return "\n".join(lines)
 
 
 def paused(order: Order) -> str:
-    return styled(
-        "⏸ YOLO PAUSED — "
-        + (
-            "提問需要你決定"
-            if order.language == ZH
-            else "a question needs your decision"
-        ),
-        fg="magenta",
-        bold=True,
-    )
+    why = "a question needs your decision"
+    if order.language == ZH:
+        why = "提問需要你決定"
+    return styled(f"⏸ YOLO PAUSED — {why}", fg="magenta", bold=True)
 
 
 def question(
     order: Order, each: Question, notes: Sequence[str] = (), brief: bool = False
 ) -> None:
-    """`notes` stand beside the state. A brief card leaves out what only the decider needs."""
-    asked = each.asked
-    facts = [
-        asked.step,
-        "does not block" if asked.blocking is False else None,
-        "choose any" if asked.multi else None,
-        *notes,
-    ]
-    head = (
-        styled(f"{order.id} {each.ref}", bold=True)
-        + "  "
-        + styled(each.state, fg=_COLOURS.get(each.state))
-    )
-    lines = [
-        head + styled("".join(f" · {fact}" for fact in facts if fact), dim=True),
-        _indented(asked.text, "  ", bold=True),
-    ]
+    """`notes` stand beside the state. A brief card omits what only a decider needs."""
+    lines = [_head(order, each, notes), _indented(each.asked.text, "  ", bold=True)]
     if not brief:
-        lines += (
-            [
-                f"    │ {styled(line, dim=True)}".rstrip()
-                for line in asked.detail.split("\n")
-            ]
-            if asked.detail
-            else []
-        )
-        for option in asked.options:
-            mark = (
-                styled("  (recommended)", fg="green")
-                if option.letter == asked.recommended
-                else ""
-            )
-            lines.append(_indented(f"[{option.letter}] {option.label}") + mark)
-            lines += (
-                [_indented(option.description, " " * 8, dim=True)]
-                if option.description
-                else []
-            )
-        lines += [
-            _indented(f"{label}: {text}", dim=True)
-            for label, text in (("Why", asked.why), ("Impact", asked.impact))
-            if text
-        ]
+        lines += _particulars(each.asked)
         if each.user_only and not each.settled:
-            kind = each.escalation.kind if each.escalation else asked.kind
-            reason = (
-                f": {each.escalation.text}"
-                if each.escalation and each.escalation.text
-                else ""
-            )
-            lines.append(
-                _indented(
-                    f"The user decides ({kind or 'escalated'}){reason}", fg="magenta"
-                )
-            )
+            lines.append(_indented(_why_the_user_decides(each), fg="magenta"))
     if each.answer:
-        revision = f" #{each.answer.revision}" if each.answer.revision > 1 else ""
-        lines.append(
-            _indented(f"→{revision} {views.sentence(each.answer)}", "  ", fg="green")
-        )
-    lines += [_indented(f"Note: {each.note}", "  ")] if each.note else []
+        arrow = "→"
+        if each.answer.revision > 1:
+            arrow += f" #{each.answer.revision}"
+        said = f"{arrow} {views.sentence(each.answer)}"
+        lines.append(_indented(said, "  ", fg="green"))
+    if each.note:
+        lines.append(_indented(f"Note: {each.note}", "  "))
     click.echo("\n".join(lines))
+
+
+def _head(order: Order, each: Question, notes: Sequence[str]) -> str:
+    facts = [each.asked.step]
+    if not each.blocks:
+        facts.append("does not block")
+    if each.asked.multi:
+        facts.append("choose any")
+    facts += notes
+    name = styled(f"{order.id} {each.ref}", bold=True)
+    state = styled(each.state, fg=_COLOURS.get(each.state))
+    aside = styled("".join(f" · {fact}" for fact in facts if fact), dim=True)
+    return f"{name}  {state}{aside}"
+
+
+def _particulars(asked: Asked) -> Iterator[str]:
+    if asked.detail:
+        for line in asked.detail.split("\n"):
+            yield f"    │ {styled(line, dim=True)}".rstrip()
+    for option in asked.options:
+        line = _indented(f"[{option.letter}] {option.label}")
+        if option.letter == asked.recommended:
+            line += styled("  (recommended)", fg="green")
+        yield line
+        if option.description:
+            yield _indented(option.description, " " * 8, dim=True)
+    for label, text in (("Why", asked.why), ("Impact", asked.impact)):
+        if text:
+            yield _indented(f"{label}: {text}", dim=True)
+
+
+def _why_the_user_decides(each: Question) -> str:
+    kind, reason = each.asked.kind, ""
+    if each.escalation:
+        kind, reason = each.escalation.kind, each.escalation.text
+    line = f"The user decides ({kind or 'escalated'})"
+    if reason:
+        line += f": {reason}"
+    return line
 
 
 def chains(order: Order, hint: Callable[[str], str] = str) -> None:
     """`hint` makes a command work where the user is."""
     for state in chain.progress(order):
-        click.echo(
-            styled(f"{order.id} {state.chain.ref}", bold=True)
-            + "  "
-            + styled(state.state, fg="cyan")
-        )
+        name = styled(f"{order.id} {state.chain.ref}", bold=True)
+        click.echo(f"{name}  {styled(state.state, fg='cyan')}")
         click.echo(_indented(state.chain.text, "  ", bold=True))
         for item in state.chain.items:
-            click.echo(
-                _indented(
-                    f"{state.decisions.get(item.key) or '…':8}{item.key} {item.label}"
-                )
-            )
+            verdict = state.decisions.get(item.key) or "…"
+            click.echo(_indented(f"{verdict:8}{item.key} {item.label}"))
         resume = hint(f"ticketd resume {order.id} {state.chain.ref}")
         if state.narrowing:
-            output.say(
-                f"  The user wants a smaller set. Name the items to keep: {resume}"
-                " ITEM…"
-            )
+            step = f"Name the items to keep: {resume} ITEM…"
+            output.say(f"  The user wants a smaller set. {step}")
         elif state.state == chain.Stage.HELD:
-            output.say(
-                f"  The user has stopped it. When they want to go on, run: {resume}"
-                " [ITEM]"
-            )
+            step = f"When they want to go on, run: {resume} [ITEM]"
+            output.say(f"  The user has stopped it. {step}")
 
 
 def messages(order: Order, said: Sequence[Incoming]) -> None:

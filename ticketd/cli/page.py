@@ -1,4 +1,4 @@
-"""`open`."""
+"""`open`: the answer page, in a browser or as a link."""
 
 import os
 import sys
@@ -37,26 +37,26 @@ def open_page(order_id: str | None, only_print: bool, qr: bool, as_json: bool) -
     if as_json:
         output.json({"url": url})
     elif qr:
-        import segno
-
-        segno.make(url, error="l").terminal(compact=True, border=2)
+        _print_for_a_phone(url)
+    elif only_print:
         output.say(url)
-        if urlsplit(address).hostname in (page.LOOPBACK, "localhost", "::1"):
-            output.warn(
-                [
-                    "Only this machine can reach that address. For a phone, set"
-                    " ticketd.webUrl or ticketd.webHost."
-                ]
-            )
-    elif not only_print and _launch(
-        page.link(address, page.short_pass(home), order_id)
-    ):
-        output.say(
-            f"Opened {address} in your browser. For a link to copy, run: ticketd open"
-            " --print"
-        )
     else:
-        output.say(url)
+        opened = _launch(page.link(address, page.short_pass(home), order_id))
+        if opened:
+            hint = "For a link to copy, run: ticketd open --print"
+            output.say(f"Opened {address} in your browser. {hint}")
+        else:
+            output.say(url)
+
+
+def _print_for_a_phone(url: str) -> None:
+    import segno
+
+    segno.make(url, error="l").terminal(compact=True, border=2)
+    output.say(url)
+    if urlsplit(url).hostname in (page.LOOPBACK, "localhost", "::1"):
+        hint = "For a phone, set ticketd.webUrl or ticketd.webHost."
+        output.warn([f"Only this machine can reach that address. {hint}"])
 
 
 def _launch(url: str) -> bool:

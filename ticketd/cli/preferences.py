@@ -1,4 +1,4 @@
-"""`pref`."""
+"""`pref`: the user's standing answers, by question key."""
 
 import click
 
@@ -13,6 +13,7 @@ from ticketd.cli.arguments import (
 from ticketd.ops import roles
 from ticketd.ops.deciding import preferences
 from ticketd.protocol import inputs
+from ticketd.protocol.model import Asked
 
 
 @click.group()
@@ -27,15 +28,17 @@ def pref() -> None:
 
 def _write(key: str, value: str | None, by: str | None, as_json: bool) -> None:
     home = current_home()
-    preferences.set_preference(
-        home, key, value, roles.decider(home, "set a preference", by, on_terminal())
-    )
+    decider = roles.decider(home, "set a preference", by, on_terminal())
+    preferences.set_preference(home, key, value, decider)
     note = preferences.check(home, key).note
+    if value:
+        value = value.lower()
     if as_json:
-        output.json({"key": key, "preference": value and value.lower(), "note": note})
-    else:
-        output.say(f"{key}: {value.lower() if value else 'no preference'}")
-        output.warn(filter(None, [note]))
+        output.json({"key": key, "preference": value, "note": note})
+        return
+    output.say(f"{key}: {value or 'no preference'}")
+    if note:
+        output.warn([note])
 
 
 @pref.command("set")
@@ -80,9 +83,8 @@ def list_preferences(as_json: bool) -> None:
     if as_json:
         output.json([{"key": key, "preference": value} for key, value in found])
     else:
-        output.say(
-            "\n".join(f"{key}: {value}" for key, value in found) or "No preferences."
-        )
+        lines = [f"{key}: {value}" for key, value in found]
+        output.say("\n".join(lines) or "No preferences.")
 
 
 @pref.command()
@@ -105,22 +107,24 @@ def check(key: str, source: str | None, as_json: bool) -> None:
       echo "Drop the users table?" | ticketd pref check db-cleanup
     """
     home = current_home()
-    text = (
-        read_text(source, "Question", required=False).strip()
-        if source or not on_terminal()
-        else ""
-    )
-    plain = {"question": text, "options": ["Yes"], "recommended": "A"}
-    asked = (
-        inputs.question(
-            inputs.load_json(text) if text.startswith("{") else plain, "The question"
-        )
-        if text
-        else None
-    )
-    ruling = preferences.check(home, key, asked)
+    ruling = preferences.check(home, key, _question_to_judge(source))
     verdict = "AUTO_DECIDE" if ruling.auto else "ASK_NORMALLY"
     if as_json:
         output.json({"key": key, "decision": verdict, "note": ruling.note})
     else:
-        output.say(verdict + (f"\nNOTE: {ruling.note}" if ruling.note else ""))
+        output.say(verdict)
+        if ruling.note:
+            output.say(f"NOTE: {ruling.note}")
+
+
+def _question_to_judge(source: str | None) -> Asked | None:
+    if not source and on_terminal():
+        return None
+    text = read_text(source, "Question", required=False).strip()
+    if not text:
+        return None
+    if text.startswith("{"):
+        return inputs.question(inputs.load_json(text), "The question")
+    # Only a question with a recommendation can be decided by a preference.
+    plain = {"question": text, "options": ["Yes"], "recommended": "A"}
+    return inputs.question(plain, "The question")

@@ -44,9 +44,12 @@ def _decision(
             "Send text on stdin, or with --file.",
         )
     required = not letters or decider == By.TOWER
-    prompt = (
-        "Decision" if not letters else "Reason" if required else "Reason (optional)"
-    )
+    if not letters:
+        prompt = "Decision"
+    elif required:
+        prompt = "Reason"
+    else:
+        prompt = "Reason (optional)"
     return decide.decision(home, letters, read_text(source, prompt, required), decider)
 
 
@@ -67,19 +70,16 @@ def answer(
 ) -> None:
     """Answer a question. The first answer wins.
 
-    With a letter, the text is the reason; the Tower must give one. Without, the text is the decision.
+    With a letter, the text is the reason; the Tower must give one.
+    Without, the text is the decision.
 
     \b
     Example:
       echo "The ledger rounds half up" | ticketd answer T0007 Q-1 A --by tower
     """
     home, number = current_home(), names.parse_ref(ref)
-    report(
-        decide.answer(
-            home, order_id, {number: _decision(home, "answer", letters, by, source)}
-        ),
-        as_json,
-    )
+    decision = _decision(home, "answer", letters, by, source)
+    report(decide.answer(home, order_id, {number: decision}), as_json)
 
 
 @click.command()
@@ -112,16 +112,8 @@ def revise(
       echo "Finance wants truncation" | ticketd revise T0007 Q-1 B --by user --from 1
     """
     home, number = current_home(), names.parse_ref(ref)
-    report(
-        decide.revise(
-            home,
-            order_id,
-            number,
-            _decision(home, "revise an answer", letters, by, source),
-            seen,
-        ),
-        as_json,
-    )
+    decision = _decision(home, "revise an answer", letters, by, source)
+    report(decide.revise(home, order_id, number, decision, seen), as_json)
 
 
 @click.command()
@@ -145,16 +137,8 @@ def escalate(
       echo "This adds a table" | ticketd escalate T0007 Q-2 --kind scope
     """
     home, number = current_home(), names.parse_ref(ref)
-    report(
-        decide.escalate(
-            home,
-            order_id,
-            number,
-            Kind(kind),
-            read_text(source, "Reason (optional)", required=False),
-        ),
-        as_json,
-    )
+    reason = read_text(source, "Reason (optional)", required=False)
+    report(decide.escalate(home, order_id, number, Kind(kind), reason), as_json)
 
 
 @click.command()
@@ -171,18 +155,10 @@ def renew(order_id: str, by: str | None, source: str | None, as_json: bool) -> N
     """
     home = current_home()
     decider = roles.decider(home, "renew an order", by, on_terminal())
-    done = renew_order(
-        home,
-        order_id,
-        decider,
-        read_text(source, "Instruction (optional)", required=False),
-    )
+    instruction = read_text(source, "Instruction (optional)", required=False)
+    done = renew_order(home, order_id, decider, instruction)
     advice = going_on.advice(home, done.file, done.order)
-    orders.report(
-        done,
-        as_json,
-        f"Renew #{done.order.renew_count}. {advice}",
-    )
+    orders.report(done, as_json, f"Renew #{done.order.renew_count}. {advice}")
 
 
 def report(done: decide.Decided, as_json: bool) -> None:
