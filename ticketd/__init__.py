@@ -1,3 +1,3 @@
-"""ticketd's interface is its command line. Of this package, only `__version__` is public."""
+"""Coding agents ask their questions in git, and get their answers there."""
 
 __version__ = "0.1.0"

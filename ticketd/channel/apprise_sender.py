@@ -1,6 +1,7 @@
-"""Carries one notice to the user's Apprise services, in a process of its own that outlives the command.
+"""Carries one notice to the user's Apprise services, in a process of its own.
 
-The URLs hold secrets, so they travel on stdin and appear in no argument, log or message.
+That process outlives the command. The URLs hold secrets, so they travel on stdin and
+appear in no argument, log or message.
 """
 
 import json
@@ -10,6 +11,7 @@ import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -50,25 +52,22 @@ def dispatch(
         with child.stdin:
             child.stdin.write(json.dumps(notice).encode())
     except OSError as error:
-        files.save_state(
-            trouble,
-            f"The notice about {order_id} could not be sent: {error.strerror}.".encode(),
-        )
+        why = f"The notice about {order_id} could not be sent: {error.strerror}."
+        files.save_state(trouble, why.encode())
     else:
         threading.Thread(target=child.wait, daemon=True).start()
 
 
 def _link(root: Path, order_id: str) -> str:
     with suppress(TicketdError):
-        if url := (client.request(open_home(root, environ={}), "status") or {}).get(
-            "url"
-        ):
-            return f"{url}#{order_id}"
+        status = client.request(open_home(root, environ={}), "status")
+        if status and status.get("url"):
+            return f"{status['url']}#{order_id}"
     return f"Run: ticketd show {order_id}"
 
 
 def _deliver(url: str, title: str, body: str) -> str | None:
-    """Why it failed."""
+    """Returns why it failed, or None once it has arrived."""
     import apprise
 
     service = apprise.Apprise.instantiate(url)
@@ -85,27 +84,24 @@ def _deliver(url: str, title: str, body: str) -> str | None:
 
 
 def main() -> None:
-    from concurrent.futures import ThreadPoolExecutor
 
     logging.disable()
     notice = json.load(sys.stdin)
-    root, order_id, urls = (
-        Path(notice["root"]),
-        notice["order"],
-        list(dict.fromkeys(notice["urls"])),
-    )
+    root = Path(notice["root"])
+    order_id = notice["order"]
+    urls = list(dict.fromkeys(notice["urls"]))
+    title = f"ticketd: {root.name}"
     body = f"{notice['text']}\n{_link(root, order_id)}"
     with ThreadPoolExecutor(len(urls)) as pool:
-        outcomes = pool.map(
-            lambda url: _deliver(url.strip(), f"ticketd: {root.name}", body), urls
-        )
+        outcomes = pool.map(lambda url: _deliver(url.strip(), title, body), urls)
+    failed = f"The notice about {order_id} did not arrive:"
     failures = [
-        f"The notice about {order_id} did not arrive: ticketd.notifyUrl number"
-        f" {position} {why}."
+        f"{failed} ticketd.notifyUrl number {position} {why}."
         for position, why in enumerate(outcomes, 1)
         if why
     ]
-    if (trouble := Path(notice["trouble"])).parent.is_dir():
+    trouble = Path(notice["trouble"])
+    if trouble.parent.is_dir():
         files.save_state(trouble, "\n".join(failures).encode())
 
 

@@ -15,22 +15,16 @@ _TURN_SECONDS = 30
 # An agent's input box takes an Enter that follows a burst of keys for a line break.
 _ENTER_PAUSE = 0.35
 _SHELL = re.compile(
-    r"-?(?:r?bash|a?sh|dash|zsh|fish|[mo]?ksh|t?csh|yash|nu|pwsh|elvish|xonsh|busybox)[\d.-]*"
+    r"-?(?:r?bash|a?sh|dash|zsh|fish|[mo]?ksh|t?csh|yash|nu|pwsh|elvish|xonsh|busybox)"
+    r"[\d.-]*"
 )
+# Programs that pass keys on to something that cannot be seen from here.
 _RELAYS = {
-    "ssh",
-    "mosh-client",
-    "telnet",
-    "su",
-    "sudo",
-    "doas",
-    "login",
-    "script",
-    "tmux",
-    "screen",
-    "zellij",
+    *("ssh", "mosh-client", "telnet"),
+    *("su", "sudo", "doas", "login", "script"),
+    *("tmux", "screen", "zellij"),
+    *("docker", "podman", "kubectl"),
 }
-_RELAYS |= {"docker", "podman", "kubectl"}
 _STATES = {
     "pane_dead": "has exited",
     "pane_in_mode": "is in copy mode",
@@ -52,34 +46,37 @@ _DRAFT = re.compile(r"[\s│]*[❯›>]\s+\S|.*[\[(]y(?:es)?/no?[\])]", re.I)
 
 
 class _Unfit(Exception):
-    pass
+    """Why a pane must not be typed into, as the rest of a sentence about it."""
 
 
 def send(home: Home, target: str, line: str, socket: str | None = None) -> str | None:
-    """Why the line was not typed. It must be a `Notification`'s text: tmux reads some other text as commands."""
-    tmux = _command(home, socket)
+    """Types the line, and returns None. Otherwise it returns why it could not.
+
+    The line must be one of the fixed notices: tmux reads some other text as commands.
+    """
     try:
         # Two lines typed at once would run together.
-        if (turn := lock.acquire(home.state_dir / "tmux.lock", _TURN_SECONDS)) is None:
+        turn = lock.acquire(home.state_dir / "tmux.lock", _TURN_SECONDS)
+        if turn is None:
             raise _Unfit("is busy with other notifications")
         with turn:
-            facts, screen = _inspect(tmux, target)
-            _require_empty_prompt(
-                screen, int(facts["cursor_x"]), int(facts["cursor_y"])
-            )
-            pane = facts["pane_id"]
-            _run(*tmux, "send-keys", "-t", pane, "-l", "--", line)
-            time.sleep(_ENTER_PAUSE)
-            _inspect(tmux, pane)  # The agent may have exited meanwhile.
-            _run(*tmux, "send-keys", "-t", pane, "Enter")
+            _type(_command(home, socket), target, line)
     except _Unfit as why:
         return f"tmux pane {target} {why}"
     except OSError as error:
-        return (
-            f"tmux pane {target} cannot be typed into: {error.filename}:"
-            f" {error.strerror}"
-        )
+        cause = f"{error.filename}: {error.strerror}"
+        return f"tmux pane {target} cannot be typed into: {cause}"
     return None
+
+
+def _type(tmux: list[str], target: str, line: str) -> None:
+    facts, screen = _inspect(tmux, target)
+    _require_empty_prompt(screen, int(facts["cursor_x"]), int(facts["cursor_y"]))
+    pane = facts["pane_id"]
+    _run(*tmux, "send-keys", "-t", pane, "-l", "--", line)
+    time.sleep(_ENTER_PAUSE)
+    _inspect(tmux, pane)  # The agent may have exited meanwhile.
+    _run(*tmux, "send-keys", "-t", pane, "Enter")
 
 
 def problem(home: Home, target: str) -> str | None:
@@ -93,7 +90,9 @@ def problem(home: Home, target: str) -> str | None:
 
 def _command(home: Home, socket: str | None = None) -> list[str]:
     socket = socket or home.settings.text("tmuxSocket")
-    return ["tmux", "-u", *(["-S", os.path.expanduser(socket)] if socket else [])]
+    if socket:
+        return ["tmux", "-u", "-S", os.path.expanduser(socket)]
+    return ["tmux", "-u"]
 
 
 def _run(*arguments: str) -> str:
@@ -104,77 +103,74 @@ def _run(*arguments: str) -> str:
     except subprocess.TimeoutExpired:
         raise _Unfit(f"cannot be reached: {arguments[0]} does not answer") from None
     except OSError as error:
-        raise _Unfit(
-            f"cannot be reached: {arguments[0]} could not be run: {error.strerror}"
-        ) from None
+        cause = f"{arguments[0]} could not be run: {error.strerror}"
+        raise _Unfit(f"cannot be reached: {cause}") from None
     if done.returncode:
-        raise _Unfit(
-            f"cannot be reached: {done.stderr.decode(errors='replace').strip()}"
-        )
+        cause = done.stderr.decode(errors="replace").strip()
+        raise _Unfit(f"cannot be reached: {cause}")
     return done.stdout.decode(errors="replace")
 
 
 def _inspect(tmux: list[str], target: str) -> tuple[dict[str, str], list[str]]:
-    """The pane's facts and its screen, if a program other than a shell would get the keys."""
+    """The pane's facts and its screen. Raises if a shell might get the keys."""
     # Unlike display-message, capture-pane fails for a pane that is not there.
-    asked = "|".join(f"#{{{name}}}" for name in _FACTS)
-    said = _run(
-        *tmux,
-        "capture-pane",
-        "-p",
-        "-t",
-        target,
-        ";",
-        "display-message",
-        "-p",
-        "-t",
-        target,
-        asked,
-    )
+    template = "|".join(f"#{{{name}}}" for name in _FACTS)
+    capture = ("capture-pane", "-p", "-t", target)
+    display = ("display-message", "-p", "-t", target, template)
+    said = _run(*tmux, *capture, ";", *display)
     *screen, last = said.removesuffix("\n").split("\n")
     facts = dict(zip(_FACTS, last.split("|", len(_FACTS) - 1), strict=False))
     for name, why in _STATES.items():
         if facts[name] not in ("", "0"):
             raise _Unfit(why)
-    command = facts["pane_current_command"]
-    for program in (
-        _behind_shell(int(facts["pane_pid"]))
-        if _SHELL.fullmatch(command)
-        else [command]
-    ):
-        if program in _RELAYS:
-            raise _Unfit(f"runs {program}, which may lead to a shell")
+    program = facts["pane_current_command"]
+    if _SHELL.fullmatch(program):
+        program = _behind_shell(int(facts["pane_pid"]))
+    if program in _RELAYS:
+        raise _Unfit(f"runs {program}, which may lead to a shell")
     return facts, screen
 
 
-def _behind_shell(pane_pid: int) -> list[str]:
-    """What a wrapper script runs in the foreground. tmux names only the script's shell."""
+def _behind_shell(pane_pid: int) -> str:
+    """What a wrapper script runs in the foreground. tmux names only its shell."""
+    group = int(_run("ps", "-o", "tpgid=", "-p", str(pane_pid)))
+    for program in _run_by_script(group):
+        if not _SHELL.fullmatch(program):
+            return program
+    raise _Unfit("is a shell")
+
+
+def _run_by_script(group: int) -> list[str]:
+    """The programs in a process group, if the group's leader runs a script."""
     import psutil
 
-    group = int(_run("ps", "-o", "tpgid=", "-p", str(pane_pid)))
-    programs = []
-    with suppress(psutil.Error):
+    try:
         leader = psutil.Process(group)
-        scripted = any(not word.startswith("-") for word in leader.cmdline()[1:])
-        for child in leader.children(recursive=True) if scripted else ():
-            with suppress(psutil.Error, OSError):
-                if os.getpgid(child.pid) == group:
-                    programs += [PurePath(word).name for word in child.cmdline()[:1]]
-    if not (programs := [each for each in programs if not _SHELL.fullmatch(each)]):
-        raise _Unfit("is a shell")
-    return programs[:1]
+        if all(word.startswith("-") for word in leader.cmdline()[1:]):
+            return []
+        children = leader.children(recursive=True)
+    except psutil.Error:
+        return []
+    programs = []
+    for child in children:
+        with suppress(psutil.Error, OSError):
+            if os.getpgid(child.pid) == group:
+                programs += [PurePath(word).name for word in child.cmdline()[:1]]
+    return programs
 
 
 def _require_empty_prompt(screen: list[str], column: int, row: int) -> None:
-    """In a menu, an ID's digits and Enter would choose. After a draft, Enter would send the draft."""
+    """In a menu, an ID's digits and Enter would choose. Enter would send a draft."""
     line = "".join(screen[row : row + 1])
-    # With the cursor at an empty prompt, a numbered list is only part of the conversation.
-    at_prompt = _PROMPT.fullmatch(line[:column]) and not _MENU_ITEM.match(line)
-    if (
-        not at_prompt
-        and any(map(_MENU.match, screen))
-        and sum(bool(_MENU_ITEM.match(each)) for each in screen) > 1
-    ):
+    before_cursor = line[:column]
+    # At an empty prompt, a numbered list is only a part of the conversation.
+    at_prompt = _PROMPT.fullmatch(before_cursor) and not _MENU_ITEM.match(line)
+    if not at_prompt and _has_menu(screen):
         raise _Unfit("shows a menu")
-    if _DRAFT.match(line[:column]):
+    if _DRAFT.match(before_cursor):
         raise _Unfit("has unsent text or a question at its prompt")
+
+
+def _has_menu(screen: list[str]) -> bool:
+    items = [line for line in screen if _MENU_ITEM.match(line)]
+    return len(items) > 1 and any(map(_MENU.match, screen))

@@ -1,1 +1,1 @@
-"""What a worker, the Tower or the user can do. Every door calls these, in its own process."""
+"""What a worker, the Tower or the user can do. The doors call nothing below this."""
