@@ -60,10 +60,7 @@ def paths(home: Home) -> list[Path]:
 
 
 def read(path: Path) -> Entry | None:
-    try:
-        return Entry(**json.loads(path.read_bytes()))
-    except (OSError, ValueError, TypeError):
-        return None
+    return files.load_fields(path, Entry)
 
 
 def start_sender(home: Home) -> None:

@@ -99,9 +99,8 @@ class Asked(Record):
     max_length: int | None = None
 
     def option(self, letter: str) -> Option | None:
-        return next(
-            (option for option in self.options if option.letter == letter), None
-        )
+        found = (option for option in self.options if option.letter == letter)
+        return next(found, None)
 
 
 @dataclass(frozen=True)
@@ -146,7 +145,7 @@ class Extension(Record):
 
 @dataclass(frozen=True)
 class Note(Record):
-    """What the user adds to a round of answers, kept under the round's last question."""
+    """What the user adds to a round of answers. It stands under the last question."""
 
     text: str
     at: datetime | None
@@ -319,6 +318,11 @@ class Order:
     @property
     def finished(self) -> bool:
         return self.status in FINISHED
+
+    @property
+    def stopped(self) -> bool:
+        """Finished or BLOCKED: no worker goes on with it until it is handed out anew."""
+        return self.finished or self.status == Status.BLOCKED
 
     @property
     def unsettled(self) -> list[Question]:

@@ -1,7 +1,7 @@
 """How any text is kept on one line of Markdown, and read back exactly."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime
 
 from ticketd.errors import Unreadable
@@ -102,7 +102,9 @@ def unescape(text: str) -> str:
         if found[0] in _NAMED:
             return _NAMED[found[0]]
         code = int(found[0][2:-1])
-        return found[0] if 0xD800 <= code <= 0xDFFF else chr(code)
+        if 0xD800 <= code <= 0xDFFF:
+            return found[0]
+        return chr(code)
 
     return _ESCAPED.sub(restore, text)
 
@@ -130,7 +132,22 @@ def trim(text: str) -> str:
 
 def summary(text: str, width: int = 60) -> str:
     line = " ".join(text.split())
-    return line if len(line) <= width else line[: width - 1].rstrip() + "…"
+    if len(line) <= width:
+        return line
+    return line[: width - 1].rstrip() + "…"
+
+
+def first_few(names: Sequence[str], most: int) -> str:
+    """Such as `a, b and 3 more`."""
+    listed = ", ".join(names[:most])
+    if len(names) > most:
+        listed += f" and {len(names) - most} more"
+    return listed
+
+
+def newline_in(content: str) -> str:
+    """CRLF for a file that has any, else LF."""
+    return "\r\n" if "\r\n" in content else "\n"
 
 
 def find_time(text: str) -> datetime | None:
@@ -168,4 +185,6 @@ def format_time(time: datetime, language: str) -> str:
 
 def aware(time: datetime, now: datetime) -> datetime:
     """A time that was written without a zone is in the reader's."""
-    return time if time.tzinfo else time.replace(tzinfo=now.tzinfo)
+    if time.tzinfo:
+        return time
+    return time.replace(tzinfo=now.tzinfo)

@@ -1,10 +1,13 @@
 """Reading and replacing single files."""
 
+import json
 import os
 import stat
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import asdict
 from pathlib import Path
+from typing import Any, TypeVar
 
 from ticketd.errors import GitFailure, Unreadable
 from ticketd.protocol import limits
@@ -13,6 +16,8 @@ from ticketd.system import disk
 TEMPORARY = ".ticketd-tmp"
 
 Signature = tuple[int, int, int, int]
+
+_State = TypeVar("_State")
 
 
 def read(path: Path) -> bytes | None:
@@ -83,3 +88,16 @@ def save_state(path: Path, data: bytes) -> None:
     """Replaces a disposable file, if it can: nothing may depend on it."""
     with suppress(OSError):
         disk.replace(path, data)
+
+
+def save_fields(path: Path, state: Any) -> None:
+    """Saves a dataclass as disposable JSON."""
+    save_state(path, json.dumps(asdict(state)).encode())
+
+
+def load_fields(path: Path, kind: type[_State]) -> _State | None:
+    """What `save_fields` has saved. None if it is missing or damaged."""
+    try:
+        return kind(**json.loads(path.read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return None

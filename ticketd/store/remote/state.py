@@ -1,8 +1,7 @@
 """What this machine remembers of the remote. All of it is disposable."""
 
-import json
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ticketd.store import files
@@ -29,20 +28,16 @@ class Sent:
 
 
 def contact(home: Home) -> Contact:
-    with suppress(OSError, ValueError, TypeError):
-        return Contact(**json.loads((home.state_dir / "remote-contact").read_bytes()))
-    return Contact()
+    return files.load_fields(home.state_dir / "remote-contact", Contact) or Contact()
 
 
 def sent(home: Home) -> Sent:
-    with suppress(OSError, ValueError, TypeError):
-        return Sent(**json.loads((home.state_dir / "remote-sent").read_bytes()))
-    return Sent()
+    return files.load_fields(home.state_dir / "remote-sent", Sent) or Sent()
 
 
 def save(home: Home, state: Contact | Sent) -> None:
     name = "remote-contact" if isinstance(state, Contact) else "remote-sent"
-    files.save_state(home.state_dir / name, json.dumps(asdict(state)).encode())
+    files.save_fields(home.state_dir / name, state)
 
 
 def _arrivals(home: Home) -> Path:
