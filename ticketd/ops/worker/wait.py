@@ -1,26 +1,21 @@
 """A worker waits: look, do the duties that are due, hand over, or pause."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import replace
 from enum import Enum, auto
 
-from ticketd.errors import BadInput, GitFailure, Refused
+from ticketd.errors import BadInput, Refused
 from ticketd.ops import notify, remote, repair
 from ticketd.ops.watcher import Cancelled, OrderWatcher, Patience, never
-from ticketd.ops.worker import announce
+from ticketd.ops.worker import wait_receipts
 from ticketd.ops.worker.awaited import Awaited
 from ticketd.ops.worker.result import Outcome, Result, covered, doubts, outcome
-from ticketd.protocol import chain_moves, messages, names, supervision, transitions
-from ticketd.protocol.messages import Incoming
-from ticketd.protocol.model import Edit, Order, Question, Status
-from ticketd.protocol.plan import Move
-from ticketd.protocol.situation import Situation
-from ticketd.store import commit, orders
+from ticketd.ops.worker.wait_duties import Duties
+from ticketd.protocol import messages, names, supervision
+from ticketd.protocol.model import Order, Question, Status
 from ticketd.store.home import Home
 
 _HEAD_SECONDS = 3
-_RETRY_SECONDS = 2
 
 
 def wait(
@@ -44,9 +39,8 @@ def wait(
     with OrderWatcher(home, file, order) as watcher:
         watcher.warnings += warnings
         looks_once = seconds == 0
-        return _Waiter(
-            watcher, numbers, patience, looks_once, past_hold, receipts
-        ).run()
+        waiter = _Waiter(watcher, numbers, patience, looks_once, past_hold, receipts)
+        return waiter.run()
 
 
 def after_asking(
@@ -93,11 +87,8 @@ class _Waiter:
         self.looks_once = looks_once
         self.past_hold = past_hold
         self.writes_receipts = writes_receipts
-        self.started = watcher.home.now()
-        self.subscribed: list[int] | None = None  # None until a channel is chosen.
-        self.next_write = 0.0
-        self.revisions: list[Question] = []
-        self.messages: list[Incoming] = []
+        self.duties = Duties(watcher, self.awaited, looks_once, self._reread)
+        self.received = wait_receipts.Received()
 
     def run(self) -> Result:
         steps = {
@@ -141,16 +132,7 @@ class _Waiter:
         return _Step.DUTIES
 
     def _do_duties(self) -> _Step:
-        """What a daemon would do too. A waiter cannot count on there being one."""
-        duties = (self._advance_chains, self._apply_deadline, self._choose_channel)
-        for duty in duties:
-            if self.has_news or time.monotonic() < self.next_write:
-                break
-            try:
-                duty()
-            except GitFailure as error:
-                self.watcher.warnings.append(str(error))
-                self.next_write = time.monotonic() + _RETRY_SECONDS
+        self.duties.do(lambda: self.has_news)
         if self.has_news or self.patience.left == 0:
             return _Step.HAND_OVER
         if not self.watcher.on_socket and not self.awaited.uncommitted_in(self.order):
@@ -158,17 +140,16 @@ class _Waiter:
         return _Step.PAUSE
 
     def _hand_over(self) -> _Step:
-        """Logs a receipt for each answer. A BLOCKED order's are for the next worker."""
         watcher = self.watcher
-        due = self._receipts(self.order, self._situation()) or self._needs_tidying()
-        if due and self.writes_receipts:
-            self._write_receipts()
+        if self.writes_receipts and wait_receipts.are_due(watcher, self.awaited):
+            self.received = wait_receipts.write(watcher, self.awaited, self._reread)
         if watcher.trouble and watcher.trouble.code == "damaged-order":
             return self._bear_with_trouble()
         if self.order.status == Status.BLOCKED:
             self._tell_of_the_block()
         # A commit that failed may have taken back what the file showed.
-        if self.has_news or self.revisions or self.messages or self.patience.left == 0:
+        received = self.received.revisions or self.received.messages
+        if self.has_news or received or self.patience.left == 0:
             return _Step.END
         return _Step.PAUSE
 
@@ -205,80 +186,7 @@ class _Waiter:
             raise self.watcher.trouble
         return _Step.END
 
-    # Duties
-
-    def _write(self, event: str, move: Move) -> None:
-        def checked(order: Order, at: Situation) -> Sequence[Edit]:
-            self.awaited.require_same(self.order, order, "the file")
-            return move(order, at)
-
-        watcher = self.watcher
-        change = orders.write(watcher.home, watcher.file, event, "worker", checked)
-        watcher.order = change.order
-        self.awaited.note_commit(change.order)
-        watcher.warnings += notify.changed(watcher.home, change)
-
-    def _situation(self) -> Situation:
-        return orders.situation(self.watcher.home, self.watcher.file)
-
-    def _advance_chains(self) -> None:
-        """A step that was answered by hand has no next step yet. Any write adds it."""
-        if self.order.chains and chain_moves.advance(self.order, self._situation()):
-            self._write("step", lambda *_: [])
-
-    def _apply_deadline(self) -> None:
-        order, at = self.order, self._situation()
-        if order.supervised:
-            return
-        timed = self.awaited.open_in(order)
-        if self.looks_once:  # A glance does not stop the work for a side question.
-            timed = [question for question in timed if question.blocks]
-        late = transitions.overdue(order, timed, at)
-        if at.now >= self.started + at.timeout(order):
-            # These do not say when they were asked, so their time ran from our start.
-            late += [
-                question.number
-                for question in timed
-                if transitions.deadline(order, question, at) is None
-            ]
-        if not late or order.status != Status.IN_PROGRESS:
-            return
-        had_time = at.timeout(order) or any(question.deadline for question in timed)
-        cause = "timeout" if had_time else "no-wait"
-        self._write(
-            "fallback", lambda now, at: transitions.fall_back(now, late, cause, at)
-        )
-
-    def _choose_channel(self) -> None:
-        """The socket is tried once. A wait that has lost it stays with the file."""
-        watcher = self.watcher
-        numbers = [question.number for question in self.awaited.open_in(self.order)]
-        if self.subscribed is None:
-            watcher.connect()
-        if watcher.on_socket and numbers != self.subscribed:
-            watcher.subscribe(numbers)
-            self._reread()  # An answer may have come before the daemon knew of us.
-        self.subscribed = numbers
-        unmarked = any(
-            not question.file_channel
-            and question.number in (self.awaited.committed or ())
-            for question in self.awaited.open_in(self.order)
-        )
-        if unmarked and not watcher.on_socket:
-            announced = announce.on_the_file(watcher.home, watcher.file, self.order)
-            watcher.warnings += announced.warnings
-            if announced.order is self.order:  # Git was busy, and nothing was written.
-                self.next_write = time.monotonic() + _RETRY_SECONDS
-            self._reread()
-
     # Handing over
-
-    def _receipts(self, order: Order, at: Situation) -> list[Edit]:
-        if order.status == Status.BLOCKED:
-            return []
-        numbers = [each.number for each in covered(order, self.awaited.numbers)]
-        said = [each.ref for each in messages.undelivered(order)]
-        return transitions.receive(order, numbers) + messages.deliver(order, said, at)
 
     def _tell_of_the_block(self) -> None:
         """The daemon may have blocked the order, and be unable to reach this Tower."""
@@ -287,49 +195,6 @@ class _Waiter:
         if in_head and in_head.status == Status.BLOCKED:
             sent = notify.send_due(watcher.home, watcher.file, in_head)
             watcher.warnings += sent.warnings
-
-    def _needs_tidying(self) -> bool:
-        """Any write clears a flag that is out of date, and finishes a killed write."""
-        order = self.order
-        if commit.was_interrupted(self.watcher.file.checkout):
-            return True
-        if order.status == Status.BLOCKED or order.unsettled:
-            return False
-        return bool(transitions.flag(order))
-
-    def _write_receipts(self) -> None:
-        """A push may arrive though its reply is lost, so a failure proves nothing.
-
-        Every revision and message that may have got its receipt is handed over.
-        """
-        offered: set[int] = set()
-        said: set[str] = set()
-
-        def note_news(order: Order) -> None:
-            if order.status != Status.BLOCKED:
-                offered.update(each.number for each in order.questions if each.revised)
-                said.update(each.ref for each in messages.undelivered(order))
-
-        seen = [self.order]
-
-        def receive(order: Order, at: Situation) -> list[Edit]:
-            note_news(order)
-            seen.append(order)
-            return self._receipts(order, at)
-
-        try:
-            self._write("receipt", receive)
-        except (GitFailure, Refused) as error:
-            self.watcher.warnings.append(f"The receipt is left for later: {error}")
-            self.watcher.order = seen[-1]
-            self.watcher.forget()
-            self._reread()
-            note_news(self.order)
-        self.revisions = [
-            question for question in self.order.questions if question.number in offered
-        ]
-        for_worker = messages.for_worker(self.order)
-        self.messages = [each for each in for_worker if each.ref in said]
 
     def _result(self) -> Result:
         order, watcher = self.order, self.watcher
@@ -353,17 +218,18 @@ class _Waiter:
             status,
             channel,
             questions,
-            self.revisions,
+            self.received.revisions,
             warnings,
             watcher.url,
-            self.messages,
+            self.received.messages,
         )
 
     def _channel(self, questions: Sequence[Question]) -> str:
-        if self.subscribed:
-            questions = [each for each in questions if each.number in self.subscribed]
+        subscribed = self.duties.subscribed
+        if subscribed:
+            questions = [each for each in questions if each.number in subscribed]
         if any(question.file_channel for question in questions):
             return "file"
-        if self.subscribed is None and questions:  # It ended before it needed one.
+        if subscribed is None and questions:  # It ended before it needed one.
             self.watcher.connect()
         return "socket" if self.watcher.on_socket else "file"
