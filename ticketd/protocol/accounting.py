@@ -10,6 +10,7 @@ from enum import StrEnum
 
 from ticketd.protocol import supervision, views
 from ticketd.protocol.model import Event, Order, Status
+from ticketd.protocol.statuses import QUEUED
 from ticketd.protocol.supervision import Ending
 from ticketd.protocol.text import aware
 
@@ -90,7 +91,7 @@ def worker(order: Order, seen: Seen) -> Worker:
 
 def is_queued(written_status: str | None) -> bool:
     """TODO and READY are other tools' words, and `work` leaves those orders alone."""
-    return written_status in (Status.PENDING, Status.URGENT)
+    return written_status in QUEUED
 
 
 def _time(event: Event | None) -> datetime | None:

@@ -13,6 +13,7 @@ from enum import StrEnum
 from ticketd.protocol import names, supervision
 from ticketd.protocol.config import Config
 from ticketd.protocol.model import Order, Status
+from ticketd.protocol.statuses import QUEUED
 from ticketd.protocol.text import aware
 
 PARK_AFTER = timedelta(minutes=1)
@@ -96,7 +97,7 @@ class _View:
             return True
         if self.case.handed_over:
             return False
-        queued = self.order.written_status in (Status.PENDING, Status.URGENT)
+        queued = self.order.written_status in QUEUED
         return self.order.supervised or not queued
 
     def must_end(self) -> bool:
@@ -119,7 +120,7 @@ class _View:
         return self.ours and supervision.awaits_check(self.order)
 
     def at_rest(self) -> bool:
-        if self.order.finished or self.order.status == Status.BLOCKED:
+        if self.order.stopped:
             return True
         going_on = (Status.IN_PROGRESS, Status.PENDING, Status.URGENT)
         return self.order.status not in going_on and not self.case.handed_over
@@ -171,7 +172,9 @@ class _View:
 
     def silent_at(self) -> datetime | None:
         heard = self.case.last_heard
-        return heard + self.rules.silence if heard else None
+        if not heard:
+            return None
+        return heard + self.rules.silence
 
     def retry_at(self) -> datetime | None:
         outcome = supervision.last_outcome(self.order)

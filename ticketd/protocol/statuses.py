@@ -26,6 +26,7 @@ SYNONYMS = {
     "MERGED": Status.ABANDONED,  # Into another order.
 }
 STATUS_WORDS = (*Status, *SYNONYMS)
+QUEUED = frozenset({Status.PENDING, Status.URGENT})
 SUCCEEDED = frozenset({Status.DONE, Status.FIXED})
 FINISHED = SUCCEEDED | {Status.FAILED, Status.PARTIAL, Status.ABANDONED}
 

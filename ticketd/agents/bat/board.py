@@ -54,7 +54,10 @@ class Entry:
         self.status, self.reason, self.ended = status, reason, now
 
     def end_answered(self, choice: int | None, text: str, now: float) -> None:
-        self.answer = {"choice": choice, "text": text} if choice else {"text": text}
+        if choice:
+            self.answer = {"choice": choice, "text": text}
+        else:
+            self.answer = {"text": text}
         self.end("answered", None, now)
 
     def state(self) -> Json:
@@ -124,8 +127,8 @@ class Board:
             if len(own) >= WORKER_PENDING or len(pending) >= TOWER_PENDING:
                 raise failure(
                     "TOO_MANY_QUESTIONS",
-                    f"At most {WORKER_PENDING} questions an order, and {TOWER_PENDING}"
-                    " in all, may be pending.",
+                    f"At most {WORKER_PENDING} questions an order,"
+                    f" and {TOWER_PENDING} in all, may be pending.",
                     "Mark this one for the file channel.",
                 )
             entry_id, now = self._prefix + os.urandom(8).hex(), _now(home)

@@ -148,8 +148,8 @@ def decision(
         if written and written != letters:
             raise failure(
                 "INVALID_ARGS",
-                f"--choice {choice} is [{letters[0]}], but the text chooses"
-                f" [{written[0]}].",
+                f"--choice {choice} is [{letters[0]}],"
+                f" but the text chooses [{written[0]}].",
             )
         labels.add(label)
     labels |= {each.label for each in asked.options if each.letter in letters}

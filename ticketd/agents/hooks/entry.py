@@ -30,7 +30,10 @@ def _handle(arguments: list[str], directory: str) -> int:
         raise ValueError(_ON_A_TERMINAL)
     event = json.loads(sys.stdin.buffer.read())
     is_named = arguments and not arguments[0].startswith("-")
-    name = arguments[0] if is_named else event["hook_event_name"]
+    if is_named:
+        name = arguments[0]
+    else:
+        name = event["hook_event_name"]
     directory = os.path.join(directory, event.get("cwd") or "")
     if not _needs_work(name, event, directory):
         return 0

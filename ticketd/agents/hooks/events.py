@@ -91,12 +91,16 @@ def _for_a_worker(
     order = _read_and_stamp(home, file)
     if name in kinds.STOP:
         objection = stopping.objection(home, agent, file, order, seconds)
-        return replies.deny(name, objection) if objection else None
+        if not objection:
+            return None
+        return replies.deny(name, objection)
     if name == kinds.SESSION_START:
         session.hooks_are_running(home, file.id)
         return replies.context(name, _restored(home, agent, file, order))
     text = _after_a_tool(home, agent, file, order)
-    return replies.context(name, text) if text else None
+    if not text:
+        return None
+    return replies.context(name, text)
 
 
 def _read_and_stamp(home: Home, file: OrderFile) -> Order:
@@ -115,7 +119,9 @@ def _after_a_tool(home: Home, agent: Agent, file: OrderFile, order: Order) -> st
     if order.status != Status.BLOCKED:
         return delivery.news(home, agent, file, order)
     first = session.first_told_blocked(home, agent.session_id, order)
-    return wording.blocked(order) if first else ""
+    if not first:
+        return ""
+    return wording.blocked(order)
 
 
 def _restored(home: Home, agent: Agent, file: OrderFile, order: Order) -> str:

@@ -13,7 +13,7 @@ from ticketd.ops.home import Home
 from ticketd.ops.running import workers
 from ticketd.ops.worker import ask, wait
 from ticketd.ops.worker.result import Outcome, Result
-from ticketd.protocol import inputs, limits, messages, transitions, views
+from ticketd.protocol import identity, inputs, limits, messages, views
 from ticketd.protocol.model import Asked, Question
 from ticketd.protocol.views import Json
 
@@ -149,7 +149,7 @@ def _claudes_answers(
         question = next(
             each
             for each in result.questions
-            if transitions.same_question(draft, each.asked)
+            if identity.same_question(draft, each.asked)
         )
         answers[original["question"]] = _claudes_answer(question)
     texts_differ = len(answers) == len(drafts)
