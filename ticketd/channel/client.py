@@ -57,8 +57,8 @@ class Link:
         reply = self._next_reply(seconds)
         if reply.get("v") != wire.VERSION and method not in ("status", "stop"):
             raise Lost(
-                f"The daemon speaks protocol version {reply.get('v')}, this ticketd"
-                f" {wire.VERSION}. {RESTART}."
+                f"The daemon speaks protocol version {reply.get('v')},"
+                f" this ticketd {wire.VERSION}. {RESTART}."
             )
         if error := reply.get("error"):
             raise Refused(

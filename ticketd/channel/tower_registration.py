@@ -44,4 +44,6 @@ def _read(home: Home) -> dict[str, dict[str, str]]:
 
 def _live_token(home: Home) -> str | None:
     run = worker_lock.of_tower(home).look()
-    return run.token if run and run.alive else None
+    if run and run.alive:
+        return run.token
+    return None

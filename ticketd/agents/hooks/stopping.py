@@ -37,7 +37,7 @@ def _must_be_held(home: Home, agent: Agent, order: Order) -> bool:
 
 
 def _reason(home: Home, agent: Agent, file: OrderFile, order: Order) -> str:
-    if order.finished or order.status in (Status.BLOCKED, Status.PAUSED):
+    if order.stopped or order.status == Status.PAUSED:
         return ""
     first_news = session.first_stop_with_news(home, agent.session_id, order)
     if first_news:
@@ -60,4 +60,6 @@ def _about_open_questions(home: Home, agent: Agent, order: Order) -> str:
     if waking.goes_on_later(home, agent) or agent.event.get("stop_hook_active"):
         return ""
     first = session.first_objection(home, agent.session_id, order, order.unsettled)
-    return wording.still_open(order) if first else ""
+    if not first:
+        return ""
+    return wording.still_open(order)

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from ticketd.protocol import brief, names, views
 from ticketd.protocol.messages import Incoming
 from ticketd.protocol.model import Order, Question, State
+from ticketd.protocol.text import first_few
 
 _WAITING_SHOWN = 20
 _STATES = {
@@ -19,18 +20,19 @@ _STATES = {
 }
 
 NO_ORDER = (
-    "Nobody watches this session (CT_MODE=yolo), so no dialog was opened, and"
-    " TICKETD_ORDER does not name its order. The same questions can be put with"
-    " ticketd's `ask` tool and the order's ID, or with `ticketd ask ID --wait`."
+    "Nobody watches this session (CT_MODE=yolo), so no dialog was opened,"
+    " and TICKETD_ORDER does not name its order. The same questions can be put"
+    " with ticketd's `ask` tool and the order's ID, or with `ticketd ask ID --wait`."
     ' `ticketd list` shows the orders, and `ticketd new "TITLE"` makes one.'
 )
 SUBAGENT = (
-    "grill_user is for the main agent: a subagent has no user. Its questions belong in"
-    " its report."
+    "grill_user is for the main agent: a subagent has no user."
+    " Its questions belong in its report."
 )
 NOBODY_READS = (
-    "Nobody watches this session, so the message was not sent. A question reaches"
-    " someone through ticketd's `ask` tool, and a finding through its `report` tool."
+    "Nobody watches this session, so the message was not sent."
+    " A question reaches someone through ticketd's `ask` tool,"
+    " and a finding through its `report` tool."
 )
 MAY_END_TURN = (
     "With a question open and nothing else to do, this session may end its turn:"
@@ -87,39 +89,41 @@ def earlier_elsewhere(order: Order) -> str:
 def pending(order: Order, waiting: Sequence[Question], may_end_turn: bool) -> str:
     refs = names.refs([each.number for each in waiting])
     asked = (
-        f"{order.id} {refs} is committed and has no answer yet, so there is no need to"
-        " ask again."
+        f"{order.id} {refs} is committed and has no answer yet,"
+        " so there is no need to ask again."
     )
     if may_end_turn:
         return f"{asked} {MAY_END_TURN}"
     arguments = " ".join(each.ref for each in waiting)
     return (
-        f"{asked} The wait continues with ticketd's `wait` tool, or with `ticketd wait"
-        f" {order.id} {arguments} --for 100` (exit code 4 means: call it again)."
+        f"{asked} The wait continues with ticketd's `wait` tool,"
+        f" or with `ticketd wait {order.id} {arguments} --for 100`"
+        " (exit code 4 means: call it again)."
     )
 
 
 def still_open(order: Order) -> str:
     return lines(
         pending(order, order.unsettled, may_end_turn=False),
-        "A question that is no longer needed is taken back with: ticketd withdraw"
-        f" {order.id} {order.unsettled[0].ref}",
+        "A question that is no longer needed is taken back with:"
+        f" ticketd withdraw {order.id} {order.unsettled[0].ref}",
     )
 
 
 def unfinished(order: Order) -> str:
     return (
-        f"ticketd order {order.id} is unfinished and has no open question, and nobody"
-        " reads this terminal. A question reaches someone only through ticketd's `ask`"
-        " tool. Work that is over ends with its `report` and `finish` tools, with the"
-        " status PARTIAL or FAILED if that is the truth."
+        f"ticketd order {order.id} is unfinished and has no open question,"
+        " and nobody reads this terminal."
+        " A question reaches someone only through ticketd's `ask` tool."
+        " Work that is over ends with its `report` and `finish` tools,"
+        " with the status PARTIAL or FAILED if that is the truth."
     )
 
 
 def blocked(order: Order) -> str:
     return (
-        f"{order.id} is BLOCKED, so work on it stops here. Its questions are kept, and"
-        " the work goes on once the order is renewed."
+        f"{order.id} is BLOCKED, so work on it stops here."
+        " Its questions are kept, and the work goes on once the order is renewed."
     )
 
 
@@ -127,8 +131,9 @@ def worker(order: Order) -> str:
     return (
         f"This session is the worker of ticketd order {order.id} ({order.status})."
         f" ticketd's `brief` tool gives the order, as does `ticketd brief {order.id}`."
-        " Questions go through the `ask` tool; the ticketd-worker skill says what is"
-        " worth asking. The work ends with the `report` and `finish` tools."
+        " Questions go through the `ask` tool;"
+        " the ticketd-worker skill says what is worth asking."
+        " The work ends with the `report` and `finish` tools."
     )
 
 
@@ -146,7 +151,5 @@ def tower(waiting: Sequence[str], is_woken: bool) -> str:
 def _inbox(waiting: Sequence[str]) -> str:
     if not waiting:
         return "No question is waiting."
-    shown = ", ".join(waiting[:_WAITING_SHOWN])
-    if len(waiting) > _WAITING_SHOWN:
-        shown += f" and {len(waiting) - _WAITING_SHOWN} more"
+    shown = first_few(waiting, _WAITING_SHOWN)
     return f"Waiting for an answer: {shown}. `ticketd inbox` shows them."

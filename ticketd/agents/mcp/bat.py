@@ -31,9 +31,9 @@ def _list(call: Call) -> Json:
 TOOLS = (
     Tool(
         "bat_wait_question",
-        "For Control Tower's workers only: wait for a question that was sent with"
-        " bat-notify.mjs --ask, and renew its lease. While the status is pending, call"
-        " it again. For a question from the ask tool, use wait.",
+        "For Control Tower's workers only: wait for a question that was sent"
+        " with bat-notify.mjs --ask, and renew its lease. While the status is pending,"
+        " call it again. For a question from the ask tool, use wait.",
         record(
             {
                 "questionId": text("The id that --ask printed."),
@@ -51,9 +51,9 @@ TOOLS = (
     ),
     Tool(
         "bat_list_questions",
-        "For Control Tower's Tower only: the questions that were sent with"
-        " bat-notify.mjs --ask, oldest first. The inbox tool has every open question,"
-        " however it was asked.",
+        "For Control Tower's Tower only:"
+        " the questions that were sent with bat-notify.mjs --ask, oldest first."
+        " The inbox tool has every open question, however it was asked.",
         record(
             {
                 "terminalId": text("Only those from or to this terminal."),

@@ -35,8 +35,8 @@ _FORM = "round"
 _QUESTION = record(
     {
         "id": text(
-            "grill_ and then snake_case, such as grill_auth_method. Unique in the"
-            " round, and stable."
+            "grill_ and then snake_case, such as grill_auth_method."
+            " Unique in the round, and stable."
         ),
         "header": text("A label of a word or two."),
         "question": text(),
@@ -64,10 +64,10 @@ TOOL = Listed(
     "grill_user",
     "Interview the user: one round of up to 16 questions on one branch of a decision,"
     " each with your recommendation. Only the main agent may call it, never a subagent."
-    " The user's notes come last, as grill_additional_notes. `revisions` holds earlier"
-    " rounds whose answers have changed; the latest stands. If it returns status"
-    " pending, or the call is cut off, repeat the very same call: nothing is asked"
-    " twice. There is nothing to close.",
+    " The user's notes come last, as grill_additional_notes."
+    " `revisions` holds earlier rounds whose answers have changed; the latest stands."
+    " If it returns status pending, or the call is cut off,"
+    " repeat the very same call: nothing is asked twice. There is nothing to close.",
     record(
         {
             "branch": text(
@@ -75,8 +75,8 @@ TOOL = Listed(
             ),
             "questions": array(_QUESTION),
             "order": text(
-                "The order to keep the round in. Default: this agent's own, else one"
-                " for the interview."
+                "The order to keep the round in."
+                " Default: this agent's own, else one for the interview."
             ),
             "seconds": seconds(WAIT_SECONDS),
         },
@@ -131,7 +131,9 @@ class Interviewer:
             reply = await self._race(context, opened, arguments)
         else:
             await context.session.report_progress(0, message=_where(opened))
-        given = reply if isinstance(reply, types.ElicitResult) else None
+        given = None
+        if isinstance(reply, types.ElicitResult):
+            given = reply
         return await self.session.run(
             partial(self._conclude, opened, given, asks_form), arguments
         )
@@ -158,7 +160,9 @@ class Interviewer:
         if not interview.has_surface(home):
             self.session.start_daemon()
         with self.opening:
-            named = home.locate(call.named_order) if call.named_order else None
+            named = None
+            if call.named_order:
+                named = home.locate(call.named_order)
             file = named or interview.order_holding(home, drafts, self.order)
             if not (
                 fits
@@ -167,10 +171,10 @@ class Interviewer:
             ):
                 raise Refused(
                     "no-surface",
-                    "The user has nowhere to answer: no page is served, no terminal is"
-                    " watching, and no form can open.",
-                    "Ask in the conversation. To see why there is no page, the user can"
-                    " run: ticketd open",
+                    "The user has nowhere to answer: no page is served,"
+                    " no terminal is watching, and no form can open.",
+                    "Ask in the conversation."
+                    " To see why there is no page, the user can run: ticketd open",
                 )
             opened = interview.open_round(
                 home, file or interview.new_order(home, drafts), drafts
@@ -236,15 +240,17 @@ class Interviewer:
         if not had_form or opened.round.id in self.declined:
             interview.wait(home, opened, call.seconds(WAIT_SECONDS), call.cancelled)
         try:
-            result = None if call.cancelled() else interview.hand_over(home, opened)
+            result = None
+            if not call.cancelled():
+                result = interview.hand_over(home, opened)
         except Refused as refusal:
             if self.order == opened.order.id and refusal.code != "round-cancelled":
                 # It is BLOCKED or gone, so the next round starts a new order.
                 self.order = None
             raise
         again = (
-            f"The user has not answered yet. Tell them: {_where(opened)} Then repeat"
-            " this very call."
+            "The user has not answered yet."
+            f" Tell them: {_where(opened)} Then repeat this very call."
         )
         return result or opened.heading() | {"status": "pending", "next": again}
 

@@ -21,19 +21,19 @@ _TOOLS: dict[str, call.Listed] = {
     tool.name: tool for tool in (*worker.TOOLS, *tower.TOOLS, grill.TOOL, *bat.TOOLS)
 }
 _ABOUT = (
-    "ticketd keeps questions and answers in work orders: Markdown files in git, which"
-    " these tools commit for you."
+    "ticketd keeps questions and answers in work orders: Markdown files in git,"
+    " which these tools commit for you."
 )
 _INSTRUCTIONS = {
     "worker": (
-        "As a worker: nobody may be watching your terminal, so put a choice that you"
-        " cannot make to the Tower with ask, then call wait until its status is no"
-        " longer pending. Never guess an answer."
+        "As a worker: nobody may be watching your terminal,"
+        " so put a choice that you cannot make to the Tower with ask,"
+        " then call wait until its status is no longer pending. Never guess an answer."
     ),
     "tower": (
         "As the Tower: call inbox when you are told that an order has a question."
-        " Answer what is technical and in scope, with a reason, and escalate the rest"
-        " to the user."
+        " Answer what is technical and in scope, with a reason,"
+        " and escalate the rest to the user."
     ),
 }
 
@@ -59,7 +59,9 @@ def build(session: Session, role: str | None) -> Server[Any]:
             if isinstance(tool, call.Tool):
                 return _result(await session.run(tool.run, given))
             found = await interviewer.grill(context, given, params.input_responses)
-            return _result(found) if isinstance(found, dict) else found
+            if isinstance(found, dict):
+                return _result(found)
+            return found
         except OSError as failure:
             error: TicketdError = GitFailure(
                 "io-failed",

@@ -32,8 +32,8 @@ _DECISION = {
         " else.",
     ),
     "text": text(
-        "With choices, the reason, which the Tower must give. Without, the decision and"
-        " its reason."
+        "With choices, the reason, which the Tower must give."
+        " Without, the decision and its reason."
     ),
     "by": BY,
 }
@@ -134,9 +134,9 @@ def _list(call: Call) -> Json:
 TOOLS = (
     Tool(
         "inbox",
-        "The questions that wait for an answer, in every order. With seconds, it waits"
-        " for one to come, and returns status pending if none has within"
-        f" {WAIT_SECONDS} s: call it again.",
+        "The questions that wait for an answer, in every order."
+        " With seconds, it waits for one to come, and returns status pending"
+        f" if none has within {WAIT_SECONDS} s: call it again.",
         record(
             {
                 "to": one_of(
@@ -160,9 +160,9 @@ TOOLS = (
     ),
     Tool(
         "answer",
-        "Answer a question; the first answer wins. Decide technical choices within the"
-        " order's scope yourself. Scope, anything irreversible, publishing and taste"
-        " are the user's: escalate those.",
+        "Answer a question; the first answer wins."
+        " Decide technical choices within the order's scope yourself. Scope,"
+        " anything irreversible, publishing and taste are the user's: escalate those.",
         record(_DECISION, ["ref"]),
         schemas.QUESTION_OUT,
         _answer,
@@ -185,8 +185,8 @@ TOOLS = (
     ),
     Tool(
         "revise",
-        "Change an answer. The worker is sure to hear of it. Only the user revises the"
-        " user's answer.",
+        "Change an answer. The worker is sure to hear of it."
+        " Only the user revises the user's answer.",
         record(
             _DECISION
             | {
@@ -203,8 +203,8 @@ TOOLS = (
     ),
     Tool(
         "renew",
-        "Make a BLOCKED or FAILED order PENDING again, for a new worker. Answer its"
-        " questions first.",
+        "Make a BLOCKED or FAILED order PENDING again, for a new worker."
+        " Answer its questions first.",
         record(
             {
                 "order": ORDER,
@@ -225,8 +225,8 @@ TOOLS = (
     ),
     Tool(
         "reopen",
-        "Send a finished order back. It becomes PENDING, and its worker gets the text"
-        " as an instruction.",
+        "Send a finished order back."
+        " It becomes PENDING, and its worker gets the text as an instruction.",
         record(
             {"order": ORDER, "text": text("What is still to be done."), "by": BY},
             ["text"],

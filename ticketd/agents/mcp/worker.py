@@ -40,8 +40,9 @@ _NEXT = {
     ),
 }
 _END_YOUR_TURN = (
-    "No answer yet, and silence is not one. Do the work that does not depend on it, and"
-    " commit. Then end your turn: ticketd continues this session when the answer comes."
+    "No answer yet, and silence is not one."
+    " Do the work that does not depend on it, and commit."
+    " Then end your turn: ticketd continues this session when the answer comes."
 )
 _QUESTION = record(
     {
@@ -61,8 +62,8 @@ _QUESTION = record(
         "multi": of("boolean", "Several options may be chosen."),
         "kind": one_of(
             Kind,
-            "The Tower decides technical questions, which is the default. The rest are"
-            " the user's.",
+            "The Tower decides technical questions, which is the default."
+            " The rest are the user's.",
         ),
         "key": text("A stable kebab-case name for a question that recurs."),
     },
@@ -200,11 +201,11 @@ def _show(call: Call) -> Json:
 TOOLS = (
     Tool(
         "ask",
-        "Ask the Tower about a choice that you cannot settle from the order or the"
-        " project, and where a wrong guess means rework. Writes the questions into the"
-        " order, commits it and notifies; `next` says how to wait. Send all that you"
-        " have in one call, and never drop an option. Repeating a call does not ask"
-        " twice.",
+        "Ask the Tower about a choice that you cannot settle from the order"
+        " or the project, and where a wrong guess means rework."
+        " Writes the questions into the order, commits it and notifies;"
+        " `next` says how to wait. Send all that you have in one call,"
+        " and never drop an option. Repeating a call does not ask twice.",
         record(
             {"order": ORDER, "questions": array(_QUESTION), "seconds": seconds(0)},
             ["questions"],
@@ -214,9 +215,10 @@ TOOLS = (
     ),
     Tool(
         "wait",
-        "Wait for answers, and log that you have them. Returns status pending after"
-        f" {WAIT_SECONDS} s at most; `next` says what to do then. Status blocked means"
-        " stop working on the order. It also brings messages and revised answers.",
+        "Wait for answers, and log that you have them."
+        f" Returns status pending after {WAIT_SECONDS} s at most;"
+        " `next` says what to do then. Status blocked means stop working on the order."
+        " It also brings messages and revised answers.",
         record(
             {
                 "order": ORDER,
@@ -238,8 +240,8 @@ TOOLS = (
     Tool(
         "split",
         "Ask the user about five or more independent items, one at a time: include,"
-        " defer or cut. ticketd runs the whole chain and checks dependencies; call wait"
-        " for the outcome. For alternatives, use ask.",
+        " defer or cut. ticketd runs the whole chain and checks dependencies;"
+        " call wait for the outcome. For alternatives, use ask.",
         record(
             {
                 "order": ORDER,
@@ -262,8 +264,8 @@ TOOLS = (
                 "chain": text("Such as D1."),
                 "items": array(
                     text(),
-                    "After Hold, the key of the item to go on from. After Narrow, those"
-                    " to keep.",
+                    "After Hold, the key of the item to go on from."
+                    " After Narrow, those to keep.",
                 ),
                 "seconds": seconds(0),
             },
@@ -281,8 +283,8 @@ TOOLS = (
     ),
     Tool(
         "finish",
-        "Set the order's final status, commit it and notify the Tower. DONE is refused"
-        " while a question is open.",
+        "Set the order's final status, commit it and notify the Tower."
+        " DONE is refused while a question is open.",
         record(
             {"order": ORDER, "status": one_of(orders.FINISH_STATUSES, "Default: DONE.")}
         ),
@@ -312,8 +314,8 @@ TOOLS = (
     ),
     Tool(
         "show",
-        "An order's text, status, questions and answers, or one question. It logs no"
-        " receipt.",
+        "An order's text, status, questions and answers, or one question."
+        " It logs no receipt.",
         record({"order": ORDER, "ref": REF}),
         schemas.ORDER_OUT,
         _show,
