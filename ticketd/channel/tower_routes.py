@@ -83,7 +83,10 @@ def _attempts(home: Home, notification: Notification) -> Iterator[str | None]:
     if tower_registration.exists(home):
         # One that has no pane is woken by its own hooks, which read the feed.
         own_pane = tower_registration.pane(home)
-        yield own_pane.send(home, notification.text) if own_pane else None
+        if own_pane:
+            yield own_pane.send(home, notification.text)
+        else:
+            yield None
     if pane:
         yield tmux.send(home, pane, notification.text)
 
@@ -119,4 +122,6 @@ def _run(home: Home, route: str, arguments: list[str]) -> str | None:
         return f"{route} took more than {_COMMAND_SECONDS} s"
     except OSError as error:
         return f"{route} could not be run: {error.strerror}"
-    return f"{route} exited with {done.returncode}" if done.returncode else None
+    if not done.returncode:
+        return None
+    return f"{route} exited with {done.returncode}"

@@ -113,6 +113,6 @@ def _report(found: Json, as_json: bool, running: str) -> None:
         )
     else:
         output.say(
-            "No daemon is running, so questions travel through the file. Run: ticketd"
-            " daemon start"
+            "No daemon is running, so questions travel through the file."
+            " Run: ticketd daemon start"
         )

@@ -27,12 +27,12 @@ _VERDICTS = {
         "The merge is not committed. Mend the order, git add it, and run git commit."
     ),
     "pre-push": (
-        "Nothing was pushed. Run ticketd repair to put lost records back, mend anything"
-        " else, and push again."
+        "Nothing was pushed. Run ticketd repair to put lost records back,"
+        " mend anything else, and push again."
     ),
     "pre-receive": (
-        "The push is refused. Run ticketd repair to put lost records back, mend anything"
-        " else, and push again."
+        "The push is refused. Run ticketd repair to put lost records back,"
+        " mend anything else, and push again."
     ),
 }
 
@@ -55,7 +55,9 @@ def run(name: str, directory: Path) -> int:
         said.append(f"ticketd: {tally}. {_VERDICTS[name]} {_EXPLAIN}")
     for line in said:
         sys.stderr.buffer.write(f"{line}\n".encode(errors="backslashreplace"))
-    return Refused.exit_code if refused else 0
+    if not refused:
+        return 0
+    return Refused.exit_code
 
 
 def _stdin_lines() -> list[str]:

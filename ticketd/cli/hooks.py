@@ -27,7 +27,9 @@ def hooks() -> None:
 
 
 def _shown(home: Home, path: Path) -> str:
-    return str(path.relative_to(home.root) if path.is_relative_to(home.root) else path)
+    if path.is_relative_to(home.root):
+        return str(path.relative_to(home.root))
+    return str(path)
 
 
 def _report(

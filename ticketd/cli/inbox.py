@@ -66,7 +66,9 @@ def inbox(
         raise bad_input("--events is for one repository's Tower, so it takes no --all.")
     if everywhere:
         any_waiting = _of_all(to, patience, only_list, as_json)
-        return 4 if waits and not any_waiting else 0
+        if waits and not any_waiting:
+            return 4
+        return 0
     home = current_home()
     if waits or with_events:
         found = reading.wait_for_inbox(home, to, patience, with_events=with_events)
@@ -81,7 +83,9 @@ def inbox(
         output.json(questions)
     else:
         _show(home, to, found, only_list)
-    return 4 if waits and not (found.pending or found.events) else 0
+    if waits and not (found.pending or found.events):
+        return 4
+    return 0
 
 
 def _show(home: Home, to: str | None, found: reading.Inbox, only_list: bool) -> None:
@@ -134,7 +138,9 @@ def _go_through(
         card(each, home.now())
 
     def hint(home: Home, words: str) -> str:
-        return repositories.hint_for(home.root, words) if everywhere else words
+        if everywhere:
+            return repositories.hint_for(home.root, words)
+        return words
 
     home, first = pending[0]
     # Some hosts give an agent's commands a terminal, where nobody would press a key.
@@ -157,11 +163,11 @@ def card(each: reading.Pending, now: datetime) -> None:
     if each.order.status == Status.BLOCKED:
         notes.append("order BLOCKED")
     elif each.due:
-        notes.append(
-            f"{output.span((each.due - now).total_seconds())} left"
-            if each.due > now
-            else "overdue"
-        )
+        seconds_left = (each.due - now).total_seconds()
+        if seconds_left > 0:
+            notes.append(f"{output.span(seconds_left)} left")
+        else:
+            notes.append("overdue")
     if each.lapsed:
         notes.append("lease lapsed: nobody is waiting")
     if each.question.user_only:

@@ -88,7 +88,10 @@ def lint(
     if staged and paths:
         hint = "Leave out one or the other."
         raise bad_input("--staged reads the index, so it takes no paths.", hint)
-    found, closing = _staged() if staged else _files(paths, fix)
+    if staged:
+        found, closing = _staged()
+    else:
+        found, closing = _files(paths, fix)
     if found:
         fixable = {rule.name for rule in check.order_rules() if rule.fixable}
         if not fix and any(each.rule in fixable for each in found):

@@ -13,8 +13,8 @@ from ticketd.cli.arguments import directory
     "--role",
     type=click.Choice(["worker", "tower"], case_sensitive=False),
     help=(
-        "Offer only this role's tools, and act in it. Default: TICKETD_ROLE, else all"
-        " tools."
+        "Offer only this role's tools, and act in it."
+        " Default: TICKETD_ROLE, else all tools."
     ),
 )
 def mcp(role: str | None) -> None:

@@ -48,7 +48,9 @@ def new(
       ticketd new "Export invoices" --file brief.md
     """
     home = current_home()
-    body = read_text(source, "Body", required=True) if source else ""
+    body = ""
+    if source:
+        body = read_text(source, "Body", required=True)
     done = orders.new(home, title, body, timeout, after)
     if as_json:
         return output.json(done.to_json())
