@@ -16,9 +16,10 @@ from ticketd.ops.phone import setup as phone_setup
 
 _TAP_SECONDS = 120
 _LEAVES = (
-    "This text will leave the machine, and the server can read it: the repository's"
-    " folder name, orders' IDs and titles, each question for you in full, its answer,"
-    " and ticketd's notices and digest. Whoever can read the topic can answer as you."
+    "This text will leave the machine,"
+    " and the server can read it: the repository's folder name, orders' IDs and titles,"
+    " each question for you in full, its answer, and ticketd's notices and digest."
+    " Whoever can read the topic can answer as you."
 )
 
 

@@ -39,7 +39,10 @@ def show(
         file, order, warnings = inbox.read_order(home, target)
         view = file.view(order)
         output.warn(warnings)
-        place = file.relative if file.checkout.root == home.root else str(file.path)
+        if file.checkout.root == home.root:
+            place = file.relative
+        else:
+            place = str(file.path)
         if with_text:
             view["text"] = text_of_order(file)
     else:
@@ -86,7 +89,9 @@ def _show_order(order: Order, place: str) -> None:
     output.say(" · ".join([*facts, place]))
     for question in order.questions:
         output.say()
-        notes = ["not delivered yet"] if question.undelivered else []
+        notes = []
+        if question.undelivered:
+            notes = ["not delivered yet"]
         cards.question(order, question, notes)
     if order.chains:
         output.say()

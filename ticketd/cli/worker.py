@@ -85,7 +85,9 @@ def finish(order_id: str, status: str, source: str | None, as_json: bool) -> Non
       ticketd finish T0007 --status PARTIAL --file report.md
     """
     home = current_home()
-    text = read_text(source, "Report", required=True) if source else None
+    text = None
+    if source:
+        text = read_text(source, "Report", required=True)
     report(orders.finish(home, order_id, Status(status), text), as_json)
 
 
@@ -126,7 +128,9 @@ def ask(
         given: object = _prompt_question()
     else:
         given = inputs.load_json(read_text(source, "JSON", required=True))
-    limit = None if timeout is None else timedelta(seconds=round(timeout * 60))
+    limit = None
+    if timeout is not None:
+        limit = timedelta(seconds=round(timeout * 60))
     asked = asking.ask(home, order_id, inputs.questions(given), limit)
     return _then_wait(home, asked, and_wait, seconds, as_json)
 
@@ -310,7 +314,9 @@ def _report(result: Result, as_json: bool, waited: bool) -> int:
         _print(result, waited)
     if result.status == Outcome.BLOCKED:
         return _BLOCKED
-    return _PENDING if waited and result.status == Outcome.PENDING else 0
+    if waited and result.status == Outcome.PENDING:
+        return _PENDING
+    return 0
 
 
 def _how_to_wait(order_id: str) -> str:

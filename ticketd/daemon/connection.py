@@ -75,11 +75,13 @@ class Connection:
         if request.get("v") != wire.VERSION and name not in _IN_ANY_VERSION:
             raise Refused(
                 "version-mismatch",
-                f"This daemon speaks protocol version {wire.VERSION}, and the request"
-                " another.",
+                f"This daemon speaks protocol version {wire.VERSION},"
+                " and the request another.",
                 client.RESTART,
             )
-        method = self._methods.get(name) if isinstance(name, str) else None
+        method = None
+        if isinstance(name, str):
+            method = self._methods.get(name)
         if method is None or not isinstance(params, dict):
             raise bad_input(
                 "A request has `params`, an object, and a `method`:"

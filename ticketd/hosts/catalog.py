@@ -131,8 +131,8 @@ def _claude(ticketd: str) -> Host:
         },
         skills_folder=".claude/skills",
         first_run=(
-            "Claude Code runs no hooks until you have trusted this folder: start it"
-            " here once, and accept."
+            "Claude Code runs no hooks until you have trusted this folder:"
+            " start it here once, and accept."
         ),
     )
 
@@ -164,8 +164,8 @@ def _codex(ticketd: str) -> Host:
         },
         skills_folder=".agents/skills",
         first_run=(
-            "Codex skips these settings until you have trusted this folder and, under"
-            " /hooks, the hooks."
+            "Codex skips these settings until you have trusted this folder and,"
+            " under /hooks, the hooks."
         ),
     )
 
@@ -194,7 +194,7 @@ def _gemini(ticketd: str) -> Host:
         settings={".gemini/settings.json": entries},
         skills_folder=".agents/skills",
         first_run=(
-            "Gemini CLI skips these settings until you have trusted this folder: start"
-            " it here once, and accept."
+            "Gemini CLI skips these settings until you have trusted this folder:"
+            " start it here once, and accept."
         ),
     )

@@ -153,8 +153,8 @@ class KnownHost(Driver):
         extra += self.positionals
         if extra:
             raise bad_input(
-                f"ticketd gives {self.name} its prompt, its session and its output"
-                f" format, so the command cannot have {extra[0]!r}.",
+                f"ticketd gives {self.name} its prompt, its session"
+                f" and its output format, so the command cannot have {extra[0]!r}.",
                 "Leave it out. Instructions belong in the order.",
             )
 
@@ -206,7 +206,10 @@ def worker_prompt(job: Job) -> str:
 
 
 def crashed(reading: Reading, exit_code: int) -> Reading:
-    cause = f"signal {-exit_code}" if exit_code < 0 else f"exit code {exit_code}"
+    if exit_code < 0:
+        cause = f"signal {-exit_code}"
+    else:
+        cause = f"exit code {exit_code}"
     if reading.detail:
         cause += f": {reading.detail}"
     return reading.failing(Ending.CRASHED, cause)
@@ -217,7 +220,9 @@ def one_line(text: str, most: int) -> str:
     uncoloured = re.sub(r"\x1b\[[0-9;]*m", "", text[: most * 10])
     printable = "".join(char if char.isprintable() else " " for char in uncoloured)
     line = " ".join(printable.split())
-    return line if len(line) <= most else line[: most - 1] + "…"
+    if len(line) <= most:
+        return line
+    return line[: most - 1] + "…"
 
 
 def tool_action(name: str, arguments: Event) -> str:

@@ -67,10 +67,13 @@ class Claude(KnownHost):
             return "everything, by your --dangerously-skip-permissions"
         shell = ", ".join([*base.GIT_COMMANDS, *commands])
         mode = words.value_of(self.words, "--permission-mode")
-        files = f"your permission mode {mode}" if mode else "edit its worktree"
+        if mode:
+            files = f"your permission mode {mode}"
+        else:
+            files = "edit its worktree"
         return (
-            f"{files}; use ticketd's tools; run {shell}; and what your settings and"
-            " --allowedTools allow. The rest is refused"
+            f"{files}; use ticketd's tools; run {shell};"
+            " and what your settings and --allowedTools allow. The rest is refused"
         )
 
     def tower(self, input_file: Path, input_text: str) -> Launch:
