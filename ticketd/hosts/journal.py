@@ -52,8 +52,12 @@ class Journal:
 
 
 def _bytes(text: str | None) -> bytes | None:
-    return None if text is None else text.encode(_CODEC)
+    if text is None:
+        return None
+    return text.encode(_CODEC)
 
 
 def _text(data: bytes | None) -> str | None:
-    return None if data is None else data.decode(_CODEC)
+    if data is None:
+        return None
+    return data.decode(_CODEC)

@@ -118,7 +118,10 @@ class Project:
         for entry in missing:
             entry.add(tree)
         written = [*missing, *earlier.update(wanted, tree)]
-        new = old if old and not written else formats.rewrite(name, old, tree)
+        if old and not written:
+            new = old
+        else:
+            new = formats.rewrite(name, old, tree)
         labels = dict.fromkeys(entry.label for entry in written)
         self._plan(name, old, new, ", ".join(labels))
         original = old

@@ -22,8 +22,8 @@ def chain_undecided(subject: Subject) -> Hits:
         if state.shipped or order.status in SUCCEEDED:
             for key in state.undecided:
                 hint = (
-                    f"Reopen the order, and run: ticketd resume {order.id}"
-                    f" {state.chain.ref}"
+                    "Reopen the order,"
+                    f" and run: ticketd resume {order.id} {state.chain.ref}"
                 )
                 yield Hit(
                     state.chain.line,
@@ -49,8 +49,8 @@ def chain_step_after_hold(subject: Subject) -> Hits:
             for step in state.steps:
                 if _asked_after(step, hold, places, state.grouped):
                     hint = (
-                        f"Take the step out, and go on with: ticketd resume {order.id}"
-                        f" {state.chain.ref}"
+                        "Take the step out,"
+                        f" and go on with: ticketd resume {order.id} {state.chain.ref}"
                     )
                     yield Hit(
                         step.asked.line,
@@ -95,7 +95,7 @@ def chain_unknown_item(subject: Subject) -> Hits:
             if ref in items and key not in items[ref]
         ]:
             message = (
-                f"{question.ref} decides {summary(unknown[0])}, which {ref} does not"
-                " list. Put the item back."
+                f"{question.ref} decides {summary(unknown[0])},"
+                f" which {ref} does not list. Put the item back."
             )
             yield Hit(question.asked.line, message)

@@ -47,7 +47,9 @@ class Change:
     @property
     def given(self) -> Sequence[Subject | None]:
         """The parents whose content is not this commit's doing."""
-        return self.parents[:1] if self.vets_other_side else self.parents
+        if self.vets_other_side:
+            return self.parents[:1]
+        return self.parents
 
     @cached_property
     def records(self) -> dict[int, list[Record]]:

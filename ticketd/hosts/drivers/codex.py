@@ -63,7 +63,9 @@ class Codex(KnownHost):
     @property
     def positionals(self) -> list[str]:
         found = super().positionals
-        return found[1:] if self.words[:1] in (["exec"], ["e"]) else found
+        if self.words[:1] in (["exec"], ["e"]):
+            return found[1:]
+        return found
 
     def worker(self, job: Job) -> Launch:
         self.check_headless()
@@ -114,7 +116,9 @@ class Codex(KnownHost):
         if super().positionals:
             return [*argv, *self.words]
         argv += [*_flags(self._connection()), *self.words]
-        return [*argv, "--", prompt] if prompt else argv
+        if prompt:
+            return [*argv, "--", prompt]
+        return argv
 
     def read_event(self, reading: Reading, event: Event, now: datetime) -> Reading:
         match event["type"]:
@@ -175,6 +179,9 @@ def _reset_time(message: str, now: datetime) -> datetime | None:
         return None
     day, year, time = found.groups()
     today = now.astimezone()
-    date = f"{day} {year}" if day else today.strftime("%b %d %Y")
+    if day:
+        date = f"{day} {year}"
+    else:
+        date = today.strftime("%b %d %Y")
     minute = datetime.strptime(f"{date} {time}", "%b %d %Y %I:%M %p").astimezone()
     return minute + timedelta(minutes=1)

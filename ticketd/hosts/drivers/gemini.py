@@ -78,10 +78,13 @@ class Gemini(KnownHost):
         if mode == "yolo" or self.has("-y", "--yolo"):
             return "everything, by your YOLO mode"
         shell = ", ".join([*base.GIT_COMMANDS, *commands])
-        files = f"your approval mode {mode}" if mode else "edit its worktree"
+        if mode:
+            files = f"your approval mode {mode}"
+        else:
+            files = "edit its worktree"
         return (
-            f"{files}; use ticketd's tools; run {shell}; and what your --policy and"
-            " --allowed-tools allow. The rest is refused"
+            f"{files}; use ticketd's tools; run {shell};"
+            " and what your --policy and --allowed-tools allow. The rest is refused"
         )
 
     def tower(self, input_file: Path, input_text: str) -> Launch:

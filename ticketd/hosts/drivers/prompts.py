@@ -15,8 +15,9 @@ _FETCH = (
 NO_COMMITS = " Your sandbox forbids commits: ticketd commits your work for you."
 
 TOWER_ON_INBOX = (
-    "You are ticketd's Tower: follow the ticketd-tower skill. Call ticketd's `inbox`"
-    " tool now (without that tool, run `ticketd inbox`) and settle what is waiting."
+    "You are ticketd's Tower: follow the ticketd-tower skill."
+    " Call ticketd's `inbox` tool now (without that tool, run `ticketd inbox`)"
+    " and settle what is waiting."
 )
 
 
