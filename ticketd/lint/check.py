@@ -66,7 +66,10 @@ def change(
     if after and (after.failure or not made.archived):
         found = order(after, errors_only)
     inherited = []
-    known = _in_parents(made, errors_only) if found else Counter()
+    if found:
+        known = _in_parents(made, errors_only)
+    else:
+        known = Counter()
     for finding in found:
         key = finding.rule, finding.message
         if known[key] > 0:

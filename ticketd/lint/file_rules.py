@@ -63,8 +63,8 @@ def conflict_markers(subject: Subject) -> Hits:
             if line[0] == "<" or not opened:
                 yield Hit(
                     number + 1,
-                    "A merge conflict is unresolved. Keep both sides' records; delete"
-                    " the markers.",
+                    "A merge conflict is unresolved."
+                    " Keep both sides' records; delete the markers.",
                 )
             opened = line[0] == "<"
 
@@ -84,8 +84,8 @@ def id_mismatch(subject: Subject) -> Hits:
     same_number = names.id_of_file(f"{stated}.md") == named
     if not same_number or not subject.name.upper().startswith(stated):
         message = (
-            f"The id is {summary(written)}, but the file's name says {named}. Change"
-            " one of them."
+            f"The id is {summary(written)}, but the file's name says {named}."
+            " Change one of them."
         )
         yield Hit(subject.line_of("id"), message)
 
@@ -99,8 +99,8 @@ def duplicate_id(subject: Subject) -> Hits:
     """
     if subject.twins:
         message = (
-            f"{subject.twins[0]} has this ID too. Give one of them another ID, or"
-            " archive it."
+            f"{subject.twins[0]} has this ID too."
+            " Give one of them another ID, or archive it."
         )
         yield Hit(subject.line_of("id"), message)
 
@@ -108,7 +108,9 @@ def duplicate_id(subject: Subject) -> Hits:
 def _dependencies(subject: Subject) -> Graph | None:
     if not (subject.graph_of and subject.document.header.values.get("depends_on")):
         return None
-    return None if subject.order.finished else subject.graph_of(subject.order)
+    if subject.order.finished:
+        return None
+    return subject.graph_of(subject.order)
 
 
 @RULES.warning
@@ -212,7 +214,7 @@ def timeout_out_of_range(subject: Subject) -> Hits:
         and config.whole_number(written, 0, limits.TIMEOUT_MINUTES) is None
     ):
         message = (
-            f"The timeout {summary(written)} is ignored. Give 0 to"
-            f" {limits.TIMEOUT_MINUTES} minutes."
+            f"The timeout {summary(written)} is ignored."
+            f" Give 0 to {limits.TIMEOUT_MINUTES} minutes."
         )
         yield Hit(subject.line_of("worker_question_timeout"), message)

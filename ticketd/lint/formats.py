@@ -48,7 +48,9 @@ def sarif(findings: Sequence[Finding]) -> dict[str, object]:
 
 def _uri(path: str) -> str:
     quoted = quote(path, errors="surrogateescape")
-    return f"file://{quoted}" if path.startswith("/") else quoted
+    if path.startswith("/"):
+        return f"file://{quoted}"
+    return quoted
 
 
 def _message(finding: Finding) -> str:

@@ -97,8 +97,8 @@ def placeholder_answer(subject: Subject) -> Hits:
     for line, ref in _placeholders(subject):
         yield Hit(
             line,
-            f"This line answers {ref} with nothing. Delete it; whoever decides writes"
-            " the line.",
+            f"This line answers {ref} with nothing."
+            " Delete it; whoever decides writes the line.",
         )
 
 
@@ -111,12 +111,15 @@ def hidden_question(subject: Subject) -> Hits:
     block = subject.document.unclosed
     if block is None:
         return
-    what = "code fence" if block.kind == "code" else "comment or HTML block"
+    if block.kind == "code":
+        what = "code fence"
+    else:
+        what = "comment or HTML block"
     for line, number in read.hidden_numbers(subject.document):
         yield Hit(
             line,
-            f"Q-{number} is inside a {what} that is never closed. Close it with"
-            f" {block.closer} above.",
+            f"Q-{number} is inside a {what} that is never closed."
+            f" Close it with {block.closer} above.",
         )
 
 
@@ -131,8 +134,8 @@ def misplaced_answer(subject: Subject) -> Hits:
     for _, line, found in _look_alikes(subject.document, sanctioned=False):
         if found["decision"] and found["bold"]:
             hint = (
-                "Move it under its question; if it is an example, put it in a code"
-                " fence."
+                "Move it under its question;"
+                " if it is an example, put it in a code fence."
             )
             yield Hit(line, f"This line does not answer {found['ref']} here. {hint}")
 
@@ -165,8 +168,8 @@ def near_miss(subject: Subject) -> Hits:
     for line, number in _stray_questions(document):
         if number not in asked:
             hint = (
-                f"Write `#### Q-{number}{word(':', order.language)}…` under `###"
-                f" {word('questions', order.language)}`."
+                f"Write `#### Q-{number}{word(':', order.language)}…` under"
+                f" `### {word('questions', order.language)}`."
             )
             yield Hit(line, f"This line is not read as a question. {hint}")
 
@@ -219,13 +222,13 @@ def control_tower_disagrees(subject: Subject) -> Hits:
         hint = "Indent the example, so that it does not start at column 0."
         yield Hit(
             line,
-            f"Control Tower would take this for the answer to Q-{theirs[line]}; ticketd"
-            f" does not. {hint}",
+            f"Control Tower would take this for the answer to Q-{theirs[line]};"
+            f" ticketd does not. {hint}",
         )
     for line in ours.keys() - theirs.keys():
         hint = (
-            f"Start it with `- **塔台答覆 Q-{ours[line]}**`, and check the heading and"
-            " the ``` lines above it."
+            f"Start it with `- **塔台答覆 Q-{ours[line]}**`,"
+            " and check the heading and the ``` lines above it."
         )
         yield Hit(
             line, f"Control Tower would not see this answer to Q-{ours[line]}. {hint}"

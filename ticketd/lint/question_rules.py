@@ -58,8 +58,8 @@ def duplicate_question(subject: Subject) -> Hits:
     for question in subject.order.questions:
         if question.number in seen and question.state != State.WITHDRAWN:
             hint = (
-                "Give the new one the next number; if both are committed, withdraw"
-                f" {question.ref} and ask again."
+                "Give the new one the next number;"
+                f" if both are committed, withdraw {question.ref} and ask again."
             )
             yield Hit(question.asked.line, f"{question.ref} is used twice. {hint}")
         seen.add(question.number)
@@ -124,8 +124,8 @@ def answer_without_question(subject: Subject) -> Hits:
         if line.number not in asked:
             yield Hit(
                 line.line,
-                f"There is no Q-{line.number} to answer. Correct the number, or delete"
-                " the line.",
+                f"There is no Q-{line.number} to answer."
+                " Correct the number, or delete the line.",
             )
 
 
@@ -158,8 +158,8 @@ def unknown_choice(subject: Subject) -> Hits:
             letter for letter in line.answer.choices if letter not in offered
         ]:
             hint = (
-                f"Choose from {', '.join(offered)}, or answer in words; once it is"
-                " committed, revise it."
+                f"Choose from {', '.join(offered)}, or answer in words;"
+                " once it is committed, revise it."
             )
             yield Hit(line.line, f"{question.ref} has no option {unknown[0]}. {hint}")
 
@@ -187,8 +187,8 @@ def user_only(subject: Subject) -> Hits:
             (question.user_only and not preferred) or overrules or revises
         ):
             hint = (
-                f"Ask the user; once it is committed: ticketd revise {subject.order.id}"
-                f" {question.ref} --by user"
+                "Ask the user; once it is committed:"
+                f" ticketd revise {subject.order.id} {question.ref} --by user"
             )
             yield Hit(
                 line.line, f"{question.ref} is the user's to decide, not {by}'s. {hint}"
@@ -228,8 +228,8 @@ def missing_field(subject: Subject) -> Hits:
         ]:
             yield Hit(
                 line,
-                f"Q-{number} has no {' or '.join(missing)} field. Add it below the"
-                " heading.",
+                f"Q-{number} has no {' or '.join(missing)} field."
+                " Add it below the heading.",
             )
     for question, record, _ in _answer_lines(subject.order):
         given = {"time": record.answer.at, "decider": record.answer.by}
@@ -239,8 +239,8 @@ def missing_field(subject: Subject) -> Hits:
                 *(word(part, language) for part in ("(", ";", By.TOWER, ")"))
             )
             message = (
-                f"The answer to {question.ref} has no {' or '.join(missing)}. End it"
-                f" like `{ending.strip()}`."
+                f"The answer to {question.ref} has no {' or '.join(missing)}."
+                f" End it like `{ending.strip()}`."
             )
             yield Hit(record.line, message)
 
@@ -316,7 +316,7 @@ def too_many_questions(subject: Subject) -> Hits:
     counted = transitions.untimed_round(order)
     if order.research and len(counted) > most:
         message = (
-            f"{len(counted)} questions are open; a research round takes {most}. Keep"
-            " the rest for the next."
+            f"{len(counted)} questions are open; a research round takes {most}."
+            " Keep the rest for the next."
         )
         yield Hit(counted[most].asked.line, message)

@@ -28,7 +28,8 @@ class Skimmed(Document):
     @cached_property
     def first_sign(self) -> int | None:
         """The first line that may be part of a record, or is a conflict marker."""
-        found = [match.start() for sign in _SIGNS if (match := sign.search(self.text))]
+        matches = (sign.search(self.text) for sign in _SIGNS)
+        found = [match.start() for match in matches if match]
         if not found:
             return None
         above = self.text[: min(found)]

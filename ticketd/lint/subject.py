@@ -63,9 +63,13 @@ class Subject:
         return [line.rstrip("\r\n") for line in text.split_lines(whole)]
 
     def source(self, line: int) -> str:
-        return self.lines[line - 1] if 0 < line <= len(self.lines) else ""
+        if 0 < line <= len(self.lines):
+            return self.lines[line - 1]
+        return ""
 
     def line_of(self, key: str, otherwise: int = 1) -> int:
         """The line of a frontmatter key."""
         entry = self.document.header.entry(key)
-        return entry.start + 1 if entry else otherwise
+        if entry:
+            return entry.start + 1
+        return otherwise
