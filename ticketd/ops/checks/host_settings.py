@@ -101,8 +101,8 @@ def _settings_file(project: Project, host: Host, name: str) -> Findings:
     for entry in wanted:
         if isinstance(entry, Hook) and _is_cut_short(host, entry, tree):
             message = (
-                f"In {name}, the {entry.event} hook times out before its wait ends, and"
-                " a dialog would open."
+                f"In {name}, the {entry.event} hook times out before its wait ends,"
+                " and a dialog would open."
             )
             fix = f"Set its timeout to {entry.timeout}, or lower its --for."
             yield Verdict.ERROR, message, fix

@@ -27,8 +27,8 @@ _FILE_FIX = (
     " ticketd demo"
 )
 _SOCKET_FIX = (
-    "The file channel works without it. In a sandbox, allow Unix sockets under"
-    " /tmp/ticketd-UID."
+    "The file channel works without it."
+    " In a sandbox, allow Unix sockets under /tmp/ticketd-UID."
 )
 
 
@@ -62,7 +62,9 @@ class _Scratch:
     def start(
         self, words: Sequence[str], stdin: int, environ: dict[str, str]
     ) -> subprocess.Popen[str]:
-        program = [sys.executable, "-m"] if words[0] == "ticketd" else []
+        program = []
+        if words[0] == "ticketd":
+            program = [sys.executable, "-m"]
         child = subprocess.Popen(
             [*program, *words],
             cwd=self.root,
@@ -90,7 +92,9 @@ class _Scratch:
 
     def wakes(self) -> int:
         path = self.root.with_name("wakes")
-        return len(path.read_bytes().splitlines()) if path.exists() else 0
+        if not path.exists():
+            return 0
+        return len(path.read_bytes().splitlines())
 
     def answer(self, worker: subprocess.Popen[str], ref: str, wakes: int) -> str:
         """Plays the Tower, once it has been woken. Returns what the worker printed."""

@@ -15,8 +15,8 @@ from ticketd.store.repository import open_repository
 __all__ = ["Commit", "on_commit", "on_history", "on_index", "on_push", "on_receive"]
 
 _SHALLOW = (
-    "This clone is shallow, so older commits were not audited. Run: git fetch"
-    " --unshallow"
+    "This clone is shallow, so older commits were not audited."
+    " Run: git fetch --unshallow"
 )
 
 

@@ -28,7 +28,10 @@ def for_the_tower(home: Home, show: Show) -> None:
         watcher = FolderWatcher(home)
         waiting = {each.order.id: each.order for each in inbox(home).pending}
         for order in waiting.values():
-            event = "help" if order.status == Status.BLOCKED else "question"
+            if order.status == Status.BLOCKED:
+                event = "help"
+            else:
+                event = "question"
             text = Notification(order.id, event, order.language).text
             show({**views.order_name(order.id), "event": event, "text": text})
         timers = Timers(home, RetryQueue())
