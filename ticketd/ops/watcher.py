@@ -35,7 +35,10 @@ class Patience:
     """How long a caller will wait: for ever, if `seconds` is None."""
 
     def __init__(self, seconds: float | None, cancelled: Cancelled = never) -> None:
-        self._until = math.inf if seconds is None else time.monotonic() + seconds
+        if seconds is None:
+            self._until = math.inf
+        else:
+            self._until = time.monotonic() + seconds
         self.cancelled = cancelled
 
     @property

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from ticketd.errors import Refused, bad_input
 from ticketd.protocol import config, text
+from ticketd.protocol.text import newline_in
 from ticketd.protocol.vocabulary import ZH
 from ticketd.store import commit, files, transaction
 from ticketd.store.checkout import CONTROL_TOWER_FOLDER, Checkout, file_names
@@ -58,7 +59,7 @@ def _with_language(written: str, language: str) -> str:
         return text.BOM + _with_language(written.removeprefix(text.BOM), language)
     if _LANGUAGE.search(written):
         return _LANGUAGE.sub(lambda found: f"{found[1].rstrip()} {language}", written)
-    newline = "\r\n" if "\r\n" in written else "\n"
+    newline = newline_in(written)
     if written and not written.endswith("\n"):
         written += newline
     return f"{written}language: {language}{newline}"

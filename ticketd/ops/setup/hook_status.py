@@ -35,7 +35,9 @@ class HookStatus:
 
     @property
     def problem(self) -> str | None:
-        return str(self.fault) if self.fault else None
+        if not self.fault:
+            return None
+        return str(self.fault)
 
     def to_json(self) -> dict[str, object]:
         return {
@@ -60,7 +62,10 @@ def status(home: Home) -> list[HookStatus]:
         hook = hook_in(directory, name)
         installed = hook.has_block or lefthook.calls_ticketd(home.root, hook)
         called_by_hand = f"{SCRIPTS}/{name}".encode() in hook.data
-        examine = _why_idle if installed or called_by_hand else _why_absent
+        if installed or called_by_hand:
+            examine = _why_idle
+        else:
+            examine = _why_absent
         fault = examine(home, directory, hook)
         found.append(HookStatus(name, hook.path, installed, fault))
     return found
@@ -106,7 +111,10 @@ def _why_idle(home: Home, directory: Path, hook: HookFile) -> Fault | None:
     through_lefthook = lefthook.wrote(hook) and not hook.has_block
     if through_lefthook and home.environ.get("LEFTHOOK") == "0":
         return Fault("LEFTHOOK=0 turns lefthook's hooks off.", "Unset it.")
-    needed = [hook.name, lefthook.SCRIPT] if through_lefthook else [hook.name]
+    if through_lefthook:
+        needed = [hook.name, lefthook.SCRIPT]
+    else:
+        needed = [hook.name]
     if not all((scripts / name).is_file() for name in needed):
         return Fault(f"Its script is missing from {scripts}.")
     python = os.fsdecode(files.read(scripts / "python") or b"").rstrip("\n")

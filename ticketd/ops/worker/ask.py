@@ -31,6 +31,7 @@ from ticketd.protocol.effective import only
 from ticketd.protocol.model import Asked, Chain, Edit, Order, Receipt, Status
 from ticketd.protocol.plan import Move
 from ticketd.protocol.situation import Situation
+from ticketd.protocol.text import first_few
 from ticketd.store import git, orders, preferences
 from ticketd.store.checkout import OrderFile
 from ticketd.store.home import Home
@@ -151,11 +152,13 @@ def _put(
     warnings += notes
     warnings += config.warnings_for(order, file.checkout.config)
     warnings += _unsaved_work(home, file, order)
-    marked = any(question.file_channel for question in asked)
+    channel = announced.channel
+    if any(question.file_channel for question in asked):
+        channel = "file"
     return Result(
         order,
         outcome(order, numbers),
-        "file" if marked else announced.channel,
+        channel,
         asked,
         received_revisions(change.before, change.order),
         warnings,
@@ -195,9 +198,7 @@ def _unsaved_work(home: Home, file: OrderFile, order: Order) -> list[str]:
     ]
     if not dirty:
         return []
-    named = ", ".join(dirty[:_PATHS_NAMED])
-    if len(dirty) > _PATHS_NAMED:
-        named += f" and {len(dirty) - _PATHS_NAMED} more"
+    named = first_few(dirty, _PATHS_NAMED)
     return [f"The Tower will not see uncommitted changes to {named}."]
 
 
@@ -243,8 +244,8 @@ def _read_after_pushing(home: Home, file: OrderFile) -> Order:
         Awaited(written, []).require_same(written, order, "the file")
     except Refused:
         message = (
-            f"Another machine has changed {order.id}, and the questions written here no"
-            " longer fit in."
+            f"Another machine has changed {order.id},"
+            " and the questions written here no longer fit in."
         )
         hint = " ".join(remote.warnings(home))
         raise Refused("not-committed", message, hint) from None
@@ -262,7 +263,9 @@ def require_committed(
     command = f"{program} commit --only {path}"
     if in_head is None:
         command = f"{program} add {path} && {command}"
-    committed = {question.asked for question in in_head.questions} if in_head else set()
+    committed = set()
+    if in_head:
+        committed = {question.asked for question in in_head.questions}
     missing = [each for each in numbers if order.question(each).asked not in committed]
     if missing or in_head is None:
         message = f"{order.id} {names.refs(missing)} is not committed."
@@ -270,6 +273,9 @@ def require_committed(
     if in_head.unsettled and not in_head.flagged:
         flag = f"`{transitions.FLAG}: open`"
         message = f"{order.id} has no {flag} in its committed frontmatter."
-        hint = f"Run: {command}" if order.flagged else f"Add it. Then run: {command}"
+        if order.flagged:
+            hint = f"Run: {command}"
+        else:
+            hint = f"Add it. Then run: {command}"
         raise Refused("not-committed", message, hint)
     return in_head

@@ -43,7 +43,9 @@ class Awaited:
         if not waiting or time.monotonic() < self._head_checked + every:
             return
         in_head = file.committed()
-        present = {each.number for each in in_head.questions} if in_head else set()
+        present = set()
+        if in_head:
+            present = {each.number for each in in_head.questions}
         gone = waiting.intersection(self.committed or ()) - present
         _refuse_gone(order, sorted(gone), "HEAD")
         self.committed = present
@@ -63,7 +65,7 @@ def _refuse_gone(order: Order, gone: list[int], place: str) -> None:
     if gone:
         raise Refused(
             "not-committed",
-            f"{order.id} {names.refs(gone)} has left {place}, as after a reset or a"
-            " branch switch.",
+            f"{order.id} {names.refs(gone)} has left {place},"
+            " as after a reset or a branch switch.",
             f"Restore it (see git reflog), or run: ticketd repair {order.id}",
         )

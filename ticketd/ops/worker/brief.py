@@ -6,7 +6,7 @@ from ticketd.errors import GitFailure, Refused
 from ticketd.ops import notify, remote
 from ticketd.ops.worker import session
 from ticketd.protocol import brief, messages, transitions, views
-from ticketd.protocol.model import Edit, Order, Status
+from ticketd.protocol.model import Edit, Order
 from ticketd.protocol.situation import Situation
 from ticketd.store import orders
 from ticketd.store.checkout import OrderFile
@@ -31,7 +31,7 @@ class Brief:
 
     def receipts(self, order: Order, at: Situation) -> list[Edit]:
         """Only for what this brief holds: `order` may have gained more since."""
-        if order.finished or order.status == Status.BLOCKED:
+        if order.stopped:
             return []  # They are for the next worker.
         numbers = [question.number for question in self.order.questions]
         held = transitions.receive(self.order, numbers)
