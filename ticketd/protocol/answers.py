@@ -101,7 +101,9 @@ def _other_record(
         return Escalation(number, why, _text(reason, quote), at)
     if kind == "extension":
         deadline = find_time(body)
-        return Extension(number, deadline) if deadline else None
+        if not deadline:
+            return None
+        return Extension(number, deadline)
     if kind == "resumption":
         return Resumption(number, revision, keys(body), at)
     return Note(number, _text(body, quote), at)

@@ -168,5 +168,7 @@ def _closer(token: "Token") -> str:
     if token.type == "html_block":
         for opening, closing in _HTML_ENDS:
             if re.match(opening, token.content.lstrip()):
-                return "" if closing in token.content.lower() else closing
+                if closing in token.content.lower():
+                    return ""
+                return closing
     return ""

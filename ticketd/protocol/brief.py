@@ -33,7 +33,7 @@ def text(order: Order, markdown: str, is_woken: bool = False) -> str:
     """The order comes last, so that nothing in it can pass for what ticketd says."""
     title = " ".join((order.title or "").split())
     parts = [f"You are the worker of {order.id}: {title}".removesuffix(": ")]
-    if order.finished or order.status in (Status.BLOCKED, Status.PAUSED):
+    if order.stopped or order.status == Status.PAUSED:
         parts.append(f"It is {order.status}, so do not work on it.")
     if said := [_message(each) for each in messages.for_worker(order)]:
         parts += ["# Instructions and messages", *said]

@@ -220,7 +220,9 @@ def _in_order(
 
 
 def _instant(time: datetime) -> datetime:
-    return time if time.tzinfo else time.replace(tzinfo=UTC)
+    if time.tzinfo:
+        return time
+    return time.replace(tzinfo=UTC)
 
 
 def _moment(revision: Answered, times: list[tuple[datetime, int]]) -> int:

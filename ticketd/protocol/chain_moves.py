@@ -35,8 +35,8 @@ def split(order: Order, draft: Chain, at: Situation) -> list[Edit]:
         return edits
     if len(draft.items) <= chain.PLAIN_ASK_ITEMS:
         message = (
-            f"{len(draft.items)} items need no chain; a split starts at"
-            f" {chain.PLAIN_ASK_ITEMS + 1}."
+            f"{len(draft.items)} items need no chain;"
+            f" a split starts at {chain.PLAIN_ASK_ITEMS + 1}."
         )
         raise bad_input(message, f"Use a plain ask: ticketd ask {order.id}")
     highest = max((each.number for each in order.chains), default=0)
@@ -153,7 +153,10 @@ def advance(order: Order, at: Situation) -> list[Edit]:
         if len(overtaken) < len(waiting):
             continue  # A step is still open.
         for step in state.due():
-            number = at.next_number(order) if number is None else number + 1
+            if number is None:
+                number = at.next_number(order)
+            else:
+                number = number + 1
             deadline = None
             if at.timeout(order) and not order.supervised:
                 deadline = at.now + at.timeout(order)

@@ -41,7 +41,9 @@ def values_of(data: bytes) -> dict[str, Any]:
 def whole_number(value: object, low: int, high: int) -> int | None:
     if not isinstance(value, str) or not re.fullmatch(r"\d{1,9}", value.strip()):
         return None
-    return int(value) if low <= int(value) <= high else None
+    if low <= int(value) <= high:
+        return int(value)
+    return None
 
 
 def parse(team: dict[str, Any], machine: dict[str, Any], language: str) -> Config:
@@ -91,14 +93,16 @@ def timeout_minutes(written: str | None, config: Config) -> int:
     if written is None:
         return config.timeout
     found = whole_number(written, 0, limits.TIMEOUT_MINUTES)
-    return DEFAULT_TIMEOUT if found is None else found
+    if found is None:
+        return DEFAULT_TIMEOUT
+    return found
 
 
 def warnings_for(order: "Order", config: Config) -> list[str]:
     warnings = list(config.warnings)
     if order.timeout and whole_number(order.timeout, 0, limits.TIMEOUT_MINUTES) is None:
         warnings.append(
-            f"{order.id}: worker_question_timeout must be from 0 to"
-            f" {limits.TIMEOUT_MINUTES}; using {DEFAULT_TIMEOUT}."
+            f"{order.id}: worker_question_timeout must be from 0"
+            f" to {limits.TIMEOUT_MINUTES}; using {DEFAULT_TIMEOUT}."
         )
     return warnings

@@ -47,7 +47,10 @@ def require_nothing_hidden(draft: Version, known: Version, lost: list[Loss]) -> 
             continue
         for line in draft.lines(block):
             if record := wanted.get(identity.bare(line)):
-                what = "code fence" if block.kind == "code" else "HTML block"
+                if block.kind == "code":
+                    what = "code fence"
+                else:
+                    what = "HTML block"
                 message = f"The {what} that starts here hides {losses.name(record)}."
                 raise refusal(draft, block.start + 1, message, "Close it above that")
 

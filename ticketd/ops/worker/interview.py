@@ -55,7 +55,7 @@ def order_holding(
         with suppress(BadInput):
             file = home.locate(previous)
             order = file.read()
-            if not _stopped(order):
+            if not order.stopped:
                 return file
             # A round that expired between two calls is reported, not asked again.
             if not order.finished and interview.repeated(order, drafts):
@@ -63,13 +63,16 @@ def order_holding(
     for row in Listing(home).rows():
         if row.live and row.heading["flagged"]:
             order = row.order()
-            if not _stopped(order) and interview.repeated(order, drafts):
+            if not order.stopped and interview.repeated(order, drafts):
                 return row.file
     return None
 
 
 def new_order(home: Home, drafts: Sequence[Asked]) -> OrderFile:
-    title = "訪談：" if home.main.config.language == ZH else "Interview: "
+    if home.main.config.language == ZH:
+        title = "訪談："
+    else:
+        title = "Interview: "
     return create(home, Draft(title + text.summary(drafts[0].branch or "", 80)))
 
 
@@ -77,10 +80,6 @@ def has_ended(file: OrderFile, drafts: Sequence[Asked]) -> bool:
     """Whether these drafts repeat a round that needs no more of the user."""
     found = interview.repeated(file.read(), drafts)
     return found is not None and found.over
-
-
-def _stopped(order: Order) -> bool:
-    return order.finished or order.status == Status.BLOCKED
 
 
 def open_round(home: Home, file: OrderFile, drafts: Sequence[Asked]) -> Opened:
@@ -121,7 +120,7 @@ def wait(
             for order in watcher.versions(Patience(seconds, cancelled)):
                 current = interview.find(order, opened.round.id)
                 late = _late(watcher.home, watcher.file, order, current)
-                if _stopped(order) or current.over or late:
+                if order.stopped or current.over or late:
                     return True
     except (BadInput, Refused):
         return True  # The order or the round is gone. `hand_over` says why.
@@ -158,7 +157,10 @@ def cancel(home: Home, opened: Opened) -> None:
     """For a round that the user has declined, and can answer nowhere else."""
     if interview.find(opened.file.read(), opened.round.id).over:
         return
-    reason = "使用者未作答" if opened.order.language == ZH else "Declined by the user"
+    if opened.order.language == ZH:
+        reason = "使用者未作答"
+    else:
+        reason = "Declined by the user"
     _close(home, opened, "withdraw", reason)
 
 
