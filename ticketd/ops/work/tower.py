@@ -28,7 +28,7 @@ class Tower:
         return self._calls.collect()
 
     def attend(self, entries: Sequence[Entry], stopping: bool) -> None:
-        """A call that an earlier `work` has begun is seen out even with no `--tower`."""
+        """A call that an earlier `work` began is seen out, even with no `--tower`."""
         night = self._night
         for entry in entries:
             order = entry.order

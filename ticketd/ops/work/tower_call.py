@@ -1,4 +1,4 @@
-"""One call of the unattended Tower, from its record to the answers. It takes a thread."""
+"""One call of the unattended Tower, from its record to the answers, on a thread."""
 
 import json
 import threading
@@ -74,7 +74,7 @@ class _Call:
 
     @property
     def view(self) -> Path:
-        """A checkout of the base for this call alone. The worker's files are not in it."""
+        """A checkout of the base for this call alone, without the worker's files."""
         return worktrees.path_of(self.night.home, f"tower-{self.entry.order.id}")
 
     def make(self, tower: drivers.Driver) -> None:
@@ -87,7 +87,7 @@ class _Call:
             return
         batch = tower_calls.batch(self.entry.order, self.begun)
         refs = names.refs([question.number for question in batch])
-        self.night.say(self.entry.order.id, f"{refs} is with the Tower")
+        self.night.say(self.entry.order.id, f"has called the Tower for {refs}")
         self._conclude(self._await(ended))
 
     def adopt(self) -> None:
@@ -168,8 +168,9 @@ class _Call:
         def end(order: Order, at: Situation) -> list[Edit]:
             return tower_calls.end_call(order, self.begun, reply, judged, advise, at)
 
-        decided = not advise and any(each.source for each in judged.values())
-        event = "answer" if decided else "escalate"
+        event = "escalate"
+        if not advise and any(each.source for each in judged.values()):
+            event = "answer"
         order = night.write(self.entry, event, end, role=By.TOWER).order
         night.wake.set()
         _say_outcomes(night, order, batch)

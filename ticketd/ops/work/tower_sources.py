@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
@@ -17,8 +18,10 @@ from ticketd.store.home import Home
 def first_commit(order: Order, fact: str) -> str | None:
     """`fact` is base or orders."""
     taken = tower_calls.first_taken(order)
-    commit = taken.fact(fact) if taken else None
-    return commit if re.fullmatch(r"[0-9a-f]{40,64}", commit or "") else None
+    commit = taken and taken.fact(fact)
+    if commit and re.fullmatch(r"[0-9a-f]{40,64}", commit):
+        return commit
+    return None
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,7 @@ class Sources:
         if flaw := sources.flaw(cited.quote, text):
             if path == self.entry.file.relative:
                 flaw += " (only the order's first instructions count)"
-            elif self._question_number(path):
+            elif _question_number(path):
                 flaw += " (only the user's own words count)"
             raise tower_calls.unfounded(cited, flaw)
         return replace(cited, path=path)
@@ -40,7 +43,7 @@ class Sources:
     def _find(self, cited: Citation) -> tuple[str, str]:
         """The place's own name, and the text in it that may be quoted."""
         order, file = self.entry.order, self.entry.file
-        if number := self._question_number(cited.path):
+        if number := _question_number(cited.path):
             question = order.find(number)
             return f"Q-{number}", sources.users_words(question) if question else ""
         if not cited.path.isprintable():
@@ -57,12 +60,8 @@ class Sources:
             raise tower_calls.unfounded(cited, "names no file of the base")
         return str(path), data.decode("utf-8-sig", errors="replace")
 
-    def _question_number(self, path: str) -> int | None:
-        found = re.fullmatch(r"Q-([0-9]{1,9})", path)
-        return int(found[1]) if found else None
-
     def _from_the_root(self, path: str) -> PurePosixPath:
-        """Follows links, such as CLAUDE.md to AGENTS.md. A host may give a full path."""
+        """Follows links, as from CLAUDE.md to AGENTS.md. `path` may be absolute."""
         view = Path(os.path.realpath(self.view))
         place = Path(os.path.realpath(view / path))
         if place.is_relative_to(view):
@@ -72,19 +71,17 @@ class Sources:
     def _instructions(self) -> str:
         """The file is found by its ID, as it may have been renamed since."""
         commit, file = first_commit(self.entry.order, "orders"), self.entry.file
+        if commit is None:
+            return ""
         folder = file.checkout.folder
         asked = ("ls-tree", "--name-only", "-z", "--full-tree", f"{commit}:{folder}")
-        listed = (
-            git.fields(git.attempt(self.home.root, *asked).stdout) if commit else []
-        )
-        same_id = (name for name in listed if names.id_of_file(name) == file.id)
-        for name in same_id:
+        for name in git.fields(git.attempt(self.home.root, *asked).stdout):
+            if names.id_of_file(name) != file.id:
+                continue
             data = self._blob(commit, f"{folder}/{name}") or b""
-            try:
+            with suppress(TicketdError):
                 if file.checkout.file(name).parse(data).id == self.entry.order.id:
                     return sources.instructions(data)
-            except TicketdError:
-                continue
         return ""
 
     def _blob(self, commit: str | None, path: str) -> bytes | None:
@@ -92,3 +89,8 @@ class Sources:
             return None
         done = git.attempt(self.home.root, "cat-file", "blob", f"{commit}:{path}")
         return None if done.returncode else done.stdout
+
+
+def _question_number(path: str) -> int | None:
+    found = re.fullmatch(r"Q-([0-9]{1,9})", path)
+    return int(found[1]) if found else None
