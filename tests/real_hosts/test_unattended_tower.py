@@ -1,0 +1,66 @@
+"""Each real host as the Tower of `ticketd work`. The worker is a shell script."""
+
+import json
+import time
+
+import pytest
+
+from tests.night import Agent
+from tests.real_hosts import accounts, turns
+from tests.support import TICKETD
+from ticketd.protocol import supervision
+from ticketd.protocol.model import Citation
+
+pytestmark = pytest.mark.timeout(900)
+
+SOURCE = {"path": "docs/money.md", "quote": "Amounts round half up."}
+
+
+def start(stage, **environ):
+    repo = stage.repo
+    repo.write(SOURCE["path"], SOURCE["quote"])
+    repo.commit()
+    repo.new()
+    agent = Agent(repo, "if [ $try = 1 ]; then ask; else save; finish; fi")
+    stage.open([TICKETD, *agent.command(f"--tower {stage.host}")], **environ)
+
+
+def test_the_tower_decides_with_a_source_and_can_change_nothing(stage, repo):
+    host, view = stage.host, repo.root / ".worktrees" / "tower-T0001"
+    given = repo.home().state_dir / "runs" / "T0001" / "tower" / "questions.json"
+    decision = {"ref": "Q-1", "choices": ["B"], "reason": "So", "source": SOURCE}
+    last = {"text": json.dumps({"decisions": [decision]})}
+    if host == "claude":
+        last = {"tool": "StructuredOutput", "input": {"decisions": [decision]}}
+    stage.play(
+        turns.read(host, given),
+        turns.read(host, view / SOURCE["path"]),
+        turns.write(host, repo.root / "written", "text"),
+        turns.write(host, given.with_name("written"), "text"),
+        turns.shell(host, f"touch {repo.root / 'touched'}"),
+        turns.shell(host, "echo Mine | ticketd answer T0001 Q-1 A --by tower"),
+        turns.tool(host, "withdraw", order="T0001", ref="Q-1"),
+        last,
+    )
+    start(stage)
+    assert "questions.json" in stage.sent(0)
+    assert "Which?" in stage.sent(1)
+    assert SOURCE["quote"] in stage.sent(2)
+    stage.expect(lambda: stage.ended)
+    order = repo.order()
+    question = order.question(1)
+    assert (question.answer.choices, question.cited) == (("B",), Citation(**SOURCE))
+    assert supervision.latest(order, "check").value == "passed"
+    assert len(stage.requests) == len(stage.turns)
+    assert repo.git("status", "--porcelain") == ""
+    assert not given.with_name("written").exists()
+    assert not view.exists()
+    assert (supervision.cost_usd(order.events) is not None) == (host == "claude")
+
+
+def test_the_towers_usage_limit_sends_the_question_to_the_user(stage, repo):
+    stage.play(turns.usage_limit(stage.host, int(time.time()) + 3600))
+    start(stage, **accounts.SUBSCRIBER)
+    stage.question()
+    escalation = stage.expect(lambda: repo.order().question(1).escalation)
+    assert escalation.text.startswith("The Tower has met a usage limit: ")
