@@ -68,7 +68,10 @@ class Graph:
         if unfinished and (cycle := self.cycle(node)):
             return [*reasons, f"a cycle: {' → '.join(cycle)}"]
         for each in unfinished:
-            state = "not checked yet" if each.unchecked else each.status or "no status"
+            if each.unchecked:
+                state = "not checked yet"
+            else:
+                state = each.status or "no status"
             reasons.append(f"{each.id} ({state})")
         return reasons
 

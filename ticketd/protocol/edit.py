@@ -70,7 +70,9 @@ def apply(
 def _unseen(document: Document, order: Order) -> set[Answered]:
     """The answers that Control Tower's check misses already. They stay as they are."""
     lines = only(Answered, order.records)
-    seen = linecheck.answer_lines(document.written) if lines else {}
+    seen = {}
+    if lines:
+        seen = linecheck.answer_lines(document.written)
     return set(lines) - {each for each in lines if each.line in seen}
 
 

@@ -59,7 +59,9 @@ def contenders(records: Sequence[Record]) -> list[Answered | Receipt]:
 
 
 def _rank(line: Answered) -> tuple[int, int]:
-    return line.answer.revision, line.renew if line.answer.revision == 1 else 0
+    if line.answer.revision == 1:
+        return 1, line.renew
+    return line.answer.revision, 0
 
 
 def _agrees(first: Answer, later: Answer) -> bool:

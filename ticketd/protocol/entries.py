@@ -59,7 +59,10 @@ def entries_of(
     for edit in edits:
         match edit:
             case Answered(answer=answer):
-                event = Event.REVISION if answer.revision > 1 else Event.ANSWER
+                if answer.revision > 1:
+                    event = Event.REVISION
+                else:
+                    event = Event.ANSWER
                 yield Entry(event, order.id, order.question(edit.number).asked, answer)
             case Escalation():
                 asked = order.question(edit.number).asked

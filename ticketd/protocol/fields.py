@@ -151,7 +151,9 @@ def _yes_or_no(value: str) -> bool | None:
 
 
 def _number(value: str) -> int | None:
-    return int(value) if re.fullmatch(r"\d{1,9}", value) else None
+    if not re.fullmatch(r"\d{1,9}", value):
+        return None
+    return int(value)
 
 
 def keys(text: str) -> tuple[str, ...]:

@@ -263,4 +263,6 @@ def quoted(text: str) -> str:
 def _in_quotes(char: str) -> str:
     if char in '"\\':
         return f"\\{char}"
-    return char if char.isprintable() else f"\\U{ord(char):08x}"
+    if char.isprintable():
+        return char
+    return f"\\U{ord(char):08x}"

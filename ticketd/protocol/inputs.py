@@ -71,7 +71,9 @@ def required(value: object, what: str, limit: int) -> str:
 
 
 def member(kind: type[E], value: object, what: str) -> E:
-    wanted = value.strip().lower() if isinstance(value, str) else None
+    wanted = None
+    if isinstance(value, str):
+        wanted = value.strip().lower()
     for each in kind:
         if each == wanted:
             return each
@@ -203,8 +205,8 @@ def _check_links(items: tuple[Item, ...]) -> None:
         for other in (*item.needs, *item.conflicts):
             if other not in by_key or other == item.key:
                 raise bad_input(
-                    f"{item.key} depends on or conflicts with {other}, which is not"
-                    " another item."
+                    f"{item.key} depends on or conflicts with {other},"
+                    " which is not another item."
                 )
         for other in item.needs:
             if other in item.conflicts or item.key in by_key[other].conflicts:
@@ -237,7 +239,7 @@ def _item_key(value: object, position: int) -> str:
     text = required(value, f"A key in item {position}", limits.KEY_CHARS)
     if not re.fullmatch(r"[\w.-]+", text):
         raise bad_input(
-            f"The item key {text!r} must be one word: letters, digits, '.', '_' and"
-            " '-'."
+            f"The item key {text!r} must be one word: letters, digits,"
+            " '.', '_' and '-'."
         )
     return text

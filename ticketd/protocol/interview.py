@@ -87,8 +87,8 @@ def _draft(value: object, what: str, taken: Sequence[str | None]) -> Asked:
         or not _ID.fullmatch(name)
     ):
         hint = (
-            "After grill_ come lower-case words or numbers, joined by single"
-            " underscores: grill_auth_method."
+            "After grill_ come lower-case words or numbers,"
+            " joined by single underscores: grill_auth_method."
         )
         raise bad_input(f'{what} has no valid "id".', hint)
     if name == NOTES:

@@ -85,7 +85,10 @@ def compare(earlier: Version, later: Version) -> Comparison:
             missing.append(passage)
     added = [passage for group in waiting.values() for passage in group]
     places = {place(passage.record): passage for passage in added}
-    losses = [Loss(each, places.pop(place(each.record), None)) for each in missing]
+    losses = []
+    for each in missing:
+        successor = places.pop(place(each.record), None)
+        losses.append(Loss(each, successor))
     return Comparison(losses, partners, added)
 
 
