@@ -89,10 +89,3 @@ def deliver(order: Order, refs: Iterable[str], at: Situation) -> list[Edit]:
         for each in undelivered(order)
         if each.ref in wanted
     ]
-
-
-def newly_delivered(before: Order, after: Order) -> list[Incoming]:
-    waiting = {each.ref for each in undelivered(before)}
-    return [
-        each for each in for_worker(after) if each.delivered and each.ref in waiting
-    ]

@@ -69,4 +69,6 @@ def letter(index: int) -> str:
     """A…Z, then AA, AB…, for an index from 0."""
     high, low = divmod(index, 26)
     last = chr(ord("A") + low)
-    return letter(high - 1) + last if high else last
+    if high:
+        return letter(high - 1) + last
+    return last

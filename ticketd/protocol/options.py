@@ -69,7 +69,9 @@ def read(
         for option, each in zip(options, written, strict=True)
         if each.tagged
     ]
-    return options, other, tagged[0] if len(tagged) == 1 else None
+    if len(tagged) == 1:
+        return options, other, tagged[0]
+    return options, other, None
 
 
 def is_lettered(text: str, index: int) -> bool:
@@ -92,7 +94,10 @@ def _nested(lines: list[str]) -> list[_Written]:
     written: list[_Written] = []
     indent = None
     for line in filter(str.strip, lines):
-        spaced = line.expandtabs(4) if line.startswith("\t") else line
+        if line.startswith("\t"):
+            spaced = line.expandtabs(4)
+        else:
+            spaced = line
         bullet = _BULLET.match(spaced)
         if bullet and (indent is None or len(bullet[1]) <= indent):
             indent = len(bullet[1])

@@ -52,11 +52,15 @@ def _end(kind: str, mark: str, lines: Sequence[str], start: int) -> int | None:
             end += 1
     if end == len(lines) or not lines[end]:
         return end
-    return end if _interrupts(kind, lines, end) else None
+    if not _interrupts(kind, lines, end):
+        return None
+    return end
 
 
 def _kind_at(lines: Sequence[str], number: int) -> str | None:
-    found = _START.match(lines[number]) if number < len(lines) else None
+    found = None
+    if number < len(lines):
+        found = _START.match(lines[number])
     return found.lastgroup if found else None
 
 
@@ -73,7 +77,9 @@ def _interrupts(kind: str, lines: Sequence[str], number: int) -> bool:
 def _end_of_fence(fence: str, lines: Sequence[str], start: int) -> int | None:
     for number in range(start + 1, len(lines)):
         if fence in lines[number]:
-            return number + 1 if lines[number] == fence else None
+            if lines[number] != fence:
+                return None
+            return number + 1
     return None
 
 

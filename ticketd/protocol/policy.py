@@ -90,11 +90,13 @@ def rule(
     known = preference in tuple(Preference)
     if asked and is_one_way(asked):
         note = "This may be a one-way door, so it is asked despite never-ask."
-        return Ruling(False, note if preference == Preference.NEVER_ASK else None)
+        if preference == Preference.NEVER_ASK:
+            return Ruling(False, note)
+        return Ruling(False, None)
     if "-split-" in key:
         note = (
-            f"A step of a split chain is always asked; {preference} does not apply"
-            " to it."
+            "A step of a split chain is always asked;"
+            f" {preference} does not apply to it."
         )
         return Ruling(False, note if known else None)
     if not known:

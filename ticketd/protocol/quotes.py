@@ -102,7 +102,9 @@ def _is_prose(text: str) -> bool:
 
 
 def _shallow(line: str) -> str:
-    return escape_first(line) if _DEEP_PREFIX.match(line) else line
+    if _DEEP_PREFIX.match(line):
+        return escape_first(line)
+    return line
 
 
 def _marked(lines: Sequence[str]) -> list[str]:

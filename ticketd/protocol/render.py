@@ -244,7 +244,9 @@ class Writer:
         return self.word("(") + inside + self.word(")")
 
     def _time(self, time: datetime | None) -> str:
-        return format_time(time, self.language) if time else ""
+        if not time:
+            return ""
+        return format_time(time, self.language)
 
     def _short_name(self, by: By) -> str:
         return spellings(by, self.language)[-1]
@@ -261,7 +263,9 @@ def _title(text: str) -> str:
 
 def _item_text(text: str) -> str:
     escaped = escape(text)
-    return escape_first(escaped) if _BLOCK_START.match(escaped) else escaped
+    if _BLOCK_START.match(escaped):
+        return escape_first(escaped)
+    return escaped
 
 
 def _inline_options(asked: Asked, other: str) -> str | None:

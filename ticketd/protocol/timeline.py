@@ -96,7 +96,9 @@ def _state_after(event: Event, before: str | None, supervised: bool) -> str | No
         case "status" if event.value == Status.IN_PROGRESS and not supervised:
             return "running"
         case "status" if supervised and before == "running":
-            return before if event.value in SUCCEEDED else None
+            if event.value not in SUCCEEDED:
+                return None
+            return before
         case "status":
             return None
     return before
@@ -105,7 +107,10 @@ def _state_after(event: Event, before: str | None, supervised: bool) -> str | No
 def _last_turn(order: Order, worker: Worker, now: datetime) -> Iterator[_Turn]:
     """What the locks know and the records do not, such as a worker's death."""
     last_seen = datetime.fromtimestamp(last_record(order), now.tzinfo)
-    since = aware(worker.since, now) if worker.since else last_seen
+    if worker.since:
+        since = aware(worker.since, now)
+    else:
+        since = last_seen
     if worker.state in (Activity.EXITED, Activity.PARKED):
         if worker.state == Activity.EXITED or supervision.open_run(order):
             yield _Turn(since, worker.state)

@@ -73,7 +73,9 @@ def waiting(order: Order) -> list[Question]:
 
 def open_call(order: Order) -> Event | None:
     event = supervision.latest(order, "tower", "tower-ended")
-    return event if event and event.kind == "tower" else None
+    if event and event.kind == "tower":
+        return event
+    return None
 
 
 def batch(order: Order, call: Event) -> list[Question]:
