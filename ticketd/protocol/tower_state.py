@@ -87,7 +87,10 @@ def enter(
 
 def _add_history(state: Outline, session: list[str], asked: int) -> None:
     snapshots = state.headings(2, "環境快照")
-    above = state.section(snapshots[0]) if snapshots else state.whole
+    if snapshots:
+        above = state.section(snapshots[0])
+    else:
+        above = state.whole
     counters = ["### 計數器", "", f"- 本 session 提問: {asked}"]
     history = ["## YOLO 歷程", "", *session, "", *counters]
     state.insert_block(state.end_of(above), history)
@@ -98,7 +101,9 @@ def _extend_latest(state: Outline, sessions: list[int], lines: list[str]) -> Non
 
     def recency(heading: int) -> tuple[str, int]:
         date = _DATE.search(state.lines[heading])
-        return date[0].replace("T", " ") if date else "", heading
+        if not date:
+            return "", heading
+        return date[0].replace("T", " "), heading
 
     end = state.end_of(state.section(max(sessions, key=recency)))
     if state.lines[end - 1].startswith(("- ", "  ")):

@@ -49,7 +49,10 @@ def unite(draft: Version, known: Version, committed: bool = False) -> Union:
     if found.losses:
         damage.require_nothing_hidden(draft, known, found.losses)
         whole = _with_records(draft, known, found)
-    stale = _has_stale_status(draft, restored) if committed else bool(restored)
+    if committed:
+        stale = _has_stale_status(draft, restored)
+    else:
+        stale = bool(restored)
     if committed and not stale:
         return Union(whole, tuple(restored), tuple(reworded))
     whole, keys = _with_frontmatter(whole, known, stale)
@@ -178,20 +181,21 @@ def _with_frontmatter(
     """A stale draft gets ticketd's keys as committed, and any other that it lacks."""
     ours, theirs = draft.document.header, known.document.header
     if theirs.end and not ours.end:
-        return _with_lines(draft, 0, known.document.lines[: theirs.end]), (
-            *theirs.values,
-        )
+        whole_header = known.document.lines[: theirs.end]
+        return _with_lines(draft, 0, whole_header), tuple(theirs.values)
     fields = {}
-    for key in _OWN_KEYS if stale else _LASTING_KEYS:
-        if theirs.text(key) != ours.text(key) and (stale or key not in ours.values):
+    lacking = []
+    if stale:
+        keys = list(_OWN_KEYS)
+        accounted_for = {*ours.values, *_OWN_KEYS}
+        lacking = [each for each in theirs.entries if each.key not in accounted_for]
+    else:
+        keys = [key for key in _LASTING_KEYS if key not in ours.values]
+    for key in keys:
+        if theirs.text(key) != ours.text(key):
             fields[key] = theirs.text(key)
     if stale and known.order.status not in (None, draft.order.status):
         fields["status"] = known.order.written_status
-    lacking = [
-        entry
-        for entry in (theirs.entries if stale else ())
-        if entry.key not in (*ours.values, *_OWN_KEYS)
-    ]
     # Only plain `key: value` lines can be carried from one frontmatter to another.
     if any(each.indent or each.stop for each in (*ours.entries, *lacking)):
         lacking = []

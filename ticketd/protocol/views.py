@@ -12,7 +12,9 @@ Json = dict[str, Any]
 
 
 def time(value: datetime | None) -> str | None:
-    return value.isoformat(timespec="seconds") if value else None
+    if not value:
+        return None
+    return value.isoformat(timespec="seconds")
 
 
 def labels(options: Iterable[Option]) -> str:
@@ -24,11 +26,12 @@ def reason(given: Answer, asked: Asked) -> str | None:
     chosen = labels(
         option for option in asked.options if option.letter in given.choices
     )
-    if chosen and given.text == chosen:
-        return None
-    for dash in (" — ", "——") if chosen else ():
-        if given.text.startswith(chosen + dash):
-            return given.text[len(chosen + dash) :]
+    if chosen:
+        if given.text == chosen:
+            return None
+        for dash in (" — ", "——"):
+            if given.text.startswith(chosen + dash):
+                return given.text.removeprefix(chosen + dash)
     return given.text or None
 
 

@@ -11,7 +11,7 @@ from ticketd.errors import BadInput, Unreadable, bad_input
 from ticketd.protocol import config, names
 from ticketd.protocol.config import Config
 from ticketd.protocol.vocabulary import EN, ZH
-from ticketd.store import files, git, intent, versions
+from ticketd.store import files, git, versions
 
 if TYPE_CHECKING:
     from ticketd.protocol.model import Order
@@ -71,11 +71,10 @@ def config_of(directory: Path) -> Config:
         return {}
 
     team, *machine = config_files(directory)
-    return config.parse(
-        values(team),
-        values(*machine),
-        ZH if CONTROL_TOWER_FOLDER in directory.parts[-3:] else EN,
-    )
+    language = EN
+    if CONTROL_TOWER_FOLDER in directory.parts[-3:]:
+        language = ZH
+    return config.parse(values(team), values(*machine), language)
 
 
 def file_names(directory: Path) -> list[str]:
@@ -209,10 +208,6 @@ class OrderFile:
         checkout = self.checkout
         found = checkout.steadily(lambda: next(truth.committed(checkout, [self.name])))
         return found.order if found else None
-
-    def is_being_committed(self) -> bool:
-        under_way = intent.load(self.checkout.git_dir)
-        return under_way is not None and self.relative in under_way.files
 
     def view(self, order: "Order") -> dict[str, Any]:
         from ticketd.protocol import views

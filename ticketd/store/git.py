@@ -177,8 +177,8 @@ def failure(done: subprocess.CompletedProcess[bytes]) -> GitFailure:
         return GitFailure("git-busy", f"git is busy: {said.splitlines()[0]}", hint)
     if "ignored by one of your .gitignore" in said:
         hint = (
-            "Orders must be committed: take it out of .gitignore, or set ticketd.dir to"
-            " another folder."
+            "Orders must be committed: take it out of .gitignore,"
+            " or set ticketd.dir to another folder."
         )
         return GitFailure("git-failed", f"git ignores {said.splitlines()[1]}.", hint)
     if _NO_IDENTITY.search(said):

@@ -127,7 +127,8 @@ class Home:
         """The checkout that gets new orders."""
         if branch := self.settings.branch:
             return self._checkout_of(branch)
-        checkout = self.checkout(self.root if self.pinned else self.main_root)
+        root = self.root if self.pinned else self.main_root
+        checkout = self.checkout(root)
         if branch := self.branch_to_join(checkout):
             self.require_unmoved()
             message = f"The orders are on {branch}, which this clone has not joined."

@@ -63,7 +63,9 @@ class HookFile:
 
     @property
     def data(self) -> bytes:
-        return self.path.read_bytes() if self.path.is_file() else b""
+        if not self.path.is_file():
+            return b""
+        return self.path.read_bytes()
 
     @property
     def has_block(self) -> bool:
@@ -106,15 +108,22 @@ class HookFile:
         block = self._block(os.path.lexists(self.kept), self.displaces_lfs)
         if found := _BLOCK.search(data):
             return data[: found.start()] + block + data[found.end() :]
-        start = data.find(b"\n") + 1 if data.startswith(b"#!") else 0
+        start = 0
+        if data.startswith(b"#!"):
+            start = data.find(b"\n") + 1
         return data[:start] + block + data[start:]
 
     def without_block(self) -> bytes | None:
         """None if nothing would be left but what ticketd wrote."""
-        return None if self._rest == _NEW_FILE else self._rest
+        if self._rest == _NEW_FILE:
+            return None
+        return self._rest
 
     def _block(self, calls_kept: bool, calls_lfs: bool) -> bytes:
-        call = _CALL_WITH_STDIN if self.name == "pre-push" else _CALL
+        if self.name == "pre-push":
+            call = _CALL_WITH_STDIN
+        else:
+            call = _CALL
         script = f'"$ticketd_hooks/{self.name}"'
         parts = [_BEGIN, _FIND]
         parts.append(call.format(condition=f"[ -f {script} ]", command=f"sh {script}"))

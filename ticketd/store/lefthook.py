@@ -79,7 +79,9 @@ def with_setting(config: Path) -> bytes | None:
         return None
     if not isinstance(before, dict) or "rc" in before:
         return None
-    return new if after == before | {"rc": _PATH} else None
+    if after != before | {"rc": _PATH}:
+        return None
+    return new
 
 
 def without_setting(data: bytes) -> bytes:
