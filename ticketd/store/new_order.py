@@ -69,7 +69,9 @@ def _abandoned(own: Path, request: str) -> list[Path]:
 
 def _made(home: Home, marker: Path) -> OrderFile | None:
     file = home.main.file(os.fsdecode(files.read(marker) or b""))
-    return file if file.path.is_file() else None
+    if not file.path.is_file():
+        return None
+    return file
 
 
 def _next_id(home: Home) -> str:

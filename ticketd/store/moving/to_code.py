@@ -101,7 +101,9 @@ def _write(code: Checkout, path: str, entry: Entry) -> None:
 
 
 def _content(file: Path) -> bytes | None:
-    return file.read_bytes() if file.is_file() else None
+    if not file.is_file():
+        return None
+    return file.read_bytes()
 
 
 def _put_back(code: Checkout, before: dict[str, bytes | None]) -> None:

@@ -61,8 +61,9 @@ def _share_folder(link: Link) -> list[str]:
     warnings = to_branch.clash_warnings(code, moved)
     if code.directory.is_dir() and not is_pointed_to:
         warnings.append(
-            f"{code.directory} is no longer read. You may remove it from the code's"
-            " branch, or have a pointer put there: ticketd init --branch"
+            f"{code.directory} is no longer read."
+            " You may remove it from the code's branch,"
+            " or have a pointer put there: ticketd init --branch"
         )
     return warnings
 

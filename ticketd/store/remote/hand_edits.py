@@ -22,7 +22,9 @@ def changed_paths(checkout: Checkout) -> list[str]:
 def content(checkout: Checkout, revision: str, path: str) -> bytes | None:
     """The file as that commit would check it out."""
     done = git.attempt(checkout.root, "cat-file", "--filters", f"{revision}:{path}")
-    return None if done.returncode else done.stdout
+    if done.returncode:
+        return None
+    return done.stdout
 
 
 def order_name(checkout: Checkout, path: str) -> str | None:
@@ -64,7 +66,9 @@ def carry_over(
         orders = [read.read(data, name) for data in (merged, theirs, base)]
     except Unreadable:
         return None
-    return merged if _agrees(*orders) else None
+    if not _agrees(*orders):
+        return None
+    return merged
 
 
 def _merge(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
@@ -76,7 +80,9 @@ def _merge(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
         for side, data in (("ours", ours), ("base", base), ("theirs", theirs)):
             Path(scratch, side).write_bytes(data)
         merged = git.attempt(Path(scratch), *command, "theirs", "base", "ours")
-    return None if merged.returncode else merged.stdout
+    if merged.returncode:
+        return None
+    return merged.stdout
 
 
 def _only_adds(base: bytes, edited: bytes) -> bool:

@@ -36,7 +36,10 @@ def sent(home: Home) -> Sent:
 
 
 def save(home: Home, state: Contact | Sent) -> None:
-    name = "remote-contact" if isinstance(state, Contact) else "remote-sent"
+    if isinstance(state, Contact):
+        name = "remote-contact"
+    else:
+        name = "remote-sent"
     files.save_fields(home.state_dir / name, state)
 
 
