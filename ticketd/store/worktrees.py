@@ -148,7 +148,9 @@ def _entry_of(home: Home, root: Path) -> Path | None:
     entry = _pointer(root)
     if entry is None or entry.parent != (home.common_dir / "worktrees").resolve():
         return None
-    return entry if _root_of(entry) == root.resolve() else None
+    if _root_of(entry) != root.resolve():
+        return None
+    return entry
 
 
 def _link(root: Path, entry: Path) -> None:
