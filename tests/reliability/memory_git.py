@@ -25,6 +25,7 @@ class MemoryGit:
         self.branch = "main"
         self.detached = None  # The commits up to HEAD, while a rebase is stopped.
         self.added = set()
+        self.reflog = []
 
     def __call__(self, cwd, *args, stdin=b"", **_):
         while args[0] == "-c":
@@ -72,6 +73,8 @@ class MemoryGit:
         self.objects |= {blobs[path]: data for path, data in changed.items()}
         commit = Commit("", self.tree | changed, blobs)
         self.branches[self.branch] = self._grown(self.line, commit)
+        subject = stdin.partition(b"\n")[0].decode()
+        self.reflog.append(f"refs/heads/{self.branch}@{{0}} commit: {subject}\n")
         return 0, b""
 
     def _add(self, args, paths, stdin):
@@ -109,6 +112,9 @@ class MemoryGit:
         return (0, f"{line[-1].id}\n".encode()) if line else (1, b"")
 
     def _log(self, args, paths, stdin):
+        if "--walk-reflogs" in args:
+            wanted = (each for each in self.reflog if each.partition("@")[0] in args)
+            return 0, "".join(wanted).encode()
         if "--format=%S" in args:
             ahead = (
                 name

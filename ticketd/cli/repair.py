@@ -48,6 +48,8 @@ def _lines(done: repairing.Repaired) -> Iterator[str]:
         yield "Nothing is lost or damaged."
     for each in done.orders:
         yield each.file.id
+        if each.deleted:
+            yield f"  Put back: the deleted file {each.file.relative}"
         if each.damage:
             yield f"  Damage: {each.damage}"
         if each.restored:

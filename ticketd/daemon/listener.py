@@ -27,7 +27,7 @@ class Listener:
 
     def __init__(self, home: Home, accept: Accept) -> None:
         self._common_dir = home.common_dir
-        self._wants_tcp = home.settings.flag("tcp", False)
+        self._wants_tcp = home.settings.is_on("tcp")
         self._accept = accept
         self._token: str | None = None
         self._inode: int | None = None

@@ -37,6 +37,11 @@ def _named(record: Record) -> str:
     return name[0].upper() + name[1:]
 
 
+def _order_id(change: Change) -> str:
+    known = change.after or next(filter(None, change.parents))
+    return known.stated_id
+
+
 def _holds(record: Record, order: Order) -> bool:
     return any(identity.stands_for(each, record) for each in order.records)
 
@@ -79,8 +84,12 @@ def record_deleted(change: Change) -> Hits:
     if change.after is None:
         asked = [record for record in gone if not isinstance(record, OrderRecord)]
         if not all(change.shared(each.number, partial(_holds, each)) for each in asked):
-            hint = "Put it back, or git mv it into _archive/workorders/."
-            yield Hit(1, f"The order is deleted with its questions. {hint}")
+            yield Hit(
+                1,
+                "The order is deleted with its questions. Put it back with: ticketd"
+                f" repair {_order_id(change)}. To be rid of it, git mv it into"
+                " _archive/workorders/.",
+            )
         return
     for record in gone:
         deleted = f"{_named(record)} is deleted. Put it back"
@@ -110,7 +119,8 @@ def record_reworded(change: Change) -> Hits:
                 then = "withdraw it and ask anew"
             elif isinstance(record, OrderRecord):
                 then = "send a new message"
-            hint = f"Put the committed text back, then {then}."
+            repair = f"ticketd repair {_order_id(change)}"
+            hint = f"Put the committed text back with: {repair}. Then {then}."
             yield Hit(successor.line, f"{_named(record)} is reworded. {hint}")
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ticketd.ops import roles
-from ticketd.protocol import losses
+from ticketd.protocol import losses, names
 from ticketd.protocol.model import Order
 from ticketd.protocol.views import Json
 from ticketd.store import homes
@@ -34,6 +34,12 @@ def repair(
     """
     if accept:
         roles.refuse_worker(home, "accept a loss")
+    done = []
+    if not accept and not (order_id and names.is_path(order_id)):
+        wanted = names.parse_id(order_id) if order_id else None
+        done = repairs.bring_back(home, wanted, dry_run)
+    if order_id and done and dry_run:
+        return Repaired(done, dry_run, [])
     rows = []
     if order_id:
         files = [home.locate(order_id)]
@@ -41,11 +47,10 @@ def repair(
         # Without an ID, a stale copy must not pass for a loss that someone meant.
         rows = [row for row in Listing(home).rows() if row.lost or not accept]
         files = [row.file for row in rows]
-    names: dict[Checkout, list[str]] = {}
+    by_checkout: dict[Checkout, list[str]] = {}
     for file in files:
-        names.setdefault(file.checkout, []).append(file.name)
-    done = []
-    for checkout, own in names.items():
+        by_checkout.setdefault(file.checkout, []).append(file.name)
+    for checkout, own in by_checkout.items():
         done += repairs.repair(home, checkout, own, accept, dry_run)
     if order_id and not done:
         files[0].read()  # If it is beyond mending, this says why.
@@ -69,6 +74,7 @@ def _view(each: Repair) -> Json:
         "path": each.file.relative,
         "restored": losses.names(each.restored),
         "accepted": losses.names(each.accepted),
+        "deleted": each.deleted,
         "damage": each.damage,
         "kept": str(each.kept) if each.kept else None,
     }

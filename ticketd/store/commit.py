@@ -240,7 +240,7 @@ class Writer:
         hooks: tuple[str, ...] = ()
         guard = {}
         # A hook of the pre-commit framework would hide other agents' unstaged work.
-        if not self.home.settings.flag("runHooks", False):
+        if not self.home.settings.is_on("runHooks"):
             hooks = NO_HOOKS
             guard = self._guard(paths[0])  # With hooks, one may rightly edit the file.
         options = ["--quiet", "--only", "--cleanup=whitespace", "--file=-"]

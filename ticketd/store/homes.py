@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from ticketd.errors import Refused, Unreadable
 from ticketd.protocol import losses, spelling
-from ticketd.store import git
+from ticketd.store import git, refs
 from ticketd.store.checkout import OrderFile
 from ticketd.store.history import GitProgram
 from ticketd.store.home import Home
@@ -29,16 +29,12 @@ def require_home(home: Home, file: OrderFile, standing: Standing) -> None:
 
 def _branch_ahead(file: OrderFile, standing: Standing) -> str | None:
     """A branch on which ticketd has written records that this copy has never had."""
-    log = git.run(
-        file.checkout.root,
-        *("log", "--format=%S", "--no-show-signature", "--grep=^Ticketd-Event:"),
-        *("--branches", "--not", "HEAD", "--", file.relative),
-    )
-    branches = set(os.fsdecode(log).split())
-    if not branches or standing.committed is None:
+    if not _with_new_writes(file, ["--branches"]):
         return None
+    written_on = _written_on(file, standing.order.id, _idle_branches(file))
+    homes = _with_new_writes(file, sorted(map(refs.of_branch, written_on)))
     here = standing.union.version
-    for branch, data in _copies(file, branches & _idle_branches(file)).items():
+    for branch, data in _copies(file, homes).items():
         with suppress(Unreadable):
             there = spelling.as_first_written(here.with_data(data), here)
             # That branch may be from before a loss that was meant.
@@ -48,6 +44,37 @@ def _branch_ahead(file: OrderFile, standing: Standing) -> str | None:
             if any(losses.is_binding(each.record, there.order) for each in lost):
                 return branch
     return None
+
+
+def _with_new_writes(file: OrderFile, branches: list[str]) -> set[str]:
+    """Those with a commit of ticketd's to the file that HEAD lacks.
+
+    Git names only one branch for a commit that several have.
+    """
+    if not branches:
+        return set()
+    log = git.run(
+        file.checkout.root,
+        *("log", "--format=%S", "--no-show-signature", "--grep=^Ticketd-Event:"),
+        *(*branches, "--not", "HEAD", "--", file.relative),
+    )
+    return {name.removeprefix("refs/heads/") for name in os.fsdecode(log).split()}
+
+
+def _written_on(file: OrderFile, order_id: str, branches: set[str]) -> set[str]:
+    """Those that were checked out when ticketd committed to the order.
+
+    A backup, or a colleague's branch, only points at commits that were made elsewhere.
+    """
+    if not branches:
+        return set()
+    reflogs = git.run(
+        file.checkout.root,
+        *("log", "--walk-reflogs", "--format=%gD %gs", "--no-show-signature"),
+        *(*map(refs.of_branch, sorted(branches)), "--"),
+    )
+    entry = r"(?m)^refs/heads/(\S+)@\{[^}]*\} commit[^:]*: ticketd: "
+    return set(re.findall(rf"{entry}{re.escape(order_id)}\b", os.fsdecode(reflogs)))
 
 
 def _branch_left(home: Home, file: OrderFile) -> str | None:

@@ -18,6 +18,11 @@ def keep(checkout: Checkout, name: str, data: bytes) -> Path:
         number += 1
 
 
+def holds(path: str) -> bool:
+    """Whether the path, which starts at the folder of orders, is a kept draft's."""
+    return path.startswith(f"{FOLDER}/")
+
+
 def paths(checkout: Checkout) -> list[Path]:
     folder = checkout.directory / FOLDER
     return [folder / name for name in sorted(file_names(folder))]

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from ticketd.errors import BadInput, Refused, TicketdError
 from ticketd.protocol import names
+from ticketd.store import missing
 from ticketd.store.checkout import Checkout, OrderFile
 from ticketd.store.home import Home
 from ticketd.store.listing import Listing
@@ -79,7 +80,7 @@ def _active_files(home: Home, checkout: Checkout, order_id: str) -> list[OrderFi
 def _by_frontmatter(home: Home, order_id: str) -> OrderFile:
     found = [row.file for row in Listing(home).rows() if row.id == order_id]
     if not found:
-        raise _no_such_order(home, order_id)
+        raise _why_missing(home, order_id)
     return _single(order_id, found)
 
 
@@ -112,6 +113,18 @@ def _stated_id(file: OrderFile) -> str:
         return file.parse(file.data()).id
     except TicketdError:
         return file.id
+
+
+def _why_missing(home: Home, order_id: str) -> BadInput:
+    if file := missing.archived(home.main, order_id):
+        message = f"There is no active order {order_id}. It is archived: {file.path}"
+        hint = f"To work on it again, git mv it back into {home.main.directory}."
+        return BadInput("no-such-order", message, hint)
+    if missing.deleted(home.main, order_id):
+        message = f"There is no active order {order_id}. Its file was deleted."
+        hint = f"To put it back, run: ticketd repair {order_id}"
+        return BadInput("no-such-order", message, hint)
+    return _no_such_order(home, order_id)
 
 
 def _no_such_order(home: Home, name: str) -> BadInput:

@@ -5,11 +5,20 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ticketd.errors import Refused, Unreadable
-from ticketd.protocol import damage, edit, lineage, losses, plan, spelling, union
+from ticketd.protocol import (
+    damage,
+    edit,
+    lineage,
+    losses,
+    plan,
+    spelling,
+    union,
+    version,
+)
 from ticketd.protocol.model import Edit, Event, Order, Record
 from ticketd.protocol.situation import Situation
 from ticketd.protocol.version import Version
-from ticketd.store import commit, files, git, kept, transaction, truth
+from ticketd.store import commit, files, git, kept, missing, transaction, truth
 from ticketd.store.checkout import Checkout, OrderFile
 from ticketd.store.commit import FileEdit, Plan
 from ticketd.store.home import Home
@@ -27,6 +36,7 @@ class Repair:
     damage: str | None = None  # Why the whole draft is set aside.
     overwrites: bool = False  # Some of the draft's text does not stay.
     kept: Path | None = None
+    deleted: bool = False  # The whole file is put back.
 
 
 def repair(
@@ -51,19 +61,65 @@ def repair(
             FileEdit(each.file.relative, each.old, each.new.data) for each in repairs
         ]
         event = losses.ACCEPT if accept else "repair"
-        ids = ", ".join(each.file.id for each in repairs)
-        message = commit.message(
-            f"{ids} {event}", event, home.role or "user", home.door
-        )
-        return [Plan(edits, message)], repairs
+        return [Plan(edits, _message(home, event, repairs))], repairs
 
     if dry_run:
         return needed()
     repairs = transaction.transact(home, checkout, decide)
-    # A conflict that ends in HEAD's own text makes no commit, so git still lists it.
-    if damaged := [each.file.relative for each in repairs if each.damage]:
-        git.attempt(checkout.root, "reset", "--quiet", "--", *damaged)
+    _unstage(checkout, repairs)
     return repairs
+
+
+def bring_back(home: Home, order_id: str | None, dry_run: bool) -> list[Repair]:
+    """Puts deleted orders back, each as it was last committed.
+
+    Without an ID, an order whose deletion may well be meant stays away.
+    """
+    checkout = home.main
+
+    def needed() -> list[Repair]:
+        found = []
+        for each in missing.deleted(checkout, order_id):
+            last = version.of(each.data(), each.file.name, checkout.config.language)
+            if order_id or _is_missed(last, each.committed):
+                found.append(Repair(each.file, b"", last, deleted=True))
+        return found
+
+    def decide() -> tuple[list[Plan], list[Repair]]:
+        repairs = needed()
+        if not repairs:
+            return [], []
+        edits = [FileEdit(each.file.relative, None, each.new.data) for each in repairs]
+        return [Plan(edits, _message(home, "repair", repairs))], repairs
+
+    repairs = needed()
+    if dry_run or not repairs:
+        return repairs
+    repairs = transaction.transact(home, checkout, decide)
+    _unstage(checkout, repairs)
+    return repairs
+
+
+def _unstage(checkout: Checkout, repairs: Sequence[Repair]) -> None:
+    """HEAD's own text makes no commit, so git still lists a conflict or a deletion."""
+    paths = [each.file.relative for each in repairs if each.damage or each.deleted]
+    if paths:
+        git.attempt(checkout.root, "reset", "--quiet", "--", *paths)
+
+
+def _is_missed(last: Version, deletion_is_committed: bool) -> bool:
+    try:
+        order = last.order
+    except Unreadable:
+        return False
+    if deletion_is_committed and order.finished:
+        return False
+    return bool(order.questions)
+
+
+def _message(home: Home, event: str, repairs: Sequence[Repair]) -> str:
+    ids = ", ".join(each.file.id for each in repairs)
+    return commit.message(f"{ids} {event}", event, home.role or "user", home.door)
 
 
 def _with_draft_kept(each: Repair) -> Repair:
@@ -112,23 +168,23 @@ def _accept(home: Home, file: OrderFile, known: Committed) -> Repair | None:
     """Accepts what a commit has lost or, if that is nothing, what the file lacks."""
     draft, _ = truth.draft(file.checkout, file.name)
     damage.require_no_conflict(draft)
-    version = spelling.as_first_written(draft, known.whole)
+    current = spelling.as_first_written(draft, known.whole)
     if known.lost:
-        version = truth.unite(file.checkout, draft, known).union.version
-    gone = lineage.lost(known.whole, version)
+        current = truth.unite(file.checkout, draft, known).union.version
+    gone = lineage.lost(known.whole, current)
     if not gone:
         return None
-    number = max(version.order.next_event, known.whole.order.next_event)
+    number = max(current.order.next_event, known.whole.order.next_event)
     event = Event(
         number, losses.ACCEPT, "loss", text=losses.listed(gone), at=home.now()
     )
-    version = _with_edits(home, file, version, [event])
-    new = spelling.as_in_file(version, draft, known.whole)
+    current = _with_edits(home, file, current, [event])
+    new = spelling.as_in_file(current, draft, known.whole)
     return Repair(file, draft.data, new, accepted=gone)
 
 
 def _with_edits(
-    home: Home, file: OrderFile, version: Version, edits: list[Edit]
+    home: Home, file: OrderFile, current: Version, edits: list[Edit]
 ) -> Version:
     """With these edits, and with the flag that its questions now call for."""
 
@@ -136,6 +192,6 @@ def _with_edits(
         return edits
 
     at = Situation(home.now(), file.checkout.config)
-    planned = plan.edits_of(version.order, [move], at)
-    edited = edit.apply(version.document, version.order, planned, file.name, at.now)
-    return version.with_data(edited.data)
+    planned = plan.edits_of(current.order, [move], at)
+    edited = edit.apply(current.document, current.order, planned, file.name, at.now)
+    return current.with_data(edited.data)

@@ -13,7 +13,7 @@ from ticketd.store import git
 
 DEFAULT_BRANCH = "ticketd/orders"
 
-# A mistake in one of these must stop no timer: it gives the default and a warning.
+# A mistake in one of these must stop no work: it gives the default and a warning.
 _NUMBERS = {  # The default, the least and the most.
     "fetchSeconds": (2, 0.05, 3600),
     "pollSeconds": (0.2, 0.01, 3600),
@@ -21,8 +21,15 @@ _NUMBERS = {  # The default, the least and the most.
     "silentSeconds": (600, 0.1, 86_400),
     "roundMinutes": (4 * 60, 0.01, 7 * 24 * 60),
     "maxQuestions": (limits.QUESTIONS, 1, limits.MOST_QUESTIONS),
+    "webPort": (0, 0, 65_535),
 }
-_OFF_BY_DEFAULT = ("blockOnLapse", "notifyText")
+_FLAGS = {
+    "blockOnLapse": False,
+    "notifyText": False,
+    "runHooks": False,
+    "tcp": False,
+    "web": True,
+}
 
 
 @dataclass(frozen=True)
@@ -61,7 +68,7 @@ class Settings:
         if value not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
             raise bad_input(
                 f"ticketd.{name} must be true or false.",
-                f"Run: git config ticketd.{name} true",
+                f"Run: git config ticketd.{name} {str(default).lower()}",
             )
         return value in ("true", "yes", "on", "1")
 
@@ -112,12 +119,15 @@ class Settings:
     def max_questions(self) -> int:
         return int(self._number_or_default("maxQuestions"))
 
+    @property
+    def web_port(self) -> int:
+        return int(self._number_or_default("webPort"))
+
     def is_on(self, name: str) -> bool:
-        """For a flag that is off unless it is clearly on."""
         try:
-            return self.flag(name, False)
+            return self.flag(name, _FLAGS[name])
         except BadInput:
-            return False
+            return _FLAGS[name]
 
     def _number_or_default(self, name: str) -> float:
         try:
@@ -134,9 +144,10 @@ class Settings:
                 self.number(name, default, low, high)
             except BadInput as error:
                 found.append(f"{error.message} Using {default:g}. {error.hint}")
-        for name in _OFF_BY_DEFAULT:
+        for name, is_on in _FLAGS.items():
             try:
-                self.flag(name, False)
+                self.flag(name, is_on)
             except BadInput as error:
-                found.append(f"{error.message} Using false. {error.hint}")
+                used = str(is_on).lower()
+                found.append(f"{error.message} Using {used}. {error.hint}")
         return found

@@ -32,12 +32,11 @@ class Site:
 def site(home: Home) -> Site | None:
     """What the settings ask for. None if the page is turned off."""
     settings = home.settings
-    if not settings.flag("web", True):
+    if not settings.is_on("web"):
         return None
-    port = int(settings.number("webPort", 0, 0, 65_535))
     return Site(
         (settings.text("webHost") or LOOPBACK).strip("[] "),
-        port or None,
+        settings.web_port or None,
         _public(settings.text("webUrl")),
     )
 

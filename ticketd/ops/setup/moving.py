@@ -147,6 +147,12 @@ def _bring_back(home: Home) -> list[str]:
         raise bad_input(message, f"Run it in {home.main_root}.")
     warnings = _last_synchronise(home)
     warnings += to_code.move(home)
+    if home.settings.remote:
+        warnings.append(
+            f"Other clones go on using {home.settings.branch}, and you will not see"
+            " what they write. Push this, and in each of them run:"
+            " git pull && ticketd init --no-branch"
+        )
     client.nudge(home)
     return warnings
 

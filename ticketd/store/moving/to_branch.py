@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from ticketd.errors import GitFailure, Refused
-from ticketd.store import commit, files, git, own_checkout, pointer, refs
+from ticketd.store import commit, files, git, kept, own_checkout, pointer, refs
 from ticketd.store.checkout import Checkout
 from ticketd.store.commit import Writer
 from ticketd.store.home import Home
@@ -59,7 +59,7 @@ def replace_old_folder(home: Home, branch: str) -> Outcome:
     code = home.checkout(home.main_root)
     outcome = Outcome()
     with commit.exclusive(home, code) as writer:
-        ours = contents.of_checkout(code)
+        ours = _without_drafts(contents.of_checkout(code))
         shared = contents.of_checkout(home.main)
         moved = contents.compare(ours, shared)
         moved.clashes += moved.taken  # Written there since, and so never shared.
@@ -76,8 +76,15 @@ def left_out(home: Home, code: Checkout) -> list[str]:
     known = contents.of_commit(own.root, "HEAD", own.folder).past
     former = refs.commit_of(home.root, refs.FORMER_CODE)
     known |= contents.of_commit(home.root, former, code.folder).past
-    present = contents.store(code, contents.working_paths(code))
+    paths = [path for path in contents.working_paths(code) if not kept.holds(path)]
+    present = contents.store(code, paths)
     return [path for path, entry in present.items() if entry.blob not in known]
+
+
+def _without_drafts(found: Contents) -> Contents:
+    """Kept drafts are this clone's own. On the branch, every clone would get them."""
+    files = {path: entry for path, entry in found.files.items() if not kept.holds(path)}
+    return Contents(files, found.past)
 
 
 def _find_on_remotes(
@@ -112,7 +119,7 @@ def nothing_to_join(code: Checkout, branch: str, trouble: str = "") -> Refused:
 
 def gather(home: Home, code: Checkout) -> Contents:
     """The main checkout's folder, and the orders that live only in another worktree."""
-    found = contents.of_checkout(code)
+    found = _without_drafts(contents.of_checkout(code))
     known = set(map(contents.identity, found.files))
     for root, _ in home.worktrees[1:]:
         if root.name == own_checkout.NAME:
