@@ -5,8 +5,7 @@ reader take the change back: what is still being committed does not count yet.
 """
 
 import difflib
-import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 from ticketd.store import files
@@ -44,14 +43,11 @@ def save(
     git_dir: Path, crcs: dict[str, int], message: str, old: bytes, new: bytes
 ) -> None:
     intent = Intent(crcs, message, old.decode(_AS_TEXT), new.decode(_AS_TEXT))
-    files.save_state(path_in(git_dir), json.dumps(asdict(intent)).encode())
+    files.save_fields(path_in(git_dir), intent)
 
 
 def load(git_dir: Path) -> Intent | None:
-    try:
-        return Intent(**json.loads(path_in(git_dir).read_bytes()))
-    except (OSError, ValueError, TypeError):
-        return None
+    return files.load_fields(path_in(git_dir), Intent)
 
 
 def take_back(data: bytes, old: bytes, new: bytes) -> bytes:
