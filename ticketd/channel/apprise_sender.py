@@ -78,7 +78,8 @@ def _deliver(url: str, title: str, body: str) -> str | None:
     sender = apprise.Apprise(service)
     for pause in _PAUSES:
         time.sleep(pause)
-        if sender.notify(body, title, body_format=apprise.NotifyFormat.TEXT):
+        arrived = sender.notify(body, title, body_format=apprise.NotifyFormat.TEXT)
+        if arrived:
             return None
     return f"({service.service_name}) failed {len(_PAUSES)} times"
 

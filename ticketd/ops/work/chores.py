@@ -82,7 +82,8 @@ class Chores:
         return Result(command, run.exit_code, _tail(log))
 
     def _end(self, lock: worker_lock.WorkerLock) -> None:
-        if guardian.stop(lock, _GRACE_SECONDS):
+        was_running = guardian.stop(lock, _GRACE_SECONDS)
+        if was_running:
             guardian.wait(lock)
 
 

@@ -21,7 +21,8 @@ def stop(home: Home, order_id: str) -> Done:
     order = change.order
     warnings = notify.changed(home, change)
     lock = guardian.of_order(home, change.file, order.id)
-    if guardian.stop(lock):
+    was_running = guardian.stop(lock)
+    if was_running:
         run = guardian.wait(lock)
         if run and run.alive:
             warnings.append(f"The worker of {order.id} has not ended yet.")

@@ -122,7 +122,8 @@ class _Waiter:
     def _look(self) -> _Step:
         if self.patience.cancelled():
             return _Step.END
-        if not self._reread():
+        readable = self._reread()
+        if not readable:
             return self._bear_with_trouble()
         if self.has_news:
             return _Step.HAND_OVER
@@ -172,7 +173,10 @@ class _Waiter:
         if self.looks_once:
             return
         # The daemon tells of a change to HEAD, and the order is then read anew.
-        every = 10 * _HEAD_SECONDS if self.watcher.on_socket else _HEAD_SECONDS
+        if self.watcher.on_socket:
+            every = 10 * _HEAD_SECONDS
+        else:
+            every = _HEAD_SECONDS
         was_read = new is not self.order
         self.awaited.check_head(self.watcher.file, new, 0 if was_read else every)
 
@@ -208,8 +212,9 @@ class _Waiter:
         uncommitted = self.awaited.uncommitted_in(order)
         if uncommitted:
             warnings.append(
-                f"{order.id} {names.refs(uncommitted)} is not committed, so the Tower"
-                f" cannot see it. Commit it, then run: ticketd notify {order.id}"
+                f"{order.id} {names.refs(uncommitted)} is not committed,"
+                " so the Tower cannot see it."
+                f" Commit it, then run: ticketd notify {order.id}"
             )
         status = outcome(order, self.awaited.numbers)
         channel = self._channel(questions)
@@ -232,4 +237,6 @@ class _Waiter:
             return "file"
         if subscribed is None and questions:  # It ended before it needed one.
             self.watcher.connect()
-        return "socket" if self.watcher.on_socket else "file"
+        if self.watcher.on_socket:
+            return "socket"
+        return "file"

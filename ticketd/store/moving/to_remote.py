@@ -50,7 +50,8 @@ def _share_folder(link: Link) -> list[str]:
             folder = _folder_on(link, tip, code.folder)
             moved = contents.compare(ours, contents.of_commit(home.root, tip, folder))
             new_tip = target.import_commit(home, tip, folder, moved)
-            if new_tip == tip or link.push(new_tip):
+            arrived = _bring_to(link, tip, new_tip)
+            if arrived:
                 break
         else:
             raise _kept_losing()
@@ -76,11 +77,14 @@ def _share_own_branch(link: Link) -> list[str]:
             tip, head = link.fetch(), git.text(own.root, "rev-parse", "HEAD")
             if tip is None or refs.contains(own.root, head, tip):
                 Branch(writer, link).require_only_orders(tip)
-                if head == tip or link.push(head):
+                arrived = _bring_to(link, tip, head)
+                if arrived:
                     break
-            elif (reconciled := _reconcile(writer, link, tip)) is not None:
-                warnings = reconciled
-                break
+            else:
+                reconciled = _reconcile(writer, link, tip)
+                if reconciled is not None:
+                    warnings = reconciled
+                    break
         else:
             raise _kept_losing()
         if home.settings.branch != link.remote.branch:
@@ -108,7 +112,8 @@ def _reconcile(writer: Writer, link: Link, tip: str) -> list[str] | None:
     moved = contents.compare(ours, contents.of_commit(home.root, tip, folder))
     _merge_clashes(own, ours, tip, moved)
     new_tip = target.import_commit(home, tip, folder, moved)
-    if new_tip != tip and not link.push(new_tip):
+    arrived = _bring_to(link, tip, new_tip)
+    if not arrived:
         return None
     warnings = _adopt(writer, ours, moved, Checkout(own.root, folder), new_tip)
     target.set_folder(writer, str(home.settings.branch), folder)
@@ -187,3 +192,10 @@ def unset(writer: Writer, key: str) -> None:
 
 def _kept_losing() -> GitFailure:
     return GitFailure("git-busy", "Other machines kept pushing first.", "Try again.")
+
+
+def _bring_to(link: Link, tip: str | None, commit: str) -> bool:
+    """Pushes, unless the remote is there already. False if another machine won."""
+    if commit == tip:
+        return True
+    return link.push(commit)

@@ -116,7 +116,8 @@ class Branch:
         absorbed = {edit.path: zlib.crc32(edit.old or b"") for edit in plan.edits}
         state.save(home, state.Sent(commit, absorbed))
         try:
-            if not self.link.push(commit, home.settings.is_on("runHooks")):
+            pushed = self.link.push(commit, home.settings.flag("runHooks", False))
+            if not pushed:
                 return False
         except GitFailure as error:
             if error.code != "remote-unreachable" or not self._arrived(commit):

@@ -63,7 +63,8 @@ def _transact(link: Link, decide: Callable[[], tuple[Sequence[Plan], T]]) -> T:
                 level = branch.catch_up()
             if level:
                 plans, result = decide()
-                if _publish_all(branch, plans):
+                published = _publish_all(branch, plans)
+                if published:
                     return result
             if time.monotonic() > give_up:
                 message = "Other machines kept pushing first."
