@@ -86,9 +86,9 @@ def record_deleted(change: Change) -> Hits:
         if not all(change.shared(each.number, partial(_holds, each)) for each in asked):
             yield Hit(
                 1,
-                "The order is deleted with its questions. Put it back with: ticketd"
-                f" repair {_order_id(change)}. To be rid of it, git mv it into"
-                " _archive/workorders/.",
+                "The order is deleted with its questions."
+                f" Put it back with: ticketd repair {_order_id(change)}."
+                " To be rid of it, git mv it into _archive/workorders/.",
             )
         return
     for record in gone:
@@ -162,8 +162,8 @@ def number_reused(change: Change) -> Hits:
         if used and not _restored(change, asked):
             yield Hit(
                 asked.line,
-                f"Q-{asked.number} was once another question. Take a number that was"
-                " never used.",
+                f"Q-{asked.number} was once another question."
+                " Take a number that was never used.",
             )
 
 
@@ -199,8 +199,8 @@ def answered_in_advance(change: Change) -> Hits:
         ):
             yield Hit(
                 given[0].line,
-                f"Q-{asked.number} arrives with its answer. Commit the question alone"
-                " first.",
+                f"Q-{asked.number} arrives with its answer."
+                " Commit the question alone first.",
             )
 
 
@@ -233,7 +233,9 @@ def chain_item_removed(change: Change) -> Hits:
     """
 
     def items(subject: Subject | None) -> set[tuple[str, str]]:
-        chains = subject.order.chains if subject and subject.has_records else []
+        chains = []
+        if subject and subject.has_records:
+            chains = subject.order.chains
         return {(each.ref, item.key) for each in chains for item in each.items}
 
     if change.after is None or change.accepts_loss:
@@ -250,8 +252,8 @@ def chain_item_removed(change: Change) -> Hits:
     for ref, key in sorted(set().union(*sides) - items(change.after) - excused):
         yield Hit(
             lines.get(ref, 1),
-            f"{summary(key)} is gone from {ref}. Put it back; only the user cuts an"
-            " item.",
+            f"{summary(key)} is gone from {ref}."
+            " Put it back; only the user cuts an item.",
         )
 
 
@@ -266,6 +268,6 @@ def stale_index(change: Change) -> Hits:
     if change.stale:
         yield Hit(
             1,
-            "The index is stale, and this commit would revert the order. Run git add on"
-            " it, then commit again.",
+            "The index is stale, and this commit would revert the order."
+            " Run git add on it, then commit again.",
         )
