@@ -73,8 +73,9 @@ def to_own_branch(home: Home, name: str | None, dry_run: bool) -> Move:
     warnings = list(outcome.warnings)
     if outcome.joined:
         warnings.append(
-            f"This is a private copy of {outcome.joined}'s {branch}: other machines do"
-            " not see what is written here, nor this one what they write."
+            f"This is a private copy of {outcome.joined}'s {branch}:"
+            " other machines do not see what is written here,"
+            " nor this one what they write."
             f" To share it, run: ticketd remote setup {outcome.joined}"
         )
     return Move(touched + _pointer_touched(home, outcome), warnings)
@@ -100,8 +101,8 @@ def unread_orders(home: Home) -> list[str]:
     if home.settings.branch is None or code.root == home.main.root:
         return []
     return [
-        f"{code.directory / path} is not read, and differs from what is in"
-        f" {home.main.directory}. Copy over what you need of it."
+        f"{code.directory / path} is not read, and differs from what is"
+        f" in {home.main.directory}. Copy over what you need of it."
         for path in to_branch.left_out(home, code)
     ]
 
@@ -149,9 +150,9 @@ def _bring_back(home: Home) -> list[str]:
     warnings += to_code.move(home)
     if home.settings.remote:
         warnings.append(
-            f"Other clones go on using {home.settings.branch}, and you will not see"
-            " what they write. Push this, and in each of them run:"
-            " git pull && ticketd init --no-branch"
+            f"Other clones go on using {home.settings.branch},"
+            " and you will not see what they write."
+            " Push this, and in each of them run: git pull && ticketd init --no-branch"
         )
     client.nudge(home)
     return warnings
