@@ -16,7 +16,8 @@ git = subprocess.run(
     ["git", "--version"], capture_output=True, text=True
 ).stdout.strip()
 print(
-    f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}, {git}"
+    f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, Python"
+    f" {platform.python_version()}, {git}"
 )
 for name in names:
     print(f"\n== {name}", flush=True)

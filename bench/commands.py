@@ -1,4 +1,6 @@
-"""ask, answer, list and inbox as whole processes, beside Backlog.md and beside git's own commit."""
+"""ask, answer, list and inbox as whole processes, beside Backlog.md and beside git's
+own commit.
+"""
 
 import json
 import subprocess
@@ -53,7 +55,10 @@ def _lengthen_history(root, commits):
         head = f"commit refs/heads/main\ncommitter {committer}\ndata 4\nEdit\n"
         parent = "from refs/heads/main^0\n" if number == 2 else ""
         stream.append(
-            f"{head}{parent}M 100644 inline workorders/T{number:04}-order.md\ndata {len(data)}\n".encode()
+            (
+                f"{head}{parent}M 100644 inline workorders/T{number:04}-order.md\n"
+                f"data {len(data)}\n"
+            ).encode()
             + data
         )
     subprocess.run(

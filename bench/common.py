@@ -1,4 +1,6 @@
-"""Generated orders of real size, scratch repositories, the peers, and timing of whole processes."""
+"""Generated orders of real size, scratch repositories, the peers, and timing of whole
+processes.
+"""
 
 import os
 import random
@@ -26,7 +28,10 @@ ENV |= {
 }
 ENV.pop("PYTHONDONTWRITEBYTECODE", None)
 
-_WORDS = "ledger invoice export column header retry cache parser queue worker schema index report filter total"
+_WORDS = (
+    "ledger invoice export column header retry cache parser queue worker schema"
+    " index report filter total"
+)
 _QUESTIONS = """### Questions for the Tower
 
 #### Q-1: Round half up, or truncate?
@@ -41,7 +46,8 @@ _QUESTIONS = """### Questions for the Tower
 - Blocking: yes
 {answer}
 """
-_ANSWER = """- **Answer Q-1**: [A] Half up — as the ledger does (2026-03-02T09:05:00+08:00; tower)
+_ANSWER = """\
+- **Answer Q-1**: [A] Half up — as the ledger does (2026-03-02T09:05:00+08:00; tower)
 
 ### Interaction log
 
@@ -64,19 +70,23 @@ def body(seed):
         steps = "\n".join(f"- {sentence()}" for _ in range(5))
         code = f"```python\nprint({len(parts)})\n```"
         parts.append(
-            f"## Part {len(parts) + 1}\n\n{sentence()}\n{sentence()}\n\n{steps}\n\n{code}\n\n"
+            f"## Part {len(parts) + 1}\n\n{sentence()}\n{sentence()}\n\n"
+            f"{steps}\n\n{code}\n\n"
         )
     return "".join(parts)
 
 
 def order(number):
-    """One order in ten has a question, and one in a hundred still waits for its answer."""
+    """One order in ten has a question, and one in a hundred has no answer yet."""
     waiting = number % 100 == 0
     questions = (
         _QUESTIONS.format(answer="" if waiting else _ANSWER) if number % 10 == 0 else ""
     )
     flag = "tower_question: open\n" if waiting else ""
-    head = f'---\nid: T{number:04}\ntitle: "Order {number}"\nstatus: IN_PROGRESS\n{flag}---\n\n'
+    head = (
+        f'---\nid: T{number:04}\ntitle: "Order {number}"\nstatus: IN_PROGRESS\n'
+        f"{flag}---\n\n"
+    )
     return f"{head}{body(number)}## Report\n\n{questions}".rstrip() + "\n"
 
 
@@ -138,7 +148,10 @@ def timed(action):
 
 
 def side_by_side(actions, runs=11):
-    """Median milliseconds of each action. They take turns, so that all meet the same machine; each gets the turn."""
+    """Median milliseconds of each action.
+
+    They take turns, so that all meet the same machine; each gets the turn.
+    """
     samples = {name: [] for name in actions}
     for turn in range(runs + 1):
         for name, action in actions.items():

@@ -1,4 +1,6 @@
-"""What the git hooks add to a commit, beside an empty hook under the pre-commit framework."""
+"""What the git hooks add to a commit, beside an empty hook under the pre-commit
+framework.
+"""
 
 from contextlib import ExitStack
 

@@ -1,4 +1,6 @@
-"""Linting 300 orders with no cache, beside two Markdown linters; and an audit of a long history."""
+"""Linting 300 orders with no cache, beside two Markdown linters; and an audit of a long
+history.
+"""
 
 from bench.common import (
     TICKETD,
@@ -53,8 +55,11 @@ def _history(root):
         )
         for text in (answered[: answered.index("### Questions")], asked, answered):
             stream.append(
-                f"commit refs/heads/long\ncommitter bench <bench@example.invalid> {1_772_000_000 + len(stream)} +0000\n"
-                f"data 4\nWork\nM 644 inline workorders/T{number}-order.md\ndata {len(text.encode())}\n{text}\n"
+                "commit refs/heads/long\n"
+                "committer bench <bench@example.invalid>"
+                f" {1_772_000_000 + len(stream)} +0000\n"
+                f"data 4\nWork\nM 644 inline workorders/T{number}-order.md\n"
+                f"data {len(text.encode())}\n{text}\n"
             )
     run(root, "git", "fast-import", "--quiet", stdin="".join(stream[:COMMITS]))
     run(root, "git", "checkout", "-q", "long")

@@ -1,4 +1,6 @@
-"""The answer page in Chromium: loading a full inbox, a new question's way to it, and what an open page costs."""
+"""The answer page in Chromium: loading a full inbox, a new question's way to it, and
+what an open page costs.
+"""
 
 import json
 import shutil
@@ -19,7 +21,8 @@ IDLE_SECONDS = 120
 # Resolves, with the time, after the first frame that holds the element.
 _PAINTED = """selector => new Promise(done => {
     const look = () => document.querySelector(selector)
-        ? setTimeout(() => done([Date.now(), performance.now()])) : requestAnimationFrame(look);
+        ? setTimeout(() => done([Date.now(), performance.now()]))
+        : requestAnimationFrame(look);
     requestAnimationFrame(look);
 })"""
 
@@ -27,7 +30,10 @@ _PAINTED = """selector => new Promise(done => {
 def question(name):
     return {
         "question": f"Should `{name}` round half up, or truncate?",
-        "detail": f"The old export of **{name}** truncates, so some of last month's invoices differ from the ledger.",
+        "detail": (
+            f"The old export of **{name}** truncates, so some of last month's"
+            " invoices differ from the ledger."
+        ),
         "options": [
             {"label": "Round half up", "description": "As the ledger does"},
             "Truncate",

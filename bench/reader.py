@@ -1,4 +1,7 @@
-"""Reading takes linear time: hostile orders of size n and 4n. A ratio near 4 is linear, and near 16 quadratic."""
+"""Reading takes linear time: hostile orders of size n and 4n.
+
+A ratio near 4 is linear, and near 16 quadratic.
+"""
 
 import gc
 import time
@@ -18,7 +21,10 @@ LINES = {
         lambda n: (
             HEAD
             + "".join(
-                f"#### Q-{k}: Which?\n- Options: [A] a / [B] b\n- **Answer Q-{k}**: [A] a\n"
+                (
+                    f"#### Q-{k}: Which?\n- Options: [A] a / [B] b\n"
+                    f"- **Answer Q-{k}**: [A] a\n"
+                )
                 for k in range(n)
             )
         ),
@@ -57,7 +63,10 @@ LINES = {
         lambda n: (
             HEAD
             + "".join(
-                f"#### Chain D{k}: Which?\n- **Item E1**: a\n#### Q-{k}: a?\n- Step: D{k}.1\n"
+                (
+                    f"#### Chain D{k}: Which?\n- **Item E1**: a\n#### Q-{k}: a?\n"
+                    f"- Step: D{k}.1\n"
+                )
                 for k in range(n)
             )
         ),
@@ -146,7 +155,9 @@ LINE_CHARS = 25_000
 
 
 def seconds(text):
-    """The least of three runs, in processor time, so that other work on the machine counts for little."""
+    """The least of three runs, in processor time, so that other work on the machine
+    counts for little.
+    """
     data, samples = text.encode(), []
     for _ in range(3):
         gc.collect()

@@ -1,4 +1,6 @@
-"""Clones of one repository, served by `git daemon` on loopback: an answer's latency, and writes a second."""
+"""Clones of one repository, served by `git daemon` on loopback: an answer's latency,
+and writes a second.
+"""
 
 import json
 import multiprocessing

@@ -1,4 +1,6 @@
-"""From an answer's commit to its waiter's exit, and what waiting costs the daemon and a waiter."""
+"""From an answer's commit to its waiter's exit, and what waiting costs the daemon and a
+waiter.
+"""
 
 import json
 import statistics
@@ -57,7 +59,9 @@ def _crowd(root, home, count):
 
 
 def _latencies(root, home, numbers, others=None):
-    """The answer is made in this process, so that the moment at which git has committed it is known."""
+    """The answer is made in this process, so that the moment at which git has committed
+    it is known.
+    """
     samples, committed, real = [], [], commit.Writer.commit
 
     def note_the_moment(*args):

@@ -113,7 +113,9 @@ class Tmux:
             pytest.fail(f"{text!r} is not on the screen:\n{self.screen}")
 
     def press(self, prompt, *keys):
-        """Waits until the last line holds the prompt, and the program behind it reads single keys."""
+        """Waits until the last line holds the prompt, and the program behind it reads
+        single keys.
+        """
         until(lambda: prompt in self.screen.rpartition("\n")[2] and self._raw())
         before = self.screen
         self("send-keys", "-t", self.pane, *keys)

@@ -1,4 +1,6 @@
-"""The long versions of the reliability tests: python -m tests.soak [simulation] [faults] [crowd] [fuzz]"""
+"""The long versions of the reliability tests: python -m tests.soak [simulation]
+[faults] [crowd] [fuzz]
+"""
 
 import multiprocessing
 import os

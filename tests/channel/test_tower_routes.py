@@ -25,7 +25,8 @@ def agent(tmux, tmp_path):
     typed = tmp_path / "typed"
     script = tmp_path / "agent"
     script.write_text(
-        f'#!/bin/sh\nprintf "${{1:-ready\\\\n}}"\ncat >> {shlex.quote(str(typed))}\necho gone\n'
+        f'#!/bin/sh\nprintf "${{1:-ready\\\\n}}"\n'
+        f"cat >> {shlex.quote(str(typed))}\necho gone\n"
     )
     script.chmod(0o755)
     tmux.agent = str(script)
@@ -153,7 +154,8 @@ def bat(tmp_path):
     """The environment of a worker's tab, with a helper that notes its arguments."""
     (tmp_path / "bat-notify.mjs").write_text(
         'import { appendFileSync } from "node:fs";\n'
-        'appendFileSync(process.env.BAT_HELPER_DIR + "/calls", JSON.stringify(process.argv.slice(2)) + "\\n");\n'
+        'appendFileSync(process.env.BAT_HELPER_DIR + "/calls",'
+        ' JSON.stringify(process.argv.slice(2)) + "\\n");\n'
     )
     program("node")
     return {

@@ -173,7 +173,10 @@ def test_an_agent_on_a_terminal_is_not_prompted(tmux, repo):
 
 def test_listing_does_not_load_rich_or_the_books(repo):
     repo.ask(repo.new())
-    script = "import sys; from ticketd.cli.main import run; run(['inbox']); run(['list']); print(*sys.modules)"
+    script = (
+        "import sys; from ticketd.cli.main import run; run(['inbox']);"
+        " run(['list']); print(*sys.modules)"
+    )
     done = subprocess.run(
         [sys.executable, "-c", script],
         cwd=repo.root,

@@ -10,9 +10,9 @@ def test_text_shows_the_line_the_rule_and_what_to_do(repo):
     repo.write(PATH, ORDER + "- **Answer Q-2**: TBD\n* Answer Q-2: \x1b[2J\n")
     out = repo.run("lint", code=1).out
     assert (
-        f"{PATH}:21: error [placeholder-answer] This line answers Q-2 with nothing. Delete it"
-        in out
-    )
+        f"{PATH}:21: error [placeholder-answer] This line answers Q-2 with"
+        " nothing. Delete it"
+    ) in out
     assert "    21 | - **Answer Q-2**: TBD\n" in out
     assert "1 order: 1 error, 1 warning." in out
     assert "\x1b" not in out

@@ -13,7 +13,10 @@ from ticketd.ops.running import guardian
 from ticketd.ops.setup import install
 from ticketd.protocol.model import Status
 
-TELL = "import json, os, sys; print(json.dumps(dict(os.environ, cwd=os.getcwd(), argv=sys.argv[1:])))"
+TELL = (
+    "import json, os, sys; print(json.dumps(dict(os.environ, cwd=os.getcwd(),"
+    " argv=sys.argv[1:])))"
+)
 STAY = "import os, time; print(os.getpid(), flush=True); time.sleep(120)"
 
 

@@ -1,1 +1,5 @@
-"""Fuzz targets. `python -m tests.fuzz SECONDS` runs them under atheris; `test_seeded.py` runs them without."""
+"""Fuzz targets.
+
+`python -m tests.fuzz SECONDS` runs them under atheris; `test_seeded.py` runs them
+without.
+"""

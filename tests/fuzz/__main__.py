@@ -1,4 +1,7 @@
-"""python -m tests.fuzz SECONDS [TARGET]: runs each target for that long. Needs `pip install atheris`."""
+"""python -m tests.fuzz SECONDS [TARGET]: runs each target for that long.
+
+Needs `pip install atheris`.
+"""
 
 import subprocess
 import sys

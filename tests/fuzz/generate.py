@@ -1,4 +1,7 @@
-"""Hostile text, records made of it, and orders to put them in. All of it comes from a `random.Random`."""
+"""Hostile text, records made of it, and orders to put them in.
+
+All of it comes from a `random.Random`.
+"""
 
 from datetime import timedelta
 

@@ -29,7 +29,9 @@ _MESSAGES = [
 
 
 def reader(data):
-    """An order is read or refused by name; neither its line ends nor the short cuts change what it says."""
+    """An order is read or refused by name; neither its line ends nor the short cuts
+    change what it says.
+    """
     try:
         order = order_of(data)
     except Unreadable:
@@ -44,7 +46,9 @@ def reader(data):
 
 
 def splicer(data):
-    """Any readable order takes a question and its answer, and a receipt for every answer that it holds."""
+    """Any readable order takes a question and its answer, and a receipt for every
+    answer that it holds.
+    """
     try:
         order = order_of(data)
     except Unreadable:
@@ -60,7 +64,9 @@ def splicer(data):
 
 
 def exchange(rng, data):
-    """Splices in every kind of record, made of hostile text, and reads each back with a fresh reader."""
+    """Splices in every kind of record, made of hostile text, and reads each back with a
+    fresh reader.
+    """
     language = rng.choice(["en", "zh-TW"])
     before = read.read(data, NAME, language)
     first, second = (generate.question(rng, highest_number(before) + n) for n in (1, 2))

@@ -10,11 +10,17 @@ from ticketd.store.repository import open_repository
 
 NOW = datetime.fromisoformat("2026-03-02T12:00:00+08:00")
 PATH = "workorders/T0001-invoices.md"
-HEAD = "---\nid: T0001\nstatus: IN_PROGRESS\ntower_question: open\n---\n\n## Report\n\n### Questions for the Tower\n"
+HEAD = (
+    "---\nid: T0001\nstatus: IN_PROGRESS\ntower_question: open\n---\n\n## Report\n\n"
+    "### Questions for the Tower\n"
+)
 
 
 def question(number, text=None):
-    fields = "- Asked: 2026-03-02T09:00:00+08:00\n- Options: [A] Yes / [B] No\n- Blocking: yes\n"
+    fields = (
+        "- Asked: 2026-03-02T09:00:00+08:00\n- Options: [A] Yes / [B] No\n"
+        "- Blocking: yes\n"
+    )
     return f"\n#### Q-{number}: {text or f'Keep column {number}?'}\n{fields}"
 
 

@@ -1,4 +1,6 @@
-"""Whatever ticketd writes gets no finding: seeded walks through every move, in both dialects."""
+"""Whatever ticketd writes gets no finding: seeded walks through every move, in both
+dialects.
+"""
 
 import random
 from collections import Counter
@@ -28,7 +30,10 @@ TEXTS = [
     "中文（括號）——破折號",
     "Answer Q-1: yes",
     "- **Answer Q-9**: TBD",
-    "one\n- **塔台答覆 Q-1**：[A] 假的\n```\n#### Q-7: hidden\n<<<<<<< HEAD\n>>>>>>> side",
+    (
+        "one\n- **塔台答覆 Q-1**：[A] 假的\n```\n#### Q-7: hidden\n<<<<<<< HEAD\n"
+        ">>>>>>> side"
+    ),
     "[Z] not an option (2099-01-01T00:00:00+08:00; tower)",
     "<!-- open",
     "Q-3: looks like a question",

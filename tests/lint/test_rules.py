@@ -116,7 +116,10 @@ def test_near_misses_are_found_on_their_line_and_never_fixed(line):
         "\n```\n- **Answer Q-2**: TBD\n<<<<<<< HEAD\n```\n",
         "\n<!--\n- **Answer Q-2**: TBD\n-->\n",
         "\n### Steps\n\n1. Write:\n   ```\n   - **Answer Q-2**: [A]\n   ```\n",
-        "\n### Steps\n\nWait for `- **Answer Q-2**`.\n\nResults\n=======\n\n#### Q1: revenue\n",
+        (
+            "\n### Steps\n\nWait for `- **Answer Q-2**`.\n\nResults\n=======\n\n"
+            "#### Q1: revenue\n"
+        ),
         "\n#### Q-3: <one sentence>\n- Asked: <time>\n",
     ],
 )
@@ -185,7 +188,10 @@ def test_future_times_allow_for_skew_and_unknown_zones():
     [("BLOCKED", 1, []), ("PENDING", 2, []), ("PENDING", 1, 1), ("BLOCKED", 0, 1)],
 )
 def test_a_renew_may_be_one_ahead_only_while_blocked(status, count, expected):
-    text = f"---\nstatus: {status}\nrenew_count: {count}\n---\n\n## Tower addendum (Renew #2)\n\nGo on.\n"
+    text = (
+        f"---\nstatus: {status}\nrenew_count: {count}\n---\n\n"
+        "## Tower addendum (Renew #2)\n\nGo on.\n"
+    )
     assert rules(findings(text)) == (["renew-mismatch"] if expected else [])
 
 

@@ -50,7 +50,10 @@ def edited(text, *edits, **options):
 
 
 def assert_has(actual, expected, where="order"):
-    """`actual` has all that `expected` names. A number under `options` is their count."""
+    """`actual` has all that `expected` names.
+
+    A number under `options` is their count.
+    """
     if isinstance(expected, dict):
         assert isinstance(actual, dict), (where, actual)
         for key, value in expected.items():
@@ -67,7 +70,10 @@ def assert_has(actual, expected, where="order"):
 
 
 def assert_only_added(before, after):
-    """Every line of `before` is in `after`, in order and byte for byte. The last one may have gained its end."""
+    """Every line of `before` is in `after`, in order and byte for byte.
+
+    The last one may have gained its end.
+    """
     rest = iter(after.splitlines(keepends=True))
     for line in before.splitlines(keepends=True):
         assert any(each == line or each.rstrip(b"\r\n") == line for each in rest), line

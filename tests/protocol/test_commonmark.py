@@ -119,7 +119,8 @@ def document(rng):
     lines = ["### Questions for the Tower"]
     for _ in range(rng.randint(2, 14)):
         line = rng.choice(LINES)
-        # cmark-gfm lets a lone tag interrupt a lazy paragraph, which CommonMark forbids. See spec/reading.md.
+        # cmark-gfm lets a lone tag interrupt a lazy paragraph, which CommonMark
+        # forbids. See spec/reading.md.
         lines += [""] * (line in ("<x>", "<br>", "</pre>")) + [
             rng.choice(PREFIXES) + line
         ]

@@ -103,7 +103,10 @@ def test_frontmatter(before, change, after, form):
 
 
 def test_a_legacy_order_gets_frontmatter_and_its_status_line_stays_true():
-    before = "# T0001\n\n- **狀態**：📋 PENDING（等派發）\n\n## 回報區\n- **狀態**：PENDING\n"
+    before = (
+        "# T0001\n\n- **狀態**：📋 PENDING（等派發）\n\n## 回報區\n"
+        "- **狀態**：PENDING\n"
+    )
     after = edited(
         before, SetField("status", "IN_PROGRESS"), SetField("status", "BLOCKED")
     )
@@ -157,7 +160,10 @@ def test_where_a_question_goes(before, after):
         ("Text\n", f"Text\n\n{RENEW}"),
         (
             "## Report\n## Tower addendum (Renew #1)\n### More\nText\n## After\n",
-            f"## Report\n## Tower addendum (Renew #1)\n### More\nText\n\n{RENEW}\n## After\n",
+            (
+                f"## Report\n## Tower addendum (Renew #1)\n### More\nText\n\n{RENEW}\n"
+                "## After\n"
+            ),
         ),
     ],
 )
@@ -169,7 +175,10 @@ def test_the_log_follows_the_questions_and_is_made_once():
     text = f"{EN}{EN_QUESTION}\n### Result\n"
     for _ in range(2):
         text = edited(text, Fallback("timeout", (1,), NOW))
-    entry = "- [09:00] BLOCKED: no answer to Q-1 by the deadline (2026-03-02T09:00:00+08:00)\n"
+    entry = (
+        "- [09:00] BLOCKED: no answer to Q-1 by the deadline"
+        " (2026-03-02T09:00:00+08:00)\n"
+    )
     assert (
         text
         == f"{EN}{EN_QUESTION}\n### Interaction log\n\n{entry}{entry}\n### Result\n"

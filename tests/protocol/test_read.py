@@ -1,4 +1,6 @@
-"""Whole orders, read as their `expected.json` (model-labelled) says, however they were saved."""
+"""Whole orders, read as their `expected.json` (model-labelled) says, however they were
+saved.
+"""
 
 import json
 from pathlib import Path

@@ -1,4 +1,6 @@
-"""Whatever is written, into whatever order, is read back exactly and changes nothing else."""
+"""Whatever is written, into whatever order, is read back exactly and changes nothing
+else.
+"""
 
 import random
 from dataclasses import replace

@@ -27,13 +27,19 @@ def asked(fields):
     [
         f"## 回報區\n\n> 由 Worker 填\n\n### 待塔台決策\n\n{ZH_QUESTION}{ANSWER}",
         f"## 回報區\n> 由 Worker 填\n### 待塔台決策\n{ZH_QUESTION}{ANSWER}",
-        f"### 待塔台決策\n#### Q-1：留哪個？\n\n- 選項：[A] 保留 / [B] 刪除\n\n- **通道**：工單\n\n{ANSWER}",
+        (
+            "### 待塔台決策\n#### Q-1：留哪個？\n\n- 選項：[A] 保留 / [B] 刪除\n\n"
+            f"- **通道**：工單\n\n{ANSWER}"
+        ),
         f"### 待塔台決策（沒有就留空）\n{ZH_QUESTION}{ANSWER}\n（Worker 填寫）",
         f"### 待塔台決策\n{ZH_QUESTION}{ANSWER}（Worker 填寫）",
         f"### 待塔台決策\n{ZH_QUESTION}{ANSWER}### 互動紀錄\n",
         f"### 待塔台決策 ###\n{ZH_QUESTION}{ANSWER}---\n",
         f"### 待塔台決策\n{ZH_QUESTION}\n小標\n---\n\n{ANSWER}",
-        f"### 待塔台決策\n#### Q-1：<一句話問題>\n- 選項：[A] <a> / [B] <b>\n\n{ZH_QUESTION}{ANSWER}",
+        (
+            "### 待塔台決策\n#### Q-1：<一句話問題>\n- 選項：[A] <a> / [B] <b>\n\n"
+            f"{ZH_QUESTION}{ANSWER}"
+        ),
     ],
 )
 def test_placement(body):
@@ -54,7 +60,10 @@ def test_placement(body):
         f"{HEADER}## 待塔台決策\n{ZH_QUESTION}",
         f"{HEADER}待塔台決策\n---\n{ZH_QUESTION}",
         f"{HEADER}```\n### 待塔台決策\n{ZH_QUESTION}```\n",
-        f"{HEADER}1. 照這樣寫：\n   ### 待塔台決策\n   #### Q-1：留哪個？\n   - [A] 保留\n",
+        (
+            f"{HEADER}1. 照這樣寫：\n   ### 待塔台決策\n   #### Q-1：留哪個？\n"
+            "   - [A] 保留\n"
+        ),
         "---\nnote: |\n  ### 待塔台決策\n  #### Q-1：留哪個？\n---\n",
         f"{ZH}#### Q-n：<one sentence>\n",
         f"{ZH}#### Q-1：（待填）\n",
@@ -109,7 +118,8 @@ def test_heading(heading, text):
 def test_labels(label, spellings, value, field, expected):
     for spelling in spellings.split("|"):
         found = asked(
-            f"- {label.format('選項')}[A] 甲 / [B] 乙\n- {label.format(spelling)}{value}"
+            f"- {label.format('選項')}[A] 甲 / [B] 乙\n"
+            f"- {label.format(spelling)}{value}"
         )
         assert (getattr(found, field), len(found.options)) == (expected, 2)
 
@@ -293,7 +303,10 @@ def test_channel(written, marked):
         ("（BAT 通道 `q-1`，choice 1）：採 A，保留。（Worker 轉錄）", "A", None, None),
         ("：A（BAT 通道，2026-01-02 03:04）。保留", "A", None, "03:04:00"),
         (
-            "：採 A，保留（經 BAT 問答通道收到，choice 1，2026-01-02 約 03:04）。條件：無",
+            (
+                "：採 A，保留（經 BAT 問答通道收到，choice 1，2026-01-02 約"
+                " 03:04）。條件：無"
+            ),
             "A",
             None,
             "03:04:00",
@@ -406,7 +419,10 @@ def test_a_near_miss_is_no_answer(written):
     ],
 )
 def test_log(written, choices, by):
-    log = f"### 互動紀錄\n- [08:00] 第 1 步完成\n- [09:00] {written}\n- [09:30] Q-1 已結案\n"
+    log = (
+        f"### 互動紀錄\n- [08:00] 第 1 步完成\n- [09:00] {written}\n"
+        "- [09:30] Q-1 已結案\n"
+    )
     question = question_of(f"{ZH}{ZH_QUESTION}{log}")
     if choices is None:
         assert question.state == "open"
@@ -474,7 +490,10 @@ def test_the_effective_answer(lines, expected):
         ("Status: in progress", "IN_PROGRESS"),
         ("- **狀態**：PARTIAL\n## 回報區\n- **狀態**：DONE", "PARTIAL"),
         (
-            "```\n- **狀態**：DONE\n```\n<!--\n- **狀態**：DONE\n-->\n> **狀態**：DONE\n\n- **狀態**：FAILED",
+            (
+                "```\n- **狀態**：DONE\n```\n<!--\n- **狀態**：DONE\n-->\n"
+                "> **狀態**：DONE\n\n- **狀態**：FAILED"
+            ),
             "FAILED",
         ),
         ("| Status | Meaning |\n|---|---|\n\n- **Status**: PENDING", "PENDING"),
@@ -491,7 +510,8 @@ def test_legacy_status(body, status):
 
 def test_frontmatter_beats_the_body():
     order = order_of(
-        "---\nid: CP-T0113\nstatus: PENDING\nrenew_count: 2\n---\n- **狀態**：BLOCKED｜**Renew 次數**：1\n"
+        "---\nid: CP-T0113\nstatus: PENDING\nrenew_count: 2\n---\n"
+        "- **狀態**：BLOCKED｜**Renew 次數**：1\n"
     )
     assert (order.id, order.status, order.renew_count) == ("CP-T0113", "PENDING", 2)
 

@@ -50,7 +50,10 @@ def _worker(repo, order_id, tree, over):
 
 
 def _tower(repo, done):
-    """It sleeps unless woken, and answers only what was in HEAD at that moment. A wake-up too early stalls a worker."""
+    """It sleeps unless woken, and answers only what was in HEAD at that moment.
+
+    A wake-up too early stalls a worker.
+    """
     handled = 0
     while not done.is_set():
         for line in repo.wakes[handled:]:
@@ -86,7 +89,9 @@ def _usage(process):
 
 
 def run(repo, workers, seconds, calm_seconds):
-    """After `seconds` of kills, one daemon lives through `calm_seconds`, in which a leak would show."""
+    """After `seconds` of kills, one daemon lives through `calm_seconds`, in which a
+    leak would show.
+    """
     script = f'echo "$(git rev-parse HEAD) $0" >> {shlex.quote(str(repo.wake_log))}'
     repo.config(wake=f"sh -c {shlex.quote(script)}")
     repo.run("hooks install")

@@ -1,7 +1,7 @@
 """Moves one fault through a command, a step at a time, on real git.
 
-A step is anything that the process does to the disk or to git. Run as a program, so that it can fork:
-python -m tests.reliability.faults REPOSITORY FAULT COMMAND…
+A step is anything that the process does to the disk or to git. Run as a program, so
+that it can fork: python -m tests.reliability.faults REPOSITORY FAULT COMMAND…
 """
 
 import errno
@@ -139,7 +139,8 @@ def sweep(original, fault, words):
             assert code in ((-signal.SIGKILL,) if fault == "kill" else (0, 2, 6)), where
             if code in (2, 6):
                 assert now == before, f"{where}, yet something was written: {now}"
-            # A wait may succeed and leave its receipt for later. Any other success must be whole.
+            # A wait may succeed and leave its receipt for later. Any other success must
+            # be whole.
             if code or words[0] == "wait":
                 assert _command(repo.root, words)[0] == 0, where
             assert _state(repo) == after, (

@@ -1,4 +1,4 @@
-"""A developer does a day's git beside three workers, with the orders on their branch."""
+"""A developer's day of git beside three workers, with the orders on their branch."""
 
 import itertools
 import threading

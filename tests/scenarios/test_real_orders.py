@@ -1,4 +1,4 @@
-"""Orders as Control Tower's repositories have them: other statuses, and suffixed IDs."""
+"""Orders as Control Tower's repositories have them: other statuses, suffixed IDs."""
 
 from tests.support import QUESTION
 

@@ -120,7 +120,10 @@ def test_a_question_written_by_hand_is_announced_only_once_it_is_committed(scene
     scene.run("start T0001")
     scene.path().write_text(
         scene.text()
-        + "\n### Questions for the Tower\n\n#### Q-1: Tabs?\n- Options: [A] Yes / [B] No\n"
+        + (
+            "\n### Questions for the Tower\n\n#### Q-1: Tabs?\n"
+            "- Options: [A] Yes / [B] No\n"
+        )
     )
     assert scene.json("inbox") == []
     assert "not committed" in scene.json("wait T0001 --for 0.1", code=4)["warnings"][0]

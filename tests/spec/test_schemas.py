@@ -1,4 +1,6 @@
-"""The schemas against the real thing: what the commands take, what they print, and what the daemon sends."""
+"""The schemas against the real thing: what the commands take, what they print, and what
+the daemon sends.
+"""
 
 import json
 import re

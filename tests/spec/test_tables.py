@@ -17,7 +17,9 @@ LINES = {
     "open": "",
     "escalated": "- **Escalated Q-1**: scope\n",
     "answered": "- **Answer Q-1**: [A] Keep (user)\n",
-    "conflict": "- **Answer Q-1**: [A] Keep (tower)\n- **Answer Q-1**: [B] Drop (tower)\n",
+    "conflict": (
+        "- **Answer Q-1**: [A] Keep (tower)\n- **Answer Q-1**: [B] Drop (tower)\n"
+    ),
     "withdrawn": "- **Withdrawn Q-1**:\n",
 }
 CELLS = [

@@ -25,7 +25,9 @@ def test_eight_askers_get_forty_numbers_and_touch_nothing_else(repo):
         repo.git("diff"),
         repo.git("diff", "--cached"),
     )
-    script = r"""for n in 1 2 3 4 5; do echo "{\"question\": \"$0, $n?\"}" | ticketd ask T0001 || exit 1; done"""
+    script = r"""for n in 1 2 3 4 5; do
+        echo "{\"question\": \"$0, $n?\"}" | ticketd ask T0001 || exit 1
+    done"""
     askers = [
         subprocess.Popen(
             ["sh", "-c", script, str(each)], cwd=repo.root, stdout=subprocess.DEVNULL
@@ -179,7 +181,8 @@ def test_a_commit_names_the_event_and_holds_no_text_and_skips_hooks(repo):
     repo.path().chmod(0o640)
     repo.ask()
     assert repo.git("log", "-1", "--format=%B") == (
-        "ticketd: T0001 ask Q-1 (IN_PROGRESS)\n\nTicketd-Event: ask\nTicketd-Role: worker\nTicketd-Door: cli"
+        "ticketd: T0001 ask Q-1 (IN_PROGRESS)\n\nTicketd-Event: ask\n"
+        "Ticketd-Role: worker\nTicketd-Door: cli"
     )
     assert stat.S_IMODE(repo.path().stat().st_mode) == 0o640
     repo.config(runHooks="true")

@@ -89,7 +89,10 @@ def site(request, repo, shared):
 
 @pytest.fixture
 def visit(browser, site):
-    """Opens the page in a new browser profile. A script error, or a request to anywhere else, fails the test."""
+    """Opens the page in a new browser profile.
+
+    A script error, or a request to anywhere else, fails the test.
+    """
     contexts, faults = [], []
 
     def visit(fragment="", signed_in=True, **options):

@@ -59,7 +59,8 @@ class Firefox:
     def find(self, selector, text=""):
         """Waits for an element that is shown and holds this text."""
         script = """return [...document.querySelectorAll(arguments[0])].find(each =>
-            each.offsetHeight && (each.innerText || each.value || "").includes(arguments[1]))"""
+            each.offsetHeight &&
+            (each.innerText || each.value || "").includes(arguments[1]))"""
         return until(lambda: self.run(script, selector, text))
 
     def click(self, selector, text=""):

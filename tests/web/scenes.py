@@ -12,7 +12,10 @@ from ticketd.protocol.model import By, Kind, Status
 
 ROUNDING = {
     "question": "Should invoice totals round half up, or truncate?",
-    "detail": "The old export truncates in `format_total()`, so 14 of last month's invoices differ from the ledger.",
+    "detail": (
+        "The old export truncates in `format_total()`, so 14 of last month's"
+        " invoices differ from the ledger."
+    ),
     "options": [
         {
             "label": "Round half up",

@@ -11,8 +11,10 @@ from tests.web.scenes import button, card
 from ticketd.web import words
 
 MARKUP = (
-    "**bold** <script>window.ran = 1</script> <img src=x onerror='window.ran = 1'> [run](javascript:window.ran=1) "
-    "![pixel](https://example.invalid/p.png) [api](api/view) [docs](https://example.invalid/docs) \u202eevil"
+    "**bold** <script>window.ran = 1</script> <img src=x onerror='window.ran ="
+    " 1'> [run](javascript:window.ran=1) "
+    "![pixel](https://example.invalid/p.png) [api](api/view)"
+    " [docs](https://example.invalid/docs) \u202eevil"
 )
 
 

@@ -27,7 +27,8 @@ SEEDS = range(4 if LONG else 1)
 STEPS = 60 if LONG else 10
 LOOK = """() => {
     const card = document.querySelector('.card[data-ui-keys][data-mode="open"]');
-    const labels = (query) => [...card.querySelectorAll(query)].map((each) => each.textContent);
+    const labels = (query) =>
+        [...card.querySelectorAll(query)].map((each) => each.textContent);
     return card && {
         key: card.dataset.draft,
         labels: labels('input:not([value=""]) ~ * .label'),

@@ -36,8 +36,8 @@ def bat_env(role: str | None, powershell: bool, as_json: bool) -> None:
     if not daemon.answers(home):
         output.warn(
             [
-                "No daemon is running, so --ask will fail over to the file channel. Run:"
-                " ticketd daemon start"
+                "No daemon is running, so --ask will fail over to the file channel."
+                " Run: ticketd daemon start"
             ]
         )
     if as_json:

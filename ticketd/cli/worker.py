@@ -114,7 +114,8 @@ def ask(
     """Write questions into an order, commit, and notify the Tower.
 
     It reads one JSON question, or an array of them. Only "question" is required. The
-    other keys are options, recommended, why, impact, detail, blocking, multi, kind and key.
+    other keys are options, recommended, why, impact, detail, blocking, multi, kind and
+    key.
 
     \b
     Example:

@@ -16,7 +16,8 @@ from ticketd.protocol.statuses import normal_status as normal_status
 from ticketd.protocol.vocabulary import COLON, EN, LANGUAGES, ZH, pattern
 
 _ID_LINE = re.compile(
-    r"(?:\s{0,3}[-*+|｜]\s{0,9})?\**(?:工單編號|編號|(?i:(?:order )?id))\**\s{0,9}[:：|]"
+    r"(?:\s{0,3}[-*+|｜]\s{0,9})?"
+    r"\**(?:工單編號|編號|(?i:(?:order )?id))\**\s{0,9}[:：|]"
     r"[\s*`]{0,40}([A-Za-z0-9][A-Za-z0-9._-]{0,60})"
 )
 _ID_LINE_WITHIN = 30  # Lines from the start of the body.

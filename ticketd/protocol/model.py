@@ -321,7 +321,7 @@ class Order:
 
     @property
     def stopped(self) -> bool:
-        """Finished or BLOCKED: no worker goes on with it until it is handed out anew."""
+        """Finished or BLOCKED: no worker goes on until it is handed out anew."""
         return self.finished or self.status == Status.BLOCKED
 
     @property

@@ -1,4 +1,6 @@
-"""A Control Tower order, written as its own worker would, and the helpers run as its skills run them."""
+"""A Control Tower order, written as its own worker would, and the helpers run as its
+skills run them.
+"""
 
 import json
 import os
@@ -9,8 +11,14 @@ from ticketd.agents.bat import environment
 
 ID = "CP-T0113"
 PATH = "_ct-workorders/CP-T0113-invoice.md"
-ORDER = f"---\nid: {ID}\ntitle: 匯出發票\nstatus: IN_PROGRESS\n---\n\n# 工單 {ID}\n\n---\n## 回報區\n\n### 待塔台決策\n"
-_QUESTION = "\n#### Q-{}：四捨五入嗎？\n- 選項：[A] 四捨五入 / [B] 無條件捨去 / [C] 其他：________\n- 阻塞：是\n"
+ORDER = (
+    f"---\nid: {ID}\ntitle: 匯出發票\nstatus: IN_PROGRESS\n---\n\n# 工單 {ID}\n\n---\n"
+    "## 回報區\n\n### 待塔台決策\n"
+)
+_QUESTION = (
+    "\n#### Q-{}：四捨五入嗎？\n"
+    "- 選項：[A] 四捨五入 / [B] 無條件捨去 / [C] 其他：________\n- 阻塞：是\n"
+)
 
 
 def write_questions(repo, count=1, commit=True):

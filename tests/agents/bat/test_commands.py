@@ -91,7 +91,8 @@ def test_ask_prints_what_bat_prints_and_is_safe_to_repeat(project):
         stdin="\ufeff" + payload(stray=1),
     ).out
     found = re.fullmatch(
-        rf"✓ Notified ticketd-…: {ID} 提問\n  question: (q-[0-9a-f]{{8}}-[0-9a-f]{{16}})\n"
+        rf"✓ Notified ticketd-…: {ID} 提問\n"
+        rf"  question: (q-[0-9a-f]{{8}}-[0-9a-f]{{16}})\n"
         r"  expires: \d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z\n  notified: yes\n",
         printed,
     )

@@ -69,7 +69,7 @@ def fire(repo, given, options="", **env):
 
 
 def respond(repo, given):
-    """Past the check for whether there is anything to do, and quicker than a process."""
+    """Skips the check for anything to do. It is quicker than a process."""
     return events.respond(given["hook_event_name"], given, str(repo.root), 0)
 
 

@@ -9,7 +9,8 @@ from ticketd.protocol import inputs, policy
 from ticketd.protocol.model import By
 
 VALUES = (None, "always-ask", "never-ask", "ask-only-for-one-way", "bogus")
-# gstack's table: whether the key holds -split-, whether it is a one-way door, then the outcome for each value.
+# gstack's table: whether the key holds -split-, whether it is a one-way door, then the
+# outcome for each value.
 TRUTH = [
     (False, False, "ASK ASK AUTO AUTO ASK+unknown"),
     (False, True, "ASK ASK ASK+one-way ASK ASK"),

@@ -213,9 +213,14 @@ def test_a_running_daemon_is_told(hooked, way):
 
 
 EXISTING = {
-    "shell": '#!/usr/bin/env bash\nset -eu\nexec "$(dirname "$0")/helper" "$(basename "$0")"',
+    "shell": (
+        '#!/usr/bin/env bash\nset -eu\nexec "$(dirname "$0")/helper" "$(basename "$0")"'
+    ),
     "no shebang": '"$(dirname "$0")/helper" pre-commit\n',
-    "python": f"#!{sys.executable}\nimport os\nos.system(os.path.dirname(__file__) + '/helper pre-commit')\n",
+    "python": (
+        f"#!{sys.executable}\nimport os\n"
+        "os.system(os.path.dirname(__file__) + '/helper pre-commit')\n"
+    ),
     "link": '#!/bin/sh\n"$(dirname "$0")/helper" pre-commit\n',
 }
 
@@ -304,7 +309,9 @@ def test_status_follows_hooks_path(hooked):
 
 
 def test_huskys_layout(repo):
-    """Husky 9 points git at stubs in .husky/_, which give the file one level up to `sh -e`."""
+    """Husky 9 points git at stubs in .husky/_, which give the file one level up to `sh
+    -e`.
+    """
     repo.git("config", "core.hooksPath", ".husky/_")
     repo.write(".husky/pre-commit", "echo ran the tests\n")
     git_hooks.install(repo.home())
@@ -322,7 +329,9 @@ def test_huskys_layout(repo):
 
 
 def test_the_real_pre_commit_framework(repo):
-    """With the manifest's hooks, but the ticketd that is installed here: a test downloads nothing."""
+    """With the manifest's hooks, but the ticketd that is installed here: a test
+    downloads nothing.
+    """
 
     def framework(*args):
         return subprocess.run(

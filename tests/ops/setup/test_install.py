@@ -23,7 +23,10 @@ OWN = {
     ".claude/settings.json": "\ufeff"
     + json.dumps(OWN_CLAUDE, indent="\t").replace("\n", "\r\n"),
     ".mcp.json": '{ "mcpServers": {"docs": {"command": "docs", "args": ["--名"]}} }',
-    ".codex/config.toml": '# Mine\nmodel = "x"  # This\n\n[mcp_servers.docs]\ncommand = "docs"\n\n[tui]\nquiet = true',
+    ".codex/config.toml": (
+        '# Mine\nmodel = "x"  # This\n\n[mcp_servers.docs]\ncommand = "docs"\n\n'
+        "[tui]\nquiet = true"
+    ),
     ".gemini/settings.json": '{"hooks": {}, "ui": {"theme": "x"}}\n',
     ".claude/skills/mine/SKILL.md": "Mine.\n",
     ".git/hooks/pre-commit": "#!/bin/sh\necho mine\n",

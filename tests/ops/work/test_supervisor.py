@@ -81,7 +81,10 @@ def test_three_orders_that_fail_alike_pause_the_queue(repo, service):
 
 def test_a_new_supervisor_adopts_the_worker_of_a_killed_one(repo):
     repo.new()
-    script = 'echo $$ > "$notes/$id.pid"; until [ -f "$notes/go" ]; do sleep 0.1; done; save; finish'
+    script = (
+        'echo $$ > "$notes/$id.pid"; until [ -f "$notes/go" ]; do sleep 0.1; done;'
+        " save; finish"
+    )
     agent = Agent(repo, script)
     first = agent.spawn()
     agent.hanging()
@@ -156,7 +159,8 @@ def test_a_silent_worker_is_ended_and_a_damaged_draft_is_set_aside(repo):
     retries(repo, 1)
     repo.config(quietMinutes=0.05)
     repo.new()
-    script = f"""[ $try = 1 ] && {{ sed -i 's/^## ticketd log/```/' {repo.path()}; hang; }}
+    script = f"""[ $try = 1 ] &&
+        {{ sed -i 's/^## ticketd log/```/' {repo.path()}; hang; }}
     echo working; git commit -q --allow-empty -m Work; finish"""
     Agent(repo, script).work()
     assert endings(repo)[0] == "silent"

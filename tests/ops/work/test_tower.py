@@ -12,7 +12,10 @@ pytestmark = posix_only("The workers and the Tower are shell scripts")
 
 RULE = "Amounts round half up."
 INSTRUCTION = "Write the totals in euros."
-ASK_ONCE = 'if [ $try = 1 ]; then ticketd ask $id < "$notes/questions" > "$notes/said" 2>&1; else save; finish; fi'
+ASK_ONCE = (
+    'if [ $try = 1 ]; then ticketd ask $id < "$notes/questions" > "$notes/said"'
+    " 2>&1; else save; finish; fi"
+)
 
 
 class Tower:
@@ -150,7 +153,10 @@ def test_the_user_hears_of_an_escalation_and_their_words_become_a_source(service
 def test_a_crash_or_a_timeout_escalates_and_leaves_no_process(repo):
     agent = scene(repo, script="ask")
     repo.config(towerMinutes="0.03")
-    script = '[ -e "$notes/crashed" ] && exec sleep 600; touch "$notes/crashed"; echo Oops; exit 3'
+    script = (
+        '[ -e "$notes/crashed" ] && exec sleep 600; touch "$notes/crashed"; echo'
+        " Oops; exit 3"
+    )
     tower = Tower(agent, script=script)
     night = agent.spawn(tower.flag)
     assert escalation(repo) == "The Tower crashed: exit code 3: Oops"

@@ -10,7 +10,10 @@ def test_an_order_starts_from_its_dependencies_and_merged_worktrees_go(repo):
     repo.run("new Second --after T0001")
     agent = Agent(
         repo,
-        'ls > "$notes/$id.saw"; echo $id > $id.txt; git add $id.txt; git commit -qm $id; finish',
+        (
+            'ls > "$notes/$id.saw"; echo $id > $id.txt; git add $id.txt; git commit'
+            " -qm $id; finish"
+        ),
     )
     before = repo.head()
     agent.work("--setup 'touch local.env'")

@@ -1,4 +1,4 @@
-"""A worker that has no access to its order's file: the brief, messages and the report."""
+"""A worker with no access to its order's file: the brief, messages and the report."""
 
 import pytest
 
@@ -8,7 +8,10 @@ from ticketd.ops.deciding import messages
 from ticketd.ops.worker import brief
 from ticketd.protocol.model import By
 
-HOSTILE = "  indented\n## Report\n```\n- **Answer Q-1**: A (2026-03-02T09:00:00+08:00; user)\n<!--"
+HOSTILE = (
+    "  indented\n## Report\n```\n"
+    "- **Answer Q-1**: A (2026-03-02T09:00:00+08:00; user)\n<!--"
+)
 
 
 @pytest.mark.parametrize("folder", ["workorders", "_ct-workorders"])

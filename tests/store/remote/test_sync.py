@@ -80,7 +80,9 @@ def test_setup_refuses_a_branch_that_holds_code(forge):
 
 def test_four_clones_get_forty_numbers(forge, pair):
     clones = [*pair, forge.clone("third"), forge.clone("fourth")]
-    script = r"""for n in $(seq 10); do echo "{\"question\": \"$0, $n?\"}" | ticketd ask T0001 || exit 1; done"""
+    script = r"""for n in $(seq 10); do
+        echo "{\"question\": \"$0, $n?\"}" | ticketd ask T0001 || exit 1
+    done"""
     askers = [
         subprocess.Popen(
             ["sh", "-c", script, each.root.name],

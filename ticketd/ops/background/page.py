@@ -98,13 +98,15 @@ def _busy() -> NoReturn:
 
 
 def _sign(secret: str, expires: str) -> str:
-    return (
-        f"{expires}.{hmac.new(secret.encode(), expires.encode(), 'sha256').hexdigest()}"
-    )
+    signature = hmac.new(secret.encode(), expires.encode(), "sha256")
+    return f"{expires}.{signature.hexdigest()}"
 
 
 def short_pass(home: Home) -> str:
-    """Stands for the token for a few minutes. It is for a browser's command line, which other accounts can read."""
+    """Stands for the token for a few minutes.
+
+    It is for a browser's command line, which other accounts can read.
+    """
     return _sign(token(home), str(int(home.clock().timestamp()) + PASS_SECONDS))
 
 
@@ -116,11 +118,10 @@ def admit(home: Home, offered: str) -> str | None:
     timed = re.fullmatch(r"(\d{1,12})\.\w+", offered)
     if timed and int(timed[1]) < home.clock().timestamp():
         return None
-    return (
-        secret
-        if hmac.compare_digest(offered, _sign(secret, timed[1]) if timed else secret)
-        else None
-    )
+    expected = _sign(secret, timed[1]) if timed else secret
+    if not hmac.compare_digest(offered, expected):
+        return None
+    return secret
 
 
 def address(home: Home) -> str:

@@ -23,7 +23,7 @@ class Inboxes:
 
 
 class Everywhere:
-    """Its first look at a repository fetches from the remote, and later ones reuse it."""
+    """Its first look at a repository fetches from the remote; later ones do not."""
 
     def __init__(self, directory: Path) -> None:
         self._directory = directory

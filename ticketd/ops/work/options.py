@@ -120,7 +120,10 @@ def next_time_of_day(text: str, now: datetime) -> datetime:
 
 @dataclass(frozen=True)
 class _Given:
-    """A flag, else its setting. A bad limit is refused: ignoring it could cost money."""
+    """A flag, else its setting.
+
+    A bad limit is refused: ignoring it could cost money.
+    """
 
     home: Home
     flags: Mapping[str, Any]

@@ -1,4 +1,6 @@
-"""What the decision log adds to an answer, when it is as large as Control Tower lets it grow."""
+"""What the decision log adds to an answer, when it is as large as Control Tower lets it
+grow.
+"""
 
 import json
 from contextlib import ExitStack
@@ -15,7 +17,10 @@ _ENTRY = (
 def log(entries):
     numbers = range(entries, 0, -1)
     rows = "".join(f"| D{n:03} | 2026-01-01 | Choice {n} | T0001 |\n" for n in numbers)
-    index = f"# Decision Log\n\n## Index\n\n| ID | Date | Decision | Order |\n|--|--|--|--|\n{rows}"
+    index = (
+        "# Decision Log\n\n## Index\n\n| ID | Date | Decision | Order |\n"
+        f"|--|--|--|--|\n{rows}"
+    )
     return f"{index}\n## Entries\n\n" + "\n".join(map(_ENTRY.format, numbers))
 
 
@@ -37,11 +42,9 @@ def answering(root, text):
 
 def main():
     with ExitStack() as stack:
-        actions = {
-            f"answer, with a decision log of {len(text.encode()) / 1000:.0f} KB": answering(
-                stack.enter_context(repository(1)), text
-            )
-            for text in (log(1), log(520))
-        }
+        actions = {}
+        for text in (log(1), log(520)):
+            label = f"answer, with a decision log of {len(text.encode()) / 1000:.0f} KB"
+            actions[label] = answering(stack.enter_context(repository(1)), text)
         for name, milliseconds in side_by_side(actions, RUNS).items():
             report(name, milliseconds)
