@@ -1,9 +1,17 @@
 """Workers for `ticketd work`, written as shell scripts."""
 
+import os
 import shlex
+import time
+from datetime import timedelta
 
-from tests.support import until
+from tests.support import PATIENCE, until
+from ticketd.ops.work import options as work_options
+from ticketd.ops.work.night import Night
+from ticketd.ops.work.supervisor import Supervisor
 from ticketd.protocol import supervision
+from ticketd.store import supervisors
+from ticketd.store.home import system_clock
 
 _PRELUDE = """\
 #!/bin/sh
@@ -16,17 +24,26 @@ ask() {{ echo '{{"question": "Which?", "options": ["This", "That"]}}' | ticketd 
 save() {{ echo "${{2:-$id}}" > "${{1:-$id.txt}}"; git add -A; git commit -qm "Do $id"; }}
 finish() {{ echo "Did $id" | ticketd finish "$id" --file - "$@"; }}
 hang() {{ echo $$ > "$notes/$id.pid"; exec sleep 600; }}
+cost() {{ echo '{{"type": "system", "subtype": "init", "session_id": "'$id'"}}'
+  echo '{{"type": "result", "is_error": false, "total_cost_usd": '$1'}}'; }}
+api_error() {{ echo '{{"type": "assistant", "message": {{"content": []}}, "error": "'$1'"}}'
+  echo '{{"type": "result", "is_error": true, "result": "'$1'"}}'; exit 1; }}
+limit() {{ info='{{"status": "rejected", "resetsAt": '$1'}}'
+  echo '{{"type": "rate_limit_event", "rate_limit_info": '$info'}}'; api_error rate_limit; }}
 """
 
 
 class Agent:
-    """`script` may use $id, $try, $brief, ask, save [FILE [TEXT]], finish and hang."""
+    """`script` may use $id, $try, $brief, ask, save [FILE [TEXT]], finish and hang.
 
-    def __init__(self, repo, script="save; finish"):
+    One named `claude` prints that host's events with cost USD, limit TIME and api_error.
+    """
+
+    def __init__(self, repo, script="save; finish", name="agent"):
         self.repo = repo
         self.notes = repo.root.with_name(f"{repo.root.name}.notes")
         self.notes.mkdir(exist_ok=True)
-        self.path = self.notes / "agent"
+        self.path = self.notes / name
         self.does(script)
 
     def does(self, script):
@@ -56,6 +73,56 @@ class Agent:
         """Waits until the worker hangs, and returns its pid."""
         path = self.notes / f"{order_id}.pid"
         return int(until(lambda: path.exists() and path.read_text()))
+
+
+class InProcess:
+    """A supervisor without the command and the daemon, on a clock that can skip."""
+
+    def __init__(self, agent, *order_ids, **flags):
+        self.said = []
+        self.states = {}
+        self.after_first_round = None
+        self._skipped = timedelta()
+        self._goal = None
+        home = agent.repo.home(lambda: system_clock() + self._skipped, **os.environ)
+        options = work_options.read(home, order_ids, [str(agent.path)], flags)
+        night = Night(home, options, supervisors.name_machine(home), self._say)
+        self.supervisor = Supervisor(night, self._show)
+
+    def skip(self, **delta):
+        self._skipped += timedelta(**delta)
+
+    def run(self):
+        """To the night's end."""
+        self._goal = lambda: False
+        self._give_up = time.monotonic() + PATIENCE * 3
+        return self.supervisor.run()
+
+    def run_until(self, order_id, state):
+        """For at least one round. A later call goes on with the same night."""
+        self._goal = lambda: self.states.get(order_id) == state
+        self._give_up = time.monotonic() + PATIENCE * 3
+        try:
+            self.supervisor.run()
+        except _Reached:
+            return
+        raise AssertionError(f"The night is over: {self.said}")
+
+    def _say(self, order_id, text):
+        self.said.append(f"{order_id} {text}".strip())
+
+    def _show(self, lines):
+        self.states = {line.id: line.state for line in lines}
+        assert time.monotonic() < self._give_up, (self.states, self.said)
+        if action := self.after_first_round:
+            self.after_first_round = None
+            action()
+        if self._goal():
+            raise _Reached
+
+
+class _Reached(Exception):
+    pass
 
 
 def endings(repo, order_id="T0001"):

@@ -67,7 +67,7 @@ def message(subject: str, event: str, role: str, door: str) -> str:
 @contextmanager
 def exclusive(home: Home, checkout: Checkout) -> Iterator["Writer"]:
     try:
-        held = lock.acquire(home.state_dir / "write.lock", LOCK_SECONDS)
+        held = lock.take_turn(home.state_dir / "write.lock", LOCK_SECONDS)
         if held is None:
             raise GitFailure(
                 "git-busy",

@@ -5,6 +5,9 @@ The locking libraries poll, which is unfair to fifty waiting workers.
 
 import os
 import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from ticketd.system import locks
@@ -39,6 +42,28 @@ class Lock:
 
 def acquire(path: Path, seconds: float = 0) -> Lock | None:
     """None if someone else still has the lock after `seconds`."""
+    return _acquire(path, seconds, lambda: False)
+
+
+def take_turn(path: Path, seconds: float) -> Lock | None:
+    """Waits for as long as the line moves. None if one holder keeps it for `seconds`.
+
+    Fifty writers on a slow machine make a long line, though none of them is stuck.
+    """
+
+    def has_changed_hands() -> bool:
+        with suppress(OSError):
+            return 0 <= time.time() - path.stat().st_mtime < seconds
+        return False
+
+    held = _acquire(path, seconds, has_changed_hands)
+    if held:
+        with suppress(OSError):
+            os.utime(path)
+    return held
+
+
+def _acquire(path: Path, seconds: float, wait_on: Callable[[], bool]) -> Lock | None:
     path.parent.mkdir(parents=True, exist_ok=True)
     fd = os.open(path, os.O_RDWR | os.O_CREAT | getattr(os, "O_BINARY", 0), 0o666)
     if locks.take(fd, wait=False):
@@ -46,10 +71,10 @@ def acquire(path: Path, seconds: float = 0) -> Lock | None:
     if seconds <= 0:
         os.close(fd)
         return None
-    return _queue_for(fd, seconds)
+    return _queue_for(fd, seconds, wait_on)
 
 
-def _queue_for(fd: int, seconds: float) -> Lock | None:
+def _queue_for(fd: int, seconds: float, wait_on: Callable[[], bool]) -> Lock | None:
     """The kernel's wait has no timeout, so a thread waits, and may be left behind."""
     # The thread takes this once it has the lock, and the caller once it stops waiting.
     first_to_finish = threading.Lock()
@@ -63,6 +88,8 @@ def _queue_for(fd: int, seconds: float) -> Lock | None:
     waiter = threading.Thread(target=wait_in_line, daemon=True)
     waiter.start()
     waiter.join(seconds)
+    while waiter.is_alive() and wait_on():
+        waiter.join(min(seconds, 1))
     timed_out = first_to_finish.acquire(blocking=False)
     if timed_out:
         return None

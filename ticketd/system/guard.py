@@ -36,6 +36,7 @@ class Guard:
         """Without a token only the command itself is ended, and not what it started."""
         self.token = token
         self.stopped = False  # Whether the command was told to stop.
+        self.orphaned = False  # Whether it was ended because the guardian was killed.
         self._on_terminal = on_terminal
         self._guardian_pid = os.getpid()
         self._signals: list[int] = []
@@ -87,6 +88,7 @@ class Guard:
         deadline = float("inf")
         while reaper.is_alive() and time.monotonic() < deadline:
             if self._guardian_is_gone():
+                self.orphaned = True
                 break
             grace = grace_asked()
             if grace is not None and not self.stopped:

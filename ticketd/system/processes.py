@@ -25,6 +25,8 @@ if sys.platform == "win32":
     STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGBREAK)
     KEYBOARD_SIGNALS = (signal.SIGINT, signal.SIGBREAK)
 else:
+    import resource
+
     STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
     KEYBOARD_SIGNALS = (signal.SIGINT, signal.SIGQUIT)
 
@@ -69,6 +71,17 @@ def detach(command: Sequence[str], **options: Any) -> "subprocess.Popen[bytes]":
         except PermissionError:  # This process is in a job that lets nothing leave.
             return subprocess.Popen(command, creationflags=flags, **options)
     return subprocess.Popen(command, start_new_session=True, **options)
+
+
+def allow_open_files(count: int) -> None:
+    """Raises this process's limit, as far as the system lets it."""
+    if sys.platform != "win32":
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if hard != resource.RLIM_INFINITY:
+            count = min(count, hard)
+        if 0 <= soft < count:
+            with suppress(OSError, ValueError):
+                resource.setrlimit(resource.RLIMIT_NOFILE, (count, hard))
 
 
 def is_program(child: "subprocess.Popen[Any]", pid: int) -> bool:

@@ -1,5 +1,7 @@
 import os
+import pickle
 import shutil
+import subprocess
 import sys
 import threading
 
@@ -159,3 +161,16 @@ def test_looking_never_makes_a_start_fail(lock):
     finally:
         done.set()
         looker.join()
+
+
+def test_a_guardian_whose_starter_has_died_starts_nothing(lock, tmp_path):
+    """The starter's successor may already have written that run off."""
+    command = [sys.executable, "-c", "open('ran', 'w')"]
+    launch = guardian.Launch(command, tmp_path, dict(os.environ), tmp_path / "log")
+    reading, writing = os.pipe()
+    os.close(reading)
+    program = [sys.executable, "-m", "ticketd.ops.running.guardian_process"]
+    subprocess.run(program, input=pickle.dumps((lock, launch)), stdout=writing)
+    os.close(writing)
+    assert lock.look() is None
+    assert not (tmp_path / "ran").exists()

@@ -234,7 +234,7 @@ def _write_lock(directory: Path) -> AbstractContextManager[object]:
         home = open_home(directory, environ={})
     except BadInput:
         return nullcontext()
-    held = lock.acquire(home.state_dir / "write.lock", commit.LOCK_SECONDS)
+    held = lock.take_turn(home.state_dir / "write.lock", commit.LOCK_SECONDS)
     if held is None:
         raise GitFailure(
             "git-busy",

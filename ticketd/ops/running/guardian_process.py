@@ -35,8 +35,20 @@ def main() -> int:
     except OSError as error:
         return _refuse(cannot_write(error))
     with held:
+        if _starter_is_gone():
+            held.withdraw()
+            return 1
         guard = Guard(held.run.token)
         return guard.run(lambda: _run_agent(guard, held, launch))
+
+
+def _starter_is_gone() -> bool:
+    """Its successor may have found the lock free, and have recorded the run as lost."""
+    try:
+        os.write(sys.stdout.fileno(), b"\n")
+    except OSError:
+        return True
+    return False
 
 
 def _run_agent(guard: Guard, held: Held, launch: Launch) -> int:
@@ -63,7 +75,9 @@ def _run_agent(guard: Guard, held: Held, launch: Launch) -> int:
     code = guard.wait(agent, held.grace_asked)
     for copier in copiers:
         copier.join(_DRAIN_SECONDS)
-    held.record_end(code, guard.stopped)
+    # An orphaned run has to read as lost, which is no fault of the agent's.
+    if not guard.orphaned:
+        held.record_end(code, guard.stopped)
     return code
 
 

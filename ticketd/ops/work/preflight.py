@@ -1,5 +1,6 @@
 """What `work` finds out before any money is spent."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,8 +10,8 @@ from ticketd.ops.running import workers
 from ticketd.ops.work.chores import Chores
 from ticketd.ops.work.night import Night
 from ticketd.ops.work.options import Options
-from ticketd.ops.work.queue import Queue
-from ticketd.protocol import scheduling
+from ticketd.ops.work.queue import Queue, is_wanted
+from ticketd.protocol import scheduling, supervision
 from ticketd.protocol.scheduling import Case, Rules, Step
 from ticketd.protocol.views import Json
 from ticketd.store import supervisors, work_branches
@@ -34,6 +35,20 @@ def require_usable(options: Options) -> None:
     options.agent.worker(drivers.Job("T0001", Path(), Path()))
     if options.tower:
         options.tower.tower(Path("questions.json"), "")
+
+
+def needs_trial(night: Night, arguments: Sequence[str]) -> bool:
+    """Not for the same command after a kill: its workers must not wait for a trial."""
+    home, options = night.home, night.options
+    if not options.check:
+        return False
+    last = supervisors.last_work(home)
+    if last and last.arguments == list(arguments):
+        orders = (entry.order for entry in Queue(home).scan(home).entries)
+        ours = (each for each in orders if supervision.machine(each) == night.machine)
+        if any(map(supervision.open_run, ours)):
+            return False
+    return options.follow or bool(dry_run(home, options))
 
 
 def try_on_base(night: Night) -> None:
@@ -64,7 +79,9 @@ def dry_run(home: Home, options: Options) -> list[Planned]:
     steps = []
     for order_id, entry in entries.items():
         named = order_id in options.orders
-        case = Case(entry.order, wanted=named or not options.orders, handed_over=named)
+        case = Case(
+            entry.order, wanted=is_wanted(entry, options.orders), handed_over=named
+        )
         steps.append(scheduling.next_step(case, rules, home.now()))
     planned = scheduling.plan(steps, rules, slots_in_use=0)
     left = [each.case.order for each in planned if each.step != Step.LEAVE]

@@ -7,7 +7,7 @@ from functools import cached_property
 from ticketd.errors import TicketdError
 from ticketd.protocol import supervision
 from ticketd.protocol.dependencies import Graph, Node
-from ticketd.protocol.model import Order, standard_status
+from ticketd.protocol.model import Order, Status, standard_status
 from ticketd.store import files, intent, supervisors, work_branches, worktrees
 from ticketd.store.checkout import OrderFile
 from ticketd.store.home import Home
@@ -53,6 +53,27 @@ def _entry(row: Row) -> Entry | None:
     except TicketdError:
         return None
     return Entry(row.file, order, committed is not None)
+
+
+def is_wanted(entry: Entry, named: Collection[str]) -> bool:
+    """With none named, a new order counts once it is committed."""
+    if named:
+        return entry.order.id in named
+    return entry.committed or entry.order.supervised
+
+
+def is_left_out(entry: Entry) -> bool:
+    """Whether only a commit is missing for the order to be in the queue."""
+    queued = entry.order.written_status in (Status.PENDING, Status.URGENT)
+    if entry.committed or not queued:
+        return False
+    # `new` may be committing it just now, or may have done so since it was read.
+    if intent.path_in(entry.file.checkout.git_dir).exists():
+        return False
+    try:
+        return entry.file.committed() is None
+    except TicketdError:
+        return False
 
 
 def glance(home: Home) -> object:

@@ -1,12 +1,11 @@
 """One night from start to end: what comes before the supervisor's loop, and after."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
 
 from ticketd.errors import TicketdError
 from ticketd.ops import repositories, roles
-from ticketd.ops.background import daemon
-from ticketd.ops.work import preflight, workspace
+from ticketd.ops.work import own_daemon, preflight, workspace
 from ticketd.ops.work.chores import Interrupted
 from ticketd.ops.work.night import Night, Say
 from ticketd.ops.work.options import Options
@@ -15,7 +14,10 @@ from ticketd.ops.work.supervisor import Outcome, Show, Supervisor
 from ticketd.protocol.dependencies import Node
 from ticketd.store import supervisors
 from ticketd.store.home import Home
-from ticketd.system import awake
+from ticketd.system import awake, processes
+
+# Each order in hand takes a lock or two, and macOS allows only 256 files at first.
+_OPEN_FILES = 8192
 
 
 def work(
@@ -30,6 +32,7 @@ def work(
     roles.refuse_worker(home, "run a queue")
     preflight.require_usable(options)
     repositories.note(home)
+    processes.allow_open_files(_OPEN_FILES)
     machine = supervisors.name_machine(home)
     night = Night(home.refreshed(), options, machine, say)
     supervisor = Supervisor(night, show)
@@ -38,17 +41,18 @@ def work(
         if presence := supervisors.announce(home):
             stack.enter_context(presence)
         stack.enter_context(awake.kept_awake())
-        if options.check and (options.follow or preflight.dry_run(night.home, options)):
+        if preflight.needs_trial(night, arguments):
             with suppress(Interrupted):
                 preflight.try_on_base(night)
         started = supervisor.started.isoformat()
         last = supervisors.LastWork(started, list(options.orders), list(arguments))
         supervisors.remember(home, last)
         _tidy(night)
-        stack.enter_context(_with_daemon(night, supervisor))
+        stack.enter_context(own_daemon.kept_running(night))
         outcome = supervisor.run()
         _tidy(night)
-        return outcome
+    _leave(night, supervisor)
+    return outcome
 
 
 def exit_code(outcome: Outcome) -> int:
@@ -66,17 +70,10 @@ def _tidy(night: Night) -> None:
         night.say("", f"warning: merged worktrees were not removed: {error}")
 
 
-@contextmanager
-def _with_daemon(night: Night, supervisor: Supervisor) -> Iterator[None]:
-    """It serves the page and keeps the timers, so it stays while a question is open."""
-    started = False
-    try:
-        started = daemon.start(night.home)["started"]
-    except TicketdError as error:
-        night.say("", f"warning: going on without the daemon: {error}")
-    yield
+def _leave(night: Night, supervisor: Supervisor) -> None:
+    """The daemon stays while a question is open, or another `work` runs."""
     orders = (entry.order for entry in supervisor.snapshot.entries)
     waiting = any(order.unsettled and not order.finished for order in orders)
-    if started and not waiting:
-        with suppress(TicketdError):
-            daemon.stop(night.home)
+    if not waiting and not supervisors.any_running(night.home):
+        own_daemon.stop(night.home)
+        supervisor.send_what_is_due()  # The daemon may not have sent the last ones.

@@ -5,13 +5,15 @@ It keeps nothing that it cannot rebuild, so it may be killed at any point.
 
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 
 from ticketd.errors import TicketdError
 from ticketd.ops import notify, remote
-from ticketd.ops.work import progress, queue, steps
+from ticketd.ops.work import progress, queue, rest, steps
+from ticketd.ops.work.alarms import Alarms
 from ticketd.ops.work.chores import Interrupted
 from ticketd.ops.work.crew import Crew
 from ticketd.ops.work.night import Night
@@ -24,11 +26,6 @@ from ticketd.protocol.scheduling import Case, Next, Rules, Step
 from ticketd.protocol.supervision import Ending
 from ticketd.protocol.text import aware
 
-_GLANCE_SECONDS = 0.2
-_BUSY_SECONDS = 1
-_IDLE_SECONDS = 10
-_IDLE_SHARE = 300  # An idle supervisor rests this many times as long as a round takes.
-_FAILURES_BEFORE_NOTICE = 4
 _ENDED_AS = {
     Step.END: Ending.STOPPED,
     Step.PARK: Ending.PARKED,
@@ -63,7 +60,7 @@ class Supervisor:
         self._entries: dict[str, Entry] = {}  # Every order that has been in the queue.
         self._steps: dict[str, Next] = {}
         self._with_others: set[str] = set()  # Those that another `work` here has.
-        self._said: set[str] = set()
+        self._alarms = Alarms(night, self.started)
 
     def stop(self, why: str, finish_checks: bool = False) -> None:
         """Ends the night gracefully. It may be called from a signal handler."""
@@ -72,15 +69,19 @@ class Supervisor:
             self.night.interrupt.set()
 
     def run(self) -> Outcome:
-        while True:
-            began = time.process_time()
-            self.night.wake.clear()
+        seen = self._round()
+        self.send_what_is_due()
+        round_seconds = 0.0  # The first round also fills the caches, so it is no guide.
+        while not self._is_over():
+            self._rest(seen, round_seconds)
+            began = time.thread_time()
             seen = self._round()
-            if self._is_over():
-                return self._outcome()
-            self._rest(seen, time.process_time() - began)
+            round_seconds = time.thread_time() - began
+        return self._outcome()
 
     def _round(self) -> object:
+        """Returns a glance at the orders, from before they were read."""
+        self.night.wake.clear()
         for failure in [*self._tasks.collect(), *self._tower.collect()]:
             self._note(failure)
         seen = None
@@ -90,7 +91,7 @@ class Supervisor:
             seen = queue.glance(self.night.home)
             self.snapshot = self._queue.scan(self.night.home)
         except TicketdError as error:
-            self._say_once("", f"warning: the orders cannot be read: {error}")
+            self._alarms.say("", f"warning: the orders cannot be read: {error}")
         self._apply_limits()
         self._steps = {each.case.order.id: each for each in self._plan()}
         for order_id, planned in self._steps.items():
@@ -109,7 +110,7 @@ class Supervisor:
         if options.budget_usd is not None and self._spent() >= options.budget_usd:
             self.stop(f"the budget of ${options.budget_usd:g} is spent", True)
         if self.stopping:
-            self._say_once("", f"stopping: {self.stopping}")
+            self._alarms.say("", f"stopping: {self.stopping}")
 
     def _spent(self) -> float:
         tonight = [
@@ -140,7 +141,7 @@ class Supervisor:
         failing = scheduling.failing_alike(ours, self.started)
         if failing and failing.for_good:
             cause = f"the queue is paused, as orders fail alike: {failing.cause}"
-            self._alarm("queue-paused", failing.orders[0], cause)
+            self._alarms.tell_user("queue-paused", failing.orders[0], cause)
         in_use = sum(each.step in _IN_A_SLOT for each in planned)
         return scheduling.plan(planned, rules, in_use, failing)
 
@@ -150,7 +151,7 @@ class Supervisor:
             return None
         until, order = found
         cause = f"paused by a usage limit, until {until.astimezone():%a %H:%M}"
-        self._alarm("usage-limit", order, cause)
+        self._alarms.tell_user("usage-limit", order, cause)
         return until
 
     def _next_step(self, entry: Entry, rules: Rules, now: datetime) -> Next | None:
@@ -166,12 +167,14 @@ class Supervisor:
         self._with_others.discard(order.id)
         if planned.step == Step.LEAVE:
             self._let_go(entry)
+            if not self.night.options.orders and queue.is_left_out(entry):
+                self._alarms.say(order.id, "is left out: its file is not committed")
             if order.id not in self._entries and not planned.case.handed_over:
                 return None
         elif ours and not self._crew.attend(entry):
             self._with_others.add(order.id)
             self._entries.pop(order.id, None)
-            self._say_once(order.id, "is with another `ticketd work` on this machine")
+            self._alarms.say(order.id, "is with another `ticketd work` on this machine")
             return None
         self._entries[order.id] = entry
         return planned
@@ -181,7 +184,7 @@ class Supervisor:
         case = Case(
             order,
             retries=scheduling.retries(entry.file.checkout.config),
-            wanted=not named or order.id in named,
+            wanted=queue.is_wanted(entry, named),
             handed_over=order.id in self._handed_over,
         )
         if not case.wanted:
@@ -225,32 +228,26 @@ class Supervisor:
             submit(partial(steps.give_up, night, entry, planned.why))
 
     def _note(self, failure: Failure) -> None:
-        error, entry = failure.error, self._entries[failure.key]
+        error, order = failure.error, self._entries[failure.key].order
         if isinstance(error, steps.CannotGoOn):
-            self._alarm("work-stopped", entry.order, str(error))
+            self._alarms.tell_user("work-stopped", order, str(error))
             self.stop(str(error))
-            return
-        if isinstance(error, Interrupted):
-            return
-        cause = f"{error!r}, which is a bug in ticketd"
-        if isinstance(error, TicketdError):
-            if error.code == supervision.CHANGED:
-                return
-            cause = str(error)
-        self._say_once(failure.key, f"warning: {cause}")
-        if failure.in_a_row == _FAILURES_BEFORE_NOTICE:
-            self._alarm("work-stuck", entry.order, f"{failure.key} is stuck: {cause}")
+        elif not isinstance(error, Interrupted):
+            self._alarms.step_failed(failure, order)
 
-    def _alarm(self, kind: str, order: Order, cause: str) -> None:
-        if self._say_once("", cause):
-            notify.report(self.night.home, kind, order, f"{self.started} {cause}")
-
-    def _say_once(self, order_id: str, text: str) -> bool:
-        if order_id + text in self._said:
-            return False
-        self._said.add(order_id + text)
-        self.night.say(order_id, text)
-        return True
+    def send_what_is_due(self) -> None:
+        """A process that is killed between a commit and its notice has told nobody."""
+        home = self.night.home
+        for entry in self.snapshot.entries:
+            order = entry.order
+            if supervision.machine(order) != self.night.machine:
+                continue
+            if order.finished and order.id not in self._entries:
+                continue
+            with suppress(TicketdError):
+                committed = notify.due(home, order) and entry.file.committed()
+                if committed:
+                    notify.send_due(home, entry.file, committed)
 
     # Resting and ending
 
@@ -270,31 +267,19 @@ class Supervisor:
             ]
             return not (any(ending) or steps & _RUNNING)
         for order_id in self._missing():
-            self._say_once(order_id, "warning: its file is gone. Waiting for it")
+            self._alarms.say(order_id, "warning: its file is gone. Waiting for it")
             return False
         if Step.HELD_BACK in steps and self._with_others:
             return False
         return steps <= _NOT_IN_HAND and not self.night.options.follow
 
-    def _rest(self, seen: object, cost: float) -> None:
-        """Until the orders change, a worker or a task ends, or a timer is due."""
-        night, planned = self.night, self._steps.values()
-        seconds = max(_IDLE_SECONDS, _IDLE_SHARE * cost)
-        waiting = _NOT_IN_HAND | {Step.PARKED, Step.PAUSED}
-        if self.stopping or any(each.step not in waiting for each in planned):
-            seconds = _BUSY_SECONDS
-        times = [night.options.stop_at, *(each.look_again for each in planned)]
-        now = night.home.clock()
-        due = [(each - now).total_seconds() for each in times if each and each > now]
-        seconds = min(seconds, remote.seconds_to_poll(night.home), *due)
-        until = time.monotonic() + seconds
+    def _rest(self, seen: object, round_seconds: float) -> None:
         stopping = self.stopping
-        time.sleep(min(cost, _GLANCE_SECONDS))  # Leaves a busy machine to the workers.
-        while (left := until - time.monotonic()) > 0 and self.stopping == stopping:
-            if night.wake.wait(min(left, _GLANCE_SECONDS)):
-                return
-            if seen is not None and queue.glance(night.home) != seen:
-                return
+        planned = self._steps.values()
+        seconds = rest.longest(self.night, planned, round_seconds, bool(stopping))
+        rest.take(
+            self.night, seconds, round_seconds, seen, lambda: self.stopping != stopping
+        )
 
     def _lines(self) -> list[progress.Line]:
         lines = []
