@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from ticketd.store import files, lock
+from ticketd.store import files, lock, worker_lock
 from ticketd.store.checkout import file_names
 from ticketd.store.home import Home
 
@@ -71,6 +71,7 @@ def has_unfetched(home: Home) -> bool:
 @contextmanager
 def watching(home: Home, comes_back: bool = False) -> Iterator[None]:
     """Shows askers that a Tower is listening."""
+    worker_lock.of_tower(home).supersede()
     path = home.state_dir / "watchers" / os.urandom(8).hex()
     held = None
     with suppress(OSError):

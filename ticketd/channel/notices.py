@@ -1,12 +1,10 @@
 """The way to the user: the daemon's log, the phone, and `ticketd.notifyUrl`."""
 
 import logging
-from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from ticketd.channel import apprise_sender, phone_outbox
-from ticketd.protocol.model import Question
 from ticketd.protocol.notifications import Notice
 from ticketd.protocol.text import printable, summary
 from ticketd.store.home import Home
@@ -24,7 +22,7 @@ def send(home: Home, notice: Notice) -> None:
     phone_outbox.put(home, _for_the_phone(notice))
     urls = home.settings.texts("notifyUrl")
     if urls:
-        text = "\n".join([notice.text, *_quotes(home, notice.questions)])
+        text = "\n".join([notice.text, *_quotes(home, notice)])
         apprise_sender.dispatch(home, urls, notice.order.id, text, trouble_path(home))
 
 
@@ -34,14 +32,13 @@ def _for_the_phone(notice: Notice) -> phone_outbox.Entry:
     return phone_outbox.Entry(notice.text, notice.order.id, numbers, only_asks)
 
 
-def _quotes(home: Home, questions: Sequence[Question]) -> list[str]:
+def _quotes(home: Home, notice: Notice) -> list[str]:
     """A question's text leaves the machine only if the user has clearly allowed it."""
     if not home.settings.is_on("notifyText"):
         return []
-    return [
-        f"{each.ref}: {printable(summary(each.asked.text, _QUOTE_CHARS))}"
-        for each in questions[:_QUOTES]
-    ]
+    quotes = [f"{each.ref}: {each.asked.text}" for each in notice.questions]
+    quotes += notice.quotes
+    return [printable(summary(each, _QUOTE_CHARS)) for each in quotes[:_QUOTES]]
 
 
 def trouble_path(home: Home) -> Path:

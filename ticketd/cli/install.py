@@ -228,11 +228,13 @@ def doctor(as_json: bool) -> int:
     """
     from ticketd.ops.checks import doctor as examining
     from ticketd.ops.checks import host_settings, round_trip
+    from ticketd.ops.overview import health
 
     home, found = current_home(), []
     for check in chain(
         round_trip.round_trip(home),
         examining.repository(home),
+        health.workers(home),
         host_settings.hosts(home),
     ):
         found.append(check)

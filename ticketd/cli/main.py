@@ -27,6 +27,7 @@ _COMMANDS = {
         "list": "listing",
         "show": "show",
         "status": "status",
+        "digest": "digest",
         "log": "history",
         "repair": "repair",
     },

@@ -93,7 +93,7 @@ def run(order_id: str | None, tower: bool, worktree: bool, title: str | None) ->
             environ = workers.environment(home, file, directory)
             return guardian.foreground(held, command, directory, environ, on_terminal())
         finally:
-            _report_exit(home, file, words)
+            _report_exit(home, file, held.run.token, words)
 
 
 def _find_program(home: Home, name: str) -> str:
@@ -118,6 +118,7 @@ def _tower(home: Home, driver: Driver) -> int:
     directory = _directory(home, driver)
     environ = workers.environment(home, None, directory)
     with ExitStack() as stack:
+        stack.callback(idle_tower.has_exited, home)  # Once its lock is free.
         held = None
         try:
             held = stack.enter_context(guardian.take(guardian.of_tower(home)))
@@ -162,10 +163,11 @@ def _note(text: str) -> None:
     click.echo(output.styled(f"ticketd: {text}", dim=True), err=True)
 
 
-def _report_exit(home: Home, file: OrderFile, words: Sequence[str]) -> None:
+def _report_exit(home: Home, file: OrderFile, token: str, words: Sequence[str]) -> None:
     session.forget(home, file.id)
     try:
-        output.warn(workers.exited(home.refreshed(), file.read(), shlex.join(words)))
+        order = file.read()
+        output.warn(workers.exited(home.refreshed(), order, token, shlex.join(words)))
     except TicketdError as error:  # Archived meanwhile, or half written.
         output.warn([f"Whether {file.id} is finished cannot be told: {error.message}"])
 

@@ -56,12 +56,17 @@ def _table(found: Board, now: datetime) -> Table | None:
     table.add_column("About", overflow="fold")
     for order in unfinished:
         table.add_row(*_order_cells(order, now))
-        for wait in order.waits:
+        for wait in filter(_says_something, order.waits):
             table.add_row(*_wait_cells(wait, now))
         if order.account.transcript and order.account.worker.state != Activity.PARKED:
             path = _short_path(order.account.transcript)
             table.add_row("", Text("transcript", "dim"), "", "", _text(path, "dim"))
     return table
+
+
+def _says_something(wait: Wait) -> bool:
+    """An order that simply stands in the queue says so in its own row."""
+    return bool(wait.ref or wait.text or wait.notes or wait.command)
 
 
 def _short_path(path: str) -> str:

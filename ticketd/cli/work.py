@@ -7,11 +7,12 @@ from typing import Any
 
 import click
 
-from ticketd.cli import orders, output
+from ticketd.cli import digest, orders, output
 from ticketd.cli.arguments import WithCommand, current_home, id_argument, json_option
 from ticketd.cli.completing import order_ids
 from ticketd.cli.work_view import View
 from ticketd.ops.home import Home
+from ticketd.ops.overview import digest as digests
 from ticketd.ops.running import going_on
 from ticketd.ops.work import options as work_options
 from ticketd.ops.work import preflight, run
@@ -51,7 +52,7 @@ def work(order_ids: Sequence[str], dry_run: bool, as_json: bool, **flags: Any) -
 
     It takes the named orders, else all that are PENDING or URGENT. A worker that asks
     is parked, and resumed by the answer. One that crashes is started again. The result
-    of an order is the branch work/ID and a report.
+    of an order is the branch work/ID and a report. At the end it prints the digest.
 
     Exit code 0: all are DONE. 4: stopped with work left. 5: some are not DONE.
 
@@ -95,10 +96,19 @@ def _stop_on_signals(supervisor: Supervisor) -> None:
 
 
 def _report(home: Home, outcome: Outcome, as_json: bool) -> None:
-    if not outcome.lines:
-        output.say('No order is queued. To write one, run: ticketd new "TITLE"')
-    for line in outcome.lines:
-        output.say(f"{line.id}  {line.state}  {line.doing}".rstrip())
+    """With `--json`, the digest is all that goes to stdout."""
+    found = digests.digest(home.refreshed())
+    if outcome.lines:
+        digests.send_notice(home.refreshed(), found, outcome.stopped)
+    remark = ""
+    if outcome.stopped:
+        remark = f"Stopped with work left: {outcome.stopped}."
+    elif not outcome.lines:
+        remark = 'No order is queued. To write one, run: ticketd new "TITLE"'
+    if remark:
+        click.echo(output.styled(remark), err=as_json)
+    if as_json or not found.is_empty:
+        digest.show(found, as_json)
 
 
 def _show_plan(home: Home, options: Options, as_json: bool) -> None:

@@ -18,7 +18,7 @@ from ticketd.daemon.listener import Listener
 from ticketd.daemon.page import Page
 from ticketd.daemon.watcher import Watcher
 from ticketd.errors import Refused, TicketdError
-from ticketd.ops import remote
+from ticketd.ops import liveness, remote
 from ticketd.ops.background import daemon
 from ticketd.ops.background.leases import Leases
 from ticketd.ops.background.timers import Timers
@@ -216,7 +216,11 @@ class Server:
             lapsed = [
                 (each["order"], each["question"]) for each in leases if each["lapsed"]
             ]
-            self._beside_orders = {*lapsed, *remote.warnings(self.home)}
+            self._beside_orders = {
+                *lapsed,
+                *remote.warnings(self.home),
+                *liveness.signs(self.home),
+            }
         return self._beside_orders != before
 
     def _round(self, scan: bool) -> tuple[set[str], float | None, float]:

@@ -4,8 +4,9 @@ import os
 from contextlib import suppress
 from datetime import datetime
 
-from ticketd.channel import feed
-from ticketd.protocol import accounting
+from ticketd.channel import feed, stall_flags
+from ticketd.errors import TicketdError
+from ticketd.protocol import accounting, supervision
 from ticketd.protocol.accounting import Process, Seen
 from ticketd.protocol.model import Order
 from ticketd.store import supervisors, worker_lock
@@ -27,8 +28,18 @@ def seen(home: Home, file: OrderFile, order: Order, run: Run | None) -> Seen:
     return Seen(home.now(), supervisors.machine(home), process, attended)
 
 
-def unnoticed_exit(home: Home, file: OrderFile, order: Order) -> str | None:
+def unnoticed_exit(home: Home, order: Order) -> str | None:
     """The token of the order's last run, if it has ended and nobody goes on."""
+    if order.supervised and supervision.open_run(order) is None:
+        return None
+    # Finding the order's file may be slow, so first see whether anything has ended.
+    runs = map(last_run, worker_lock.all_with_id(home, order.id))
+    if all(run is None or run.alive for run in runs):
+        return None
+    try:
+        file = home.locate(order.id)
+    except TicketdError:
+        return None
     run = last_run(worker_lock.of_order(home, file, order.id))
     if run and accounting.worker(order, seen(home, file, order, run)).unnoticed:
         return run.token
@@ -39,6 +50,12 @@ def tower_is_gone(home: Home) -> bool:
     """`run --tower` started one, it has ended, and no other has turned up since."""
     run = last_run(worker_lock.of_tower(home))
     return run is not None and not run.alive and not feed.watched(home)
+
+
+def signs(home: Home) -> set[str]:
+    """Differs once a worker or a supervisor has come or gone, or a worker is stuck."""
+    flags = {f"{name} {need}" for name, need in stall_flags.current(home).items()}
+    return {*worker_lock.alive(home), *flags, f"work {supervisors.any_running(home)}"}
 
 
 def _process(run: Run) -> Process:

@@ -14,7 +14,7 @@ from ticketd.channel.client import Link, Lost
 from ticketd.channel.retry_queue import RetryQueue
 from ticketd.channel.tower_routes import Notification
 from ticketd.errors import Refused
-from ticketd.ops import remote
+from ticketd.ops import liveness, remote
 from ticketd.protocol import notifications
 from ticketd.protocol.model import Order, Question
 from ticketd.protocol.notifications import Audience, Facts, Notice
@@ -54,7 +54,7 @@ def no_tower(home: Home, in_background: bool = False) -> bool:
     """
     if home.settings.remote and not in_background:
         return False
-    return not tower_routes.has_tower(home)
+    return not tower_routes.has_tower(home) or liveness.tower_is_gone(home)
 
 
 def facts(home: Home, in_background: bool = False) -> Facts:
@@ -64,6 +64,8 @@ def facts(home: Home, in_background: bool = False) -> Facts:
         patience=home.settings.silent_seconds,
         no_tower=no_tower(home, in_background),
         unattended_tower=partial(supervisors.has_tower, home),
+        tower_gone=liveness.tower_is_gone(home),
+        unnoticed_exit=partial(liveness.unnoticed_exit, home),
     )
 
 
@@ -116,6 +118,12 @@ def report(
 ) -> Sent:
     """Tells of an incident: a row of the table that no order's state shows."""
     return _send(home, notifications.incident(kind, order, occasion, questions))
+
+
+def digest(home: Home, order: Order, counts: str, quotes: Sequence[str]) -> None:
+    """`order` is any of the night's: a notice has to be about one."""
+    for notice in notifications.incident("digest", order, one_off_key()):
+        _notify_user(home, replace(notice, counts=counts, quotes=tuple(quotes)))
 
 
 def pass_on(home: Home, order: Order, line: str) -> Sent:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from ticketd.channel import stall_flags
 from ticketd.errors import TicketdError, bad_input
 from ticketd.ops import notify, roles
 from ticketd.protocol import (
@@ -82,6 +83,9 @@ def start(home: Home, order_id: str) -> Done:
         return supervision.release(order, at)
 
     change = orders.write(home, file, "start", "worker", transitions.start, release)
+    # Whoever starts the order is its worker now, so the last one is not missed.
+    worker_lock.of_order(home, file, change.order.id).supersede()
+    stall_flags.clear(home, change.order.id, stall_flags.Need.EXITED)
     return Done(change.file, change.order, notify.changed(home, change))
 
 

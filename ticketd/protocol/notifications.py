@@ -44,6 +44,9 @@ class Facts:
     no_tower: bool = False
     # Whether a running `work --tower` has the order with this ID.
     unattended_tower: Callable[[str], bool] = lambda _: False
+    tower_gone: bool = False  # The one that `run --tower` started has ended.
+    # What names the order's last run, if that has ended and nobody goes on with it.
+    unnoticed_exit: Callable[[Order], str | None] = lambda _: None
 
     def sent(self, key: str) -> bool:
         return self.sent_at(key) is not None
@@ -78,6 +81,8 @@ class Notice:
     row: Row
     order: Order
     subjects: tuple[Subject, ...]
+    counts: str = ""  # For a digest. Like the phrases, it has no text of an order's.
+    quotes: tuple[str, ...] = ()  # Such text. It is sent only if the user allows that.
 
     @property
     def keys(self) -> list[str]:
@@ -94,7 +99,7 @@ class Notice:
             order_id = names.parse_id(order.id)
             return vocabulary.notification(order_id, phrase, order.language)
         refs = names.refs([question.number for question in self.questions])
-        return phrase.format(order=order.id, refs=refs)
+        return phrase.format(order=order.id, refs=refs, counts=self.counts)
 
 
 # Keys
@@ -254,8 +259,15 @@ def _users_own(order: Order, facts: Facts) -> Iterable[Subject]:
 
 def _unheard(order: Order, facts: Facts) -> Iterable[Subject]:
     for question in _open_questions(order):
-        if facts.no_tower and not tower_knows(order, question, facts):
+        unheard = facts.no_tower and not tower_knows(order, question, facts)
+        if unheard or facts.tower_gone:
             yield _for_the_user(order, question, facts)
+
+
+def _exited(order: Order, facts: Facts) -> Iterable[Subject]:
+    """`run` reports the exit that it sees under the same key, so it is told once."""
+    if order.status == Status.IN_PROGRESS and (run := facts.unnoticed_exit(order)):
+        yield Subject(_incident_key(Audience.USER, "worker-exited", order, run))
 
 
 def _left_alone(order: Order, facts: Facts) -> Iterable[Subject]:
@@ -398,8 +410,8 @@ TABLE = (
     Row(
         _USER,
         "worker-exited",
-        "The worker exits in mid-order",
-        None,
+        "The worker has gone in mid-order, and no supervisor has the order",
+        _exited,
         "The worker of {order} has exited with the order unfinished.",
         in_status="its worker exited with the order unfinished",
     ),
@@ -446,6 +458,13 @@ TABLE = (
         "A step of the supervisor fails four times in a row",
         None,
         "ticketd work cannot go on with {order}. Its output says why.",
+    ),
+    Row(
+        _USER,
+        "digest",
+        "The supervisor ends",
+        None,
+        "ticketd work has ended: {counts}. Run: ticketd digest",
     ),
     Row(
         _WORKER,
@@ -522,11 +541,15 @@ def incident(
     """The notices for something that no order shows. Each `occasion` is told once."""
     notices = []
     for row in TABLE:
-        if row.kind == kind and row.find is None:
-            key = f"{row.audience} {kind} {order.id} {occasion}"
+        if row.kind == kind:
+            key = _incident_key(row.audience, kind, order, occasion)
             subjects = [Subject(key), *(Subject(key, each) for each in questions)]
             notices.append(Notice(row, order, tuple(subjects)))
     return notices
+
+
+def _incident_key(audience: Audience, kind: str, order: Order, occasion: str) -> str:
+    return f"{audience} {kind} {order.id} {occasion}"
 
 
 def passed_on(order: Order, line: str, keys: Iterable[str]) -> Notice:

@@ -461,7 +461,10 @@ def revise(
     require_as_shown(order, number, decision)
     question = _decidable(order, number)
     if order.finished:
-        hint = "Open a new order for the change: ticketd new TITLE"
+        hint = (
+            "To send it back with your change, run:"
+            f" ticketd reopen {order.id} --by {decision.by}"
+        )
         raise Refused(
             "order-finished",
             f"{order.id} is {order.status}: no worker would read a revision.",

@@ -211,6 +211,18 @@ def named(home: "Home", name: str, label: str) -> WorkerLock:
     return WorkerLock(_directory(home), name, label)
 
 
+def all_with_id(home: "Home", order_id: str) -> list[WorkerLock]:
+    """The locks that have had a run, of the orders with this ID in any folder."""
+    runs = _directory(home).glob(f"{order_id}-????????.json")
+    return [named(home, path.stem, order_id) for path in runs]
+
+
+def alive(home: "Home") -> list[str]:
+    """The names of the locks that a guardian holds."""
+    paths = _directory(home).glob("*.alive")
+    return [path.stem for path in paths if lock.is_held(path)]
+
+
 def ids_with_runs(home: "Home") -> set[str]:
     """It spares a reader of thousands of orders a look at each one's lock."""
     runs = _directory(home).glob("*.json")

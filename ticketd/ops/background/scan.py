@@ -6,6 +6,7 @@ from ticketd.errors import TicketdError
 from ticketd.ops import notify
 from ticketd.protocol.model import Order, Question, Status
 from ticketd.protocol.transitions import committed_open
+from ticketd.store import worker_lock
 from ticketd.store.checkout import OrderFile
 from ticketd.store.home import Home
 from ticketd.store.listing import Listing, Row, with_committed
@@ -32,7 +33,7 @@ class Scanner:
         # The orders that CT_HOME has put where a listing does not look.
         self.registered: dict[str, OrderFile] = {}
         self._listing = Listing(home)
-        # Orders that wait for nothing, but whose new status the Tower may have missed.
+        # Orders that wait for nothing, but have a new status or may lose their worker.
         self._recent: list[Order] = []
         self._status_times: dict[int, float] = {}  # By the file's fingerprint.
 
@@ -66,7 +67,7 @@ class Scanner:
             else:
                 _report_loss(home, old, new)
         before, self.live = self.live, found
-        self._recent = self._read_recent(home, rows)
+        self._recent = [*self._read_recent(home, rows), *_with_workers(home, rows)]
         return {key for key in {*found, *before} if found.get(key) != before.get(key)}
 
     def _read_registered(self, rows: list[Row]) -> dict[str, Live]:
@@ -100,6 +101,19 @@ class Scanner:
         unsent = [row for row in recent if notify.due(home, row.order())]
         committed = with_committed(unsent)
         return [in_head for _, _, in_head in committed if in_head]
+
+
+def _with_workers(home: Home, rows: list[Row]) -> list[Order]:
+    """A worker that is killed tells nobody, so the timers look at its lock."""
+    with_runs = worker_lock.ids_with_runs(home)
+    running = [
+        row
+        for row in rows
+        if not row.live
+        and row.heading.get("status") == Status.IN_PROGRESS
+        and row.id in with_runs
+    ]
+    return [in_head for _, _, in_head in with_committed(running) if in_head]
 
 
 def _status_time(order: Order) -> float:

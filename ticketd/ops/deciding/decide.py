@@ -12,7 +12,7 @@ from ticketd.protocol.plan import Move, after
 from ticketd.protocol.situation import Situation
 from ticketd.protocol.text import trim
 from ticketd.protocol.transitions import Decision
-from ticketd.store import orders
+from ticketd.store import orders, worker_lock
 from ticketd.store.home import Home
 
 
@@ -138,6 +138,8 @@ def _settle(
 ) -> Decided:
     change = orders.write(home, home.locate(order_id), event, role, move)
     order = change.order
+    if role == By.TOWER:
+        worker_lock.of_tower(home).supersede()
     warnings = notify.changed(home, change)
     warnings += going_on.unattended(home, change.file, order)
     renewable = order.status == Status.BLOCKED and not transitions.holding_up(order)

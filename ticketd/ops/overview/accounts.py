@@ -19,7 +19,7 @@ from ticketd.store import supervisors, worker_lock
 from ticketd.store.home import Home
 from ticketd.store.listing import Listing, Row
 
-__all__ = ["Account", "Accounts", "Need"]
+__all__ = ["NOTHING", "Account", "Accounts", "Need"]
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Account:
         return exited or self.need is not None
 
 
-_NOTHING = Account(Worker())
+NOTHING = Account(Worker())
 
 
 class Accounts:
@@ -58,7 +58,7 @@ class Accounts:
     def of(self, row: Row) -> Account:
         status = standard_status(row.heading["status"])
         if status in FINISHED and not row.in_hand:
-            return _NOTHING
+            return NOTHING
         if not (row.pickled or row.id in self._with_runs or self._need(row)):
             return self._untouched(row, status)
         home, file, order = self._home, row.file, row.order()
@@ -97,7 +97,7 @@ class Accounts:
             return Account(Worker(Activity.PAUSED), command=command)
         if status == Status.BLOCKED:
             return Account(Worker(), command=self._to_renew(row))
-        return _NOTHING
+        return NOTHING
 
     def _need(self, row: Row, worker: Worker | None = None) -> Need | None:
         """A flag outlives a worker that is killed, and then the lock is right."""
@@ -143,6 +143,8 @@ class Accounts:
         return not named or order_id in named
 
     def _no_tower_for(self, order: Order) -> bool:
+        if supervisors.has_tower(self._home, order.id):
+            return False
         return self._tower_is_gone or (order.supervised and not self._has_tower)
 
     # What holds for all of them, found once

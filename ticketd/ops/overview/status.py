@@ -228,5 +228,4 @@ def _next_worker(account: Account) -> Iterator[Wait]:
     if worker.state == Activity.PAUSED and not worker.why:
         yield Wait("order", "user", since=worker.since, command=command)
     elif command or worker.state in (Activity.QUEUED, Activity.PAUSED):
-        text = "" if command else worker.state.value
-        yield Wait("order", "worker", text=text, notes=tuple(notes), command=command)
+        yield Wait("order", "worker", notes=tuple(notes), command=command)

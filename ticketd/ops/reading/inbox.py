@@ -101,7 +101,14 @@ def inbox(home: Home, to: str | None = None, listing: Listing | None = None) -> 
     """`to` is tower or user. The user's questions come first."""
     warnings = remote.refresh(home, now=listing is None)
     listing = listing or Listing(home)
-    rows = listing.rows(home)
+    found = of_rows(home, listing, listing.rows(home), to)
+    return replace(found, warnings=warnings + found.warnings)
+
+
+def of_rows(
+    home: Home, listing: Listing, rows: list[Row], to: str | None = None
+) -> Inbox:
+    """For a caller that has listed the orders already."""
     asking = [row for row in rows if row.live and row.heading["open_questions"]]
     waiting = [
         (row.file, order, question)
@@ -121,7 +128,7 @@ def inbox(home: Home, to: str | None = None, listing: Listing | None = None) -> 
         earlier = answered_before.get(question.asked.key or "", [])[-_EARLIER_SHOWN:]
         pending.append(Pending(file, order, question, due, has_lapsed, tuple(earlier)))
     pending.sort(key=lambda each: not each.question.user_only)
-    return Inbox(pending, warnings + problems(rows))
+    return Inbox(pending, problems(rows))
 
 
 def _answered_by_key(

@@ -1,6 +1,11 @@
 """Waking an interactive Tower that has ended its turn."""
 
+from contextlib import suppress
+
 from ticketd.channel import feed, tower_registration, tower_routes, worker_routes
+from ticketd.errors import TicketdError
+from ticketd.ops import notify
+from ticketd.ops.reading import inbox
 from ticketd.ops.reading.events import Unfetched
 from ticketd.ops.running import idle
 from ticketd.ops.watcher import Cancelled, FolderWatcher, Patience
@@ -19,6 +24,15 @@ def register_pane(home: Home) -> None:
 def register_own_route(home: Home) -> None:
     """The Tower's hooks wake it, so nothing is to be typed into its pane."""
     tower_registration.register(home, None)
+
+
+def has_exited(home: Home) -> None:
+    """Its questions go to the user. After a kill -9, the daemon sees to that."""
+    with suppress(TicketdError):
+        home = home.refreshed()
+        waiting = {each.order.id: each.order for each in inbox.inbox(home).pending}
+        for order in waiting.values():
+            notify.tell_user(home, order)
 
 
 def has_route(home: Home) -> bool:

@@ -86,13 +86,16 @@ def stopped(home: Home, order: Order, after_objection: bool) -> None:
         notify.report(home, Need.STOPPED, order, notifications.progress_key(order))
 
 
-def exited(home: Home, order: Order, agent: str = "AGENT") -> list[str]:
-    """Reports an order that its worker has left unfinished. Returns warnings."""
+def exited(home: Home, order: Order, token: str, agent: str = "AGENT") -> list[str]:
+    """Reports an order that its worker has left unfinished. Returns warnings.
+
+    `token` is that of the worker's run.
+    """
     stall_flags.clear(home, order.id)
     if order.finished or order.status == Status.BLOCKED:
         return []
     stall_flags.mark(home, order.id, Need.EXITED)
-    sent = notify.report(home, Need.EXITED, order, home.clock().isoformat())
+    sent = notify.report(home, Need.EXITED, order, token)
     again = going_on.command(home, order).removesuffix("AGENT") + agent
     advice = f"If it is done: ticketd finish {order.id}. To go on, run: {again}"
     return [
