@@ -1,5 +1,7 @@
 """`serve` and `daemon`."""
 
+import logging.handlers
+
 import click
 
 from ticketd import __version__
@@ -21,9 +23,7 @@ def serve(background: bool) -> None:
     Example:
       ticketd serve
     """
-    # These are slow to load, and `daemon status` has no use for them.
-    import logging.handlers
-
+    # It is slow to load, and `daemon status` has no use for it.
     from ticketd.daemon import server
 
     home = open_home(current_home().worktrees[0][0], "daemon", {})

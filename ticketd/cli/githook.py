@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ticketd.cli import findings
 from ticketd.errors import Refused, TicketdError
+from ticketd.ops.background import nudge
 from ticketd.ops.checks import verdicts
 
 NAMES = (
@@ -40,7 +41,7 @@ _VERDICTS = {
 def run(name: str, directory: Path) -> int:
     """A verdict of no exits as `Refused` does, which a failure to run never does."""
     if name not in _VERDICTS:
-        _tell_daemon(directory)
+        nudge.daemon_of(directory)
         return 0
     if name == "pre-push":
         done = verdicts.on_push(directory, _stdin_lines())
@@ -62,12 +63,6 @@ def run(name: str, directory: Path) -> int:
 
 def _stdin_lines() -> list[str]:
     return [line.decode(errors="replace") for line in sys.stdin.buffer]
-
-
-def _tell_daemon(directory: Path) -> None:
-    from ticketd.ops.background import nudge  # A check needs no socket client.
-
-    nudge.daemon_of(directory)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import webbrowser
 from urllib.parse import urlsplit
 
 import click
@@ -50,7 +51,7 @@ def open_page(order_id: str | None, only_print: bool, qr: bool, as_json: bool) -
 
 
 def _print_for_a_phone(url: str) -> None:
-    import segno
+    import segno  # It is slow to load, and only --qr needs it.
 
     segno.make(url, error="l").terminal(compact=True, border=2)
     output.say(url)
@@ -60,8 +61,6 @@ def _print_for_a_phone(url: str) -> None:
 
 
 def _launch(url: str) -> bool:
-    import webbrowser
-
     # With no display, Python would start a text browser, in which the page cannot work.
     desktop = (
         sys.platform in ("darwin", "win32")

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import click
 
-from ticketd.cli import cards, output, tower
+from ticketd.cli import cards, output, tower, worker_view
 from ticketd.cli.arguments import (
     amount,
     by_option,
@@ -25,13 +25,10 @@ from ticketd.ops import orders
 from ticketd.ops.deciding import decide
 from ticketd.ops.home import Home
 from ticketd.ops.worker import ask as asking
-from ticketd.ops.worker import session
 from ticketd.ops.worker import wait as waiting
-from ticketd.ops.worker.result import PARKING, Outcome, Result
+from ticketd.ops.worker.result import Outcome, Result
 from ticketd.protocol import inputs, messages, names, supervision
 from ticketd.protocol.model import Status
-
-_PENDING, _BLOCKED = 4, 5
 
 wait_option = click.option(
     "--wait", "and_wait", is_flag=True, help="Then wait for the answers."
@@ -52,7 +49,7 @@ def start(order_id: str, as_json: bool) -> None:
     order = done.order
     said = messages.undelivered(order)
     advice = ""
-    if any(not each.settled or each.undelivered for each in order.questions):
+    if order.awaits_answers:
         advice = f"For its answers, run: ticketd wait {order.id}"
     report(done, as_json, advice)
     if not as_json:
@@ -139,11 +136,12 @@ def ask(
 def _prompt_question() -> dict[str, object]:
     question = read_text(None, "Question", required=True)
     options: list[str] = []
-    while option := read_text(
-        None, f"Option {names.letter(len(options))} (Enter for no more)", required=False
-    ):
+    while True:
+        prompt = f"Option {names.letter(len(options))} (Enter for no more)"
+        option = read_text(None, prompt, required=False)
+        if not option:
+            return {"question": question, "options": options}
         options.append(option)
-    return {"question": question, "options": options}
 
 
 @click.command()
@@ -157,7 +155,9 @@ def notify(order_id: str, as_json: bool) -> int:
       git commit --only workorders/T0007-invoice.md -m "T0007 Q-1"
       ticketd notify T0007
     """
-    return _report(asking.hand_written(current_home(), order_id), as_json, waited=False)
+    return worker_view.report(
+        asking.hand_written(current_home(), order_id), as_json, waited=False
+    )
 
 
 @click.command()
@@ -186,13 +186,15 @@ def wait(
     result = waiting.wait(
         current_home(), order_id, numbers, seconds, past_hold=past_hold
     )
-    code = _report(result, as_json, waited=True)
+    code = worker_view.report(result, as_json, waited=True)
     still_held = (
         past_hold
         and result.status == Outcome.HELD
         and supervision.is_held(result.order)
     )
-    return _PENDING if still_held else code
+    if still_held:
+        return worker_view.EXIT_PENDING
+    return code
 
 
 @click.command()
@@ -213,16 +215,8 @@ def withdraw(
       echo "The style guide settles it" | ticketd withdraw T0007 Q-2
     """
     home, number = current_home(), names.parse_ref(ref)
-    tower.report(
-        decide.withdraw(
-            home,
-            order_id,
-            number,
-            read_text(source, "Reason (optional)", required=False),
-            by,
-        ),
-        as_json,
-    )
+    reason = read_text(source, "Reason (optional)", required=False)
+    tower.report(decide.withdraw(home, order_id, number, reason, by), as_json)
 
 
 @click.command()
@@ -249,9 +243,8 @@ def split(
     """
     home = current_home()
     draft = inputs.chain(inputs.load_json(read_text(source, "JSON", required=True)))
-    return _then_wait(
-        home, asking.split(home, order_id, draft), and_wait, seconds, as_json
-    )
+    asked = asking.split(home, order_id, draft)
+    return _then_wait(home, asked, and_wait, seconds, as_json)
 
 
 @click.command()
@@ -281,20 +274,15 @@ def resume(
     if not re.fullmatch(r"[Dd][0-9]{1,9}", chain):
         raise bad_input(f"{chain!r} is not a chain.", "A chain is named like D1.")
     home = current_home()
-    return _then_wait(
-        home,
-        asking.resume(home, order_id, int(chain[1:]), items),
-        and_wait,
-        seconds,
-        as_json,
-    )
+    asked = asking.resume(home, order_id, int(chain[1:]), items)
+    return _then_wait(home, asked, and_wait, seconds, as_json)
 
 
 def _then_wait(
     home: Home, result: Result, and_wait: bool, seconds: float | None, as_json: bool
 ) -> int:
     if not and_wait and seconds is None:
-        return _report(result, as_json, waited=False)
+        return worker_view.report(result, as_json, waited=False)
     if result.goes_on_waiting:
         # Whoever watches the pane must learn now, not later, that it is up to them.
         output.warn(result.warnings)
@@ -305,50 +293,6 @@ def _then_wait(
                 err=True,
             )
             result = replace(result, warnings=())
-    return _report(waiting.after_asking(home, result, seconds), as_json, waited=True)
-
-
-def _report(result: Result, as_json: bool, waited: bool) -> int:
-    if as_json:
-        output.json(result.to_json())
-    else:
-        _print(result, waited)
-    if result.status == Outcome.BLOCKED:
-        return _BLOCKED
-    if waited and result.status == Outcome.PENDING:
-        return _PENDING
-    return 0
-
-
-def _how_to_wait(order_id: str) -> str:
-    home = current_home()
-    if home.role == "worker" and session.has_hooks(home, order_id):
-        return "You may end your turn: ticketd continues it when the answer comes."
-    return f"Run: ticketd wait {order_id}"
-
-
-def _print(result: Result, waited: bool) -> None:
-    order = result.order
-    for each in result.revisions:
-        cards.question(order, each, ["REVISED since you received it"], brief=True)
-    for each in result.questions:
-        shown_with_its_chain = each.asked.step and each.settled
-        if each not in result.revisions and not shown_with_its_chain:
-            cards.question(order, each, brief=each.settled or waited)
-    cards.chains(order)
-    cards.messages(order, result.messages)
-    output.warn(result.warnings)
-    if result.parks:
-        output.say(PARKING)
-    elif result.status == Outcome.PENDING:
-        channel = f"Pending, on the {result.channel} channel."
-        output.say(f"{channel} {_how_to_wait(order.id)}")
-        if result.url:
-            output.say(f"Answer page: {result.url}")
-    elif result.status == Outcome.HELD and supervision.is_held(order):
-        output.say(f"To hear when it goes on, run: ticketd wait {order.id} --past-hold")
-    elif result.status == Outcome.BLOCKED:
-        advice = "Stop working on it: the Tower answers and renews it."
-        output.say(f"{order.id} is BLOCKED. {advice}", fg="red")
-    elif not order.questions and not result.messages:
-        output.say(f"{order.id} has no questions.")
+    return worker_view.report(
+        waiting.after_asking(home, result, seconds), as_json, waited=True
+    )

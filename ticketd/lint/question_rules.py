@@ -183,9 +183,8 @@ def user_only(subject: Subject) -> Hits:
             each.answer.by == By.USER and each.answer.revision < line.answer.revision
             for each in lines
         )
-        if by in (By.TOWER, By.AUTO) and (
-            (question.user_only and not preferred) or overrules or revises
-        ):
+        reserved = question.user_only and not preferred
+        if by in (By.TOWER, By.AUTO) and (reserved or overrules or revises):
             hint = (
                 "Ask the user; once it is committed:"
                 f" ticketd revise {subject.order.id} {question.ref} --by user"

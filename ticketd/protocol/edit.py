@@ -89,7 +89,8 @@ def _fields(edits: Sequence[Edit]) -> dict[str, str | None]:
 
 def _add(splicer: Splicer, edits: Sequence[Edit], now: datetime) -> None:
     under, sections = _lines_by_place(splicer, edits, now)
-    if report := sections.pop(("report", 0), None):
+    report = sections.pop(("report", 0), None)
+    if report:
         for old in reversed(only(Report, splicer.order.records)):
             splicer.remove_quoted_item(old.line - 1)
         splicer.append("report", 0, report)

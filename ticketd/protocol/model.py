@@ -320,6 +320,11 @@ class Order:
         return self.status in FINISHED
 
     @property
+    def awaits_answers(self) -> bool:
+        """Whether a question is open, or has an answer that the worker lacks."""
+        return any(not each.settled or each.undelivered for each in self.questions)
+
+    @property
     def stopped(self) -> bool:
         """Finished or BLOCKED: no worker goes on until it is handed out anew."""
         return self.finished or self.status == Status.BLOCKED

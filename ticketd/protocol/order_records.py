@@ -34,10 +34,6 @@ def is_history(section: Section) -> bool:
     return heading.level == 2 and bool(re.fullmatch(pattern("history"), heading.text))
 
 
-def is_record(first_line: str) -> bool:
-    return re.match(_RECORD, first_line) is not None
-
-
 def lines_of(record: Event | Message | Delivery | Report, language: str) -> list[str]:
     aside = [format_time(record.at, language)] if record.at else []
     said = ""

@@ -76,7 +76,8 @@ def has_tower(home: Home, order_id: str) -> bool:
 def announce(home: Home) -> lock.Lock | None:
     """Shows that a `work` is running here, for as long as the lock is held."""
     for path in _presences(home):
-        if held := lock.acquire(path):
+        held = lock.acquire(path)
+        if held:
             return held
     return lock.acquire(_folder(home) / f"work-{os.getpid()}")
 

@@ -5,7 +5,7 @@ from ticketd.agents.hooks.agent import Agent
 from ticketd.ops.home import Home, OrderFile
 from ticketd.ops.worker import brief
 from ticketd.protocol import messages
-from ticketd.protocol.model import Order, Status
+from ticketd.protocol.model import Order
 
 # Claude Code swaps over 10,000 characters for a preview, and Codex cuts the middle out
 # of over 2,500 tokens, which it counts as 10,000 bytes.
@@ -36,7 +36,7 @@ def news(home: Home, agent: Agent, file: OrderFile, order: Order) -> str:
     """What has no receipt yet or, if the host would spoil that, how to fetch it."""
     answers = [each for each in order.questions if each.undelivered]
     said = messages.undelivered(order)
-    if order.status == Status.BLOCKED or order.finished or not (answers or said):
+    if order.stopped or not (answers or said):
         return ""
     text = wording.news(order, answers, said)
     if not arrives_whole(agent, text):

@@ -26,7 +26,7 @@ from ticketd.agents.mcp.session import Session
 from ticketd.errors import Refused, TicketdError
 from ticketd.ops.worker import interview
 from ticketd.ops.worker.interview import Opened
-from ticketd.protocol.interview import drafts as drafts_of
+from ticketd.protocol.interview_inputs import drafts as drafts_of
 from ticketd.protocol.views import Json
 
 Context = ServerRequestContext[Any]

@@ -133,13 +133,16 @@ def address(home: Home) -> str:
             "The answer page is turned off.",
             "Run: git config ticketd.web true",
         )
-    if url := daemon.start(home)["url"]:
+    url = daemon.start(home)["url"]
+    if url:
         return str(url)
-    why = (
-        files.read(trouble_path(home)) or b"The daemon does not serve the answer page."
-    ).decode(errors="replace")
+    why = "The daemon does not serve the answer page."
+    if trouble := files.read(trouble_path(home)):
+        why = trouble.decode(errors="replace")
     raise Refused("page-failed", why, "Then run: ticketd daemon stop && ticketd open")
 
 
 def link(url: str, key: str, order_id: str | None = None) -> str:
-    return f"{url}?token={key}" + (f"#{order_id}" if order_id else "")
+    if order_id:
+        return f"{url}?token={key}#{order_id}"
+    return f"{url}?token={key}"

@@ -12,7 +12,7 @@ from ticketd.store.remote import state
 
 
 def announce(home: Home, queue: RetryQueue) -> None:
-    for name, old_blob in state.take_arrivals(home).items():
+    for name, old_blob in state.take_fetched(home).items():
         file = home.main.file(name)
         try:
             old = history.GitProgram(home.main.root).blobs([old_blob])[0]

@@ -168,7 +168,8 @@ class Reader:
         self.ledger.close(card)
         order = cards.read_order(self.home, card.order)
         lines = ["Your answer is committed."]
-        if order and (question := order.find(card.number)) and question.answer:
+        question = order.find(card.number) if order else None
+        if order and question and question.answer:
             lines = [
                 _quoted(question.asked.text),
                 f"→ {_quoted(views.sentence(question.answer))}",

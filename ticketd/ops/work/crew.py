@@ -36,15 +36,17 @@ class Crew:
         return True
 
     def _give_to_the_tower(self, order_id: str) -> None:
-        if held := supervisors.attend_as_tower(self._night.home, order_id):
+        held = supervisors.attend_as_tower(self._night.home, order_id)
+        if held:
             self._for_the_tower[order_id] = held
 
     def let_go(self, order_id: str) -> None:
-        if held := self._for_the_tower.pop(order_id, None):
-            held.release()
+        if order_id in self._for_the_tower:
+            self._for_the_tower.pop(order_id).release()
         self._followers.pop(order_id, None)
-        if found := self._attended.pop(order_id, None):
-            found[0].release()
+        if order_id in self._attended:
+            held, _ = self._attended.pop(order_id)
+            held.release()
 
     def look(self, entry: Entry) -> Run | None:
         """The order's last run here. The one that the order records is followed."""

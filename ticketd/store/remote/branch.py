@@ -143,14 +143,14 @@ class Branch:
                 self._reconcile(path, target, absorbed.get(path))
             self.writer.git("reset", "--quiet", target, "--", *edited)
         if not ours:
-            self._note_arrivals(changes, no_blob="0" * len(target))
+            self._note_fetched_orders(changes, no_blob="0" * len(target))
         self.writer.git(*NO_HOOKS, *_NO_UPKEEP, *_FORWARD, target)
         self._accept(target)
 
-    def _note_arrivals(self, changes: history.Diff, no_blob: str) -> None:
+    def _note_fetched_orders(self, changes: history.Diff, no_blob: str) -> None:
         for path, (old_blob, _) in changes.items():
             if name := hand_edits.order_name(self.writer.checkout, path):
-                state.note_arrival(self.writer.home, name, old_blob or no_blob)
+                state.note_fetched(self.writer.home, name, old_blob or no_blob)
 
     def _absorbed_by(self, target: str) -> Mapping[str, int]:
         """The checksums of the edited files that our own last push took along."""

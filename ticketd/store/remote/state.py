@@ -43,23 +43,23 @@ def save(home: Home, state: Contact | Sent) -> None:
     files.save_fields(home.state_dir / name, state)
 
 
-def _arrivals(home: Home) -> Path:
+def _fetched_folder(home: Home) -> Path:
     return home.state_dir / "arrivals"
 
 
-def note_arrival(home: Home, name: str, old_blob: str) -> None:
+def note_fetched(home: Home, name: str, old_blob: str) -> None:
     """Any command may fetch another machine's change. The timers announce it."""
-    if not (_arrivals(home) / name).exists():
-        files.save_state(_arrivals(home) / name, old_blob.encode())
+    if not (_fetched_folder(home) / name).exists():
+        files.save_state(_fetched_folder(home) / name, old_blob.encode())
 
 
-def take_arrivals(home: Home) -> dict[str, str]:
+def take_fetched(home: Home) -> dict[str, str]:
     """Each changed order's file name, and its blob from before."""
     found = {}
-    for name in file_names(_arrivals(home)):
+    for name in file_names(_fetched_folder(home)):
         if name.lower().endswith(".md"):
             with suppress(OSError):
-                blob = (_arrivals(home) / name).read_text()
-                (_arrivals(home) / name).unlink()
+                blob = (_fetched_folder(home) / name).read_text()
+                (_fetched_folder(home) / name).unlink()
                 found[name] = blob
     return found
