@@ -22,7 +22,9 @@ def fall_idle(stage, requests, who="T0001"):
     """Waits for the end of the turn, which must have taken so many model calls."""
     home = stage.repo.home()
     stage.sent(requests - 1)
-    stage.expect(lambda: idle.idle_session(home, who) and idle.has_waker(home, who))
+    stage.expect(
+        lambda: idle.idle_session(home, who) and idle.has_wake_process(home, who)
+    )
     assert len(stage.requests) == requests
 
 

@@ -12,9 +12,9 @@ import click
 from ticketd.cli import output
 from ticketd.cli.completing import order_ids
 from ticketd.errors import BadInput, bad_input
+from ticketd.ops import process
 from ticketd.ops.home import Home, open_home
 from ticketd.protocol import limits, text
-from ticketd.system import terminal
 
 _END_SECONDS = 10
 _BEGIN_SECONDS = 1
@@ -86,7 +86,7 @@ def current_home() -> Home:
 
 
 def on_terminal() -> bool:
-    return terminal.stdin_is_terminal()
+    return process.stdin_is_terminal()
 
 
 def read_text(source: str | None, prompt: str, required: bool) -> str:
@@ -111,7 +111,7 @@ def _prompt(prompt: str, required: bool) -> str:
 
 def _read_file(source: str) -> bytes:
     # Stdin is left unread, since it may belong to the script that runs this command.
-    if not on_terminal() and terminal.stdin_has_data():
+    if not on_terminal() and process.stdin_has_data():
         output.warn([f"The text is taken from {source}. What is on stdin is not read."])
     try:
         with (directory() / source).open("rb") as file:

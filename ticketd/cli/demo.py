@@ -15,8 +15,8 @@ import click
 
 from ticketd.cli import output
 from ticketd.errors import GitFailure
+from ticketd.ops import process
 from ticketd.ops.background.daemon import remove_address
-from ticketd.system import processes
 
 _Child = subprocess.Popen[str]
 
@@ -62,7 +62,7 @@ class _Stage:
             env=self.environ,
             capture_output=True,
             encoding="utf-8",
-            **processes.no_window(),
+            **process.no_window(),
         )
         if done.returncode:
             raise GitFailure("git-failed", f"git failed: {done.stderr.strip()}")
@@ -77,14 +77,14 @@ class _Stage:
             stdin.write(text.encode())
             stdin.seek(0)
             child = subprocess.Popen(
-                [*processes.TICKETD, *shlex.split(command)],
+                [*process.TICKETD, *shlex.split(command)],
                 cwd=self.root,
                 env=self.environ,
                 encoding="utf-8",
                 stdin=stdin,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
-                **processes.no_window(),
+                **process.no_window(),
             )
         self.children.append(child)
         return child

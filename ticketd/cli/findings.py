@@ -1,13 +1,10 @@
 """Findings as text. The git hooks print with it too, so it does not import click."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
 
-from ticketd.lint.rule import Finding, Severity
+from ticketd.ops.checks.rules import Finding, Severity
+from ticketd.ops.checks.verdicts import Commit
 from ticketd.protocol.text import printable, summary
-
-if TYPE_CHECKING:
-    from ticketd.ops.checks.verdicts import Commit
 
 _SOURCE_WIDTH = 160
 _COLOURS = {Severity.ERROR: "red", Severity.WARNING: "yellow"}
@@ -32,7 +29,7 @@ def tally(findings: Sequence[Finding]) -> str:
 
 def lines(
     findings: Sequence[Finding],
-    commits: Mapping[str, "Commit"] = {},
+    commits: Mapping[str, Commit] = {},
     paint: Paint = lambda text, _: text,
 ) -> Iterator[str]:
     """Safe for a terminal. `paint` gets a text and the name of a colour."""
@@ -47,7 +44,7 @@ def lines(
             yield f"{each.line:6} | {printable(_shortened(each.source))}"
 
 
-def _about(commit: "Commit | None") -> str:
+def _about(commit: Commit | None) -> str:
     if commit is None:
         return ""
     subject = commit.message.partition("\n")[0]

@@ -6,7 +6,7 @@ from datetime import datetime
 
 import click
 
-from ticketd.cli import cards, output
+from ticketd.cli import answering, cards, output
 from ticketd.cli.arguments import (
     current_home,
     directory,
@@ -19,6 +19,7 @@ from ticketd.ops import repositories
 from ticketd.ops.home import Home, Listing
 from ticketd.ops.overview.everywhere import Everywhere
 from ticketd.ops.reading import inbox as reading
+from ticketd.ops.reading import watch as watching
 from ticketd.ops.reading.inbox import Waiting
 from ticketd.protocol import text, views
 from ticketd.protocol.model import Status
@@ -146,8 +147,6 @@ def _go_through(
     # Some hosts give an agent's commands a terminal, where nobody would press a key.
     is_agent = home.role in ("tower", "worker")
     if on_terminal() and sys.stdout.isatty() and not only_list and not is_agent:
-        from ticketd.cli import answering  # It loads the whole write path.
-
         answering.run(look, show, hint)
         return
     for waiting in pending:
@@ -192,7 +191,6 @@ def watch(order_id: str | None, as_json: bool) -> None:
     Example:
       ticketd watch
     """
-    from ticketd.ops.reading import watch as watching
 
     def show(event: dict[str, object]) -> None:
         if as_json:

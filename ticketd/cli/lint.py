@@ -1,20 +1,17 @@
 """`lint` and `explain`."""
 
-import difflib
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 import click
 
 from ticketd.cli import findings, output
 from ticketd.cli.arguments import directory, json_option
 from ticketd.errors import bad_input
-from ticketd.lint import check
-from ticketd.lint.rule import Finding
+from ticketd.ops.checks import lint as linting
+from ticketd.ops.checks import rules, verdicts
+from ticketd.ops.checks.rules import Finding, formats, manual
+from ticketd.ops.checks.verdicts import Commit
 from ticketd.ops.home import system_clock
-
-if TYPE_CHECKING:
-    from ticketd.ops.checks.verdicts import Commit
 
 format_option = click.option(
     "--format",
@@ -33,7 +30,7 @@ def report(
     found: Sequence[Finding],
     form: str,
     closing: str,
-    commits: Mapping[str, "Commit"] = {},
+    commits: Mapping[str, Commit] = {},
 ) -> int:
     """Prints the findings, and gives the exit code."""
     if form == "json":
@@ -44,14 +41,11 @@ def report(
         if found:
             click.echo()
         output.say(closing)
+    elif form == "sarif":
+        output.json(formats.sarif(found))
     else:
-        from ticketd.lint import formats
-
-        if form == "sarif":
-            output.json(formats.sarif(found))
-        else:
-            for each in found:
-                output.say(formats.github(each))
+        for each in found:
+            output.say(formats.github(each))
     return 1 if findings.errors(found) else 0
 
 
@@ -93,17 +87,14 @@ def lint(
     else:
         found, closing = _files(paths, fix)
     if found:
-        fixable = {rule.name for rule in check.order_rules() if rule.fixable}
-        if not fix and any(each.rule in fixable for each in found):
+        if not fix and rules.any_fixable(found):
             closing += " To mend the flag: ticketd lint --fix."
         closing += f" To read about a rule: ticketd explain {found[0].rule}"
     return report(found, "json" if as_json else form, closing)
 
 
 def _files(paths: Sequence[str], fix: bool) -> tuple[Sequence[Finding], str]:
-    from ticketd.ops.checks.lint import lint as run
-
-    done = run(directory(), paths, system_clock(), fix)
+    done = linting.lint(directory(), paths, system_clock(), fix)
     output.warn(done.warnings)
     said = [f"Fixed {path}; it is not committed." for path in done.fixed]
     orders = findings.counted(done.orders, "order")
@@ -112,8 +103,6 @@ def _files(paths: Sequence[str], fix: bool) -> tuple[Sequence[Finding], str]:
 
 
 def _staged() -> tuple[Sequence[Finding], str]:
-    from ticketd.ops.checks import verdicts
-
     found, count = verdicts.on_index(directory())
     orders = findings.counted(count, "staged order")
     return found, f"{orders}: {findings.tally(found)}."
@@ -135,22 +124,15 @@ def explain(name: str | None, whole: bool, as_json: bool) -> None:
     Example:
       ticketd explain missing-flag
     """
-    from ticketd.lint import manual
-
-    rules = check.all_rules()
-    rule = rules.get((name or "").strip("[] ").lower().replace("_", "-"))
-    if name is not None and rule is None:
-        close = difflib.get_close_matches(name.lower(), rules, n=1)
-        hint = " ".join(["Run: ticketd explain", *close])
-        raise bad_input(f"There is no rule {name!r}.", hint)
+    rule = None if name is None else rules.named(name)
     if as_json and rule:
         output.json(manual.view(rule))
     elif as_json:
-        output.json([manual.view(each) for each in rules.values()])
+        output.json([manual.view(each) for each in rules.all_rules().values()])
     elif rule:
         output.say(manual.explanation(rule))
     elif whole:
         output.say(manual.page())
     else:
-        for each in rules.values():
+        for each in rules.all_rules().values():
             output.say(f"{each.name:24} {each.severity:8} {each.summary}")

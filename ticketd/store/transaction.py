@@ -8,6 +8,7 @@ from ticketd.store import commit, git, own_checkout, refs
 from ticketd.store.checkout import Checkout
 from ticketd.store.commit import Plan, Writer
 from ticketd.store.home import Home, HomeMoved
+from ticketd.store.remote import sync
 
 T = TypeVar("T")
 Decide = Callable[[], tuple[Sequence[Plan], T]]
@@ -33,8 +34,6 @@ def _is_former_home(home: Home, checkout: Checkout) -> bool:
 
 def _commit(home: Home, checkout: Checkout, decide: Decide[T]) -> T:
     if remote := home.settings.remote:
-        from ticketd.store.remote import sync  # Most homes have no remote.
-
         return sync.transact(home, remote, decide)
     with commit.exclusive(home, checkout) as writer:
         for _ in range(_ATTEMPTS):

@@ -7,11 +7,11 @@ import pytest
 
 from tests.agents.hooks.test_events import WORKER, denial, event, respond
 from tests.support import until
-from ticketd.agents.hooks.agent import Agent
 from ticketd.channel import stall_flags
 from ticketd.ops import orders
 from ticketd.ops.deciding import messages
 from ticketd.ops.running import idle
+from ticketd.ops.running.hook_agent import Agent
 from ticketd.protocol.model import By
 
 TOWER = {"TICKETD_ROLE": "tower", "TICKETD_ORDER": ""}
@@ -29,16 +29,16 @@ def stop(repo, **changes):
     return respond(repo, event(repo, "claude", "stop", **changes))
 
 
-def waker(repo, who="T0001", **env):
+def wake_process(repo, who="T0001", **env):
     running = repo.spawn("hook Wake", event(repo, "claude", "stop"), env=env)
-    until(lambda: idle.has_waker(repo.home(), who))
+    until(lambda: idle.has_wake_process(repo.home(), who))
     return running
 
 
 def test_an_idle_worker_is_woken_for_an_answer_a_message_and_a_reopening(repo):
     repo.ask()
     assert stop(repo) is None
-    waiting = waker(repo)
+    waiting = wake_process(repo)
     repo.answer()
     assert "ticketd wait T0001 --for 0" in waiting.result(code=2).err
     assert not repo.order().question(1).delivered
@@ -111,7 +111,7 @@ def test_an_idle_tower_is_woken_for_what_still_holds(repo, monkeypatch):
     for name, value in TOWER.items():
         monkeypatch.setenv(name, value)
     assert stop(repo) is None
-    waiting = waker(repo, idle.TOWER)
+    waiting = wake_process(repo, idle.TOWER)
     orders.finish(repo.home(), "T0001")
     assert waiting.result(code=2).err == "T0001 done\n"
 

@@ -1,8 +1,8 @@
 """Brings a worker its news, with receipts only for what arrives whole."""
 
 from ticketd.agents.hooks import wording
-from ticketd.agents.hooks.agent import Agent
 from ticketd.ops.home import Home, OrderFile
+from ticketd.ops.running.hook_agent import Agent
 from ticketd.ops.worker import brief
 from ticketd.protocol import messages
 from ticketd.protocol.model import Order

@@ -14,12 +14,12 @@ from ticketd.agents.hooks import (
     waking,
     wording,
 )
-from ticketd.agents.hooks.agent import Agent, calling
 from ticketd.errors import TicketdError
 from ticketd.ops import remote
 from ticketd.ops.home import Home, OrderFile, open_home
 from ticketd.ops.reading.inbox import inbox
 from ticketd.ops.running import idle, idle_tower, workers
+from ticketd.ops.running.hook_agent import Agent, calling
 from ticketd.ops.worker import session
 from ticketd.protocol import messages
 from ticketd.protocol.model import Order, Status

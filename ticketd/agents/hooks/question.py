@@ -7,10 +7,10 @@ from dataclasses import replace
 from typing import Any
 
 from ticketd.agents.hooks import delivery, kinds, replies, waking, wording
-from ticketd.agents.hooks.agent import Agent
 from ticketd.errors import TicketdError
 from ticketd.ops.home import Home
 from ticketd.ops.running import workers
+from ticketd.ops.running.hook_agent import Agent
 from ticketd.ops.worker import ask, wait
 from ticketd.ops.worker.result import Outcome, Result
 from ticketd.protocol import identity, inputs, limits, messages, views

@@ -3,9 +3,9 @@
 import os
 
 from ticketd.agents.hooks import delivery, waking, wording
-from ticketd.agents.hooks.agent import Agent
 from ticketd.ops.home import Home, OrderFile
 from ticketd.ops.running import idle, workers
+from ticketd.ops.running.hook_agent import Agent
 from ticketd.ops.worker import session
 from ticketd.protocol import chain
 from ticketd.protocol.model import Order, Status

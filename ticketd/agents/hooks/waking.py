@@ -1,19 +1,16 @@
 """Chooses the way into an idle session, and runs the process that waits to use it.
 
-- Claude Code runs the waker itself, as an `asyncRewake` hook. The route is its stderr
-  and the exit code 2.
+- Claude Code runs this wake process itself, as an `asyncRewake` hook. The route is its
+  stderr and the exit code 2.
 - For the others the Stop hook starts it. Codex has `codex queue`. Gemini CLI has no
   route but its tmux pane.
 """
 
-import json
-import subprocess
 import sys
 
-from ticketd.agents.hooks.agent import Agent
 from ticketd.ops.home import Home
 from ticketd.ops.running import idle, idle_tower, workers
-from ticketd.system import processes
+from ticketd.ops.running.hook_agent import Agent
 
 _REWAKE_EXIT_CODE = 2
 
@@ -41,30 +38,17 @@ def fall_idle(home: Home, agent: Agent, who: str) -> None:
     if not agent.interactive:
         return
     idle.mark(home, who, agent.session_id)
-    if agent.host != "claude" and not idle.has_waker(home, who):
-        _start_waker(home, agent)
-
-
-def _start_waker(home: Home, agent: Agent) -> None:
-    waker = processes.detach(
-        [*processes.TICKETD, "hook", "Wake"],
-        cwd=home.workdir,
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-    )
-    assert waker.stdin
-    with waker.stdin:
+    if agent.host != "claude" and not idle.has_wake_process(home, who):
         event = agent.event | {"host_pid": agent.process.pid}
-        waker.stdin.write(json.dumps(event).encode())
+        idle.start_wake_process(home, event)
 
 
 def wake(home: Home, agent: Agent, who: str) -> int:
-    """The waker's whole life. Returns its exit code."""
+    """The wake process, from start to end. Returns its exit code."""
     if not agent.interactive:
         return 0  # `claude -p` would not exit while this waits.
     way = route(home, agent)
-    with idle.only_waker(home, who) as alone:
+    with idle.only_wake_process(home, who) as alone:
         if not alone:
             return 0
         if who == idle.TOWER:

@@ -4,6 +4,8 @@ The waiting is done by a process of the agent's own hooks. That has the agent's
 environment, which its host's route needs, and it works without the daemon.
 """
 
+import json
+import subprocess
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -18,8 +20,10 @@ from ticketd.ops import fallback, notify
 from ticketd.ops.watcher import Cancelled, OrderWatcher, Patience
 from ticketd.protocol import names, notifications, transitions
 from ticketd.protocol.model import Order, Status
+from ticketd.protocol.views import Json
 from ticketd.store import files, lock, orders
 from ticketd.store.home import Home
+from ticketd.system import processes
 
 TOWER = "tower"
 _NUDGE_SECONDS = 30  # How long news may lie unfetched before the user is told.
@@ -68,13 +72,27 @@ def idle_session(home: Home, who: str) -> str | None:
     return None
 
 
-def has_waker(home: Home, who: str) -> bool:
+def start_wake_process(home: Home, event: Json) -> None:
+    """Runs ticketd's own hook `Wake` with this event, and does not wait for it."""
+    child = processes.detach(
+        [*processes.TICKETD, "hook", "Wake"],
+        cwd=home.workdir,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    )
+    assert child.stdin
+    with child.stdin:
+        child.stdin.write(json.dumps(event).encode())
+
+
+def has_wake_process(home: Home, who: str) -> bool:
     return lock.is_held(mark_path(home, who).with_suffix(".lock"))
 
 
 @contextmanager
-def only_waker(home: Home, who: str) -> Iterator[bool]:
-    """Each end of a turn starts a waker. Gives False if an earlier one still waits."""
+def only_wake_process(home: Home, who: str) -> Iterator[bool]:
+    """Each end of a turn starts one. Gives False if an earlier one still waits."""
     held = lock.acquire(mark_path(home, who).with_suffix(".lock"), _RETRY_SECONDS)
     if held is None:
         yield False

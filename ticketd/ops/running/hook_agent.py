@@ -66,7 +66,7 @@ class Agent:
 def calling(event: Json) -> Agent:
     """The host is the nearest ancestor that is no shell and no launcher of ours.
 
-    A waker that was detached from its host is told the host's pid in the event.
+    A wake process that was detached from its host finds the host's pid in the event.
     """
     if "host_pid" in event:
         return Agent(event, psutil.Process(event["host_pid"]))
