@@ -73,7 +73,7 @@ def test_an_unreadable_order_is_named_with_its_line(data, line, named):
         order_of(data)
 
 
-def test_an_order_without_records_needs_no_markdown_parser():
+def test_a_plain_order_needs_no_markdown_parser():
     steps = "## Steps\n```\ncode\n```\nAs in Q-1 of T0002.\n\n## 回報區\n### 待塔台決策\n### 互動紀錄\n"
     orders = [
         HEADER + "# Title\n" + steps,
@@ -84,9 +84,11 @@ import sys
 from ticketd.protocol.read import read
 print([read(text.encode(), "T0001.md").title for text in {orders!a}], "markdown_it" in sys.modules)
 read({EN + EN_QUESTION!a}.encode(), "T0001.md")
+print("markdown_it" in sys.modules, "yaml" in sys.modules)
+read({EN + EN_QUESTION!a}.encode() + b"<div>", "T0001.md")
 print("markdown_it" in sys.modules)
 """
     printed = subprocess.run(
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     ).stdout
-    assert printed.splitlines() == ["['Title', 'Title'] False", "True"]
+    assert printed.splitlines() == ["['Title', 'Title'] False", "False False", "True"]

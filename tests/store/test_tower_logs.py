@@ -346,7 +346,7 @@ def test_a_log_that_cannot_be_used_only_warns(tower, fault):
             "prose": "Our decisions.\n",
             "no-table": "## 索引\n\n## 詳細紀錄\n",
             "big5": CURRENT.encode("big5"),
-            "huge": CURRENT + "x" * 2**22,
+            "huge": CURRENT + "x" * 2**23,
         }
         give(tower, log=contents.get(fault, CURRENT))
     if fault == "deleted":

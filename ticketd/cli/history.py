@@ -1,19 +1,17 @@
 """`audit` and `log`."""
 
-from typing import TYPE_CHECKING
+from datetime import datetime
 
 import click
 
 from ticketd.cli import findings, output
 from ticketd.cli.arguments import current_home, directory, json_option
 from ticketd.cli.lint import format_option, report
+from ticketd.ops.checks import verdicts
+from ticketd.ops.reading import log as reading
+from ticketd.ops.reading.log_events import Event
 from ticketd.protocol.model import By
 from ticketd.protocol.text import aware, summary
-
-if TYPE_CHECKING:
-    from datetime import datetime
-
-    from ticketd.ops.reading.log import Event
 
 
 @click.command()
@@ -23,23 +21,22 @@ if TYPE_CHECKING:
 def audit(revisions: str | None, form: str, as_json: bool) -> int:
     """Name each commit that broke the protocol.
 
-    RANGE is a revision or a range, as git writes them; by default, the whole history of HEAD and of the
-    orders' shared branch. It also works in a bare repository. The exit code is 1 if there is an error.
+    RANGE is a revision or a range, as git writes them; by default, the whole history
+    of HEAD and of the orders' shared branch. It also works in a bare repository. The
+    exit code is 1 if there is an error.
 
     \b
     Example:
       ticketd audit origin/main..HEAD
     """
-    from ticketd.ops.checks import verdicts
-
     done, warnings = verdicts.on_history(directory(), revisions)
     output.warn(warnings)
     offending = len({each.commit for each in done.findings})
-    closing = (
-        f"{findings.counted(len(done.commits), 'commit')} changed orders:"
-        f" {findings.tally(done.findings)}"
-    )
-    closing += f" in {findings.counted(offending, 'commit')}." if offending else "."
+    commits = findings.counted(len(done.commits), "commit")
+    closing = f"{commits} changed orders: {findings.tally(done.findings)}"
+    if offending:
+        closing += f" in {findings.counted(offending, 'commit')}"
+    closing += "."
     return report(done.findings, "json" if as_json else form, closing, done.commits)
 
 
@@ -55,65 +52,73 @@ def audit(revisions: str | None, form: str, as_json: bool) -> int:
     metavar="TIME",
     help="Only from then on: 2026-03-02, 2026-03-02T09:00, 2h, yesterday.",
 )
+@click.option(
+    "--messages",
+    is_flag=True,
+    help="Also messages and Renew instructions, and when the worker got them.",
+)
 @json_option
-def log(order_id: str | None, by: str | None, since: str | None, as_json: bool) -> None:
+def log(
+    order_id: str | None,
+    by: str | None,
+    since: str | None,
+    messages: bool,
+    as_json: bool,
+) -> None:
     """Show who asked and answered what, when, and in which commit.
 
     \b
     Example:
-      ticketd log T0007
+      ticketd log T0007 --messages
       ticketd log --by tower --since yesterday
     """
-    from ticketd.ops.reading.log import log as run
-    from ticketd.ops.reading.log import parse_since
-
     home = current_home()
-    events = run(
-        home,
-        order_id,
-        By(by) if by else None,
-        None if since is None else parse_since(since, home.now()),
-    )
+    party = By(by) if by else None
+    start = None if since is None else reading.parse_since(since, home.now())
+    events = reading.log(home, order_id, party, start, messages)
     if as_json:
-        return output.json([each.to_json() for each in events])
-    if not events:
-        return output.say(
-            "Nothing matches." if by or since else "No question has been asked."
-        )
-    rows = [_row(each, home.now()) for each in events]
+        output.json([each.to_json() for each in events])
+    elif events:
+        _print(events, home.now())
+    elif by or since:
+        output.say("Nothing matches.")
+    elif messages:
+        output.say("No question has been asked, and no message sent.")
+    else:
+        output.say("No question has been asked.")
+
+
+def _print(events: list[Event], now: datetime) -> None:
+    rows = [_cells(each, now) for each in events]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    asked = {(each.order, each.number) for each in events if each.event == "asked"}
+    asked = {(each.order, each.ref) for each in events if each.event == "asked"}
     for row, event in zip(rows, events, strict=True):
-        lead = "  ".join(
-            cell.ljust(width) for cell, width in zip(row, widths, strict=True)
-        )
-        # A decision means little without its question, which a filter may have left out.
-        context = (
-            f"{summary(event.question or '')} → "
-            if (event.order, event.number) not in asked
-            else ""
-        )
-        letters = (
-            "".join(f"[{letter}] " for letter in event.answer.choices)
-            if event.answer
-            else ""
-        )
-        output.say(
-            f"{lead}  {context}{letters}{' '.join(event.text.split())}".rstrip(),
-            dim=event.event == "received",
-        )
-    return None
+        lead = "  ".join(map(str.ljust, row, widths))
+        words = _words(event)
+        # A decision means little without its question, which a filter may leave out.
+        if event.question is not None and (event.order, event.ref) not in asked:
+            words = f"{summary(event.question)} → {words}"
+        is_receipt = event.event in ("received", "delivered")
+        output.say(f"{lead}  {words}".rstrip(), dim=is_receipt)
 
 
-def _row(event: "Event", now: "datetime") -> list[str]:
-    answer = event.answer
-    revision = f" #{answer.revision}" if answer and answer.revision > 1 else ""
-    who = (f" by {event.by}" if event.by else "") + (
-        ", relayed" if answer and answer.relayed else ""
-    )
-    return [
-        f"{aware(event.at, now).astimezone():%Y-%m-%d %H:%M}" if event.at else "",
-        event.commit[:7] if event.commit else "uncommitted",
-        f"{event.order} Q-{event.number}",
-        f"{event.event}{revision}{who}",
-    ]
+def _cells(event: Event, now: datetime) -> list[str]:
+    time = ""
+    if event.at:
+        time = f"{aware(event.at, now).astimezone():%Y-%m-%d %H:%M}"
+    commit = event.commit[:7] if event.commit else "uncommitted"
+    what = event.event
+    if event.answer and event.answer.revision > 1:
+        what += f" #{event.answer.revision}"
+    if event.event == "delivered":
+        what += f" to {event.by}"
+    elif event.by:
+        what += f" by {event.by}"
+    if event.answer and event.answer.relayed:
+        what += ", relayed"
+    return [time, commit, f"{event.order} {event.ref}", what]
+
+
+def _words(event: Event) -> str:
+    choices = event.answer.choices if event.answer else ()
+    return " ".join([*(f"[{letter}]" for letter in choices), *event.text.split()])

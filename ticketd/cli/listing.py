@@ -1,10 +1,16 @@
 """`list`. With a warm cache it loads neither the parsers nor the model."""
 
+import sys
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeVar
+
 import click
 
 from ticketd.cli import output
 from ticketd.cli.arguments import current_home, json_option
 from ticketd.ops.reading import listing
+
+T = TypeVar("T")
 
 
 @click.command("list")
@@ -21,22 +27,34 @@ def list_orders(status: str | None, as_json: bool) -> None:
     Example:
       ticketd list --status BLOCKED
     """
-    found, warnings = listing.list_orders(current_home(), status)
+    found, warnings = listing.list_orders(current_home(), status, _with_progress_bar)
     output.warn(warnings)
     if as_json:
-        return output.json(found)
-    if not found:
-        return output.say(
-            f"No order is {status}."
-            if status
-            else 'No orders yet. Run: ticketd new "TITLE"'
-        )
-    ids = [each.get("stated_id", each["id"]) for each in found]
-    width = max(map(len, ids))
-    lines = (
-        f"{order_id:{width}}  {each['status'] or '?':11} "
-        f" {' '.join((each['title'] or '').split())}"
-        + (f"  ({each['open_questions']} open)" if each["open_questions"] else "")
-        for order_id, each in zip(ids, found, strict=True)
-    )
-    return output.say("\n".join(lines))
+        output.json(found)
+    elif found:
+        width = max(len(_id(heading)) for heading in found)
+        output.say("\n".join(_line(heading, width) for heading in found))
+    elif status:
+        output.say(f"No order is {status}.")
+    else:
+        output.say('No orders yet. Run: ticketd new "TITLE"')
+
+
+def _with_progress_bar(steps: Iterable[T], total: int, label: str) -> Iterator[T]:
+    if not sys.stderr.isatty():
+        yield from steps
+        return
+    with click.progressbar(steps, total, label, file=sys.stderr) as bar:
+        yield from bar
+
+
+def _id(heading: dict[str, Any]) -> str:
+    return str(heading.get("stated_id", heading["id"]))
+
+
+def _line(heading: dict[str, Any], id_width: int) -> str:
+    title = " ".join((heading["title"] or "").split())
+    line = f"{_id(heading):{id_width}}  {heading['status'] or '?':11}  {title}"
+    if heading["open_questions"]:
+        line += f"  ({heading['open_questions']} open)"
+    return line

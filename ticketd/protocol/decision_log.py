@@ -2,22 +2,25 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass
 from datetime import datetime
 
 from ticketd.errors import Unreadable
-from ticketd.protocol import views
+from ticketd.protocol import limits, views
 from ticketd.protocol.entries import Entry, Event, inline, label
 from ticketd.protocol.model import By
 from ticketd.protocol.outline import RULE, Outline
 from ticketd.protocol.text import format_time, summary
 from ticketd.protocol.vocabulary import EN, ZH, fold, word
 
-FILE = "_decision-log.md"
+FILE = limits.DECISION_LOG
 
 _PHRASES = {
     "index": ("## Index", "## 索引"),
     "columns": ("| ID | Date | Decision | Order |", "| ID | 日期 | 決策 | 相關工單 |"),
     "entries": ("## Entries (newest first)", "## 詳細紀錄（倒序）"),
+    "archive": ("## Archive", "## 封存"),
+    "archived": ("Archived in `{}`", "已封存於 `{}`"),
     "context": ("Context", "背景"),
     "options": ("Options", "選項"),
     "decision": ("Decision", "決定"),
@@ -45,48 +48,73 @@ _NUMBERED = re.compile(rf"(?:\||#{{2,4}}\s)[\s*`~\[]*{_NUMBER}", re.I)
 _NONE_YET = re.compile(r"[_*]?[(（](?:尚無[紀記]錄|none yet)[)）][_*]?$", re.I)
 
 
-def _phrase(name: str, language: str) -> str:
+def phrase(name: str, language: str) -> str:
     return _PHRASES[name][language == ZH]
 
 
-def _number(line: str) -> int | None:
+def number_of(line: str) -> int | None:
     """Of an index row or an entry's heading. For a range, its end."""
     found = _NUMBERED.match(line)
     return max(int(found[1]), int(found[2] or 0)) if found else None
 
 
 def highest(log: Outline) -> int:
-    return max(filter(None, map(_number, log.visible)), default=0)
+    return max(filter(None, map(number_of, log.visible)), default=0)
 
 
 def empty(language: str, eol: str) -> bytes:
     index = [
-        _phrase("index", language),
+        phrase("index", language),
         "",
-        _phrase("columns", language),
+        phrase("columns", language),
         "|----|------|------|---------|",
     ]
     return eol.join(
-        ["# Decision Log", "", *index, "", "---", "", _phrase("entries", language), ""]
+        ["# Decision Log", "", *index, "", "---", "", phrase("entries", language), ""]
     ).encode()
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where a log has its parts, by line."""
+
+    language: str
+    index: range
+    table: list[int]
+    columns: list[str]
+    rows: list[tuple[int, int]]  # The line and number of each row that has one.
+    entries: range
+    entry_headings: list[int]
+
+    def row(self, cells: Mapping[str, str]) -> str:
+        row = [cells.get(column, "—").replace("|", "／") for column in self.columns]
+        return f"| {' | '.join(row)} |"
+
+
+def layout(log: Outline) -> Layout:
+    indexes, lists = log.headings(2, _INDEX), log.headings(2, _ENTRIES)
+    if not indexes or not lists:
+        message = "It has no index and list of entries that ticketd knows."
+        raise Unreadable("file", 1, message)
+    index, entries = log.section(indexes[0]), log.section(lists[0])
+    language = EN if re.search("[A-Za-z]{5}", log.lines[index.start]) else ZH
+    table = [n for n in index if log.visible[n].startswith("|")]
+    rows = [(n, number) for n in table if (number := number_of(log.lines[n]))]
+    columns = _columns([log.lines[n] for n in table], has_numbers=bool(rows))
+    if columns[:1] != ["id"] or "title" not in columns:
+        message = "Its index is not a table with an ID and a title for each decision."
+        raise Unreadable("file", index.start + 1, message)
+    headings = log.headings(3, _NUMBER, entries)
+    return Layout(language, index, table, columns, rows, entries, headings)
 
 
 def enter(log: Outline, entries: Mapping[int, Entry], now: datetime) -> bytes:
     """The log with these entries, by D number, in its own layout and language."""
-    index = next(iter(log.headings(2, _INDEX)), None)
-    details = next(iter(log.headings(2, _ENTRIES)), None)
-    if index is None or details is None:
-        raise Unreadable(
-            "file", 1, "It has no index and list of entries that ticketd knows."
-        )
-    language = EN if re.search("[A-Za-z]{5}", log.lines[index]) else ZH
+    parts = layout(log)
     newest_first = sorted(entries.items(), reverse=True)
-    _add_rows(log, log.section(index), newest_first, language, now)
-    _add_entries(
-        log,
-        log.section(details),
-        [_lines(*each, language, now) for each in newest_first],
-    )
+    _add_rows(log, parts, newest_first, now)
+    texts = [_lines(*each, parts.language, now) for each in newest_first]
+    _add_entries(log, parts, texts)
     return log.data()
 
 
@@ -105,34 +133,24 @@ def _columns(table: list[str], has_numbers: bool) -> list[str]:
 
 
 def _add_rows(
-    log: Outline,
-    index: range,
-    entries: list[tuple[int, Entry]],
-    language: str,
-    now: datetime,
+    log: Outline, parts: Layout, entries: list[tuple[int, Entry]], now: datetime
 ) -> None:
-    table = [n for n in index if log.visible[n].startswith("|")]
-    numbered = [(n, found) for n in table if (found := _number(log.lines[n]))]
-    columns = _columns([log.lines[n] for n in table], has_numbers=bool(numbered))
-    if columns[:1] != ["id"] or "title" not in columns:
-        message = "Its index is not a table with an ID and a title for each decision."
-        raise Unreadable("file", index.start + 1, message)
+    numbered = parts.rows
     rows = []
     for number, entry in entries:
         cells = {
             "id": label(number),
             "date": f"{now:%Y-%m-%d}",
-            "title": _title(entry, language),
+            "title": _title(entry, parts.language),
             "order": entry.order_id,
         }
-        row = [cells.get(column, "—").replace("|", "／") for column in columns]
-        rows.append(f"| {' | '.join(row)} |")
-    ascending = "決策索引" in log.lines[index.start]  # That layout's rows ascend.
+        rows.append(parts.row(cells))
+    ascending = "決策索引" in log.lines[parts.index.start]  # Its rows ascend.
     if len(numbered) > 1:
         ascending = numbered[0][1] < numbered[-1][1]
     if ascending:
         rows.reverse()
-    above = numbered[-1][0] if ascending and numbered else table[1]
+    above = numbered[-1][0] if ascending and numbered else parts.table[1]
     log.insert(above + 1, rows)
 
 
@@ -146,8 +164,8 @@ def _gap(log: Outline, older: list[int]) -> list[str]:
     return [""]
 
 
-def _add_entries(log: Outline, section: range, entries: list[list[str]]) -> None:
-    older = log.headings(3, _NUMBER, section)
+def _add_entries(log: Outline, parts: Layout, entries: list[list[str]]) -> None:
+    section, older = parts.entries, parts.entry_headings
     gap = _gap(log, older)
     lines: list[str] = []
     for entry in entries:
@@ -171,25 +189,25 @@ def _title(entry: Entry, language: str) -> str:
 def _outcome(entry: Entry, language: str) -> str:
     if entry.answer:
         return _revision(entry, language) + entry.choice
-    return _phrase(entry.event, language)
+    return phrase(entry.event, language)
 
 
 def _revision(entry: Entry, language: str) -> str:
     if entry.answer is None or entry.event != Event.REVISION:
         return ""
-    return _phrase(Event.REVISION, language).format(entry.answer.revision)
+    return phrase(Event.REVISION, language).format(entry.answer.revision)
 
 
 def _lines(number: int, entry: Entry, language: str, now: datetime) -> list[str]:
     def field(name: str, value: str = "") -> str:
-        heading = f"**{_phrase(name, language)}**{word(':', language)}"
+        heading = f"**{phrase(name, language)}**{word(':', language)}"
         return f"- {heading}{inline(value)}".rstrip()
 
     asked = entry.asked
     options = [f"[{each.letter}] {each.label}" for each in asked.options]
     if len(options) < 2:  # Control Tower requires two.
         options += [
-            _phrase(name, language)
+            phrase(name, language)
             for name in ("own-words", "no-answer")[: 2 - len(options)]
         ]
     return [
@@ -199,7 +217,7 @@ def _lines(number: int, entry: Entry, language: str, now: datetime) -> list[str]
         field("options"),
         *(f"  - {inline(each)}" for each in options),
         field("decision", _decision(entry, language, now)),
-        field("impact", asked.impact or _phrase("unstated", language)),
+        field("impact", asked.impact or phrase("unstated", language)),
         field("order", entry.order_id),
     ]
 
@@ -207,7 +225,7 @@ def _lines(number: int, entry: Entry, language: str, now: datetime) -> list[str]
 def _decision(entry: Entry, language: str, now: datetime) -> str:
     said, why = _what_and_why(entry, language)
     if why:
-        said = _phrase("because", language).format(said, why)
+        said = phrase("because", language).format(said, why)
     aside = [format_time(now, language)]
     if answer := entry.answer:
         if answer.relayed:
@@ -223,10 +241,10 @@ def _what_and_why(entry: Entry, language: str) -> tuple[str, str | None]:
         return _revision(entry, language) + answer.text, None
     if answer:
         letters = ", ".join(answer.choices) if language == ZH else entry.choice
-        chose = _phrase("chose", language).format(letters)
+        chose = phrase("chose", language).format(letters)
         return _revision(entry, language) + chose, views.reason(answer, entry.asked)
     if entry.event == Event.ESCALATION:
         why = word("dash", language).join(filter(None, [entry.kind, entry.why]))
     else:
         why = word(entry.why, language).format(f"Q-{entry.asked.number}")
-    return _phrase(entry.event, language), why
+    return phrase(entry.event, language), why

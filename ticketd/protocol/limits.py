@@ -3,6 +3,9 @@
 from ticketd.errors import BadInput
 
 ORDER_BYTES = 4 * 1024 * 1024
+# A decision log that an earlier version has filled is just over the limit of an order.
+DECISION_LOG_BYTES = 2 * ORDER_BYTES
+DECISION_LOG = "_decision-log.md"
 ORDER_LINES = 50_000
 NESTING = 40
 REQUEST_BYTES = 1024 * 1024
@@ -17,6 +20,10 @@ REPORT_CHARS = 100_000
 KEY_CHARS = 64
 TITLE_CHARS = 500
 TIMEOUT_MINUTES = 120
+
+
+def bytes_of_file(name: str) -> int:
+    return DECISION_LOG_BYTES if name == DECISION_LOG else ORDER_BYTES
 
 
 def check(what: str, size: int, limit: int, unit: str = "characters") -> None:

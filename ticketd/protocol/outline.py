@@ -4,7 +4,7 @@ These files are long, and parsing one as Markdown would slow every answer.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from ticketd.protocol import text
 
@@ -21,7 +21,7 @@ class Outline:
         whole = text.decode(data)
         self._bom = text.BOM if whole.startswith(text.BOM) else ""
         self._raw = text.split_lines(whole.removeprefix(text.BOM))
-        self._eol = text.line_end(self._raw) if self._raw else eol
+        self.eol = text.line_end(self._raw) if self._raw else eol
         self._added: dict[int, list[str]] = {}
         self.lines = [line.rstrip() for line in self._raw]
         self.body = _body_start(self.lines)
@@ -67,6 +67,11 @@ class Outline:
         )
         return next(texts, section.start - 1) + 1
 
+    def text_of(self, lines: Iterable[int]) -> str:
+        """Those lines as they are written, each with its end."""
+        written = (self._raw[line] for line in lines)
+        return "".join(line.rstrip("\r\n") + self.eol for line in written)
+
     def insert(self, place: int, lines: Sequence[str]) -> None:
         self._added.setdefault(place, []).extend(lines)
 
@@ -89,9 +94,9 @@ class Outline:
         parts = list(self._raw)
         last = parts[-1] if parts else ""
         if len(parts) in self._added and last and not last.endswith(("\r", "\n")):
-            parts[-1] += self._eol
+            parts[-1] += self.eol
         for place in sorted(self._added, reverse=True):
-            parts[place:place] = [line + self._eol for line in self._added[place]]
+            parts[place:place] = [line + self.eol for line in self._added[place]]
         return (self._bom + "".join(parts)).encode()
 
 

@@ -24,6 +24,7 @@ from ticketd.protocol.vocabulary import EN, REF, pattern
 QUESTION = re.compile(
     rf"(?:\*\*)?{REF}(?:\*\*)?\s*(?:[:：]|[.—–-]+(?!\S)|(?=[(（])|(?<=\s)|$)\s*"
 )
+_ANY_HEADING = rf"####\s+(?:\*\*|__)?{REF}"
 _CHAIN = re.compile(rf"{pattern('chain')}\s?D(\d{{1,9}})\s*[:：]\s*")
 _MAY_HAVE_RECORDS = re.compile(
     r"[QqＱ][-‐‑–－]?\d|(?i:renew)\s*[#＃\d]|D\d+\s*[:：]|[#＃]\d|M-\d"
@@ -137,6 +138,11 @@ def entries(document: Document) -> list[Entry]:
             elif current:
                 current.blocks.append(block)
     return found
+
+
+def heading_numbers(data: bytes) -> set[int]:
+    """The number of whatever looks like a question's heading. It parses nothing."""
+    return set(map(int, re.findall(_ANY_HEADING, data.decode(errors="replace"))))
 
 
 def hidden_numbers(document: Document) -> list[tuple[int, int]]:

@@ -1,6 +1,7 @@
 """Every word of both dialects. All spellings are read, and the first is written."""
 
 import re
+from functools import cache
 
 EN = "en"
 ZH = "zh-TW"
@@ -111,6 +112,7 @@ def spellings(name: str, language: str) -> list[str]:
     return _WORDS[name][language == ZH].split("|")
 
 
+@cache
 def pattern(name: str, *languages: str) -> str:
     """A regular expression for every spelling of a word, in any letter case."""
     found = [

@@ -4,15 +4,21 @@ import heapq
 from collections.abc import Iterator, Sequence
 
 from ticketd.store import refs
-from ticketd.store.history import Commit
+from ticketd.store.history import Commit, Wanted
 from ticketd.store.repository import Repository
 
+_IMPORT = "Ticketd-Event: import"
 _CODE = "main-worktree/HEAD"
 
 
 def is_import(commit: Commit) -> bool:
     """Whether it brought orders in from another home."""
-    return "\nTicketd-Event: import\n" in commit.message
+    return f"\n{_IMPORT}\n" in commit.message
+
+
+def imports(repository: Repository) -> list[str]:
+    """Every such commit, on any branch or in a reflog."""
+    return repository.ids("rev-list", "--all", "--reflog", f"--grep=^{_IMPORT}$")
 
 
 def tips(repository: Repository) -> list[str]:
@@ -25,17 +31,19 @@ def tips(repository: Repository) -> list[str]:
     return repository.commits(names)
 
 
-def walk(repository: Repository, present: Sequence[str]) -> list[Commit]:
+def walk(
+    repository: Repository, present: Sequence[str], wanted: Wanted | None = None
+) -> list[Commit]:
     """Oldest first: the history of the `present` home, and of the one before it."""
     if repository.settings.branch:
         code = repository.commits([refs.FORMER_CODE, _CODE])
         own = [*present, *repository.commits([refs.FORMER_BRANCH])]
     else:
         code, own = list(present), repository.commits([refs.FORMER_BRANCH])
-    on_code = repository.history.walk(code, [], repository.folders)
+    on_code = repository.history.walk(code, [], repository.folders, wanted)
     if not own:
         return on_code
-    on_own = repository.history.walk(own, [], repository.folders)
+    on_own = repository.history.walk(own, [], repository.folders, wanted)
     merged = heapq.merge(_timed(on_code, 0), _timed(on_own, -1), key=lambda at: at[0])
     return [commit for _, commit in merged]
 

@@ -22,11 +22,12 @@ _State = TypeVar("_State")
 
 def read(path: Path) -> bytes | None:
     """None if there is no such file. A huge file is read only just past the limit."""
+    most = limits.bytes_of_file(path.name)
     try:
         with disk.patiently(lambda: path.open("rb")) as file:
             # Asking for the limit outright would allocate that much for every file.
-            size = os.fstat(file.fileno()).st_size or limits.ORDER_BYTES
-            return file.read(min(size, limits.ORDER_BYTES) + 1)
+            size = os.fstat(file.fileno()).st_size or most
+            return file.read(min(size, most) + 1)
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:

@@ -1,25 +1,22 @@
 """Gives the lint rules each order with its records as they were first spelled.
 
-Hooks and audits judge any commit of any repository, bare ones too, so this asks git for
-one file's history and keeps no index. Its callers ask only where there is a doubt.
+That takes the whole history of the order, so callers ask only where there is a doubt.
 """
 
 import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import chain
 
 from ticketd.errors import Unreadable
 from ticketd.lint.change import Change
 from ticketd.lint.subject import Subject
 from ticketd.protocol import lineage, spelling, version
 from ticketd.protocol.version import Version
-from ticketd.store import history
+from ticketd.store.past import Past
 from ticketd.store.repository import Repository
-from ticketd.store.versions import ARCHIVE
 
-_LOG = ("log", "--format=%H", "--no-show-signature", "--no-follow", "--root")
-_OLDEST_FIRST = ("--full-history", "--topo-order", "--reverse")
 _FORMATTED = re.compile(rb"(?m)^[ \t]*(?:[*+] |- __)|\\[\[_*<]")
 
 
@@ -33,9 +30,11 @@ def looks_formatted(subject: Subject | None) -> bool:
 class FirstSpellings:
     """For the history at and below `tips`."""
 
-    def __init__(self, repository: Repository, tips: Sequence[str]) -> None:
+    def __init__(
+        self, repository: Repository, tips: Sequence[str], past: Past | None = None
+    ) -> None:
         self._repository = repository
-        self._tips = tips
+        self._past = past or Past(repository, tips)
         self._sum = cache(self._add_up)
 
     def of_change(self, change: Change) -> Change:
@@ -50,9 +49,8 @@ class FirstSpellings:
 
     def of(self, subject: Subject, paths: set[str]) -> Subject:
         """`paths` are those that the order has had."""
-        active = {path.replace(f"/{ARCHIVE}/", "/") for path in paths}
         language = subject.config.language
-        known = self._sum(frozenset(paths | active), subject.name, language)
+        known = self._sum(frozenset(paths), subject.name, language)
         if known is None or subject.failure:
             return subject
         try:
@@ -66,13 +64,13 @@ class FirstSpellings:
     def _add_up(
         self, paths: frozenset[str], name: str, language: str
     ) -> Version | None:
-        if not self._tips:
-            return None
-        asked = (*_LOG, *_OLDEST_FIRST, *history.RAW, *self._tips, "--", *paths)
-        diffs = history.read_raw(self._repository.run(*asked))
-        blobs = [new for diff in diffs for _, new in diff.values() if new]
-        contents = self._repository.history.blobs(blobs)
-        versions = [version.of(data, name, language) for data in contents if data]
-        if not versions:
-            return None
-        return lineage.add_up(versions[0], versions)
+        file_names = {path.rpartition("/")[2] for path in paths}
+        blobs = [
+            blob
+            for _, _, (path, blob) in self._past.of(paths)
+            if path.rpartition("/")[2] in file_names
+        ]
+        contents = filter(None, self._repository.history.each_blob(blobs))
+        versions = (version.of(data, name, language) for data in contents)
+        first = next(versions, None)
+        return first and lineage.add_up(first, chain([first], versions))

@@ -1,24 +1,26 @@
-"""Committed state, through pygit2 or, where libgit2 cannot serve, through the git program."""
+"""Committed state, through the git program and, for single objects, through pygit2."""
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import NamedTuple
 
 from ticketd.store import git
 
-if TYPE_CHECKING:
-    import pygit2
-
-
-# By path, the blob before and the blob after. None stands for no file, and for a link or a submodule.
+# By path, the blob before and the blob after. None stands for no file, and for a link
+# or a submodule.
 Diff = dict[str, tuple[str | None, str | None]]
-
-_FEW_PATHS = 16
+# Given a commit's ID and time, whether to look at what it changed.
+Wanted = Callable[[str, int], bool]
 
 RAW = ("--raw", "-r", "-z", "--no-abbrev", "--no-renames")
+
 _RAW_ENTRY = re.compile(r":(\d+) (\d+) (\w+) (\w+) \w+\0([^\0]*)\0|([0-9a-f]+)\0")
+_REGULAR_FILE = "100"  # How the mode of one begins.
+_FEW_PATHS = 16
+_FIRST_BLOBS = 32
+_BYTES_A_CALL = 8 << 20
 
 
 class Commit(NamedTuple):
@@ -30,69 +32,52 @@ class Commit(NamedTuple):
     diffs: tuple[Diff, ...]  # One against each parent. A root commit has one too.
 
 
-class History(Protocol):
-    def head(self) -> str | None:
-        """None before the first commit."""
-
-    def blobs(self, names: Sequence[str]) -> list[bytes | None]:
-        """Each name is an object ID or `REVISION:path`. None for one that is not a blob."""
-
-    def walk(
-        self, include: Sequence[str], exclude: Sequence[str], folders: Sequence[str]
-    ) -> list[Commit]:
-        """The commits in which `folders` differ from any parent's, parents first. The arguments are commit IDs."""
-
-    def diff(self, old: str, new: str, folders: Sequence[str]) -> Diff: ...
-
-    def names(self, commit: str, folder: str) -> list[str]:
-        """What is directly in the folder."""
-
-    def merge_base(self, one: str, other: str) -> str | None: ...
-
-
 def read_raw(output: bytes) -> list[Diff]:
     """Git's raw diff. Each commit ID in it starts another."""
     diffs: list[Diff] = [{}]
-    for old_mode, new_mode, old, new, path, commit in _RAW_ENTRY.findall(
-        os.fsdecode(output)
-    ):
+    for entry in _RAW_ENTRY.finditer(os.fsdecode(output)):
+        old_mode, new_mode, old_id, new_id, path, commit = entry.groups()
         if commit:
             diffs.append({})
-        else:
-            _note(diffs[-1], path, (int(old_mode, 8), old), (int(new_mode, 8), new))
+            continue
+        old, new = _file(old_mode, old_id), _file(new_mode, new_id)
+        if old != new:
+            diffs[-1][path] = old, new
     return diffs
 
 
-def _note(diff: Diff, path: str, *sides: tuple[int, str]) -> None:
-    old, new = (blob if mode >> 12 == 0o10 else None for mode, blob in sides)
-    if old != new:
-        diff[path] = old, new
+def _file(mode: str, object_id: str) -> str | None:
+    return object_id if mode.startswith(_REGULAR_FILE) else None
 
 
 class GitProgram:
-    """Costs a process a call, but no import: the choice of a command that lives for milliseconds."""
+    """Costs a process a call but no import, which suits a short-lived command."""
 
     def __init__(self, root: Path, env: Mapping[str, str] = {}) -> None:
         self.root = root
         self.env = env
 
     def _id(self, *args: str) -> str | None:
-        return (
-            git.attempt(self.root, *args, env=self.env).stdout.decode().strip() or None
-        )
+        """None if git says that there is none. A failure of git is raised."""
+        return git.query(self.root, *args, env=self.env).decode().strip() or None
 
     def _run(self, *args: str, lines: Sequence[str] = ()) -> bytes:
-        return git.run(
-            self.root,
-            *args,
-            stdin=os.fsencode("".join(line + "\n" for line in lines)),
-            env=self.env,
-        )
+        stdin = os.fsencode("".join(f"{line}\n" for line in lines))
+        return git.run(self.root, *args, stdin=stdin, env=self.env)
 
     def head(self) -> str | None:
+        """None before the first commit."""
         return self._id("rev-parse", "--verify", "-q", "HEAD")
 
+    def merge_base(self, one: str, other: str) -> str | None:
+        return self._id("merge-base", one, other)
+
+    def leads_to(self, ancestor: str, commit: str) -> bool:
+        """`ancestor` may be an abbreviated ID."""
+        return (self.merge_base(ancestor, commit) or "").startswith(ancestor)
+
     def blobs(self, names: Sequence[str]) -> list[bytes | None]:
+        """Each name is an object ID or `REVISION:path`. None for what is no blob."""
         if not names:
             return []
         output = self._run("cat-file", "--batch", lines=names)
@@ -101,14 +86,24 @@ class GitProgram:
         for _ in names:
             end = output.index(b"\n", position)
             *_, kind, size = output[position:end].split(b" ")
-            length = int(size) if size.isdigit() else -1
-            found.append(
-                output[end + 1 : end + 1 + length]
-                if kind == b"blob" and length >= 0
-                else None
-            )
-            position = end + length + 2
+            position = end + 1
+            if not size.isdigit():  # Git says that it is missing.
+                found.append(None)
+                continue
+            end = position + int(size)
+            found.append(output[position:end] if kind == b"blob" else None)
+            position = end + 1
         return found
+
+    def each_blob(self, names: Sequence[str]) -> Iterator[bytes]:
+        """As `blobs`, but only some megabytes are in memory at a time."""
+        done, count = 0, _FIRST_BLOBS
+        while done < len(names):
+            batch = [data or b"" for data in self.blobs(names[done : done + count])]
+            done += count
+            fitting = _BYTES_A_CALL // max(1, *map(len, batch))
+            count = max(1, min(fitting, 2 * count))
+            yield from batch
 
     def in_commit(self, commit: str, paths: Sequence[str]) -> list[bytes | None]:
         """Asked for `commit:path`, git reads the folder's tree again for each path."""
@@ -124,190 +119,118 @@ class GitProgram:
         contents = dict(zip(ids, self.blobs(list(ids.values())), strict=True))
         return [contents.get(path) for path in paths]
 
-    def walk(
-        self, include: Sequence[str], exclude: Sequence[str], folders: Sequence[str]
-    ) -> list[Commit]:
-        if not include:
-            return []
-        # Given the folders, rev-list would leave out a merge that differs only from an excluded parent.
-        asked = (
-            "--topo-order",
-            "--reverse",
-            "--no-commit-header",
-            "--format=%H %P%n%ct%n%an%n%B%x00",
-            "--stdin",
-        )
-        listed = self._run(
-            "rev-list", *asked, lines=[*include, *(f"^{each}" for each in exclude)]
-        )
-        facts = [
-            each.split("\n", 3)
-            for each in listed.decode(errors="replace").split("\0\n")[:-1]
-        ]
-        families = [each[0].split() for each in facts]
-        pairs = [
-            f"{child} {parent}".strip()
-            for child, *parents in families
-            for parent in parents or [""]
-        ]
-        raw = self._run(
-            "diff-tree",
-            *RAW,
-            "--stdin",
-            "--always",
-            "--root",
-            "--",
-            *folders,
-            lines=pairs,
-        )
-        diffs = iter(read_raw(raw)[1:])
-        commits = [
-            Commit(
-                child,
-                tuple(parents),
-                int(time or 0),
-                author,
-                message,
-                tuple(next(diffs) for _ in parents or [""]),
-            )
-            for (child, *parents), (_, time, author, message) in zip(
-                families, facts, strict=True
-            )
-        ]
-        return [commit for commit in commits if any(commit.diffs)]
+    def names(self, commit: str, folder: str) -> list[str]:
+        """What is directly in the folder."""
+        options = ("-z", "--name-only", "--full-tree")
+        listed = self._run("ls-tree", *options, commit, "--", f"{folder}/")
+        return [path.rpartition("/")[2] for path in git.fields(listed)]
 
     def diff(self, old: str, new: str, folders: Sequence[str]) -> Diff:
         return read_raw(self._run("diff-tree", *RAW, old, new, "--", *folders))[0]
 
-    def names(self, commit: str, folder: str) -> list[str]:
-        paths = git.fields(
-            self._run(
-                "ls-tree",
-                "-z",
-                "--name-only",
-                "--full-tree",
-                commit,
-                "--",
-                f"{folder}/",
-            )
-        )
-        return [path.rpartition("/")[2] for path in paths]
+    def walk(
+        self,
+        include: Sequence[str],
+        exclude: Sequence[str],
+        folders: Sequence[str],
+        wanted: Wanted | None = None,
+    ) -> list[Commit]:
+        """The commits in which `folders` differ from any parent's, parents first.
 
-    def merge_base(self, one: str, other: str) -> str | None:
-        return self._id("merge-base", one, other)
+        Listing a commit costs far less than comparing its trees, which `wanted` saves.
+        """
+        if not include:
+            return []
+        # Given the folders, rev-list would leave out a merge that differs only from an
+        # excluded parent.
+        ends = [*include, *(f"^{each}" for each in exclude)]
+        options = ("--date-order", "--reverse", "--timestamp", "--stdin")
+        listed = self._run("rev-list", *options, lines=ends).decode()
+        ids = [
+            commit
+            for time, commit in map(str.split, listed.splitlines())
+            if wanted is None or wanted(commit, int(time))
+        ]
+        commits = self._with_diffs(self._described(ids), folders)
+        return [commit for commit in commits if any(commit.diffs)]
+
+    def _described(self, ids: list[str]) -> list[Commit]:
+        if not ids:
+            return []
+        options = ("--no-walk=unsorted", "--no-commit-header", "--stdin")
+        form = "--format=%H %P%n%ct%n%an%n%B%x00"
+        output = self._run("rev-list", *options, form, lines=ids)
+        commits = []
+        for entry in output.decode(errors="replace").split("\0\n")[:-1]:
+            family, time, author, message = entry.split("\n", 3)
+            own, *parents = family.split()
+            seconds = int(time or 0)
+            commits.append(Commit(own, tuple(parents), seconds, author, message, ()))
+        return commits
+
+    def _with_diffs(
+        self, commits: list[Commit], folders: Sequence[str]
+    ) -> Iterator[Commit]:
+        if not commits:
+            return
+        pairs = [
+            f"{commit.id} {parent}".strip()
+            for commit in commits
+            for parent in commit.parents or [""]
+        ]
+        options = (*RAW, "--stdin", "--always", "--root")
+        raw = self._run("diff-tree", *options, "--", *folders, lines=pairs)
+        diffs = iter(read_raw(raw)[1:])
+        for commit in commits:
+            own = tuple(next(diffs) for _ in commit.parents or [""])
+            yield commit._replace(diffs=own)
 
 
-class Libgit2:
+class Libgit2(GitProgram):
+    """Reads single objects without a process. Git itself compares trees faster."""
+
     def __init__(self, root: Path) -> None:
         import pygit2
 
-        self.root = root
-        self.repository = pygit2.Repository(
-            str(root), pygit2.enums.RepositoryOpenFlag.NO_SEARCH
-        )
-
-    def head(self) -> str | None:
-        return (
-            None if self.repository.head_is_unborn else str(self.repository.head.target)
-        )
-
-    def blobs(self, names: Sequence[str]) -> list[bytes | None]:
-        import pygit2
-
-        found: list[bytes | None] = []
-        for name in names:
-            try:
-                blob = self.repository.revparse_single(name)
-                found.append(blob.data if isinstance(blob, pygit2.Blob) else None)
-            except (KeyError, ValueError, pygit2.GitError):
-                # A partial clone may lack the blob, and only the git program fetches it.
-                found += GitProgram(self.root).blobs([name])
-        return found
-
-    def walk(
-        self, include: Sequence[str], exclude: Sequence[str], folders: Sequence[str]
-    ) -> list[Commit]:
-        import pygit2
-
-        commits = []
-        try:
-            walker = self.repository.walk(
-                None, pygit2.enums.SortMode.TOPOLOGICAL | pygit2.enums.SortMode.TIME
-            )
-            for each in include:
-                walker.push(each)
-            for each in exclude:
-                walker.hide(each)
-            for commit in walker:
-                child, parents = str(commit.id), tuple(map(str, commit.parent_ids))
-                diffs = tuple(
-                    self.diff(parent, child, folders) for parent in parents or [""]
-                )
-                if any(diffs):
-                    author, message = (
-                        raw.decode(errors="replace")
-                        for raw in (commit.author.raw_name, commit.raw_message)
-                    )
-                    commits.append(
-                        Commit(
-                            child, parents, commit.commit_time, author, message, diffs
-                        )
-                    )
-        except (KeyError, pygit2.GitError):  # A partial clone may lack trees too.
-            return GitProgram(self.root).walk(include, exclude, folders)
-        return commits[::-1]
-
-    def _tree(self, commit: str, folder: str) -> "pygit2.Tree | None":
-        import pygit2
-
-        root = self.repository[commit].peel(pygit2.Tree) if commit else None
-        found = root[folder] if root is not None and folder in root else None
-        return found if isinstance(found, pygit2.Tree) else None
-
-    def diff(self, old: str, new: str, folders: Sequence[str]) -> Diff:
-        found: Diff = {}
-        for folder in folders:
-            before, after = self._tree(old, folder), self._tree(new, folder)
-            if before is not None and after is not None:
-                changes = None if before.id == after.id else before.diff_to_tree(after)
-            else:
-                only = after if before is None else before
-                changes = (
-                    None if only is None else only.diff_to_tree(swap=before is None)
-                )
-            for delta in () if changes is None else changes.deltas:
-                path = f"{folder}/{os.fsdecode(delta.new_file.raw_path)}"
-                # A file that becomes a link comes as a deletion and an addition.
-                _note(
-                    found,
-                    path,
-                    *(
-                        (side.mode, str(side.id))
-                        for side in (delta.old_file, delta.new_file)
-                    ),
-                )
-        return found
-
-    def names(self, commit: str, folder: str) -> list[str]:
-        return [
-            os.fsdecode(entry.raw_name or b"")
-            for entry in self._tree(commit, folder) or ()
-        ]
+        super().__init__(root)
+        no_search = pygit2.enums.RepositoryOpenFlag.NO_SEARCH
+        self._repository = pygit2.Repository(str(root), no_search)
 
     def merge_base(self, one: str, other: str) -> str | None:
-        found = self.repository.merge_base(one, other)
+        found = self._repository.merge_base(one, other)
         return str(found) if found else None
 
+    def blobs(self, names: Sequence[str]) -> list[bytes | None]:
+        return [self._blob(name) for name in names]
 
-def open_history(root: Path) -> History:
+    def _blob(self, name: str) -> bytes | None:
+        import pygit2
+
+        try:
+            found = self._repository.revparse_single(name)
+        except (KeyError, ValueError, pygit2.GitError):
+            # A partial clone may lack the blob, and only the git program fetches it.
+            return super().blobs([name])[0]
+        return found.data if isinstance(found, pygit2.Blob) else None
+
+    def names(self, commit: str, folder: str) -> list[str]:
+        import pygit2
+
+        try:
+            found = self._repository.revparse_single(f"{commit}:{folder}")
+        except (KeyError, ValueError, pygit2.GitError):  # It may lack trees too.
+            return super().names(commit, folder)
+        if not isinstance(found, pygit2.Tree):
+            return []
+        return [os.fsdecode(entry.raw_name or b"") for entry in found]
+
+
+def open_history(root: Path) -> GitProgram:
     """Not to be shared between threads."""
     import pygit2
 
     try:
         return Libgit2(root)
-    except (
-        pygit2.GitError,
-        OSError,
-        ValueError,
-    ):  # Reftable, SHA-256, or a safe.directory pattern.
+    except (pygit2.GitError, OSError, ValueError):
+        # libgit2 cannot open reftable or SHA-256, or follow a safe.directory pattern.
         return GitProgram(root)

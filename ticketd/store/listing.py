@@ -10,11 +10,11 @@ import zlib
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import ticketd.protocol
 from ticketd.protocol import names
-from ticketd.protocol.model import FINISHED, Order, standard_status
+from ticketd.protocol.statuses import FINISHED, standard_status
 from ticketd.store import files, versions
 from ticketd.store.checkout import (
     ARCHIVE,
@@ -24,10 +24,15 @@ from ticketd.store.checkout import (
     file_names,
 )
 from ticketd.store.home import Home
+from ticketd.store.versions import Progress
+
+if TYPE_CHECKING:
+    from ticketd.protocol.model import Order
 
 # A file that is written twice within one tick of the clock keeps its signature.
 _SETTLE_NS = 50_000_000
 _COARSE_SETTLE_NS = 2_000_000_000
+_WORTH_SHOWING = 500  # Fewer orders are read in about a second.
 
 
 class Row(NamedTuple):
@@ -47,6 +52,7 @@ class Row(NamedTuple):
     in_head: bool
     in_hand: bool
     last_record: float
+    is_committed: bool
 
     @property
     def id(self) -> str:
@@ -57,10 +63,10 @@ class Row(NamedTuple):
     def file(self) -> OrderFile:
         return self.checkout.file(self.name)
 
-    def order(self) -> Order:
+    def order(self) -> "Order":
         return self.orders()[0]
 
-    def orders(self) -> tuple[Order, Order | None]:
+    def orders(self) -> "tuple[Order, Order | None]":
         """The order as it stands, and as it is committed."""
         if not self.pickled:
             return self.file.read(), self.file.committed()
@@ -78,8 +84,9 @@ class _Cache(NamedTuple):
 class Listing:
     """Keep one to list again and again: it reads the cache from disk only once."""
 
-    def __init__(self, home: Home) -> None:
+    def __init__(self, home: Home, progress: Progress = versions.unshown) -> None:
         self.home = home
+        self._progress = progress
         self._caches: dict[Path, _Cache] = {}
 
     def rows(self, home: Home | None = None) -> list[Row]:
@@ -127,7 +134,7 @@ class Listing:
             known = _untouched(checkout, old, tip)
         rows, changed = _sort_out(checkout, present, known)
         if changed:
-            rows |= _read(checkout, changed)
+            rows |= _read(checkout, changed, self._progress)
         self._caches[path] = _Cache(version, tip, rows)
         if changed or old.tip != tip or len(rows) != len(old.rows):
             files.save_state(path, pickle.dumps((version, tip, rows)))
@@ -148,7 +155,7 @@ def losses(rows: list[Row]) -> list[str]:
     ]
 
 
-def with_committed(rows: Iterable[Row]) -> list[tuple[Row, Order, Order | None]]:
+def with_committed(rows: Iterable[Row]) -> "list[tuple[Row, Order, Order | None]]":
     """Each row with its order as it stands, and as it is committed."""
     return [(row, *row.orders()) for row in sorted(rows, key=lambda row: row.name)]
 
@@ -208,11 +215,18 @@ def _if_settled(signature: files.Signature, now_ns: int) -> files.Signature | No
 
 
 def _read(
-    checkout: Checkout, signatures: dict[str, files.Signature | None]
+    checkout: Checkout,
+    signatures: dict[str, files.Signature | None],
+    progress: Progress,
 ) -> dict[str, tuple[Any, ...]]:
     from ticketd.store import summaries  # A warm listing does without the reader.
 
+    steps: Iterable[tuple[str, summaries.Summary, bool]]
+    steps = summaries.of(checkout, list(signatures))
+    if len(signatures) >= _WORTH_SHOWING:
+        versions.index(checkout, progress)
+        steps = progress(steps, len(signatures), "Reading the orders ")
     rows = {}
-    for name, summary, final in summaries.of(checkout, list(signatures)):
+    for name, summary, final in steps:
         rows[name] = (signatures[name] if final else None, *summary)
     return rows

@@ -16,7 +16,7 @@ from ticketd.protocol.config import Config
 from ticketd.protocol.vocabulary import EN, ZH
 from ticketd.store import files, git, history
 from ticketd.store.checkout import CONTROL_TOWER_FOLDER, config_of, folder_in
-from ticketd.store.history import Diff, GitProgram, History
+from ticketd.store.history import Diff, GitProgram
 from ticketd.store.settings import Settings
 
 _LOCATION = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
@@ -36,7 +36,7 @@ class Repository:
         return self.run(*args).decode().split()
 
     @cached_property
-    def history(self) -> History:
+    def history(self) -> GitProgram:
         # Only the git program is told where the environment says the repository is.
         if self.libgit2 and not self.env:
             return history.open_history(self.root)

@@ -26,6 +26,7 @@ class Summary(NamedTuple):
     in_head: bool = False  # Some version of it is committed.
     in_hand: bool = False  # `work` has it, and has yet to finish or to check it.
     last_record: float = 0  # The time of its latest record, in seconds.
+    is_committed: bool = False  # It has records, and its file is just as in HEAD.
 
 
 def of(checkout: Checkout, names: list[str]) -> Iterator[tuple[str, Summary, bool]]:
@@ -73,6 +74,7 @@ def _summary(file: OrderFile, standing: truth.Standing) -> Summary:
         pickled=pickle.dumps((order, committed)),
         in_head=in_head,
         in_hand=supervision.awaits_check(order) or _is_unfinished_under_work(order),
+        is_committed=standing.is_committed and committed is not None,
         last_record=timeline.last_record(order),
     )
 

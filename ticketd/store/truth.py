@@ -3,29 +3,34 @@
 `standing` is the one way in. `OrderFile.read`, the listing and every write use it.
 """
 
-import hashlib
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, islice
 from typing import Protocol
 
 from ticketd.errors import BadInput, Refused, Unreadable
-from ticketd.protocol import damage, lineage, losses, names, spelling, union, version
+from ticketd.protocol import (
+    damage,
+    lineage,
+    losses,
+    names,
+    read,
+    spelling,
+    union,
+    version,
+)
 from ticketd.protocol.config import Config
 from ticketd.protocol.model import Order, Record
 from ticketd.protocol.situation import highest_number
 from ticketd.protocol.text import same_text
 from ticketd.protocol.union import Union
 from ticketd.protocol.version import Version
-from ticketd.protocol.vocabulary import REF
 from ticketd.store import files, git, intent, versions
 from ticketd.store.history import GitProgram
-
-_BLOBS_A_CALL = 256
-_WORTH_SAVING = 4  # Fewer versions are added up faster than their sum is saved.
-_QUESTION_HEADING = rf"####\s+(?:\*\*|__)?{REF}"
+from ticketd.store.totals import Total
 
 
 class Folder(versions.Folder, Protocol):
@@ -158,6 +163,8 @@ def unite(
         _require_not_archived(folder, file.name)
     if known is None or known.version is None:
         return Standing(file, Union(file), known, in_flight)
+    if file == known.stored:
+        file = known.stored  # That one is parsed already.
     if same_text(file.data, known.stored.data) and known.version is known.stored:
         return Standing(file, Union(file), known, in_flight)
     return Standing(file, union.unite(file, known.version), known, in_flight)
@@ -194,22 +201,17 @@ def committed(folder: Folder, file_names: Sequence[str]) -> Iterator[Committed |
         _Sum(folder, name, blobs)
         for name, blobs in zip(file_names, index.blobs(file_names), strict=True)
     ]
-    contents = _contents(program, [blob for each in sums for blob in each.wanted])
+    contents = program.each_blob([blob for each in sums for blob in each.wanted])
     for path, data, each in zip(paths, at_tip, sums, strict=True):
-        earlier = [next(contents) for _ in each.wanted]
+        whole = each.add_up(contents)
         if data is None:
             yield None
         elif _is_filtered(data):  # Its history is not text, so only the tip counts.
             text = git.run(folder.root, "cat-file", "--filters", f"{index.tip}:{path}")
             yield Committed(each.version(text), each.version(text))
         else:
-            yield each.finish(earlier, data)
-
-
-def _contents(program: GitProgram, blobs: list[str]) -> Iterator[bytes]:
-    for start in range(0, len(blobs), _BLOBS_A_CALL):
-        for data in program.blobs(blobs[start : start + _BLOBS_A_CALL]):
-            yield data or b""
+            stored = each.version(data)
+            yield Committed(stored, whole or stored)
 
 
 def _is_filtered(data: bytes) -> bool:
@@ -225,39 +227,25 @@ class _Sum:
     def __init__(self, folder: Folder, name: str, blobs: list[str]) -> None:
         self.folder = folder
         self.name = name
-        self.blobs = blobs
-        self.path = folder.git_dir / "ticketd" / "sums" / _digest([name])
-        self.done, self.whole = self._load()
+        self.saved = Total(folder.git_dir, "sums", name, blobs)
         self.wanted = []
-        if len(blobs) > max(self.done, 1):  # The last one added is needed again.
-            self.wanted = blobs[max(self.done - 1, 0) :]
+        done = self.saved.count
+        if len(blobs) > max(done, 1):  # The last one added is needed again.
+            self.wanted = blobs[max(done - 1, 0) :]
 
     def version(self, data: bytes) -> Version:
         return version.of(data, self.name, self.folder.config.language)
 
-    def finish(self, earlier: list[bytes], at_tip: bytes) -> Committed:
-        stored = self.version(at_tip)
-        versions = [self.version(data) for data in earlier or [at_tip]]
-        so_far = self.version(self.whole) if self.done else versions[0]
-        if not earlier:
-            return Committed(stored, so_far)
-        whole = lineage.add_up(so_far, versions)
-        if len(self.blobs) >= _WORTH_SAVING:
-            heading = f"{len(self.blobs)} {_digest(self.blobs)}\n"
-            files.save_state(self.path, heading.encode() + whole.data)
-        return Committed(stored, whole)
-
-    def _load(self) -> tuple[int, bytes]:
-        with suppress(OSError, ValueError):
-            heading, whole = self.path.read_bytes().split(b"\n", 1)
-            count, digest = heading.decode().split()
-            if digest == _digest(self.blobs[: int(count)]):
-                return int(count), whole
-        return 0, b""
-
-
-def _digest(parts: list[str]) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
+    def add_up(self, contents: Iterator[bytes]) -> Version | None:
+        """Takes the wanted blobs from `contents`. None if there is just one version."""
+        so_far = self.version(self.saved.value) if self.saved.count else None
+        if not self.wanted:
+            return so_far
+        versions = map(self.version, islice(contents, len(self.wanted)))
+        first = next(versions)
+        whole = lineage.add_up(so_far or first, chain([first], versions))
+        self.saved.save(whole.data)
+        return whole
 
 
 def highest_ever(folder: Folder, name: str, highest: int) -> int:
@@ -269,10 +257,21 @@ def highest_ever(folder: Folder, name: str, highest: int) -> int:
     own, *others = index.blobs([name, *{each.name for each in same_id} - {name}])
     foreign = set().union(*others) - set(own)
     blobs = [blob for blob in index.blobs_of_id(file_id) if blob not in foreign]
-    for data in _contents(GitProgram(folder.root), blobs):
-        numbers = re.findall(_QUESTION_HEADING, data.decode(errors="replace"))
-        if any(int(number) > highest for number in numbers):
+    if _highest_heading(folder, name, blobs) <= highest:
+        return highest
+    for data in GitProgram(folder.root).each_blob(blobs):
+        if max(read.heading_numbers(data), default=0) > highest:
             with suppress(Unreadable):
                 order = version.of(data, name, folder.config.language).order
                 highest = max(highest, highest_number(order))
+    return highest
+
+
+def _highest_heading(folder: Folder, name: str, blobs: list[str]) -> int:
+    """No question of these versions has a higher number."""
+    saved = Total(folder.git_dir, "numbers", name, blobs)
+    highest = int(saved.value or 0)
+    for data in GitProgram(folder.root).each_blob(blobs[saved.count :]):
+        highest = max([highest, *read.heading_numbers(data)])
+    saved.save(str(highest).encode())
     return highest

@@ -7,31 +7,33 @@ commits that it has not seen, and loses those that the branch has left behind.
 import os
 import re
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from pathlib import Path
-from typing import Protocol
+from typing import Any, NamedTuple, Protocol
 
 from ticketd.protocol import names
 from ticketd.store import files, git, lock, refs
 
 ARCHIVE = "_archive/workorders"
 
+# Passes steps on and shows how far they are, given their number and a label.
+Progress = Callable[[Iterable[Any], int, str], Iterable[Any]]
+
 _LOCK_SECONDS = 30
+_COMMITS_A_CALL = 2000
+_GITS_AT_ONCE = min(4, os.cpu_count() or 1)
 _FEW_ORDERS = 8
 _LOG = (
     *("log", "--format=%m%H", "--raw", "-z", "--root", "--no-abbrev", "--no-renames"),
     *("--no-show-signature", "--no-color", "--no-relative", "--no-follow"),
 )
-_EVERY_SIDE = (
-    "--full-history",
-    "--diff-merges=first-parent",
-    "--topo-order",
-    "--reverse",
-)
+_OLDEST_FIRST = ("--topo-order", "--reverse")
+_EVERY_SIDE = ("--full-history", "--diff-merges=first-parent", *_OLDEST_FIRST)
 _ENTRY = re.compile(
-    r":\d+ \d+ [0-9a-f]+ ([0-9a-f]+) ([AMTD])\0([^\0]*)\0|([<>])([0-9a-f]+)\0"
+    r":\d+ \d+ [0-9a-f]+ ([0-9a-f]+) ([AMTD])\0([^\0]*)\0|([<>]?)([0-9a-f]+)\0"
 )
 _END = re.compile(r"\n@ ([0-9a-f]+) (.*)\n\Z")
 
@@ -49,8 +51,14 @@ class Folder(Protocol):
     def git_dir(self) -> Path: ...
 
 
-@dataclass(frozen=True)
-class _Commit:
+class Line(NamedTuple):
+    position: int
+    blob: str
+    file: str
+    commit: str
+
+
+class _Commit(NamedTuple):
     id: str
     left_behind: bool
     changes: list[tuple[str, str, str]]  # The new blob, git's letter, and the path.
@@ -58,30 +66,64 @@ class _Commit:
 
 @dataclass(frozen=True)
 class Index:
-    """Lines of `ID blob file earlier-file commit`, oldest first. A file is a CRC."""
+    """Lines of `ID blob file earlier-file commit`, oldest first. Files are CRCs."""
 
     tip: str | None
     text: str
 
     def blobs(self, file_names: Sequence[str]) -> list[list[str]]:
         """Each file's versions, oldest first, through its renames."""
-        wanted = r"[^@ ]+"
+        ids = r"[^@ ]+"
         if len(file_names) <= _FEW_ORDERS:
-            wanted = "|".join(
-                re.escape(names.id_of_file(each) or "") for each in file_names
-            )
-        versions: dict[str, list[str]] = {}
-        for blob, file, earlier in re.findall(
-            rf"\n(?:{wanted}) (\w+) (\w+) (\w+)", self.text
-        ):
-            if file != earlier:
-                versions[file] = list(versions.get(earlier, []))
-            versions.setdefault(file, []).append(blob)
-        return [versions.get(_token(name), []) for name in file_names]
+            wanted = (names.id_of_file(name) or "" for name in file_names)
+            ids = "|".join(map(re.escape, wanted))
+        by_file = _blobs_by_file(self.text, ids)
+        return [by_file.get(_token(name), []) for name in file_names]
+
+    def lines_of_id(self, order_id: str) -> list[Line]:
+        pattern = rf"\n{re.escape(order_id)} (\w+) (\w+) \w+ (\w+)"
+        lines = re.finditer(pattern, self.text)
+        return [Line(line.start(), line[1], line[2], line[3]) for line in lines]
+
+    def commits_without(self, order_id: str) -> set[str]:
+        """Those that changed orders, but none with this ID, under any prefix."""
+        lines = re.findall(r"\n([^@ ]+) \w+ \w+ \w+ (\w+)", self.text)
+        own = {commit for each, commit in lines if each.endswith(order_id)}
+        return {commit for _, commit in lines} - own
 
     def blobs_of_id(self, order_id: str) -> list[str]:
         found = re.findall(rf"\n{re.escape(order_id)} (\w+)", self.text)
         return list(dict.fromkeys(found))
+
+
+@lru_cache(maxsize=1)
+def _blobs_by_file(text: str, ids: str) -> dict[str, list[str]]:
+    """A first listing asks for a thousand orders at a time, of the same text."""
+    versions: dict[str, list[str]] = {}
+    for line in re.finditer(rf"\n(?:{ids}) (\w+) (\w+) (\w+)", text):
+        blob, file, earlier = line.groups()
+        if file != earlier:
+            versions[file] = list(versions.get(earlier, []))
+        versions.setdefault(file, []).append(blob)
+    return versions
+
+
+def short(commit: str) -> str:
+    return commit[:12]
+
+
+def file_name(folder: Folder, order_id: str, line: Line) -> str:
+    """The index keeps only a name's checksum, so the line's commit is asked."""
+    options = ("-r", "-z", "--name-only", "--full-tree")
+    listed = git.run(folder.root, "ls-tree", *options, line.commit, "--", _path(folder))
+    present = [
+        path.rpartition("/")[2] for path in git.fields(listed) if order_id in path
+    ]
+    return next(name for name in present if _token(name) == line.file)
+
+
+def unshown(steps: Iterable[Any], total: int, label: str) -> Iterable[Any]:
+    return steps
 
 
 def tip(folder: Folder) -> str | None:
@@ -99,7 +141,7 @@ def _resolve(folder: Folder, revision: str) -> str | None:
     return found.decode().strip() or None
 
 
-def index(folder: Folder) -> Index:
+def index(folder: Folder, progress: Progress = unshown) -> Index:
     """The index as of the tip."""
     path = folder.git_dir / "ticketd" / "history"
     newest = tip(folder)
@@ -112,14 +154,19 @@ def index(folder: Folder) -> Index:
     with suppress(OSError):  # In a sandbox, nothing can be saved.
         held = lock.acquire(path.with_suffix(".lock"), _LOCK_SECONDS)
     if held is None:
-        return _extend(folder, known, newest)
+        return _extend(folder, known, newest, progress)
     with held:
         current = _load(folder, path)
         if current.tip != known.tip:  # Whoever extended it may have seen a newer tip.
             newest = tip(folder) or newest
-        fresh = _extend(folder, current, newest)
+        fresh = _extend(folder, current, newest, progress)
         _save(path, current, fresh)
     return fresh
+
+
+def index_at(folder: Folder, commit: str) -> Index:
+    """The index as of any commit. It costs as much as that is far from the tip."""
+    return _extend(folder, index(folder), commit, unshown)
 
 
 def _load(folder: Folder, path: Path) -> Index:
@@ -139,19 +186,48 @@ def _save(path: Path, old: Index, new: Index) -> None:
         files.save_state(path, new.text.encode())
 
 
-def _extend(folder: Folder, known: Index, newest: str) -> Index:
+def _extend(folder: Folder, known: Index, newest: str, progress: Progress) -> Index:
     if known.tip == newest:
         return known
-    text = known.text
+    end = f"@ {newest} {_token(_path(folder))}\n"
     commits = _between(folder, known.tip, newest)
     if commits is None:
-        text = "\n" + _former_lines(folder)
-        log = git.run(folder.root, *_LOG, *_EVERY_SIDE, newest, "--", _path(folder))
-        commits = _commits(log)
-    if gone := {commit.id[:12] for commit in commits if commit.left_behind}:
-        text = "\n".join(line for line in text.split("\n") if line[-12:] not in gone)
-    lines = [_lines(folder, commit) for commit in commits if not commit.left_behind]
-    return Index(newest, f"{text}{''.join(lines)}@ {newest} {_token(_path(folder))}\n")
+        lines = "".join(_all_lines(folder, newest, progress))
+        return Index(newest, f"\n{_former_lines(folder)}{lines}{end}")
+    text = known.text
+    if gone := {short(commit.id) for commit in commits if commit.left_behind}:
+        kept = (line for line in text.split("\n") if line.split(" ")[-1] not in gone)
+        text = "\n".join(kept)
+    added = [_lines(folder, commit) for commit in commits if not commit.left_behind]
+    return Index(newest, f"{text}{''.join(added)}{end}")
+
+
+def _all_lines(folder: Folder, newest: str, progress: Progress) -> Iterator[str]:
+    """Given a path, `git log` would compare the trees of each commit twice."""
+    listed = git.run(folder.root, "rev-list", *_OLDEST_FIRST, "--parents", newest, "--")
+    with_first_parents = [b" ".join(line.split()[:2]) for line in listed.splitlines()]
+    batches = [
+        with_first_parents[start : start + _COMMITS_A_CALL]
+        for start in range(0, len(with_first_parents), _COMMITS_A_CALL)
+    ]
+    if len(batches) == 1:
+        yield _lines_of_batch(folder, batches[0])
+        return
+    from concurrent.futures import ThreadPoolExecutor  # Only a long history needs it.
+
+    pool = ThreadPoolExecutor(_GITS_AT_ONCE)
+    try:
+        texts = pool.map(partial(_lines_of_batch, folder), batches)
+        yield from progress(texts, len(batches), "Reading the history")
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _lines_of_batch(folder: Folder, pairs: list[bytes]) -> str:
+    options = ("--stdin", "-r", "--raw", "-z", "--root", "--no-abbrev", "--no-renames")
+    stdin = b"\n".join(pairs) + b"\n"
+    raw = git.run(folder.root, "diff-tree", *options, "--", _path(folder), stdin=stdin)
+    return "".join(_lines(folder, commit) for commit in _commits(raw))
 
 
 def _former_lines(folder: Folder) -> str:
@@ -197,15 +273,13 @@ def _commits(log: bytes) -> list[_Commit]:
 
 
 def _lines(folder: Folder, commit: _Commit) -> str:
+    directories = (_path(folder), f"{_path(folder)}/{ARCHIVE}")
     changed = []
     deleted = {}
     for blob, letter, path in commit.changes:
         directory, _, name = path.rpartition("/")
         order_id = names.id_of_file(name)
-        if not order_id or directory not in (
-            _path(folder),
-            f"{_path(folder)}/{ARCHIVE}",
-        ):
+        if not order_id or directory not in directories:
             continue
         if letter == "D":
             deleted[order_id] = name
@@ -214,9 +288,8 @@ def _lines(folder: Folder, commit: _Commit) -> str:
     lines = []
     for order_id, blob, letter, name in changed:
         earlier = deleted.get(order_id, name) if letter == "A" else name
-        lines.append(
-            f"{order_id} {blob} {_token(name)} {_token(earlier)} {commit.id[:12]}\n"
-        )
+        tokens = f"{_token(name)} {_token(earlier)}"
+        lines.append(f"{order_id} {blob} {tokens} {short(commit.id)}\n")
     return "".join(lines)
 
 

@@ -11,8 +11,7 @@ from tests.lint.scenes import (
     question,
     staged,
 )
-from ticketd.ops import remote
-from ticketd.store.settings import Remote
+from ticketd.ops.setup import moving
 
 ARCHIVE = "workorders/_archive/workorders"
 
@@ -209,7 +208,7 @@ def test_the_first_commit_and_a_folder_of_ones_own(make_repo):
 def test_orders_may_move_to_their_own_branch_and_back(repo, tmp_path):
     repo.git("init", "-q", "--bare", str(tmp_path / "origin"))
     repo.git("remote", "add", "origin", str(tmp_path / "origin"))
-    remote.setup(repo.home(), Remote("origin", "orders"))
+    moving.share(repo.home(), "origin", "orders")
     repo.ask()
     repo.answer(number=3)
     repo.git("rm", "-qr", "workorders")
@@ -219,7 +218,7 @@ def test_orders_may_move_to_their_own_branch_and_back(repo, tmp_path):
     assert [
         each["event"] for each in repo.json("log T0001") if each["ref"] == "Q-3"
     ] == ["asked", "answered"]
-    remote.off(repo.home())
+    moving.stop_sharing(repo.home())
     assert audited(repo) == []
     repo.git("rm", "-qr", "workorders")
     assert staged(repo) == ["record-deleted"]

@@ -5,7 +5,7 @@ import pytest
 from tests.lint.scenes import NOW, ORDER, PATH, answer, commit
 from tests.support import QUESTION, Clock
 from ticketd.errors import BadInput
-from ticketd.ops.deciding import decide
+from ticketd.ops.deciding import decide, messages
 from ticketd.ops.reading import log
 from ticketd.ops.worker import wait
 from ticketd.protocol.model import By, Kind
@@ -60,12 +60,27 @@ def test_who_did_what_when_and_in_which_commit(story):
 
 def test_filters(story):
     home, half_past = story.home(), datetime.fromisoformat("2026-03-02T09:30+08:00")
-    assert [each.number for each in log.log(home, by=By.TOWER)] == [1]
+    assert [each.ref for each in log.log(home, by=By.TOWER)] == ["Q-1"]
     assert (
         log.log(home, by=By.TOWER, since=half_past) == log.log(home, by=By.AUTO) == []
     )
     with pytest.raises(BadInput):
         log.log(home, "T0002")
+
+
+def test_messages_are_shown_only_when_asked_for(story):
+    before = story.json("log")
+    messages.tell(story.home(), "T0001", "Leave the header be.", By.USER)
+    told = story.head()
+    story.run("brief T0001")
+    assert story.json("log") == before
+    found = story.json("log T0001 --messages")[len(before) :]
+    assert [(each["ref"], each["event"], each["commit"]) for each in found] == [
+        ("M-1", "told", told),
+        ("M-1", "delivered", story.head()),
+    ]
+    last = story.run("log --messages --by user").out.splitlines()[-1]
+    assert " ".join(last.split()).endswith("M-1 told by user Leave the header be.")
 
 
 def test_uncommitted_lines_and_archived_orders(repo):

@@ -9,6 +9,7 @@ from ticketd.lint import check
 from ticketd.lint.change import Change
 from ticketd.lint.rule import Finding, Severity
 from ticketd.lint.subject import Subject
+from ticketd.protocol.text import same_text
 from ticketd.store import both_histories, files
 from ticketd.store.changes import Changes
 from ticketd.store.first_spellings import FirstSpellings, looks_formatted
@@ -16,7 +17,6 @@ from ticketd.store.history import Commit, Diff
 from ticketd.store.repository import Repository
 from ticketd.store.versions import ARCHIVE
 
-_BATCH = 200
 _LOSSES = (
     "record-deleted",
     "record-reworded",
@@ -47,33 +47,41 @@ def staged(
             "There is no work tree here, so nothing is staged.", "Run: ticketd audit"
         )
     head = repository.history.head()
-    # While pre-merge-commit runs, only the environment names the other side.
-    named = [
-        name.removeprefix("GITHEAD_") for name in environ if name.startswith("GITHEAD_")
-    ]
-    others = repository.merging() or repository.commits(named)
+    others = repository.merging() or repository.commits(_named_by_git(environ))
     parents = [head, *others] if head else []
-    diffs = [repository.staged(parent) for parent in parents] or [
-        repository.staged(None)
-    ]
+    diffs = [repository.staged(parent) for parent in parents]
+    if not parents:
+        diffs = [repository.staged(None)]
     # A merge is stopped for a local branch's fault, but not for one that a remote has.
-    vets = bool(
-        others and repository.ids("rev-list", "-1", *others, "--not", "--remotes")
-    )
+    vets = bool(others) and _has_local_commits(repository, others)
     changes = Changes(repository, parents, now)
-    changes.load(diffs)
-    message = (files.read(repository.git_dir / "SQUASH_MSG") or b"").decode(
-        errors="replace"
-    )
-    spellings = FirstSpellings(repository, parents)
+    changes.blobs.load(diffs)
+    squash = files.read(repository.git_dir / "SQUASH_MSG") or b""
+    message = squash.decode(errors="replace")
+    spellings = FirstSpellings(repository, parents, changes.past)
     introduced, inherited, orders = [], [], 0
-    for change in changes.of(None, parents, diffs, message, vets):
+    for change in changes.staged(parents, diffs, message, vets):
         stale = not others and _is_stale(changes, change, diffs[0])
         new, old = _judge(replace(change, stale=stale), spellings)
         introduced += new
         inherited += old
         orders += 1
     return Staged(introduced, inherited, orders)
+
+
+def _named_by_git(environ: Mapping[str, str]) -> list[str]:
+    """While pre-merge-commit runs, only the environment names the other side."""
+    prefix = "GITHEAD_"
+    return [name.removeprefix(prefix) for name in environ if name.startswith(prefix)]
+
+
+def _has_local_commits(repository: Repository, tips: list[str]) -> bool:
+    return bool(repository.ids("rev-list", "-1", *tips, "--not", "--remotes"))
+
+
+def _errors(change: Change, spellings: FirstSpellings) -> list[Finding]:
+    introduced, _ = _judge(change, spellings, errors_only=True)
+    return introduced
 
 
 def _judge(
@@ -88,17 +96,20 @@ def _judge(
 
 
 def _is_stale(changes: Changes, change: Change, diff: Diff) -> bool:
-    """Staging only a part of one's edits is not: that version was never committed."""
+    """Whether an old version is staged, while the working file has another.
+
+    A part of one's edits is no old version: it was never committed.
+    """
     before = next(iter(change.parents), None)
     if before is None or (change.after and change.after.path != before.path):
         return False
     working = files.read(changes.repository.root / before.path)
     if working is None or change.after is None:
         return working is not None
-    differs = working.replace(b"\r\n", b"\n") != change.after.data.replace(
-        b"\r\n", b"\n"
-    )
-    return differs and changes.was_committed((before.path, diff[before.path][1] or ""))
+    if same_text(working, change.after.data):
+        return False
+    _, blob = diff[before.path]
+    return changes.was_committed((before.path, blob or ""))
 
 
 def audit(repository: Repository, revisions: str | None, now: datetime) -> Audit:
@@ -116,13 +127,15 @@ def _walk(
 ) -> Audit:
     """With `net`, a fault that a later commit has mended does not count."""
     commits = repository.history.walk(include, exclude, repository.folders)
-    changes = Changes(repository, include, now, None if exclude else commits)
-    spellings = FirstSpellings(repository, include)
+    changes = Changes(repository, include, now, commits, is_whole=not exclude)
+    spellings = FirstSpellings(repository, include, changes.past)
     findings = []
-    for commit in loaded(changes, commits):
-        made = changes.of(commit.id, commit.parents, commit.diffs, commit.message)
-        for change in made:
-            found = _judge(change, spellings, errors_only=True)[0]
+    for commit in changes.blobs.loading(commits):
+        quick = changes.of(commit, narrowed=True)
+        if not any(_errors(change, spellings) for change in quick):
+            continue
+        for change in changes.of(commit):
+            found = _errors(change, spellings)
             if found and net:
                 tips = _tips_above(repository, commit.id, include)
                 left = _rules_still_broken(repository, change, tips, spellings)
@@ -132,7 +145,7 @@ def _walk(
 
 
 def _tips_above(repository: Repository, commit: str, tips: Sequence[str]) -> list[str]:
-    return [tip for tip in tips if repository.history.merge_base(commit, tip) == commit]
+    return [tip for tip in tips if repository.history.leads_to(commit, tip)]
 
 
 def _rules_still_broken(
@@ -150,19 +163,11 @@ def _rules_still_broken(
         if data is not None:
             last = Subject(known.path, data, known.config, known.now, known.twins)
             whole = replace(change, after=last)
-        rules |= {each.rule for each in _judge(whole, spellings, errors_only=True)[0]}
+        rules |= {each.rule for each in _errors(whole, spellings)}
     # A record that was deleted and then replaced by another is still lost.
     if rules.intersection(_LOSSES):
         rules.update(_LOSSES)
     return rules
-
-
-def loaded(changes: Changes, commits: Sequence[Commit]) -> Iterator[Commit]:
-    """The commits, with their orders read a batch at a time."""
-    for start in range(0, len(commits), _BATCH):
-        batch = commits[start : start + _BATCH]
-        changes.load(diff for commit in batch for diff in commit.diffs)
-        yield from batch
 
 
 def push(
@@ -177,16 +182,13 @@ def push(
     that need no audit.
     """
     include = repository.commits([new for _, new in updates])
-    exclude = repository.commits([old for old, _ in updates]) + repository.ids(
-        "rev-list", "--no-walk", known
-    )
+    exclude = repository.commits([old for old, _ in updates])
+    exclude += repository.ids("rev-list", "--no-walk", known)
     done = _walk(repository, include, exclude, now, net=True)
     for update in updates:
-        if (
-            len(pair := repository.commits(update)) == 2
-            and repository.history.merge_base(*pair) != pair[0]
-        ):
-            done.findings.extend(_overwritten(repository, pair[0], pair[1], now))
+        match repository.commits(update):
+            case [old, new] if not repository.history.leads_to(old, new):
+                done.findings.extend(_overwritten(repository, old, new, now))
     return done
 
 
@@ -195,14 +197,12 @@ def _overwritten(
 ) -> Iterator[Finding]:
     """A forced push loses records without a commit that deletes them."""
     diff = repository.history.diff(old, new, repository.folders)
-    changes = Changes(repository, [new], now, whole=[])
-    changes.load([diff])
+    # Its own history must not excuse it, so it is given none.
+    changes = Changes(repository, [new], now, walked=[], is_whole=True)
+    changes.blobs.load([diff])
     spellings = FirstSpellings(repository, [old])
-    for change in changes.of(new, [old], [diff]):
-        for finding in _judge(change, spellings, errors_only=True)[0]:
+    for change in changes.of(Commit(new, (old,), 0, "", "", (diff,))):
+        for finding in _errors(change, spellings):
             if finding.rule in _LOSSES:
-                yield replace(
-                    finding,
-                    commit=new,
-                    message=f"By this forced push: {finding.message}",
-                )
+                message = f"By this forced push: {finding.message}"
+                yield replace(finding, commit=new, message=message)

@@ -15,15 +15,16 @@ from ticketd.protocol.statuses import (
 from ticketd.store.checkout import file_names
 from ticketd.store.home import Home
 from ticketd.store.listing import Listing, problems
+from ticketd.store.versions import Progress, unshown
 
 
 def list_orders(
-    home: Home, status: str | None = None
+    home: Home, status: str | None = None, progress: Progress = unshown
 ) -> tuple[list[dict[str, Any]], list[str]]:
     """The orders without their questions, and warnings."""
     wanted = None if status is None else _known(status)
     warnings = remote.refresh(home, now=True)
-    rows = Listing(home).rows()
+    rows = Listing(home, progress).rows()
     found = [
         row.heading
         for row in rows
