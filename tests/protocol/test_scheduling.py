@@ -7,18 +7,20 @@ import pytest
 
 from tests.spec.pages import table
 from ticketd.protocol import (
+    deadlines,
     inputs,
     messages,
     plan,
     scheduling,
-    supervision,
+    supervision_moves,
     transitions,
 )
 from ticketd.protocol.config import Config
 from ticketd.protocol.model import By, Order, Status
 from ticketd.protocol.scheduling import Case, Rules, Step
 from ticketd.protocol.situation import Situation
-from ticketd.protocol.supervision import Ending, Exit
+from ticketd.protocol.supervision import Ending
+from ticketd.protocol.supervision_moves import Exit
 from ticketd.protocol.transitions import Decision
 
 START = datetime.fromisoformat("2026-03-02T01:00:00+08:00")
@@ -31,7 +33,7 @@ def _ask(text, **fields):
 
 
 def _end(ending, detail="", **facts):
-    return lambda order, at: supervision.end_run(
+    return lambda order, at: supervision_moves.end_run(
         order, Exit(ending, detail, **facts), at
     )
 
@@ -42,11 +44,11 @@ def _answer(order, at):
 
 
 MOVES = {
-    "take": lambda order, at: supervision.take(order, "here", at),
-    "take-there": lambda order, at: supervision.take(order, "there", at),
+    "take": lambda order, at: supervision_moves.take(order, "here", at),
+    "take-there": lambda order, at: supervision_moves.take(order, "there", at),
     "start": transitions.start,
-    "release": supervision.release,
-    "run": lambda order, at: supervision.begin_run(order, "claude", at),
+    "release": supervision_moves.release,
+    "run": lambda order, at: supervision_moves.begin_run(order, "claude", at),
     "exit": _end(Ending.UNFINISHED),
     "crash": _end(Ending.CRASHED, "exit code 1"),
     "limit": _end(Ending.LIMIT, until=START + timedelta(hours=2)),
@@ -61,12 +63,14 @@ MOVES = {
     "read": lambda order, _: transitions.receive(order, [1, 2]),
     "tell": lambda order, at: messages.tell(order, "Mind the gap", By.USER, at),
     "done": lambda order, _: transitions.finish(order, Status.DONE),
-    "pass": lambda order, at: supervision.pass_check(order, "abc", True, at),
-    "fail": lambda order, at: supervision.fail_check(order, "abc", "it failed", at),
-    "give-up": lambda order, at: supervision.give_up(order, "enough", at),
+    "pass": lambda order, at: supervision_moves.pass_check(order, "abc", True, at),
+    "fail": lambda order, at: supervision_moves.fail_check(
+        order, "abc", "it failed", at
+    ),
+    "give-up": lambda order, at: supervision_moves.give_up(order, "enough", at),
     "renew": lambda order, at: transitions.renew(order, By.USER, "", at),
     "reopen": lambda order, at: transitions.reopen(order, By.USER, "More", at),
-    "pause": lambda order, _: supervision.pause(order),
+    "pause": lambda order, _: supervision_moves.pause(order),
 }
 
 
@@ -182,7 +186,7 @@ def test_orders_fail_alike_only_in_this_night_and_until_one_passes():
 def test_nothing_blocks_an_order_that_work_has():
     order = after("take run ask exit")
     at = Situation(START + timedelta(days=9), Config(timeout=0))
-    assert transitions.overdue(order, order.questions, at) == []
+    assert deadlines.overdue(order, order.questions, at) == []
     assert transitions.fall_back(order, [1], "wake-failed", at) == []
     assert after("take run ask exit release").question(1).deadline == START + timedelta(
         minutes=30

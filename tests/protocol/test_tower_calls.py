@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from ticketd.protocol import inputs, supervision, tower_calls
+from ticketd.protocol import inputs, supervision, supervision_moves, tower_calls
 from ticketd.protocol.config import Config
 from ticketd.protocol.model import Answer, Answered, By, Citation, Order, Withdrawal
 from ticketd.protocol.plan import after
@@ -17,7 +17,7 @@ GOOD = {"ref": "Q-1", "choices": ["a"], "reason": "The ledger does", "source": S
 
 def asking(*changes):
     order = Order("T0001", "Export", "IN_PROGRESS", "en")
-    order = after(order, supervision.take(order, "here", AT))
+    order = after(order, supervision_moves.take(order, "here", AT))
     for number, change in enumerate(changes or [{}], 1):
         given = {"question": f"How, {number}?", "options": ["Up", "Even"]} | change
         order = after(order, [replace(inputs.questions(given)[0], number=number)])

@@ -7,7 +7,7 @@ import pytest
 
 from tests.protocol.orders import EN, EN_QUESTION, NOW, order_of
 from ticketd.errors import TicketdError
-from ticketd.protocol import identity, inputs, plan, transitions
+from ticketd.protocol import deadlines, identity, inputs, plan, transitions
 from ticketd.protocol.config import Config
 from ticketd.protocol.model import By, Kind, SetField, Status
 from ticketd.protocol.situation import Situation
@@ -145,6 +145,6 @@ def test_asking_again_adds_nothing_and_the_deadline_is_the_timeout():
     order = order_with("none")
     order = plan.after(order, MOVES["ask"](order))
     assert MOVES["ask"](order) == []
-    assert transitions.overdue(order, order.questions, AT) == []
+    assert deadlines.overdue(order, order.questions, AT) == []
     later = replace(AT, now=NOW + timedelta(minutes=30))
-    assert transitions.overdue(order, order.questions, later) == [1]
+    assert deadlines.overdue(order, order.questions, later) == [1]

@@ -7,7 +7,15 @@ from itertools import pairwise
 
 from ticketd.lint.rule import Hit, Hits, Rules
 from ticketd.lint.subject import Subject
-from ticketd.protocol import config, effective, fields, metadata, read, transitions
+from ticketd.protocol import (
+    config,
+    deadlines,
+    effective,
+    fields,
+    metadata,
+    read,
+    transitions,
+)
 from ticketd.protocol.effective import only
 from ticketd.protocol.model import (
     SUCCEEDED,
@@ -312,7 +320,7 @@ def too_many_questions(subject: Subject) -> Hits:
     were counted by `ask`.
     """
     order, most = subject.order, subject.config.research_questions
-    counted = transitions.untimed_round(order)
+    counted = deadlines.untimed_round(order)
     if order.research and len(counted) > most:
         message = (
             f"{len(counted)} questions are open; a research round takes {most}."

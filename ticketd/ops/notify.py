@@ -17,7 +17,8 @@ from ticketd.errors import Refused
 from ticketd.ops import liveness, remote
 from ticketd.protocol import notifications
 from ticketd.protocol.model import Order, Question
-from ticketd.protocol.notifications import Audience, Facts, Notice
+from ticketd.protocol.notifications import Notice
+from ticketd.protocol.subjects import Audience, Facts
 from ticketd.store import supervisors
 from ticketd.store.checkout import OrderFile
 from ticketd.store.home import Home

@@ -11,7 +11,7 @@ from ticketd.protocol import (
     limits,
     names,
     reports,
-    supervision,
+    supervision_moves,
     transitions,
     views,
 )
@@ -80,7 +80,7 @@ def start(home: Home, order_id: str) -> Done:
         run = worker_lock.of_order(home, file, order.id).look()
         if run and run.alive and run.note:
             return []
-        return supervision.release(order, at)
+        return supervision_moves.release(order, at)
 
     change = orders.write(home, file, "start", "worker", transitions.start, release)
     # Whoever starts the order is its worker now, so the last one is not missed.

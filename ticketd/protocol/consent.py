@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ticketd.protocol import inputs, supervision, transitions
+from ticketd.protocol import inputs, supervision_moves, transitions
 from ticketd.protocol.model import Asked, Edit, Order, Question
 from ticketd.protocol.plan import Move
 from ticketd.protocol.situation import Situation
@@ -64,7 +64,7 @@ def seeking(draft: Asked) -> Move:
         if question and question.undelivered:
             return [
                 *transitions.receive(order, [question.number]),
-                *supervision.pause(order),
+                *supervision_moves.pause(order),
             ]
         return transitions.ask(order, [draft], at, preferences={})
 

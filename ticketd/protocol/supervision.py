@@ -7,33 +7,25 @@
     gave-up           a bound was reached, and the order is BLOCKED
 
 Every bound is counted here, so a new supervisor goes on where the last one stopped.
+`supervision_moves` writes the events.
 """
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
-from ticketd.errors import Refused
-from ticketd.protocol import chain, limits, messages, transitions
+from ticketd.protocol import chain, messages
 from ticketd.protocol.model import (
     SUCCEEDED,
-    By,
-    Edit,
     Event,
-    Extension,
     Order,
-    SetField,
     Status,
 )
 from ticketd.protocol.names import refs
-from ticketd.protocol.situation import Situation
-from ticketd.protocol.text import aware, is_blank
+from ticketd.protocol.text import aware
 
-CHANGED = "order-changed"  # The code of a refusal that only means "look again".
-_DETAIL_CHARS = 4_000
-_REFUSED = "Refused: "
+REFUSED = "Refused: "
 
 
 class Ending(StrEnum):
@@ -56,21 +48,6 @@ FAULTS = {
     Ending.SILENT: "the worker was silent for too long",
     Ending.NOT_SET_UP: "its worktree could not be set up",
 }
-
-
-@dataclass(frozen=True)
-class Exit:
-    """What is known of a run that is over."""
-
-    ending: Ending
-    detail: str = ""
-    cost_usd: float | None = None
-    refused: Sequence[str] = ()
-    until: datetime | None = None  # When a usage limit resets.
-    at: datetime | None = None  # When it ended, if nobody was there to see it.
-
-
-# Reading
 
 
 def latest(order: Order, *kinds: str) -> Event | None:
@@ -133,7 +110,7 @@ def cause(fault: Event) -> str:
     if fault.kind == "check":
         return detail
     phrase = FAULTS[Ending(fault.value)]
-    if detail and not detail.startswith(_REFUSED):
+    if detail and not detail.startswith(REFUSED):
         return f"{phrase}: {detail}"
     return phrase
 
@@ -166,7 +143,7 @@ def kind_of_fault(fault: Event) -> str:
 def refusals(order: Order) -> list[str]:
     """What the host has not let the order's workers do."""
     lines = (line for event in order.events for line in event.text.split("\n"))
-    found = (line.removeprefix(_REFUSED) for line in lines if line.startswith(_REFUSED))
+    found = (line.removeprefix(REFUSED) for line in lines if line.startswith(REFUSED))
     return list(dict.fromkeys(found))
 
 
@@ -229,21 +206,22 @@ def is_waiting(order: Order) -> bool:
     return bool(order.unsettled) or is_held(order)
 
 
-def _unread(order: Order) -> dict[str, bool]:
+def unread(order: Order) -> dict[str, bool]:
     """A name for each thing that the worker has not got, and whether it is urgent."""
-    unread = {each.ref: True for each in messages.unseen(order)}
+    found = {each.ref: True for each in messages.unseen(order)}
     for question in order.questions:
         if question.answer and not question.delivered:
-            unread[f"{question.ref}.{question.answer.revision}"] = question.revised
-    return unread
+            found[f"{question.ref}.{question.answer.revision}"] = question.revised
+    return found
 
 
 def news(order: Order) -> dict[str, bool]:
     """What is unread, but for what the latest worker was started for and left."""
     run = latest(order, "run")
     offered = (run.fact("for") or "").split("+") if run else []
-    unread = _unread(order)
-    return {name: urgent for name, urgent in unread.items() if name not in offered}
+    return {
+        name: urgent for name, urgent in unread(order).items() if name not in offered
+    }
 
 
 def is_parked(order: Order) -> bool:
@@ -271,96 +249,9 @@ def ending_of(order: Order, seen: Ending) -> Ending:
     return seen
 
 
-# Moves
-
-
-def _event(
-    order: Order, kind: str, value: str, at: datetime, text: str = "", **facts: str
-) -> Event:
-    stated = tuple((name, fact) for name, fact in facts.items() if fact)
-    text = text[:_DETAIL_CHARS].strip()
-    if is_blank(text):
-        text = ""
-    return Event(order.next_event, kind, value, stated, text, at)
-
-
-def require_unchanged(order: Order, seen: Order) -> None:
-    """Another machine, or a person, may have acted since the supervisor looked."""
-    if (order.status, order.next_event) != (seen.status, seen.next_event):
-        raise Refused(CHANGED, f"{order.id} has changed meanwhile.")
-
-
-def take(order: Order, name: str, at: Situation, **facts: str) -> list[Edit]:
-    edits: list[Edit] = []
-    if machine(order) != name:
-        edits.append(_event(order, "taken", name, at.now, **facts))
-    if order.status not in SUCCEEDED:
-        edits += transitions.resume_status(order)
-    return edits
-
-
-def release(order: Order, at: Situation) -> list[Edit]:
-    """Somebody runs the order by other means, so its questions have deadlines again."""
-    if not order.supervised:
-        return []
-    deadline = at.now + at.timeout(order)
-    extensions = [Extension(each.number, deadline) for each in order.unsettled]
-    return [_event(order, "released", "", at.now), *extensions]
-
-
-def begin_run(order: Order, host: str, at: Situation) -> list[Edit]:
-    return [_event(order, "run", host, at.now, **{"for": "+".join(_unread(order))})]
-
-
-def end_run(order: Order, over: Exit, at: Situation) -> list[Edit]:
-    ending = over.ending
-    if ending != Ending.NOT_SET_UP:
-        ending = ending_of(order, ending)
-    facts = {}
-    if over.cost_usd is not None:
-        facts["usd"] = f"{over.cost_usd:.4f}"
-    if ending == Ending.LIMIT and over.until:
-        facts["until"] = over.until.isoformat(timespec="seconds")
-    lines = [_REFUSED + action for action in over.refused]
-    if ending == over.ending:
-        lines.insert(0, over.detail)
-    return [
-        _event(order, "ended", ending, over.at or at.now, "\n".join(lines), **facts)
-    ]
-
-
-def pass_check(order: Order, commit: str, ran: bool, at: Situation) -> list[Edit]:
-    """`ran` says whether there was a command, beside the report and the clean tree."""
-    command = "yes" if ran else "none"
-    return [_event(order, "check", "passed", at.now, commit=commit, command=command)]
-
-
-def fail_check(order: Order, commit: str, why: str, at: Situation) -> list[Edit]:
-    """Reopens the order. The first line of `why` is the cause, the rest is output."""
-    failed = _event(order, "check", "failed", at.now, why.split("\n")[0], commit=commit)
-    text = f"DONE does not stand. Mend this, commit, and finish again: {why}"
-    told = messages.next_message(order, text[: limits.TEXT_CHARS].strip(), By.AUTO, at)
-    return [failed, told, SetField("status", Status.IN_PROGRESS)]
-
-
-def give_up(order: Order, why: str, at: Situation) -> list[Edit]:
-    return [
-        _event(order, "gave-up", "", at.now, why),
-        SetField("status", Status.BLOCKED),
-    ]
-
-
 def why_blocked(order: Order) -> str | None:
     """The cause, if it was `work` that set the order BLOCKED."""
     attempt = current_attempt(order)
     if order.status == Status.BLOCKED and attempt and attempt[0].kind == "gave-up":
         return attempt[0].text
     return None
-
-
-def pause(order: Order) -> list[Edit]:
-    if order.status == Status.PAUSED:
-        return []
-    if order.finished or order.status == Status.BLOCKED:
-        return []
-    return [SetField("status", Status.PAUSED)]

@@ -11,7 +11,16 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from ticketd.errors import Refused, bad_input
-from ticketd.protocol import chain, identity, inputs, limits, messages, policy, views
+from ticketd.protocol import (
+    chain,
+    deadlines,
+    identity,
+    inputs,
+    limits,
+    messages,
+    policy,
+    views,
+)
 from ticketd.protocol.effective import only
 from ticketd.protocol.model import (
     FINISHED,
@@ -40,7 +49,7 @@ from ticketd.protocol.model import (
 )
 from ticketd.protocol.names import refs
 from ticketd.protocol.situation import Situation
-from ticketd.protocol.text import aware, is_blank
+from ticketd.protocol.text import is_blank
 from ticketd.protocol.vocabulary import word
 
 FLAG = "tower_question"
@@ -220,27 +229,6 @@ def _next_renew(order: Order) -> int:
     return max([order.renew_count + 1, *order.renews])
 
 
-def deadline(order: Order, question: Question, at: Situation) -> datetime | None:
-    if order.supervised:
-        return None
-    if question.deadline:
-        return aware(question.deadline, at.now)
-    if not at.timeout(order):
-        return at.now
-    if question.asked.asked_at is None:
-        return None
-    return aware(question.asked.asked_at, at.now) + at.timeout(order)
-
-
-def overdue(order: Order, questions: Sequence[Question], at: Situation) -> list[int]:
-    due = (
-        (question, deadline(order, question, at))
-        for question in questions
-        if not question.settled
-    )
-    return [question.number for question, time in due if time and time <= at.now]
-
-
 def fall_back(
     order: Order, numbers: Sequence[int], cause: str, at: Situation
 ) -> list[Edit]:
@@ -264,9 +252,6 @@ def flag(order: Order) -> list[Edit]:
 
 
 # Asking
-
-
-same_question = identity.same_question
 
 
 def require_running(order: Order) -> None:
@@ -327,7 +312,7 @@ def ask(
             opened += 1
         standing.append(asked)
     if research and opened and not timeout:
-        size = len(untimed_round(order)) + opened
+        size = len(deadlines.untimed_round(order)) + opened
         what = "With those that are still open, the round"
         limits.check(what, size, most, "questions")
     return edits
@@ -340,15 +325,6 @@ def _by_preference(
     reason = f"{preferences[asked.key]}: {asked.key}"
     decision = Decision((asked.recommended,), reason, By.AUTO)
     return Answered(asked.number, _answer_of(order, asked, decision, at.now))
-
-
-def untimed_round(order: Order) -> list[Question]:
-    """The open questions without a deadline. Nothing tells their rounds apart."""
-    return [
-        each
-        for each in order.unsettled
-        if not (each.deadline or each.asked.step or each.asked.round)
-    ]
 
 
 def _just_decided(

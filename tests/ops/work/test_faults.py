@@ -11,7 +11,7 @@ from ticketd.errors import GitFailure
 from ticketd.ops.background import daemon
 from ticketd.ops.running import guardian
 from ticketd.ops.work import steps, tasks
-from ticketd.protocol import supervision
+from ticketd.protocol import supervision, supervision_moves
 from ticketd.store import orders, supervisors
 
 
@@ -21,7 +21,7 @@ def record(repo, *moves):
     machine = supervisors.name_machine(home)
 
     def take(order, at):
-        return supervision.take(order, machine, at)
+        return supervision_moves.take(order, machine, at)
 
     orders.write(home, home.locate("T0001"), "take", "supervisor", take, *moves)
 
@@ -49,7 +49,7 @@ def test_a_run_whose_guardian_is_killed_does_not_count_as_running(repo):
 def test_only_news_from_another_resumes_a_parked_worker(repo):
     """Not its own writing, nor a restart, nor time. Each would waste a model call."""
     repo.new()
-    record(repo, lambda order, at: supervision.begin_run(order, "other", at))
+    record(repo, lambda order, at: supervision_moves.begin_run(order, "other", at))
     repo.ask()
     agent = Agent(repo, "hang")
     night = InProcess(agent)
@@ -89,7 +89,7 @@ def test_a_step_that_keeps_failing_raises_one_alarm(repo, service, monkeypatch):
 def test_a_new_supervisor_sends_the_notice_that_a_killed_one_did_not(repo):
     repo.record_wakes()
     repo.new()
-    record(repo, lambda order, at: supervision.give_up(order, "enough", at))
+    record(repo, lambda order, at: supervision_moves.give_up(order, "enough", at))
     for _ in range(2):
         InProcess(Agent(repo)).run()
     assert repo.wakes == ["T0001 needs help"]

@@ -3,9 +3,9 @@
 from ticketd.channel.retry_queue import RetryQueue
 from ticketd.errors import TicketdError
 from ticketd.ops import notify
-from ticketd.protocol import notifications
+from ticketd.protocol import notifications, sent_keys
 from ticketd.protocol.model import Order
-from ticketd.protocol.notifications import Audience
+from ticketd.protocol.subjects import Audience
 from ticketd.store import history
 from ticketd.store.home import Home
 from ticketd.store.remote import state
@@ -32,4 +32,4 @@ def _old_news(before: Order | None, order: Order) -> bool:
         return False
     if before is None:
         return not order.events
-    return notifications.status_key("", before) == notifications.status_key("", order)
+    return sent_keys.status_key("", before) == sent_keys.status_key("", order)

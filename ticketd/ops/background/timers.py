@@ -11,9 +11,14 @@ from ticketd.ops import fallback, notify, remote
 from ticketd.ops.background import remote_news
 from ticketd.ops.background.leases import Leases
 from ticketd.ops.background.scan import Live, Scanner
-from ticketd.protocol import chain_moves, notifications, transitions
+from ticketd.protocol import (
+    chain_moves,
+    deadlines,
+    notifications,
+    sent_keys,
+)
 from ticketd.protocol.model import Order, Status
-from ticketd.protocol.notifications import Audience, Facts
+from ticketd.protocol.subjects import Audience, Facts
 from ticketd.store import orders
 from ticketd.store.checkout import Checkout, OrderFile
 from ticketd.store.home import Home
@@ -111,7 +116,7 @@ class Timers:
 
     def _retry(self) -> list[float]:
         open_keys = {
-            notifications.woken_key(live.order, question)
+            sent_keys.woken_key(live.order, question)
             for live in self.live.values()
             for question in live.open
         }
@@ -166,15 +171,15 @@ class Timers:
             return []
         # Only ticketd writes a deadline, so other tools' orders are not blocked here.
         timed = [each for each in live.open if each.blocks and each.deadline]
-        late = transitions.overdue(order, timed, at)
+        late = deadlines.overdue(order, timed, at)
         if late:
             return self._block(live, late, "timeout")
         lease_ends = self._lease_ends(order)
         lapsed = [number for number, end in lease_ends.items() if end <= self._now()]
         if lapsed:
             return self._block(live, lapsed, "lapsed")
-        deadlines = [transitions.deadline(order, each, at) for each in timed]
-        return [*(each.timestamp() for each in deadlines if each), *lease_ends.values()]
+        due = [deadlines.deadline(order, each, at) for each in timed]
+        return [*(each.timestamp() for each in due if each), *lease_ends.values()]
 
     def _lease_ends(self, order: Order) -> dict[int, float]:
         settings = self.home.settings

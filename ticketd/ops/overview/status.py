@@ -8,7 +8,7 @@ from ticketd.channel import notices
 from ticketd.ops import remote
 from ticketd.ops.overview.accounts import Account, Accounts
 from ticketd.ops.reading.inbox import lapsed_leases
-from ticketd.protocol import chain, messages, supervision, transitions, views
+from ticketd.protocol import chain, deadlines, messages, supervision, transitions, views
 from ticketd.protocol.accounting import Activity
 from ticketd.protocol.model import (
     FINISHED,
@@ -172,7 +172,7 @@ def _unanswered(
     running = order.status == Status.IN_PROGRESS
     due = None
     if running and (question.deadline or at.timeout(order)):
-        due = transitions.deadline(order, question, at)
+        due = deadlines.deadline(order, question, at)
     notes = {
         "not committed": on == "worker",
         "conflict": question.state == State.CONFLICT,

@@ -12,7 +12,7 @@ from ticketd.errors import BadInput
 from ticketd.ops import remote
 from ticketd.ops.reading.events import Event, Unfetched
 from ticketd.ops.watcher import Cancelled, FolderWatcher, Patience, never
-from ticketd.protocol import config, transitions, views
+from ticketd.protocol import config, deadlines, transitions, views
 from ticketd.protocol.model import Order, Question
 from ticketd.protocol.situation import Situation
 from ticketd.store import files
@@ -123,7 +123,7 @@ def of_rows(
     pending = []
     for file, order, question in waiting:
         at = Situation(now, file.checkout.config)
-        due = transitions.deadline(order, question, at)
+        due = deadlines.deadline(order, question, at)
         has_lapsed = (order.id, question.number) in lapsed
         earlier = answered_before.get(question.asked.key or "", [])[-_EARLIER_SHOWN:]
         pending.append(Pending(file, order, question, due, has_lapsed, tuple(earlier)))

@@ -18,7 +18,7 @@ from ticketd.channel.stall_flags import Need
 from ticketd.errors import TicketdError
 from ticketd.ops import fallback, notify
 from ticketd.ops.watcher import Cancelled, OrderWatcher, Patience
-from ticketd.protocol import names, notifications, transitions
+from ticketd.protocol import deadlines, names, notifications, sent_keys
 from ticketd.protocol.model import Order, Status
 from ticketd.protocol.views import Json
 from ticketd.store import files, lock, orders
@@ -108,7 +108,7 @@ def hold_turn(home: Home, order_id: str, seconds: float, gone: Cancelled) -> Non
     """Until there is news, or nothing is left to wait for. It writes no receipt."""
     for _, order in _follow(home, order_id, Patience(seconds, gone), lambda: True):
         running = order.status == Status.IN_PROGRESS
-        if notifications.news_keys(order) or not (running and order.unsettled):
+        if sent_keys.news_keys(order) or not (running and order.unsettled):
             return
 
 
@@ -125,7 +125,7 @@ def wake_worker(home: Home, order_id: str, route: Route, gone: Cancelled) -> Non
             sent = _send_news(watcher.home, order, route, session_id)
             if sent and route.once:
                 return
-        if session_id is None or not notifications.news_keys(order):
+        if session_id is None or not sent_keys.news_keys(order):
             unfetched_since = None
             continue
         unfetched_since = unfetched_since or time.monotonic()
@@ -160,7 +160,7 @@ def _apply_deadline(watcher: OrderWatcher) -> None:
     home, file, order = watcher.home, watcher.file, watcher.order
     if watcher.on_socket or order.status != Status.IN_PROGRESS:
         return
-    late = transitions.overdue(order, order.unsettled, orders.situation(home, file))
+    late = deadlines.overdue(order, order.unsettled, orders.situation(home, file))
     if late:
         fallback.fall_back(home, file, late, "timeout")
 

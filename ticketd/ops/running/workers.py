@@ -10,7 +10,7 @@ from ticketd.channel.stall_flags import Need
 from ticketd.errors import TicketdError
 from ticketd.ops import notify
 from ticketd.ops.running import going_on
-from ticketd.protocol import notifications
+from ticketd.protocol import sent_keys
 from ticketd.protocol.model import Order, Status
 from ticketd.store import worktrees
 from ticketd.store.checkout import OrderFile
@@ -83,7 +83,7 @@ def stopped(home: Home, order: Order, after_objection: bool) -> None:
     """The worker has ended its turn with the order unfinished and nothing open."""
     stall_flags.mark(home, order.id, Need.STOPPED)
     if after_objection:
-        notify.report(home, Need.STOPPED, order, notifications.progress_key(order))
+        notify.report(home, Need.STOPPED, order, sent_keys.progress_key(order))
 
 
 def exited(home: Home, order: Order, token: str, agent: str = "AGENT") -> list[str]:

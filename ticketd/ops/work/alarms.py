@@ -6,7 +6,7 @@ from ticketd.errors import TicketdError
 from ticketd.ops import notify
 from ticketd.ops.work.night import Night
 from ticketd.ops.work.tasks import Failure
-from ticketd.protocol import supervision
+from ticketd.protocol import supervision_moves
 from ticketd.protocol.model import Order
 
 _FAILURES_BEFORE_NOTICE = 4
@@ -33,7 +33,7 @@ class Alarms:
         error = failure.error
         cause = f"{error!r}, which is a bug in ticketd"
         if isinstance(error, TicketdError):
-            if error.code == supervision.CHANGED:
+            if error.code == supervision_moves.CHANGED:
                 return
             cause = str(error)
         self.say(order.id, f"warning: {cause}")

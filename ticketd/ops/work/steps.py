@@ -14,11 +14,12 @@ from ticketd.ops.work.night import Night
 from ticketd.ops.work.queue import Entry
 from ticketd.ops.work.sessions import Follower, Session
 from ticketd.ops.worker import brief
-from ticketd.protocol import reports, supervision
+from ticketd.protocol import reports, supervision, supervision_moves
 from ticketd.protocol.model import Edit, Order, Status
 from ticketd.protocol.plan import Move
 from ticketd.protocol.situation import Situation
-from ticketd.protocol.supervision import Ending, Exit
+from ticketd.protocol.supervision import Ending
+from ticketd.protocol.supervision_moves import Exit
 from ticketd.store import files, work_branches, worktrees
 
 # For a host that does not say when its usage limit resets, or names a time now past.
@@ -40,7 +41,7 @@ class CannotGoOn(Exception):
 
 def _if_unchanged(entry: Entry) -> Move:
     def require(order: Order, _: Situation) -> list[Edit]:
-        supervision.require_unchanged(order, entry.order)
+        supervision_moves.require_unchanged(order, entry.order)
         return []
 
     return require
@@ -75,7 +76,7 @@ def _take(night: Night, entry: Entry) -> Entry:
         facts["found"] = workspace.unknown_work(night, entry.order.id)
 
     def take(order: Order, at: Situation) -> list[Edit]:
-        return supervision.take(order, night.machine, at, **facts)
+        return supervision_moves.take(order, night.machine, at, **facts)
 
     return night.write(entry, "take", _if_unchanged(entry), take)
 
@@ -90,7 +91,7 @@ def _launch(night: Night, entry: Entry, path: Path) -> None:
         given = brief.of_file(entry.file, [])
         text = given.text
         moves.append(given.receipts)
-    moves.append(lambda order, at: supervision.begin_run(order, agent.name, at))
+    moves.append(lambda order, at: supervision_moves.begin_run(order, agent.name, at))
     allowed = [shlex.join(night.options.check)] if night.options.check else []
     scratch = sessions.folder(home, order_id)
     launch = agent.worker(
@@ -170,7 +171,7 @@ def _record_end(night: Night, entry: Entry, over: Exit) -> None:
         same_run = supervision.open_run(order) == supervision.open_run(entry.order)
         if not same_run or supervision.machine(order) != night.machine:
             return []
-        return supervision.end_run(order, over, at)
+        return supervision_moves.end_run(order, over, at)
 
     order = night.write(entry, "ended", end).order
     if ended := supervision.latest(order, "ended"):
@@ -190,8 +191,10 @@ def check(night: Night, entry: Entry) -> None:
 
     def record(order: Order, at: Situation) -> list[Edit]:
         if failure:
-            return supervision.fail_check(order, commit, failure, at)
-        return supervision.pass_check(order, commit, bool(night.options.check), at)
+            return supervision_moves.fail_check(order, commit, failure, at)
+        return supervision_moves.pass_check(
+            order, commit, bool(night.options.check), at
+        )
 
     night.write(entry, "check", _if_unchanged(entry), record)
     if failure:
@@ -221,7 +224,7 @@ def _failure(night: Night, entry: Entry, path: Path) -> str | None:
 
 def give_up(night: Night, entry: Entry, why: str) -> None:
     def block(order: Order, at: Situation) -> list[Edit]:
-        return supervision.give_up(order, why, at)
+        return supervision_moves.give_up(order, why, at)
 
     night.write(entry, "gave-up", _if_unchanged(entry), block)
     night.say(entry.order.id, f"is BLOCKED: {why}")

@@ -3,7 +3,7 @@
 from ticketd.ops import notify, roles
 from ticketd.ops.orders import Done
 from ticketd.ops.running import guardian
-from ticketd.protocol import supervision
+from ticketd.protocol import supervision, supervision_moves
 from ticketd.store import orders, supervisors
 from ticketd.store.home import Home
 
@@ -16,7 +16,7 @@ def stop(home: Home, order_id: str) -> Done:
         home.locate(order_id),
         "stop",
         home.role or "user",
-        lambda order, _: supervision.pause(order),
+        lambda order, _: supervision_moves.pause(order),
     )
     order = change.order
     warnings = notify.changed(home, change)

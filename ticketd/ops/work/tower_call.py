@@ -13,7 +13,14 @@ from ticketd.ops.running import guardian, workers
 from ticketd.ops.work import sessions, tower_sources
 from ticketd.ops.work.night import Night
 from ticketd.ops.work.queue import Entry
-from ticketd.protocol import config, names, supervision, tower_calls, views
+from ticketd.protocol import (
+    config,
+    names,
+    supervision,
+    supervision_moves,
+    tower_calls,
+    views,
+)
 from ticketd.protocol.model import By, Edit, Event, Order, Question
 from ticketd.protocol.situation import Situation
 from ticketd.protocol.tower_calls import Reply
@@ -39,7 +46,9 @@ def attend(night: Night, entry: Entry) -> None:
 
     def begin(order: Order, at: Situation) -> list[Edit]:
         if supervision.machine(order) != night.machine:
-            raise Refused(supervision.CHANGED, f"{order.id} has changed meanwhile.")
+            raise Refused(
+                supervision_moves.CHANGED, f"{order.id} has changed meanwhile."
+            )
         return tower_calls.begin_call(order, tower.name, at)
 
     before = tower_calls.waiting(entry.order)

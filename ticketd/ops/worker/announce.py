@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from ticketd.channel.client import Link, Lost
 from ticketd.errors import GitFailure, Refused
 from ticketd.ops import fallback, notify
-from ticketd.protocol import notifications, transitions
+from ticketd.protocol import subjects, transitions
 from ticketd.protocol.model import By, Order, Status
 from ticketd.store import orders, supervisors
 from ticketd.store.checkout import OrderFile
@@ -81,7 +81,7 @@ def _block_if_unheard(home: Home, file: OrderFile, announced: Announced) -> None
     unheard = [
         question.number
         for question in order.unsettled
-        if not notifications.tower_knows(order, question, facts)
+        if not subjects.tower_knows(order, question, facts)
     ]
     if not unheard or order.status != Status.IN_PROGRESS:
         return

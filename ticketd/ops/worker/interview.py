@@ -13,7 +13,7 @@ from ticketd.channel import client, feed
 from ticketd.errors import BadInput, GitFailure, Refused
 from ticketd.ops import fallback, notify
 from ticketd.ops.watcher import Cancelled, OrderWatcher, Patience, never
-from ticketd.protocol import interview, text, transitions
+from ticketd.protocol import deadlines, interview, text, transitions
 from ticketd.protocol.interview import Round
 from ticketd.protocol.model import Asked, By, Order, Status
 from ticketd.protocol.new_order import Draft
@@ -106,7 +106,7 @@ def open_round(home: Home, file: OrderFile, drafts: Sequence[Asked]) -> Opened:
 def _late(home: Home, file: OrderFile, order: Order, current: Round) -> list[int]:
     if current.over:
         return []
-    return transitions.overdue(order, current.open, orders.situation(home, file))
+    return deadlines.overdue(order, current.open, orders.situation(home, file))
 
 
 def wait(

@@ -11,7 +11,7 @@ from ticketd.ops import notify
 from ticketd.ops.watcher import OrderWatcher
 from ticketd.ops.worker import announce
 from ticketd.ops.worker.awaited import Awaited
-from ticketd.protocol import chain_moves, transitions
+from ticketd.protocol import chain_moves, deadlines, transitions
 from ticketd.protocol.model import Edit, Order, Status
 from ticketd.protocol.plan import Move
 from ticketd.protocol.situation import Situation
@@ -85,13 +85,13 @@ class Duties:
         timed = self.awaited.open_in(order)
         if self.looks_once:  # A glance does not stop the work for a side question.
             timed = [question for question in timed if question.blocks]
-        late = transitions.overdue(order, timed, at)
+        late = deadlines.overdue(order, timed, at)
         if at.now >= self.started + at.timeout(order):
             # These do not say when they were asked, so their time ran from our start.
             late += [
                 question.number
                 for question in timed
-                if transitions.deadline(order, question, at) is None
+                if deadlines.deadline(order, question, at) is None
             ]
         if not late or order.status != Status.IN_PROGRESS:
             return
