@@ -21,7 +21,8 @@ test-tcp: .venv/dev.stamp
 	$(BIN)/pytest -n auto -q --tcp tests/daemon tests/scenarios -k "socket or test_server"
 
 # Builds Windows Python and git under Wine the first time. Needs Debian 12 and micromamba.
-test-windows:
+test-windows: .venv/dev.stamp
+	$(BIN)/mypy --platform win32 --cache-dir .mypy_cache/win32
 	tests/windows/run
 
 # Drives the real Claude Code, Codex and Gemini CLI, which it installs from npm, against mocks of their APIs.

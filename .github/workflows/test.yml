@@ -12,9 +12,20 @@ jobs:
   linux:
     runs-on: ubuntu-latest
     timeout-minutes: 30
-    container: python:3.11-bookworm
+    container:
+      image: python:3.11-bookworm
+      # Something must collect the detached processes that the tests end.
+      options: --init
     steps:
       - uses: actions/checkout@v4
+      # markdownlint needs a newer node than Debian's.
+      - uses: actions/setup-node@v4
+        with:
+          node-version: "20"
+      # .ci/run gets ntfy with it.
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          init-shell: none
       - run: .ci/run
 
   macos:
@@ -40,6 +51,7 @@ jobs:
           python-version: "3.11"
       - run: python -m venv .venv
       - run: .venv\Scripts\pip install -e ".[dev]"
+      - run: .venv\Scripts\mypy
       - run: .venv\Scripts\ticketd demo
       - run: .venv\Scripts\python -m tests.windows.suite
         env:
