@@ -5,7 +5,7 @@ import re
 import pytest
 
 from tests.night import Agent
-from tests.support import QUESTION
+from tests.support import QUESTION, posix_only
 
 WORKER = {"TICKETD_ROLE": "worker"}
 TOWER = {"TICKETD_ROLE": "tower"}
@@ -78,15 +78,17 @@ def test_a_worker_is_not_told_to_do_what_only_others_may(repo):
     assert not re.search("ticketd (answer|renew)", printed)
 
 
+@posix_only("git runs the editor through sh")
 def test_nobody_is_told_to_abort_the_users_rebase(repo):
     repo.new()
     repo.new("Another")
-    repo.git("rebase", "-i", "HEAD~1", env={"GIT_SEQUENCE_EDITOR": "sed -i 1ibreak"})
+    repo.git("rebase", "-i", "HEAD~1", env={"GIT_SEQUENCE_EDITOR": "echo break >"})
     printed = repo.run("start T0001", code=6, env=WORKER).err
     assert "rebase" in printed
     assert "abort" not in printed.splitlines()[-1]
 
 
+@posix_only("the agent is a shell script")
 def test_the_hint_after_an_exit_keeps_the_worktree(repo):
     repo.new()
     agent = Agent(repo, 'pwd >> "$notes/places"')

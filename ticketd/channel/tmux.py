@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+import sys
 import time
 from contextlib import suppress
 from pathlib import PurePath
@@ -144,6 +145,8 @@ def _run_by_script(group: int) -> list[str]:
     """The programs in a process group, if the group's leader runs a script."""
     import psutil
 
+    if sys.platform == "win32":
+        return []
     try:
         leader = psutil.Process(group)
         if all(word.startswith("-") for word in leader.cmdline()[1:]):

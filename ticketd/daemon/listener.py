@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import secrets
+import sys
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
@@ -47,6 +48,7 @@ class Listener:
         await self._open_tcp(address.tcp_port(self._common_dir))
 
     async def _open_unix(self, unix: address.UnixSocket) -> None:
+        assert sys.platform != "win32"
         unix.path.parent.mkdir(mode=0o700, exist_ok=True)
         unix.require_private()
         unix.heartbeat.touch()

@@ -43,6 +43,7 @@ class UnixSocket(Address):
             raise PermissionError(f"{directory} is not private to this user")
 
     def connect(self, seconds: float) -> tuple[socket.socket, None]:
+        assert sys.platform != "win32"
         self.require_private()
         connection = socket.socket(socket.AF_UNIX)
         try:

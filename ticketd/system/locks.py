@@ -1,6 +1,7 @@
 """The kernel's lock on an open file. It never stops anyone reading or writing it."""
 
 import sys
+from typing import Any
 
 if sys.platform == "win32":
     import msvcrt
@@ -10,7 +11,7 @@ if sys.platform == "win32":
     import win32file
     import winerror
 
-    def _range() -> "pywintypes.OVERLAPPEDType":
+    def _range() -> Any:
         # Windows bars others from locked bytes, so the lock is far past the content.
         start = pywintypes.OVERLAPPED()
         start.OffsetHigh = 1
