@@ -48,7 +48,8 @@ class Listener:
         await self._open_tcp(address.tcp_port(self._common_dir))
 
     async def _open_unix(self, unix: address.UnixSocket) -> None:
-        assert sys.platform != "win32"
+        if sys.platform == "win32":
+            raise OSError("Windows has no Unix sockets")
         unix.path.parent.mkdir(mode=0o700, exist_ok=True)
         unix.require_private()
         unix.heartbeat.touch()

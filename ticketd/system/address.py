@@ -43,7 +43,8 @@ class UnixSocket(Address):
             raise PermissionError(f"{directory} is not private to this user")
 
     def connect(self, seconds: float) -> tuple[socket.socket, None]:
-        assert sys.platform != "win32"
+        if sys.platform == "win32":
+            raise OSError("Windows has no Unix sockets")
         self.require_private()
         connection = socket.socket(socket.AF_UNIX)
         try:
