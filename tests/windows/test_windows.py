@@ -12,6 +12,7 @@ import win32security
 from tests.support import QUESTION, TICKETD, until
 from ticketd.agents.bat import environment
 from ticketd.ops.running import guardian
+from ticketd.store.commit import Writer
 from ticketd.system import disk, processes
 
 ECHO = "import json, sys; print(json.dumps(sys.argv[1:]))"
@@ -30,6 +31,7 @@ def npm_shim(tmp_path, monkeypatch):
     folder = tmp_path / "npm global"
     folder.mkdir()
     (folder / "echo.py").write_text(ECHO)
+    (folder / "agent").write_text("#!/bin/sh\n")
     (folder / "agent.cmd").write_text(f'@"{sys.executable}" "%~dp0echo.py" %*\n')
     monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)
 
@@ -52,6 +54,25 @@ def test_an_answer_waits_for_a_reader_and_is_refused_whole_if_it_stays(repo):
     threading.Thread(target=close_once_it_is_in_the_way).start()
     repo.answer()
     assert repo.order().questions[0].answer
+
+
+def test_an_order_cannot_be_saved_over_while_git_commits_it(repo, monkeypatch):
+    stale = repo.path().read_bytes()
+    repo.ask()
+    path, git, saves = repo.path(), Writer.git, []
+
+    def overtaken(writer, *args, **options):
+        if "commit" in args:
+            with pytest.raises(PermissionError) as refusal:
+                path.write_bytes(stale)
+            saves.append(refusal)
+        return git(writer, *args, **options)
+
+    monkeypatch.setattr(Writer, "git", overtaken)
+    repo.answer()
+    assert len(saves) == 1
+    assert "Answer Q-1" in repo.git("show", f"HEAD:workorders/{path.name}")
+    path.write_bytes(stale)  # It is free again.
 
 
 @pytest.mark.parametrize("code_page", ["cp950", "cp1252"])

@@ -10,22 +10,15 @@ from os import devnull, urandom
 
 from ticketd.errors import GitFailure, Refused
 from ticketd.protocol.text import same_text
-from ticketd.store import files, git, intent, lock
+from ticketd.store import files, git, intent, lock, stale_save
 from ticketd.store.checkout import Checkout
 from ticketd.store.history import GitProgram
 from ticketd.store.home import Home
-from ticketd.system import processes
 
 LOCK_SECONDS = 60
 BUSY_SECONDS = 5
 _MESSAGES = ("SQUASH_MSG", "MERGE_MSG", "COMMIT_EDITMSG")
 NO_HOOKS = ("-c", f"core.hooksPath={devnull}")
-_VETO = "the file changed as git read it"
-# cmp exits with 1 for a difference. Any other trouble must not stop the commit.
-_COMPARE = (
-    'cmp -s "$TICKETD_EXPECTED" "$TICKETD_WRITTEN"; '
-    f'if [ $? = 1 ]; then echo "{_VETO}" >&2; exit 1; fi; :'
-)
 _DURABLE = (
     "-c",
     "core.fsync=committed,reference,index",
@@ -182,7 +175,7 @@ class Writer:
             self.commit([edit.path for edit in committed], plan.message)
         except (OSError, GitFailure) as error:
             self._undo(written)
-            if isinstance(error, GitFailure) and _VETO in error.message:
+            if isinstance(error, GitFailure) and stale_save.VETO in error.message:
                 return False
             raise
         # The commit is made: no later failure may claim that nothing was written.
@@ -237,12 +230,16 @@ class Writer:
             pause(0)
 
     def commit(self, paths: list[str], text: str) -> None:
-        hooks: tuple[str, ...] = ()
-        guard = {}
+        if self.home.settings.is_on("runHooks"):
+            self._commit(paths, text, (), {})  # A hook may rightly edit the file.
+            return
         # A hook of the pre-commit framework would hide other agents' unstaged work.
-        if not self.home.settings.is_on("runHooks"):
-            hooks = NO_HOOKS
-            guard = self._guard(paths[0])  # With hooks, one may rightly edit the file.
+        with stale_save.guarded(self.checkout, paths[0]) as guard:
+            self._commit(paths, text, NO_HOOKS, guard)
+
+    def _commit(
+        self, paths: list[str], text: str, hooks: Sequence[str], guard: dict[str, str]
+    ) -> None:
         options = ["--quiet", "--only", "--cleanup=whitespace", "--file=-"]
         if guard:
             options += ["--edit", "--no-status"]
@@ -273,25 +270,6 @@ class Writer:
         for path, data in prepared.items():
             if data is not None and files.read(path) in (None, text.encode()):
                 files.save_state(path, data)
-
-    def _guard(self, path: str) -> dict[str, str]:
-        """The environment that makes git give up if the file is no longer as written.
-
-        A stale copy that is saved just before git reads the file would be committed in
-        its place. Git runs the editor after that reading, and stops if it fails.
-        """
-        if not processes.GIT_HAS_SH:
-            return {}
-        under_way = intent.load(self.checkout.git_dir)
-        if under_way is None or not under_way.changes(path):
-            return {}
-        expected = self.intent.with_name("expected")
-        files.save_state(expected, under_way.new_data)
-        return {
-            "GIT_EDITOR": _COMPARE,
-            "TICKETD_EXPECTED": expected.as_posix(),
-            "TICKETD_WRITTEN": (self.checkout.root / path).as_posix(),
-        }
 
     def git(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] = {}) -> bytes:
         """Runs a git command that writes. It retries while git's locks are taken."""
