@@ -1,8 +1,6 @@
 """`run`."""
 
-import os
 import shlex
-import shutil
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -22,6 +20,7 @@ from ticketd.ops.home import Home, OrderFile
 from ticketd.ops.running import guardian, idle_tower, workers
 from ticketd.ops.setup import install
 from ticketd.ops.worker import session
+from ticketd.system import processes
 
 _EXAMPLE = "For example: ticketd run -- claude"
 
@@ -97,13 +96,10 @@ def run(order_id: str | None, tower: bool, worktree: bool, title: str | None) ->
 
 
 def _find_program(home: Home, name: str) -> str:
-    path = name
-    if os.path.dirname(name):
-        path = str(home.workdir / name)
-    found = shutil.which(path)
+    found = processes.find_program(name, home.workdir)
     if found is None:
         raise bad_input(f"The program {name} cannot be found or run.", _EXAMPLE)
-    return os.path.abspath(found)
+    return found
 
 
 def _directory(home: Home, driver: Driver) -> Path:

@@ -18,6 +18,7 @@ import time
 import traceback
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from ticketd.system import processes
@@ -64,13 +65,18 @@ class Guard:
         return shell_code(code)
 
     def spawn(
-        self, command: Sequence[str], environ: Mapping[str, str], **options: Any
+        self,
+        command: Sequence[str],
+        environ: Mapping[str, str],
+        cwd: Path,
+        **options: Any,
     ) -> "subprocess.Popen[bytes]":
         if self.token:
             environ = {**environ, RUN_VARIABLE: self.token}
         if sys.platform == "linux":
             options["preexec_fn"] = lambda: _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-        child = subprocess.Popen(processes.runnable(command), env=environ, **options)
+        runnable = processes.runnable(command, cwd, environ)
+        child = subprocess.Popen(runnable, cwd=cwd, env=environ, **options)
         if sys.platform != "win32":
             # Killing the guardian's process group must leave the deputy to clean up.
             os.setpgid(0, 0)
@@ -140,7 +146,8 @@ if sys.platform == "win32":
         import win32api
         import win32job
 
-        job = win32job.CreateJobObject(None, "")
+        # The type stubs wrongly say that it returns nothing.
+        job: Any = win32job.CreateJobObject(None, "")  # type: ignore[func-returns-value]
         kind = win32job.JobObjectExtendedLimitInformation
         limits = win32job.QueryInformationJobObject(job, kind)
         limits["BasicLimitInformation"]["LimitFlags"] = (

@@ -10,14 +10,14 @@ import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from itertools import product
+from pathlib import Path
 from typing import Any
 
 from ticketd.system.run_mark import NO_RUN, RUN_VARIABLE
 
-# Whether git can be relied on to run a line of sh. On Windows it may have no shell.
-GIT_HAS_SH = sys.platform != "win32"
-
 TICKETD = (sys.executable, "-P", "-m", "ticketd")
+_WINDOWS_ENDINGS = (".com", ".exe", ".bat", ".cmd")
 
 if sys.platform == "win32":
     import ctypes
@@ -112,11 +112,37 @@ def split(line: str) -> list[str]:
     return list(words)
 
 
-def runnable(command: Sequence[str]) -> Sequence[str] | str:
+def find_program(
+    name: str, directory: Path, environ: Mapping[str, str] = os.environ
+) -> str | None:
+    """Its full path. A name with a folder counts from `directory`, others from PATH."""
+    folders = os.get_exec_path(environ)
+    if os.path.dirname(name):
+        folders = [""]
+    for folder, file_name in product(folders, _file_names(name)):
+        found = shutil.which(str(directory.absolute() / folder / file_name))
+        if found:
+            return os.path.abspath(found)
+    return None
+
+
+def _file_names(program: str) -> list[str]:
+    if sys.platform != "win32" or program.lower().endswith(_WINDOWS_ENDINGS):
+        return [program]
+    # Not the bare name: beside `claude.cmd`, npm puts a `claude` for sh.
+    return [program + ending for ending in _WINDOWS_ENDINGS]
+
+
+def runnable(
+    command: Sequence[str],
+    directory: Path = Path(),
+    environ: Mapping[str, str] = os.environ,
+) -> Sequence[str] | str:
     """What to give Popen for a user's command. On Windows it may be a `.cmd` file."""
     if sys.platform != "win32":
         return command
-    program = shutil.which(command[0]) or command[0]
+    # Windows itself would look in this process's folder and PATH, not in the child's.
+    program = find_program(command[0], directory, environ) or command[0]
     if program.lower().endswith((".cmd", ".bat")):
         return batch_line([program, *command[1:]])
     return [program, *command[1:]]

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -85,13 +84,10 @@ def _require_consistent(options: Options) -> None:
 
 def _driver(home: Home, command: Sequence[str]) -> Driver:
     """The program's path is made absolute, since it will run in other folders."""
-    name = command[0]
-    if os.path.dirname(name):
-        name = str(home.workdir / name)
-    program = shutil.which(name)
+    program = processes.find_program(command[0], home.workdir)
     if program is None:
         raise bad_input(f"The program {command[0]} cannot be found or run.", _EXAMPLE)
-    return driver_for([os.path.abspath(program), *command[1:]])
+    return driver_for([program, *command[1:]])
 
 
 def _stop_at(now: datetime, given: "_Given") -> datetime | None:
