@@ -85,6 +85,13 @@ class MemoryGit:
         tracked = () if "--unmerged" in args else self.tree
         return 0, "".join(f"{path}\0" for path in paths if path in tracked).encode()
 
+    def _ls_tree(self, args, paths, stdin):
+        entries = (
+            f"100644 blob {hashlib.sha1(data).hexdigest()}\t{path}\0"
+            for path, data in self.tree.items()
+        )
+        return 0, "".join(entries).encode()
+
     def _status(self, args, paths, stdin):
         dirty = [path for path in paths if self._working(path) != self.tree.get(path)]
         lines = (f"{' M' if path in self.tree else '??'} {path}\0" for path in dirty)

@@ -24,7 +24,7 @@ from ticketd.errors import BadInput, Refused
 from ticketd.ops import orders
 from ticketd.ops.background.leases import Leases
 from ticketd.ops.background.timers import Timers
-from ticketd.ops.deciding import decide
+from ticketd.ops.deciding import decide, messages
 from ticketd.ops.worker import ask, wait
 from ticketd.protocol import blocks, header, inputs, read
 from ticketd.protocol.model import By, Kind, Status
@@ -62,6 +62,7 @@ WEIGHTS = {
     "revise": 3,
     "escalate": 2,
     "withdraw": 1,
+    "tell": 1,
     "wait": 5,
     "split": 1,
     "resume": 1,
@@ -108,6 +109,8 @@ class Episode(OtherActors):
         self.asked = {}
         self.answers = {}
         self.withdrawn = set()
+        self.told = {}  # The text of each message.
+        self.heard = set()
         self.by_hand = set()  # Answers that nobody has committed yet.
         self.happened = Counter()
 
@@ -247,6 +250,12 @@ class Episode(OtherActors):
         decide.withdraw(self.home, ORDER, number, self.rng.choice(TEXTS))
         self.withdrawn.add(number)
 
+    def do_tell(self):
+        text = f"{self.rng.choice(TEXTS)} {self.rng.randrange(10**6)}"
+        ref = messages.tell(self.home, ORDER, text, By.USER).message.ref
+        require(1, ref not in self.told, f"{ref} was used twice")
+        self.told[ref] = text
+
     def type_in(self, question, text):
         lines = self.file.data().splitlines(keepends=True)
         start = b"#### Q-%d" % question.number
@@ -306,6 +315,7 @@ class Episode(OtherActors):
             late
             and before.status == Status.IN_PROGRESS
             and not result.revisions
+            and not result.messages
             and result.order.unsettled
         ):
             require(
@@ -314,6 +324,9 @@ class Episode(OtherActors):
                 or not set(late) & set(result.order.unsettled),
                 "a deadline was missed",
             )
+        heard = {each.ref for each in result.messages} & self.told.keys()
+        require(4, not heard & self.heard, f"{heard} arrived twice")
+        self.heard |= heard
         self.happened[f"wait {result.status}"] += 1
 
     def do_time(self):
@@ -342,6 +355,7 @@ class Episode(OtherActors):
     def do_finish(self):
         order = orders.finish(self.home, ORDER).order
         require(1, not order.unsettled, "finished with a question open")
+        require(1, self.heard == self.told.keys(), "finished with a message unseen")
 
     def step(self):
         weights = WEIGHTS
@@ -372,6 +386,8 @@ class Episode(OtherActors):
         working = self.order = standing.order
         committed = standing.committed.order
         require(1, not standing.lost, "a commit has lost a record")
+        in_head = {each.ref: each.text for each in committed.messages}
+        require(1, in_head == self.told, f"HEAD has the messages {in_head}")
         for number, text in self.asked.items():
             require(1, working.find(number), f"Q-{number} is not seen")
             question = committed.find(number)

@@ -35,9 +35,8 @@ def repair(
     if accept:
         roles.refuse_worker(home, "accept a loss")
     done = []
-    if not accept and not (order_id and names.is_path(order_id)):
-        wanted = names.parse_id(order_id) if order_id else None
-        done = repairs.bring_back(home, wanted, dry_run)
+    if not accept:
+        done = _bring_back(home, order_id, dry_run)
     if order_id and done and dry_run:
         return Repaired(done, dry_run, [])
     rows = []
@@ -57,6 +56,17 @@ def repair(
     mended = {each.file for each in done}
     left = [row for row in rows if row.problem and row.file not in mended]
     return Repaired(done, dry_run, [f"Not mended: {row.problem}" for row in left])
+
+
+def _bring_back(home: Home, order_id: str | None, dry_run: bool) -> list[Repair]:
+    if not order_id:
+        return repairs.bring_back(home, None, dry_run)
+    if names.is_path(order_id):
+        return []
+    wanted = names.parse_id(order_id)
+    if any(checkout.files_of(wanted) for checkout in home.checkouts()):
+        return []
+    return repairs.bring_back(home, wanted, dry_run)
 
 
 def read_intact(home: Home, file: OrderFile) -> tuple[Order, list[str]]:
