@@ -1,57 +1,128 @@
-"""`ticketd work` takes an order through a real host, headless."""
+"""Each real host, headless, as the worker of `ticketd work`."""
 
+import re
 import time
 
 import pytest
 
+from tests.night import endings
 from tests.real_hosts import accounts, turns
 from tests.real_hosts.test_waking import QUESTION
-from tests.real_hosts.turns import DONE
 from tests.support import TICKETD
 from ticketd.protocol import supervision
 
-pytestmark = pytest.mark.timeout(600)
+pytestmark = pytest.mark.timeout(900)
+
+REASON = "The old export cuts the cents off"
 
 
-def last_ending(repo):
-    outcome = supervision.last_outcome(repo.order())
-    return outcome and outcome.value
+def work(stage, *options, **environ):
+    stage.open([TICKETD, "work", "--jobs", "1", *options, "--", stage.host], **environ)
+
+
+def ends_with(stage, code):
+    stage.expect(lambda: stage.ended)
+    assert stage.exit_code == code, stage.screen
+
+
+def worker_state(repo):
+    (order,) = repo.json("status")["orders"]
+    return order["worker"]["state"]
+
+
+def tool(stage, name, **arguments):
+    return turns.tool(stage.host, name, **arguments)
+
+
+def finishing(stage, order_id="T0001"):
+    """Codex's sandbox forbids commits, so it makes none."""
+    host, worktree = stage.host, stage.repo.root / ".worktrees" / order_id
+    script = [turns.write(host, worktree / "export.py", "pass")]
+    if host != "codex":
+        script.append(turns.shell(host, "git add export.py && git commit -m Export"))
+    report = tool(stage, "report", text="Wrote the export")
+    return [*script, report, tool(stage, "finish"), turns.DONE]
 
 
 def test_a_worker_is_parked_resumed_in_its_session_and_checked(stage, repo):
-    host = stage.host
     repo.new()
-    brief = turns.tool(host, "brief")
-    stage.play(brief, turns.tool(host, "ask", questions=[QUESTION]), DONE)
-    work = [TICKETD, "work", "--check", "test -f export.py", "--", host]
-    stage.open(["sh", "-c", '"$@"; echo $? > ~/code', "sh", *work])
-    stage.question()
-    stage.expect(lambda: last_ending(repo) == supervision.Ending.PARKED)
-    assert len(stage.requests) == 3
+    forbidden = turns.shell(stage.host, "python3 -c \"open('/usr/forbidden', 'w')\"")
+    ask = tool(stage, "ask", questions=[QUESTION])
+    stage.play(tool(stage, "brief"), forbidden, ask, {"text": "I wait for Q-1."})
+    work(stage, "--check", "test -f export.py")
+    stage.expect(lambda: endings(repo))
+    assert (endings(repo), worker_state(repo)) == (["parked"], "parked")
+    assert "Export invoices" in stage.sent(1)
+    assert "end your turn" in stage.sent(3).lower()
+    assert len(stage.requests) == 4
 
-    stage.play(
-        brief,
-        turns.write(host, repo.root / ".worktrees" / "T0001" / "export.py", "pass"),
-        turns.shell(host, "git add export.py && git commit -m Export"),
-        turns.tool(host, "report", text="It exports."),
-        turns.tool(host, "finish"),
-        DONE,
-    )
-    repo.answer(letters="B", text="Cents are cut")
-    resumed = stage.sent(3)
-    assert "Go on with ticketd order T0001" in resumed
-    assert QUESTION["question"] in resumed
-    assert "Cents are cut" in stage.sent(4)
-    stage.expect(lambda: stage.ended)
-    assert (stage.home / "code").read_text() == "0\n", stage.screen
-    assert repo.order().status == "DONE"
+    stage.play(tool(stage, "brief"), *finishing(stage))
+    repo.answer(letters="B", text=REASON)
+    assert "Go on with ticketd order T0001" in stage.sent(4)
+    assert "I wait for Q-1." in stage.sent(4)
+    assert REASON in stage.sent(5)
+    ends_with(stage, 0)
+    order = repo.order()
+    assert (order.status, endings(repo)) == ("DONE", ["parked", "finished"])
+    assert order.question(1).delivered
+    check = supervision.latest(order, "check")
+    assert check.value == "passed"
+    assert check.fact("commit") == repo.git("rev-parse", "work/T0001")
     assert repo.git("show", "work/T0001:export.py") == "pass"
+    subject = repo.git("log", "-1", "--format=%s", "work/T0001")
+    assert subject == {"codex": "T0001: Export invoices"}.get(stage.host, "Export")
+    (refused,) = supervision.refusals(order)
+    assert "/usr/forbidden" in refused
+    assert (supervision.cost_usd(order.events) is not None) == (stage.host == "claude")
+    repo.run("audit")
 
 
-def test_a_usage_limit_pauses_the_queue(stage, repo):
+def test_a_usage_limit_pauses_the_queue_and_costs_no_try(stage, repo):
     repo.new()
-    stage.play(turns.usage_limit(stage.host, int(time.time()) + 3 * 3600))
-    stage.open([TICKETD, "work", "--", stage.host], **accounts.SUBSCRIBER)
-    stage.sent(0)
-    stage.expect(lambda: last_ending(repo) == supervision.Ending.LIMIT)
-    assert supervision.limit_reset(repo.order()).timestamp() > time.time()
+    resets_at = int(time.time()) + 3 * 3600
+    stage.play(turns.usage_limit(stage.host, resets_at))
+    work(stage, **accounts.SUBSCRIBER)
+    stage.expect(lambda: endings(repo))
+    assert endings(repo) == ["limit"]
+    stage.expect(lambda: worker_state(repo) == "paused")
+    reset = supervision.limit_reset(repo.order()).timestamp()
+    if stage.host == "gemini":  # It names no time.
+        assert 600 < reset - time.time() <= 900
+    else:
+        assert 0 <= reset - resets_at <= 60
+
+    # The limit is lifted, and the recorded reset is moved into the past.
+    stage.turns.clear()
+    stage.play(tool(stage, "brief"), *finishing(stage))
+    repo.edit(re.search(r"until=\d{4}", repo.text())[0], "until=2000")
+    repo.commit()
+    ends_with(stage, 0)
+    expected = ["limit", "finished"]
+    if stage.host == "gemini":  # It keeps no session in which the model never replied.
+        expected.insert(1, "lost")
+    assert endings(repo) == expected
+    assert not supervision.faults(repo.order())
+
+
+def test_a_failed_sign_in_stops_the_night_and_spoils_no_order(stage, repo):
+    repo.new()
+    repo.new("Another")
+    work(stage, **{name: "" for name in stage.environ if name.endswith("_API_KEY")})
+    ends_with(stage, 4)
+    assert f"{stage.host} cannot sign in" in stage.screen
+    assert endings(repo) == ["sign-in"]
+    assert not supervision.faults(repo.order())
+    assert (repo.order("T0002").status, endings(repo, "T0002")) == ("PENDING", [])
+
+
+@pytest.mark.parametrize("stage", ["claude"], indirect=True)
+def test_a_spent_budget_starts_no_more_work(stage, repo):
+    repo.new()
+    repo.new("Another")
+    stage.play(*finishing(stage))
+    work(stage, "--budget", "0.00005")
+    ends_with(stage, 4)
+    assert "is spent" in stage.screen
+    assert supervision.cost_usd(repo.order().events) > 0
+    assert supervision.latest(repo.order(), "check").value == "passed"
+    assert repo.order("T0002").status == "PENDING"
