@@ -214,6 +214,10 @@ def test_the_demo_tells_the_story_and_leaves_nothing(repo, tmp_path):
         "BLOCKED: no answer to Q-4",
         "## Tower addendum (Renew #1)",
         "finish (DONE)",
+        "T0001 is parked on Q-1",
+        "T0002 failed: the worker crashed",
+        "T0003 is reopened",
+        "The report follows the export.",
     ):
         assert expected in printed
     assert list(scratch.iterdir()) == []
