@@ -136,7 +136,7 @@ class Server:
         )
         tasks = [
             asyncio.create_task(each)
-            for each in (self._beat(), self._keep(), self._stopping.wait())
+            for each in (self._beat(), self._run_timers(), self._stopping.wait())
         ]
         try:
             done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
@@ -174,14 +174,15 @@ class Server:
                 return self.stop("the repository has been deleted or moved")
             if _inode(self.home.daemon_lock) != os.fstat(self.held.fd).st_ino:
                 self.held.release()
-                if (held := _take_lock(self.home)) is None:
+                held = _take_lock(self.home)
+                if held is None:
                     return self.stop(
                         "ticketd's state was deleted, and another daemon has taken over"
                     )
                 self.held = held
             await self.listener.reopen_if_removed()
 
-    async def _keep(self) -> None:
+    async def _run_timers(self) -> None:
         rescan_at = 0.0
         while True:
             self._wanted.clear()

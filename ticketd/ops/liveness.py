@@ -66,7 +66,7 @@ def _process(run: Run) -> Process:
         with suppress(OSError):
             last_heard = _time(os.stat(run.transcript).st_mtime)
     started = _time(run.started_at)
-    return Process(run.alive, started, ended, last_heard, run.note.get("event"))
+    return Process(run.alive, started, ended, last_heard, run.note.event)
 
 
 def _time(seconds: float) -> datetime:

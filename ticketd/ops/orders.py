@@ -18,6 +18,7 @@ from ticketd.protocol import (
 from ticketd.protocol.model import By, Edit, Order, Status
 from ticketd.protocol.new_order import Draft
 from ticketd.protocol.situation import Situation
+from ticketd.protocol.text import first_few
 from ticketd.store import new_order, orders, work_branches, worker_lock, worktrees
 from ticketd.store.checkout import OrderFile
 from ticketd.store.home import Home
@@ -78,7 +79,7 @@ def start(home: Home, order_id: str) -> Done:
 
     def release(order: Order, at: Situation) -> list[Edit]:
         run = worker_lock.of_order(home, file, order.id).look()
-        if run and run.alive and run.note:
+        if run and run.alive and run.note.event is not None:
             return []
         return supervision_moves.release(order, at)
 
@@ -120,9 +121,7 @@ def _loose_ends(home: Home, file: OrderFile, order: Order) -> Iterator[str]:
         yield f"The report is empty. Send one on stdin to: ticketd report {order.id}"
     worktree = worktrees.find(home, order.id)
     if worktree and (paths := work_branches.uncommitted(worktree)):
-        listed = ", ".join(paths[:_PATHS_NAMED])
-        if len(paths) > _PATHS_NAMED:
-            listed += f" and {len(paths) - _PATHS_NAMED} more"
+        listed = first_few(paths, _PATHS_NAMED)
         yield f"{worktree} has uncommitted work: {listed}."
 
 

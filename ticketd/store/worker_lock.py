@@ -17,7 +17,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ticketd.errors import Refused
 from ticketd.store import lock
@@ -33,6 +33,16 @@ _known_gone: set[str] = set()
 
 
 @dataclass(frozen=True)
+class RunNote:
+    """What `work` keeps with a run, for a supervisor that adopts it. Else empty."""
+
+    command: list[str] = field(default_factory=list)  # As the user gave it.
+    event: int | None = None  # The number of a worker's `run` event.
+    call: int | None = None  # The number of the event that began a Tower's call.
+    cost_before: float = 0  # Of the session's earlier runs, in US dollars.
+
+
+@dataclass(frozen=True)
 class Run:
     """The last run under a lock. With neither `alive` nor `ended_at`, it was lost."""
 
@@ -40,7 +50,7 @@ class Run:
     started_at: float
     guardian_pid: int | None
     transcript: str | None = None
-    note: dict[str, Any] = field(default_factory=dict)  # The starter's own facts.
+    note: RunNote = field(default_factory=RunNote)
     ended_at: float | None = None
     exit_code: int | None = None  # For a signal, 128 and its number.
     stopped: bool = False  # It ended because it was told to.
@@ -80,7 +90,7 @@ class WorkerLock:
         return replace(run, guardian_pid=None, alive=_has_processes(run))
 
     def take(
-        self, transcript: Path | None = None, note: dict[str, Any] | None = None
+        self, transcript: Path | None = None, note: RunNote | None = None
     ) -> "Held":
         """Makes this process the guardian. No child inherits the lock through exec."""
         with ExitStack() as locks:
@@ -98,7 +108,7 @@ class WorkerLock:
                 started_at=time.time(),
                 guardian_pid=os.getpid(),
                 transcript=str(transcript) if transcript else None,
-                note=note or {},
+                note=note or RunNote(),
             )
             before = self._last_run()
             self.save(run)
@@ -152,8 +162,10 @@ class WorkerLock:
 
     def _last_run(self) -> Run | None:
         try:
-            return Run(**json.loads(disk.patiently(self._file("json").read_bytes)))
-        except (OSError, ValueError, TypeError):
+            facts = json.loads(disk.patiently(self._file("json").read_bytes))
+            facts["note"] = RunNote(**facts["note"])
+            return Run(**facts)
+        except (OSError, ValueError, TypeError, KeyError):
             return None
 
     def _file(self, suffix: str) -> Path:

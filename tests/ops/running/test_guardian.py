@@ -12,7 +12,7 @@ from tests.support import until
 from ticketd.errors import BadInput, Refused
 from ticketd.ops.running import guardian
 from ticketd.store import transcript
-from ticketd.store.worker_lock import WorkerLock
+from ticketd.store.worker_lock import RunNote, WorkerLock
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
 
@@ -67,10 +67,10 @@ def running(process):
 def test_it_leaves_the_output_and_the_exit_code(lock, start, tmp_path):
     assert lock.look() is None
     script = "import sys; print(input()); print('err', file=sys.stderr); sys.exit(7)"
-    start(script, stdin=b"brief\n", note={"try": 2})
+    start(script, stdin=b"brief\n", note=RunNote(["sh"], event=2))
     run = guardian.wait(lock)
     assert (run.alive, run.exit_code, run.stopped) == (False, 7, False)
-    assert run.note == {"try": 2}
+    assert run.note == RunNote(["sh"], event=2)
     assert sorted(printed(tmp_path)) == ["brief", "err"]
 
 

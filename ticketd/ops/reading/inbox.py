@@ -12,7 +12,7 @@ from ticketd.errors import BadInput
 from ticketd.ops import remote
 from ticketd.ops.reading.events import Event, Unfetched
 from ticketd.ops.watcher import Cancelled, FolderWatcher, Patience, never
-from ticketd.protocol import config, deadlines, transitions, views
+from ticketd.protocol import config, deadlines, read, transitions, views
 from ticketd.protocol.model import Order, Question
 from ticketd.protocol.situation import Situation
 from ticketd.store import files
@@ -76,8 +76,6 @@ def read_order(home: Home, order_id: str) -> tuple[OrderFile, Order, list[str]]:
 
 def read_path(path: Path) -> tuple[Order, views.Json]:
     """Any file, in a repository or not."""
-    from ticketd.protocol import read
-
     data = files.read(path)
     if data is None:
         raise BadInput("no-such-order", f"There is no file {path}.")

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from ticketd.errors import BadInput, GitFailure, bad_input
 from ticketd.store.transcript import LIMIT_BYTES
+from ticketd.store.worker_lock import RunNote
 
 
 @dataclass(frozen=True)
@@ -16,8 +16,7 @@ class Launch:
     environ: Mapping[str, str]
     transcript: Path
     stdin: bytes = b""
-    # Any JSON. It comes back as `Run.note`, also to a supervisor that adopts the run.
-    note: dict[str, Any] = field(default_factory=dict)
+    note: RunNote = field(default_factory=RunNote)  # It comes back as `Run.note`.
     transcript_bytes: int = LIMIT_BYTES
 
 

@@ -53,7 +53,7 @@ class Crew:
         order_id = entry.order.id
         run = guardian.look(self._lock_of(entry))
         begun = supervision.open_run(entry.order)
-        if not (run and begun and run.note.get("event") == begun.number):
+        if not (run and begun and run.note.event == begun.number):
             self._followers.pop(order_id, None)
             return run
         follower = self._followers.get(order_id)
@@ -72,7 +72,7 @@ class Crew:
         """Asks the worker to end, if `work` started it. Says whether one still runs."""
         lock = self._attended[order_id][1]
         run = guardian.look(lock)
-        if not (run and run.alive and "event" in run.note):
+        if not (run and run.alive and run.note.event is not None):
             return False
         if run.token not in self._ended_as:
             self._ended_as[run.token] = why

@@ -38,7 +38,8 @@ def work(
     supervisor = Supervisor(night, show)
     on_begin(supervisor)
     with ExitStack() as stack:
-        if presence := supervisors.announce(home):
+        presence = supervisors.announce(home)
+        if presence:
             stack.enter_context(presence)
         stack.enter_context(awake.kept_awake())
         if preflight.needs_trial(night, arguments):

@@ -59,7 +59,7 @@ class Follower:
         self.reading = Reading()
         self._home = home
         self._order_id = order_id
-        self._driver: Driver = driver_for(run.note["command"])
+        self._driver: Driver = driver_for(run.note.command)
         self._position = 0
 
     @property
@@ -72,7 +72,7 @@ class Follower:
     @property
     def cost_usd(self) -> float | None:
         """Of this run alone."""
-        total, before = self.reading.cost_usd, float(self.run.note["cost_before"])
+        total, before = self.reading.cost_usd, self.run.note.cost_before
         if total is None or total < before:
             return total
         return total - before

@@ -21,6 +21,7 @@ from ticketd.protocol.situation import Situation
 from ticketd.protocol.supervision import Ending
 from ticketd.protocol.supervision_moves import Exit
 from ticketd.store import files, work_branches, worktrees
+from ticketd.store.worker_lock import RunNote
 
 # For a host that does not say when its usage limit resets, or names a time now past.
 _UNKNOWN_RESET = timedelta(minutes=15)
@@ -103,11 +104,9 @@ def _launch(night: Night, entry: Entry, path: Path) -> None:
     entry = night.write(entry, "run", *moves)
     begun = supervision.open_run(entry.order)
     assert begun
-    note = {
-        "event": begun.number,
-        "command": [agent.program, *agent.words],
-        "cost_before": session.cost_usd,
-    }
+    note = RunNote(
+        [agent.program, *agent.words], event=begun.number, cost_before=session.cost_usd
+    )
     transcript = sessions.new_transcript(home, order_id, begun.number)
     environ = night.environment(entry, path)
     guarded = guardian.Launch(

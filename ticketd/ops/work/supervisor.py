@@ -262,10 +262,10 @@ class Supervisor:
         if self._tasks or self._tower.busy:
             return False
         if self.stopping:
-            ending = [
-                self._crew.end(each, Ending.STOPPED) for each in self._crew.order_ids
-            ]
-            return not (any(ending) or steps & _RUNNING)
+            still_running = bool(steps & _RUNNING)
+            for order_id in self._crew.order_ids:
+                still_running |= self._crew.end(order_id, Ending.STOPPED)
+            return not still_running
         for order_id in self._missing():
             self._alarms.say(order_id, "warning: its file is gone. Waiting for it")
             return False

@@ -25,6 +25,7 @@ from ticketd.protocol.model import By, Edit, Event, Order, Question
 from ticketd.protocol.situation import Situation
 from ticketd.protocol.tower_calls import Reply
 from ticketd.store import files, transcript, work_branches, worker_lock, worktrees
+from ticketd.store.worker_lock import RunNote
 
 _GRACE_SECONDS = 2
 _GLANCE_SECONDS = 0.2
@@ -118,7 +119,7 @@ class _Call:
             workers.environment(home, None, self.view, under_work=True),
             folder / "tower.log",
             launch.stdin.encode(),
-            {"call": self.begun.number, "command": [tower.program, *tower.words]},
+            RunNote([tower.program, *tower.words], call=self.begun.number),
         )
 
     def _input(self) -> str:
@@ -135,7 +136,7 @@ class _Call:
         lock, cut_short = self.lock, ""
         while True:
             run = guardian.look(lock)
-            if run is None or run.note.get("call") != self.begun.number:
+            if run is None or run.note.call != self.begun.number:
                 return Reply(failure=_LOST)
             if not run.alive:
                 return self._read(run, cut_short)
@@ -155,7 +156,7 @@ class _Call:
         return ""
 
     def _read(self, run: guardian.Run, cut_short: str) -> Reply:
-        driver, now = drivers.driver_for(run.note["command"]), self.night.home.clock()
+        driver, now = drivers.driver_for(run.note.command), self.night.home.clock()
         printed = transcript.read(Path(run.transcript or ""))[0]
         lines = printed.decode(errors="replace").split("\n")
         reading = driver.read(lines, run.exit_code, now)
