@@ -71,7 +71,9 @@ def repo(make_repo):
 
 @pytest.fixture(params=["socket", "file"])
 def either(request, repo):
-    """A repository whose wake-ups are recorded, once with the daemon up and once with it down."""
+    """A repository whose wake-ups are recorded, once with the daemon up and once with
+    it down.
+    """
     repo.record_wakes()
     repo.channel = request.param
     repo.daemon = repo.start_daemon() if request.param == "socket" else None

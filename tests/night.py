@@ -20,23 +20,28 @@ echo "$id" >> "$notes/starts"
 try=$(grep -c "^$id$" "$notes/starts")
 brief="$notes/$id.$try.brief"
 cat > "$brief"
-ask() {{ echo '{{"question": "Which?", "options": ["This", "That"]}}' | ticketd ask "$id"; }}
-save() {{ echo "${{2:-$id}}" > "${{1:-$id.txt}}"; git add -A; git commit -qm "Do $id"; }}
+ask() {{ echo '{{"question": "Which?", "options": ["This", "That"]}}' |
+  ticketd ask "$id"; }}
+save() {{ echo "${{2:-$id}}" > "${{1:-$id.txt}}"
+  git add -A; git commit -qm "Do $id"; }}
 finish() {{ echo "Did $id" | ticketd finish "$id" --file - "$@"; }}
 hang() {{ echo $$ > "$notes/$id.pid"; exec sleep 600; }}
 cost() {{ echo '{{"type": "system", "subtype": "init", "session_id": "'$id'"}}'
   echo '{{"type": "result", "is_error": false, "total_cost_usd": '$1'}}'; }}
-api_error() {{ echo '{{"type": "assistant", "message": {{"content": []}}, "error": "'$1'"}}'
+api_error() {{
+  echo '{{"type": "assistant", "message": {{"content": []}}, "error": "'$1'"}}'
   echo '{{"type": "result", "is_error": true, "result": "'$1'"}}'; exit 1; }}
 limit() {{ info='{{"status": "rejected", "resetsAt": '$1'}}'
-  echo '{{"type": "rate_limit_event", "rate_limit_info": '$info'}}'; api_error rate_limit; }}
+  echo '{{"type": "rate_limit_event", "rate_limit_info": '$info'}}'
+  api_error rate_limit; }}
 """
 
 
 class Agent:
     """`script` may use $id, $try, $brief, ask, save [FILE [TEXT]], finish and hang.
 
-    One named `claude` prints that host's events with cost USD, limit TIME and api_error.
+    One named `claude` prints that host's events with cost USD, limit TIME and
+    api_error.
     """
 
     def __init__(self, repo, script="save; finish", name="agent"):

@@ -44,7 +44,10 @@ def posix_only(reason):
 
 
 def program(name):
-    """The path of a program that a test needs. Without it the test is skipped, but in CI it fails."""
+    """The path of a program that a test needs.
+
+    Without it the test is skipped, but in CI it fails.
+    """
     if found := shutil.which(name):
         return found
     return (pytest.fail if os.environ.get("CI") else pytest.skip)(
@@ -168,7 +171,10 @@ class Repo:
         return self.git("rev-parse", "HEAD")
 
     def spawn(self, command, stdin="", env=None, cwd=None, start=subprocess.Popen):
-        """`command` is a string to split, or a list. `stdin` is text, bytes, or a value to send as JSON."""
+        """`command` is a string to split, or a list.
+
+        `stdin` is text, bytes, or a value to send as JSON.
+        """
         words = shlex.split(command) if isinstance(command, str) else command
         self.children.append(
             Running(

@@ -42,7 +42,8 @@ def test_a_deep_list_hides_nothing_below_it():
     assert (
         len(
             order_of(
-                f"{nested_list(limits.NESTING)}\n### Questions for the Tower\n{EN_QUESTION}"
+                f"{nested_list(limits.NESTING)}\n### Questions for the Tower\n"
+                f"{EN_QUESTION}"
             ).questions
         )
         == 1
@@ -74,7 +75,10 @@ def test_an_unreadable_order_is_named_with_its_line(data, line, named):
 
 
 def test_a_plain_order_needs_no_markdown_parser():
-    steps = "## Steps\n```\ncode\n```\nAs in Q-1 of T0002.\n\n## 回報區\n### 待塔台決策\n### 互動紀錄\n"
+    steps = (
+        "## Steps\n```\ncode\n```\nAs in Q-1 of T0002.\n\n## 回報區\n### 待塔台決策\n"
+        "### 互動紀錄\n"
+    )
     orders = [
         HEADER + "# Title\n" + steps,
         "# T0001 — Title\n- **狀態**：DONE\n- **Renew 次數**：1\n" + steps,
@@ -82,7 +86,8 @@ def test_a_plain_order_needs_no_markdown_parser():
     script = f"""
 import sys
 from ticketd.protocol.read import read
-print([read(text.encode(), "T0001.md").title for text in {orders!a}], "markdown_it" in sys.modules)
+titles = [read(text.encode(), "T0001.md").title for text in {orders!a}]
+print(titles, "markdown_it" in sys.modules)
 read({EN + EN_QUESTION!a}.encode(), "T0001.md")
 print("markdown_it" in sys.modules, "yaml" in sys.modules)
 read({EN + EN_QUESTION!a}.encode() + b"<div>", "T0001.md")

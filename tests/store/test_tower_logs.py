@@ -159,7 +159,10 @@ def test_all_four_events_enter_both_books_in_the_orders_commit(tower):
         first + "等使用者決定（已提醒）",
         first + "[A] Half up，塔台轉達（使用者決定）",
         first + "答覆修訂 #2：[B] Truncate（使用者決定）",
-        "- [提問] 2026-03-02 09:31 — T0001 Q-2 Name? → 未答，工單 BLOCKED（逾時走備援）",
+        (
+            "- [提問] 2026-03-02 09:31 — T0001 Q-2 Name? → 未答，工單 BLOCKED"
+            "（逾時走備援）"
+        ),
         "- 本 session 提問: 2",
     ]
     assert tower.git("status", "--porcelain") == ""
@@ -180,13 +183,13 @@ def test_english_repositories_get_an_english_log_and_no_state_file(repo):
     log = read(repo, "workorders/_decision-log.md")
     assert numbers(log) == (["D001"], ["D001"])
     assert (
-        "| D001 | 2026-03-02 | T0001 Q-1 Round half up, or truncate? → [A] Half up | T0001 |"
-        in log
-    )
+        "| D001 | 2026-03-02 | T0001 Q-1 Round half up, or truncate? → [A] Half"
+        " up | T0001 |"
+    ) in log
     assert (
-        "- **Decision**: [A] Half up. Reason: As the ledger does (2026-03-02T09:00:00+08:00; tower)"
-        in log
-    )
+        "- **Decision**: [A] Half up. Reason: As the ledger does"
+        " (2026-03-02T09:00:00+08:00; tower)"
+    ) in log
     assert not re.search("[一-鿿]", log)
     assert not (repo.root / "workorders/_tower-state.md").exists()
 
@@ -237,7 +240,10 @@ def test_an_empty_log_loses_its_placeholder(tower):
 def test_the_history_grows_in_the_latest_session(tower):
     give(tower, state=HISTORY)
     tower.answer(by="tower", clock=Clock())
-    line = "- [提問] 2026-03-02 09:00 — T0001 Q-1 Round half up, or truncate? → [A] Half up（塔台代決）\n"
+    line = (
+        "- [提問] 2026-03-02 09:00 — T0001 Q-1 Round half up, or truncate? → [A]"
+        " Half up（塔台代決）\n"
+    )
     assert read(tower, STATE) == HISTORY.replace("今天\n", "今天\n" + line).replace(
         "提問: 4", "提問: 5"
     )

@@ -1,4 +1,4 @@
-"""The notifications as a file that `watch` follows, so that watching is the same with or without the daemon."""
+"""The notifications as a file, so that `watch` works with or without the daemon."""
 
 import os
 import time

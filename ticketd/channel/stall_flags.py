@@ -21,8 +21,12 @@ class Need(StrEnum):
     NUDGE = "nudge"
 
 
+def _folder(home: Home) -> Path:
+    return home.state_dir / "attention"  # The name that released versions use.
+
+
 def path(home: Home, order_id: str, need: Need) -> Path:
-    return home.state_dir / "attention" / f"{names.parse_id(order_id)}.{need}"
+    return _folder(home) / f"{names.parse_id(order_id)}.{need}"
 
 
 def mark(home: Home, order_id: str, need: Need) -> None:
@@ -41,7 +45,7 @@ def clear(home: Home, order_id: str, *needs: Need) -> None:
 def current(home: Home) -> dict[str, Need]:
     """By each flagged order's ID. The order may have been finished since."""
     found = {}
-    for name in sorted(file_names(home.state_dir / "attention")):
+    for name in sorted(file_names(_folder(home))):
         order_id, _, need = name.rpartition(".")
         if need in tuple(Need):
             found[order_id] = Need(need)

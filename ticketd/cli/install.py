@@ -1,10 +1,8 @@
-"""`init`, `uninstall`, `doctor` and `completion`."""
+"""`init` and `uninstall`."""
 
 import os
 import shlex
-import textwrap
 from collections.abc import Sequence
-from itertools import chain
 from typing import TYPE_CHECKING
 
 import click
@@ -20,7 +18,6 @@ if TYPE_CHECKING:
     from ticketd.ops.setup.install import Done
 
 _HOSTS = ("claude", "codex", "gemini")
-_COLOURS = {"ok": "green", "warning": "yellow", "error": "red"}
 dry_run_option = click.option(
     "--dry-run", is_flag=True, help="List every change, and make none."
 )
@@ -98,7 +95,7 @@ def init(
     Example:
       ticketd init --branch --hosts claude,codex
     """
-    from ticketd.ops.setup import install
+    from ticketd.ops.setup import install  # `ticketd --help` does without it.
 
     home = current_home()
     names = _host_names(hosts)
@@ -106,7 +103,7 @@ def init(
     if not dry_run:
         confirm_project(home, as_json)
     done = install.init(home, names, language, dry_run, placement, branch_name)
-    following = _first_command(done)
+    following = install.first_command(done)
     if dry_run:
         following = _same_for_real(language, names, placement, branch_name)
     _report(home, done, dry_run, as_json, "Everything is set up already.", following)
@@ -152,14 +149,6 @@ def _same_for_real(
     if names is not None:
         command += f" --hosts {','.join(names) or 'none'}"
     return command
-
-
-def _first_command(done: "Done") -> str:
-    from ticketd.hosts import catalog
-
-    if done.hosts:
-        return f"{catalog.program()} run -- {done.hosts[0].name}"
-    return f'{catalog.program()} new "Your first order"'
 
 
 @click.command()
@@ -211,53 +200,3 @@ def _report(
             line += output.styled(f"  ({each.note})", dim=True)
         click.echo(line)
     output.warn(done.warnings)
-
-
-@click.command()
-@json_option
-def doctor(as_json: bool) -> int:
-    """Check that a question would really get its answer.
-
-    It takes a question through a scratch repository, then checks this one's git hooks,
-    daemon, wake-up route and host settings. It wakes nobody. Exit code 1: something
-    would fail.
-
-    \b
-    Example:
-      ticketd doctor
-    """
-    from ticketd.ops.checks import doctor as examining
-    from ticketd.ops.checks import host_settings, round_trip
-    from ticketd.ops.overview import health
-
-    home, found = current_home(), []
-    for check in chain(
-        round_trip.round_trip(home),
-        examining.repository(home),
-        health.workers(home),
-        host_settings.hosts(home),
-    ):
-        found.append(check)
-        if not as_json:
-            verdict = output.styled(f"{check.verdict:9}", fg=_COLOURS[check.verdict])
-            click.echo(f"{verdict}{check.subject:14}{output.styled(check.message)}")
-            if check.fix:
-                output.say(textwrap.indent(check.fix, " " * 23))
-    if as_json:
-        output.json([check.to_json() for check in found])
-    return int(any(check.verdict == examining.Verdict.ERROR for check in found))
-
-
-@click.command()
-@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
-def completion(shell: str) -> None:
-    """Print the script that completes commands, options and IDs.
-
-    \b
-    Example, for ~/.bashrc:
-      eval "$(ticketd completion bash)"
-    """
-    from click.shell_completion import shell_complete
-
-    root = click.get_current_context().find_root().command
-    shell_complete(root, {}, "ticketd", "_TICKETD_COMPLETE", f"{shell}_source")

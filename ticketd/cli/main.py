@@ -1,4 +1,7 @@
-"""The command group, which loads only the command that is run, and the one handler of expected errors."""
+"""The command group, and the one handler of expected errors.
+
+Only the command that is run gets loaded.
+"""
 
 import importlib
 import io
@@ -19,7 +22,7 @@ _COMMANDS = {
         "init": "install",
         "work": "work",
         "run": "run",
-        "doctor": "install",
+        "doctor": "doctor",
         "uninstall": "install",
     },
     "Orders": {
@@ -56,7 +59,7 @@ _COMMANDS = {
         "hook": "hook",
         "bat-env": "bat",
         "remote": "remote",
-        "completion": "install",
+        "completion": "completion",
     },
 }
 _MODULES = {
@@ -139,10 +142,9 @@ def run(arguments: list[str]) -> int:
         return 2
     except click.ClickException as usage:
         context = getattr(usage, "ctx", None)
-        error: TicketdError = bad_input(
-            usage.format_message(),
-            f"Run: {context.command_path if context else 'ticketd'} --help",
-        )
+        command = context.command_path if context else "ticketd"
+        hint = f"Run: {command} --help"
+        error: TicketdError = bad_input(usage.format_message(), hint)
     except TicketdError as expected:
         error = expected
     except OSError as failure:

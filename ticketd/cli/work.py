@@ -90,7 +90,8 @@ def _stop_on_signals(supervisor: Supervisor) -> None:
     for name in ("SIGINT", "SIGTERM", "SIGBREAK"):
         if number := getattr(signal, name, None):
             signal.signal(number, lambda *_: supervisor.stop("it was interrupted"))
-    # A closed terminal does not end the night. A handler, unlike SIG_IGN, is not inherited.
+    # A closed terminal does not end the night.
+    # A handler, unlike SIG_IGN, is not inherited.
     if number := getattr(signal, "SIGHUP", None):
         signal.signal(number, lambda *_: None)
 

@@ -135,8 +135,9 @@ class Server:
             self.listener.name,
         )
         tasks = [
-            asyncio.create_task(each)
-            for each in (self._beat(), self._run_timers(), self._stopping.wait())
+            asyncio.create_task(self._beat()),
+            asyncio.create_task(self._run_timers()),
+            asyncio.create_task(self._stopping.wait()),
         ]
         try:
             done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)

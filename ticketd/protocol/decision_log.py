@@ -99,7 +99,8 @@ def layout(log: Outline) -> Layout:
     index, entries = log.section(indexes[0]), log.section(lists[0])
     language = EN if re.search("[A-Za-z]{5}", log.lines[index.start]) else ZH
     table = [n for n in index if log.visible[n].startswith("|")]
-    rows = [(n, number) for n in table if (number := number_of(log.lines[n]))]
+    numbered = [(n, number_of(log.lines[n])) for n in table]
+    rows = [(n, number) for n, number in numbered if number]
     columns = _columns([log.lines[n] for n in table], has_numbers=bool(rows))
     if columns[:1] != ["id"] or "title" not in columns:
         message = "Its index is not a table with an ID and a title for each decision."

@@ -18,6 +18,7 @@ _RENEW = re.compile(
 _SECTIONS = (
     ("report", 2, REPORT),
     ("renew", 2, _RENEW),
+    ("history", 2, re.compile(rf"(?:{pattern('history')})\Z")),
     ("questions", 3, re.compile(pattern("questions"))),
     ("log", 3, re.compile(_DECORATION + pattern("log"))),
 )
@@ -35,7 +36,8 @@ _ODD_GAP = re.compile(rf"( {{0,3}}#{{1,6}}|-)( *[{_ODD_SPACES}][ {_ODD_SPACES}]*
 class Section:
     """From a `#`, `##` or `###` heading to the next.
 
-    `kind` is report, renew, questions, log or empty.
+    `kind` is report, renew, history, questions or log. It is empty for a section that
+    holds no records.
     """
 
     kind: str

@@ -73,7 +73,7 @@ def find(document: Document, key: str, before_report: bool = False) -> Mention |
                 return None
         passed = above
         # In a question, an answer or a receipt, such a line is its author's text.
-        if kind in ("", "report"):
+        if kind in ("", "report", "history"):
             return Mention(found["value"], line, *found.span("all"))
     return None
 
@@ -124,7 +124,7 @@ def _labelled_title(document: Document) -> str | None:
     start = document.header.end
     end = min(len(document.lines), start + _TITLE_LINES)
     for section in document.outline:
-        if section.kind:
+        if section.kind not in ("", "history"):
             end = min(end, section.heading.start)
     for line in range(start, end):
         found = _LABELLED_TITLE.match(document.lines[line][:_TITLE_LINE_CHARS])

@@ -29,11 +29,6 @@ _RECORD = rf"(?:\*\*|__)({_LABELS})\s?(?:[#＃]|([MRN])-)(\d{{1,9}})(\.\d{{1,9}}
 _LINE = rf"{_RECORD}(?:\*\*|__)\s?{COLON}?([^(（]*)(?:[(（]([^)）]*))?"
 
 
-def is_history(section: Section) -> bool:
-    heading = section.heading
-    return heading.level == 2 and bool(re.fullmatch(pattern("history"), heading.text))
-
-
 def lines_of(record: Event | Message | Delivery | Report, language: str) -> list[str]:
     aside = [format_time(record.at, language)] if record.at else []
     said = ""
@@ -65,7 +60,7 @@ def read(document: Document) -> Iterator[OrderRecord]:
     for section in document.sections:
         if section.kind == "renew":
             yield from _renewal(document, section)
-        elif section.kind == "report" or is_history(section):
+        elif section.kind in ("report", "history"):
             yield from _items(document, section)
 
 

@@ -71,7 +71,7 @@ def read(data: bytes, name: str, language: str = EN) -> Order:
 def _worth_parsing(document: Document) -> bool:
     """Records stand only under the protocol's own headings."""
     for section in document.outline:
-        if section.kind or order_records.is_history(section):
+        if section.kind:
             below = "\n".join(document.lines[section.heading.start :])
             return _MAY_HAVE_RECORDS.search(below) is not None
     return False

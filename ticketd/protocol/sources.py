@@ -7,7 +7,7 @@ White space, list and comment marks, bold, backticks and a final full stop are i
 import re
 from collections.abc import Callable, Iterator
 
-from ticketd.protocol import order_records, views
+from ticketd.protocol import views
 from ticketd.protocol.document import Document
 from ticketd.protocol.model import By, Question
 
@@ -44,11 +44,7 @@ def flaw(quote: str, text: str) -> str | None:
 def instructions(data: bytes) -> str:
     """An order's text above its report, questions, logs and Renew sections."""
     document = Document(data)
-    starts = (
-        section.heading.start
-        for section in document.outline
-        if section.kind or order_records.is_history(section)
-    )
+    starts = (section.heading.start for section in document.outline if section.kind)
     end = next(starts, len(document.lines))
     return "\n".join(document.lines[document.header.end : end])
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from ticketd.protocol import answers, identity
 from ticketd.protocol.blocks import Block
 from ticketd.protocol.text import same_text
-from ticketd.protocol.version import Version, kind_of
+from ticketd.protocol.version import Version
 
 Lines = tuple[str, ...]
 # A section's kind and number, the question's heading above, and the block's bare text.
@@ -89,9 +89,11 @@ def _read_blocks(version: Version) -> Iterator[tuple[_Key, Block]]:
 
 def _keyed_blocks(version: Version) -> Iterator[tuple[_Key, Block]]:
     for section in version.document.sections:
-        kind = kind_of(section)
+        kind = section.kind
+        if not kind:
+            continue
         heading = ""
-        for block in section.blocks if kind else ():
+        for block in section.blocks:
             bare = identity.bare("\n".join(version.lines(block)))
             if block.level == 4 and kind == "questions":
                 heading = bare

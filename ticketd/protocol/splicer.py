@@ -2,7 +2,7 @@
 
 import re
 
-from ticketd.protocol import header, linecheck, metadata, order_records, text
+from ticketd.protocol import header, linecheck, metadata, text
 from ticketd.protocol.document import Document, Section
 from ticketd.protocol.model import Order, SetField
 from ticketd.protocol.render import Writer
@@ -96,7 +96,7 @@ class Splicer:
             self.insert(self.document, len(self._lines), [heading])
 
     def _append_history(self, lines: list[str]) -> None:
-        found = list(filter(order_records.is_history, self.document.sections))
+        found = self.document.sections_of("history")
         if found:
             self._extend(found[-1], lines)
             return

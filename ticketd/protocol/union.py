@@ -15,7 +15,7 @@ from ticketd.protocol.losses import Comparison, Loss
 from ticketd.protocol.model import Asked, Event, OrderRecord, Record, SetField, Status
 from ticketd.protocol.splicer import Splicer
 from ticketd.protocol.text import same_text
-from ticketd.protocol.version import Passage, Version, kind_of
+from ticketd.protocol.version import Passage, Version
 
 _OWN_KEYS = ("status", "renew_count", "tower_question")
 # No edit by hand means to drop one of these, so they come back even in a fresh file.
@@ -127,7 +127,7 @@ def _with_deleted(draft: Version, known: Version) -> Version:
 
 
 def _section_of(passage: Passage) -> tuple[str, int]:
-    return kind_of(passage.section), passage.section.number
+    return passage.section.kind, passage.section.number
 
 
 def _start_of(draft: Version, place: tuple[str, int]) -> int | None:

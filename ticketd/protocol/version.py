@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from ticketd.errors import Unreadable
-from ticketd.protocol import answers, order_records, read, text
+from ticketd.protocol import answers, read, text
 from ticketd.protocol.blocks import Block
 from ticketd.protocol.document import Document, Section
 from ticketd.protocol.model import Order, OrderRecord, Record, Renewal
@@ -68,7 +68,7 @@ class Version:
         starts = {record.line - 1: record for record in self.order.records}
         found: list[Passage] = []
         for section in self.document.sections:
-            if kind_of(section):
+            if section.kind:
                 found += self._passages(section, starts)
         return found
 
@@ -152,11 +152,6 @@ class Version:
 
 def _ended(line: str, eol: str) -> str:
     return line if line.endswith(("\n", "\r")) else line + eol
-
-
-def kind_of(section: Section) -> str:
-    """Empty for a section that holds no records."""
-    return "history" if order_records.is_history(section) else section.kind
 
 
 @lru_cache(maxsize=32)

@@ -66,7 +66,8 @@ def take_turn(path: Path, seconds: float) -> Lock | None:
 def _acquire(path: Path, seconds: float, wait_on: Callable[[], bool]) -> Lock | None:
     path.parent.mkdir(parents=True, exist_ok=True)
     fd = os.open(path, os.O_RDWR | os.O_CREAT | getattr(os, "O_BINARY", 0), 0o666)
-    if locks.take(fd, wait=False):
+    taken = locks.take(fd, wait=False)
+    if taken:
         return Lock(fd)
     if seconds <= 0:
         os.close(fd)

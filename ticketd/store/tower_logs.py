@@ -24,7 +24,7 @@ _TRAILER = "Ticketd-Decision"
 
 
 @dataclass
-class Booking:
+class LogEdits:
     edits: list[FileEdit] = field(default_factory=list)
     # It keeps a number taken, even if its entry is deleted or never committed.
     trailer: str = ""
@@ -56,13 +56,13 @@ class _Log:
 
 def enter(
     checkout: Checkout, entries: Sequence[Entry], now: datetime, eol: str
-) -> Booking:
+) -> LogEdits:
     """The edits that enter these in both logs. Call it under the write lock.
 
     `eol` is for a log that is new.
     """
-    booking = Booking()
-    logs = _open_all(checkout, eol, booking)
+    entered = LogEdits()
+    logs = _open_all(checkout, eol, entered)
     decisions, state = logs.get(decision_log.FILE), logs.get(tower_state.FILE)
     last_number = None
     if decisions:
@@ -73,17 +73,17 @@ def enter(
             new = decision_log.enter(outline, numbered, now)
         except Unreadable as error:
             hint = "Move it away, and ticketd starts a new one."
-            booking.skip(decisions.path, f"{error} {hint}")
+            entered.skip(decisions.path, f"{error} {hint}")
         else:
-            booking.add(decisions, new, archives)
-            booking.trailer = f"{_TRAILER}: {', '.join(map(label, numbered))}\n"
+            entered.add(decisions, new, archives)
+            entered.trailer = f"{_TRAILER}: {', '.join(map(label, numbered))}\n"
             last_number = max(numbered)
     if state:
-        booking.add(state, tower_state.enter(state.outline, entries, last_number, now))
-    return booking
+        entered.add(state, tower_state.enter(state.outline, entries, last_number, now))
+    return entered
 
 
-def _open_all(checkout: Checkout, eol: str, booking: Booking) -> dict[str, _Log]:
+def _open_all(checkout: Checkout, eol: str, entered: LogEdits) -> dict[str, _Log]:
     """By file name, the logs that can be used."""
     language = checkout.config.language
     blanks = {decision_log.FILE: decision_log.empty(language, eol)}
@@ -98,7 +98,7 @@ def _open_all(checkout: Checkout, eol: str, booking: Booking) -> dict[str, _Log]
         try:
             logs[name] = _open(checkout, path, in_head, staged, blanks[name], eol)
         except Unreadable as error:
-            booking.skip(path, str(error))
+            entered.skip(path, str(error))
     return logs
 
 

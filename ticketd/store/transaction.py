@@ -38,7 +38,8 @@ def _commit(home: Home, checkout: Checkout, decide: Decide[T]) -> T:
     with commit.exclusive(home, checkout) as writer:
         for _ in range(_ATTEMPTS):
             plans, result = decide()
-            if writer.carry_out_all(plans):
+            written = writer.carry_out_all(plans)
+            if written:
                 _take_back_deletion(writer, plans)
                 return result
     message = "The file keeps changing while ticketd writes it."

@@ -80,6 +80,13 @@ def _folder_and_hooks(
     return touched, warnings
 
 
+def first_command(done: Done) -> str:
+    """What to run after `init`."""
+    if done.hosts:
+        return f"{catalog.program()} run -- {done.hosts[0].name}"
+    return f'{catalog.program()} new "Your first order"'
+
+
 def uninstall(home: Home, names: Sequence[str] | None, dry_run: bool) -> Done:
     """With `names`, only those hosts' settings go."""
     project = Project(home.root)

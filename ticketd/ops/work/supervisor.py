@@ -136,8 +136,11 @@ class Supervisor:
             stopping=self.stopping is not None,
             paused_until=self._paused_until(ours, now),
         )
-        found = (self._next_step(entry, rules, now) for entry in self.snapshot.entries)
-        planned = [each for each in found if each]
+        planned = []
+        for entry in self.snapshot.entries:
+            next_step = self._next_step(entry, rules, now)
+            if next_step:
+                planned.append(next_step)
         failing = scheduling.failing_alike(ours, self.started)
         if failing and failing.for_good:
             cause = f"the queue is paused, as orders fail alike: {failing.cause}"
@@ -171,11 +174,11 @@ class Supervisor:
                 self._alarms.say(order.id, "is left out: its file is not committed")
             if order.id not in self._entries and not planned.case.handed_over:
                 return None
-        elif ours and not self._crew.attend(entry):
-            self._with_others.add(order.id)
-            self._entries.pop(order.id, None)
-            self._alarms.say(order.id, "is with another `ticketd work` on this machine")
-            return None
+        elif ours:
+            attended = self._crew.attend(entry)
+            if not attended:
+                self._leave_to_another(order.id)
+                return None
         self._entries[order.id] = entry
         return planned
 
@@ -198,6 +201,11 @@ class Supervisor:
             case = replace(case, waits_for=self.snapshot.waits_for(entry))
         return case
 
+    def _leave_to_another(self, order_id: str) -> None:
+        self._with_others.add(order_id)
+        self._entries.pop(order_id, None)
+        self._alarms.say(order_id, "is with another `ticketd work` on this machine")
+
     def _let_go(self, entry: Entry) -> None:
         """If another machine has taken the order over, its worker here must end."""
         order_id = entry.order.id
@@ -216,8 +224,11 @@ class Supervisor:
             submit(partial(steps.mend, night, entry))
         elif step in _ENDED_AS:
             self._crew.end(order_id, _ENDED_AS[step])
-        elif step == Step.START and self._crew.attend(entry):
-            submit(partial(steps.start, night, entry, self.snapshot.needs(entry.order)))
+        elif step == Step.START:
+            attended = self._crew.attend(entry)
+            if attended:
+                needs = self.snapshot.needs(entry.order)
+                submit(partial(steps.start, night, entry, needs))
         elif step == Step.SETTLE:
             follower = self._crew.follower(order_id)
             ended_as = self._crew.ended_as(order_id)

@@ -36,7 +36,8 @@ def prepare(night: Night, entry: Entry, needs: Sequence[str]) -> Path | None:
         return path
     work_branches.catch_up(night.home, path, night.options.base)
     for order_id in needs:
-        if not _merge(night, entry, path, order_id):
+        merged = _merge(night, entry, path, order_id)
+        if not merged:
             return None
     carry_over(night.home.worktrees[0][0], path)
     if night.options.setup:

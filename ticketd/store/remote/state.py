@@ -44,7 +44,7 @@ def save(home: Home, state: Contact | Sent) -> None:
 
 
 def _fetched_folder(home: Home) -> Path:
-    return home.state_dir / "arrivals"
+    return home.state_dir / "arrivals"  # The name that released versions use.
 
 
 def note_fetched(home: Home, name: str, old_blob: str) -> None:
