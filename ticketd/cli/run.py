@@ -8,36 +8,21 @@ from pathlib import Path
 import click
 
 from ticketd.cli import output
-from ticketd.cli.arguments import current_home, on_terminal
+from ticketd.cli.arguments import WithCommand, current_home, on_terminal
 from ticketd.cli.completing import order_ids
 from ticketd.errors import TicketdError, bad_input
-from ticketd.hosts import tool_names
-from ticketd.hosts.drivers import Driver, driver_for, prompts
-from ticketd.hosts.drivers.base import KnownHost
 from ticketd.ops import orders, repositories, roles
 from ticketd.ops.background import daemon
 from ticketd.ops.home import Home, OrderFile
-from ticketd.ops.running import guardian, idle_tower, workers
+from ticketd.ops.running import guardian, idle_tower, interactive, workers
+from ticketd.ops.running.interactive import Program
 from ticketd.ops.setup import install
 from ticketd.ops.worker import session
-from ticketd.system import processes
 
 _EXAMPLE = "For example: ticketd run -- claude"
 
 
-class _WithCommand(click.Command):
-    """Click drops the `--`, and could not tell an ID from the command's first word."""
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        end = args.index("--") if "--" in args else len(args)
-        ctx.meta["command"] = args[end + 1 :]
-        return super().parse_args(ctx, args[:end])
-
-    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
-        return ["[--tower | ID [--worktree]] -- COMMAND..."]
-
-
-@click.command(cls=_WithCommand)
+@click.command(cls=WithCommand, usage="[--tower | ID [--worktree]] -- COMMAND...")
 @click.argument("order_id", metavar="ID", required=False, shell_complete=order_ids)
 @click.option("--tower", is_flag=True, help="Run it as the Tower.")
 @click.option(
@@ -75,43 +60,32 @@ def run(order_id: str | None, tower: bool, worktree: bool, title: str | None) ->
         raise bad_input("--title is for a new order, so it takes no ID.")
     home = current_home()
     repositories.note(home)
-    driver = driver_for([_find_program(home, words[0]), *words[1:]])
+    program = interactive.find(home, words)
+    if program is None:
+        raise bad_input(f"The program {words[0]} cannot be found or run.", _EXAMPLE)
     if tower:
-        return _tower(home, driver)
+        return _tower(home, program)
     if order_id:
         file = home.locate(order_id)
-        prompt = prompts.new_worker(file.id)
+        command = program.as_worker(file.id)
     else:
         file = orders.new(home, title or f"Session of {Path(words[0]).name}").file
-        prompt = None
-    command = driver.interactive(prompt, tool_names.WORKER_COMMANDS)
+        command = program.as_worker(None)
     with guardian.take(guardian.of_order(home, file)) as held:
         file = _start_order(home, file, held)
         try:
-            directory = _place(home, file, driver, worktree)
+            directory = _place(home, file, program, worktree)
             environ = workers.environment(home, file, directory)
             return guardian.foreground(held, command, directory, environ, on_terminal())
         finally:
             _report_exit(home, file, held.run.token, words)
 
 
-def _find_program(home: Home, name: str) -> str:
-    found = processes.find_program(name, home.workdir)
-    if found is None:
-        raise bad_input(f"The program {name} cannot be found or run.", _EXAMPLE)
-    return found
-
-
-def _directory(home: Home, driver: Driver) -> Path:
-    """From a subfolder, Claude Code and Gemini CLI skip the project's settings."""
-    return home.root if isinstance(driver, KnownHost) else home.workdir
-
-
-def _tower(home: Home, driver: Driver) -> int:
+def _tower(home: Home, program: Program) -> int:
     roles.refuse_worker(home, "start a Tower")
     _start_daemon(home)
-    command = driver.interactive(prompts.TOWER_ON_INBOX, tool_names.TOWER_COMMANDS)
-    directory = _directory(home, driver)
+    command = program.as_tower()
+    directory = program.directory(home)
     environ = workers.environment(home, None, directory)
     with ExitStack() as stack:
         stack.callback(idle_tower.has_exited, home)  # Once its lock is free.
@@ -121,7 +95,7 @@ def _tower(home: Home, driver: Driver) -> int:
         except TicketdError as error:
             output.warn([f"{error.message} Nobody will be told when this one exits."])
         # Another program might not be an agent, and take a typed line as a command.
-        if held and isinstance(driver, KnownHost):
+        if held and program.is_known_host:
             idle_tower.register_pane(home)
         # A Tower starts workers, which must not end with it.
         return guardian.foreground(
@@ -144,11 +118,11 @@ def _start_order(home: Home, file: OrderFile, held: guardian.Held) -> OrderFile:
     return started.file
 
 
-def _place(home: Home, file: OrderFile, driver: Driver, worktree: bool) -> Path:
+def _place(home: Home, file: OrderFile, program: Program, worktree: bool) -> Path:
     """The folder that the worker is to run in. The user is told of it."""
     if not worktree:
         _note(f"working on {file.relative}")
-        return _directory(home, driver)
+        return program.directory(home)
     directory = workers.worktree(home, file.id)
     output.warn(install.carry_over(home.worktrees[0][0], directory))
     _note(f"working on {file.relative}, in {directory}")

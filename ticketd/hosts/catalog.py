@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ticketd.hosts.entries import Entry, Hook, Permission, Server
-from ticketd.hosts.tool_names import WORKER_COMMANDS, WORKER_TOOLS
+from ticketd.protocol.tool_names import WORKER_COMMANDS, WORKER_TOOLS
 
 SKILLS = ("ticketd-worker", "ticketd-tower", "ticketd-interview")
 

@@ -10,7 +10,7 @@ from tests.agents.bat import scene
 from tests.agents.mcp.client import connected
 from tests.support import QUESTION, TICKETD, posix_only, program, until
 from ticketd.channel import client
-from ticketd.hosts.tool_names import TOWER_TOOLS, WORKER_TOOLS
+from ticketd.protocol.tool_names import TOWER_TOOLS, WORKER_TOOLS
 
 pytestmark = pytest.mark.anyio
 

@@ -7,8 +7,8 @@ import pytest
 
 from tests.support import TICKETD
 from ticketd.errors import TicketdError
-from ticketd.hosts.tool_names import WORKER_TOOLS
 from ticketd.ops.setup import install
+from ticketd.protocol.tool_names import WORKER_TOOLS
 
 ALL = ["claude", "codex", "gemini"]
 OWN_HOOK = {

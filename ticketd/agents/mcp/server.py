@@ -13,8 +13,7 @@ from ticketd import __version__
 from ticketd.agents.mcp import arguments, bat, call, grill, tower, worker
 from ticketd.agents.mcp.session import Session
 from ticketd.errors import GitFailure, Refused, TicketdError, bad_input
-from ticketd.hosts import tool_names
-from ticketd.protocol import limits
+from ticketd.protocol import limits, tool_names
 from ticketd.protocol.views import Json
 
 _TOOLS: dict[str, call.Listed] = {

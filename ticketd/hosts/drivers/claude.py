@@ -7,9 +7,10 @@ from datetime import datetime
 from pathlib import Path
 from types import MappingProxyType
 
-from ticketd.hosts import catalog, tool_names
+from ticketd.hosts import catalog
 from ticketd.hosts.drivers import base, prompts, words
 from ticketd.hosts.drivers.base import Ending, Event, Job, KnownHost, Launch, Reading
+from ticketd.protocol import tool_names
 
 _HEADLESS = ("-p", "--output-format", "stream-json", "--verbose")
 _MODE_FLAGS = ("--permission-mode", "--dangerously-skip-permissions")

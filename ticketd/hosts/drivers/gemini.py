@@ -8,9 +8,9 @@ from datetime import datetime
 from pathlib import Path
 from types import MappingProxyType
 
-from ticketd.hosts import tool_names
 from ticketd.hosts.drivers import base, prompts, words
 from ticketd.hosts.drivers.base import Ending, Event, Job, KnownHost, Launch, Reading
+from ticketd.protocol import tool_names
 
 _HEADLESS = ("--output-format", "stream-json", "--skip-trust")
 _MODE_FLAGS = ("--approval-mode", "-y", "--yolo")
