@@ -12,6 +12,7 @@ import itertools
 import os
 import random
 import shlex
+import signal
 import sys
 import tempfile
 import threading
@@ -40,6 +41,7 @@ from ticketd.system import tree
 
 _CHECK = "sh -c '! grep -qs bad $TICKETD_ORDER.txt'"
 _LATE_SECONDS = 20
+_QUIET_SECONDS = 5
 _STALL_SECONDS = 180
 
 
@@ -139,8 +141,8 @@ class Night:
         queue = Queue(self.repo.home())
         self._start_supervisor()
         began = progress_at = reported_at = time.monotonic()
-        kill_at = began + self._pause()
-        head = None
+        commits = self._commits()
+        kill_at = commits + self._commits_between_kills()
         while True:
             time.sleep(1)
             now = time.monotonic()
@@ -151,22 +153,35 @@ class Night:
             if not left and not self._errands:
                 break
             assert self.supervisor.process.poll() is None, self.supervisor.printed(2)
-            if now > kill_at:
+            if commits >= kill_at:
                 self._kill_something(entries)
-                kill_at = time.monotonic() + self._pause()
+                kill_at = commits + self._commits_between_kills()
+            elif now > progress_at + _QUIET_SECONDS and self._awaits_a_kill():
+                self._kill_the_supervisor(entries)
             if now > reported_at + 15:
                 reported_at = now
                 print(f"{now - began:4.0f} s: {len(left)} orders to go", flush=True)
-            if head != self.repo.head():
-                head, progress_at = self.repo.head(), now
+            before, commits = commits, self._commits()
+            if commits != before:
+                progress_at = now
             stalled = [each.order.id for each in left]
             assert now < progress_at + _STALL_SECONDS, f"Stalled: {stalled}"
         self.happened["seconds"] = round(time.monotonic() - began)
         self.supervisor.process.terminate()
         self.supervisor.process.wait(120)
 
-    def _pause(self):
-        return self.rng.uniform(3, 9)
+    def _commits(self):
+        return int(self.repo.git("rev-list", "--count", "HEAD"))
+
+    def _commits_between_kills(self):
+        """Not seconds: on a busy machine, no supervisor would live to do a thing."""
+        return self.rng.uniform(0.5, 1.5) * max(self.jobs, 10)
+
+    def _awaits_a_kill(self):
+        """Some answers are given only while no supervisor runs."""
+        waiting = self._woken_at.keys() - self._begun
+        order_ids = (name.split("-")[1] for name in waiting)
+        return any(self.parts[each].answer == "unsupervised" for each in order_ids)
 
     def _start_supervisor(self):
         options = f"--jobs {self.jobs} --check {shlex.quote(_CHECK)} --follow"
@@ -246,18 +261,21 @@ class Night:
         self.happened["kills"] += 1
         home = self.repo.home()
         if victim == "supervisor":
-            self.supervisor.process.kill()
-            self.supervisor.process.wait()
-            self.happened["supervisors killed"] += 1
-            self._play_the_tower(entries, unsupervised=True)
-            for errand in self._errands:
-                errand.result()
-            self._start_supervisor()
+            self._kill_the_supervisor(entries)
         elif victim == "daemon" and (pid := daemon.status(home)["pid"]):
             tree.kill_holder(pid, home.daemon_lock)
             self.happened["daemons killed"] += 1
         elif victim == "guardian":
             self._kill_a_guardian(home, entries)
+
+    def _kill_the_supervisor(self, entries):
+        self.supervisor.process.kill()
+        self.supervisor.process.wait()
+        self.happened["supervisors killed"] += 1
+        self._play_the_tower(entries, unsupervised=True)
+        for errand in self._errands:
+            errand.result()
+        self._start_supervisor()
 
     def _kill_a_guardian(self, home, entries):
         """Only of an order that ends the same if an act is cut short."""
@@ -324,6 +342,7 @@ def main():
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--into", type=Path, help="a new directory for the repository")
     options = parser.parse_args()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     size = options.orders, options.jobs or max(options.orders // 4, 1), options.seed
     directory = options.into or Path(tempfile.mkdtemp(prefix="ticketd-night-"))
     directory.mkdir(parents=True, exist_ok=True)

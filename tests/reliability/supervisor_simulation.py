@@ -14,11 +14,17 @@ from tests.reliability import supervisor_checks
 from tests.reliability.promises import Broken, require
 from tests.reliability.supervisor_world import World
 from ticketd.errors import Refused
-from ticketd.protocol import inputs, messages, supervision, transitions
+from ticketd.protocol import (
+    inputs,
+    messages,
+    supervision_moves,
+    transitions,
+)
 from ticketd.protocol.model import By, Kind, Order, Status
 from ticketd.protocol.notifications import Audience
 from ticketd.protocol.scheduling import Step
-from ticketd.protocol.supervision import Ending, Exit
+from ticketd.protocol.supervision import Ending
+from ticketd.protocol.supervision_moves import Exit
 from ticketd.protocol.transitions import Decision
 
 STEPS = 120  # Of one night, before it comes to rest.
@@ -244,7 +250,9 @@ class Night:
             self._write(self.rng.choice(blocked), renew)
 
     def do_stop(self):
-        self._write(self._any_order().id, lambda order, _: supervision.pause(order))
+        self._write(
+            self._any_order().id, lambda order, _: supervision_moves.pause(order)
+        )
 
 
 def _read_the_brief(order, at):

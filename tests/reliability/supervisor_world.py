@@ -12,14 +12,22 @@ from functools import partial
 from tests.reliability.promises import require
 from tests.support import Clock
 from ticketd.errors import Refused
-from ticketd.protocol import accounting, notifications, plan, scheduling, supervision
+from ticketd.protocol import (
+    accounting,
+    notifications,
+    plan,
+    scheduling,
+    supervision,
+    supervision_moves,
+)
 from ticketd.protocol.config import Config
 from ticketd.protocol.dependencies import Graph, Node
 from ticketd.protocol.model import Status
 from ticketd.protocol.notifications import Audience, Facts
 from ticketd.protocol.scheduling import Case, Next, Rules, Step
 from ticketd.protocol.situation import Situation
-from ticketd.protocol.supervision import Ending, Exit
+from ticketd.protocol.supervision import Ending
+from ticketd.protocol.supervision_moves import Exit
 
 MACHINE = "here"
 HOST = "claude"
@@ -199,7 +207,7 @@ class World:
         process.alive, process.exit = False, how
 
     def _record(self, seen, move):
-        supervision.require_unchanged(self.orders[seen.id], seen)
+        supervision_moves.require_unchanged(self.orders[seen.id], seen)
         self.write(seen.id, move, notify=False)
         return self.orders[seen.id]
 
@@ -210,11 +218,11 @@ class World:
             ready = begun or (check and check.value == "passed")
             require(6, ready, f"{seen.id} starts before {needed} is checked")
         seen = self._record(
-            seen, lambda order, at: supervision.take(order, MACHINE, at)
+            seen, lambda order, at: supervision_moves.take(order, MACHINE, at)
         )
         yield
         seen = self._record(
-            seen, lambda order, at: supervision.begin_run(order, HOST, at)
+            seen, lambda order, at: supervision_moves.begin_run(order, HOST, at)
         )
         yield
         require(6, not self.is_alive(seen.id), f"{seen.id} has two workers")
@@ -227,7 +235,7 @@ class World:
             over = process.exit or over
 
         def end(order, at):
-            return supervision.end_run(order, over, at)
+            return supervision_moves.end_run(order, over, at)
 
         self.write(seen.id, end, notify=False)
         ending = supervision.latest(self.orders[seen.id], "ended").value
@@ -238,14 +246,14 @@ class World:
     def _check(self, seen):
         def verdict(order, at):
             if seen.id in self.bad_work:
-                return supervision.fail_check(order, "abc", "a test fails", at)
-            return supervision.pass_check(order, "abc", True, at)
+                return supervision_moves.fail_check(order, "abc", "a test fails", at)
+            return supervision_moves.pass_check(order, "abc", True, at)
 
         self._record(seen, verdict)
         yield
         self.send_due(seen.id)
 
     def _give_up(self, why, seen):
-        self._record(seen, lambda order, at: supervision.give_up(order, why, at))
+        self._record(seen, lambda order, at: supervision_moves.give_up(order, why, at))
         yield
         self.send_due(seen.id)
