@@ -116,6 +116,32 @@ def test_a_chains_next_step_is_told_only_if_it_is_left_alone():
     assert log.send(second, after=PATIENCE) == ["tower question", "user escalated"]
 
 
+def test_a_tower_that_has_gone_leaves_its_questions_to_the_user():
+    log = Log()
+    assert log.send(order(OPEN)) == ["tower question"]
+    log.facts = replace(log.facts, tower_gone=True)
+    assert log.send(order(OPEN)) == ["user no-tower"]
+
+
+def test_an_exit_is_told_once_for_each_run_whoever_sees_it():
+    log = Log()
+    for notice in notifications.incident("worker-exited", order(), "first"):
+        log.sent.update(dict.fromkeys(notice.keys, 0))
+    log.facts = replace(log.facts, unnoticed_exit=lambda _: "first")
+    assert log.send(order()) == []
+    log.facts = replace(log.facts, unnoticed_exit=lambda _: "second")
+    assert log.send(order()) == ["user worker-exited"]
+    assert log.send(order()) == []
+
+
+def test_a_worker_is_told_of_three_revisions_in_a_row_at_most():
+    log, body, told = Log(), ANSWERED, []
+    for revision, choice in enumerate(["[B] Drop", "[A] Keep"] * 2, 2):
+        body += f"- **Revised Q-1 #{revision}**: {choice} (user)\n"
+        told.append("worker revision" in log.send(order(body)))
+    assert told == [True, True, True, False]
+
+
 def test_an_incident_goes_to_each_audience_that_has_a_row():
     notices = notifications.incident("worker-exited", order(), "noon")
     assert [each.text for each in notices] == [

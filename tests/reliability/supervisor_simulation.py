@@ -14,12 +14,7 @@ from tests.reliability import supervisor_checks
 from tests.reliability.promises import Broken, require
 from tests.reliability.supervisor_world import World
 from ticketd.errors import Refused
-from ticketd.protocol import (
-    inputs,
-    messages,
-    supervision_moves,
-    transitions,
-)
+from ticketd.protocol import inputs, messages, supervision_moves, transitions
 from ticketd.protocol.model import By, Kind, Order, Status
 from ticketd.protocol.notifications import Audience
 from ticketd.protocol.scheduling import Step

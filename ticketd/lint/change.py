@@ -8,13 +8,7 @@ from functools import cached_property
 from ticketd.lint.question_rules import by_number
 from ticketd.lint.subject import Subject
 from ticketd.protocol import identity, losses
-from ticketd.protocol.model import (
-    Answered,
-    Chain,
-    Order,
-    Receipt,
-    Record,
-)
+from ticketd.protocol.model import Answered, Chain, Order, Receipt, Record
 
 # Whether some version of the order that has this question number passes the test.
 Search = Callable[[int, Callable[[Order], bool]], bool]

@@ -1,1 +1,1 @@
-"""What a worker, the Tower or the user can do. The doors call nothing below this."""
+"""What a worker, the Tower or the user can do. The doors go through this."""

@@ -1,4 +1,4 @@
-"""Waiting for a change. Every loop that waits for an order is built on this.
+"""Waiting for a change. Every wait of a worker or the Tower is built on this.
 
 The daemon's socket, the file and the remote are behind it. The socket only says when
 to look: the order is always read from the checkout.

@@ -19,13 +19,14 @@ From bytes to an order, in `read`:
     effective                                 a question's records, added up
 
 From a move to bytes, in `plan` and then `edit`:
-    inputs, decisions, deadlines, policy      what the moves check
+    inputs, interview_inputs                  what an agent sends
+    decisions, deadlines, policy              what the moves check
     messages, reports, interview, new_order   more moves
     chain, chain_steps, chain_moves           split chains
     render, splicer                           records as lines, and lines put in place
 
 The working file against what is committed, in `union`:
-    version, spelling, losses, lineage, damage
+    version, spelling, losses, lineage, damage, narrowing
 
 What the table of notifications uses:
     subjects, sent_keys
@@ -36,8 +37,8 @@ The supervisor:
     accounting, timeline                      where a worker is, and where time went
 
 For the doors:
-    views, brief, offers, phone_cards, phone_replies
+    views, brief, offers, phone_cards, phone_replies, tool_names
 
 Control Tower's own files and its reading of an order:
-    entries, decision_log, tower_state, outline, linecheck
+    entries, decision_log, decision_archive, tower_state, outline, linecheck
 """

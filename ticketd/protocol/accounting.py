@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
-from ticketd.protocol import supervision, views
+from ticketd.protocol import chain, supervision, views
 from ticketd.protocol.model import Event, Order, Status
 from ticketd.protocol.statuses import QUEUED
 from ticketd.protocol.supervision import Ending
@@ -87,6 +87,15 @@ def worker(order: Order, seen: Seen) -> Worker:
     if order.supervised:
         return _between_runs(order, seen)
     return _without_supervisor(order, seen)
+
+
+def is_live(order: Order) -> bool:
+    """Whether someone has still to answer, receive or resume something."""
+    if order.finished:
+        return False
+    if order.awaits_answers:
+        return True
+    return any(each.state != chain.Stage.DONE for each in chain.progress(order))
 
 
 def is_queued(written_status: str | None) -> bool:

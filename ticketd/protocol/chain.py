@@ -68,6 +68,11 @@ class Progress:
         return Stage.ASKING
 
     @property
+    def waits_for_user(self) -> bool:
+        """The user has stopped it. After Narrow, it is the worker that goes on."""
+        return self.state == Stage.HELD and not self.narrowing
+
+    @property
     def narrowing(self) -> bool:
         """The user wants a smaller set first, and the worker is to propose it."""
         return any(

@@ -3,10 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from ticketd.protocol.model import (
-    Order,
-    Question,
-)
+from ticketd.protocol.model import Order, Question
 from ticketd.protocol.situation import Situation
 from ticketd.protocol.text import aware
 

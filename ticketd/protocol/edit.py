@@ -6,13 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from ticketd.errors import Refused, Unreadable
-from ticketd.protocol import (
-    linecheck,
-    names,
-    order_records,
-    plan,
-    read,
-)
+from ticketd.protocol import linecheck, names, order_records, plan, read
 from ticketd.protocol.document import Document
 from ticketd.protocol.effective import only
 from ticketd.protocol.model import (

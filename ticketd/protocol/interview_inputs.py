@@ -6,15 +6,8 @@ from dataclasses import replace
 from typing import Any
 
 from ticketd.errors import bad_input
-from ticketd.protocol import (
-    inputs,
-    limits,
-    names,
-)
-from ticketd.protocol.model import (
-    Asked,
-    Kind,
-)
+from ticketd.protocol import inputs, limits, names
+from ticketd.protocol.model import Asked, Kind
 
 NOTES = "grill_additional_notes"
 _ID = re.compile(r"grill_[a-z0-9]+(?:_[a-z0-9]+)*")

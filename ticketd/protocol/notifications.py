@@ -10,12 +10,7 @@ To add a kind of notice, write a function in `subjects` and add a row to `TABLE`
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from ticketd.protocol import (
-    names,
-    sent_keys,
-    subjects,
-    vocabulary,
-)
+from ticketd.protocol import names, sent_keys, subjects, vocabulary
 from ticketd.protocol.model import Order, Question, Status
 from ticketd.protocol.subjects import Audience, Facts, Finder, Subject
 

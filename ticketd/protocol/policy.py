@@ -1,4 +1,4 @@
-"""Whether a standing preference may answer a question. Every door asks `rule`."""
+"""Whether a standing preference may answer a question. `rule` decides that."""
 
 import re
 import unicodedata

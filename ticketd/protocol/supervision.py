@@ -16,12 +16,7 @@ from datetime import datetime
 from enum import StrEnum
 
 from ticketd.protocol import chain, messages
-from ticketd.protocol.model import (
-    SUCCEEDED,
-    Event,
-    Order,
-    Status,
-)
+from ticketd.protocol.model import SUCCEEDED, Event, Order, Status
 from ticketd.protocol.names import refs
 from ticketd.protocol.text import aware
 
@@ -194,12 +189,14 @@ def awaits_check(order: Order) -> bool:
     return not (event and event.kind == "check" and event.value == "passed")
 
 
+def is_in_hand(order: Order) -> bool:
+    """Whether `work` has it, and has yet to finish or to check it."""
+    return awaits_check(order) or (order.supervised and not order.finished)
+
+
 def is_held(order: Order) -> bool:
-    """Whether the user has stopped a chain. After Narrow, the worker is to go on."""
-    return any(
-        each.state == chain.Stage.HELD and not each.narrowing
-        for each in chain.progress(order)
-    )
+    """Whether the user has stopped a chain."""
+    return any(each.waits_for_user for each in chain.progress(order))
 
 
 def is_waiting(order: Order) -> bool:

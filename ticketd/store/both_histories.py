@@ -51,7 +51,11 @@ def walk(
 def _timed(
     commits: list[Commit], stay: int
 ) -> Iterator[tuple[tuple[int, int], Commit]]:
-    """Within one second, the stays take turns: code 0, own branch 1, code 2…"""
+    """Each commit with its sort key: the time, and then the stay that it belongs to.
+
+    A stay is a period in one home. They are numbered as they follow each other: 0 on
+    the code's branch, 1 on the orders' own, 2 on the code's again.
+    """
     for commit in commits:
         if is_import(commit):
             stay += 2

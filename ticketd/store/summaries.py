@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ticketd.errors import TicketdError
-from ticketd.protocol import chain, config, supervision, timeline, views
-from ticketd.protocol.model import Order
+from ticketd.protocol import accounting, config, supervision, timeline, views
 from ticketd.store import truth
 from ticketd.store.checkout import Checkout, OrderFile
 
@@ -65,7 +64,7 @@ def _summary(file: OrderFile, standing: truth.Standing) -> Summary:
     return Summary(
         heading,
         lost=lost,
-        live=_is_live(order),
+        live=accounting.is_live(order),
         has_questions=bool(order.questions or order.chains),
         keys=tuple(asked.key for asked in answered if asked.key),
         fingerprint=int.from_bytes(
@@ -73,19 +72,7 @@ def _summary(file: OrderFile, standing: truth.Standing) -> Summary:
         ),
         pickled=pickle.dumps((order, committed)),
         in_head=in_head,
-        in_hand=supervision.awaits_check(order) or _is_unfinished_under_work(order),
+        in_hand=supervision.is_in_hand(order),
         is_committed=standing.is_committed and committed is not None,
         last_record=timeline.last_record(order),
     )
-
-
-def _is_unfinished_under_work(order: Order) -> bool:
-    return order.supervised and not order.finished
-
-
-def _is_live(order: Order) -> bool:
-    if order.finished:
-        return False
-    if any(not each.settled or each.undelivered for each in order.questions):
-        return True
-    return any(each.state != chain.Stage.DONE for each in chain.progress(order))

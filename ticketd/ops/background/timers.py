@@ -11,12 +11,7 @@ from ticketd.ops import fallback, notify, remote
 from ticketd.ops.background import remote_news
 from ticketd.ops.background.leases import Leases
 from ticketd.ops.background.scan import Live, Scanner
-from ticketd.protocol import (
-    chain_moves,
-    deadlines,
-    notifications,
-    sent_keys,
-)
+from ticketd.protocol import chain_moves, deadlines, notifications, sent_keys
 from ticketd.protocol.model import Order, Status
 from ticketd.protocol.subjects import Audience, Facts
 from ticketd.store import orders

@@ -84,7 +84,7 @@ class Ledger:
     def close(self, card: Card) -> None:
         card.closed = True
         if card.sent and not self.open_cards:
-            self.buzzed_at = 0  # The user has caught up, so the next thing is news.
+            self.buzzed_at = 0  # All is answered, so the next card may make a sound.
 
     def post(self, post: Post) -> None:
         self.posts = [each for each in self.posts if each.sequence != post.sequence]

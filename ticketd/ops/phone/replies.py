@@ -240,7 +240,7 @@ def _what_is_left(order: Order) -> list[str]:
     lines = [
         f"The chain is held. To go on, run: ticketd resume {order.id} {each.chain.ref}"
         for each in chain.progress(order)
-        if each.state == chain.Stage.HELD and not each.narrowing
+        if each.waits_for_user
     ]
     if order.status == Status.BLOCKED and not order.unsettled:
         command = f"ticketd renew {order.id} --by user"

@@ -82,7 +82,7 @@ def start(
 def _read_reply(output: IO[bytes]) -> TicketdError | None:
     last_line = ""
     for line in output:
-        if not line.startswith(b"{"):  # A warning or a crash of Python's.
+        if not line.startswith(b"{"):  # Python's own warning or traceback.
             last_line = line.decode(errors="replace").strip()
             continue
         reply = json.loads(line)

@@ -136,7 +136,10 @@ def wake_worker(home: Home, order_id: str, route: Route, gone: Cancelled) -> Non
 def _follow(
     home: Home, order_id: str, patience: Patience, is_waiting: Callable[[], bool]
 ) -> Iterator[tuple[OrderWatcher, Order]]:
-    """The order after each pause. While the worker waits, this does so for it."""
+    """The order after each pause.
+
+    While the worker is idle, this holds its leases and applies its deadlines.
+    """
     while not patience.over:
         try:
             with OrderWatcher(home, home.locate(order_id)) as watcher:

@@ -67,7 +67,9 @@ def on_the_file(
             announced.warnings.append(warning)
         else:
             announced.order = change.order
-            again = False  # A marker is news anyway, and of two waiters one sends it.
+            # The new marker makes a wake-up due. Forcing it would let two waiters
+            # each send one.
+            again = False
     sent = notify.send_due(home, file, announced.order, again)
     announced.warnings += sent.warnings
     if sent.wake_failure:

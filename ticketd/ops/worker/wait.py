@@ -114,7 +114,8 @@ class _Waiter:
             return True
         status = outcome(self.order, self.awaited.numbers)
         if self.past_hold and status == Outcome.HELD:
-            return not supervision.is_held(self.order)  # Narrow needs the worker.
+            # After Narrow the wait ends, since the worker has to propose a smaller set.
+            return not supervision.is_held(self.order)
         return status != Outcome.PENDING
 
     # The steps
@@ -235,7 +236,7 @@ class _Waiter:
             questions = [each for each in questions if each.number in subscribed]
         if any(question.file_channel for question in questions):
             return "file"
-        if subscribed is None and questions:  # It ended before it needed one.
+        if subscribed is None and questions:  # The wait ended before it chose one.
             self.watcher.connect()
         if self.watcher.on_socket:
             return "socket"

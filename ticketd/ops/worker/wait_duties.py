@@ -83,7 +83,9 @@ class Duties:
         if order.supervised:
             return
         timed = self.awaited.open_in(order)
-        if self.looks_once:  # A glance does not stop the work for a side question.
+        # A worker that only looks is still working. A question that does not block
+        # must not stop it.
+        if self.looks_once:
             timed = [question for question in timed if question.blocks]
         late = deadlines.overdue(order, timed, at)
         if at.now >= self.started + at.timeout(order):
