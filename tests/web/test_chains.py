@@ -79,7 +79,7 @@ def test_an_archived_or_finished_order_offers_nothing_that_would_fail(repo, visi
 
     repo.edit("status: BLOCKED", "status: ABANDONED")
     repo.commit()
-    expect(offered).to_have_text(["", "Reopen"])
+    expect(offered).to_have_text(["Revise", "Revise", "", "Reopen"])
 
     repo.edit("status: ABANDONED", "status: BLOCKED")
     archive = repo.path().parent / "_archive" / "workorders"

@@ -8,7 +8,7 @@ from rich.cells import cell_len, set_cell_size
 
 from ticketd.cli import output
 from ticketd.ops.overview.digest import Decided, Digest, Left, Waiting
-from ticketd.ops.overview.results import Result
+from ticketd.ops.overview.results import Result, opening
 from ticketd.ops.overview.stalls import Stall
 from ticketd.protocol import views
 from ticketd.protocol.model import By, Status
@@ -73,13 +73,6 @@ def _behind(order_ids: Sequence[str]) -> str:
 
 def _joined(*parts: str | None) -> str:
     return " · ".join(filter(None, parts))
-
-
-def _opening(report: str | None) -> str:
-    """A report's first paragraph, without the headings above it."""
-    lines = (report or "").split("\n", 20)[:20]
-    prose = "\n".join(line for line in lines if not line.startswith("#")).strip()
-    return prose.partition("\n\n")[0] or " ".join(lines)
 
 
 @dataclass(frozen=True)
@@ -195,7 +188,7 @@ class _Page:
             command = ""  # The last line has it.
         beside = cell_len(command) <= self.width // 2
         yield self._row(stall.row.id, f"{state}: {title}", command if beside else "")
-        why = _joined(_behind(stall.behind), _opening(stall.why))
+        why = _joined(_behind(stall.behind), opening(stall.why))
         for line in filter(None, _two_lines(why, self._room, self._room)):
             yield self._below(line)
         if not beside:
@@ -215,15 +208,10 @@ class _Page:
 
     def _to_change(self) -> str:
         """A finished order has no worker to read a revision."""
-        verbs = {
-            "reopen ID" if each.order.finished else "revise ID Q-N"
-            for each in self.found.decided
-        }
-        if len(verbs) > 1:
-            return self.hint(
-                "to change: ticketd revise ID Q-N; once finished, reopen ID"
-            )
-        return self.hint(f"to change: ticketd {verbs.pop()} --by user")
+        command = "ticketd revise ID Q-N LETTER"
+        if any(each.order.finished for each in self.found.decided):
+            command += " --reopen"
+        return self.hint(f"to change: {command}")
 
     def _decision(self, decided: Decided) -> Iterator[str]:
         question, answer = decided.question, decided.question.answer
@@ -245,10 +233,13 @@ class _Page:
     # What is finished
 
     def _finished(self, result: Result) -> Iterator[str]:
-        order, report = result.order, _opening(result.report)
+        order, report = result.order, opening(result.report)
         facts = self._columns(result)
         if self.tight:
-            yield self._row(order.id, report or order.title or "", facts)
+            title = order.title or ""
+            if report:
+                title = _cut(title, (self._room - cell_len(facts)) // 2)
+            yield self._row(order.id, _joined(title, report), facts)
             return
         yield self._row(order.id, order.title or "", facts)
         if report:

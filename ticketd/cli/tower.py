@@ -1,6 +1,7 @@
 """The commands that decide: `answer`, `revise`, `escalate` and `renew`."""
 
 import re
+from functools import partial
 
 import click
 
@@ -15,14 +16,14 @@ from ticketd.cli.arguments import (
     read_text,
     ref_argument,
 )
-from ticketd.errors import bad_input
+from ticketd.errors import Refused, bad_input
 from ticketd.ops import roles
 from ticketd.ops.deciding import decide
 from ticketd.ops.home import Home
 from ticketd.ops.orders import renew as renew_order
 from ticketd.ops.running import going_on
 from ticketd.protocol import names
-from ticketd.protocol.model import USER_KINDS, By, Kind, State
+from ticketd.protocol.model import USER_KINDS, By, Kind, State, Status
 from ticketd.protocol.transitions import Decision, command_to
 
 letters_argument = click.argument("letters", metavar="[LETTER]...", nargs=-1)
@@ -94,6 +95,9 @@ def answer(
     type=int,
     help="Refuse unless this is still the latest revision.",
 )
+@click.option(
+    "--reopen", is_flag=True, help="If the order is finished, send it back with this."
+)
 @file_option
 @json_option
 def revise(
@@ -102,10 +106,13 @@ def revise(
     letters: tuple[str, ...],
     by: str | None,
     seen: int | None,
+    reopen: bool,
     source: str | None,
     as_json: bool,
 ) -> None:
     """Change an answer. The worker is sure to hear of it.
+
+    A finished order has no worker, so it has to be reopened. A terminal offers that.
 
     \b
     Example:
@@ -113,7 +120,21 @@ def revise(
     """
     home, number = current_home(), names.parse_ref(ref)
     decision = _decision(home, "revise an answer", letters, by, source)
-    report(decide.revise(home, order_id, number, decision, seen), as_json)
+    change = partial(decide.revise, home, order_id, number, decision, seen)
+    try:
+        done = change(reopen=reopen)
+    except Refused as refusal:
+        if refusal.code != "order-finished" or as_json or not on_terminal():
+            raise
+        output.say(refusal.message)
+        reopen = click.confirm("Reopen it with this change?")
+        if not reopen:
+            raise
+        done = change(reopen=True)
+    report(done, as_json)
+    if reopen and not as_json and done.order.status == Status.PENDING:
+        advice = going_on.advice(home, home.locate(order_id), done.order)
+        output.say(f"{done.order.id} is PENDING. {advice}")
 
 
 @click.command()

@@ -98,7 +98,7 @@ def _stop_on_signals(supervisor: Supervisor) -> None:
 
 def _report(home: Home, outcome: Outcome, as_json: bool) -> None:
     """With `--json`, the digest is all that goes to stdout."""
-    found = digests.digest(home.refreshed())
+    found = digests.end_night(home.refreshed())
     if outcome.lines:
         digests.send_notice(home.refreshed(), found, outcome.stopped)
     remark = ""

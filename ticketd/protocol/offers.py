@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from ticketd.errors import Refused
-from ticketd.protocol import chain_moves, messages, transitions
+from ticketd.protocol import chain_moves, messages, plan, transitions
 from ticketd.protocol.chain import Progress, Stage
 from ticketd.protocol.model import By, Order, Question
 from ticketd.protocol.situation import Situation
@@ -36,6 +36,13 @@ def answer(order: Order, question: Question, at: Situation) -> bool:
 def revise(order: Order, question: Question, at: Situation) -> bool:
     decision = _any_decision(question)
     return _allowed(lambda: transitions.revise(order, question.number, decision, at))
+
+
+def revise_and_reopen(order: Order, question: Question, at: Situation) -> bool:
+    if not reopen(order, at):
+        return False
+    reopened = plan.after(order, transitions.reopen(order, By.USER, _ANY_TEXT, at))
+    return revise(reopened, question, at)
 
 
 def resume(order: Order, state: Progress, at: Situation) -> bool:

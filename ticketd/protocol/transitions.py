@@ -437,10 +437,9 @@ def revise(
     require_as_shown(order, number, decision)
     question = _decidable(order, number)
     if order.finished:
-        hint = (
-            "To send it back with your change, run:"
-            f" ticketd reopen {order.id} --by {decision.by}"
-        )
+        command = command_to("revise", order, question, decision.by)
+        command = command.replace(" LETTER", " ".join(["", *decision.letters]))
+        hint = f"To send it back with this change, run: {command} --reopen"
         raise Refused(
             "order-finished",
             f"{order.id} is {order.status}: no worker would read a revision.",

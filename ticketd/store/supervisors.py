@@ -6,8 +6,8 @@ import re
 import shlex
 import socket
 from contextlib import nullcontext, suppress
-from dataclasses import asdict, dataclass
-from datetime import datetime
+from dataclasses import asdict, dataclass, replace
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from ticketd.store import files, git, lock, worker_lock
@@ -16,15 +16,17 @@ from ticketd.store.home import Home
 from ticketd.store.settings import Settings
 
 _READER_SECONDS = 2
+_NIGHT = timedelta(hours=24)
 
 
 @dataclass(frozen=True)
 class LastWork:
     """Disposable: without it, a hint cannot name the user's own command."""
 
-    started: str
+    started: str  # Or when the one that it goes on from did.
     orders: list[str]  # The IDs that it was given.
     arguments: list[str]  # The rest of its command line.
+    ended: bool = False  # It has printed its digest.
 
     @property
     def started_at(self) -> datetime:
@@ -87,6 +89,20 @@ def any_running(home: Home) -> bool:
 
 
 def remember(home: Home, last: LastWork) -> None:
+    """A `work` that follows a killed one, or joins a live one, shares its night."""
+    before = last_work(home)
+    if before and not before.ended and last.started_at - before.started_at < _NIGHT:
+        last = replace(last, started=before.started)
+    _save(home, last)
+
+
+def end_night(home: Home) -> None:
+    last = last_work(home)
+    if last and not any_running(home):
+        _save(home, replace(last, ended=True))
+
+
+def _save(home: Home, last: LastWork) -> None:
     files.save_state(home.state_dir / "last-work", json.dumps(asdict(last)).encode())
 
 

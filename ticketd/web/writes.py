@@ -26,7 +26,8 @@ def _answer(home: Home, order: str, form: object) -> Json:
 
 def _revise(home: Home, order: str, form: object) -> Json:
     number, entry = decode.entry(form)
-    return _reply(forms.revise(home, order, number, entry, field(form, "seen", int)))
+    seen, reopen = field(form, "seen", int), field(form, "reopen", bool, False)
+    return _reply(forms.revise(home, order, number, entry, seen, reopen))
 
 
 def _reply(sent: forms.Sent) -> Json:

@@ -14,6 +14,7 @@ from ticketd.ops import orders
 from ticketd.ops.overview import digest as digests
 from ticketd.protocol import supervision
 from ticketd.protocol.model import Status
+from ticketd.store import supervisors
 
 NIGHT = """
 case $id in
@@ -78,6 +79,44 @@ def test_the_period_holds_for_all_but_what_still_waits(repo):
     assert [each["order"] for each in found["decided"]] == ["T0003"]
     whole = digests.digest(repo.home(clock), began - timedelta(seconds=1))
     assert (len(whole.orders), len(whole.decided)) == (3, 2)
+
+
+def test_a_work_that_follows_a_killed_one_shares_its_night(repo):
+    clock = Clock()
+
+    def start_work(hours_later):
+        clock.advance(hours=hours_later)
+        last = supervisors.LastWork(clock().isoformat(), [], ["--", "agent"])
+        supervisors.remember(repo.home(), last)
+        return digests.digest(repo.home(clock)).since
+
+    evening = start_work(0)
+    assert start_work(7) == evening
+    assert digests.end_night(repo.home(clock)).since == evening
+    assert start_work(1) == clock()
+    assert start_work(25) == clock()
+
+
+def test_revising_a_finished_order_offers_to_reopen_it(repo):
+    repo.ask(repo.new())
+    repo.answer(by="tower")
+    orders.finish(repo.home(), "T0001", report="Rounded")
+    head = repo.head()
+    refusal = repo.run("revise T0001 Q-1 B --by user", code=3).err
+    command = refusal.partition("run: ticketd ")[2].strip()
+    assert command == "revise T0001 Q-1 B --by user --reopen"
+    repo.run(command.replace(" B ", " Z "), code=2)
+    assert repo.head() == head
+
+    assert "ticketd run T0001 -- AGENT" in repo.run(command).out
+    repo.run(command)  # A repeat changes nothing.
+    order = repo.order()
+    assert (order.status, order.renew_count) == (Status.PENDING, 1)
+    assert order.question(1).answer.choices == ("B",)
+    assert repo.git("rev-list", "--count", f"{head}..").strip() == "1"
+    brief = repo.run("brief T0001").out
+    assert "The answer to Q-1 has been revised" in brief
+    repo.run("audit")
 
 
 def test_twenty_orders_fit_a_screen_and_their_text_stays_text(repo):

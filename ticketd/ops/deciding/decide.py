@@ -79,17 +79,29 @@ def answer(
 
 
 def revise(
-    home: Home, order_id: str, number: int, new: Decision, seen: int | None = None
+    home: Home,
+    order_id: str,
+    number: int,
+    new: Decision,
+    seen: int | None = None,
+    reopen: bool = False,
 ) -> Decided:
+    """With `reopen`, a finished order is sent back in the same commit."""
     roles.refuse_worker(home, "revise an answer")
-    return _settle(
-        home,
-        order_id,
-        "revise",
-        new.by,
-        [number],
-        lambda order, at: transitions.revise(order, number, new, at, seen),
-    )
+
+    def send_back(order: Order, at: Situation) -> list[Edit]:
+        if not (reopen and order.finished):
+            return []
+        instruction = (
+            f"The answer to Q-{number} has been revised."
+            " Change the finished work to follow the new answer."
+        )
+        return transitions.reopen(order, new.by, instruction, at)
+
+    def change(order: Order, at: Situation) -> list[Edit]:
+        return transitions.revise(order, number, new, at, seen)
+
+    return _settle(home, order_id, "revise", new.by, [number], send_back, change)
 
 
 def escalate(
@@ -134,9 +146,9 @@ def withdraw(
 
 
 def _settle(
-    home: Home, order_id: str, event: str, role: str, numbers: list[int], move: Move
+    home: Home, order_id: str, event: str, role: str, numbers: list[int], *moves: Move
 ) -> Decided:
-    change = orders.write(home, home.locate(order_id), event, role, move)
+    change = orders.write(home, home.locate(order_id), event, role, *moves)
     order = change.order
     if role == By.TOWER:
         worker_lock.of_tower(home).supersede()

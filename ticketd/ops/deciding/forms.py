@@ -82,9 +82,16 @@ def _refusals(
     return refused
 
 
-def revise(home: Home, order_id: str, number: int, entry: Entry, seen: int) -> Sent:
+def revise(
+    home: Home,
+    order_id: str,
+    number: int,
+    entry: Entry,
+    seen: int,
+    reopen: bool = False,
+) -> Sent:
     try:
-        done = decide.revise(home, order_id, number, entry.checked, seen)
+        done = decide.revise(home, order_id, number, entry.checked, seen, reopen)
     except (Refused, BadInput) as error:
         return Sent([], {number: error}, [])
     return Sent([number], {}, list(done.warnings))

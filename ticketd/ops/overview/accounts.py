@@ -75,7 +75,12 @@ class Accounts:
         return Account(worker, waits_for, command, transcript, self._need(row, worker))
 
     def is_for_the_user(self, order: Order, question: Question) -> bool:
-        return question.user_only or self._no_tower_for(order)
+        return question.user_only or self.no_tower_for(order)
+
+    def no_tower_for(self, order: Order) -> bool:
+        if supervisors.has_tower(self._home, order.id):
+            return False
+        return self._tower_is_gone or (order.supervised and not self._has_tower)
 
     def who_renews(self, row: Row) -> str:
         at_limit = 0 < row.checkout.config.max_retries <= row.heading["renew_count"]
@@ -141,11 +146,6 @@ class Accounts:
             return False
         named = self._last_work.orders if self._last_work else []
         return not named or order_id in named
-
-    def _no_tower_for(self, order: Order) -> bool:
-        if supervisors.has_tower(self._home, order.id):
-            return False
-        return self._tower_is_gone or (order.supervised and not self._has_tower)
 
     # What holds for all of them, found once
 

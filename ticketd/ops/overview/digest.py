@@ -192,6 +192,13 @@ def _go_on(home: Home, rows: list[Row]) -> str | None:
     return last.command(last.orders)
 
 
+def end_night(home: Home) -> Digest:
+    """The digest that `work` prints. The next `work` begins a new period."""
+    found = digest(home)
+    supervisors.end_night(home)
+    return found
+
+
 def send_notice(home: Home, found: Digest, stopped: str | None) -> None:
     """The short form, at the end of `work`: IDs and counts, and no order's text."""
     if not found.orders:

@@ -13,6 +13,8 @@ from ticketd.store.branch_sizes import Size
 from ticketd.store.home import Home
 from ticketd.store.listing import Row
 
+__all__ = ["Result", "Size", "of", "opening"]
+
 
 @dataclass(frozen=True)
 class Result:
@@ -75,6 +77,13 @@ class Result:
             "report": self.report,
             "refused": self.refused,
         }
+
+
+def opening(report: str | None) -> str:
+    """A report's first paragraph, without the headings above it."""
+    lines = (report or "").split("\n", 20)[:20]
+    prose = "\n".join(line for line in lines if not line.startswith("#")).strip()
+    return prose.partition("\n\n")[0] or " ".join(lines)
 
 
 def of(

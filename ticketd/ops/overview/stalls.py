@@ -56,6 +56,11 @@ def find(rows: Sequence[Row], accounts: Accounts, since: float) -> list[Stall]:
     return sorted(found, key=_urgency)
 
 
+def of_workers(rows: Sequence[Row], accounts: Accounts) -> list[Stall]:
+    """Only the workers that have gone or are stuck."""
+    return find([row for row in rows if accounts.of(row).stalled], accounts, since=0)
+
+
 def _urgency(stall: Stall) -> tuple[bool, int, int]:
     return not stall.recent, KINDS.index(stall.kind), -len(stall.behind)
 

@@ -138,8 +138,10 @@ export function revise(card) {
 export function sendRevision(card) {
   if (complain([card])) return;
   const form = card.closest("form");
-  const request = { ...cards.entryOf(card), seen: Number(card.dataset.revision) };
-  const phrase = $('[data-part="reopens"]', card) ? "revised-chain" : "revised";
+  const request = { ...cards.entryOf(card), seen: Number(card.dataset.revision), reopen: "reopen" in card.dataset };
+  let phrase = "revised";
+  if ($('[data-part="reopens"]', card)) phrase = "revised-chain";
+  if (request.reopen) phrase = "revised-order";
   attention.rest(card);
   return write(form, card, async () => {
     const reply = await post(form, "revise", request);

@@ -15,6 +15,7 @@ const buttons = {
   settings: () => $("#settings").showModal(),
   retry: connect,
   more: showMore,
+  jump: (_, __, button) => $(`[data-section="${button.dataset.part}"]`).scrollIntoView(),
   hold: (_, form) => actions.hold(form),
   resume: (_, form) => actions.resume(form),
   dismiss: actions.dismiss,
@@ -34,7 +35,7 @@ const buttons = {
 
 document.addEventListener("click", ({ target }) => {
   const button = target.closest("[data-do]");
-  if (button) buttons[button.dataset.do](button.closest("[data-draft]"), button.closest("form"));
+  if (button) buttons[button.dataset.do](button.closest("[data-draft]"), button.closest("form"), button);
   // A link to where the page already is changes no fragment.
   else if (target.closest("a")?.href === location.href) go({ top: undefined });
 });

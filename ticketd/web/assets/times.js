@@ -4,6 +4,13 @@ import { $$, setText, t } from "./given.js";
 
 const language = document.documentElement.lang;
 const moment = new Intl.DateTimeFormat(language, { dateStyle: "medium", timeStyle: "short" });
+const clock = { hour: "2-digit", minute: "2-digit", hourCycle: "h23" };
+// For the ticks of the timeline, by their data-unit.
+const TICKS = {
+  second: new Intl.DateTimeFormat(language, { ...clock, second: "2-digit" }),
+  minute: new Intl.DateTimeFormat(language, clock),
+  day: new Intl.DateTimeFormat(language, { month: "numeric", day: "numeric" }),
+};
 const UNITS = [["day", 86400, 2], ["hour", 3600, 2], ["minute", 60, 1], ["second", 1, 0]].map(([unit, size, least]) => ({
   size,
   least,
@@ -21,7 +28,7 @@ export function paintTimes(within) {
     const time = new Date(element.dateTime);
     if (Number.isNaN(+time)) continue;
     if (!element.classList.contains("due")) {
-      setText(element, moment.format(time));
+      setText(element, (TICKS[element.dataset.unit] ?? moment).format(time));
       continue;
     }
     const left = (time - Date.now() - skew) / 1000;

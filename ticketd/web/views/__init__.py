@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ticketd.errors import bad_input
-from ticketd.web.views import history, inbox, order, orders
+from ticketd.web.views import digest, history, inbox, order, orders
 from ticketd.web.views.blocks import Block
 from ticketd.web.views.scene import Scene, Wish
 
@@ -23,6 +23,7 @@ class View:
 
 VIEWS = {
     "inbox": View(inbox.blocks, tab="inbox"),
+    "digest": View(digest.blocks, tab="digest"),
     "history": View(history.blocks, tab="history", searchable=True),
     "orders": View(orders.blocks, tab="orders", searchable=True),
     "order": View(order.blocks, tab="orders"),

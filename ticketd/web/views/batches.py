@@ -46,6 +46,7 @@ def batches(
                 _panel(subject, state),
                 _rounds(groups, name),
                 _note_on(own),
+                subject.no_tower,
             )
         )
     return found
@@ -99,6 +100,8 @@ def _mode(subject: Subject, question: Question) -> Mode:
         return Mode.OPEN
     if offers.revise(subject.order, question, subject.at):
         return Mode.REVISABLE
+    if offers.revise_and_reopen(subject.order, question, subject.at):
+        return Mode.REVISABLE
     return Mode.CLOSED
 
 
@@ -116,9 +119,10 @@ def _card(
         lapsed, earlier = pending.lapsed, pending.earlier
         if _is_timed(subject, question):
             due = pending.due
+    mode = _mode(subject, question)
     return Card(
         question=question,
-        mode=_mode(subject, question),
+        mode=mode,
         revision=max((each.revision for each in rivals), default=0),
         other_answers=tuple(others),
         due=due,
@@ -127,6 +131,7 @@ def _card(
         withdrawn_because=next((each.text for each in only(Withdrawal, records)), ""),
         hold=chain_moves.hold_letter(question),
         reopens_chain=state is not None and state.state == Stage.DONE,
+        reopens_order=mode == Mode.REVISABLE and subject.order.finished,
     )
 
 

@@ -6,6 +6,7 @@ from enum import StrEnum
 from urllib.parse import quote
 
 from ticketd.ops.deciding import forms
+from ticketd.ops.overview.results import Size
 from ticketd.protocol.chain import Stage
 from ticketd.protocol.messages import Incoming
 from ticketd.protocol.model import Answer, Chain, Question, Verdict
@@ -80,17 +81,83 @@ class Line(Block):
     order: Head
     open_questions: int
     shares_id: bool
+    worker: str | None  # The phrase for its worker's state.
+    remark: str = ""
 
 
 @dataclass(frozen=True)
 class Title(Block):
     order: Head
+    worker: str | None
 
 
 @dataclass(frozen=True)
 class Document(Block):
     path: str
     text: str
+
+
+@dataclass(frozen=True)
+class More(Block):
+    """The end of a list that has been cut short."""
+
+    count: int
+
+
+@dataclass(frozen=True)
+class Summary(Block):
+    """The top of the digest."""
+
+    since: datetime
+    period: str
+    periods: tuple[str, ...]
+    counts: tuple[tuple[str, int], ...]  # By the key of each section.
+    cost_usd: float | None
+    command: str | None  # It starts the supervisor again.
+
+
+@dataclass(frozen=True)
+class Entry(Block):
+    """What has become of an order, and the form that hands it out again."""
+
+    order: Head
+    text: str
+    form: Compose | None = None
+    begun: bool = False  # The form has a draft.
+    stall: str | None = None  # The phrase for why it stands still.
+    behind: tuple[str, ...] = ()
+    command: str | None = None
+    transcript: str | None = None
+    branch: str | None = None
+    size: Size | None = None
+    check: str | None = None
+    cost_usd: float | None = None
+    refused: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Bar:
+    state: str
+    left: float  # Both in percent of the axis.
+    width: float
+    failed: bool
+
+
+@dataclass(frozen=True)
+class Lane:
+    order: Head
+    bars: tuple[Bar, ...]
+
+    @property
+    def states(self) -> list[str]:
+        return list(dict.fromkeys(bar.state for bar in self.bars))
+
+
+@dataclass(frozen=True)
+class Timeline(Block):
+    ticks: tuple[datetime, ...]  # Evenly spaced, from one end of the axis to the other.
+    unit: str  # The smallest that a tick has to show: second, minute or day.
+    lanes: tuple[Lane, ...]
 
 
 class Mode(StrEnum):
@@ -111,6 +178,7 @@ class Card:
     withdrawn_because: str
     hold: str | None  # The letter of a step's Hold option.
     reopens_chain: bool  # A revision would undo the shipping of its chain.
+    reopens_order: bool  # The order is finished, so a revision sends it back.
 
     @property
     def stamp(self) -> str:
@@ -158,10 +226,12 @@ class Batch(Block):
     chain: ChainPanel | None
     rounds: tuple[Round, ...]
     note_on: int | None  # The question that keeps a note on the whole batch.
+    no_tower: bool = False
+    behind: tuple[str, ...] = ()  # The orders that wait for its order.
 
     @property
     def for_user(self) -> bool:
-        if self.chain:
+        if self.chain or self.no_tower:
             return True
         return any(card.question.user_only for card in self.cards)
 

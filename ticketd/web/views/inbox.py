@@ -1,8 +1,8 @@
-"""The inbox: open questions, the user's first, then the orders that are blocked."""
+"""The inbox: open questions, the user's first, then the orders that stand still."""
 
 import re
 
-from ticketd.web.views import composing
+from ticketd.web.views import composing, entries
 from ticketd.web.views.batches import batches
 from ticketd.web.views.blocks import Batch, Block, Message, Orphan, problems, section
 from ticketd.web.views.scene import Scene, Wish
@@ -12,7 +12,8 @@ _DRAFT = re.compile(r"(?P<order>[\w.-]{1,80})/(?:(?P<number>\d{1,9})(?:/note)?|[
 
 
 def blocks(scene: Scene, wish: Wish) -> list[Block]:
-    found = _batches(scene, wish)
+    found = open_batches(scene, wish)
+    stalled = entries.stalled_workers(scene, scene.active)
     shown = [
         *_orphans(scene, wish, found),
         *_section("yours", [each for each in found if each.for_user]),
@@ -20,12 +21,14 @@ def blocks(scene: Scene, wish: Wish) -> list[Block]:
     ]
     return [
         *(shown or [Message("all-clear")]),
+        *section("workers", stalled, len(stalled)),
         *composing.blocked(scene, wish),
         *problems(scene.warnings),
     ]
 
 
-def _batches(scene: Scene, wish: Wish) -> list[Batch]:
+def open_batches(scene: Scene, wish: Wish) -> list[Batch]:
+    """With the settled questions that are still shown, or have a draft."""
     kept: dict[str, set[int]] = {}
     for key in (*wish.shown, *wish.drafts):
         parts = _DRAFT.fullmatch(key)

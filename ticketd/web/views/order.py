@@ -4,7 +4,7 @@ from ticketd.errors import TicketdError
 from ticketd.ops.reading import catalog
 from ticketd.ops.reading.catalog import Row
 from ticketd.protocol import messages, names
-from ticketd.web.views import composing, orders
+from ticketd.web.views import composing, entries, orders
 from ticketd.web.views.batches import batches
 from ticketd.web.views.blocks import (
     Block,
@@ -36,7 +36,8 @@ def _whole(scene: Scene, row: Row, wish: Wish) -> list[Block]:
     subject = scene.subject(row)
     head = subject.head
     return [
-        Title(f"title-{head.key}", head),
+        Title(f"title-{head.key}", head, entries.worker_phrase(scene.account(row))),
+        *entries.stalled_workers(scene, [row]),
         *composing.forms(subject, ("renew",), wish),
         *batches(subject, {each.number for each in subject.order.questions}),
         *_messages(subject),

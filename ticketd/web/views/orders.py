@@ -7,7 +7,7 @@ from contextlib import suppress
 from ticketd.errors import TicketdError
 from ticketd.ops.reading import catalog
 from ticketd.ops.reading.catalog import Row
-from ticketd.web.views import search
+from ticketd.web.views import entries, search
 from ticketd.web.views.blocks import Block, Line
 from ticketd.web.views.scene import Scene, Wish
 
@@ -25,7 +25,8 @@ def blocks(scene: Scene, wish: Wish) -> list[Block]:
 def line(scene: Scene, row: Row, shares_id: bool) -> Line:
     head = scene.head(row)
     open_questions = row.heading.get("open_questions", 0)
-    return Line(f"line-{head.key}", head, open_questions, shares_id)
+    worker = entries.worker_phrase(scene.account(row))
+    return Line(f"line-{head.key}", head, open_questions, shares_id, worker)
 
 
 def _matching(rows: list[Row], wish: Wish) -> Iterator[Row]:

@@ -4,9 +4,12 @@ import hashlib
 import os
 from collections import Counter
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 
 from ticketd.ops.home import Home
+from ticketd.ops.overview import digest
+from ticketd.ops.overview.accounts import NOTHING, Account, Accounts
 from ticketd.ops.reading import catalog, inbox
 from ticketd.ops.reading.catalog import Catalog, Row
 from ticketd.ops.reading.inbox import Pending
@@ -18,7 +21,7 @@ from ticketd.web.views.blocks import Head
 @dataclass(frozen=True)
 class Wish:
     view: str
-    order: str = ""  # A path or an ID.
+    order: str = ""  # A path or an ID. For the digest, its period.
     search: str = ""
     pages: int = 1
     shown: tuple[str, ...] = ()  # Questions to keep in the inbox, as KEY/NUMBER.
@@ -34,6 +37,7 @@ class Subject:
     order: Order
     at: Situation
     pending: dict[int, Pending]
+    no_tower: bool  # So its open questions are all the user's.
 
 
 class Scene:
@@ -57,6 +61,18 @@ class Scene:
     def everything(self) -> list[Row]:
         return [*self.active, *self._catalog.archived()]
 
+    @cached_property
+    def accounts(self) -> Accounts:
+        return Accounts(self.home, self._catalog, self.active)
+
+    def account(self, row: Row) -> Account:
+        if self.is_archived(row) or not row.heading:
+            return NOTHING
+        return self.accounts.of(row)
+
+    def digest(self, since: datetime | None) -> digest.Digest:
+        return digest.digest(self.home, since, self._catalog)
+
     def is_archived(self, row: Row) -> bool:
         return row.file.relative not in self._active_paths
 
@@ -78,9 +94,8 @@ class Scene:
         )
 
     def subject(self, row: Row) -> Subject:
-        return Subject(
-            self.head(row),
-            row.order(),
-            catalog.situation(self.home, row),
-            self._pending.get(row.file.relative, {}),
-        )
+        order = row.order()
+        pending = self._pending.get(row.file.relative, {})
+        no_tower = bool(pending) and self.accounts.no_tower_for(order)
+        at = catalog.situation(self.home, row)
+        return Subject(self.head(row), order, at, pending, no_tower)

@@ -1,0 +1,103 @@
+"""The digest view, and the workers that need a person."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support import Clock
+from tests.web.scenes import button, card, said
+from tests.web.test_looks import MARKUP, serious
+from ticketd.channel import stall_flags
+from ticketd.ops import orders
+from ticketd.ops.reading.catalog import Catalog
+from ticketd.ops.running import guardian
+from ticketd.protocol import messages
+from ticketd.protocol.model import Status
+from ticketd.web.views import digest
+from ticketd.web.views.scene import Scene, Wish
+
+
+def entry(page, order_id):
+    return page.locator(f'.entry[data-id="{order_id}"]')
+
+
+def test_answer_revise_and_send_back_in_place(repo, visit):
+    home = repo.home()
+    repo.ask()
+    orders.new(home, "Behind it", after=["T0001"])
+    repo.ask(repo.new("Decided"))
+    repo.answer("T0003", by="tower")
+    orders.finish(home, "T0003", report=MARKUP)
+    orders.finish(home, repo.new("Failed"), Status.FAILED, "No key")
+    page = visit("digest", viewport={"width": 375, "height": 700})
+    expect(page.locator(".tiles strong")).to_have_text(["1"] * 5)
+    expect(page.locator(".batch").first).to_contain_text("Holds up T0002")
+    expect(entry(page, "T0003")).to_contain_text("<script>window.ran = 1</script>")
+    expect(page.locator(".lane .id")).to_have_text(["T0001", "T0003"])
+    assert page.evaluate("document.documentElement.scrollWidth") <= 375
+    assert serious(page) == []
+
+    card(page).get_by_role("radio", name="Truncate").check()
+    button(page, "Send").click()
+    expect(card(page)).to_have_count(0)
+    assert said(repo)[::2] == ("B", "user")
+
+    decision = card(page, 1, "T0003")
+    button(decision, "Revise").click()
+    expect(decision.get_by_text("A revision reopens it")).to_be_visible()
+    decision.get_by_role("radio", name="Truncate").check()
+    button(decision, "Revise and reopen").click()
+    expect(entry(page, "T0003")).to_have_count(0)
+    assert said(repo, 1, "T0003")[::2] == ("B", "user")
+    assert repo.order("T0003").status == Status.PENDING
+
+    failed = entry(page, "T0004")
+    failed.locator("summary").click()
+    failed.get_by_role("textbox").fill("The key is in the vault")
+    page.reload()
+    expect(failed.get_by_role("textbox")).to_have_value("The key is in the vault")
+    button(failed, "Renew").click()
+    expect(failed).to_have_count(0)
+    [instruction] = messages.for_worker(repo.order("T0004"))
+    assert instruction.text == "The key is in the vault"
+
+
+@pytest.mark.own_daemon
+def test_the_inbox_follows_a_permission_dialog_and_a_lost_worker(repo, visit):
+    home = repo.home()
+    with guardian.take(guardian.of_order(home, home.locate("T0001"))):
+        orders.start(home, "T0001")
+        page = visit()
+        expect(page.locator(".entry")).to_have_count(0)
+        stall_flags.mark(home, "T0001", stall_flags.Need.PERMISSION)
+        expect(entry(page, "T0001")).to_contain_text("At a permission dialog")
+    expect(entry(page, "T0001")).to_contain_text("Worker exited")
+    expect(page.locator(".entry code")).to_have_text("ticketd run T0001 -- AGENT")
+    page.get_by_role("link", name="Orders").click()
+    expect(page.locator(".line")).to_contain_text("Worker exited")
+
+
+def test_a_long_night_is_drawn_whole_and_listed_by_pages(repo):
+    clock = Clock("2026-03-02T22:10:00+08:00")
+    orders.start(repo.home(clock), "T0001")
+    clock.advance(hours=3)
+    orders.finish(repo.home(clock), "T0001", report="Done")
+    text = repo.path("T0001").read_text()
+    for number in range(2, 46):
+        name = f"T{number:04}"
+        repo.write(f"workorders/{name}-copy.md", text.replace("T0001", name))
+    repo.commit()
+    clock.advance(days=2)
+
+    def blocks(period, pages=1):
+        scene = Scene(repo.home(clock), Catalog(repo.home(clock)))
+        found = digest.blocks(scene, Wish("digest", period, pages=pages))
+        return {each.key: each for each in found}
+
+    assert list(blocks("")) == ["summary", "no-digest"]
+    week = blocks("7d")
+    timeline = week["timeline"]
+    assert [f"{each:%H:%M}" for each in timeline.ticks[::7]] == ["22:00", "01:30"]
+    [bar] = timeline.lanes[44].bars
+    assert (bar.state, bar.left, bar.width) == ("running", 4.76, 85.71)
+    assert (week["done"].count, week["more-done"].count) == (45, 25)
+    assert "entry-T0045" in blocks("7d", pages=3)

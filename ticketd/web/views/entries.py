@@ -1,0 +1,91 @@
+"""An order as an entry: why it stands still, or what has come of it."""
+
+from dataclasses import replace
+
+from ticketd.ops.overview import stalls
+from ticketd.ops.overview.accounts import Account
+from ticketd.ops.overview.results import Result, opening
+from ticketd.ops.overview.stalls import Stall
+from ticketd.ops.reading.catalog import Row
+from ticketd.protocol.accounting import Activity
+from ticketd.web.views import composing
+from ticketd.web.views.blocks import Block, Entry
+from ticketd.web.views.scene import Scene, Wish
+
+_TEXT_CHARS = 400
+
+
+def worker_phrase(account: Account) -> str | None:
+    """None where the order's status says it all."""
+    if account.need:
+        return f"worker-{account.need.removeprefix('worker-')}"
+    if account.worker.state in (Activity.NONE, Activity.QUEUED):
+        return None
+    return f"worker-{account.worker.state}"
+
+
+def stalled_workers(scene: Scene, rows: list[Row]) -> list[Block]:
+    active = [row for row in rows if row.heading and not scene.is_archived(row)]
+    return [_stall(scene, each) for each in stalls.of_workers(active, scene.accounts)]
+
+
+def of_stall(scene: Scene, stall: Stall, wish: Wish) -> Entry:
+    entry = _with_form(_stall(scene, stall), scene, stall.row, wish)
+    if entry.form and entry.form.has_field and stall.kind in ("blocked", "failed"):
+        return replace(entry, command=None)  # The form does the same.
+    return entry
+
+
+def of_result(scene: Scene, result: Result, wish: Wish) -> Entry:
+    head = scene.head(result.row)
+    check = "none"
+    if result.check and result.had_check_command:
+        check = result.check.value
+    entry = Entry(
+        f"entry-{head.key}",
+        head,
+        _shortened(opening(result.report)),
+        branch=result.branch,
+        size=result.size,
+        check=check,
+        cost_usd=result.cost_usd,
+    )
+    return _with_form(entry, scene, result.row, wish)
+
+
+def of_refusals(scene: Scene, result: Result) -> Entry:
+    head = scene.head(result.row)
+    refused = tuple(map(_shortened, result.refused))
+    return Entry(f"refused-{head.key}", head, "", refused=refused)
+
+
+def _stall(scene: Scene, stall: Stall) -> Entry:
+    head = scene.head(stall.row)
+    phrase = None
+    if stall.kind in ("stuck", "exited"):
+        phrase = worker_phrase(scene.account(stall.row))
+    elif stall.kind == "held":
+        phrase = "held-back"
+    return Entry(
+        f"entry-{head.key}",
+        head,
+        _shortened(stall.why),
+        stall=phrase,
+        behind=tuple(stall.behind),
+        command=stall.command,
+        transcript=stall.transcript,
+    )
+
+
+def _with_form(entry: Entry, scene: Scene, row: Row, wish: Wish) -> Entry:
+    forms = composing.forms(scene.subject(row), ("renew", "reopen"), wish)
+    if not forms:
+        return entry
+    begun = f"{entry.order.key}/{forms[0].purpose}" in wish.drafts
+    return replace(entry, form=forms[0], begun=begun)
+
+
+def _shortened(text: str) -> str:
+    if len(text) <= _TEXT_CHARS:
+        return text
+    return text[:_TEXT_CHARS].rstrip() + "…"
