@@ -192,3 +192,12 @@ def test_a_silent_stdin_is_no_reason_to_hang(repo):
         os.close(write)
     assert done.returncode == 0
     assert repo.order().questions[0].answer.text == "Half up"
+
+
+def test_a_worktree_whose_repository_has_moved_is_told_so(repo, tmp_path):
+    linked = tmp_path / "linked"
+    repo.git("worktree", "add", "-q", str(linked))
+    repo.root = repo.root.rename(tmp_path / "moved")
+    hint = repo.json("list", code=2, cwd=linked)["error"]["hint"]
+    repo.git(*hint.rpartition("run: git ")[2].split())
+    assert repo.json("list", cwd=linked) == []

@@ -10,6 +10,7 @@ import pytest
 from tests.support import QUESTION, posix_only, program
 from ticketd.ops import orders
 from ticketd.ops.deciding import decide, messages
+from ticketd.ops.reading import log
 from ticketd.ops.setup import git_hooks
 from ticketd.ops.worker import ask, wait
 from ticketd.protocol import inputs
@@ -46,7 +47,7 @@ def lived_in(repo):
     repo.answer(number=3, letters="", text=LINES)
     decide.escalate(home, "T0001", 2, Kind.SCOPE, ODD)
     decide.withdraw(home, "T0001", 4, ODD)
-    repo.answer(number=2, letters="B")
+    repo.answer(number=2, letters="B", text=LINES.removeprefix("Steps:\n\n"))
     wait.wait(home, "T0001")
     orders.finish(home, "T0001", Status.FAILED)
     orders.renew(home, "T0001", By.USER, LINES)
@@ -69,6 +70,7 @@ def test_every_record_reads_as_before(repo, tmp_path, formatter, folder):
     repo.git("remote", "add", "origin", str(tmp_path / "origin.git"))
     git_hooks.install(repo.home())
     before, written = as_read(repo), repo.text()
+    logged = log.log(repo.home(), messages=True)
 
     run_formatter(formatter, repo, tmp_path)
     formatted = repo.text()
@@ -76,6 +78,7 @@ def test_every_record_reads_as_before(repo, tmp_path, formatter, folder):
     assert as_read(repo) == before
     repo.commit()
     assert as_read(repo) == before
+    assert log.log(repo.home(), messages=True) == logged
     assert "Q-5" in repo.run("inbox").out
 
     assert "repair" not in repo.run("answer T0001 Q-5 A --by user").err
@@ -89,3 +92,13 @@ def test_every_record_reads_as_before(repo, tmp_path, formatter, folder):
     repo.git("clone", "-q", "-b", "main", str(tmp_path / "origin.git"), "../clone")
     shown = repo.json("show T0001", cwd=tmp_path / "clone")
     assert shown["questions"] == repo.json("show T0001")["questions"]
+
+
+def test_a_skill_that_is_only_formatted_is_still_ticketds(repo):
+    repo.run("init --hosts claude")
+    repo.commit()
+    subprocess.run([program("prettier"), "--write", ".claude"], cwd=repo.root)
+    assert "SKILL.md" not in repo.run("init --hosts claude").out
+    assert "SKILL.md" in repo.git("status", "--porcelain")
+    repo.run("uninstall")
+    assert not list(repo.root.glob(".claude/skills/*/SKILL.md"))

@@ -1,9 +1,13 @@
 """Orders whose files were deleted or archived."""
 
+import subprocess
+
 import pytest
 
+from tests.support import posix_only
 from ticketd.errors import BadInput
 from ticketd.ops import repair
+from ticketd.ops.checks import doctor
 from ticketd.ops.setup import git_hooks
 
 FILE = "workorders/T0001-export-invoices.md"
@@ -69,3 +73,37 @@ def test_an_archived_order_is_said_to_be(repo):
     repo.path().unlink()
     with pytest.raises(BadInput, match="It is archived"):
         repo.answer()
+
+
+def test_an_order_of_another_branch_is_said_to_be(repo):
+    repo.git("switch", "-qc", "feature")
+    repo.new("On the side")
+    repo.git("switch", "-q", "main")
+    with pytest.raises(BadInput, match="T0002 lives on the branch feature") as refused:
+        repo.ask("T0002")
+    assert refused.value.hint.endswith("git switch feature")
+    with pytest.raises(BadInput, match="no active order T0003"):
+        repo.ask("T0003")
+
+
+@posix_only("the hint is pasted into a shell")
+def test_the_hint_for_a_deleted_order_archives_it(repo):
+    repo.git("rm", "-q", FILE)
+    [finding] = repo.json("lint --staged", code=1)
+    repair.repair(repo.home(), "T0001")
+    command = finding["message"].rpartition("run: ")[2]
+    subprocess.run(command, shell=True, cwd=repo.root, check=True)
+    repo.run("lint --staged")
+    assert "It is archived" in repo.run("show T0001", code=2).err
+
+
+def test_doctor_names_a_deleted_order_and_an_id_that_two_files_have(repo):
+    repo.new("Second")
+    repo.write("workorders/T0002-second copy.md", repo.text("T0002"))
+    repo.path().unlink()
+    repo.commit()
+    checks = doctor.repository(repo.home())
+    assert [each.fix for each in checks if each.subject == "orders"] == [
+        "Run: ticketd lint",
+        "Run: ticketd repair T0001",
+    ]

@@ -11,7 +11,7 @@ from ticketd.hosts import catalog, earlier, entries, formats
 from ticketd.hosts.catalog import Host
 from ticketd.hosts.entries import Entry, Tree
 from ticketd.hosts.journal import Journal
-from ticketd.protocol import limits
+from ticketd.protocol import identity, limits
 from ticketd.store import files, git
 from ticketd.store.touched import Touched
 
@@ -86,7 +86,8 @@ class Project:
         for name, text in host.skills.items():
             old = self.read(name)
             if self._is_ours(name, old, text):
-                self._plan(name, old, text, "skill")
+                is_current = old is not None and _words(old) == _words(text)
+                self._plan(name, old, old if is_current else text, "skill")
                 self.journal.note(name, None, text)
             else:
                 self._skip(name, old, "it has been edited; delete it to get ticketd's")
@@ -109,7 +110,7 @@ class Project:
         if skill is None:
             return True
         known = (shipped, self.journal.left.get(name, shipped))
-        return any(_with_lf(skill) == _with_lf(each) for each in known)
+        return any(_words(skill) == _words(each) for each in known)
 
     def _add(self, name: str, wanted: Sequence[Entry]) -> None:
         old = self.read(name)
@@ -224,8 +225,9 @@ def _write(target: Path, name: str, old: bytes | None, new: bytes) -> None:
         raise GitFailure("git-busy", message, "Try again.")
 
 
-def _with_lf(data: bytes) -> bytes:
-    return data.replace(b"\r\n", b"\n")
+def _words(skill: bytes) -> str:
+    """A formatter's work is no edit."""
+    return identity.bare(skill.decode(errors="replace"))
 
 
 def _folders(name: str) -> list[str]:

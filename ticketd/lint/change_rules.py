@@ -1,6 +1,7 @@
 """Rules over a change: what is committed stays, and asking comes before answering."""
 
 import re
+import shlex
 from collections.abc import Iterator
 from functools import partial
 
@@ -42,6 +43,13 @@ def _order_id(change: Change) -> str:
     return known.stated_id
 
 
+def _command_to_archive(change: Change) -> str:
+    path = next(filter(None, change.parents)).path
+    folder = path.rpartition("/")[0].partition("/_archive/")[0]
+    archive = shlex.quote(f"{folder}/_archive/workorders")
+    return f"mkdir -p {archive} && git mv {shlex.quote(path)} {archive}"
+
+
 def _holds(record: Record, order: Order) -> bool:
     return any(identity.stands_for(each, record) for each in order.records)
 
@@ -76,8 +84,9 @@ def record_deleted(change: Change) -> Hits:
     """A committed question, answer, revision, escalation or message is gone.
 
     The order is the only record of who decided what. Withdraw a question, revise an
-    answer, and archive an order with `git mv` into `_archive/workorders/`. `ticketd
-    repair` puts a record back, and `ticketd repair --accept` says that it had to go.
+    answer, and archive an order with `git mv` into the `_archive/workorders/` of its
+    folder. `ticketd repair` puts a record back, and `ticketd repair --accept` says that
+    it had to go.
     """
     gone = [record for record, successor in _losses(change) if successor is None]
     questions = {record.number for record in only(Asked, gone)}
@@ -88,7 +97,7 @@ def record_deleted(change: Change) -> Hits:
                 1,
                 "The order is deleted with its questions."
                 f" Put it back with: ticketd repair {_order_id(change)}."
-                " To be rid of it, git mv it into _archive/workorders/.",
+                f" To be rid of it, then run: {_command_to_archive(change)}",
             )
         return
     for record in gone:

@@ -78,12 +78,12 @@ class Changes:
             if number not in read.heading_numbers(data) or not counts(brought.commit):
                 continue
             subject = self.blobs.subject_of(brought.version[0], data)
-            if _is_same_order(subject, self.blobs.subject(own)) and test(subject.order):
+            if is_same_order(subject, self.blobs.subject(own)) and test(subject.order):
                 return True
         return False
 
 
-def _is_same_order(one: Subject, other: Subject) -> bool:
+def is_same_order(one: Subject, other: Subject) -> bool:
     """T0033-A and T0033-B have one ID in their names, and a past each."""
     return one.name == other.name or one.stated_id == other.stated_id
 
@@ -127,7 +127,22 @@ class _Step:
             if after is None and (path in moved_away or self._moves_out_on_trust):
                 continue
             change = self._change(path, after, olds)
+            if after is None and self._was_a_copy(change):
+                continue
             yield self._with_searches(change, path, own=sides[0])
+
+    def _was_a_copy(self, deletion: Change) -> bool:
+        """Whether another file has the deleted one's ID, and all of its records."""
+        gone = next(filter(None, deletion.parents))
+        folder = gone.path.rpartition("/")[0]
+        for name in self._files(self._commit.id, folder)[id_of(gone.name)]:
+            other = self._subject_at(self._commit.id, f"{folder}/{name}")
+            if (
+                other.stated_id == gone.stated_id
+                and not replace(deletion, after=other).lost
+            ):
+                return True
+        return False
 
     def _change(
         self, path: str, after: Version | None, olds: list[Version | None]
@@ -174,7 +189,8 @@ class _Step:
             name
             for name in self._files(revision, folder)[id_of(subject.name)]
             if name != subject.name
-            and self._stated_id(revision, f"{folder}/{name}") == subject.stated_id
+            and self._subject_at(revision, f"{folder}/{name}").stated_id
+            == subject.stated_id
         )
         return self._blobs.subject(version, twins) if twins else subject
 
@@ -193,9 +209,9 @@ class _Step:
             found[id_of(name)].append(name)
         return found
 
-    def _stated_id(self, revision: str, path: str) -> str:
+    def _subject_at(self, revision: str, path: str) -> Subject:
         data = self._repository.run("show", f"{revision or ':0'}:{path}")
-        return self._blobs.subject_of(path, data).stated_id
+        return self._blobs.subject_of(path, data)
 
     def _with_searches(self, change: Change, path: str, own: Version) -> Change:
         changes = self._changes

@@ -38,6 +38,7 @@ class FileEdit:
     old: bytes | None
     new: bytes
     commit: bool = True
+    renamed_from: str | None = None  # Its path in HEAD, which the commit removes.
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,10 @@ class Plan:
     message: str
     # Whether HEAD holds the change, though the first file was edited as git read it.
     survives: Callable[[bytes], bool] = lambda _: False
+
+    @property
+    def removed(self) -> list[str]:
+        return [edit.renamed_from for edit in self.edits if edit.renamed_from]
 
 
 def message(subject: str, event: str, role: str, door: str) -> str:
@@ -123,7 +128,7 @@ class Writer:
             if next(iter(unfinished.files)) not in replaced:
                 self._restore(replaced)
             elif git.run(self.checkout.root, "status", "--porcelain", "--", *replaced):
-                self.commit(replaced, unfinished.message)
+                self.commit([*replaced, *unfinished.removed], unfinished.message)
         except GitFailure as error:
             if error.code == "git-busy":
                 raise
@@ -160,7 +165,12 @@ class Writer:
         self._await_index()
         crcs = {edit.path: zlib.crc32(edit.new) for edit in committed}
         intent.save(
-            self.checkout.git_dir, crcs, plan.message, first.old or b"", first.new
+            self.checkout.git_dir,
+            crcs,
+            plan.message,
+            first.old or b"",
+            first.new,
+            plan.removed,
         )
         # The first file goes after the others, so that it stands for all of them.
         in_turn = committed[::-1] + [edit for edit in plan.edits if not edit.commit]
@@ -172,7 +182,7 @@ class Writer:
                     self._undo(written)
                     return False
                 written.append(edit)
-            self.commit([edit.path for edit in committed], plan.message)
+            self.commit([*crcs, *plan.removed], plan.message)
         except (OSError, GitFailure) as error:
             self._undo(written)
             if isinstance(error, GitFailure) and stale_save.VETO in error.message:
@@ -257,7 +267,8 @@ class Writer:
                 if "did not match any file" not in error.message:
                     raise
                 tracked = git.fields(self.git("ls-files", "-z", "--", *paths))
-                untracked = [path for path in paths if path not in tracked]
+                present = [path for path in paths if self._read(path) is not None]
+                untracked = [path for path in present if path not in tracked]
                 self.git(*hooks, "add", "--intent-to-add", "--sparse", "--", *untracked)
                 self.git(*commit, stdin=text.encode(), env=guard)
         except GitFailure as error:

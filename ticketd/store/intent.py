@@ -5,6 +5,7 @@ reader take the change back: what is still being committed does not count yet.
 """
 
 import difflib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,6 +21,7 @@ class Intent:
     # The first file before and after.
     old: str = ""
     new: str = ""
+    removed: Sequence[str] = ()  # The former paths of files that were renamed.
 
     @property
     def new_data(self) -> bytes:
@@ -40,9 +42,14 @@ def path_in(git_dir: Path) -> Path:
 
 
 def save(
-    git_dir: Path, crcs: dict[str, int], message: str, old: bytes, new: bytes
+    git_dir: Path,
+    crcs: dict[str, int],
+    message: str,
+    old: bytes,
+    new: bytes,
+    removed: Sequence[str] = (),
 ) -> None:
-    intent = Intent(crcs, message, old.decode(_AS_TEXT), new.decode(_AS_TEXT))
+    intent = Intent(crcs, message, old.decode(_AS_TEXT), new.decode(_AS_TEXT), removed)
     files.save_fields(path_in(git_dir), intent)
 
 

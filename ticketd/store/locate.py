@@ -124,6 +124,12 @@ def _why_missing(home: Home, order_id: str) -> BadInput:
         message = f"There is no active order {order_id}. Its file was deleted."
         hint = f"To put it back, run: ticketd repair {order_id}"
         return BadInput("no-such-order", message, hint)
+    if not home.settings.branch and (
+        branch := missing.branch_with(home.main, order_id)
+    ):
+        message = f"{order_id} lives on the branch {branch}, which is not checked out."
+        hint = f"Merge that branch or, in {home.main.root}, run: git switch {branch}"
+        return BadInput("no-such-order", message, hint)
     return _no_such_order(home, order_id)
 
 

@@ -5,8 +5,9 @@ import re
 from dataclasses import dataclass
 
 from ticketd.protocol import names
-from ticketd.store import git, versions
+from ticketd.store import git, refs, versions
 from ticketd.store.checkout import Checkout, OrderFile
+from ticketd.store.history import GitProgram
 
 _DELETIONS = (
     *("log", "--format=", "--raw", "-z", "--no-abbrev", "--diff-filter=D"),
@@ -61,6 +62,24 @@ def archived(checkout: Checkout, order_id: str) -> OrderFile | None:
     for file in _present(checkout):
         if _is_archived(checkout, file) and _has_id(file.id, order_id):
             return file
+    return None
+
+
+def branch_with(checkout: Checkout, order_id: str) -> str | None:
+    """A local branch that has the order, which HEAD has never had."""
+    log = git.query(
+        checkout.root,
+        *("log", "--format=%S", "--no-show-signature", "--branches", "--not", "HEAD"),
+        *("--", checkout.folder),
+    )
+    program = GitProgram(checkout.root)
+    for source in dict.fromkeys(os.fsdecode(log).split()):
+        branch = source.removeprefix("refs/heads/")
+        there = program.names(refs.of_branch(branch), checkout.folder)
+        if any(
+            _has_id(each, order_id) for each in map(names.id_of_file, there) if each
+        ):
+            return branch
     return None
 
 

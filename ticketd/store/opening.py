@@ -56,6 +56,11 @@ def _outside_own_checkout(start: Path) -> Path:
 
 def _no_repository(where: str, errors: bytes) -> BadInput:
     said = errors.decode(errors="replace").strip().removeprefix("fatal: ")
+    # Git names a folder only if a .git file has sent it there.
+    if said.startswith("not a git repository: "):
+        message = f"{where} is in a worktree whose repository has moved or is gone."
+        hint = "In the repository's main checkout, run: git worktree repair"
+        return BadInput("no-repository", message, hint)
     if "not a git repository" in said:
         message = f"{where} is not in a git repository."
         return BadInput("no-repository", message, "Run: git init")

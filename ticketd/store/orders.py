@@ -77,15 +77,16 @@ def _write(
         if old == new and standing.is_committed:
             return [], change
         plans = []
+        own = FileEdit(file.relative, old, new, renamed_from=standing.renamed_from)
         if numbers := _answered_but_not_committed(change, standing):
             # A question that was written by hand enters the history before its answer.
             whole = standing.in_own_spelling(standing.union.version)
             subject = f"{change.order.id} ask {names.refs(numbers)}"
             message = commit.message(subject, "ask", "worker", home.door)
-            plans.append(Plan([FileEdit(file.relative, old, whole)], message))
-            old = whole
+            plans.append(Plan([replace(own, new=whole)], message))
+            own = FileEdit(file.relative, whole, new)
         last = Plan(
-            [FileEdit(file.relative, old, new)],
+            [own],
             commit.message(_subject(change, event), event, role, home.door),
             lambda data: _holds(edited.with_data(data), edited),
         )

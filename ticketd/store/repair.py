@@ -37,6 +37,12 @@ class Repair:
     overwrites: bool = False  # Some of the draft's text does not stay.
     kept: Path | None = None
     deleted: bool = False  # The whole file is put back.
+    renamed_from: str | None = None
+
+    @property
+    def edit(self) -> FileEdit:
+        path = self.file.relative
+        return FileEdit(path, self.old, self.new.data, renamed_from=self.renamed_from)
 
 
 def repair(
@@ -46,20 +52,17 @@ def repair(
 
     def needed() -> list[Repair]:
         work = _accept if accept else _restore
-        found = (
-            work(home, checkout.file(name), known)
-            for name, known in zip(names, truth.committed(checkout, names), strict=True)
-            if known
-        )
-        return [each for each in found if each]
+        found = []
+        for name, known in zip(names, truth.committed(checkout, names), strict=True):
+            if known and (each := work(home, checkout.file(name), known)):
+                found.append(replace(each, renamed_from=known.renamed_from))
+        return found
 
     def decide() -> tuple[list[Plan], list[Repair]]:
         repairs = [_with_draft_kept(each) for each in needed()]
         if not repairs:
             return [], []
-        edits = [
-            FileEdit(each.file.relative, each.old, each.new.data) for each in repairs
-        ]
+        edits = [each.edit for each in repairs]
         event = losses.ACCEPT if accept else "repair"
         return [Plan(edits, _message(home, event, repairs))], repairs
 

@@ -28,7 +28,7 @@ from ticketd.protocol.situation import highest_number
 from ticketd.protocol.text import same_text
 from ticketd.protocol.union import Union
 from ticketd.protocol.version import Version
-from ticketd.store import files, git, intent, versions
+from ticketd.store import files, git, intent, renames, versions
 from ticketd.store.history import GitProgram
 from ticketd.store.totals import Total
 
@@ -44,6 +44,7 @@ class Folder(versions.Folder, Protocol):
 class Committed:
     stored: Version  # As it is at the tip.
     whole: Version  # The sum of its history.
+    renamed_from: str | None = None  # Its path at the tip, if that is another.
 
     @cached_property
     def version(self) -> Version | None:
@@ -84,9 +85,13 @@ class Standing:
         return self.committed.order if self.committed else None
 
     @property
+    def renamed_from(self) -> str | None:
+        return self.committed.renamed_from if self.committed else None
+
+    @property
     def is_committed(self) -> bool:
         """Whether the file is just as it is in HEAD."""
-        if self.committed is None:
+        if self.committed is None or self.renamed_from:
             return False
         return same_text(self.file.data, self.committed.stored.data)
 
@@ -196,22 +201,29 @@ def committed(folder: Folder, file_names: Sequence[str]) -> Iterator[Committed |
         return
     program = GitProgram(folder.root)
     paths = [f"{folder.folder}/{name}" for name in file_names]
-    at_tip = program.in_commit(index.tip, paths)
+    at_tip = dict(zip(file_names, program.in_commit(index.tip, paths), strict=True))
+    unknown = [name for name, data in at_tip.items() if data is None]
+    former = renames.former_names(folder, index.tip, unknown)
+    names_at_tip = [former.get(name, name) for name in file_names]
     sums = [
         _Sum(folder, name, blobs)
-        for name, blobs in zip(file_names, index.blobs(file_names), strict=True)
+        for name, blobs in zip(file_names, index.blobs(names_at_tip), strict=True)
     ]
     contents = program.each_blob([blob for each in sums for blob in each.wanted])
-    for path, data, each in zip(paths, at_tip, sums, strict=True):
+    for name, each in zip(names_at_tip, sums, strict=True):
         whole = each.add_up(contents)
+        path = f"{folder.folder}/{name}"
+        data, renamed_from = at_tip[each.name], None
+        if each.name in former:
+            [data], renamed_from = program.in_commit(index.tip, [path]), path
         if data is None:
             yield None
         elif _is_filtered(data):  # Its history is not text, so only the tip counts.
             text = git.run(folder.root, "cat-file", "--filters", f"{index.tip}:{path}")
-            yield Committed(each.version(text), each.version(text))
+            yield Committed(each.version(text), each.version(text), renamed_from)
         else:
             stored = each.version(data)
-            yield Committed(stored, whole or stored)
+            yield Committed(stored, whole or stored, renamed_from)
 
 
 def _is_filtered(data: bytes) -> bool:

@@ -6,6 +6,7 @@ import pytest
 
 from tests.lint.scenes import ORDER, PATH, VIOLATIONS, commit
 from tests.support import program
+from ticketd.ops.checks import doctor
 from ticketd.ops.setup import git_hooks, hook_status
 from ticketd.store import lefthook
 
@@ -148,6 +149,19 @@ def test_a_push_takes_the_large_files_along(repo, steps):
     assert [each.read_text() for each in stored] == ["Large"]
     commit(repo, BAD)
     assert call(repo, "git", "push", "origin", "main")[0] == ("uninstall" in steps)
+
+
+def test_doctor_says_what_to_do_when_git_lfs_install_stops(repo):
+    program("git-lfs")
+    git_hooks.install(repo.home())
+    assert "Hook already exists" in call(repo, "git", "lfs", "install")[1]
+    repo.git("lfs", "track", "*.bin")
+    repo.write("model.bin", "Large")
+    repo.commit()
+    checks = doctor.repository(repo.home())
+    [check] = [each for each in checks if each.subject == "git hooks"]
+    assert check.verdict == "ok"
+    repo.git(*check.fix.rpartition("run: git ")[2].split())
 
 
 def test_lines_added_to_ticketds_pre_push_get_the_refs_after_lfs(repo):

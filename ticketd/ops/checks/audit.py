@@ -11,9 +11,10 @@ from ticketd.lint.rule import Finding, Severity
 from ticketd.lint.subject import Subject
 from ticketd.protocol.text import same_text
 from ticketd.store import both_histories, files
-from ticketd.store.changes import Changes
+from ticketd.store.changes import Changes, is_same_order
 from ticketd.store.first_spellings import FirstSpellings, looks_formatted
 from ticketd.store.history import Commit, Diff
+from ticketd.store.order_blobs import id_of
 from ticketd.store.repository import Repository
 from ticketd.store.versions import ARCHIVE
 
@@ -153,21 +154,43 @@ def _rules_still_broken(
 ) -> set[str]:
     """Those that the change would break if it led straight to any of the tips."""
     known = change.after or next(filter(None, change.parents))
-    folder, _, name = known.path.rpartition("/")
-    paths = [known.path, f"{folder}/{ARCHIVE}/{name}"]
     rules = set()
     for tip in tips:
-        found = repository.history.blobs([f"{tip}:{path}" for path in paths])
-        data = next(filter(None, found), None)
         whole = change
-        if data is not None:
-            last = Subject(known.path, data, known.config, known.now, known.twins)
+        if last := _at_tip(repository, known, tip):
             whole = replace(change, after=last)
         rules |= {each.rule for each in _errors(whole, spellings)}
     # A record that was deleted and then replaced by another is still lost.
     if rules.intersection(_LOSSES):
         rules.update(_LOSSES)
     return rules
+
+
+def _at_tip(repository: Repository, known: Subject, tip: str) -> Subject | None:
+    """The order as `tip` has it, where it may be renamed or archived."""
+    folder = known.path.rpartition("/")[0]
+    active = _files_of(repository, known, tip, folder)
+    found = active or _files_of(repository, known, tip, f"{folder}/{ARCHIVE}")
+    if not found:
+        return None
+    name = known.name if known.name in found else min(found)
+    twins = tuple(sorted(set(active) - {name})) if known.twins else ()
+    return Subject(known.path, found[name], known.config, known.now, twins)
+
+
+def _files_of(
+    repository: Repository, known: Subject, tip: str, folder: str
+) -> dict[str, bytes]:
+    """By name, the files in the folder that are the same order as `known`."""
+    found = {}
+    for name in repository.history.names(tip, folder):
+        if id_of(name) != id_of(known.name):
+            continue
+        path = f"{folder}/{name}"
+        data = repository.history.blobs([f"{tip}:{path}"])[0] or b""
+        if is_same_order(known, Subject(path, data, known.config, known.now)):
+            found[name] = data
+    return found
 
 
 def push(

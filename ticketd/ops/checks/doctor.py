@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from enum import StrEnum
@@ -13,7 +14,7 @@ from ticketd.ops import remote
 from ticketd.ops.background import daemon
 from ticketd.ops.setup import hook_status, moving
 from ticketd.protocol.views import Json
-from ticketd.store import git, phone_account
+from ticketd.store import git, phone_account, repair
 from ticketd.store.home import Home
 from ticketd.store.hookfile import SCRIPTS
 from ticketd.store.listing import Listing, problems
@@ -84,7 +85,15 @@ def _orders(home: Home) -> Findings:
         yield Verdict.WARNING, warning, "Run: ticketd remote status"
     for warning in moving.unread_orders(home):
         yield Verdict.WARNING, warning, ""
-    for warning in problems(Listing(home).rows()):
+    rows = Listing(home).rows()
+    for order_id, count in Counter(row.id for row in rows).items():
+        if count > 1:
+            shared = f"{count} files have the ID {order_id}."
+            yield Verdict.WARNING, shared, "Run: ticketd lint"
+    for each in repair.bring_back(home, None, dry_run=True):
+        deleted = f"{each.file.relative} is deleted with its questions."
+        yield Verdict.WARNING, deleted, f"Run: ticketd repair {each.file.id}"
+    for warning in problems(rows):
         fix = "repair" if "ticketd repair" in warning else "lint"
         yield Verdict.WARNING, warning, f"Run: ticketd {fix}"
 
@@ -100,6 +109,13 @@ def _git_hooks(home: Home) -> Findings:
         yield verdict, f"{affected}: {fault.cause}", fault.fix
     if lfs_fault := hook_status.lfs_fault(home):
         yield Verdict.ERROR, f"pre-push: {lfs_fault.cause}", lfs_fault.fix
+    if not any(each.fault for each in found) and hook_status.runs_lfs(home):
+        yield (
+            Verdict.OK,
+            "Git runs them, and they run Git LFS.",
+            'If git lfs install stops at "Hook already exists", run:'
+            " git lfs install --skip-repo",
+        )
 
 
 def _daemon(home: Home) -> Findings:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from ticketd.errors import BadInput, bad_input
+from ticketd.lint.change import Change
 from ticketd.ops.reading import log_events
 from ticketd.ops.reading.log_events import Event
 from ticketd.protocol import names
@@ -14,6 +15,7 @@ from ticketd.protocol.model import By, Order
 from ticketd.protocol.text import aware
 from ticketd.store import both_histories, versions
 from ticketd.store.changes import Changes
+from ticketd.store.first_spellings import FirstSpellings, looks_formatted
 from ticketd.store.history import Commit, GitProgram
 from ticketd.store.home import Home
 from ticketd.store.listing import Listing, Row, with_committed
@@ -72,9 +74,10 @@ def log(
     else:
         commits = _commits_since(repository, tips, since)
     now = home.now()
-    news = _News(messages)
+    changes = Changes(repository, tips, now)
+    news = _News(messages, FirstSpellings(repository, tips, changes.past))
     found = [
-        *news.in_commits(Changes(repository, tips, now), commits, now),
+        *news.in_commits(changes, commits, now),
         *news.in_working_files(rows),
     ]
     if by:
@@ -89,7 +92,8 @@ def log(
 class _News:
     """Gives each event once, where it is first met."""
 
-    def __init__(self, messages: bool) -> None:
+    def __init__(self, messages: bool, spellings: FirstSpellings) -> None:
+        self._spellings = spellings
         self._messages = messages
         self._seen: set[object] = set()
 
@@ -101,8 +105,7 @@ class _News:
             for change in changes.of(commit, narrowed=True):
                 if not change.after or not change.after.has_records:
                     continue
-                earlier = [parent.order for parent in change.parents if parent]
-                for event in self._added(change.after.order, earlier):
+                for event in self._added_by(change):
                     at = event.at or made
                     yield replace(event, at=at, commit=commit.id, author=commit.author)
 
@@ -110,6 +113,22 @@ class _News:
         edited = [row for row in rows if row.pickled and not row.is_committed]
         for _, order, in_head in with_committed(edited):
             yield from self._added(order, [in_head] if in_head else [])
+
+    def _added_by(self, change: Change) -> Iterator[Event]:
+        """What a formatter has respelled is no new event."""
+        if self._may_respell(change):
+            change = self._spellings.of_change(change)
+        assert change.after
+        earlier = [parent.order for parent in change.parents if parent]
+        return self._added(change.after.order, earlier)
+
+    def _may_respell(self, change: Change) -> bool:
+        assert change.after
+        if any(map(looks_formatted, [change.after, *change.parents])):
+            return True
+        kept = {each.identity for each in self._events(change.after.order)}
+        earlier = [self._events(parent.order) for parent in change.parents if parent]
+        return any(each.identity not in kept for events in earlier for each in events)
 
     def _added(self, order: Order, earlier: list[Order]) -> Iterator[Event]:
         for old in earlier:

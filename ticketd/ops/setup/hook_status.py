@@ -83,6 +83,13 @@ def lfs_fault(home: Home) -> Fault | None:
     return None
 
 
+def runs_lfs(home: Home) -> bool:
+    """Whether ticketd's hook stands in for the one that Git LFS would install."""
+    hook = hook_in(hooks_directory(home), "pre-push")
+    stands_in = hook.displaces_lfs and lfs.is_called_in(hook.data)
+    return stands_in and lfs.in_use(home.root, home.common_dir)
+
+
 def _why_absent(home: Home, directory: Path, hook: HookFile) -> Fault:
     if lefthook.wrote(hook):
         cause = "lefthook has written this hook without ticketd's check."

@@ -106,10 +106,11 @@ class Branch:
         """
         home = self.writer.home
         self.writer.require_plain_files(plan)
-        entries = {
+        entries: dict[str, trees.Entry | None] = {
             edit.path: trees.store(self.root, edit.path, edit.new)
             for edit in plan.edits
         }
+        entries |= dict.fromkeys(plan.removed)
         commit = trees.build_commit(home, self.head(), entries, plan.message)
         if any(files.read(self.root / edit.path) != edit.old for edit in plan.edits):
             return False
