@@ -1,6 +1,5 @@
 """Runs every benchmark, or the named ones. Each is a module here with a `main`."""
 
-import importlib
 import os
 import platform
 import subprocess
@@ -21,4 +20,6 @@ print(
 )
 for name in names:
     print(f"\n== {name}", flush=True)
-    importlib.import_module(f"bench.{name}").main()
+    # A process each, since a command's peak memory starts at that of its parent.
+    script = f"from bench.{name} import main; main()"
+    subprocess.run([sys.executable, "-c", script], check=True)

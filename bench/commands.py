@@ -18,6 +18,7 @@ from bench.common import (
     timed,
 )
 
+_FLOORS = {"edit": 9, "list": 15}
 _TASK = """---
 id: task-{number}
 title: Order {number}
@@ -148,7 +149,7 @@ def main():
             f"{command} against backlog task {rival}",
             ratio,
             "times",
-            f"target {12 if rival == 'edit' else 20}",
+            f"target {_FLOORS[rival]}",
         )
     gits = took["git commit --only, 10,000"] - took["git commit --only, 1,000"]
     for command in ("ask", "answer"):

@@ -104,28 +104,35 @@ def run(cwd, *command, stdin="", codes=(0,)):
 
 
 @contextmanager
-def repository(orders=0):
+def _scratch(*git_command):
+    """The repository that this command of git makes."""
     with tempfile.TemporaryDirectory(prefix="ticketd-bench-") as directory:
         root = Path(directory) / "project"
-        (root / "workorders").mkdir(parents=True)
-        run(root, "git", "init", "-q", "-b", "main")
-        for key, value in {
-            "user.name": "bench",
-            "user.email": "bench@example.invalid",
-            "gc.auto": "0",
-        }.items():
-            run(root, "git", "config", key, value)
-        for number in range(1, orders + 1):
-            (root / "workorders" / f"T{number:04}-order.md").write_text(
-                order(number), "utf-8"
-            )
-        (root / "notes.txt").write_text("notes\n")
-        run(root, "git", "add", "-A")
-        run(root, "git", "commit", "-qm", "Orders")
+        run(directory, "git", *git_command, "-q", str(root))
+        run(root, "git", "config", "user.name", "bench")
+        run(root, "git", "config", "user.email", "bench@example.invalid")
+        run(root, "git", "config", "gc.auto", "0")
         try:
             yield root
         finally:
             run(root, TICKETD, "daemon", "stop")
+
+
+def clone(source):
+    return _scratch("clone", str(source))
+
+
+@contextmanager
+def repository(orders=0):
+    with _scratch("init", "-b", "main") as root:
+        (root / "workorders").mkdir()
+        for number in range(1, orders + 1):
+            path = root / "workorders" / f"T{number:04}-order.md"
+            path.write_text(order(number), "utf-8")
+        (root / "notes.txt").write_text("notes\n")
+        run(root, "git", "add", "-A")
+        run(root, "git", "commit", "-qm", "Orders")
+        yield root
 
 
 def npm_peer(package, command):
@@ -133,12 +140,6 @@ def npm_peer(package, command):
         PEERS.mkdir(exist_ok=True)
         run(PEERS, "npm", "install", "--silent", "--prefix", str(PEERS), package)
     return str(path)
-
-
-def pip_peer(package):
-    if not (BIN / package).exists():
-        run(BIN, sys.executable, "-m", "pip", "install", "--quiet", package)
-    return str(BIN / package)
 
 
 def timed(action):
