@@ -26,6 +26,7 @@ class LastWork:
     started: str  # Or when the one that it goes on from did.
     orders: list[str]  # The IDs that it was given.
     arguments: list[str]  # The rest of its command line.
+    over: bool = True  # False while it runs, and after it was killed.
     ended: bool = False  # It has printed its digest.
 
     @property

@@ -9,6 +9,7 @@ import psutil
 from tests.night import Agent, endings, retries, until_parked
 from tests.support import until
 from ticketd.protocol import supervision
+from ticketd.store import supervisors
 
 
 def gone(pid):
@@ -92,9 +93,11 @@ def test_a_new_supervisor_adopts_the_worker_of_a_killed_one(repo):
     assert repo.run("run T0001 -- true", code=3)
     first.process.kill()
     first.process.wait()
-    second = agent.spawn()
+    began = supervisors.last_work(repo.home()).started
+    second = agent.spawn("--json")
     (agent.notes / "go").touch()
-    second.result()
+    assert second.result().json["since"] == began
+    assert supervisors.last_work(repo.home()).over
     assert agent.starts == ["T0001"]
     assert not supervision.awaits_check(repo.order())
 

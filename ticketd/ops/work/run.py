@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
+from dataclasses import replace
+from datetime import datetime
 
 from ticketd.errors import TicketdError
 from ticketd.ops import repositories, roles
@@ -45,14 +47,14 @@ def work(
         if preflight.needs_trial(night, arguments):
             with suppress(Interrupted):
                 preflight.try_on_base(night)
-        started = supervisor.started.isoformat()
-        last = supervisors.LastWork(started, list(options.orders), list(arguments))
-        supervisors.remember(home, last)
+        _note_the_start(night, supervisor.started, arguments)
         _tidy(night)
         stack.enter_context(own_daemon.kept_running(night))
         outcome = supervisor.run()
         _tidy(night)
-    _leave(night, supervisor)
+    if not supervisors.any_running(home):
+        _note_the_end(home)
+        _leave(night, supervisor)
     return outcome
 
 
@@ -64,6 +66,22 @@ def exit_code(outcome: Outcome) -> int:
     return 5
 
 
+def _note_the_start(night: Night, now: datetime, arguments: Sequence[str]) -> None:
+    """A night goes on after a kill, so its digest covers what came before that."""
+    last = supervisors.last_work(night.home)
+    started = now.isoformat()
+    if last and not last.over:
+        started = last.started
+    orders = list(night.options.orders)
+    this = supervisors.LastWork(started, orders, list(arguments), over=False)
+    supervisors.remember(night.home, this)
+
+
+def _note_the_end(home: Home) -> None:
+    if last := supervisors.last_work(home):
+        supervisors.remember(home, replace(last, over=True))
+
+
 def _tidy(night: Night) -> None:
     try:
         workspace.remove_merged(night, Queue(night.home).scan(night.home).entries)
@@ -72,9 +90,9 @@ def _tidy(night: Night) -> None:
 
 
 def _leave(night: Night, supervisor: Supervisor) -> None:
-    """The daemon stays while a question is open, or another `work` runs."""
+    """The daemon stays while a question is open."""
     orders = (entry.order for entry in supervisor.snapshot.entries)
     waiting = any(order.unsettled and not order.finished for order in orders)
-    if not waiting and not supervisors.any_running(night.home):
+    if not waiting:
         own_daemon.stop(night.home)
         supervisor.send_what_is_due()  # The daemon may not have sent the last ones.
