@@ -16,6 +16,15 @@ class Commit:
     changes: dict  # The paths that it changed, with their blobs.
 
 
+def _raw(commits, side=""):
+    entries = []
+    for commit in commits:
+        entries.append(f"{side}{commit.id}\0")
+        for path, blob in commit.changes.items():
+            entries.append(f"\n:100644 100644 0 {blob} M\0{path}\0")
+    return "".join(entries).encode()
+
+
 class MemoryGit:
     def __init__(self, root):
         self.root = root
@@ -134,13 +143,14 @@ class MemoryGit:
         old, _, new = args[args.index("--") - 1].rpartition("...")
         left, right = self._line_to(old), self._line_to(new)
         shared = sum(one is other for one, other in zip(left, right, strict=False))
-        entries = []
-        for side, commits in (("<", left[shared:]), (">", right[shared:])):
-            for commit in commits:
-                entries.append(f"{side}{commit.id}\0")
-                for path, blob in commit.changes.items():
-                    entries.append(f"\n:100644 100644 0 {blob} M\0{path}\0")
-        return 0, "".join(entries).encode()
+        return 0, _raw(left[shared:], "<") + _raw(right[shared:], ">")
+
+    def _rev_list(self, args, paths, stdin):
+        line = self._line_to(args[args.index("--") - 1])
+        return 0, "".join(f"{commit.id}\n" for commit in line).encode()
+
+    def _diff_tree(self, args, paths, stdin):
+        return 0, _raw(self.commits[name][-1] for name in stdin.decode().split())
 
     def _for_each_ref(self, args, paths, stdin):
         lines = [

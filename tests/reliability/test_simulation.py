@@ -4,7 +4,7 @@ from tests.reliability.promises import Broken
 from tests.reliability.simulation import WEIGHTS, simulate
 from ticketd.channel import tower_routes
 from ticketd.channel.tower_routes import Notification
-from ticketd.ops.worker import wait
+from ticketd.ops.worker import wait_duties
 from ticketd.protocol import answers, damage, spelling, union
 from ticketd.store import commit, files, homes, intent, versions
 
@@ -50,7 +50,7 @@ def a_placeholder_is_an_answer(patch):
 
 
 def only_the_daemon_keeps_deadlines(patch):
-    patch.setattr(wait._Waiter, "_apply_deadline", lambda _: None)
+    patch.setattr(wait_duties.Duties, "_apply_deadline", lambda _: None)
 
 
 def line_ends_are_tidied(patch):

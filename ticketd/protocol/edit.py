@@ -122,6 +122,8 @@ def _lines_by_place(
                 sections["renew", edit.number] += write.renewal(edit)
             case Answered() if edit.renew:
                 sections["renew", edit.renew] += write.item(edit, asked[edit.number])
+            case Answered() if edit.after and not order.find(edit.after):
+                entries += write.item(edit, asked[edit.number])
             case Answered() if edit.after and order.find(edit.number):
                 under[edit.after] += write.item(edit, asked[edit.number])
             case Record() if order.find(edit.number):

@@ -99,9 +99,12 @@ def revise(
         return transitions.reopen(order, new.by, instruction, at)
 
     def change(order: Order, at: Situation) -> list[Edit]:
-        return transitions.revise(order, number, new, at, seen)
+        # One move: between two, a chain would go on from the answer being replaced.
+        sent_back = send_back(order, at)
+        revised = transitions.revise(after(order, sent_back), number, new, at, seen)
+        return [*sent_back, *revised]
 
-    return _settle(home, order_id, "revise", new.by, [number], send_back, change)
+    return _settle(home, order_id, "revise", new.by, [number], change)
 
 
 def escalate(
