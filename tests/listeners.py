@@ -21,7 +21,7 @@ class Service(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"json://127.0.0.1:{self.server_port}/s3cret"
 
-    def couriers(self, repo):
+    def senders(self, repo):
         """The processes that still carry a notice from this repository."""
         found = psutil.process_iter(["cmdline", "cwd"])
         carrying = (
@@ -34,7 +34,7 @@ class Service(ThreadingHTTPServer):
     def heard(self, repo, count):
         """Every notice, once `count` have come and no more is on its way."""
         until(lambda: len(self.notices) >= count)
-        until(lambda: not self.couriers(repo))
+        until(lambda: not self.senders(repo))
         return [each["message"] for each in self.notices]
 
 
@@ -60,7 +60,7 @@ def service(repo, monkeypatch):
         repo.config(notifyUrl=server.url)
         yield server
         server.open.set()
-        until(lambda: not server.couriers(repo), 60)
+        until(lambda: not server.senders(repo), 60)
         server.shutdown()
 
 

@@ -74,8 +74,8 @@ def test_a_slow_service_delays_nothing_and_its_url_is_in_no_command_line(service
     repo.run("escalate T0001 Q-1 --kind scope")
     until(lambda: service.notices)
     repo.answer()
-    [courier] = service.couriers(repo)  # Still waiting for the service.
-    assert "s3cret" not in str(courier.cmdline()) + str(courier.environ())
+    [sender] = service.senders(repo)  # Still waiting for the service.
+    assert "s3cret" not in str(sender.cmdline()) + str(sender.environ())
     service.open.set()
     assert len(service.heard(repo, 1)) == 1
 

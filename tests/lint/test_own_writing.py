@@ -18,7 +18,15 @@ from ticketd.ops import orders
 from ticketd.ops.checks import lint
 from ticketd.ops.deciding import decide
 from ticketd.ops.worker import wait
-from ticketd.protocol import chain_moves, edit, inputs, new_order, plan, transitions
+from ticketd.protocol import (
+    chain_moves,
+    decisions,
+    edit,
+    inputs,
+    new_order,
+    plan,
+    transitions,
+)
 from ticketd.protocol.config import Config
 from ticketd.protocol.document import Document
 from ticketd.protocol.model import By, Kind, Status
@@ -74,7 +82,7 @@ def some_move(rng, order, chains):
     letters = tuple(rng.sample(offered, 1)) if offered and rng.random() < 0.9 else ()
     letters = ("A",) if chains and offered and rng.random() < 0.5 else letters
     by = By.USER if chains else rng.choice([By.USER, By.TOWER])
-    decision = transitions.Decision(
+    decision = decisions.Decision(
         letters, rng.choice(TEXTS), by, relayed=by == By.USER and rng.random() < 0.3
     )
     text = rng.choice(TEXTS)

@@ -8,6 +8,7 @@ from tests.support import Clock
 from ticketd.protocol import (
     chain,
     chain_moves,
+    decisions,
     edit,
     inputs,
     new_order,
@@ -55,7 +56,7 @@ def test_every_item_of_a_finished_chain_was_decided_by_the_user(seed):
     def decide(question, transition):
         letters = [option.letter for option in question.asked.options]
         chosen = ("A",) if rng.random() < 0.45 else (rng.choice(letters),)
-        decision = transitions.Decision(chosen, "", By.USER)
+        decision = decisions.Decision(chosen, "", By.USER)
         return move(lambda order, at: transition(order, question.number, decision, at))
 
     draft = random_chain(rng)

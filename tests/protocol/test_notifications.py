@@ -8,11 +8,11 @@ from tests.protocol.orders import EN, EN_QUESTION, NOW, order_of
 from tests.spec.pages import table
 from ticketd.protocol import chain_moves, inputs, notifications, plan, transitions
 from ticketd.protocol.config import Config
+from ticketd.protocol.decisions import Decision
 from ticketd.protocol.model import By, Status
 from ticketd.protocol.notifications import TABLE
 from ticketd.protocol.situation import Situation
 from ticketd.protocol.subjects import Facts
-from ticketd.protocol.transitions import Decision
 
 PATIENCE = 600
 OPEN = EN_QUESTION

@@ -16,12 +16,12 @@ from ticketd.protocol import (
     transitions,
 )
 from ticketd.protocol.config import Config
+from ticketd.protocol.decisions import Decision
 from ticketd.protocol.model import By, Order, Status
 from ticketd.protocol.scheduling import Case, Rules, Step
 from ticketd.protocol.situation import Situation
 from ticketd.protocol.supervision import Ending
 from ticketd.protocol.supervision_moves import Exit
-from ticketd.protocol.transitions import Decision
 
 START = datetime.fromisoformat("2026-03-02T01:00:00+08:00")
 RULES = Rules("here")

@@ -9,9 +9,9 @@ from tests.protocol.orders import EN, EN_QUESTION, NOW, order_of
 from ticketd.errors import TicketdError
 from ticketd.protocol import deadlines, identity, inputs, plan, transitions
 from ticketd.protocol.config import Config
+from ticketd.protocol.decisions import Decision
 from ticketd.protocol.model import By, Kind, SetField, Status
 from ticketd.protocol.situation import Situation
-from ticketd.protocol.transitions import Decision
 
 AT = Situation(NOW, Config())
 DRAFTS = inputs.questions({"question": "Another?"})

@@ -27,8 +27,8 @@ from ticketd.ops.background.timers import Timers
 from ticketd.ops.deciding import decide, messages
 from ticketd.ops.worker import ask, wait
 from ticketd.protocol import blocks, header, inputs, read
+from ticketd.protocol.decisions import Decision
 from ticketd.protocol.model import By, Kind, Status
-from ticketd.protocol.transitions import Decision
 from ticketd.store import git, history
 from ticketd.store.home import Home
 from ticketd.store.locate import locate

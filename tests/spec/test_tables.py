@@ -9,9 +9,9 @@ from tests.spec.pages import page, table
 from ticketd.errors import Refused
 from ticketd.protocol import chain, chain_moves, inputs, plan, transitions
 from ticketd.protocol.config import Config
+from ticketd.protocol.decisions import Decision
 from ticketd.protocol.model import By, Kind, State
 from ticketd.protocol.situation import Situation
-from ticketd.protocol.transitions import Decision
 
 LINES = {
     "open": "",

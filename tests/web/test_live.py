@@ -5,8 +5,8 @@ from tests.support import QUESTION
 from tests.web.scenes import BATCH, ROUNDING, button, card, ready, said
 from ticketd.ops.background import daemon
 from ticketd.ops.deciding import decide, forms
+from ticketd.protocol.decisions import Decision
 from ticketd.protocol.model import By, Kind
-from ticketd.protocol.transitions import Decision
 
 
 def test_news_arrives_without_disturbing_what_is_typed_and_a_reload_keeps_it(

@@ -15,8 +15,8 @@ from ticketd.ops.deciding import decide
 from ticketd.ops.home import Home
 from ticketd.ops.reading.inbox import Pending, Waiting
 from ticketd.protocol import identity
+from ticketd.protocol.decisions import Decision
 from ticketd.protocol.model import Asked, By, State
-from ticketd.protocol.transitions import Decision
 
 _OWN_WORDS = "/"
 _BACK = "-"

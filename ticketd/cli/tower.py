@@ -23,8 +23,8 @@ from ticketd.ops.home import Home
 from ticketd.ops.orders import renew as renew_order
 from ticketd.ops.running import going_on
 from ticketd.protocol import names
+from ticketd.protocol.decisions import Decision, command_to
 from ticketd.protocol.model import USER_KINDS, By, Kind, State, Status
-from ticketd.protocol.transitions import Decision, command_to
 
 letters_argument = click.argument("letters", metavar="[LETTER]...", nargs=-1)
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 from ticketd.errors import BadInput, Refused, bad_input
 from ticketd.protocol import chain, chain_steps, transitions
 from ticketd.protocol.chain import Progress, Stage
+from ticketd.protocol.decisions import Decision
 from ticketd.protocol.model import (
     By,
     Chain,
@@ -20,7 +21,6 @@ from ticketd.protocol.model import (
     Withdrawal,
 )
 from ticketd.protocol.situation import Situation
-from ticketd.protocol.transitions import Decision
 
 _HOLD = "D"
 

@@ -7,6 +7,7 @@ from datetime import timedelta
 
 from ticketd.errors import BadInput, Refused
 from ticketd.protocol import identity, transitions, views
+from ticketd.protocol.decisions import Decision
 from ticketd.protocol.effective import only
 from ticketd.protocol.interview_inputs import NOTES
 from ticketd.protocol.model import (
@@ -20,7 +21,6 @@ from ticketd.protocol.model import (
     Withdrawal,
 )
 from ticketd.protocol.situation import Situation
-from ticketd.protocol.transitions import Decision
 from ticketd.protocol.views import Json
 from ticketd.protocol.vocabulary import ZH
 

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from ticketd.errors import Refused
 from ticketd.protocol import chain_moves, messages, plan, transitions
 from ticketd.protocol.chain import Progress, Stage
+from ticketd.protocol.decisions import Decision
 from ticketd.protocol.model import By, Order, Question
 from ticketd.protocol.situation import Situation
-from ticketd.protocol.transitions import Decision
 
 _ANY_TEXT = "1"  # Short enough for any question, and no placeholder.
 

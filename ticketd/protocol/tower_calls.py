@@ -11,7 +11,14 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ticketd.errors import BadInput
-from ticketd.protocol import identity, policy, supervision, transitions, views
+from ticketd.protocol import (
+    decisions,
+    identity,
+    policy,
+    supervision,
+    transitions,
+    views,
+)
 from ticketd.protocol.model import (
     USER_KINDS,
     By,
@@ -259,7 +266,7 @@ def _settle(
     advice = _advice(question, verdict.choices, reason)
     if advise:
         return [Escalation(number, None, advice, at.now)]
-    decision = transitions.Decision(verdict.choices, reason, By.TOWER)
+    decision = decisions.Decision(verdict.choices, reason, By.TOWER)
     try:
         answered = transitions.answer(order, number, decision, at)
     except BadInput as error:

@@ -3,17 +3,19 @@
 A question is open, perhaps escalated, and then answered or withdrawn. Nothing is ever
 taken out: a change of mind is a revision, and a receipt marks what the worker has seen.
 A move that has been made already gives no edits, so repeating a command is safe.
-`chain_moves` has the moves of split chains.
+`decisions` and `deadlines` have what the moves check, and `chain_moves` the moves of
+split chains.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from dataclasses import replace
+from datetime import timedelta
 
 from ticketd.errors import Refused, bad_input
 from ticketd.protocol import (
     chain,
     deadlines,
+    decisions,
     identity,
     inputs,
     limits,
@@ -21,12 +23,12 @@ from ticketd.protocol import (
     policy,
     views,
 )
+from ticketd.protocol.decisions import Decision as Decision
 from ticketd.protocol.effective import only
 from ticketd.protocol.model import (
     FINISHED,
     SUCCEEDED,
     USER_KINDS,
-    Answer,
     Answered,
     Asked,
     By,
@@ -50,23 +52,8 @@ from ticketd.protocol.model import (
 from ticketd.protocol.names import refs
 from ticketd.protocol.situation import Situation
 from ticketd.protocol.text import is_blank
-from ticketd.protocol.vocabulary import word
 
 FLAG = "tower_question"
-
-
-@dataclass(frozen=True)
-class Decision:
-    """With letters, `text` is the reason; without, it is the decision.
-
-    A door that showed the question gives its `identity.stamp` as `shown`.
-    """
-
-    letters: tuple[str, ...]
-    text: str
-    by: By
-    relayed: bool = False
-    shown: str | None = None
 
 
 # The order's status
@@ -203,16 +190,6 @@ def holding_up(order: Order) -> list[Question]:
     return [question for question in order.unsettled if not question.asked.step]
 
 
-def command_to(verb: str, order: Order, question: Question, by: By) -> str:
-    """For a hint: the command that answers or revises, as one who may do that."""
-    words = ["ticketd", verb, order.id, question.ref]
-    if question.asked.options:
-        words.append("LETTER")
-    if question.user_only:
-        by = By.USER
-    return " ".join([*words, "--by", by])
-
-
 def _require_settled(order: Order, verb: str, by: By | None = None) -> None:
     waiting = holding_up(order)
     if not waiting:
@@ -221,7 +198,7 @@ def _require_settled(order: Order, verb: str, by: By | None = None) -> None:
     message = f"{order.id} is {order.status} with {listed} open, so it cannot {verb}."
     hint = "The Tower or the user has to answer first."
     if by:
-        hint = f"First: {command_to('answer', order, waiting[0], by)}"
+        hint = f"First: {decisions.command_to('answer', order, waiting[0], by)}"
     raise Refused("open-questions", message, hint)
 
 
@@ -294,7 +271,7 @@ def ask(
         for question in order.questions
         if not question.settled
         or (reuse_answered and question.undelivered)
-        or _just_decided(order, question, preferences)
+        or decisions.just_decided(order, question, preferences)
     ]
     number = None
     opened = 0
@@ -304,7 +281,7 @@ def ask(
         number = at.next_number(order) if number is None else number + 1
         asked = replace(draft, number=number, asked_at=at.now, deadline=None)
         if policy.rule(draft.key, preferences, draft).auto:
-            edits += [asked, _by_preference(order, asked, preferences, at)]
+            edits += [asked, decisions.by_preference(order, asked, preferences, at)]
         else:
             if timeout:
                 asked = replace(asked, deadline=at.now + timeout)
@@ -316,26 +293,6 @@ def ask(
         what = "With those that are still open, the round"
         limits.check(what, size, most, "questions")
     return edits
-
-
-def _by_preference(
-    order: Order, asked: Asked, preferences: Mapping[str, str], at: Situation
-) -> Answered:
-    assert asked.recommended and asked.key
-    reason = f"{preferences[asked.key]}: {asked.key}"
-    decision = Decision((asked.recommended,), reason, By.AUTO)
-    return Answered(asked.number, _answer_of(order, asked, decision, at.now))
-
-
-def _just_decided(
-    order: Order, question: Question, preferences: Mapping[str, str]
-) -> bool:
-    """Whether a preference that still stands decided it, in the latest batch."""
-    if question.answer is None or question.answer.by != By.AUTO:
-        return False
-    if question.asked.asked_at != order.questions[-1].asked.asked_at:
-        return False
-    return policy.rule(question.asked.key, preferences, question.asked).auto
 
 
 def mark(order: Order) -> list[Edit]:
@@ -351,7 +308,7 @@ def withdraw(
     if question.state == State.WITHDRAWN:
         return []
     if question.answer:
-        raise _already_answered(
+        raise decisions.already_answered(
             order,
             question,
             f"To receive it, run: ticketd wait {order.id} {question.ref}",
@@ -392,17 +349,17 @@ def receive(order: Order, numbers: Sequence[int]) -> list[Edit]:
 
 
 def answer(order: Order, number: int, decision: Decision, at: Situation) -> list[Edit]:
-    require_as_shown(order, number, decision)
-    question = _decidable(order, number)
-    given = _answer_of(order, question.asked, decision, at.now)
-    revision = command_to("revise", order, question, decision.by)
+    decisions.require_as_shown(order, number, decision)
+    question = decisions.decidable(order, number)
+    given = decisions.answer_of(order, question.asked, decision, at.now)
+    revision = decisions.command_to("revise", order, question, decision.by)
     if question.answer:
-        if _same_answer(question.answer, given):
+        if decisions.same_answer(question.answer, given):
             return []
         hint = f"To change it, run: {revision}"
         if question.answer.by == By.USER and decision.by != By.USER:
             hint = "Only the user can change that."
-        raise _already_answered(order, question, hint)
+        raise decisions.already_answered(order, question, hint)
     if question.state == State.CONFLICT:
         hint = f"To settle it, run: {revision}"
         raise Refused(
@@ -416,7 +373,7 @@ def answer(order: Order, number: int, decision: Decision, at: Situation) -> list
             "order-finished",
             f"{order.id} is {order.status}: no worker would read an answer.",
         )
-    _require_decider(order, question, decision)
+    decisions.require_decider(order, question, decision)
     worker_stopped = order.status in (Status.BLOCKED, Status.FAILED)
     never_waits = not question.deadline and not at.timeout(order)
     if worker_stopped or (never_waits and not order.supervised):
@@ -434,10 +391,10 @@ def revise(
     seen: int | None = None,
 ) -> list[Edit]:
     """`seen` is the revision that the reviser was looking at."""
-    require_as_shown(order, number, decision)
-    question = _decidable(order, number)
+    decisions.require_as_shown(order, number, decision)
+    question = decisions.decidable(order, number)
     if order.finished:
-        command = command_to("revise", order, question, decision.by)
+        command = decisions.command_to("revise", order, question, decision.by)
         command = command.replace(" LETTER", " ".join(["", *decision.letters]))
         hint = f"To send it back with this change, run: {command} --reopen"
         raise Refused(
@@ -446,18 +403,20 @@ def revise(
             hint,
         )
     if not question.answer and question.state != State.CONFLICT:
-        hint = f"Run: {command_to('answer', order, question, decision.by)}"
+        hint = f"Run: {decisions.command_to('answer', order, question, decision.by)}"
         raise Refused(
             "not-answered", f"{order.id} {question.ref} has no answer to revise.", hint
         )
-    given = _answer_of(order, question.asked, decision, at.now)
+    given = decisions.answer_of(order, question.asked, decision, at.now)
     earlier = [
         each.answer
         for each in order.records
         if isinstance(each, Answered | Receipt) and each.number == number
     ]
     latest = max(each.revision for each in earlier)
-    repeated = question.answer is not None and _same_answer(question.answer, given)
+    repeated = question.answer is not None and decisions.same_answer(
+        question.answer, given
+    )
     # A retry of the revision that has just gone in still names the one before it.
     up_to_date = seen in (None, latest) or (latest > 1 and seen == latest - 1)
     if repeated and up_to_date and not chain.overridden(order, question):
@@ -471,10 +430,9 @@ def revise(
             f"Read it first: ticketd show {order.id} {question.ref}",
             answer=current,
         )
-    _require_decider(order, question, decision)
-    if decision.by != By.USER and any(
-        each.by == By.USER and each.revision == latest for each in earlier
-    ):
+    decisions.require_decider(order, question, decision)
+    deciders = {each.by for each in earlier if each.revision == latest}
+    if By.USER in deciders and decision.by != By.USER:
         raise Refused(
             "user-only",
             f"The user answered {order.id} {question.ref}; only the user revises that.",
@@ -487,15 +445,13 @@ def revise(
 def escalate(
     order: Order, number: int, kind: Kind, reason: str, at: Situation
 ) -> list[Edit]:
-    question = _decidable(order, number)
+    question = decisions.decidable(order, number)
     if kind not in USER_KINDS:
         raise bad_input(f"The kind must be one of: {', '.join(USER_KINDS)}.")
     if question.answer:
-        raise _already_answered(
-            order,
-            question,
-            f"The user can run: {command_to('revise', order, question, By.USER)}",
-        )
+        command = decisions.command_to("revise", order, question, By.USER)
+        hint = f"The user can run: {command}"
+        raise decisions.already_answered(order, question, hint)
     if order.finished:
         raise Refused("order-finished", f"{order.id} is {order.status}.")
     if question.escalation:
@@ -511,84 +467,3 @@ def note(order: Order, number: int, text: str, at: Situation) -> list[Edit]:
     if not text or text in earlier:
         return []
     return [Note(number, text, at.now)]
-
-
-def require_as_shown(order: Order, number: int, decision: Decision) -> None:
-    """After a reset or an edit, the number may be another question's."""
-    if decision.shown is None:
-        return
-    question = order.find(number)
-    if question is None or identity.stamp(question.asked) != decision.shown:
-        message = f"{order.id} Q-{number} has changed since it was shown."
-        raise Refused("question-changed", message, "Read it again.")
-
-
-def _decidable(order: Order, number: int) -> Question:
-    question = order.question(number)
-    if question.state == State.WITHDRAWN:
-        raise Refused("withdrawn", f"{order.id} {question.ref} was withdrawn.")
-    if question.duplicate:
-        hint = f"Run: ticketd withdraw {order.id} {question.ref}, and ask them again."
-        raise Refused(
-            "conflict", f"{order.id} has two questions numbered {question.ref}.", hint
-        )
-    return question
-
-
-def _require_decider(order: Order, question: Question, decision: Decision) -> None:
-    if question.user_only and decision.by != By.USER:
-        hint = "Ask the user, then relay the answer with --by user."
-        raise Refused(
-            "user-only", f"{order.id} {question.ref} is the user's to decide.", hint
-        )
-    if decision.by == By.TOWER and not decision.text.strip():
-        raise bad_input(
-            "The Tower must give a reason.", "Send it on stdin, or with --file."
-        )
-
-
-def _already_answered(order: Order, question: Question, hint: str) -> Refused:
-    assert question.answer
-    message = (
-        f"{order.id} {question.ref} is already answered:"
-        f" {views.sentence(question.answer)}."
-    )
-    return Refused(
-        "already-answered",
-        message,
-        hint,
-        answer=views.answer(question.answer, question.asked),
-    )
-
-
-def _same_answer(one: Answer, other: Answer) -> bool:
-    return (one.choices, one.text, one.by) == (other.choices, other.text, other.by)
-
-
-def _answer_of(order: Order, asked: Asked, decision: Decision, now: datetime) -> Answer:
-    longest = min(limits.TEXT_CHARS, asked.max_length or limits.TEXT_CHARS)
-    text = inputs.clean(decision.text, "The answer", longest)
-    letters = {letter.upper() for letter in decision.letters}
-    _require_offered(f"{order.id} Q-{asked.number}", asked, letters)
-    chosen = [option for option in asked.options if option.letter in letters]
-    in_own_words = not chosen or asked.other in letters
-    if in_own_words and is_blank(text):
-        hint = "Give a letter, or the decision on stdin or with --file."
-        raise bad_input("An empty answer is no answer.", hint)
-    parts = filter(None, [views.labels(chosen), text])
-    whole = word("dash", order.language).join(parts)
-    choices = tuple(option.letter for option in chosen)
-    return Answer(choices, whole, decision.by, now, relayed=decision.relayed)
-
-
-def _require_offered(name: str, asked: Asked, letters: set[str]) -> None:
-    offered = [option.letter for option in asked.options]
-    unknown = letters - {*offered, asked.other}
-    if unknown:
-        hint = f"Choose from {', '.join(offered)}, or give" if offered else "Give"
-        raise bad_input(
-            f"{name} has no option {min(unknown)[:40]!r}.",
-            f"{hint} your own answer on stdin or with --file.",
-        )
-    if len(letters) > 1 and not asked.multi:
-        raise bad_input(f"{name} takes one choice, not {len(letters)}.")

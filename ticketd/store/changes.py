@@ -149,7 +149,8 @@ class _Step:
     ) -> Change:
         # Only a file that is new to some parent can have brought a second use of an ID.
         arrives = any(old is None or old[0] != path for old in olds)
-        if self._narrowed and not arrives and after and olds[0] and len(olds) == 1:
+        is_plain_edit = len(olds) == 1 and not arrives
+        if self._narrowed and is_plain_edit and after and olds[0]:
             pair = narrowing.of(self._blobs.data(olds[0]), self._blobs.data(after))
             if pair:
                 old, new = (self._blobs.subject_of(path, data) for data in pair)

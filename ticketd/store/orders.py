@@ -185,12 +185,12 @@ def _with_tower_logs(home: Home, change: Change, last: Plan) -> tuple[Plan, list
     if not entries:
         return last, []
     eol = "\r\n" if b"\r\n" in last.edits[0].new else "\n"
-    booking = tower_logs.enter(change.file.checkout, entries, change.now, eol)
-    warnings = list(booking.warnings)
+    entered = tower_logs.enter(change.file.checkout, entries, change.now, eol)
+    warnings = list(entered.warnings)
     if not home.settings.remote:  # A push takes uncommitted changes along.
         warnings += [
             f"{path} has uncommitted changes, so its new entry is not committed either."
-            for path in booking.dirty
+            for path in entered.dirty
         ]
-    edits = [*last.edits, *booking.edits]
-    return replace(last, edits=edits, message=last.message + booking.trailer), warnings
+    edits = [*last.edits, *entered.edits]
+    return replace(last, edits=edits, message=last.message + entered.trailer), warnings

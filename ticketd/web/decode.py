@@ -7,8 +7,8 @@ from starlette.requests import Request
 from ticketd.errors import BadInput, bad_input
 from ticketd.ops.deciding.forms import Entry
 from ticketd.protocol import inputs, limits, text
+from ticketd.protocol.decisions import Decision
 from ticketd.protocol.model import By
-from ticketd.protocol.transitions import Decision
 from ticketd.web.views.scene import Wish
 
 T = TypeVar("T")

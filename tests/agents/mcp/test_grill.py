@@ -15,9 +15,9 @@ from ticketd.errors import TicketdError
 from ticketd.ops.background import page
 from ticketd.ops.deciding import decide, forms
 from ticketd.ops.worker import interview
+from ticketd.protocol.decisions import Decision
 from ticketd.protocol.interview_inputs import drafts
 from ticketd.protocol.model import By
-from ticketd.protocol.transitions import Decision
 
 AUTH = {
     "id": "grill_auth_method",

@@ -71,7 +71,9 @@ def escalation(repo, number=1):
 
 
 def told(service, repo):
-    return [each.partition("\n")[0] for each in service.heard(repo, 1)]
+    """The first line of each notice, but for the digest that ends every night."""
+    lines = [each.partition("\n")[0] for each in service.heard(repo, 1)]
+    return [line for line in lines if not line.startswith("ticketd work has ended")]
 
 
 def test_a_batch_is_decided_in_one_call_and_nobody_is_told(repo):

@@ -6,9 +6,9 @@ from typing import Any
 
 from ticketd.errors import BadInput, TicketdError
 from ticketd.protocol import choices, inputs, names, vocabulary
+from ticketd.protocol.decisions import Decision
 from ticketd.protocol.model import Asked, By
 from ticketd.protocol.text import trim
-from ticketd.protocol.transitions import Decision
 from ticketd.protocol.vocabulary import COLON, REF, ZH, pattern
 
 QUESTION_ID = re.compile(r"q-[0-9a-f]{8}-[0-9a-f]{16}")

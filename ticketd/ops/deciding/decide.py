@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from ticketd.ops import notify, roles
 from ticketd.ops.running import going_on
 from ticketd.protocol import transitions, views
+from ticketd.protocol.decisions import Decision
 from ticketd.protocol.effective import only
 from ticketd.protocol.model import Asked, By, Edit, Kind, Order, Question, Status
 from ticketd.protocol.plan import Move, after
 from ticketd.protocol.situation import Situation
 from ticketd.protocol.text import trim
-from ticketd.protocol.transitions import Decision
 from ticketd.store import orders, worker_lock
 from ticketd.store.home import Home
 

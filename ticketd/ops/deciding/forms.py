@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from ticketd.errors import BadInput, Refused, TicketdError
 from ticketd.ops.deciding import decide
 from ticketd.protocol import identity, transitions
+from ticketd.protocol.decisions import Decision
 from ticketd.protocol.model import Asked
-from ticketd.protocol.transitions import Decision
 from ticketd.store import orders
 from ticketd.store.home import Home
 

@@ -11,10 +11,10 @@ from ticketd.ops.phone import cards, sending
 from ticketd.ops.phone.cards import Shown
 from ticketd.ops.phone.ledger import Card, Ledger, Post
 from ticketd.protocol import chain, identity, phone_cards, phone_replies, views
+from ticketd.protocol.decisions import Decision
 from ticketd.protocol.model import By, Order, Status
 from ticketd.protocol.phone_replies import Tap, Verb
 from ticketd.protocol.text import printable, summary
-from ticketd.protocol.transitions import Decision
 from ticketd.store.home import Home
 from ticketd.store.phone_account import Account
 

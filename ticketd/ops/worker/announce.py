@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from ticketd.channel.client import Link, Lost
 from ticketd.errors import GitFailure, Refused
 from ticketd.ops import fallback, notify
-from ticketd.protocol import subjects, transitions
+from ticketd.protocol import decisions, subjects, transitions
 from ticketd.protocol.model import By, Order, Status
 from ticketd.store import orders, supervisors
 from ticketd.store.checkout import OrderFile
@@ -99,5 +99,5 @@ def _block_if_unheard(home: Home, file: OrderFile, announced: Announced) -> None
 def _without_a_tower(home: Home, order: Order) -> str:
     if home.role == "worker":
         return "No Tower is listening, so the question goes to the user."
-    command = transitions.command_to("answer", order, order.unsettled[-1], By.USER)
+    command = decisions.command_to("answer", order, order.unsettled[-1], By.USER)
     return f"No Tower is listening. To answer, run: {command}"

@@ -14,10 +14,10 @@ from ticketd.errors import BadInput, GitFailure, Refused
 from ticketd.ops import fallback, notify
 from ticketd.ops.watcher import Cancelled, OrderWatcher, Patience, never
 from ticketd.protocol import deadlines, interview, text, transitions
+from ticketd.protocol.decisions import Decision
 from ticketd.protocol.interview import Round
 from ticketd.protocol.model import Asked, By, Order, Status
 from ticketd.protocol.new_order import Draft
-from ticketd.protocol.transitions import Decision
 from ticketd.protocol.views import Json
 from ticketd.protocol.vocabulary import ZH
 from ticketd.store import orders
