@@ -3,6 +3,7 @@
 import os
 import sys
 import threading
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Self
@@ -89,7 +90,7 @@ class View:
         from rich.table import Table
         from rich.text import Text
 
-        shown = sorted(lines, key=_rank)[:most]
+        shown = _most_telling(lines, most)
         table = Table(box=None, expand=True, header_style="bold", pad_edge=False)
         for heading, share in (("Order", 2), ("State", 0), ("For", 0), ("Doing", 3)):
             table.add_column(heading, ratio=share or None, no_wrap=True)
@@ -108,15 +109,37 @@ class View:
                 Text(printable(summary(line.doing, 200))),
                 cost,
             )
-        if len(lines) > most:
-            table.caption = f"and {len(lines) - most} more"
+        table.caption = Text(printable(_totals(lines, len(shown))), "dim")
+        table.caption_justify = "left"
         return table
 
 
+def _most_telling(lines: Sequence[Line], most: int) -> list[Line]:
+    """Waiting orders get half of a short screen, unless nothing else needs it."""
+    ranked = sorted(lines, key=_rank)
+    waiting = [line for line in ranked if _rank(line) == 0]
+    running = [line for line in ranked if _rank(line) == 1]
+    half = most // 2
+    rest = ranked[len(waiting) + len(running) :]
+    return [*waiting[:half], *running, *waiting[half:], *rest][:most]
+
+
+def _totals(lines: Sequence[Line], shown: int) -> str:
+    states = Counter(line.state for line in sorted(lines, key=_rank))
+    parts = [f"{count} {state}" for state, count in states.items()]
+    costs = [line.cost_usd for line in lines if line.cost_usd is not None]
+    if costs:
+        parts.append(f"${sum(costs):.2f}")
+    totals = ", ".join(parts) or "No order is queued"
+    if shown < len(lines):
+        return f"{totals} ({len(lines) - shown} not shown)"
+    return totals
+
+
 def _rank(line: Line) -> int:
-    """On a short screen, running orders come first and finished ones last."""
+    """On a short screen, what needs a person comes first, and what is done last."""
+    if line.state in ("parked", "BLOCKED", "FAILED"):
+        return 0
     if line.state in ("queued", "held back"):
         return 2
-    if line.state == "parked":
-        return 1
-    return 0 if line.active else 3
+    return 1 if line.active else 3
