@@ -60,11 +60,12 @@ def test_only_news_from_another_resumes_a_parked_worker(repo):
     night.skip(days=3)
     night.run_until("T0001", "parked")
     assert supervision.runs(repo.order().events) == 1
-    night.skip(days=-3)  # A transcript's age is told by the real clock.
     repo.answer()
     night.run_until("T0001", "running")
+    night.skip(hours=8)  # The machine sleeps, which is not the worker's silence.
+    night.run_until("T0001", "running")
     end(night)
-    assert supervision.runs(repo.order().events) == 2
+    assert endings(repo) == ["parked", "stopped"]
 
 
 def test_a_step_that_keeps_failing_raises_one_alarm(repo, service, monkeypatch):

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Collection
+from datetime import datetime, timedelta
 
 from ticketd.ops import remote
 from ticketd.ops.work import queue
@@ -13,6 +14,24 @@ _BUSY_SECONDS = 1
 _IDLE_SECONDS = 10
 _IDLE_SHARE = 400  # An idle supervisor rests this many times as long as a round takes.
 _IDLE_STEPS = {Step.LEAVE, Step.HELD_BACK, Step.PARKED, Step.PAUSED}
+_ASLEEP = timedelta(minutes=2)
+
+
+class SleepWatch:
+    """While a worker runs there is a round a second, unless the machine is asleep."""
+
+    def __init__(self, now: datetime) -> None:
+        self._last_round = now
+        self._woke_at: datetime | None = None
+
+    def note_round(self, now: datetime) -> None:
+        if now - self._last_round > _ASLEEP:
+            self._woke_at = now
+        self._last_round = now
+
+    def last_heard(self, printed_at: datetime) -> datetime:
+        """A closed lid silences every worker, and that is no fault of theirs."""
+        return max(printed_at, self._woke_at or printed_at)
 
 
 def longest(

@@ -61,6 +61,7 @@ class Supervisor:
         self._steps: dict[str, Next] = {}
         self._with_others: set[str] = set()  # Those that another `work` here has.
         self._alarms = Alarms(night, self.started)
+        self._sleep = rest.SleepWatch(self.started)
 
     def stop(self, why: str, finish_checks: bool = False) -> None:
         """Ends the night gracefully. It may be called from a signal handler."""
@@ -123,6 +124,7 @@ class Supervisor:
 
     def _plan(self) -> list[Next]:
         options, now = self.night.options, self.night.home.clock()
+        self._sleep.note_round(now)
         ours = [
             entry.order
             for entry in self.snapshot.entries
@@ -195,7 +197,7 @@ class Supervisor:
         if case.handed_over or (ours and supervision.open_run(order)):
             run = self._crew.look(entry)
             follower = self._crew.follower(order.id)
-            heard = follower.last_heard if follower else None
+            heard = self._sleep.last_heard(follower.last_heard) if follower else None
             case = replace(case, alive=bool(run and run.alive), last_heard=heard)
         if case.handed_over or order.status in (Status.PENDING, Status.URGENT):
             case = replace(case, waits_for=self.snapshot.waits_for(entry))
