@@ -11,7 +11,6 @@ from tests.support import QUESTION, posix_only, program
 from ticketd.ops import orders
 from ticketd.ops.deciding import decide, messages
 from ticketd.ops.reading import log
-from ticketd.ops.setup import git_hooks
 from ticketd.ops.worker import ask, wait
 from ticketd.protocol import inputs
 from ticketd.protocol.model import By, Kind, Status
@@ -68,14 +67,16 @@ def test_every_record_reads_as_before(repo, tmp_path, formatter, folder):
     lived_in(repo)
     repo.git("init", "-q", "--bare", str(tmp_path / "origin.git"))
     repo.git("remote", "add", "origin", str(tmp_path / "origin.git"))
-    git_hooks.install(repo.home())
+    repo.run("hooks install")
     before, written = as_read(repo), repo.text()
+    questions = repo.json("show T0001")["questions"]
     logged = log.log(repo.home(), messages=True)
 
     run_formatter(formatter, repo, tmp_path)
     formatted = repo.text()
     assert formatted != written
     assert as_read(repo) == before
+    assert repo.json("show T0001")["questions"] == questions
     repo.commit()
     assert as_read(repo) == before
     assert log.log(repo.home(), messages=True) == logged

@@ -95,7 +95,7 @@ def _single(order_id: str, found: list[OrderFile]) -> OrderFile:
     message = f"{order_id} is the ID of {len(found)} orders: {listed}."
     hint = "Name one by its own ID or by its path."
     if stating:
-        hint = "Name one by its path. To mend it, change one ID or archive one order."
+        hint = "Name one by its path. To mend it, delete the copy or change one ID."
     raise Refused("conflict", message, hint)
 
 
