@@ -78,7 +78,7 @@ def _commits(home: Home) -> Findings:
 def _orders(home: Home) -> Findings:
     for warning in home.settings.warnings:
         problem, _, command = warning.rpartition(" Run: ")
-        yield Verdict.WARNING, problem, f"Run: {command}"
+        yield Verdict.ERROR, problem, f"Run: {command}"
     for warning in home.main.config.warnings:
         yield Verdict.WARNING, warning, f"Edit {home.main.folder}/_tower-config.yaml"
     for warning in remote.refresh(home, now=True):
