@@ -1,4 +1,4 @@
-"""`inbox` and `watch`."""
+"""`inbox`. What only waiting, answering or `--all` needs is loaded when it is used."""
 
 import sys
 from collections.abc import Callable
@@ -6,7 +6,7 @@ from datetime import datetime
 
 import click
 
-from ticketd.cli import answering, cards, output
+from ticketd.cli import cards, output
 from ticketd.cli.arguments import (
     current_home,
     directory,
@@ -15,11 +15,8 @@ from ticketd.cli.arguments import (
     on_terminal,
 )
 from ticketd.errors import bad_input
-from ticketd.ops import repositories
 from ticketd.ops.home import Home, Listing
-from ticketd.ops.overview.everywhere import Everywhere
 from ticketd.ops.reading import inbox as reading
-from ticketd.ops.reading import watch as watching
 from ticketd.ops.reading.inbox import Waiting
 from ticketd.protocol import text, views
 from ticketd.protocol.model import Status
@@ -72,7 +69,9 @@ def inbox(
         return 0
     home = current_home()
     if waits or with_events:
-        found = reading.wait_for_inbox(home, to, patience, with_events=with_events)
+        from ticketd.ops.reading.inbox_wait import wait_for_inbox
+
+        found = wait_for_inbox(home, to, patience, with_events=with_events)
     else:
         found = reading.inbox(home, to)
     output.warn(found.warnings)
@@ -105,6 +104,8 @@ def _of_all(
     to: str | None, seconds: float | None, only_list: bool, as_json: bool
 ) -> bool:
     """Returns whether a question was waiting."""
+    from ticketd.ops.overview.everywhere import Everywhere
+
     everywhere = Everywhere(directory())
     found = everywhere.wait_for_inboxes(to, seconds)
     output.warn(found.warnings)
@@ -140,6 +141,8 @@ def _go_through(
 
     def hint(home: Home, words: str) -> str:
         if everywhere:
+            from ticketd.ops import repositories
+
             return repositories.hint_for(home.root, words)
         return words
 
@@ -147,6 +150,8 @@ def _go_through(
     # Some hosts give an agent's commands a terminal, where nobody would press a key.
     is_agent = home.role in ("tower", "worker")
     if on_terminal() and sys.stdout.isatty() and not only_list and not is_agent:
+        from ticketd.cli import answering
+
         answering.run(look, show, hint)
         return
     for waiting in pending:
@@ -179,26 +184,3 @@ def card(each: reading.Pending, now: datetime) -> None:
                 f" {' '.join(views.sentence(earlier.answer).split())}",
                 fg="cyan",
             )
-
-
-@click.command()
-@click.argument("order_id", metavar="[ID]", required=False)
-@click.option("--json", "as_json", is_flag=True, help="Print a JSON object a line.")
-def watch(order_id: str | None, as_json: bool) -> None:
-    """Print a line per notification. With an ID, a line per revision, for its worker.
-
-    \b
-    Example:
-      ticketd watch
-    """
-
-    def show(event: dict[str, object]) -> None:
-        if as_json:
-            output.json(event, one_line=True)
-        else:
-            output.say(str(event["text"]))
-
-    if order_id:
-        watching.for_a_worker(current_home(), order_id, show)
-    else:
-        watching.for_the_tower(current_home(), show)

@@ -5,7 +5,7 @@ import click
 from ticketd.cli import cards, output
 from ticketd.cli.arguments import current_home, directory, json_option
 from ticketd.errors import bad_input
-from ticketd.ops.reading import inbox
+from ticketd.ops.reading import any_file, inbox
 from ticketd.ops.reading.show import text_of_order, text_of_path
 from ticketd.protocol import messages, names, views
 from ticketd.protocol.model import Order
@@ -46,7 +46,7 @@ def show(
         if with_text:
             view["text"] = text_of_order(file)
     else:
-        order, view = inbox.read_path(directory() / target)
+        order, view = any_file.read_path(directory() / target)
         place = target
         if with_text:
             view["text"] = text_of_path(directory() / target)

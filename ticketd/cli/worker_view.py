@@ -1,7 +1,7 @@
 """Prints the result of `ask`, `wait` and the like, and gives its exit code."""
 
 from ticketd.cli import cards, output
-from ticketd.cli.arguments import current_home
+from ticketd.ops.home import Home
 from ticketd.ops.worker import session
 from ticketd.ops.worker.result import PARKING, Outcome, Result
 from ticketd.protocol import supervision
@@ -10,11 +10,11 @@ EXIT_PENDING = 4
 EXIT_BLOCKED = 5
 
 
-def report(result: Result, as_json: bool, waited: bool) -> int:
+def report(home: Home, result: Result, as_json: bool, waited: bool) -> int:
     if as_json:
         output.json(result.to_json())
     else:
-        _print(result, waited)
+        _print(home, result, waited)
     if result.status == Outcome.BLOCKED:
         return EXIT_BLOCKED
     if waited and result.status == Outcome.PENDING:
@@ -22,14 +22,13 @@ def report(result: Result, as_json: bool, waited: bool) -> int:
     return 0
 
 
-def _how_to_wait(order_id: str) -> str:
-    home = current_home()
+def _how_to_wait(home: Home, order_id: str) -> str:
     if home.role == "worker" and session.has_hooks(home, order_id):
         return "You may end your turn: ticketd continues it when the answer comes."
     return f"Run: ticketd wait {order_id}"
 
 
-def _print(result: Result, waited: bool) -> None:
+def _print(home: Home, result: Result, waited: bool) -> None:
     order = result.order
     for each in result.revisions:
         cards.question(order, each, ["REVISED since you received it"], brief=True)
@@ -44,7 +43,7 @@ def _print(result: Result, waited: bool) -> None:
         output.say(PARKING)
     elif result.status == Outcome.PENDING:
         channel = f"Pending, on the {result.channel} channel."
-        output.say(f"{channel} {_how_to_wait(order.id)}")
+        output.say(f"{channel} {_how_to_wait(home, order.id)}")
         if result.url:
             output.say(f"Answer page: {result.url}")
     elif result.status == Outcome.HELD and supervision.is_held(order):

@@ -18,6 +18,7 @@ from ticketd.agents.mcp.schemas import (
 from ticketd.ops import orders, roles
 from ticketd.ops.deciding import decide, messages
 from ticketd.ops.reading import inbox, listing
+from ticketd.ops.reading.inbox_wait import wait_for_inbox
 from ticketd.ops.running import going_on
 from ticketd.protocol.model import STATUS_WORDS, USER_KINDS, Kind
 from ticketd.protocol.transitions import Decision
@@ -43,7 +44,7 @@ def _inbox(call: Call) -> Json:
     home, to, patience = call.home, call.get("to"), call.seconds(0)
     with_events = call.get("events", False)
     if patience or with_events:
-        found = inbox.wait_for_inbox(home, to, patience, call.cancelled, with_events)
+        found = wait_for_inbox(home, to, patience, call.cancelled, with_events)
     else:
         found = inbox.inbox(home, to)
     status = "pending" if patience else "empty"

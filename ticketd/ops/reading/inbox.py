@@ -1,27 +1,23 @@
 """Reading: one order, and the questions that wait for someone."""
 
-import time
 from collections.abc import Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from datetime import datetime
-from pathlib import Path
+from typing import TYPE_CHECKING
 
-from ticketd.channel import client, feed
-from ticketd.errors import BadInput
+from ticketd.channel import client
 from ticketd.ops import remote
-from ticketd.ops.reading.events import Event, Unfetched
-from ticketd.ops.watcher import Cancelled, FolderWatcher, Patience, never
-from ticketd.protocol import config, deadlines, read, transitions, views
+from ticketd.protocol import deadlines, transitions, views
 from ticketd.protocol.model import Order, Question
 from ticketd.protocol.situation import Situation
-from ticketd.store import files
-from ticketd.store.checkout import OrderFile, config_of
+from ticketd.store.checkout import OrderFile
 from ticketd.store.home import Home
 from ticketd.store.listing import Listing, Row, problems, with_committed
 
+if TYPE_CHECKING:
+    from ticketd.ops.reading.events import Event
+
 _EARLIER_SHOWN = 5
-_IDLE_SHARE = 50  # A wait rests this many times as long as a scan takes.
 
 
 @dataclass(frozen=True)
@@ -65,25 +61,13 @@ Waiting = tuple[Home, Pending]  # With its repository.
 class Inbox:
     pending: list[Pending]
     warnings: list[str]
-    events: Sequence[Event] = ()
+    events: "Sequence[Event]" = ()
 
 
 def read_order(home: Home, order_id: str) -> tuple[OrderFile, Order, list[str]]:
     warnings = remote.refresh(home, now=True)
     file = home.locate(order_id)
     return file, file.read(), warnings
-
-
-def read_path(path: Path) -> tuple[Order, views.Json]:
-    """Any file, in a repository or not."""
-    data = files.read(path)
-    if data is None:
-        raise BadInput("no-such-order", f"There is no file {path}.")
-    team = config_of(path.absolute().parent)
-    order = read.read(data, path.name, team.language)
-    return order, views.order(
-        order, str(path), config.timeout_minutes(order.timeout, team)
-    )
 
 
 def lapsed_leases(home: Home) -> set[tuple[str, int]]:
@@ -142,30 +126,3 @@ def _answered_by_key(
             if question.answer and question.asked.key in found:
                 found[question.asked.key].append((row.id, question))
     return found
-
-
-def wait_for_inbox(
-    home: Home,
-    to: str | None,
-    seconds: float | None,
-    cancelled: Cancelled = never,
-    with_events: bool = False,
-) -> Inbox:
-    """Until there is a question or an event, or the seconds pass."""
-    patience = Patience(seconds, cancelled)
-    listing, watcher = Listing(home), FolderWatcher(home)
-    remote.refresh(home, now=True)
-    as_tower = nullcontext() if to == "user" else feed.watching(home, comes_back=True)
-    with as_tower:
-        while True:
-            started = time.monotonic()
-            found = inbox(home.refreshed(), to, listing)
-            if with_events and not cancelled():
-                unfetched = Unfetched(home.refreshed())
-                found = replace(found, events=unfetched.about_orders)
-                unfetched.fetched()
-            if found.pending or found.events or patience.over:
-                return found
-            # The next scan is for a question that is committed without a notification.
-            cost = time.monotonic() - started
-            watcher.pause(max(1, _IDLE_SHARE * cost), patience)

@@ -1,0 +1,42 @@
+"""Waits until the inbox has something in it."""
+
+import time
+from contextlib import nullcontext
+from dataclasses import replace
+
+from ticketd.channel import feed
+from ticketd.ops import remote
+from ticketd.ops.reading.events import Unfetched
+from ticketd.ops.reading.inbox import Inbox, inbox
+from ticketd.ops.watcher import Cancelled, FolderWatcher, Patience, never
+from ticketd.store.home import Home
+from ticketd.store.listing import Listing
+
+_IDLE_SHARE = 50  # A wait rests this many times as long as a scan takes.
+
+
+def wait_for_inbox(
+    home: Home,
+    to: str | None,
+    seconds: float | None,
+    cancelled: Cancelled = never,
+    with_events: bool = False,
+) -> Inbox:
+    """Until there is a question or an event, or the seconds pass."""
+    patience = Patience(seconds, cancelled)
+    listing, watcher = Listing(home), FolderWatcher(home)
+    remote.refresh(home, now=True)
+    as_tower = nullcontext() if to == "user" else feed.watching(home, comes_back=True)
+    with as_tower:
+        while True:
+            started = time.monotonic()
+            found = inbox(home.refreshed(), to, listing)
+            if with_events and not cancelled():
+                unfetched = Unfetched(home.refreshed())
+                found = replace(found, events=unfetched.about_orders)
+                unfetched.fetched()
+            if found.pending or found.events or patience.over:
+                return found
+            # The next scan is for a question that is committed without a notification.
+            cost = time.monotonic() - started
+            watcher.pause(max(1, _IDLE_SHARE * cost), patience)
