@@ -137,10 +137,12 @@ def writes_to_a_long_order(questions=1000):
 
         shown = _ticketd(root, "show", "T0001", shows=f"Q-{questions}")
         show("first show, which adds up the history", shown(0))
+        hook = _commit_hook(root, "T0001", questions + 1)
+        target = "target 2000 ms, 200 MB"
+        show("commit hook, the first new question in a fresh clone", hook(0), target)
+        show("commit hook, a new question", hook(1), target)
         asking, showing = in_turns({"ask": ask, "show": shown}, 3)
         compare("ask against show", asking, showing, "3")
-        hook = _commit_hook(root, "T0001", questions + 4)
-        show("commit hook, a new question", hook(0), "target 2000 ms, 200 MB")
 
 
 def _decision_log(entries):

@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from datetime import UTC, datetime
 
 import pytest
 
@@ -13,14 +14,12 @@ from ticketd.store import listing as cache
 from ticketd.store.repository import open_repository
 
 
-def add_commits(repo, texts):
-    """One commit for each path and text, a year before the scenes' time."""
+def add_commits(repo, texts, start=1_740_000_000):
+    """One commit for each path and text, by default a year before the scenes' time."""
     stream = []
     for count, (path, text) in enumerate(texts):
         stream.append("commit refs/heads/main\n")
-        stream.append(
-            f"committer a <a@example.invalid> {1_740_000_000 + count} +0000\n"
-        )
+        stream.append(f"committer a <a@example.invalid> {start + count} +0000\n")
         stream.append("data 4\nWork\n")
         if count == 0:
             stream.append("from refs/heads/main^0\n")
@@ -100,6 +99,25 @@ def test_an_ask_reads_only_the_versions_that_are_new(repo, work_of):
     assert objects < 12
 
 
+def test_the_commit_hook_reads_each_version_only_once(repo, work_of):
+    add_commits(repo, long_order(30))
+    listing.list_orders(repo.home())
+    repo.write(PATH, repo.text() + question(31))
+    repo.git("add", "-A")
+    assert work_of(lambda: staged(repo))[1] > 60
+    assert work_of(lambda: staged(repo))[1] < 12
+
+
+def test_a_commit_with_a_slow_clock_hides_no_recent_one(repo):
+    add_commits(repo, long_order(1))
+    asked = commit(repo, repo.text() + question(2).replace("- Asked:", "- Note:"))
+    made = int(repo.git("log", "-1", "--format=%ct"))
+    late = [("notes.txt", f"Note {n}\n") for n in range(9)]
+    add_commits(repo, late, start=made - 3 * 86_400)
+    since = datetime.fromtimestamp(made - 60, UTC)
+    assert [each.commit for each in log.log(repo.home(), since=since)] == [asked]
+
+
 def test_no_cache_changes_a_result(repo, monkeypatch):
     monkeypatch.setattr(versions, "_COMMITS_A_CALL", 7)
     add_commits(repo, [*long_order(10), *other_orders([2, 3])])
@@ -117,7 +135,7 @@ def test_no_cache_changes_a_result(repo, monkeypatch):
 
     def results_whatever_the_cache():
         warm = results()
-        for path in (state / "sums").iterdir():
+        for path in [*(state / "sums").iterdir(), *(state / "numbers").iterdir()]:
             path.write_bytes(path.read_bytes()[:-300])
         shutil.rmtree(state / "cache")
         assert results() == warm

@@ -31,7 +31,7 @@ _COMMANDS = {
         "show": "show",
         "status": "status",
         "digest": "digest",
-        "log": "history",
+        "log": "log",
         "repair": "repair",
     },
     "For a worker": {
@@ -53,7 +53,7 @@ _COMMANDS = {
         "phone": "phone",
         "pref": "preferences",
     },
-    "Checks": {"lint": "lint", "explain": "lint", "audit": "history", "hooks": "hooks"},
+    "Checks": {"lint": "lint", "explain": "lint", "audit": "audit", "hooks": "hooks"},
     "The daemon, agent hosts and other machines": {
         "daemon": "daemon",
         "serve": "daemon",

@@ -32,7 +32,10 @@ def tips(repository: Repository) -> list[str]:
 
 
 def walk(
-    repository: Repository, present: Sequence[str], wanted: Wanted | None = None
+    repository: Repository,
+    present: Sequence[str],
+    wanted: Wanted | None = None,
+    since: float = 0,
 ) -> list[Commit]:
     """Oldest first: the history of the `present` home, and of the one before it."""
     if repository.settings.branch:
@@ -40,10 +43,10 @@ def walk(
         own = [*present, *repository.commits([refs.FORMER_BRANCH])]
     else:
         code, own = list(present), repository.commits([refs.FORMER_BRANCH])
-    on_code = repository.history.walk(code, [], repository.folders, wanted)
+    on_code = repository.history.walk(code, [], repository.folders, wanted, since)
     if not own:
         return on_code
-    on_own = repository.history.walk(own, [], repository.folders, wanted)
+    on_own = repository.history.walk(own, [], repository.folders, wanted, since)
     merged = heapq.merge(_timed(on_code, 0), _timed(on_own, -1), key=lambda at: at[0])
     return [commit for _, commit in merged]
 

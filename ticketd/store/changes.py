@@ -11,6 +11,7 @@ from ticketd.lint.subject import Subject
 from ticketd.protocol import narrowing, read
 from ticketd.protocol.model import Order
 from ticketd.store import both_histories, pointer, versions
+from ticketd.store.highest_numbers import HighestNumbers
 from ticketd.store.history import Commit, Diff
 from ticketd.store.order_blobs import OrderBlobs, Version, id_of
 from ticketd.store.past import Brought, Past
@@ -21,6 +22,7 @@ class Changes:
     """For commits at or below `tips`.
 
     `walked` are those that will be looked at, and `is_whole` says that they are all.
+    Finding twins, the files that share a new order's ID, lists the whole folder.
     """
 
     def __init__(
@@ -30,12 +32,14 @@ class Changes:
         now: datetime,
         walked: Sequence[Commit] = (),
         is_whole: bool = False,
+        finds_twins: bool = True,
     ) -> None:
         self.repository = repository
         self.blobs = OrderBlobs(repository, next(iter(tips), None), now)
         self.past = Past(repository, tips, list(walked) if is_whole else None)
         self.positions = {versions.short(each.id): n for n, each in enumerate(walked)}
-        self._highest: dict[str, int] = {}
+        self.finds_twins = finds_twins
+        self._numbers = cache(partial(HighestNumbers, repository.git_dir))
 
     def of(self, commit: Commit, narrowed: bool = False) -> Iterator[Change]:
         """With `narrowed`, a long order lacks the questions that the commit leaves be.
@@ -67,12 +71,7 @@ class Changes:
         counts: Callable[[str], bool],
     ) -> bool:
         """Whether a version with this question passes, in a commit that counts."""
-        unread = [
-            each.version for each in among if each.version[1] not in self._highest
-        ]
-        for (_, blob), data in zip(unread, self.blobs.each_data(unread), strict=True):
-            self._highest[blob] = max(read.heading_numbers(data), default=0)
-        possible = [each for each in among if self._highest[each.version[1]] >= number]
+        possible = self._reaching(number, among, id_of(own[0]) or "")
         contents = self.blobs.each_data([each.version for each in possible])
         for brought, data in zip(possible, contents, strict=True):
             if number not in read.heading_numbers(data) or not counts(brought.commit):
@@ -81,6 +80,19 @@ class Changes:
             if is_same_order(subject, self.blobs.subject(own)) and test(subject.order):
                 return True
         return False
+
+    def _reaching(
+        self, number: int, among: list[Brought], order_id: str
+    ) -> list[Brought]:
+        """Those with a heading whose number is at least this."""
+        by_blob = {each.version[1]: each.version for each in among}
+
+        def reader(blobs: list[str]) -> Iterator[bytes]:
+            return self.blobs.each_data([by_blob[blob] for blob in blobs])
+
+        blobs = [each.version[1] for each in among]
+        tops = self._numbers(order_id).of(blobs, reader)
+        return [each for each, top in zip(among, tops, strict=True) if top >= number]
 
 
 def is_same_order(one: Subject, other: Subject) -> bool:
@@ -183,7 +195,8 @@ class _Step:
         if version is None:
             return None
         subject = self._blobs.subject(version)
-        if not arrives or not self._blobs.is_active(subject.path):
+        is_new = arrives and self._blobs.is_active(subject.path)
+        if not is_new or not self._changes.finds_twins:
             return subject
         folder = subject.path.rpartition("/")[0]
         twins = tuple(

@@ -11,8 +11,8 @@ from ticketd.store import git
 # By path, the blob before and the blob after. None stands for no file, and for a link
 # or a submodule.
 Diff = dict[str, tuple[str | None, str | None]]
-# Given a commit's ID and time, whether to look at what it changed.
-Wanted = Callable[[str, int], bool]
+# Given a commit's ID, whether to look at what it changed.
+Wanted = Callable[[str], bool]
 
 RAW = ("--raw", "-r", "-z", "--no-abbrev", "--no-renames")
 
@@ -21,6 +21,8 @@ _REGULAR_FILE = "100"  # How the mode of one begins.
 _FEW_PATHS = 16
 _FIRST_BLOBS = 32
 _BYTES_A_CALL = 8 << 20
+# Git stops at a commit that is too old, although its clock may only have been behind.
+_CLOCK_SKEW_SECONDS = 7 * 86_400
 
 
 class Commit(NamedTuple):
@@ -134,6 +136,7 @@ class GitProgram:
         exclude: Sequence[str],
         folders: Sequence[str],
         wanted: Wanted | None = None,
+        since: float = 0,
     ) -> list[Commit]:
         """The commits in which `folders` differ from any parent's, parents first.
 
@@ -144,12 +147,14 @@ class GitProgram:
         # Given the folders, rev-list would leave out a merge that differs only from an
         # excluded parent.
         ends = [*include, *(f"^{each}" for each in exclude)]
-        options = ("--date-order", "--reverse", "--timestamp", "--stdin")
+        options = ["--date-order", "--reverse", "--timestamp", "--stdin"]
+        if since > _CLOCK_SKEW_SECONDS:
+            options.append(f"--max-age={int(since - _CLOCK_SKEW_SECONDS)}")
         listed = self._run("rev-list", *options, lines=ends).decode()
         ids = [
             commit
             for time, commit in map(str.split, listed.splitlines())
-            if wanted is None or wanted(commit, int(time))
+            if int(time) >= since and (wanted is None or wanted(commit))
         ]
         commits = self._with_diffs(self._described(ids), folders)
         return [commit for commit in commits if any(commit.diffs)]

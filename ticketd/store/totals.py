@@ -12,9 +12,9 @@ _WORTH_SAVING = 16  # Fewer versions are read again faster than their total is s
 class Total:
     """`value` stands for the first `count` of the blobs, which may be none."""
 
-    def __init__(self, git_dir: Path, kind: str, name: str, blobs: list[str]) -> None:
+    def __init__(self, git_dir: Path, name: str, blobs: list[str]) -> None:
         self._blobs = blobs
-        self._path = git_dir.joinpath("ticketd", kind, _digest([name]))
+        self._path = git_dir.joinpath("ticketd", "sums", _digest([name]))
         self.count, self.value = self._load()
 
     def save(self, value: bytes) -> None:

@@ -29,6 +29,7 @@ from ticketd.protocol.text import same_text
 from ticketd.protocol.union import Union
 from ticketd.protocol.version import Version
 from ticketd.store import files, git, intent, renames, versions
+from ticketd.store.highest_numbers import HighestNumbers
 from ticketd.store.history import GitProgram
 from ticketd.store.totals import Total
 
@@ -239,7 +240,7 @@ class _Sum:
     def __init__(self, folder: Folder, name: str, blobs: list[str]) -> None:
         self.folder = folder
         self.name = name
-        self.saved = Total(folder.git_dir, "sums", name, blobs)
+        self.saved = Total(folder.git_dir, name, blobs)
         self.wanted = []
         done = self.saved.count
         if len(blobs) > max(done, 1):  # The last one added is needed again.
@@ -269,21 +270,12 @@ def highest_ever(folder: Folder, name: str, highest: int) -> int:
     own, *others = index.blobs([name, *{each.name for each in same_id} - {name}])
     foreign = set().union(*others) - set(own)
     blobs = [blob for blob in index.blobs_of_id(file_id) if blob not in foreign]
-    if _highest_heading(folder, name, blobs) <= highest:
-        return highest
-    for data in GitProgram(folder.root).each_blob(blobs):
+    reader = GitProgram(folder.root).each_blob
+    numbers = HighestNumbers(folder.git_dir, file_id).of(blobs, reader)
+    higher = [blob for blob, top in zip(blobs, numbers, strict=True) if top > highest]
+    for data in reader(higher):
         if max(read.heading_numbers(data), default=0) > highest:
             with suppress(Unreadable):
                 order = version.of(data, name, folder.config.language).order
                 highest = max(highest, highest_number(order))
-    return highest
-
-
-def _highest_heading(folder: Folder, name: str, blobs: list[str]) -> int:
-    """No question of these versions has a higher number."""
-    saved = Total(folder.git_dir, "numbers", name, blobs)
-    highest = int(saved.value or 0)
-    for data in GitProgram(folder.root).each_blob(blobs[saved.count :]):
-        highest = max([highest, *read.heading_numbers(data)])
-    saved.save(str(highest).encode())
     return highest

@@ -42,7 +42,7 @@ class Audit:
 def staged(
     repository: Repository, now: datetime, environ: Mapping[str, str] = {}
 ) -> Staged:
-    """Reads the index and the history. It takes no lock and writes nothing."""
+    """Reads the index and the history. It writes only caches, under no write lock."""
     if repository.root == repository.git_dir:
         raise bad_input(
             "There is no work tree here, so nothing is staged.", "Run: ticketd audit"

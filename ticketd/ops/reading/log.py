@@ -67,14 +67,14 @@ def log(
     if stated:
         file_id = names.without_suffix(stated)
         rows = [row for row in rows if row.id == stated or _id_of(row) == file_id]
-    repository = open_repository(home.main.root, {}, libgit2=True)
+    repository = open_repository(home.main.root, {})
     tips = _tips(home, rows)
     if stated:
         commits = _commits_of(home, repository, tips, stated, rows)
     else:
         commits = _commits_since(repository, tips, since)
     now = home.now()
-    changes = Changes(repository, tips, now)
+    changes = Changes(repository, tips, now, finds_twins=False)
     news = _News(messages, FirstSpellings(repository, tips, changes.past))
     found = [
         *news.in_commits(changes, commits, now),
@@ -161,8 +161,7 @@ def _commits_since(
     repository: Repository, tips: list[str], since: datetime | None
 ) -> list[Commit]:
     if since:
-        start = since.timestamp()
-        recent = both_histories.walk(repository, tips, lambda _, time: time >= start)
+        recent = both_histories.walk(repository, tips, since=since.timestamp())
         # Without the history before it, all that an import brought would look new.
         if not any(map(both_histories.is_import, recent)):
             return recent
@@ -176,7 +175,7 @@ def _commits_of(
     file_id = rows[0].file.id if rows else names.without_suffix(stated)
     others = versions.index(home.main).commits_without(file_id)
     commits = both_histories.walk(
-        repository, tips, lambda commit, _: versions.short(commit) not in others
+        repository, tips, lambda commit: versions.short(commit) not in others
     )
     if not rows:
         file_id = _archived_id(file_id, commits)

@@ -1,43 +1,15 @@
-"""`audit` and `log`."""
+"""`log`."""
 
 from datetime import datetime
 
 import click
 
-from ticketd.cli import findings, output
-from ticketd.cli.arguments import current_home, directory, json_option
-from ticketd.cli.lint import format_option, report
-from ticketd.ops.checks import verdicts
+from ticketd.cli import output
+from ticketd.cli.arguments import current_home, json_option
 from ticketd.ops.reading import log as reading
 from ticketd.ops.reading.log_events import Event
 from ticketd.protocol.model import By
 from ticketd.protocol.text import aware, summary
-
-
-@click.command()
-@click.argument("revisions", metavar="[RANGE]", required=False)
-@format_option
-@json_option
-def audit(revisions: str | None, form: str, as_json: bool) -> int:
-    """Name each commit that broke the protocol.
-
-    RANGE is a revision or a range, as git writes them; by default, the whole history
-    of HEAD and of the orders' shared branch. It also works in a bare repository. The
-    exit code is 1 if there is an error.
-
-    \b
-    Example:
-      ticketd audit origin/main..HEAD
-    """
-    done, warnings = verdicts.on_history(directory(), revisions)
-    output.warn(warnings)
-    offending = len({each.commit for each in done.findings})
-    commits = findings.counted(len(done.commits), "commit")
-    closing = f"{commits} changed orders: {findings.tally(done.findings)}"
-    if offending:
-        closing += f" in {findings.counted(offending, 'commit')}"
-    closing += "."
-    return report(done.findings, "json" if as_json else form, closing, done.commits)
 
 
 @click.command()
