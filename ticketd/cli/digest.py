@@ -14,6 +14,7 @@ from ticketd.ops import repositories
 from ticketd.ops.home import Home, system_clock
 from ticketd.ops.overview import digest as digests
 from ticketd.ops.overview.digest import Digest
+from ticketd.ops.reading.log import parse_since
 from ticketd.protocol.views import Json
 
 _PIPE_WIDTH = 100
@@ -49,8 +50,6 @@ def digest(since: str | None, everywhere: bool, as_json: bool) -> None:
 
 
 def _time(text: str) -> datetime:
-    from ticketd.ops.reading.log import parse_since  # It loads the history's reader.
-
     return parse_since(text, system_clock().replace(microsecond=0))
 
 

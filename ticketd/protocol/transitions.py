@@ -23,7 +23,7 @@ from ticketd.protocol import (
     policy,
     views,
 )
-from ticketd.protocol.decisions import Decision as Decision
+from ticketd.protocol.decisions import Decision
 from ticketd.protocol.effective import only
 from ticketd.protocol.model import (
     FINISHED,
