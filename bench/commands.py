@@ -106,6 +106,7 @@ def _actions(root, size):
         f"list after a change, {size}": lambda _: run(root, TICKETD, "list"),
         f"list, {size}": lambda _: run(root, TICKETD, "list"),
         f"inbox, {size}": lambda _: run(root, TICKETD, "inbox"),
+        f"digest, {size}": lambda _: run(root, TICKETD, "digest"),
     }
 
 
@@ -165,3 +166,5 @@ def main():
             "times",
             "target under 4",
         )
+    ratio = took["digest, 10,000"] / took["list, 10,000"]
+    report("digest against list, 10,000", ratio, "times", "target under 3")

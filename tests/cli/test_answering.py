@@ -164,6 +164,20 @@ def test_a_chain_goes_on_and_a_loser_sees_the_winner(tmux, repo):
     assert [choices for choices, _ in answers(repo, "T0002")] == [("A",), ("D",)]
 
 
+def test_revising_a_finished_order_asks_whether_to_reopen_it(tmux, repo):
+    repo.ask(repo.new())
+    repo.answer(by="tower")
+    orders.finish(repo.home(), "T0001", report="Rounded")
+    tmux.run("ticketd revise T0001 Q-1 B")
+    tmux.shows("Reason (optional)")
+    tmux("send-keys", "-t", tmux.pane, "Enter")
+    tmux.shows("Reopen it with this change?")
+    tmux("send-keys", "-t", tmux.pane, "y", "Enter")
+    tmux.shows("exit 0")
+    assert repo.order().status == Status.PENDING
+    assert answers(repo) == [(("B",), "Truncate")]
+
+
 def test_an_agent_on_a_terminal_is_not_prompted(tmux, repo):
     repo.ask(repo.new())
     tmux.run("TICKETD_ROLE=tower ticketd inbox && ticketd inbox --list")

@@ -12,7 +12,7 @@ from ticketd.cli.arguments import WithCommand, current_home, id_argument, json_o
 from ticketd.cli.completing import order_ids
 from ticketd.cli.work_view import View
 from ticketd.ops.home import Home
-from ticketd.ops.overview import digest as digests
+from ticketd.ops.overview import night_end
 from ticketd.ops.running import going_on
 from ticketd.ops.work import options as work_options
 from ticketd.ops.work import preflight, run
@@ -98,9 +98,9 @@ def _stop_on_signals(supervisor: Supervisor) -> None:
 
 def _report(home: Home, outcome: Outcome, as_json: bool) -> None:
     """With `--json`, the digest is all that goes to stdout."""
-    found = digests.end_night(home.refreshed())
+    found = night_end.close(home.refreshed())
     if outcome.lines:
-        digests.send_notice(home.refreshed(), found, outcome.stopped)
+        night_end.send_notice(home.refreshed(), found, outcome.stopped)
     remark = ""
     if outcome.stopped:
         remark = f"Stopped with work left: {outcome.stopped}."

@@ -32,6 +32,8 @@ def unnoticed_exit(home: Home, order: Order) -> str | None:
     """The token of the order's last run, if it has ended and nobody goes on."""
     if order.supervised and supervision.open_run(order) is None:
         return None
+    if order.supervised and _work_will_resume(home, order.id):
+        return None
     # Finding the order's file may be slow, so first see whether anything has ended.
     runs = map(last_run, worker_lock.all_with_id(home, order.id))
     if all(run is None or run.alive for run in runs):
@@ -44,6 +46,12 @@ def unnoticed_exit(home: Home, order: Order) -> str | None:
     if run and accounting.worker(order, seen(home, file, order, run)).unnoticed:
         return run.token
     return None
+
+
+def _work_will_resume(home: Home, order_id: str) -> bool:
+    """A new `work` starts the daemon a moment before it takes its orders."""
+    last = supervisors.last_work(home)
+    return last is not None and last.takes(order_id) and supervisors.any_running(home)
 
 
 def tower_is_gone(home: Home) -> bool:

@@ -33,6 +33,9 @@ class LastWork:
     def started_at(self) -> datetime:
         return datetime.fromisoformat(self.started)
 
+    def takes(self, order_id: str) -> bool:
+        return not self.orders or order_id in self.orders
+
     def command(self, orders: list[str]) -> str:
         return shlex.join(["ticketd", "work", *orders, *self.arguments])
 

@@ -1,5 +1,6 @@
 """The digest, of a scripted night and of orders that are run by other means."""
 
+import re
 from datetime import timedelta
 
 import click
@@ -12,9 +13,13 @@ from ticketd.channel import apprise_sender
 from ticketd.cli import digest_view
 from ticketd.ops import orders
 from ticketd.ops.overview import digest as digests
-from ticketd.protocol import supervision
+from ticketd.ops.overview import night_end
+from ticketd.protocol import supervision, supervision_moves
 from ticketd.protocol.model import Status
+from ticketd.protocol.supervision import Ending
+from ticketd.protocol.supervision_moves import Exit
 from ticketd.store import supervisors
+from ticketd.store.orders import write
 
 NIGHT = """
 case $id in
@@ -92,7 +97,7 @@ def test_a_work_that_follows_a_killed_one_shares_its_night(repo):
 
     evening = start_work(0)
     assert start_work(7) == evening
-    assert digests.end_night(repo.home(clock)).since == evening
+    assert night_end.close(repo.home(clock)).since == evening
     assert start_work(1) == clock()
     assert start_work(25) == clock()
 
@@ -117,6 +122,20 @@ def test_revising_a_finished_order_offers_to_reopen_it(repo):
     brief = repo.run("brief T0001").out
     assert "The answer to Q-1 has been revised" in brief
     repo.run("audit")
+
+
+def test_refused_permissions_are_listed(repo):
+    home = repo.home()
+    over = Exit(Ending.CRASHED, refused=["Bash: rm -r build", "WebFetch"])
+    moves = (
+        lambda order, at: supervision_moves.take(order, "here", at),
+        lambda order, at: supervision_moves.end_run(order, over, at),
+    )
+    write(home, home.locate(repo.new()), "run", "supervisor", *moves)
+    found = digests.digest(home)
+    assert found.to_json()["orders"][0]["refused"] == list(over.refused)
+    printed = click.unstyle("\n".join(digest_view.lines(found, 80, str)))
+    assert re.search(r"Refused.*\n  T0001  Bash: rm -r build +and 1 more", printed)
 
 
 def test_twenty_orders_fit_a_screen_and_their_text_stays_text(repo):
@@ -148,7 +167,7 @@ def test_the_notice_quotes_an_order_only_if_allowed(repo, monkeypatch):
     repo.config(notifyUrl="json://127.0.0.1:1")
     for allowed in ("false", "true"):
         repo.config(notifyText=allowed)
-        digests.send_notice(repo.home(), digests.digest(repo.home()), None)
+        night_end.send_notice(repo.home(), digests.digest(repo.home()), None)
     short = (
         "ticketd work has ended: 0 finished, 1 waiting for an answer (T0001)."
         " Run: ticketd digest"

@@ -4,8 +4,8 @@ from tests.ntfy import labels
 from tests.support import QUESTION
 from ticketd.ops import orders
 from ticketd.ops.deciding import decide
+from ticketd.ops.overview import night_end, status
 from ticketd.ops.phone import sending
-from ticketd.ops.reading import status
 from ticketd.protocol.model import Kind, Status
 
 
@@ -23,6 +23,13 @@ def test_only_what_is_for_the_user_is_sent(phone, repo):
     decide.escalate(repo.home(), "T0001", 1, Kind.SCOPE, "It changes the totals")
     phone.round()
     assert "The Tower says: It changes the totals" in phone.find("Q-1")["message"]
+
+
+def test_the_end_of_a_night_arrives(phone, repo):
+    orders.finish(repo.home(), repo.new(), report="Shipped")
+    night_end.send_notice(repo.home(), night_end.close(repo.home()), None)
+    phone.round()
+    assert "1 finished. Run: ticketd digest" in phone.find("ticketd")["message"]
 
 
 def test_a_batch_of_fifty_is_one_buzz_and_loses_none(phone, repo):

@@ -54,12 +54,21 @@ class Accounts:
         self.holds = Holds(home, listing, rows)
         self._with_runs = worker_lock.ids_with_runs(home)
         self._needs = stall_flags.current(home)
+        self._found: dict[str, Account] = {}
 
     def of(self, row: Row) -> Account:
+        if row.name not in self._found:
+            self._found[row.name] = self._find(row)
+        return self._found[row.name]
+
+    def _find(self, row: Row) -> Account:
         status = standard_status(row.heading["status"])
         if status in FINISHED and not row.in_hand:
             return NOTHING
-        if not (row.pickled or row.id in self._with_runs or self._need(row)):
+        has_had_worker = row.in_hand or row.id in self._with_runs or self._need(row)
+        if status == Status.IN_PROGRESS and not has_had_worker:
+            return NOTHING  # Nothing is known of an agent that ticketd did not start.
+        if not (row.pickled or has_had_worker):
             return self._untouched(row, status)
         home, file, order = self._home, row.file, row.order()
         run = liveness.last_run(worker_lock.of_order(home, file, order.id))
@@ -144,8 +153,7 @@ class Accounts:
         """Whether a `work` that is running here will come to it."""
         if not self._work_is_running:
             return False
-        named = self._last_work.orders if self._last_work else []
-        return not named or order_id in named
+        return self._last_work is None or self._last_work.takes(order_id)
 
     # What holds for all of them, found once
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from ticketd.channel import notices
-from ticketd.ops import notify, remote
+from ticketd.ops import remote
 from ticketd.ops.overview import results, stalls
 from ticketd.ops.overview.accounts import Account, Accounts
 from ticketd.ops.overview.results import Result
@@ -25,7 +25,6 @@ from ticketd.store.home import Home
 from ticketd.store.listing import Listing, Row
 
 DEFAULT_PERIOD = timedelta(hours=12)
-_IDS_IN_A_NOTICE = 5
 
 
 @dataclass(frozen=True)
@@ -190,44 +189,3 @@ def _go_on(home: Home, rows: list[Row]) -> str | None:
     if not any(row.in_hand for row in rows):
         return None
     return last.command(last.orders)
-
-
-def end_night(home: Home) -> Digest:
-    """The digest that `work` prints. The next `work` begins a new period."""
-    found = digest(home)
-    supervisors.end_night(home)
-    return found
-
-
-def send_notice(home: Home, found: Digest, stopped: str | None) -> None:
-    """The short form, at the end of `work`: IDs and counts, and no order's text."""
-    if not found.orders:
-        return
-    asking = [each.pending.order.id for each in found.waiting]
-    stalled = [each.row.id for each in found.stalled if each.recent]
-    parts = [
-        f"{len(found.finished)} finished",
-        _count(asking, "waiting for an answer"),
-        _count(stalled, "stalled or failed"),
-        f"{len(found.decided)} decided for you" if found.decided else "",
-        f"{len(found.left)} left" if found.left else "",
-    ]
-    counts = ", ".join(filter(None, parts))
-    if stopped:
-        counts = f"it was stopped early, with {counts}"
-    quotes = [
-        f"{each.pending.order.id} {each.pending.question.ref}:"
-        f" {each.pending.question.asked.text}"
-        for each in found.waiting
-    ]
-    notify.digest(home, found.orders[0].order, counts, quotes)
-
-
-def _count(order_ids: list[str], what: str) -> str:
-    unique = list(dict.fromkeys(order_ids))
-    if not unique:
-        return ""
-    named = unique[:_IDS_IN_A_NOTICE]
-    if len(unique) > len(named):
-        named.append("…")
-    return f"{len(unique)} {what} ({', '.join(named)})"
