@@ -85,7 +85,7 @@ def _causes(
         yield "held", f"waits for {'; '.join(account.waits_for)}", None
     if row.live:
         for each in chain.progress(row.order()):
-            if each.state == chain.Stage.HELD and not each.narrowing:
+            if each.waits_for_user:
                 resume = f"ticketd resume {row.id} {each.chain.ref}"
                 yield "paused", f"chain {each.chain.ref} is on hold", resume
 
