@@ -38,6 +38,7 @@ def test_a_dry_run_shows_the_queue_in_order_and_writes_nothing(repo):
         repo.edit("PENDING", status, repo.new(title))
     repo.commit()
     repo.config(jobs=7)
+    repo.write("workorders/T0007-draft.md", "---\nid: T0007\nstatus: PENDING\n---\n")
     head = repo.head()
     plan = Agent(repo).work("--dry-run --json").json
     assert [each["id"] for each in plan["orders"]] == [
@@ -45,7 +46,9 @@ def test_a_dry_run_shows_the_queue_in_order_and_writes_nothing(repo):
         "T0002",
         "T0001",
         "T0004",
+        "T0007",
     ]
+    assert plan["orders"][4]["held_back"] == ["its file to be committed"]
     assert plan["orders"][3]["held_back"] == ["T0099, which is no order"]
     assert (plan["jobs"], repo.head()) == (7, head)
 

@@ -10,7 +10,7 @@ from ticketd.ops.running import workers
 from ticketd.ops.work.chores import Chores
 from ticketd.ops.work.night import Night
 from ticketd.ops.work.options import Options
-from ticketd.ops.work.queue import Queue, is_wanted
+from ticketd.ops.work.queue import Queue
 from ticketd.protocol import scheduling, supervision
 from ticketd.protocol.scheduling import Case, Rules, Step
 from ticketd.protocol.views import Json
@@ -79,9 +79,9 @@ def dry_run(home: Home, options: Options) -> list[Planned]:
     steps = []
     for order_id, entry in entries.items():
         named = order_id in options.orders
-        case = Case(
-            entry.order, wanted=is_wanted(entry, options.orders), handed_over=named
-        )
+        # One that lacks a commit is listed as held back, so that it is not missed.
+        wanted = named or not options.orders
+        case = Case(entry.order, wanted=wanted, handed_over=named)
         steps.append(scheduling.next_step(case, rules, home.now()))
     planned = scheduling.plan(steps, rules, slots_in_use=0)
     left = [each.case.order for each in planned if each.step != Step.LEAVE]

@@ -7,7 +7,7 @@ from functools import cached_property
 from ticketd.errors import TicketdError
 from ticketd.protocol import supervision
 from ticketd.protocol.dependencies import Graph, Node
-from ticketd.protocol.model import Order, Status, standard_status
+from ticketd.protocol.model import SYNONYMS, Order, Status, standard_status
 from ticketd.store import files, intent, supervisors, work_branches, worktrees
 from ticketd.store.checkout import OrderFile
 from ticketd.store.home import Home
@@ -43,16 +43,31 @@ class Queue:
 
 
 def _entry(row: Row) -> Entry | None:
+    if not row.problem:
+        return Entry(row.file, order_of(row), row.in_head)
     try:
-        if row.problem:
-            committed = row.file.committed()
-            if committed is None:
-                return None
-            return Entry(row.file, committed, committed=True, damaged=True)
-        order, committed = row.orders()
+        committed = row.file.committed()
     except TicketdError:
         return None
-    return Entry(row.file, order, committed is not None)
+    if committed is None:
+        return None
+    return Entry(row.file, committed, committed=True, damaged=True)
+
+
+def order_of(row: Row) -> Order:
+    """As much as the queue asks. There may be thousands, so no file is read."""
+    if row.pickled:
+        return row.order()
+    heading = row.heading
+    written = heading["status"]
+    return Order(
+        row.id,
+        heading["title"],
+        standard_status(written),
+        heading["language"],
+        depends_on=tuple(heading["depends_on"]),
+        synonym=written if written in SYNONYMS else None,
+    )
 
 
 def is_wanted(entry: Entry, named: Collection[str]) -> bool:
@@ -145,7 +160,7 @@ class Snapshot:
         if order_id in self._by_id:
             order = self._by_id[order_id][0].order
         else:
-            order = self._archived[order_id].order()
+            order = order_of(self._archived[order_id])
         machine = supervision.machine(order)
         if machine in (None, supervisors.machine(self.home)):
             return None

@@ -243,8 +243,9 @@ class Supervisor:
     def _note(self, failure: Failure) -> None:
         error, order = failure.error, self._entries[failure.key].order
         if isinstance(error, steps.CannotGoOn):
-            self._alarms.tell_user("work-stopped", order, str(error))
-            self.stop(str(error))
+            cause = str(error).rstrip(".")
+            self._alarms.tell_user("work-stopped", order, f"stopping: {cause}")
+            self.stop(cause)
         elif not isinstance(error, Interrupted):
             self._alarms.step_failed(failure, order)
 
