@@ -2,10 +2,9 @@
 
 from functools import cached_property
 
-from ticketd.ops.work.queue import Entry, Snapshot
+from ticketd.ops.work.queue import Entry, Snapshot, order_of
 from ticketd.protocol import accounting, names
 from ticketd.protocol.dependencies import Node
-from ticketd.protocol.model import Order, standard_status
 from ticketd.store.home import Home
 from ticketd.store.listing import Listing, Row
 
@@ -76,11 +75,4 @@ class Holds:
         return not self._depended_on.isdisjoint(spellings)
 
     def _entry(self, row: Row) -> Entry:
-        if row.pickled:
-            return Entry(row.file, row.order(), row.in_head)
-        # With no records, its heading says all that the queue asks.
-        heading = row.heading
-        status = standard_status(heading["status"])
-        needs = tuple(heading["depends_on"])
-        order = Order(row.id, None, status, heading["language"], depends_on=needs)
-        return Entry(row.file, order, row.in_head)
+        return Entry(row.file, order_of(row), row.in_head)
