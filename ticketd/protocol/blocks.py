@@ -38,7 +38,7 @@ _KINDS = {
 }
 # Each level of nesting takes a column of a line's prefix. A tab is up to four columns.
 _MAYBE_DEEP = re.compile(
-    r"[\r\n](?:[ >*+.)0-9-]{41}|[ >*+.)0-9-]{0,40}\t[ \t>*+.)0-9-]{9})"
+    r"\n(?:[ >*+.)0-9-]{41}|[ >*+.)0-9-]{0,40}\t[ \t>*+.)0-9-]{9})"
 )
 
 
@@ -105,7 +105,7 @@ def parser() -> "MarkdownIt":
 
 
 def may_nest_too_deep(text: str) -> bool:
-    return _MAYBE_DEEP.search("\n" + text) is not None
+    return _MAYBE_DEEP.search("\n" + text.replace("\r", "\n")) is not None
 
 
 def parse(lines: Sequence[str], first: int = 0) -> list[Block]:

@@ -27,8 +27,7 @@ _BULLET = re.compile(r"-(?: {1,4}|\t)\S")
 _ITEM_INDENT = re.compile(r"^(?:\t| {1,2})")
 _HIDING = re.compile(r" {0,3}(?:```|~~~|<)")
 # No-break, full-width and typographic spaces. Markdown takes them for text.
-_ODD_SPACES = "\xa0\u2000-\u200a\u202f\u205f\u3000"
-_ODD_SPACE = re.compile(f"[{_ODD_SPACES}]")
+_ODD_SPACES = "\xa0\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
 _ODD_GAP = re.compile(rf"( {{0,3}}#{{1,6}}|-)( *[{_ODD_SPACES}][ {_ODD_SPACES}]*)")
 
 
@@ -64,7 +63,7 @@ class Document:
         self.written = _lines(self.text)
         self.header = header.parse(self.written)
         self.lines = self.written
-        if _ODD_SPACE.search(self.text):
+        if any(space in self.text for space in _ODD_SPACES):
             self.lines = [_with_plain_gap(line) for line in self.written]
         if blocks.may_nest_too_deep(self.text):
             blocks.parse_fully(self.lines, self.header.end)  # It raises if so.

@@ -13,7 +13,7 @@ from ticketd.protocol.document import Document, Section
 from ticketd.protocol.placeholders import is_placeholder
 from ticketd.protocol.statuses import STATUS_WORDS
 from ticketd.protocol.statuses import normal_status as normal_status
-from ticketd.protocol.vocabulary import COLON, EN, LANGUAGES, ZH, pattern
+from ticketd.protocol.vocabulary import COLON, EN, LANGUAGES, ZH, may_occur, pattern
 
 _ID_LINE = re.compile(
     r"(?:\s{0,3}[-*+|｜]\s{0,9})?"
@@ -56,7 +56,7 @@ def _mention(key: str) -> re.Pattern[str]:
 
 def find(document: Document, key: str, before_report: bool = False) -> Mention | None:
     """The first line that gives `key`, which is status or renew_count."""
-    if not re.search(pattern(key), document.text):
+    if not may_occur(key, document.text):
         return None
     kind = ""  # Of the section that the line is in.
     passed = 0  # How many of the outline's headings are above the line.

@@ -128,6 +128,16 @@ def pattern(name: str, *languages: str) -> str:
     )
 
 
+def may_occur(name: str, text: str) -> bool:
+    """False only if `pattern` finds nothing. It takes a tenth of the time to say so."""
+    folded = text.casefold()
+    return any(
+        all(part in folded for part in spelling.casefold().split())
+        for language in LANGUAGES
+        for spelling in spellings(name, language)
+    )
+
+
 def fold(label: str) -> str:
     return "".join(label.casefold().split())
 
