@@ -1,8 +1,6 @@
 """`status`, and answering by key in a real terminal."""
 
 import json
-import subprocess
-import sys
 
 from tests.support import QUESTION, Clock, until
 from ticketd.channel import stall_flags
@@ -183,25 +181,6 @@ def test_an_agent_on_a_terminal_is_not_prompted(tmux, repo):
     tmux.run("TICKETD_ROLE=tower ticketd inbox && ticketd inbox --list")
     tmux.shows("exit 0")
     assert tmux.screen.count("To answer, run") == 2
-
-
-def test_listing_does_not_load_rich_or_the_books(repo):
-    repo.ask(repo.new())
-    script = (
-        "import sys; from ticketd.cli.main import run; run(['inbox']);"
-        " run(['list']); print(*sys.modules)"
-    )
-    done = subprocess.run(
-        [sys.executable, "-c", script],
-        cwd=repo.root,
-        capture_output=True,
-        text=True,
-        check=True,
-    )
-    assert "Round half up" in done.stdout
-    assert not {"rich", "apprise", "ticketd.store.tower_logs"} & set(
-        done.stdout.split()
-    )
 
 
 def test_a_question_that_is_replaced_while_it_is_shown_is_shown_again(tmux, repo):

@@ -1,0 +1,35 @@
+"""The commands that are run most do not load what only others need."""
+
+import json
+import subprocess
+import sys
+
+from tests.support import QUESTION
+
+_SCRIPT = (
+    "import sys; from ticketd.cli.main import run;"
+    " code = run(sys.argv[1:]); print(*sys.modules); sys.exit(code)"
+)
+LIBRARIES = {"rich", "apprise", "pygit2", "psutil", "markdown_it", "yaml"}
+WRITE_PATH = {"ticketd.store.orders", "ticketd.store.tower_logs"}
+
+
+def loaded_by(repo, *arguments, stdin=""):
+    command = [sys.executable, "-c", _SCRIPT, *arguments]
+    done = subprocess.run(
+        command, cwd=repo.root, input=stdin, capture_output=True, text=True, check=True
+    )
+    modules = set(done.stdout.splitlines()[-1].split())
+    assert "click" in modules
+    return modules
+
+
+def test_ask_loads_no_large_library_and_no_other_command(repo):
+    modules = loaded_by(repo, "ask", repo.new(), stdin=json.dumps(QUESTION))
+    assert not modules & (LIBRARIES | {"ticketd.cli.tower", "ticketd.ops.orders"})
+
+
+def test_reading_loads_no_large_library_and_no_write_path(repo):
+    repo.ask(repo.new())
+    for command in ("inbox", "list", "log"):
+        assert not loaded_by(repo, command) & (LIBRARIES | WRITE_PATH), command
