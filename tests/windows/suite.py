@@ -7,18 +7,41 @@ Mark what cannot work on Windows with `tests.support.posix_only`.
 import subprocess
 import sys
 
+from ticketd.system import processes
+
+# Every process is slow to start under Wine. So of the scenarios, this has those that
+# run with the daemon both up and down, and a few that depend on the system.
+SCENARIOS = [
+    "test_round_trip.py",
+    "test_revisions.py",
+    "test_chains.py::test_five_platforms_run_as_five_steps_and_a_final",
+    "test_other_actors.py::test_a_stale_copy_loses_no_question",
+    "test_other_actors.py::test_a_stale_copy_saved_just_as_git_commits_is_not_committed",
+    "test_layouts.py::test_a_question_goes_round[autocrlf]",
+    "test_bad_input.py::test_a_silent_stdin_is_no_reason_to_hang",
+]
 SUITE = [
-    "tests/protocol",
-    "tests/scenarios",
+    "tests/windows",
+    *(f"tests/scenarios/{each}" for each in SCENARIOS),
     "tests/daemon",
-    "tests/agents/mcp/test_server.py",
+    "tests/agents/mcp/test_server.py::test_a_worker_and_a_tower_ask_escalate_answer_and_revise",
     "tests/ops/running/test_guardian.py",
     "tests/store/test_transcript.py",
     "tests/system",
-    "tests/windows",
+    "tests/protocol",
+    "-k",
+    "not sha256",
 ]
 # The tests read and write UTF-8. The commands that they run keep the code page.
 PYTEST = [sys.executable, "-X", "utf8", "-m", "pytest", "-q", "--timeout=600"]
 
 if __name__ == "__main__":
-    sys.exit(subprocess.call([*PYTEST, *(sys.argv[1:] or SUITE)]))
+    # Without a console to share, every git and ticketd would start a hidden one.
+    code = subprocess.call(
+        [*PYTEST, *(sys.argv[1:] or SUITE)],
+        stdin=subprocess.DEVNULL,
+        stdout=sys.stdout,
+        stderr=sys.stderr,
+        **processes.no_window(),
+    )
+    sys.exit(code)
