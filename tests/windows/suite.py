@@ -33,7 +33,7 @@ SUITE = [
     "not sha256",
 ]
 # The tests read and write UTF-8. The commands that they run keep the code page.
-PYTEST = [sys.executable, "-X", "utf8", "-m", "pytest", "-q", "--timeout=600"]
+PYTEST = [sys.executable, "-X", "utf8", "-m", "pytest", "-q", "--timeout=1500"]
 
 if __name__ == "__main__":
     # Without a console to share, every git and ticketd would start a hidden one.

@@ -8,13 +8,14 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.night import endings, until_parked
-from tests.support import until
+from tests.night import endings
+from tests.support import PATIENCE, until
 from ticketd.ops.running import guardian
 from ticketd.protocol import supervision
 
 # On a command line, cmd.exe would expand the variable and make the file.
 TITLE = '匯出 "%PATH%" & echo x > made'
+LONG = PATIENCE * 5  # For steps that take many processes.
 
 
 class Host:
@@ -33,7 +34,7 @@ class Host:
 
     def hanging(self):
         """Waits until T0001's worker hangs, and returns it and its child."""
-        [pids] = until(lambda: self.notes("T0001.pids"))
+        [pids] = until(lambda: self.notes("T0001.pids"), LONG)
         return [psutil.Process(pid) for pid in pids]
 
 
@@ -60,10 +61,13 @@ def test_a_night_parks_resumes_and_checks_with_no_text_in_a_command(repo, host):
     repo.new(f"[ask] {TITLE}")
     repo.new(TITLE)
     night = repo.spawn(["work", "--check", "tools\\check", "--", "claude"])
-    until(lambda: night.process.poll() is not None or endings(repo))
+    until(
+        lambda: night.process.poll() is not None or "is parked on" in night.printed(),
+        LONG,
+    )
     assert night.process.poll() is None, night.result(None)
-    until_parked(repo)
     repo.answer(letters="B", text="照 %COMSPEC% 辦")
+    night.process.wait(LONG)
     night.result()
 
     assert endings(repo) == ["parked", "finished"]

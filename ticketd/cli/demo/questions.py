@@ -79,8 +79,8 @@ def _after_a_timeout(stage: Stage, watch: Child) -> None:
     stage.run(
         "worker", "ask T0001 --wait --timeout 0.03", json.dumps(_DRAFTS), expect=5
     )
-    stage.hear(watch)
-    stage.hear(watch)
+    # On a slow machine, the time is up before the question is announced.
+    stage.hear(watch, "T0001 needs help")
     stage.run("user", "answer T0001 Q-4 B --by user", "Drafts are not booked")
     stage.run("tower", "renew T0001 --by tower")
     stage.run("worker", "start T0001")

@@ -5,6 +5,7 @@ import os
 import shlex
 import subprocess
 import tempfile
+import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -113,9 +114,19 @@ class Stage:
                 raise GitFailure("demo-failed", _TOO_SLOW)
             time.sleep(0.05)
 
-    def hear(self, watch: Child) -> None:
+    def hear(self, watch: Child, awaited: str = "T0001 question") -> None:
+        """Shows what the Tower hears, up to the awaited line."""
         assert watch.stdout
-        output.say(f"{'tower':>7} ← {watch.stdout.readline().strip()}", fg="magenta")
+        impatience = threading.Timer(PATIENCE_SECONDS, watch.kill)
+        impatience.start()
+        try:
+            for line in watch.stdout:
+                output.say(f"{'tower':>7} ← {line.strip()}", fg="magenta")
+                if line.strip() == awaited:
+                    return
+        finally:
+            impatience.cancel()
+        raise GitFailure("demo-failed", _TOO_SLOW)
 
     def clear(self) -> None:
         for child in self.children:
