@@ -163,7 +163,7 @@ def test_a_silent_worker_is_ended_and_a_damaged_draft_is_set_aside(repo):
     repo.config(quietMinutes=0.05)
     repo.new()
     script = f"""[ $try = 1 ] &&
-        {{ sed -i 's/^## ticketd log/```/' {repo.path()}; hang; }}
+        {{ perl -pi -e 's/^## ticketd log/```/' {repo.path()}; hang; }}
     echo working; git commit -q --allow-empty -m Work; finish"""
     Agent(repo, script).work()
     assert endings(repo)[0] == "silent"
