@@ -17,6 +17,8 @@ from typing import Any
 from ticketd.system.run_mark import NO_RUN, RUN_VARIABLE
 
 TICKETD = (sys.executable, "-P", "-m", "ticketd")
+# Whether this process's parent is only a virtual environment's python.exe.
+HAS_LAUNCHER = sys.platform == "win32" and sys.prefix != sys.base_prefix
 _WINDOWS_ENDINGS = (".com", ".exe", ".bat", ".cmd")
 
 if sys.platform == "win32":

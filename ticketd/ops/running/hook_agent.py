@@ -10,6 +10,7 @@ import psutil
 
 from ticketd.hosts.drivers import words
 from ticketd.protocol.views import Json
+from ticketd.system import processes
 
 _SHELL = re.compile(r"-?(ba|da|z|k|fi|c|tc|pw)?sh|cmd|powershell|ticketd")
 _GEMINI_HEADLESS = ("-p", "--prompt", "-o", "--output-format", "--acp")
@@ -71,9 +72,19 @@ def calling(event: Json) -> Agent:
     if "host_pid" in event:
         return Agent(event, psutil.Process(event["host_pid"]))
     process = psutil.Process(os.getppid())
-    while _SHELL.fullmatch(words.program_name(process.name())):
+    if processes.HAS_LAUNCHER:
+        process = process.parent() or process
+    while _is_shell(process):
         parent = process.parent()
         if parent is None:
             break
         process = parent
     return Agent(event, process)
+
+
+def _is_shell(process: psutil.Process) -> bool:
+    try:
+        name = process.name()
+    except (psutil.Error, OSError):  # Windows does not name every process.
+        return False
+    return _SHELL.fullmatch(words.program_name(name)) is not None
