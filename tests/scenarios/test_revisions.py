@@ -49,7 +49,7 @@ def test_a_revision_is_handed_over_once_and_holds_up_finish(delivered):
     assert (revised["ref"], revised["answer"]["choices"]) == ("Q-1", ["B"])
     assert not wait.wait(repo.home(), "T0001").revisions
     orders.finish(repo.home(), "T0001")
-    assert "ticketd new" in refusal(lambda: revise(repo, "Too late")).hint
+    assert "--reopen" in refusal(lambda: revise(repo, "Too late")).hint
 
 
 def test_the_next_ask_returns_it_once(delivered):
