@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from tests import warm
 from tests.forge import Forge
 from tests.support import Repo
 
@@ -48,6 +49,12 @@ def own_machine(request, tmp_path_factory, monkeypatch):
         "PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     )
     return home
+
+
+@pytest.fixture(autouse=True)
+def installed_command(request, monkeypatch):
+    if request.node.get_closest_marker("installed"):
+        monkeypatch.setattr(warm, "AVAILABLE", False)
 
 
 @pytest.fixture

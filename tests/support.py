@@ -170,12 +170,16 @@ class Repo:
     def head(self):
         return self.git("rev-parse", "HEAD")
 
-    def spawn(self, command, stdin="", env=None, cwd=None, start=subprocess.Popen):
+    def spawn(self, command, stdin="", env=None, cwd=None):
         """`command` is a string to split, or a list.
 
         `stdin` is text, bytes, or a value to send as JSON.
         """
         words = shlex.split(command) if isinstance(command, str) else command
+        reloads = any(name.startswith(("PYTHON", "LC_")) for name in env or ())
+        start = subprocess.Popen
+        if warm.AVAILABLE and not reloads and words[:1] not in (["work"], ["run"]):
+            start = warm.Process
         self.children.append(
             Running(
                 [TICKETD, *words],
@@ -188,11 +192,6 @@ class Repo:
         return self.children[-1]
 
     def run(self, command, stdin="", code=0, **options):
-        reloads = any(
-            name.startswith(("PYTHON", "LC_")) for name in options.get("env") or ()
-        )
-        if warm.AVAILABLE and not reloads:
-            options["start"] = warm.Process
         return self.spawn(command, stdin, **options).result(code)
 
     def json(self, command, stdin="", code=0, **options):

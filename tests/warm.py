@@ -1,35 +1,28 @@
 """Runs `ticketd` in a fork of a process that has its libraries loaded already.
 
 The command is a real process that starts at the real entry point, and costs half as
-much. The scenarios, and every command that runs in the background, use the installed
+much. Tests marked `installed`, and commands that start agents, use the installed
 program. So do all tests with TICKETD_TEST_INSTALLED=1, and where there is no fork.
 """
 
+import gc
 import importlib
 import json
 import os
+import pkgutil
+import select
 import signal
 import socket
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from functools import cache
 
 AVAILABLE = hasattr(os, "fork") and not os.environ.get("TICKETD_TEST_INSTALLED")
-_PRELOADED = (
-    "ticketd.__main__",
-    "ticketd.cli.main",
-    "ticketd.cli.asking",
-    "ticketd.cli.worker",
-    "ticketd.cli.tower",
-    "ticketd.cli.status",
-    "ticketd.cli.lint",
-    "ticketd.cli.audit",
-    "ticketd.cli.log",
-    "markdown_it",
-    "frontmatter",
-    "pygit2",
-)
+_LIBRARIES = ("markdown_it", "frontmatter", "pygit2", "psutil", "rich.table")
+# These would make every fork heavier, for the few commands that need them.
+_LEFT_OUT = ("ticketd.agents", "ticketd.channel.apprise_sender", "ticketd.cli.mcp")
 
 
 @cache
@@ -53,21 +46,44 @@ class Process:
         self._link.sendall(request.encode() + b"\n")
         self.pid = int(self._link.recv(16, socket.MSG_WAITALL))
 
-    def wait(self, timeout=None):
-        if self.returncode is None:
-            self._link.settimeout(timeout)
+    def _collect(self, seconds):
+        if self.returncode is None and select.select([self._link], [], [], seconds)[0]:
             self.returncode = int(self._link.recv(16))
             self._link.close()
         return self.returncode
 
+    def poll(self):
+        return self._collect(0)
+
+    def wait(self, timeout=None):
+        if self._collect(timeout) is None:
+            raise subprocess.TimeoutExpired("ticketd", timeout)
+        return self.returncode
+
+    def send_signal(self, number):
+        if self.poll() is None:
+            with suppress(ProcessLookupError):
+                os.kill(self.pid, number)
+
+    def terminate(self):
+        self.send_signal(signal.SIGTERM)
+
     def kill(self):
-        if self.returncode is None:
-            os.kill(self.pid, signal.SIGKILL)
+        self.send_signal(signal.SIGKILL)
+
+
+def _preload():
+    package = importlib.import_module("ticketd")
+    for module in pkgutil.walk_packages(package.__path__, "ticketd."):
+        if not module.name.startswith(_LEFT_OUT):
+            importlib.import_module(module.name)
+    for name in _LIBRARIES:
+        importlib.import_module(name)
+    gc.freeze()
 
 
 def _serve():
-    for name in _PRELOADED:
-        importlib.import_module(name)
+    _preload()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     requests = socket.socket(fileno=os.dup(0))
     while files := socket.recv_fds(requests, 1, 4)[1]:

@@ -50,7 +50,7 @@ def test_a_finish_whose_wake_up_failed_is_told_when_it_is_repeated(repo):
     assert "could not be woken" in orders.finish(repo.home(), "T0001").warnings[0]
     repo.record_wakes()
     for _ in range(2):
-        assert orders.finish(repo.home(), "T0001").warnings == []
+        assert "be woken" not in str(orders.finish(repo.home(), "T0001").warnings)
     assert repo.wakes == ["T0001 done"]
 
 

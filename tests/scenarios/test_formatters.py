@@ -15,7 +15,7 @@ from ticketd.ops.worker import ask, wait
 from ticketd.protocol import inputs
 from ticketd.protocol.model import By, Kind, Status
 
-pytestmark = posix_only("git runs hooks through sh")
+pytestmark = [pytest.mark.installed, posix_only("git runs hooks through sh")]
 
 ODD = "30 s for *all* of `a_b`, __init__.py and <div> [x] at https://example.com/a_b"
 LINES = (

@@ -11,6 +11,8 @@ from ticketd.ops.worker import wait
 from ticketd.protocol.model import By, Status
 from ticketd.store.commit import Writer
 
+pytestmark = pytest.mark.installed
+
 FILE = "workorders/T0001-export-invoices.md"
 
 

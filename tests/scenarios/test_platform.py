@@ -1,7 +1,11 @@
 import subprocess
 import sys
 
+import pytest
+
 from ticketd.store import history
+
+pytestmark = pytest.mark.installed
 
 
 def loaded_by(repo, *command):

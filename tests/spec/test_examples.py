@@ -75,6 +75,6 @@ def test_links_lead_somewhere_and_every_schema_has_one():
         for path in SPEC.glob("*.md")
         for link in re.findall(r"\]\(([\w/.-]+)", page(path.name))
     }
-    assert linked == {
-        path.relative_to(SPEC).as_posix() for path in SPEC.rglob("*.*")
-    } - {"README.md"}
+    assert [link for link in linked if not (SPEC / link).is_file()] == []
+    files = {path.relative_to(SPEC).as_posix() for path in SPEC.rglob("*.*")}
+    assert files - linked == {"README.md"}

@@ -1,6 +1,7 @@
 """Committed state, through the git program and, for single objects, through pygit2."""
 
 import os
+import posixpath
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -111,7 +112,7 @@ class GitProgram:
         """Asked for `commit:path`, git reads the folder's tree again for each path."""
         if len(paths) <= _FEW_PATHS:
             return self.blobs([f"{commit}:{path}" for path in paths])
-        folders = {f"{path.rpartition('/')[0]}/" for path in paths}
+        folders = {f"{posixpath.dirname(path) or '.'}/" for path in paths}
         wanted = set(paths)
         ids = {}
         for entry in git.fields(self._run("ls-tree", "-z", commit, "--", *folders)):

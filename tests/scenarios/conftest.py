@@ -1,8 +1,0 @@
-import pytest
-
-from tests import warm
-
-
-@pytest.fixture(autouse=True)
-def installed_command(monkeypatch):
-    monkeypatch.setattr(warm, "AVAILABLE", False)
