@@ -50,7 +50,7 @@ jobs:
         with:
           python-version: "3.11"
       - run: python -m venv .venv
-      - run: .venv\Scripts\pip install -e ".[dev]"
+      - run: .venv\Scripts\pip install ".[dev]"
       - run: .venv\Scripts\mypy
       - run: .venv\Scripts\ticketd demo
       - run: .venv\Scripts\python -m tests.windows.suite

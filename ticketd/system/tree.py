@@ -1,6 +1,7 @@
 """Finding and ending a process with all that it has started."""
 
 import os
+import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -44,12 +45,20 @@ def of_run(token: str) -> list[psutil.Process]:
 
 def _descendants(parent: psutil.Process) -> list[psutil.Process]:
     family = parent.children(recursive=True)
-    spared = set()
+    spared = set(filter(_hosts_a_console, family))
     for each in family:
         if _run_of(each) == NO_RUN:
             with suppress(psutil.Error):
                 spared |= {each, *each.children(recursive=True)}
     return [each for each in family if each not in spared]
+
+
+def _hosts_a_console(process: psutil.Process) -> bool:
+    """It is the child of a console's first process, and takes that along if ended."""
+    if sys.platform == "win32":
+        with suppress(psutil.Error, OSError, IndexError):
+            return process.cmdline()[0].lower().endswith("conhost.exe")
+    return False
 
 
 def _run_of(process: psutil.Process) -> str | None:
