@@ -57,6 +57,20 @@ def test_type_ahead_neither_revises_nor_answers_the_next_question(repo, visit):
     assert said(repo, 1, "T0003") is None
 
 
+def test_type_ahead_leaves_no_draft_while_the_answer_is_being_drawn(repo, visit):
+    repo.ask()
+    page = visit("order/T0001/1")
+    views = []
+    page.route("**/api/view", lambda route: views.append(route))
+    typed(page, "a/mine\n")
+    expect(page.get_by_text("Answered T0001")).to_be_visible()
+    typed(page, "more")
+    page.unroute("**/api/view")
+    expect(page.locator("[data-ui-busy]")).to_have_count(0)
+    expect(card(page)).to_have_attribute("data-state", "answered")
+    expect(page.locator("[data-ui-draft]")).to_have_count(0)
+
+
 def test_an_arrow_after_a_click_moves_on_and_leaves_the_choice(repo, visit):
     repo.ask(questions=[TABLE, FOUR])
     page = visit()

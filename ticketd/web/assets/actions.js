@@ -18,7 +18,7 @@ async function write(form, holder, action) {
   if (form.hasAttribute("data-ui-busy")) return;
   const later = $$("#blocks > form").filter((each) => form.compareDocumentPosition(each) & Node.DOCUMENT_POSITION_FOLLOWING);
   const failures = new Map();
-  form.toggleAttribute("data-ui-busy", true);
+  form.dataset.uiBusy = "sending";
   attention.release();
   $$(".error", form).forEach((each) => each.replaceChildren());
   try {
@@ -32,8 +32,9 @@ async function write(form, holder, action) {
   } catch (error) {
     failures.set(holder, error);
   }
-  form.removeAttribute("data-ui-busy");
-  await refresh();
+  // It stays busy until it shows the result: type-ahead would else begin a draft on what was just sent.
+  form.dataset.uiBusy = "drawing";
+  await refresh().finally(() => form.removeAttribute("data-ui-busy"));
   repaint();
   if (failures.size) showFailures(form, failures);
   else moveOn(form, later);

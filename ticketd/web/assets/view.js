@@ -103,7 +103,7 @@ function replaceBlocks(listed) {
   for (const { key, hash, html } of listed) {
     let element = previous.get(key)?.element;
     // Until its own write has been confirmed, a form would take that answer for somebody else's.
-    if (element?.hasAttribute("data-ui-busy")) {
+    if (element?.dataset.uiBusy === "sending") {
       drawn.set(key, previous.get(key));
       continue;
     }
