@@ -104,6 +104,7 @@ def test_the_users_kinds_and_one_way_doors_get_no_call():
     assert tower_calls.open_call(order) is None
     assert [each.user_only for each in order.questions] == [True, True]
     assert order.question(2).escalation.kind == "irreversible"
+    assert order.question(2).escalation.text.endswith('It says "Drop".')
 
 
 def test_past_the_bound_the_user_decides():

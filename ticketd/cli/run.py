@@ -124,7 +124,10 @@ def _place(home: Home, file: OrderFile, program: Program, worktree: bool) -> Pat
         _note(f"working on {file.relative}")
         return program.directory(home)
     directory = workers.worktree(home, file.id)
-    output.warn(install.carry_over(home.worktrees[0][0], directory))
+    written = install.carry_over(home.worktrees[0][0], directory)
+    if written:
+        cause = "ticketd's host settings are not committed"
+        output.warn([f"{cause}, so they were also written into {directory}."])
     _note(f"working on {file.relative}, in {directory}")
     return directory
 

@@ -1,6 +1,6 @@
 """The brief: all that an agent needs in order to start an order, or to go on."""
 
-from ticketd.protocol import messages, views
+from ticketd.protocol import messages, supervision, views
 from ticketd.protocol.model import Order, Question, State, Status
 
 _HOW = """\
@@ -35,6 +35,8 @@ def text(order: Order, markdown: str, is_woken: bool = False) -> str:
     parts = [f"You are the worker of {order.id}: {title}".removesuffix(": ")]
     if order.stopped or order.status == Status.PAUSED:
         parts.append(f"It is {order.status}, so do not work on it.")
+    elif fault := _last_fault(order):
+        parts.append(f"The last try failed: {fault}. Go on from what it left.")
     if said := [_message(each) for each in messages.for_worker(order)]:
         parts += ["# Instructions and messages", *said]
     if order.questions:
@@ -45,6 +47,16 @@ def text(order: Order, markdown: str, is_woken: bool = False) -> str:
     parts.append(_HOW.format(id=order.id, after_asking=after_asking).rstrip())
     parts += ["# The order", markdown.rstrip()]
     return "\n\n".join(parts) + "\n"
+
+
+def _last_fault(order: Order) -> str | None:
+    """In ticketd's own words only. A failed check has its message already."""
+    ended = supervision.latest(order, "ended")
+    if ended is None or ended not in supervision.faults(order):
+        return None
+    if ended.value == supervision.Ending.NOT_SET_UP:
+        return None
+    return supervision.FAULTS[supervision.Ending(ended.value)]
 
 
 def _indented(text: str) -> str:

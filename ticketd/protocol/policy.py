@@ -71,13 +71,19 @@ class Ruling:
 def is_one_way(asked: Asked) -> bool:
     if asked.kind in (Kind.SCOPE, Kind.IRREVERSIBLE, Kind.PUBLISH):
         return True
+    return one_way_words(asked) is not None
+
+
+def one_way_words(asked: Asked) -> str | None:
+    """The first words of the question that suggest a one-way door."""
     texts = [asked.text, asked.detail, asked.why, asked.impact]
     for option in asked.options:
         texts += [option.label, option.description]
     lines = [" ".join(text.replace("_", " ").split()) for text in texts if text]
     # A Chinese keyboard may type commands in full-width letters.
     words = unicodedata.normalize("NFKC", "\n".join(lines))
-    return re.search(_DESTRUCTIVE, words, re.IGNORECASE | re.ASCII) is not None
+    found = re.search(rf"(?:{_DESTRUCTIVE})\w*", words, re.IGNORECASE | re.ASCII)
+    return found[0] if found else None
 
 
 def rule(

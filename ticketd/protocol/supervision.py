@@ -132,6 +132,8 @@ def describe(order: Order, ended: Event) -> str:
 
 def kind_of_fault(fault: Event) -> str:
     """The same for faults that differ only in IDs, times and other long numbers."""
+    if fault.value == Ending.UNFINISHED:
+        return FAULTS[Ending.UNFINISHED]  # Its last words differ every time.
     return re.sub(r"\w*\d{4}[\w:.+-]*", "", cause(fault))
 
 

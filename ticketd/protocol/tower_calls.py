@@ -217,6 +217,8 @@ def begin_call(order: Order, host: str, at: Situation) -> list[Edit]:
     for question in waiting(order):
         if policy.is_one_way(question.asked):
             why = "This may be a one-way door, so the Tower was not asked."
+            if words := policy.one_way_words(question.asked):
+                why += f' It says "{summary(words, _REASON_CHARS)}".'
             edits.append(Escalation(question.number, Kind.IRREVERSIBLE, why, at.now))
         elif len(names) >= room:
             why = (

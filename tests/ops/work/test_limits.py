@@ -2,7 +2,7 @@
 
 import time
 
-from tests.night import Agent, InProcess, endings
+from tests.night import Agent, InProcess, endings, retries
 from ticketd.ops.work import run
 from ticketd.protocol import supervision
 
@@ -74,3 +74,32 @@ def test_a_new_order_is_left_out_until_it_is_committed_and_follow_takes_it(repo)
     night.supervisor.stop("the test is over")
     night.run()
     assert endings(repo) == ["stopped"]
+
+
+def test_done_does_not_stand_while_an_answer_is_unread(repo):
+    repo.new()
+    script = """if [ $try = 1 ]; then
+      ask; TICKETD_ROLE= ticketd answer $id Q-1 B --by user </dev/null
+    fi; save; finish"""
+    agent = Agent(repo, script)
+    InProcess(agent).run()
+    [fault] = supervision.faults(repo.order())
+    assert fault.text == "the worker has not read the answer to Q-1"
+    assert "[B] That" in agent.brief(attempt=2)
+    assert not supervision.awaits_check(repo.order())
+
+
+def test_a_question_in_prose_reaches_the_user_as_the_cause(repo):
+    retries(repo, 1)
+    repo.new()
+    agent = Agent(repo, 'echo "SQLite or Postgres, on try $try?"')
+    night = InProcess(agent)
+    night.run_until("T0001", "backing off")
+    night.skip(minutes=1)
+    night.run()
+    told = "The last try failed: the worker exited without finishing."
+    assert told not in agent.brief()
+    assert told in agent.brief(attempt=2)
+    assert '"SQLite or Postgres, on try 2?"' in supervision.why_blocked(repo.order())
+    faults = filter(supervision.is_fault, repo.order().events)
+    assert len(set(map(supervision.kind_of_fault, faults))) == 1

@@ -1,5 +1,6 @@
-from tests.night import Agent, until_parked
+from tests.night import Agent, InProcess, until_parked
 from tests.support import until
+from ticketd.store import work_branches
 
 
 def test_an_order_starts_from_its_dependencies_and_merged_worktrees_go(repo):
@@ -59,3 +60,18 @@ def test_a_branch_of_unknown_origin_is_not_reused_without_asking(repo):
     repo.answer(number=2, letters="A", text="")
     night.result()
     assert repo.git("show", "work/T0001:old.txt") == "Somebody's work"
+
+
+def test_settings_that_are_only_lent_to_a_worktree_do_not_stop_its_merge(repo):
+    repo.write(".claude/settings.json", '{"model": "mine"}\n')
+    repo.commit()
+    repo.run("init --branch --hosts claude,codex")
+    repo.new()
+    agent = Agent(repo, "echo mine >> .codex/config.toml; save; finish")
+    InProcess(agent).run()
+    changed = repo.git("diff", "--name-only", "HEAD", "work/T0001").split()
+    assert changed == [".codex/config.toml", "T0001.txt"]
+    worktree = repo.root / ".worktrees" / "T0001"
+    assert "ticketd" in (worktree / ".claude" / "settings.json").read_text()
+    assert work_branches.uncommitted(worktree) == []
+    assert agent.starts == ["T0001"]

@@ -111,16 +111,16 @@ def uninstall(home: Home, names: Sequence[str] | None, dry_run: bool) -> Done:
     return Done(hosts, [*touched, *project.planned()])
 
 
-def carry_over(source: Path, worktree: Path) -> list[str]:
-    """Gives a worktree the uncommitted settings that its worker needs to ask."""
+def carry_over(source: Path, worktree: Path) -> list[Path]:
+    """Gives a worktree the uncommitted settings that its worker needs to ask.
+
+    Returns the files that it has written.
+    """
     main, project = Project(source), Project(worktree)
     for host in catalog.hosts().values():
         if main.uses(host) and not project.uses(host):
             project.plan_install(host)
-    if not project.planned():
-        return []
-    project.carry_out()
-    return [
-        "ticketd's host settings are not committed, so they were also written into"
-        f" {worktree}."
-    ]
+    written = [each.path for each in project.planned()]
+    if written:
+        project.carry_out()
+    return written

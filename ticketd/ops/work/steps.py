@@ -16,17 +16,20 @@ from ticketd.ops.work.sessions import Follower, Session
 from ticketd.ops.worker import brief
 from ticketd.protocol import reports, supervision, supervision_moves
 from ticketd.protocol.model import Edit, Order, Status
+from ticketd.protocol.names import refs
 from ticketd.protocol.plan import Move
 from ticketd.protocol.situation import Situation
 from ticketd.protocol.supervision import Ending
 from ticketd.protocol.supervision_moves import Exit
-from ticketd.store import files, work_branches, worktrees
+from ticketd.protocol.text import printable
+from ticketd.store import files, lent_files, work_branches, worktrees
 from ticketd.store.worker_lock import RunNote
 
 # For a host that does not say when its usage limit resets, or names a time now past.
 _UNKNOWN_RESET = timedelta(minutes=15)
 _PAST_RESET = timedelta(seconds=30)
 _PATHS_NAMED = 10
+_LAST_WORDS_CHARS = 200
 _ENDINGS = {
     drivers.Ending.FINISHED: Ending.UNFINISHED,
     drivers.Ending.CRASHED: Ending.CRASHED,
@@ -150,11 +153,21 @@ def _exit_of(
         ending, detail = ended_as or Ending.STOPPED, ""
     else:
         ending = _ENDINGS[reading.ending]
+    if ending == Ending.UNFINISHED:
+        detail = _last_words(reading)
     if reading.ending == drivers.Ending.SESSION_LOST:
         sessions.remember(night.home, entry.order.id, Session())
     reset = _reset_time(reading.resets_at, night.home.now())
     ended_at = run.since if run.ended_at else None
     return Exit(ending, detail, follower.cost_usd, reading.refused, reset, ended_at)
+
+
+def _last_words(reading: drivers.Reading) -> str:
+    """Often a question in prose, which is then all that the user needs to know."""
+    words = " ".join((reading.reply or reading.action).split())
+    if len(words) > _LAST_WORDS_CHARS:
+        words = "…" + words[-_LAST_WORDS_CHARS:]
+    return printable(f'it ended with "{words}"') if words else ""
 
 
 def _reset_time(stated: datetime | None, now: datetime) -> datetime:
@@ -185,6 +198,8 @@ def check(night: Night, entry: Entry) -> None:
         work_branches.mark_prepared(path)
     if not night.options.agent.can_commit:
         work_branches.commit_all(path, f"{order.id}: {order.title or 'work'}")
+    base = worktrees.base_commit(night.home, night.options.base)
+    lent_files.take_off_branch(path, base)
     commit = work_branches.head(path)
     failure = _failure(night, entry, path)
 
@@ -204,6 +219,9 @@ def check(night: Night, entry: Entry) -> None:
 
 def _failure(night: Night, entry: Entry, path: Path) -> str | None:
     order = entry.order
+    if unread := [each.number for each in order.questions if each.undelivered]:
+        hint = f"Read it with `ticketd brief {order.id}`, and make the work follow it."
+        return f"the worker has not read the answer to {refs(unread)}\n\n{hint}"
     if not reports.text_of(order, entry.file.data()):
         return f"the report is empty\n\nSend one with: ticketd report {order.id}"
     branch = worktrees.branch_of(order.id)

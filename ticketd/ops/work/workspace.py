@@ -10,7 +10,7 @@ from ticketd.ops.work.queue import Entry
 from ticketd.protocol import consent, supervision
 from ticketd.protocol.dependencies import Node
 from ticketd.protocol.model import Asked, Status
-from ticketd.store import work_branches, worktrees
+from ticketd.store import lent_files, work_branches, worktrees
 
 
 def unknown_work(night: Night, order_id: str) -> str:
@@ -39,7 +39,7 @@ def prepare(night: Night, entry: Entry, needs: Sequence[str]) -> Path | None:
         merged = _merge(night, entry, path, order_id)
         if not merged:
             return None
-    carry_over(night.home.worktrees[0][0], path)
+    lent_files.note(path, carry_over(night.home.worktrees[0][0], path))
     if night.options.setup:
         result = night.chores(entry, path).run("setup", night.options.setup, path)
         if not result.passed:
