@@ -18,6 +18,9 @@ jobs:
       options: --init
     steps:
       - uses: actions/checkout@v4
+        with:
+          # The upgrade test runs the first release, from the history.
+          fetch-depth: 0
       # markdownlint needs a newer node than Debian's.
       - uses: actions/setup-node@v4
         with:

@@ -2,7 +2,13 @@ import pytest
 
 from tests.reliability.promises import Broken
 from tests.reliability.supervisor_simulation import WEIGHTS, simulate
-from ticketd.protocol import accounting, notifications, scheduling, supervision
+from ticketd.protocol import (
+    accounting,
+    notifications,
+    scheduling,
+    sent_keys,
+    supervision,
+)
 from ticketd.protocol.accounting import Activity, Worker
 from ticketd.protocol.scheduling import Step
 
@@ -49,7 +55,7 @@ def test_it_fails_without_a_kind_of_notice(kind, monkeypatch):
         # DONE stands unchecked.
         (supervision, "awaits_check", lambda _: False),
         # A second BLOCKED is taken for the first.
-        (notifications, "status_key", lambda what, order: f"{what} {order.id}"),
+        (sent_keys, "status_key", lambda what, order: f"{what} {order.id}"),
     ],
 )
 def test_it_fails_when_a_rule_is_broken(module, name, instead, monkeypatch):

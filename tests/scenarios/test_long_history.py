@@ -89,7 +89,7 @@ def test_checks_and_logs_cost_the_same_after_many_more_commits(make_repo, work_o
             work_of(lambda: log.log(repo.home(), "T0001")),
         ]
 
-    assert costs("short", 3) == costs("long", 120)
+    assert costs("short", 30) == costs("long", 150)
 
 
 def test_an_ask_reads_only_the_versions_that_are_new(repo, work_of):
