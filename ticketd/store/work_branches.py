@@ -14,6 +14,8 @@ from ticketd.store.home import Home
 
 _MERGE = ("merge", "--quiet", "--no-edit", "--no-autostash", "--no-verify-signatures")
 _SCRATCH_SECONDS = 3600
+_SQUASH_PATHS = 100
+_SQUASH_CANDIDATES = 10
 
 
 def current(home: Home) -> str:
@@ -32,6 +34,40 @@ def head(root: Path) -> str:
 def is_merged(home: Home, commit: str, into: str) -> bool:
     asked = ("merge-base", "--is-ancestor", "--end-of-options", commit, into)
     return git.attempt(home.worktrees[0][0], *asked).returncode == 0
+
+
+def has_work_of(home: Home, commit: str, into: str) -> bool:
+    """Whether `commit` was merged into `into`, as it is or squashed."""
+    if is_merged(home, commit, into):
+        return True
+    root = home.worktrees[0][0]
+    target = worktrees.base_commit(home, into)
+    candidates = _possible_squashes(root, commit, target)
+    return any(_adds_nothing(root, commit, each) for each in candidates)
+
+
+def _possible_squashes(root: Path, commit: str, target: str) -> list[str]:
+    """The first commits of `target` that came after `commit` and changed its files."""
+    fork = git.query(root, "merge-base", commit, target).decode().strip()
+    if fork in ("", target):
+        return []
+    changed = git.run(root, "diff-tree", "-r", "--name-only", "-z", fork, commit)
+    paths = git.fields(changed)[:_SQUASH_PATHS]
+    if not paths:
+        return []
+    stamped = git.text(root, "rev-list", "--timestamp", "-1", commit)
+    since = f"--max-age={stamped.split()[0]}"
+    asked = ("rev-list", "--reverse", since, f"{fork}..{target}", "--", *paths)
+    return git.text(root, *asked).split()[:_SQUASH_CANDIDATES]
+
+
+def _adds_nothing(root: Path, commit: str, to: str) -> bool:
+    """Git before 2.38 has no `--write-tree`, so there the answer is always no."""
+    merged = git.attempt(root, "merge-tree", "--write-tree", to, commit)
+    if merged.returncode:
+        return False
+    tree = git.text(root, "rev-parse", f"{to}^{{tree}}")
+    return merged.stdout.decode().split()[0] == tree
 
 
 def catch_up(home: Home, path: Path, base: str) -> None:

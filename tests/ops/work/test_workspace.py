@@ -75,3 +75,23 @@ def test_settings_that_are_only_lent_to_a_worktree_do_not_stop_its_merge(repo):
     assert "ticketd" in (worktree / ".claude" / "settings.json").read_text()
     assert work_branches.uncommitted(worktree) == []
     assert agent.starts == ["T0001"]
+
+
+def test_a_squashed_dependency_is_not_merged_again(repo):
+    repo.new()
+    agent = Agent(repo, "echo x > $id.scratch; save; finish")
+    InProcess(agent).run()
+    tip = repo.git("rev-parse", "work/T0001").strip()
+    repo.write("T0001.txt", "T0001\n")
+    repo.commit()
+    assert not work_branches.has_work_of(repo.home(), tip, "main")  # Only a part.
+
+    repo.git("checkout", "work/T0001", "--", "T0001.scratch")
+    repo.commit()
+    repo.git("rm", "-q", "T0001.scratch")
+    repo.write("T0001.txt", "Reviewed\n")
+    repo.commit()
+    repo.run("new Second --after T0001")
+    InProcess(agent).run()
+    changed = repo.git("diff", "--name-only", "HEAD...work/T0002").split()
+    assert changed == ["T0002.scratch", "T0002.txt"]

@@ -49,7 +49,9 @@ def prepare(night: Night, entry: Entry, needs: Sequence[str]) -> Path | None:
 
 
 def _merge(night: Night, entry: Entry, path: Path, order_id: str) -> bool:
-    if not worktrees.tip(night.home, order_id):
+    tip = worktrees.tip(night.home, order_id)
+    # Merged again after a squash, it would undo or clash with the user's later edits.
+    if not tip or work_branches.has_work_of(night.home, tip, work_branches.head(path)):
         return True
     branch = worktrees.branch_of(order_id)
     conflicts = work_branches.merge(path, branch)
@@ -86,9 +88,8 @@ def remove_merged(night: Night, entries: Sequence[Entry]) -> None:
         path = worktrees.path_of(night.home, order.id)
         if not (order.supervised and Node.of(order).released and path.is_dir()):
             continue
-        if not work_branches.is_merged(
-            night.home, work_branches.head(path), night.options.base
-        ):
+        tip = work_branches.head(path)
+        if not work_branches.has_work_of(night.home, tip, night.options.base):
             continue
         if not work_branches.uncommitted(path):
             work_branches.remove(night.home, path)
