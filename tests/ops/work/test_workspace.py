@@ -95,3 +95,17 @@ def test_a_squashed_dependency_is_not_merged_again(repo):
     InProcess(agent).run()
     changed = repo.git("diff", "--name-only", "HEAD...work/T0002").split()
     assert changed == ["T0002.scratch", "T0002.txt"]
+
+
+def test_a_reopened_order_gets_the_new_work_of_its_dependency(repo):
+    repo.new()
+    repo.run("new Second --after T0001")
+    agent = Agent(repo, "save $id.$try.txt; finish")
+    InProcess(agent).run()
+    repo.git("merge", "-q", "--no-edit", "work/T0001")
+    for order_id in ("T0001", "T0002"):
+        repo.run(f"reopen {order_id} --by user", "Once more")
+    InProcess(agent).run()
+    assert repo.git("show", "work/T0002:T0001.2.txt").strip() == "T0001"
+    first = repo.json("digest")["orders"][0]
+    assert first["size"]["files"] == 1  # What is merged already does not count.

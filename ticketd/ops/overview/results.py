@@ -141,6 +141,13 @@ def _sizes(home: Home, orders: list[Order], tips: dict[str, str]) -> dict[str, S
                 each for each in theirs if each and each in {*here, *tips.values()}
             ]
             start = branch_sizes.own_start(home, end, [base, *others]) or end
+        if order.renew_count:
+            # Its first round may be merged, and its branch made anew from a later base.
+            start = _unmerged_start(home, end, start) or start
         if start:
             ranges[order.id] = start, end
     return branch_sizes.between(home, ranges)
+
+
+def _unmerged_start(home: Home, end: str, start: str | None) -> str | None:
+    return start and branch_sizes.own_start(home, end, [start, "HEAD"])

@@ -33,12 +33,12 @@ def prepare(night: Night, entry: Entry, needs: Sequence[str]) -> Path | None:
             return None
     path = worktrees.ensure(night.home, order.id, night.options.base).path
     if work_branches.is_prepared(path):
+        if needs and _can_start_afresh(night, entry, path):
+            return path if _merge_all(night, entry, path, needs) else None
         return path
     work_branches.catch_up(night.home, path, night.options.base)
-    for order_id in needs:
-        merged = _merge(night, entry, path, order_id)
-        if not merged:
-            return None
+    if not _merge_all(night, entry, path, needs):
+        return None
     lent_files.note(path, carry_over(night.home.worktrees[0][0], path))
     if night.options.setup:
         result = night.chores(entry, path).run("setup", night.options.setup, path)
@@ -46,6 +46,25 @@ def prepare(night: Night, entry: Entry, needs: Sequence[str]) -> Path | None:
             raise Refused("not-set-up", result.failure)
     work_branches.mark_prepared(path)
     return path
+
+
+def _can_start_afresh(night: Night, entry: Entry, path: Path) -> bool:
+    """It was sent back or renewed, and its last worker left nothing half done."""
+    if supervision.runs(supervision.current_attempt(entry.order)):
+        return False
+    on_its_branch = work_branches.head(path) == worktrees.tip(
+        night.home, entry.order.id
+    )
+    return on_its_branch and not work_branches.uncommitted(path)
+
+
+def _merge_all(night: Night, entry: Entry, path: Path, needs: Sequence[str]) -> bool:
+    """False if the user has to decide about a conflict first."""
+    for order_id in needs:
+        merged = _merge(night, entry, path, order_id)
+        if not merged:
+            return False
+    return True
 
 
 def _merge(night: Night, entry: Entry, path: Path, order_id: str) -> bool:
