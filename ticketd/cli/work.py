@@ -98,7 +98,7 @@ def _stop_on_signals(supervisor: Supervisor) -> None:
 
 def _report(home: Home, outcome: Outcome, as_json: bool) -> None:
     """With `--json`, the digest is all that goes to stdout."""
-    found = night_end.close(home.refreshed())
+    found = night_end.close(home.refreshed(), work_left=bool(outcome.stopped))
     if outcome.lines:
         night_end.send_notice(home.refreshed(), found, outcome.stopped)
     remark = ""

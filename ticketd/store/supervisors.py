@@ -17,6 +17,7 @@ from ticketd.store.settings import Settings
 
 _READER_SECONDS = 2
 _NIGHT = timedelta(hours=24)
+_BREAK = timedelta(hours=1)
 
 
 @dataclass(frozen=True)
@@ -26,12 +27,18 @@ class LastWork:
     started: str  # Or when the one that it goes on from did.
     orders: list[str]  # The IDs that it was given.
     arguments: list[str]  # The rest of its command line.
-    over: bool = True  # False while it runs, and after it was killed.
     ended: bool = False  # It has printed its digest.
+    stopped: str | None = None  # When, if it ended with work left.
+    part_of_queue: bool = False  # Its orders were begun by a `work` that took all.
 
     @property
     def started_at(self) -> datetime:
         return datetime.fromisoformat(self.started)
+
+    @property
+    def queue(self) -> list[str]:
+        """The IDs for the command that goes on. With none, it takes all orders."""
+        return [] if self.part_of_queue else self.orders
 
     def takes(self, order_id: str) -> bool:
         return not self.orders or order_id in self.orders
@@ -93,17 +100,26 @@ def any_running(home: Home) -> bool:
 
 
 def remember(home: Home, last: LastWork) -> None:
-    """A `work` that follows a killed one, or joins a live one, shares its night."""
     before = last_work(home)
-    if before and not before.ended and last.started_at - before.started_at < _NIGHT:
+    if before and _is_same_night(before, last.started_at):
         last = replace(last, started=before.started)
     _save(home, last)
 
 
-def end_night(home: Home) -> None:
+def _is_same_night(before: LastWork, now: datetime) -> bool:
+    """The one before is alive, was killed, or was stopped just now with work left."""
+    if now - before.started_at >= _NIGHT:
+        return False
+    if before.stopped:
+        return now - datetime.fromisoformat(before.stopped) < _BREAK
+    return not before.ended
+
+
+def end_night(home: Home, work_left: bool) -> None:
     last = last_work(home)
     if last and not any_running(home):
-        _save(home, replace(last, ended=True))
+        stopped = home.now().isoformat() if work_left else None
+        _save(home, replace(last, ended=True, stopped=stopped))
 
 
 def _save(home: Home, last: LastWork) -> None:

@@ -86,7 +86,7 @@ def test_the_period_holds_for_all_but_what_still_waits(repo):
     assert (len(whole.orders), len(whole.decided)) == (3, 2)
 
 
-def test_a_work_that_follows_a_killed_one_shares_its_night(repo):
+def test_a_work_that_follows_a_killed_or_stopped_one_shares_its_night(repo):
     clock = Clock()
 
     def start_work(hours_later):
@@ -100,6 +100,33 @@ def test_a_work_that_follows_a_killed_one_shares_its_night(repo):
     assert night_end.close(repo.home(clock)).since == evening
     assert start_work(1) == clock()
     assert start_work(25) == clock()
+
+    evening = clock()
+    night_end.close(repo.home(clock), work_left=True)
+    assert start_work(0.5) == evening
+    night_end.close(repo.home(clock), work_left=True)
+    assert start_work(2) == clock()
+
+
+@posix_only("The worker is a shell script")
+def test_going_on_with_one_order_does_not_drop_the_rest_of_the_queue(repo):
+    repo.config(web="false")
+    repo.new()
+    orders.new(repo.home(), "Second", after=["T0001"])
+    home, agent = repo.home(), Agent(repo)
+    machine = supervisors.name_machine(home)
+    write(
+        home,
+        home.locate("T0001"),
+        "take",
+        "supervisor",
+        lambda order, at: supervision_moves.take(order, machine, at),
+    )
+    whole_queue = supervisors.LastWork(home.now().isoformat(), [], ["--", "agent"])
+    supervisors.remember(home, whole_queue)
+
+    printed = agent.work("T0001").out
+    assert printed.endswith(f"To go on: ticketd work -- {agent.path}\n")
 
 
 def test_revising_a_finished_order_offers_to_reopen_it(repo):

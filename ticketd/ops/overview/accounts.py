@@ -141,10 +141,10 @@ class Accounts:
         last = self._last_work
         if self._is_in_the_queue(row.id):
             return None
-        if last and last.orders and row.id not in last.orders:
+        if last and last.queue and row.id not in last.queue:
             return last.command([row.id])
         if last:
-            return last.command(last.orders)
+            return last.command(last.queue)
         if row.heading["depends_on"]:
             return "ticketd work -- AGENT"
         return going_on.run_command(row.id)

@@ -18,13 +18,14 @@ from ticketd.ops.reading import inbox
 from ticketd.ops.reading.inbox import Pending
 from ticketd.protocol import supervision, views
 from ticketd.protocol.accounting import Activity
-from ticketd.protocol.model import By, Order, Question
+from ticketd.protocol.model import By, Order, Question, Status
 from ticketd.protocol.text import aware
 from ticketd.store import supervisors
 from ticketd.store.home import Home
 from ticketd.store.listing import Listing, Row
 
 DEFAULT_PERIOD = timedelta(hours=12)
+_AT_REST = (Status.PAUSED, Status.BLOCKED)  # Each has a command of its own.
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,11 @@ class Left:
 
     row: Row
     account: Account
+
+    @property
+    def is_ready(self) -> bool:
+        queued = self.account.worker.state == Activity.QUEUED
+        return queued and not self.account.waits_for
 
     def to_json(self) -> views.Json:
         return {
@@ -140,7 +146,7 @@ def digest(
     left = list(_left([row for row in rows if row.id not in named], accounts))
     decided = [each for result in orders for each in _decided(result, since)]
     warnings += [*questions.warnings, *notices.trouble(home), *home.settings.warnings]
-    go_on = _go_on(home, rows)
+    go_on = _go_on(home, rows, left)
     return Digest(
         since, home.now(), orders, waiting, stalled, decided, left, go_on, warnings
     )
@@ -182,10 +188,17 @@ def _left(rows: list[Row], accounts: Accounts) -> Iterator[Left]:
             yield Left(row, account)
 
 
-def _go_on(home: Home, rows: list[Row]) -> str | None:
+def _go_on(home: Home, rows: list[Row], left: list[Left]) -> str | None:
+    """None if the command would find nothing to do."""
     last = supervisors.last_work(home)
     if last is None or supervisors.any_running(home):
         return None
-    if not any(row.in_hand for row in rows):
-        return None
-    return last.command(last.orders)
+    begun = [
+        row.id for row in rows if row.in_hand and row.heading["status"] not in _AT_REST
+    ]
+    ready = [each.row.id for each in left if each.is_ready]
+    if not last.queue:
+        return last.command([]) if begun or ready else None
+    if set(last.queue) & {*begun, *ready}:
+        return last.command(last.queue)
+    return last.command(begun) if begun else None

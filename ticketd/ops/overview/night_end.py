@@ -8,10 +8,10 @@ from ticketd.store.home import Home
 _IDS_IN_A_NOTICE = 5
 
 
-def close(home: Home) -> Digest:
-    """The digest that `work` prints. The next `work` begins a new period."""
+def close(home: Home, work_left: bool = False) -> Digest:
+    """The digest that `work` prints. With no work left, its period is over."""
     found = digest(home)
-    supervisors.end_night(home)
+    supervisors.end_night(home, work_left)
     return found
 
 

@@ -13,10 +13,10 @@ def command(home: Home, order: Order) -> str:
     last = supervisors.last_work(home)
     if last is None:
         return f"ticketd work {order.id} -- AGENT"
-    if order.id in last.orders:
-        return last.command(last.orders)
+    if order.id in last.queue:
+        return last.command(last.queue)
     elsewhere = supervision.machine(order) != supervisors.machine(home)
-    if last.orders or elsewhere or order.status == Status.PAUSED:
+    if last.queue or elsewhere or order.status == Status.PAUSED:
         return last.command([order.id])
     return last.command([])
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import replace
 from datetime import datetime
 
 from ticketd.errors import TicketdError
@@ -53,7 +52,6 @@ def work(
         outcome = supervisor.run()
         _tidy(night)
     if not supervisors.any_running(home):
-        _note_the_end(home)
         _leave(night, supervisor)
     return outcome
 
@@ -67,19 +65,23 @@ def exit_code(outcome: Outcome) -> int:
 
 
 def _note_the_start(night: Night, now: datetime, arguments: Sequence[str]) -> None:
-    """A night goes on after a kill, so its digest covers what came before that."""
-    last = supervisors.last_work(night.home)
-    started = now.isoformat()
-    if last and not last.over:
-        started = last.started
-    orders = list(night.options.orders)
-    this = supervisors.LastWork(started, orders, list(arguments), over=False)
+    this = supervisors.LastWork(
+        now.isoformat(),
+        list(night.options.orders),
+        list(arguments),
+        part_of_queue=_is_part_of_queue(night),
+    )
     supervisors.remember(night.home, this)
 
 
-def _note_the_end(home: Home) -> None:
-    if last := supervisors.last_work(home):
-        supervisors.remember(home, replace(last, over=True))
+def _is_part_of_queue(night: Night) -> bool:
+    """Naming an order to go on with it, as after `stop`, does not drop the others."""
+    named, before = night.options.orders, supervisors.last_work(night.home)
+    if not named or before is None or before.queue:
+        return False
+    entries = Queue(night.home).scan(night.home).entries
+    begun = {entry.order.id for entry in entries if entry.order.supervised}
+    return begun.issuperset(named)
 
 
 def _tidy(night: Night) -> None:
