@@ -57,8 +57,16 @@ def show(found: Digest, as_json: bool, hint: Callable[[str], str] = str) -> None
     output.warn(found.warnings)
     if as_json:
         output.json(found.to_json())
-    else:
-        click.echo("\n".join(digest_view.lines(found, _width(), hint)))
+        return
+    lines = digest_view.lines(found, _width(), hint)
+    if _scrolls_away(lines):
+        lines = digest_view.upside_down(found, _width(), hint)
+    click.echo("\n".join(lines))
+
+
+def _scrolls_away(lines: list[str]) -> bool:
+    """The next prompt takes a row too."""
+    return sys.stdout.isatty() and len(lines) >= shutil.get_terminal_size().lines
 
 
 def _width() -> int:
@@ -79,12 +87,24 @@ def _of_all(since: datetime | None, as_json: bool) -> None:
         output.json(_united(found))
         return
     with_news = [(home, each) for home, each in found if not each.is_empty]
-    for home, each in with_news:
-        output.say(str(home.root), bold=True, underline=True)
-        hint = partial(repositories.hint_for, home.root)
-        click.echo("\n".join([*digest_view.lines(each, _width(), hint), ""]))
-    if not with_news:
+    lines = _one_after_another(with_news, digest_view.lines)
+    if _scrolls_away(lines):
+        lines = _one_after_another(with_news[::-1], digest_view.upside_down)
+    if lines:
+        click.echo("\n".join(lines))
+    else:
         output.say("Nothing has happened in any repository, and nothing waits.")
+
+
+def _one_after_another(
+    found: list[tuple[Home, Digest]], view: Callable[..., list[str]]
+) -> list[str]:
+    lines = []
+    for home, each in found:
+        name = output.styled(str(home.root), bold=True, underline=True)
+        hint = partial(repositories.hint_for, home.root)
+        lines += [name, *view(each, _width(), hint), ""]
+    return lines
 
 
 def _united(found: list[tuple[Home, Digest]]) -> Json:

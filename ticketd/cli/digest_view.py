@@ -31,6 +31,11 @@ def lines(found: Digest, width: int, hint: Callable[[str], str]) -> list[str]:
     return list(_Page(found, width, hint, tight=True).lines())
 
 
+def upside_down(found: Digest, width: int, hint: Callable[[str], str]) -> list[str]:
+    """The most urgent last, for a terminal on which the top would scroll away."""
+    return list(_Page(found, width, hint, tight=True).upside_down())
+
+
 def _plural(count: int, noun: str) -> str:
     return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
 
@@ -83,20 +88,30 @@ class _Page:
     tight: bool
 
     def lines(self) -> Iterator[str]:
-        found = self.found
         yield output.styled(self._headline(), bold=True)
-        yield from self._questions()
-        yield from self._stalls()
-        yield from self._refusals()
-        if found.decided:
-            yield from self._heading("Decided for you", "cyan", self._to_change())
-        for each in found.decided:
-            yield from self._decision(each)
-        if found.finished:
-            yield from self._heading("Finished", "green")
-        for result in found.finished:
-            yield from self._finished(result)
-        yield from self._rest()
+        for section in self._sections():
+            yield from section
+        yield from self._go_on()
+
+    def upside_down(self) -> Iterator[str]:
+        for section in reversed(self._sections()):
+            yield from section
+        yield output.styled(self._headline(), bold=True)
+        yield from self._go_on()
+
+    def _sections(self) -> list[Iterator[str]]:
+        """The most urgent first."""
+        yours = [each for each in self.found.waiting if each.for_user]
+        towers = [each for each in self.found.waiting if not each.for_user]
+        return [
+            self._questions("Waiting for you", yours),
+            self._questions("With the Tower", towers),
+            self._stalls(),
+            self._refusals(),
+            self._decisions(),
+            self._results(),
+            self._rest(),
+        ]
 
     def _headline(self) -> str:
         found = self.found
@@ -139,15 +154,12 @@ class _Page:
 
     # What waits
 
-    def _questions(self) -> Iterator[str]:
-        yours = [each for each in self.found.waiting if each.for_user]
-        towers = [each for each in self.found.waiting if not each.for_user]
-        to_answer = self.hint("to answer: ticketd inbox")
-        for name, group in (("Waiting for you", yours), ("With the Tower", towers)):
-            if group:
-                yield from self._heading(name, "magenta", to_answer)
-            for each in group:
-                yield from self._question(each)
+    def _questions(self, name: str, group: Sequence[Waiting]) -> Iterator[str]:
+        if group:
+            to_answer = self.hint("to answer: ticketd inbox")
+            yield from self._heading(name, "magenta", to_answer)
+        for each in group:
+            yield from self._question(each)
 
     def _question(self, waiting: Waiting) -> Iterator[str]:
         order, question = waiting.pending.order, waiting.pending.question
@@ -206,6 +218,12 @@ class _Page:
 
     # What was decided
 
+    def _decisions(self) -> Iterator[str]:
+        if self.found.decided:
+            yield from self._heading("Decided for you", "cyan", self._to_change())
+        for each in self.found.decided:
+            yield from self._decision(each)
+
     def _to_change(self) -> str:
         """A finished order has no worker to read a revision."""
         command = "ticketd revise ID Q-N LETTER"
@@ -231,6 +249,12 @@ class _Page:
             yield self._below(f"by the Tower: {reason or 'it gave no reason'}")
 
     # What is finished
+
+    def _results(self) -> Iterator[str]:
+        if self.found.finished:
+            yield from self._heading("Finished", "green")
+        for result in self.found.finished:
+            yield from self._finished(result)
 
     def _finished(self, result: Result) -> Iterator[str]:
         order, report = result.order, opening(result.report)
@@ -279,6 +303,8 @@ class _Page:
             yield self._row(each.row.id, _joined(_situation(each), title))
         if len(notable) > _LEFT_SHOWN:
             yield self.hint(f"  and {len(notable) - _LEFT_SHOWN} more: ticketd status")
+
+    def _go_on(self) -> Iterator[str]:
         if self.found.go_on:
             if not self.tight:
                 yield ""

@@ -10,6 +10,7 @@ from tests.night import Agent, retries, until_parked
 from tests.spec.pages import valid
 from tests.support import QUESTION, Clock, posix_only, until
 from ticketd.channel import apprise_sender
+from ticketd.cli import digest as digest_command
 from ticketd.cli import digest_view
 from ticketd.ops import orders
 from ticketd.ops.overview import digest as digests
@@ -183,6 +184,23 @@ def test_twenty_orders_fit_a_screen_and_their_text_stays_text(repo):
     assert max(map(cell_len, plain)) <= 80
     assert all(f"T{number:04}" in "".join(plain) for number in range(1, 21))
     assert "\u202e" not in "".join(plain)
+
+
+def test_on_a_terminal_that_is_too_short_the_most_urgent_comes_last(
+    repo, monkeypatch, capsys
+):
+    repo.ask(repo.new(), QUESTION | {"kind": "scope"})
+    orders.finish(repo.home(), repo.new("Second"), report="Shipped")
+    found = digests.digest(repo.home())
+    monkeypatch.setattr("sys.stdout.isatty", lambda: True)
+
+    def sections(rows):
+        monkeypatch.setenv("LINES", str(rows))
+        digest_command.show(found, as_json=False)
+        return re.findall("Since|Waiting for you|Finished", capsys.readouterr().out)
+
+    assert sections(24) == ["Since", "Waiting for you", "Finished"]
+    assert sections(6) == ["Finished", "Waiting for you", "Since"]
 
 
 def test_the_notice_quotes_an_order_only_if_allowed(repo, monkeypatch):
