@@ -83,6 +83,15 @@ def test_the_questions_of_a_tower_that_is_gone_are_the_users(repo, told):
     assert len(told) == 1
 
 
+def test_with_no_tower_the_question_of_a_worker_under_run_is_the_users(repo, told):
+    repo.new()
+    with take_lock(repo):
+        repo.ask()
+        assert standing(repo)["waits"][0]["waits_for"] == "user"
+        repo.record_wakes()
+        assert standing(repo)["waits"][0]["waits_for"] == "tower"
+
+
 def test_a_queued_order_says_what_it_waits_for(repo):
     home = repo.home()
     repo.new()

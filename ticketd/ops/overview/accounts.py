@@ -89,7 +89,11 @@ class Accounts:
     def no_tower_for(self, order: Order) -> bool:
         if supervisors.has_tower(self._home, order.id):
             return False
-        return self._tower_is_gone or (order.supervised and not self._has_tower)
+        if self._tower_is_gone:
+            return True
+        # An agent that something else started may have its own way to a Tower.
+        started_by_run = order.id in self._with_runs and not self._home.settings.remote
+        return (order.supervised or started_by_run) and not self._has_tower
 
     def who_renews(self, row: Row) -> str:
         at_limit = 0 < row.checkout.config.max_retries <= row.heading["renew_count"]
