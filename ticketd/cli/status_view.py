@@ -115,9 +115,11 @@ def _about(wait: Wait) -> str:
     parts = [text, *wait.notes]
     if _needs_a_supervisor(wait):
         parts.append("no supervisor has it")
-    elif wait.command:
-        parts.append(wait.command)
-    return " · ".join(filter(None, parts))
+    about = " · ".join(filter(None, parts))
+    if wait.command and not _needs_a_supervisor(wait):
+        # After a long reason it would be wrapped, and could not be pasted.
+        return f"{about}\n{wait.command}".lstrip()
+    return about
 
 
 def _needs_a_supervisor(wait: Wait) -> bool:

@@ -68,6 +68,7 @@ def test_whoever_was_first_is_named(phone, repo, noticed):
     phone.press(notice, "B")
     said = phone.find("not recorded")["message"]
     assert "[A] Half up — As the ledger does (tower)" in said
+    assert "ticketd revise T0001 Q-1 LETTER --by user" in said
     assert phone.answer().by == "tower"
 
 

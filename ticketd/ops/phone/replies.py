@@ -11,7 +11,7 @@ from ticketd.ops.phone import cards, sending
 from ticketd.ops.phone.cards import Shown
 from ticketd.ops.phone.ledger import Card, Ledger, Post
 from ticketd.protocol import chain, identity, phone_cards, phone_replies, views
-from ticketd.protocol.decisions import Decision
+from ticketd.protocol.decisions import Decision, command_to
 from ticketd.protocol.model import By, Order, Status
 from ticketd.protocol.phone_replies import Tap, Verb
 from ticketd.protocol.text import printable, summary
@@ -226,8 +226,10 @@ def _why_not(card: Card, order: Order | None) -> str:
         return "The question has changed since it was shown."
     if answer := question.answer:
         winner = _quoted(views.sentence(answer))
-        hint = f"To change it, run: ticketd revise {_name(card)} --by user"
-        return f"It was already answered: {winner}\n{hint}"
+        command = command_to("revise", order, question, By.USER)
+        if order.finished:
+            command += " --reopen"
+        return f"It was already answered: {winner}\nTo change it, run: {command}"
     if question.settled:
         return "The question was withdrawn."
     if order.finished:
