@@ -10,8 +10,10 @@ from ticketd.channel import stall_flags
 from ticketd.ops import orders
 from ticketd.ops.reading.catalog import Catalog
 from ticketd.ops.running import guardian
-from ticketd.protocol import messages
+from ticketd.protocol import messages, supervision, supervision_moves
 from ticketd.protocol.model import Status
+from ticketd.store import orders as stored
+from ticketd.web import words
 from ticketd.web.views import digest
 from ticketd.web.views.scene import Scene, Wish
 
@@ -59,6 +61,43 @@ def test_answer_revise_and_send_back_in_place(repo, visit):
     expect(failed).to_have_count(0)
     [instruction] = messages.for_worker(repo.order("T0004"))
     assert instruction.text == "The key is in the vault"
+
+
+def test_a_decision_is_shown_in_the_history_and_the_digest_in_turn(repo, visit):
+    repo.ask()
+    repo.answer(by="tower")
+    orders.finish(repo.home(), "T0001", report="Done")
+    page = visit("history")
+    page.get_by_role("link", name="Digest").click()
+    entry(page, "T0001").get_by_text("Send back").click()
+    expect(card(page)).to_be_visible()
+    page.keyboard.type("Attach the file\n")
+    expect(entry(page, "T0001")).to_have_count(0)
+    reason = messages.for_worker(repo.order())[-1]
+    assert reason.text == "Attach the file"
+
+
+def test_a_blocked_order_says_why_in_the_pages_language(repo, visit):
+    home = repo.home()
+    orders.start(home, "T0001")
+    why = "after 4 tries, the worker crashed: exit code 1: no key"
+
+    def give_up(order, at):
+        return supervision_moves.give_up(order, why, at)
+
+    stored.write(home, home.locate("T0001"), "gave-up", "supervisor", give_up)
+    orders.finish(home, repo.new("Failed"), Status.FAILED, "waits for a key")
+    page = visit(locale="zh-TW")
+    translated = "嘗試 4 次後，Worker 當機：結束代碼 1：no key"
+    expect(page.locator(".renew")).to_contain_text(translated)
+    page.get_by_role("link", name="摘要").click()
+    expect(entry(page, "T0001")).to_contain_text(translated)
+    expect(entry(page, "T0002")).to_contain_text("waits for a key")
+
+
+def test_each_fault_and_need_is_translated():
+    reasons = [*supervision.FAULTS.values(), *map(stall_flags.phrase, stall_flags.Need)]
+    assert [each for each in reasons if words.why(each, "ja") == each] == []
 
 
 @pytest.mark.own_daemon

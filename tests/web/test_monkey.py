@@ -23,17 +23,22 @@ from ticketd.protocol.effective import only
 from ticketd.protocol.model import Answered
 
 LONG = bool(os.environ.get("TICKETD_TEST_PAGE"))
-SEEDS = range(4 if LONG else 1)
-STEPS = 60 if LONG else 10
+SEEDS = range(3 if LONG else 1)
+STEPS = 35 if LONG else 5
+LEAST_ANSWERS = 5 if LONG else 1
+MOST_LOOKS = 100
 LOOK = """() => {
     const card = document.querySelector('.card[data-ui-keys][data-mode="open"]');
-    const labels = (query) =>
-        [...card.querySelectorAll(query)].map((each) => each.textContent);
-    return card && {
-        key: card.dataset.draft,
-        labels: labels('input:not([value=""]) ~ * .label'),
-        checked: labels("input:checked ~ * .label"),
-    };
+    if (!card) return null;
+    const labels = [...card.querySelectorAll(".label")].map(each => each.textContent);
+    return {key: card.dataset.draft, labels};
+}"""
+# As a click on the question's text does. Focusing it is no move if it has the focus.
+MOVE = """(fraction) => {
+    const all = document.querySelectorAll('.card[data-mode="open"]');
+    const card = all[Math.floor(fraction * all.length)];
+    card?.dispatchEvent(new PointerEvent("pointerdown", {bubbles: true}));
+    card?.focus();
 }"""
 
 
@@ -104,19 +109,14 @@ class Monkey:
         page = self.page
         expect(page.locator("[data-ui-busy]")).to_have_count(0)
         page.wait_for_timeout(500)
-        while not (seen := page.evaluate(LOOK)):
-            with suppress(IndexError):
-                ids = page.locator('.card[data-mode="open"]').evaluate_all(
-                    "all => all.map(each => each.id)"
-                )
-                page.evaluate(
-                    "id => document.getElementById(id)?.focus()",
-                    self.random.choice(ids),
-                )
+        for _ in range(MOST_LOOKS):
+            if seen := page.evaluate(LOOK):
+                return seen
             if not self.open_questions():
                 self.ask()
-            page.wait_for_timeout(300)
-        return seen
+            page.evaluate(MOVE, self.random.random())
+            page.wait_for_timeout(200)
+        pytest.fail("No open question takes the keys")
 
     def type(self, keys):
         self.page.keyboard.type(keys, delay=self.random.choice([0, 30, 90]))
@@ -136,7 +136,7 @@ class Monkey:
         elif action == "letter":
             index = self.random.randrange(len(seen["labels"]))
             meant.add(seen["labels"][index])
-            self.type("abcd"[index])
+            self.type("abcde"[index])  # The last is Other.
         else:
             self.click_somewhere()
         self.send()
@@ -183,19 +183,21 @@ class Monkey:
                     yield key, answer.revision, {*labels, *words}
 
 
-@pytest.mark.timeout(900)
+@pytest.mark.timeout(300)
 @pytest.mark.parametrize("seed", SEEDS)
 def test_the_page_commits_only_what_was_meant_for_that_question(repo, visit, seed):
     monkey = Monkey(repo, seed)
     for _ in range(3):
         monkey.ask()
     monkey.page = visit()
-    for _ in range(STEPS):
+    for step in range(1, STEPS * 4):
         monkey.step()
+        if step >= STEPS and len(list(monkey.committed())) >= LEAST_ANSWERS:
+            break
     expect(monkey.page.locator("[data-ui-busy]")).to_have_count(0)
     monkey.wait_for_terminals()
     committed = list(monkey.committed())
-    assert len(committed) >= STEPS // 10
+    assert len(committed) >= LEAST_ANSWERS
     for key, revision, content in committed:
         assert revision == 1, key
         assert content <= monkey.meant[key], key

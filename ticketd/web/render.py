@@ -39,6 +39,7 @@ def _templates(language: str) -> jinja2.Environment:
         "languages": words.LANGUAGES,
         "themes": _THEMES,
         "decider": words.decider,
+        "translated": lambda reason: words.why(reason, language),
         "reason": views.reason,
         "most_characters": limits.TEXT_CHARS,
     }
@@ -61,7 +62,9 @@ def block(each: Block, language: str) -> tuple[str, str]:
 
 def _draw(each: Block, language: str) -> tuple[str, str]:
     html = _render(type(each).__name__.lower(), language, vars(each))
-    return hashlib.sha256(html.encode()).hexdigest()[:16], html
+    # The page keeps its elements by key, and two keys may have the same HTML.
+    marked = ascii(each.key) + html
+    return hashlib.sha256(marked.encode()).hexdigest()[:16], html
 
 
 _cached = lru_cache(2048)(_draw)

@@ -20,6 +20,34 @@ def phrases(language: str) -> dict[str, str]:
     return {name: row[list(LANGUAGES).index(language)] for name, row in table.items()}
 
 
+def why(reason: str, language: str) -> str:
+    """Translates ticketd's English reason for a stall, as far as it is a known one.
+
+    Reasons are recorded in English. What follows a colon may be a program's output.
+    """
+    if language == "en":
+        return reason
+    for name, pattern in _reasons().items():
+        if found := pattern.fullmatch(reason):
+            *blanks, rest = found.groups()
+            known = phrases(language)[name]
+            known = known.format(*(why(each, language) for each in blanks))
+            return f"{known}：{why(rest, language)}" if rest else known
+    return reason
+
+
+@cache
+def _reasons() -> dict[str, re.Pattern[str]]:
+    """Each has a group for each blank, and a last one for what follows a colon."""
+    patterns = {}
+    for name, phrase in phrases("en").items():
+        if name.startswith("why-"):
+            fixed = re.split(r"\{\d\}", phrase)
+            pattern = "(.+?)".join(map(re.escape, fixed))
+            patterns[name] = re.compile(f"{pattern}(?:: (.+))?")
+    return patterns
+
+
 def decider(answer: Answer) -> str:
     """The name of the phrase that says who gave this answer."""
     if answer.relayed:

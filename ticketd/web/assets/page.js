@@ -53,6 +53,15 @@ $("#blocks").addEventListener("click", ({ target, detail }) => {
   if (detail > 0 && target.matches('.option [value=""]:checked')) $("textarea", target.closest(".card")).focus();
 });
 
+// Opening "Send back" or "Renew" is asking to write. With the pointer only: a second Enter would send.
+$("#blocks").addEventListener("click", (event) => {
+  const details = event.target.closest("details.compose:not([open])");
+  if (!details || event.detail === 0) return;
+  event.preventDefault();
+  details.open = true;
+  $("textarea", details).focus();
+});
+
 $("#blocks").addEventListener("submit", (event) => {
   event.preventDefault();
   actions.send(event.target);

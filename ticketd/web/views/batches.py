@@ -116,7 +116,9 @@ def _card(
     due, lapsed = None, False
     earlier: tuple[tuple[str, Question], ...] = ()
     if pending := subject.pending.get(question.number):
-        lapsed, earlier = pending.lapsed, pending.earlier
+        # A parked worker is not meant to wait: the answer resumes it.
+        lapsed = pending.lapsed and not subject.order.supervised
+        earlier = pending.earlier
         if _is_timed(subject, question):
             due = pending.due
     mode = _mode(subject, question)

@@ -67,6 +67,7 @@ class Compose(Block):
     move: str | None  # What sending does. Not the purpose, if that came too late.
     has_field: bool = True
     waiting: tuple[int, ...] = ()  # The questions that hold a Renew up.
+    why: str = ""  # The reason for which `work` set the order BLOCKED.
 
 
 @dataclass(frozen=True)
@@ -125,6 +126,7 @@ class Entry(Block):
     form: Compose | None = None
     begun: bool = False  # The form has a draft.
     stall: str | None = None  # The phrase for why it stands still.
+    why: str = ""  # ticketd's own reason, which is translated. `text` is not.
     behind: tuple[str, ...] = ()
     command: str | None = None
     transcript: str | None = None

@@ -1,6 +1,6 @@
 """The forms for a text about a whole order: renew, tell and reopen."""
 
-from ticketd.protocol import offers
+from ticketd.protocol import offers, supervision
 from ticketd.protocol.model import Status
 from ticketd.web.views.blocks import Block, Compose, Message, section
 from ticketd.web.views.scene import Scene, Subject, Wish
@@ -27,8 +27,11 @@ def _form(subject: Subject, purpose: str, wish: Wish) -> Compose | None:
     """A text that has been begun keeps its form, whatever has become of the order."""
     head, allowed = subject.head, _allowed(subject)
     key = f"{purpose}-{head.key}"
+    why = ""
+    if purpose == "renew":
+        why = supervision.why_blocked(subject.order) or ""
     if purpose in allowed:
-        return Compose(key, head, purpose, move=purpose)
+        return Compose(key, head, purpose, move=purpose, why=why)
     waiting: tuple[int, ...] = ()
     if purpose == "renew" and not head.archived:
         questions = offers.renew_awaits(subject.order, subject.at)
@@ -36,7 +39,7 @@ def _form(subject: Subject, purpose: str, wish: Wish) -> Compose | None:
     begun = f"{head.key}/{purpose}" in wish.drafts
     if not (begun or waiting):
         return None
-    return Compose(key, head, purpose, next(iter(allowed), None), begun, waiting)
+    return Compose(key, head, purpose, next(iter(allowed), None), begun, waiting, why)
 
 
 def forms(subject: Subject, purposes: tuple[str, ...], wish: Wish) -> list[Compose]:

@@ -66,15 +66,24 @@ def _stall(scene: Scene, stall: Stall) -> Entry:
         phrase = worker_phrase(scene.account(stall.row))
     elif stall.kind == "held":
         phrase = "held-back"
+    text, why = "", _shortened(stall.why)
+    if why and _is_the_report(stall):
+        text, why = why, ""
     return Entry(
         f"entry-{head.key}",
         head,
-        _shortened(stall.why),
+        text,
         stall=phrase,
+        why=why,
         behind=tuple(stall.behind),
         command=stall.command,
         transcript=stall.transcript,
     )
+
+
+def _is_the_report(stall: Stall) -> bool:
+    report = stall.row.order().report
+    return report is not None and report.text == stall.why
 
 
 def _with_form(entry: Entry, scene: Scene, row: Row, wish: Wish) -> Entry:
