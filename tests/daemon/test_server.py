@@ -139,7 +139,9 @@ def test_the_daemon_survives_its_state_being_deleted_and_ends_with_its_repositor
     repo.config(tcp=tcp)
     daemon = repo.start_daemon()
     repo.new()
-    shutil.rmtree(repo.root / ".git/ticketd")
+    # In one step, as the daemon may be writing there.
+    (repo.root / ".git/ticketd").rename(repo.root.with_name("deleted"))
+    shutil.rmtree(repo.root.with_name("deleted"))
     address.remove_all(repo.root / ".git")
     until(lambda: status(repo) and (repo.root / ".git/ticketd/daemon.lock").exists())
     assert repo.ask().channel == "socket"

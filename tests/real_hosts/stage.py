@@ -126,8 +126,15 @@ class Stage:
 
     @property
     def ended(self):
-        dead = self._tmux("display-message", "-t", self.pane, "-p", "#{pane_dead}")
-        return dead.strip() == "1"
+        return self._about_pane("pane_dead") == "1"
+
+    @property
+    def exit_code(self):
+        return int(until(lambda: self._about_pane("pane_dead_status")))
+
+    def _about_pane(self, fact):
+        asked = "#{" + fact + "}"
+        return self._tmux("display-message", "-t", self.pane, "-p", asked).strip()
 
     def press(self, *keys):
         self._tmux("send-keys", "-t", self.pane, *keys)

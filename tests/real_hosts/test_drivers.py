@@ -62,7 +62,7 @@ def test_a_worker_edits_commits_uses_the_tools_and_is_resumed(stage, repo):
         show,
         turns.write(host, repo.root / "export.py", "pass"),
         turns.shell(host, "git add export.py && git commit -m Export"),
-        turns.shell(host, "python3 -c \"open('/usr/forbidden')\""),
+        turns.shell(host, "python3 -c \"open('/usr/forbidden', 'w')\""),
         turns.DONE,
         turns.DONE,
     )

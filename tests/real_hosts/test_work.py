@@ -26,7 +26,7 @@ def ends_with(stage, code):
 
 
 def worker_state(repo):
-    (order,) = repo.json("status")["orders"]
+    (order,) = repo.json("status")
     return order["worker"]["state"]
 
 

@@ -69,7 +69,12 @@ def work_of(monkeypatch):
     return work_of
 
 
-def test_checks_and_logs_cost_the_same_after_many_more_commits(make_repo, work_of):
+def test_checks_and_logs_cost_the_same_after_many_more_commits(
+    make_repo, work_of, monkeypatch
+):
+    # The cache would not yet trust files as new as these.
+    monkeypatch.setattr(cache, "_SETTLE_NS", 0)
+
     def costs(name, others):
         repo = make_repo(name).init()
         commit(repo, "Read me\n", path="README.md")

@@ -97,7 +97,7 @@ def test_a_new_supervisor_adopts_the_worker_of_a_killed_one(repo):
     second = agent.spawn("--json")
     (agent.notes / "go").touch()
     assert second.result().json["since"] == began
-    assert supervisors.last_work(repo.home()).over
+    assert supervisors.last_work(repo.home()).ended
     assert agent.starts == ["T0001"]
     assert not supervision.awaits_check(repo.order())
 

@@ -67,6 +67,13 @@ def test_a_remote_may_be_a_relative_path(forge):
     assert "Q-1" in forge.text()
 
 
+def test_a_bad_setting_does_not_stop_a_push(forge):
+    forge.first.run("remote setup")
+    forge.first.config(runHooks="maybe")
+    forge.first.ask()
+    assert "Q-1" in forge.text()
+
+
 def test_setup_refuses_a_branch_that_holds_code(forge):
     assert (
         forge.first.json("remote setup --branch main", code=3)["error"]["code"]

@@ -117,7 +117,7 @@ class Branch:
         absorbed = {edit.path: zlib.crc32(edit.old or b"") for edit in plan.edits}
         state.save(home, state.Sent(commit, absorbed))
         try:
-            pushed = self.link.push(commit, home.settings.flag("runHooks", False))
+            pushed = self.link.push(commit, home.settings.is_on("runHooks"))
             if not pushed:
                 return False
         except GitFailure as error:
