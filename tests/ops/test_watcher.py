@@ -102,3 +102,20 @@ def test_a_wait_tells_of_a_block_only_once_it_is_committed(repo):
     repo.commit()
     wait.wait(repo.home(), "T0001")
     assert repo.wakes == ["T0001 question", "T0001 needs help"]
+
+
+def test_a_look_outlasts_the_orders_moving_in_the_middle_of_it(forge):
+    repo = forge.first
+    repo.ask()
+    repo.run("remote setup")
+    home = repo.home()
+    following = OrderWatcher(home, home.locate("T0001"))
+
+    def move_and_read(_):
+        repo.run("remote off")
+        following.file.committed()
+
+    assert not following.look(move_and_read)
+    repo.answer()
+    assert following.look()
+    assert following.order.question(1).settled

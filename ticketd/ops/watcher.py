@@ -17,7 +17,7 @@ from ticketd.ops import notify, remote
 from ticketd.protocol.model import Order
 from ticketd.store import files, lock
 from ticketd.store.checkout import OrderFile
-from ticketd.store.home import Home
+from ticketd.store.home import Home, HomeMoved
 
 # An editor or git may take a file away, or half write it, for a moment.
 _GRACE_SECONDS = 1.5
@@ -93,7 +93,7 @@ class OrderWatcher:
             remote.refresh(self.home)
             order, signature = self._read()
             check(order)
-        except (BadInput, Refused) as error:
+        except (BadInput, Refused, HomeMoved) as error:
             # A rebase takes commits away and brings them back, however long it takes.
             if self.trouble is None or self.file.checkout.operation():
                 self._trouble_since = time.monotonic()
