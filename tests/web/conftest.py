@@ -1,5 +1,6 @@
 import http.client
 import json
+import shutil
 from urllib.parse import urlsplit
 
 import pytest
@@ -14,10 +15,11 @@ expect.set_options(timeout=30_000)
 # Not the whole session's: Playwright keeps an event loop running in this thread.
 @pytest.fixture(scope="package")
 def browser():
+    # The shell is the same engine, and starts a page in half the time.
+    path = shutil.which("chromium-headless-shell") or program("chromium")
     with sync_playwright() as playwright:
         chromium = playwright.chromium.launch(
-            executable_path=program("chromium"),
-            args=["--disable-background-networking"],
+            executable_path=path, args=["--disable-background-networking"]
         )
         yield chromium
         chromium.close()
