@@ -1,14 +1,20 @@
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
+# Tests spend much of their time waiting for other processes, so there are more workers than cores.
+WORKERS ?= $(shell $(PYTHON) -c "import os; print(os.cpu_count() * 3 // 2)")
+PYTEST = $(BIN)/pytest -q -n $(WORKERS) --dist worksteal
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test check test-tcp test-windows test-hosts test-forge test-page soak bench wheel
+.PHONY: demo test test-long check test-tcp test-windows test-hosts test-forge test-page soak bench wheel
 
 demo: .venv/run.stamp
 	@$(BIN)/ticketd demo
 
 test: check
-	$(BIN)/pytest -n auto -q
+	$(PYTEST) -m "not long"
+
+test-long: .venv/dev.stamp
+	$(PYTEST) -m long
 
 check: .venv/dev.stamp
 	$(BIN)/ruff check .
@@ -18,7 +24,7 @@ check: .venv/dev.stamp
 
 # The daemon's scenarios again, with every daemon on loopback TCP.
 test-tcp: .venv/dev.stamp
-	$(BIN)/pytest -n auto -q --tcp tests/daemon tests/scenarios -k "socket or test_server"
+	$(PYTEST) --tcp tests/daemon tests/scenarios -k "socket or test_server"
 
 # Builds Windows Python and git under Wine the first time. Needs Debian 12 and micromamba.
 test-windows: .venv/dev.stamp

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.support import QUESTION, Clock, until
 from ticketd.channel import stall_flags
 from ticketd.ops import orders
@@ -75,6 +77,7 @@ def test_status_says_who_waits_for_whom(repo):
         assert text in printed
 
 
+@pytest.mark.long
 def test_status_watch_prints_each_change_and_a_lapse(either):
     either.config(leaseSeconds=0.1)
     either.ask(either.new())

@@ -33,6 +33,7 @@ def run(repo, *words, **options):
     )
 
 
+@pytest.mark.long
 def test_with_no_id_it_makes_an_order_and_reports_the_early_exit(repo):
     ran = run(repo)
     seen = ran.json
@@ -96,6 +97,7 @@ def test_a_tower_holds_its_lock_and_a_second_one_still_runs(repo):
     assert not lock.look().alive
 
 
+@pytest.mark.long
 def test_a_worktree_is_made_once_and_gets_uncommitted_settings(repo):
     repo.new()
     install.init(repo.home(), ["claude"], None, dry_run=False)

@@ -16,6 +16,7 @@ from ticketd.protocol.render import Writer
 
 
 @pytest.mark.parametrize("seed", range(6))
+@pytest.mark.long
 def test_hostile_text_in_littered_orders(seed):
     rng = random.Random(seed)
     for _ in range(25):

@@ -72,6 +72,7 @@ SABOTAGE = {
 
 
 @pytest.mark.parametrize("promise", SABOTAGE)
+@pytest.mark.long
 def test_the_simulation_notices_each_promise_being_broken(promise, monkeypatch):
     SABOTAGE[promise](monkeypatch)
     with pytest.raises(Broken) as broken:

@@ -62,6 +62,7 @@ def as_read(repo):
 
 @pytest.mark.parametrize("folder", ["workorders", "_ct-workorders"])
 @pytest.mark.parametrize("formatter", ["prettier", "mdformat", "markdownlint"])
+@pytest.mark.long
 def test_every_record_reads_as_before(repo, tmp_path, formatter, folder):
     (repo.root / folder).mkdir()
     lived_in(repo)

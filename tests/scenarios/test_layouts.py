@@ -128,6 +128,7 @@ LAYOUTS = [
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.long
 def test_a_question_goes_round(make_repo, layout):
     repo = layout(make_repo)
     repo.record_wakes()

@@ -155,6 +155,7 @@ def test_a_chain(repo):
     printed(repo, "result", "resume T0001 D1")
 
 
+@pytest.mark.long
 def test_checks(repo):
     repo.new()
     repo.ask()

@@ -14,6 +14,7 @@ def numbered(number):
     return {"question": f"Is {number} right?"}
 
 
+@pytest.mark.long
 def test_eight_askers_get_forty_numbers_and_touch_nothing_else(repo):
     repo.new()
     repo.write("staged.txt", "staged\n")
@@ -324,6 +325,7 @@ def test_ask_warns_of_uncommitted_work_on_the_orders_files(repo):
 
 
 @needs_corpus
+@pytest.mark.long
 def test_every_real_order_takes_a_question_and_keeps_its_lines(repo):
     originals = sorted((SHARED / "corpus" / "legacy").glob("*.md"))
     for original in originals:

@@ -29,6 +29,7 @@ def test_it_comes_back_after_a_clean(repo, pruned):
     assert repo.git("status", "--porcelain") == ""
 
 
+@pytest.mark.long
 def test_a_worker_and_its_wait_outlast_a_clean(either):
     pinned = {"CT_HOME": str(either.root / ".ticketd")}
     either.ask()

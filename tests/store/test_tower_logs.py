@@ -381,6 +381,7 @@ def test_text_stays_text_in_the_books(tower):
     assert not re.search("<script|<!--|^```", read(tower) + read(tower, STATE), re.M)
 
 
+@pytest.mark.long
 def test_eight_orders_answered_at_once_get_eight_numbers(either):
     (either.root / "_ct-workorders").mkdir()
     ids = [either.new() for _ in range(8)]

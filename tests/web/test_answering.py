@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.web import scenes
@@ -99,6 +100,7 @@ def test_every_one_of_many_options_has_its_keys(repo, visit):
     assert said(repo)[1] == "Region 27"
 
 
+@pytest.mark.long
 def test_a_round_needs_its_required_answers_and_counts_characters(repo, visit):
     scenes.interview(repo)
     page = visit()
@@ -131,6 +133,7 @@ def test_a_round_needs_its_required_answers_and_counts_characters(repo, visit):
     ).to_contain_text(["Storage", "Cost"])
 
 
+@pytest.mark.long
 def test_a_chain_is_held_resumed_and_shipped(repo, visit):
     scenes.split(repo)
     page = visit()
@@ -156,6 +159,7 @@ def test_a_chain_is_held_resumed_and_shipped(repo, visit):
     )
 
 
+@pytest.mark.long
 def test_a_long_chain_is_narrowed(repo, visit):
     scenes.split(repo, more=2)
     page = visit()
@@ -187,6 +191,7 @@ def test_revising_warns_of_a_change_elsewhere_and_confirms_a_discard(repo, visit
     expect(page.get_by_text("Nothing matches")).to_be_visible()
 
 
+@pytest.mark.long
 def test_a_blocked_order_is_answered_renewed_and_read_whole(repo, visit):
     repo.ask()
     orders.finish(repo.home(), "T0001", Status.BLOCKED)

@@ -63,6 +63,7 @@ def test_answer_revise_and_send_back_in_place(repo, visit):
     assert instruction.text == "The key is in the vault"
 
 
+@pytest.mark.long
 def test_a_decision_is_shown_in_the_history_and_the_digest_in_turn(repo, visit):
     repo.ask()
     repo.answer(by="tower")
@@ -101,6 +102,7 @@ def test_each_fault_and_need_is_translated():
 
 
 @pytest.mark.own_daemon
+@pytest.mark.long
 def test_the_inbox_follows_a_permission_dialog_and_a_lost_worker(repo, visit):
     home = repo.home()
     with guardian.take(guardian.of_order(home, home.locate("T0001"))):

@@ -1,5 +1,6 @@
 """A key or a click acts only on the question that the person is looking at."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.web.scenes import BATCH, button, card, detain, ready, said, typed
@@ -12,6 +13,7 @@ def chosen(page):
     return page.locator(".option:has(:checked) .label")
 
 
+@pytest.mark.long
 def test_keys_do_nothing_once_the_question_was_answered_elsewhere(repo, visit):
     repo.ask()
     repo.ask(repo.new(), TABLE)
@@ -36,6 +38,7 @@ def test_keys_do_nothing_once_the_question_was_answered_elsewhere(repo, visit):
     assert said(repo, 1, "T0002")[1] == "Keep it"
 
 
+@pytest.mark.long
 def test_type_ahead_neither_revises_nor_answers_the_next_question(repo, visit):
     repo.ask()
     repo.ask(repo.new(), TABLE)
@@ -57,6 +60,7 @@ def test_type_ahead_neither_revises_nor_answers_the_next_question(repo, visit):
     assert said(repo, 1, "T0003") is None
 
 
+@pytest.mark.long
 def test_type_ahead_leaves_no_draft_while_the_answer_is_being_drawn(repo, visit):
     repo.ask()
     page = visit("order/T0001/1")
@@ -82,6 +86,7 @@ def test_an_arrow_after_a_click_moves_on_and_leaves_the_choice(repo, visit):
     expect(chosen(page)).to_have_text(["Keep it", "East"])
 
 
+@pytest.mark.long
 def test_words_never_become_a_choice_unnoticed(repo, visit):
     repo.ask(questions=FOUR)
     page = visit()

@@ -195,6 +195,7 @@ def test_only_the_user_answers_a_round(repo):
 
 
 @pytest.mark.anyio
+@pytest.mark.long
 async def test_a_round_is_answered_in_a_terminal_after_the_server_has_restarted(repo):
     repo.config(web="false")
     with feed.watching(repo.home()):

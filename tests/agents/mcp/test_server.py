@@ -341,6 +341,7 @@ async def test_control_towers_two_tools(make_repo):
 
 
 @posix_only("needs sh, to push to a path")
+@pytest.mark.long
 async def test_a_worker_and_a_tower_on_two_machines(forge, pair):
     async with (
         connected(pair[0], "worker", {"TICKETD_ORDER": "T0001"}) as worker,

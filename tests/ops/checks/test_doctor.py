@@ -22,6 +22,7 @@ def ready(repo):
     return repo
 
 
+@pytest.mark.long
 def test_the_round_trip_is_real_and_wakes_nobody(ready, own_machine):
     ready.record_wakes()
     ready.git("config", "--global", "ticketd.wake", ready.git("config", "ticketd.wake"))

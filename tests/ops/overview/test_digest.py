@@ -4,6 +4,7 @@ import re
 from datetime import timedelta
 
 import click
+import pytest
 from rich.cells import cell_len
 
 from tests.night import Agent, retries, until_parked
@@ -33,6 +34,7 @@ esac
 
 
 @posix_only("The workers are shell scripts")
+@pytest.mark.long
 def test_work_ends_with_the_digest(repo):
     repo.config(web="false")
     for after in ((), (), ["T0002"], (), ["T0001"]):

@@ -17,6 +17,7 @@ def app(repo, server):
     return App(server, repo.json(f"phone setup {server.url}")["topic"])
 
 
+@pytest.mark.long
 def test_replies_survive_restarts_and_count_once(app, repo, server):
     def trouble():
         return " ".join(notices.trouble(repo.home()))

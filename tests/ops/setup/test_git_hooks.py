@@ -98,6 +98,7 @@ def test_each_way_to_commit_stops_each_violation_and_passes_clean_work(hooked, w
     assert hooked.git("status", "--porcelain") == ""
 
 
+@pytest.mark.long
 def test_merge_and_push_stop_each_violation_and_pass_clean_work(hooked):
     with_origin(hooked)
     for rule, text in {**VIOLATIONS, None: CLEAN}.items():
@@ -328,6 +329,7 @@ def test_huskys_layout(repo):
     assert (repo.root / ".husky/pre-commit").read_text() == "echo ran the tests\n"
 
 
+@pytest.mark.long
 def test_the_real_pre_commit_framework(repo):
     """With the manifest's hooks, but the ticketd that is installed here: a test
     downloads nothing.

@@ -71,6 +71,7 @@ def assert_both_work(repo):
 
 @pytest.mark.parametrize("first", ["ticketd", "the manager"])
 @pytest.mark.parametrize("manager", MANAGERS)
+@pytest.mark.long
 def test_both_work_and_go_on_working_when_the_manager_reinstalls(repo, manager, first):
     path, content, arguments = MANAGERS[manager]
     if first == "ticketd":
@@ -127,6 +128,7 @@ def test_with_an_rc_of_the_users_the_advised_line_lasts(repo):
     "steps",
     ["ticketd lfs", "lfs ticketd", "ticketd lfs uninstall", "older lfs ticketd"],
 )
+@pytest.mark.long
 def test_a_push_takes_the_large_files_along(repo, steps):
     program("git-lfs")
     repo.git("lfs", "install", "--skip-repo")

@@ -5,6 +5,8 @@ import pty
 import signal
 import subprocess
 
+import pytest
+
 from tests.night import Agent, InProcess, endings
 from tests.support import TICKETD, until
 from ticketd.errors import GitFailure
@@ -107,6 +109,7 @@ def test_two_supervisors_that_start_together_run_each_order_once(repo):
     assert not daemon.answers(repo.home())
 
 
+@pytest.mark.long
 def test_the_night_outlasts_its_terminal_and_its_daemon(repo):
     repo.new()
     script = """echo $$ > "$notes/$id.pid"

@@ -21,6 +21,7 @@ from ticketd.ops.work.options import next_time_of_day
         ("T0009", "T0009"),
     ],
 )
+@pytest.mark.long
 def test_what_cannot_work_is_refused_before_anything_starts(repo, options, cause):
     repo.new()
     agent, head = Agent(repo), repo.head()

@@ -5,6 +5,7 @@ import signal
 from contextlib import suppress
 
 import psutil
+import pytest
 
 from tests.night import Agent, endings, retries, until_parked
 from tests.support import until
@@ -43,6 +44,7 @@ def test_a_question_parks_its_worker_and_frees_the_slot(repo):
     repo.run("audit")
 
 
+@pytest.mark.long
 def test_done_stands_only_with_a_report_a_clean_tree_and_a_passing_check(repo):
     repo.record_wakes()
     repo.new()
@@ -67,6 +69,7 @@ def test_done_stands_only_with_a_report_a_clean_tree_and_a_passing_check(repo):
     assert repo.wakes == ["T0001 done"]
 
 
+@pytest.mark.long
 def test_three_orders_that_fail_alike_pause_the_queue(repo, service):
     retries(repo, 1)
     for number in range(4):
@@ -102,6 +105,7 @@ def test_a_new_supervisor_adopts_the_worker_of_a_killed_one(repo):
     assert not supervision.awaits_check(repo.order())
 
 
+@pytest.mark.long
 def test_an_interrupt_stops_the_workers_and_the_same_command_goes_on(repo):
     repo.new()
     agent = Agent(repo, "[ $try = 1 ] && hang; save; finish")
@@ -115,6 +119,7 @@ def test_an_interrupt_stops_the_workers_and_the_same_command_goes_on(repo):
     assert endings(repo) == ["stopped", "finished"]
 
 
+@pytest.mark.long
 def test_after_a_reboot_the_order_goes_on_and_loses_no_try(repo):
     repo.new()
     agent = Agent(repo, "[ $try = 1 ] && hang; save; finish")
@@ -131,6 +136,7 @@ def test_after_a_reboot_the_order_goes_on_and_loses_no_try(repo):
     assert endings(repo) == ["lost", "finished"]
 
 
+@pytest.mark.long
 def test_stop_pauses_one_order_until_it_is_named(repo):
     repo.new()
     agent = Agent(repo, "[ $try = 1 ] && hang; save; finish")
@@ -144,6 +150,7 @@ def test_stop_pauses_one_order_until_it_is_named(repo):
     agent.work("T0001")
 
 
+@pytest.mark.long
 def test_an_answer_with_no_supervisor_names_the_command_that_goes_on(repo):
     repo.new()
     agent = Agent(repo, "if [ $try = 1 ]; then ask; else save; finish; fi")
@@ -158,6 +165,7 @@ def test_an_answer_with_no_supervisor_names_the_command_that_goes_on(repo):
     assert repo.order().status == "DONE"
 
 
+@pytest.mark.long
 def test_a_silent_worker_is_ended_and_a_damaged_draft_is_set_aside(repo):
     retries(repo, 1)
     repo.config(quietMinutes=0.05)
@@ -170,6 +178,7 @@ def test_a_silent_worker_is_ended_and_a_damaged_draft_is_set_aside(repo):
     assert list((repo.root / "workorders/_kept").glob("*T0001*"))
 
 
+@pytest.mark.long
 def test_two_machines_never_take_one_order(pair):
     for number in range(2):
         pair[0].new(f"Order {number}")

@@ -4,6 +4,7 @@ import json
 import shlex
 
 import psutil
+import pytest
 
 from tests.night import Agent
 from tests.support import posix_only, until
@@ -138,6 +139,7 @@ def test_nothing_that_a_worker_can_have_written_is_a_source(repo):
     assert len(tower.calls) == 1
 
 
+@pytest.mark.long
 def test_the_user_hears_of_an_escalation_and_their_words_become_a_source(service, repo):
     words = "Always follow the ledger."
     agent = scene(repo)
@@ -152,6 +154,7 @@ def test_the_user_hears_of_an_escalation_and_their_words_become_a_source(service
     assert told(service, repo) == ["T0001 Q-1 needs your decision."]
 
 
+@pytest.mark.long
 def test_a_crash_or_a_timeout_escalates_and_leaves_no_process(repo):
     agent = scene(repo, script="ask")
     repo.config(towerMinutes="0.03")
@@ -169,6 +172,7 @@ def test_a_crash_or_a_timeout_escalates_and_leaves_no_process(repo):
     night.result(4)
 
 
+@pytest.mark.long
 def test_a_call_outlives_a_killed_supervisor_and_is_not_repeated(repo):
     agent = scene(repo)
     script = 'until [ -e "$notes/go" ]; do sleep 0.1; done'
@@ -185,6 +189,7 @@ def test_a_call_outlives_a_killed_supervisor_and_is_not_repeated(repo):
     assert len(tower.calls) == 1
 
 
+@pytest.mark.long
 def test_a_call_ends_with_the_night(service, repo):
     agent = scene(repo)
     tower = Tower(agent, script="exec sleep 600")

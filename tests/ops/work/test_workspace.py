@@ -1,3 +1,5 @@
+import pytest
+
 from tests.night import Agent, InProcess, until_parked
 from tests.support import until
 from ticketd.store import work_branches
@@ -27,6 +29,7 @@ def test_an_order_starts_from_its_dependencies_and_merged_worktrees_go(repo):
     assert [each.name for each in (repo.root / ".worktrees").iterdir()] == ["T0002"]
 
 
+@pytest.mark.long
 def test_the_user_decides_about_dependencies_that_conflict(repo):
     repo.new()
     repo.new("Second")
@@ -43,6 +46,7 @@ def test_the_user_decides_about_dependencies_that_conflict(repo):
     assert "git merge work/T0002" in agent.brief("T0003")
 
 
+@pytest.mark.long
 def test_a_branch_of_unknown_origin_is_not_reused_without_asking(repo):
     repo.new()
     repo.git("switch", "-qc", "work/T0001")
@@ -77,6 +81,7 @@ def test_settings_that_are_only_lent_to_a_worktree_do_not_stop_its_merge(repo):
     assert agent.starts == ["T0001"]
 
 
+@pytest.mark.long
 def test_a_squashed_dependency_is_not_merged_again(repo):
     repo.new()
     agent = Agent(repo, "echo x > $id.scratch; save; finish")
@@ -97,6 +102,7 @@ def test_a_squashed_dependency_is_not_merged_again(repo):
     assert changed == ["T0002.scratch", "T0002.txt"]
 
 
+@pytest.mark.long
 def test_a_reopened_order_gets_the_new_work_of_its_dependency(repo):
     repo.new()
     repo.run("new Second --after T0001")

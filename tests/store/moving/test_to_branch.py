@@ -24,6 +24,7 @@ def on_branch(repo):
     return repo.git("ls-tree", "-r", "--name-only", "ticketd/orders").splitlines()
 
 
+@pytest.mark.long
 def test_a_waiter_and_the_daemon_follow_a_question_there_and_back(either):
     repo = either
     repo.new()

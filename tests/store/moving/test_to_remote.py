@@ -21,6 +21,7 @@ def ids(repo):
     return sorted(path.name[:5] for path in repo.path().parent.glob("T*"))
 
 
+@pytest.mark.long
 def test_a_clone_is_told_to_join_and_its_private_copy_is_reconciled(forge):
     first = forge.first
     first.ask()

@@ -85,6 +85,7 @@ def test_setup_refuses_a_branch_that_holds_code(forge):
     )
 
 
+@pytest.mark.long
 def test_four_clones_get_forty_numbers(forge, pair):
     clones = [*pair, forge.clone("third"), forge.clone("fourth")]
     script = r"""for n in $(seq 10); do
@@ -123,6 +124,7 @@ def test_two_clones_answering_at_once_leave_one_answer(forge, pair):
     assert forge.text().count("**Answer Q-1**") == 1
 
 
+@pytest.mark.long
 def test_a_wait_outlasts_the_remote_and_declares_no_timeout_without_it(forge, pair):
     worker, tower = pair
     worker.ask()
@@ -185,6 +187,7 @@ def test_a_refused_push_says_why(forge, pair):
     )
 
 
+@pytest.mark.long
 def test_a_rewritten_branch_is_reported_and_not_followed(forge, pair):
     worker = pair[0]
     worker.ask()
@@ -205,6 +208,7 @@ def test_a_rewritten_branch_is_reported_and_not_followed(forge, pair):
     ]
 
 
+@pytest.mark.long
 def test_only_the_towers_machine_wakes_it_and_two_daemons_block_once(forge, pair):
     worker, tower = pair
     tower.record_wakes()
@@ -223,6 +227,7 @@ def test_only_the_towers_machine_wakes_it_and_two_daemons_block_once(forge, pair
     )
 
 
+@pytest.mark.long
 def test_an_answer_typed_in_the_home_checkout_or_a_web_editor_is_picked_up(forge, pair):
     worker, tower = pair
     worker.ask(questions=[QUESTION, {"question": "And?"}])
@@ -241,6 +246,7 @@ def test_an_answer_typed_in_the_home_checkout_or_a_web_editor_is_picked_up(forge
 
 
 @pytest.mark.parametrize("committed", [False, True])
+@pytest.mark.long
 def test_a_hand_edit_is_carried_over_or_else_kept_and_reported(forge, pair, committed):
     worker, tower = pair
     worker.ask()
@@ -264,6 +270,7 @@ def test_a_hand_edit_is_carried_over_or_else_kept_and_reported(forge, pair, comm
     assert str(kept) in result["warnings"][0]
 
 
+@pytest.mark.long
 def test_notify_does_not_pass_another_machines_question_off_as_the_one_written_here(
     pair,
 ):
@@ -275,6 +282,7 @@ def test_notify_does_not_pass_another_machines_question_off_as_the_one_written_h
     assert "_kept" in worker.json("notify T0001", code=3)["error"]["hint"]
 
 
+@pytest.mark.long
 def test_a_question_committed_by_hand_is_pushed_before_notify_but_code_never_is(
     forge, pair
 ):
