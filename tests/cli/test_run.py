@@ -124,6 +124,7 @@ def test_a_worktree_is_made_once_and_gets_uncommitted_settings(repo):
         ("run T0001 -- true", 3),
     ],
 )
+@pytest.mark.long
 def test_a_refusal_starts_nothing(repo, command, code):
     repo.new()
     repo.ask()

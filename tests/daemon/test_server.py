@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import signal
 import stat
@@ -8,6 +9,7 @@ import pytest
 
 from tests.support import QUESTION, posix_only, until
 from ticketd.channel import client, wire
+from ticketd.store import lock
 from ticketd.system import address
 
 
@@ -82,18 +84,19 @@ def test_a_daemon_killed_in_mid_wait_leaves_the_file_and_a_socket_that_is_cleare
 
 @posix_only("needs SIGSTOP")
 def test_a_frozen_daemon_is_left_for_the_file_and_can_be_stopped(repo):
-    daemon = repo.start_daemon()
+    # Detached, since the kernel may hang up a whole group that has a stopped member.
+    pid = repo.json("daemon start")["pid"]
     repo.new()
     waiter = repo.spawn("ask T0001 --wait --json", QUESTION)
     until(lambda: status(repo)["waiters"])
-    daemon.process.send_signal(signal.SIGSTOP)
+    os.kill(pid, signal.SIGSTOP)
     until(lambda: repo.order().questions[0].file_channel)
     repo.answer()
     assert "frozen" in " ".join(waiter.result().json["warnings"])
     assert repo.ask(questions={"question": "Next?"}).channel == "file"
     assert repo.json("daemon status")["stuck"]
     assert repo.json("daemon stop")["stopped"]
-    assert daemon.process.wait(10) == -signal.SIGKILL
+    assert not lock.is_held(repo.home().daemon_lock)
 
 
 def test_the_daemon_checks_head_itself_and_explains_bad_requests(repo):
@@ -168,6 +171,7 @@ def test_a_lease_lapses_without_a_waiter_and_blocks_only_if_told_to(repo):
     until(lambda: repo.order().status == "BLOCKED")
 
 
+@pytest.mark.long
 def test_a_wait_ends_when_its_question_leaves_head(either):
     either.new()
     either.ask()

@@ -35,6 +35,7 @@ def lossy(repo):
     return repo
 
 
+@pytest.mark.long
 def test_a_loss_is_noticed_repaired_and_can_then_be_pushed(lossy):
     repo, guilty = lossy, lossy.head()
     git_hooks.install(repo.home())
@@ -60,6 +61,7 @@ def test_a_loss_is_noticed_repaired_and_can_then_be_pushed(lossy):
 
 
 @pytest.mark.parametrize("committed", [True, False])
+@pytest.mark.long
 def test_a_removed_secret_can_be_accepted(repo, committed):
     repo.ask()
     repo.answer(text="Use the token hunter2")

@@ -2,6 +2,8 @@
 
 import random
 
+import pytest
+
 from tests.lint.scenes import HEAD, NOW, PATH, answer, question
 from ticketd.lint import check
 from ticketd.lint.change import Change
@@ -59,6 +61,7 @@ def outcome(texts):
     return bool(introduced), after - before
 
 
+@pytest.mark.long
 def test_the_verdict_and_the_new_events_are_those_of_the_whole_order(cases=150):
     rng = random.Random(1)
     faults = shortened = 0

@@ -17,7 +17,7 @@ COMMANDS = {
     "withdraw": "withdraw T0001 Q-2",
     "finish": "finish T0001 --status PARTIAL",
 }
-QUICK = [("answer", "disk-full"), ("new", "kill")]
+QUICK = [("new", "kill")]
 EVERY = [(command, fault) for command in COMMANDS for fault in FAULTS]
 
 

@@ -4,6 +4,8 @@ import itertools
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from tests.support import program, until
 
 
@@ -69,6 +71,7 @@ def day(repo):
     yield "clean"
 
 
+@pytest.mark.long
 def test_no_ask_fails_and_no_code_branch_gets_a_commit(repo, make_repo):
     program("git-lfs")
     origin = make_repo("origin.git")

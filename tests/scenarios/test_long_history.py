@@ -123,6 +123,7 @@ def test_a_commit_with_a_slow_clock_hides_no_recent_one(repo):
     assert [each.commit for each in log.log(repo.home(), since=since)] == [asked]
 
 
+@pytest.mark.long
 def test_no_cache_changes_a_result(repo, monkeypatch):
     monkeypatch.setattr(versions, "_COMMITS_A_CALL", 7)
     add_commits(repo, [*long_order(10), *other_orders([2, 3])])

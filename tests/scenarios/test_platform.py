@@ -81,6 +81,7 @@ def test_the_inbox_tells_committed_from_uncommitted_among_many(repo):
     assert history.GitProgram(repo.root).in_commit("HEAD", paths) == expected
 
 
+@pytest.mark.long
 def test_reading_takes_none_of_gits_locks(repo):
     repo.new()
     repo.ask()

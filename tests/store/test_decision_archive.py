@@ -73,6 +73,7 @@ def test_a_log_that_stopped_at_its_limit_goes_on(repo):
     assert repo.git("status", "--porcelain") == ""
 
 
+@pytest.mark.long
 def test_it_rolls_over_on_every_machine_of_a_remote(pair, forge):
     first, second = pair
     first.write(f".ticketd/{LOG}", log_of(300))

@@ -170,6 +170,7 @@ def test_a_long_chain_is_narrowed(repo, visit):
     expect(card(page, 2)).to_contain_text("leave out E2, E4, E5, X0, X1")
 
 
+@pytest.mark.long
 def test_revising_warns_of_a_change_elsewhere_and_confirms_a_discard(repo, visit):
     repo.ask()
     repo.answer(by="tower")

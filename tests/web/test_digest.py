@@ -22,6 +22,7 @@ def entry(page, order_id):
     return page.locator(f'.entry[data-id="{order_id}"]')
 
 
+@pytest.mark.long
 def test_answer_revise_and_send_back_in_place(repo, visit):
     home = repo.home()
     repo.ask()

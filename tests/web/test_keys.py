@@ -109,6 +109,7 @@ def test_words_never_become_a_choice_unnoticed(repo, visit):
     assert said(repo)[1] == "East — based on cost"
 
 
+@pytest.mark.long
 def test_a_rating_takes_its_whole_number(repo, visit):
     rating = {"options": ["10", "100", "1000"]}
     repo.ask(questions=[rating | {"question": f"Limit {n}?"} for n in range(4)])
@@ -142,6 +143,7 @@ def test_a_key_does_not_act_on_a_question_that_is_scrolled_away(repo, visit):
     expect(chosen(page)).to_have_count(0)
 
 
+@pytest.mark.long
 def test_what_has_just_slid_under_the_pointer_takes_no_click(repo, visit):
     repo.ask(repo.new(), TABLE)
     page = visit()

@@ -9,6 +9,7 @@ from ticketd.protocol.decisions import Decision
 from ticketd.protocol.model import By, Kind
 
 
+@pytest.mark.long
 def test_news_arrives_without_disturbing_what_is_typed_and_a_reload_keeps_it(
     repo, visit
 ):
@@ -45,6 +46,7 @@ def test_a_late_answer_is_kept_and_offered_as_a_revision(repo, visit):
     assert said(repo) == ("B", "Truncate — Customers have these", "user")
 
 
+@pytest.mark.long
 def test_a_race_lost_in_flight_to_a_hand_edit_drops_no_other_answer(repo, visit):
     repo.ask(questions=BATCH[:2])
     page = visit()
@@ -85,6 +87,7 @@ def test_a_race_lost_between_the_check_and_the_lock_drops_no_other_answer(
     assert said(repo, 2) == ("B", "No", "user")
 
 
+@pytest.mark.long
 def test_the_winning_answer_is_shown_until_dismissed_and_a_conflict_is_settled(
     repo, visit
 ):
@@ -105,6 +108,7 @@ def test_the_winning_answer_is_shown_until_dismissed_and_a_conflict_is_settled(
     assert said(repo, 2) == ("B", "No", "user")
 
 
+@pytest.mark.long
 def test_a_draft_outlives_a_question_that_changes_is_withdrawn_or_vanishes(repo, visit):
     start = repo.head()
     repo.ask()
@@ -126,6 +130,7 @@ def test_a_draft_outlives_a_question_that_changes_is_withdrawn_or_vanishes(repo,
 
 
 @pytest.mark.own_daemon
+@pytest.mark.long
 def test_the_page_shows_that_it_is_offline_and_catches_up_after_a_restart(
     repo, site, visit
 ):
@@ -152,6 +157,7 @@ def test_the_page_shows_that_it_is_offline_and_catches_up_after_a_restart(
 
 
 @pytest.mark.own_daemon
+@pytest.mark.long
 def test_a_busy_git_loses_nothing(repo, visit):
     repo.ask()
     page = visit()
@@ -165,6 +171,7 @@ def test_a_busy_git_loses_nothing(repo, visit):
     assert said(repo)[1] == "Half up — kept"
 
 
+@pytest.mark.long
 def test_a_tab_out_of_sight_gives_up_its_stream_and_keeps_its_count(repo, site, visit):
     repo.ask()
     behind = visit()

@@ -185,6 +185,7 @@ class Monkey:
 
 @pytest.mark.timeout(300)
 @pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.long
 def test_the_page_commits_only_what_was_meant_for_that_question(repo, visit, seed):
     monkey = Monkey(repo, seed)
     for _ in range(3):

@@ -71,6 +71,7 @@ def test_a_batch_of_four_wakes_the_tower_once(project):
     assert until(lambda: project.wakes) == [f"{ID} 提問"]
 
 
+@pytest.mark.long
 def test_a_late_fallback_goes_on_in_the_file(project):
     (lost,) = play(project, "late_fallback")
     assert (lost["status"], lost["changed"]) == ("lost", True)

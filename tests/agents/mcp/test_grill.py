@@ -238,6 +238,7 @@ async def test_with_no_surface_it_fails_at_once_and_writes_nothing(repo):
 
 
 @pytest.mark.anyio
+@pytest.mark.long
 async def test_a_form_that_is_submitted_with_its_first_choice_answers_nothing(repo):
     async def press_enter(context, params):
         first = params.requested_schema["properties"]["grill_auth_method"]["enum"][0]
@@ -251,6 +252,7 @@ async def test_a_form_that_is_submitted_with_its_first_choice_answers_nothing(re
 
 @pytest.mark.anyio
 @pytest.mark.parametrize("mode", ["legacy", "auto"])
+@pytest.mark.long
 async def test_the_hosts_form_answers_a_round(repo, mode):
     forms = []
     partly = {
@@ -294,6 +296,7 @@ async def test_the_hosts_form_answers_a_round(repo, mode):
 
 
 @pytest.mark.anyio
+@pytest.mark.long
 async def test_the_page_races_the_form_and_closes_it(repo):
     shown, closed = asyncio.Future(), asyncio.Event()
 
@@ -320,6 +323,7 @@ async def test_the_page_races_the_form_and_closes_it(repo):
 
 
 @pytest.mark.anyio
+@pytest.mark.long
 async def test_a_declined_form_leaves_the_round_to_the_page_and_is_not_shown_again(
     repo,
 ):

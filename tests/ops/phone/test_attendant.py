@@ -57,6 +57,7 @@ def test_replies_survive_restarts_and_count_once(app, repo, server):
     assert len(titles) == len(set(titles)) == 5
 
 
+@pytest.mark.long
 def test_the_channel_outlives_its_deleted_state(app, repo):
     repo.ask(repo.new())
     old = until(lambda: app.find("Q-1"))

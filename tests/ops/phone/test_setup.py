@@ -65,6 +65,7 @@ def test_a_worker_may_not_set_it_up(repo, server):
 
 
 @posix_only("ntfy's server does not run on Windows.")
+@pytest.mark.long
 def test_a_private_server_and_its_secrets(repo, tmp_path, request):
     users = str(tmp_path / "users.db")
     options = "--auth-file", users, "--auth-default-access", "deny-all"

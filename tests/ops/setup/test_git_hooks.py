@@ -84,6 +84,7 @@ WAYS = {
 
 
 @pytest.mark.parametrize("way", WAYS)
+@pytest.mark.long
 def test_each_way_to_commit_stops_each_violation_and_passes_clean_work(hooked, way):
     def write(text):
         hooked.write(PATH, text)

@@ -96,6 +96,7 @@ def test_both_work_and_go_on_working_when_the_manager_reinstalls(repo, manager, 
     assert passed and "ran their check" in said, said
 
 
+@pytest.mark.long
 def test_lefthook_keeps_the_check_after_an_edit_in_a_push_and_in_a_worktree(repo):
     commit(repo, LEFTHOOK, path="lefthook.yml")
     git_hooks.install(repo.home())

@@ -2,6 +2,8 @@
 
 import time
 
+import pytest
+
 from tests.night import Agent, InProcess, endings, retries
 from ticketd.ops.work import run
 from ticketd.protocol import supervision
@@ -30,6 +32,7 @@ def test_a_spent_budget_starts_nothing_more_but_checks_what_is_done(repo):
     assert not supervision.awaits_check(repo.order())
 
 
+@pytest.mark.long
 def test_a_usage_limit_holds_all_orders_until_its_reset_and_costs_no_try(repo, service):
     repo.new()
     repo.new("Another")
@@ -76,6 +79,7 @@ def test_a_new_order_is_left_out_until_it_is_committed_and_follow_takes_it(repo)
     assert endings(repo) == ["stopped"]
 
 
+@pytest.mark.long
 def test_done_does_not_stand_while_an_answer_is_unread(repo):
     repo.new()
     script = """if [ $try = 1 ]; then

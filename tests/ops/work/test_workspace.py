@@ -5,6 +5,7 @@ from tests.support import until
 from ticketd.store import work_branches
 
 
+@pytest.mark.long
 def test_an_order_starts_from_its_dependencies_and_merged_worktrees_go(repo):
     repo.run("init --branch")
     repo.git("add", "-A")

@@ -82,6 +82,7 @@ def test_a_pointer_can_follow_remote_setup(forge):
 
 @pytest.mark.parametrize("side", ["bare", "first"])
 @pytest.mark.parametrize("name", ["ticketd", "ticketd/orders/old"])
+@pytest.mark.long
 def test_a_branch_in_the_way_is_named_and_nothing_is_pushed(forge, side, name):
     getattr(forge, side).git("branch", name, "main")
     before = forge.bare.git("for-each-ref")

@@ -156,6 +156,7 @@ def test_a_wait_outlasts_the_remote_and_declares_no_timeout_without_it(forge, pa
     ids=["before it arrives", "reply lost"],
 )
 @pytest.mark.parametrize("command", ["ask T0001", "new Second"])
+@pytest.mark.long
 def test_a_push_that_is_cut_off_leaves_no_trace_and_can_be_repeated(
     forge, hook, command
 ):
