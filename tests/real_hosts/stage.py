@@ -98,6 +98,10 @@ class Stage:
             *("-c", cwd or self.repo.root, "env", *variables, *command),
         ).strip()
 
+    def open_for_code(self, command, cwd=None, redirect="", **environ):
+        script = f'"$@" {redirect}; echo $? > ~/code'
+        self.open(["sh", "-c", script, "sh", *command], cwd, **environ)
+
     def start(self, arguments, *turns, run="", cwd=None, **environ):
         """Starts `ticketd run RUN -- HOST ARGUMENTS`. The model plays these turns."""
         self.play(*turns)
@@ -110,11 +114,10 @@ class Stage:
         for path, text in launch.files.items():
             path.write_text(text)
         self.write("stdin", launch.stdin)
-        redirect = '"$@" < ~/stdin > ~/output 2>&1; echo $? > ~/code'
-        self.open(["sh", "-c", redirect, "sh", *launch.argv], cwd, **environ)
+        self.open_for_code(launch.argv, cwd, "< ~/stdin > ~/output 2>&1", **environ)
         until(lambda: self.ended, 240)
         lines = (self.home / "output").read_text().split("\n")[:-1]
-        return lines, int((self.home / "code").read_text())
+        return lines, self.exit_code
 
     def _tmux(self, *arguments):
         command = [program("tmux"), "-u", "-S", self.socket, *arguments]
@@ -126,15 +129,13 @@ class Stage:
 
     @property
     def ended(self):
-        return self._about_pane("pane_dead") == "1"
+        dead = self._tmux("display-message", "-t", self.pane, "-p", "#{pane_dead}")
+        return dead.strip() == "1"
 
     @property
     def exit_code(self):
-        return int(until(lambda: self._about_pane("pane_dead_status")))
-
-    def _about_pane(self, fact):
-        asked = "#{" + fact + "}"
-        return self._tmux("display-message", "-t", self.pane, "-p", asked).strip()
+        """Of a command in `open_for_code`. tmux does not always learn a pane's."""
+        return int((self.home / "code").read_text())
 
     def press(self, *keys):
         self._tmux("send-keys", "-t", self.pane, *keys)

@@ -17,7 +17,8 @@ REASON = "The old export cuts the cents off"
 
 
 def work(stage, *options, **environ):
-    stage.open([TICKETD, "work", "--jobs", "1", *options, "--", stage.host], **environ)
+    command = [TICKETD, "work", "--jobs", "1", *options, "--", stage.host]
+    stage.open_for_code(command, **environ)
 
 
 def ends_with(stage, code):
