@@ -123,7 +123,8 @@ def test_a_question_written_by_hand_is_announced_only_once_it_is_committed(scene
         + (
             "\n### Questions for the Tower\n\n#### Q-1: Tabs?\n"
             "- Options: [A] Yes / [B] No\n"
-        )
+        ),
+        newline="\n",
     )
     assert scene.json("inbox") == []
     assert "not committed" in scene.json("wait T0001 --for 0.1", code=4)["warnings"][0]
