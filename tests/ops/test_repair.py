@@ -144,3 +144,14 @@ def test_noticing_walks_only_the_new_commits(lossy, monkeypatch):
     assert file.standing().lost
     [log] = [args for args in calls if args[0] == "log"]
     assert any("..." in each for each in log)
+
+
+def test_a_message_whose_receipt_a_commit_lost_is_not_delivered_again(repo):
+    repo.run("tell T0001 --by user", "Drop the old table")
+    copy = repo.text()
+    assert "Drop the old table" in repo.run("wait T0001 --for 0").out
+    repo.write(FILE, copy + "Half done.\n")
+    commit_unchecked(repo)
+    [repaired] = repo.json("repair")["orders"]
+    assert "the receipt for a message" in repaired["restored"]
+    assert "Drop the old table" not in repo.run("wait T0001 --for 0", code=None).out

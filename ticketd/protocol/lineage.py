@@ -14,6 +14,7 @@ from ticketd.protocol import damage, losses, messages, spelling, union
 from ticketd.protocol.model import (
     Answered,
     Asked,
+    Delivery,
     Event,
     Message,
     Order,
@@ -67,7 +68,7 @@ def lost(whole: Version, last: Version) -> list[Record]:
         loss.record
         for loss in losses.compare(whole, last).losses
         if losses.is_binding(loss.record, whole.order)
-        or (isinstance(loss.record, Event | Report) and not loss.reworded)
+        or (isinstance(loss.record, Event | Report | Delivery) and not loss.reworded)
     ]
 
 
