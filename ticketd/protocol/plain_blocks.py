@@ -13,7 +13,7 @@ _TEXT = r"[^\s#>`~<*+_=0-9-]|(?:\*\*|`)[^\s*`]"
 _START = re.compile(
     rf"(?P<paragraph>{_TEXT})"
     r"|(?P<item>(?:[-*+]|[0-9]{1,9}[.)]) )(?![-*\s]*$)\S"
-    r"|(?P<heading>#{1,6}) .*[^\s#]$"
+    r"|(?P<heading>#{1,6}) [^\0]*[^\s#\0]$"  # Markdown replaces a NUL.
     r"|(?P<code>`{3,}+(?!.*`)|~{3,})"
     r"|(?P<quote>>)"
     r"|(?P<rule>-{3,}$)"
