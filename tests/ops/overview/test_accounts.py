@@ -2,6 +2,7 @@
 
 import os
 import signal
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -118,7 +119,8 @@ def test_a_night_that_is_killed_outright(repo):
 
     daemon.stop(repo.home())
     for pid in (work.process.pid, worker.ppid(), worker.pid):
-        os.kill(pid, signal.SIGKILL)
+        with suppress(ProcessLookupError):  # The worker may go with its guardian.
+            os.kill(pid, signal.SIGKILL)
     until(lambda: standing(repo)["worker"]["state"] == "exited")
     printed = repo.run("status").out
     assert f"To go on, run: ticketd work -- {agent.path}\n" in printed
