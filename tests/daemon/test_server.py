@@ -1,10 +1,11 @@
 import json
-import os
 import shutil
 import signal
 import stat
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
 from tests.support import QUESTION, posix_only, until
@@ -85,11 +86,11 @@ def test_a_daemon_killed_in_mid_wait_leaves_the_file_and_a_socket_that_is_cleare
 @posix_only("needs SIGSTOP")
 def test_a_frozen_daemon_is_left_for_the_file_and_can_be_stopped(repo):
     # Detached, since the kernel may hang up a whole group that has a stopped member.
-    pid = repo.json("daemon start")["pid"]
+    daemon = psutil.Process(repo.json("daemon start")["pid"])
     repo.new()
     waiter = repo.spawn("ask T0001 --wait --json", QUESTION)
     until(lambda: status(repo)["waiters"])
-    os.kill(pid, signal.SIGSTOP)
+    daemon.send_signal(signal.SIGSTOP)
     until(lambda: repo.order().questions[0].file_channel)
     repo.answer()
     assert "frozen" in " ".join(waiter.result().json["warnings"])
@@ -97,6 +98,9 @@ def test_a_frozen_daemon_is_left_for_the_file_and_can_be_stopped(repo):
     assert repo.json("daemon status")["stuck"]
     assert repo.json("daemon stop")["stopped"]
     assert not lock.is_held(repo.home().daemon_lock)
+    # Only SIGKILL ends a stopped process. Nobody may have collected it yet.
+    with suppress(psutil.NoSuchProcess):
+        until(lambda: daemon.status() == psutil.STATUS_ZOMBIE, 10)
 
 
 def test_the_daemon_checks_head_itself_and_explains_bad_requests(repo):

@@ -17,12 +17,16 @@ COMMANDS = {
     "withdraw": "withdraw T0001 Q-2",
     "finish": "finish T0001 --status PARTIAL",
 }
-QUICK = [("new", "kill")]
+LONG = [("answer", fault) for fault in FAULTS] + [("ask", "kill")]
+USUAL = [
+    ("new", "kill"),
+    *(pytest.param(*each, marks=pytest.mark.long) for each in LONG),
+]
 EVERY = [(command, fault) for command in COMMANDS for fault in FAULTS]
 
 
 @pytest.mark.parametrize(
-    ("command", "fault"), EVERY if os.environ.get("TICKETD_SOAK") else QUICK
+    ("command", "fault"), EVERY if os.environ.get("TICKETD_SOAK") else USUAL
 )
 def test_a_fault_at_any_step_loses_nothing_and_doubles_nothing(repo, command, fault):
     repo.new()

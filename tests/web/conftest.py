@@ -15,7 +15,7 @@ expect.set_options(timeout=30_000)
 # Not the whole session's: Playwright keeps an event loop running in this thread.
 @pytest.fixture(scope="package")
 def browser():
-    # The shell is the same engine, and starts a page in half the time.
+    # The shell is the same engine, and is lighter on the processor.
     path = shutil.which("chromium-headless-shell") or program("chromium")
     with sync_playwright() as playwright:
         chromium = playwright.chromium.launch(
