@@ -5,16 +5,17 @@ WORKERS ?= $(shell $(PYTHON) -c "import os; print(os.cpu_count() * 3 // 2)")
 PYTEST = $(BIN)/pytest -q -n $(WORKERS) --dist worksteal
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test test-long check test-tcp test-windows test-hosts test-forge test-page soak bench wheel
+.PHONY: demo test quick check test-tcp test-windows test-hosts test-forge test-page soak bench wheel
 
 demo: .venv/run.stamp
 	@$(BIN)/ticketd demo
 
 test: check
-	$(PYTEST) -m "not long"
+	$(PYTEST)
 
-test-long: .venv/dev.stamp
-	$(PYTEST) -m long
+# For the inner loop: without the tests that take seconds each.
+quick: check
+	$(PYTEST) -m "not slow"
 
 check: .venv/dev.stamp
 	$(BIN)/ruff check .

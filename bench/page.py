@@ -12,7 +12,7 @@ import psutil
 from playwright.sync_api import sync_playwright
 
 from bench.common import TICKETD, report, repository, run
-from ticketd.ops.background.timers import UNANNOUNCED_SECONDS
+from ticketd.ops.timers.timers import UNANNOUNCED_SECONDS
 
 ORDERS, QUESTIONS_EACH = 50, 4
 RUNS = 11

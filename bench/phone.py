@@ -12,7 +12,7 @@ from bench.common import BIN, ENV, TICKETD, report, repository, run
 from tests.ntfy import App, Ntfy
 
 TAPS = 7
-WORKER = Path(__file__).parent.parent / "tests/ops/phone/worker.py"
+WORKER = Path(__file__).parent.parent / "tests/phone/worker.py"
 
 
 def ntfy_program():

@@ -7,7 +7,8 @@ import gc
 import time
 
 from bench.common import order, report
-from ticketd.protocol import names, read, views
+from ticketd.protocol import names, views
+from ticketd.protocol.reading import read
 
 HEAD = "---\nid: T0001\n---\n### Questions for the Tower\n"
 ASKED = f"{HEAD}#### Q-1: Which?\n- Options: [A] Keep / [B] Drop\n"

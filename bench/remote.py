@@ -14,11 +14,11 @@ from pathlib import Path
 
 from bench.common import ENV, TICKETD, report, repository, run
 from ticketd.errors import GitFailure
-from ticketd.ops.deciding import decide
-from ticketd.ops.worker import ask
+from ticketd.ops.answering import decide
+from ticketd.ops.asking import ask
 from ticketd.protocol import inputs
 from ticketd.protocol.model import By
-from ticketd.store.opening import open_home
+from ticketd.store.home.opening import open_home
 
 _WRITES = 96
 

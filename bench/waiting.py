@@ -12,12 +12,12 @@ import psutil
 
 from bench.common import ENV, TICKETD, report, repository, run, timed
 from ticketd.channel import client
-from ticketd.ops.deciding import decide
-from ticketd.ops.worker import ask
+from ticketd.ops.answering import decide
+from ticketd.ops.asking import ask
 from ticketd.protocol import inputs
 from ticketd.protocol.model import By
-from ticketd.store import commit
-from ticketd.store.opening import open_home
+from ticketd.store.home.opening import open_home
+from ticketd.store.writing import commit
 
 _IDLE_SECONDS = 120  # At least one rescan falls inside.
 

@@ -10,16 +10,19 @@ import psutil
 
 from bench.common import ENV, TICKETD, body, report, repository, run
 from ticketd.ops import orders as new_orders
-from ticketd.ops.deciding import decide
-from ticketd.ops.work import options, workspace
-from ticketd.ops.work.night import Night
-from ticketd.ops.work.queue import Entry
-from ticketd.protocol import inputs, supervision_moves, transitions
+from ticketd.ops.answering import decide
+from ticketd.protocol import inputs
 from ticketd.protocol.model import By
-from ticketd.protocol.supervision import Ending
-from ticketd.protocol.supervision_moves import Exit
-from ticketd.store import commit, orders, supervisors
-from ticketd.store.opening import open_home
+from ticketd.protocol.moves import transitions
+from ticketd.protocol.runs import supervision_moves
+from ticketd.protocol.runs.supervision import Ending
+from ticketd.protocol.runs.supervision_moves import Exit
+from ticketd.store import orders, supervisors
+from ticketd.store.home.opening import open_home
+from ticketd.store.writing import commit
+from ticketd.supervisor import options, workspace
+from ticketd.supervisor.night import Night
+from ticketd.supervisor.queue import Entry
 
 _PARKED = 200
 _ANSWERS = 11

@@ -6,12 +6,12 @@ import time
 from datetime import timedelta
 
 from tests.support import PATIENCE, until
-from ticketd.ops.work import options as work_options
-from ticketd.ops.work.night import Night
-from ticketd.ops.work.supervisor import Supervisor
-from ticketd.protocol import supervision
+from ticketd.protocol.runs import supervision
 from ticketd.store import supervisors
-from ticketd.store.home import system_clock
+from ticketd.store.repo import system_clock
+from ticketd.supervisor import options as work_options
+from ticketd.supervisor.night import Night
+from ticketd.supervisor.supervisor import Supervisor
 
 _PRELUDE = """\
 #!/bin/sh

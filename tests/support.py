@@ -15,7 +15,8 @@ from pathlib import Path
 import pytest
 
 from tests import warm
-from ticketd.store.opening import open_home
+from ticketd.store.home.opening import open_home
+from ticketd.store.orders import locate
 from ticketd.system import address, processes
 
 PROJECT = Path(__file__).parent.parent
@@ -209,7 +210,7 @@ class Repo:
         return orders.new(self.home(), title, timeout=timeout).order.id
 
     def ask(self, order_id="T0001", questions=QUESTION, clock=None, **options):
-        from ticketd.ops.worker import ask
+        from ticketd.ops.asking import ask
         from ticketd.protocol import inputs
 
         return ask.ask(
@@ -225,7 +226,7 @@ class Repo:
         by="user",
         clock=None,
     ):
-        from ticketd.ops.deciding import decide
+        from ticketd.ops.answering import decide
         from ticketd.protocol.model import By
 
         home = self.home(clock)
@@ -234,13 +235,13 @@ class Repo:
         )
 
     def path(self, order_id="T0001"):
-        return self.home().locate(order_id).path
+        return locate(self.home(), order_id).path
 
     def text(self, order_id="T0001"):
         return self.path(order_id).read_bytes().decode()
 
     def order(self, order_id="T0001"):
-        return self.home().locate(order_id).read()
+        return locate(self.home(), order_id).read()
 
     def edit(self, old, new, order_id="T0001"):
         """A hand edit, left uncommitted."""
@@ -276,7 +277,7 @@ class Repo:
         return daemon
 
     def close(self):
-        from ticketd.ops.background import daemon
+        from ticketd.ops import daemon
 
         for child in self.children:
             child.close()

@@ -22,7 +22,11 @@ from functools import cache
 AVAILABLE = hasattr(os, "fork") and not os.environ.get("TICKETD_TEST_INSTALLED")
 _LIBRARIES = ("markdown_it", "frontmatter", "pygit2", "psutil", "rich.table")
 # These would make every fork heavier, for the few commands that need them.
-_LEFT_OUT = ("ticketd.agents", "ticketd.channel.apprise_sender", "ticketd.cli.mcp")
+_LEFT_OUT = (
+    "ticketd.agents",
+    "ticketd.channel.apprise_sender",
+    "ticketd.cli.setup.mcp",
+)
 
 
 @cache

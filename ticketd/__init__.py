@@ -1,3 +1,3 @@
 """Coding agents ask their questions in git, and get their answers there."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

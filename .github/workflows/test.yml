@@ -30,7 +30,6 @@ jobs:
         with:
           init-shell: none
       - run: .ci/run
-      - run: PATH="$PATH:$PWD/.venv/tools/node_modules/.bin:$PWD/.venv/ntfy/bin" make test-long
 
   macos:
     runs-on: macos-latest

@@ -3,8 +3,8 @@
 from tests.support import QUESTION, Clock, until
 from ticketd.channel import client
 from ticketd.ops import orders
-from ticketd.ops.deciding import decide
-from ticketd.ops.worker import wait
+from ticketd.ops.answering import decide
+from ticketd.ops.asking import wait
 from ticketd.protocol.model import By, Kind, Status
 
 

@@ -12,7 +12,7 @@ from ticketd.channel import sent_log, tower_routes
 from ticketd.channel.retry_queue import RetryQueue
 from ticketd.channel.tower_routes import Notification
 from ticketd.ops import notify
-from ticketd.protocol import notifications
+from ticketd.protocol.notices import notifications
 
 
 def wake(repo, order_id="T0001"):

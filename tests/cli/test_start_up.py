@@ -11,7 +11,7 @@ _SCRIPT = (
     " code = run(sys.argv[1:]); print(*sys.modules); sys.exit(code)"
 )
 LIBRARIES = {"rich", "apprise", "pygit2", "psutil", "markdown_it", "yaml"}
-WRITE_PATH = {"ticketd.store.orders", "ticketd.store.tower_logs"}
+WRITE_PATH = {"ticketd.store.writing.moves", "ticketd.store.writing.tower_logs"}
 
 
 def loaded_by(repo, *arguments, stdin=""):
@@ -26,7 +26,7 @@ def loaded_by(repo, *arguments, stdin=""):
 
 def test_ask_loads_no_large_library_and_no_other_command(repo):
     modules = loaded_by(repo, "ask", repo.new(), stdin=json.dumps(QUESTION))
-    assert not modules & (LIBRARIES | {"ticketd.cli.tower", "ticketd.ops.orders"})
+    assert not modules & (LIBRARIES | {"ticketd.cli.tower.tower", "ticketd.ops.orders"})
 
 
 def test_reading_loads_no_large_library_and_no_write_path(repo):

@@ -140,7 +140,7 @@ def test_a_client_of_another_version_says_so_and_uses_the_file(repo, monkeypatch
 
 @posix_only("Windows does not let open files be deleted")
 @pytest.mark.parametrize("tcp", [False, True])
-@pytest.mark.long
+@pytest.mark.slow
 def test_the_daemon_survives_its_state_being_deleted_and_ends_with_its_repository(
     repo, tcp
 ):
@@ -175,7 +175,7 @@ def test_a_lease_lapses_without_a_waiter_and_blocks_only_if_told_to(repo):
     until(lambda: repo.order().status == "BLOCKED")
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_a_wait_ends_when_its_question_leaves_head(either):
     either.new()
     either.ask()
@@ -214,7 +214,7 @@ def test_inbox_waits_for_a_question(either):
     assert tower.result().json[0]["ref"] == "Q-1"
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_the_demo_tells_the_story_and_leaves_nothing(repo, tmp_path):
     import psutil
 

@@ -44,7 +44,7 @@ def shell(repo, tmp_path):
 
 
 @pytest.mark.parametrize("page", ["README.md", "README.zh-TW.md"])
-@pytest.mark.long
+@pytest.mark.slow
 def test_the_quick_start_finishes_an_order(page, repo, shell):
     (block,) = examples(page)
     assert "work/T0001" in shell(block).result().out

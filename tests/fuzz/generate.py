@@ -24,7 +24,7 @@ from ticketd.protocol.model import (
     Verdict,
     Withdrawal,
 )
-from ticketd.protocol.placeholders import is_placeholder
+from ticketd.protocol.reading.placeholders import is_placeholder
 from ticketd.protocol.text import escape
 
 PIECES = [

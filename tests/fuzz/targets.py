@@ -2,17 +2,21 @@
 
 import json
 import random
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from tests.fuzz import generate
 from tests.protocol.orders import NAME, NOW, apply, assert_only_added, order_of
 from ticketd.channel import wire
 from ticketd.errors import BadInput, Unreadable
-from ticketd.protocol import linecheck, read, transitions, views
-from ticketd.protocol.document import Document
+from ticketd.protocol import views
 from ticketd.protocol.model import Answered, By, Receipt, Renewal, SetField, Source
+from ticketd.protocol.moves import transitions
+from ticketd.protocol.reading import read
+from ticketd.protocol.reading.document import Document
 from ticketd.protocol.situation import highest_number
+from ticketd.protocol.writing import linecheck
 
 _ORDERS = [
     path.read_bytes()

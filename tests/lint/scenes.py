@@ -2,11 +2,11 @@
 
 from datetime import datetime
 
+from ticketd.checks import audit
 from ticketd.lint import check
 from ticketd.lint.subject import Subject
-from ticketd.ops.checks import audit
 from ticketd.protocol.config import Config
-from ticketd.store.repository import open_repository
+from ticketd.store.git.repository import open_repository
 
 NOW = datetime.fromisoformat("2026-03-02T12:00:00+08:00")
 PATH = "workorders/T0001-invoices.md"

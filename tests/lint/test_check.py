@@ -10,10 +10,10 @@ from ticketd.lint.change import Change
 from ticketd.lint.fix import fixed
 from ticketd.lint.skim import Skimmed
 from ticketd.lint.subject import Subject
-from ticketd.protocol import read
 from ticketd.protocol.config import Config
-from ticketd.protocol.dependencies import Graph, Node
-from ticketd.protocol.document import Document
+from ticketd.protocol.reading import read
+from ticketd.protocol.reading.document import Document
+from ticketd.protocol.runs.dependencies import Graph, Node
 
 FORMS = {
     "LF": lambda text: text,

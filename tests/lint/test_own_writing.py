@@ -4,33 +4,27 @@ dialects.
 
 import random
 from collections import Counter
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from tests.lint.scenes import audited
 from tests.support import QUESTION, Clock
+from ticketd.checks import lint
 from ticketd.errors import TicketdError
 from ticketd.lint import check
 from ticketd.lint.change import Change
 from ticketd.lint.subject import Subject
 from ticketd.ops import orders
-from ticketd.ops.checks import lint
-from ticketd.ops.deciding import decide
-from ticketd.ops.worker import wait
-from ticketd.protocol import (
-    chain_moves,
-    decisions,
-    edit,
-    inputs,
-    new_order,
-    plan,
-    transitions,
-)
+from ticketd.ops.answering import decide
+from ticketd.ops.asking import wait
+from ticketd.protocol import inputs
 from ticketd.protocol.config import Config
-from ticketd.protocol.document import Document
 from ticketd.protocol.model import By, Kind, Status
+from ticketd.protocol.moves import chain_moves, decisions, plan, transitions
+from ticketd.protocol.reading.document import Document
 from ticketd.protocol.situation import Situation
+from ticketd.protocol.writing import edit, new_order
 
 NAME = "T0001-walk.md"
 TEXTS = [

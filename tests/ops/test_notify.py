@@ -11,12 +11,12 @@ from ticketd.channel import tower_routes
 from ticketd.channel.retry_queue import RetryQueue
 from ticketd.errors import Refused
 from ticketd.ops import bat, notify, orders
-from ticketd.ops.background.leases import Leases
-from ticketd.ops.background.timers import Timers
-from ticketd.ops.deciding import decide
-from ticketd.ops.worker import wait
-from ticketd.protocol import notifications
+from ticketd.ops.answering import decide
+from ticketd.ops.asking import wait
+from ticketd.ops.timers.leases import Leases
+from ticketd.ops.timers.timers import Timers
 from ticketd.protocol.model import By, Status
+from ticketd.protocol.notices import notifications
 
 BY_HAND = """
 ### Questions for the Tower

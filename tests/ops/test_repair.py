@@ -5,9 +5,10 @@ import shutil
 import pytest
 
 from tests.spec.pages import valid
+from ticketd.install import git_hooks
 from ticketd.ops import repair
-from ticketd.ops.setup import git_hooks
-from ticketd.store import git
+from ticketd.store.git import program
+from ticketd.store.orders import locate
 
 FILE = "workorders/T0001-export-invoices.md"
 
@@ -35,7 +36,7 @@ def lossy(repo):
     return repo
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_a_loss_is_noticed_repaired_and_can_then_be_pushed(lossy):
     repo, guilty = lossy, lossy.head()
     git_hooks.install(repo.home())
@@ -61,7 +62,7 @@ def test_a_loss_is_noticed_repaired_and_can_then_be_pushed(lossy):
 
 
 @pytest.mark.parametrize("committed", [True, False])
-@pytest.mark.long
+@pytest.mark.slow
 def test_a_removed_secret_can_be_accepted(repo, committed):
     repo.ask()
     repo.answer(text="Use the token hunter2")
@@ -129,17 +130,17 @@ def test_a_loss_is_followed_through_a_rename_but_not_into_a_namesake(lossy):
 
 
 def test_noticing_walks_only_the_new_commits(lossy, monkeypatch):
-    file = lossy.home().locate("T0001")
+    file = locate(lossy.home(), "T0001")
     assert file.standing().lost
     lossy.write("README.md", "More.\n")
     lossy.commit()
-    calls, attempt = [], git.attempt
+    calls, attempt = [], program.attempt
 
     def noting(cwd, *args, **options):
         calls.append(args)
         return attempt(cwd, *args, **options)
 
-    monkeypatch.setattr(git, "attempt", noting)
+    monkeypatch.setattr(program, "attempt", noting)
     assert file.standing().lost
     assert file.standing().lost
     [log] = [args for args in calls if args[0] == "log"]

@@ -30,7 +30,7 @@ def roots(entries):
     return [Path(each["repository"]) for each in entries]
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_init_run_and_work_note_the_repository(make_repo):
     first, second, third = (make_repo(name).init() for name in "abc")
     first.run("init --hosts none --dry-run")

@@ -5,13 +5,13 @@ import pytest
 from tests.support import QUESTION, until
 from ticketd.errors import GitFailure, Refused
 from ticketd.ops import orders, watcher
-from ticketd.ops.deciding import decide
+from ticketd.ops.answering import decide
+from ticketd.ops.asking import wait
 from ticketd.ops.reading import watch
 from ticketd.ops.watcher import OrderWatcher
-from ticketd.ops.worker import wait
 from ticketd.protocol.model import By, Status
 from ticketd.store import orders as stored
-from ticketd.store.checkout import OrderFile
+from ticketd.store.orders import OrderFile, locate
 
 
 def revise(repo):
@@ -109,7 +109,7 @@ def test_a_look_outlasts_the_orders_moving_in_the_middle_of_it(forge):
     repo.ask()
     repo.run("remote setup")
     home = repo.home()
-    following = OrderWatcher(home, home.locate("T0001"))
+    following = OrderWatcher(home, locate(home, "T0001"))
 
     def move_and_read(_):
         repo.run("remote off")

@@ -2,8 +2,10 @@
 
 from datetime import datetime
 
-from ticketd.protocol import edit, read, views
-from ticketd.protocol.document import Document
+from ticketd.protocol import views
+from ticketd.protocol.reading import read
+from ticketd.protocol.reading.document import Document
+from ticketd.protocol.writing import edit
 
 NOW = datetime.fromisoformat("2026-03-02T09:00:00+08:00")
 NAME = "T0001-order.md"

@@ -5,21 +5,14 @@ import random
 import pytest
 
 from tests.support import Clock
-from ticketd.protocol import (
-    chain,
-    chain_moves,
-    decisions,
-    edit,
-    inputs,
-    new_order,
-    plan,
-    read,
-    transitions,
-)
+from ticketd.protocol import chain, inputs
 from ticketd.protocol.config import Config
-from ticketd.protocol.document import Document
 from ticketd.protocol.model import By
+from ticketd.protocol.moves import chain_moves, decisions, plan, transitions
+from ticketd.protocol.reading import read
+from ticketd.protocol.reading.document import Document
 from ticketd.protocol.situation import Situation
+from ticketd.protocol.writing import edit, new_order
 
 
 def random_chain(rng):

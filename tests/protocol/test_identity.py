@@ -1,7 +1,7 @@
-from dataclasses import replace
 from datetime import datetime
 
 import pytest
+from msgspec.structs import replace
 
 from ticketd.protocol import identity
 from ticketd.protocol.model import (

@@ -85,7 +85,7 @@ def test_a_plain_order_needs_no_markdown_parser():
     ]
     script = f"""
 import sys
-from ticketd.protocol.read import read
+from ticketd.protocol.reading.read import read
 titles = [read(text.encode(), "T0001.md").title for text in {orders!a}]
 print(titles, "markdown_it" in sys.modules)
 read({EN + EN_QUESTION!a}.encode(), "T0001.md")

@@ -3,20 +3,20 @@ else.
 """
 
 import random
-from dataclasses import replace
 
 import cmarkgfm
 import pytest
 from cmarkgfm.cmark import Options
+from msgspec.structs import replace
 
 from tests.fuzz import generate, targets
 from tests.protocol.orders import NOW
 from ticketd.protocol.model import Answered, Asked, Receipt, Source
-from ticketd.protocol.render import Writer
+from ticketd.protocol.writing.render import Writer
 
 
 @pytest.mark.parametrize("seed", range(6))
-@pytest.mark.long
+@pytest.mark.slow
 def test_hostile_text_in_littered_orders(seed):
     rng = random.Random(seed)
     for _ in range(25):

@@ -17,7 +17,7 @@ import pytest
 
 from tests.real_hosts import accounts
 from tests.support import PROJECT, TICKETD, program, until
-from ticketd.hosts import catalog
+from ticketd.install.hosts import catalog
 from ticketd.ops.reading.inbox import inbox
 
 EVENTS = PROJECT / "tests" / "agents" / "hooks" / "events"

@@ -1,6 +1,6 @@
 """The drivers' command lines, on the real hosts, in a repository without `init`.
 
-With TICKETD_RECORD_EVENTS=1, the output is saved for tests/hosts/drivers.
+With TICKETD_RECORD_EVENTS=1, the output is saved for tests/drivers.
 """
 
 import json
@@ -13,11 +13,11 @@ import pytest
 from tests.real_hosts import accounts, turns
 from tests.real_hosts.stage import RECORDING, Stage
 from tests.support import PROJECT
-from ticketd.hosts.drivers import Ending, Job, driver_for
+from ticketd.drivers import Ending, Job, driver_for
 
 pytestmark = pytest.mark.timeout(600)
 
-RECORDED = PROJECT / "tests" / "hosts" / "drivers" / "recorded"
+RECORDED = PROJECT / "tests" / "drivers" / "recorded"
 WORKER = {
     "TICKETD_WORK": "1",
     "TICKETD_ROLE": "worker",

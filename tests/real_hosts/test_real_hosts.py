@@ -8,7 +8,7 @@ from tests.real_hosts import turns
 from tests.real_hosts.turns import DONE, FLAGS
 from tests.support import TICKETD
 from ticketd.channel import stall_flags
-from ticketd.ops.deciding import decide, messages
+from ticketd.ops.answering import decide, messages
 from ticketd.protocol.model import By
 
 pytestmark = pytest.mark.timeout(600)

@@ -8,8 +8,8 @@ import pytest
 from tests.night import Agent
 from tests.real_hosts import accounts, turns
 from tests.support import TICKETD
-from ticketd.protocol import supervision
 from ticketd.protocol.model import Citation
+from ticketd.protocol.runs import supervision
 
 pytestmark = pytest.mark.timeout(900)
 

@@ -8,8 +8,8 @@ from tests.real_hosts import turns
 from tests.real_hosts.turns import DONE, FLAGS
 from ticketd.channel import stall_flags
 from ticketd.ops import orders
-from ticketd.ops.deciding import messages
-from ticketd.ops.running import idle
+from ticketd.ops.answering import messages
+from ticketd.ops.sessions import idle
 from ticketd.protocol.model import By
 
 pytestmark = pytest.mark.timeout(600)

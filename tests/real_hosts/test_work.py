@@ -9,7 +9,7 @@ from tests.night import endings
 from tests.real_hosts import accounts, turns
 from tests.real_hosts.test_waking import QUESTION
 from tests.support import TICKETD
-from ticketd.protocol import supervision
+from ticketd.protocol.runs import supervision
 
 pytestmark = pytest.mark.timeout(900)
 

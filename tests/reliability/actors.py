@@ -9,10 +9,10 @@ from unittest.mock import patch
 from tests.reliability.promises import require
 from ticketd.errors import GitFailure, Refused
 from ticketd.ops import repair
-from ticketd.ops.deciding import decide
-from ticketd.ops.worker import ask, wait
+from ticketd.ops.answering import decide
+from ticketd.ops.asking import ask, wait
 from ticketd.protocol import inputs
-from ticketd.store import git
+from ticketd.store.git import program
 
 # What prettier, mdformat and markdownlint do to the lines that ticketd writes.
 FORMATS = [
@@ -122,7 +122,7 @@ class OtherActors:
     def do_fail_late(self):
         question = self.some(self.order.unsettled)
         decision = self.decision(question)
-        attempt, before = git.attempt, self.file.data()
+        attempt, before = program.attempt, self.file.data()
 
         def failing(cwd, *args, **options):
             if "commit" not in args:
@@ -132,7 +132,7 @@ class OtherActors:
             return CompletedProcess(args, 1, b"", b"fatal: the disk is full")
 
         try:
-            with patch.object(git, "attempt", failing):
+            with patch.object(program, "attempt", failing):
                 decide.answer(self.home, self.file.id, {question.number: decision})
         except GitFailure:
             require(5, self.file.data() == before, "a failed commit left a change")

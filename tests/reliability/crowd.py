@@ -12,9 +12,10 @@ import psutil
 
 from tests.support import until
 from ticketd.errors import TicketdError
-from ticketd.ops.deciding import decide
-from ticketd.protocol import read
+from ticketd.ops.answering import decide
 from ticketd.protocol.model import Answered, By, Receipt
+from ticketd.protocol.reading import read
+from ticketd.store.orders import locate
 
 
 def _save_stale(path, copy, turn):
@@ -58,7 +59,7 @@ def _tower(repo, done):
     while not done.is_set():
         for line in repo.wakes[handled:]:
             commit, order_id, _ = line.split()
-            file = repo.home().locate(order_id)
+            file = locate(repo.home(), order_id)
             order = read.read(
                 repo.git("show", f"{commit}:{file.relative}").encode(), file.name
             )
@@ -136,7 +137,7 @@ def run(repo, workers, seconds, calm_seconds):
             each.result()
         received = {each: job.result() for each, job in jobs.items()}
     for each, texts in received.items():
-        file = repo.home().locate(each)
+        file = locate(repo.home(), each)
         order = read.read(repo.git("show", f"HEAD:{file.relative}").encode(), file.name)
         assert [question.asked.text for question in order.questions][
             : len(texts)

@@ -19,7 +19,8 @@ from pathlib import Path
 
 from tests.support import Repo
 from ticketd.cli.main import run
-from ticketd.store import git
+from ticketd.store.git import program
+from ticketd.store.orders import OrderFile
 
 FAULTS = ("kill", "disk-full", "read-only", "git-fails")
 _DISK = ("os.rename", "os.remove", "os.mkdir", "os.chmod", "os.utime", "fsync")
@@ -51,7 +52,11 @@ def _arm(fault, step, reached):
             code = errno.ENOSPC if fault == "disk-full" else errno.EROFS
             raise OSError(code, os.strerror(code))
 
-    attempt, fsync, communicate = git.attempt, os.fsync, subprocess.Popen.communicate
+    attempt, fsync, communicate = (
+        program.attempt,
+        os.fsync,
+        subprocess.Popen.communicate,
+    )
 
     def faulty_git(cwd, *args, **options):
         if fault == "git-fails" and at_step():
@@ -72,7 +77,7 @@ def _arm(fault, step, reached):
             sys.audit("git-running")
         return communicate(child, given, timeout)
 
-    git.attempt, subprocess.Popen.communicate = faulty_git, running
+    program.attempt, subprocess.Popen.communicate = faulty_git, running
     os.fsync = lambda fd: (sys.audit("fsync"), fsync(fd))
     sys.addaudithook(audit)
 
@@ -101,7 +106,7 @@ def _state(repo):
     """What a reader would find, without the times, which differ from run to run."""
     home = repo.home()
     orders = [
-        home.main.file(path.name).read()
+        OrderFile(home.main, path.name).read()
         for path in sorted(home.main.directory.glob("T*.md"))
     ]
     log = home.main.directory / "_decision-log.md"
@@ -153,8 +158,7 @@ def sweep(original, fault, words):
 if __name__ == "__main__":
     sys.dont_write_bytecode = True
     for package in ("protocol", "store", "channel", "ops"):
-        for module in pkgutil.iter_modules(
-            importlib.import_module(f"ticketd.{package}").__path__
-        ):
-            importlib.import_module(f"ticketd.{package}.{module.name}")
+        found = importlib.import_module(f"ticketd.{package}")
+        for module in pkgutil.walk_packages(found.__path__, f"{found.__name__}."):
+            importlib.import_module(module.name)
     print(json.dumps(sweep(Path(sys.argv[1]), sys.argv[2], sys.argv[3:])))

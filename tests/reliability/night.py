@@ -29,14 +29,13 @@ from tests.listeners import Service
 from tests.reliability import night_checks
 from tests.support import PROJECT, Repo
 from ticketd.errors import Refused
-from ticketd.ops import orders
-from ticketd.ops.background import daemon
-from ticketd.ops.deciding import messages
-from ticketd.ops.running import guardian
-from ticketd.ops.work.queue import Queue
-from ticketd.protocol import supervision
-from ticketd.protocol.dependencies import Node
+from ticketd.guardian import guardian
+from ticketd.ops import daemon, orders
+from ticketd.ops.answering import messages
 from ticketd.protocol.model import By, Status
+from ticketd.protocol.runs import supervision
+from ticketd.protocol.runs.dependencies import Node
+from ticketd.supervisor.queue import Queue
 from ticketd.system import tree
 
 _CHECK = "sh -c '! grep -qs bad $TICKETD_ORDER.txt'"

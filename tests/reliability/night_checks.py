@@ -6,10 +6,12 @@ from collections import Counter
 
 import psutil
 
-from ticketd.ops.background import daemon
-from ticketd.protocol import names, supervision, vocabulary
-from ticketd.protocol.dependencies import Node
+from ticketd.ops import daemon
+from ticketd.protocol import names, vocabulary
 from ticketd.protocol.model import Status
+from ticketd.protocol.runs import supervision
+from ticketd.protocol.runs.dependencies import Node
+from ticketd.store.orders import locate
 
 _LAST_NOTICE_SECONDS = 60
 
@@ -31,7 +33,7 @@ def processes_of(notes):
 
 def _committed(night):
     home = night.repo.home()
-    return {order_id: home.locate(order_id).committed() for order_id in night.parts}
+    return {order_id: locate(home, order_id).committed() for order_id in night.parts}
 
 
 def faults(night):

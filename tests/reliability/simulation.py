@@ -22,16 +22,16 @@ from ticketd.channel import client, tower_routes
 from ticketd.channel.retry_queue import RetryQueue
 from ticketd.errors import BadInput, Refused
 from ticketd.ops import orders
-from ticketd.ops.background.leases import Leases
-from ticketd.ops.background.timers import Timers
-from ticketd.ops.deciding import decide, messages
-from ticketd.ops.worker import ask, wait
-from ticketd.protocol import blocks, header, inputs, read
-from ticketd.protocol.decisions import Decision
+from ticketd.ops.answering import decide, messages
+from ticketd.ops.asking import ask, wait
+from ticketd.ops.timers.leases import Leases
+from ticketd.ops.timers.timers import Timers
+from ticketd.protocol import inputs
 from ticketd.protocol.model import By, Kind, Status
-from ticketd.store import git, history
-from ticketd.store.home import Home
-from ticketd.store.locate import locate
+from ticketd.protocol.moves.decisions import Decision
+from ticketd.protocol.reading import blocks, header, read
+from ticketd.store.git import objects, program
+from ticketd.store.home.home import Home
 from ticketd.store.settings import Settings
 
 STEPS = 25  # An episode is one order in a fresh repository.
@@ -101,7 +101,6 @@ class Episode(OtherActors):
             root / ".git",
             root / ".git",
             Settings(),
-            locate,
             clock=self.clock,
         )
         self.timers = self.checked = None
@@ -128,11 +127,11 @@ class Episode(OtherActors):
         self.order = self.file.read()
 
     def git(self, *args):
-        git.run(self.root, *args)
+        program.run(self.root, *args)
 
     def in_head(self, path=None):
         name = f"HEAD:{path or self.file.relative}"
-        return history.GitProgram(self.root).blobs([name])[0]
+        return objects.GitProgram(self.root).blobs([name])[0]
 
     def woken(self, home, notification, retry=False):
         committed, order = self.file.committed(), self.file.read()
@@ -484,10 +483,10 @@ def simulate(seeds, real_git=False):
                 patches.enter_context(patch.object(tower_routes, "wake", episode.woken))
                 if not real_git:
                     patches.enter_context(
-                        patch.object(git, "attempt", MemoryGit(episode.root))
+                        patch.object(program, "attempt", MemoryGit(episode.root))
                     )
                     patches.enter_context(
-                        patch.object(history, "open_history", history.GitProgram)
+                        patch.object(objects, "open_history", objects.GitProgram)
                     )
                 try:
                     episode.begin()

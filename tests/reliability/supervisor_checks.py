@@ -4,12 +4,12 @@ been told, and `status` says which.
 
 from tests.reliability.promises import require
 from tests.reliability.supervisor_world import occasions
-from ticketd.protocol import supervision
-from ticketd.protocol.accounting import Activity
-from ticketd.protocol.dependencies import Node
 from ticketd.protocol.model import Status
-from ticketd.protocol.notifications import Audience
-from ticketd.protocol.scheduling import Step
+from ticketd.protocol.notices.notifications import Audience
+from ticketd.protocol.runs import supervision
+from ticketd.protocol.runs.accounting import Activity
+from ticketd.protocol.runs.dependencies import Node
+from ticketd.protocol.runs.scheduling import Step
 
 _LONGEST_WAIT_SECONDS = 24 * 3600
 _FOR_A_LIVE_WORKER = {Step.WATCH, Step.PARK, Step.END, Step.END_SILENT}

@@ -14,13 +14,15 @@ from tests.reliability import supervisor_checks
 from tests.reliability.promises import Broken, require
 from tests.reliability.supervisor_world import World
 from ticketd.errors import Refused
-from ticketd.protocol import inputs, messages, supervision_moves, transitions
-from ticketd.protocol.decisions import Decision
+from ticketd.protocol import inputs, messages
 from ticketd.protocol.model import By, Kind, Order, Status
-from ticketd.protocol.notifications import Audience
-from ticketd.protocol.scheduling import Step
-from ticketd.protocol.supervision import Ending
-from ticketd.protocol.supervision_moves import Exit
+from ticketd.protocol.moves import transitions
+from ticketd.protocol.moves.decisions import Decision
+from ticketd.protocol.notices.notifications import Audience
+from ticketd.protocol.runs import supervision_moves
+from ticketd.protocol.runs.scheduling import Step
+from ticketd.protocol.runs.supervision import Ending
+from ticketd.protocol.runs.supervision_moves import Exit
 
 STEPS = 120  # Of one night, before it comes to rest.
 _ROUNDS_TO_REST = 80

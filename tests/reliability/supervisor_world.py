@@ -12,22 +12,17 @@ from functools import partial
 from tests.reliability.promises import require
 from tests.support import Clock
 from ticketd.errors import Refused
-from ticketd.protocol import (
-    accounting,
-    notifications,
-    plan,
-    scheduling,
-    supervision,
-    supervision_moves,
-)
 from ticketd.protocol.config import Config
-from ticketd.protocol.dependencies import Graph, Node
 from ticketd.protocol.model import Status
-from ticketd.protocol.notifications import Audience, Facts
-from ticketd.protocol.scheduling import Case, Next, Rules, Step
+from ticketd.protocol.moves import plan
+from ticketd.protocol.notices import notifications
+from ticketd.protocol.notices.notifications import Audience, Facts
+from ticketd.protocol.runs import accounting, scheduling, supervision, supervision_moves
+from ticketd.protocol.runs.dependencies import Graph, Node
+from ticketd.protocol.runs.scheduling import Case, Next, Rules, Step
+from ticketd.protocol.runs.supervision import Ending
+from ticketd.protocol.runs.supervision_moves import Exit
 from ticketd.protocol.situation import Situation
-from ticketd.protocol.supervision import Ending
-from ticketd.protocol.supervision_moves import Exit
 
 MACHINE = "here"
 HOST = "claude"

@@ -6,7 +6,7 @@ from tests.reliability import crowd
 
 
 @pytest.mark.timeout(1200)
-@pytest.mark.long
+@pytest.mark.slow
 def test_nothing_is_lost_or_doubled_while_the_daemon_keeps_dying(repo):
     soak = os.environ.get("TICKETD_SOAK")
     workers = 50 if soak else 3

@@ -20,7 +20,7 @@ COMMANDS = {
 LONG = [("answer", fault) for fault in FAULTS] + [("ask", "kill")]
 USUAL = [
     ("new", "kill"),
-    *(pytest.param(*each, marks=pytest.mark.long) for each in LONG),
+    *(pytest.param(*each, marks=pytest.mark.slow) for each in LONG),
 ]
 EVERY = [(command, fault) for command in COMMANDS for fault in FAULTS]
 

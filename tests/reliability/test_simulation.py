@@ -4,9 +4,13 @@ from tests.reliability.promises import Broken
 from tests.reliability.simulation import WEIGHTS, simulate
 from ticketd.channel import tower_routes
 from ticketd.channel.tower_routes import Notification
-from ticketd.ops.worker import wait_duties
-from ticketd.protocol import answers, damage, spelling, union
-from ticketd.store import commit, files, homes, intent, versions
+from ticketd.ops.asking import wait_duties
+from ticketd.protocol.merging import damage, spelling, union
+from ticketd.protocol.reading import answers
+from ticketd.store import files, intent
+from ticketd.store.history import versions
+from ticketd.store.home import stranded
+from ticketd.store.writing import commit
 
 HAPPENINGS = (
     *("woken", "wait blocked", "wait answered", "stale save", "loss repaired"),
@@ -72,7 +76,7 @@ SABOTAGE = {
 
 
 @pytest.mark.parametrize("promise", SABOTAGE)
-@pytest.mark.long
+@pytest.mark.slow
 def test_the_simulation_notices_each_promise_being_broken(promise, monkeypatch):
     SABOTAGE[promise](monkeypatch)
     with pytest.raises(Broken) as broken:
@@ -87,7 +91,7 @@ TRUSTING = {
     "a conflict": (damage, "conflict_lines", lambda data: []),
     "an open fence": (damage, "require_nothing_hidden", lambda *_: None),
     "a rebase": (versions, "tip", lambda folder: versions._resolve(folder, "HEAD")),
-    "another branch": (homes, "require_home", lambda *_: None),
+    "another branch": (stranded, "require_home", lambda *_: None),
     "a failing commit": (intent.Intent, "taken_back", lambda self, path, data: data),
 }
 

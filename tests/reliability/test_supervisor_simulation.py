@@ -2,15 +2,10 @@ import pytest
 
 from tests.reliability.promises import Broken
 from tests.reliability.supervisor_simulation import WEIGHTS, simulate
-from ticketd.protocol import (
-    accounting,
-    notifications,
-    scheduling,
-    sent_keys,
-    supervision,
-)
-from ticketd.protocol.accounting import Activity, Worker
-from ticketd.protocol.scheduling import Step
+from ticketd.protocol.notices import notifications, sent_keys
+from ticketd.protocol.runs import accounting, scheduling, supervision
+from ticketd.protocol.runs.accounting import Activity, Worker
+from ticketd.protocol.runs.scheduling import Step
 
 HAPPENINGS = (
     *(f"step {step}" for step in Step if step != Step.END),

@@ -3,7 +3,7 @@ import pytest
 from tests.support import Clock, until
 from ticketd.errors import BadInput
 from ticketd.ops import orders
-from ticketd.ops.worker import ask, wait
+from ticketd.ops.asking import ask, wait
 from ticketd.protocol import inputs
 from ticketd.protocol.model import By
 
@@ -53,7 +53,7 @@ def decisions(repo):
     )
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_five_platforms_run_as_five_steps_and_a_final(either):
     either.new()
     worker = either.spawn("split T0001 --wait --json", plan())
@@ -131,7 +131,7 @@ def test_hold_stops_the_chain_through_a_restart_until_resume(repo):
         ("C", "cut include include"),
     ],
 )
-@pytest.mark.long
+@pytest.mark.slow
 def test_a_cut_prerequisite_is_raised_before_the_set_ships(repo, letter, first_three):
     begin(repo, plan(E3={"needs": ["E1"]}))
     assert "strands E3 Microsoft Teams" in repo.order().questions[0].asked.detail
@@ -142,7 +142,7 @@ def test_a_cut_prerequisite_is_raised_before_the_set_ships(repo, letter, first_t
     assert open_steps(repo) == []
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_the_final_step_raises_conflicts_revises_one_and_cuts_more(repo):
     begin(repo, plan(E5={"conflicts": ["E2"]}))
     assert play(repo, "A A A A A A B C B C AB A")[5:] == [
@@ -201,7 +201,7 @@ def test_groups_of_four_are_asked_together_and_hold_takes_the_rest_back(repo):
 
 
 @pytest.mark.parametrize("how", ["resume", "split"])
-@pytest.mark.long
+@pytest.mark.slow
 def test_the_user_confirms_what_narrowing_leaves_out(repo, how):
     begin(repo, plan(NINE))
     play(repo, "B")

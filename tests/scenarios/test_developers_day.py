@@ -71,7 +71,7 @@ def day(repo):
     yield "clean"
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_no_ask_fails_and_no_code_branch_gets_a_commit(repo, make_repo):
     program("git-lfs")
     origin = make_repo("origin.git")

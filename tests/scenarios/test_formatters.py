@@ -3,15 +3,15 @@
 import json
 import subprocess
 import sys
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from tests.support import QUESTION, posix_only, program
 from ticketd.ops import orders
-from ticketd.ops.deciding import decide, messages
+from ticketd.ops.answering import decide, messages
+from ticketd.ops.asking import ask, wait
 from ticketd.ops.reading import log
-from ticketd.ops.worker import ask, wait
 from ticketd.protocol import inputs
 from ticketd.protocol.model import By, Kind, Status
 
@@ -62,7 +62,7 @@ def as_read(repo):
 
 @pytest.mark.parametrize("folder", ["workorders", "_ct-workorders"])
 @pytest.mark.parametrize("formatter", ["prettier", "mdformat", "markdownlint"])
-@pytest.mark.long
+@pytest.mark.slow
 def test_every_record_reads_as_before(repo, tmp_path, formatter, folder):
     (repo.root / folder).mkdir()
     lived_in(repo)

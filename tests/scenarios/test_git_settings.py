@@ -8,7 +8,7 @@ import pytest
 
 from tests.lint.scenes import ORDER, VIOLATIONS, commit
 from tests.support import QUESTION, posix_only, program
-from ticketd.ops.setup import git_hooks
+from ticketd.install import git_hooks
 
 pytestmark = posix_only("git runs hooks through sh")
 

@@ -60,7 +60,7 @@ def told(repo):
         (finished, "finish T0001", 0, WORKER),
     ],
 )
-@pytest.mark.long
+@pytest.mark.slow
 def test_the_hint_works(repo, scene, command, code, env):
     scene(repo)
     ran = repo.run(command, "Some text", code, env=env)

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from tests.support import QUESTION, posix_only, program, until
-from ticketd.ops.worker import wait
+from ticketd.ops.asking import wait
 
 
 def sha256(make_repo):
@@ -128,7 +128,7 @@ LAYOUTS = [
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-@pytest.mark.long
+@pytest.mark.slow
 def test_a_question_goes_round(make_repo, layout):
     repo = layout(make_repo)
     repo.record_wakes()

@@ -7,11 +7,12 @@ from datetime import UTC, datetime
 import pytest
 
 from tests.lint.scenes import HEAD, NOW, PATH, answer, audited, commit, question, staged
-from ticketd.ops.checks import audit
+from ticketd.checks import audit
 from ticketd.ops.reading import listing, log
-from ticketd.store import git, versions
 from ticketd.store import listing as cache
-from ticketd.store.repository import open_repository
+from ticketd.store.git import program
+from ticketd.store.git.repository import open_repository
+from ticketd.store.history import versions
 
 
 def add_commits(repo, texts, start=1_740_000_000):
@@ -47,7 +48,7 @@ def long_order(count):
 def work_of(monkeypatch):
     """Counts an action's calls of git, and the commits and blobs given to it."""
     counted = []
-    attempt = git.attempt
+    attempt = program.attempt
 
     def counting(cwd, *args, stdin=b"", **options):
         done = attempt(cwd, *args, stdin=stdin, **options)
@@ -62,7 +63,7 @@ def work_of(monkeypatch):
     def work_of(action):
         counted.clear()
         with monkeypatch.context() as patch:
-            patch.setattr(git, "attempt", counting)
+            patch.setattr(program, "attempt", counting)
             action()
         return len(counted), sum(counted)
 
@@ -123,7 +124,7 @@ def test_a_commit_with_a_slow_clock_hides_no_recent_one(repo):
     assert [each.commit for each in log.log(repo.home(), since=since)] == [asked]
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_no_cache_changes_a_result(repo, monkeypatch):
     monkeypatch.setattr(versions, "_COMMITS_A_CALL", 7)
     add_commits(repo, [*long_order(10), *other_orders([2, 3])])

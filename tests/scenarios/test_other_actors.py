@@ -6,10 +6,10 @@ import pytest
 
 from tests.support import QUESTION, posix_only, until
 from ticketd.ops import orders
-from ticketd.ops.deciding import decide, messages
-from ticketd.ops.worker import wait
+from ticketd.ops.answering import decide, messages
+from ticketd.ops.asking import wait
 from ticketd.protocol.model import By, Status
-from ticketd.store.commit import Writer
+from ticketd.store.writing.commit import Writer
 
 pytestmark = pytest.mark.installed
 

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from ticketd.store import history
+from ticketd.store.git import objects
 
 pytestmark = pytest.mark.installed
 
@@ -78,10 +78,10 @@ def test_the_inbox_tells_committed_from_uncommitted_among_many(repo):
         b"A project.\n",
         None,
     ]
-    assert history.GitProgram(repo.root).in_commit("HEAD", paths) == expected
+    assert objects.GitProgram(repo.root).in_commit("HEAD", paths) == expected
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_reading_takes_none_of_gits_locks(repo):
     repo.new()
     repo.ask()

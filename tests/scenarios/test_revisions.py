@@ -8,10 +8,10 @@ from tests.support import until
 from ticketd.channel import client
 from ticketd.errors import Refused
 from ticketd.ops import orders
-from ticketd.ops.deciding import decide
+from ticketd.ops.answering import decide
+from ticketd.ops.asking import wait
 from ticketd.ops.reading import watch
 from ticketd.ops.watcher import OrderWatcher
-from ticketd.ops.worker import wait
 from ticketd.protocol.model import By
 
 

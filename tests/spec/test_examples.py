@@ -5,9 +5,10 @@ import pytest
 
 from tests.protocol.orders import FORMS, assert_has, order_of, view_of
 from tests.spec.pages import SPEC, examples, page, valid
-from ticketd.protocol import linecheck, vocabulary
+from ticketd.protocol import vocabulary
 from ticketd.protocol.model import Asked, Chain, Renewal
-from ticketd.protocol.render import Writer
+from ticketd.protocol.writing import linecheck
+from ticketd.protocol.writing.render import Writer
 
 WRITTEN = examples("records.md", "chains.md")
 ALL = examples("records.md", "chains.md", "reading.md")

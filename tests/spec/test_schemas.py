@@ -155,7 +155,7 @@ def test_a_chain(repo):
     printed(repo, "result", "resume T0001 D1")
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_checks(repo):
     repo.new()
     repo.ask()

@@ -7,10 +7,11 @@ import pytest
 from tests.protocol.orders import EN, EN_QUESTION, NOW, apply, order_of
 from tests.spec.pages import page, table
 from ticketd.errors import Refused
-from ticketd.protocol import chain, chain_moves, inputs, plan, transitions
+from ticketd.protocol import chain, inputs
 from ticketd.protocol.config import Config
-from ticketd.protocol.decisions import Decision
 from ticketd.protocol.model import By, Kind, State
+from ticketd.protocol.moves import chain_moves, plan, transitions
+from ticketd.protocol.moves.decisions import Decision
 from ticketd.protocol.situation import Situation
 
 LINES = {

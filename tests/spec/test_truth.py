@@ -6,7 +6,8 @@ import pytest
 from tests.protocol.orders import FORMS, assert_has
 from tests.spec.pages import examples, page, table
 from ticketd.errors import Refused
-from ticketd.protocol import identity, union, version, views
+from ticketd.protocol import identity, views
+from ticketd.protocol.merging import union, version
 
 EXAMPLES = examples("truth.md")
 COMMITTED = re.search(r"````markdown\n(.*?)````", page("truth.md"), re.S)[1]

@@ -1,6 +1,7 @@
 import pytest
 
 from ticketd.errors import TicketdError
+from ticketd.store.orders import locate
 
 FILES = {
     "T0032-base.md": "T0032",
@@ -32,7 +33,7 @@ def test_an_id_or_a_path_names_one_order(home):
         "./workorders/T0034-one.md": "T0034-one.md",
         str(home.root / "workorders/T0033-A-first.md"): "T0033-A-first.md",
     }.items():
-        assert home.locate(given).name == name
+        assert locate(home, given).name == name
 
 
 def test_nothing_is_guessed(home):
@@ -45,6 +46,6 @@ def test_nothing_is_guessed(home):
         "README.md": ("no-such-order",),
     }.items():
         with pytest.raises(TicketdError) as refusal:
-            home.locate(given)
+            locate(home, given)
         assert refusal.value.code == code
         assert all(name in str(refusal.value) for name in named)

@@ -1,6 +1,6 @@
 import pytest
 
-from ticketd.ops.background import page
+from ticketd.ops import page
 from ticketd.store.settings import Settings
 
 

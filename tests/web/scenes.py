@@ -1,12 +1,11 @@
 """Orders for the page to show."""
 
-from dataclasses import replace
-
+from msgspec.structs import replace
 from playwright.sync_api import expect
 
 from ticketd.ops import orders
-from ticketd.ops.deciding import decide
-from ticketd.ops.worker import ask
+from ticketd.ops.answering import decide
+from ticketd.ops.asking import ask
 from ticketd.protocol import inputs
 from ticketd.protocol.model import By, Kind, Status
 

@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 from tests.web import scenes
 from tests.web.scenes import BATCH, ROUNDING, button, card, ready, said
 from ticketd.ops import orders
-from ticketd.ops.deciding import decide
+from ticketd.ops.answering import decide
 from ticketd.protocol import chain
 from ticketd.protocol.model import Kind, Status
 
@@ -100,7 +100,7 @@ def test_every_one_of_many_options_has_its_keys(repo, visit):
     assert said(repo)[1] == "Region 27"
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_a_round_needs_its_required_answers_and_counts_characters(repo, visit):
     scenes.interview(repo)
     page = visit()
@@ -133,7 +133,7 @@ def test_a_round_needs_its_required_answers_and_counts_characters(repo, visit):
     ).to_contain_text(["Storage", "Cost"])
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_a_chain_is_held_resumed_and_shipped(repo, visit):
     scenes.split(repo)
     page = visit()
@@ -159,7 +159,7 @@ def test_a_chain_is_held_resumed_and_shipped(repo, visit):
     )
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_a_long_chain_is_narrowed(repo, visit):
     scenes.split(repo, more=2)
     page = visit()
@@ -170,7 +170,7 @@ def test_a_long_chain_is_narrowed(repo, visit):
     expect(card(page, 2)).to_contain_text("leave out E2, E4, E5, X0, X1")
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_revising_warns_of_a_change_elsewhere_and_confirms_a_discard(repo, visit):
     repo.ask()
     repo.answer(by="tower")
@@ -192,7 +192,7 @@ def test_revising_warns_of_a_change_elsewhere_and_confirms_a_discard(repo, visit
     expect(page.get_by_text("Nothing matches")).to_be_visible()
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_a_blocked_order_is_answered_renewed_and_read_whole(repo, visit):
     repo.ask()
     orders.finish(repo.home(), "T0001", Status.BLOCKED)

@@ -19,7 +19,7 @@ def decide_steps(repo, letters):
         repo.answer(number=repo.order().unsettled[0].number, letters=letter, text="")
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_hold_keeps_the_choice_that_was_made_and_resume_starts_no_order(repo, visit):
     scenes.split(repo)
     page = visit()
@@ -43,7 +43,7 @@ def test_hold_keeps_the_choice_that_was_made_and_resume_starts_no_order(repo, vi
     assert (said(repo, 3)[0], progress(repo).decisions) == ("D", {"E1": "defer"})
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_revising_a_shipped_chain_says_that_it_reopens_it(repo, visit):
     scenes.split(repo)
     decide_steps(repo, "AAAAAA")
@@ -58,7 +58,7 @@ def test_revising_a_shipped_chain_says_that_it_reopens_it(repo, visit):
     assert progress(repo).state == "asking"
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_an_expired_round_ends_with_its_required_answers(repo, visit):
     scenes.interview(repo)
     orders.finish(repo.home(), "T0001", Status.BLOCKED)

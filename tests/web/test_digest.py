@@ -7,12 +7,14 @@ from tests.support import Clock
 from tests.web.scenes import button, card, said
 from tests.web.test_looks import MARKUP, serious
 from ticketd.channel import stall_flags
+from ticketd.guardian import guardian
 from ticketd.ops import orders
 from ticketd.ops.reading.catalog import Catalog
-from ticketd.ops.running import guardian
-from ticketd.protocol import messages, supervision, supervision_moves
+from ticketd.protocol import messages
 from ticketd.protocol.model import Status
+from ticketd.protocol.runs import supervision, supervision_moves
 from ticketd.store import orders as stored
+from ticketd.store.orders import locate
 from ticketd.web import words
 from ticketd.web.views import digest
 from ticketd.web.views.scene import Scene, Wish
@@ -22,7 +24,7 @@ def entry(page, order_id):
     return page.locator(f'.entry[data-id="{order_id}"]')
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_answer_revise_and_send_back_in_place(repo, visit):
     home = repo.home()
     repo.ask()
@@ -64,7 +66,7 @@ def test_answer_revise_and_send_back_in_place(repo, visit):
     assert instruction.text == "The key is in the vault"
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_a_decision_is_shown_in_the_history_and_the_digest_in_turn(repo, visit):
     repo.ask()
     repo.answer(by="tower")
@@ -87,7 +89,7 @@ def test_a_blocked_order_says_why_in_the_pages_language(repo, visit):
     def give_up(order, at):
         return supervision_moves.give_up(order, why, at)
 
-    stored.write(home, home.locate("T0001"), "gave-up", "supervisor", give_up)
+    stored.write(home, locate(home, "T0001"), "gave-up", "supervisor", give_up)
     orders.finish(home, repo.new("Failed"), Status.FAILED, "waits for a key")
     page = visit(locale="zh-TW")
     translated = "嘗試 4 次後，Worker 當機：結束代碼 1：no key"
@@ -103,10 +105,10 @@ def test_each_fault_and_need_is_translated():
 
 
 @pytest.mark.own_daemon
-@pytest.mark.long
+@pytest.mark.slow
 def test_the_inbox_follows_a_permission_dialog_and_a_lost_worker(repo, visit):
     home = repo.home()
-    with guardian.take(guardian.of_order(home, home.locate("T0001"))):
+    with guardian.take(guardian.of_order(home, locate(home, "T0001"))):
         orders.start(home, "T0001")
         page = visit()
         expect(page.locator(".entry")).to_have_count(0)

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from tests.web import scenes
 from tests.web.scenes import ROUNDING, card, ready, typed
-from ticketd.ops.deciding import decide
+from ticketd.ops.answering import decide
 
 TITLES = [
     "- **任務名稱**：{}",
@@ -24,7 +24,7 @@ def write_legacy_orders(repo, count):
     repo.commit()
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_orders_that_share_an_id_are_each_opened_and_answered(repo, visit):
     repo.ask()
     first, text = repo.path(), repo.text()
@@ -54,7 +54,7 @@ def test_orders_that_share_an_id_are_each_opened_and_answered(repo, visit):
     assert first.read_text() == text
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_orders_are_found_by_title_and_text_and_the_place_is_kept(repo, visit):
     write_legacy_orders(repo, 200)
     page = visit("orders")
@@ -82,7 +82,7 @@ def test_orders_are_found_by_title_and_text_and_the_place_is_kept(repo, visit):
     expect(visit(page.url.partition("#")[2]).locator(".line")).to_have_count(200)
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_the_historys_search_covers_all_that_it_shows(repo, visit):
     repo.ask(questions=[ROUNDING, {"question": "Which colour?"}])
     decide.answer(repo.home(), "T0001", {}, (1, "A remark"))

@@ -9,7 +9,7 @@ from tests.web.firefox import CONTROL, DOWN, SHIFT, Firefox
 from tests.web.scenes import BATCH, ROUNDING, said
 from tests.web.test_finding import write_legacy_orders
 from ticketd.ops import orders
-from ticketd.ops.background import page as page_ops
+from ticketd.ops import page as page_ops
 from ticketd.protocol import chain, messages
 from ticketd.protocol.model import Status
 

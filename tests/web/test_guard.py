@@ -7,8 +7,8 @@ from playwright.sync_api import expect
 
 from tests.support import Clock, until
 from tests.web.conftest import Site
-from ticketd.ops.background import daemon
-from ticketd.ops.background import page as page_ops
+from ticketd.ops import daemon
+from ticketd.ops import page as page_ops
 from ticketd.web import writes
 
 pytestmark = pytest.mark.own_daemon

@@ -13,7 +13,7 @@ def chosen(page):
     return page.locator(".option:has(:checked) .label")
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_keys_do_nothing_once_the_question_was_answered_elsewhere(repo, visit):
     repo.ask()
     repo.ask(repo.new(), TABLE)
@@ -38,7 +38,7 @@ def test_keys_do_nothing_once_the_question_was_answered_elsewhere(repo, visit):
     assert said(repo, 1, "T0002")[1] == "Keep it"
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_type_ahead_neither_revises_nor_answers_the_next_question(repo, visit):
     repo.ask()
     repo.ask(repo.new(), TABLE)
@@ -60,7 +60,7 @@ def test_type_ahead_neither_revises_nor_answers_the_next_question(repo, visit):
     assert said(repo, 1, "T0003") is None
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_type_ahead_leaves_no_draft_while_the_answer_is_being_drawn(repo, visit):
     repo.ask()
     page = visit("order/T0001/1")
@@ -86,7 +86,7 @@ def test_an_arrow_after_a_click_moves_on_and_leaves_the_choice(repo, visit):
     expect(chosen(page)).to_have_text(["Keep it", "East"])
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_words_never_become_a_choice_unnoticed(repo, visit):
     repo.ask(questions=FOUR)
     page = visit()
@@ -109,7 +109,7 @@ def test_words_never_become_a_choice_unnoticed(repo, visit):
     assert said(repo)[1] == "East — based on cost"
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_a_rating_takes_its_whole_number(repo, visit):
     rating = {"options": ["10", "100", "1000"]}
     repo.ask(questions=[rating | {"question": f"Limit {n}?"} for n in range(4)])
@@ -143,7 +143,7 @@ def test_a_key_does_not_act_on_a_question_that_is_scrolled_away(repo, visit):
     expect(chosen(page)).to_have_count(0)
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_what_has_just_slid_under_the_pointer_takes_no_click(repo, visit):
     repo.ask(repo.new(), TABLE)
     page = visit()

@@ -3,13 +3,13 @@ from playwright.sync_api import expect
 
 from tests.support import QUESTION
 from tests.web.scenes import BATCH, ROUNDING, button, card, ready, said
-from ticketd.ops.background import daemon
-from ticketd.ops.deciding import decide, forms
-from ticketd.protocol.decisions import Decision
+from ticketd.ops import daemon
+from ticketd.ops.answering import decide, forms
 from ticketd.protocol.model import By, Kind
+from ticketd.protocol.moves.decisions import Decision
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_news_arrives_without_disturbing_what_is_typed_and_a_reload_keeps_it(
     repo, visit
 ):
@@ -46,7 +46,7 @@ def test_a_late_answer_is_kept_and_offered_as_a_revision(repo, visit):
     assert said(repo) == ("B", "Truncate — Customers have these", "user")
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_a_race_lost_in_flight_to_a_hand_edit_drops_no_other_answer(repo, visit):
     repo.ask(questions=BATCH[:2])
     page = visit()
@@ -87,7 +87,7 @@ def test_a_race_lost_between_the_check_and_the_lock_drops_no_other_answer(
     assert said(repo, 2) == ("B", "No", "user")
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_the_winning_answer_is_shown_until_dismissed_and_a_conflict_is_settled(
     repo, visit
 ):
@@ -108,7 +108,7 @@ def test_the_winning_answer_is_shown_until_dismissed_and_a_conflict_is_settled(
     assert said(repo, 2) == ("B", "No", "user")
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_a_draft_outlives_a_question_that_changes_is_withdrawn_or_vanishes(repo, visit):
     start = repo.head()
     repo.ask()
@@ -130,7 +130,7 @@ def test_a_draft_outlives_a_question_that_changes_is_withdrawn_or_vanishes(repo,
 
 
 @pytest.mark.own_daemon
-@pytest.mark.long
+@pytest.mark.slow
 def test_the_page_shows_that_it_is_offline_and_catches_up_after_a_restart(
     repo, site, visit
 ):
@@ -157,7 +157,7 @@ def test_the_page_shows_that_it_is_offline_and_catches_up_after_a_restart(
 
 
 @pytest.mark.own_daemon
-@pytest.mark.long
+@pytest.mark.slow
 def test_a_busy_git_loses_nothing(repo, visit):
     repo.ask()
     page = visit()
@@ -171,7 +171,7 @@ def test_a_busy_git_loses_nothing(repo, visit):
     assert said(repo)[1] == "Half up — kept"
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_a_tab_out_of_sight_gives_up_its_stream_and_keeps_its_count(repo, site, visit):
     repo.ask()
     behind = visit()

@@ -57,7 +57,7 @@ def test_markup_in_an_order_stays_text(repo, visit):
 
 
 @pytest.mark.own_daemon
-@pytest.mark.long
+@pytest.mark.slow
 def test_every_view_is_accessible_and_fits_a_phone_in_both_themes(repo, visit):
     repo.git("rm", "-rq", "workorders")
     repo.git("commit", "-q", "--amend", "--allow-empty", "-m", "No orders")

@@ -17,7 +17,7 @@ import pytest
 from playwright.sync_api import expect
 
 from ticketd.errors import Refused
-from ticketd.ops.deciding import decide
+from ticketd.ops.answering import decide
 from ticketd.protocol import views
 from ticketd.protocol.effective import only
 from ticketd.protocol.model import Answered
@@ -185,7 +185,7 @@ class Monkey:
 
 @pytest.mark.timeout(300)
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.long
+@pytest.mark.slow
 def test_the_page_commits_only_what_was_meant_for_that_question(repo, visit, seed):
     monkey = Monkey(repo, seed)
     for _ in range(3):

@@ -14,7 +14,7 @@ def site(pair):
     return Site(pair[1])
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_another_machines_questions_and_answers_appear_and_the_pages_answer_reaches_it(
     pair, visit
 ):
@@ -32,7 +32,7 @@ def test_another_machines_questions_and_answers_appear_and_the_pages_answer_reac
     expect(card(page, 2)).to_contain_text("As the ledger does")
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_an_answer_that_cannot_be_pushed_stays_on_the_page_until_it_can(
     forge, pair, visit
 ):

@@ -46,7 +46,7 @@ def test_a_question_and_its_options_are_shown_as_written(repo, visit):
     expect(page.locator(".detail em")).to_have_text("late")
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_every_note_on_a_batch_is_kept_even_after_its_questions(repo, visit):
     repo.ask(questions=BATCH[:2])
     page = visit()
@@ -64,7 +64,7 @@ def test_every_note_on_a_batch_is_kept_even_after_its_questions(repo, visit):
     assert for_worker(repo) == [("note", "First"), ("note", "Second")]
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_a_renews_text_is_kept_when_someone_else_renews_first(repo, visit):
     orders.finish(repo.home(), "T0001", Status.BLOCKED)
     page = visit()
@@ -95,7 +95,7 @@ def test_a_revision_starts_empty_beside_the_old_reason(repo, visit):
     assert said(repo) == ("B", "Truncate", "user")
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_a_refusal_is_shown_at_its_question_and_in_view(repo, visit):
     repo.ask(questions=[{"question": "What is it called?"}, *BATCH])
     page = visit(viewport={"width": 375, "height": 500})
@@ -124,7 +124,7 @@ def test_a_refusal_is_shown_at_its_question_and_in_view(repo, visit):
     expect(page.get_by_text("Not sent to T0001")).to_be_in_viewport()
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_an_order_is_told_something_and_reopened(repo, visit):
     page = visit("order/T0001")
     expect(button(page, "Reopen")).to_have_count(0)

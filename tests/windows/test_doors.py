@@ -7,7 +7,7 @@ from http.cookiejar import CookieJar
 from urllib import request
 
 from tests.support import QUESTION, until
-from ticketd.ops.background import page
+from ticketd.ops import page
 
 
 def test_an_answer_from_the_page_reaches_the_waiting_worker(repo):

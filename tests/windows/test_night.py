@@ -10,8 +10,9 @@ import pytest
 
 from tests.night import endings
 from tests.support import PATIENCE, until
-from ticketd.ops.running import guardian
-from ticketd.protocol import supervision
+from ticketd.guardian import guardian
+from ticketd.protocol.runs import supervision
+from ticketd.store.orders import locate
 
 # On a command line, cmd.exe would expand the variable and make the file.
 TITLE = '匯出 "%PATH%" & echo x > made'
@@ -104,7 +105,7 @@ def test_a_killed_run_takes_its_agent_and_the_agents_child_along(repo, host):
     assert start["arguments"][-1].startswith("You are the worker of ticketd order")
     assert " ".join(start["arguments"]).isascii()
     assert "already" in repo.run("run T0001 -- claude", code=3).err
-    lock = guardian.of_order(repo.home(), repo.home().locate("T0001"))
+    lock = guardian.of_order(repo.home(), locate(repo.home(), "T0001"))
     psutil.Process(lock.look().guardian_pid).kill()
     running.result(None)
     until(lambda: gone(family))

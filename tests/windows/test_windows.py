@@ -11,8 +11,9 @@ import win32security
 
 from tests.support import QUESTION, TICKETD, until
 from ticketd.agents.bat import environment
-from ticketd.ops.running import guardian
-from ticketd.store.commit import Writer
+from ticketd.guardian import guardian
+from ticketd.store.orders import locate
+from ticketd.store.writing.commit import Writer
 from ticketd.system import disk, processes
 
 ECHO = "import json, sys; print(json.dumps(sys.argv[1:]))"
@@ -113,7 +114,7 @@ def test_run_starts_a_cmd_file_and_a_daemon_that_outlives_it(repo, npm_shim):
     assert ran.json == ["a&b"]
     assert "unfinished" in ran.err
     home = repo.home()
-    assert guardian.of_order(home, home.locate("T0001")).look().exit_code == 0
+    assert guardian.of_order(home, locate(home, "T0001")).look().exit_code == 0
     assert repo.json("daemon stop")["stopped"]
 
 

@@ -18,8 +18,8 @@ from pathlib import Path
 from ticketd.channel import client
 from ticketd.errors import TicketdError
 from ticketd.store import files
-from ticketd.store.home import Home
-from ticketd.store.opening import open_home
+from ticketd.store.home.home import Home
+from ticketd.store.home.opening import open_home
 from ticketd.system import processes
 
 _PAUSES = (0, 1, 5, 25)

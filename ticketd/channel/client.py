@@ -10,7 +10,7 @@ from ticketd import __version__
 from ticketd.channel import wire
 from ticketd.errors import BadInput, Refused, TicketdError
 from ticketd.store import files, lock
-from ticketd.store.home import Home
+from ticketd.store.home.home import Home
 from ticketd.system import address
 
 RESTART = "Run: ticketd daemon stop && ticketd daemon start"

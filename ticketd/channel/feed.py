@@ -5,9 +5,9 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from ticketd.store import files, lock, worker_lock
+from ticketd.store import files, lock, run_locks
 from ticketd.store.checkout import file_names
-from ticketd.store.home import Home
+from ticketd.store.home.home import Home
 
 _ROTATE_BYTES = 1024 * 1024
 # A Tower that waits in a loop is away between two calls, while it answers.
@@ -71,7 +71,7 @@ def has_unfetched(home: Home) -> bool:
 @contextmanager
 def watching(home: Home, comes_back: bool = False) -> Iterator[None]:
     """Shows askers that a Tower is listening."""
-    worker_lock.of_tower(home).supersede()
+    run_locks.of_tower(home).supersede()
     path = home.state_dir / "watchers" / os.urandom(8).hex()
     held = None
     with suppress(OSError):

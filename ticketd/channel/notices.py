@@ -5,9 +5,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from ticketd.channel import apprise_sender, phone_outbox
-from ticketd.protocol.notifications import Notice
+from ticketd.protocol.notices.notifications import Notice
 from ticketd.protocol.text import printable, summary
-from ticketd.store.home import Home
+from ticketd.store.home.home import Home
 
 _QUOTES = 5
 _QUOTE_CHARS = 300

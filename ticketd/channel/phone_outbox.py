@@ -9,18 +9,18 @@ import subprocess
 import threading
 import time
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from msgspec import Struct, field, to_builtins
+
 from ticketd.store import files, lock, phone_account
-from ticketd.store.home import Home
+from ticketd.store.home.home import Home
 from ticketd.system import disk, processes
 
 _NOT_LISTENING = "Answers from the phone are not being received"
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(Struct, frozen=True):
     text: str
     order: str | None = None
     numbers: list[int] = field(default_factory=list)  # The questions to offer.
@@ -47,7 +47,7 @@ def put(home: Home, *entries: Entry) -> None:
     try:
         for position, entry in enumerate(entries):
             name = f"{time.time_ns()}-{position:06}-{os.urandom(4).hex()}.json"
-            data = json.dumps(asdict(entry)).encode()
+            data = json.dumps(to_builtins(entry)).encode()
             disk.replace(folder(home) / "outbox" / name, data)
         if not lock.is_held(attended_lock(home)):
             start_sender(home)

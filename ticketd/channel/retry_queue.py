@@ -3,12 +3,13 @@
 import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
+
+from msgspec import Struct
 
 from ticketd.channel import sent_log
 from ticketd.errors import GitFailure
-from ticketd.store.home import Home
+from ticketd.store.home.home import Home
 
 _MOST_FAILURES = 40
 _LONGEST_PAUSE = 60
@@ -17,8 +18,7 @@ _LONGEST_PAUSE = 60
 Attempt = Callable[[Home, int], bool]
 
 
-@dataclass(eq=False)
-class _Job:
+class _Job(Struct, eq=False):
     keys: frozenset[str]
     attempt: Attempt
     lapses: bool  # It is about questions, and is dropped once none of them is open.

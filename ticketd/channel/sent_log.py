@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ticketd.store import lock
-from ticketd.store.home import Home
+from ticketd.store.home.home import Home
 
 _KEEP_SECONDS = 90 * 86_400
 

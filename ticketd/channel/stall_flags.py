@@ -7,9 +7,10 @@ from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
 
-from ticketd.protocol import names, notifications
+from ticketd.protocol import names
+from ticketd.protocol.notices import notifications
 from ticketd.store.checkout import file_names
-from ticketd.store.home import Home
+from ticketd.store.home.home import Home
 
 
 class Need(StrEnum):

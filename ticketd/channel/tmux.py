@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import PurePath
 
 from ticketd.store import lock
-from ticketd.store.home import Home
+from ticketd.store.home.home import Home
 
 _SECONDS = 5
 _TURN_SECONDS = 30

@@ -5,19 +5,20 @@ Unlike a setting, it cannot be left behind to type into a pane that has another 
 
 import json
 from contextlib import suppress
-from dataclasses import asdict
 from pathlib import Path
 
+from msgspec import to_builtins
+
 from ticketd.channel.worker_routes import Pane
-from ticketd.store import files, worker_lock
-from ticketd.store.home import Home
+from ticketd.store import files, run_locks
+from ticketd.store.home.home import Home
 
 
 def register(home: Home, pane: Pane | None) -> None:
     """With no pane, the Tower's own hooks wake it."""
     token = _live_token(home)
     if token:
-        facts = {"run": token, "pane": pane and asdict(pane)}
+        facts = {"run": token, "pane": pane and to_builtins(pane)}
         files.save_state(_path(home), json.dumps(facts).encode())
 
 
@@ -43,7 +44,7 @@ def _read(home: Home) -> dict[str, dict[str, str]]:
 
 
 def _live_token(home: Home) -> str | None:
-    run = worker_lock.of_tower(home).look()
+    run = run_locks.of_tower(home).look()
     if run and run.alive:
         return run.token
     return None

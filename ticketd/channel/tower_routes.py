@@ -3,11 +3,12 @@
 import os
 import subprocess
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from ticketd.channel import feed, tmux, tower_registration
 from ticketd.protocol import names, vocabulary
-from ticketd.store.home import Home
+from ticketd.store.home.home import Home
 from ticketd.system import processes
 
 _COMMAND_SECONDS = 10
@@ -19,8 +20,7 @@ _BAT_NAMES = (
 )
 
 
-@dataclass(frozen=True)
-class Notification:
+class Notification(Struct, frozen=True):
     order_id: str
     event: str  # One of `notifications.lines()`.
     language: str

@@ -5,17 +5,17 @@ Each takes a fixed line, and returns the cause of a failure, else None.
 
 import subprocess
 from collections.abc import Mapping
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from ticketd.channel import tmux
-from ticketd.store.home import Home
+from ticketd.store.home.home import Home
 from ticketd.system import processes
 
 _QUEUE_SECONDS = 30
 
 
-@dataclass(frozen=True)
-class Pane:
+class Pane(Struct, frozen=True):
     id: str
     socket: str
 

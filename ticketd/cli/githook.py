@@ -5,10 +5,10 @@ import os
 import sys
 from pathlib import Path
 
+from ticketd.checks import verdicts
 from ticketd.cli import findings
 from ticketd.errors import Refused, TicketdError
-from ticketd.ops.background import nudge
-from ticketd.ops.checks import verdicts
+from ticketd.ops import nudge
 
 NAMES = (
     "pre-commit",

@@ -2,14 +2,16 @@
 
 import asyncio
 import logging
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from ticketd.agents.bat import texts
 from ticketd.channel import wire
-from ticketd.daemon.host import Host, committed, grant_leases, locate
+from ticketd.daemon.host import Host, committed, grant_leases, named_order
 from ticketd.daemon.params import Params, given, optional
 from ticketd.ops import notify
-from ticketd.protocol import transitions, vocabulary
+from ticketd.protocol import vocabulary
+from ticketd.protocol.moves import transitions
 
 log = logging.getLogger("ticketd")
 
@@ -17,7 +19,7 @@ log = logging.getLogger("ticketd")
 async def ask(host: Host, params: Params) -> wire.Message:
     """`register`, for one question, which gets an id and an expiry."""
     post = texts.posted(given(params, "given", str), optional(params, "minutes", int))
-    file = await asyncio.to_thread(locate, host, params)
+    file = await asyncio.to_thread(named_order, host, params)
     order = await asyncio.to_thread(committed, file, [post.number])
     transitions.require_running(order)
     terminal = given(params, "terminal", str)

@@ -9,10 +9,10 @@ from ticketd import __version__
 from ticketd.channel import client, wire
 from ticketd.daemon import bat_methods, methods
 from ticketd.daemon import params as given
-from ticketd.daemon.host import Host, grant_leases, locate
+from ticketd.daemon.host import Host, grant_leases, named_order
 from ticketd.daemon.params import Params
 from ticketd.errors import Refused, TicketdError, bad_input
-from ticketd.ops.background.leases import Key
+from ticketd.ops.timers.leases import Key
 
 # Any version may look at a daemon and stop it, or an upgrade could not replace one.
 _IN_ANY_VERSION = ("status", "stop")
@@ -92,7 +92,7 @@ class Connection:
     async def _wait(self, host: Host, params: Params) -> wire.Message:
         """Holds the leases, and sends `changed` events, while the connection lasts."""
         numbers = given.numbers(params)
-        file = await asyncio.to_thread(locate, host, params)
+        file = await asyncio.to_thread(named_order, host, params)
         order = await asyncio.to_thread(file.read)
         grant_leases(host, file, order, numbers)
         self.awaited = file.id

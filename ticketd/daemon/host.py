@@ -9,11 +9,12 @@ from ticketd.daemon import params as given
 from ticketd.daemon.listener import Listener
 from ticketd.daemon.params import Params
 from ticketd.errors import BadInput, bad_input
-from ticketd.ops.background.leases import Leases
-from ticketd.ops.background.timers import Timers
+from ticketd.ops.asking import ask
 from ticketd.ops.home import Home, OrderFile, open_home
-from ticketd.ops.worker import ask
+from ticketd.ops.timers.leases import Leases
+from ticketd.ops.timers.timers import Timers
 from ticketd.protocol.model import Order
+from ticketd.store.orders import locate
 
 
 class Host(Protocol):
@@ -40,13 +41,13 @@ class Host(Protocol):
     def stop(self, why: str) -> None: ...
 
 
-def locate(host: Host, params: Params) -> OrderFile:
+def named_order(host: Host, params: Params) -> OrderFile:
     home = _home_of(host.home, params.get("checkout"))
     order_id = given.order_id(params)
     try:
-        return home.locate(order_id)
+        return locate(home, order_id)
     except BadInput:  # The folder may be newer than the last scan.
-        return home.refreshed().locate(order_id)
+        return locate(home.refreshed(), order_id)
 
 
 def committed(file: OrderFile, numbers: list[int]) -> Order:

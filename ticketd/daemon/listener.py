@@ -11,7 +11,7 @@ from pathlib import Path
 from ticketd.channel import wire
 from ticketd.errors import Refused
 from ticketd.protocol import limits
-from ticketd.store.home import Home
+from ticketd.store.home.home import Home
 from ticketd.system import address, disk
 
 Accept = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[None]]

@@ -7,12 +7,13 @@ import os
 from ticketd import __version__
 from ticketd.channel import wire
 from ticketd.daemon import params as given
-from ticketd.daemon.host import Host, committed, grant_leases, locate
+from ticketd.daemon.host import Host, committed, grant_leases, named_order
 from ticketd.daemon.params import Params
 from ticketd.errors import bad_input
 from ticketd.ops import notify
-from ticketd.protocol import names, notifications, vocabulary
+from ticketd.protocol import names, vocabulary
 from ticketd.protocol.model import Order
+from ticketd.protocol.notices import notifications
 
 log = logging.getLogger("ticketd")
 
@@ -45,7 +46,7 @@ async def changed(host: Host, params: Params) -> wire.Message:
 async def register(host: Host, params: Params) -> wire.Message:
     """With `wake` false, the Tower sleeps on until the batch's last question."""
     numbers = given.numbers(params)
-    file = await asyncio.to_thread(locate, host, params)
+    file = await asyncio.to_thread(named_order, host, params)
     order = await asyncio.to_thread(committed, file, numbers)
     grant_leases(host, file, order, numbers)
     woke = False

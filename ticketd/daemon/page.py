@@ -13,9 +13,9 @@ from collections.abc import Callable
 from ticketd.channel import wire
 from ticketd.daemon import port
 from ticketd.errors import TicketdError
-from ticketd.ops.background import page
+from ticketd.ops import page
 from ticketd.store import files
-from ticketd.store.home import Home
+from ticketd.store.home.home import Home
 from ticketd.web.news import News
 
 log = logging.getLogger("ticketd")

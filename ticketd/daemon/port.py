@@ -11,9 +11,9 @@ from pathlib import Path
 
 import psutil
 
-from ticketd.ops.background import page
+from ticketd.ops import page
 from ticketd.store import files
-from ticketd.store.home import Home
+from ticketd.store.home.home import Home
 
 # Below the ports that Linux and macOS hand to outgoing connections.
 _FIRST, _COUNT = 20_000, 10_000

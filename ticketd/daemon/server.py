@@ -18,14 +18,13 @@ from ticketd.daemon.listener import Listener
 from ticketd.daemon.page import Page
 from ticketd.daemon.watcher import Watcher
 from ticketd.errors import Refused, TicketdError
-from ticketd.ops import liveness, remote
-from ticketd.ops.background import daemon
-from ticketd.ops.background.leases import Leases
-from ticketd.ops.background.timers import Timers
-from ticketd.ops.phone.attendant import Attendant
+from ticketd.ops import daemon, liveness, remote
+from ticketd.ops.timers.leases import Leases
+from ticketd.ops.timers.timers import Timers
+from ticketd.phone.attendant import Attendant
 from ticketd.protocol import names
 from ticketd.store import lock
-from ticketd.store.home import Home
+from ticketd.store.home.home import Home
 from ticketd.system import processes
 
 _RESCAN_SECONDS = 5
@@ -277,6 +276,6 @@ def _warm_up() -> None:
     """Loads the heavy libraries before the first asker has to wait for them."""
     import pygit2  # noqa: F401
 
-    from ticketd.protocol.read import read
+    from ticketd.protocol.reading.read import read
 
     read(b"---\nid: T1\n---\n#### Q-1: warm\n", "T1.md")

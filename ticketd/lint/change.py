@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
+
+from msgspec import Struct
 
 from ticketd.lint.question_rules import by_number
 from ticketd.lint.subject import Subject
-from ticketd.protocol import identity, losses
+from ticketd.protocol import identity
+from ticketd.protocol.merging import losses
 from ticketd.protocol.model import Answered, Chain, Order, Receipt, Record
 
 # Whether some version of the order that has this question number passes the test.
@@ -18,8 +20,7 @@ def _nowhere(number: int, test: Callable[[Order], bool]) -> bool:
     return False
 
 
-@dataclass(frozen=True)
-class Change:
+class Change(Struct, frozen=True, dict=True):
     """`parents` has the order in each parent of the commit. None stands for no file."""
 
     after: Subject | None

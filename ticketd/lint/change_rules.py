@@ -8,8 +8,9 @@ from functools import partial
 from ticketd.lint.change import Change
 from ticketd.lint.rule import Hit, Hits, Rules
 from ticketd.lint.subject import Subject
-from ticketd.protocol import identity, losses
+from ticketd.protocol import identity
 from ticketd.protocol.effective import only
+from ticketd.protocol.merging import losses
 from ticketd.protocol.model import (
     Answered,
     Asked,

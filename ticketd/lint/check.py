@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from typing import TypeVar
+
+from msgspec.structs import replace
 
 from ticketd.lint import chain_rules, file_rules, line_rules, question_rules
 from ticketd.lint.change import Change

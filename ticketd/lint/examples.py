@@ -1,12 +1,11 @@
 """For each rule, an order that breaks it and one that does not. The tests run both."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 NAME = "T0007-invoices.md"
 
 
-@dataclass(frozen=True)
-class Example:
+class Example(Struct, frozen=True):
     text: str | bytes
     before: str | None = None  # For a rule over a change: the committed text.
     earlier: str | None = None  # And the text of a commit before that.

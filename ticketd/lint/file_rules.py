@@ -7,9 +7,11 @@ import re
 
 from ticketd.lint.rule import Hit, Hits, Rules
 from ticketd.lint.subject import Subject
-from ticketd.protocol import config, limits, metadata, names, transitions
-from ticketd.protocol.dependencies import Graph, Node
+from ticketd.protocol import config, limits, names
 from ticketd.protocol.model import STATUS_WORDS, SetField, Status
+from ticketd.protocol.moves import transitions
+from ticketd.protocol.reading import metadata
+from ticketd.protocol.runs.dependencies import Graph, Node
 from ticketd.protocol.text import summary
 
 READING = Rules[Subject]()  # These also run on a file that cannot be read.

@@ -3,10 +3,10 @@
 from ticketd.errors import TicketdError
 from ticketd.lint import check
 from ticketd.lint.subject import Subject
-from ticketd.protocol import edit
-from ticketd.protocol.document import Document
 from ticketd.protocol.model import SetField
-from ticketd.protocol.transitions import FLAG
+from ticketd.protocol.moves.transitions import FLAG
+from ticketd.protocol.reading.document import Document
+from ticketd.protocol.writing import edit
 
 
 def fixed(subject: Subject) -> bytes | None:

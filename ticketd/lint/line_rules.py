@@ -5,12 +5,13 @@ from collections.abc import Iterator
 
 from ticketd.lint.rule import Hit, Hits, Rules
 from ticketd.lint.subject import Subject
-from ticketd.protocol import answers, linecheck, read
-from ticketd.protocol.blocks import Block
-from ticketd.protocol.document import Document
 from ticketd.protocol.effective import only
 from ticketd.protocol.model import Answered
+from ticketd.protocol.reading import answers, read
+from ticketd.protocol.reading.blocks import Block
+from ticketd.protocol.reading.document import Document
 from ticketd.protocol.vocabulary import REF, REVISION, ZH, pattern, word
+from ticketd.protocol.writing import linecheck
 
 RULES = Rules[Subject]()
 

@@ -7,15 +7,7 @@ from itertools import pairwise
 
 from ticketd.lint.rule import Hit, Hits, Rules
 from ticketd.lint.subject import Subject
-from ticketd.protocol import (
-    config,
-    deadlines,
-    effective,
-    fields,
-    metadata,
-    read,
-    transitions,
-)
+from ticketd.protocol import config, effective
 from ticketd.protocol.effective import only
 from ticketd.protocol.model import (
     SUCCEEDED,
@@ -29,6 +21,8 @@ from ticketd.protocol.model import (
     State,
     Status,
 )
+from ticketd.protocol.moves import deadlines, transitions
+from ticketd.protocol.reading import fields, metadata, read
 from ticketd.protocol.text import aware, find_time
 from ticketd.protocol.vocabulary import word
 

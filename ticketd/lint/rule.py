@@ -1,9 +1,10 @@
 """What a rule is, and what it finds."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Generic, NamedTuple, TypeVar
+
+from msgspec import Struct
 
 T = TypeVar("T")
 
@@ -31,14 +32,13 @@ class Rule(NamedTuple):
     fixable: bool
 
 
-@dataclass(frozen=True)
-class Finding:
+class Finding(Struct, frozen=True):
     path: str
     line: int
     rule: str
     severity: Severity
     message: str
-    source: str = field(default="", compare=False)  # The line's text.
+    source: str = ""  # The line's text.
     commit: str | None = None
 
     def to_json(self) -> dict[str, object]:

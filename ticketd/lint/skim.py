@@ -7,9 +7,9 @@ lint costs.
 import re
 from functools import cached_property
 
-from ticketd.protocol import blocks
-from ticketd.protocol.blocks import Block
-from ticketd.protocol.document import Document
+from ticketd.protocol.reading import blocks
+from ticketd.protocol.reading.blocks import Block
+from ticketd.protocol.reading.document import Document
 from ticketd.protocol.vocabulary import REF
 
 # Each starts with a fixed character, so they are found faster apart than together.

@@ -6,10 +6,11 @@ from functools import cached_property
 
 from ticketd.errors import Unreadable
 from ticketd.lint.skim import Skimmed
-from ticketd.protocol import limits, metadata, read, text
+from ticketd.protocol import limits, text
 from ticketd.protocol.config import Config
-from ticketd.protocol.dependencies import Graph
 from ticketd.protocol.model import Order
+from ticketd.protocol.reading import metadata, read
+from ticketd.protocol.runs.dependencies import Graph
 
 
 class Subject:

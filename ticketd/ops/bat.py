@@ -1,15 +1,15 @@
 """What BAT's helper needs: its plain notification, and calls to the daemon."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from ticketd.channel.client import RESTART, Link, Lost, connect
 from ticketd.errors import Refused
 from ticketd.ops import notify, remote
-from ticketd.ops.worker.ask import require_committed
+from ticketd.ops.asking.ask import require_committed
 from ticketd.protocol.model import Order
-from ticketd.store import commit
-from ticketd.store.checkout import OrderFile
-from ticketd.store.home import Home
+from ticketd.store.home.home import Home
+from ticketd.store.orders import OrderFile, locate
+from ticketd.store.writing import commit
 
 __all__ = ["REPLY_SECONDS", "RESTART", "Link", "Lost", "connect", "send_line"]
 
@@ -20,7 +20,7 @@ def send_line(
     home: Home, order_id: str, line: str, language: str, wake: bool
 ) -> str | None:
     """It needs no daemon, and writes nothing. Returns why the wake-up failed."""
-    file = home.locate(order_id)
+    file = locate(home, order_id)
     order = replace(file.read(), language=language)
     if line == "question":
         _require_announceable(file, order)

@@ -1,14 +1,14 @@
 """The fallback: an order whose questions will get no answer in time becomes BLOCKED."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from ticketd.ops import notify
-from ticketd.protocol import transitions
+from ticketd.protocol.moves import transitions
 from ticketd.store import orders
-from ticketd.store.checkout import OrderFile
-from ticketd.store.home import Home
-from ticketd.store.orders import Change
+from ticketd.store.home.home import Home
+from ticketd.store.orders import Change, OrderFile
 
 
 def fall_back(

@@ -1,9 +1,9 @@
 """The repository, for the doors: they do not import the store."""
 
-from ticketd.store.checkout import OrderFile
-from ticketd.store.home import Home, system_clock
-from ticketd.store.listing import Listing, Row
-from ticketd.store.opening import open_home
+from ticketd.store.home.home import Home
+from ticketd.store.home.opening import open_home
+from ticketd.store.orders import Listing, OrderFile, Row, locate
+from ticketd.store.repo import system_clock
 from ticketd.store.touched import Touched
 
 __all__ = [
@@ -12,6 +12,7 @@ __all__ = [
     "OrderFile",
     "Row",
     "Touched",
+    "locate",
     "open_home",
     "system_clock",
 ]

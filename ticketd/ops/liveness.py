@@ -6,13 +6,13 @@ from datetime import datetime
 
 from ticketd.channel import feed, stall_flags
 from ticketd.errors import TicketdError
-from ticketd.protocol import accounting, supervision
-from ticketd.protocol.accounting import Process, Seen
 from ticketd.protocol.model import Order
-from ticketd.store import supervisors, worker_lock
-from ticketd.store.checkout import OrderFile
-from ticketd.store.home import Home
-from ticketd.store.worker_lock import Run, WorkerLock
+from ticketd.protocol.runs import accounting, supervision
+from ticketd.protocol.runs.accounting import Process, Seen
+from ticketd.store import run_locks, supervisors
+from ticketd.store.home.home import Home
+from ticketd.store.orders import OrderFile, locate
+from ticketd.store.run_locks import Run, WorkerLock
 
 
 def last_run(lock: WorkerLock) -> Run | None:
@@ -35,14 +35,14 @@ def unnoticed_exit(home: Home, order: Order) -> str | None:
     if order.supervised and _work_will_resume(home, order.id):
         return None
     # Finding the order's file may be slow, so first see whether anything has ended.
-    runs = map(last_run, worker_lock.all_with_id(home, order.id))
+    runs = map(last_run, run_locks.all_with_id(home, order.id))
     if all(run is None or run.alive for run in runs):
         return None
     try:
-        file = home.locate(order.id)
+        file = locate(home, order.id)
     except TicketdError:
         return None
-    run = last_run(worker_lock.of_order(home, file, order.id))
+    run = last_run(run_locks.of_order(home, file, order.id))
     if run and accounting.worker(order, seen(home, file, order, run)).unnoticed:
         return run.token
     return None
@@ -56,14 +56,14 @@ def _work_will_resume(home: Home, order_id: str) -> bool:
 
 def tower_is_gone(home: Home) -> bool:
     """`run --tower` started one, it has ended, and no other has turned up since."""
-    run = last_run(worker_lock.of_tower(home))
+    run = last_run(run_locks.of_tower(home))
     return run is not None and not run.alive and not feed.watched(home)
 
 
 def signs(home: Home) -> set[str]:
     """Differs once a worker or a supervisor has come or gone, or a worker is stuck."""
     flags = {f"{name} {need}" for name, need in stall_flags.current(home).items()}
-    return {*worker_lock.alive(home), *flags, f"work {supervisors.any_running(home)}"}
+    return {*run_locks.alive(home), *flags, f"work {supervisors.any_running(home)}"}
 
 
 def _process(run: Run) -> Process:

@@ -6,8 +6,10 @@ It never writes an order. Call it after the commit, with the order as it is now.
 import logging
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
 from functools import partial
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from ticketd.channel import client, notices, sent_log, tower_routes
 from ticketd.channel.client import Link, Lost
@@ -15,14 +17,13 @@ from ticketd.channel.retry_queue import RetryQueue
 from ticketd.channel.tower_routes import Notification
 from ticketd.errors import Refused
 from ticketd.ops import liveness, remote
-from ticketd.protocol import notifications
 from ticketd.protocol.model import Order, Question
-from ticketd.protocol.notifications import Notice
-from ticketd.protocol.subjects import Audience, Facts
+from ticketd.protocol.notices import notifications
+from ticketd.protocol.notices.notifications import Notice
+from ticketd.protocol.notices.subjects import Audience, Facts
 from ticketd.store import supervisors
-from ticketd.store.checkout import OrderFile
-from ticketd.store.home import Home
-from ticketd.store.orders import Change
+from ticketd.store.home.home import Home
+from ticketd.store.orders import Change, OrderFile
 
 _FAILURES_BEFORE_NOTICE = 3
 # A process in a BAT tab reaches a Tower that no other can, so it keeps keys of its own.
@@ -33,8 +34,7 @@ log = logging.getLogger("ticketd")
 Route = Callable[[Notice], str | None]  # Gives the cause of a failure, else None.
 
 
-@dataclass
-class Sent:
+class Sent(Struct):
     wake_failure: str | None = None
     notes: list[str] = field(default_factory=list)  # What the daemon had to say.
 

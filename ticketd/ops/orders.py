@@ -1,27 +1,24 @@
 """The life of an order: new, start, finish and renew."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from ticketd.channel import stall_flags
 from ticketd.errors import TicketdError, bad_input
 from ticketd.ops import notify, roles
-from ticketd.protocol import (
-    inputs,
-    limits,
-    names,
-    reports,
-    supervision_moves,
-    transitions,
-    views,
-)
+from ticketd.protocol import inputs, limits, names, views
 from ticketd.protocol.model import By, Edit, Order, Status
-from ticketd.protocol.new_order import Draft
+from ticketd.protocol.moves import reports, transitions
+from ticketd.protocol.runs import supervision_moves
 from ticketd.protocol.situation import Situation
 from ticketd.protocol.text import first_few
-from ticketd.store import new_order, orders, work_branches, worker_lock, worktrees
-from ticketd.store.checkout import OrderFile
-from ticketd.store.home import Home
+from ticketd.protocol.writing.new_order import Draft
+from ticketd.store import orders, run_locks
+from ticketd.store.git import work_branches, worktrees
+from ticketd.store.home.home import Home
+from ticketd.store.orders import OrderFile, locate
+from ticketd.store.writing import new_order
 
 _PATHS_NAMED = 5
 FINISH_STATUSES = (
@@ -33,8 +30,7 @@ FINISH_STATUSES = (
 )
 
 
-@dataclass(frozen=True)
-class Done:
+class Done(Struct, frozen=True):
     file: OrderFile
     order: Order
     warnings: list[str]
@@ -67,7 +63,7 @@ def _unknown_dependencies(home: Home, order_ids: Sequence[str]) -> Iterator[str]
     for order_id in order_ids:
         archived = names.without_suffix(order_id) in home.main.archived_ids()
         try:
-            home.locate(order_id)
+            locate(home, order_id)
         except TicketdError:
             if not archived:
                 yield f"{order_id} is no order, and holds this one back until it is."
@@ -75,17 +71,17 @@ def _unknown_dependencies(home: Home, order_ids: Sequence[str]) -> Iterator[str]
 
 def start(home: Home, order_id: str) -> Done:
     """Unless its worker is one that `work` has started, `work` lets the order go."""
-    file = home.locate(order_id)
+    file = locate(home, order_id)
 
     def release(order: Order, at: Situation) -> list[Edit]:
-        run = worker_lock.of_order(home, file, order.id).look()
+        run = run_locks.of_order(home, file, order.id).look()
         if run and run.alive and run.note.event is not None:
             return []
         return supervision_moves.release(order, at)
 
     change = orders.write(home, file, "start", "worker", transitions.start, release)
     # Whoever starts the order is its worker now, so the last one is not missed.
-    worker_lock.of_order(home, file, change.order.id).supersede()
+    run_locks.of_order(home, file, change.order.id).supersede()
     stall_flags.clear(home, change.order.id, stall_flags.Need.EXITED)
     return Done(change.file, change.order, notify.changed(home, change))
 
@@ -94,7 +90,7 @@ def finish(
     home: Home, order_id: str, status: Status = Status.DONE, report: str | None = None
 ) -> Done:
     """A repeat changes nothing, but sends the wake-up if that is still due."""
-    file = home.locate(order_id)
+    file = locate(home, order_id)
 
     def set_report(order: Order, at: Situation) -> list[Edit]:
         return [] if report is None else reports.set_report(order, report, at)
@@ -129,7 +125,7 @@ def renew(home: Home, order_id: str, by: By, instruction: str = "") -> Done:
     roles.refuse_worker(home, "renew an order")
     change = orders.write(
         home,
-        home.locate(order_id),
+        locate(home, order_id),
         "renew",
         by,
         lambda order, at: transitions.renew(order, by, instruction, at),

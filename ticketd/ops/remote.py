@@ -9,9 +9,10 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from ticketd.store import git, kept, refs
-from ticketd.store.home import Home
+from ticketd.store.git import program, refs
+from ticketd.store.home.home import Home
 from ticketd.store.remote import state
+from ticketd.store.writing import kept
 
 _STATES = {
     None: "synced",
@@ -84,7 +85,7 @@ def status(home: Home, notes: Sequence[str] = ()) -> dict[str, Any]:
         }
     found = refresh(home, now=True)
     last = state.contact(home)
-    ahead = git.attempt(root, "rev-list", "--count", f"{refs.SYNCED}..HEAD").stdout
+    ahead = program.attempt(root, "rev-list", "--count", f"{refs.SYNCED}..HEAD").stdout
     return {
         "enabled": True,
         "state": _STATES.get(last.code, "failing"),
@@ -92,7 +93,7 @@ def status(home: Home, notes: Sequence[str] = ()) -> dict[str, Any]:
         "branch": remote.branch,
         "home": str(root),
         "folder": home.main.folder,
-        "commit": git.text(root, "rev-parse", "HEAD"),
+        "commit": program.text(root, "rev-parse", "HEAD"),
         "synced_at": last.synced_at and _time(last.synced_at),
         "age_seconds": last.synced_at and _age(last.synced_at),
         "unpushed_commits": int(ahead or 0),

@@ -1,21 +1,22 @@
 """Mends orders: lost records come back, and a damaged draft is set aside."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from ticketd.ops import roles
-from ticketd.protocol import losses, names
+from ticketd.protocol import names
+from ticketd.protocol.merging import losses
 from ticketd.protocol.model import Order
 from ticketd.protocol.views import Json
-from ticketd.store import homes
-from ticketd.store import repair as repairs
-from ticketd.store.checkout import Checkout, OrderFile
-from ticketd.store.home import Home
-from ticketd.store.listing import Listing
-from ticketd.store.repair import Repair
+from ticketd.store.checkout import Checkout
+from ticketd.store.home import stranded
+from ticketd.store.home.home import Home
+from ticketd.store.order_file import files_of
+from ticketd.store.orders import Listing, OrderFile, locate
+from ticketd.store.writing import repair as repairs
+from ticketd.store.writing.repair import Repair
 
 
-@dataclass(frozen=True)
-class Repaired:
+class Repaired(Struct, frozen=True):
     orders: list[Repair]  # Only those that needed it.
     dry_run: bool
     warnings: list[str]  # The orders that no committed version can mend.
@@ -41,7 +42,7 @@ def repair(
         return Repaired(done, dry_run, [])
     rows = []
     if order_id:
-        files = [home.locate(order_id)]
+        files = [locate(home, order_id)]
     else:
         # Without an ID, a stale copy must not pass for a loss that someone meant.
         rows = [row for row in Listing(home).rows() if row.lost or not accept]
@@ -64,7 +65,7 @@ def _bring_back(home: Home, order_id: str | None, dry_run: bool) -> list[Repair]
     if names.is_path(order_id):
         return []
     wanted = names.parse_id(order_id)
-    if any(checkout.files_of(wanted) for checkout in home.checkouts()):
+    if any(files_of(checkout, wanted) for checkout in home.checkouts()):
         return []
     return repairs.bring_back(home, wanted, dry_run)
 
@@ -72,7 +73,7 @@ def _bring_back(home: Home, order_id: str | None, dry_run: bool) -> list[Repair]
 def read_intact(home: Home, file: OrderFile) -> tuple[Order, list[str]]:
     """The order and any warning of a loss. Refuses if a worker cannot rely on it."""
     standing = file.standing()
-    homes.require_home(home, file, standing)
+    stranded.require_home(home, file, standing)
     standing.require_no_open_loss()
     warning = standing.loss_warning
     return standing.order, [warning] if warning else []

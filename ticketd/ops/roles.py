@@ -2,7 +2,7 @@
 
 from ticketd.errors import Refused, bad_input
 from ticketd.protocol.model import By
-from ticketd.store.home import Home
+from ticketd.store.home.home import Home
 
 
 def refuse_worker(home: Home, action: str) -> None:

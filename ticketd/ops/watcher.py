@@ -16,8 +16,8 @@ from ticketd.errors import BadInput, Refused, TicketdError
 from ticketd.ops import notify, remote
 from ticketd.protocol.model import Order
 from ticketd.store import files, lock
-from ticketd.store.checkout import OrderFile
-from ticketd.store.home import Home, HomeMoved
+from ticketd.store.home.home import Home, HomeMoved
+from ticketd.store.orders import OrderFile, locate
 
 # An editor or git may take a file away, or half write it, for a moment.
 _GRACE_SECONDS = 1.5
@@ -31,7 +31,7 @@ def never() -> bool:
     return False
 
 
-class Patience:
+class Deadline:
     """How long a caller will wait: for ever, if `seconds` is None."""
 
     def __init__(self, seconds: float | None, cancelled: Cancelled = never) -> None:
@@ -72,7 +72,7 @@ class OrderWatcher:
     def __exit__(self, *_: object) -> None:
         self._hang_up()
 
-    def versions(self, patience: Patience) -> Iterator[Order]:
+    def versions(self, patience: Deadline) -> Iterator[Order]:
         """The order now and after each pause, for a caller that needs no socket."""
         while True:
             if self.look():
@@ -129,7 +129,7 @@ class OrderWatcher:
         elif self.file.path.exists():
             return
         self.forget()
-        self.file = self.home.locate(self.order.id)
+        self.file = locate(self.home, self.order.id)
         self._settings = settings
 
     # Pausing
@@ -157,7 +157,7 @@ class OrderWatcher:
             self.url = reply.get("url")
             self.warnings += self._link.warnings
 
-    def pause(self, patience: Patience) -> None:
+    def pause(self, patience: Deadline) -> None:
         """Returns when it is time to look again."""
         longest = min(patience.left, remote.seconds_to_poll(self.home))
         poll = self.home.settings.poll_seconds
@@ -192,11 +192,11 @@ class FolderWatcher:
         self._home = home
         self._feed = feed.Reader(home)
 
-    def pause(self, seconds: float, patience: Patience) -> list[tuple[str, str, str]]:
+    def pause(self, seconds: float, patience: Deadline) -> list[tuple[str, str, str]]:
         """Until there are notifications, which it returns, or it is time to scan."""
         home = self._home
         longest = min(seconds, patience.left, remote.seconds_to_poll(home))
-        rest = Patience(longest, patience.cancelled)
+        rest = Deadline(longest, patience.cancelled)
         glance = min(_FEED_GLANCE_SECONDS, home.settings.poll_seconds)
         while True:
             news = self._feed.news()

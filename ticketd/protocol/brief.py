@@ -1,7 +1,8 @@
 """The brief: all that an agent needs in order to start an order, or to go on."""
 
-from ticketd.protocol import messages, supervision, views
+from ticketd.protocol import messages, views
 from ticketd.protocol.model import Order, Question, State, Status
+from ticketd.protocol.runs import supervision
 
 _HOW = """\
 # How to work

@@ -1,10 +1,11 @@
 """The state of a split chain, found by replaying the answers to its steps."""
 
 from bisect import bisect_left
-from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from enum import StrEnum
 from functools import cached_property
+
+from msgspec import Struct, field
 
 from ticketd.protocol.effective import only
 from ticketd.protocol.model import (
@@ -30,8 +31,7 @@ class Stage(StrEnum):
     DONE = "done"
 
 
-@dataclass(frozen=True)
-class Step:
+class Step(Struct, frozen=True):
     """`name` is 0, narrow, an item's position, final, pick, cut or revise-<k>."""
 
     name: str
@@ -42,8 +42,7 @@ class Step:
         return self.name != "0" and self.name.removeprefix("revise-").isdigit()
 
 
-@dataclass
-class Progress:
+class Progress(Struct, dict=True):
     chain: Chain
     steps: list[Question]
     decisions: dict[str, Verdict] = field(default_factory=dict)

@@ -1,10 +1,12 @@
 """The team's values, from `_tower-config.yaml` and Control Tower's global config."""
 
 import re
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from ticketd.protocol import header, limits, text
+from msgspec import Struct
+
+from ticketd.protocol import limits, text
+from ticketd.protocol.reading import header
 from ticketd.protocol.vocabulary import EN, ZH
 
 if TYPE_CHECKING:
@@ -14,8 +16,7 @@ FILE = "_tower-config.yaml"
 DEFAULT_TIMEOUT = 30
 
 
-@dataclass(frozen=True)
-class Config:
+class Config(Struct, frozen=True):
     language: str = EN
     timeout: int = DEFAULT_TIMEOUT
     max_retries: int = 3

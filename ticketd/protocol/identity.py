@@ -12,12 +12,14 @@ import hashlib
 import html
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import fields, is_dataclass, replace
 from datetime import datetime
 from enum import StrEnum
 from functools import lru_cache
 
-from ticketd.protocol.model import Answered, Asked, Chain, Receipt, Record
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ticketd.protocol.model import PLACE, Answered, Asked, Chain, Receipt, Record
 from ticketd.protocol.vocabulary import REF
 
 _FENCE = re.compile(r"(?:`{3,}|~{3,})(?=[^`]*$)")
@@ -146,10 +148,10 @@ def _values(value: object, spelling: Spelling) -> Iterator[object]:
         yield len(value)
         for each in value:
             yield from _values(each, spelling)
-    elif is_dataclass(value):
-        for field in fields(value):
-            if field.compare and field.name != "at":
-                yield from _values(getattr(value, field.name), spelling)
+    elif isinstance(value, Struct):
+        for name in value.__struct_fields__:
+            if name not in (*PLACE, "at"):
+                yield from _values(getattr(value, name), spelling)
     elif isinstance(value, str):
         yield spelling(value)
     elif isinstance(value, datetime):

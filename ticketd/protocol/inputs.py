@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from ticketd.errors import bad_input
 from ticketd.protocol import limits, names
 from ticketd.protocol.model import Asked, Chain, Item, Kind, Option, Verdict
-from ticketd.protocol.placeholders import is_placeholder
+from ticketd.protocol.reading.placeholders import is_placeholder
 from ticketd.protocol.text import escape, trim
 
 E = TypeVar("E", bound=StrEnum)

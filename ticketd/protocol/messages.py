@@ -7,8 +7,9 @@ Only a message ends a wait early, and holds `finish` up.
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
 from datetime import datetime
+
+from msgspec import Struct
 
 from ticketd.errors import Refused, bad_input
 from ticketd.protocol import inputs, limits
@@ -18,8 +19,7 @@ from ticketd.protocol.situation import Situation
 from ticketd.protocol.text import is_blank
 
 
-@dataclass(frozen=True)
-class Incoming:
+class Incoming(Struct, frozen=True):
     ref: str
     kind: str  # message, instruction or note
     text: str

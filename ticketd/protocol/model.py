@@ -1,9 +1,10 @@
 """An order, the records in its text, and the questions that they add up to."""
 
-from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 from functools import cached_property
+
+from msgspec import Struct
 
 from ticketd.errors import BadInput
 from ticketd.protocol.statuses import FINISHED as FINISHED
@@ -45,15 +46,13 @@ class Source(StrEnum):
     LOG = "log"
 
 
-@dataclass(frozen=True)
-class Option:
+class Option(Struct, frozen=True):
     letter: str
     label: str
     description: str | None = None
 
 
-@dataclass(frozen=True)
-class Answer:
+class Answer(Struct, frozen=True):
     choices: tuple[str, ...]
     text: str
     by: By | None
@@ -63,16 +62,35 @@ class Answer:
     relayed: bool = False
 
 
-@dataclass(frozen=True)
-class Record:
+PLACE = ("line", "after")  # The fields that say where a record stands.
+
+
+class _Placed(Struct, frozen=True, kw_only=True):
+    line: int = 0
+
+
+class Record(_Placed, frozen=True):
     """What an order says about question `number`. Its place is not compared."""
 
     number: int
-    line: int = field(default=0, compare=False, kw_only=True)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, type(self)) or type(other) is not type(self):
+            return NotImplemented
+        return self._content() == other._content()
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __hash__(self) -> int:
+        return hash(self._content())
+
+    def _content(self) -> tuple[object, ...]:
+        names = self.__struct_fields__
+        return tuple(getattr(self, name) for name in names if name not in PLACE)
 
 
-@dataclass(frozen=True)
-class Asked(Record):
+class Asked(Record, frozen=True):
     """A question as it was written. What the file does not say is None."""
 
     text: str
@@ -103,56 +121,48 @@ class Asked(Record):
         return next(found, None)
 
 
-@dataclass(frozen=True)
-class Marker(Record):
+class Marker(Record, frozen=True):
     """The question is to be answered in the file."""
 
 
-@dataclass(frozen=True)
-class Answered(Record):
+class Answered(Record, frozen=True):
     """An answer line or, from revision 2 on, a revision."""
 
     answer: Answer
     renew: int = 0  # The Renew section that it stands in, if any.
-    after: int = field(default=0, compare=False)  # The last question above it.
+    after: int = 0  # The last question above it.
 
 
-@dataclass(frozen=True)
-class Escalation(Record):
+class Escalation(Record, frozen=True):
     kind: Kind | None
     text: str
     at: datetime | None
 
 
-@dataclass(frozen=True)
-class Withdrawal(Record):
+class Withdrawal(Record, frozen=True):
     text: str
     at: datetime | None
     by: By | None = None  # None for the worker, whose question it is.
 
 
-@dataclass(frozen=True)
-class Receipt(Record):
+class Receipt(Record, frozen=True):
     answer: Answer
 
 
-@dataclass(frozen=True)
-class Extension(Record):
+class Extension(Record, frozen=True):
     """A new deadline, for a question that a new worker takes over."""
 
     deadline: datetime
 
 
-@dataclass(frozen=True)
-class Note(Record):
+class Note(Record, frozen=True):
     """What the user adds to a round of answers. It stands under the last question."""
 
     text: str
     at: datetime | None
 
 
-@dataclass(frozen=True)
-class Resumption(Record):
+class Resumption(Record, frozen=True):
     """The chain goes on, after this revision of this step's answer had stopped it."""
 
     revision: int
@@ -160,13 +170,11 @@ class Resumption(Record):
     at: datetime | None
 
 
-@dataclass(frozen=True)
-class OrderRecord(Record):
+class OrderRecord(Record, frozen=True):
     """A record about the order itself. Its `number` is its own, not a question's."""
 
 
-@dataclass(frozen=True)
-class Event(OrderRecord):
+class Event(OrderRecord, frozen=True):
     """Something that ticketd did to the order, such as `status DONE`."""
 
     kind: str
@@ -179,8 +187,7 @@ class Event(OrderRecord):
         return dict(self.facts).get(name)
 
 
-@dataclass(frozen=True)
-class Message(OrderRecord):
+class Message(OrderRecord, frozen=True):
     text: str
     by: By | None
     at: datetime | None
@@ -190,24 +197,21 @@ class Message(OrderRecord):
         return f"M-{self.number}"
 
 
-@dataclass(frozen=True)
-class Delivery(OrderRecord):
+class Delivery(OrderRecord, frozen=True):
     """The receipt for a message, a Renew's instruction or a note."""
 
     ref: str
     at: datetime | None
 
 
-@dataclass(frozen=True)
-class Report(OrderRecord):
+class Report(OrderRecord, frozen=True):
     """The worker's report. It is the one record that a later one replaces."""
 
     text: str
     at: datetime | None
 
 
-@dataclass(frozen=True)
-class Renewal(OrderRecord):
+class Renewal(OrderRecord, frozen=True):
     by: By
     instruction: str
     at: datetime
@@ -219,8 +223,7 @@ class Verdict(StrEnum):
     CUT = "cut"
 
 
-@dataclass(frozen=True)
-class Item:
+class Item(Struct, frozen=True):
     key: str
     label: str
     detail: str | None = None
@@ -230,8 +233,7 @@ class Item:
     conflicts: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class Chain(OrderRecord):
+class Chain(OrderRecord, frozen=True):
     """A split chain with all of its items. Its `number` is the N of D<N>."""
 
     text: str
@@ -243,16 +245,14 @@ class Chain(OrderRecord):
         return f"D{self.number}"
 
 
-@dataclass(frozen=True)
-class Citation:
+class Citation(Struct, frozen=True):
     """What the unattended Tower has decided by. `path` may be a question's ref."""
 
     path: str
     quote: str
 
 
-@dataclass(frozen=True)
-class Question:
+class Question(Struct, frozen=True):
     asked: Asked
     state: State
     answer: Answer | None
@@ -291,8 +291,7 @@ class Question:
         return self.asked.blocking is not False
 
 
-@dataclass(frozen=True)
-class Order:
+class Order(Struct, frozen=True, dict=True):
     id: str  # With any suffix that it states, as in T0033-A.
     title: str | None
     status: str | None  # A Status, unless the file says something else.
@@ -382,16 +381,14 @@ class Order:
         )
 
 
-@dataclass(frozen=True)
-class SetField:
+class SetField(Struct, frozen=True):
     """Set a frontmatter key or, with None, remove it."""
 
     key: str
     value: str | None
 
 
-@dataclass(frozen=True)
-class Fallback:
+class Fallback(Struct, frozen=True):
     """Why the order became BLOCKED. `cause` names a phrase in `vocabulary`."""
 
     cause: str

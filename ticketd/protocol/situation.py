@@ -1,15 +1,15 @@
 """All that a transition needs to know besides the order."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from datetime import datetime, timedelta
+
+from msgspec import Struct
 
 from ticketd.protocol.config import Config, timeout_minutes
 from ticketd.protocol.model import Order
 
 
-@dataclass(frozen=True)
-class Situation:
+class Situation(Struct, frozen=True):
     now: datetime
     config: Config
     # From the highest number that the order holds to the highest that it ever held.

@@ -1,21 +1,20 @@
-"""A work tree, its folder of orders, and one order's file in it."""
+"""A work tree and its folder of orders."""
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
-from ticketd.errors import BadInput, Unreadable, bad_input
+from msgspec import Struct
+
+from ticketd.errors import Unreadable, bad_input
 from ticketd.protocol import config, names
 from ticketd.protocol.config import Config
 from ticketd.protocol.vocabulary import EN, ZH
-from ticketd.store import files, git, versions
-
-if TYPE_CHECKING:
-    from ticketd.protocol.model import Order
-    from ticketd.store.truth import Standing
+from ticketd.store import files
+from ticketd.store.git import program
+from ticketd.store.history import versions
 
 T = TypeVar("T")
 
@@ -88,12 +87,20 @@ class Restorer(Protocol):
     def steadily(self, action: Callable[[], T]) -> T: ...
 
 
-@dataclass(frozen=True)
-class Checkout:
+class Checkout(Struct, frozen=True, dict=True):
     root: Path
     folder: str
-    known_git_dir: Path | None = field(default=None, compare=False)
-    restorer: Restorer | None = field(default=None, compare=False)
+    known_git_dir: Path | None = None
+    restorer: Restorer | None = None
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Checkout) and self.directory == other.directory
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __hash__(self) -> int:
+        return hash(self.directory)
 
     def steadily(self, action: Callable[[], T]) -> T:
         """`.ticketd/` is brought back if `git clean` deletes it under the action."""
@@ -108,28 +115,12 @@ class Checkout:
     @cached_property
     def git_dir(self) -> Path:
         return self.known_git_dir or Path(
-            git.text(self.root, "rev-parse", "--absolute-git-dir")
+            program.text(self.root, "rev-parse", "--absolute-git-dir")
         )
 
     @cached_property
     def config(self) -> Config:
         return config_of(self.directory)
-
-    def file(self, name: str) -> "OrderFile":
-        return OrderFile(self, name)
-
-    def files_of(self, order_id: str) -> list["OrderFile"]:
-        """The files with this ID or, for an unprefixed one, with this number."""
-        found = (
-            (name, names.id_of_file(name))
-            for name in file_names(self.directory)
-            if order_id in name and (self.directory / name).is_file()
-        )
-        return [
-            self.file(name)
-            for name, each in sorted(found)
-            if each and order_id in (each, names.unprefixed(each))
-        ]
 
     def archived_ids(self) -> set[str]:
         return set(
@@ -147,72 +138,10 @@ class Checkout:
             present |= {
                 ref
                 for ref in refs
-                if not git.attempt(
+                if not program.attempt(
                     self.root, "rev-parse", "--verify", "-q", ref
                 ).returncode
             }
         return next(
             (name for marker, name in _OPERATIONS.items() if marker in present), None
         )
-
-
-@dataclass(frozen=True)
-class OrderFile:
-    checkout: Checkout
-    name: str
-
-    @property
-    def id(self) -> str:
-        return names.id_of_file(self.name) or self.name
-
-    @property
-    def path(self) -> Path:
-        return self.checkout.directory / self.name
-
-    @property
-    def relative(self) -> str:
-        return f"{self.checkout.folder}/{self.name}"
-
-    def data(self) -> bytes:
-        data = files.read(self.path)
-        if data is None:
-            raise BadInput(
-                "no-such-order",
-                f"{self.relative} is no longer there.",
-                "Run: ticketd list",
-            )
-        return data
-
-    def parse(self, data: bytes) -> "Order":
-        from ticketd.protocol import read
-
-        return read.read(data, self.name, self.checkout.config.language)
-
-    def standing(self) -> "Standing":
-        from ticketd.store import truth  # A warm listing does without the reader.
-
-        return self.checkout.steadily(lambda: truth.standing(self.checkout, self.name))
-
-    def read(self) -> "Order":
-        """The working file, plus every committed record that it lacks."""
-        return self.standing().order
-
-    def read_with_text(self) -> tuple["Order", str]:
-        version = self.standing().union.version
-        return version.order, "\n".join([*version.document.lines, ""])
-
-    def committed(self) -> "Order | None":
-        """The order without what is uncommitted. None if git has no readable one."""
-        from ticketd.store import truth
-
-        checkout = self.checkout
-        found = checkout.steadily(lambda: next(truth.committed(checkout, [self.name])))
-        return found.order if found else None
-
-    def view(self, order: "Order") -> dict[str, Any]:
-        from ticketd.protocol import views
-
-        timeout = config.timeout_minutes(order.timeout, self.checkout.config)
-        return views.order(order, self.relative, timeout) | {
-            "checkout": str(self.checkout.root)
-        }

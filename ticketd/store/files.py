@@ -5,9 +5,10 @@ import os
 import stat
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any, TypeVar
+
+from msgspec import to_builtins
 
 from ticketd.errors import GitFailure, Unreadable
 from ticketd.protocol import limits
@@ -93,7 +94,7 @@ def save_state(path: Path, data: bytes) -> None:
 
 def save_fields(path: Path, state: Any) -> None:
     """Saves a dataclass as disposable JSON."""
-    save_state(path, json.dumps(asdict(state)).encode())
+    save_state(path, json.dumps(to_builtins(state)).encode())
 
 
 def load_fields(path: Path, kind: type[_State]) -> _State | None:

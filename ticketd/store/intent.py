@@ -6,16 +6,16 @@ reader take the change back: what is still being committed does not count yet.
 
 import difflib
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from ticketd.store import files
 
 _AS_TEXT = "latin-1"  # Maps any bytes to a string that JSON can hold, and back.
 
 
-@dataclass(frozen=True)
-class Intent:
+class Intent(Struct, frozen=True):
     files: dict[str, int]  # Each path, with the CRC of its new content.
     message: str
     # The first file before and after.

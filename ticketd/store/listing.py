@@ -15,16 +15,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import ticketd.protocol
 from ticketd.protocol import names
 from ticketd.protocol.statuses import FINISHED, standard_status
-from ticketd.store import files, versions
-from ticketd.store.checkout import (
-    ARCHIVE,
-    Checkout,
-    OrderFile,
-    config_files,
-    file_names,
-)
-from ticketd.store.home import Home
-from ticketd.store.versions import Progress
+from ticketd.store import files
+from ticketd.store.checkout import ARCHIVE, Checkout, config_files, file_names
+from ticketd.store.history import versions
+from ticketd.store.history.versions import Progress
+from ticketd.store.home.home import Home
+from ticketd.store.order_file import OrderFile
 
 if TYPE_CHECKING:
     from ticketd.protocol.model import Order
@@ -61,7 +57,7 @@ class Row(NamedTuple):
 
     @property
     def file(self) -> OrderFile:
-        return self.checkout.file(self.name)
+        return OrderFile(self.checkout, self.name)
 
     def order(self) -> "Order":
         return self.orders()[0]

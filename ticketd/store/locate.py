@@ -4,13 +4,24 @@ from pathlib import Path
 
 from ticketd.errors import BadInput, Refused, TicketdError
 from ticketd.protocol import names
-from ticketd.store import missing
-from ticketd.store.checkout import Checkout, OrderFile
-from ticketd.store.home import Home
+from ticketd.store.checkout import Checkout
+from ticketd.store.history import missing
+from ticketd.store.home.home import Home
 from ticketd.store.listing import Listing
+from ticketd.store.order_file import OrderFile, files_of
 
 
 def locate(home: Home, text: str) -> OrderFile:
+    """The file of the order that `text` names."""
+    try:
+        return home.main.steadily(lambda: _find(home, text))
+    except TicketdError:
+        if not home.has_moved():
+            raise
+    return locate(home.refreshed(), text)
+
+
+def _find(home: Home, text: str) -> OrderFile:
     if names.is_path(text):
         return _by_path(home, Path(text.strip()))
     order_id = names.parse_id(text)
@@ -20,7 +31,7 @@ def locate(home: Home, text: str) -> OrderFile:
 
 def _fetch_if_missing(home: Home, file_id: str) -> None:
     remote = home.settings.remote
-    if remote and not home.main.files_of(file_id):
+    if remote and not files_of(home.main, file_id):
         from ticketd.store.remote import sync  # It loads the whole write path.
 
         sync.poll(home, remote, now=True)  # Another machine may have just made it.
@@ -70,7 +81,7 @@ def _by_file_name(home: Home, order_id: str) -> OrderFile | None:
 
 
 def _active_files(home: Home, checkout: Checkout, order_id: str) -> list[OrderFile]:
-    found = checkout.files_of(order_id)
+    found = files_of(checkout, order_id)
     if checkout == home.main:
         return found
     # A worktree's copy of an order that has been archived since is only history.

@@ -1,196 +1,26 @@
-"""Changes to an order: the protocol's moves, carried out on the write path."""
+"""The orders, for the floors above: locate, read, list and write."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from datetime import datetime
+from typing import TYPE_CHECKING
 
-from ticketd.errors import Refused, Unreadable
-from ticketd.protocol import edit, losses, names, plan, read, spelling
-from ticketd.protocol.effective import only
-from ticketd.protocol.entries import entries_of
-from ticketd.protocol.model import (
-    SUCCEEDED,
-    Answered,
-    Edit,
-    Fallback,
-    Order,
-    OrderRecord,
-    Record,
-    Report,
-    SetField,
-)
-from ticketd.protocol.plan import Move
 from ticketd.protocol.situation import Situation
-from ticketd.protocol.version import Version
-from ticketd.store import (
-    commit,
-    homes,
-    kept,
-    phone_account,
-    tower_logs,
-    transaction,
-    truth,
-)
-from ticketd.store.checkout import OrderFile
-from ticketd.store.commit import FileEdit, Plan
-from ticketd.store.home import Home, HomeMoved
-from ticketd.store.truth import Standing
+from ticketd.store.home.home import Home
+from ticketd.store.listing import Listing, Row
+from ticketd.store.locate import locate
+from ticketd.store.order_file import OrderFile
+from ticketd.store.writing.change import Change
 
+if TYPE_CHECKING:
+    from ticketd.protocol.moves.plan import Move
 
-@dataclass(frozen=True)
-class Change:
-    file: OrderFile
-    before: Order
-    order: Order
-    edits: Sequence[Edit]
-    now: datetime
-    warnings: tuple[str, ...] = ()
-
-    def warned(self, warnings: Sequence[str]) -> "Change":
-        return replace(self, warnings=(*self.warnings, *warnings))
+__all__ = ["Change", "Listing", "OrderFile", "Row", "locate", "situation", "write"]
 
 
 def situation(home: Home, file: OrderFile) -> Situation:
     return Situation(home.now(), file.checkout.config)
 
 
-def write(home: Home, file: OrderFile, event: str, role: str, *moves: Move) -> Change:
+def write(home: Home, file: OrderFile, event: str, role: str, *moves: "Move") -> Change:
     """Makes the moves in one commit. When this returns, the whole order is in HEAD."""
-    try:
-        return _write(home, file, event, role, moves)
-    except HomeMoved:
-        home = home.refreshed()
-        return _write(home, home.locate(file.name), event, role, moves)
+    from ticketd.store.writing import moves as writing  # Slow to load, for a reader.
 
-
-def _write(
-    home: Home, file: OrderFile, event: str, role: str, moves: Sequence[Move]
-) -> Change:
-    def decide() -> tuple[list[Plan], Change]:
-        standing = file.standing()
-        homes.require_home(home, file, standing)
-        change, edited = _apply(home, file, standing, moves)
-        if change.order.status in SUCCEEDED and not change.before.finished:
-            standing.require_no_open_loss()
-        change = change.warned(_report_mending(file, standing))
-        old, new = standing.file.data, standing.in_own_spelling(edited)
-        if old == new and standing.is_committed:
-            return [], change
-        plans = []
-        own = FileEdit(file.relative, old, new, renamed_from=standing.renamed_from)
-        if numbers := _answered_but_not_committed(change, standing):
-            # A question that was written by hand enters the history before its answer.
-            whole = standing.in_own_spelling(standing.union.version)
-            subject = f"{change.order.id} ask {names.refs(numbers)}"
-            message = commit.message(subject, "ask", "worker", home.door)
-            plans.append(Plan([replace(own, new=whole)], message))
-            own = FileEdit(file.relative, whole, new)
-        last = Plan(
-            [own],
-            commit.message(_subject(change, event), event, role, home.door),
-            lambda data: _holds(edited.with_data(data), edited),
-        )
-        last, warnings = _with_tower_logs(home, change, last)
-        return [*plans, last], change.warned(warnings)
-
-    return transaction.transact(home, file.checkout, decide)
-
-
-def _apply(
-    home: Home, file: OrderFile, standing: Standing, moves: Sequence[Move]
-) -> tuple[Change, Version]:
-    whole = standing.union.version
-
-    def highest_ever(held: int) -> int:
-        hidden = [number for _, number in read.hidden_numbers(whole.document)]
-        return truth.highest_ever(file.checkout, file.name, max([held, *hidden]))
-
-    at = Situation(home.now(), file.checkout.config, highest_ever)
-    edits = plan.edits_of(whole.order, moves, at)
-    edited = edit.Edited(whole.data, whole.order)
-    if edits:
-        edited = edit.apply(whole.document, whole.order, edits, file.name, at.now)
-    change = Change(file, whole.order, edited.order, edits, at.now, edited.warnings)
-    return change, whole.with_data(edited.data)
-
-
-def _report_mending(file: OrderFile, standing: Standing) -> list[str]:
-    """Keeps a draft that is about to be overwritten, and says what is put back."""
-    union, order_id = standing.union, standing.order.id
-    warnings = []
-    if union.restored:
-        warnings.append(
-            f"{file.relative} lacked {losses.listed(union.restored)}, as a stale copy "
-            "would. That is put back. Read the file again before you next save it."
-        )
-    elif union.keys:
-        warnings.append(
-            f"{file.relative} lacked {', '.join(union.keys)}. That is put back."
-        )
-    if union.reworded:
-        copy = kept.keep(file.checkout, file.name, standing.file.data)
-        hint = "Change an answer with ticketd revise. Withdraw a question and ask anew."
-        if all(isinstance(record, Report) for record in union.reworded):
-            hint = f"To change it, run: ticketd report {order_id}"
-        warnings.append(
-            f"{file.relative} reworded {losses.listed(union.reworded)}, but the "
-            "committed text holds. "
-            f"The draft is in {copy.relative_to(file.checkout.root)}. {hint}"
-        )
-    if standing.loss_warning:
-        warnings.append(standing.loss_warning)
-    return warnings
-
-
-def _answered_but_not_committed(change: Change, standing: Standing) -> list[int]:
-    committed = standing.committed_order
-    answered = [each.number for each in only(Answered, change.edits)]
-    return [
-        number
-        for number in answered
-        if change.before.find(number) and not (committed and committed.find(number))
-    ]
-
-
-def _holds(landed: Version, meant: Version) -> bool:
-    try:
-        landed = spelling.as_first_written(landed, meant)
-        lost = losses.compare(meant, landed).losses
-        return not lost and landed.order.status == meant.order.status
-    except (Unreadable, Refused):
-        return False
-
-
-def _subject(change: Change, event: str) -> str:
-    """IDs and numbers only: no text of an order enters a commit message."""
-    numbers: set[int] = set()
-    status = ""
-    for each in change.edits:
-        if isinstance(each, Record) and not isinstance(each, OrderRecord):
-            numbers.add(each.number)
-        elif isinstance(each, Fallback):
-            numbers.update(each.numbers)
-        elif isinstance(each, SetField) and each.key == "status":
-            status = f"({each.value})"
-    parts = [change.order.id, event, names.refs(sorted(numbers)), status]
-    return " ".join(filter(None, parts))
-
-
-def _with_tower_logs(home: Home, change: Change, last: Plan) -> tuple[Plan, list[str]]:
-    """The plan with its entries for the Tower's logs, and any warnings about them."""
-    if not home.writes_tower_logs:
-        return last, []
-    user_is_told = bool(home.settings.texts("notifyUrl") or phone_account.read(home))
-    entries = list(entries_of(change.order, change.edits, user_is_told))
-    if not entries:
-        return last, []
-    eol = "\r\n" if b"\r\n" in last.edits[0].new else "\n"
-    entered = tower_logs.enter(change.file.checkout, entries, change.now, eol)
-    warnings = list(entered.warnings)
-    if not home.settings.remote:  # A push takes uncommitted changes along.
-        warnings += [
-            f"{path} has uncommitted changes, so its new entry is not committed either."
-            for path in entered.dirty
-        ]
-    edits = [*last.edits, *entered.edits]
-    return replace(last, edits=edits, message=last.message + entered.trailer), warnings
+    return writing.write(home, file, event, role, *moves)

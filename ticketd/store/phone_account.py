@@ -1,9 +1,9 @@
 """The user's ntfy server, topics and secrets. They live in git's local config alone."""
 
-from dataclasses import dataclass, field
+from msgspec import Struct
 
 from ticketd.errors import GitFailure
-from ticketd.store.home import Home
+from ticketd.store.home.home import Home
 
 _SETTINGS = {
     "server": "phoneServer",
@@ -14,13 +14,15 @@ _SETTINGS = {
 }
 
 
-@dataclass(frozen=True)
-class Account:
+class Account(Struct, frozen=True):
     server: str
-    topic: str = field(repr=False)  # The phone subscribes to it, and types in it.
-    reply_topic: str = field(repr=False)  # Buttons post to it.
-    key: str = field(repr=False)  # Signs the buttons. It never leaves this machine.
-    token: str = field(default="", repr=False)
+    topic: str  # The phone subscribes to it, and types in it.
+    reply_topic: str  # Buttons post to it.
+    key: str  # Signs the buttons. It never leaves this machine.
+    token: str = ""
+
+    def __repr__(self) -> str:
+        return f"Account({self.server!r})"  # The rest is secret.
 
 
 def read(home: Home) -> Account | None:

@@ -1,10 +1,12 @@
 """The user's standing preferences: a committed file of `key: preference` lines."""
 
 from ticketd.errors import Unreadable
-from ticketd.protocol import header, text
-from ticketd.store import commit, files, transaction
+from ticketd.protocol import text
+from ticketd.protocol.reading import header
+from ticketd.store import files
 from ticketd.store.checkout import Checkout
-from ticketd.store.home import Home
+from ticketd.store.home.home import Home
+from ticketd.store.writing import commit, transaction
 
 FILE = "_preferences.yaml"
 _INTRODUCTION = (

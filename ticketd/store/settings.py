@@ -4,12 +4,13 @@ Commands and URLs come only from here, never from a commit.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from ticketd.errors import BadInput, bad_input
 from ticketd.protocol import limits
-from ticketd.store import git
+from ticketd.store.git import program
 
 DEFAULT_BRANCH = "ticketd/orders"
 
@@ -32,8 +33,7 @@ _FLAGS = {
 }
 
 
-@dataclass(frozen=True)
-class Remote:
+class Remote(Struct, frozen=True):
     name: str
     branch: str
 
@@ -42,15 +42,16 @@ class Remote:
         return f"refs/heads/{self.branch}"
 
 
-@dataclass(frozen=True)
-class Settings:
+class Settings(Struct, frozen=True):
     pairs: tuple[tuple[str, str], ...] = ()
 
     @classmethod
     def read(cls, cwd: Path, env: Mapping[str, str] = {}) -> "Settings":
-        listed = git.query(cwd, "config", "-z", "--get-regexp", r"^ticketd\.", env=env)
+        listed = program.query(
+            cwd, "config", "-z", "--get-regexp", r"^ticketd\.", env=env
+        )
         pairs = []
-        for entry in git.fields(listed):
+        for entry in program.fields(listed):
             name, has_value, value = entry.removeprefix("ticketd.").partition("\n")
             if not has_value:
                 value = "true"  # As git reads a key that stands alone.

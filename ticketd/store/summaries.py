@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ticketd.errors import TicketdError
-from ticketd.protocol import accounting, config, supervision, timeline, views
-from ticketd.store import truth
-from ticketd.store.checkout import Checkout, OrderFile
+from ticketd.protocol import config, views
+from ticketd.protocol.runs import accounting, supervision, timeline
+from ticketd.store import current
+from ticketd.store.checkout import Checkout
+from ticketd.store.order_file import OrderFile
 
 _ORDERS_A_CALL = 1000
 
@@ -35,22 +37,22 @@ def of(checkout: Checkout, names: list[str]) -> Iterator[tuple[str, Summary, boo
         drafts = {}
         for name in names[start : start + _ORDERS_A_CALL]:
             try:
-                drafts[name] = truth.draft(checkout, name)
+                drafts[name] = current.draft(checkout, name)
             except TicketdError as error:
                 yield name, Summary({}, str(error)), True
-        committed = truth.committed(checkout, list(drafts))
+        committed = current.committed(checkout, list(drafts))
         for (name, (file, in_flight)), known in zip(
             drafts.items(), committed, strict=True
         ):
             try:
-                standing = truth.unite(checkout, file, known, in_flight)
-                summary = _summary(checkout.file(name), standing)
+                standing = current.unite(checkout, file, known, in_flight)
+                summary = _summary(OrderFile(checkout, name), standing)
             except TicketdError as error:
                 summary = Summary({}, str(error))
             yield name, summary, not in_flight
 
 
-def _summary(file: OrderFile, standing: truth.Standing) -> Summary:
+def _summary(file: OrderFile, standing: current.Current) -> Summary:
     order = standing.order
     timeout = config.timeout_minutes(order.timeout, file.checkout.config)
     heading = views.heading(order, file.relative, timeout)

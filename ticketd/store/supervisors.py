@@ -6,13 +6,17 @@ import re
 import shlex
 import socket
 from contextlib import nullcontext, suppress
-from dataclasses import asdict, dataclass, replace
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from ticketd.store import files, git, lock, worker_lock
-from ticketd.store.checkout import OrderFile, file_names
-from ticketd.store.home import Home
+from msgspec import Struct, to_builtins
+from msgspec.structs import replace
+
+from ticketd.store import files, lock, run_locks
+from ticketd.store.checkout import file_names
+from ticketd.store.git import program
+from ticketd.store.home.home import Home
+from ticketd.store.order_file import OrderFile
 from ticketd.store.settings import Settings
 
 _READER_SECONDS = 2
@@ -20,8 +24,7 @@ _NIGHT = timedelta(hours=24)
 _BREAK = timedelta(hours=1)
 
 
-@dataclass(frozen=True)
-class LastWork:
+class LastWork(Struct, frozen=True):
     """Disposable: without it, a hint cannot name the user's own command."""
 
     started: str  # Or when the one that it goes on from did.
@@ -60,7 +63,7 @@ def name_machine(home: Home) -> str:
         if not name:
             host = socket.gethostname().partition(".")[0][:30]
             name = _as_word(f"{host}-{os.urandom(3).hex()}")
-            git.run(home.root, "config", "--local", "ticketd.machine", name)
+            program.run(home.root, "config", "--local", "ticketd.machine", name)
     return _as_word(name)
 
 
@@ -123,7 +126,9 @@ def end_night(home: Home, work_left: bool) -> None:
 
 
 def _save(home: Home, last: LastWork) -> None:
-    files.save_state(home.state_dir / "last-work", json.dumps(asdict(last)).encode())
+    files.save_state(
+        home.state_dir / "last-work", json.dumps(to_builtins(last)).encode()
+    )
 
 
 def last_work(home: Home) -> LastWork | None:
@@ -139,8 +144,8 @@ def _presences(home: Home) -> list[Path]:
 
 def _folder(home: Home) -> Path:
     """Beside the workers' locks, since deleting a held lock would let two in."""
-    return worker_lock.of_tower(home).directory / "supervisors"
+    return run_locks.of_tower(home).directory / "supervisors"
 
 
 def _lock_path(home: Home, file: OrderFile, order_id: str) -> Path:
-    return _folder(home) / f"order-{worker_lock.of_order(home, file, order_id).name}"
+    return _folder(home) / f"order-{run_locks.of_order(home, file, order_id).name}"

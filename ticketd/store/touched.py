@@ -1,11 +1,11 @@
 """A file that a set-up command has changed, or would change."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec import Struct
 
-@dataclass(frozen=True)
-class Touched:
+
+class Touched(Struct, frozen=True):
     path: Path
     action: str  # created, changed, removed, renamed, restored or skipped
     note: str = ""

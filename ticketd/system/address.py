@@ -11,16 +11,16 @@ import socket
 import stat
 import sys
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from ticketd.system import disk
 
 LOOPBACK = "127.0.0.1"
 
 
-@dataclass(frozen=True)
-class Address:
+class Address(Struct, frozen=True):
     path: Path
     heartbeat: Path
 
@@ -34,7 +34,7 @@ class Address:
                 path.unlink()
 
 
-class UnixSocket(Address):
+class UnixSocket(Address, frozen=True):
     def require_private(self) -> None:
         """Someone else may have made the socket's directory first."""
         directory = self.path.parent
@@ -56,7 +56,7 @@ class UnixSocket(Address):
         return connection, None
 
 
-class TcpPort(Address):
+class TcpPort(Address, frozen=True):
     """Any user can reach a port, so the file that names it also holds a token."""
 
     def publish(self, port: int, token: str) -> None:

@@ -4,9 +4,9 @@ import json
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
+from msgspec.structs import replace
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
@@ -16,7 +16,7 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
 from ticketd.errors import TicketdError
-from ticketd.ops.background import page
+from ticketd.ops import page
 from ticketd.ops.home import Home
 from ticketd.ops.reading.catalog import Catalog
 from ticketd.protocol.views import Json

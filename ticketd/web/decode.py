@@ -5,10 +5,10 @@ from typing import Any, TypeVar
 from starlette.requests import Request
 
 from ticketd.errors import BadInput, bad_input
-from ticketd.ops.deciding.forms import Entry
+from ticketd.ops.answering.forms import Entry
 from ticketd.protocol import inputs, limits, text
-from ticketd.protocol.decisions import Decision
 from ticketd.protocol.model import By
+from ticketd.protocol.moves.decisions import Decision
 from ticketd.web.views.scene import Wish
 
 T = TypeVar("T")

@@ -14,7 +14,7 @@ from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Re
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ticketd.errors import Refused
-from ticketd.ops.background import page
+from ticketd.ops import page
 from ticketd.ops.home import Home
 from ticketd.web import render
 

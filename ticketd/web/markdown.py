@@ -9,7 +9,8 @@ from markdown_it.token import Token
 from markupsafe import Markup
 
 from ticketd.errors import Unreadable
-from ticketd.protocol import header, limits, text
+from ticketd.protocol import limits, text
+from ticketd.protocol.reading import header
 
 _HEADINGS = {"h1": "h4", "h2": "h4", "h3": "h5"}  # Below the page's own.
 _SCHEMES = re.compile(r"(?i)https?://|mailto:")

@@ -6,6 +6,7 @@ from functools import cache, lru_cache
 from typing import Any
 
 import jinja2
+from msgspec.structs import asdict
 from starlette.requests import Request
 
 from ticketd.protocol import limits, text, views
@@ -61,7 +62,7 @@ def block(each: Block, language: str) -> tuple[str, str]:
 
 
 def _draw(each: Block, language: str) -> tuple[str, str]:
-    html = _render(type(each).__name__.lower(), language, vars(each))
+    html = _render(type(each).__name__.lower(), language, asdict(each))
     # The page keeps its elements by key, and two keys may have the same HTML.
     marked = ascii(each.key) + html
     return hashlib.sha256(marked.encode()).hexdigest()[:16], html

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 import uvicorn
 
-from ticketd.ops.background.page import Site
 from ticketd.ops.home import Home
+from ticketd.ops.page import Site
 from ticketd.web.app import application
 from ticketd.web.news import News
 

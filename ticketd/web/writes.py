@@ -6,7 +6,7 @@
 from collections.abc import Callable
 
 from ticketd.ops import orders
-from ticketd.ops.deciding import chains, forms, messages
+from ticketd.ops.answering import chains, forms, messages
 from ticketd.ops.home import Home
 from ticketd.protocol.model import By
 from ticketd.protocol.views import Json

@@ -6,6 +6,7 @@ from ticketd.agents.bat import texts
 from ticketd.agents.bat.board import Board
 from ticketd.errors import TicketdError
 from ticketd.protocol.model import Asked, Option
+from ticketd.store.orders import locate
 
 
 class Scene:
@@ -16,7 +17,7 @@ class Scene:
 
     def add(self, number, minutes=None, **more):
         post = texts.posted(payload(number, **more), minutes)
-        return self.board.add(self.home, self.home.locate(ID), ID, post, "worker").id
+        return self.board.add(self.home, locate(self.home, ID), ID, post, "worker").id
 
     def look(self, question, seconds=0):
         state = self.board.look(self.home, question, "worker", seconds)

@@ -65,13 +65,13 @@ def test_one_question(project):
     assert project.git("status", "--porcelain") == ""
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_a_batch_of_four_wakes_the_tower_once(project):
     assert [each["answer"] for each in play(project, "batch")] == [ANSWER] * 4
     assert until(lambda: project.wakes) == [f"{ID} 提問"]
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_a_late_fallback_goes_on_in_the_file(project):
     (lost,) = play(project, "late_fallback")
     assert (lost["status"], lost["changed"]) == ("lost", True)
@@ -111,7 +111,7 @@ def test_each_submitted_question_is_news_to_the_tower(project):
     until(lambda: len(project.wakes) == 2)
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_what_ask_refuses_registers_nothing(project):
     write_questions(project, commit=False)
 
@@ -145,7 +145,7 @@ def test_what_ask_refuses_registers_nothing(project):
     assert project.wakes == []
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_cancelling_and_answering_exit_as_in_bat(project):
     write_questions(project, 2)
     daemon = project.start_daemon()
@@ -223,7 +223,7 @@ def test_a_wait_gets_an_answer_from_any_door_and_is_lost_with_the_daemon(project
 
 
 @pytest.mark.parametrize("daemon", [True, False])
-@pytest.mark.long
+@pytest.mark.slow
 def test_plain_notifications(project, daemon):
     write_questions(project, commit=False)
     if daemon:

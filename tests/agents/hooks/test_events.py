@@ -12,10 +12,11 @@ from tests.support import until
 from ticketd.agents.hooks import events
 from ticketd.channel import stall_flags
 from ticketd.ops import orders
-from ticketd.ops.deciding import decide, messages
-from ticketd.ops.running import workers
-from ticketd.ops.worker import wait
+from ticketd.ops.answering import decide, messages
+from ticketd.ops.asking import wait
 from ticketd.protocol.model import By, Status
+from ticketd.store.orders import locate
+from ticketd.supervisor import workers
 
 RECORDED = {
     path.stem: json.loads(path.read_text())
@@ -346,7 +347,7 @@ def test_under_work_no_hook_waits(repo):
 
 def test_the_role_and_order_survive_geminis_strict_environment(repo, monkeypatch):
     home = repo.home(GITHUB_SHA="0" * 40)
-    environ = workers.environment(home, home.locate("T0001"))
+    environ = workers.environment(home, locate(home, "T0001"))
     for name in WORKER:
         monkeypatch.delenv(name)
     kept = {key: environ[key] for key in environ if key.startswith("GEMINI_CLI_")}

@@ -9,9 +9,9 @@ from tests.agents.hooks.test_events import WORKER, denial, event, respond
 from tests.support import until
 from ticketd.channel import stall_flags
 from ticketd.ops import orders
-from ticketd.ops.deciding import messages
-from ticketd.ops.running import idle
-from ticketd.ops.running.hook_agent import Agent
+from ticketd.ops.answering import messages
+from ticketd.ops.sessions import idle
+from ticketd.ops.sessions.hook_agent import Agent
 from ticketd.protocol.model import By
 
 TOWER = {"TICKETD_ROLE": "tower", "TICKETD_ORDER": ""}

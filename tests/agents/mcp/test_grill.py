@@ -12,12 +12,13 @@ from tests.agents.mcp.client import connected
 from tests.support import Clock
 from ticketd.channel import feed
 from ticketd.errors import TicketdError
-from ticketd.ops.background import page
-from ticketd.ops.deciding import decide, forms
-from ticketd.ops.worker import interview
-from ticketd.protocol.decisions import Decision
-from ticketd.protocol.interview_inputs import drafts
+from ticketd.ops import page
+from ticketd.ops.answering import decide, forms
+from ticketd.ops.asking import interview
 from ticketd.protocol.model import By
+from ticketd.protocol.moves.decisions import Decision
+from ticketd.protocol.moves.interview_inputs import drafts
+from ticketd.store.orders import locate
 
 AUTH = {
     "id": "grill_auth_method",
@@ -139,7 +140,7 @@ def test_a_round_has_a_name_and_from_one_to_sixteen_questions():
 def open_round(repo, clock=None, branch="Sign-in", questions=ROUND["questions"]):
     home = repo.home(clock)
     return home, interview.open_round(
-        home, home.locate("T0001"), drafts(branch, questions, 16)
+        home, locate(home, "T0001"), drafts(branch, questions, 16)
     )
 
 
@@ -195,7 +196,7 @@ def test_only_the_user_answers_a_round(repo):
 
 
 @pytest.mark.anyio
-@pytest.mark.long
+@pytest.mark.slow
 async def test_a_round_is_answered_in_a_terminal_after_the_server_has_restarted(repo):
     repo.config(web="false")
     with feed.watching(repo.home()):
@@ -238,7 +239,7 @@ async def test_with_no_surface_it_fails_at_once_and_writes_nothing(repo):
 
 
 @pytest.mark.anyio
-@pytest.mark.long
+@pytest.mark.slow
 async def test_a_form_that_is_submitted_with_its_first_choice_answers_nothing(repo):
     async def press_enter(context, params):
         first = params.requested_schema["properties"]["grill_auth_method"]["enum"][0]
@@ -252,7 +253,7 @@ async def test_a_form_that_is_submitted_with_its_first_choice_answers_nothing(re
 
 @pytest.mark.anyio
 @pytest.mark.parametrize("mode", ["legacy", "auto"])
-@pytest.mark.long
+@pytest.mark.slow
 async def test_the_hosts_form_answers_a_round(repo, mode):
     forms = []
     partly = {
@@ -296,7 +297,7 @@ async def test_the_hosts_form_answers_a_round(repo, mode):
 
 
 @pytest.mark.anyio
-@pytest.mark.long
+@pytest.mark.slow
 async def test_the_page_races_the_form_and_closes_it(repo):
     shown, closed = asyncio.Future(), asyncio.Event()
 
@@ -323,7 +324,7 @@ async def test_the_page_races_the_form_and_closes_it(repo):
 
 
 @pytest.mark.anyio
-@pytest.mark.long
+@pytest.mark.slow
 async def test_a_declined_form_leaves_the_round_to_the_page_and_is_not_shown_again(
     repo,
 ):

@@ -85,7 +85,7 @@ async def test_a_worker_and_a_tower_ask_escalate_answer_and_revise(repo):
     )
 
 
-@pytest.mark.long
+@pytest.mark.slow
 async def test_each_role_has_its_own_tools(repo):
     async with (
         connected(repo, env={"TICKETD_ROLE": "worker"}) as worker,
@@ -165,7 +165,7 @@ async def test_what_hosts_add_or_encode_is_accepted_but_a_misspelt_key_is_not(re
         assert error["message"] == '"questions" must be an array.'
 
 
-@pytest.mark.long
+@pytest.mark.slow
 async def test_a_worker_needs_no_access_to_its_orders_file(repo):
     async with connected(repo, env={"TICKETD_ORDER": "T0001"}) as agent:
         await agent("new", title="Export invoices", text="Write the CSV.")
@@ -185,7 +185,7 @@ async def test_a_worker_needs_no_access_to_its_orders_file(repo):
         assert "The header is missing" in (await agent("brief"))["text"]
 
 
-@pytest.mark.long
+@pytest.mark.slow
 async def test_a_fallback_a_renew_a_withdrawal_and_a_chain(repo):
     async with connected(repo, env={"TICKETD_ORDER": "T0001"}) as agent:
         await agent("new", title="Do not wait", timeout=0)
@@ -267,7 +267,7 @@ async def test_outside_a_repository_it_starts_and_says_what_is_wrong(make_repo):
 
 
 @posix_only("needs a bind mount")
-@pytest.mark.long
+@pytest.mark.slow
 async def test_it_commits_for_a_worker_whose_git_directory_is_read_only(repo):
     order = repo.new()
     sandbox = [
@@ -345,7 +345,7 @@ async def test_control_towers_two_tools(make_repo):
 
 
 @posix_only("needs sh, to push to a path")
-@pytest.mark.long
+@pytest.mark.slow
 async def test_a_worker_and_a_tower_on_two_machines(forge, pair):
     async with (
         connected(pair[0], "worker", {"TICKETD_ORDER": "T0001"}) as worker,

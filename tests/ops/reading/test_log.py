@@ -5,9 +5,9 @@ import pytest
 from tests.lint.scenes import NOW, ORDER, PATH, answer, commit
 from tests.support import QUESTION, Clock
 from ticketd.errors import BadInput
-from ticketd.ops.deciding import decide, messages
+from ticketd.ops.answering import decide, messages
+from ticketd.ops.asking import wait
 from ticketd.ops.reading import log
-from ticketd.ops.worker import wait
 from ticketd.protocol.model import By, Kind
 
 

@@ -2,10 +2,12 @@ import pytest
 
 from tests.support import QUESTION
 from ticketd.errors import Refused
-from ticketd.ops.setup import moving
-from ticketd.ops.worker import ask
-from ticketd.protocol import inputs, transitions
+from ticketd.install import moving
+from ticketd.ops.asking import ask
+from ticketd.protocol import inputs
+from ticketd.protocol.moves import transitions
 from ticketd.store import orders
+from ticketd.store.orders import locate
 
 INIT = "init --branch --hosts none"
 ORDER = "workorders/T0001-export-invoices.md"
@@ -24,7 +26,7 @@ def on_branch(repo):
     return repo.git("ls-tree", "-r", "--name-only", "ticketd/orders").splitlines()
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_a_waiter_and_the_daemon_follow_a_question_there_and_back(either):
     repo = either
     repo.new()
@@ -180,7 +182,7 @@ def test_a_write_that_waited_for_the_move_goes_to_the_new_home(repo):
 
     repo.new()
     home = repo.home()
-    file = home.locate("T0001")
+    file = locate(home, "T0001")
     move(repo)
     moved = repo.head()
     orders.write(home, file, "start", "worker", transitions.start)

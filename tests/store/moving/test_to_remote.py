@@ -4,8 +4,8 @@ import pytest
 
 from tests.support import program
 from ticketd.errors import Refused
+from ticketd.install import moving
 from ticketd.ops import remote
-from ticketd.ops.setup import moving
 
 
 def move(repo):
@@ -21,7 +21,7 @@ def ids(repo):
     return sorted(path.name[:5] for path in repo.path().parent.glob("T*"))
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_a_clone_is_told_to_join_and_its_private_copy_is_reconciled(forge):
     first = forge.first
     first.ask()
@@ -82,7 +82,7 @@ def test_a_pointer_can_follow_remote_setup(forge):
 
 @pytest.mark.parametrize("side", ["bare", "first"])
 @pytest.mark.parametrize("name", ["ticketd", "ticketd/orders/old"])
-@pytest.mark.long
+@pytest.mark.slow
 def test_a_branch_in_the_way_is_named_and_nothing_is_pushed(forge, side, name):
     getattr(forge, side).git("branch", name, "main")
     before = forge.bare.git("for-each-ref")

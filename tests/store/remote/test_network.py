@@ -7,8 +7,8 @@ import pytest
 
 from tests.support import until
 from ticketd.errors import GitFailure
+from ticketd.install import moving
 from ticketd.ops import remote
-from ticketd.ops.setup import moving
 from ticketd.store.remote import network
 from ticketd.store.settings import Remote
 
@@ -53,7 +53,7 @@ def test_only_http_429_is_taken_for_rate(repo, monkeypatch, status, is_rate):
     assert isinstance(raised.value, network.RateLimited) == is_rate
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_a_refusal_that_sounds_like_a_race_is_not_retried(forge, pair):
     pushes = counted(forge, "true")
     (forge.bare.root / "refs/heads/ticketd/orders.lock").touch()
@@ -62,7 +62,7 @@ def test_a_refusal_that_sounds_like_a_race_is_not_retried(forge, pair):
     assert (raised.value.code, pushes()) == ("remote-refused", 1)
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_a_fetch_that_hangs_holds_a_read_no_longer_than_a_look(
     forge, pair, monkeypatch
 ):
@@ -84,7 +84,7 @@ def test_a_moved_clone_goes_on(forge, pair, make_repo):
     assert "Q-1" in forge.text()
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_watch_announces_a_revision_from_another_clone_without_a_daemon(pair):
     worker, tower = pair
     worker.ask()
@@ -96,7 +96,7 @@ def test_watch_announces_a_revision_from_another_clone_without_a_daemon(pair):
     until(lambda: "Q-1" in watch.printed())
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_a_lost_reply_does_not_swallow_a_revision(forge, pair):
     worker, tower = pair
     worker.ask()

@@ -3,7 +3,7 @@ import subprocess
 import pytest
 
 from tests.support import QUESTION, Clock, until
-from ticketd.ops.worker import wait
+from ticketd.ops.asking import wait
 
 LAST_FIELD = "- **Channel**: file\n"
 BY_HAND = "- **Answer Q-1**: [B] Truncate — typed by hand\n"
@@ -85,7 +85,7 @@ def test_setup_refuses_a_branch_that_holds_code(forge):
     )
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_four_clones_get_forty_numbers(forge, pair):
     clones = [*pair, forge.clone("third"), forge.clone("fourth")]
     script = r"""for n in $(seq 10); do
@@ -124,7 +124,7 @@ def test_two_clones_answering_at_once_leave_one_answer(forge, pair):
     assert forge.text().count("**Answer Q-1**") == 1
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_a_wait_outlasts_the_remote_and_declares_no_timeout_without_it(forge, pair):
     worker, tower = pair
     worker.ask()
@@ -156,7 +156,7 @@ def test_a_wait_outlasts_the_remote_and_declares_no_timeout_without_it(forge, pa
     ids=["before it arrives", "reply lost"],
 )
 @pytest.mark.parametrize("command", ["ask T0001", "new Second"])
-@pytest.mark.long
+@pytest.mark.slow
 def test_a_push_that_is_cut_off_leaves_no_trace_and_can_be_repeated(
     forge, hook, command
 ):
@@ -188,7 +188,7 @@ def test_a_refused_push_says_why(forge, pair):
     )
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_a_rewritten_branch_is_reported_and_not_followed(forge, pair):
     worker = pair[0]
     worker.ask()
@@ -209,7 +209,7 @@ def test_a_rewritten_branch_is_reported_and_not_followed(forge, pair):
     ]
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_only_the_towers_machine_wakes_it_and_two_daemons_block_once(forge, pair):
     worker, tower = pair
     tower.record_wakes()
@@ -228,7 +228,7 @@ def test_only_the_towers_machine_wakes_it_and_two_daemons_block_once(forge, pair
     )
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_an_answer_typed_in_the_home_checkout_or_a_web_editor_is_picked_up(forge, pair):
     worker, tower = pair
     worker.ask(questions=[QUESTION, {"question": "And?"}])
@@ -247,7 +247,7 @@ def test_an_answer_typed_in_the_home_checkout_or_a_web_editor_is_picked_up(forge
 
 
 @pytest.mark.parametrize("committed", [False, True])
-@pytest.mark.long
+@pytest.mark.slow
 def test_a_hand_edit_is_carried_over_or_else_kept_and_reported(forge, pair, committed):
     worker, tower = pair
     worker.ask()
@@ -271,7 +271,7 @@ def test_a_hand_edit_is_carried_over_or_else_kept_and_reported(forge, pair, comm
     assert str(kept) in result["warnings"][0]
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_notify_does_not_pass_another_machines_question_off_as_the_one_written_here(
     pair,
 ):
@@ -283,7 +283,7 @@ def test_notify_does_not_pass_another_machines_question_off_as_the_one_written_h
     assert "_kept" in worker.json("notify T0001", code=3)["error"]["hint"]
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_a_question_committed_by_hand_is_pushed_before_notify_but_code_never_is(
     forge, pair
 ):

@@ -6,13 +6,15 @@ are in the order, so a restart loses neither.
 
 import os
 import threading
-from dataclasses import dataclass, field, replace
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from ticketd.agents.bat import texts
 from ticketd.agents.bat.environment import TOWER_TERMINAL
 from ticketd.agents.bat.texts import Posted, failure
 from ticketd.errors import BadInput, Refused
-from ticketd.ops.deciding import decide
+from ticketd.ops.answering import decide
 from ticketd.ops.home import Home, OrderFile
 from ticketd.ops.watcher import OrderWatcher
 from ticketd.protocol import identity
@@ -26,8 +28,7 @@ _ENDED_SECONDS = 600
 _ENDED_KEPT = 64
 
 
-@dataclass
-class Entry:
+class Entry(Struct):
     id: str
     watcher: OrderWatcher
     order_id: str

@@ -9,8 +9,8 @@ from ticketd.agents.bat.texts import Message, failure
 from ticketd.errors import Refused
 from ticketd.ops import bat, remote
 from ticketd.ops.bat import Link, Lost
-from ticketd.ops.home import Home
-from ticketd.ops.watcher import Cancelled, Patience, never
+from ticketd.ops.home import Home, locate
+from ticketd.ops.watcher import Cancelled, Deadline, never
 from ticketd.protocol.views import Json
 
 _GLANCE_SECONDS = 1.0
@@ -54,7 +54,7 @@ def ask(
 ) -> Json:
     _refuse(home, "tower", "ask")
     texts.posted(given, minutes)
-    file = home.locate(message.order_id)
+    file = locate(home, message.order_id)
     full = file.read().id
     if full != message.order_id:
         raise failure(
@@ -95,7 +95,7 @@ def wait(
     """Without its daemon a question is `lost`, and the worker goes on in the file."""
     _refuse(home, "tower", "wait for an answer")
     started = time.monotonic()
-    patience = Patience(milliseconds / 1000, cancelled)
+    patience = Deadline(milliseconds / 1000, cancelled)
     state: Json = {"questionId": _checked(question_id), "status": "lost"}
     link = bat.connect(home)
     if link:
@@ -110,7 +110,7 @@ def wait(
 
 
 def _watch(
-    link: Link, question_id: str, terminal: str | None, patience: Patience
+    link: Link, question_id: str, terminal: str | None, patience: Deadline
 ) -> Json:
     subscribed = False
     while True:

@@ -5,11 +5,11 @@ import json
 import os
 import sys
 import threading
-from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path, PureWindowsPath
 
 import click
+from msgspec.structs import replace
 
 from ticketd.agents.bat import calls, texts
 from ticketd.agents.bat.environment import TOWER_TERMINAL

@@ -1,13 +1,15 @@
 """Notifications, questions and answers, in BAT's forms and within its limits."""
 
 import re
-from dataclasses import dataclass
 from typing import Any
 
+from msgspec import Struct
+
 from ticketd.errors import BadInput, TicketdError
-from ticketd.protocol import choices, inputs, names, vocabulary
-from ticketd.protocol.decisions import Decision
+from ticketd.protocol import inputs, names, vocabulary
 from ticketd.protocol.model import Asked, By
+from ticketd.protocol.moves.decisions import Decision
+from ticketd.protocol.reading import choices
 from ticketd.protocol.text import trim
 from ticketd.protocol.vocabulary import COLON, REF, ZH, pattern
 
@@ -38,8 +40,7 @@ def failure(code: str, message: str, hint: str = "") -> TicketdError:
     return BadInput(code, message, hint)
 
 
-@dataclass(frozen=True)
-class Message:
+class Message(Struct, frozen=True):
     order_id: str
     event: str
     language: str
@@ -57,8 +58,7 @@ def message(text: str) -> Message:
     return Message(order_id, *_EVENTS[rest.strip()])
 
 
-@dataclass(frozen=True)
-class Posted:
+class Posted(Struct, frozen=True):
     """A question as `--ask` was given it. The order holds the question itself."""
 
     number: int

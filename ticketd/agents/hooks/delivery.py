@@ -1,9 +1,9 @@
 """Brings a worker its news, with receipts only for what arrives whole."""
 
 from ticketd.agents.hooks import wording
+from ticketd.ops.asking import brief
 from ticketd.ops.home import Home, OrderFile
-from ticketd.ops.running.hook_agent import Agent
-from ticketd.ops.worker import brief
+from ticketd.ops.sessions.hook_agent import Agent
 from ticketd.protocol import messages
 from ticketd.protocol.model import Order
 

@@ -16,14 +16,15 @@ from ticketd.agents.hooks import (
 )
 from ticketd.errors import TicketdError
 from ticketd.ops import remote
-from ticketd.ops.home import Home, OrderFile, open_home
+from ticketd.ops.asking import session
+from ticketd.ops.home import Home, OrderFile, locate, open_home
 from ticketd.ops.reading.inbox import inbox
-from ticketd.ops.running import idle, idle_tower, workers
-from ticketd.ops.running.hook_agent import Agent, calling
-from ticketd.ops.worker import session
+from ticketd.ops.sessions import idle, idle_tower
+from ticketd.ops.sessions.hook_agent import Agent, calling
 from ticketd.protocol import messages
 from ticketd.protocol.model import Order, Status
 from ticketd.protocol.views import Json
+from ticketd.supervisor import workers
 
 
 def respond(
@@ -57,7 +58,7 @@ def _for_a_question(home: Home, agent: Agent, name: str, seconds: float | None) 
         return question.intercept(home, agent, _order_id(), name, seconds)
     except Exception:
         with suppress(TicketdError):  # The host's own dialog is about to open.
-            workers.at_dialog(home, home.locate(_order_id()).read())
+            workers.at_dialog(home, locate(home, _order_id()).read())
         raise
 
 
@@ -80,7 +81,7 @@ def _for_a_worker(
 ) -> Json | None:
     if name == kinds.SESSION_START:  # From then on, the daemon fetches the news.
         remote.refresh(home, now=True)
-    file = home.locate(_order_id())
+    file = locate(home, _order_id())
     if name in kinds.DIALOG:
         workers.at_dialog(home, file.read())
         return None

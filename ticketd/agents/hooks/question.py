@@ -3,19 +3,20 @@
 import re
 import time
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from ticketd.agents.hooks import delivery, kinds, replies, waking, wording
 from ticketd.errors import TicketdError
-from ticketd.ops.home import Home
-from ticketd.ops.running import workers
-from ticketd.ops.running.hook_agent import Agent
-from ticketd.ops.worker import ask, wait
-from ticketd.ops.worker.result import Outcome, Result
+from ticketd.ops.asking import ask, wait
+from ticketd.ops.asking.result import Outcome, Result
+from ticketd.ops.home import Home, locate
+from ticketd.ops.sessions.hook_agent import Agent
 from ticketd.protocol import identity, inputs, limits, messages, views
 from ticketd.protocol.model import Asked, Question
 from ticketd.protocol.views import Json
+from ticketd.supervisor import workers
 
 # A hook that runs out of time lets the dialog open. By default the hosts allow 600 s
 # and 60 s.
@@ -64,7 +65,7 @@ def _reply(
     if not delivery.arrives_whole(agent, text):
         return replies.deny(name, wording.lines(heading, wording.to_be_fetched(order)))
     if not agent.gone():
-        delivery.confirm(home, home.locate(order.id), order)
+        delivery.confirm(home, locate(home, order.id), order)
     if agent.event["tool_name"] == "AskUserQuestion":
         answers = _claudes_answers(result, drafts, given["questions"])
         if answers:

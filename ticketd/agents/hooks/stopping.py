@@ -3,12 +3,13 @@
 import os
 
 from ticketd.agents.hooks import delivery, waking, wording
-from ticketd.ops.home import Home, OrderFile
-from ticketd.ops.running import idle, workers
-from ticketd.ops.running.hook_agent import Agent
-from ticketd.ops.worker import session
+from ticketd.ops.asking import session
+from ticketd.ops.home import Home, OrderFile, locate
+from ticketd.ops.sessions import idle
+from ticketd.ops.sessions.hook_agent import Agent
 from ticketd.protocol import chain
 from ticketd.protocol.model import Order, Status
+from ticketd.supervisor import workers
 
 
 def objection(
@@ -17,7 +18,7 @@ def objection(
     """Why the turn goes on, or "". `seconds` is how long the host lets a hook wait."""
     if _must_be_held(home, agent, order) and seconds:
         idle.hold_turn(home, order.id, seconds, agent.gone)
-        file = home.locate(order.id)
+        file = locate(home, order.id)
         order = file.read()
     reason = _reason(home, agent, file, order)
     if not reason and not workers.under_work(home):

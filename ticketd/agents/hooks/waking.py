@@ -9,8 +9,9 @@
 import sys
 
 from ticketd.ops.home import Home
-from ticketd.ops.running import idle, idle_tower, workers
-from ticketd.ops.running.hook_agent import Agent
+from ticketd.ops.sessions import idle, idle_tower
+from ticketd.ops.sessions.hook_agent import Agent
+from ticketd.supervisor import workers
 
 _REWAKE_EXIT_CODE = 2
 

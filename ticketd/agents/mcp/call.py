@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec import Struct
 
 from ticketd.agents.mcp.schemas import WAIT_SECONDS
 from ticketd.errors import TicketdError, bad_input
@@ -23,8 +24,7 @@ _WORDING = {
 _ORDERS_SUGGESTED = 8
 
 
-@dataclass(frozen=True)
-class Call:
+class Call(Struct, frozen=True):
     home: Home
     arguments: Json
     cancelled: Callable[[], bool]
@@ -61,17 +61,18 @@ class Call:
         return float(min(self.get("seconds", default), self.longest_wait))
 
 
-@dataclass(frozen=True)
-class Listed:
+class _Hints(Struct, frozen=True, kw_only=True):
+    read_only: bool = False
+
+
+class Listed(_Hints, frozen=True):
     name: str
     description: str
     takes: Json
     gives: Json
-    read_only: bool = field(default=False, kw_only=True)
 
 
-@dataclass(frozen=True)
-class Tool(Listed):
+class Tool(Listed, frozen=True):
     """A tool that is one operation, with nothing to ask of the client."""
 
     run: Callable[[Call], Json]

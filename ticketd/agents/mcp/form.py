@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ticketd.agents.mcp.schemas import of
-from ticketd.ops.worker.interview import Opened
+from ticketd.ops.asking.interview import Opened
 from ticketd.protocol import identity, limits
-from ticketd.protocol.decisions import Decision
-from ticketd.protocol.interview import Round
-from ticketd.protocol.interview_inputs import NOTES
 from ticketd.protocol.model import Asked, By
+from ticketd.protocol.moves.decisions import Decision
+from ticketd.protocol.moves.interview import Round
+from ticketd.protocol.moves.interview_inputs import NOTES
 from ticketd.protocol.views import Json
 
 # Codex preselects the first choice, so Enter alone must not give an answer.

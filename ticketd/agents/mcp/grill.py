@@ -24,9 +24,10 @@ from ticketd.agents.mcp.schemas import (
 )
 from ticketd.agents.mcp.session import Session
 from ticketd.errors import Refused, TicketdError
-from ticketd.ops.worker import interview
-from ticketd.ops.worker.interview import Opened
-from ticketd.protocol.interview_inputs import drafts as drafts_of
+from ticketd.ops.asking import interview
+from ticketd.ops.asking.interview import Opened
+from ticketd.ops.home import locate
+from ticketd.protocol.moves.interview_inputs import drafts as drafts_of
 from ticketd.protocol.views import Json
 
 Context = ServerRequestContext[Any]
@@ -162,7 +163,7 @@ class Interviewer:
         with self.opening:
             named = None
             if call.named_order:
-                named = home.locate(call.named_order)
+                named = locate(home, call.named_order)
             file = named or interview.order_holding(home, drafts, self.order)
             if not (
                 fits

@@ -12,7 +12,7 @@ import anyio.to_thread
 from ticketd.agents.mcp.call import Call
 from ticketd.agents.mcp.schemas import CODEX_WAIT_SECONDS, WAIT_SECONDS
 from ticketd.errors import TicketdError
-from ticketd.ops.background import daemon
+from ticketd.ops import daemon
 from ticketd.ops.home import Home, open_home
 from ticketd.protocol.views import Json
 

@@ -18,10 +18,10 @@ from ticketd.agents.mcp.schemas import (
 )
 from ticketd.errors import bad_input
 from ticketd.ops import orders
-from ticketd.ops.deciding import decide
+from ticketd.ops.answering import decide
+from ticketd.ops.asking import ask, brief, report, session, wait
+from ticketd.ops.asking.result import Outcome, Result
 from ticketd.ops.reading import inbox
-from ticketd.ops.worker import ask, brief, report, session, wait
-from ticketd.ops.worker.result import Outcome, Result
 from ticketd.protocol import inputs, messages, names, views
 from ticketd.protocol.model import Kind, Status, Verdict
 from ticketd.protocol.views import Json

@@ -16,7 +16,7 @@ import click
 from ticketd.cli import output
 from ticketd.errors import GitFailure
 from ticketd.ops import process
-from ticketd.ops.background.daemon import remove_address
+from ticketd.ops.daemon import remove_address
 
 Child = subprocess.Popen[str]
 

@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from ticketd.errors import BadInput
-from ticketd.protocol import config, read, views
+from ticketd.protocol import config, views
 from ticketd.protocol.model import Order
+from ticketd.protocol.reading import read
 from ticketd.store import files
 from ticketd.store.checkout import config_of
 

@@ -2,8 +2,8 @@
 
 from ticketd.protocol.situation import Situation
 from ticketd.store import orders
-from ticketd.store.home import Home
-from ticketd.store.listing import Listing, Row
+from ticketd.store.home.home import Home
+from ticketd.store.orders import Listing, Row
 
 __all__ = ["Catalog", "Row", "situation", "source"]
 

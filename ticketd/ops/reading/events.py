@@ -1,20 +1,21 @@
 """The notifications that the Tower has not fetched yet, and that still hold."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from ticketd.channel import feed, stall_flags
 from ticketd.errors import TicketdError
 from ticketd.protocol.model import SUCCEEDED, Order, Status
 from ticketd.protocol.views import Json
-from ticketd.store.home import Home
+from ticketd.store.home.home import Home
+from ticketd.store.orders import locate
 
 _ABOUT_THE_ORDER = ("done", "partial", "help")
 _NEEDS_THE_TOWER = (Status.BLOCKED, Status.FAILED, Status.PENDING)
 
 
-@dataclass(frozen=True)
-class Event:
+class Event(Struct, frozen=True):
     order_id: str
     name: str  # One of `notifications.lines()`.
     text: str
@@ -44,7 +45,7 @@ class Unfetched:
 
 def _still_holds(home: Home, event: Event) -> bool:
     with suppress(TicketdError):  # The order may have been archived since.
-        return _holds(home, event.name, home.locate(event.order_id).read())
+        return _holds(home, event.name, locate(home, event.order_id).read())
     return False
 
 

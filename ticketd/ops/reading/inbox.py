@@ -1,18 +1,21 @@
 """Reading: one order, and the questions that wait for someone."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import TYPE_CHECKING
 
+from msgspec import Struct
+from msgspec.structs import replace
+
 from ticketd.channel import client
 from ticketd.ops import remote
-from ticketd.protocol import deadlines, transitions, views
+from ticketd.protocol import views
 from ticketd.protocol.model import Order, Question
+from ticketd.protocol.moves import deadlines, transitions
 from ticketd.protocol.situation import Situation
-from ticketd.store.checkout import OrderFile
-from ticketd.store.home import Home
-from ticketd.store.listing import Listing, Row, problems, with_committed
+from ticketd.store.home.home import Home
+from ticketd.store.listing import problems, with_committed
+from ticketd.store.orders import Listing, OrderFile, Row, locate
 
 if TYPE_CHECKING:
     from ticketd.ops.reading.events import Event
@@ -20,8 +23,7 @@ if TYPE_CHECKING:
 _EARLIER_SHOWN = 5
 
 
-@dataclass(frozen=True)
-class Pending:
+class Pending(Struct, frozen=True):
     file: OrderFile
     order: Order
     question: Question
@@ -57,8 +59,7 @@ class Pending:
 Waiting = tuple[Home, Pending]  # With its repository.
 
 
-@dataclass(frozen=True)
-class Inbox:
+class Inbox(Struct, frozen=True):
     pending: list[Pending]
     warnings: list[str]
     events: "Sequence[Event]" = ()
@@ -66,7 +67,7 @@ class Inbox:
 
 def read_order(home: Home, order_id: str) -> tuple[OrderFile, Order, list[str]]:
     warnings = remote.refresh(home, now=True)
-    file = home.locate(order_id)
+    file = locate(home, order_id)
     return file, file.read(), warnings
 
 

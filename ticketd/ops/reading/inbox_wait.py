@@ -2,15 +2,16 @@
 
 import time
 from contextlib import nullcontext
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from ticketd.channel import feed
 from ticketd.ops import remote
 from ticketd.ops.reading.events import Unfetched
 from ticketd.ops.reading.inbox import Inbox, inbox
-from ticketd.ops.watcher import Cancelled, FolderWatcher, Patience, never
-from ticketd.store.home import Home
-from ticketd.store.listing import Listing
+from ticketd.ops.watcher import Cancelled, Deadline, FolderWatcher, never
+from ticketd.store.home.home import Home
+from ticketd.store.orders import Listing
 
 _IDLE_SHARE = 50  # A wait rests this many times as long as a scan takes.
 
@@ -23,7 +24,7 @@ def wait_for_inbox(
     with_events: bool = False,
 ) -> Inbox:
     """Until there is a question or an event, or the seconds pass."""
-    patience = Patience(seconds, cancelled)
+    patience = Deadline(seconds, cancelled)
     listing, watcher = Listing(home), FolderWatcher(home)
     remote.refresh(home, now=True)
     as_tower = nullcontext() if to == "user" else feed.watching(home, comes_back=True)

@@ -13,9 +13,10 @@ from ticketd.protocol.statuses import (
     standard_status,
 )
 from ticketd.store.checkout import file_names
-from ticketd.store.home import Home
-from ticketd.store.listing import Listing, problems
-from ticketd.store.versions import Progress, unshown
+from ticketd.store.history.versions import Progress, unshown
+from ticketd.store.home.home import Home
+from ticketd.store.listing import problems
+from ticketd.store.orders import Listing
 
 
 def list_orders(

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from datetime import datetime, timedelta
+
+from msgspec.structs import replace
 
 from ticketd.errors import BadInput, bad_input
 from ticketd.lint.change import Change
@@ -13,14 +14,15 @@ from ticketd.ops.reading.log_events import Event
 from ticketd.protocol import names
 from ticketd.protocol.model import By, Order
 from ticketd.protocol.text import aware
-from ticketd.store import both_histories, versions
-from ticketd.store.changes import Changes
-from ticketd.store.first_spellings import FirstSpellings, looks_formatted
-from ticketd.store.history import Commit, GitProgram
-from ticketd.store.home import Home
-from ticketd.store.listing import Listing, Row, with_committed
-from ticketd.store.order_blobs import id_of
-from ticketd.store.repository import Repository, open_repository
+from ticketd.store.git.objects import Commit, GitProgram
+from ticketd.store.git.repository import Repository, open_repository
+from ticketd.store.history import both_histories, versions
+from ticketd.store.history.changes import Changes
+from ticketd.store.history.first_spellings import FirstSpellings, looks_formatted
+from ticketd.store.history.order_blobs import id_of
+from ticketd.store.home.home import Home
+from ticketd.store.listing import with_committed
+from ticketd.store.orders import Listing, Row, locate
 
 _SECONDS = {
     **dict.fromkeys(("s", "sec", "second"), 1),
@@ -192,7 +194,7 @@ def _commits_of(
 
 def _stated_id(home: Home, text: str) -> str:
     try:
-        file = home.locate(text)
+        file = locate(home, text)
     except BadInput:  # It may be archived.
         return names.parse_id(text)
     try:

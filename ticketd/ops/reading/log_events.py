@@ -1,8 +1,9 @@
 """The lines of `log`: what an order's records say has happened."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import datetime
+
+from msgspec import Struct
 
 from ticketd.protocol import messages, views
 from ticketd.protocol.effective import only
@@ -26,8 +27,7 @@ from ticketd.protocol.model import (
 _WORKER = "worker"
 
 
-@dataclass(frozen=True)
-class Event:
+class Event(Struct, frozen=True):
     """For a question, `event` is asked, answered, revised, escalated, withdrawn, noted,
     resumed or received. For a message, it is told, instructed or delivered.
     """

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from ticketd.protocol.document import Document
+from ticketd.protocol.reading.document import Document
 from ticketd.store import files
-from ticketd.store.checkout import OrderFile
+from ticketd.store.orders import OrderFile
 
 
 def text_of_order(file: OrderFile) -> str:

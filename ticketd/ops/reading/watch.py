@@ -7,14 +7,15 @@ from ticketd.channel import client, feed
 from ticketd.channel.retry_queue import RetryQueue
 from ticketd.channel.tower_routes import Notification
 from ticketd.ops import notify
-from ticketd.ops.background.timers import Timers
 from ticketd.ops.reading.inbox import inbox
-from ticketd.ops.watcher import FolderWatcher, OrderWatcher, Patience
+from ticketd.ops.timers.timers import Timers
+from ticketd.ops.watcher import Deadline, FolderWatcher, OrderWatcher
 from ticketd.protocol import views
 from ticketd.protocol.model import Status
-from ticketd.protocol.notifications import Notice
+from ticketd.protocol.notices.notifications import Notice
 from ticketd.protocol.views import Json
-from ticketd.store.home import Home
+from ticketd.store.home.home import Home
+from ticketd.store.orders import locate
 
 _TIMER_SECONDS = 2
 _IDLE_SHARE = 100  # It rests this many times as long as the timers took.
@@ -35,12 +36,12 @@ def for_the_tower(home: Home, show: Show) -> None:
             text = Notification(order.id, event, order.language).text
             show({**views.order_name(order.id), "event": event, "text": text})
         timers = Timers(home, RetryQueue())
-        rest = Patience(_TIMER_SECONDS)
+        rest = Deadline(_TIMER_SECONDS)
         while True:
             for order_id, event, text in watcher.pause(rest.left, rest):
                 show({"order": order_id, "event": event, "text": text})
             if rest.over:
-                rest = Patience(_stand_in_for_daemon(home, timers))
+                rest = Deadline(_stand_in_for_daemon(home, timers))
 
 
 def _stand_in_for_daemon(home: Home, timers: Timers) -> float:
@@ -59,8 +60,8 @@ def for_a_worker(home: Home, order_id: str, show: Show) -> None:
         for line in _lines(notice):
             show(line)
 
-    with OrderWatcher(home, home.locate(order_id)) as watcher:
-        for order in watcher.versions(Patience(None)):
+    with OrderWatcher(home, locate(home, order_id)) as watcher:
+        for order in watcher.versions(Deadline(None)):
             if order.finished:
                 return
             notify.tell_worker(watcher.home, order, route)

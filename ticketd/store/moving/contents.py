@@ -5,26 +5,28 @@ Every path here is relative to the folder of orders.
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct, field
 
 from ticketd.errors import BadInput, Refused
 from ticketd.protocol import names
-from ticketd.store import git, kept, pointer, refs, trees
 from ticketd.store.checkout import ARCHIVE, Checkout
-from ticketd.store.trees import Entry, entry_for
+from ticketd.store.git import program, refs, trees
+from ticketd.store.git.trees import Entry, entry_for
+from ticketd.store.home import pointer
+from ticketd.store.order_file import OrderFile
+from ticketd.store.writing import kept
 
 _PATHS_A_CALL = 200
 
 
-@dataclass
-class Contents:
+class Contents(Struct):
     files: dict[str, Entry] = field(default_factory=dict)
     past: set[str] = field(default_factory=set)  # Every blob that it has committed.
 
 
-@dataclass
-class Moved:
+class Moved(Struct):
     taken: dict[str, Entry] = field(default_factory=dict)
     # The target's files that a taken one replaces under another name.
     renamed: list[str] = field(default_factory=list)
@@ -42,9 +44,9 @@ def identity(path: str) -> str:
 def working_paths(checkout: Checkout) -> list[str]:
     """The files in the folder that git does not ignore."""
     options = ("-z", "--cached", "--others", "--exclude-standard")
-    listed = git.run(checkout.root, "ls-files", *options, "--", checkout.folder)
+    listed = program.run(checkout.root, "ls-files", *options, "--", checkout.folder)
     found = []
-    for entry in dict.fromkeys(git.fields(listed)):
+    for entry in dict.fromkeys(program.fields(listed)):
         file = checkout.root / entry
         path = entry.removeprefix(f"{checkout.folder}/")
         # A link may lead out of the folder, to what was never meant to be pushed.
@@ -78,10 +80,10 @@ def require_readable_elsewhere(checkout: Checkout, paths: Sequence[str]) -> None
 
 def _filters(checkout: Checkout, paths: Sequence[str]) -> dict[str, str]:
     asked = os.fsencode("".join(f"{checkout.folder}/{path}\0" for path in paths))
-    listed = git.run(
+    listed = program.run(
         checkout.root, "check-attr", "-z", "--stdin", "filter", stdin=asked
     )
-    values = git.fields(listed)[2::3]
+    values = program.fields(listed)[2::3]
     return {
         path: value
         for path, value in zip(paths, values, strict=True)
@@ -94,7 +96,9 @@ def _hash(checkout: Checkout, paths: Sequence[str], *options: str) -> dict[str, 
     for start in range(0, len(paths), _PATHS_A_CALL):
         some = paths[start : start + _PATHS_A_CALL]
         in_root = [f"{checkout.folder}/{path}" for path in some]
-        blobs = git.text(checkout.root, "hash-object", "-w", *options, "--", *in_root)
+        blobs = program.text(
+            checkout.root, "hash-object", "-w", *options, "--", *in_root
+        )
         for path, blob in zip(some, blobs.split(), strict=True):
             found[path] = entry_for(checkout.directory / path, blob)
     return found
@@ -118,7 +122,7 @@ def of_checkout(checkout: Checkout) -> Contents:
 def data_of(checkout: Checkout, path: str, entry: Entry) -> bytes:
     """The entry's content as it would be checked out there."""
     where = f"--path={checkout.folder}/{path}"
-    return git.run(checkout.root, "cat-file", "--filters", where, entry.blob)
+    return program.run(checkout.root, "cat-file", "--filters", where, entry.blob)
 
 
 def is_active_order(path: str) -> bool:
@@ -126,7 +130,7 @@ def is_active_order(path: str) -> bool:
 
 
 def _whole_order(checkout: Checkout, name: str) -> Entry:
-    file = checkout.file(name)
+    file = OrderFile(checkout, name)
     try:
         standing = file.standing()
     except BadInput:  # It moves as it is, and can be mended there.
@@ -147,7 +151,9 @@ def files_of(root: Path, commit: str | None, folder: str) -> dict[str, Entry]:
     if commit is None:
         return {}
     files = {}
-    for line in git.fields(git.run(root, "ls-tree", "-r", "-z", commit, "--", folder)):
+    for line in program.fields(
+        program.run(root, "ls-tree", "-r", "-z", commit, "--", folder)
+    ):
         facts, _, path = line.partition("\t")
         mode, _, blob = facts.split()
         files[path.removeprefix(f"{folder}/")] = Entry(mode, blob)
@@ -157,7 +163,7 @@ def files_of(root: Path, commit: str | None, folder: str) -> dict[str, Entry]:
 def _blobs_ever(root: Path, revision: str, folder: str) -> set[str]:
     """With trees and commits among them. Before the first commit there are none."""
     options = ("--objects", "--no-object-names", "--full-history", "--ignore-missing")
-    return set(git.text(root, "rev-list", *options, revision, "--", folder).split())
+    return set(program.text(root, "rev-list", *options, revision, "--", folder).split())
 
 
 def compare(source: Contents, target: Contents) -> Moved:

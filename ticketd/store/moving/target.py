@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 
 from ticketd.errors import Refused, bad_input
-from ticketd.store import commit, git, refs, trees
 from ticketd.store.checkout import CONTROL_TOWER_FOLDER, folder_in
-from ticketd.store.home import Home
+from ticketd.store.git import program, refs, trees
+from ticketd.store.home.home import Home
 from ticketd.store.moving.contents import Moved
+from ticketd.store.writing import commit
 
 _FOLDER_TRAILER = "Ticketd-Folder"
 
@@ -14,7 +15,7 @@ _FOLDER_TRAILER = "Ticketd-Folder"
 def require_usable(home: Home, branch: str, hint: str) -> None:
     """`hint` says how to choose another name."""
     ref = refs.of_branch(branch)
-    is_malformed = git.attempt(home.root, "check-ref-format", ref).returncode != 0
+    is_malformed = program.attempt(home.root, "check-ref-format", ref).returncode != 0
     if is_malformed or branch.startswith("-") or branch == "HEAD" or "`" in branch:
         raise bad_input(f"{branch!r} is not a valid branch name.")
     require_free_name(
@@ -45,9 +46,9 @@ def folder_on(home: Home, branch: str, tip: str, default: str, hint: str) -> str
     root = home.main_root
     trailer = f"--format=%(trailers:key={_FOLDER_TRAILER},valueonly)"
     first = ("rev-list", "--max-parents=0", "--no-commit-header", trailer)
-    named = git.text(root, *first, tip).strip().partition("\n")[0]
+    named = program.text(root, *first, tip).strip().partition("\n")[0]
     folder = folder_in(root, named or default)
-    paths = git.fields(git.run(root, "ls-tree", "-r", "-z", "--name-only", tip))
+    paths = program.fields(program.run(root, "ls-tree", "-r", "-z", "--name-only", tip))
     holds_more = any(not path.startswith(f"{folder}/") for path in paths)
     if refs.merge_base(root, "HEAD", tip) or (holds_more and not named):
         message = f"{branch} holds code, and the orders need a branch of their own."

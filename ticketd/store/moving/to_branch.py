@@ -2,23 +2,26 @@
 
 import os
 from contextlib import suppress
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from ticketd.errors import GitFailure, Refused
-from ticketd.store import commit, files, git, kept, own_checkout, pointer, refs
+from ticketd.store import files
 from ticketd.store.checkout import Checkout
-from ticketd.store.commit import Writer
-from ticketd.store.home import Home
+from ticketd.store.git import program, refs
+from ticketd.store.home import own_checkout, pointer
+from ticketd.store.home.home import Home
 from ticketd.store.moving import contents, target
 from ticketd.store.moving.contents import Contents
 from ticketd.store.remote.network import Link
 from ticketd.store.settings import Remote
+from ticketd.store.writing import commit, kept
+from ticketd.store.writing.commit import Writer
 
 _OTHER_NAME = "Choose another name: ticketd init --branch-name ticketd-orders"
 
 
-@dataclass
-class Outcome:
+class Outcome(Struct):
     joined: str | None = None  # The remote that had the branch.
     pointer: bool = False  # Whether one was committed to the code's branch.
     warnings: list[str] = field(default_factory=list)
@@ -92,7 +95,7 @@ def _find_on_remotes(
 ) -> tuple[str | None, str | None]:
     """The remote that has the branch, and its tip. Offline, as it was last fetched."""
     is_pointed_to = pointer.branch_in(code) is not None
-    remotes = git.text(home.root, "remote").splitlines()
+    remotes = program.text(home.root, "remote").splitlines()
     trouble = ""
     for name in sorted(remotes, key=lambda each: each != "origin"):
         tip = refs.commit_of(home.root, f"refs/remotes/{name}/{branch}")
@@ -139,7 +142,7 @@ def check_out(writer: Writer, branch: str, tip: str, folder: str) -> None:
     target.keep_old_branch(home, branch, tip)
     if own.git_dir_if_sound():
         # It is left from an earlier time there. This keeps the edits in it.
-        git.run(own.root, *commit.NO_HOOKS, "reset", "--quiet", "--keep", tip)
+        program.run(own.root, *commit.NO_HOOKS, "reset", "--quiet", "--keep", tip)
     else:
         refs.update(home.root, refs.of_branch(branch), tip)
         own.mend()
@@ -165,7 +168,7 @@ def leave_pointer(
     if not needs_pointer(code):
         return
     files.replace(code.directory / pointer.NAME, pointer.text(branch), None)
-    staged = git.fields(git.run(code.root, "ls-files", "-z", "--", code.folder))
+    staged = program.fields(program.run(code.root, "ls-files", "-z", "--", code.folder))
     known = {*staged, *(f"{code.folder}/{path}" for path in committed)}
     paths = [path for path in sorted(known) if not os.path.lexists(code.root / path)]
     subject = f"move the orders to {branch}"

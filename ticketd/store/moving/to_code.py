@@ -3,13 +3,16 @@
 from pathlib import Path
 
 from ticketd.errors import GitFailure
-from ticketd.store import commit, git, kept, pointer, refs, versions
 from ticketd.store.checkout import Checkout
-from ticketd.store.commit import Writer
-from ticketd.store.home import Home
+from ticketd.store.git import program, refs
+from ticketd.store.git.trees import EXECUTABLE, Entry
+from ticketd.store.history import versions
+from ticketd.store.home import pointer
+from ticketd.store.home.home import Home
 from ticketd.store.moving import contents, to_remote
 from ticketd.store.moving.contents import Contents
-from ticketd.store.trees import EXECUTABLE, Entry
+from ticketd.store.writing import commit, kept
+from ticketd.store.writing.commit import Writer
 
 _KEPT = f"{kept.FOLDER}/"
 
@@ -33,7 +36,7 @@ def move(home: Home) -> list[str]:
         new = [path for path in ours.files if ours.files[path] != there.files.get(path)]
         _replace(writer, own, ours, new, [*gone, pointer.NAME])
         refs.update(
-            home.root, refs.FORMER_BRANCH, git.text(own.root, "rev-parse", "HEAD")
+            home.root, refs.FORMER_BRANCH, program.text(own.root, "rev-parse", "HEAD")
         )
         versions.forget(code)
         to_remote.unset(writer, "ticketd.branch")
@@ -68,7 +71,9 @@ def _replace(
     code = writer.checkout
     copied = [path for path in new if not path.startswith(_KEPT)]
     before = {path: _content(code.directory / path) for path in (*copied, *gone)}
-    tracked = git.fields(git.run(code.root, "ls-files", "-z", "--", code.folder))
+    tracked = program.fields(
+        program.run(code.root, "ls-files", "-z", "--", code.folder)
+    )
     code.directory.mkdir(parents=True, exist_ok=True)
     for path in before:
         (code.directory / path).unlink(missing_ok=True)
@@ -123,7 +128,7 @@ def _has_more(own: Checkout, copied: Contents) -> bool:
         "--untracked-files=all",
         "--ignored",
     )
-    status = git.fields(git.run(own.root, "status", *options))
+    status = program.fields(program.run(own.root, "status", *options))
     present = [entry[3:] for entry in status if "D" not in entry[:2]]
     in_folder = [path.removeprefix(f"{own.folder}/") for path in present]
     return any(path not in copied.files for path in in_folder)

@@ -4,16 +4,18 @@ from functools import partial
 from pathlib import Path
 
 from ticketd.errors import GitFailure
-from ticketd.store import commit, git, kept, pointer, refs, trees
 from ticketd.store.checkout import Checkout
-from ticketd.store.commit import Writer
-from ticketd.store.home import Home
+from ticketd.store.git import program, refs, trees
+from ticketd.store.home import pointer
+from ticketd.store.home.home import Home
 from ticketd.store.moving import contents, target, to_branch
 from ticketd.store.moving.contents import Contents, Moved
 from ticketd.store.remote import hand_edits, network
 from ticketd.store.remote.branch import Branch
 from ticketd.store.remote.network import Link
 from ticketd.store.settings import Remote
+from ticketd.store.writing import commit, kept
+from ticketd.store.writing.commit import Writer
 
 _RACES = 20
 
@@ -74,7 +76,7 @@ def _share_own_branch(link: Link) -> list[str]:
     warnings = []
     with commit.exclusive(home, own) as writer:
         for _ in range(_RACES):
-            tip, head = link.fetch(), git.text(own.root, "rev-parse", "HEAD")
+            tip, head = link.fetch(), program.text(own.root, "rev-parse", "HEAD")
             if tip is None or refs.contains(own.root, head, tip):
                 Branch(writer, link).require_only_orders(tip)
                 arrived = _bring_to(link, tip, head)
@@ -90,12 +92,12 @@ def _share_own_branch(link: Link) -> list[str]:
         if home.settings.branch != link.remote.branch:
             _rename(writer, link.remote.branch)
             warnings += _pointer_warnings(home, link.remote)
-        _start_pushing(writer, link.remote, git.text(own.root, "rev-parse", "HEAD"))
+        _start_pushing(writer, link.remote, program.text(own.root, "rev-parse", "HEAD"))
     return warnings
 
 
 def _rename(writer: Writer, branch: str) -> None:
-    head = git.text(writer.checkout.root, "rev-parse", "HEAD")
+    head = program.text(writer.checkout.root, "rev-parse", "HEAD")
     target.keep_old_branch(writer.home, branch, head)
     writer.git(*commit.NO_HOOKS, "branch", "--move", "--force", branch)
     writer.git("config", "ticketd.branch", branch)

@@ -6,22 +6,24 @@ A commit is made off to the side, and enters the branch only once it is pushed.
 import os
 import zlib
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from ticketd.errors import GitFailure
 from ticketd.protocol.text import same_text
-from ticketd.store import files, git, history, kept, refs, trees
-from ticketd.store.commit import NO_HOOKS, Plan, Writer, message
+from ticketd.store import files
+from ticketd.store.git import objects, program, refs, trees
 from ticketd.store.remote import hand_edits, state
 from ticketd.store.remote.network import Link
+from ticketd.store.writing import kept
+from ticketd.store.writing.commit import NO_HOOKS, Plan, Writer, message
 
 _NO_UPKEEP = ("-c", "gc.auto=0", "-c", "maintenance.auto=false")
 _FORWARD = ("merge", "--quiet", "--ff-only", "--no-autostash", "--no-verify-signatures")
 
 
-@dataclass
-class Branch:
+class Branch(Struct):
     """The orders' branch, while the write lock is held."""
 
     writer: Writer
@@ -32,7 +34,7 @@ class Branch:
         return self.writer.checkout.root
 
     def head(self) -> str:
-        return git.text(self.root, "rev-parse", "HEAD")
+        return program.text(self.root, "rev-parse", "HEAD")
 
     def catch_up(self) -> bool:
         """Makes HEAD the remote's tip. False if pushing hand commits lost a race."""
@@ -68,10 +70,12 @@ class Branch:
     def require_only_orders(self, tip: str | None) -> None:
         """Looks at the commits that `tip` lacks, which are about to be pushed."""
         folder = self.writer.checkout.folder
-        commits = git.run(self.root, "rev-list", f"{tip}..HEAD" if tip else "HEAD")
+        commits = program.run(self.root, "rev-list", f"{tip}..HEAD" if tip else "HEAD")
         options = ("-r", "-z", "-m", "--root", "--name-only", "--no-commit-id")
-        touched = git.run(self.root, "diff-tree", "--stdin", *options, stdin=commits)
-        for path in git.fields(touched):
+        touched = program.run(
+            self.root, "diff-tree", "--stdin", *options, stdin=commits
+        )
+        for path in program.fields(touched):
             if not path.startswith(f"{folder}/"):
                 raise GitFailure(
                     "not-an-order",
@@ -82,11 +86,11 @@ class Branch:
 
     def _replay(self, tip: str) -> None:
         """Commits made by hand become hand edits, then one commit on the new tip."""
-        base = git.text(self.root, "merge-base", "HEAD", tip)
-        listed = git.run(
+        base = program.text(self.root, "merge-base", "HEAD", tip)
+        listed = program.run(
             self.root, "diff-tree", "-r", "-z", "--name-only", base, "HEAD"
         )
-        committed = git.fields(listed)
+        committed = program.fields(listed)
         self.writer.git("reset", "--quiet", "--mixed", base)
         self.follow(tip)
         if left := self._edited_among(committed):
@@ -136,8 +140,8 @@ class Branch:
 
     def follow(self, target: str, ours: bool = False) -> None:
         """Moves forward to `target`. No hand edit is lost on the way."""
-        raw = git.run(self.root, "diff-tree", *history.RAW, "HEAD", target)
-        changes = history.read_raw(raw)[0]
+        raw = program.run(self.root, "diff-tree", *objects.RAW, "HEAD", target)
+        changes = objects.read_raw(raw)[0]
         if edited := self._edited_among(changes):
             absorbed = self._absorbed_by(target)
             for path in edited:
@@ -148,7 +152,7 @@ class Branch:
         self.writer.git(*NO_HOOKS, *_NO_UPKEEP, *_FORWARD, target)
         self._accept(target)
 
-    def _note_fetched_orders(self, changes: history.Diff, no_blob: str) -> None:
+    def _note_fetched_orders(self, changes: objects.Diff, no_blob: str) -> None:
         for path, (old_blob, _) in changes.items():
             if name := hand_edits.order_name(self.writer.checkout, path):
                 state.note_fetched(self.writer.home, name, old_blob or no_blob)

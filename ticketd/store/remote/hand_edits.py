@@ -5,23 +5,26 @@ from collections import Counter
 from pathlib import Path
 
 from ticketd.errors import Unreadable
-from ticketd.protocol import names, read
+from ticketd.protocol import names
 from ticketd.protocol.model import Answered, Escalation, Order, State, Withdrawal
-from ticketd.store import files, git
-from ticketd.store.checkout import Checkout, OrderFile
+from ticketd.protocol.reading import read
+from ticketd.store import files
+from ticketd.store.checkout import Checkout
+from ticketd.store.git import program
+from ticketd.store.order_file import OrderFile
 
 _DECISIONS = (Answered, Escalation, Withdrawal)
 
 
 def changed_paths(checkout: Checkout) -> list[str]:
     options = ("--porcelain", "-z", "--no-renames", "--untracked-files=all")
-    status = git.run(checkout.root, "status", *options)
-    return [entry[3:] for entry in git.fields(status)]
+    status = program.run(checkout.root, "status", *options)
+    return [entry[3:] for entry in program.fields(status)]
 
 
 def content(checkout: Checkout, revision: str, path: str) -> bytes | None:
     """The file as that commit would check it out."""
-    done = git.attempt(checkout.root, "cat-file", "--filters", f"{revision}:{path}")
+    done = program.attempt(checkout.root, "cat-file", "--filters", f"{revision}:{path}")
     if done.returncode:
         return None
     return done.stdout
@@ -37,7 +40,7 @@ def order_name(checkout: Checkout, path: str) -> str | None:
 def with_decisions(checkout: Checkout) -> list[str]:
     """The orders with a typed answer, or the like, to a committed question."""
     changed = (order_name(checkout, path) for path in changed_paths(checkout))
-    orders = [checkout.file(name) for name in changed if name]
+    orders = [OrderFile(checkout, name) for name in changed if name]
     return [file.relative for file in orders if _has_typed_decision(file)]
 
 
@@ -79,7 +82,7 @@ def _merge(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
     with tempfile.TemporaryDirectory() as scratch:
         for side, data in (("ours", ours), ("base", base), ("theirs", theirs)):
             Path(scratch, side).write_bytes(data)
-        merged = git.attempt(Path(scratch), *command, "theirs", "base", "ours")
+        merged = program.attempt(Path(scratch), *command, "theirs", "base", "ours")
     if merged.returncode:
         return None
     return merged.stdout

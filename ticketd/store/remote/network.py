@@ -8,12 +8,13 @@ import re
 import subprocess
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import TypeVar
 
+from msgspec import Struct
+
 from ticketd.errors import GitFailure
-from ticketd.store import git, refs
-from ticketd.store.home import Home
+from ticketd.store.git import program, refs
+from ticketd.store.home.home import Home
 from ticketd.store.settings import Remote
 
 T = TypeVar("T")
@@ -69,8 +70,7 @@ def patiently(action: Callable[[], T]) -> T:
         pause = min(2 * pause, _LONGEST_RATE_PAUSE)
 
 
-@dataclass(frozen=True)
-class Link:
+class Link(Struct, frozen=True):
     home: Home
     remote: Remote
     deadline: float = float("inf")  # For all calls together, by time.monotonic.
@@ -99,7 +99,7 @@ class Link:
             return None
         if done.returncode:
             raise self._unreachable(_said(done))
-        return git.text(self.home.main_root, "rev-parse", refs.FETCHED)
+        return program.text(self.home.main_root, "rev-parse", refs.FETCHED)
 
     def push(self, commit: str, hooks: bool = False) -> bool:
         """False if another machine was first. It is never by force."""
@@ -140,7 +140,7 @@ class Link:
         options += ["-c", f"remote.{self.remote.name}.mirror=false"]
         try:
             # From the main checkout, because that is where a relative URL starts.
-            done = git.attempt(
+            done = program.attempt(
                 self.home.main_root, *options, *args, env=_NO_PROMPTS, timeout=seconds
             )
         except subprocess.TimeoutExpired:

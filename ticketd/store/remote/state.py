@@ -1,16 +1,16 @@
 """What this machine remembers of the remote. All of it is disposable."""
 
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct, field
 
 from ticketd.store import files
 from ticketd.store.checkout import file_names
-from ticketd.store.home import Home
+from ticketd.store.home.home import Home
 
 
-@dataclass(frozen=True)
-class Contact:
+class Contact(Struct, frozen=True):
     tried_at: float = 0
     synced_at: float | None = None
     failures: int = 0
@@ -18,8 +18,7 @@ class Contact:
     error: str | None = None
 
 
-@dataclass(frozen=True)
-class Sent:
+class Sent(Struct, frozen=True):
     """The last commit that was pushed. It may have arrived although no reply did."""
 
     commit: str = ""

@@ -4,18 +4,21 @@ import random
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
+from msgspec.structs import replace
+
 from ticketd.errors import GitFailure
-from ticketd.store import commit, files, git, lock
-from ticketd.store.commit import FileEdit, Plan
-from ticketd.store.home import Home
+from ticketd.store import files, lock
+from ticketd.store.git import program
+from ticketd.store.home.home import Home
 from ticketd.store.remote import hand_edits, network, state
 from ticketd.store.remote.branch import Branch
 from ticketd.store.remote.network import Link
 from ticketd.store.settings import Remote
+from ticketd.store.writing import commit
+from ticketd.store.writing.commit import FileEdit, Plan
 
 T = TypeVar("T")
 
@@ -159,6 +162,6 @@ def _poll_unless_another_does(home: Home, remote: Remote, idle: bool) -> None:
 
 def _has_news(link: Link) -> bool:
     checkout = link.home.main
-    if link.tip() != git.text(checkout.root, "rev-parse", "HEAD"):
+    if link.tip() != program.text(checkout.root, "rev-parse", "HEAD"):
         return True
     return bool(hand_edits.with_decisions(checkout))

@@ -6,7 +6,8 @@ The tabs, the address and live updates follow from the table.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from ticketd.errors import bad_input
 from ticketd.web.views import digest, history, inbox, order, orders
@@ -14,8 +15,7 @@ from ticketd.web.views.blocks import Block
 from ticketd.web.views.scene import Scene, Wish
 
 
-@dataclass(frozen=True)
-class View:
+class View(Struct, frozen=True):
     blocks: Callable[[Scene, Wish], list[Block]]
     tab: str  # The view whose tab is lit. A view that names itself has a tab.
     searchable: bool = False

@@ -2,7 +2,7 @@
 
 from collections.abc import Container
 
-from ticketd.protocol import chain, chain_moves, config, offers
+from ticketd.protocol import chain, config
 from ticketd.protocol.chain import Progress, Stage
 from ticketd.protocol.effective import contenders, only
 from ticketd.protocol.model import (
@@ -13,6 +13,7 @@ from ticketd.protocol.model import (
     Status,
     Withdrawal,
 )
+from ticketd.protocol.moves import chain_moves, offers
 from ticketd.web.views.blocks import Batch, Card, ChainPanel, Mode, Round
 from ticketd.web.views.scene import Subject
 

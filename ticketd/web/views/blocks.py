@@ -1,12 +1,13 @@
 """The pieces that a view is made of. They are values, so equal ones are drawn once."""
 
-from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 from urllib.parse import quote
 
-from ticketd.ops.deciding import forms
-from ticketd.ops.overview.results import Size
+from msgspec import Struct
+
+from ticketd.ops.answering import forms
+from ticketd.overview.results import Size
 from ticketd.protocol.chain import Stage
 from ticketd.protocol.messages import Incoming
 from ticketd.protocol.model import Answer, Chain, Question, Verdict
@@ -15,15 +16,13 @@ _SCALE_LABEL_CHARS = 3
 _SCALE_OPTIONS = 11
 
 
-@dataclass(frozen=True)
-class Block:
+class Block(Struct, frozen=True):
     """Drawn by the template that is named after its class."""
 
     key: str  # Tells the page which element it replaces.
 
 
-@dataclass(frozen=True)
-class Head:
+class Head(Struct, frozen=True):
     """What names an order. Orders can share an ID, so links and writes use the path."""
 
     id: str
@@ -38,28 +37,24 @@ class Head:
         return "#order/" + quote(self.path, errors="replace")
 
 
-@dataclass(frozen=True)
-class Heading(Block):
+class Heading(Block, frozen=True):
     count: int = 0
 
 
-@dataclass(frozen=True)
-class Message(Block):
+class Message(Block, frozen=True):
     """A remark of the page's own. Its key names the phrase."""
 
     text: str = ""
 
 
-@dataclass(frozen=True)
-class Orphan(Block):
+class Orphan(Block, frozen=True):
     """A place for a draft whose question or order is no longer there."""
 
     draft: str
     name: str
 
 
-@dataclass(frozen=True)
-class Compose(Block):
+class Compose(Block, frozen=True):
     """A text about a whole order. Its purpose is renew, tell or reopen."""
 
     order: Head
@@ -70,15 +65,13 @@ class Compose(Block):
     why: str = ""  # The reason for which `work` set the order BLOCKED.
 
 
-@dataclass(frozen=True)
-class Messages(Block):
+class Messages(Block, frozen=True):
     """What people have told the worker, and whether it has arrived."""
 
     messages: tuple[Incoming, ...]
 
 
-@dataclass(frozen=True)
-class Line(Block):
+class Line(Block, frozen=True):
     order: Head
     open_questions: int
     shares_id: bool
@@ -86,27 +79,23 @@ class Line(Block):
     remark: str = ""
 
 
-@dataclass(frozen=True)
-class Title(Block):
+class Title(Block, frozen=True):
     order: Head
     worker: str | None
 
 
-@dataclass(frozen=True)
-class Document(Block):
+class Document(Block, frozen=True):
     path: str
     text: str
 
 
-@dataclass(frozen=True)
-class More(Block):
+class More(Block, frozen=True):
     """The end of a list that has been cut short."""
 
     count: int
 
 
-@dataclass(frozen=True)
-class Summary(Block):
+class Summary(Block, frozen=True):
     """The top of the digest."""
 
     since: datetime
@@ -117,8 +106,7 @@ class Summary(Block):
     command: str | None  # It starts the supervisor again.
 
 
-@dataclass(frozen=True)
-class Entry(Block):
+class Entry(Block, frozen=True):
     """What has become of an order, and the form that hands it out again."""
 
     order: Head
@@ -137,16 +125,14 @@ class Entry(Block):
     refused: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class Bar:
+class Bar(Struct, frozen=True):
     state: str
     left: float  # Both in percent of the axis.
     width: float
     failed: bool
 
 
-@dataclass(frozen=True)
-class Lane:
+class Lane(Struct, frozen=True):
     order: Head
     bars: tuple[Bar, ...]
 
@@ -155,8 +141,7 @@ class Lane:
         return list(dict.fromkeys(bar.state for bar in self.bars))
 
 
-@dataclass(frozen=True)
-class Timeline(Block):
+class Timeline(Block, frozen=True):
     ticks: tuple[datetime, ...]  # Evenly spaced, from one end of the axis to the other.
     unit: str  # The smallest that a tick has to show: second, minute or day.
     lanes: tuple[Lane, ...]
@@ -168,8 +153,7 @@ class Mode(StrEnum):
     CLOSED = "closed"
 
 
-@dataclass(frozen=True)
-class Card:
+class Card(Struct, frozen=True):
     question: Question
     mode: Mode
     revision: int  # 0 until it has an answer.
@@ -203,8 +187,7 @@ class Card:
         return self.scale and all(each.label.isdecimal() for each in options)
 
 
-@dataclass(frozen=True)
-class ChainPanel:
+class ChainPanel(Struct, frozen=True):
     chain: Chain
     state: Stage
     narrowing: bool
@@ -213,16 +196,14 @@ class ChainPanel:
     resumable: bool
 
 
-@dataclass(frozen=True)
-class Round:
+class Round(Struct, frozen=True):
     first: int  # Its first question.
     name: str
     done: bool
     current: bool
 
 
-@dataclass(frozen=True)
-class Batch(Block):
+class Batch(Block, frozen=True):
     order: Head
     cards: tuple[Card, ...]
     chain: ChainPanel | None

@@ -1,7 +1,8 @@
 """The forms for a text about a whole order: renew, tell and reopen."""
 
-from ticketd.protocol import offers, supervision
 from ticketd.protocol.model import Status
+from ticketd.protocol.moves import offers
+from ticketd.protocol.runs import supervision
 from ticketd.web.views.blocks import Block, Compose, Message, section
 from ticketd.web.views.scene import Scene, Subject, Wish
 

@@ -1,12 +1,13 @@
 """The digest: what waits, what has stalled, what was decided and what is finished."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from datetime import timedelta
 from itertools import groupby
 from typing import TypeVar
 
-from ticketd.ops.overview.digest import Decided, Digest, Left
+from msgspec.structs import replace
+
+from ticketd.overview.digest import Decided, Digest, Left
 from ticketd.web.views import composing, entries, inbox, orders, timeline
 from ticketd.web.views.batches import batches
 from ticketd.web.views.blocks import (

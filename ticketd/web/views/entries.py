@@ -1,13 +1,13 @@
 """An order as an entry: why it stands still, or what has come of it."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
-from ticketd.ops.overview import stalls
-from ticketd.ops.overview.accounts import Account
-from ticketd.ops.overview.results import Result, opening
-from ticketd.ops.overview.stalls import Stall
 from ticketd.ops.reading.catalog import Row
-from ticketd.protocol.accounting import Activity
+from ticketd.overview import stalls
+from ticketd.overview.accounts import Account
+from ticketd.overview.results import Result, opening
+from ticketd.overview.stalls import Stall
+from ticketd.protocol.runs.accounting import Activity
 from ticketd.web.views import composing
 from ticketd.web.views.blocks import Block, Entry
 from ticketd.web.views.scene import Scene, Wish

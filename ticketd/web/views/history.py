@@ -1,7 +1,8 @@
 """The history: settled questions, from the order that was decided last."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from ticketd.ops.reading.catalog import Row
 from ticketd.protocol.model import Answer, Order

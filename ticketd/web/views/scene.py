@@ -3,23 +3,23 @@
 import hashlib
 import os
 from collections import Counter
-from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
+from msgspec import Struct
+
 from ticketd.ops.home import Home
-from ticketd.ops.overview import digest
-from ticketd.ops.overview.accounts import NOTHING, Account, Accounts
 from ticketd.ops.reading import catalog, inbox
 from ticketd.ops.reading.catalog import Catalog, Row
 from ticketd.ops.reading.inbox import Pending
+from ticketd.overview import digest
+from ticketd.overview.accounts import NOTHING, Account, Accounts
 from ticketd.protocol.model import Order
 from ticketd.protocol.situation import Situation
 from ticketd.web.views.blocks import Head
 
 
-@dataclass(frozen=True)
-class Wish:
+class Wish(Struct, frozen=True):
     view: str
     order: str = ""  # A path or an ID. For the digest, its period.
     search: str = ""
@@ -29,8 +29,7 @@ class Wish:
     language: str = "en"
 
 
-@dataclass(frozen=True)
-class Subject:
+class Subject(Struct, frozen=True):
     """An order, with all that it takes to show it and to say what can be done."""
 
     head: Head

@@ -2,9 +2,9 @@
 
 from datetime import datetime, timedelta
 
-from ticketd.ops.overview.digest import Digest
-from ticketd.protocol import timeline
-from ticketd.protocol.timeline import Span
+from ticketd.overview.digest import Digest
+from ticketd.protocol.runs import timeline
+from ticketd.protocol.runs.timeline import Span
 from ticketd.web.views.blocks import Bar, Block, Lane, Timeline
 from ticketd.web.views.scene import Scene
 

@@ -1,0 +1,223 @@
+"""Whether this repository's git, hooks, daemon and wake-up routes would work."""
+
+import os
+import shutil
+from collections import Counter
+from collections.abc import Iterator
+from enum import StrEnum
+
+from msgspec import Struct
+from msgspec.structs import asdict
+
+from ticketd import __version__
+from ticketd.channel import client, notices, phone_outbox, tmux, tower_routes
+from ticketd.errors import TicketdError
+from ticketd.install import hook_status, moving
+from ticketd.install.hookfile import SCRIPTS
+from ticketd.ops import daemon, remote
+from ticketd.protocol.views import Json
+from ticketd.store import phone_account
+from ticketd.store.git import program as git
+from ticketd.store.home.home import Home
+from ticketd.store.listing import problems
+from ticketd.store.orders import Listing
+from ticketd.store.writing import repair
+from ticketd.system import processes
+
+
+class Verdict(StrEnum):
+    OK = "ok"
+    WARNING = "warning"
+    ERROR = "error"
+
+
+class Check(Struct, frozen=True):
+    subject: str
+    verdict: Verdict
+    message: str
+    fix: str | None = None
+
+    def to_json(self) -> Json:
+        return asdict(self)
+
+
+def repository(home: Home) -> Iterator[Check]:
+    for subject, examine, well in _EXAMINATIONS:
+        try:
+            found = [Check(subject, *each) for each in examine(home)]
+        except TicketdError as error:
+            fix = error.hint or "Mend that, and run doctor again."
+            found = [Check(subject, Verdict.ERROR, error.message, fix)]
+        yield from found or [Check(subject, Verdict.OK, well)]
+
+
+Findings = Iterator[tuple[Verdict, str, str | None]]
+
+
+def _commits(home: Home) -> Findings:
+    checkout = home.main
+    git.require_version()
+    git.run(checkout.root, "var", "GIT_COMMITTER_IDENT")
+    if not os.access(checkout.git_dir, os.W_OK):
+        yield (
+            Verdict.ERROR,
+            f"{checkout.git_dir} is read-only here.",
+            "In an agent's sandbox, use ticketd's MCP tools.",
+        )
+    if operation := checkout.operation():
+        yield (
+            Verdict.ERROR,
+            f"A {operation} is under way, so nothing can be written.",
+            "Finish or abort it.",
+        )
+    if (lock := checkout.git_dir / "index.lock").exists():
+        yield (
+            Verdict.WARNING,
+            f"{lock} exists, and holds every commit up.",
+            "If no git is running, delete it.",
+        )
+
+
+def _orders(home: Home) -> Findings:
+    for warning in home.settings.warnings:
+        problem, _, command = warning.rpartition(" Run: ")
+        yield Verdict.ERROR, problem, f"Run: {command}"
+    for warning in home.main.config.warnings:
+        yield Verdict.WARNING, warning, f"Edit {home.main.folder}/_tower-config.yaml"
+    for warning in remote.refresh(home, now=True):
+        yield Verdict.WARNING, warning, "Run: ticketd remote status"
+    for warning in moving.unread_orders(home):
+        yield Verdict.WARNING, warning, ""
+    rows = Listing(home).rows()
+    for order_id, count in Counter(row.id for row in rows).items():
+        if count > 1:
+            shared = f"{count} files have the ID {order_id}."
+            yield Verdict.WARNING, shared, "Run: ticketd lint"
+    for each in repair.bring_back(home, None, dry_run=True):
+        deleted = f"{each.file.relative} is deleted with its questions."
+        yield Verdict.WARNING, deleted, f"Run: ticketd repair {each.file.id}"
+    for warning in problems(rows):
+        fix = "repair" if "ticketd repair" in warning else "lint"
+        yield Verdict.WARNING, warning, f"Run: ticketd {fix}"
+
+
+def _git_hooks(home: Home) -> Findings:
+    found = hook_status.status(home)
+    has_scripts = (home.common_dir / SCRIPTS).is_dir()
+    installed = has_scripts or any(each.installed for each in found)
+    # Questions and answers do without hooks, so never installing them is no error.
+    verdict = Verdict.ERROR if installed else Verdict.WARNING
+    for fault in dict.fromkeys(each.fault for each in found if each.fault):
+        affected = ", ".join(each.name for each in found if each.fault == fault)
+        yield verdict, f"{affected}: {fault.cause}", fault.fix
+    if lfs_fault := hook_status.lfs_fault(home):
+        yield Verdict.ERROR, f"pre-push: {lfs_fault.cause}", lfs_fault.fix
+    if not any(each.fault for each in found) and hook_status.runs_lfs(home):
+        yield (
+            Verdict.OK,
+            "Git runs them, and they run Git LFS.",
+            'If git lfs install stops at "Hook already exists", run:'
+            " git lfs install --skip-repo",
+        )
+
+
+def _daemon(home: Home) -> Findings:
+    status = daemon.status(home)
+    if status["stuck"]:
+        yield (
+            Verdict.ERROR,
+            f"It (pid {status['pid']}) holds the lock but does not answer.",
+            client.RESTART,
+        )
+    elif not status["running"]:
+        yield (
+            Verdict.WARNING,
+            "It is not running, so answers come through the file.",
+            "Run: ticketd daemon start",
+        )
+    elif link := client.connect(home):
+        with link:
+            try:
+                link.call("status")
+            except client.Lost as cause:
+                yield Verdict.ERROR, str(cause), client.RESTART
+        if link.warnings:
+            yield (
+                Verdict.ERROR,
+                f"It is another version than this ticketd, {__version__}.",
+                client.RESTART,
+            )
+
+
+def _wake_command(home: Home, command: str) -> Findings:
+    fix = "Run: git config ticketd.wake 'PROGRAM ARGUMENTS'"
+    try:
+        program = next(iter(processes.split(command)), "")
+    except ValueError as error:
+        yield Verdict.ERROR, f"ticketd.wake cannot be split into words: {error}.", fix
+        return
+    path = home.main.root / program if os.path.dirname(program) else program
+    if not shutil.which(path):
+        message = f"ticketd.wake runs {program}, which cannot be found or run."
+        yield Verdict.ERROR, message, fix
+
+
+def _wake_up(home: Home) -> Findings:
+    if command := home.settings.text("wake"):
+        yield from _wake_command(home, command)
+    pane = home.settings.text("tmuxPane")
+    if pane and (problem := tmux.problem(home, pane)):
+        fix = (
+            'In the Tower\'s pane, run: git config ticketd.tmuxPane "$TMUX_PANE" &&'
+            " ticketd run --tower -- AGENT"
+        )
+        yield Verdict.ERROR, f"{problem}.", fix
+    if not tower_routes.has_tower(home):
+        fix = (
+            "To have one, run: ticketd run --tower -- AGENT, and set ticketd.tmuxPane"
+            " or ticketd.wake"
+        )
+        yield (
+            Verdict.WARNING,
+            "No route is set and no Tower is listening, so questions come to you.",
+            fix,
+        )
+
+
+def _notices(home: Home) -> Findings:
+    urls = home.settings.texts("notifyUrl")
+    fix = "Run: git config --replace-all ticketd.notifyUrl APPRISE_URL"
+    for problem, remedy in phone_outbox.faults(home):
+        yield Verdict.WARNING, problem, remedy
+    if not urls and phone_account.read(home):
+        return
+    if not urls:
+        yield (
+            Verdict.WARNING,
+            "ticketd.notifyUrl is not set, so you must look for your questions.",
+            fix,
+        )
+        return
+    from apprise import Apprise
+
+    for position, url in enumerate(urls, 1):
+        accepted = Apprise().add(url)
+        if not accepted:  # The URL is not shown, as it holds a token.
+            value = f"Value {position} of ticketd.notifyUrl"
+            yield Verdict.ERROR, f"{value} is not a URL that Apprise can send to.", fix
+    for trouble in notices.apprise_trouble(home):
+        yield (
+            Verdict.WARNING,
+            trouble,
+            "Check ticketd.notifyUrl and the service behind it.",
+        )
+
+
+_EXAMINATIONS = (
+    ("git", _commits, "It has an identity, and nothing holds commits up."),
+    ("orders", _orders, "They and the settings can be read."),
+    ("git hooks", _git_hooks, "Git runs them."),
+    ("daemon", _daemon, "It is running."),
+    ("wake-up", _wake_up, "There is a way to the Tower. Nothing was sent."),
+    ("notices", _notices, "There is a way to you. Nothing was sent."),
+)

@@ -1,0 +1,164 @@
+"""`work` and `stop`."""
+
+import shlex
+import signal
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import click
+
+from ticketd.cli import output
+from ticketd.cli.arguments import WithCommand, current_home, id_argument, json_option
+from ticketd.cli.completing import order_ids
+from ticketd.cli.night.work_view import View
+from ticketd.cli.orders import digest, orders
+from ticketd.ops.home import Home
+from ticketd.ops.sessions import going_on
+from ticketd.overview import night_end
+from ticketd.supervisor import options as work_options
+from ticketd.supervisor import preflight, run
+from ticketd.supervisor import stop as stopping
+from ticketd.supervisor.options import Options
+from ticketd.supervisor.supervisor import Outcome, Supervisor
+
+# By click's name for an option, that of its setting where the two differ.
+_SETTINGS = {"seconds": "for", "order_minutes": "orderMinutes"}
+
+
+@click.command(cls=WithCommand, usage="[ID...] [OPTIONS] -- COMMAND...")
+@click.argument("order_ids", metavar="ID", nargs=-1, shell_complete=order_ids)
+@click.option("--jobs", metavar="N", type=int, help="Workers at once. [default: 2]")
+@click.option(
+    "--base",
+    metavar="REF",
+    help="Where a new worktree starts. [default: the current branch]",
+)
+@click.option("--setup", metavar="COMMAND", help="Prepares each new worktree.")
+@click.option("--check", metavar="COMMAND", help="Must pass before DONE stands.")
+@click.option(
+    "--tower", metavar="COMMAND", help="An unattended Tower, which only reads."
+)
+@click.option("--advise", is_flag=True, default=None, help="The Tower only recommends.")
+@click.option("--until", metavar="HH:MM", help="Stop at this time of day.")
+@click.option("--for", "seconds", metavar="SECONDS", help="Stop after this long.")
+@click.option("--budget", metavar="USD", help="Stop when this much is spent.")
+@click.option(
+    "--order-minutes", metavar="N", help="The longest that one order may run."
+)
+@click.option("--follow", is_flag=True, default=None, help="Stay for new orders.")
+@click.option("--dry-run", is_flag=True, help="Only show what would run, and how.")
+@json_option
+def work(order_ids: Sequence[str], dry_run: bool, as_json: bool, **flags: Any) -> int:
+    """Run a queue of orders, each in a worktree of its own.
+
+    It takes the named orders, else all that are PENDING or URGENT. A worker that asks
+    is parked, and resumed by the answer. One that crashes is started again. The result
+    of an order is the branch work/ID and a report. At the end it prints the digest.
+
+    Exit code 0: all are DONE. 4: stopped with work left. 5: some are not DONE.
+
+    \b
+    Example:
+      ticketd work --jobs 4 --check "make test" --until 07:00 -- claude
+    """
+    home = current_home()
+    command = click.get_current_context().meta["command"]
+    named = {_SETTINGS.get(name, name): value for name, value in flags.items()}
+    options = work_options.read(home, order_ids, command, named)
+    if dry_run:
+        _show_plan(home, options, as_json)
+        return 0
+    arguments = [*_repeatable(flags), "--", *command]
+    with View(home, quiet_stdout=as_json) as view:
+        outcome = run.work(
+            home, options, arguments, view.say, view.show, _stop_on_signals
+        )
+    _report(home, outcome, as_json)
+    return run.exit_code(outcome)
+
+
+def _repeatable(flags: Mapping[str, Any]) -> Iterator[str]:
+    """The options for a hint that goes on later. When to stop is left out."""
+    for name, value in flags.items():
+        if value is None or name in ("until", "seconds"):
+            continue
+        yield "--" + name.replace("_", "-")
+        if value is not True:
+            yield str(value)
+
+
+def _stop_on_signals(supervisor: Supervisor) -> None:
+    for name in ("SIGINT", "SIGTERM", "SIGBREAK"):
+        if number := getattr(signal, name, None):
+            signal.signal(number, lambda *_: supervisor.stop("it was interrupted"))
+    # A closed terminal does not end the night.
+    # A handler, unlike SIG_IGN, is not inherited.
+    if number := getattr(signal, "SIGHUP", None):
+        signal.signal(number, lambda *_: None)
+
+
+def _report(home: Home, outcome: Outcome, as_json: bool) -> None:
+    """With `--json`, the digest is all that goes to stdout."""
+    found = night_end.close(home.refreshed(), work_left=bool(outcome.stopped))
+    if outcome.lines:
+        night_end.send_notice(home.refreshed(), found, outcome.stopped)
+    remark = ""
+    if outcome.stopped:
+        remark = f"Stopped with work left: {outcome.stopped}."
+    elif not outcome.lines:
+        remark = 'No order is queued. To write one, run: ticketd new "TITLE"'
+    if remark:
+        click.echo(output.styled(remark), err=as_json)
+    if as_json or not found.is_empty:
+        digest.show(found, as_json)
+
+
+def _show_plan(home: Home, options: Options, as_json: bool) -> None:
+    preflight.require_usable(options)
+    queue = preflight.dry_run(home, options)
+    agent = options.agent
+    allowed = [shlex.join(options.check)] if options.check else []
+    facts = {
+        "agent": shlex.join([agent.program, *agent.words]),
+        "permissions": agent.permissions(allowed),
+        "jobs": options.jobs,
+        "base": options.base,
+        "setup": shlex.join(options.setup) or None,
+        "check": shlex.join(options.check) or None,
+        "tower": options.tower
+        and shlex.join([options.tower.program, *options.tower.words]),
+    }
+    if as_json:
+        output.json({**facts, "orders": [each.to_json() for each in queue]})
+        return
+    for name, value in facts.items():
+        output.say(f"{name:12} {value or 'none'}")
+    output.say()
+    for each in queue:
+        remark = ""
+        if each.held_back:
+            remark = f"(held back: waits for {'; '.join(each.held_back)})"
+        elif each.after:
+            remark = f"(after {', '.join(each.after)})"
+        title = " ".join((each.title or "").split())
+        output.say(f"{each.id}  {each.status}  {title}  {remark}".rstrip())
+    if not queue:
+        output.say("No order is queued.")
+
+
+@click.command()
+@id_argument
+@json_option
+def stop(order_id: str, as_json: bool) -> None:
+    """End an order's worker, and set the order PAUSED.
+
+    \b
+    Example:
+      ticketd stop T0007
+    """
+    home = current_home()
+    done = stopping.stop(home, order_id)
+    advice = ""
+    if done.order.status == "PAUSED":
+        advice = f"To go on, run: {going_on.command(home, done.order)}"
+    orders.report(done, as_json, advice)

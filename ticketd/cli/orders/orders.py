@@ -1,0 +1,69 @@
+"""`new`, and how a change of status is reported."""
+
+import click
+
+from ticketd.cli import output
+from ticketd.cli.arguments import current_home, json_option, read_text
+from ticketd.cli.completing import order_ids
+from ticketd.install import moving
+from ticketd.ops import orders
+
+
+@click.command()
+@click.argument("title")
+@click.option(
+    "--file",
+    "source",
+    metavar="BODY",
+    type=click.Path(allow_dash=True),
+    help="The order's text, in Markdown. - is stdin.",
+)
+@click.option(
+    "--timeout",
+    metavar="MIN",
+    type=int,
+    help="How long its worker waits for an answer: 0 to 120 minutes.",
+)
+@click.option(
+    "--after",
+    metavar="ID",
+    multiple=True,
+    shell_complete=order_ids,
+    help="An order that must be DONE first. May be repeated.",
+)
+@json_option
+def new(
+    title: str,
+    source: str | None,
+    timeout: int | None,
+    after: tuple[str, ...],
+    as_json: bool,
+) -> None:
+    """Commit a new order, and print its ID.
+
+    If the file has frontmatter, that is merged into the order's.
+
+    \b
+    Example:
+      ticketd new "Export invoices" --file brief.md
+    """
+    home = current_home()
+    body = ""
+    if source:
+        body = read_text(source, "Body", required=True)
+    done = orders.new(home, title, body, timeout, after)
+    if as_json:
+        return output.json(done.to_json())
+    output.warn(done.warnings)
+    mention = moving.take_advice(home)
+    if mention:
+        click.echo(output.styled(mention, dim=True), err=True)
+    return output.say(done.order.id)
+
+
+def report(done: orders.Done, as_json: bool, advice: str = "") -> None:
+    if as_json:
+        output.json(done.to_json())
+    else:
+        output.say(f"{done.order.id} is {done.order.status}. {advice}".strip())
+        output.warn(done.warnings)

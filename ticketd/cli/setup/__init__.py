@@ -1,0 +1,1 @@
+"""The commands that set ticketd up, and those that hosts call."""

@@ -1,0 +1,71 @@
+"""`open`: the answer page, in a browser or as a link."""
+
+import os
+import sys
+import webbrowser
+from urllib.parse import urlsplit
+
+import click
+
+from ticketd.cli import output
+from ticketd.cli.arguments import current_home, json_option
+from ticketd.ops import page
+from ticketd.ops.home import locate
+
+
+@click.command("open")
+@click.argument("order_id", metavar="[ID]", required=False)
+@click.option(
+    "--print", "only_print", is_flag=True, help="Print the link, and open no browser."
+)
+@click.option(
+    "--qr", is_flag=True, help="Print the link as a QR code too, for a phone."
+)
+@json_option
+def open_page(order_id: str | None, only_print: bool, qr: bool, as_json: bool) -> None:
+    """Open the answer page, starting the daemon if need be.
+
+    The link holds the page's token: whoever has it can answer as you.
+
+    \b
+    Example:
+      ticketd open
+      ticketd open T0007 --qr
+    """
+    home = current_home()
+    order_id = order_id and locate(home, order_id).id
+    address = page.address(home)
+    url = page.link(address, page.token(home), order_id)
+    if as_json:
+        output.json({"url": url})
+    elif qr:
+        _print_for_a_phone(url)
+    elif only_print:
+        output.say(url)
+    else:
+        opened = _launch(page.link(address, page.short_pass(home), order_id))
+        if opened:
+            hint = "For a link to copy, run: ticketd open --print"
+            output.say(f"Opened {address} in your browser. {hint}")
+        else:
+            output.say(url)
+
+
+def _print_for_a_phone(url: str) -> None:
+    import segno  # It is slow to load, and only --qr needs it.
+
+    segno.make(url, error="l").terminal(compact=True, border=2)
+    output.say(url)
+    if urlsplit(url).hostname in (page.LOOPBACK, "localhost", "::1"):
+        hint = "For a phone, set ticketd.webUrl or ticketd.webHost."
+        output.warn([f"Only this machine can reach that address. {hint}"])
+
+
+def _launch(url: str) -> bool:
+    # With no display, Python would start a text browser, in which the page cannot work.
+    desktop = (
+        sys.platform in ("darwin", "win32")
+        or os.environ.get("DISPLAY")
+        or os.environ.get("WAYLAND_DISPLAY")
+    )
+    return bool(os.environ.get("BROWSER") or desktop) and webbrowser.open(url)

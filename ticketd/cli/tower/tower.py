@@ -1,0 +1,206 @@
+"""The commands that decide: `answer`, `revise`, `escalate` and `renew`."""
+
+import re
+from functools import partial
+
+import click
+
+from ticketd.cli import cards, output
+from ticketd.cli.arguments import (
+    by_option,
+    current_home,
+    file_option,
+    id_argument,
+    json_option,
+    on_terminal,
+    read_text,
+    ref_argument,
+)
+from ticketd.cli.orders import orders
+from ticketd.errors import Refused, bad_input
+from ticketd.ops import roles
+from ticketd.ops.answering import decide
+from ticketd.ops.home import Home, locate
+from ticketd.ops.orders import renew as renew_order
+from ticketd.ops.sessions import going_on
+from ticketd.protocol import names
+from ticketd.protocol.model import USER_KINDS, By, Kind, State, Status
+from ticketd.protocol.moves.decisions import Decision, command_to
+
+letters_argument = click.argument("letters", metavar="[LETTER]...", nargs=-1)
+
+
+def _decision(
+    home: Home, action: str, words: tuple[str, ...], by: str | None, source: str | None
+) -> Decision:
+    decider = roles.decider(home, action, by, on_terminal())
+    letters = [
+        letter
+        for word in words
+        for letter in re.split(r"[,，]", word.strip("[]"))
+        if letter
+    ]
+    if not all(re.fullmatch("[A-Za-z]{1,2}", letter) for letter in letters):
+        raise bad_input(
+            "Only option letters go on the command line.",
+            "Send text on stdin, or with --file.",
+        )
+    required = not letters or decider == By.TOWER
+    if not letters:
+        prompt = "Decision"
+    elif required:
+        prompt = "Reason"
+    else:
+        prompt = "Reason (optional)"
+    return decide.decision(home, letters, read_text(source, prompt, required), decider)
+
+
+@click.command()
+@id_argument
+@ref_argument
+@letters_argument
+@by_option
+@file_option
+@json_option
+def answer(
+    order_id: str,
+    ref: str,
+    letters: tuple[str, ...],
+    by: str | None,
+    source: str | None,
+    as_json: bool,
+) -> None:
+    """Answer a question. The first answer wins.
+
+    With a letter, the text is the reason; the Tower must give one.
+    Without, the text is the decision.
+
+    \b
+    Example:
+      echo "The ledger rounds half up" | ticketd answer T0007 Q-1 A --by tower
+    """
+    home, number = current_home(), names.parse_ref(ref)
+    decision = _decision(home, "answer", letters, by, source)
+    report(decide.answer(home, order_id, {number: decision}), as_json)
+
+
+@click.command()
+@id_argument
+@ref_argument
+@letters_argument
+@by_option
+@click.option(
+    "--from",
+    "seen",
+    metavar="REVISION",
+    type=int,
+    help="Refuse unless this is still the latest revision.",
+)
+@click.option(
+    "--reopen", is_flag=True, help="If the order is finished, send it back with this."
+)
+@file_option
+@json_option
+def revise(
+    order_id: str,
+    ref: str,
+    letters: tuple[str, ...],
+    by: str | None,
+    seen: int | None,
+    reopen: bool,
+    source: str | None,
+    as_json: bool,
+) -> None:
+    """Change an answer. The worker is sure to hear of it.
+
+    A finished order has no worker, so it has to be reopened. A terminal offers that.
+
+    \b
+    Example:
+      echo "Finance wants truncation" | ticketd revise T0007 Q-1 B --by user --from 1
+    """
+    home, number = current_home(), names.parse_ref(ref)
+    decision = _decision(home, "revise an answer", letters, by, source)
+    change = partial(decide.revise, home, order_id, number, decision, seen)
+    try:
+        done = change(reopen=reopen)
+    except Refused as refusal:
+        if refusal.code != "order-finished" or as_json or not on_terminal():
+            raise
+        output.say(refusal.message)
+        reopen = click.confirm("Reopen it with this change?")
+        if not reopen:
+            raise
+        done = change(reopen=True)
+    report(done, as_json)
+    if reopen and not as_json and done.order.status == Status.PENDING:
+        advice = going_on.advice(home, locate(home, order_id), done.order)
+        output.say(f"{done.order.id} is PENDING. {advice}")
+
+
+@click.command()
+@id_argument
+@ref_argument
+@click.option(
+    "--kind",
+    required=True,
+    type=click.Choice([each.value for each in USER_KINDS], case_sensitive=False),
+    help="Why it is the user's.",
+)
+@file_option
+@json_option
+def escalate(
+    order_id: str, ref: str, kind: str, source: str | None, as_json: bool
+) -> None:
+    """Pass a question to the user. The text, if any, says why.
+
+    \b
+    Example:
+      echo "This adds a table" | ticketd escalate T0007 Q-2 --kind scope
+    """
+    home, number = current_home(), names.parse_ref(ref)
+    reason = read_text(source, "Reason (optional)", required=False)
+    report(decide.escalate(home, order_id, number, Kind(kind), reason), as_json)
+
+
+@click.command()
+@id_argument
+@by_option
+@file_option
+@json_option
+def renew(order_id: str, by: str | None, source: str | None, as_json: bool) -> None:
+    """Make a BLOCKED order PENDING again. The text, if any, instructs the next worker.
+
+    \b
+    Example:
+      ticketd renew T0007 --by tower
+    """
+    home = current_home()
+    decider = roles.decider(home, "renew an order", by, on_terminal())
+    instruction = read_text(source, "Instruction (optional)", required=False)
+    done = renew_order(home, order_id, decider, instruction)
+    advice = going_on.advice(home, done.file, done.order)
+    orders.report(done, as_json, f"Renew #{done.order.renew_count}. {advice}")
+
+
+def report(done: decide.Decided, as_json: bool) -> None:
+    if as_json:
+        output.json(done.to_json())
+        return
+    order = done.order
+    for question in done.questions:
+        escalated = question.state == State.ESCALATED
+        if escalated:
+            click.echo(cards.paused(order))
+        cards.question(order, question, brief=not escalated)
+        if escalated:
+            command = command_to("answer", order, question, By.USER)
+            output.say(f"When the user has decided, run: {command}")
+    for question in done.next_steps:
+        output.say()
+        cards.question(order, question)
+    if done.questions[0].asked.step and not done.next_steps:
+        cards.chains(order)
+    if done.renewable:
+        output.say(f"Nothing holds {order.id} up now. Run: {done.renew_command}")
+    output.warn(done.warnings)

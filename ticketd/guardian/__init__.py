@@ -1,0 +1,1 @@
+"""Runs a command under a process that holds its lock and outlasts it."""

@@ -1,1 +1,0 @@
-"""What is known of each agent host: its settings, command line and events."""

@@ -1,0 +1,1 @@
+"""What each agent host needs in a project's settings, and how those are edited."""

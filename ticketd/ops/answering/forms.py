@@ -1,0 +1,99 @@
+"""Answers from a form. While it was shown, others may have answered or edited."""
+
+from collections.abc import Mapping
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ticketd.errors import BadInput, Refused, TicketdError
+from ticketd.ops.answering import decide
+from ticketd.protocol import identity
+from ticketd.protocol.model import Asked
+from ticketd.protocol.moves import transitions
+from ticketd.protocol.moves.decisions import Decision
+from ticketd.store import orders
+from ticketd.store.home.home import Home
+from ticketd.store.orders import locate
+
+
+class Entry(Struct, frozen=True):
+    decision: Decision
+    stamp: str  # Of the question as it was shown.
+
+    @property
+    def checked(self) -> Decision:
+        """The decision, to be refused under the write lock if the question changed."""
+        return replace(self.decision, shown=self.stamp)
+
+
+class Sent(Struct, frozen=True):
+    answered: list[int]
+    refused: dict[int, TicketdError]
+    warnings: list[str]
+    noted: bool = False
+
+
+def stamp(asked: Asked) -> str:
+    return identity.stamp(asked)
+
+
+def answer(
+    home: Home,
+    order_id: str,
+    entries: Mapping[int, Entry],
+    note: tuple[int, str] | None = None,
+) -> Sent:
+    """One commit for the answers that still stand.
+
+    An answer that has lost a race costs no other answer. Bad input writes nothing.
+    """
+    refused = _refusals(home, order_id, entries)
+    while True:
+        standing = {
+            number: entry.checked
+            for number, entry in entries.items()
+            if number not in refused
+        }
+        bad_input = any(isinstance(error, BadInput) for error in refused.values())
+        if bad_input or not (standing or note):
+            return Sent([], refused, [])
+        try:
+            done = decide.answer(home, order_id, standing, note)
+        except Refused:
+            latest = _refusals(home, order_id, entries)
+            if not latest.keys() - refused.keys():
+                raise  # It was about none of the questions.
+            refused |= latest
+        else:
+            return Sent(list(standing), refused, list(done.warnings), note is not None)
+
+
+def _refusals(
+    home: Home, order_id: str, entries: Mapping[int, Entry]
+) -> dict[int, TicketdError]:
+    """Tries each answer by itself, and writes nothing."""
+    file = locate(home, order_id)
+    order = file.read()
+    at = orders.situation(home, file)
+    refused: dict[int, TicketdError] = {}
+    for number, entry in entries.items():
+        try:
+            transitions.answer(order, number, entry.checked, at)
+        except (Refused, BadInput) as error:
+            refused[number] = error
+    return refused
+
+
+def revise(
+    home: Home,
+    order_id: str,
+    number: int,
+    entry: Entry,
+    seen: int,
+    reopen: bool = False,
+) -> Sent:
+    try:
+        done = decide.revise(home, order_id, number, entry.checked, seen, reopen)
+    except (Refused, BadInput) as error:
+        return Sent([], {number: error}, [])
+    return Sent([number], {}, list(done.warnings))

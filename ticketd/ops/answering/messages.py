@@ -1,0 +1,50 @@
+"""Speaking to a worker outside an answer: `tell` and `reopen`."""
+
+from msgspec import Struct
+
+from ticketd.ops import notify, roles
+from ticketd.ops.orders import Done
+from ticketd.ops.sessions import going_on
+from ticketd.protocol import messages, views
+from ticketd.protocol.model import By, Order
+from ticketd.protocol.moves import transitions
+from ticketd.store import orders
+from ticketd.store.home.home import Home
+from ticketd.store.orders import locate
+
+
+class Told(Struct, frozen=True):
+    order: Order
+    message: messages.Incoming
+    warnings: list[str]
+
+    def to_json(self) -> views.Json:
+        message = views.message(self.message)
+        return {**views.order_name(self.order.id), **message, "warnings": self.warnings}
+
+
+def tell(home: Home, order_id: str, text: str, by: By) -> Told:
+    roles.refuse_worker(home, "send a message")
+    change = orders.write(
+        home,
+        locate(home, order_id),
+        "tell",
+        by,
+        lambda order, at: messages.tell(order, text, by, at),
+    )
+    message = messages.unseen(change.order)[-1]
+    warnings = notify.changed(home, change)
+    warnings += going_on.unattended(home, change.file, change.order)
+    return Told(change.order, message, warnings)
+
+
+def reopen(home: Home, order_id: str, reason: str, by: By) -> Done:
+    roles.refuse_worker(home, "reopen an order")
+    change = orders.write(
+        home,
+        locate(home, order_id),
+        "reopen",
+        by,
+        lambda order, at: transitions.reopen(order, by, reason, at),
+    )
+    return Done(change.file, change.order, notify.changed(home, change))

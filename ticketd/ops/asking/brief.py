@@ -1,0 +1,64 @@
+"""Gives a worker its brief, and logs the receipts for what the brief held."""
+
+from msgspec import Struct
+
+from ticketd.errors import GitFailure, Refused
+from ticketd.ops import notify, remote
+from ticketd.ops.asking import session
+from ticketd.protocol import brief, messages, views
+from ticketd.protocol.model import Edit, Order
+from ticketd.protocol.moves import transitions
+from ticketd.protocol.situation import Situation
+from ticketd.store import orders
+from ticketd.store.home.home import Home
+from ticketd.store.orders import OrderFile, locate
+
+
+class Brief(Struct, frozen=True):
+    file: OrderFile
+    order: Order
+    text: str
+    warnings: list[str]
+
+    def to_json(self) -> views.Json:
+        return {
+            **views.order_name(self.order.id),
+            "status": self.order.written_status,
+            "text": self.text,
+            "messages": [views.message(e) for e in messages.undelivered(self.order)],
+            "warnings": self.warnings,
+        }
+
+    def receipts(self, order: Order, at: Situation) -> list[Edit]:
+        """Only for what this brief holds: `order` may have gained more since."""
+        if order.stopped:
+            return []  # They are for the next worker.
+        numbers = [question.number for question in self.order.questions]
+        held = transitions.receive(self.order, numbers)
+        answers = [each for each in transitions.receive(order, numbers) if each in held]
+        refs = [each.ref for each in messages.undelivered(self.order)]
+        return [*answers, *messages.deliver(order, refs, at)]
+
+
+def prepare(home: Home, order_id: str) -> Brief:
+    """Writes nothing. Call `confirm` once the text has reached the worker whole."""
+    warnings = remote.refresh(home, now=True)
+    file = locate(home, order_id)
+    return of_file(file, warnings, session.has_hooks(home, file.id))
+
+
+def of_file(file: OrderFile, warnings: list[str], is_woken: bool = False) -> Brief:
+    order, markdown = file.read_with_text()
+    return Brief(file, order, brief.text(order, markdown, is_woken), warnings)
+
+
+def confirm(home: Home, given: Brief) -> list[str]:
+    """Returns warnings. What the Tower reads has not reached the worker."""
+    at = orders.situation(home, given.file)
+    if home.role == "tower" or not given.receipts(given.order, at):
+        return []
+    try:
+        change = orders.write(home, given.file, "receipt", "worker", given.receipts)
+    except (GitFailure, Refused) as error:
+        return [f"The receipt is left for later: {error}"]
+    return notify.changed(home, change)

@@ -1,1 +1,0 @@
-"""The daemon, its timers and its page."""

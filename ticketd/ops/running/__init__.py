@@ -1,1 +1,0 @@
-"""Starting agents and looking after their processes."""

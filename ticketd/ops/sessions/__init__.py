@@ -1,0 +1,1 @@
+"""An agent's session between its turns: who it is, and how it is woken."""

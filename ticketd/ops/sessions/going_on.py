@@ -1,0 +1,52 @@
+"""The command that gets an order a worker again."""
+
+from ticketd.protocol.model import Order, Status
+from ticketd.protocol.runs import supervision
+from ticketd.store import run_locks, supervisors
+from ticketd.store.git import worktrees
+from ticketd.store.home.home import Home
+from ticketd.store.orders import OrderFile
+
+
+def command(home: Home, order: Order) -> str:
+    if not order.supervised:
+        return run_command(order.id, worktrees.find(home, order.id) is not None)
+    last = supervisors.last_work(home)
+    if last is None:
+        return f"ticketd work {order.id} -- AGENT"
+    if order.id in last.queue:
+        return last.command(last.queue)
+    elsewhere = supervision.machine(order) != supervisors.machine(home)
+    if last.queue or elsewhere or order.status == Status.PAUSED:
+        return last.command([order.id])
+    return last.command([])
+
+
+def run_command(order_id: str, in_worktree: bool = False) -> str:
+    flag = " --worktree" if in_worktree else ""
+    return f"ticketd run {order_id}{flag} -- AGENT"
+
+
+def advice(home: Home, file: OrderFile, order: Order) -> str:
+    """For whoever has just made an order ready for a worker."""
+    if not order.supervised:
+        run = run_locks.of_order(home, file, order.id).look()
+        if run and run.alive:
+            return "Its worker is still there, and goes on with it."
+        return f"To give it a worker, run: {command(home, order)}"
+    if (machine := supervision.machine(order)) != supervisors.machine(home):
+        return f"`ticketd work` on {machine} goes on with it."
+    if supervisors.is_attended(home, file, order.id):
+        return "`ticketd work` goes on with it."
+    return f"No supervisor has it now. To go on, run: {command(home, order)}"
+
+
+def unattended(home: Home, file: OrderFile, order: Order) -> list[str]:
+    """A warning, if the order could go on and no `work` is there to resume it."""
+    if not order.supervised or order.status != Status.IN_PROGRESS:
+        return []
+    if supervision.machine(order) != supervisors.machine(home):
+        return []
+    if supervision.is_parked(order) or supervisors.is_attended(home, file, order.id):
+        return []
+    return [f"No supervisor has {order.id} now. To go on, run: {command(home, order)}"]

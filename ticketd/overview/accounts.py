@@ -1,0 +1,179 @@
+"""Accounts for every order: where its worker is, and what would make it go on.
+
+`status`, `digest`, `doctor` and the page all read this.
+"""
+
+import os
+from functools import cached_property
+
+from msgspec import Struct
+
+from ticketd.channel import stall_flags, tower_routes
+from ticketd.channel.stall_flags import Need
+from ticketd.ops import liveness
+from ticketd.ops.sessions import going_on
+from ticketd.overview.holds import Holds
+from ticketd.protocol.model import FINISHED, Order, Question, Status, standard_status
+from ticketd.protocol.moves import transitions
+from ticketd.protocol.runs import accounting
+from ticketd.protocol.runs.accounting import Activity, Worker
+from ticketd.store import run_locks, supervisors
+from ticketd.store.home.home import Home
+from ticketd.store.orders import Listing, Row
+
+__all__ = ["NOTHING", "Account", "Accounts", "Need"]
+
+
+class Account(Struct, frozen=True):
+    worker: Worker
+    waits_for: tuple[str, ...] = ()  # Why a queued order cannot start yet.
+    command: str | None = None  # It stands still until somebody runs this.
+    transcript: str | None = None
+    need: Need | None = None  # What its live worker needs a person for.
+
+    @property
+    def why(self) -> str:
+        if self.need:
+            return stall_flags.phrase(self.need)
+        return self.worker.why
+
+    @property
+    def stalled(self) -> bool:
+        """Its worker has gone or is stuck, and only a person can mend that."""
+        exited = self.worker.state == Activity.EXITED and self.command is not None
+        return exited or self.need is not None
+
+
+NOTHING = Account(Worker())
+
+
+class Accounts:
+    """For one look at the orders. It reads only those that have a worker or a queue."""
+
+    def __init__(self, home: Home, listing: Listing, rows: list[Row]) -> None:
+        self._home = home
+        self.holds = Holds(home, listing, rows)
+        self._with_runs = run_locks.ids_with_runs(home)
+        self._needs = stall_flags.current(home)
+        self._found: dict[str, Account] = {}
+
+    def of(self, row: Row) -> Account:
+        if row.name not in self._found:
+            self._found[row.name] = self._find(row)
+        return self._found[row.name]
+
+    def _find(self, row: Row) -> Account:
+        status = standard_status(row.heading["status"])
+        if status in FINISHED and not row.in_hand:
+            return NOTHING
+        has_had_worker = row.in_hand or row.id in self._with_runs or self._need(row)
+        if status == Status.IN_PROGRESS and not has_had_worker:
+            return NOTHING  # Nothing is known of an agent that ticketd did not start.
+        if not (row.pickled or has_had_worker):
+            return self._untouched(row, status)
+        home, file, order = self._home, row.file, row.order()
+        run = liveness.last_run(run_locks.of_order(home, file, order.id))
+        seen = liveness.seen(home, file, order, run)
+        worker = accounting.worker(order, seen)
+        transcript = None
+        if run and run.transcript and os.path.exists(run.transcript):
+            transcript = run.transcript
+        command = None
+        if not seen.attended:
+            command = self._command(row, order, worker)
+        waits_for = self.holds.on(row) if worker.state == Activity.QUEUED else ()
+        return Account(worker, waits_for, command, transcript, self._need(row, worker))
+
+    def is_for_the_user(self, order: Order, question: Question) -> bool:
+        return question.user_only or self.no_tower_for(order)
+
+    def no_tower_for(self, order: Order) -> bool:
+        if supervisors.has_tower(self._home, order.id):
+            return False
+        if self._tower_is_gone:
+            return True
+        # An agent that something else started may have its own way to a Tower.
+        started_by_run = order.id in self._with_runs and not self._home.settings.remote
+        return (order.supervised or started_by_run) and not self._has_tower
+
+    def who_renews(self, row: Row) -> str:
+        at_limit = 0 < row.checkout.config.max_retries <= row.heading["renew_count"]
+        if at_limit or row.in_hand or self._tower_is_gone:
+            return "user"
+        return "tower"
+
+    # Orders one by one
+
+    def _untouched(self, row: Row, status: str | None) -> Account:
+        """An order with no records. There may be thousands, so none is read."""
+        if accounting.is_queued(row.heading["status"]):
+            worker = Worker(Activity.QUEUED)
+            return Account(worker, self.holds.on(row), self._to_begin(row))
+        if status == Status.PENDING:
+            return Account(Worker(), command=going_on.run_command(row.id))
+        if status == Status.PAUSED:
+            command = going_on.run_command(row.id)
+            return Account(Worker(Activity.PAUSED), command=command)
+        if status == Status.BLOCKED:
+            return Account(Worker(), command=self._to_renew(row))
+        return NOTHING
+
+    def _need(self, row: Row, worker: Worker | None = None) -> Need | None:
+        """A flag outlives a worker that is killed, and then the lock is right."""
+        if worker and worker.state not in (Activity.RUNNING, Activity.NONE):
+            return None
+        return self._needs.get(row.id) or self._needs.get(row.heading["id"])
+
+    def _command(self, row: Row, order: Order, worker: Worker) -> str | None:
+        if order.status == Status.BLOCKED:
+            return None if transitions.holding_up(order) else self._to_renew(row)
+        if worker.state in (Activity.RUNNING, Activity.PARKED, Activity.ELSEWHERE):
+            return None
+        if worker.state == Activity.NONE and order.status != Status.PENDING:
+            return None
+        queued = worker.state == Activity.QUEUED
+        if queued and self._is_in_the_queue(order.id):
+            return None
+        if queued and not order.supervised and row.id not in self._with_runs:
+            return self._to_begin(row)
+        return going_on.command(self._home, order)
+
+    def _to_renew(self, row: Row) -> str:
+        return f"ticketd renew {row.id} --by {self.who_renews(row)}"
+
+    def _to_begin(self, row: Row) -> str | None:
+        """The command for an order that has never had a worker here."""
+        last = self._last_work
+        if self._is_in_the_queue(row.id):
+            return None
+        if last and last.queue and row.id not in last.queue:
+            return last.command([row.id])
+        if last:
+            return last.command(last.queue)
+        if row.heading["depends_on"]:
+            return "ticketd work -- AGENT"
+        return going_on.run_command(row.id)
+
+    def _is_in_the_queue(self, order_id: str) -> bool:
+        """Whether a `work` that is running here will come to it."""
+        if not self._work_is_running:
+            return False
+        return self._last_work is None or self._last_work.takes(order_id)
+
+    # What holds for all of them, found once
+
+    @cached_property
+    def _tower_is_gone(self) -> bool:
+        return liveness.tower_is_gone(self._home)
+
+    @cached_property
+    def _has_tower(self) -> bool:
+        return tower_routes.has_tower(self._home)
+
+    @cached_property
+    def _work_is_running(self) -> bool:
+        return supervisors.any_running(self._home)
+
+    @cached_property
+    def _last_work(self) -> supervisors.LastWork | None:
+        return supervisors.last_work(self._home)

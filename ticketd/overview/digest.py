@@ -1,0 +1,202 @@
+"""What has happened while the user was away.
+
+It reads the orders' records, which carry their times, and not the history. An order
+that has not changed costs what it costs `list`.
+"""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+
+from msgspec import Struct
+
+from ticketd.channel import notices
+from ticketd.ops import remote
+from ticketd.ops.reading import inbox
+from ticketd.ops.reading.inbox import Pending
+from ticketd.overview import results, stalls
+from ticketd.overview.accounts import Account, Accounts
+from ticketd.overview.results import Result
+from ticketd.overview.stalls import Stall
+from ticketd.protocol import views
+from ticketd.protocol.model import By, Order, Question, Status
+from ticketd.protocol.runs import supervision
+from ticketd.protocol.runs.accounting import Activity
+from ticketd.protocol.text import aware
+from ticketd.store import supervisors
+from ticketd.store.home.home import Home
+from ticketd.store.orders import Listing, Row
+
+DEFAULT_PERIOD = timedelta(hours=12)
+_AT_REST = (Status.PAUSED, Status.BLOCKED)  # Each has a command of its own.
+
+
+class Waiting(Struct, frozen=True):
+    pending: Pending
+    for_user: bool
+    behind: Sequence[str]  # The orders that cannot start until its own is finished.
+
+    def to_json(self) -> views.Json:
+        more = {"waits_for": "user" if self.for_user else "tower"}
+        return self.pending.to_json() | more | {"behind": list(self.behind)}
+
+
+class Decided(Struct, frozen=True):
+    """A question that the Tower or a preference has answered in the user's place."""
+
+    row: Row
+    order: Order
+    question: Question
+
+    @property
+    def source(self) -> tuple[str, str] | None:
+        """The place and the quote that an unattended Tower's answer rests on."""
+        if self.question.answer is None or self.question.answer.revision > 1:
+            return None
+        for event in self.order.events:
+            if (event.kind, event.value) == ("decided", self.question.ref):
+                place, _, quote = event.text.partition("\n")
+                return place, quote
+        return None
+
+    def to_json(self) -> views.Json:
+        source = self.source and {"path": self.source[0], "quote": self.source[1]}
+        pending = Pending(self.row.file, self.order, self.question, None)
+        return pending.to_json() | {"source": source}
+
+
+class Left(Struct, frozen=True):
+    """An unfinished order that is neither stalled nor waiting for an answer."""
+
+    row: Row
+    account: Account
+
+    @property
+    def is_ready(self) -> bool:
+        queued = self.account.worker.state == Activity.QUEUED
+        return queued and not self.account.waits_for
+
+    def to_json(self) -> views.Json:
+        return {
+            **views.order_name(self.row.id),
+            "worker": self.account.worker.to_json(),
+            "waits_for": list(self.account.waits_for),
+            "command": self.account.command,
+        }
+
+
+class Digest(Struct, frozen=True):
+    since: datetime
+    now: datetime
+    orders: list[Result]  # All that have changed in the period.
+    waiting: list[Waiting]
+    stalled: list[Stall]
+    decided: list[Decided]
+    left: list[Left]
+    go_on: str | None  # The command that starts `work` again, if none is running.
+    warnings: list[str]
+
+    @property
+    def finished(self) -> list[Result]:
+        return [each for each in self.orders if each.finished]
+
+    @property
+    def cost_usd(self) -> float | None:
+        """What was spent in the period."""
+        events = [event for each in self.orders for event in each.order.events]
+        recent = [each for each in events if _is_since(each.at, self.since)]
+        return supervision.cost_usd(recent)
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.orders or self.waiting or self.stalled or self.left)
+
+    def to_json(self) -> views.Json:
+        return {
+            "since": views.time(self.since),
+            "cost_usd": self.cost_usd,
+            "orders": [each.to_json() for each in self.orders],
+            "waiting": [each.to_json() for each in self.waiting],
+            "stalled": [each.to_json() for each in self.stalled],
+            "decided": [each.to_json() for each in self.decided],
+            "left": [each.to_json() for each in self.left],
+        }
+
+
+def digest(
+    home: Home, since: datetime | None = None, listing: Listing | None = None
+) -> Digest:
+    """By default since the latest `work` began. To repeat it, keep `listing`."""
+    warnings = remote.refresh(home, now=listing is None)
+    listing = listing or Listing(home)
+    rows = listing.rows(home)
+    questions = inbox.of_rows(home, listing, rows)
+    since = since or _default_since(home)
+    start = since.timestamp()
+    accounts = Accounts(home, listing, rows)
+    rows = [row for row in rows if row.heading]
+    changed = [row for row in rows if row.last_record >= start]
+    archived = [row for row in listing.archived() if row.last_record >= start]
+    orders = results.of(home, changed, archived, accounts)
+    waiting = _waiting(questions.pending, accounts)
+    stalled = stalls.find(rows, accounts, start)
+    named = {each.row.id for each in stalled}
+    named |= {each.pending.order.id for each in waiting}
+    left = list(_left([row for row in rows if row.id not in named], accounts))
+    decided = [each for result in orders for each in _decided(result, since)]
+    warnings += [*questions.warnings, *notices.trouble(home), *home.settings.warnings]
+    go_on = _go_on(home, rows, left)
+    return Digest(
+        since, home.now(), orders, waiting, stalled, decided, left, go_on, warnings
+    )
+
+
+def _default_since(home: Home) -> datetime:
+    last = supervisors.last_work(home)
+    return last.started_at if last else home.now() - DEFAULT_PERIOD
+
+
+def _is_since(time: datetime | None, since: datetime) -> bool:
+    return time is not None and aware(time, since) >= since
+
+
+def _waiting(pending: list[Pending], accounts: Accounts) -> list[Waiting]:
+    """The user's first, and of those the ones that hold up the most."""
+    found = [
+        Waiting(
+            each,
+            accounts.is_for_the_user(each.order, each.question),
+            accounts.holds.behind(each.order.id),
+        )
+        for each in pending
+    ]
+    return sorted(found, key=lambda each: (not each.for_user, -len(each.behind)))
+
+
+def _decided(result: Result, since: datetime) -> Iterator[Decided]:
+    for question in result.order.questions:
+        answer = question.answer
+        if answer and answer.by in (By.TOWER, By.AUTO) and _is_since(answer.at, since):
+            yield Decided(result.row, result.order, question)
+
+
+def _left(rows: list[Row], accounts: Accounts) -> Iterator[Left]:
+    for row in rows:
+        account = accounts.of(row)
+        if account.worker.state != Activity.NONE:
+            yield Left(row, account)
+
+
+def _go_on(home: Home, rows: list[Row], left: list[Left]) -> str | None:
+    """None if the command would find nothing to do."""
+    last = supervisors.last_work(home)
+    if last is None or supervisors.any_running(home):
+        return None
+    begun = [
+        row.id for row in rows if row.in_hand and row.heading["status"] not in _AT_REST
+    ]
+    ready = [each.row.id for each in left if each.is_ready]
+    if not last.queue:
+        return last.command([]) if begun or ready else None
+    if set(last.queue) & {*begun, *ready}:
+        return last.command(last.queue)
+    return last.command(begun) if begun else None

@@ -1,0 +1,134 @@
+"""What the phone has been shown, what is still to be sent, and which replies are read.
+
+It holds no secret. Losing it voids the buttons that are out, and nothing else.
+"""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from msgspec import Struct, field, to_builtins
+
+from ticketd.channel import phone_outbox
+from ticketd.errors import GitFailure
+from ticketd.store import lock
+from ticketd.store.home.home import Home
+from ticketd.system import disk
+
+_LOCK_SECONDS = 60
+# Each subscription starts this much before the last message, whose order may vary.
+_OVERLAP_SECONDS = 60
+_MOST_REMEMBERED = 2_000
+
+
+def new_id() -> str:
+    return os.urandom(8).hex()
+
+
+class Card(Struct):
+    """One question, as it was shown."""
+
+    order: str
+    number: int
+    stamp: str
+    made_at: float
+    id: str = field(default_factory=new_id)
+    fresh: bool = True  # The user has heard nothing of it yet.
+    sent: bool = False
+    wanted: bool = False  # It is sent however many others are out.
+    closed: bool = False  # Its buttons answer nothing any more.
+    explained: bool = False  # The user has been told why.
+    # The user's choice, from the reply until the commit and after it.
+    letters: list[str] | None = None
+    words: str = ""
+    delayed: bool = False  # The user has been told that git is busy.
+
+    @property
+    def awaits_commit(self) -> bool:
+        return self.letters is not None and not self.closed
+
+
+class Post(Struct):
+    """A message that waits to be sent. It replaces any with the same `sequence`."""
+
+    title: str
+    text: str
+    sequence: str = field(default_factory=new_id)
+    buttons: list[list[str]] = field(default_factory=list)  # A label and a tap each.
+    loud: bool = False
+
+
+class Ledger(Struct):
+    cards: list[Card] = field(default_factory=list)
+    posts: list[Post] = field(default_factory=list)
+    news: list[str] = field(default_factory=list)  # Notices that are no question.
+    to_clear: list[str] = field(default_factory=list)
+    buzzed_at: float = 0
+    helped_at: float = 0
+    summary: str = ""  # Names the "Show more" button that is out, if one is.
+    tests: list[str] = field(default_factory=list)  # The test buttons that were tapped.
+    unknown: list[str] = field(default_factory=list)  # Tapped cards that are not here.
+    read: dict[str, int] = field(default_factory=dict)  # The latest messages' times.
+
+    def card(self, card_id: str) -> Card | None:
+        return next((card for card in self.cards if card.id == card_id), None)
+
+    @property
+    def open_cards(self) -> list[Card]:
+        return [card for card in self.cards if not card.closed]
+
+    def close(self, card: Card) -> None:
+        card.closed = True
+        if card.sent and not self.open_cards:
+            self.buzzed_at = 0  # All is answered, so the next card may make a sound.
+
+    def post(self, post: Post) -> None:
+        self.posts = [each for each in self.posts if each.sequence != post.sequence]
+        self.posts.append(post)
+
+    @property
+    def since(self) -> int | None:
+        """Where a subscription starts, by the server's clock."""
+        if not self.read:
+            return None
+        return max(self.read.values()) - _OVERLAP_SECONDS
+
+    def mark_read(self, message_id: str, time: int) -> None:
+        self.read[message_id] = time
+        since = self.since or 0
+        recent = [each for each in self.read.items() if each[1] >= since]
+        self.read = dict(recent[-_MOST_REMEMBERED:])
+
+
+def path(home: Home) -> Path:
+    return phone_outbox.folder(home) / "ledger.json"
+
+
+def load(home: Home) -> Ledger:
+    try:
+        found = json.loads(path(home).read_bytes())
+        found["cards"] = [Card(**each) for each in found["cards"]]
+        found["posts"] = [Post(**each) for each in found["posts"]]
+        return Ledger(**found)
+    except (FileNotFoundError, ValueError, KeyError, TypeError):
+        return Ledger()
+
+
+def save(home: Home, ledger: Ledger) -> None:
+    disk.replace(path(home), json.dumps(to_builtins(ledger)).encode())
+
+
+@contextmanager
+def opened(home: Home) -> Iterator[Ledger]:
+    """For one process at a time. What was done is saved even if the rest fails."""
+    held = lock.acquire(path(home).with_suffix(".lock"), _LOCK_SECONDS)
+    if held is None:
+        raise GitFailure("phone-failed", "Another process is sending.", "Try again.")
+    with held:
+        ledger = load(home)
+        try:
+            yield ledger
+        finally:
+            save(home, ledger)

@@ -1,0 +1,108 @@
+"""The HTTP interface of an ntfy server. No error names a topic or the token."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from http.client import HTTPException, HTTPResponse
+from typing import Any
+from urllib.error import HTTPError, URLError
+from urllib.request import Request, urlopen
+
+from msgspec import Struct
+
+from ticketd.errors import GitFailure
+
+_REPLY_SECONDS = 10
+_SILENT_SECONDS = 100  # A server sends a keepalive every 45 s.
+_LINE_BYTES = 64 * 1024
+_MEANINGS = {
+    401: "it does not accept the token",
+    403: "it denies access to the topic",
+    429: "it has had too many requests",
+}
+
+
+class Failure(GitFailure):
+    def __init__(self, server: str, cause: str, status: int | None = None) -> None:
+        super().__init__("phone-failed", f"The ntfy server {server} failed: {cause}.")
+        self.status = status
+
+
+class Event(Struct, frozen=True):
+    kind: str  # open, keepalive, message and others
+    id: str
+    time: int
+    topic: str
+    text: str
+    tags: tuple[str, ...]
+
+
+class Server(Struct, frozen=True):
+    url: str
+    token: str = ""
+
+    def __repr__(self) -> str:
+        return f"Server({self.url!r})"  # The token is secret.
+
+    def publish(self, message: Mapping[str, object]) -> None:
+        body = json.dumps(message, ensure_ascii=False)
+        self._call("POST", "", body)
+
+    def post(self, topic: str, text: str) -> None:
+        """What a button does."""
+        self._call("POST", topic, text)
+
+    def clear(self, topic: str, sequence_id: str) -> None:
+        self._call("PUT", f"{topic}/{sequence_id}/clear")
+
+    def check_health(self) -> None:
+        self._call("GET", "v1/health")
+
+    def subscribe(self, topics: Sequence[str], since: int | None) -> Iterator[Event]:
+        """What is cached from that Unix time on, then what comes, until it fails."""
+        path = f"{','.join(topics)}/json?since={since or 'all'}"
+        with self._request("GET", path, None, _SILENT_SECONDS) as stream:
+            while line := stream.readline(_LINE_BYTES):
+                yield event(json.loads(line))
+        raise Failure(self.url, "it closed the connection")
+
+    def _call(self, method: str, path: str, body: str | None = None) -> None:
+        with self._request(method, path, body, _REPLY_SECONDS) as reply:
+            # A proxy's sign-in page also says 200, and must not count as delivery.
+            json.loads(reply.read(_LINE_BYTES))
+
+    @contextmanager
+    def _request(
+        self, method: str, path: str, body: str | None, seconds: float
+    ) -> Iterator[HTTPResponse]:
+        try:
+            request = Request(f"{self.url}/{path}", method=method)
+            if body is not None:
+                request.data = body.encode(errors="replace")
+            if self.token:
+                request.add_unredirected_header("Authorization", f"Bearer {self.token}")
+            with urlopen(request, timeout=seconds) as reply:
+                yield reply
+        except HTTPError as error:
+            error.close()
+            cause = _MEANINGS.get(error.code, "it refused the request")
+            cause += f" (HTTP {error.code})"
+            raise Failure(self.url, cause, error.code) from None
+        except URLError as error:
+            reason = getattr(error.reason, "strerror", None) or error.reason
+            raise Failure(self.url, f"it cannot be reached ({reason})") from None
+        except (OSError, HTTPException):
+            raise Failure(self.url, "the connection broke or timed out") from None
+        except (ValueError, KeyError, TypeError):
+            raise Failure(self.url, "it does not answer as ntfy does") from None
+
+
+def event(found: Any) -> Event:
+    return Event(
+        kind=str(found["event"]),
+        id=str(found["id"]),
+        time=int(found["time"]),
+        topic=str(found["topic"]),
+        text=str(found.get("message", "")),
+        tags=tuple(found.get("tags", ())),
+    )

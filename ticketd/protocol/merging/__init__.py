@@ -1,0 +1,1 @@
+"""The working file against what is committed. Start at `union`."""

@@ -1,0 +1,1 @@
+"""An order and a move give records, or a refusal. Start at `transitions`."""

@@ -1,0 +1,1 @@
+"""Who is due to be told what. Start at `notifications`."""

@@ -1,0 +1,231 @@
+"""What the rows of `notifications.TABLE` look for in an order.
+
+A row's function lists all the subjects that an order's state gives it.
+`notifications.due` then leaves out those that were sent.
+"""
+
+from collections.abc import Callable, Iterable
+from enum import StrEnum
+
+from msgspec import Struct
+
+from ticketd.protocol.model import SUCCEEDED, Order, Question, Resumption, Status
+from ticketd.protocol.moves import transitions
+from ticketd.protocol.notices import sent_keys
+from ticketd.protocol.runs import supervision, tower_calls
+
+REVISIONS_IN_A_ROW = 3
+_LOOK_AGAIN_SECONDS = 30
+
+
+class Audience(StrEnum):
+    TOWER = "tower"
+    USER = "user"
+    WORKER = "worker"
+
+
+class Facts(Struct, frozen=True):
+    """All that the table needs to know besides the order. Times are in seconds."""
+
+    now: float
+    sent_at: Callable[[str], float | None]  # The sent log: when a key was logged.
+    patience: float  # How long a question may be left alone before the user hears.
+    no_tower: bool = False
+    # Whether a running `work --tower` has the order with this ID.
+    unattended_tower: Callable[[str], bool] = lambda _: False
+    tower_gone: bool = False  # The one that `run --tower` started has ended.
+    # What names the order's last run, if that has ended and nobody goes on with it.
+    unnoticed_exit: Callable[[Order], str | None] = lambda _: None
+
+    def sent(self, key: str) -> bool:
+        return self.sent_at(key) is not None
+
+
+class Subject(Struct, frozen=True):
+    """One thing to tell. Once its key is in the sent log, it is not told again."""
+
+    key: str
+    question: Question | None = None
+    not_before: float = 0
+
+
+Finder = Callable[[Order, Facts], Iterable[Subject]]
+
+
+def tower_knows(order: Order, question: Question, facts: Facts) -> bool:
+    """Whether the Tower has been woken for the question, on either channel."""
+    return any(
+        facts.sent(sent_keys.question_key(what, order, question))
+        for what in ("woken", "woken-file")
+    )
+
+
+def _open_questions(order: Order) -> list[Question]:
+    """A BLOCKED order's questions are told of with the order."""
+    if order.finished or order.status == Status.BLOCKED:
+        return []
+    return order.unsettled
+
+
+def _follows_an_answer(order: Order, question: Question) -> bool:
+    """Whether it is a chain's step that an answer, not a split or a resume, led to."""
+    if not question.asked.step:
+        return False
+    chain = question.asked.step.partition(".")[0]
+    earlier = {
+        each.number: each
+        for each in order.questions
+        if each.number < question.number
+        and (each.asked.step or "").startswith(f"{chain}.")
+    }
+    resumed_after = [
+        record.number
+        for record in order.records
+        if isinstance(record, Resumption) and record.number in earlier
+    ]
+    start = max(resumed_after, default=0)
+    return any(each.answer for each in earlier.values() if each.number > start)
+
+
+def _is_in_hand(order: Order, question: Question, facts: Facts) -> bool:
+    if not order.supervised or question not in tower_calls.waiting(order):
+        return False
+    return facts.unattended_tower(order.id)
+
+
+def _about(key: str, order: Order, question: Question, facts: Facts) -> Subject:
+    """Nobody is told of a question for as long as the unattended Tower has it.
+
+    Whoever answered a chain's last step already sees the next, so that one waits too.
+    """
+    if _is_in_hand(order, question, facts):
+        return Subject(key, question, facts.now + _LOOK_AGAIN_SECONDS)
+    asked_at = question.asked.asked_at
+    if asked_at and _follows_an_answer(order, question):
+        return Subject(key, question, asked_at.timestamp() + facts.patience)
+    return Subject(key, question)
+
+
+def unannounced(order: Order, facts: Facts) -> Iterable[Subject]:
+    for question in _open_questions(order):
+        yield _about(sent_keys.woken_key(order, question), order, question, facts)
+
+
+def stuck(order: Order, facts: Facts) -> Iterable[Subject]:
+    if order.status != Status.BLOCKED:
+        return
+    if transitions.holding_up(order):
+        stage = "held up"
+    elif order.unsettled:
+        stage = "renewable"
+    else:
+        stage = "settled"
+    yield Subject(sent_keys.status_key(stage, order))
+    for question in order.unsettled:
+        yield _about(sent_keys.woken_key(order, question), order, question, facts)
+
+
+def has_status(*statuses: Status) -> Finder:
+    def find(order: Order, _: Facts) -> Iterable[Subject]:
+        if order.status in statuses:
+            yield Subject(sent_keys.status_key("finished", order))
+
+    return find
+
+
+def done(order: Order, facts: Facts) -> Iterable[Subject]:
+    if not supervision.awaits_check(order):
+        yield from has_status(*SUCCEEDED)(order, facts)
+
+
+def renewed(order: Order, _: Facts) -> Iterable[Subject]:
+    if order.status == Status.PENDING and order.renew_count in order.renews:
+        yield Subject(sent_keys.status_key("ready", order))
+
+
+def _for_the_user(order: Order, question: Question, facts: Facts) -> Subject:
+    """Two rows share this key: the user hears once that a question is theirs."""
+    return _about(
+        sent_keys.question_key("user", order, question), order, question, facts
+    )
+
+
+def users_own(order: Order, facts: Facts) -> Iterable[Subject]:
+    if order.finished:
+        return
+    for question in order.unsettled:
+        # A BLOCKED order's notice covers its questions, but for an escalation.
+        if question.user_only and (
+            order.status != Status.BLOCKED or question.escalation
+        ):
+            yield _for_the_user(order, question, facts)
+
+
+def not_heard(order: Order, facts: Facts) -> Iterable[Subject]:
+    for question in _open_questions(order):
+        unheard = facts.no_tower and not tower_knows(order, question, facts)
+        if unheard or facts.tower_gone:
+            yield _for_the_user(order, question, facts)
+
+
+def exited(order: Order, facts: Facts) -> Iterable[Subject]:
+    """`run` reports the exit that it sees under the same key, so it is told once."""
+    if order.status == Status.IN_PROGRESS and (run := facts.unnoticed_exit(order)):
+        yield Subject(
+            sent_keys.incident_key(Audience.USER, "worker-exited", order, run)
+        )
+
+
+def left_alone(order: Order, facts: Facts) -> Iterable[Subject]:
+    for question in _open_questions(order):
+        woken_at = facts.sent_at(sent_keys.woken_key(order, question))
+        if woken_at is None or question.user_only:
+            continue
+        if _is_in_hand(order, question, facts):
+            continue
+        if not facts.sent(sent_keys.question_key("user", order, question)):
+            key = sent_keys.question_key("silent", order, question)
+            yield Subject(key, question, woken_at + facts.patience)
+
+
+def blocked(order: Order, facts: Facts) -> Iterable[Subject]:
+    key = sent_keys.status_key("blocked", order)
+    if order.status == Status.BLOCKED:
+        yield Subject(key)
+        # They share the order's key, and are there to be quoted.
+        yield from (Subject(key, question) for question in order.unsettled)
+
+
+def revised(order: Order, facts: Facts) -> Iterable[Subject]:
+    """A user who keeps changing their mind must not keep the worker from its work.
+
+    So each revision takes a turn, and a new answer gives new turns.
+    """
+    answered = sum(each.answer is not None for each in order.questions)
+    turns = [f"revision {order.id} {answered} {n}" for n in range(REVISIONS_IN_A_ROW)]
+    free_turns = [turn for turn in turns if not facts.sent(turn)]
+    for question in order.questions:
+        if order.finished or not (question.revised and question.answer):
+            continue
+        key = sent_keys.question_key(
+            f"revised {question.answer.revision}", order, question
+        )
+        if free_turns and not facts.sent(key):
+            yield Subject(key, question)
+            yield Subject(free_turns.pop(0))
+
+
+def news(order: Order, _: Facts) -> Iterable[Subject]:
+    if order.status == Status.IN_PROGRESS:
+        yield from map(Subject, sent_keys.news_keys(order))
+
+
+def sent_back(order: Order, _: Facts) -> Iterable[Subject]:
+    if order.status == Status.PENDING and order.renew_count in order.renews:
+        yield Subject(sent_keys.status_key("sent-back", order))
+
+
+def resumed(order: Order, _: Facts) -> Iterable[Subject]:
+    for record in order.records:
+        if isinstance(record, Resumption) and order.status == Status.IN_PROGRESS:
+            yield Subject(f"resumed {order.id} {record.number} {record.at}")

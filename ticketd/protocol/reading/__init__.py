@@ -1,0 +1,1 @@
+"""From an order's bytes to the order. Start at `read`."""

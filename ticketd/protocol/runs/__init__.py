@@ -1,0 +1,1 @@
+"""The supervisor's records and rules. Start at `scheduling`."""

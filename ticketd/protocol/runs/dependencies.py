@@ -1,0 +1,84 @@
+"""`depends_on`: which orders hold another one back, and why."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from msgspec import Struct
+
+from ticketd.protocol import names
+from ticketd.protocol.model import SUCCEEDED, Order
+from ticketd.protocol.runs import supervision
+
+
+class Node(Struct, frozen=True):
+    """As much of an order as its dependants need to know."""
+
+    id: str
+    status: str | None
+    depends_on: Sequence[str] = ()
+    unchecked: bool = False  # It claims to be DONE, and `work` has yet to check that.
+
+    @classmethod
+    def of(cls, order: Order) -> "Node":
+        unchecked = supervision.awaits_check(order)
+        return cls(order.id, order.status, order.depends_on, unchecked)
+
+    @property
+    def released(self) -> bool:
+        return self.status in SUCCEEDED and not self.unchecked
+
+
+class Graph:
+    def __init__(self, nodes: Sequence[Node]) -> None:
+        self._exact: dict[str, list[Node]] = {}
+        self._loose: dict[str, list[Node]] = {}
+        for node in nodes:
+            self._exact.setdefault(node.id, []).append(node)
+            for name in {names.unprefixed(node.id), names.without_suffix(node.id)}:
+                self._loose.setdefault(name, []).append(node)
+
+    def named(self, order_id: str) -> list[Node]:
+        """The orders that an ID stands for: T0033 means both T0033-A and T0033-B."""
+        return self._exact.get(order_id) or self._loose.get(order_id, [])
+
+    def unknown(self, node: Node) -> list[str]:
+        return [each for each in node.depends_on if not self.named(each)]
+
+    def cycle(self, node: Node) -> list[str]:
+        """The IDs on a way from the order back to itself, if there is one."""
+        came_from: dict[str, str] = {}
+        to_visit = [node]
+        while to_visit:
+            current = to_visit.pop()
+            for each in self.needs(current):
+                if each.released or each.id in came_from:
+                    continue
+                came_from[each.id] = current.id
+                if each.id == node.id:
+                    return _way_to(node.id, came_from)
+                to_visit.append(each)
+        return []
+
+    def needs(self, node: Node) -> list[Node]:
+        return [each for name in node.depends_on for each in self.named(name)]
+
+    def holding_back(self, node: Node, done: Collection[str] = ()) -> list[str]:
+        """A phrase for each reason why it cannot start once those in `done` are."""
+        reasons = [f"{each}, which is no order" for each in self.unknown(node)]
+        unfinished = [each for each in self.needs(node) if not each.released]
+        unfinished = [each for each in unfinished if each.id not in done]
+        if unfinished and (cycle := self.cycle(node)):
+            return [*reasons, f"a cycle: {' → '.join(cycle)}"]
+        for each in unfinished:
+            if each.unchecked:
+                state = "not checked yet"
+            else:
+                state = each.status or "no status"
+            reasons.append(f"{each.id} ({state})")
+        return reasons
+
+
+def _way_to(start: str, came_from: Mapping[str, str]) -> list[str]:
+    way = [start, came_from[start]]
+    while way[-1] != start:
+        way.append(came_from[way[-1]])
+    return way[::-1]

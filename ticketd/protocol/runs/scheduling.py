@@ -1,0 +1,311 @@
+"""What the supervisor does next with each order: the table, and `plan`.
+
+The first row that fits an order's state decides. No row looks at what has just
+happened, so a supervisor that starts after a crash needs no rules of its own.
+`spec/scheduling.md` prints the table, and `ops/work/supervisor.py` carries it out.
+"""
+
+from collections.abc import Callable, Sequence
+from datetime import datetime, timedelta
+from enum import StrEnum
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ticketd.protocol import names
+from ticketd.protocol.config import Config
+from ticketd.protocol.model import Order, Status
+from ticketd.protocol.runs import supervision
+from ticketd.protocol.statuses import QUEUED
+from ticketd.protocol.text import aware
+
+PARK_AFTER = timedelta(minutes=1)
+LONGEST_BACKOFF_SECONDS = 300
+MOST_RUNS = 100
+ALIKE_FAULTS = 3
+
+
+class Step(StrEnum):
+    LEAVE = "leave"
+    WATCH = "watch"
+    PARK = "park"
+    END_SILENT = "end silent"
+    END = "end"
+    SETTLE = "settle"
+    CHECK = "check"
+    GIVE_UP = "give up"
+    PARKED = "parked"
+    PAUSED = "paused"
+    BACK_OFF = "back off"
+    HELD_BACK = "held back"
+    READY = "ready"
+    START = "start"
+
+
+class Rules(Struct, frozen=True):
+    """What holds for all orders of one `work`."""
+
+    machine: str
+    jobs: int = 2
+    silence: timedelta = timedelta(minutes=20)
+    order_time: timedelta | None = None
+    stopping: bool = False
+    paused_until: datetime | None = None  # By the host's usage limit.
+
+
+class Case(Struct, frozen=True):
+    """An order, and what is known of it outside its text."""
+
+    order: Order
+    retries: int = 3
+    wanted: bool = True  # It is among the named orders, or none is named.
+    handed_over: bool = False  # It is named, and `work` has not taken it since.
+    alive: bool = False  # Its worker's lock is held.
+    last_heard: datetime | None = None  # When that worker last printed anything.
+    waits_for: tuple[str, ...] = ()  # Why its dependencies hold it back.
+
+
+class Next(Struct, frozen=True):
+    case: Case
+    step: Step
+    why: str = ""
+    look_again: datetime | None = None
+
+
+class _View(Struct, frozen=True):
+    """The conditions of the table's rows."""
+
+    case: Case
+    rules: Rules
+    now: datetime
+
+    @property
+    def order(self) -> Order:
+        return self.case.order
+
+    @property
+    def ours(self) -> bool:
+        return supervision.machine(self.order) == self.rules.machine
+
+    def not_for_us(self) -> bool:
+        if not self.case.wanted:
+            return True
+        if self.ours:
+            return False
+        if self.case.alive:
+            return True
+        if self.case.handed_over:
+            return False
+        queued = self.order.written_status in QUEUED
+        return self.order.supervised or not queued
+
+    def must_end(self) -> bool:
+        paused = self.order.status == Status.PAUSED
+        return self.case.alive and (self.rules.stopping or paused or self.overran())
+
+    def waits_in_vain(self) -> bool:
+        return self.case.alive and self._past(self.park_at())
+
+    def silent(self) -> bool:
+        return self.case.alive and self._past(self.silent_at())
+
+    def alive(self) -> bool:
+        return self.case.alive
+
+    def just_ended(self) -> bool:
+        return self.ours and supervision.open_run(self.order) is not None
+
+    def claims_done(self) -> bool:
+        return self.ours and supervision.awaits_check(self.order)
+
+    def at_rest(self) -> bool:
+        if self.order.stopped:
+            return True
+        going_on = (Status.IN_PROGRESS, Status.PENDING, Status.URGENT)
+        return self.order.status not in going_on and not self.case.handed_over
+
+    def parked(self) -> bool:
+        running = self.ours and self.order.status == Status.IN_PROGRESS
+        return running and supervision.is_parked(self.order)
+
+    def past_a_bound(self) -> bool:
+        return self.bound_reached() is not None
+
+    def limited(self) -> bool:
+        until = self.rules.paused_until
+        return until is not None and not self._past(until)
+
+    def backing_off(self) -> bool:
+        retry_at = self.retry_at()
+        return retry_at is not None and not self._past(retry_at)
+
+    def held_back(self) -> bool:
+        begun = self.ours and self.order.status == Status.IN_PROGRESS
+        return bool(self.case.waits_for) and not begun
+
+    def overran(self) -> bool:
+        most = self.rules.order_time
+        seconds = supervision.seconds_run(self.order, self.now)
+        return most is not None and seconds >= most.total_seconds()
+
+    def bound_reached(self) -> str | None:
+        if not self.ours or self.order.status != Status.IN_PROGRESS:
+            return None
+        faults = supervision.faults(self.order)
+        if len(faults) > self.case.retries:
+            return f"after {len(faults)} tries, {supervision.cause(faults[-1])}"
+        if self.rules.order_time and self.overran():
+            minutes = self.rules.order_time.total_seconds() / 60
+            return f"it has run for {minutes:g} minutes, the most that one order may"
+        if supervision.runs(supervision.current_attempt(self.order)) >= MOST_RUNS:
+            return f"it is unfinished after {MOST_RUNS} runs"
+        return None
+
+    def park_at(self) -> datetime | None:
+        run = supervision.open_run(self.order)
+        if not (run and run.at and supervision.is_parked(self.order)):
+            return None
+        asked = [each.asked.asked_at for each in self.order.unsettled if each.blocks]
+        times = [aware(time, self.now) for time in (run.at, *asked) if time]
+        return max(times) + PARK_AFTER
+
+    def silent_at(self) -> datetime | None:
+        heard = self.case.last_heard
+        if not heard:
+            return None
+        return heard + self.rules.silence
+
+    def retry_at(self) -> datetime | None:
+        outcome = supervision.last_outcome(self.order)
+        if not (self.ours and outcome and outcome.at and supervision.is_fault(outcome)):
+            return None
+        seconds = min(2 ** len(supervision.faults(self.order)), LONGEST_BACKOFF_SECONDS)
+        # The fault's time is rounded down to the second.
+        return aware(outcome.at, self.now) + timedelta(seconds=seconds + 1)
+
+    def _past(self, time: datetime | None) -> bool:
+        return time is not None and time <= self.now
+
+
+class Row(Struct, frozen=True):
+    when: str
+    fits: Callable[[_View], bool]
+    step: Step
+
+
+TABLE = (
+    Row("It is not in the queue, or another runs it", _View.not_for_us, Step.LEAVE),
+    Row("Its worker runs, and the night or its time is over", _View.must_end, Step.END),
+    Row("Its worker has waited for a minute", _View.waits_in_vain, Step.PARK),
+    Row("Its worker has long been silent", _View.silent, Step.END_SILENT),
+    Row("Its worker runs", _View.alive, Step.WATCH),
+    Row("Its worker has gone, and that is not recorded", _View.just_ended, Step.SETTLE),
+    Row("It is DONE or FIXED, and not checked", _View.claims_done, Step.CHECK),
+    Row("It is finished, BLOCKED or PAUSED", _View.at_rest, Step.LEAVE),
+    Row("It waits for an answer, with nothing new", _View.parked, Step.PARKED),
+    Row("Its tries, time or runs are used up", _View.past_a_bound, Step.GIVE_UP),
+    Row("A dependency is not finished", _View.held_back, Step.HELD_BACK),
+    Row("The host is at its usage limit", _View.limited, Step.PAUSED),
+    Row("Its last try failed just now", _View.backing_off, Step.BACK_OFF),
+    Row("Otherwise", lambda _: True, Step.READY),
+)
+
+
+def retries(config: Config) -> int:
+    """To Control Tower, 0 means no limit. Nobody watches here, so there is one."""
+    return config.max_retries or Config().max_retries
+
+
+def next_step(case: Case, rules: Rules, now: datetime) -> Next:
+    view = _View(case, rules, now)
+    step = next(row.step for row in TABLE if row.fits(view))
+    match step:
+        case Step.WATCH:
+            times = filter(None, [view.park_at(), view.silent_at()])
+            return Next(case, step, look_again=min(times, default=None))
+        case Step.GIVE_UP:
+            return Next(case, step, view.bound_reached() or "")
+        case Step.HELD_BACK:
+            return Next(case, step, "; ".join(case.waits_for))
+        case Step.PAUSED:
+            return Next(case, step, look_again=rules.paused_until)
+        case Step.BACK_OFF:
+            why = supervision.cause(supervision.faults(case.order)[-1])
+            return Next(case, step, why, view.retry_at())
+    return Next(case, step)
+
+
+def usage_limit(
+    orders: Sequence[Order], host: str, now: datetime
+) -> tuple[datetime, Order] | None:
+    """When the host's limit resets, and the order that met it, while it lasts."""
+    for order in orders:
+        reset, run = supervision.limit_reset(order), supervision.latest(order, "run")
+        if reset and run and run.value == host and aware(reset, now) > now:
+            return aware(reset, now), order
+    return None
+
+
+class Failing(Struct, frozen=True):
+    cause: str
+    orders: list[Order]
+
+    @property
+    def for_good(self) -> bool:
+        """Until then, a retry may still succeed."""
+        blocked = [each for each in self.orders if each.status == Status.BLOCKED]
+        return len(blocked) >= ALIKE_FAULTS
+
+
+def failing_alike(orders: Sequence[Order], since: datetime) -> Failing | None:
+    """Three or more orders that have failed alike, with no success after them."""
+    outcomes = []
+    for order in orders:
+        event = supervision.latest(order, "ended", "check")
+        if event and event.at and aware(event.at, since) >= since:
+            outcomes.append((aware(event.at, since), event, order))
+    passes = [time for time, event, _ in outcomes if event.value == "passed"]
+    last_pass = max(passes, default=since)
+    groups: dict[str, Failing] = {}
+    for time, event, order in outcomes:
+        unresolved = order.status in (Status.IN_PROGRESS, Status.BLOCKED)
+        if time >= last_pass and supervision.is_fault(event) and unresolved:
+            new = Failing(supervision.cause(event), [])
+            groups.setdefault(supervision.kind_of_fault(event), new).orders.append(
+                order
+            )
+    large = (each for each in groups.values() if len(each.orders) >= ALIKE_FAULTS)
+    return next(large, None)
+
+
+def plan(
+    steps: Sequence[Next],
+    rules: Rules,
+    slots_in_use: int,
+    failing: Failing | None = None,
+) -> list[Next]:
+    """Gives the free slots to ready orders. While orders are `failing`, to no new one.
+
+    Orders that have begun go first, so that an answer does not queue behind new work.
+    """
+    planned = []
+    free = rules.jobs - slots_in_use
+    for each in sorted(steps, key=_priority):
+        begun = each.case.order.status == Status.IN_PROGRESS
+        if each.step == Step.READY and failing and not begun:
+            why = (
+                f"the queue, which orders that fail alike have paused: {failing.cause}"
+            )
+            each = replace(each, step=Step.HELD_BACK, why=why)
+        elif each.step == Step.READY and free > 0 and not rules.stopping:
+            each = replace(each, step=Step.START)
+            free -= 1
+        planned.append(each)
+    return planned
+
+
+def _priority(each: Next) -> tuple[int, int, str]:
+    order = each.case.order
+    ranks: dict[str | None, int] = {Status.IN_PROGRESS: 0, Status.URGENT: 1}
+    # Of two IDs, the longer has the higher number: T10000 comes after T9999.
+    return ranks.get(order.status, 2), len(names.without_suffix(order.id)), order.id

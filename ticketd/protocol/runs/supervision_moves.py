@@ -1,0 +1,123 @@
+"""The supervisor's moves. Each writes the events that `supervision` adds up."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from msgspec import Struct
+
+from ticketd.errors import Refused
+from ticketd.protocol import limits, messages
+from ticketd.protocol.model import (
+    SUCCEEDED,
+    By,
+    Edit,
+    Event,
+    Extension,
+    Order,
+    SetField,
+    Status,
+)
+from ticketd.protocol.moves import transitions
+from ticketd.protocol.runs import supervision
+from ticketd.protocol.runs.supervision import Ending
+from ticketd.protocol.situation import Situation
+from ticketd.protocol.text import is_blank
+
+CHANGED = "order-changed"  # The code of a refusal that only means "look again".
+_DETAIL_CHARS = 4_000
+
+
+class Exit(Struct, frozen=True):
+    """What is known of a run that is over."""
+
+    ending: Ending
+    detail: str = ""
+    cost_usd: float | None = None
+    refused: Sequence[str] = ()
+    until: datetime | None = None  # When a usage limit resets.
+    at: datetime | None = None  # When it ended, if nobody was there to see it.
+
+
+def _event(
+    order: Order, kind: str, value: str, at: datetime, text: str = "", **facts: str
+) -> Event:
+    stated = tuple((name, fact) for name, fact in facts.items() if fact)
+    text = text[:_DETAIL_CHARS].strip()
+    if is_blank(text):
+        text = ""
+    return Event(order.next_event, kind, value, stated, text, at)
+
+
+def require_unchanged(order: Order, seen: Order) -> None:
+    """Another machine, or a person, may have acted since the supervisor looked."""
+    if (order.status, order.next_event) != (seen.status, seen.next_event):
+        raise Refused(CHANGED, f"{order.id} has changed meanwhile.")
+
+
+def take(order: Order, name: str, at: Situation, **facts: str) -> list[Edit]:
+    edits: list[Edit] = []
+    if supervision.machine(order) != name:
+        edits.append(_event(order, "taken", name, at.now, **facts))
+    if order.status not in SUCCEEDED:
+        edits += transitions.resume_status(order)
+    return edits
+
+
+def release(order: Order, at: Situation) -> list[Edit]:
+    """Somebody runs the order by other means, so its questions have deadlines again."""
+    if not order.supervised:
+        return []
+    deadline = at.now + at.timeout(order)
+    extensions = [Extension(each.number, deadline) for each in order.unsettled]
+    return [_event(order, "released", "", at.now), *extensions]
+
+
+def begin_run(order: Order, host: str, at: Situation) -> list[Edit]:
+    facts = {"for": "+".join(supervision.unread(order))}
+    return [_event(order, "run", host, at.now, **facts)]
+
+
+def end_run(order: Order, over: Exit, at: Situation) -> list[Edit]:
+    ending = over.ending
+    if ending != Ending.NOT_SET_UP:
+        ending = supervision.ending_of(order, ending)
+    facts = {}
+    if over.cost_usd is not None:
+        facts["usd"] = f"{over.cost_usd:.4f}"
+    if ending == Ending.LIMIT and over.until:
+        facts["until"] = over.until.isoformat(timespec="seconds")
+    lines = [supervision.REFUSED + action for action in over.refused]
+    if ending == over.ending:
+        lines.insert(0, over.detail)
+    return [
+        _event(order, "ended", ending, over.at or at.now, "\n".join(lines), **facts)
+    ]
+
+
+def pass_check(order: Order, commit: str, ran: bool, at: Situation) -> list[Edit]:
+    """`ran` says whether there was a command, beside the report and the clean tree."""
+    command = "yes" if ran else "none"
+    return [_event(order, "check", "passed", at.now, commit=commit, command=command)]
+
+
+def fail_check(order: Order, commit: str, why: str, at: Situation) -> list[Edit]:
+    """Reopens the order. The first line of `why` is the cause, the rest is output."""
+    failed = _event(order, "check", "failed", at.now, why.split("\n")[0], commit=commit)
+    text = f"DONE does not stand. Mend this, commit, and finish again: {why}"
+    told = messages.next_message(order, text[: limits.TEXT_CHARS].strip(), By.AUTO, at)
+    return [failed, told, SetField("status", Status.IN_PROGRESS)]
+
+
+def give_up(order: Order, why: str, at: Situation) -> list[Edit]:
+    return [
+        _event(order, "gave-up", "", at.now, why),
+        SetField("status", Status.BLOCKED),
+    ]
+
+
+def pause(order: Order) -> list[Edit]:
+    if order.status == Status.PAUSED:
+        return []
+    if order.finished or order.status == Status.BLOCKED:
+        return []
+    return [SetField("status", Status.PAUSED)]

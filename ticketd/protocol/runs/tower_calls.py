@@ -1,0 +1,275 @@
+"""What goes to the unattended Tower, and what becomes of its reply.
+
+    tower HOST     a call begins. `for` names its questions, as they read then
+    decided Q-N    the source of that answer: its place, and below that the quote
+    tower-ended    the call is over. `usd` is its cost, and the text any failure
+
+A call is recorded before it is made, so that no restart repeats it.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ticketd.errors import BadInput
+from ticketd.protocol import identity, views
+from ticketd.protocol.model import (
+    USER_KINDS,
+    By,
+    Citation,
+    Edit,
+    Escalation,
+    Event,
+    Kind,
+    Order,
+    Question,
+    State,
+    Status,
+)
+from ticketd.protocol.moves import decisions, policy, transitions
+from ticketd.protocol.moves.plan import after
+from ticketd.protocol.runs import supervision
+from ticketd.protocol.situation import Situation
+from ticketd.protocol.text import is_blank, summary
+
+MOST_QUESTIONS = 10
+_REASON_CHARS = 2_000
+_SHOWN_CHARS = 200
+
+
+class Unfounded(Exception):
+    """A decision does not stand. The text says why, to the user."""
+
+
+# Takes the Tower's citation, and returns it with the place's own name, or raises.
+Verify = Callable[[Citation], Citation]
+
+
+class Reply(Struct, frozen=True):
+    """What is known of a call that is over."""
+
+    decisions: object = None  # As the Tower printed it, unchecked.
+    failure: str = ""
+    cost_usd: float | None = None
+
+
+class Verdict(Struct, frozen=True):
+    """What to write for one question. Without a source, it goes to the user."""
+
+    reason: str
+    kind: Kind | None = None
+    choices: tuple[str, ...] = ()
+    source: Citation | None = None
+
+
+# Reading
+
+
+def waiting(order: Order) -> list[Question]:
+    """The questions that are the Tower's until it decides or escalates them."""
+    if order.status != Status.IN_PROGRESS:
+        return []
+    return [each for each in order.unsettled if each.state == State.OPEN]
+
+
+def open_call(order: Order) -> Event | None:
+    event = supervision.latest(order, "tower", "tower-ended")
+    if event and event.kind == "tower":
+        return event
+    return None
+
+
+def batch(order: Order, call: Event) -> list[Question]:
+    """The call's questions, but for those that have been settled or changed since."""
+    names = _names_in(call)
+    still_open = (each for each in order.unsettled if each.state == State.OPEN)
+    return [each for each in still_open if _name(each) in names]
+
+
+def first_taken(order: Order) -> Event | None:
+    """Its facts name the commits that sources come from: no worker had run by then."""
+    taken = (event for event in order.events if event.kind == "taken")
+    return min(taken, key=lambda event: event.number, default=None)
+
+
+def _name(question: Question) -> str:
+    return f"{question.ref}.{identity.stamp(question.asked)}"
+
+
+def _names_in(call: Event) -> list[str]:
+    return (call.fact("for") or "").split("+")
+
+
+# Judging a reply
+
+
+def verdicts(
+    questions: Sequence[Question], reply: Reply, verify: Verify
+) -> dict[int, Verdict]:
+    found = {}
+    for question in questions:
+        try:
+            entry = _entry_for(question, reply)
+            found[question.number] = _verdict(question, entry, verify)
+        except Unfounded as error:
+            found[question.number] = Verdict(str(error))
+    return found
+
+
+def _entry_for(question: Question, reply: Reply) -> Mapping[str, object]:
+    if reply.failure:
+        raise Unfounded(reply.failure)
+    if not isinstance(reply.decisions, list):
+        raise Unfounded('The Tower printed no JSON object with a list of "decisions".')
+    entries = [each for each in reply.decisions if isinstance(each, dict)]
+    own = [each for each in entries if each.get("ref") == question.ref]
+    if not own:
+        raise Unfounded("The Tower's reply leaves this question out.")
+    if any(each != own[0] for each in own):
+        raise Unfounded("The Tower's reply has several entries for this question.")
+    return own[0]
+
+
+def _verdict(
+    question: Question, entry: Mapping[str, object], verify: Verify
+) -> Verdict:
+    reason = summary(_text(entry.get("reason")), _REASON_CHARS)
+    if wanted := entry.get("escalate"):
+        kind = next((each for each in USER_KINDS if each == wanted), None)
+        return Verdict(reason or "The Tower leaves this to you.", kind)
+    choices = _choices(question, entry.get("choices") or [])
+    if is_blank(reason):
+        raise Unfounded("The Tower gave no reason.")
+    advice = _advice(question, choices, reason)
+    # Without options the reason is the decision, and nothing has tested it yet.
+    if not choices and policy.is_one_way(replace(question.asked, text=reason)):
+        return Verdict(f"This may be a one-way door. {advice}", Kind.IRREVERSIBLE)
+    try:
+        source = verify(_citation(entry.get("source")))
+    except Unfounded as error:
+        return Verdict(f"{error} {advice}")
+    return Verdict(reason, choices=choices, source=source)
+
+
+def _text(value: object) -> str:
+    """JSON can hold half of a surrogate pair, which no file can."""
+    if not isinstance(value, str):
+        return ""
+    return value.encode(errors="replace").decode().strip()
+
+
+def _choices(question: Question, given: object) -> tuple[str, ...]:
+    if not isinstance(given, list):
+        raise Unfounded('The Tower\'s "choices" is not a list.')
+    asked = question.asked
+    letters = tuple(dict.fromkeys(_text(each).upper() for each in given))
+    if asked.options and not letters:
+        raise Unfounded("The Tower chose no option.")
+    if not all(map(asked.option, letters)):
+        raise Unfounded("The Tower chose an option that is not offered.")
+    if len(letters) > 1 and not asked.multi:
+        raise Unfounded("The Tower chose several options, where one is wanted.")
+    return letters
+
+
+def _citation(given: object) -> Citation:
+    if not isinstance(given, dict):
+        raise Unfounded("The Tower gave no source.")
+    path, quote = _text(given.get("path")), _text(given.get("quote"))
+    if not (path and quote):
+        raise Unfounded("The Tower's source lacks its path or its quote.")
+    return Citation(path, quote)
+
+
+def unfounded(cited: Citation, flaw: str) -> Unfounded:
+    path, quote = summary(cited.path, _SHOWN_CHARS), summary(cited.quote, _SHOWN_CHARS)
+    return Unfounded(f'The Tower\'s quote from {path} {flaw}: "{quote}".')
+
+
+def _advice(question: Question, choices: Sequence[str], reason: str) -> str:
+    chosen = [each for each in question.asked.options if each.letter in choices]
+    if not chosen:
+        return f"The Tower recommends: {reason}"
+    letters = " ".join(f"[{each.letter}]" for each in chosen)
+    labels = summary(views.labels(chosen), _SHOWN_CHARS)
+    return f"The Tower recommends {letters} {labels}: {reason}"
+
+
+# Moves
+
+
+def begin_call(order: Order, host: str, at: Situation) -> list[Edit]:
+    """Escalates what no Tower may decide, and records a call for the rest, if any."""
+    if open_call(order):
+        return []
+    calls = (
+        each for each in supervision.current_attempt(order) if each.kind == "tower"
+    )
+    room = MOST_QUESTIONS - sum(len(_names_in(call)) for call in calls)
+    edits: list[Edit] = []
+    names: list[str] = []
+    for question in waiting(order):
+        if policy.is_one_way(question.asked):
+            why = "This may be a one-way door, so the Tower was not asked."
+            if words := policy.one_way_words(question.asked):
+                why += f' It says "{summary(words, _REASON_CHARS)}".'
+            edits.append(Escalation(question.number, Kind.IRREVERSIBLE, why, at.now))
+        elif len(names) >= room:
+            why = (
+                f"The Tower has had {MOST_QUESTIONS} questions of this order, the most."
+            )
+            edits.append(Escalation(question.number, None, why, at.now))
+        else:
+            names.append(_name(question))
+    if names:
+        facts = (("for", "+".join(names)),)
+        edits.append(Event(order.next_event, "tower", host, facts, at=at.now))
+    return edits
+
+
+def end_call(
+    order: Order,
+    call: Event,
+    reply: Reply,
+    judged: Mapping[int, Verdict],
+    advise: bool,
+    at: Situation,
+) -> list[Edit]:
+    if open_call(order) != call:
+        return []
+    facts = []
+    if reply.cost_usd is not None:
+        facts.append(("usd", f"{reply.cost_usd:.4f}"))
+    ended = Event(
+        order.next_event, "tower-ended", "", tuple(facts), reply.failure, at.now
+    )
+    edits: list[Edit] = [ended]
+    for question in batch(order, call):
+        verdict = judged.get(question.number)
+        if verdict and not order.finished:
+            edits += _settle(after(order, edits), question, verdict, advise, at)
+    return edits
+
+
+def _settle(
+    order: Order, question: Question, verdict: Verdict, advise: bool, at: Situation
+) -> list[Edit]:
+    number, source = question.number, verdict.source
+    if source is None:
+        return [Escalation(number, verdict.kind, verdict.reason, at.now)]
+    quote = " ".join(source.quote.split())
+    reason = f'{verdict.reason} (source: {source.path}, "{quote}")'
+    advice = _advice(question, verdict.choices, reason)
+    if advise:
+        return [Escalation(number, None, advice, at.now)]
+    decision = decisions.Decision(verdict.choices, reason, By.TOWER)
+    try:
+        answered = transitions.answer(order, number, decision, at)
+    except BadInput as error:
+        return [Escalation(number, None, f"{error.message} {advice}", at.now)]
+    text = f"{source.path}\n{quote}"
+    return [
+        *answered,
+        Event(order.next_event, "decided", question.ref, (), text, at.now),
+    ]

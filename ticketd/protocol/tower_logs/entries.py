@@ -1,0 +1,102 @@
+"""What a change to an order adds to the Tower's decision log and YOLO history."""
+
+import re
+from collections.abc import Iterator, Sequence
+from enum import StrEnum
+
+from msgspec import Struct
+
+from ticketd.protocol import views
+from ticketd.protocol.model import (
+    Answer,
+    Answered,
+    Asked,
+    Edit,
+    Escalation,
+    Fallback,
+    Kind,
+    Order,
+    State,
+)
+from ticketd.protocol.text import escape, summary
+
+
+class Event(StrEnum):
+    ANSWER = "answer"
+    REVISION = "revision"
+    ESCALATION = "escalation"
+    FALLBACK = "fallback"
+
+
+class Entry(Struct, frozen=True):
+    event: Event
+    order_id: str
+    asked: Asked
+    answer: Answer | None = None
+    kind: Kind | None = None  # An escalation's.
+    why: str = ""  # An escalation's reason, or a fallback's cause.
+    reminded: bool = True  # The user has been told of the escalation.
+
+    @property
+    def name(self) -> str:
+        return f"{self.order_id} Q-{self.asked.number}"
+
+    @property
+    def choice(self) -> str:
+        """An answer in short, without its reason."""
+        assert self.answer
+        labels = views.labels(
+            each for each in self.asked.options if each.letter in self.answer.choices
+        )
+        letters = [f"[{letter}]" for letter in self.answer.choices]
+        return " ".join([*letters, summary(labels or self.answer.text)])
+
+
+def entries_of(
+    order: Order, edits: Sequence[Edit], user_gets_notices: bool
+) -> Iterator[Entry]:
+    """`order` already holds the edits."""
+    for edit in edits:
+        match edit:
+            case Answered(answer=answer):
+                if answer.revision > 1:
+                    event = Event.REVISION
+                else:
+                    event = Event.ANSWER
+                yield Entry(event, order.id, order.question(edit.number).asked, answer)
+            case Escalation():
+                asked = order.question(edit.number).asked
+                yield Entry(
+                    Event.ESCALATION, order.id, asked, kind=edit.kind, why=edit.text
+                )
+            # All steps and rounds are the user's, so only their answers are entered.
+            case Asked(step=None, round=None) if (
+                order.question(edit.number).state == State.ESCALATED
+            ):
+                yield Entry(
+                    Event.ESCALATION,
+                    order.id,
+                    edit,
+                    kind=edit.kind,
+                    reminded=user_gets_notices,
+                )
+            case Fallback():
+                for number in edit.numbers:
+                    yield Entry(
+                        Event.FALLBACK,
+                        order.id,
+                        order.question(number).asked,
+                        why=edit.cause,
+                    )
+
+
+def label(number: int) -> str:
+    return f"D{number:03}"
+
+
+def inline(text: str) -> str:
+    """On one line, and free of HTML."""
+    escaped = escape(text)
+    if re.search(r"``|\\`|\n", text):  # It is unclear which tags are in code spans.
+        return re.sub(r"<(?!br>)", "&lt;", escaped)
+    return escaped

@@ -1,0 +1,242 @@
+"""Committed state, through the git program and, for single objects, through pygit2."""
+
+import os
+import posixpath
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ticketd.store.git import program
+
+# By path, the blob before and the blob after. None stands for no file, and for a link
+# or a submodule.
+Diff = dict[str, tuple[str | None, str | None]]
+# Given a commit's ID, whether to look at what it changed.
+Wanted = Callable[[str], bool]
+
+RAW = ("--raw", "-r", "-z", "--no-abbrev", "--no-renames")
+
+_RAW_ENTRY = re.compile(r":(\d+) (\d+) (\w+) (\w+) \w+\0([^\0]*)\0|([0-9a-f]+)\0")
+_REGULAR_FILE = "100"  # How the mode of one begins.
+_FEW_PATHS = 16
+_FIRST_BLOBS = 32
+_BYTES_A_CALL = 8 << 20
+# Git stops at a commit that is too old, although its clock may only have been behind.
+_CLOCK_SKEW_SECONDS = 7 * 86_400
+
+
+class Commit(NamedTuple):
+    id: str
+    parents: tuple[str, ...]
+    time: int
+    author: str
+    message: str
+    diffs: tuple[Diff, ...]  # One against each parent. A root commit has one too.
+
+
+def read_raw(output: bytes) -> list[Diff]:
+    """Git's raw diff. Each commit ID in it starts another."""
+    diffs: list[Diff] = [{}]
+    for entry in _RAW_ENTRY.finditer(os.fsdecode(output)):
+        old_mode, new_mode, old_id, new_id, path, commit = entry.groups()
+        if commit:
+            diffs.append({})
+            continue
+        old, new = _file(old_mode, old_id), _file(new_mode, new_id)
+        if old != new:
+            diffs[-1][path] = old, new
+    return diffs
+
+
+def _file(mode: str, object_id: str) -> str | None:
+    return object_id if mode.startswith(_REGULAR_FILE) else None
+
+
+class GitProgram:
+    """Costs a process a call but no import, which suits a short-lived command."""
+
+    def __init__(self, root: Path, env: Mapping[str, str] = {}) -> None:
+        self.root = root
+        self.env = env
+
+    def _id(self, *args: str) -> str | None:
+        """None if git says that there is none. A failure of git is raised."""
+        return program.query(self.root, *args, env=self.env).decode().strip() or None
+
+    def _run(self, *args: str, lines: Sequence[str] = ()) -> bytes:
+        stdin = os.fsencode("".join(f"{line}\n" for line in lines))
+        return program.run(self.root, *args, stdin=stdin, env=self.env)
+
+    def head(self) -> str | None:
+        """None before the first commit."""
+        return self._id("rev-parse", "--verify", "-q", "HEAD")
+
+    def merge_base(self, one: str, other: str) -> str | None:
+        return self._id("merge-base", one, other)
+
+    def leads_to(self, ancestor: str, commit: str) -> bool:
+        """`ancestor` may be an abbreviated ID."""
+        return (self.merge_base(ancestor, commit) or "").startswith(ancestor)
+
+    def blobs(self, names: Sequence[str]) -> list[bytes | None]:
+        """Each name is an object ID or `REVISION:path`. None for what is no blob."""
+        if not names:
+            return []
+        output = self._run("cat-file", "--batch", lines=names)
+        found: list[bytes | None] = []
+        position = 0
+        for _ in names:
+            end = output.index(b"\n", position)
+            *_, kind, size = output[position:end].split(b" ")
+            position = end + 1
+            if not size.isdigit():  # Git says that it is missing.
+                found.append(None)
+                continue
+            end = position + int(size)
+            found.append(output[position:end] if kind == b"blob" else None)
+            position = end + 1
+        return found
+
+    def each_blob(self, names: Sequence[str]) -> Iterator[bytes]:
+        """As `blobs`, but only some megabytes are in memory at a time."""
+        done, count = 0, _FIRST_BLOBS
+        while done < len(names):
+            batch = [data or b"" for data in self.blobs(names[done : done + count])]
+            done += count
+            fitting = _BYTES_A_CALL // max(1, *map(len, batch))
+            count = max(1, min(fitting, 2 * count))
+            yield from batch
+
+    def in_commit(self, commit: str, paths: Sequence[str]) -> list[bytes | None]:
+        """Asked for `commit:path`, git reads the folder's tree again for each path."""
+        if len(paths) <= _FEW_PATHS:
+            return self.blobs([f"{commit}:{path}" for path in paths])
+        folders = {f"{posixpath.dirname(path) or '.'}/" for path in paths}
+        wanted = set(paths)
+        ids = {}
+        for entry in program.fields(self._run("ls-tree", "-z", commit, "--", *folders)):
+            facts, _, path = entry.partition("\t")
+            if path in wanted:
+                ids[path] = facts.split()[2]
+        contents = dict(zip(ids, self.blobs(list(ids.values())), strict=True))
+        return [contents.get(path) for path in paths]
+
+    def names(self, commit: str, folder: str) -> list[str]:
+        """What is directly in the folder."""
+        options = ("-z", "--name-only", "--full-tree")
+        listed = self._run("ls-tree", *options, commit, "--", f"{folder}/")
+        return [path.rpartition("/")[2] for path in program.fields(listed)]
+
+    def diff(self, old: str, new: str, folders: Sequence[str]) -> Diff:
+        return read_raw(self._run("diff-tree", *RAW, old, new, "--", *folders))[0]
+
+    def walk(
+        self,
+        include: Sequence[str],
+        exclude: Sequence[str],
+        folders: Sequence[str],
+        wanted: Wanted | None = None,
+        since: float = 0,
+    ) -> list[Commit]:
+        """The commits in which `folders` differ from any parent's, parents first.
+
+        Listing a commit costs far less than comparing its trees, which `wanted` saves.
+        """
+        if not include:
+            return []
+        # Given the folders, rev-list would leave out a merge that differs only from an
+        # excluded parent.
+        ends = [*include, *(f"^{each}" for each in exclude)]
+        options = ["--date-order", "--reverse", "--timestamp", "--stdin"]
+        if since > _CLOCK_SKEW_SECONDS:
+            options.append(f"--max-age={int(since - _CLOCK_SKEW_SECONDS)}")
+        listed = self._run("rev-list", *options, lines=ends).decode()
+        ids = [
+            commit
+            for time, commit in map(str.split, listed.splitlines())
+            if int(time) >= since and (wanted is None or wanted(commit))
+        ]
+        commits = self._with_diffs(self._described(ids), folders)
+        return [commit for commit in commits if any(commit.diffs)]
+
+    def _described(self, ids: list[str]) -> list[Commit]:
+        if not ids:
+            return []
+        options = ("--no-walk=unsorted", "--no-commit-header", "--stdin")
+        form = "--format=%H %P%n%ct%n%an%n%B%x00"
+        output = self._run("rev-list", *options, form, lines=ids)
+        commits = []
+        for entry in output.decode(errors="replace").split("\0\n")[:-1]:
+            family, time, author, message = entry.split("\n", 3)
+            own, *parents = family.split()
+            seconds = int(time or 0)
+            commits.append(Commit(own, tuple(parents), seconds, author, message, ()))
+        return commits
+
+    def _with_diffs(
+        self, commits: list[Commit], folders: Sequence[str]
+    ) -> Iterator[Commit]:
+        if not commits:
+            return
+        pairs = [
+            f"{commit.id} {parent}".strip()
+            for commit in commits
+            for parent in commit.parents or [""]
+        ]
+        options = (*RAW, "--stdin", "--always", "--root")
+        raw = self._run("diff-tree", *options, "--", *folders, lines=pairs)
+        diffs = iter(read_raw(raw)[1:])
+        for commit in commits:
+            own = tuple(next(diffs) for _ in commit.parents or [""])
+            yield commit._replace(diffs=own)
+
+
+class Libgit2(GitProgram):
+    """Reads single objects without a process. Git itself compares trees faster."""
+
+    def __init__(self, root: Path) -> None:
+        import pygit2
+
+        super().__init__(root)
+        no_search = pygit2.enums.RepositoryOpenFlag.NO_SEARCH
+        self._repository = pygit2.Repository(str(root), no_search)
+
+    def merge_base(self, one: str, other: str) -> str | None:
+        found = self._repository.merge_base(one, other)
+        return str(found) if found else None
+
+    def blobs(self, names: Sequence[str]) -> list[bytes | None]:
+        return [self._blob(name) for name in names]
+
+    def _blob(self, name: str) -> bytes | None:
+        import pygit2
+
+        try:
+            found = self._repository.revparse_single(name)
+        except (KeyError, ValueError, pygit2.GitError):
+            # A partial clone may lack the blob, and only the git program fetches it.
+            return super().blobs([name])[0]
+        return found.data if isinstance(found, pygit2.Blob) else None
+
+    def names(self, commit: str, folder: str) -> list[str]:
+        import pygit2
+
+        try:
+            found = self._repository.revparse_single(f"{commit}:{folder}")
+        except (KeyError, ValueError, pygit2.GitError):  # It may lack trees too.
+            return super().names(commit, folder)
+        if not isinstance(found, pygit2.Tree):
+            return []
+        return [os.fsdecode(entry.raw_name or b"") for entry in found]
+
+
+def open_history(root: Path) -> GitProgram:
+    """Not to be shared between threads."""
+    import pygit2
+
+    try:
+        return Libgit2(root)
+    except (pygit2.GitError, OSError, ValueError):
+        # libgit2 cannot open reftable or SHA-256, or follow a safe.directory pattern.
+        return GitProgram(root)

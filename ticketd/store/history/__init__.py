@@ -1,0 +1,1 @@
+"""An order's committed versions, their sum and its highest number."""

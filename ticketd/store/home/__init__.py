@@ -1,0 +1,1 @@
+"""Finds the checkout that holds the orders."""

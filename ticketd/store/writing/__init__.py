@@ -1,0 +1,1 @@
+"""The one write path: one lock, and one loop that tries again."""

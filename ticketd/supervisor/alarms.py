@@ -1,0 +1,41 @@
+"""What the supervisor says about trouble, and tells the user. Each is said once."""
+
+from datetime import datetime
+
+from ticketd.errors import TicketdError
+from ticketd.ops import notify
+from ticketd.protocol.model import Order
+from ticketd.protocol.runs import supervision_moves
+from ticketd.supervisor.night import Night
+from ticketd.supervisor.tasks import Failure
+
+_FAILURES_BEFORE_NOTICE = 4
+
+
+class Alarms:
+    def __init__(self, night: Night, started: datetime) -> None:
+        self._night = night
+        self._started = started
+        self._said: set[tuple[str, str]] = set()
+
+    def say(self, order_id: str, text: str) -> None:
+        if (order_id, text) not in self._said:
+            self._said.add((order_id, text))
+            self._night.say(order_id, text)
+
+    def tell_user(self, kind: str, order: Order, cause: str) -> None:
+        if ("", cause) not in self._said:
+            self.say("", cause)
+            notify.report(self._night.home, kind, order, f"{self._started} {cause}")
+
+    def step_failed(self, failure: Failure, order: Order) -> None:
+        """The step will be tried again. The user hears if it keeps failing."""
+        error = failure.error
+        cause = f"{error!r}, which is a bug in ticketd"
+        if isinstance(error, TicketdError):
+            if error.code == supervision_moves.CHANGED:
+                return
+            cause = str(error)
+        self.say(order.id, f"warning: {cause}")
+        if failure.in_a_row == _FAILURES_BEFORE_NOTICE:
+            self.tell_user("work-stuck", order, f"{order.id} is stuck: {cause}")

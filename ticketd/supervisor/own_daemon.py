@@ -1,0 +1,83 @@
+"""The daemon that `work` starts, for the page and the timers of the notices."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from ticketd.errors import TicketdError
+from ticketd.ops import daemon
+from ticketd.store import files, lock
+from ticketd.store.home.home import Home
+from ticketd.supervisor.night import Night
+from ticketd.system import address
+
+_LOOK_SECONDS = 5
+_TRIES = 3
+_STARTING = b"starting"
+
+
+@contextmanager
+def kept_running(night: Night) -> Iterator[None]:
+    """One that is killed is started again. One that the user has stopped is not."""
+    over = threading.Event()
+    failures = 0
+    try:
+        _start(night.home)
+    except TicketdError as error:
+        night.say("", f"warning: going on without the daemon: {error}")
+        failures = 1
+    keeper = threading.Thread(target=_keep, args=(night, over, failures), daemon=True)
+    keeper.start()
+    try:
+        yield
+    finally:
+        over.set()
+        keeper.join()
+
+
+def stop(home: Home) -> None:
+    """Only if a `work` started it. That may be an earlier one, which was killed."""
+    with suppress(TicketdError):
+        pid = daemon.status(home)["pid"]
+        if files.read(_marker(home)) in (_STARTING, str(pid).encode()):
+            daemon.stop(home)
+            _marker(home).unlink(missing_ok=True)
+
+
+def _keep(night: Night, over: threading.Event, failures: int) -> None:
+    while failures < _TRIES and not over.wait(_LOOK_SECONDS):
+        if not failures and not _has_died(night.home):
+            continue
+        try:
+            _start(night.home)
+        except TicketdError as error:
+            night.say("", f"warning: going on without the daemon: {error}")
+            failures += 1
+        else:
+            night.say("", "the daemon had died, and runs again")
+            failures = 0
+
+
+def _has_died(home: Home) -> bool:
+    """A daemon that is asked to stop removes its address."""
+    if lock.is_held(home.daemon_lock):
+        return False
+    return any(each.path.exists() for each in address.candidates(home.common_dir))
+
+
+def _start(home: Home) -> None:
+    marker = _marker(home)
+    if not lock.is_held(home.daemon_lock):
+        files.save_state(marker, _STARTING)
+    try:
+        pid = daemon.start(home)["pid"]
+    except TicketdError:
+        marker.unlink(missing_ok=True)
+        raise
+    if files.read(marker) == _STARTING:
+        files.save_state(marker, str(pid).encode())
+
+
+def _marker(home: Home) -> Path:
+    return home.state_dir / "daemon-of-work"

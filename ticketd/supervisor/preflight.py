@@ -1,0 +1,101 @@
+"""What `work` finds out before any money is spent."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import asdict
+
+from ticketd import drivers
+from ticketd.errors import bad_input
+from ticketd.protocol.runs import scheduling, supervision
+from ticketd.protocol.runs.scheduling import Case, Rules, Step
+from ticketd.protocol.views import Json
+from ticketd.store import supervisors
+from ticketd.store.git import work_branches
+from ticketd.store.home.home import Home
+from ticketd.supervisor import workers
+from ticketd.supervisor.chores import Chores
+from ticketd.supervisor.night import Night
+from ticketd.supervisor.options import Options
+from ticketd.supervisor.queue import Queue
+
+
+class Planned(Struct, frozen=True):
+    id: str
+    title: str | None
+    status: str | None
+    after: list[str]
+    held_back: tuple[str, ...]  # What it waits for that this night will not bring.
+
+    def to_json(self) -> Json:
+        return {**asdict(self), "held_back": list(self.held_back)}
+
+
+def require_usable(options: Options) -> None:
+    """The drivers refuse words that would spoil an unattended run."""
+    options.agent.worker(drivers.Job("T0001", Path(), Path()))
+    if options.tower:
+        options.tower.tower(Path("questions.json"), "")
+
+
+def needs_trial(night: Night, arguments: Sequence[str]) -> bool:
+    """Not for the same command after a kill: its workers must not wait for a trial."""
+    home, options = night.home, night.options
+    if not options.check:
+        return False
+    last = supervisors.last_work(home)
+    if last and last.arguments == list(arguments):
+        orders = (entry.order for entry in Queue(home).scan(home).entries)
+        ours = (each for each in orders if supervision.machine(each) == night.machine)
+        if any(map(supervision.open_run, ours)):
+            return False
+    return options.follow or bool(dry_run(home, options))
+
+
+def try_on_base(night: Night) -> None:
+    """A check that cannot run stops the night. One that fails there is a warning."""
+    home, options = night.home, night.options
+    night.say("", f"trying the check on {options.base}")
+    with work_branches.scratch_worktree(home, options.base) as path:
+        environ = workers.environment(home, None, path)
+        del environ["TICKETD_ROLE"]
+        chores = Chores(home, "base", environ, options.chore_time, night.interrupt)
+        for kind, command in (("setup", options.setup), ("check", options.check)):
+            if not command:
+                continue
+            result = chores.run(kind, command, path)
+            if result.could_not_run:
+                raise bad_input(f"The {kind} command cannot run: {result.failure}")
+            if not result.passed:
+                cause = result.failure.partition("\n")[0]
+                night.say("", f"warning: on {options.base} already, {cause}")
+                return
+
+
+def dry_run(home: Home, options: Options) -> list[Planned]:
+    """The queue in the order in which one worker would take it, if all went well."""
+    snapshot = Queue(home).scan(home)
+    rules = Rules(supervisors.machine(home) or "")
+    entries = {entry.order.id: entry for entry in snapshot.entries}
+    steps = []
+    for order_id, entry in entries.items():
+        named = order_id in options.orders
+        # One that lacks a commit is listed as held back, so that it is not missed.
+        wanted = named or not options.orders
+        case = Case(entry.order, wanted=wanted, handed_over=named)
+        steps.append(scheduling.next_step(case, rules, home.now()))
+    planned = scheduling.plan(steps, rules, slots_in_use=0)
+    left = [each.case.order for each in planned if each.step != Step.LEAVE]
+    queue: list[Planned] = []
+    done: set[str] = set()
+    while left:
+        ready = (o for o in left if not snapshot.waits_for(entries[o.id], done))
+        order = next(ready, left[0])
+        left.remove(order)
+        reasons = snapshot.waits_for(entries[order.id], done)
+        if not reasons:
+            done.add(order.id)
+        needs = snapshot.needs(order)
+        queue.append(Planned(order.id, order.title, order.status, needs, reasons))
+    return queue

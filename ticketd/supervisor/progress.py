@@ -1,0 +1,62 @@
+"""Each order of the night in a few words, for whoever is watching."""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+from ticketd.protocol import names
+from ticketd.protocol.model import Order
+from ticketd.protocol.runs import supervision
+from ticketd.protocol.runs.scheduling import Next, Step
+
+_STATES = {
+    Step.WATCH: "running",
+    Step.PARK: "stopping",
+    Step.END_SILENT: "stopping",
+    Step.END: "stopping",
+    Step.SETTLE: "ending",
+    Step.CHECK: "checking",
+    Step.GIVE_UP: "giving up",
+    Step.PARKED: "parked",
+    Step.PAUSED: "paused",
+    Step.BACK_OFF: "backing off",
+    Step.HELD_BACK: "held back",
+    Step.READY: "queued",
+    Step.START: "starting",
+}
+
+
+class Line(Struct, frozen=True):
+    id: str
+    title: str
+    state: str
+    since: datetime | None
+    doing: str
+    cost_usd: float | None
+    active: bool
+
+
+def line(planned: Next, action: str = "") -> Line:
+    order = planned.case.order
+    state = _STATES.get(planned.step) or order.written_status or "no status"
+    since = None
+    if order.events and planned.step not in (Step.READY, Step.HELD_BACK):
+        since = order.events[-1].at
+    doing = action or _reason(planned, order)
+    cost = supervision.cost_usd(order.events)
+    active = planned.step != Step.LEAVE
+    return Line(order.id, order.title or "", state, since, doing, cost, active)
+
+
+def _reason(planned: Next, order: Order) -> str:
+    match planned.step:
+        case Step.PARKED if order.unsettled:
+            refs = names.refs([question.number for question in order.unsettled])
+            return f"{refs}: {order.unsettled[0].asked.text}"
+        case Step.PARKED:
+            return "the user has put a chain on hold"
+        case Step.PAUSED if planned.look_again:
+            return f"usage limit, until {planned.look_again.astimezone():%H:%M}"
+        case Step.HELD_BACK:
+            return f"waits for {planned.why}"
+    return planned.why or supervision.why_blocked(order) or ""

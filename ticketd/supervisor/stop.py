@@ -1,0 +1,34 @@
+"""`stop`: ends one order's worker."""
+
+from ticketd.guardian import guardian
+from ticketd.ops import notify, roles
+from ticketd.ops.orders import Done
+from ticketd.protocol.runs import supervision, supervision_moves
+from ticketd.store import orders, supervisors
+from ticketd.store.home.home import Home
+from ticketd.store.orders import locate
+
+
+def stop(home: Home, order_id: str) -> Done:
+    """The status is set first, so that no supervisor starts the worker again."""
+    roles.refuse_worker(home, "stop a worker")
+    change = orders.write(
+        home,
+        locate(home, order_id),
+        "stop",
+        home.role or "user",
+        lambda order, _: supervision_moves.pause(order),
+    )
+    order = change.order
+    warnings = notify.changed(home, change)
+    lock = guardian.of_order(home, change.file, order.id)
+    was_running = guardian.stop(lock)
+    if was_running:
+        run = guardian.wait(lock)
+        if run and run.alive:
+            warnings.append(f"The worker of {order.id} has not ended yet.")
+    elif supervision.open_run(order):
+        machine = supervision.machine(order)
+        if machine not in (None, supervisors.machine(home)):
+            warnings.append(f"Its worker is on {machine}, whose `work` will end it.")
+    return Done(change.file, order, warnings)

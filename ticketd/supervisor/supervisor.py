@@ -1,0 +1,320 @@
+"""The supervisor's loop: read the orders, ask the scheduling table, do what it says.
+
+It keeps nothing that it cannot rebuild, so it may be killed at any point.
+"""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from datetime import datetime
+from functools import partial
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ticketd.errors import TicketdError
+from ticketd.ops import notify, remote
+from ticketd.protocol import names
+from ticketd.protocol.model import Order, Status
+from ticketd.protocol.runs import scheduling, supervision
+from ticketd.protocol.runs.scheduling import Case, Next, Rules, Step
+from ticketd.protocol.runs.supervision import Ending
+from ticketd.protocol.text import aware
+from ticketd.supervisor import progress, queue, rest, steps
+from ticketd.supervisor.alarms import Alarms
+from ticketd.supervisor.chores import Interrupted
+from ticketd.supervisor.crew import Crew
+from ticketd.supervisor.night import Night
+from ticketd.supervisor.queue import Entry, Queue, Snapshot
+from ticketd.supervisor.tasks import Failure, Tasks
+from ticketd.supervisor.tower.tower import Tower
+
+_ENDED_AS = {
+    Step.END: Ending.STOPPED,
+    Step.PARK: Ending.PARKED,
+    Step.END_SILENT: Ending.SILENT,
+}
+_RUNNING = {Step.WATCH, *_ENDED_AS}
+_IN_A_SLOT = {*_RUNNING, Step.START, Step.SETTLE, Step.CHECK}
+_NOT_IN_HAND = {Step.LEAVE, Step.HELD_BACK}
+
+Show = Callable[[Sequence[progress.Line]], None]
+
+
+class Outcome(Struct, frozen=True):
+    entries: list[Entry]  # The orders of this night's queue, as they ended.
+    lines: list[progress.Line]
+    stopped: str | None  # Why, if it was stopped with work left.
+
+
+class Supervisor:
+    def __init__(self, night: Night, show: Show = lambda _: None) -> None:
+        self.night = night
+        self.started = night.home.now()
+        self.stopping: str | None = None
+        self.snapshot = Snapshot.empty(night.home)
+        self._show = show
+        self._queue = Queue(night.home)
+        self._crew = Crew(night)
+        self._tasks = Tasks(night.wake.set)
+        self._tower = Tower(night)
+        self._handed_over = set(night.options.orders)
+        self._entries: dict[str, Entry] = {}  # Every order that has been in the queue.
+        self._steps: dict[str, Next] = {}
+        self._with_others: set[str] = set()  # Those that another `work` here has.
+        self._alarms = Alarms(night, self.started)
+        self._sleep = rest.SleepWatch(self.started)
+
+    def stop(self, why: str, finish_checks: bool = False) -> None:
+        """Ends the night gracefully. It may be called from a signal handler."""
+        self.stopping = self.stopping or why
+        if not finish_checks:
+            self.night.interrupt.set()
+
+    def run(self) -> Outcome:
+        seen = self._round()
+        self.send_what_is_due()
+        round_seconds = 0.0  # The first round also fills the caches, so it is no guide.
+        while not self._is_over():
+            self._rest(seen, round_seconds)
+            began = time.thread_time()
+            seen = self._round()
+            round_seconds = time.thread_time() - began
+        return self._outcome()
+
+    def _round(self) -> object:
+        """Returns a glance at the orders, from before they were read."""
+        self.night.wake.clear()
+        for failure in [*self._tasks.collect(), *self._tower.collect()]:
+            self._note(failure)
+        seen = None
+        try:
+            remote.refresh(self.night.home)
+            self.night.home = self.night.home.refreshed()
+            seen = queue.glance(self.night.home)
+            self.snapshot = self._queue.scan(self.night.home)
+        except TicketdError as error:
+            self._alarms.say("", f"warning: the orders cannot be read: {error}")
+        self._apply_limits()
+        self._steps = {each.case.order.id: each for each in self._plan()}
+        for order_id, planned in self._steps.items():
+            self._carry_out(self._entries[order_id], planned)
+        tonight = [self._entries[order_id] for order_id in self._steps]
+        self._tower.attend(tonight, stopping=self.stopping is not None)
+        self._show(self._lines())
+        return seen
+
+    # Deciding
+
+    def _apply_limits(self) -> None:
+        options = self.night.options
+        if options.stop_at and self.night.home.clock() >= options.stop_at:
+            self.stop("its time is up")
+        if options.budget_usd is not None and self._spent() >= options.budget_usd:
+            self.stop(f"the budget of ${options.budget_usd:g} is spent", True)
+        if self.stopping:
+            self._alarms.say("", f"stopping: {self.stopping}")
+
+    def _spent(self) -> float:
+        tonight = [
+            event
+            for entry in self._entries.values()
+            for event in entry.order.events
+            if event.at and aware(event.at, self.started) >= self.started
+        ]
+        return supervision.cost_usd(tonight) or 0
+
+    def _plan(self) -> list[Next]:
+        options, now = self.night.options, self.night.home.clock()
+        self._sleep.note_round(now)
+        ours = [
+            entry.order
+            for entry in self.snapshot.entries
+            if supervision.machine(entry.order) == self.night.machine
+        ]
+        rules = Rules(
+            self.night.machine,
+            options.jobs,
+            options.silence,
+            options.order_time,
+            stopping=self.stopping is not None,
+            paused_until=self._paused_until(ours, now),
+        )
+        planned = []
+        for entry in self.snapshot.entries:
+            next_step = self._next_step(entry, rules, now)
+            if next_step:
+                planned.append(next_step)
+        failing = scheduling.failing_alike(ours, self.started)
+        if failing and failing.for_good:
+            cause = f"the queue is paused, as orders fail alike: {failing.cause}"
+            self._alarms.tell_user("queue-paused", failing.orders[0], cause)
+        in_use = sum(each.step in _IN_A_SLOT for each in planned)
+        return scheduling.plan(planned, rules, in_use, failing)
+
+    def _paused_until(self, ours: Sequence[Order], now: datetime) -> datetime | None:
+        found = scheduling.usage_limit(ours, self.night.options.agent.name, now)
+        if found is None:
+            return None
+        until, order = found
+        cause = f"paused by a usage limit, until {until.astimezone():%a %H:%M}"
+        self._alarms.tell_user("usage-limit", order, cause)
+        return until
+
+    def _next_step(self, entry: Entry, rules: Rules, now: datetime) -> Next | None:
+        """None for an order that has no part in this night."""
+        order = entry.order
+        ours = supervision.machine(order) == rules.machine
+        if ours and order.status == Status.IN_PROGRESS:
+            self._handed_over.discard(order.id)
+        if under_way := self._tasks.kind_of(order.id):
+            self._entries[order.id] = entry
+            return Next(Case(order), Step(under_way))
+        planned = scheduling.next_step(self._case(entry, ours), rules, now)
+        self._with_others.discard(order.id)
+        if planned.step == Step.LEAVE:
+            self._let_go(entry)
+            if not self.night.options.orders and queue.is_left_out(entry):
+                self._alarms.say(order.id, "is left out: its file is not committed")
+            if order.id not in self._entries and not planned.case.handed_over:
+                return None
+        elif ours:
+            attended = self._crew.attend(entry)
+            if not attended:
+                self._leave_to_another(order.id)
+                return None
+        self._entries[order.id] = entry
+        return planned
+
+    def _case(self, entry: Entry, ours: bool) -> Case:
+        order, named = entry.order, self.night.options.orders
+        case = Case(
+            order,
+            retries=scheduling.retries(entry.file.checkout.config),
+            wanted=queue.is_wanted(entry, named),
+            handed_over=order.id in self._handed_over,
+        )
+        if not case.wanted:
+            return case
+        if case.handed_over or (ours and supervision.open_run(order)):
+            run = self._crew.look(entry)
+            follower = self._crew.follower(order.id)
+            heard = self._sleep.last_heard(follower.last_heard) if follower else None
+            case = replace(case, alive=bool(run and run.alive), last_heard=heard)
+        if case.handed_over or order.status in (Status.PENDING, Status.URGENT):
+            case = replace(case, waits_for=self.snapshot.waits_for(entry))
+        return case
+
+    def _leave_to_another(self, order_id: str) -> None:
+        self._with_others.add(order_id)
+        self._entries.pop(order_id, None)
+        self._alarms.say(order_id, "is with another `ticketd work` on this machine")
+
+    def _let_go(self, entry: Entry) -> None:
+        """If another machine has taken the order over, its worker here must end."""
+        order_id = entry.order.id
+        if order_id in self._crew.order_ids:
+            self._crew.end(order_id, Ending.STOPPED)
+            self._crew.let_go(order_id)
+
+    # Acting
+
+    def _carry_out(self, entry: Entry, planned: Next) -> None:
+        night, order_id, step = self.night, entry.order.id, planned.step
+        if step in _NOT_IN_HAND or self._tasks.kind_of(order_id):
+            return
+        submit = partial(self._tasks.submit, order_id, step)
+        if entry.damaged and step not in _RUNNING:
+            submit(partial(steps.mend, night, entry))
+        elif step in _ENDED_AS:
+            self._crew.end(order_id, _ENDED_AS[step])
+        elif step == Step.START:
+            attended = self._crew.attend(entry)
+            if attended:
+                needs = self.snapshot.needs(entry.order)
+                submit(partial(steps.start, night, entry, needs))
+        elif step == Step.SETTLE:
+            follower = self._crew.follower(order_id)
+            ended_as = self._crew.ended_as(order_id)
+            submit(partial(steps.settle, night, entry, follower, ended_as))
+        elif step == Step.CHECK and not night.interrupt.is_set():
+            submit(partial(steps.check, night, entry))
+        elif step == Step.GIVE_UP:
+            submit(partial(steps.give_up, night, entry, planned.why))
+
+    def _note(self, failure: Failure) -> None:
+        error, order = failure.error, self._entries[failure.key].order
+        if isinstance(error, steps.CannotGoOn):
+            cause = str(error).rstrip(".")
+            self._alarms.tell_user("work-stopped", order, f"stopping: {cause}")
+            self.stop(cause)
+        elif not isinstance(error, Interrupted):
+            self._alarms.step_failed(failure, order)
+
+    def send_what_is_due(self) -> None:
+        """A process that is killed between a commit and its notice has told nobody."""
+        home = self.night.home
+        for entry in self.snapshot.entries:
+            order = entry.order
+            if supervision.machine(order) != self.night.machine:
+                continue
+            if order.finished and order.id not in self._entries:
+                continue
+            with suppress(TicketdError):
+                committed = notify.due(home, order) and entry.file.committed()
+                if committed:
+                    notify.send_due(home, entry.file, committed)
+
+    # Resting and ending
+
+    def _missing(self) -> list[str]:
+        """Orders in hand whose files a branch switch, say, has taken away for now."""
+        gone = [each for each in self._crew.order_ids if each not in self._steps]
+        archived = self.night.home.main.archived_ids() if gone else set()
+        return [each for each in gone if names.without_suffix(each) not in archived]
+
+    def _is_over(self) -> bool:
+        steps = {planned.step for planned in self._steps.values()}
+        if self._tasks or self._tower.busy:
+            return False
+        if self.stopping:
+            still_running = bool(steps & _RUNNING)
+            for order_id in self._crew.order_ids:
+                still_running |= self._crew.end(order_id, Ending.STOPPED)
+            return not still_running
+        for order_id in self._missing():
+            self._alarms.say(order_id, "warning: its file is gone. Waiting for it")
+            return False
+        if Step.HELD_BACK in steps and self._with_others:
+            return False
+        return steps <= _NOT_IN_HAND and not self.night.options.follow
+
+    def _rest(self, seen: object, round_seconds: float) -> None:
+        stopping = self.stopping
+        planned = self._steps.values()
+        seconds = rest.longest(self.night, planned, round_seconds, bool(stopping))
+        rest.take(
+            self.night, seconds, round_seconds, seen, lambda: self.stopping != stopping
+        )
+
+    def _lines(self) -> list[progress.Line]:
+        lines = []
+        for order_id, planned in sorted(self._steps.items()):
+            follower = self._crew.follower(order_id)
+            running = follower and planned.step in _RUNNING
+            action = follower.reading.action if follower and running else ""
+            lines.append(progress.line(planned, action))
+        return lines
+
+    def _outcome(self) -> Outcome:
+        left = any(each.step != Step.LEAVE for each in self._steps.values())
+        stopped = self.stopping if left or self._missing() else None
+        for order_id in self._crew.order_ids:
+            self._crew.let_go(order_id)
+        entries = [
+            entry
+            for entry in self._entries.values()
+            if supervision.machine(entry.order) in (None, self.night.machine)
+        ]
+        self._tower.hand_back(entries)
+        return Outcome(entries, self._lines(), stopped)
