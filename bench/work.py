@@ -13,7 +13,7 @@ from ticketd.ops import orders as new_orders
 from ticketd.ops.answering import decide
 from ticketd.protocol import inputs
 from ticketd.protocol.model import By
-from ticketd.protocol.moves import transitions
+from ticketd.protocol.moves import asking_moves
 from ticketd.protocol.runs import supervision_moves
 from ticketd.protocol.runs.supervision import Ending
 from ticketd.protocol.runs.supervision_moves import Exit
@@ -38,7 +38,7 @@ def _park(home, machine, number):
     moves = [
         lambda order, at: supervision_moves.take(order, machine, at),
         lambda order, at: supervision_moves.begin_run(order, "other", at),
-        lambda order, at: transitions.ask(order, _QUESTION, at, {}),
+        lambda order, at: asking_moves.ask(order, _QUESTION, at, {}),
         lambda order, at: supervision_moves.end_run(order, Exit(Ending.PARKED), at),
     ]
     change = orders.write(home, file, "ended", "supervisor", *moves)

@@ -12,7 +12,7 @@ from ticketd.channel import wire
 from ticketd.errors import BadInput, Unreadable
 from ticketd.protocol import views
 from ticketd.protocol.model import Answered, By, Receipt, Renewal, SetField, Source
-from ticketd.protocol.moves import transitions
+from ticketd.protocol.moves import asking_moves
 from ticketd.protocol.reading import read
 from ticketd.protocol.reading.document import Document
 from ticketd.protocol.situation import highest_number
@@ -59,7 +59,7 @@ def splicer(data):
         return
     if highest_number(order) < 10**8 and order.renew_count < 10**8:
         exchange(random.Random(data), data)
-    if receipts := transitions.receive(
+    if receipts := asking_moves.receive(
         order, [question.number for question in order.questions]
     ):
         assert not any(

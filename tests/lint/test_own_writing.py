@@ -21,7 +21,14 @@ from ticketd.ops.asking import wait
 from ticketd.protocol import inputs
 from ticketd.protocol.config import Config
 from ticketd.protocol.model import By, Kind, Status
-from ticketd.protocol.moves import chain_moves, decisions, plan, transitions
+from ticketd.protocol.moves import (
+    answer_moves,
+    asking_moves,
+    chain_moves,
+    decisions,
+    plan,
+    transitions,
+)
 from ticketd.protocol.reading.document import Document
 from ticketd.protocol.situation import Situation
 from ticketd.protocol.writing import edit, new_order
@@ -88,15 +95,17 @@ def some_move(rng, order, chains):
     drafts = inputs.questions([draft(rng) for _ in range(rng.randint(1, 3))])
     any_number = rng.choice(order.questions).number if order.questions else 1
     moves = {
-        "answer": (12, lambda o, at: transitions.answer(o, number, decision, at)),
-        "revise": (2, lambda o, at: transitions.revise(o, any_number, decision, at)),
+        "answer": (12, lambda o, at: answer_moves.answer(o, number, decision, at)),
+        "revise": (2, lambda o, at: answer_moves.revise(o, any_number, decision, at)),
         "receive": (
             2,
-            lambda o, at: transitions.receive(o, [each.number for each in o.questions]),
+            lambda o, at: asking_moves.receive(
+                o, [each.number for each in o.questions]
+            ),
         ),
         "ask": (
             0.5 if chains else 4,
-            lambda o, at: transitions.ask(o, drafts, at, {"same": "never-ask"}),
+            lambda o, at: asking_moves.ask(o, drafts, at, {"same": "never-ask"}),
         ),
         "split": (
             9 * (chains and not order.chains),
@@ -108,11 +117,11 @@ def some_move(rng, order, chains):
         ),
         "escalate": (
             1,
-            lambda o, at: transitions.escalate(o, number, Kind.SCOPE, text, at),
+            lambda o, at: answer_moves.escalate(o, number, Kind.SCOPE, text, at),
         ),
-        "withdraw": (1, lambda o, at: transitions.withdraw(o, number, text, at)),
-        "mark": (1, lambda o, at: transitions.mark(o)),
-        "note": (0.5, lambda o, at: transitions.note(o, number, text, at)),
+        "withdraw": (1, lambda o, at: asking_moves.withdraw(o, number, text, at)),
+        "mark": (1, lambda o, at: asking_moves.mark(o)),
+        "note": (0.5, lambda o, at: answer_moves.note(o, number, text, at)),
         "block": (1, lambda o, at: transitions.fall_back(o, [number], "timeout", at)),
         "renew": (2, lambda o, at: transitions.renew(o, By.USER, text, at)),
         "start": (2, transitions.start),

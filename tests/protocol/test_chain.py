@@ -8,7 +8,12 @@ from tests.support import Clock
 from ticketd.protocol import chain, inputs
 from ticketd.protocol.config import Config
 from ticketd.protocol.model import By
-from ticketd.protocol.moves import chain_moves, decisions, plan, transitions
+from ticketd.protocol.moves import (
+    answer_moves,
+    chain_moves,
+    decisions,
+    plan,
+)
 from ticketd.protocol.reading import read
 from ticketd.protocol.reading.document import Document
 from ticketd.protocol.situation import Situation
@@ -58,14 +63,14 @@ def test_every_item_of_a_finished_chain_was_decided_by_the_user(seed):
         assert bool(order.unsettled) == (state.state == chain.Stage.ASKING)
         answered = [each for each in order.questions if each.answer]
         if answered and rng.random() < 0.08:
-            state = decide(rng.choice(answered), transitions.revise)
+            state = decide(rng.choice(answered), answer_moves.revise)
         elif state.state == chain.Stage.HELD:
             named = rng.sample(state.keys, 3 if state.narrowing else rng.randint(0, 1))
             state = move(
                 lambda order, at, named=named: chain_moves.resume(order, 1, named, at)
             )
         elif state.state == chain.Stage.ASKING:
-            state = decide(rng.choice(order.unsettled), transitions.answer)
+            state = decide(rng.choice(order.unsettled), answer_moves.answer)
         else:
             break
     assert state.state == chain.Stage.DONE

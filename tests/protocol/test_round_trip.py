@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from tests.fuzz import generate, targets
 from tests.protocol.orders import NOW
 from ticketd.protocol.model import Answered, Asked, Receipt, Source
-from ticketd.protocol.writing.render import Writer
+from ticketd.protocol.writing.render import Renderer
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -43,7 +43,7 @@ def test_no_text_becomes_html_in_a_viewer(language, monkeypatch):
         "[A]",
     ]
     monkeypatch.setattr(generate, "PIECES", pieces)
-    rng, write = random.Random(language), Writer(language)
+    rng, write = random.Random(language), Renderer(language)
     for _ in range(500):
         asked = replace(
             generate.question(rng, 1),
@@ -64,7 +64,7 @@ def test_no_text_becomes_html_in_a_viewer(language, monkeypatch):
 
 
 def test_code_stays_readable():
-    lines = Writer("en").question(
+    lines = Renderer("en").question(
         Asked(1, "Use `<b>` or <i>?", detail="Like `<a>`:\n```html\n<p>\n```\nNot <p>.")
     )
     assert lines[0] == "#### Q-1: Use `<b>` or &lt;i>?"

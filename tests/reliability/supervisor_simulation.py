@@ -16,7 +16,7 @@ from tests.reliability.supervisor_world import World
 from ticketd.errors import Refused
 from ticketd.protocol import inputs, messages
 from ticketd.protocol.model import By, Kind, Order, Status
-from ticketd.protocol.moves import transitions
+from ticketd.protocol.moves import answer_moves, asking_moves, transitions
 from ticketd.protocol.moves.decisions import Decision
 from ticketd.protocol.notices.notifications import Audience
 from ticketd.protocol.runs import supervision_moves
@@ -174,7 +174,7 @@ class Night:
             "blocking": self.rng.random() < 0.8,
         }
         drafts = inputs.questions(question)
-        self._write(order_id, lambda order, at: transitions.ask(order, drafts, at, {}))
+        self._write(order_id, lambda order, at: asking_moves.ask(order, drafts, at, {}))
         self.rng.choice([self._quit, self._quit, self._hang, self._think])(order_id)
 
     def _finish(self, order_id):
@@ -214,7 +214,7 @@ class Night:
             raise Refused("no-question", "There is none.")
         return self.rng.choice(found)
 
-    def _answer(self, order, question, move=transitions.answer):
+    def _answer(self, order, question, move=answer_moves.answer):
         decision = Decision(("A",), f"As {self.rng.randrange(10**6)}", By.USER)
         self._write(order.id, lambda now, at: move(now, question.number, decision, at))
 
@@ -224,13 +224,15 @@ class Night:
     def do_revise(self):
         order, question = self._question(lambda each: each.answer)
         if not order.finished:
-            self._answer(order, question, transitions.revise)
+            self._answer(order, question, answer_moves.revise)
 
     def do_escalate(self):
         order, question = self._question(lambda each: not each.settled)
 
         def escalate(order, at):
-            return transitions.escalate(order, question.number, Kind.SCOPE, "Yours", at)
+            return answer_moves.escalate(
+                order, question.number, Kind.SCOPE, "Yours", at
+            )
 
         self._write(order.id, escalate)
 
@@ -255,7 +257,7 @@ class Night:
 def _read_the_brief(order, at):
     numbers = [question.number for question in order.questions]
     refs = [each.ref for each in messages.undelivered(order)]
-    return [*transitions.receive(order, numbers), *messages.deliver(order, refs, at)]
+    return [*asking_moves.receive(order, numbers), *messages.deliver(order, refs, at)]
 
 
 def simulate(seeds):

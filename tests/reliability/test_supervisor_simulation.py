@@ -2,7 +2,7 @@ import pytest
 
 from tests.reliability.promises import Broken
 from tests.reliability.supervisor_simulation import WEIGHTS, simulate
-from ticketd.protocol.notices import notifications, sent_keys
+from ticketd.protocol.notices import notifications, subjects
 from ticketd.protocol.runs import accounting, scheduling, supervision
 from ticketd.protocol.runs.accounting import Activity, Worker
 from ticketd.protocol.runs.scheduling import Step
@@ -50,7 +50,7 @@ def test_it_fails_without_a_kind_of_notice(kind, monkeypatch):
         # DONE stands unchecked.
         (supervision, "awaits_check", lambda _: False),
         # A second BLOCKED is taken for the first.
-        (sent_keys, "status_key", lambda what, order: f"{what} {order.id}"),
+        (subjects, "status_key", lambda what, order: f"{what} {order.id}"),
     ],
 )
 def test_it_fails_when_a_rule_is_broken(module, name, instead, monkeypatch):

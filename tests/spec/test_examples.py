@@ -8,7 +8,7 @@ from tests.spec.pages import SPEC, examples, page, valid
 from ticketd.protocol import vocabulary
 from ticketd.protocol.model import Asked, Chain, Renewal
 from ticketd.protocol.writing import linecheck
-from ticketd.protocol.writing.render import Writer
+from ticketd.protocol.writing.render import Renderer
 
 WRITTEN = examples("records.md", "chains.md")
 ALL = examples("records.md", "chains.md", "reading.md")
@@ -26,7 +26,7 @@ def test_example(name):
 def test_the_forms_given_are_those_that_are_written(name):
     text = WRITTEN[name][0]
     order = order_of(text)
-    write = Writer(order.language)
+    write = Renderer(order.language)
     assert order.records
     for record in order.records:
         if isinstance(record, Asked | Chain):

@@ -10,7 +10,12 @@ from ticketd.errors import Refused
 from ticketd.protocol import chain, inputs
 from ticketd.protocol.config import Config
 from ticketd.protocol.model import By, Kind, State
-from ticketd.protocol.moves import chain_moves, plan, transitions
+from ticketd.protocol.moves import (
+    answer_moves,
+    asking_moves,
+    chain_moves,
+    plan,
+)
 from ticketd.protocol.moves.decisions import Decision
 from ticketd.protocol.situation import Situation
 
@@ -51,12 +56,10 @@ def test_state_table(state, move, expected):
         if verb == "escalate"
         else [""]
     )
+    moves = asking_moves if verb == "withdraw" else answer_moves
     try:
-        outcome = (
-            order_of(play(text, getattr(transitions, verb), 1, *given))
-            .question(1)
-            .state
-        )
+        played = play(text, getattr(moves, verb), 1, *given)
+        outcome = order_of(played).question(1).state
     except Refused as refusal:
         outcome = f"*{refusal.code}*"
     assert outcome == expected
@@ -98,7 +101,7 @@ def test_chain_run(run):
             assert question.asked.step == f"D1.{step}"
             text = play(
                 text,
-                transitions.answer,
+                answer_moves.answer,
                 question.number,
                 Decision(tuple(given), "", By.USER),
             )

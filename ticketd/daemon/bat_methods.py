@@ -11,7 +11,7 @@ from ticketd.daemon.host import Host, committed, grant_leases, named_order
 from ticketd.daemon.params import Params, given, optional
 from ticketd.ops import notify
 from ticketd.protocol import vocabulary
-from ticketd.protocol.moves import transitions
+from ticketd.protocol.moves import asking_moves
 
 log = logging.getLogger("ticketd")
 
@@ -21,7 +21,7 @@ async def ask(host: Host, params: Params) -> wire.Message:
     post = texts.posted(given(params, "given", str), optional(params, "minutes", int))
     file = await asyncio.to_thread(named_order, host, params)
     order = await asyncio.to_thread(committed, file, [post.number])
-    transitions.require_running(order)
+    asking_moves.require_running(order)
     terminal = given(params, "terminal", str)
     entry = await asyncio.to_thread(
         host.board.add, host.home, file, order.id, post, terminal

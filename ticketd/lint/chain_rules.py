@@ -1,13 +1,13 @@
 """Rules about split chains: the user decides every item, and Hold means stop."""
 
-from ticketd.lint.rule import Hit, Hits, Rules
+from ticketd.lint.rule import Hit, Hits, RuleSet
 from ticketd.lint.subject import Subject
 from ticketd.protocol import chain
 from ticketd.protocol.effective import only
 from ticketd.protocol.model import SUCCEEDED, Answered, Question
 from ticketd.protocol.text import aware, summary
 
-RULES = Rules[Subject]()
+RULES = RuleSet[Subject]()
 
 
 @RULES.error

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from ticketd.lint.change import Change
-from ticketd.lint.rule import Hit, Hits, Rules
+from ticketd.lint.rule import Hit, Hits, RuleSet
 from ticketd.lint.subject import Subject
 from ticketd.protocol import identity
 from ticketd.protocol.effective import only
@@ -22,7 +22,7 @@ from ticketd.protocol.model import (
 )
 from ticketd.protocol.text import summary, unescape
 
-RULES = Rules[Change]()
+RULES = RuleSet[Change]()
 
 _SQUASH = (
     r"(?m)^(?:Squashed commit of the following|(?:# )?This is a combination of \d+"

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from ticketd.lint import chain_rules, file_rules, line_rules, question_rules
 from ticketd.lint.change import Change
 from ticketd.lint.change_rules import RULES as CHANGE_RULES
-from ticketd.lint.rule import Finding, Rule, Rules, Severity
+from ticketd.lint.rule import Finding, Rule, RuleSet, Severity
 from ticketd.lint.subject import Subject
 
 T = TypeVar("T")
@@ -34,7 +34,7 @@ def all_rules() -> dict[str, Rule]:
 
 
 def _run(
-    groups: Sequence[Rules[T]], target: T, subject: Subject, errors_only: bool = False
+    groups: Sequence[RuleSet[T]], target: T, subject: Subject, errors_only: bool = False
 ) -> Iterator[Finding]:
     for rule, check in (each for group in groups for each in group.checks):
         if rule.name in subject.config.rules_off:

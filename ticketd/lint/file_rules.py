@@ -5,7 +5,7 @@ They run on every order, so none parses Markdown without cause.
 
 import re
 
-from ticketd.lint.rule import Hit, Hits, Rules
+from ticketd.lint.rule import Hit, Hits, RuleSet
 from ticketd.lint.subject import Subject
 from ticketd.protocol import config, limits, names
 from ticketd.protocol.model import STATUS_WORDS, SetField, Status
@@ -14,8 +14,8 @@ from ticketd.protocol.reading import metadata
 from ticketd.protocol.runs.dependencies import Graph, Node
 from ticketd.protocol.text import summary
 
-READING = Rules[Subject]()  # These also run on a file that cannot be read.
-RULES = Rules[Subject]()
+READING = RuleSet[Subject]()  # These also run on a file that cannot be read.
+RULES = RuleSet[Subject]()
 
 
 @READING.error

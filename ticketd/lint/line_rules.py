@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from ticketd.lint.rule import Hit, Hits, Rules
+from ticketd.lint.rule import Hit, Hits, RuleSet
 from ticketd.lint.subject import Subject
 from ticketd.protocol.effective import only
 from ticketd.protocol.model import Answered
@@ -13,7 +13,7 @@ from ticketd.protocol.reading.document import Document
 from ticketd.protocol.vocabulary import REF, REVISION, ZH, pattern, word
 from ticketd.protocol.writing import linecheck
 
-RULES = Rules[Subject]()
+RULES = RuleSet[Subject]()
 
 _INDENT = r"(?P<indent>[ \t\xa0\u3000>]{0,40})"
 _BULLET = r"(?:[-*+•]\s{0,9}|\d{1,3}[.)]\s{1,9})??"
@@ -185,7 +185,7 @@ def _stray_questions(document: Document) -> Iterator[tuple[int, int]]:
     for block in document.blocks:
         if block.kind == "heading":
             # Outside the section, `Q1` is as likely a quarter or a FAQ.
-            number = read.Entry(block).number
+            number = read.Subsection(block).number
             if number is not None and (
                 block.start in inside or re.match(r"\**Q-\d+\**\s?[:：]", block.text)
             ):

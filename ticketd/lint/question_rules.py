@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from itertools import pairwise
 
-from ticketd.lint.rule import Hit, Hits, Rules
+from ticketd.lint.rule import Hit, Hits, RuleSet
 from ticketd.lint.subject import Subject
 from ticketd.protocol import config, effective
 from ticketd.protocol.effective import only
@@ -26,7 +26,7 @@ from ticketd.protocol.reading import fields, metadata, read
 from ticketd.protocol.text import aware, find_time
 from ticketd.protocol.vocabulary import word
 
-RULES = Rules[Subject]()
+RULES = RuleSet[Subject]()
 
 _CLOCK_SKEW = timedelta(minutes=5)
 _ANY_ZONE = timedelta(hours=26)

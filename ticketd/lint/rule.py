@@ -49,7 +49,7 @@ class Finding(Struct, frozen=True):
         return {**where, **what}
 
 
-class Rules(Generic[T]):
+class RuleSet(Generic[T]):
     """Rules that look at the same kind of thing.
 
     A function's name is its rule's. Its docstring says what it finds, and then why.

@@ -5,6 +5,7 @@ from enum import StrEnum
 from functools import cached_property
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from ticketd.errors import BadInput
 from ticketd.protocol.statuses import FINISHED as FINISHED
@@ -75,9 +76,7 @@ class Record(_Placed, frozen=True):
     number: int
 
     def __eq__(self, other: object) -> bool:
-        if not isinstance(other, type(self)) or type(other) is not type(self):
-            return NotImplemented
-        return self._content() == other._content()
+        return type(other) is type(self) and self._content() == other._content()
 
     def __ne__(self, other: object) -> bool:
         return not self == other
@@ -86,8 +85,7 @@ class Record(_Placed, frozen=True):
         return hash(self._content())
 
     def _content(self) -> tuple[object, ...]:
-        names = self.__struct_fields__
-        return tuple(getattr(self, name) for name in names if name not in PLACE)
+        return astuple(self)[:-1]  # `line` is last, as it is keyword-only.
 
 
 class Asked(Record, frozen=True):
@@ -131,6 +129,9 @@ class Answered(Record, frozen=True):
     answer: Answer
     renew: int = 0  # The Renew section that it stands in, if any.
     after: int = 0  # The last question above it.
+
+    def _content(self) -> tuple[object, ...]:
+        return self.number, self.answer, self.renew
 
 
 class Escalation(Record, frozen=True):

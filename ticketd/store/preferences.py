@@ -14,7 +14,7 @@ _INTRODUCTION = (
 )
 
 
-def _parse(data: bytes | None) -> tuple[dict[str, str], tuple[header.Entry, ...]]:
+def _parse(data: bytes | None) -> tuple[dict[str, str], tuple[header.HeaderKey, ...]]:
     try:
         values, entries = header.load_yaml(
             text.decode(data or b"").removeprefix(text.BOM)

@@ -11,7 +11,7 @@ from ticketd.errors import TicketdError
 from ticketd.ops import notify
 from ticketd.ops.sessions import going_on
 from ticketd.protocol.model import Order, Status
-from ticketd.protocol.notices import sent_keys
+from ticketd.protocol.notices import subjects
 from ticketd.store.git import worktrees
 from ticketd.store.home.home import Home
 from ticketd.store.orders import OrderFile
@@ -83,7 +83,7 @@ def stopped(home: Home, order: Order, after_objection: bool) -> None:
     """The worker has ended its turn with the order unfinished and nothing open."""
     stall_flags.mark(home, order.id, Need.STOPPED)
     if after_objection:
-        notify.report(home, Need.STOPPED, order, sent_keys.progress_key(order))
+        notify.report(home, Need.STOPPED, order, subjects.progress_key(order))
 
 
 def exited(home: Home, order: Order, token: str, agent: str = "AGENT") -> list[str]:

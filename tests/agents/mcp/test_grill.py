@@ -17,7 +17,7 @@ from ticketd.ops.answering import decide, forms
 from ticketd.ops.asking import interview
 from ticketd.protocol.model import By
 from ticketd.protocol.moves.decisions import Decision
-from ticketd.protocol.moves.interview_inputs import drafts
+from ticketd.protocol.moves.interview import drafts
 from ticketd.store.orders import locate
 
 AUTH = {

@@ -7,7 +7,11 @@ import pytest
 from tests.protocol.orders import EN, EN_QUESTION, NOW, order_of
 from ticketd.protocol import inputs
 from ticketd.protocol.config import Config
-from ticketd.protocol.moves import deadlines, plan, transitions
+from ticketd.protocol.moves import (
+    asking_moves,
+    deadlines,
+    plan,
+)
 from ticketd.protocol.runs import supervision_moves
 from ticketd.protocol.situation import Situation
 
@@ -44,7 +48,7 @@ def test_a_hand_written_question_runs_from_when_it_was_asked(fields, timeout, ex
 def test_a_written_deadline_outranks_the_timeout_until_work_takes_the_order():
     order = order_of(EN)
     drafts = inputs.questions({"question": "Which?"})
-    edits = transitions.ask(order, drafts, AT, {}, timedelta(minutes=2))
+    edits = asking_moves.ask(order, drafts, AT, {}, timedelta(minutes=2))
     order = plan.after(order, edits)
     assert deadlines.overdue(order, order.questions, later(1)) == []
     assert deadlines.overdue(order, order.questions, later(2)) == [1]

@@ -10,7 +10,13 @@ from ticketd.errors import TicketdError
 from ticketd.protocol import identity, inputs
 from ticketd.protocol.config import Config
 from ticketd.protocol.model import By, Kind, SetField, Status
-from ticketd.protocol.moves import deadlines, plan, transitions
+from ticketd.protocol.moves import (
+    answer_moves,
+    asking_moves,
+    deadlines,
+    plan,
+    transitions,
+)
 from ticketd.protocol.moves.decisions import Decision
 from ticketd.protocol.situation import Situation
 
@@ -34,16 +40,16 @@ MOVES = {
     "finish": lambda order: transitions.finish(order, Status.DONE),
     "fail": lambda order: transitions.finish(order, Status.FAILED),
     "renew": lambda order: transitions.renew(order, By.USER, "", AT),
-    "ask": lambda order: transitions.ask(order, DRAFTS, AT, {}),
+    "ask": lambda order: asking_moves.ask(order, DRAFTS, AT, {}),
     "time out": lambda order: transitions.fall_back(order, [1], "timeout", AT),
-    "keep": lambda order: transitions.answer(order, 1, KEEP, AT),
-    "drop": lambda order: transitions.answer(order, 1, DROP, AT),
-    "tower drops": lambda order: transitions.answer(order, 1, TOWERS, AT),
-    "revise": lambda order: transitions.revise(order, 1, DROP, AT),
-    "tower revises": lambda order: transitions.revise(order, 1, TOWERS, AT),
-    "escalate": lambda order: transitions.escalate(order, 1, Kind.SCOPE, "", AT),
-    "withdraw": lambda order: transitions.withdraw(order, 1, "", AT),
-    "receive": lambda order: transitions.receive(order, [1]),
+    "keep": lambda order: answer_moves.answer(order, 1, KEEP, AT),
+    "drop": lambda order: answer_moves.answer(order, 1, DROP, AT),
+    "tower drops": lambda order: answer_moves.answer(order, 1, TOWERS, AT),
+    "revise": lambda order: answer_moves.revise(order, 1, DROP, AT),
+    "tower revises": lambda order: answer_moves.revise(order, 1, TOWERS, AT),
+    "escalate": lambda order: answer_moves.escalate(order, 1, Kind.SCOPE, "", AT),
+    "withdraw": lambda order: asking_moves.withdraw(order, 1, "", AT),
+    "receive": lambda order: asking_moves.receive(order, [1]),
 }
 # status | Q-1 | move | the edits, or the refusal's code
 TABLE = """
@@ -118,18 +124,18 @@ def test_the_table(status, state, move, expected):
 
 @pytest.mark.parametrize("text", ["pending", "-", "TBD", "<decision>", "（待填）"])
 def test_what_a_door_sends_is_never_a_placeholder(text):
-    [edit] = transitions.answer(order_with("open"), 1, Decision((), text, By.USER), AT)
+    [edit] = answer_moves.answer(order_with("open"), 1, Decision((), text, By.USER), AT)
     assert edit.answer.text == text
 
 
 @pytest.mark.parametrize("letters", [(), ("C",)])
 def test_an_empty_answer_is_refused(letters):
     empty = Decision(letters, " \n\u200b", By.USER)
-    assert outcome(transitions.answer, order_with("open"), 1, empty, AT) == "bad-input"
+    assert outcome(answer_moves.answer, order_with("open"), 1, empty, AT) == "bad-input"
 
 
 @pytest.mark.parametrize(
-    "move, state", [(transitions.answer, "open"), (transitions.revise, "answered")]
+    "move, state", [(answer_moves.answer, "open"), (answer_moves.revise, "answered")]
 )
 def test_a_decision_holds_only_for_the_question_that_was_shown(move, state):
     order = order_with(state)

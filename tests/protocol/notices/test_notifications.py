@@ -8,7 +8,12 @@ from tests.spec.pages import table
 from ticketd.protocol import inputs
 from ticketd.protocol.config import Config
 from ticketd.protocol.model import By, Status
-from ticketd.protocol.moves import chain_moves, plan, transitions
+from ticketd.protocol.moves import (
+    answer_moves,
+    chain_moves,
+    plan,
+    transitions,
+)
 from ticketd.protocol.moves.decisions import Decision
 from ticketd.protocol.notices import notifications
 from ticketd.protocol.notices.notifications import TABLE
@@ -112,7 +117,7 @@ def test_a_chains_next_step_is_told_only_if_it_is_left_alone():
     first = moved(order(), lambda o, at: chain_moves.split(o, draft, at))
     assert log.send(first) == ["tower question", "user escalated"]
     include = Decision(("A",), "", By.USER)
-    second = moved(first, lambda o, at: transitions.answer(o, 1, include, at))
+    second = moved(first, lambda o, at: answer_moves.answer(o, 1, include, at))
     assert log.send(second) == []
     assert log.send(second, after=PATIENCE) == ["tower question", "user escalated"]
 

@@ -1,8 +1,7 @@
 import pytest
 
 from ticketd.protocol.model import Asked, Option
-from ticketd.protocol.reading.answers import read_record
-from ticketd.protocol.reading.choices import read_choices
+from ticketd.protocol.reading.answers import read_choices, read_record
 
 ASKED = Asked(1, "Which?", options=(Option("A", "Use B trees"), Option("B", "Hash")))
 

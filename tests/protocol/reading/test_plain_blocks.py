@@ -3,7 +3,7 @@
 import random
 
 from ticketd.errors import Unreadable
-from ticketd.protocol.reading import blocks, header, plain_blocks
+from ticketd.protocol.reading import blocks, header
 
 PLAIN = [
     *["", "", "", "text", "**bold** text", "`code`", "| a | b |", "中文", "[a]: b"],
@@ -27,7 +27,7 @@ def test_plain_markdown_reads_as_markdown_it_reads_it():
     for _ in range(4000):
         lines = rng.choices(PLAIN * 4 + ODD, k=rng.randint(1, 8))
         assert blocks.parse(lines) == blocks.parse_fully(lines), lines
-        read_plainly += len(list(plain_blocks.read(lines, 0)))
+        read_plainly += len(list(blocks.plain_blocks(lines, 0)))
     assert read_plainly > 2000
 
 

@@ -9,7 +9,13 @@ from tests.spec.pages import table
 from ticketd.protocol import inputs, messages
 from ticketd.protocol.config import Config
 from ticketd.protocol.model import By, Order, Status
-from ticketd.protocol.moves import deadlines, plan, transitions
+from ticketd.protocol.moves import (
+    answer_moves,
+    asking_moves,
+    deadlines,
+    plan,
+    transitions,
+)
 from ticketd.protocol.moves.decisions import Decision
 from ticketd.protocol.runs import scheduling, supervision_moves
 from ticketd.protocol.runs.scheduling import Case, Rules, Step
@@ -23,7 +29,7 @@ RULES = Rules("here")
 
 def _ask(text, **fields):
     drafts = inputs.questions({"question": text, "options": ["This", "That"], **fields})
-    return lambda order, at: transitions.ask(order, drafts, at, {})
+    return lambda order, at: asking_moves.ask(order, drafts, at, {})
 
 
 def _end(ending, detail="", **facts):
@@ -34,7 +40,7 @@ def _end(ending, detail="", **facts):
 
 def _answer(order, at):
     decision = Decision(("A",), "", By.USER)
-    return transitions.answer(order, order.unsettled[0].number, decision, at)
+    return answer_moves.answer(order, order.unsettled[0].number, decision, at)
 
 
 MOVES = {
@@ -51,10 +57,10 @@ MOVES = {
     "ask-2": _ask("And which?"),
     "aside": _ask("By the way?", blocking=False),
     "answer": _answer,
-    "revise": lambda order, at: transitions.revise(
+    "revise": lambda order, at: answer_moves.revise(
         order, 1, Decision(("B",), "", By.USER), at
     ),
-    "read": lambda order, _: transitions.receive(order, [1, 2]),
+    "read": lambda order, _: asking_moves.receive(order, [1, 2]),
     "tell": lambda order, at: messages.tell(order, "Mind the gap", By.USER, at),
     "done": lambda order, _: transitions.finish(order, Status.DONE),
     "pass": lambda order, at: supervision_moves.pass_check(order, "abc", True, at),

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from ticketd.protocol.tower_logs import decision_archive, decision_log
+from ticketd.protocol.tower_logs import decision_log
 from ticketd.protocol.tower_logs.outline import Outline
 from ticketd.protocol.vocabulary import EN, ZH
 
@@ -44,7 +44,7 @@ def logs_in(repo, revision):
 )
 def test_old_entries_move_whole_and_the_log_says_where(language, eol, heading, cut):
     log = Outline(log_of(400, language).replace("\n", eol).encode(), "\n")
-    archives = decision_archive.roll_over(log, {f"_decision-log-D001-D{cut}.md"})
+    archives = decision_log.roll_over(log, {f"_decision-log-D001-D{cut}.md"})
     live = log.data().decode()
     texts = [live, *(each.data.decode() for each in archives)]
     assert_unbroken(texts, 400)

@@ -9,7 +9,7 @@ from ticketd.errors import BadInput, TicketdError
 from ticketd.protocol import inputs, names, vocabulary
 from ticketd.protocol.model import Asked, By
 from ticketd.protocol.moves.decisions import Decision
-from ticketd.protocol.reading import choices
+from ticketd.protocol.reading import answers
 from ticketd.protocol.text import trim
 from ticketd.protocol.vocabulary import COLON, REF, ZH, pattern
 
@@ -138,7 +138,7 @@ def decision(
     """Takes `<decision>——<reason>（塔台代決）` apart into letters, text and decider."""
     _check_choice(post, choice, text)
     body, by = _signed(trim(text))
-    letters, rest = choices.read_choices(body, asked)
+    letters, rest = answers.read_choices(body, asked)
     labels = set()
     if choice is not None:
         label = post.options[choice - 1]
@@ -153,7 +153,7 @@ def decision(
             )
         labels.add(label)
     labels |= {each.label for each in asked.options if each.letter in letters}
-    head, *tail = choices.DASH.split(rest, maxsplit=1)
+    head, *tail = answers.DASH.split(rest, maxsplit=1)
     if head.strip() in labels:  # The answer line gives the label itself.
         rest = "".join(tail)
     reason = trim(rest)

@@ -8,8 +8,7 @@ from ticketd.ops.asking.interview import Opened
 from ticketd.protocol import identity, limits
 from ticketd.protocol.model import Asked, By
 from ticketd.protocol.moves.decisions import Decision
-from ticketd.protocol.moves.interview import Round
-from ticketd.protocol.moves.interview_inputs import NOTES
+from ticketd.protocol.moves.interview import NOTES, Round
 from ticketd.protocol.views import Json
 
 # Codex preselects the first choice, so Enter alone must not give an answer.

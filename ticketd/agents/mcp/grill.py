@@ -27,7 +27,7 @@ from ticketd.errors import Refused, TicketdError
 from ticketd.ops.asking import interview
 from ticketd.ops.asking.interview import Opened
 from ticketd.ops.home import locate
-from ticketd.protocol.moves.interview_inputs import drafts as drafts_of
+from ticketd.protocol.moves.interview import drafts as drafts_of
 from ticketd.protocol.views import Json
 
 Context = ServerRequestContext[Any]

@@ -10,7 +10,7 @@ from ticketd.ops.sessions import going_on
 from ticketd.protocol import views
 from ticketd.protocol.effective import only
 from ticketd.protocol.model import Asked, By, Edit, Kind, Order, Question, Status
-from ticketd.protocol.moves import transitions
+from ticketd.protocol.moves import answer_moves, asking_moves, transitions
 from ticketd.protocol.moves.decisions import Decision
 from ticketd.protocol.moves.plan import Move, after
 from ticketd.protocol.situation import Situation
@@ -69,9 +69,9 @@ def answer(
     roles.refuse_worker(home, "answer")
 
     def move(order: Order, at: Situation) -> list[Edit]:
-        edits = transitions.note(order, *note, at) if note else []
+        edits = answer_moves.note(order, *note, at) if note else []
         for number, each in decisions.items():
-            edits += transitions.answer(after(order, edits), number, each, at)
+            edits += answer_moves.answer(after(order, edits), number, each, at)
         return edits
 
     role = next((each.by for each in decisions.values()), By.USER)
@@ -104,7 +104,7 @@ def revise(
     def change(order: Order, at: Situation) -> list[Edit]:
         # One move: between two, a chain would go on from the answer being replaced.
         sent_back = send_back(order, at)
-        revised = transitions.revise(after(order, sent_back), number, new, at, seen)
+        revised = answer_moves.revise(after(order, sent_back), number, new, at, seen)
         return [*sent_back, *revised]
 
     return _settle(home, order_id, "revise", new.by, [number], change)
@@ -120,7 +120,7 @@ def escalate(
         "escalate",
         By.TOWER,
         [number],
-        lambda order, at: transitions.escalate(order, number, kind, reason, at),
+        lambda order, at: answer_moves.escalate(order, number, kind, reason, at),
     )
     standing = done.questions[0].escalation
     if standing and (standing.kind != kind or trim(reason) not in ("", standing.text)):
@@ -147,7 +147,7 @@ def withdraw(
         "withdraw",
         who or "worker",
         [number],
-        lambda order, at: transitions.withdraw(order, number, reason, at, who),
+        lambda order, at: asking_moves.withdraw(order, number, reason, at, who),
     )
 
 

@@ -9,7 +9,7 @@ from ticketd.errors import BadInput, Refused, TicketdError
 from ticketd.ops.answering import decide
 from ticketd.protocol import identity
 from ticketd.protocol.model import Asked
-from ticketd.protocol.moves import transitions
+from ticketd.protocol.moves import answer_moves
 from ticketd.protocol.moves.decisions import Decision
 from ticketd.store import orders
 from ticketd.store.home.home import Home
@@ -78,7 +78,7 @@ def _refusals(
     refused: dict[int, TicketdError] = {}
     for number, entry in entries.items():
         try:
-            transitions.answer(order, number, entry.checked, at)
+            answer_moves.answer(order, number, entry.checked, at)
         except (Refused, BadInput) as error:
             refused[number] = error
     return refused

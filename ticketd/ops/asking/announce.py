@@ -6,7 +6,7 @@ from ticketd.channel.client import Link, Lost
 from ticketd.errors import GitFailure, Refused
 from ticketd.ops import fallback, notify
 from ticketd.protocol.model import By, Order, Status
-from ticketd.protocol.moves import decisions, transitions
+from ticketd.protocol.moves import asking_moves, decisions
 from ticketd.protocol.notices import subjects
 from ticketd.store import orders, supervisors
 from ticketd.store.home.home import Home
@@ -57,10 +57,10 @@ def on_the_file(
 ) -> Announced:
     """Marks the open questions, commits and notifies. No daemon will retry that."""
     announced = Announced(order)
-    if transitions.mark(order):
+    if asking_moves.mark(order):
         try:
             change = orders.write(
-                home, file, "channel", "worker", lambda now, _: transitions.mark(now)
+                home, file, "channel", "worker", lambda now, _: asking_moves.mark(now)
             )
         except GitFailure as error:
             warning = f"The file channel's marker was not written: {error}"

@@ -21,7 +21,12 @@ from ticketd.ops.asking.result import (
 from ticketd.protocol import config, identity, limits, names
 from ticketd.protocol.effective import only
 from ticketd.protocol.model import Asked, Chain, Edit, Order, Receipt, Status
-from ticketd.protocol.moves import chain_moves, policy, transitions
+from ticketd.protocol.moves import (
+    asking_moves,
+    chain_moves,
+    policy,
+    transitions,
+)
 from ticketd.protocol.moves.plan import Move
 from ticketd.protocol.situation import Situation
 from ticketd.protocol.text import first_few
@@ -54,7 +59,7 @@ def ask(
     reuse_answered = reuse_answered or bool(home.settings.remote)
 
     def move(order: Order, at: Situation) -> list[Edit]:
-        return transitions.ask(order, drafts, at, standing, timeout, reuse_answered)
+        return asking_moves.ask(order, drafts, at, standing, timeout, reuse_answered)
 
     def numbers(order: Order) -> list[int]:
         return [_latest_number(order, draft) for draft in drafts]
@@ -129,7 +134,7 @@ def _put(
             return edits + transitions.fall_back(order, numbers, "no-wait", at)
         waiting = any(question.number in numbers for question in order.unsettled)
         if waiting and link is None:
-            edits += transitions.mark(order)
+            edits += asking_moves.mark(order)
         return edits
 
     with link or nullcontext():
@@ -165,7 +170,7 @@ def _receipts(home: Home, order: Order, numbers: list[int]) -> list[Edit]:
 
     If the push arrived and its reply did not, an `ask` that fails would swallow them.
     """
-    receipts = transitions.receive(order, numbers)
+    receipts = asking_moves.receive(order, numbers)
     if not home.settings.remote:
         return receipts
     return [each for each in only(Receipt, receipts) if each.number in numbers]
@@ -208,7 +213,7 @@ def hand_written(home: Home, order_id: str) -> Result:
             f"If you wrote one, run: ticketd lint {shlex.quote(str(file.path))}",
         )
     require_committed(file, order, file.committed(), numbers)
-    transitions.require_running(order)
+    asking_moves.require_running(order)
     has_time = orders.situation(home, file).timeout(order) or all(
         question.deadline for question in order.unsettled
     )

@@ -7,7 +7,7 @@ from ticketd.ops import notify, remote
 from ticketd.ops.asking import session
 from ticketd.protocol import brief, messages, views
 from ticketd.protocol.model import Edit, Order
-from ticketd.protocol.moves import transitions
+from ticketd.protocol.moves import asking_moves
 from ticketd.protocol.situation import Situation
 from ticketd.store import orders
 from ticketd.store.home.home import Home
@@ -34,8 +34,10 @@ class Brief(Struct, frozen=True):
         if order.stopped:
             return []  # They are for the next worker.
         numbers = [question.number for question in self.order.questions]
-        held = transitions.receive(self.order, numbers)
-        answers = [each for each in transitions.receive(order, numbers) if each in held]
+        held = asking_moves.receive(self.order, numbers)
+        answers = [
+            each for each in asking_moves.receive(order, numbers) if each in held
+        ]
         refs = [each.ref for each in messages.undelivered(self.order)]
         return [*answers, *messages.deliver(order, refs, at)]
 

@@ -17,7 +17,11 @@ from ticketd.ops import fallback, notify
 from ticketd.ops.watcher import Cancelled, Deadline, OrderWatcher, never
 from ticketd.protocol import text
 from ticketd.protocol.model import Asked, By, Order, Status
-from ticketd.protocol.moves import deadlines, interview, transitions
+from ticketd.protocol.moves import (
+    asking_moves,
+    deadlines,
+    interview,
+)
 from ticketd.protocol.moves.decisions import Decision
 from ticketd.protocol.moves.interview import Round
 from ticketd.protocol.views import Json
@@ -183,7 +187,7 @@ def hand_over(home: Home, opened: Opened) -> Json | None:
             f" run: ticketd show {order.id}",
         )
     if order.status == Status.BLOCKED or not current.over:
-        transitions.require_running(order)
+        asking_moves.require_running(order)
         return None
     if current.cancelled:
         raise Refused(

@@ -9,7 +9,7 @@ from ticketd.ops import notify
 from ticketd.ops.sessions import idle
 from ticketd.protocol import names
 from ticketd.protocol.model import Order, Question
-from ticketd.protocol.notices import sent_keys
+from ticketd.protocol.notices import subjects
 from ticketd.store import files
 from ticketd.store.home.home import Home
 
@@ -57,7 +57,7 @@ def ends_turn(home: Home, order: Order) -> None:
 
 def first_told_blocked(home: Home, session: str, order: Order) -> bool:
     """True once for each time that the order becomes BLOCKED."""
-    return _first_time(home, [sent_keys.status_key(f"session {session}", order)])
+    return _first_time(home, [subjects.status_key(f"session {session}", order)])
 
 
 def first_objection(
@@ -65,19 +65,19 @@ def first_objection(
 ) -> bool:
     """True once for each open question that a session tries to stop on."""
     what = f"stop {session}"
-    keys = [sent_keys.question_key(what, order, each) for each in questions]
+    keys = [subjects.question_key(what, order, each) for each in questions]
     return _first_time(home, keys)
 
 
 def first_stop_with_news(home: Home, session: str, order: Order) -> bool:
     """True once for each answer and message that a session has yet to get."""
-    keys = [f"stop {session} {key}" for key in sent_keys.news_keys(order)]
+    keys = [f"stop {session} {key}" for key in subjects.news_keys(order)]
     return _first_time(home, keys)
 
 
 def first_stop_unfinished(home: Home, session: str, order: Order) -> bool:
     """True once, and again when the worker has asked or been told something."""
-    return _first_time(home, [f"stop {session} {sent_keys.progress_key(order)}"])
+    return _first_time(home, [f"stop {session} {subjects.progress_key(order)}"])
 
 
 def _first_time(home: Home, keys: list[str]) -> bool:

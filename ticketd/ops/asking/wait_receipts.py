@@ -12,7 +12,7 @@ from ticketd.ops.watcher import OrderWatcher
 from ticketd.protocol import messages
 from ticketd.protocol.messages import Incoming
 from ticketd.protocol.model import Edit, Order, Question, Status
-from ticketd.protocol.moves import transitions
+from ticketd.protocol.moves import asking_moves, transitions
 from ticketd.protocol.situation import Situation
 from ticketd.store.writing import commit
 
@@ -71,7 +71,7 @@ def _receipts(order: Order, awaited: Awaited, at: Situation) -> list[Edit]:
         return []
     numbers = [each.number for each in covered(order, awaited.numbers)]
     said = [each.ref for each in messages.undelivered(order)]
-    return transitions.receive(order, numbers) + messages.deliver(order, said, at)
+    return asking_moves.receive(order, numbers) + messages.deliver(order, said, at)
 
 
 def _needs_tidying(watcher: OrderWatcher) -> bool:

@@ -22,7 +22,7 @@ from ticketd.ops.watcher import Cancelled, Deadline, OrderWatcher
 from ticketd.protocol import names
 from ticketd.protocol.model import Order, Status
 from ticketd.protocol.moves import deadlines
-from ticketd.protocol.notices import notifications, sent_keys
+from ticketd.protocol.notices import notifications, subjects
 from ticketd.protocol.views import Json
 from ticketd.store import files, lock, orders
 from ticketd.store.home.home import Home
@@ -111,7 +111,7 @@ def hold_turn(home: Home, order_id: str, seconds: float, gone: Cancelled) -> Non
     """Until there is news, or nothing is left to wait for. It writes no receipt."""
     for _, order in _follow(home, order_id, Deadline(seconds, gone), lambda: True):
         running = order.status == Status.IN_PROGRESS
-        if sent_keys.news_keys(order) or not (running and order.unsettled):
+        if subjects.news_keys(order) or not (running and order.unsettled):
             return
 
 
@@ -128,7 +128,7 @@ def wake_worker(home: Home, order_id: str, route: Route, gone: Cancelled) -> Non
             sent = _send_news(watcher.home, order, route, session_id)
             if sent and route.once:
                 return
-        if session_id is None or not sent_keys.news_keys(order):
+        if session_id is None or not subjects.news_keys(order):
             unfetched_since = None
             continue
         unfetched_since = unfetched_since or time.monotonic()

@@ -4,7 +4,7 @@ from ticketd.channel.retry_queue import RetryQueue
 from ticketd.errors import TicketdError
 from ticketd.ops import notify
 from ticketd.protocol.model import Order
-from ticketd.protocol.notices import notifications, sent_keys
+from ticketd.protocol.notices import notifications, subjects
 from ticketd.protocol.notices.subjects import Audience
 from ticketd.store.git import objects
 from ticketd.store.home.home import Home
@@ -33,4 +33,4 @@ def _old_news(before: Order | None, order: Order) -> bool:
         return False
     if before is None:
         return not order.events
-    return sent_keys.status_key("", before) == sent_keys.status_key("", order)
+    return subjects.status_key("", before) == subjects.status_key("", order)

@@ -14,7 +14,7 @@ from ticketd.ops.timers.leases import Leases
 from ticketd.ops.timers.scan import Live, Scanner
 from ticketd.protocol.model import Order, Status
 from ticketd.protocol.moves import chain_moves, deadlines
-from ticketd.protocol.notices import notifications, sent_keys
+from ticketd.protocol.notices import notifications, subjects
 from ticketd.protocol.notices.subjects import Audience, Facts
 from ticketd.store import orders
 from ticketd.store.checkout import Checkout
@@ -114,7 +114,7 @@ class Timers:
 
     def _retry(self) -> list[float]:
         open_keys = {
-            sent_keys.woken_key(live.order, question)
+            subjects.woken_key(live.order, question)
             for live in self.live.values()
             for question in live.open
         }

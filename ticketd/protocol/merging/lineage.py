@@ -16,13 +16,10 @@ from ticketd.protocol.merging.version import Version
 from ticketd.protocol.model import (
     Answered,
     Asked,
-    Delivery,
-    Event,
     Message,
     Order,
     OrderRecord,
     Record,
-    Report,
 )
 from ticketd.protocol.text import same_text
 from ticketd.protocol.vocabulary import pattern
@@ -68,8 +65,7 @@ def lost(whole: Version, last: Version) -> list[Record]:
     return [
         loss.record
         for loss in losses.compare(whole, last).losses
-        if losses.is_binding(loss.record, whole.order)
-        or (isinstance(loss.record, Event | Report | Delivery) and not loss.reworded)
+        if losses.is_missed(loss, whole.order)
     ]
 
 

@@ -121,6 +121,12 @@ def is_binding(record: Record, order: Order) -> bool:
     return False
 
 
+def is_missed(loss: Loss, order: Order) -> bool:
+    """Whether `repair` brings this back: what is binding, and the order's history."""
+    is_history = isinstance(loss.record, Event | Report | Delivery)
+    return is_binding(loss.record, order) or (is_history and not loss.reworded)
+
+
 def accepts(later: Order, earlier: Order) -> bool:
     """Whether `later` is the first to say that what it lacks was meant to go."""
     known = set(earlier.events)

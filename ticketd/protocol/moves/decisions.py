@@ -1,6 +1,6 @@
 """A decision on a question: who may make it, and the answer that it becomes.
 
-These are the checks that the moves in `transitions` share.
+These are the checks that the moves in `answer_moves` share.
 """
 
 from collections.abc import Mapping

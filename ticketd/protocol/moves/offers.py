@@ -6,7 +6,12 @@ from ticketd.errors import Refused
 from ticketd.protocol import messages
 from ticketd.protocol.chain import Progress, Stage
 from ticketd.protocol.model import By, Order, Question
-from ticketd.protocol.moves import chain_moves, plan, transitions
+from ticketd.protocol.moves import (
+    answer_moves,
+    chain_moves,
+    plan,
+    transitions,
+)
 from ticketd.protocol.moves.decisions import Decision
 from ticketd.protocol.situation import Situation
 
@@ -31,12 +36,12 @@ def answer(order: Order, question: Question, at: Situation) -> bool:
     if question.answer:
         return False  # The table lets an answer be repeated, which changes nothing.
     decision = _any_decision(question)
-    return _allowed(lambda: transitions.answer(order, question.number, decision, at))
+    return _allowed(lambda: answer_moves.answer(order, question.number, decision, at))
 
 
 def revise(order: Order, question: Question, at: Situation) -> bool:
     decision = _any_decision(question)
-    return _allowed(lambda: transitions.revise(order, question.number, decision, at))
+    return _allowed(lambda: answer_moves.revise(order, question.number, decision, at))
 
 
 def revise_and_reopen(order: Order, question: Question, at: Situation) -> bool:

@@ -1,54 +1,34 @@
-"""The moves of the protocol: (order, command, situation) gives edits, or a refusal.
+"""The moves that change an order's status.
 
-A question is open, perhaps escalated, and then answered or withdrawn. Nothing is ever
-taken out: a change of mind is a revision, and a receipt marks what the worker has seen.
-A move that has been made already gives no edits, so repeating a command is safe.
-`decisions` and `deadlines` have what the moves check, and `chain_moves` the moves of
-split chains.
+Every move maps (order, command, situation) to edits, or to a refusal. A move that has
+been made already gives no edits, so repeating a command is safe. The moves on questions
+are in `asking_moves` and `answer_moves`, and those of chains in `chain_moves`.
 """
 
-from collections.abc import Mapping, Sequence
-from datetime import timedelta
-
-from msgspec.structs import replace
+from collections.abc import Sequence
 
 from ticketd.errors import Refused, bad_input
-from ticketd.protocol import chain, identity, inputs, limits, messages, views
+from ticketd.protocol import chain, inputs, limits, messages
 from ticketd.protocol.effective import only
 from ticketd.protocol.model import (
     FINISHED,
     SUCCEEDED,
-    USER_KINDS,
-    Answered,
-    Asked,
     By,
     Edit,
-    Escalation,
     Extension,
     Fallback,
-    Kind,
-    Marker,
-    Note,
     Order,
     Question,
-    Receipt,
     Renewal,
     SetField,
-    Source,
-    State,
     Status,
-    Withdrawal,
 )
-from ticketd.protocol.moves import deadlines, decisions, policy
-from ticketd.protocol.moves.decisions import Decision
+from ticketd.protocol.moves import decisions
 from ticketd.protocol.names import refs
 from ticketd.protocol.situation import Situation
 from ticketd.protocol.text import is_blank
 
 FLAG = "tower_question"
-
-
-# The order's status
 
 
 def start(order: Order, at: Situation) -> list[Edit]:
@@ -161,7 +141,7 @@ def _hand_out_again(
             message,
             f"Ask the user, who can run: ticketd {verb} {order.id} --by user",
         )
-    number = _next_renew(order)
+    number = next_renew(order)
     text = inputs.clean(instruction, "The instruction", limits.TEXT_CHARS)
     return [
         Renewal(number, by, text, at.now),
@@ -194,7 +174,7 @@ def _require_settled(order: Order, verb: str, by: By | None = None) -> None:
     raise Refused("open-questions", message, hint)
 
 
-def _next_renew(order: Order) -> int:
+def next_renew(order: Order) -> int:
     return max([order.renew_count + 1, *order.renews])
 
 
@@ -218,244 +198,3 @@ def flag(order: Order) -> list[Edit]:
         question.undelivered for question in order.questions
     )
     return [SetField(FLAG, None)] if order.flagged and not awaited else []
-
-
-# Asking
-
-
-def require_running(order: Order) -> None:
-    if order.finished:
-        hint = f"If there is more to do, run: ticketd start {order.id}"
-        raise Refused("order-finished", f"{order.id} is {order.status}.", hint)
-    if order.status == Status.BLOCKED:
-        hint = "Stop working on it, until the Tower or the user renews it."
-        raise Refused("order-blocked", f"{order.id} is BLOCKED.", hint)
-
-
-def begin(order: Order, at: Situation) -> list[Edit]:
-    """What asking does to the status: it starts an order that nobody has started."""
-    require_running(order)
-    if order.status in (None, Status.PENDING, Status.URGENT):
-        return start(order, at)
-    return []
-
-
-def ask(
-    order: Order,
-    drafts: Sequence[Asked],
-    at: Situation,
-    preferences: Mapping[str, str],
-    timeout: timedelta | None = None,
-    reuse_answered: bool = False,
-) -> list[Edit]:
-    """`reuse_answered` is for a call that may be repeated after its answer came."""
-    edits = begin(order, at)
-    research = order.research and not drafts[0].round
-    most = at.config.research_questions
-    if research:
-        limits.check("A round of a research order", len(drafts), most, "questions")
-    if timeout is None:
-        timeout = at.timeout(order)
-    if order.supervised:
-        timeout = timedelta(0)
-    standing = [
-        question.asked
-        for question in order.questions
-        if not question.settled
-        or (reuse_answered and question.undelivered)
-        or decisions.just_decided(order, question, preferences)
-    ]
-    number = None
-    opened = 0
-    for draft in drafts:
-        if any(identity.same_question(draft, each) for each in standing):
-            continue
-        number = at.next_number(order) if number is None else number + 1
-        asked = replace(draft, number=number, asked_at=at.now, deadline=None)
-        if policy.rule(draft.key, preferences, draft).auto:
-            edits += [asked, decisions.by_preference(order, asked, preferences, at)]
-        else:
-            if timeout:
-                asked = replace(asked, deadline=at.now + timeout)
-            edits.append(asked)
-            opened += 1
-        standing.append(asked)
-    if research and opened and not timeout:
-        size = len(deadlines.untimed_round(order)) + opened
-        what = "With those that are still open, the round"
-        limits.check(what, size, most, "questions")
-    return edits
-
-
-def mark(order: Order) -> list[Edit]:
-    unmarked = [each.number for each in order.unsettled if not each.file_channel]
-    return [Marker(number) for number in dict.fromkeys(unmarked)]
-
-
-def withdraw(
-    order: Order, number: int, reason: str, at: Situation, by: By | None = None
-) -> list[Edit]:
-    """Without `by`, it is the worker who takes its question back."""
-    question = order.question(number)
-    if question.state == State.WITHDRAWN:
-        return []
-    if question.answer:
-        raise decisions.already_answered(
-            order,
-            question,
-            f"To receive it, run: ticketd wait {order.id} {question.ref}",
-        )
-    if question.asked.step:
-        message = (
-            f"{order.id} {question.ref} is step {question.asked.step} of a chain:"
-            " withdrawing it would drop an option."
-        )
-        raise Refused(
-            "user-only", message, "The user can answer Hold to stop the chain."
-        )
-    if by == By.TOWER and question.user_only:
-        raise Refused(
-            "user-only",
-            f"{order.id} {question.ref} is the user's to decide, so the Tower cannot"
-            " withdraw it.",
-            "Ask the user, then relay what they say with --by user.",
-        )
-    reason = inputs.clean(reason, "The reason", limits.TEXT_CHARS)
-    return [Withdrawal(number, reason, at.now, by)]
-
-
-def receive(order: Order, numbers: Sequence[int]) -> list[Edit]:
-    """Receipts for these answers, and for every revision."""
-    return [
-        Receipt(
-            each.number, replace(each.answer, at=None, source=Source.LOG, relayed=False)
-        )
-        for each in order.questions
-        if each.answer
-        and not each.delivered
-        and (each.number in numbers or each.revised)
-    ]
-
-
-# Deciding
-
-
-def answer(order: Order, number: int, decision: Decision, at: Situation) -> list[Edit]:
-    decisions.require_as_shown(order, number, decision)
-    question = decisions.decidable(order, number)
-    given = decisions.answer_of(order, question.asked, decision, at.now)
-    revision = decisions.command_to("revise", order, question, decision.by)
-    if question.answer:
-        if decisions.same_answer(question.answer, given):
-            return []
-        hint = f"To change it, run: {revision}"
-        if question.answer.by == By.USER and decision.by != By.USER:
-            hint = "Only the user can change that."
-        raise decisions.already_answered(order, question, hint)
-    if question.state == State.CONFLICT:
-        hint = f"To settle it, run: {revision}"
-        raise Refused(
-            "conflict",
-            f"{order.id} {question.ref} has answers that contradict each other.",
-            hint,
-        )
-    # A FAILED order can be renewed, and that needs its answers.
-    if order.finished and order.status != Status.FAILED:
-        raise Refused(
-            "order-finished",
-            f"{order.id} is {order.status}: no worker would read an answer.",
-        )
-    decisions.require_decider(order, question, decision)
-    worker_stopped = order.status in (Status.BLOCKED, Status.FAILED)
-    never_waits = not question.deadline and not at.timeout(order)
-    if worker_stopped or (never_waits and not order.supervised):
-        return [
-            Answered(number, replace(given, source=Source.RENEW), _next_renew(order))
-        ]
-    return [Answered(number, given)]
-
-
-def revise(
-    order: Order,
-    number: int,
-    decision: Decision,
-    at: Situation,
-    seen: int | None = None,
-) -> list[Edit]:
-    """`seen` is the revision that the reviser was looking at."""
-    decisions.require_as_shown(order, number, decision)
-    question = decisions.decidable(order, number)
-    if order.finished:
-        command = decisions.command_to("revise", order, question, decision.by)
-        command = command.replace(" LETTER", " ".join(["", *decision.letters]))
-        hint = f"To send it back with this change, run: {command} --reopen"
-        raise Refused(
-            "order-finished",
-            f"{order.id} is {order.status}: no worker would read a revision.",
-            hint,
-        )
-    if not question.answer and question.state != State.CONFLICT:
-        hint = f"Run: {decisions.command_to('answer', order, question, decision.by)}"
-        raise Refused(
-            "not-answered", f"{order.id} {question.ref} has no answer to revise.", hint
-        )
-    given = decisions.answer_of(order, question.asked, decision, at.now)
-    earlier = [
-        each.answer
-        for each in order.records
-        if isinstance(each, Answered | Receipt) and each.number == number
-    ]
-    latest = max(each.revision for each in earlier)
-    repeated = question.answer is not None and decisions.same_answer(
-        question.answer, given
-    )
-    # A retry of the revision that has just gone in still names the one before it.
-    up_to_date = seen in (None, latest) or (latest > 1 and seen == latest - 1)
-    if repeated and up_to_date and not chain.overridden(order, question):
-        return []
-    if seen is not None and seen != latest:
-        message = f"{order.id} {question.ref} is at revision {latest}, not {seen}."
-        current = question.answer and views.answer(question.answer, question.asked)
-        raise Refused(
-            "stale-revision",
-            message,
-            f"Read it first: ticketd show {order.id} {question.ref}",
-            answer=current,
-        )
-    decisions.require_decider(order, question, decision)
-    deciders = {each.by for each in earlier if each.revision == latest}
-    if By.USER in deciders and decision.by != By.USER:
-        raise Refused(
-            "user-only",
-            f"The user answered {order.id} {question.ref}; only the user revises that.",
-        )
-    # A step's revision goes below the latest question, to show what came before it.
-    after = order.questions[-1].number if question.asked.step else 0
-    return [Answered(number, replace(given, revision=latest + 1), after=after)]
-
-
-def escalate(
-    order: Order, number: int, kind: Kind, reason: str, at: Situation
-) -> list[Edit]:
-    question = decisions.decidable(order, number)
-    if kind not in USER_KINDS:
-        raise bad_input(f"The kind must be one of: {', '.join(USER_KINDS)}.")
-    if question.answer:
-        command = decisions.command_to("revise", order, question, By.USER)
-        hint = f"The user can run: {command}"
-        raise decisions.already_answered(order, question, hint)
-    if order.finished:
-        raise Refused("order-finished", f"{order.id} is {order.status}.")
-    if question.escalation:
-        return []
-    reason = inputs.clean(reason, "The reason", limits.TEXT_CHARS)
-    return [Escalation(number, kind, reason, at.now)]
-
-
-def note(order: Order, number: int, text: str, at: Situation) -> list[Edit]:
-    text = inputs.clean(text, "The note", limits.TEXT_CHARS)
-    order.question(number)  # Refuses a number that the order lacks.
-    earlier = [each.text for each in only(Note, order.records) if each.number == number]
-    if not text or text in earlier:
-        return []
-    return [Note(number, text, at.now)]

@@ -13,13 +13,13 @@ from msgspec import Struct
 
 from ticketd.protocol import names, vocabulary
 from ticketd.protocol.model import Order, Question, Status
-from ticketd.protocol.notices import sent_keys, subjects
+from ticketd.protocol.notices import subjects
 from ticketd.protocol.notices.subjects import Audience, Facts, Finder, Subject
 
 FOR_AN_IDLE_WORKER = ("renewed", "news", "resumed")
 
 
-class Row(Struct, frozen=True):
+class NoticeRule(Struct, frozen=True):
     audience: Audience
     kind: str
     when: str
@@ -31,7 +31,7 @@ class Row(Struct, frozen=True):
 
 
 class Notice(Struct, frozen=True):
-    row: Row
+    row: NoticeRule
     order: Order
     subjects: tuple[Subject, ...]
     counts: str = ""  # For a digest. Like the phrases, it has no text of an order's.
@@ -59,29 +59,31 @@ _FETCH = "Call ticketd's wait tool with seconds 0, or run: ticketd wait {order} 
 _TOWER, _USER, _WORKER = Audience
 
 TABLE = (
-    Row(_TOWER, "question", "A question is open", subjects.unannounced, "question"),
-    Row(
+    NoticeRule(
+        _TOWER, "question", "A question is open", subjects.unannounced, "question"
+    ),
+    NoticeRule(
         _TOWER,
         "blocked",
         "The order is BLOCKED, and again when it can be renewed",
         subjects.stuck,
         "help",
     ),
-    Row(
+    NoticeRule(
         _TOWER,
         "failed",
         "The order is FAILED",
         subjects.has_status(Status.FAILED),
         "help",
     ),
-    Row(
+    NoticeRule(
         _TOWER,
         "done",
         "The order is DONE or FIXED, and awaits no check",
         subjects.done,
         "done",
     ),
-    Row(
+    NoticeRule(
         _TOWER,
         "partial",
         "The order is PARTIAL",
@@ -89,71 +91,71 @@ TABLE = (
         "partial",
     ),
     # Control Tower pauses at a line that it does not know, so there is no fifth one.
-    Row(
+    NoticeRule(
         _TOWER,
         "ready",
         "The order is renewed, and not started",
         subjects.renewed,
         "help",
     ),
-    Row(_TOWER, "worker-exited", "The worker exits in mid-order", None, "help"),
-    Row(
+    NoticeRule(_TOWER, "worker-exited", "The worker exits in mid-order", None, "help"),
+    NoticeRule(
         _TOWER,
         "worker-stopped",
         "The worker ends its turn twice, unfinished and with nothing open",
         None,
         "help",
     ),
-    Row(
+    NoticeRule(
         _USER,
         "escalated",
         "A question is the user's to decide",
         subjects.users_own,
         "{order} {refs} needs your decision.",
     ),
-    Row(
+    NoticeRule(
         _USER,
         "no-tower",
         "A question is open, and no Tower is there to wake",
         subjects.not_heard,
         "{order} {refs} is waiting, and no Tower is listening.",
     ),
-    Row(
+    NoticeRule(
         _USER,
         "silent",
         "The Tower was woken, and has left the question alone",
         subjects.left_alone,
         "The Tower has not answered {order} {refs}.",
     ),
-    Row(
+    NoticeRule(
         _USER,
         "blocked",
         "The order is BLOCKED",
         subjects.blocked,
         "{order} is BLOCKED.",
     ),
-    Row(
+    NoticeRule(
         _USER,
         "wake-failed",
         "A wake-up fails for the third time",
         None,
         "The Tower cannot be woken for {order}.",
     ),
-    Row(
+    NoticeRule(
         _USER,
         "left-head",
         "An open question leaves HEAD",
         None,
         "{order} {refs} is no longer in HEAD: a reset or a branch switch took it away.",
     ),
-    Row(
+    NoticeRule(
         _USER,
         "writes-refused",
         "Git stays busy while an order waits",
         None,
         "{order} cannot be written: git has been busy for a minute.",
     ),
-    Row(
+    NoticeRule(
         _USER,
         "permission",
         "The worker's host opens a dialog",
@@ -161,7 +163,7 @@ TABLE = (
         "The worker of {order} is waiting at a permission dialog.",
         in_status="its worker is waiting at a permission dialog",
     ),
-    Row(
+    NoticeRule(
         _USER,
         "worker-exited",
         "The worker has gone in mid-order, and no supervisor has the order",
@@ -169,7 +171,7 @@ TABLE = (
         "The worker of {order} has exited with the order unfinished.",
         in_status="its worker exited with the order unfinished",
     ),
-    Row(
+    NoticeRule(
         _USER,
         "worker-stopped",
         "The worker ends its turn twice, unfinished and with nothing open",
@@ -177,7 +179,7 @@ TABLE = (
         "The worker of {order} has stopped without asking or finishing.",
         in_status="its worker has stopped without asking or finishing",
     ),
-    Row(
+    NoticeRule(
         _USER,
         "nudge",
         "An idle worker has news, and cannot be woken",
@@ -185,63 +187,63 @@ TABLE = (
         "The worker of {order} needs a nudge: tell it to go on.",
         in_status="its worker has news, and needs a nudge: tell it to go on",
     ),
-    Row(
+    NoticeRule(
         _USER,
         "queue-paused",
         "Three orders fail alike under the supervisor",
         None,
         "ticketd work starts no more orders: {order} and two others have failed alike.",
     ),
-    Row(
+    NoticeRule(
         _USER,
         "usage-limit",
         "The host of the supervisor meets a usage limit",
         None,
         "ticketd work is paused: {order} has met a usage limit.",
     ),
-    Row(
+    NoticeRule(
         _USER,
         "work-stopped",
         "The host of the supervisor cannot sign in or start",
         None,
         "ticketd work has stopped: the agent of {order} cannot sign in or start.",
     ),
-    Row(
+    NoticeRule(
         _USER,
         "work-stuck",
         "A step of the supervisor fails four times in a row",
         None,
         "ticketd work cannot go on with {order}. Its output says why.",
     ),
-    Row(
+    NoticeRule(
         _USER,
         "digest",
         "The supervisor ends",
         None,
         "ticketd work has ended: {counts}. Run: ticketd digest",
     ),
-    Row(
+    NoticeRule(
         _WORKER,
         "renewed",
         "The worker is idle, and its order is renewed or reopened",
         subjects.sent_back,
         "{order} is yours again. Call ticketd's start tool, then its brief tool.",
     ),
-    Row(
+    NoticeRule(
         _WORKER,
         "news",
         "The worker is idle, and an answer or a message has no receipt",
         subjects.news,
         "{order} has news. " + _FETCH,
     ),
-    Row(
+    NoticeRule(
         _WORKER,
         "resumed",
         "The worker is idle, and a held chain goes on",
         subjects.resumed,
         "{order} has a chain that goes on. " + _FETCH,
     ),
-    Row(
+    NoticeRule(
         _WORKER,
         "revision",
         "An answer has changed since the worker received it",
@@ -282,7 +284,7 @@ def later(order: Order, facts: Facts) -> list[float]:
 
 def _unsent(
     order: Order, facts: Facts, audiences: Sequence[Audience]
-) -> Iterable[tuple[Row, list[Subject]]]:
+) -> Iterable[tuple[NoticeRule, list[Subject]]]:
     for row in TABLE:
         if row.find and row.audience in (audiences or Audience):
             found = row.find(order, facts)
@@ -296,7 +298,7 @@ def incident(
     notices = []
     for row in TABLE:
         if row.kind == kind:
-            key = sent_keys.incident_key(row.audience, kind, order, occasion)
+            key = subjects.incident_key(row.audience, kind, order, occasion)
             told = [Subject(key), *(Subject(key, each) for each in questions)]
             notices.append(Notice(row, order, tuple(told)))
     return notices
@@ -304,7 +306,7 @@ def incident(
 
 def passed_on(order: Order, line: str, keys: Iterable[str]) -> Notice:
     """A line for the Tower that somebody else has chosen: a client, or BAT's helper."""
-    row = Row(_TOWER, line, "Somebody asks for it", None, line)
+    row = NoticeRule(_TOWER, line, "Somebody asks for it", None, line)
     return Notice(row, order, tuple(map(Subject, keys)))
 
 

@@ -1,7 +1,7 @@
-"""What the rows of `notifications.TABLE` look for in an order.
+"""What the rows of `notifications.TABLE` look for in an order, and their keys.
 
-A row's function lists all the subjects that an order's state gives it.
-`notifications.due` then leaves out those that were sent.
+A row's function lists all the subjects that an order's state gives it. Two with the
+same key are told only once: `notifications.due` leaves out those that were sent.
 """
 
 from collections.abc import Callable, Iterable
@@ -9,10 +9,57 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from ticketd.protocol import chain, identity, messages
 from ticketd.protocol.model import SUCCEEDED, Order, Question, Resumption, Status
 from ticketd.protocol.moves import transitions
-from ticketd.protocol.notices import sent_keys
 from ticketd.protocol.runs import supervision, tower_calls
+
+
+def question_key(what: str, order: Order, question: Question) -> str:
+    return f"{what} {order.id} {identity.question_key(question.asked)}"
+
+
+def woken_key(order: Order, question: Question) -> str:
+    """A question that gets its marker is news again: its answer must go in the file."""
+    if question.file_channel:
+        return question_key("woken-file", order, question)
+    return question_key("woken", order, question)
+
+
+def status_key(what: str, order: Order) -> str:
+    """The same for as long as the status stays, and new when it is set again."""
+    changes = [event for event in order.events if event.kind == "status"]
+    latest = f"{changes[-1].number} {changes[-1].at}" if changes else ""
+    return f"{what} {order.id} {order.status} {order.renew_count} {latest}"
+
+
+def news_keys(order: Order) -> list[str]:
+    """One for each answer and message that a worker could go on with, and lacks."""
+    if order.finished or order.status in (Status.BLOCKED, Status.PAUSED):
+        return []
+    # A chain's answers are of use only when it has stopped asking.
+    asking = [
+        each for each in chain.progress(order) if each.state == chain.Stage.ASKING
+    ]
+    steps = {step.number for each in asking for step in each.steps}
+    keys = [f"news {order.id} {each.ref}" for each in messages.undelivered(order)]
+    for question in order.questions:
+        if question.answer and question.undelivered and question.number not in steps:
+            what = f"news {order.renew_count} {question.answer.revision}"
+            keys.append(question_key(what, order, question))
+    return keys
+
+
+def progress_key(order: Order) -> str:
+    """New each time that the worker asks, or is sent a message, or is started."""
+    return (
+        f"{status_key('progress', order)} {len(order.questions)} {len(order.messages)}"
+    )
+
+
+def incident_key(audience: str, kind: str, order: Order, occasion: str) -> str:
+    return f"{audience} {kind} {order.id} {occasion}"
+
 
 REVISIONS_IN_A_ROW = 3
 _LOOK_AGAIN_SECONDS = 30
@@ -55,7 +102,7 @@ Finder = Callable[[Order, Facts], Iterable[Subject]]
 def tower_knows(order: Order, question: Question, facts: Facts) -> bool:
     """Whether the Tower has been woken for the question, on either channel."""
     return any(
-        facts.sent(sent_keys.question_key(what, order, question))
+        facts.sent(question_key(what, order, question))
         for what in ("woken", "woken-file")
     )
 
@@ -108,7 +155,7 @@ def _about(key: str, order: Order, question: Question, facts: Facts) -> Subject:
 
 def unannounced(order: Order, facts: Facts) -> Iterable[Subject]:
     for question in _open_questions(order):
-        yield _about(sent_keys.woken_key(order, question), order, question, facts)
+        yield _about(woken_key(order, question), order, question, facts)
 
 
 def stuck(order: Order, facts: Facts) -> Iterable[Subject]:
@@ -120,15 +167,15 @@ def stuck(order: Order, facts: Facts) -> Iterable[Subject]:
         stage = "renewable"
     else:
         stage = "settled"
-    yield Subject(sent_keys.status_key(stage, order))
+    yield Subject(status_key(stage, order))
     for question in order.unsettled:
-        yield _about(sent_keys.woken_key(order, question), order, question, facts)
+        yield _about(woken_key(order, question), order, question, facts)
 
 
 def has_status(*statuses: Status) -> Finder:
     def find(order: Order, _: Facts) -> Iterable[Subject]:
         if order.status in statuses:
-            yield Subject(sent_keys.status_key("finished", order))
+            yield Subject(status_key("finished", order))
 
     return find
 
@@ -140,14 +187,12 @@ def done(order: Order, facts: Facts) -> Iterable[Subject]:
 
 def renewed(order: Order, _: Facts) -> Iterable[Subject]:
     if order.status == Status.PENDING and order.renew_count in order.renews:
-        yield Subject(sent_keys.status_key("ready", order))
+        yield Subject(status_key("ready", order))
 
 
 def _for_the_user(order: Order, question: Question, facts: Facts) -> Subject:
     """Two rows share this key: the user hears once that a question is theirs."""
-    return _about(
-        sent_keys.question_key("user", order, question), order, question, facts
-    )
+    return _about(question_key("user", order, question), order, question, facts)
 
 
 def users_own(order: Order, facts: Facts) -> Iterable[Subject]:
@@ -171,25 +216,23 @@ def not_heard(order: Order, facts: Facts) -> Iterable[Subject]:
 def exited(order: Order, facts: Facts) -> Iterable[Subject]:
     """`run` reports the exit that it sees under the same key, so it is told once."""
     if order.status == Status.IN_PROGRESS and (run := facts.unnoticed_exit(order)):
-        yield Subject(
-            sent_keys.incident_key(Audience.USER, "worker-exited", order, run)
-        )
+        yield Subject(incident_key(Audience.USER, "worker-exited", order, run))
 
 
 def left_alone(order: Order, facts: Facts) -> Iterable[Subject]:
     for question in _open_questions(order):
-        woken_at = facts.sent_at(sent_keys.woken_key(order, question))
+        woken_at = facts.sent_at(woken_key(order, question))
         if woken_at is None or question.user_only:
             continue
         if _is_in_hand(order, question, facts):
             continue
-        if not facts.sent(sent_keys.question_key("user", order, question)):
-            key = sent_keys.question_key("silent", order, question)
+        if not facts.sent(question_key("user", order, question)):
+            key = question_key("silent", order, question)
             yield Subject(key, question, woken_at + facts.patience)
 
 
 def blocked(order: Order, facts: Facts) -> Iterable[Subject]:
-    key = sent_keys.status_key("blocked", order)
+    key = status_key("blocked", order)
     if order.status == Status.BLOCKED:
         yield Subject(key)
         # They share the order's key, and are there to be quoted.
@@ -207,9 +250,7 @@ def revised(order: Order, facts: Facts) -> Iterable[Subject]:
     for question in order.questions:
         if order.finished or not (question.revised and question.answer):
             continue
-        key = sent_keys.question_key(
-            f"revised {question.answer.revision}", order, question
-        )
+        key = question_key(f"revised {question.answer.revision}", order, question)
         if free_turns and not facts.sent(key):
             yield Subject(key, question)
             yield Subject(free_turns.pop(0))
@@ -217,12 +258,12 @@ def revised(order: Order, facts: Facts) -> Iterable[Subject]:
 
 def news(order: Order, _: Facts) -> Iterable[Subject]:
     if order.status == Status.IN_PROGRESS:
-        yield from map(Subject, sent_keys.news_keys(order))
+        yield from map(Subject, news_keys(order))
 
 
 def sent_back(order: Order, _: Facts) -> Iterable[Subject]:
     if order.status == Status.PENDING and order.renew_count in order.renews:
-        yield Subject(sent_keys.status_key("sent-back", order))
+        yield Subject(status_key("sent-back", order))
 
 
 def resumed(order: Order, _: Facts) -> Iterable[Subject]:

@@ -27,7 +27,7 @@ _PLAIN_ENTRY = re.compile(
 _NULLS = ("", "~", "null")
 
 
-class Entry(Struct, frozen=True):
+class HeaderKey(Struct, frozen=True):
     """A top-level key, which takes lines `start` up to `end`.
 
     `columns` are its value's, if that is on the key's line. In a `{…}` mapping, `stop`
@@ -44,7 +44,7 @@ class Entry(Struct, frozen=True):
 
 class Header(Struct, frozen=True):
     values: dict[str, Any]
-    entries: tuple[Entry, ...] = ()
+    entries: tuple[HeaderKey, ...] = ()
     end: int = 0  # The first line of the body: 0 if there is no frontmatter.
 
     def text(self, key: str) -> str | None:
@@ -53,11 +53,11 @@ class Header(Struct, frozen=True):
             return None
         return value.strip()
 
-    def entry(self, key: str) -> Entry | None:
+    def entry(self, key: str) -> HeaderKey | None:
         return next((entry for entry in self.entries if entry.key == key), None)
 
     @property
-    def duplicates(self) -> list[Entry]:
+    def duplicates(self) -> list[HeaderKey]:
         first = {entry.key: entry for entry in reversed(self.entries)}
         return [entry for entry in self.entries if first[entry.key] is not entry]
 
@@ -81,7 +81,9 @@ def parse(lines: Sequence[str]) -> Header:
     return header
 
 
-def load_yaml(text: str, offset: int = 0) -> tuple[dict[str, Any], tuple[Entry, ...]]:
+def load_yaml(
+    text: str, offset: int = 0
+) -> tuple[dict[str, Any], tuple[HeaderKey, ...]]:
     """A YAML mapping with lower-case keys.
 
     Scalars stay strings, so 0113 is not 75 and `on` is not True.
@@ -91,7 +93,7 @@ def load_yaml(text: str, offset: int = 0) -> tuple[dict[str, Any], tuple[Entry, 
 
 def _load_plain(
     text: str, offset: int
-) -> tuple[dict[str, Any], tuple[Entry, ...]] | None:
+) -> tuple[dict[str, Any], tuple[HeaderKey, ...]] | None:
     """None unless each line is a key with a few words or a simply quoted text."""
     values = {}
     entries = []
@@ -101,11 +103,13 @@ def _load_plain(
             return None
         key, quoted_text, words = found.groups()
         values[key] = words or quoted_text
-        entries.append(Entry(key, number, number + 1, 0, (len(key) + 2, len(line))))
+        entries.append(HeaderKey(key, number, number + 1, 0, (len(key) + 2, len(line))))
     return values, tuple(entries)
 
 
-def load_fully(text: str, offset: int = 0) -> tuple[dict[str, Any], tuple[Entry, ...]]:
+def load_fully(
+    text: str, offset: int = 0
+) -> tuple[dict[str, Any], tuple[HeaderKey, ...]]:
     """As `load_yaml`, for any YAML."""
     import yaml
     from frontmatter.default_handlers import YAMLHandler
@@ -159,7 +163,7 @@ def _events(text: str, loader: Any, offset: int) -> Iterator[tuple[Any, int]]:
         yield event, depth
 
 
-def _entries(text: str, loader: Any, offset: int) -> tuple[Entry, ...]:
+def _entries(text: str, loader: Any, offset: int) -> tuple[HeaderKey, ...]:
     import yaml
 
     entries = []
@@ -181,7 +185,7 @@ def _entries(text: str, loader: Any, offset: int) -> tuple[Entry, ...]:
             key = event if scalar else None
             continue
         on_key_line = scalar and key.start_mark.line == end.line
-        entry = Entry(
+        entry = HeaderKey(
             key=key.value.lower(),
             start=offset + key.start_mark.line,
             end=offset + next_line,
@@ -215,7 +219,7 @@ def with_field(lines: list[str], key: str, value: str | None, eol: str) -> list[
 
 
 def _with_block_field(
-    lines: list[str], header: Header, entry: Entry | None, pair: str, eol: str
+    lines: list[str], header: Header, entry: HeaderKey | None, pair: str, eol: str
 ) -> list[str]:
     start = end = header.end - 1
     if entry:
@@ -230,7 +234,7 @@ def _with_block_field(
 
 
 def _with_flow_field(
-    lines: list[str], entries: Sequence[Entry], entry: Entry | None, pair: str
+    lines: list[str], entries: Sequence[HeaderKey], entry: HeaderKey | None, pair: str
 ) -> list[str]:
     stops = [each.stop for each in entries if each.stop]
     if entry is None:

@@ -37,7 +37,7 @@ _SIGNED = re.compile(r"\d\s?[;；][^;；()（）]{1,30}(?:[;；][^;；()（）]{
 _NESTED = re.compile(r"\s*(?:$|[-*+]\s|[>#<]|```|~~~)")
 
 
-class Entry(Struct):
+class Subsection(Struct):
     """A `####` heading in the questions section and the blocks under it."""
 
     heading: Block
@@ -129,13 +129,13 @@ def _stated(document: Document, key: str) -> str | None:
     return mention.value if mention else None
 
 
-def entries(document: Document) -> list[Entry]:
-    found: list[Entry] = []
+def entries(document: Document) -> list[Subsection]:
+    found: list[Subsection] = []
     for section in document.sections_of("questions"):
         current = None
         for block in section.blocks:
             if block.level == 4:
-                current = Entry(block)
+                current = Subsection(block)
                 found.append(current)
             elif current:
                 current.blocks.append(block)
@@ -156,7 +156,7 @@ def hidden_numbers(document: Document) -> list[tuple[int, int]]:
     for line in range(block.start, block.end):
         if document.lines[line].startswith("#### "):
             words = document.lines[line].removeprefix("#### ").strip()
-            number = Entry(Block("heading", line, line + 1, 4, words)).number
+            number = Subsection(Block("heading", line, line + 1, 4, words)).number
             if number is not None:
                 found.append((line + 1, number))
     return found
@@ -178,7 +178,7 @@ def _records(document: Document) -> tuple[Record, ...]:
     return tuple(sorted(records, key=lambda record: record.line))
 
 
-def _entry_records(document: Document, entry: Entry) -> Iterator[Record]:
+def _entry_records(document: Document, entry: Subsection) -> Iterator[Record]:
     number, title, line = entry.number, entry.title, entry.heading.start + 1
     read_fields = []
     for block in entry.blocks:

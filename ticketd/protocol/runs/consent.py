@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from ticketd.protocol import inputs
 from ticketd.protocol.model import Asked, Edit, Order, Question
-from ticketd.protocol.moves import transitions
+from ticketd.protocol.moves import asking_moves
 from ticketd.protocol.moves.plan import Move
 from ticketd.protocol.runs import supervision_moves
 from ticketd.protocol.situation import Situation
@@ -66,9 +66,9 @@ def seeking(draft: Asked) -> Move:
             return []
         if question and question.undelivered:
             return [
-                *transitions.receive(order, [question.number]),
+                *asking_moves.receive(order, [question.number]),
                 *supervision_moves.pause(order),
             ]
-        return transitions.ask(order, [draft], at, preferences={})
+        return asking_moves.ask(order, [draft], at, preferences={})
 
     return move

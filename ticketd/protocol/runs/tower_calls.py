@@ -27,7 +27,11 @@ from ticketd.protocol.model import (
     State,
     Status,
 )
-from ticketd.protocol.moves import decisions, policy, transitions
+from ticketd.protocol.moves import (
+    answer_moves,
+    decisions,
+    policy,
+)
 from ticketd.protocol.moves.plan import after
 from ticketd.protocol.runs import supervision
 from ticketd.protocol.situation import Situation
@@ -265,7 +269,7 @@ def _settle(
         return [Escalation(number, None, advice, at.now)]
     decision = decisions.Decision(verdict.choices, reason, By.TOWER)
     try:
-        answered = transitions.answer(order, number, decision, at)
+        answered = answer_moves.answer(order, number, decision, at)
     except BadInput as error:
         return [Escalation(number, None, f"{error.message} {advice}", at.now)]
     text = f"{source.path}\n{quote}"

@@ -1,4 +1,9 @@
-"""`_decision-log.md`: an index table, and below it the entries, newest first."""
+"""`_decision-log.md`: an index table, and below it the entries, newest first.
+
+Old entries roll over into files of `_archive/decisions/`. Those are named and listed as
+Control Tower does it, and each is a decision log of its own. In the live log, one index
+row stands for the whole range of a file.
+"""
 
 import re
 from collections.abc import Mapping
@@ -10,7 +15,7 @@ from ticketd.errors import Unreadable
 from ticketd.protocol import limits, views
 from ticketd.protocol.model import By
 from ticketd.protocol.text import format_time, summary
-from ticketd.protocol.tower_logs.entries import Entry, Event, inline, label
+from ticketd.protocol.tower_logs.entries import LogEntry, Occasion, inline, label
 from ticketd.protocol.tower_logs.outline import RULE, Outline
 from ticketd.protocol.vocabulary import EN, ZH, fold, word
 
@@ -32,9 +37,9 @@ _PHRASES = {
     "no-answer": ("No answer", "不作答"),
     "chose": ("{}", "選 {}"),
     "because": ("{}. Reason: {}", "{}，理由：{}"),
-    Event.REVISION: ("Revision #{}: ", "答覆修訂 #{}："),
-    Event.ESCALATION: ("Escalated to the user", "轉問使用者"),
-    Event.FALLBACK: ("Fell back to BLOCKED", "走備援，工單 BLOCKED"),
+    Occasion.REVISION: ("Revision #{}: ", "答覆修訂 #{}："),
+    Occasion.ESCALATION: ("Escalated to the user", "轉問使用者"),
+    Occasion.FALLBACK: ("Fell back to BLOCKED", "走備援，工單 BLOCKED"),
 }
 _COLUMNS = {
     "id": ("id", "編號"),
@@ -109,7 +114,7 @@ def layout(log: Outline) -> Layout:
     return Layout(language, index, table, columns, rows, entries, headings)
 
 
-def enter(log: Outline, entries: Mapping[int, Entry], now: datetime) -> bytes:
+def enter(log: Outline, entries: Mapping[int, LogEntry], now: datetime) -> bytes:
     """The log with these entries, by D number, in its own layout and language."""
     parts = layout(log)
     newest_first = sorted(entries.items(), reverse=True)
@@ -134,7 +139,7 @@ def _columns(table: list[str], has_numbers: bool) -> list[str]:
 
 
 def _add_rows(
-    log: Outline, parts: Layout, entries: list[tuple[int, Entry]], now: datetime
+    log: Outline, parts: Layout, entries: list[tuple[int, LogEntry]], now: datetime
 ) -> None:
     numbered = parts.rows
     rows = []
@@ -182,24 +187,24 @@ def _add_entries(log: Outline, parts: Layout, entries: list[list[str]]) -> None:
         log.insert_block(log.end_of(section), lines)
 
 
-def _title(entry: Entry, language: str) -> str:
+def _title(entry: LogEntry, language: str) -> str:
     outcome = _outcome(entry, language)
     return inline(f"{entry.name} {summary(entry.asked.text)} → {outcome}")
 
 
-def _outcome(entry: Entry, language: str) -> str:
+def _outcome(entry: LogEntry, language: str) -> str:
     if entry.answer:
         return _revision(entry, language) + entry.choice
     return phrase(entry.event, language)
 
 
-def _revision(entry: Entry, language: str) -> str:
-    if entry.answer is None or entry.event != Event.REVISION:
+def _revision(entry: LogEntry, language: str) -> str:
+    if entry.answer is None or entry.event != Occasion.REVISION:
         return ""
-    return phrase(Event.REVISION, language).format(entry.answer.revision)
+    return phrase(Occasion.REVISION, language).format(entry.answer.revision)
 
 
-def _lines(number: int, entry: Entry, language: str, now: datetime) -> list[str]:
+def _lines(number: int, entry: LogEntry, language: str, now: datetime) -> list[str]:
     def field(name: str, value: str = "") -> str:
         heading = f"**{phrase(name, language)}**{word(':', language)}"
         return f"- {heading}{inline(value)}".rstrip()
@@ -223,7 +228,7 @@ def _lines(number: int, entry: Entry, language: str, now: datetime) -> list[str]
     ]
 
 
-def _decision(entry: Entry, language: str, now: datetime) -> str:
+def _decision(entry: LogEntry, language: str, now: datetime) -> str:
     said, why = _what_and_why(entry, language)
     if why:
         said = phrase("because", language).format(said, why)
@@ -236,7 +241,7 @@ def _decision(entry: Entry, language: str, now: datetime) -> str:
     return said + word("(", language) + inside + word(")", language)
 
 
-def _what_and_why(entry: Entry, language: str) -> tuple[str, str | None]:
+def _what_and_why(entry: LogEntry, language: str) -> tuple[str, str | None]:
     answer = entry.answer
     if answer and not answer.choices:
         return _revision(entry, language) + answer.text, None
@@ -244,8 +249,114 @@ def _what_and_why(entry: Entry, language: str) -> tuple[str, str | None]:
         letters = ", ".join(answer.choices) if language == ZH else entry.choice
         chose = phrase("chose", language).format(letters)
         return _revision(entry, language) + chose, views.reason(answer, entry.asked)
-    if entry.event == Event.ESCALATION:
+    if entry.event == Occasion.ESCALATION:
         why = word("dash", language).join(filter(None, [entry.kind, entry.why]))
     else:
         why = word(entry.why, language).format(f"Q-{entry.asked.number}")
     return phrase(entry.event, language), why
+
+
+ARCHIVE_FOLDER = "_archive/decisions"
+# Control Tower's budget for a log is 400 KB.
+FULL_BYTES = 256 << 10
+_KEPT_BYTES = 32 << 10
+_FILE_BYTES = 256 << 10
+_LEAST_BYTES = 32 << 10  # If less could move, it is not the entries that fill the log.
+_HEADING = r"封存|archived?\b"
+
+
+class Archive(Struct, frozen=True):
+    path: str  # Relative to the folder of orders.
+    data: bytes
+
+
+class _OldEntry(Struct, frozen=True):
+    number: int
+    lines: range
+    size: int
+
+
+def roll_over(log: Outline, taken: set[str]) -> list[Archive]:
+    """Takes the old entries out of `log`. `taken` has the names in the archive."""
+    parts = layout(log)
+    old = _old_entries(log, parts)
+    if sum(entry.size for entry in old) < _LEAST_BYTES:
+        return []
+    archives = [_move(log, parts, group, taken) for group in _groups(old)]
+    _list(log, parts, archives)
+    return archives
+
+
+def _old_entries(log: Outline, layout: Layout) -> list[_OldEntry]:
+    """Oldest first, all but the newest few."""
+    starts = layout.entry_headings
+    ends = [*starts[1:], log.end_of(layout.entries)]
+    entries = []
+    for start, end in zip(starts, ends, strict=False):
+        lines = range(start, end)
+        number = number_of(log.lines[start]) or 0
+        entries.append(_OldEntry(number, lines, len(log.text_of(lines).encode())))
+    entries.sort(key=lambda entry: entry.number)
+    kept = 0
+    while entries and kept < _KEPT_BYTES:
+        kept += entries.pop().size
+    return entries
+
+
+def _groups(entries: list[_OldEntry]) -> list[list[_OldEntry]]:
+    groups: list[list[_OldEntry]] = [[]]
+    size = 0
+    for entry in entries:
+        if size + entry.size > _FILE_BYTES and groups[-1]:
+            groups.append([])
+            size = 0
+        groups[-1].append(entry)
+        size += entry.size
+    return groups
+
+
+def _move(
+    log: Outline, layout: Layout, entries: list[_OldEntry], taken: set[str]
+) -> Archive:
+    span = f"{label(entries[0].number)}-{label(entries[-1].number)}"
+    path = f"{ARCHIVE_FOLDER}/{_free_name(span, taken)}"
+    numbers = {entry.number for entry in entries}
+    rows = [line for line, number in layout.rows if number in numbers]
+    in_order = sorted(entries, key=lambda entry: entry.lines.start)
+    moved = [line for entry in in_order for line in entry.lines]
+    parts = [
+        f"# Decision Log {span}{log.eol}",
+        log.text_of([layout.index.start]),
+        log.text_of([*layout.table[:2], *rows]),
+        log.text_of([layout.entries.start]),
+        log.text_of(moved),
+    ]
+    for line in [*rows, *moved]:
+        log.remove(line)
+    if rows:
+        title = phrase("archived", layout.language).format(path)
+        log.insert(rows[0], [layout.row({"id": span, "title": title})])
+    return Archive(path, log.eol.join(parts).encode())
+
+
+def _free_name(span: str, taken: set[str]) -> str:
+    name = f"_decision-log-{span}.md"
+    copy = 1
+    while name in taken:
+        copy += 1
+        name = f"_decision-log-{span}-{copy}.md"
+    return name
+
+
+def _list(log: Outline, layout: Layout, archives: list[Archive]) -> None:
+    items = [f"- [{each.path.rpartition('/')[2]}]({each.path})" for each in archives]
+    headings = log.headings(2, _HEADING)
+    if not headings:
+        heading = phrase("archive", layout.language)
+        log.insert_block(len(log.lines), [heading, "", *items])
+        return
+    end = log.end_of(log.section(headings[0]))
+    if log.lines[end - 1].startswith("- "):
+        log.insert(end, items)
+    else:
+        log.insert_block(end, items)

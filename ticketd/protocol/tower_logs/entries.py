@@ -21,15 +21,15 @@ from ticketd.protocol.model import (
 from ticketd.protocol.text import escape, summary
 
 
-class Event(StrEnum):
+class Occasion(StrEnum):
     ANSWER = "answer"
     REVISION = "revision"
     ESCALATION = "escalation"
     FALLBACK = "fallback"
 
 
-class Entry(Struct, frozen=True):
-    event: Event
+class LogEntry(Struct, frozen=True):
+    event: Occasion
     order_id: str
     asked: Asked
     answer: Answer | None = None
@@ -54,27 +54,29 @@ class Entry(Struct, frozen=True):
 
 def entries_of(
     order: Order, edits: Sequence[Edit], user_gets_notices: bool
-) -> Iterator[Entry]:
+) -> Iterator[LogEntry]:
     """`order` already holds the edits."""
     for edit in edits:
         match edit:
             case Answered(answer=answer):
                 if answer.revision > 1:
-                    event = Event.REVISION
+                    event = Occasion.REVISION
                 else:
-                    event = Event.ANSWER
-                yield Entry(event, order.id, order.question(edit.number).asked, answer)
+                    event = Occasion.ANSWER
+                yield LogEntry(
+                    event, order.id, order.question(edit.number).asked, answer
+                )
             case Escalation():
                 asked = order.question(edit.number).asked
-                yield Entry(
-                    Event.ESCALATION, order.id, asked, kind=edit.kind, why=edit.text
+                yield LogEntry(
+                    Occasion.ESCALATION, order.id, asked, kind=edit.kind, why=edit.text
                 )
             # All steps and rounds are the user's, so only their answers are entered.
             case Asked(step=None, round=None) if (
                 order.question(edit.number).state == State.ESCALATED
             ):
-                yield Entry(
-                    Event.ESCALATION,
+                yield LogEntry(
+                    Occasion.ESCALATION,
                     order.id,
                     edit,
                     kind=edit.kind,
@@ -82,8 +84,8 @@ def entries_of(
                 )
             case Fallback():
                 for number in edit.numbers:
-                    yield Entry(
-                        Event.FALLBACK,
+                    yield LogEntry(
+                        Occasion.FALLBACK,
                         order.id,
                         order.question(number).asked,
                         why=edit.cause,

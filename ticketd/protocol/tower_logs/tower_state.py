@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ticketd.protocol.model import By
 from ticketd.protocol.names import STATED_ID
 from ticketd.protocol.text import summary
-from ticketd.protocol.tower_logs.entries import Entry, Event, inline
+from ticketd.protocol.tower_logs.entries import LogEntry, Occasion, inline
 from ticketd.protocol.tower_logs.outline import Outline
 from ticketd.protocol.vocabulary import ZH, word
 
@@ -61,7 +61,7 @@ def highest(state: Outline) -> int:
 
 
 def enter(
-    state: Outline, entries: Sequence[Entry], last_number: int | None, now: datetime
+    state: Outline, entries: Sequence[LogEntry], last_number: int | None, now: datetime
 ) -> bytes:
     """`last_number` is the newest in the decision log. The counters move up to it."""
     if last_number:
@@ -132,22 +132,22 @@ def _count_questions(state: Outline, history: range, more: int) -> None:
                 return
 
 
-def _line(entry: Entry, now: datetime) -> str:
+def _line(entry: LogEntry, now: datetime) -> str:
     what = f"{entry.name} {summary(entry.asked.text)} → {_outcome(entry)}"
     return f"- [提問] {now:%Y-%m-%d %H:%M} — {inline(what)}"
 
 
-def _outcome(entry: Entry) -> str:
+def _outcome(entry: LogEntry) -> str:
     if answer := entry.answer:
         said = entry.choice
-        if entry.event == Event.REVISION:
+        if entry.event == Occasion.REVISION:
             said = f"答覆修訂 #{answer.revision}：{said}"
         if answer.relayed:
             said += f"，{word('relayed', ZH)}"
         return f"{said}（{word(answer.by or By.USER, ZH)}）"
-    if entry.event == Event.ESCALATION and entry.reminded:
+    if entry.event == Occasion.ESCALATION and entry.reminded:
         return "等使用者決定（已提醒）"
-    if entry.event == Event.ESCALATION:
+    if entry.event == Occasion.ESCALATION:
         return "須由使用者決定（尚未提醒）"
     if entry.why == "timeout":
         return "未答，工單 BLOCKED（逾時走備援）"

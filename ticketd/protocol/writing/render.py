@@ -28,7 +28,7 @@ from ticketd.protocol.model import (
     Withdrawal,
 )
 from ticketd.protocol.names import refs
-from ticketd.protocol.reading import answers, fields, options, quotes
+from ticketd.protocol.reading import answers, fields, quotes
 from ticketd.protocol.text import (
     entity,
     escape,
@@ -47,7 +47,7 @@ _BLOCK_START = re.compile(
 )
 
 
-class Writer:
+class Renderer:
     """Writes in one dialect."""
 
     def __init__(self, language: str) -> None:
@@ -277,7 +277,7 @@ def _inline_options(asked: Asked, other: str) -> str | None:
         return None
     if not all(plain_spans(each.label) for each in asked.options):
         return None
-    if options.read(inline, []) != (asked.options, asked.other, None):
+    if fields.read_options(inline, []) != (asked.options, asked.other, None):
         return None
     return inline
 
@@ -288,7 +288,7 @@ def _option_line(option: Option, other: str) -> str:
     untagged = re.sub("[(（]", lambda found: entity(found[0]), plain)
     for label in (plain, untagged, escape_first(plain), escape_first(untagged)):
         line = f"  - [{option.letter}] {label}"
-        read, _, tagged = options.read("", [line, f"  - {other}"])
+        read, _, tagged = fields.read_options("", [line, f"  - {other}"])
         if read[0].label == option.label and not tagged:
             break
     return line

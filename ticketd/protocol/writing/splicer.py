@@ -8,7 +8,7 @@ from ticketd.protocol.reading import header, metadata
 from ticketd.protocol.reading.document import Document, Section
 from ticketd.protocol.vocabulary import ZH
 from ticketd.protocol.writing import linecheck
-from ticketd.protocol.writing.render import Writer
+from ticketd.protocol.writing.render import Renderer
 
 _INDENTS = ("  ", "\t", " \t")
 
@@ -18,7 +18,7 @@ class Splicer:
 
     def __init__(self, document: Document, order: Order) -> None:
         self.order = order
-        self.writer = Writer(order.language)
+        self.writer = Renderer(order.language)
         self.header_values = dict(document.header.values)
         self.warnings: list[str] = []
         self._bom = document.bom

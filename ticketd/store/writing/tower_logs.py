@@ -14,8 +14,8 @@ from msgspec.structs import replace
 from ticketd.errors import Unreadable
 from ticketd.protocol import limits
 from ticketd.protocol.text import same_text
-from ticketd.protocol.tower_logs import decision_archive, decision_log, tower_state
-from ticketd.protocol.tower_logs.entries import Entry, label
+from ticketd.protocol.tower_logs import decision_log, tower_state
+from ticketd.protocol.tower_logs.entries import LogEntry, label
 from ticketd.protocol.tower_logs.outline import Outline
 from ticketd.protocol.vocabulary import ZH
 from ticketd.store import files
@@ -57,7 +57,7 @@ class _Log(Struct, frozen=True):
 
 
 def enter(
-    checkout: Checkout, entries: Sequence[Entry], now: datetime, eol: str
+    checkout: Checkout, entries: Sequence[LogEntry], now: datetime, eol: str
 ) -> LogEdits:
     """The edits that enter these in both logs. Call it under the write lock.
 
@@ -164,12 +164,12 @@ def _is_ignored(checkout: Checkout, path: str) -> bool:
 def _rolled_over(checkout: Checkout, log: _Log) -> tuple[Outline, list[FileEdit]]:
     """The decision log without its old entries, and the files that now hold those."""
     # Someone's uncommitted work is not moved about until the log would be of no use.
-    full = limits.ORDER_BYTES if log.dirty else decision_archive.FULL_BYTES
-    folder = checkout.directory / decision_archive.FOLDER
+    full = limits.ORDER_BYTES if log.dirty else decision_log.FULL_BYTES
+    folder = checkout.directory / decision_log.ARCHIVE_FOLDER
     if len(log.old or b"") <= full or not _is_plain_folder(checkout):
         return log.outline, []
     edits = []
-    for archive in decision_archive.roll_over(log.outline, set(file_names(folder))):
+    for archive in decision_log.roll_over(log.outline, set(file_names(folder))):
         path = f"{checkout.folder}/{archive.path}"
         edits.append(FileEdit(path, None, archive.data, log.commit))
     if edits and _is_ignored(checkout, edits[0].path):
@@ -179,7 +179,7 @@ def _rolled_over(checkout: Checkout, log: _Log) -> tuple[Outline, list[FileEdit]
 
 def _is_plain_folder(checkout: Checkout) -> bool:
     """Whether the archive is a real folder, or can be made one."""
-    folder = checkout.directory / decision_archive.FOLDER
+    folder = checkout.directory / decision_log.ARCHIVE_FOLDER
     existing = [each for each in (folder.parent, folder) if os.path.lexists(each)]
     return all(each.is_dir() and not each.is_symlink() for each in existing)
 
@@ -200,6 +200,6 @@ def _taken_elsewhere(checkout: Checkout) -> list[int]:
     message = program.attempt(checkout.root, *search).stdout.decode(errors="replace")
     places = [
         *re.findall(rf"^{_TRAILER}: .*", message, re.M),
-        *file_names(checkout.directory / decision_archive.FOLDER),
+        *file_names(checkout.directory / decision_log.ARCHIVE_FOLDER),
     ]
     return [int(number) for number in re.findall(r"\bD(\d{3,9})\b", " ".join(places))]
