@@ -30,7 +30,7 @@ from ticketd.protocol import inputs
 from ticketd.protocol.model import By, Kind, Status
 from ticketd.protocol.moves.decisions import Decision
 from ticketd.protocol.reading import blocks, header, read
-from ticketd.store.git import objects, program
+from ticketd.store.git import libgit2, objects, program
 from ticketd.store.home.home import Home
 from ticketd.store.settings import Settings
 
@@ -486,7 +486,7 @@ def simulate(seeds, real_git=False):
                         patch.object(program, "attempt", MemoryGit(episode.root))
                     )
                     patches.enter_context(
-                        patch.object(objects, "open_history", objects.GitProgram)
+                        patch.object(libgit2, "opened", lambda root: None)
                     )
                 try:
                     episode.begin()

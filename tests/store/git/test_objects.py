@@ -8,8 +8,8 @@ from ticketd.store.git import objects
 FOLDERS = ["workorders", "_ct-workorders"]
 
 
-@pytest.mark.parametrize("reader", [objects.GitProgram, objects.Libgit2])
-def test_the_walk(repo, reader):
+@pytest.mark.parametrize("in_process", [False, True])
+def test_the_walk(repo, in_process):
     def blob(revision, path):
         return repo.git("rev-parse", f"{revision}:{path}")
 
@@ -28,7 +28,7 @@ def test_the_walk(repo, reader):
     repo.git("merge", "-q", "-s", "ours", "--no-edit", "side")
     merge = repo.head()
 
-    source = reader(repo.root)
+    source = objects.GitProgram(repo.root, in_process=in_process)
     commits = source.walk([merge], [], FOLDERS)
     added = {
         "workorders/sub/T0002-稅 [1].md": (

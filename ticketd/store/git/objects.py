@@ -1,13 +1,16 @@
-"""Committed state, through the git program and, for single objects, through pygit2."""
+"""Committed files and diffs: through the git program, or pygit2 where that is on."""
 
 import os
 import posixpath
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, cast
 
-from ticketd.store.git import program
+from ticketd.store.git import libgit2, program, refs
+
+if TYPE_CHECKING:
+    import pygit2
 
 # By path, the blob before and the blob after. None stands for no file, and for a link
 # or a submodule.
@@ -18,6 +21,7 @@ Wanted = Callable[[str], bool]
 RAW = ("--raw", "-r", "-z", "--no-abbrev", "--no-renames")
 
 _RAW_ENTRY = re.compile(r":(\d+) (\d+) (\w+) (\w+) \w+\0([^\0]*)\0|([0-9a-f]+)\0")
+_FILE = re.compile(r"100\d+ blob ([0-9a-f]+)\t([^\0]*)\0")
 _REGULAR_FILE = "100"  # How the mode of one begins.
 _FEW_PATHS = 16
 _FIRST_BLOBS = 32
@@ -54,15 +58,22 @@ def _file(mode: str, object_id: str) -> str | None:
 
 
 class GitProgram:
-    """Costs a process a call but no import, which suits a short-lived command."""
+    """A repository's objects. Not to be shared between threads."""
 
-    def __init__(self, root: Path, env: Mapping[str, str] = {}) -> None:
+    def __init__(
+        self, root: Path, env: Mapping[str, str] = {}, in_process: bool = False
+    ) -> None:
+        """`in_process` is for a short command that reads very many objects."""
         self.root = root
         self.env = env
+        # Only the git program is told where `env` says that the repository is.
+        wanted = (in_process or libgit2.is_on) and not env
+        self._library = libgit2.opened(root) if wanted else None
 
-    def _id(self, *args: str) -> str | None:
-        """None if git says that there is none. A failure of git is raised."""
-        return program.query(self.root, *args, env=self.env).decode().strip() or None
+    def _object(self, name: str) -> "pygit2.Object | None":
+        """None leaves it to the git program, which fetches for a partial clone."""
+        found = self._library and libgit2.resolve(self._library, name)
+        return self._library.get(found) if self._library and found else None
 
     def _run(self, *args: str, lines: Sequence[str] = ()) -> bytes:
         stdin = os.fsencode("".join(f"{line}\n" for line in lines))
@@ -70,17 +81,31 @@ class GitProgram:
 
     def head(self) -> str | None:
         """None before the first commit."""
-        return self._id("rev-parse", "--verify", "-q", "HEAD")
+        return refs.commit_of(self.root, "HEAD", self.env)
 
     def merge_base(self, one: str, other: str) -> str | None:
-        return self._id("merge-base", one, other)
+        first, second = self._object(one), self._object(other)
+        if self._library is None or first is None or second is None:
+            return refs.merge_base(self.root, one, other, self.env)
+        found = self._library.merge_base(first.id, second.id)
+        return str(found) if found else None
 
     def leads_to(self, ancestor: str, commit: str) -> bool:
-        """`ancestor` may be an abbreviated ID."""
-        return (self.merge_base(ancestor, commit) or "").startswith(ancestor)
+        if self._library:  # An audit asks thousands of times.
+            return (self.merge_base(ancestor, commit) or "").startswith(ancestor)
+        return refs.contains(self.root, commit, ancestor, self.env)
 
     def blobs(self, names: Sequence[str]) -> list[bytes | None]:
         """Each name is an object ID or `REVISION:path`. None for what is no blob."""
+        found: dict[str, bytes | None] = {}
+        for name in names if self._library else ():
+            if (known := self._object(name)) is not None:
+                found[name] = known.read_raw() if known.type_str == "blob" else None
+        rest = [name for name in names if name not in found]
+        found.update(zip(rest, self._blobs_from_git(rest), strict=True))
+        return [found[name] for name in names]
+
+    def _blobs_from_git(self, names: Sequence[str]) -> list[bytes | None]:
         if not names:
             return []
         output = self._run("cat-file", "--batch", lines=names)
@@ -108,22 +133,31 @@ class GitProgram:
             count = max(1, min(fitting, 2 * count))
             yield from batch
 
+    def smudged(self, path: str, blob: str) -> bytes:
+        """The blob as it would be checked out: a filter may have encrypted it."""
+        return self._run("cat-file", "--filters", f"--path={path}", blob)
+
     def in_commit(self, commit: str, paths: Sequence[str]) -> list[bytes | None]:
         """Asked for `commit:path`, git reads the folder's tree again for each path."""
         if len(paths) <= _FEW_PATHS:
             return self.blobs([f"{commit}:{path}" for path in paths])
-        folders = {f"{posixpath.dirname(path) or '.'}/" for path in paths}
-        wanted = set(paths)
-        ids = {}
-        for entry in program.fields(self._run("ls-tree", "-z", commit, "--", *folders)):
-            facts, _, path = entry.partition("\t")
-            if path in wanted:
-                ids[path] = facts.split()[2]
+        folders = {posixpath.dirname(path) or "." for path in paths}
+        listed = self.files(commit, folders)
+        ids = {path: listed[path] for path in paths if path in listed}
         contents = dict(zip(ids, self.blobs(list(ids.values())), strict=True))
         return [contents.get(path) for path in paths]
 
+    def files(self, commit: str, folders: Iterable[str]) -> dict[str, str]:
+        """By path, the blob of each regular file that is directly in the folders."""
+        inside = (f"{folder}/" for folder in folders)
+        listed = self._run("ls-tree", "-z", commit, "--", *inside)
+        return {path: blob for blob, path in _FILE.findall(os.fsdecode(listed))}
+
     def names(self, commit: str, folder: str) -> list[str]:
         """What is directly in the folder."""
+        if (tree := self._object(f"{commit}:{folder}")) is not None:
+            entries = cast("pygit2.Tree", tree) if tree.type_str == "tree" else ()
+            return [os.fsdecode(entry.raw_name or b"") for entry in entries]
         options = ("-z", "--name-only", "--full-tree")
         listed = self._run("ls-tree", *options, commit, "--", f"{folder}/")
         return [path.rpartition("/")[2] for path in program.fields(listed)]
@@ -190,53 +224,3 @@ class GitProgram:
         for commit in commits:
             own = tuple(next(diffs) for _ in commit.parents or [""])
             yield commit._replace(diffs=own)
-
-
-class Libgit2(GitProgram):
-    """Reads single objects without a process. Git itself compares trees faster."""
-
-    def __init__(self, root: Path) -> None:
-        import pygit2
-
-        super().__init__(root)
-        no_search = pygit2.enums.RepositoryOpenFlag.NO_SEARCH
-        self._repository = pygit2.Repository(str(root), no_search)
-
-    def merge_base(self, one: str, other: str) -> str | None:
-        found = self._repository.merge_base(one, other)
-        return str(found) if found else None
-
-    def blobs(self, names: Sequence[str]) -> list[bytes | None]:
-        return [self._blob(name) for name in names]
-
-    def _blob(self, name: str) -> bytes | None:
-        import pygit2
-
-        try:
-            found = self._repository.revparse_single(name)
-        except (KeyError, ValueError, pygit2.GitError):
-            # A partial clone may lack the blob, and only the git program fetches it.
-            return super().blobs([name])[0]
-        return found.data if isinstance(found, pygit2.Blob) else None
-
-    def names(self, commit: str, folder: str) -> list[str]:
-        import pygit2
-
-        try:
-            found = self._repository.revparse_single(f"{commit}:{folder}")
-        except (KeyError, ValueError, pygit2.GitError):  # It may lack trees too.
-            return super().names(commit, folder)
-        if not isinstance(found, pygit2.Tree):
-            return []
-        return [os.fsdecode(entry.raw_name or b"") for entry in found]
-
-
-def open_history(root: Path) -> GitProgram:
-    """Not to be shared between threads."""
-    import pygit2
-
-    try:
-        return Libgit2(root)
-    except (pygit2.GitError, OSError, ValueError):
-        # libgit2 cannot open reftable or SHA-256, or follow a safe.directory pattern.
-        return GitProgram(root)

@@ -1,9 +1,11 @@
 """Questions about branches and commits, and the refs that ticketd keeps."""
 
 import os
+import re
+from collections.abc import Mapping
 from pathlib import Path
 
-from ticketd.store.git import program
+from ticketd.store.git import libgit2, program
 
 FETCHED = "refs/ticketd/fetched"
 # The remote's last tip that was accepted. A user's own fetch does not move it.
@@ -13,28 +15,73 @@ FORMER = "refs/ticketd/former"
 FORMER_CODE = f"{FORMER}/code"
 FORMER_BRANCH = f"{FORMER}/branch"
 
+_PLAIN_REF = re.compile(r"refs(?:/\w[\w-]*)+")
+
 
 def of_branch(branch: str) -> str:
     return f"refs/heads/{branch}"
 
 
-def commit_of(root: Path, ref: str) -> str | None:
-    found = program.query(root, "rev-parse", "--verify", "--quiet", ref)
+def commit_of(root: Path, ref: str, env: Mapping[str, str] = {}) -> str | None:
+    """The ID that a ref or any other revision stands for. None if there is none."""
+    repository = None if env else libgit2.if_on(root)
+    if repository and (known := libgit2.resolve(repository, ref)):
+        return known
+    if repository and _PLAIN_REF.fullmatch(ref) and ref not in repository.references:
+        return None
+    found = program.query(root, "rev-parse", "--verify", "--quiet", ref, env=env)
     return found.decode().strip() or None
 
 
-def merge_base(root: Path, one: str, other: str) -> str | None:
+def merge_base(
+    root: Path, one: str, other: str, env: Mapping[str, str] = {}
+) -> str | None:
     """None also for a commit that this clone does not have."""
-    return (
-        program.attempt(root, "merge-base", one, other).stdout.decode().strip() or None
-    )
+    done = program.attempt(root, "merge-base", one, other, env=env)
+    return done.stdout.decode().strip() or None
 
 
-def contains(root: Path, commit: str, ancestor: str) -> bool:
+def contains(
+    root: Path, commit: str, ancestor: str, env: Mapping[str, str] = {}
+) -> bool:
+    """Whether `ancestor` is the commit, or in its history. See also `is_cut_off`."""
     if commit == ancestor:
         return True
-    done = program.attempt(root, "merge-base", "--is-ancestor", ancestor, commit)
-    return done.returncode == 0
+    repository = None if env else libgit2.if_on(root)
+    if repository and not repository.is_shallow:
+        new = libgit2.resolve(repository, f"{commit}^{{commit}}")
+        old = libgit2.resolve(repository, f"{ancestor}^{{commit}}")
+        if new and old:
+            return new == old or repository.descendant_of(new, old)
+    asked = ("merge-base", "--is-ancestor", ancestor, commit)
+    return program.attempt(root, *asked, env=env).returncode == 0
+
+
+def is_cut_off(root: Path, commit: str, env: Mapping[str, str] = {}) -> bool:
+    """Whether this clone is shallow below the commit.
+
+    Then an ancestor that `contains` does not find proves no rewrite.
+    """
+    asked = ("rev-parse", "--path-format=absolute", "--git-path", "shallow")
+    path = Path(os.fsdecode(program.run(root, *asked, env=env)).removesuffix("\n"))
+    if not path.exists():
+        return False
+    roots = program.run(root, "rev-list", "--max-parents=0", commit, "--", env=env)
+    cuts = set(roots.split()) & set(path.read_bytes().split())
+    # A true first commit is listed as shallow too, if the depth just reaches it.
+    stored = (
+        program.run(root, "cat-file", "commit", c.decode(), env=env) for c in cuts
+    )
+    return any(b"\nparent " in each.partition(b"\n\n")[0] for each in stored)
+
+
+def common_dir(git_dir: Path) -> Path:
+    """What all worktrees of the repository share."""
+    try:
+        written = os.fsdecode((git_dir / "commondir").read_bytes())
+    except OSError:
+        return git_dir
+    return (git_dir / written.rstrip("\r\n")).resolve()
 
 
 def matching(root: Path, pattern: str) -> list[str]:

@@ -17,7 +17,7 @@ from ticketd.protocol.config import Config
 from ticketd.protocol.vocabulary import EN, ZH
 from ticketd.store import files
 from ticketd.store.checkout import CONTROL_TOWER_FOLDER, config_of, folder_in
-from ticketd.store.git import objects, program
+from ticketd.store.git import objects, program, refs
 from ticketd.store.git.objects import Diff, GitProgram
 from ticketd.store.settings import Settings
 
@@ -38,10 +38,11 @@ class Repository(Struct, frozen=True, dict=True):
 
     @cached_property
     def history(self) -> GitProgram:
-        # Only the git program is told where the environment says the repository is.
-        if self.libgit2 and not self.env:
-            return objects.open_history(self.root)
-        return GitProgram(self.root, self.env)
+        return GitProgram(self.root, self.env, in_process=self.libgit2)
+
+    @cached_property
+    def common_dir(self) -> Path:
+        return refs.common_dir(self.git_dir)
 
     @cached_property
     def settings(self) -> Settings:
@@ -145,6 +146,4 @@ def open_repository(
         )
     git_dir, inside, *up = os.fsdecode(done.stdout).split("\n")
     root = (directory / up[0]).resolve() if inside == "true" else Path(git_dir)
-    # During a push, only the git program finds the new objects, in their quarantine.
-    in_quarantine = "GIT_OBJECT_DIRECTORY" in environ
-    return Repository(root, Path(git_dir), env, libgit2 and not in_quarantine)
+    return Repository(root, Path(git_dir), env, libgit2)

@@ -1,0 +1,68 @@
+"""Lets a process that lives long read through pygit2, and start no git for it.
+
+Importing pygit2 costs more than a few processes, so short commands leave it off.
+"""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pygit2 import Repository
+
+# These tell only the git program where objects are, or how commits are linked.
+_ONLY_FOR_GIT = (
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_GRAFT_FILE",
+    "GIT_SHALLOW_FILE",
+    "GIT_REPLACE_REF_BASE",
+)
+_CACHE_BYTES = 4 << 20
+
+is_on = False
+
+
+def switch_on() -> None:
+    """For the whole process, at its start."""
+    global is_on
+    import pygit2
+
+    pygit2.settings.cache_max_size(_CACHE_BYTES)
+    is_on = True
+
+
+def if_on(root: Path) -> "Repository | None":
+    return opened(root) if is_on else None
+
+
+def opened(root: Path) -> "Repository | None":
+    """None where libgit2 would fail, or see another history than git does.
+
+    Each caller opens its own, so threads share nothing and nothing goes stale.
+    """
+    import pygit2
+
+    if any(name in os.environ for name in _ONLY_FOR_GIT):
+        return None
+    try:
+        found = pygit2.Repository(str(root), pygit2.enums.RepositoryOpenFlag.NO_SEARCH)
+        has_replacements = bool(refs_below(found, "refs/replace"))
+    except (pygit2.GitError, OSError, ValueError, KeyError):
+        return None  # Such as reftable, SHA-256, or a pattern in safe.directory.
+    return None if has_replacements else found
+
+
+def refs_below(repository: "Repository", prefix: str) -> list[str]:
+    names = map(os.fsdecode, repository.raw_listall_references())
+    return sorted(name for name in names if name.startswith(f"{prefix}/"))
+
+
+def resolve(repository: "Repository", revision: str) -> str | None:
+    """None also where only the git program would find it."""
+    import pygit2
+
+    try:
+        return str(repository.revparse_single(revision).id)
+    except (KeyError, ValueError, pygit2.GitError):
+        return None
