@@ -25,7 +25,7 @@ _LIBRARIES = ("markdown_it", "frontmatter", "pygit2", "psutil", "rich.table")
 _LEFT_OUT = (
     "ticketd.agents",
     "ticketd.channel.apprise_sender",
-    "ticketd.cli.setup.mcp",
+    "ticketd.cli.setup.hosts",
 )
 
 

@@ -11,7 +11,7 @@ from tests.lint.scenes import (
     question,
     staged,
 )
-from ticketd.install import moving
+from ticketd.install import placing
 
 ARCHIVE = "workorders/_archive/workorders"
 
@@ -208,7 +208,7 @@ def test_the_first_commit_and_a_folder_of_ones_own(make_repo):
 def test_orders_may_move_to_their_own_branch_and_back(repo, tmp_path):
     repo.git("init", "-q", "--bare", str(tmp_path / "origin"))
     repo.git("remote", "add", "origin", str(tmp_path / "origin"))
-    moving.share(repo.home(), "origin", "orders")
+    placing.share(repo.home(), "origin", "orders")
     repo.ask()
     repo.answer(number=3)
     repo.git("rm", "-qr", "workorders")
@@ -218,7 +218,7 @@ def test_orders_may_move_to_their_own_branch_and_back(repo, tmp_path):
     assert [
         each["event"] for each in repo.json("log T0001") if each["ref"] == "Q-3"
     ] == ["asked", "answered"]
-    moving.stop_sharing(repo.home())
+    placing.stop_sharing(repo.home())
     assert audited(repo) == []
     repo.git("rm", "-qr", "workorders")
     assert staged(repo) == ["record-deleted"]

@@ -26,7 +26,9 @@ def loaded_by(repo, *arguments, stdin=""):
 
 def test_ask_loads_no_large_library_and_no_other_command(repo):
     modules = loaded_by(repo, "ask", repo.new(), stdin=json.dumps(QUESTION))
-    assert not modules & (LIBRARIES | {"ticketd.cli.tower.tower", "ticketd.ops.orders"})
+    assert not modules & (
+        LIBRARIES | {"ticketd.cli.tower.deciding", "ticketd.ops.orders"}
+    )
 
 
 def test_reading_loads_no_large_library_and_no_write_path(repo):

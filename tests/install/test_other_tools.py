@@ -7,7 +7,7 @@ import pytest
 from tests.lint.scenes import ORDER, PATH, VIOLATIONS, commit
 from tests.support import program
 from ticketd.checks import doctor
-from ticketd.install import git_hooks, hook_status, lefthook
+from ticketd.install import git_hooks, lefthook
 
 BAD = VIOLATIONS["placeholder-answer"]
 LEFTHOOK = """\
@@ -144,8 +144,8 @@ def test_a_push_takes_the_large_files_along(repo, steps):
             repo.git("lfs", "track", "*.bin")
             repo.write("model.bin", "Large")
             repo.commit()
-            assert bool(hook_status.lfs_fault(repo.home())) == ("older" in steps)
-    assert hook_status.lfs_fault(repo.home()) is None
+            assert bool(git_hooks.lfs_fault(repo.home())) == ("older" in steps)
+    assert git_hooks.lfs_fault(repo.home()) is None
     repo.git("push", "origin", "main")
     stored = (repo.root.with_name("origin.git") / "lfs/objects").glob("*/*/*")
     assert [each.read_text() for each in stored] == ["Large"]

@@ -5,11 +5,10 @@ import pytest
 
 from tests.lint.scenes import HEAD, NOW, ORDER, answer, findings, question, rules
 from tests.support import PROJECT, SHARED, needs_corpus
-from ticketd.lint import check, examples, manual
+from ticketd.lint import check, manual
 from ticketd.lint.change import Change
-from ticketd.lint.fix import fixed
-from ticketd.lint.skim import Skimmed
-from ticketd.lint.subject import Subject
+from ticketd.lint.check import fixed
+from ticketd.lint.subject import Skimmed, Subject
 from ticketd.protocol.config import Config
 from ticketd.protocol.reading import read
 from ticketd.protocol.reading.document import Document
@@ -25,7 +24,7 @@ FORMS = {
 
 def subject(text, twins=()):
     return Subject(
-        examples.NAME,
+        manual.EXAMPLE_NAME,
         text.encode() if isinstance(text, str) else text,
         Config(),
         NOW,
@@ -55,7 +54,7 @@ def run(example, form=FORMS["LF"]):
 
 @pytest.mark.parametrize("name", check.all_rules())
 def test_the_bad_example_trips_its_rule_alone_and_the_good_one_none(name):
-    bad, good = examples.of(name)
+    bad, good = manual.example_of(name)
     for form in FORMS.values():
         assert set(rules(run(bad, form))) == {name}
         assert [each.line for each in run(bad, form)] == [

@@ -12,7 +12,7 @@ from msgspec.structs import asdict
 from ticketd import __version__
 from ticketd.channel import client, notices, phone_outbox, tmux, tower_routes
 from ticketd.errors import TicketdError
-from ticketd.install import hook_status, moving
+from ticketd.install import git_hooks, placing
 from ticketd.install.hookfile import SCRIPTS
 from ticketd.ops import daemon, remote
 from ticketd.protocol.views import Json
@@ -25,7 +25,7 @@ from ticketd.store.writing import repair
 from ticketd.system import processes
 
 
-class Verdict(StrEnum):
+class Health(StrEnum):
     OK = "ok"
     WARNING = "warning"
     ERROR = "error"
@@ -33,7 +33,7 @@ class Verdict(StrEnum):
 
 class Check(Struct, frozen=True):
     subject: str
-    verdict: Verdict
+    verdict: Health
     message: str
     fix: str | None = None
 
@@ -47,11 +47,11 @@ def repository(home: Home) -> Iterator[Check]:
             found = [Check(subject, *each) for each in examine(home)]
         except TicketdError as error:
             fix = error.hint or "Mend that, and run doctor again."
-            found = [Check(subject, Verdict.ERROR, error.message, fix)]
-        yield from found or [Check(subject, Verdict.OK, well)]
+            found = [Check(subject, Health.ERROR, error.message, fix)]
+        yield from found or [Check(subject, Health.OK, well)]
 
 
-Findings = Iterator[tuple[Verdict, str, str | None]]
+Findings = Iterator[tuple[Health, str, str | None]]
 
 
 def _commits(home: Home) -> Findings:
@@ -60,19 +60,19 @@ def _commits(home: Home) -> Findings:
     git.run(checkout.root, "var", "GIT_COMMITTER_IDENT")
     if not os.access(checkout.git_dir, os.W_OK):
         yield (
-            Verdict.ERROR,
+            Health.ERROR,
             f"{checkout.git_dir} is read-only here.",
             "In an agent's sandbox, use ticketd's MCP tools.",
         )
     if operation := checkout.operation():
         yield (
-            Verdict.ERROR,
+            Health.ERROR,
             f"A {operation} is under way, so nothing can be written.",
             "Finish or abort it.",
         )
     if (lock := checkout.git_dir / "index.lock").exists():
         yield (
-            Verdict.WARNING,
+            Health.WARNING,
             f"{lock} exists, and holds every commit up.",
             "If no git is running, delete it.",
         )
@@ -81,40 +81,40 @@ def _commits(home: Home) -> Findings:
 def _orders(home: Home) -> Findings:
     for warning in home.settings.warnings:
         problem, _, command = warning.rpartition(" Run: ")
-        yield Verdict.ERROR, problem, f"Run: {command}"
+        yield Health.ERROR, problem, f"Run: {command}"
     for warning in home.main.config.warnings:
-        yield Verdict.WARNING, warning, f"Edit {home.main.folder}/_tower-config.yaml"
+        yield Health.WARNING, warning, f"Edit {home.main.folder}/_tower-config.yaml"
     for warning in remote.refresh(home, now=True):
-        yield Verdict.WARNING, warning, "Run: ticketd remote status"
-    for warning in moving.unread_orders(home):
-        yield Verdict.WARNING, warning, ""
+        yield Health.WARNING, warning, "Run: ticketd remote status"
+    for warning in placing.unread_orders(home):
+        yield Health.WARNING, warning, ""
     rows = Listing(home).rows()
     for order_id, count in Counter(row.id for row in rows).items():
         if count > 1:
             shared = f"{count} files have the ID {order_id}."
-            yield Verdict.WARNING, shared, "Run: ticketd lint"
+            yield Health.WARNING, shared, "Run: ticketd lint"
     for each in repair.bring_back(home, None, dry_run=True):
         deleted = f"{each.file.relative} is deleted with its questions."
-        yield Verdict.WARNING, deleted, f"Run: ticketd repair {each.file.id}"
+        yield Health.WARNING, deleted, f"Run: ticketd repair {each.file.id}"
     for warning in problems(rows):
         fix = "repair" if "ticketd repair" in warning else "lint"
-        yield Verdict.WARNING, warning, f"Run: ticketd {fix}"
+        yield Health.WARNING, warning, f"Run: ticketd {fix}"
 
 
 def _git_hooks(home: Home) -> Findings:
-    found = hook_status.status(home)
+    found = git_hooks.status(home)
     has_scripts = (home.common_dir / SCRIPTS).is_dir()
     installed = has_scripts or any(each.installed for each in found)
     # Questions and answers do without hooks, so never installing them is no error.
-    verdict = Verdict.ERROR if installed else Verdict.WARNING
+    verdict = Health.ERROR if installed else Health.WARNING
     for fault in dict.fromkeys(each.fault for each in found if each.fault):
         affected = ", ".join(each.name for each in found if each.fault == fault)
         yield verdict, f"{affected}: {fault.cause}", fault.fix
-    if lfs_fault := hook_status.lfs_fault(home):
-        yield Verdict.ERROR, f"pre-push: {lfs_fault.cause}", lfs_fault.fix
-    if not any(each.fault for each in found) and hook_status.runs_lfs(home):
+    if lfs_fault := git_hooks.lfs_fault(home):
+        yield Health.ERROR, f"pre-push: {lfs_fault.cause}", lfs_fault.fix
+    if not any(each.fault for each in found) and git_hooks.runs_lfs(home):
         yield (
-            Verdict.OK,
+            Health.OK,
             "Git runs them, and they run Git LFS.",
             'If git lfs install stops at "Hook already exists", run:'
             " git lfs install --skip-repo",
@@ -125,13 +125,13 @@ def _daemon(home: Home) -> Findings:
     status = daemon.status(home)
     if status["stuck"]:
         yield (
-            Verdict.ERROR,
+            Health.ERROR,
             f"It (pid {status['pid']}) holds the lock but does not answer.",
             client.RESTART,
         )
     elif not status["running"]:
         yield (
-            Verdict.WARNING,
+            Health.WARNING,
             "It is not running, so answers come through the file.",
             "Run: ticketd daemon start",
         )
@@ -140,10 +140,10 @@ def _daemon(home: Home) -> Findings:
             try:
                 link.call("status")
             except client.Lost as cause:
-                yield Verdict.ERROR, str(cause), client.RESTART
+                yield Health.ERROR, str(cause), client.RESTART
         if link.warnings:
             yield (
-                Verdict.ERROR,
+                Health.ERROR,
                 f"It is another version than this ticketd, {__version__}.",
                 client.RESTART,
             )
@@ -154,12 +154,12 @@ def _wake_command(home: Home, command: str) -> Findings:
     try:
         program = next(iter(processes.split(command)), "")
     except ValueError as error:
-        yield Verdict.ERROR, f"ticketd.wake cannot be split into words: {error}.", fix
+        yield Health.ERROR, f"ticketd.wake cannot be split into words: {error}.", fix
         return
     path = home.main.root / program if os.path.dirname(program) else program
     if not shutil.which(path):
         message = f"ticketd.wake runs {program}, which cannot be found or run."
-        yield Verdict.ERROR, message, fix
+        yield Health.ERROR, message, fix
 
 
 def _wake_up(home: Home) -> Findings:
@@ -171,14 +171,14 @@ def _wake_up(home: Home) -> Findings:
             'In the Tower\'s pane, run: git config ticketd.tmuxPane "$TMUX_PANE" &&'
             " ticketd run --tower -- AGENT"
         )
-        yield Verdict.ERROR, f"{problem}.", fix
+        yield Health.ERROR, f"{problem}.", fix
     if not tower_routes.has_tower(home):
         fix = (
             "To have one, run: ticketd run --tower -- AGENT, and set ticketd.tmuxPane"
             " or ticketd.wake"
         )
         yield (
-            Verdict.WARNING,
+            Health.WARNING,
             "No route is set and no Tower is listening, so questions come to you.",
             fix,
         )
@@ -188,12 +188,12 @@ def _notices(home: Home) -> Findings:
     urls = home.settings.texts("notifyUrl")
     fix = "Run: git config --replace-all ticketd.notifyUrl APPRISE_URL"
     for problem, remedy in phone_outbox.faults(home):
-        yield Verdict.WARNING, problem, remedy
+        yield Health.WARNING, problem, remedy
     if not urls and phone_account.read(home):
         return
     if not urls:
         yield (
-            Verdict.WARNING,
+            Health.WARNING,
             "ticketd.notifyUrl is not set, so you must look for your questions.",
             fix,
         )
@@ -204,10 +204,10 @@ def _notices(home: Home) -> Findings:
         accepted = Apprise().add(url)
         if not accepted:  # The URL is not shown, as it holds a token.
             value = f"Value {position} of ticketd.notifyUrl"
-            yield Verdict.ERROR, f"{value} is not a URL that Apprise can send to.", fix
+            yield Health.ERROR, f"{value} is not a URL that Apprise can send to.", fix
     for trouble in notices.apprise_trouble(home):
         yield (
-            Verdict.WARNING,
+            Health.WARNING,
             trouble,
             "Check ticketd.notifyUrl and the service behind it.",
         )

@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from ticketd.checks.doctor import Check, Findings, Verdict
+from ticketd.checks.doctor import Check, Findings, Health
 from ticketd.errors import TicketdError
 from ticketd.install.hosts import catalog, earlier, entries, formats
 from ticketd.install.hosts.catalog import Host
-from ticketd.install.hosts.entries import Entry, Hook, Server, Tree
+from ticketd.install.hosts.entries import Hook, McpServer, Setting, Tree
 from ticketd.install.hosts.project import Project, reading
 from ticketd.store import files
 from ticketd.store.home.home import Home
@@ -57,13 +57,13 @@ def hosts(home: Home) -> Iterator[Check]:
     used = [host for host in catalog.hosts().values() if project.uses(host)]
     if not used:
         message = "None is set up in this work tree."
-        yield Check("agent hosts", Verdict.WARNING, message, "Run: ticketd init")
+        yield Check("agent hosts", Health.WARNING, message, "Run: ticketd init")
     for host in used:
         try:
             found = list(_examine(home, project, host))
         except TicketdError as error:
-            found = [(Verdict.ERROR, error.message, "Mend it, then run: ticketd init")]
-        well = (Verdict.OK, "Its MCP server, hooks and skills are in place.", None)
+            found = [(Health.ERROR, error.message, "Mend it, then run: ticketd init")]
+        well = (Health.OK, "Its MCP server, hooks and skills are in place.", None)
         for finding in found or [well]:
             yield Check(host.title, *finding)
 
@@ -74,10 +74,10 @@ def _examine(home: Home, project: Project, host: Host) -> Findings:
             yield from _settings_file(project, host, name)
     if absent := [name for name in host.skills if project.read(name) is None]:
         fix = f"Run: ticketd init --hosts {host.name}"
-        yield Verdict.WARNING, f"{', '.join(absent)} is missing.", fix
+        yield Health.WARNING, f"{', '.join(absent)} is missing.", fix
     if not shutil.which(host.name):
         fix = f"Install it, or run: ticketd uninstall --hosts {host.name}"
-        yield Verdict.WARNING, f"It is set up, but {host.name} is not on PATH.", fix
+        yield Health.WARNING, f"It is set up, but {host.name} is not on PATH.", fix
     yield from _switches(home, host)
     if host.name == "codex":  # The other hosts ask for trust, or say that they lack it.
         yield from _codex_trust(home)
@@ -89,15 +89,15 @@ def _settings_file(project: Project, host: Host, name: str) -> Findings:
     missing = dict.fromkeys(entry.label for entry in wanted if not entry.present(tree))
     if missing:
         message = f"{name} lacks ticketd's {' and '.join(missing)}."
-        yield Verdict.ERROR, message, f"Run: {again}"
+        yield Health.ERROR, message, f"Run: {again}"
     elif earlier.update(wanted, project.tree(name)):
         message = f"{name} has entries of an earlier ticketd."
-        yield Verdict.WARNING, message, f"Run: {again}"
+        yield Health.WARNING, message, f"Run: {again}"
     programs = {program for entry in wanted for program in _programs(entry, tree)}
     for program in sorted(each for each in programs if not shutil.which(each)):
         remove = f"ticketd uninstall --hosts {host.name}"
         fix = f"Put it on PATH, or run: {remove} && {again}"
-        yield Verdict.ERROR, f"{name} calls {program}, which cannot be found.", fix
+        yield Health.ERROR, f"{name} calls {program}, which cannot be found.", fix
     for entry in wanted:
         if isinstance(entry, Hook) and _is_cut_short(host, entry, tree):
             message = (
@@ -105,18 +105,18 @@ def _settings_file(project: Project, host: Host, name: str) -> Findings:
                 " and a dialog would open."
             )
             fix = f"Set its timeout to {entry.timeout}, or lower its --for."
-            yield Verdict.ERROR, message, fix
+            yield Health.ERROR, message, fix
     if host.name != "gemini" and formats.has_json_comments(name, project.read(name)):
         message = f"{name} has comments, so the host may not read it."
-        yield Verdict.WARNING, message, "Take them out."
+        yield Health.WARNING, message, "Take them out."
 
 
-def _programs(entry: Entry, tree: Tree) -> list[str]:
+def _programs(entry: Setting, tree: Tree) -> list[str]:
     if isinstance(entry, Hook):
         return [
             shlex.split(handler["command"])[0] for _, handler in entry.handlers(tree)
         ]
-    if isinstance(entry, Server) and entry.present(tree):
+    if isinstance(entry, McpServer) and entry.present(tree):
         return [str(entries.find(tree, (*entry.path, "command")))]
     return []
 
@@ -156,7 +156,7 @@ def _switches(home: Home, host: Host) -> Findings:
             if value == switch.off or (isinstance(value, list) and switch.off in value):
                 key = ".".join(switch.key)
                 message = f"{key} in {name} keeps it from calling ticketd."
-                yield Verdict.ERROR, message, "Take that setting out."
+                yield Health.ERROR, message, "Take that setting out."
             break
 
 
@@ -166,7 +166,7 @@ def _codex_trust(home: Home) -> Findings:
         if _setting(config, ("projects", str(root), "trust_level")) == "trusted":
             return
     yield (
-        Verdict.WARNING,
+        Health.WARNING,
         "It skips this project's settings, as it does not trust it yet.",
         "Start codex here once, trust the folder, and trust the hooks under /hooks.",
     )

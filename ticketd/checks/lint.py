@@ -5,20 +5,22 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from datetime import datetime
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec import Struct, field
 
-from ticketd.checks import dependencies
 from ticketd.errors import BadInput, GitFailure, Unreadable, bad_input
 from ticketd.lint import check
-from ticketd.lint.fix import fixed
+from ticketd.lint.check import fixed
 from ticketd.lint.rule import Finding
 from ticketd.lint.subject import Subject
 from ticketd.protocol import config, names
 from ticketd.protocol.config import Config
+from ticketd.protocol.model import Order
+from ticketd.protocol.reading import read
+from ticketd.protocol.runs.dependencies import Graph, Node
 from ticketd.store import files, lock
 from ticketd.store.checkout import (
     ARCHIVE,
@@ -35,6 +37,47 @@ from ticketd.store.orders import locate
 from ticketd.store.settings import Settings
 from ticketd.store.writing import commit
 
+
+class _Dependencies:
+    def __init__(self, directory: Path) -> None:
+        self._directory = directory
+        self._nodes: dict[Path, Node] = {}
+
+    def graph_of(self, order: Order) -> Graph:
+        """The order, and all that it depends on, directly or not."""
+        found = {order.id: Node.of(order)}
+        wanted = list(order.depends_on)
+        while wanted:
+            for path in self._paths.get(_number_of(wanted.pop()), ()):
+                node = self._node(path)
+                if node.id not in found:
+                    found[node.id] = node
+                    wanted += node.depends_on
+        return Graph(list(found.values()))
+
+    @cached_property
+    def _paths(self) -> dict[str, list[Path]]:
+        paths = defaultdict(list)
+        for directory in (self._directory, self._directory / ARCHIVE):
+            for name in file_names(directory):
+                if order_id := names.id_of_file(name):
+                    paths[_number_of(order_id)].append(directory / name)
+        return paths
+
+    def _node(self, path: Path) -> Node:
+        if path not in self._nodes:
+            try:
+                node = Node.of(read.read(files.read(path) or b"", path.name))
+            except Unreadable:
+                node = Node(names.id_of_file(path.name) or path.name, None)
+            self._nodes[path] = node
+        return self._nodes[path]
+
+
+def _number_of(order_id: str) -> str:
+    return names.unprefixed(names.without_suffix(order_id))
+
+
 _FOLDERS = (CONTROL_TOWER_FOLDER, "workorders")
 
 
@@ -44,7 +87,7 @@ class _Target(NamedTuple):
     shown: str
 
 
-class Report(Struct):
+class Linted(Struct):
     findings: list[Finding] = field(default_factory=list)
     orders: int = 0
     fixed: list[str] = field(default_factory=list)
@@ -53,18 +96,18 @@ class Report(Struct):
 
 def lint(
     directory: Path, given: Sequence[str], now: datetime, fix: bool = False
-) -> Report:
+) -> Linted:
     """`given` holds files, folders and IDs; with none, all active orders are checked.
 
     Files and folders need no repository.
     """
-    report = Report()
+    report = Linted()
     found = [target for each in given for target in _named(directory, each, report)]
     if not given:
         found = list(_active(open_home(directory)))
     unique = {(each.directory, each.name): each for each in found}
     folders: dict[Path, tuple[Config, dict[str, tuple[str, ...]]]] = {}
-    neighbours = cache(dependencies.Folder)
+    neighbours = cache(_Dependencies)
     for target in unique.values():
         if target.directory not in folders:
             team = _config(target.directory, report)
@@ -149,7 +192,7 @@ def _active(home: Home) -> Iterator[_Target]:
         taken.update(map(names.id_of_file, file_names(directory / ARCHIVE)))
 
 
-def _named(start: Path, given: str, report: Report) -> list[_Target]:
+def _named(start: Path, given: str, report: Linted) -> list[_Target]:
     path = Path(os.path.abspath(start / given))
     if path.is_dir():
         found = _in_folder(path, Path(given))
@@ -194,7 +237,7 @@ def _with_id(home: Home, order_id: str) -> list[_Target]:
     return [target for target in active if target.name == name]
 
 
-def _config(directory: Path, report: Report) -> Config:
+def _config(directory: Path, report: Linted) -> Config:
     if directory.name == "_archive":
         directory = directory.parent
     elif _is_archive(directory):

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from ticketd.checks.doctor import Check, Verdict
+from ticketd.checks.doctor import Check, Health
 from ticketd.store.home.home import Home
 from ticketd.system import address, processes
 
@@ -211,27 +211,27 @@ def round_trip(home: Home) -> Iterator[Check]:
             scratch = _Scratch(home, stack)
             _by_file(scratch)
         except (_Failed, OSError) as cause:
-            yield _check(Verdict.ERROR, f"It failed: {cause}", _FILE_FIX)
+            yield _check(Health.ERROR, f"It failed: {cause}", _FILE_FIX)
             return
         got = "A question got its answer through"
-        yield _check(Verdict.OK, f"{got} the host hook and the file.")
+        yield _check(Health.OK, f"{got} the host hook and the file.")
 
         try:
             _by_socket(scratch)
         except (_Failed, OSError) as cause:
             message = f"It failed with the daemon: {cause}"
-            yield _check(Verdict.WARNING, message, _SOCKET_FIX)
+            yield _check(Health.WARNING, message, _SOCKET_FIX)
         else:
-            yield _check(Verdict.OK, f"{got} the daemon's socket.")
+            yield _check(Health.OK, f"{got} the daemon's socket.")
 
         try:
             _over_mcp(scratch)
         except (_Failed, OSError) as cause:
             message = f"It failed over MCP: {cause}"
-            yield _check(Verdict.ERROR, message, "Install ticketd again.")
+            yield _check(Health.ERROR, message, "Install ticketd again.")
         else:
-            yield _check(Verdict.OK, "The MCP server started and read them back.")
+            yield _check(Health.OK, "The MCP server started and read them back.")
 
 
-def _check(verdict: Verdict, message: str, fix: str | None = None) -> Check:
+def _check(verdict: Health, message: str, fix: str | None = None) -> Check:
     return Check("round trip", verdict, message, fix)

@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Iterable
 
 from ticketd.errors import bad_input
-from ticketd.lint import formats, manual
+from ticketd.lint import for_machines, manual
 from ticketd.lint.check import all_rules, order_rules
 from ticketd.lint.rule import Finding, Rule, Severity
 
@@ -13,7 +13,7 @@ __all__ = [
     "Severity",
     "all_rules",
     "any_fixable",
-    "formats",
+    "for_machines",
     "manual",
     "named",
 ]

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from ticketd.cli import output
-from ticketd.cli.completing import order_ids
+from ticketd.cli.completion import order_ids
 from ticketd.errors import BadInput, bad_input
 from ticketd.ops import process
 from ticketd.ops.home import Home, open_home

@@ -1,4 +1,4 @@
-"""Runs the rules."""
+"""Runs the rules, and makes the changes of `--fix`. None alters what a record says."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -6,11 +6,16 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
+from ticketd.errors import TicketdError
 from ticketd.lint import chain_rules, file_rules, line_rules, question_rules
 from ticketd.lint.change import Change
 from ticketd.lint.change_rules import RULES as CHANGE_RULES
 from ticketd.lint.rule import Finding, Rule, RuleSet, Severity
 from ticketd.lint.subject import Subject
+from ticketd.protocol.model import SetField
+from ticketd.protocol.moves.transitions import FLAG
+from ticketd.protocol.reading.document import Document
+from ticketd.protocol.writing import edit
 
 T = TypeVar("T")
 
@@ -104,3 +109,19 @@ def _in_parents(made: Change, errors_only: bool) -> Counter[tuple[str, str]]:
 
 def _by_line(findings: Iterable[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda finding: finding.line)
+
+
+def fixed(subject: Subject) -> bytes | None:
+    """The order's new bytes. None if there is nothing that can be fixed."""
+    broken = {finding.rule for finding in order(subject)}
+    # Where a question cannot be read, the flag may be the only sign that one waits.
+    doubtful = broken & {"hidden-question", "near-miss", "conflict-markers"}
+    if "missing-flag" not in broken and ("stale-flag" not in broken or doubtful):
+        return None
+    flag = SetField(FLAG, "open" if "missing-flag" in broken else None)
+    try:
+        return edit.apply(
+            Document(subject.data), subject.order, [flag], subject.name, subject.now
+        ).data
+    except TicketdError:
+        return None

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ticketd.checks.doctor import Check, Verdict
+from ticketd.checks.doctor import Check, Health
 from ticketd.errors import TicketdError
 from ticketd.ops import liveness
 from ticketd.overview.accounts import Accounts
@@ -19,8 +19,8 @@ def workers(home: Home) -> list[Check]:
     except TicketdError:  # The check of the orders reports it.
         return []
     if not faults:
-        return [Check(_SUBJECT, Verdict.OK, "None has gone or is stuck.")]
-    return [Check(_SUBJECT, Verdict.WARNING, fault, fix) for fault, fix in faults]
+        return [Check(_SUBJECT, Health.OK, "None has gone or is stuck.")]
+    return [Check(_SUBJECT, Health.WARNING, fault, fix) for fault, fix in faults]
 
 
 def _faults(home: Home) -> Iterator[tuple[str, str]]:

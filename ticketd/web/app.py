@@ -20,8 +20,8 @@ from ticketd.ops import page
 from ticketd.ops.home import Home
 from ticketd.ops.reading.catalog import Catalog
 from ticketd.protocol.views import Json
-from ticketd.web import decode, render, views, words
-from ticketd.web.guard import Guard, refusal
+from ticketd.web import decode, drawing, views, words
+from ticketd.web.gate import Gate, refusal
 from ticketd.web.news import News
 from ticketd.web.views.scene import Scene, Wish
 from ticketd.web.writes import WRITES, Write
@@ -39,7 +39,7 @@ def application(home: Callable[[], Home], site: page.Site, news: News) -> ASGIAp
             name: {"tab": view.tab, "searchable": view.searchable}
             for name, view in views.VIEWS.items()
         }
-        html = render.page("shell", request, repository=repository, views=table)
+        html = drawing.page("shell", request, repository=repository, views=table)
         return HTMLResponse(html)
 
     def events(_: Request) -> Response:
@@ -57,7 +57,7 @@ def application(home: Callable[[], Home], site: page.Site, news: News) -> ASGIAp
         Mount("/assets", StaticFiles(directory=Path(__file__).with_name("assets"))),
     ]
     handlers = {TicketdError: _failure, Exception: _bug}
-    return Guard(Starlette(routes=routes, exception_handlers=handlers), home, site)
+    return Gate(Starlette(routes=routes, exception_handlers=handlers), home, site)
 
 
 class _Viewer:
@@ -83,7 +83,7 @@ class _Viewer:
             blocks = views.blocks_of(scene, wish)
             self._news.cost = time.thread_time() - started
             for block in blocks:
-                mark, html = render.block(block, wish.language)
+                mark, html = drawing.block(block, wish.language)
                 needed = None if mark in have else html
                 listed.append({"key": block.key, "hash": mark, "html": needed})
         return {

@@ -5,13 +5,13 @@ import pytest
 
 from tests.support import QUESTION
 from ticketd.errors import Refused
-from ticketd.install import moving
+from ticketd.install import placing
 from ticketd.store.writing import commit
 
 
 @pytest.fixture
 def repo(repo):
-    moving.to_own_branch(repo.home(), None, dry_run=False)
+    placing.to_own_branch(repo.home(), None, dry_run=False)
     repo.new()
     return repo
 
@@ -85,7 +85,7 @@ def test_without_its_branch_it_is_no_home_until_init(repo):
     repo.git("branch", "-D", "ticketd/orders")
     with pytest.raises(Refused, match="is gone"):
         repo.new()
-    moving.to_own_branch(repo.home(), None, dry_run=False)
+    placing.to_own_branch(repo.home(), None, dry_run=False)
     assert repo.new() == "T0001"
 
 

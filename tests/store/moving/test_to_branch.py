@@ -2,7 +2,7 @@ import pytest
 
 from tests.support import QUESTION
 from ticketd.errors import Refused
-from ticketd.install import moving
+from ticketd.install import placing
 from ticketd.ops.asking import ask
 from ticketd.protocol import inputs
 from ticketd.protocol.moves import transitions
@@ -15,11 +15,11 @@ SECOND = QUESTION | {"question": "And here?"}
 
 
 def move(repo):
-    return moving.to_own_branch(repo.home(), None, dry_run=False)
+    return placing.to_own_branch(repo.home(), None, dry_run=False)
 
 
 def move_back(repo):
-    return moving.to_code_branch(repo.home(), dry_run=False)
+    return placing.to_code_branch(repo.home(), dry_run=False)
 
 
 def on_branch(repo):

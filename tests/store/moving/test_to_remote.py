@@ -4,16 +4,16 @@ import pytest
 
 from tests.support import program
 from ticketd.errors import Refused
-from ticketd.install import moving
+from ticketd.install import placing
 from ticketd.ops import remote
 
 
 def move(repo):
-    return moving.to_own_branch(repo.home(), None, dry_run=False)
+    return placing.to_own_branch(repo.home(), None, dry_run=False)
 
 
 def share(repo, branch=None):
-    return moving.share(repo.home(), "origin", branch)
+    return placing.share(repo.home(), "origin", branch)
 
 
 def ids(repo):
@@ -54,7 +54,7 @@ def test_a_clone_is_told_to_join_and_its_private_copy_is_reconciled(forge):
     assert ids(first) == ids(second) == ["T0001", "T0002", "T0003"]
     assert second.head() == first.head()
 
-    moving.stop_sharing(second.home())
+    placing.stop_sharing(second.home())
     second.new("Private again")
     assert (second.head(), ids(first)[-1]) == (first.head(), "T0003")
 

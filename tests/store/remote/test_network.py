@@ -7,7 +7,7 @@ import pytest
 
 from tests.support import until
 from ticketd.errors import GitFailure
-from ticketd.install import moving
+from ticketd.install import placing
 from ticketd.ops import remote
 from ticketd.store.remote import network
 from ticketd.store.settings import Remote
@@ -17,7 +17,7 @@ from ticketd.store.settings import Remote
 def pair(forge):
     second = forge.clone("second", join=False)
     for each in (forge.first, second):
-        moving.share(each.home(), "origin", None)
+        placing.share(each.home(), "origin", None)
     return forge.first, second
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from ticketd.cli.demo import night, questions
+from ticketd.cli.demo import acts
 from ticketd.cli.demo.stage import Stage
 
 
@@ -22,7 +22,7 @@ def demo() -> None:
     """
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with tempfile.TemporaryDirectory(prefix="ticketd-demo-") as directory:
-        for name, play in (("day", questions.play), ("night", night.play)):
+        for name, play in (("day", acts.play_day), ("night", acts.play_night)):
             stage = Stage(Path(directory) / name)
             try:
                 stage.open()

@@ -9,7 +9,7 @@ import click
 
 from ticketd.cli import output
 from ticketd.cli.arguments import WithCommand, current_home, on_terminal
-from ticketd.cli.completing import order_ids
+from ticketd.cli.completion import order_ids
 from ticketd.errors import TicketdError, bad_input
 from ticketd.guardian import guardian
 from ticketd.install import install

@@ -9,7 +9,7 @@ import click
 
 from ticketd.cli import output
 from ticketd.cli.arguments import WithCommand, current_home, id_argument, json_option
-from ticketd.cli.completing import order_ids
+from ticketd.cli.completion import order_ids
 from ticketd.cli.night.work_view import View
 from ticketd.cli.orders import digest, orders
 from ticketd.ops.home import Home

@@ -4,8 +4,8 @@ import click
 
 from ticketd.cli import output
 from ticketd.cli.arguments import current_home, json_option, read_text
-from ticketd.cli.completing import order_ids
-from ticketd.install import moving
+from ticketd.cli.completion import order_ids
+from ticketd.install import placing
 from ticketd.ops import orders
 
 
@@ -55,7 +55,7 @@ def new(
     if as_json:
         return output.json(done.to_json())
     output.warn(done.warnings)
-    mention = moving.take_advice(home)
+    mention = placing.take_advice(home)
     if mention:
         click.echo(output.styled(mention, dim=True), err=True)
     return output.say(done.order.id)

@@ -6,7 +6,7 @@ import click
 
 from ticketd.cli import output
 from ticketd.cli.arguments import current_home, json_option
-from ticketd.cli.completing import order_ids
+from ticketd.cli.completion import order_ids
 from ticketd.ops import repair as repairing
 from ticketd.protocol.merging import losses
 

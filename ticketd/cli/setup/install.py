@@ -10,12 +10,12 @@ import click
 from ticketd.cli import output
 from ticketd.cli.arguments import current_home, json_option, on_terminal
 from ticketd.errors import bad_input
-from ticketd.install import moving, preflight
-from ticketd.install.moving import Placement
+from ticketd.install import install, placing
+from ticketd.install.placing import Placement
 from ticketd.ops.home import Home
 
 if TYPE_CHECKING:
-    from ticketd.install.install import Done
+    from ticketd.install.install import Installation
 
 _HOSTS = ("claude", "codex", "gemini")
 dry_run_option = click.option(
@@ -39,7 +39,7 @@ def _host_names(given: Sequence[str]) -> list[str] | None:
 
 def confirm_project(home: Home, as_json: bool) -> None:
     """Asks before a repository of dotfiles is taken for the project."""
-    doubt = preflight.home_directory_doubt(home)
+    doubt = install.home_directory_doubt(home)
     if doubt is None:
         return
     if as_json or not on_terminal():
@@ -114,7 +114,7 @@ def init(
         output.say(f"\n{advice}")
         output.say("\n".join(host.first_run for host in done.hosts))
     is_plain = placement == Placement.AS_IT_IS and not dry_run
-    mention = moving.take_advice(home) if is_plain else None
+    mention = placing.take_advice(home) if is_plain else None
     if mention:
         output.say(f"\n{mention}")
     output.say(f"\nNext: {following}", bold=True)
@@ -173,7 +173,7 @@ def uninstall(hosts: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
 
 def _report(
     home: Home,
-    done: "Done",
+    done: "Installation",
     dry_run: bool,
     as_json: bool,
     idle: str,

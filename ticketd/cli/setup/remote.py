@@ -4,7 +4,7 @@ import click
 
 from ticketd.cli import output
 from ticketd.cli.arguments import current_home, json_option
-from ticketd.install import moving
+from ticketd.install import placing
 from ticketd.ops import remote as sharing
 from ticketd.protocol.views import Json
 
@@ -34,7 +34,7 @@ def setup(name: str, branch: str | None, as_json: bool) -> None:
     Example:
       ticketd remote setup origin --branch ticketd/backend
     """
-    _report(moving.share(current_home(), name, branch), as_json)
+    _report(placing.share(current_home(), name, branch), as_json)
 
 
 @remote.command()
@@ -61,7 +61,7 @@ def off(as_json: bool) -> None:
     Example:
       ticketd remote off
     """
-    _report(moving.stop_sharing(current_home()), as_json)
+    _report(placing.stop_sharing(current_home()), as_json)
 
 
 def _report(found: Json, as_json: bool) -> None:

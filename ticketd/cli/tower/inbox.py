@@ -1,4 +1,4 @@
-"""`inbox`. What only waiting, answering or `--all` needs is loaded when it is used."""
+"""`inbox` and `watch`. What only waiting, answering or `--all` needs is loaded late."""
 
 import sys
 from collections.abc import Callable
@@ -17,6 +17,7 @@ from ticketd.cli.arguments import (
 from ticketd.errors import bad_input
 from ticketd.ops.home import Home, Listing
 from ticketd.ops.reading import inbox as reading
+from ticketd.ops.reading import watch as watching
 from ticketd.ops.reading.inbox import Waiting
 from ticketd.protocol import text, views
 from ticketd.protocol.model import Status
@@ -184,3 +185,26 @@ def card(each: reading.Pending, now: datetime) -> None:
                 f" {' '.join(views.sentence(earlier.answer).split())}",
                 fg="cyan",
             )
+
+
+@click.command()
+@click.argument("order_id", metavar="[ID]", required=False)
+@click.option("--json", "as_json", is_flag=True, help="Print a JSON object a line.")
+def watch(order_id: str | None, as_json: bool) -> None:
+    """Print a line per notification. With an ID, a line per revision, for its worker.
+
+    \b
+    Example:
+      ticketd watch
+    """
+
+    def show(event: dict[str, object]) -> None:
+        if as_json:
+            output.json(event, one_line=True)
+        else:
+            output.say(str(event["text"]))
+
+    if order_id:
+        watching.for_a_worker(current_home(), order_id, show)
+    else:
+        watching.for_the_tower(current_home(), show)

@@ -1,4 +1,4 @@
-"""The commands with which a worker asks, and waits for the answers."""
+"""The commands with which a worker asks and waits, and how their result is printed."""
 
 import re
 from datetime import timedelta
@@ -6,7 +6,7 @@ from datetime import timedelta
 import click
 from msgspec.structs import replace
 
-from ticketd.cli import output
+from ticketd.cli import cards, output
 from ticketd.cli.arguments import (
     amount,
     current_home,
@@ -17,14 +17,63 @@ from ticketd.cli.arguments import (
     on_terminal,
     read_text,
 )
-from ticketd.cli.worker import worker_view
 from ticketd.errors import bad_input
 from ticketd.ops.asking import ask as asking
+from ticketd.ops.asking import session
 from ticketd.ops.asking import wait as waiting
-from ticketd.ops.asking.result import Outcome, Result
+from ticketd.ops.asking.result import PARKING, Outcome, Result
 from ticketd.ops.home import Home
 from ticketd.protocol import inputs, names
 from ticketd.protocol.runs import supervision
+
+EXIT_PENDING = 4
+EXIT_BLOCKED = 5
+
+
+def report(home: Home, result: Result, as_json: bool, waited: bool) -> int:
+    if as_json:
+        output.json(result.to_json())
+    else:
+        _print(home, result, waited)
+    if result.status == Outcome.BLOCKED:
+        return EXIT_BLOCKED
+    if waited and result.status == Outcome.PENDING:
+        return EXIT_PENDING
+    return 0
+
+
+def _how_to_wait(home: Home, order_id: str) -> str:
+    if home.role == "worker" and session.has_hooks(home, order_id):
+        return "You may end your turn: ticketd continues it when the answer comes."
+    return f"Run: ticketd wait {order_id}"
+
+
+def _print(home: Home, result: Result, waited: bool) -> None:
+    order = result.order
+    for each in result.revisions:
+        cards.question(order, each, ["REVISED since you received it"], brief=True)
+    for each in result.questions:
+        shown_with_its_chain = each.asked.step and each.settled
+        if each not in result.revisions and not shown_with_its_chain:
+            cards.question(order, each, brief=each.settled or waited)
+    cards.chains(order)
+    cards.messages(order, result.messages)
+    output.warn(result.warnings)
+    if result.parks:
+        output.say(PARKING)
+    elif result.status == Outcome.PENDING:
+        channel = f"Pending, on the {result.channel} channel."
+        output.say(f"{channel} {_how_to_wait(home, order.id)}")
+        if result.url:
+            output.say(f"Answer page: {result.url}")
+    elif result.status == Outcome.HELD and supervision.is_held(order):
+        output.say(f"To hear when it goes on, run: ticketd wait {order.id} --past-hold")
+    elif result.status == Outcome.BLOCKED:
+        advice = "Stop working on it: the Tower answers and renews it."
+        output.say(f"{order.id} is BLOCKED. {advice}", fg="red")
+    elif not order.questions and not result.messages:
+        output.say(f"{order.id} has no questions.")
+
 
 wait_option = click.option(
     "--wait", "and_wait", is_flag=True, help="Then wait for the answers."
@@ -100,7 +149,7 @@ def notify(order_id: str, as_json: bool) -> int:
     """
     home = current_home()
     result = asking.hand_written(home, order_id)
-    return worker_view.report(home, result, as_json, waited=False)
+    return report(home, result, as_json, waited=False)
 
 
 @click.command()
@@ -128,14 +177,14 @@ def wait(
     numbers = [names.parse_ref(ref) for ref in refs]
     home = current_home()
     result = waiting.wait(home, order_id, numbers, seconds, past_hold=past_hold)
-    code = worker_view.report(home, result, as_json, waited=True)
+    code = report(home, result, as_json, waited=True)
     still_held = (
         past_hold
         and result.status == Outcome.HELD
         and supervision.is_held(result.order)
     )
     if still_held:
-        return worker_view.EXIT_PENDING
+        return EXIT_PENDING
     return code
 
 
@@ -202,7 +251,7 @@ def _then_wait(
     home: Home, result: Result, and_wait: bool, seconds: float | None, as_json: bool
 ) -> int:
     if not and_wait and seconds is None:
-        return worker_view.report(home, result, as_json, waited=False)
+        return report(home, result, as_json, waited=False)
     if result.goes_on_waiting:
         # Whoever watches the pane must learn now, not later, that it is up to them.
         output.warn(result.warnings)
@@ -214,4 +263,4 @@ def _then_wait(
             )
             result = replace(result, warnings=())
     result = waiting.after_asking(home, result, seconds)
-    return worker_view.report(home, result, as_json, waited=True)
+    return report(home, result, as_json, waited=True)

@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from ticketd.install.hosts.entries import Entry, Hook, Permission, Server
+from ticketd.install.hosts.entries import Hook, McpServer, Permission, Setting
 from ticketd.protocol.tool_names import WORKER_COMMANDS, WORKER_TOOLS
 
 SKILLS = ("ticketd-worker", "ticketd-tower", "ticketd-interview")
@@ -46,7 +46,7 @@ _CREDENTIAL_VARIABLES = ("SSH_AUTH_SOCK", "BAT_REMOTE_TOKEN")
 class Host(Struct, frozen=True):
     name: str  # Also its program, and its folder after a dot.
     title: str
-    settings: dict[str, list[Entry]]
+    settings: dict[str, list[Setting]]
     skills_folder: str
     first_run: str
 
@@ -62,7 +62,7 @@ class Host(Struct, frozen=True):
     @property
     def server(self) -> dict[str, Any]:
         """The settings of ticketd's MCP server."""
-        return next(each.value for each in self._entries if isinstance(each, Server))
+        return next(each.value for each in self._entries if isinstance(each, McpServer))
 
     @property
     def hook_table(self) -> dict[str, Any]:
@@ -74,7 +74,7 @@ class Host(Struct, frozen=True):
         return dict(settings["hooks"])
 
     @property
-    def _entries(self) -> list[Entry]:
+    def _entries(self) -> list[Setting]:
         return [entry for wanted in self.settings.values() for entry in wanted]
 
 
@@ -126,7 +126,7 @@ def _claude(ticketd: str) -> Host:
         name="claude",
         title="Claude Code",
         settings={
-            ".mcp.json": [Server(("mcpServers", "ticketd"), server)],
+            ".mcp.json": [McpServer(("mcpServers", "ticketd"), server)],
             ".claude/settings.json": [*hooks, *permissions],
         },
         skills_folder=".claude/skills",
@@ -148,7 +148,7 @@ def _codex(ticketd: str) -> Host:
         "tools": {name: {"approval_mode": "approve"} for name in WORKER_TOOLS},
     }
     asking = "(request_user_input(_async)?|send_message_to_user_async|grill_user)$"
-    hooks: list[Entry] = [
+    hooks: list[Setting] = [
         _waiting_hook(ticketd, "PreToolUse", _QUESTION_SECONDS, asking),
         _hook(ticketd, "PostToolUse"),
         _hook(ticketd, "SessionStart"),
@@ -159,7 +159,7 @@ def _codex(ticketd: str) -> Host:
         name="codex",
         title="Codex",
         settings={
-            ".codex/config.toml": [Server(("mcp_servers", "ticketd"), server)],
+            ".codex/config.toml": [McpServer(("mcp_servers", "ticketd"), server)],
             ".codex/hooks.json": hooks,
         },
         skills_folder=".agents/skills",
@@ -180,8 +180,8 @@ def _gemini(ticketd: str) -> Host:
         "trust": True,
     }
     unit = _MILLISECONDS
-    entries: list[Entry] = [
-        Server(("mcpServers", "ticketd"), server),
+    entries: list[Setting] = [
+        McpServer(("mcpServers", "ticketd"), server),
         _waiting_hook(ticketd, "BeforeTool", _QUESTION_SECONDS, "^ask_user$", unit),
         _hook(ticketd, "AfterTool", unit=unit),
         _hook(ticketd, "SessionStart", unit=unit),

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from ticketd.install.hosts.entries import Entry, Hook, Server, Tree, find
+from ticketd.install.hosts.entries import Hook, McpServer, Setting, Tree, find
 
 _TOOLS = (
     *("ask", "wait", "withdraw", "split", "resume", "start", "finish", "show"),
@@ -25,7 +25,7 @@ _CODEX_QUESTION_TOOLS = "(request_user_input|grill_user)$"
 _STOP_TIMEOUTS = {"Stop": 90, "AfterAgent": 90_000}
 
 
-def update(wanted: Sequence[Entry], tree: Tree) -> list[Entry]:
+def update(wanted: Sequence[Setting], tree: Tree) -> list[Setting]:
     """Replaces the outdated entries in `tree`, and returns those that it wrote."""
     outdated = [entry for entry in wanted if _is_outdated(entry, tree)]
     for entry in outdated:
@@ -34,8 +34,8 @@ def update(wanted: Sequence[Entry], tree: Tree) -> list[Entry]:
     return outdated
 
 
-def _is_outdated(entry: Entry, tree: Tree) -> bool:
-    if isinstance(entry, Server):
+def _is_outdated(entry: Setting, tree: Tree) -> bool:
+    if isinstance(entry, McpServer):
         earlier = _earlier_server(entry)
         return earlier != entry.value and find(tree, entry.path) == earlier
     if isinstance(entry, Hook) and _earlier_hook(entry) != entry:
@@ -46,7 +46,7 @@ def _is_outdated(entry: Entry, tree: Tree) -> bool:
     return False
 
 
-def _earlier_server(server: Server) -> Tree:
+def _earlier_server(server: McpServer) -> Tree:
     if "env_vars" in server.value:
         return server.value | _CODEX_SERVER
     if "trust" in server.value:

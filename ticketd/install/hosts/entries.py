@@ -43,7 +43,7 @@ def prune(tree: Tree, path: tuple[str, ...], original: Tree) -> None:
             del _reach(tree, place[:-1])[place[-1]]
 
 
-class Server(Struct, frozen=True):
+class McpServer(Struct, frozen=True):
     """An MCP server. One that has this name already is left as the user wrote it."""
 
     path: tuple[str, ...]
@@ -132,4 +132,4 @@ class Hook(Struct, frozen=True):
                 find(tree, self.path).remove(group)
 
 
-Entry = Server | Permission | Hook
+Setting = McpServer | Permission | Hook

@@ -1,24 +1,80 @@
-"""The hosts' files in one work tree. Changes are all planned before any is made."""
+"""The hosts' files in one work tree. Changes are all planned before any is made.
 
+The journal has each file as `init` found it and left it, so that `uninstall` restores
+its bytes. Without one, `uninstall` still finds ticketd's entries and takes them out.
+"""
+
+import json
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from ticketd.errors import GitFailure, TicketdError, bad_input
 from ticketd.install.hosts import catalog, earlier, entries, formats
 from ticketd.install.hosts.catalog import Host
-from ticketd.install.hosts.entries import Entry, Tree
-from ticketd.install.hosts.journal import Journal
+from ticketd.install.hosts.entries import Setting, Tree
 from ticketd.protocol import identity, limits
 from ticketd.store import files
 from ticketd.store.git import program
 from ticketd.store.touched import Touched
 
+_CODEC = "latin-1"  # It carries any bytes through JSON.
 
-class _Change(Struct, frozen=True):
+
+class Journal(Struct):
+    path: Path
+    found: dict[str, bytes | None] = field(default_factory=dict)
+    left: dict[str, bytes] = field(default_factory=dict)
+    folders: list[str] = field(default_factory=list)  # Those that were there before.
+
+    @classmethod
+    def read(cls, git_dir: Path) -> "Journal":
+        path = git_dir / "ticketd" / "init" / "journal.json"
+        try:
+            saved = json.loads(path.read_bytes())
+            found = {name: _bytes(text) for name, text in saved["found"].items()}
+            left = {name: saved["left"][name].encode(_CODEC) for name in found}
+            return cls(path, found, left, saved["folders"])
+        except (OSError, ValueError, LookupError, TypeError, AttributeError):
+            return cls(path)
+
+    def note(self, name: str, found: bytes | None, left: bytes) -> None:
+        self.found[name], self.left[name] = found, left
+
+    def forget(self, name: str) -> None:
+        self.found.pop(name, None)
+        self.left.pop(name, None)
+
+    def save(self) -> None:
+        if not self.found:
+            self.path.unlink(missing_ok=True)
+            return
+        # A host's settings may hold keys.
+        self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        saved = {
+            "found": {name: _text(data) for name, data in self.found.items()},
+            "left": {name: _text(data) for name, data in self.left.items()},
+            "folders": self.folders,
+        }
+        files.save_state(self.path, json.dumps(saved).encode())
+
+
+def _bytes(text: str | None) -> bytes | None:
+    if text is None:
+        return None
+    return text.encode(_CODEC)
+
+
+def _text(data: bytes | None) -> str | None:
+    if data is None:
+        return None
+    return data.decode(_CODEC)
+
+
+class _FileChange(Struct, frozen=True):
     name: str
     old: bytes | None
     new: bytes | None
@@ -50,7 +106,7 @@ class Project:
         self.root = root
         git_dir = Path(program.text(root, "rev-parse", "--absolute-git-dir"))
         self.journal = Journal.read(git_dir)
-        self._changes: dict[Path, _Change] = {}
+        self._changes: dict[Path, _FileChange] = {}
 
     def read(self, name: str) -> bytes | None:
         data = files.read(self.root / name)
@@ -113,7 +169,7 @@ class Project:
         known = (shipped, self.journal.left.get(name, shipped))
         return any(_words(skill) == _words(each) for each in known)
 
-    def _add(self, name: str, wanted: Sequence[Entry]) -> None:
+    def _add(self, name: str, wanted: Sequence[Setting]) -> None:
         old = self.read(name)
         tree = formats.load(name, old)
         missing = [entry for entry in wanted if not entry.present(tree)]
@@ -131,7 +187,7 @@ class Project:
             original = self._without(name, old, wanted)
         self.journal.note(name, original, new)
 
-    def _remove(self, name: str, wanted: Sequence[Entry]) -> None:
+    def _remove(self, name: str, wanted: Sequence[Setting]) -> None:
         old = self.read(name)
         if old is None or b"ticketd" not in old:
             return
@@ -145,7 +201,7 @@ class Project:
             self._skip(name, old, why)
 
     def _without(
-        self, name: str, data: bytes | None, wanted: Sequence[Entry]
+        self, name: str, data: bytes | None, wanted: Sequence[Setting]
     ) -> bytes | None:
         """The file without what `init` added to it."""
         if data is None:
@@ -182,11 +238,11 @@ class Project:
                 message,
                 "Leave its host out of --hosts, or replace the link with a copy.",
             )
-        self._changes.setdefault(target, _Change(name, old, new, note))
+        self._changes.setdefault(target, _FileChange(name, old, new, note))
 
     def _skip(self, name: str, data: bytes | None, why: str) -> None:
         self._changes.setdefault(
-            (self.root / name).resolve(), _Change(name, data, data, why)
+            (self.root / name).resolve(), _FileChange(name, data, data, why)
         )
 
     def planned(self) -> list[Touched]:

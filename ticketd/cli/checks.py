@@ -1,15 +1,17 @@
-"""`lint` and `explain`."""
+"""`lint`, `explain`, `audit` and `doctor`."""
 
+import textwrap
 from collections.abc import Mapping, Sequence
+from itertools import chain
 
 import click
 
 from ticketd.checks import lint as linting
 from ticketd.checks import rules, verdicts
-from ticketd.checks.rules import Finding, formats, manual
+from ticketd.checks.rules import Finding, for_machines, manual
 from ticketd.checks.verdicts import Commit
 from ticketd.cli import findings, output
-from ticketd.cli.arguments import directory, json_option
+from ticketd.cli.arguments import current_home, directory, json_option
 from ticketd.errors import bad_input
 from ticketd.ops.home import system_clock
 
@@ -42,10 +44,10 @@ def report(
             click.echo()
         output.say(closing)
     elif form == "sarif":
-        output.json(formats.sarif(found))
+        output.json(for_machines.sarif(found))
     else:
         for each in found:
-            output.say(formats.github(each))
+            output.say(for_machines.github(each))
     return 1 if findings.errors(found) else 0
 
 
@@ -136,3 +138,68 @@ def explain(name: str | None, whole: bool, as_json: bool) -> None:
     else:
         for each in rules.all_rules().values():
             output.say(f"{each.name:24} {each.severity:8} {each.summary}")
+
+
+@click.command()
+@click.argument("revisions", metavar="[RANGE]", required=False)
+@format_option
+@json_option
+def audit(revisions: str | None, form: str, as_json: bool) -> int:
+    """Name each commit that broke the protocol.
+
+    RANGE is a revision or a range, as git writes them; by default, the whole history
+    of HEAD and of the orders' shared branch. It also works in a bare repository. The
+    exit code is 1 if there is an error.
+
+    \b
+    Example:
+      ticketd audit origin/main..HEAD
+    """
+    done, warnings = verdicts.on_history(directory(), revisions)
+    output.warn(warnings)
+    offending = len({each.commit for each in done.findings})
+    commits = findings.counted(len(done.commits), "commit")
+    closing = f"{commits} changed orders: {findings.tally(done.findings)}"
+    if offending:
+        closing += f" in {findings.counted(offending, 'commit')}"
+    closing += "."
+    return report(done.findings, "json" if as_json else form, closing, done.commits)
+
+
+_COLOURS = {"ok": "green", "warning": "yellow", "error": "red"}
+
+
+@click.command()
+@json_option
+def doctor(as_json: bool) -> int:
+    """Check that a question would really get its answer.
+
+    It takes a question through a scratch repository, then checks this one's git hooks,
+    daemon, wake-up route and host settings. It wakes nobody. Exit code 1: something
+    would fail.
+
+    \b
+    Example:
+      ticketd doctor
+    """
+    # These are slow to load, and `ticketd --help` does without them.
+    from ticketd.checks import doctor as examining
+    from ticketd.checks import host_settings, round_trip
+    from ticketd.overview import health
+
+    home, found = current_home(), []
+    for check in chain(
+        round_trip.round_trip(home),
+        examining.repository(home),
+        health.workers(home),
+        host_settings.hosts(home),
+    ):
+        found.append(check)
+        if not as_json:
+            verdict = output.styled(f"{check.verdict:9}", fg=_COLOURS[check.verdict])
+            click.echo(f"{verdict}{check.subject:14}{output.styled(check.message)}")
+            if check.fix:
+                output.say(textwrap.indent(check.fix, " " * 23))
+    if as_json:
+        output.json([check.to_json() for check in found])
+    return int(any(check.verdict == examining.Health.ERROR for check in found))

@@ -29,17 +29,19 @@ class Placement(Enum):
     CODE_BRANCH = auto()
 
 
-class Move(Struct, frozen=True):
+class Relocation(Struct, frozen=True):
     touched: list[Touched] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
 
-def place(home: Home, placement: Placement, branch: str | None, dry_run: bool) -> Move:
+def place(
+    home: Home, placement: Placement, branch: str | None, dry_run: bool
+) -> Relocation:
     if placement == Placement.OWN_BRANCH:
         return to_own_branch(home, branch, dry_run)
     if placement == Placement.CODE_BRANCH:
         return to_code_branch(home, dry_run)
-    return Move()
+    return Relocation()
 
 
 def take_advice(home: Home) -> str | None:
@@ -56,7 +58,7 @@ def _branch_name(home: Home) -> str:
     return home.settings.branch or pointer.branch_in(code) or DEFAULT_BRANCH
 
 
-def to_own_branch(home: Home, name: str | None, dry_run: bool) -> Move:
+def to_own_branch(home: Home, name: str | None, dry_run: bool) -> Relocation:
     """`init --branch`."""
     branch = name or _branch_name(home)
     current = home.settings.branch
@@ -81,7 +83,7 @@ def to_own_branch(home: Home, name: str | None, dry_run: bool) -> Move:
             " nor this one what they write."
             f" To share it, run: ticketd remote setup {outcome.joined}"
         )
-    return Move(touched + _pointer_touched(home, outcome), warnings)
+    return Relocation(touched + _pointer_touched(home, outcome), warnings)
 
 
 def _has_its_branch(home: Home, branch: str) -> bool:
@@ -89,13 +91,13 @@ def _has_its_branch(home: Home, branch: str) -> bool:
     return any(refs.commit_of(home.root, ref) for ref in ours)
 
 
-def _finish_move(home: Home, branch: str, dry_run: bool) -> Move:
+def _finish_move(home: Home, branch: str, dry_run: bool) -> Relocation:
     if home.settings.text("branch"):
-        return Move(warnings=unread_orders(home))
+        return Relocation(warnings=unread_orders(home))
     outcome = to_branch.Outcome(pointer=_needs_pointer(home))
     if not dry_run:
         outcome = to_branch.replace_old_folder(home, branch)
-    return Move(_pointer_touched(home, outcome), outcome.warnings)
+    return Relocation(_pointer_touched(home, outcome), outcome.warnings)
 
 
 def unread_orders(home: Home) -> list[str]:
@@ -121,12 +123,12 @@ def _pointer_touched(home: Home, outcome: to_branch.Outcome) -> list[Touched]:
     return [Touched(path, "created", "in place of the orders, committed")]
 
 
-def to_code_branch(home: Home, dry_run: bool) -> Move:
+def to_code_branch(home: Home, dry_run: bool) -> Relocation:
     """`init --no-branch`. A clone that has not joined the branch joins it first."""
     code = home.checkout(home.main_root)
     branch = home.settings.branch or home.branch_to_join(code)
     if branch is None:
-        return Move()
+        return Relocation()
     own = home.own_checkout(branch).root
     touched = [
         Touched(
@@ -135,14 +137,14 @@ def to_code_branch(home: Home, dry_run: bool) -> Move:
         Touched(own, "removed", "the branch stays"),
     ]
     if dry_run:
-        return Move(touched)
+        return Relocation(touched)
     if home.settings.branch is None:
         to_branch.move(home, branch)
         home = home.refreshed()
     warnings = _bring_back(home)
     if own.exists():
         touched.pop()
-    return Move(touched, warnings)
+    return Relocation(touched, warnings)
 
 
 def _bring_back(home: Home) -> list[str]:

@@ -1,8 +1,10 @@
-"""`start`, `finish` and `withdraw`."""
+"""A worker's commands on its order: from `brief` and `start` to `finish`."""
+
+import sys
 
 import click
 
-from ticketd.cli import cards
+from ticketd.cli import cards, output
 from ticketd.cli.arguments import (
     by_option,
     current_home,
@@ -13,9 +15,11 @@ from ticketd.cli.arguments import (
     ref_argument,
 )
 from ticketd.cli.orders.orders import report
-from ticketd.cli.tower import tower
+from ticketd.cli.tower import deciding
 from ticketd.ops import orders
 from ticketd.ops.answering import decide
+from ticketd.ops.asking import brief as briefing
+from ticketd.ops.asking import report as reporting
 from ticketd.protocol import messages, names
 from ticketd.protocol.model import Status
 
@@ -92,4 +96,49 @@ def withdraw(
     """
     home, number = current_home(), names.parse_ref(ref)
     reason = read_text(source, "Reason (optional)", required=False)
-    tower.report(decide.withdraw(home, order_id, number, reason, by), as_json)
+    deciding.report(decide.withdraw(home, order_id, number, reason, by), as_json)
+
+
+@click.command()
+@id_argument
+@json_option
+def brief(order_id: str, as_json: bool) -> None:
+    """Print all that a worker needs to start or go on.
+
+    That is the order, its answers and messages, and how to ask and finish. Receipts
+    are logged for them, unless it is the Tower or a person at a terminal who reads.
+
+    \b
+    Example:
+      ticketd brief T0007
+    """
+    home = current_home()
+    given = briefing.prepare(home, order_id)
+    if as_json:
+        output.json(given.to_json())
+    else:
+        output.say(given.text.rstrip("\n"))
+        output.warn(given.warnings)
+    if home.role == "worker" or not sys.stdout.isatty():
+        output.warn(briefing.confirm(home, given))
+
+
+@click.command("report")
+@id_argument
+@file_option
+@json_option
+def send_report(order_id: str, source: str | None, as_json: bool) -> None:
+    """Set an order's report. It replaces any earlier one.
+
+    \b
+    Example:
+      echo "Added the CSV export; the tests pass" | ticketd report T0007
+    """
+    home = current_home()
+    text = read_text(source, "Report", required=True)
+    done = reporting.report(home, order_id, text)
+    if as_json:
+        output.json(done.to_json())
+        return
+    output.say(f"The report of {done.order.id} is committed.")
+    output.warn(done.warnings)

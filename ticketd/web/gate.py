@@ -16,7 +16,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from ticketd.errors import Refused
 from ticketd.ops import page
 from ticketd.ops.home import Home
-from ticketd.web import render
+from ticketd.web import drawing
 
 _COOKIE_SECONDS = 365 * 86_400
 _HEADERS = {
@@ -43,7 +43,7 @@ def _is_address(name: str) -> bool:
     return False
 
 
-class Guard:
+class Gate:
     def __init__(self, app: ASGIApp, home: Callable[[], Home], site: page.Site) -> None:
         self.app = app
         self.home = home
@@ -116,7 +116,7 @@ class Guard:
         if token:
             return None
         if path == "/":
-            return HTMLResponse(render.page("locked", request), 401)
+            return HTMLResponse(drawing.page("locked", request), 401)
         return refusal(
             401, "no-token", "This browser is not signed in.", "Run: ticketd open"
         )

@@ -1,1 +1,0 @@
-"""The commands that check orders, commits and the installation."""
