@@ -31,7 +31,7 @@ check() {
 
 # The arguments are a diff, as for touches_orders.
 tell_daemon() {
-    if [ -e "$here/../ticketd/daemon.lock" ] && touches_orders "$@"; then
+    if [ -e "$here/../ticketd-locks/daemon.lock" ] && touches_orders "$@"; then
         run_ticketd post-commit </dev/null >/dev/null 2>&1 &
     fi
 }

@@ -281,6 +281,6 @@ class Repo:
 
         for child in self.children:
             child.close()
-        if (self.root / ".git" / "ticketd" / "daemon.lock").exists():
+        if (self.root / ".git" / "ticketd-locks" / "daemon.lock").exists():
             daemon.stop(self.home())
         address.remove_all(self.root / ".git")

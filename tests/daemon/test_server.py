@@ -151,7 +151,8 @@ def test_the_daemon_survives_its_state_being_deleted_and_ends_with_its_repositor
     (repo.root / ".git/ticketd").rename(repo.root.with_name("deleted"))
     shutil.rmtree(repo.root.with_name("deleted"))
     address.remove_all(repo.root / ".git")
-    until(lambda: status(repo) and (repo.root / ".git/ticketd/daemon.lock").exists())
+    assert lock.is_held(repo.home().daemon_lock)
+    until(lambda: status(repo))
     assert repo.ask().channel == "socket"
     repo.root.rename(repo.root.with_name("gone"))
     assert "deleted" in daemon.result().err

@@ -171,7 +171,7 @@ def test_ticketds_own_commits_pass_when_they_run_the_hooks(hooked):
 def test_a_commit_without_an_order_starts_no_python(hooked, tmp_path):
     script(hooked, ".git/python", f'#!/bin/sh\necho "$@" >> {tmp_path}/started\n')
     hooked.write(".git/ticketd-hooks/python", f"{hooked.root}/.git/python\n")
-    hooked.write(".git/ticketd/daemon.lock", "")
+    hooked.write(".git/ticketd-locks/daemon.lock", "")
     hooked.write("workorders/_tower-state.md", "x")
     hooked.write("docs/PART1.md", "x")
     hooked.commit()
@@ -203,7 +203,7 @@ def test_a_running_daemon_is_told(hooked, way):
         hooked.git("checkout", "-q", "main")
     path = address.unix_socket(hooked.root / ".git").path
     path.parent.mkdir(mode=0o700, exist_ok=True)
-    hooked.write(".git/ticketd/daemon.lock", "")
+    hooked.write(".git/ticketd-locks/daemon.lock", "")
     with socket.socket(socket.AF_UNIX) as listener:
         listener.bind(str(path))
         listener.listen()

@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support import Repo, program, until
+from ticketd.daemon.port import LAST_PORT
 from ticketd.ops import page as page_ops
 
 expect.set_options(timeout=30_000)
@@ -33,7 +34,7 @@ class Site:
         self.url = page_ops.address(repo.home())
         self.token = page_ops.token(repo.home())
         self.cookie = f"ticketd-{page_ops.repository_id(repo.home())}={self.token}"
-        self.port = int((repo.home().state_dir / "web-port").read_text())
+        self.port = LAST_PORT.get(repo.home())
 
     def request(self, path, body=None, **headers):
         """A header that is None is left out."""

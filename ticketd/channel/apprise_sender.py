@@ -17,25 +17,24 @@ from pathlib import Path
 
 from ticketd.channel import client
 from ticketd.errors import TicketdError
-from ticketd.store import files
 from ticketd.store.home.home import Home
 from ticketd.store.home.opening import open_home
+from ticketd.store.state import Table
 from ticketd.system import processes
 
 _PAUSES = (0, 1, 5, 25)
 # Giving up on a service that is only slow would tell the user twice.
 _READ_SECONDS = 30
+# Why the last notice did not arrive, until one does.
+FAILURES = Table("notice-failures", list[str])
 
 
-def dispatch(
-    home: Home, urls: list[str], order_id: str, text: str, trouble: Path
-) -> None:
+def dispatch(home: Home, urls: list[str], order_id: str, text: str) -> None:
     notice = {
         "urls": urls,
         "root": str(home.main.root),
         "order": order_id,
         "text": text,
-        "trouble": str(trouble),
     }
     silent = subprocess.DEVNULL
     try:
@@ -53,7 +52,7 @@ def dispatch(
             child.stdin.write(json.dumps(notice).encode())
     except OSError as error:
         why = f"The notice about {order_id} could not be sent: {error.strerror}."
-        files.save_state(trouble, why.encode())
+        FAILURES.put(home, [why])
     else:
         threading.Thread(target=child.wait, daemon=True).start()
 
@@ -101,9 +100,8 @@ def main() -> None:
         for position, why in enumerate(outcomes, 1)
         if why
     ]
-    trouble = Path(notice["trouble"])
-    if trouble.parent.is_dir():
-        files.save_state(trouble, "\n".join(failures).encode())
+    with suppress(TicketdError):  # The repository may have been deleted meanwhile.
+        FAILURES.put(open_home(root, environ={}), failures)
 
 
 if __name__ == "__main__":

@@ -4,18 +4,26 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
-from ticketd.store import files, lock, run_locks
-from ticketd.store.checkout import file_names
+from ticketd.store import lock, run_locks
 from ticketd.store.home.home import Home
+from ticketd.store.state import Table
 
 _ROTATE_BYTES = 1024 * 1024
 # A Tower that waits in a loop is away between two calls, while it answers.
 _AWAY_SECONDS = 120
+_FETCHED_UP_TO = Table("feed-fetched", int)
+_LEFT_AT = Table("tower-left-at", float)
+
+
+def _path(home: Home) -> Path:
+    """A log, and so a file: its readers follow it with one `stat` a glance."""
+    return home.state_dir / "notifications"
 
 
 def publish(home: Home, order_id: str, event: str, text: str) -> None:
-    path = home.state_dir / "notifications"
+    path = _path(home)
     with suppress(OSError):
         path.parent.mkdir(exist_ok=True)
         with path.open("ab") as file:
@@ -28,7 +36,7 @@ class Reader:
     """Reads what is published from `position` on, else from now on."""
 
     def __init__(self, home: Home, position: int | None = None) -> None:
-        self.path = home.state_dir / "notifications"
+        self.path = _path(home)
         self.position = self._size() if position is None else position
 
     def _size(self) -> int:
@@ -55,13 +63,11 @@ class Reader:
 
 def fetched_up_to(home: Home) -> int:
     """How far the Tower has read. Losing this costs repeated notifications."""
-    with suppress(OSError, ValueError):
-        return int((home.state_dir / "notifications.fetched").read_bytes())
-    return 0
+    return _FETCHED_UP_TO.get(home) or 0
 
 
 def mark_fetched(home: Home, position: int) -> None:
-    files.save_state(home.state_dir / "notifications.fetched", b"%d" % position)
+    _FETCHED_UP_TO.put(home, position)
 
 
 def has_unfetched(home: Home) -> bool:
@@ -72,24 +78,24 @@ def has_unfetched(home: Home) -> bool:
 def watching(home: Home, comes_back: bool = False) -> Iterator[None]:
     """Shows askers that a Tower is listening."""
     run_locks.of_tower(home).supersede()
-    path = home.state_dir / "watchers" / os.urandom(8).hex()
+    path = home.lock_path(f"watcher-{os.urandom(8).hex()}")
     held = None
     with suppress(OSError):
         held = lock.acquire(path, 1)
     try:
         yield
     finally:
+        if comes_back:
+            _LEFT_AT.put(home, time.time())
         with suppress(OSError):
             if held:
                 held.release()
                 path.unlink()
-            if comes_back:
-                (home.state_dir / "watched").touch()
 
 
 def watched(home: Home) -> bool:
-    directory = home.state_dir / "watchers"
-    for path in (directory / name for name in file_names(directory)):
+    pattern = home.lock_path("watcher-*")
+    for path in pattern.parent.glob(pattern.name):
         if lock.is_held(path):
             return True
         with suppress(OSError):
@@ -99,8 +105,4 @@ def watched(home: Home) -> bool:
 
 
 def expected_back(home: Home) -> bool:
-    with suppress(OSError):
-        return (
-            time.time() - (home.state_dir / "watched").stat().st_mtime < _AWAY_SECONDS
-        )
-    return False
+    return time.time() - (_LEFT_AT.get(home) or 0) < _AWAY_SECONDS

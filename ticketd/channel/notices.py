@@ -1,8 +1,6 @@
 """The way to the user: the daemon's log, the phone, and `ticketd.notifyUrl`."""
 
 import logging
-from contextlib import suppress
-from pathlib import Path
 
 from ticketd.channel import apprise_sender, phone_outbox
 from ticketd.protocol.notices.notifications import Notice
@@ -23,13 +21,13 @@ def send(home: Home, notice: Notice) -> None:
     urls = home.settings.texts("notifyUrl")
     if urls:
         text = "\n".join([notice.text, *_quotes(home, notice)])
-        apprise_sender.dispatch(home, urls, notice.order.id, text, trouble_path(home))
+        apprise_sender.dispatch(home, urls, notice.order.id, text)
 
 
-def _for_the_phone(notice: Notice) -> phone_outbox.Entry:
+def _for_the_phone(notice: Notice) -> phone_outbox.Queued:
     numbers = [question.number for question in notice.questions]
     only_asks = notice.row.kind in _ONLY_ASKING
-    return phone_outbox.Entry(notice.text, notice.order.id, numbers, only_asks)
+    return phone_outbox.Queued(notice.text, notice.order.id, numbers, only_asks)
 
 
 def _quotes(home: Home, notice: Notice) -> list[str]:
@@ -41,18 +39,12 @@ def _quotes(home: Home, notice: Notice) -> list[str]:
     return [printable(summary(each, _QUOTE_CHARS)) for each in quotes[:_QUOTES]]
 
 
-def trouble_path(home: Home) -> Path:
-    """The file that says why the last notice did not arrive, until one does."""
-    return home.state_dir / "notice-failed"
-
-
 def trouble(home: Home) -> list[str]:
     phone = [f"{problem} {fix}" for problem, fix in phone_outbox.faults(home)]
     return [*apprise_trouble(home), *phone]
 
 
 def apprise_trouble(home: Home) -> list[str]:
-    with suppress(OSError):
-        if home.settings.texts("notifyUrl"):
-            return trouble_path(home).read_text("utf-8", "replace").splitlines()
-    return []
+    if not home.settings.texts("notifyUrl"):
+        return []
+    return apprise_sender.FAILURES.get(home) or []

@@ -3,64 +3,54 @@
 The daemon sends them. Where none attends, a process of its own does.
 """
 
-import json
 import os
 import subprocess
 import threading
 import time
-from contextlib import suppress
 from pathlib import Path
 
-from msgspec import Struct, field, to_builtins
+from msgspec import Struct, field
 
-from ticketd.store import files, lock, phone_account
+from ticketd.store import lock, phone_account
 from ticketd.store.home.home import Home
-from ticketd.system import disk, processes
+from ticketd.store.state import Table
+from ticketd.system import processes
 
 _NOT_LISTENING = "Answers from the phone are not being received"
 
 
-class Entry(Struct, frozen=True):
+class Queued(Struct, frozen=True):
     text: str
     order: str | None = None
     numbers: list[int] = field(default_factory=list)  # The questions to offer.
     only_asks: bool = False  # With its questions shown, the text has no more to say.
 
 
-def folder(home: Home) -> Path:
-    return home.state_dir / "phone"
+WAITING = Table("phone-outbox", Queued)  # The keys sort by age.
+_FAILURES = Table("phone-failure", str)
 
 
 def attended_lock(home: Home) -> Path:
     """The daemon holds it while it empties the outbox."""
-    return folder(home) / "attended.lock"
+    return home.lock_path("phone-attended")
 
 
 def listening_lock(home: Home) -> Path:
     """The daemon holds it while it is subscribed to the replies."""
-    return folder(home) / "listening.lock"
+    return home.lock_path("phone-listening")
 
 
-def put(home: Home, *entries: Entry) -> None:
-    if not entries or phone_account.read(home) is None:
+def put(home: Home, *notices: Queued) -> None:
+    if not notices or phone_account.read(home) is None:
         return
+    batch = f"{time.time_ns()}-{os.urandom(4).hex()}"
+    keyed = {f"{batch}-{position:06}": each for position, each in enumerate(notices)}
+    WAITING.put_all(home, keyed)
     try:
-        for position, entry in enumerate(entries):
-            name = f"{time.time_ns()}-{position:06}-{os.urandom(4).hex()}.json"
-            data = json.dumps(to_builtins(entry)).encode()
-            disk.replace(folder(home) / "outbox" / name, data)
         if not lock.is_held(attended_lock(home)):
             start_sender(home)
     except OSError as error:
         note_failure(home, "sending", f"{error.strerror}.")
-
-
-def paths(home: Home) -> list[Path]:
-    return sorted((folder(home) / "outbox").glob("*.json"))
-
-
-def read(path: Path) -> Entry | None:
-    return files.load_fields(path, Entry)
 
 
 def start_sender(home: Home) -> None:
@@ -80,13 +70,11 @@ def start_sender(home: Home) -> None:
 def note_failure(home: Home, side: str, cause: str) -> None:
     """`side` is sending or listening. An empty cause says that it works again."""
     if cause != failure(home, side):
-        files.save_state(folder(home) / f"{side}-failed", cause.encode())
+        _FAILURES.put(home, cause, side)
 
 
 def failure(home: Home, side: str) -> str:
-    with suppress(OSError):
-        return (folder(home) / f"{side}-failed").read_text("utf-8", "replace")
-    return ""
+    return _FAILURES.get(home, side) or ""
 
 
 def faults(home: Home) -> list[tuple[str, str]]:

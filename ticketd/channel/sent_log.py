@@ -1,56 +1,41 @@
 """What has been sent, by key. Losing this log costs a repeated notification."""
 
 import hashlib
-import os
-import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
 from ticketd.store import lock
 from ticketd.store.home.home import Home
+from ticketd.store.state import Table
 
 _KEEP_SECONDS = 90 * 86_400
-
-
-def _folder(home: Home) -> Path:
-    return home.state_dir / "told"
-
-
-def _path(home: Home, key: str) -> Path:
-    return _folder(home) / hashlib.sha256(key.encode()).hexdigest()[:32]
+_SENT_AT = Table("sent-at", float)
 
 
 def when(home: Home, key: str) -> float | None:
-    try:
-        return _path(home, key).stat().st_mtime
-    except OSError:
-        return None
+    return _SENT_AT.get(home, key)
 
 
-def unsent(home: Home, keys: Iterable[str]) -> list[str]:
-    return [key for key in keys if when(home, key) is None]
+def unsent(home: Home, keys: Collection[str]) -> list[str]:
+    sent = _SENT_AT.get_all(home, keys)
+    return [key for key in keys if key not in sent]
 
 
-def record(home: Home, keys: Iterable[str]) -> None:
+def record(home: Home, keys: Collection[str]) -> None:
     """A key that is logged already keeps its first time."""
     now = home.clock().timestamp()
-    with suppress(OSError):
-        _folder(home).mkdir(parents=True, exist_ok=True)
-        for key in unsent(home, keys):
-            path = _path(home, key)
-            path.touch()
-            os.utime(path, (now, now))
+    _SENT_AT.put_all(home, dict.fromkeys(unsent(home, keys), now))
 
 
 @contextmanager
-def turn_to_send(home: Home, keys: Iterable[str]) -> Iterator[bool]:
+def turn_to_send(home: Home, keys: Collection[str]) -> Iterator[bool]:
     """Gives False while another process is sending the same keys.
 
     It does not wait, because a wake-up command may itself run ticketd. The lock ends
     with its process, so one that is killed in mid-send leaves the keys to the next.
     """
-    path = _path(home, "\n".join(sorted(keys))).with_suffix(".lock")
+    name = hashlib.sha256("\n".join(sorted(keys)).encode()).hexdigest()[:32]
+    path = home.lock_path(f"sending-{name}")
     try:
         held = lock.acquire(path)
     except OSError:  # Where nothing can be remembered, twice is better than never.
@@ -61,10 +46,12 @@ def turn_to_send(home: Home, keys: Iterable[str]) -> Iterator[bool]:
         return
     with held:
         yield True
+    if not unsent(home, keys):  # From now on, the log keeps a second sender out.
+        with suppress(OSError):
+            path.unlink()
 
 
 def forget_old(home: Home) -> None:
-    with suppress(OSError):
-        for path in _folder(home).iterdir():
-            if time.time() - path.stat().st_mtime > _KEEP_SECONDS:
-                path.unlink()
+    oldest = home.clock().timestamp() - _KEEP_SECONDS
+    old = [key for key, time in _SENT_AT.items(home).items() if time < oldest]
+    _SENT_AT.delete_all(home, old)

@@ -1,6 +1,7 @@
 """Marks for workers that need a person for something other than a question.
 
-Losing them costs a line in `status`.
+They are files, since an idle host hook looks for them. Losing them costs a line in
+`status`.
 """
 
 from contextlib import suppress
@@ -23,7 +24,7 @@ class Need(StrEnum):
 
 
 def _folder(home: Home) -> Path:
-    return home.state_dir / "attention"  # The name that released versions use.
+    return home.state_dir / "stalled"
 
 
 def path(home: Home, order_id: str, need: Need) -> Path:

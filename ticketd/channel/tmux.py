@@ -57,7 +57,7 @@ def send(home: Home, target: str, line: str, socket: str | None = None) -> str |
     """
     try:
         # Two lines typed at once would run together.
-        turn = lock.acquire(home.state_dir / "tmux.lock", _TURN_SECONDS)
+        turn = lock.acquire(home.lock_path("tmux"), _TURN_SECONDS)
         if turn is None:
             raise _Unfit("is busy with other notifications")
         with turn:

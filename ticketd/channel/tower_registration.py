@@ -3,44 +3,43 @@
 Unlike a setting, it cannot be left behind to type into a pane that has another use now.
 """
 
-import json
-from contextlib import suppress
-from pathlib import Path
-
-from msgspec import to_builtins
+from msgspec import Struct
 
 from ticketd.channel.worker_routes import Pane
-from ticketd.store import files, run_locks
+from ticketd.store import run_locks
 from ticketd.store.home.home import Home
+from ticketd.store.state import Table
+
+
+class _Registration(Struct, frozen=True):
+    run: str  # The token of the Tower's run.
+    pane: Pane | None
+
+
+_REGISTRATION = Table("tower", _Registration)
 
 
 def register(home: Home, pane: Pane | None) -> None:
     """With no pane, the Tower's own hooks wake it."""
     token = _live_token(home)
     if token:
-        facts = {"run": token, "pane": pane and to_builtins(pane)}
-        files.save_state(_path(home), json.dumps(facts).encode())
+        _REGISTRATION.put(home, _Registration(token, pane))
 
 
 def exists(home: Home) -> bool:
-    return bool(_read(home))
+    return _read(home) is not None
 
 
 def pane(home: Home) -> Pane | None:
-    found = _read(home).get("pane")
-    return Pane(**found) if found else None
+    found = _read(home)
+    return found.pane if found else None
 
 
-def _path(home: Home) -> Path:
-    return home.state_dir / "tower.json"
-
-
-def _read(home: Home) -> dict[str, dict[str, str]]:
-    with suppress(OSError, ValueError, LookupError, TypeError):
-        facts = json.loads(_path(home).read_bytes())
-        if facts["run"] == _live_token(home):
-            return dict(facts)
-    return {}
+def _read(home: Home) -> _Registration | None:
+    found = _REGISTRATION.get(home)
+    if found and found.run == _live_token(home):
+        return found
+    return None
 
 
 def _live_token(home: Home) -> str | None:

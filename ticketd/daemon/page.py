@@ -14,7 +14,6 @@ from ticketd.channel import wire
 from ticketd.daemon import port
 from ticketd.errors import TicketdError
 from ticketd.ops import page
-from ticketd.store import files
 from ticketd.store.home.home import Home
 from ticketd.web.news import News
 
@@ -84,7 +83,7 @@ class Page:
     def _report(self, home: Home, trouble: str | None) -> None:
         if trouble and trouble != self._trouble:
             log.warning("%s", trouble)
-            files.save_state(page.trouble_path(home), trouble.encode())
+            page.TROUBLE.put(home, trouble)
             self._warned = False
         self._trouble = trouble
 

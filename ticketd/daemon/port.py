@@ -6,38 +6,34 @@ It stays the same across restarts, so that an open page finds the new daemon.
 import errno
 import ipaddress
 import socket
-from contextlib import suppress
-from pathlib import Path
 
 import psutil
 
 from ticketd.ops import page
-from ticketd.store import files
 from ticketd.store.home.home import Home
+from ticketd.store.state import Table
 
 # Below the ports that Linux and macOS hand to outgoing connections.
 _FIRST, _COUNT = 20_000, 10_000
 _TRIES = 20
 # Windows reserves ranges of ports, and refuses those with EACCES.
 _TAKEN = (errno.EADDRINUSE, errno.EACCES)
+LAST_PORT = Table("page-port", int)
 
 
 def listen(home: Home, site: page.Site) -> socket.socket:
     if site.port:
         return _bind(site.host, site.port)
-    last_port = home.state_dir / "web-port"
-    listener = _bind_first_free(site.host, _candidates(home, last_port))
-    files.save_state(last_port, str(listener.getsockname()[1]).encode())
+    listener = _bind_first_free(site.host, _candidates(home))
+    LAST_PORT.put(home, listener.getsockname()[1])
     return listener
 
 
-def _candidates(home: Home, last_port: Path) -> list[int]:
+def _candidates(home: Home) -> list[int]:
     seed = int(page.repository_id(home), 16)
     ports = [_FIRST + (seed + step) % _COUNT for step in range(_TRIES)]
-    with suppress(OSError, ValueError):
-        last = int(last_port.read_bytes())
-        if _FIRST <= last < _FIRST + _COUNT:
-            ports.insert(0, last)
+    if last := LAST_PORT.get(home):
+        ports.insert(0, last)
     return ports
 
 

@@ -49,6 +49,8 @@ def serve(home: Home) -> None:
 
 
 def _take_lock(home: Home) -> lock.Lock | None:
+    if daemon.answers(home):  # One of another version may hold another lock.
+        return None
     # A status check holds the lock for an instant.
     held = lock.acquire(home.daemon_lock, 0.2)
     if held:
@@ -167,20 +169,14 @@ class Server:
             for _ in range(_BEATS_A_CHECK):
                 await asyncio.sleep(wire.HEARTBEAT_SECONDS)
                 self.listener.beat()
-            if (
-                not (self.home.common_dir / "HEAD").exists()
-                or not self.home.root.exists()
-            ):
+            if self._has_lost_repository():
                 return self.stop("the repository has been deleted or moved")
-            if _inode(self.home.daemon_lock) != os.fstat(self.held.fd).st_ino:
-                self.held.release()
-                held = _take_lock(self.home)
-                if held is None:
-                    return self.stop(
-                        "ticketd's state was deleted, and another daemon has taken over"
-                    )
-                self.held = held
             await self.listener.reopen_if_removed()
+
+    def _has_lost_repository(self) -> bool:
+        """A new repository at the same path has another lock."""
+        is_same = _inode(self.home.daemon_lock) == os.fstat(self.held.fd).st_ino
+        return not (is_same and self.home.root.exists())
 
     async def _run_timers(self) -> None:
         rescan_at = 0.0

@@ -131,7 +131,9 @@ def stop(home: Home) -> Json:
 
 def _wait_for_end(home: Home) -> None:
     give_up = time.monotonic() + _STOP_SECONDS
-    while lock.is_held(home.daemon_lock) and time.monotonic() < give_up:
+    while time.monotonic() < give_up:
+        if not lock.is_held(home.daemon_lock) and not answers(home):
+            return
         time.sleep(0.01)
 
 

@@ -16,10 +16,12 @@ from ticketd.errors import GitFailure, Refused, bad_input
 from ticketd.ops import daemon, roles
 from ticketd.store import files, lock
 from ticketd.store.home.home import Home
+from ticketd.store.state import Table
 from ticketd.system import disk
 
 LOOPBACK = "127.0.0.1"
 PASS_SECONDS = 300
+TROUBLE = Table("page-trouble", str)  # Why the daemon cannot serve the page.
 
 
 class Site(Struct, frozen=True):
@@ -67,11 +69,6 @@ def repository_id(home: Home) -> str:
     return hashlib.sha256(os.fsencode(home.common_dir.resolve())).hexdigest()[:12]
 
 
-def trouble_path(home: Home) -> Path:
-    """Where the daemon leaves the reason why it cannot serve the page."""
-    return home.state_dir / "web-trouble"
-
-
 def _token_path(home: Home) -> Path:
     return home.state_dir / "web-token"
 
@@ -83,7 +80,7 @@ def _stored_token(home: Home) -> str | None:
 
 def token(home: Home) -> str:
     """Made on first use. Deleting its file signs every browser out."""
-    with lock.acquire(home.state_dir / "web-token.lock", 5) or _busy():
+    with lock.acquire(home.lock_path("web-token"), 5) or _busy():
         if (found := _stored_token(home)) is None:
             found = secrets.token_urlsafe(32)
             disk.write_private(_token_path(home), found.encode())
@@ -135,9 +132,7 @@ def address(home: Home) -> str:
     url = daemon.start(home)["url"]
     if url:
         return str(url)
-    why = "The daemon does not serve the answer page."
-    if trouble := files.read(trouble_path(home)):
-        why = trouble.decode(errors="replace")
+    why = TROUBLE.get(home) or "The daemon does not serve the answer page."
     raise Refused("page-failed", why, "Then run: ticketd daemon stop && ticketd open")
 
 

@@ -56,7 +56,7 @@ class Attendant:
         self._shift.worker.join(_STOP_SECONDS)
         has_unsent = self._shift.worker.is_alive() or self._shift.failures
         with suppress(TicketdError, OSError):
-            if has_unsent or phone_outbox.paths(self._home()):
+            if has_unsent or phone_outbox.WAITING.items(self._home()):
                 phone_outbox.start_sender(self._home())
 
 
@@ -90,9 +90,7 @@ class _Shift:
         server = sending.server_of(self.account)
         failures = 0
         while not self.ended.is_set():
-            since = None
-            with suppress(OSError):
-                since = ledgers.load(self.home).since
+            since = ledgers.load(self.home).since
             try:
                 for event in server.subscribe(topics, since):
                     if self.ended.is_set():
@@ -128,7 +126,7 @@ class _Shift:
             return
         self._hold_locks(home)
         is_due = time.monotonic() >= self._due_at
-        has_news = self.review_wanted.is_set() or bool(phone_outbox.paths(home))
+        has_news = self.review_wanted.is_set() or bool(phone_outbox.WAITING.items(home))
         has_replies = any(sending.TAG not in each.tags for each in self._unread)
         if not (is_due or has_replies or (has_news and not self.failures)):
             return
@@ -170,10 +168,7 @@ class _Shift:
         """They show other processes what this one is doing, and end with it."""
         attended = phone_outbox.attended_lock(home)
         listening = phone_outbox.listening_lock(home)
-        if self._attended and not attended.exists():  # The state was deleted.
-            self._attended.release()
-            self._attended = None
-        if self._listening and not (self._connected and listening.exists()):
+        if self._listening and not self._connected:
             self._listening.release()
             self._listening = None
         self._attended = self._attended or lock.acquire(attended)

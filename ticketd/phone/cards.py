@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from ticketd.channel import phone_outbox
-from ticketd.channel.phone_outbox import Entry
+from ticketd.channel.phone_outbox import Queued
 from ticketd.errors import TicketdError
 from ticketd.ops import notify
 from ticketd.ops.reading import inbox
@@ -79,8 +79,8 @@ def offer(home: Home, ledger: Ledger, order: Order, question: Question) -> Card:
 def offer_waiting(home: Home) -> None:
     """For a new ledger: the user has been told of these, so no notice will come."""
     to = None if notify.no_tower(home) else "user"
-    entries = [
-        Entry(
+    notices = [
+        Queued(
             f"{each.order.id} {each.question.ref} is waiting.",
             each.order.id,
             [each.question.number],
@@ -88,30 +88,27 @@ def offer_waiting(home: Home) -> None:
         )
         for each in inbox.inbox(home, to).pending
     ]
-    phone_outbox.put(home, *entries)
+    phone_outbox.put(home, *notices)
 
 
 def take_outbox(home: Home, ledger: Ledger) -> None:
-    paths = phone_outbox.paths(home)
-    for path in paths:
-        if entry := phone_outbox.read(path):
-            _take(home, ledger, entry)
-    if paths:
-        ledgers.save(home, ledger)  # First, so that a crash loses no entry.
-    for path in paths:
-        path.unlink(missing_ok=True)
+    waiting = phone_outbox.WAITING.items(home)
+    for notice in waiting.values():
+        _take(home, ledger, notice)
+    ledgers.save(home, ledger)  # First, so that a crash loses no notice.
+    phone_outbox.WAITING.delete_all(home, waiting)
 
 
-def _take(home: Home, ledger: Ledger, entry: Entry) -> None:
+def _take(home: Home, ledger: Ledger, notice: Queued) -> None:
     order = None
-    if entry.order and entry.numbers:
-        order = read_order(home, entry.order)
-    if order is None or not entry.only_asks:
-        ledger.news.append(printable(entry.text))
+    if notice.order and notice.numbers:
+        order = read_order(home, notice.order)
+    if order is None or not notice.only_asks:
+        ledger.news.append(printable(notice.text))
     if order is None:
         return
     for question in order.questions:
-        if question.number in entry.numbers and waits(order, question):
+        if question.number in notice.numbers and waits(order, question):
             offer(home, ledger, order, question)
 
 

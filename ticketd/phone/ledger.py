@@ -3,19 +3,16 @@
 It holds no secret. Losing it voids the buttons that are out, and nothing else.
 """
 
-import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
-from msgspec import Struct, field, to_builtins
+from msgspec import Struct, field
 
-from ticketd.channel import phone_outbox
 from ticketd.errors import GitFailure
 from ticketd.store import lock
 from ticketd.store.home.home import Home
-from ticketd.system import disk
+from ticketd.store.state import Table
 
 _LOCK_SECONDS = 60
 # Each subscription starts this much before the last message, whose order may vary.
@@ -71,6 +68,7 @@ class Ledger(Struct):
     tests: list[str] = field(default_factory=list)  # The test buttons that were tapped.
     unknown: list[str] = field(default_factory=list)  # Tapped cards that are not here.
     read: dict[str, int] = field(default_factory=dict)  # The latest messages' times.
+    edition: str = ""  # New at each save.
 
     def card(self, card_id: str) -> Card | None:
         return next((card for card in self.cards if card.id == card_id), None)
@@ -102,28 +100,26 @@ class Ledger(Struct):
         self.read = dict(recent[-_MOST_REMEMBERED:])
 
 
-def path(home: Home) -> Path:
-    return phone_outbox.folder(home) / "ledger.json"
+_LEDGER = Table("phone-ledger", Ledger)
 
 
 def load(home: Home) -> Ledger:
-    try:
-        found = json.loads(path(home).read_bytes())
-        found["cards"] = [Card(**each) for each in found["cards"]]
-        found["posts"] = [Post(**each) for each in found["posts"]]
-        return Ledger(**found)
-    except (FileNotFoundError, ValueError, KeyError, TypeError):
-        return Ledger()
+    return _LEDGER.get(home) or Ledger()
 
 
 def save(home: Home, ledger: Ledger) -> None:
-    disk.replace(path(home), json.dumps(to_builtins(ledger)).encode())
+    """It reads back, since a sender that remembers nothing would send without end."""
+    ledger.edition = new_id()
+    _LEDGER.put(home, ledger)
+    if load(home).edition != ledger.edition:
+        message = f"{home.state_dir} cannot be written."
+        raise GitFailure("phone-failed", message, "See whether the disk is full.")
 
 
 @contextmanager
 def opened(home: Home) -> Iterator[Ledger]:
     """For one process at a time. What was done is saved even if the rest fails."""
-    held = lock.acquire(path(home).with_suffix(".lock"), _LOCK_SECONDS)
+    held = lock.acquire(home.lock_path("phone-ledger"), _LOCK_SECONDS)
     if held is None:
         raise GitFailure("phone-failed", "Another process is sending.", "Try again.")
     with held:

@@ -179,7 +179,6 @@ def _forget(home: Home) -> None:
     with ledgers.opened(home) as ledger:
         for name, empty in asdict(ledgers.Ledger()).items():
             setattr(ledger, name, empty)
-        for path in phone_outbox.paths(home):
-            path.unlink(missing_ok=True)
+        phone_outbox.WAITING.take(home)
     for side in ("sending", "listening"):
         phone_outbox.note_failure(home, side, "")

@@ -1,6 +1,5 @@
 """What ticketd remembers of a worker's session, for its host's hooks."""
 
-from contextlib import suppress
 from pathlib import Path
 
 from ticketd.channel import sent_log, stall_flags
@@ -12,6 +11,9 @@ from ticketd.protocol.model import Order, Question
 from ticketd.protocol.notices import subjects
 from ticketd.store import files
 from ticketd.store.home.home import Home
+from ticketd.store.state import Table
+
+_HOOKED = Table("hooked", bool)  # By the order's ID.
 
 
 def is_moving(home: Home, order_id: str) -> None:
@@ -30,24 +32,19 @@ def save_stamp(path: Path, stamp: bytes) -> None:
     files.save_state(path, stamp)
 
 
-def _hooked_path(home: Home, order_id: str) -> Path:
-    return home.state_dir / "hooked" / names.parse_id(order_id)
-
-
 def hooks_are_running(home: Home, order_id: str) -> None:
-    files.save_state(_hooked_path(home, order_id), b"")
+    _HOOKED.put(home, True, names.parse_id(order_id))
 
 
 def has_hooks(home: Home, order_id: str) -> bool:
     """If so, its hooks go on with a worker that ends its turn on a question."""
-    return _hooked_path(home, order_id).exists()
+    return bool(_HOOKED.get(home, names.parse_id(order_id)))
 
 
 def forget(home: Home, order_id: str) -> None:
     """The next session may be on another host, or without hooks."""
     is_moving(home, order_id)
-    with suppress(OSError):
-        _hooked_path(home, order_id).unlink()
+    _HOOKED.delete(home, names.parse_id(order_id))
 
 
 def ends_turn(home: Home, order: Order) -> None:

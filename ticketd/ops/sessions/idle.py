@@ -55,9 +55,14 @@ def tmux_route(home: Home) -> Route:
 # Who is idle. `who` is an order's ID, or TOWER.
 
 
-def mark_path(home: Home, who: str) -> Path:
+def _wake_lock(home: Home, who: str) -> Path:
     name = who if who == TOWER else names.parse_id(who)
-    return home.state_dir / "idle" / name
+    return home.lock_path(f"wake-{name}")
+
+
+def mark_path(home: Home, who: str) -> Path:
+    """Beside the lock, as it is not disposable: without it, the agent sleeps on."""
+    return _wake_lock(home, who).with_suffix(".idle")
 
 
 def mark(home: Home, who: str, session_id: str) -> None:
@@ -90,13 +95,13 @@ def start_wake_process(home: Home, event: Json) -> None:
 
 
 def has_wake_process(home: Home, who: str) -> bool:
-    return lock.is_held(mark_path(home, who).with_suffix(".lock"))
+    return lock.is_held(_wake_lock(home, who))
 
 
 @contextmanager
 def only_wake_process(home: Home, who: str) -> Iterator[bool]:
     """Each end of a turn starts one. Gives False if an earlier one still waits."""
-    held = lock.acquire(mark_path(home, who).with_suffix(".lock"), _RETRY_SECONDS)
+    held = lock.acquire(_wake_lock(home, who), _RETRY_SECONDS)
     if held is None:
         yield False
         return

@@ -34,7 +34,7 @@ class Home(Repo, frozen=True, dict=True):
 
     @property
     def daemon_lock(self) -> Path:
-        return self.state_dir / "daemon.lock"
+        return self.lock_path("daemon")
 
     def refreshed(self) -> "Home":
         """For a process that lives long: with today's settings and worktrees."""
