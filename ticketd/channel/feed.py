@@ -16,6 +16,8 @@ _AWAY_SECONDS = 120
 _FETCHED_UP_TO = Table("feed-fetched", int)
 _LEFT_AT = Table("tower-left-at", float)
 
+Line = tuple[str, str, str]  # An order's ID, an event, and the text.
+
 
 def _path(home: Home) -> Path:
     """A log, and so a file: its readers follow it with one `stat` a glance."""
@@ -45,7 +47,7 @@ class Reader:
         except OSError:
             return 0
 
-    def news(self) -> list[tuple[str, str, str]]:
+    def news(self) -> list[Line]:
         size = self._size()
         self.position = 0 if size < self.position else self.position
         data = b""

@@ -3,12 +3,13 @@
 import asyncio
 import logging
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from ticketd.agents.bat import texts
 from ticketd.channel import wire
 from ticketd.daemon.host import Host, committed, grant_leases, named_order
-from ticketd.daemon.params import Params, given, optional
+from ticketd.daemon.params import OfOrder, Params, checked
 from ticketd.ops import notify
 from ticketd.protocol import vocabulary
 from ticketd.protocol.moves import asking_moves
@@ -16,20 +17,39 @@ from ticketd.protocol.moves import asking_moves
 log = logging.getLogger("ticketd")
 
 
+class _Ask(OfOrder):
+    given: str
+    terminal: str
+    minutes: int | None = None
+    language: str | None = None
+
+
+class _Look(Struct):
+    id: str
+    terminal: str | None = None
+    hold: float | None = None
+
+
+class _Answer(Struct):
+    id: str
+    text: str
+    choice: int | None = None
+
+
 async def ask(host: Host, params: Params) -> wire.Message:
     """`register`, for one question, which gets an id and an expiry."""
-    post = texts.posted(given(params, "given", str), optional(params, "minutes", int))
-    file = await asyncio.to_thread(named_order, host, params)
+    asked = checked(params, _Ask)
+    post = texts.posted(asked.given, asked.minutes)
+    file = await asyncio.to_thread(named_order, host, asked)
     order = await asyncio.to_thread(committed, file, [post.number])
     asking_moves.require_running(order)
-    terminal = given(params, "terminal", str)
     entry = await asyncio.to_thread(
-        host.board.add, host.home, file, order.id, post, terminal
+        host.board.add, host.home, file, order.id, post, asked.terminal
     )
     grant_leases(host, file, order, [post.number])
-    if params.get("language") in vocabulary.LANGUAGES:
-        order = replace(order, language=params["language"])
-    if params.get("wake") is not False and order.unsettled:
+    if asked.language and asked.language in vocabulary.LANGUAGES:
+        order = replace(order, language=asked.language)
+    if asked.wake is not False and order.unsettled:
         # Such a Tower answers only what is listed, so each registration is news to it.
         notices = notify.with_line(host.home, order, "question", entry.id)
         notify.enqueue(host.home, host.timers.queue, notices)
@@ -39,20 +59,25 @@ async def ask(host: Host, params: Params) -> wire.Message:
 
 
 async def look(host: Host, params: Params) -> wire.Message:
-    hold = min(optional(params, "hold", float) or 0, texts.MOST_WAIT_MS / 1000)
-    entry_id, terminal = given(params, "id", str), optional(params, "terminal", str)
-    return await asyncio.to_thread(host.board.look, host.home, entry_id, terminal, hold)
+    given = checked(params, _Look)
+    hold = min(given.hold or 0, texts.MOST_WAIT_MS / 1000)
+    return await asyncio.to_thread(
+        host.board.look, host.home, given.id, given.terminal, hold
+    )
 
 
 async def cancel(host: Host, params: Params) -> wire.Message:
-    entry_id, terminal = given(params, "id", str), optional(params, "terminal", str)
-    return await asyncio.to_thread(host.board.cancel, host.home, entry_id, terminal)
+    given = checked(params, _Look)
+    return await asyncio.to_thread(
+        host.board.cancel, host.home, given.id, given.terminal
+    )
 
 
 async def answer(host: Host, params: Params) -> wire.Message:
-    entry_id, text = given(params, "id", str), given(params, "text", str)
-    choice = optional(params, "choice", int)
-    return await asyncio.to_thread(host.board.answer, host.home, entry_id, choice, text)
+    given = checked(params, _Answer)
+    return await asyncio.to_thread(
+        host.board.answer, host.home, given.id, given.choice, given.text
+    )
 
 
 async def listing(host: Host, _: Params) -> wire.Message:

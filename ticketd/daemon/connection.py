@@ -8,9 +8,8 @@ from typing import Any
 from ticketd import __version__
 from ticketd.channel import client, wire
 from ticketd.daemon import bat_methods, methods
-from ticketd.daemon import params as given
 from ticketd.daemon.host import Host, grant_leases, named_order
-from ticketd.daemon.params import Params
+from ticketd.daemon.params import OfQuestions, Params, checked
 from ticketd.errors import Refused, TicketdError, bad_input
 from ticketd.ops.timers.leases import Key
 
@@ -91,8 +90,9 @@ class Connection:
 
     async def _wait(self, host: Host, params: Params) -> wire.Message:
         """Holds the leases, and sends `changed` events, while the connection lasts."""
-        numbers = given.numbers(params)
-        file = await asyncio.to_thread(named_order, host, params)
+        given = checked(params, OfQuestions)
+        numbers = given.questions
+        file = await asyncio.to_thread(named_order, host, given)
         order = await asyncio.to_thread(file.read)
         grant_leases(host, file, order, numbers)
         self.awaited = file.id

@@ -5,9 +5,8 @@ from typing import Protocol
 
 from ticketd.agents.bat.board import Board
 from ticketd.channel import wire
-from ticketd.daemon import params as given
 from ticketd.daemon.listener import Listener
-from ticketd.daemon.params import Params
+from ticketd.daemon.params import OfOrder
 from ticketd.errors import BadInput, bad_input
 from ticketd.ops.asking import ask
 from ticketd.ops.home import Home, OrderFile, open_home
@@ -41,13 +40,12 @@ class Host(Protocol):
     def stop(self, why: str) -> None: ...
 
 
-def named_order(host: Host, params: Params) -> OrderFile:
-    home = _home_of(host.home, params.get("checkout"))
-    order_id = given.order_id(params)
+def named_order(host: Host, given: OfOrder) -> OrderFile:
+    home = _home_of(host.home, given.checkout)
     try:
-        return locate(home, order_id)
+        return locate(home, given.order)
     except BadInput:  # The folder may be newer than the last scan.
-        return locate(home.refreshed(), order_id)
+        return locate(home.refreshed(), given.order)
 
 
 def committed(file: OrderFile, numbers: list[int]) -> Order:
@@ -68,10 +66,10 @@ def grant_leases(host: Host, file: OrderFile, order: Order, numbers: list[int]) 
         host.timers.registered[order.id] = file
 
 
-def _home_of(home: Home, root: object) -> Home:
+def _home_of(home: Home, root: str | None) -> Home:
     if root is None or root == str(home.main.root):
         return home
-    if not (isinstance(root, str) and root.isprintable() and Path(root).is_absolute()):
+    if not (root.isprintable() and Path(root).is_absolute()):
         raise bad_input("`checkout` is the absolute path of a work tree.")
     other = open_home(Path(root), environ={"CT_HOME": root})
     if other.common_dir != home.common_dir:

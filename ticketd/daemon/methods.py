@@ -6,9 +6,8 @@ import os
 
 from ticketd import __version__
 from ticketd.channel import wire
-from ticketd.daemon import params as given
 from ticketd.daemon.host import Host, committed, grant_leases, named_order
-from ticketd.daemon.params import Params
+from ticketd.daemon.params import OfLine, OfOrder, OfQuestions, Params, checked
 from ticketd.errors import bad_input
 from ticketd.ops import notify
 from ticketd.protocol import names, vocabulary
@@ -39,18 +38,19 @@ async def changed(host: Host, params: Params) -> wire.Message:
     if params.get("order") is None:
         host.changed(None)
     else:
-        host.changed(given.order_id(params))
+        host.changed(checked(params, OfOrder).order)
     return {}
 
 
 async def register(host: Host, params: Params) -> wire.Message:
     """With `wake` false, the Tower sleeps on until the batch's last question."""
-    numbers = given.numbers(params)
-    file = await asyncio.to_thread(named_order, host, params)
+    given = checked(params, OfQuestions)
+    numbers = given.questions
+    file = await asyncio.to_thread(named_order, host, given)
     order = await asyncio.to_thread(committed, file, numbers)
     grant_leases(host, file, order, numbers)
     woke = False
-    if params.get("wake") is not False:
+    if given.wake is not False:
         woke = notify.enqueue(
             host.home, host.timers.queue, notify.due(host.home, order)
         )
@@ -63,14 +63,14 @@ async def register(host: Host, params: Params) -> wire.Message:
 async def send_line(host: Host, params: Params) -> wire.Message:
     """A question's line is not for this: `register` checks first that it is in HEAD."""
     lines = [line for line in notifications.lines() if line != "question"]
-    line, language = params.get("event"), params.get("language", vocabulary.EN)
-    if line not in lines or language not in vocabulary.LANGUAGES:
+    given = checked(params, OfLine)
+    if given.event not in lines or given.language not in vocabulary.LANGUAGES:
         raise bad_input(
             f"`event` is one of {', '.join(lines)}, and `language` is en or zh-TW."
         )
-    order = Order(given.order_id(params), None, None, language)
-    keys = given.keys(params) or [notify.one_off_key()]
-    notice = notifications.passed_on(order, str(line), keys)
+    order = Order(given.order, None, None, given.language)
+    keys = given.keys or [notify.one_off_key()]
+    notice = notifications.passed_on(order, given.event, keys)
     return {"woke": notify.enqueue(host.home, host.timers.queue, [notice])}
 
 

@@ -1,47 +1,37 @@
-"""A request's `params`, checked."""
+"""A request's `params`, for each method. Unknown fields are ignored."""
 
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
+
+from msgspec import Meta, Struct, ValidationError, convert
 
 from ticketd.errors import bad_input
-from ticketd.protocol import names
+from ticketd.protocol import names, vocabulary
 
 Params = dict[str, Any]
 T = TypeVar("T")
 
 
-def given(params: Params, name: str, kind: type[T]) -> T:
-    value = params.get(name)
-    if not isinstance(value, kind):
-        raise bad_input(f"`{name}` is missing, or is not of type {kind.__name__}.")
-    return value
+class OfOrder(Struct, kw_only=True):
+    order: Annotated[str, Meta(max_length=64)]
+    checkout: str | None = None
+    wake: bool | None = True
+
+    def __post_init__(self) -> None:
+        self.order = names.parse_id(self.order)
 
 
-def optional(params: Params, name: str, kind: type[T]) -> T | None:
-    if params.get(name) is None:
-        return None
-    return given(params, name, kind)
+class OfQuestions(OfOrder):
+    questions: list[Annotated[int, Meta(ge=0, lt=10**9)]] = []
 
 
-def order_id(params: Params) -> str:
-    value = params.get("order")
-    if not isinstance(value, str):
-        raise bad_input("`order` is an order's ID.")
-    return names.parse_id(value[:64])
+class OfLine(OfOrder):
+    event: str
+    keys: list[str] = []
+    language: str = vocabulary.EN
 
 
-def numbers(params: Params) -> list[int]:
-    found = params.get("questions", [])
-    if not isinstance(found, list) or not all(map(_is_number, found)):
-        raise bad_input("`questions` is an array of question numbers.")
-    return found
-
-
-def keys(params: Params) -> list[str]:
-    found = params.get("keys", [])
-    if not isinstance(found, list) or not all(isinstance(each, str) for each in found):
-        raise bad_input("`keys` is an array of strings.")
-    return found
-
-
-def _is_number(value: object) -> bool:
-    return type(value) is int and 0 <= value < 10**9
+def checked(params: Params, kind: type[T]) -> T:
+    try:
+        return convert(params, kind)
+    except ValidationError as error:
+        raise bad_input(f"`params` do not fit the method. {error}.") from None

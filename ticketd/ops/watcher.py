@@ -22,7 +22,10 @@ from ticketd.store.orders import OrderFile, locate
 # An editor or git may take a file away, or half write it, for a moment.
 _GRACE_SECONDS = 1.5
 _SOCKET_GLANCE_SECONDS = 1
-_FEED_GLANCE_SECONDS = 0.05
+_GLANCE_SECONDS = 0.05
+_LEAST_REST_SECONDS = 1
+_MOST_REST_SECONDS = 30
+_IDLE_SHARE = 50
 
 Cancelled = Callable[[], bool]
 
@@ -185,21 +188,46 @@ class OrderWatcher:
         self._link = None
 
 
-class FolderWatcher:
-    """Follows all orders, by way of the notifications that this machine sends."""
+def changes(
+    home: Home | None, patience: Deadline, share: float = _IDLE_SHARE
+) -> Iterator[list[feed.Line]]:
+    """Yields at once, whenever any order may have changed, and when time is up.
 
-    def __init__(self, home: Home) -> None:
-        self._home = home
-        self._feed = feed.Reader(home)
+    It gives the notifications that this machine has sent since this call. A commit may
+    come without one, so it also yields after a rest, `share` times as long as the
+    caller's last look took. With no `home`, as for several repositories, it only rests.
+    """
+    reader = feed.Reader(home) if home else None
 
-    def pause(self, seconds: float, patience: Deadline) -> list[tuple[str, str, str]]:
-        """Until there are notifications, which it returns, or it is time to scan."""
-        home = self._home
-        longest = min(seconds, patience.left, remote.seconds_to_poll(home))
-        rest = Deadline(longest, patience.cancelled)
-        glance = min(_FEED_GLANCE_SECONDS, home.settings.poll_seconds)
+    def looks() -> Iterator[list[feed.Line]]:
+        news: list[feed.Line] = []
         while True:
-            news = self._feed.news()
-            if news or rest.over:
-                return news
-            time.sleep(min(glance, rest.left))
+            started = time.monotonic()
+            yield news
+            if patience.over:
+                return
+            rest = max(_LEAST_REST_SECONDS, share * (time.monotonic() - started))
+            seconds = min(rest, _MOST_REST_SECONDS, patience.left)
+            if home:
+                seconds = min(seconds, remote.seconds_to_poll(home))
+            news = _next_news(reader, Deadline(seconds, patience.cancelled))
+
+    return looks()
+
+
+def _next_news(reader: feed.Reader | None, rest: Deadline) -> list[feed.Line]:
+    while True:
+        news = reader.news() if reader else []
+        if news or rest.over:
+            return news
+        time.sleep(min(_GLANCE_SECONDS, rest.left))
+
+
+def until(condition: Callable[[], bool], seconds: float) -> bool:
+    """For what another process is about to do, outside the orders."""
+    patience = Deadline(seconds)
+    while not condition():
+        if patience.over:
+            return False
+        time.sleep(_GLANCE_SECONDS)
+    return True

@@ -1,6 +1,5 @@
 """`status` and `inbox` over all of the user's repositories."""
 
-import time
 from pathlib import Path
 
 from msgspec import Struct
@@ -9,13 +8,11 @@ from msgspec.structs import replace
 from ticketd.ops import repositories
 from ticketd.ops.reading import inbox
 from ticketd.ops.reading.inbox import Pending
-from ticketd.ops.watcher import Deadline, never
+from ticketd.ops.watcher import Deadline, changes
 from ticketd.overview import status
 from ticketd.overview.status import Board, Wait
 from ticketd.store.home.home import Home
 from ticketd.store.orders import Listing
-
-_POLL_SECONDS = 1
 
 
 class Inboxes(Struct, frozen=True):
@@ -58,12 +55,11 @@ class Everywhere:
         return Inboxes(pending, warnings)
 
     def wait_for_inboxes(self, to: str | None, seconds: float | None) -> Inboxes:
-        patience = Deadline(seconds, never)
-        while True:
+        for _ in changes(None, Deadline(seconds), share=0):
             found = self.inboxes(to)
-            if found.pending or patience.over:
-                return found
-            time.sleep(_POLL_SECONDS)
+            if found.pending:
+                break
+        return found
 
 
 def _waits_for_user(board: Board) -> bool:

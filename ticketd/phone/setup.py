@@ -3,7 +3,6 @@
 import re
 import secrets
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from urllib.parse import urlsplit
 
@@ -13,6 +12,7 @@ from msgspec.structs import asdict, replace
 from ticketd.channel import phone_outbox
 from ticketd.errors import GitFailure, Refused, TicketdError, bad_input
 from ticketd.ops import daemon, roles
+from ticketd.ops.watcher import until
 from ticketd.phone import cards, ntfy, reply_text, sending
 from ticketd.phone import ledger as ledgers
 from ticketd.phone.ledger import Post
@@ -121,16 +121,7 @@ def _exposure(url: str) -> list[str]:
 def _start_listening(home: Home) -> None:
     daemon.start(home)
     daemon.look_again(home)
-    _wait(lambda: lock.is_held(phone_outbox.listening_lock(home)), _CONNECT_SECONDS)
-
-
-def _wait(condition: Callable[[], bool], seconds: float) -> bool:
-    give_up = time.monotonic() + seconds
-    while not condition():
-        if time.monotonic() >= give_up:
-            return False
-        time.sleep(0.05)
-    return True
+    until(lambda: lock.is_held(phone_outbox.listening_lock(home)), _CONNECT_SECONDS)
 
 
 def begin_test(home: Home) -> str:
@@ -157,7 +148,7 @@ def begin_test(home: Home) -> str:
 
 
 def tapped(home: Home, button: str, seconds: float) -> bool:
-    return _wait(lambda: button in ledgers.load(home).tests, seconds)
+    return until(lambda: button in ledgers.load(home).tests, seconds)
 
 
 def turn_off(home: Home) -> bool:

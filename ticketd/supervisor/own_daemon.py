@@ -61,7 +61,7 @@ def _keep(night: Night, over: threading.Event, failures: int) -> None:
 
 def _has_died(home: Home) -> bool:
     """A daemon that is asked to stop removes its address."""
-    if lock.is_held(home.daemon_lock):
+    if lock.is_held(home.daemon_lock) or daemon.answers(home):
         return False
     return any(each.path.exists() for each in address.candidates(home.common_dir))
 

@@ -1,7 +1,6 @@
 """`status`."""
 
 import sys
-import time
 from collections.abc import Iterator
 from datetime import datetime
 
@@ -11,10 +10,10 @@ from msgspec.structs import replace
 from ticketd.cli import output
 from ticketd.cli.arguments import current_home, directory, json_option
 from ticketd.ops.home import Home, Listing
+from ticketd.ops.watcher import Deadline, changes
 from ticketd.overview.everywhere import Everywhere
 from ticketd.overview.status import Board, board
 
-_ALL_SECONDS = 2
 _IDLE_SHARE = 10  # A watch rests this many times as long as a look takes.
 
 
@@ -45,7 +44,7 @@ def _of_all(watch: bool, as_json: bool) -> None:
     everywhere = Everywhere(directory())
     redraws = watch and sys.stdout.isatty() and not as_json
     shown = None
-    while True:
+    for _ in changes(None, Deadline(None), _IDLE_SHARE):
         boards, warnings = everywhere.boards()
         latest = [(home.root, found) for home, found in boards], warnings
         if redraws:
@@ -56,7 +55,6 @@ def _of_all(watch: bool, as_json: bool) -> None:
         if not watch:
             return
         shown = latest
-        time.sleep(_ALL_SECONDS)
 
 
 def _print_all(boards: list[tuple[Home, Board]], as_json: bool, one_line: bool) -> None:
@@ -79,10 +77,8 @@ def _print_all(boards: list[tuple[Home, Board]], as_json: bool, one_line: bool) 
 
 def _boards(home: Home) -> Iterator[Board]:
     listing = Listing(home)
-    while True:
-        started = time.monotonic()
+    for _ in changes(home, Deadline(None), _IDLE_SHARE):
         yield board(home.refreshed(), listing)
-        time.sleep(max(1, _IDLE_SHARE * (time.monotonic() - started)))
 
 
 def _print_changes(home: Home, as_json: bool) -> None:

@@ -1,6 +1,5 @@
 """Waits until the inbox has something in it."""
 
-import time
 from contextlib import nullcontext
 
 from msgspec.structs import replace
@@ -9,11 +8,9 @@ from ticketd.channel import feed
 from ticketd.ops import remote
 from ticketd.ops.reading.events import Unfetched
 from ticketd.ops.reading.inbox import Inbox, inbox
-from ticketd.ops.watcher import Cancelled, Deadline, FolderWatcher, never
+from ticketd.ops.watcher import Cancelled, Deadline, changes, never
 from ticketd.store.home.home import Home
 from ticketd.store.orders import Listing
-
-_IDLE_SHARE = 50  # A wait rests this many times as long as a scan takes.
 
 
 def wait_for_inbox(
@@ -24,20 +21,16 @@ def wait_for_inbox(
     with_events: bool = False,
 ) -> Inbox:
     """Until there is a question or an event, or the seconds pass."""
-    patience = Deadline(seconds, cancelled)
-    listing, watcher = Listing(home), FolderWatcher(home)
+    listing = Listing(home)
     remote.refresh(home, now=True)
     as_tower = nullcontext() if to == "user" else feed.watching(home, comes_back=True)
     with as_tower:
-        while True:
-            started = time.monotonic()
+        for _ in changes(home, Deadline(seconds, cancelled)):
             found = inbox(home.refreshed(), to, listing)
             if with_events and not cancelled():
                 unfetched = Unfetched(home.refreshed())
                 found = replace(found, events=unfetched.about_orders)
                 unfetched.fetched()
-            if found.pending or found.events or patience.over:
-                return found
-            # The next scan is for a question that is committed without a notification.
-            cost = time.monotonic() - started
-            watcher.pause(max(1, _IDLE_SHARE * cost), patience)
+            if found.pending or found.events:
+                break
+    return found

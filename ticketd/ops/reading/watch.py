@@ -1,6 +1,5 @@
 """Lines for an agent host to wake on: the Tower's notifications, or a worker's."""
 
-import time
 from collections.abc import Callable
 
 from ticketd.channel import client, feed
@@ -9,7 +8,7 @@ from ticketd.channel.tower_routes import Notification
 from ticketd.ops import notify
 from ticketd.ops.reading.inbox import inbox
 from ticketd.ops.timers.timers import Timers
-from ticketd.ops.watcher import Deadline, FolderWatcher, OrderWatcher
+from ticketd.ops.watcher import Deadline, OrderWatcher, changes
 from ticketd.protocol import views
 from ticketd.protocol.model import Status
 from ticketd.protocol.notices.notifications import Notice
@@ -18,7 +17,6 @@ from ticketd.store.home.home import Home
 from ticketd.store.orders import locate
 
 _TIMER_SECONDS = 2
-_IDLE_SHARE = 100  # It rests this many times as long as the timers took.
 
 Show = Callable[[Json], None]
 
@@ -26,7 +24,7 @@ Show = Callable[[Json], None]
 def for_the_tower(home: Home, show: Show) -> None:
     """Never ends. It starts with what waits already, so a late Tower misses nothing."""
     with feed.watching(home):
-        watcher = FolderWatcher(home)
+        looks = changes(home, Deadline(None))
         waiting = {each.order.id: each.order for each in inbox(home).pending}
         for order in waiting.values():
             if order.status == Status.BLOCKED:
@@ -37,20 +35,18 @@ def for_the_tower(home: Home, show: Show) -> None:
             show({**views.order_name(order.id), "event": event, "text": text})
         timers = Timers(home, RetryQueue())
         rest = Deadline(_TIMER_SECONDS)
-        while True:
-            for order_id, event, text in watcher.pause(rest.left, rest):
+        for news in looks:
+            for order_id, event, text in news:
                 show({"order": order_id, "event": event, "text": text})
             if rest.over:
-                rest = Deadline(_stand_in_for_daemon(home, timers))
+                _stand_in_for_daemon(home, timers)
+                rest = Deadline(_TIMER_SECONDS)
 
 
-def _stand_in_for_daemon(home: Home, timers: Timers) -> float:
-    """Runs the timers if no daemon does. Returns the seconds until the next time."""
-    started = time.monotonic()
+def _stand_in_for_daemon(home: Home, timers: Timers) -> None:
     if client.request(home, "status") is None:
         timers.scan()
         timers.tick()
-    return max(_TIMER_SECONDS, _IDLE_SHARE * (time.monotonic() - started))
 
 
 def for_a_worker(home: Home, order_id: str, show: Show) -> None:

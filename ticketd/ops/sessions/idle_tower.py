@@ -8,10 +8,9 @@ from ticketd.ops import notify
 from ticketd.ops.reading import inbox
 from ticketd.ops.reading.events import Unfetched
 from ticketd.ops.sessions import idle
-from ticketd.ops.watcher import Cancelled, Deadline, FolderWatcher
+from ticketd.ops.watcher import Cancelled, Deadline, changes
 from ticketd.store.home.home import Home
 
-_GLANCE_SECONDS = 1
 _LINES_IN_A_WAKE = 20
 
 
@@ -41,13 +40,13 @@ def has_route(home: Home) -> bool:
 
 def wake(home: Home, route: idle.Route, gone: Cancelled) -> None:
     """Until the Tower is gone, or a route that works `once` has been used."""
-    patience, watcher = Deadline(None, gone), FolderWatcher(home)
     with feed.watching(home, comes_back=route.once):
-        while not patience.over:
+        for _ in changes(home, Deadline(None, gone), share=0):
+            if gone():
+                return
             sent = _send_unfetched(home, route)
             if sent and route.once:
                 return
-            watcher.pause(_GLANCE_SECONDS, patience)
 
 
 def _send_unfetched(home: Home, route: idle.Route) -> bool:
