@@ -5,6 +5,8 @@ from functools import cached_property
 from ticketd.protocol import names
 from ticketd.protocol.runs import accounting
 from ticketd.protocol.runs.dependencies import Node
+from ticketd.store.git.branches import Branches
+from ticketd.store.git.commits import Commits
 from ticketd.store.home.home import Home
 from ticketd.store.orders import Listing, Row
 from ticketd.supervisor.queue import Entry, Snapshot, order_of
@@ -68,8 +70,8 @@ class Holds:
             for row in self._rows
             if row.heading["depends_on"] or not row.in_head or self._is_needed(row)
         ]
-        entries = [self._entry(row) for row in matter]
-        return Snapshot(self._home, self._listing, entries)
+        entries, home = [self._entry(row) for row in matter], self._home
+        return Snapshot(home, self._listing, entries, Branches(home), Commits(home))
 
     def _is_needed(self, row: Row) -> bool:
         spellings = (row.id, row.heading["id"], names.unprefixed(row.id))

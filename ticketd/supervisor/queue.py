@@ -6,11 +6,13 @@ from functools import cached_property
 from msgspec import Struct
 
 from ticketd.errors import TicketdError
+from ticketd.landing.ledger import Ledger
 from ticketd.protocol.model import SYNONYMS, Order, Status, standard_status
-from ticketd.protocol.runs import supervision
 from ticketd.protocol.runs.dependencies import Graph, Node
-from ticketd.store import files, intent, supervisors
-from ticketd.store.git import work_branches, worktrees
+from ticketd.protocol.statuses import QUEUED
+from ticketd.store import files, intent
+from ticketd.store.git.branches import Branches
+from ticketd.store.git.commits import Commits
 from ticketd.store.home.home import Home
 from ticketd.store.orders import Listing, OrderFile, Row
 
@@ -28,8 +30,11 @@ class Queue:
     def __init__(self, home: Home, listing: Listing | None = None) -> None:
         self._listing = listing or Listing(home)
         self._known: dict[OrderFile, tuple[Row, Entry | None]] = {}
+        self._commits = Commits(home)
+        self._last: Snapshot | None = None
 
-    def scan(self, home: Home) -> "Snapshot":
+    def scan(self, home: Home, base: str | None = None) -> "Snapshot":
+        """While no order and no branch changes, what git has said still holds."""
         known = {}
         for row in self._listing.rows(home):
             old = self._known.get(row.file)
@@ -39,7 +44,15 @@ class Queue:
                 known[row.file] = row, _entry(row)
         self._known = known
         entries = [entry for _, entry in known.values() if entry]
-        return Snapshot(home, self._listing, entries)
+        unreadable = [row for row, entry in known.values() if not entry]
+        if self._last and self._last.branches.are_current():
+            branches = self._last.branches
+        else:
+            branches = Branches(home)
+        self._last = Snapshot(
+            home, self._listing, entries, branches, self._commits, base, unreadable
+        )
+        return self._last
 
 
 def _entry(row: Row) -> Entry | None:
@@ -77,10 +90,24 @@ def is_wanted(entry: Entry, named: Collection[str]) -> bool:
     return entry.committed or entry.order.supervised
 
 
-def is_left_out(entry: Entry) -> bool:
-    """Whether only a commit is missing for the order to be in the queue."""
-    queued = entry.order.written_status in (Status.PENDING, Status.URGENT)
-    if entry.committed or not queued:
+def _why_left_out(entry: Entry) -> str | None:
+    order = entry.order
+    if order.supervised or order.finished:
+        return None
+    written, by_name = order.written_status, f"To run it: ticketd work {order.id}"
+    if written in QUEUED:
+        return "its file is not committed" if _lacks_a_commit(entry) else None
+    if written is None:
+        return "it has no status. Give it `status: PENDING`"
+    if order.status == Status.BLOCKED:
+        return f"it is BLOCKED. See why: ticketd show {order.id}"
+    if order.status == Status.IN_PROGRESS:
+        return f"it is {written}, so somebody else may have it. {by_name}"
+    return f"its status is {written}, not PENDING. {by_name}"
+
+
+def _lacks_a_commit(entry: Entry) -> bool:
+    if entry.committed:
         return False
     # `new` may be committing it just now, or may have done so since it was read.
     if intent.path_in(entry.file.checkout.git_dir).exists():
@@ -107,10 +134,18 @@ class Snapshot(Struct, frozen=True, dict=True):
     home: Home
     listing: Listing
     entries: Sequence[Entry]
+    branches: Branches
+    commits: Commits
+    base: str | None = None
+    unreadable: Sequence[Row] = ()
 
     @classmethod
     def empty(cls, home: Home) -> "Snapshot":
-        return cls(home, Listing(home), [])
+        return cls(home, Listing(home), [], Branches(home), Commits(home))
+
+    @cached_property
+    def ledger(self) -> Ledger:
+        return Ledger(self.home, self.needed, self.branches, self.commits, self.base)
 
     @cached_property
     def _by_id(self) -> dict[str, list[Entry]]:
@@ -138,6 +173,14 @@ class Snapshot(Struct, frozen=True, dict=True):
             return []
         return [node.id for node in self.graph.needs(Node.of(order))]
 
+    def needed(self, order: Order) -> list[Order]:
+        return [self._order(order_id) for order_id in self.needs(order)]
+
+    def _order(self, order_id: str) -> Order:
+        if order_id in self._by_id:
+            return self._by_id[order_id][0].order
+        return order_of(self._archived[order_id])
+
     def waits_for(self, entry: Entry, done: Collection[str] = ()) -> tuple[str, ...]:
         """Why the order cannot start, supposing that the orders in `done` were."""
         order = entry.order
@@ -149,25 +192,23 @@ class Snapshot(Struct, frozen=True, dict=True):
         if len(self._by_id[order.id]) > 1:
             reasons.append("an ID of its own: another file has this one too")
         if order.depends_on:
-            reasons += self.graph.holding_back(Node.of(order), done)
-        if not reasons:
-            reasons += filter(None, map(self._branch_elsewhere, self.needs(order)))
+            reasons += self._dependencies_of(order, done)
         return tuple(reasons)
 
-    def _branch_elsewhere(self, order_id: str) -> str | None:
-        """Work that has no branch is taken to be merged, if it was done here."""
-        if order_id in self._by_id:
-            order = self._by_id[order_id][0].order
-        else:
-            order = order_of(self._archived[order_id])
-        machine = supervision.machine(order)
-        if machine in (None, supervisors.machine(self.home)):
-            return None
-        if worktrees.tip(self.home, order_id) or self._has_checked_commit(order):
-            return None
-        return f"the branch {worktrees.branch_of(order_id)}, which is on {machine}"
+    def _dependencies_of(self, order: Order, done: Collection[str]) -> list[str]:
+        merged = [each.id for each in self.needed(order) if self.ledger.releases(each)]
+        unfinished = self.graph.holding_back(Node.of(order), {*done, *merged})
+        return unfinished or self.ledger.holding_back(order, done)
 
-    def _has_checked_commit(self, order: Order) -> bool:
-        check = supervision.latest(order, "check")
-        commit = check.fact("commit") if check else None
-        return bool(commit and work_branches.is_merged(self.home, commit, "HEAD"))
+    def left_out(self) -> dict[str, str]:
+        """Why each order that may be meant for the queue is not in it, by its ID."""
+        found = {row.id: f"it cannot be read: {row.problem}" for row in self.unreadable}
+        for entry in self.entries:
+            if why := _why_left_out(entry):
+                found[entry.order.id] = why
+        return found
+
+
+def ledger(home: Home, base: str | None = None) -> Ledger:
+    """For one question. A loop keeps a `Queue`, and takes its snapshot's ledger."""
+    return Queue(home).scan(home, base).ledger

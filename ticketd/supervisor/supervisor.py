@@ -20,7 +20,7 @@ from ticketd.protocol.runs import scheduling, supervision
 from ticketd.protocol.runs.scheduling import Case, Next, Rules, Step
 from ticketd.protocol.runs.supervision import Ending
 from ticketd.protocol.text import aware
-from ticketd.supervisor import progress, queue, rest, steps
+from ticketd.supervisor import progress, queue, rest, stale, steps
 from ticketd.supervisor.alarms import Alarms
 from ticketd.supervisor.chores import Interrupted
 from ticketd.supervisor.crew import Crew
@@ -92,9 +92,10 @@ class Supervisor:
             remote.refresh(self.night.home)
             self.night.home = self.night.home.refreshed()
             seen = queue.glance(self.night.home)
-            self.snapshot = self._queue.scan(self.night.home)
+            self.snapshot = self._queue.scan(self.night.home, self.night.options.base)
         except TicketdError as error:
             self._alarms.say("", f"warning: the orders cannot be read: {error}")
+        self._name_the_left_out()
         self._apply_limits()
         self._steps = {each.case.order.id: each for each in self._plan()}
         for order_id, planned in self._steps.items():
@@ -103,6 +104,13 @@ class Supervisor:
         self._tower.attend(tonight, stopping=self.stopping is not None)
         self._show(self._lines())
         return seen
+
+    def _name_the_left_out(self) -> None:
+        if self.night.options.orders:
+            return
+        for order_id, why in self.snapshot.left_out().items():
+            if order_id not in self._entries:
+                self._alarms.say(order_id, f"is left out: {why}")
 
     # Deciding
 
@@ -174,8 +182,6 @@ class Supervisor:
         self._with_others.discard(order.id)
         if planned.step == Step.LEAVE:
             self._let_go(entry)
-            if not self.night.options.orders and queue.is_left_out(entry):
-                self._alarms.say(order.id, "is left out: its file is not committed")
             if order.id not in self._entries and not planned.case.handed_over:
                 return None
         elif ours:
@@ -203,6 +209,8 @@ class Supervisor:
             case = replace(case, alive=bool(run and run.alive), last_heard=heard)
         if case.handed_over or order.status in (Status.PENDING, Status.URGENT):
             case = replace(case, waits_for=self.snapshot.waits_for(entry))
+        if ours:
+            case = stale.with_result(case, entry, self.snapshot)
         return case
 
     def _leave_to_another(self, order_id: str) -> None:
@@ -239,6 +247,8 @@ class Supervisor:
             submit(partial(steps.settle, night, entry, follower, ended_as))
         elif step == Step.CHECK and not night.interrupt.is_set():
             submit(partial(steps.check, night, entry))
+        elif step == Step.REDO:
+            submit(partial(stale.send_back, night, entry, planned.why))
         elif step == Step.GIVE_UP:
             submit(partial(steps.give_up, night, entry, planned.why))
 

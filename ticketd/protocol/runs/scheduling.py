@@ -2,7 +2,7 @@
 
 The first row that fits an order's state decides. No row looks at what has just
 happened, so a supervisor that starts after a crash needs no rules of its own.
-`spec/scheduling.md` prints the table, and `ops/work/supervisor.py` carries it out.
+`spec/scheduling.md` prints the table, and `supervisor/supervisor.py` carries it out.
 """
 
 from collections.abc import Callable, Sequence
@@ -14,8 +14,8 @@ from msgspec.structs import replace
 
 from ticketd.protocol import names
 from ticketd.protocol.config import Config
-from ticketd.protocol.model import Order, Status
-from ticketd.protocol.runs import supervision
+from ticketd.protocol.model import SUCCEEDED, Order, Status
+from ticketd.protocol.runs import results, supervision
 from ticketd.protocol.statuses import QUEUED
 from ticketd.protocol.text import aware
 
@@ -33,6 +33,7 @@ class Step(StrEnum):
     END = "end"
     SETTLE = "settle"
     CHECK = "check"
+    REDO = "redo"
     GIVE_UP = "give up"
     PARKED = "parked"
     PAUSED = "paused"
@@ -63,6 +64,8 @@ class Case(Struct, frozen=True):
     alive: bool = False  # Its worker's lock is held.
     last_heard: datetime | None = None  # When that worker last printed anything.
     waits_for: tuple[str, ...] = ()  # Why its dependencies hold it back.
+    moved: bool = False  # Its branch is no longer at the commit that was checked.
+    stale: str = ""  # Why its result is.
 
 
 class Next(Struct, frozen=True):
@@ -116,7 +119,17 @@ class _View(Struct, frozen=True):
         return self.ours and supervision.open_run(self.order) is not None
 
     def claims_done(self) -> bool:
-        return self.ours and supervision.awaits_check(self.order)
+        return self.ours and (self.case.moved or supervision.awaits_check(self.order))
+
+    def stale(self) -> bool:
+        if not (self.ours and self.case.stale) or self.rules.stopping:
+            return False
+        return self.order.status in SUCCEEDED and results.may_redo(
+            self.order, self.case.stale
+        )
+
+    def stale_and_held_back(self) -> bool:
+        return self.stale() and bool(self.case.waits_for)
 
     def at_rest(self) -> bool:
         if self.order.stopped:
@@ -201,6 +214,8 @@ TABLE = (
     Row("Its worker runs", _View.alive, Step.WATCH),
     Row("Its worker has gone, and that is not recorded", _View.just_ended, Step.SETTLE),
     Row("It is DONE or FIXED, and not checked", _View.claims_done, Step.CHECK),
+    Row("It is stale, and must wait", _View.stale_and_held_back, Step.HELD_BACK),
+    Row("It is stale", _View.stale, Step.REDO),
     Row("It is finished, BLOCKED or PAUSED", _View.at_rest, Step.LEAVE),
     Row("It waits for an answer, with nothing new", _View.parked, Step.PARKED),
     Row("Its tries, time or runs are used up", _View.past_a_bound, Step.GIVE_UP),
@@ -225,6 +240,8 @@ def next_step(case: Case, rules: Rules, now: datetime) -> Next:
             return Next(case, step, look_again=min(times, default=None))
         case Step.GIVE_UP:
             return Next(case, step, view.bound_reached() or "")
+        case Step.REDO:
+            return Next(case, step, case.stale)
         case Step.HELD_BACK:
             return Next(case, step, "; ".join(case.waits_for))
         case Step.PAUSED:

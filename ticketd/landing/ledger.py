@@ -1,0 +1,342 @@
+"""Gathers the facts of each result from the records and from git, when asked."""
+
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import cached_property
+
+from msgspec import Struct
+
+from ticketd.landing.base import Base
+from ticketd.protocol.model import SUCCEEDED, Event, Order, Status
+from ticketd.protocol.runs import results, supervision
+from ticketd.protocol.runs.results import Facts, Result, ResultState
+from ticketd.store import supervisors
+from ticketd.store.git import worktrees
+from ticketd.store.git.branches import LOCAL, REMOTE, WORK, Branches
+from ticketd.store.git.commits import Commits
+from ticketd.store.home.home import Home
+
+Needs = Callable[[Order], Sequence[Order]]  # The orders that one depends on.
+
+
+class Work(Struct, frozen=True):
+    """Where a finished order's work is, for its dependants."""
+
+    commit: str | None = None  # None if it was done in the base, or is missing.
+    missing: str = ""  # The end of a sentence that begins "It waits for".
+
+
+class Ledger:
+    """It holds for one look at the orders and the branches."""
+
+    def __init__(
+        self,
+        home: Home,
+        needs: Needs,
+        branches: Branches,
+        commits: Commits,
+        base_name: str | None = None,
+    ) -> None:
+        self.needs = needs
+        self.branches = branches
+        self.commits = commits
+        self._machine = supervisors.machine(home)
+        self._base_name = base_name
+        self._bases: dict[str, Base] = {}
+        self._results: dict[str, Result | None] = {}
+        self._work: dict[str, Work] = {}
+
+    # Bases
+
+    @cached_property
+    def base(self) -> Base:
+        """The one that a new order starts from."""
+        return self._base(self._base_name or self.branches.users_own)
+
+    def base_of(self, order: Order) -> Base:
+        """The branch that the order was built on, wherever the user is now."""
+        name = self._recorded_base(order)
+        return self._base(name) if name else self.base
+
+    def _recorded_base(self, order: Order) -> str | None:
+        for footing in results.footings(order)[-1:]:
+            if self.branches.named(footing.base_name):
+                return footing.base_name
+        return None
+
+    def _base(self, name: str) -> Base:
+        if name not in self._bases:
+            commit = self.branches.commit_of(name)
+            if commit is None:  # With no commit yet, nothing has landed.
+                commit = next(iter(self.branches.tips.values()), "HEAD")
+            self._bases[name] = Base(name, commit, self.branches, self.commits)
+        return self._bases[name]
+
+    # Results
+
+    def tip(self, order: Order) -> str | None:
+        return self.branches.of_orders.get(order.id)
+
+    def result(self, order: Order) -> Result | None:
+        """Its dependencies' come first. A chain may be too long for recursion."""
+        to_visit, begun = [order], set()
+        while order.id not in self._results:
+            current = to_visit[-1]
+            if current.id in begun:
+                to_visit.pop()
+                if current.id not in self._results:
+                    facts = self._facts(current)
+                    self._results[current.id] = results.decide(facts) if facts else None
+                continue
+            begun.add(current.id)
+            if results.may_have_one(current) and self.tip(current):
+                to_visit += [
+                    each
+                    for each in self.needs(current)
+                    if each.id not in begun and each.id not in self._results
+                ]
+        return self._results[order.id]
+
+    def _facts(self, order: Order) -> Facts | None:
+        if not results.may_have_one(order):
+            return None
+        tip, checked = self.tip(order), results.checked_commit(order)
+        commit = tip or checked
+        if not commit or not (tip or self.commits.exists(commit)):
+            return None
+        in_base = self.base_of(order).evidence(order.id, commit)
+        changes_nothing = self._changes_nothing(order, commit)
+        if not tip and not in_base:
+            return None
+        outdated = ""
+        if tip and (changes_nothing or not in_base):
+            outdated = "; ".join(dict.fromkeys(self._outdated(order, tip)))
+        unchecked = "" if commit == checked else self._unchecked(order, checked)
+        return Facts(commit, changes_nothing, in_base, outdated, unchecked)
+
+    def _unchecked(self, order: Order, checked: str | None) -> str:
+        if checked:
+            return f"its branch has changed since the check of {checked[:9]}"
+        if supervision.awaits_check(order):
+            return "not checked yet"
+        return "no check has run on it"
+
+    def has_moved(self, order: Order) -> bool:
+        """Whether its branch, made here, is no longer at the commit that passed."""
+        checked, tip = results.checked_commit(order), self.tip(order)
+        if not checked or tip in (None, checked):
+            return False
+        result = self._results.get(order.id)
+        landed = result is not None and result.state == ResultState.LANDED
+        return not landed and self._is_from_here(order)
+
+    def _changes_nothing(self, order: Order, commit: str) -> bool:
+        """In any round: the work of an earlier one may have landed."""
+        rounds: list[tuple[str, Event | None]] = [(commit, None)]
+        rounds += [(each.fact("commit") or "", each) for each in results.passes(order)]
+        for end, check in rounds:
+            if not self.commits.exists(end):
+                continue
+            under = self.built_on(order, end, check)
+            if not under or self.commits.size(self.commits.united(under), end).files:
+                return False
+        return True
+
+    def built_on(
+        self, order: Order, commit: str, before: Event | None = None
+    ) -> list[str]:
+        """The commits in its history that are others' work, as far as records say."""
+        footings = results.footings(order, before)
+        known = [each for footing in footings for each in footing.commits]
+        if not footings and self.tip(order):
+            known += filter(None, [self.branches.began_at(order.id)])
+        if not any(footing.base_name for footing in footings):
+            # With no `built` event, the dependencies' own records name their commits.
+            for each in self.needs(order):
+                known += [check.fact("commit") or "" for check in results.passes(each)]
+                known += filter(None, [self.tip(each)])
+        return [each for each in dict.fromkeys(known) if self.holds(commit, each)]
+
+    def holds(self, commit: str, ancestor: str) -> bool:
+        return self.commits.exists(ancestor) and self.commits.contains(commit, ancestor)
+
+    def has_work(self, commit: str, order_id: str, work: str, base: Base) -> bool:
+        """Whether `commit` has the work: as it is, or as the base had squashed it."""
+        if self.commits.contains(commit, work):
+            return True
+        fork = self.commits.fork(commit, base.code)
+        then = fork and Base(base.name, fork, self.branches, self.commits)
+        return bool(then and then.evidence(order_id, work))
+
+    # What makes one stale
+
+    def _outdated(self, order: Order, tip: str) -> Iterator[str]:
+        for each in self.needs(order):
+            result = self._results.get(each.id)
+            state = result and result.state
+            if each.status == Status.ABANDONED:
+                yield f"{each.id} was cancelled"
+            elif not self._is_finished(each, result):
+                yield f"{each.id} was reopened"
+            elif state == ResultState.STALE:
+                yield f"{each.id} is stale"
+            elif self.has_moved(each):
+                yield f"{each.id} has new commits"
+            elif self.lacks(tip, each):
+                yield f"{each.id} has new commits, up to {self.work(each).commit:.9}"
+        yield from self.dropped(order, tip)
+
+    def _is_finished(self, order: Order, result: Result | None) -> bool:
+        if order.status == Status.PARTIAL:
+            return result is not None and result.state == ResultState.LANDED
+        return order.status in SUCCEEDED and not supervision.awaits_check(order)
+
+    def lacks(self, tip: str, dependency: Order) -> bool:
+        work = self.work(dependency).commit
+        if work is None:
+            return False
+        return not self.has_work(tip, dependency.id, work, self.base_of(dependency))
+
+    def dropped(self, order: Order, tip: str) -> Iterator[str]:
+        """Why the branch has commits that its base and dependencies have let go of."""
+        base, footings = self.base_of(order), results.footings(order)
+        needs = {each.id: each for each in self.needs(order)}
+        for footing in footings:
+            if self.holds(tip, footing.base) and self._has_left(order, footing.base):
+                yield f"{base.name} no longer has {footing.base[:9]}"
+        given = {pair for each in footings for pair in each.dependencies}
+        for name, old in sorted(given):
+            if not self.holds(tip, old) or base.evidence(name, old):
+                continue
+            now = {each.id: self.work(each).commit for each in needs.values()}
+            if any(work and self.holds(work, old) for work in now.values()):
+                continue
+            if name not in needs:
+                yield f"it no longer depends on {name}"
+            elif now[name] and self._is_finished(needs[name], self._results.get(name)):
+                yield f"{name} no longer has {old[:9]}"
+
+    def _has_left(self, order: Order, commit: str) -> bool:
+        """Whether a commit of the order's branch was rebased out of the base."""
+        base = self.base_of(order)
+        if base.contains(commit, on_a_work_branch=True):
+            return False
+        if self._recorded_base(order):
+            return True
+        # It is not known which branch the base was.
+        others = [
+            ref
+            for ref in self.branches.holding(commit)
+            if ref.startswith(LOCAL) and not ref.startswith(WORK)
+        ]
+        return not others and not self.commits.has_squash_of(base.code, commit)
+
+    # Dependencies
+
+    def releases(self, order: Order) -> bool:
+        """Whether a PARTIAL order's result has landed, which is the user's consent."""
+        return order.status == Status.PARTIAL and self._is_finished(
+            order, self.result(order)
+        )
+
+    def holding_back(self, order: Order, done: Collection[str] = ()) -> list[str]:
+        """Why it cannot be built on those of its dependencies that are finished."""
+        reasons = []
+        for each in self.needs(order):
+            result = self.result(each)
+            if each.id in done or not self._is_finished(each, result):
+                continue
+            if result and result.state == ResultState.STALE:
+                reasons.append(f"{each.id} (stale: {result.why})")
+            elif self.has_moved(each):
+                reasons.append(f"{each.id} (its new commits are not checked yet)")
+            elif missing := self.work(each).missing:
+                reasons.append(missing)
+        return reasons
+
+    def work(self, order: Order) -> Work:
+        if order.id not in self._work:
+            checked = results.checked_commit(order)
+            found = self._checked(order, checked) if checked else self._unseen(order)
+            self._work[order.id] = found
+        return self._work[order.id]
+
+    def _checked(self, order: Order, commit: str) -> Work:
+        tip, result = self.tip(order), self._results.get(order.id)
+        if tip == commit:
+            return Work(commit)
+        landed = result is not None and result.state == ResultState.LANDED
+        if tip and landed and self._is_from_here(order):
+            return Work(tip)  # The user has mended it by hand, and merged that.
+        branch = worktrees.branch_of(order.id)
+        if self.commits.exists(commit):
+            bases = (self.base, self.base_of(order))
+            if any(base.evidence(order.id, commit) for base in bases):
+                return Work(commit)
+            holding = self.branches.holding(commit)
+            if any(_may_be_of(ref, order.id) for ref in holding):
+                return Work(commit)
+        if not self._is_from_here(order) and (name := supervision.machine(order)):
+            return Work(missing=f"the branch {branch}, which is on {name}")
+        cure = f"reopen {order.id}, or take it out of depends_on"
+        if self.commits.exists(commit):
+            cure = f"run `git branch {branch} {commit[:9]}`, {cure}"
+        where = f"neither in {self.base.name} nor on a branch"
+        return Work(missing=f"the work of {order.id}, which is {where}: {cure}")
+
+    def _is_from_here(self, order: Order) -> bool:
+        return supervision.machine(order) == self._machine
+
+    def _unseen(self, order: Order) -> Work:
+        """No check has seen it: it was done by hand, or under another tool."""
+        if tip := self.tip(order):
+            return Work(tip)
+        if not self._is_from_here(order) and (name := supervision.machine(order)):
+            branch = worktrees.branch_of(order.id)
+            return Work(missing=f"the branch {branch}, which is on {name}")
+        found = [
+            commit
+            for commit in self._naming(order.id)
+            if self.commits.fork(commit, self.base.code)
+            and not self.base.evidence(order.id, commit)
+        ]
+        last = [
+            commit
+            for commit in found
+            if not any(self.holds(other, commit) for other in found if other != commit)
+        ]
+        if len(last) > 1:
+            listed = " and ".join(self._name_of(commit) for commit in last)
+            cure = f"name the right one {worktrees.branch_of(order.id)}, or merge it"
+            return Work(missing=f"the work of {order.id}, which is on {listed}: {cure}")
+        return Work(*last)
+
+    def _naming(self, order_id: str) -> list[str]:
+        """The branches that have the ID in their name or, if none, such commits."""
+        word = re.compile(rf"(?<![a-z0-9]){re.escape(order_id)}(?![a-z0-9])", re.I)
+        tips = [tip for ref, tip in self.branches.tips.items() if word.search(ref)]
+        if tips:
+            return list(dict.fromkeys(tips))
+        named = [commit for commit, subject in self._unmerged if word.search(subject)]
+        if named and self.commits.mentions(self.base.code, order_id):
+            return []
+        return named
+
+    @cached_property
+    def _unmerged(self) -> list[tuple[str, str]]:
+        tips = [tip for ref, tip in self.branches.tips.items() if _may_be_of(ref, "")]
+        return self.commits.subjects(tips, without=self.base.commit)
+
+    def _name_of(self, commit: str) -> str:
+        ref = next(iter(self.branches.holding(commit)), commit[:9])
+        return ref.removeprefix(LOCAL).removeprefix(REMOTE)
+
+
+def _may_be_of(ref: str, order_id: str) -> bool:
+    """Other orders' branches and ticketd's own only borrow an order's work."""
+    name = ref.removeprefix(LOCAL)
+    if ref.startswith(REMOTE):
+        name = ref.removeprefix(REMOTE).partition("/")[2]
+    if name.startswith("work/"):
+        return name == worktrees.branch_of(order_id)
+    return not name.startswith("ticketd/")

@@ -1,0 +1,207 @@
+"""A result's state: the table, and what an order's records say of its result.
+
+`landing/` gathers the facts. `spec/results.md` prints the table.
+"""
+
+from collections.abc import Callable, Sequence
+from enum import StrEnum
+
+from msgspec import Struct
+
+from ticketd.protocol import limits, messages, views
+from ticketd.protocol.model import SUCCEEDED, By, Edit, Event, Order, SetField, Status
+from ticketd.protocol.runs import supervision
+from ticketd.protocol.situation import Situation
+
+NO_CHANGE = "no change"
+WARNING = "Warning: "
+MOST_REDOS = 3  # For one cause.
+
+
+class ResultState(StrEnum):
+    LANDED = "landed"
+    STALE = "stale"
+    UNCHECKED = "unchecked"
+    CLASHING = "clashing"
+    PROVISIONAL = "provisional"
+    READY = "ready"
+
+
+class Facts(Struct, frozen=True):
+    """Each text says why it holds, and is empty if it does not."""
+
+    commit: str
+    changes_nothing: bool = False
+    in_base: str = ""
+    outdated: str = ""
+    unchecked: str = ""
+    clash: str = ""
+    assumption: str = ""
+
+
+class Result(Struct, frozen=True):
+    state: ResultState
+    commit: str
+    why: str = ""
+    changes_nothing: bool = False
+
+    @property
+    def word(self) -> str:
+        if self.changes_nothing and self.state == ResultState.READY:
+            return NO_CHANGE
+        return self.state
+
+    def to_json(self) -> views.Json:
+        why = self.why or None
+        return {
+            "state": self.state,
+            "commit": self.commit,
+            "why": why,
+            "in_next": False,
+        }
+
+
+class Rule(Struct, frozen=True):
+    when: str
+    why: Callable[[Facts], str]
+    state: ResultState
+
+
+TABLE = (
+    Rule(
+        "It has a change of its own, and the base has that",
+        lambda facts: "" if facts.changes_nothing else facts.in_base,
+        ResultState.LANDED,
+    ),
+    Rule(
+        "Something that it was built on has changed",
+        lambda facts: facts.outdated,
+        ResultState.STALE,
+    ),
+    Rule(
+        "Its tip has not been through the check",
+        lambda facts: facts.unchecked,
+        ResultState.UNCHECKED,
+    ),
+    Rule(
+        "It passes alone, but not with the other results",
+        lambda facts: facts.clash,
+        ResultState.CLASHING,
+    ),
+    Rule(
+        "It, or a dependency, rests on an assumption",
+        lambda facts: facts.assumption,
+        ResultState.PROVISIONAL,
+    ),
+)
+
+
+def decide(facts: Facts) -> Result:
+    """The first row that fits decides. If none does, the result is ready."""
+    for row in TABLE:
+        if why := row.why(facts):
+            return Result(row.state, facts.commit, why, facts.changes_nothing)
+    why = NO_CHANGE if facts.changes_nothing else ""
+    return Result(ResultState.READY, facts.commit, why, facts.changes_nothing)
+
+
+def may_have_one(order: Order) -> bool:
+    return order.status in SUCCEEDED or order.status == Status.PARTIAL
+
+
+# What it was built on
+
+
+class Footing(Struct, frozen=True):
+    """The commits that a branch holds, and that are not the order's own work."""
+
+    base: str
+    base_name: str = ""
+    dependencies: tuple[tuple[str, str], ...] = ()  # Each one's ID and commit.
+    joined: str = ""  # The base, with squashed dependencies as further parents.
+
+    @property
+    def commits(self) -> list[str]:
+        theirs = [commit for _, commit in self.dependencies]
+        return list(filter(None, [self.base, self.joined, *theirs]))
+
+
+def footings(order: Order, before: Event | None = None) -> list[Footing]:
+    """The oldest first. An order with no `built` event has the base it was taken at."""
+    events = sorted(order.events, key=lambda event: event.number)
+    if before:
+        events = [event for event in events if event.number < before.number]
+    found = []
+    for event in events:
+        if event.kind == "built":
+            found.append(_footing(event))
+        elif event.kind == "taken" and not found and (base := event.fact("base")):
+            found.append(Footing(base))
+    return found
+
+
+def _footing(event: Event) -> Footing:
+    pairs = (each.rpartition(":") for each in (event.fact("on") or "").split("+"))
+    dependencies = tuple((name, commit) for name, _, commit in pairs if name)
+    return Footing(event.value, event.text, dependencies, event.fact("joined") or "")
+
+
+def build_on(order: Order, footing: Footing, at: Situation) -> list[Edit]:
+    if footings(order)[-1:] == [footing]:
+        return []
+    on = "+".join(f"{name}:{commit}" for name, commit in footing.dependencies)
+    given = (("on", on), ("joined", footing.joined))
+    facts = tuple((name, fact) for name, fact in given if fact)
+    return [
+        Event(order.next_event, "built", footing.base, facts, footing.base_name, at.now)
+    ]
+
+
+# Its checks
+
+
+def passes(order: Order) -> list[Event]:
+    """Every check that has passed, the oldest first."""
+    found = [
+        event
+        for event in order.events
+        if (event.kind, event.value) == ("check", "passed") and event.fact("commit")
+    ]
+    return sorted(found, key=lambda event: event.number)
+
+
+def checked_commit(order: Order) -> str | None:
+    """None if the order has been worked on since its last check."""
+    event = supervision.latest(order, "status", "run", "check")
+    if event and (event.kind, event.value) == ("check", "passed"):
+        return event.fact("commit")
+    return None
+
+
+def warnings(order: Order) -> list[str]:
+    """What the latest check has noticed, for the user to know before landing."""
+    check = supervision.latest(order, "check")
+    lines = check.text.split("\n") if check else []
+    return [line.removeprefix(WARNING) for line in lines if line.startswith(WARNING)]
+
+
+# Sending a stale result back
+
+
+def may_redo(order: Order, why: str) -> bool:
+    alike = [each for each in order.events if (each.kind, each.text) == ("stale", why)]
+    return len(alike) < MOST_REDOS
+
+
+def redo(order: Order, why: str, changes: Sequence[str], at: Situation) -> list[Edit]:
+    """`changes` has a paragraph for each dependency that has changed."""
+    lead = (
+        f"Your finished work is stale: {why}. Your branch is brought up to date."
+        " Make your work fit what has changed, commit, report and finish again."
+    )
+    text = "\n\n".join([lead, *changes])[: limits.TEXT_CHARS].strip()
+    return [
+        Event(order.next_event, "stale", "", (), why, at.now),
+        messages.next_message(order, text, By.AUTO, at),
+        SetField("status", Status.PENDING),
+    ]

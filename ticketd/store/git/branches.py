@@ -1,0 +1,104 @@
+"""The branches at one moment. A few `stat` calls say whether that has passed."""
+
+import os
+import time
+from functools import cached_property
+from pathlib import Path
+
+from ticketd.store import files
+from ticketd.store.git import program
+from ticketd.store.home.home import Home
+
+LOCAL = "refs/heads/"
+REMOTE = "refs/remotes/"
+WORK = f"{LOCAL}work/"
+_CARRIED = "refs/ticketd/carried/"
+_TICK_NS = 20_000_000  # Two changes within a tick of the clock look like one.
+
+
+def may_have_work(home: Home) -> bool:
+    """False only if no order has a branch. It starts no git."""
+    common = home.common_dir
+    if (common / "reftable").is_dir() or any((common / WORK).glob("*")):
+        return True
+    return WORK.encode() in (files.read(common / "packed-refs") or b"")
+
+
+def _signatures(common: Path) -> list[files.Signature | None]:
+    """Git moves a branch by renaming a file, which changes the folder."""
+    places = [common / name for name in ("HEAD", "packed-refs", "reftable")]
+    for top in (LOCAL, REMOTE):
+        places += [Path(folder) for folder, _, _ in os.walk(common / top)]
+    return [files.signature(place) for place in places]
+
+
+class Branches:
+    def __init__(self, home: Home) -> None:
+        self._root = home.worktrees[0][0]
+        self._common = home.common_dir
+        self._seen = _signatures(self._common)
+        newest = max((each[0] for each in self._seen if each), default=0)
+        self._settled = abs(time.time_ns() - newest) > _TICK_NS
+        self._holding: dict[str, list[str]] = {}
+        self._commits: dict[str, str | None] = {}
+
+    def are_current(self) -> bool:
+        return self._settled and _signatures(self._common) == self._seen
+
+    @cached_property
+    def tips(self) -> dict[str, str]:
+        """By the ref's full name: the local branches, and those fetched."""
+        asked = ("for-each-ref", "--format=%(refname) %(objectname)", LOCAL, REMOTE)
+        lines = program.text(self._root, *asked).split("\n")
+        return dict(line.split(" ") for line in lines if line)
+
+    @cached_property
+    def of_orders(self) -> dict[str, str]:
+        """The tip of each order's branch, by the order's ID."""
+        return {
+            ref.removeprefix(WORK): tip
+            for ref, tip in self.tips.items()
+            if ref.startswith(WORK)
+        }
+
+    @cached_property
+    def users_own(self) -> str:
+        """The branch that the user is on, unless they are only looking at a result."""
+        asked = ("symbolic-ref", "--quiet", "HEAD")
+        ref = os.fsdecode(program.query(self._root, *asked)).strip()
+        if ref and not ref.startswith(WORK):
+            return ref.removeprefix(LOCAL)
+        return next(filter(self.named, ("main", "master")), "HEAD")
+
+    def named(self, name: str) -> str | None:
+        return self.tips.get(LOCAL + name) or self.tips.get(REMOTE + name)
+
+    def commit_of(self, name: str) -> str | None:
+        """For a branch, a tag or a commit."""
+        if tip := self.named(name):
+            return tip
+        if name not in self._commits:
+            asked = ("rev-parse", "--verify", "--quiet", "--end-of-options")
+            found = program.query(self._root, *asked, f"{name}^{{commit}}")
+            self._commits[name] = found.decode().strip() or None
+        return self._commits[name]
+
+    def holding(self, commit: str) -> list[str]:
+        """The refs of the branches that have the commit."""
+        if commit not in self._holding:
+            options = ("--format=%(refname)", f"--contains={commit}")
+            listed = program.text(self._root, "for-each-ref", *options, LOCAL, REMOTE)
+            self._holding[commit] = listed.splitlines()
+        return self._holding[commit]
+
+    def began_at(self, order_id: str) -> str | None:
+        """Where the order's branch was made, for as long as its reflog says so."""
+        ref = WORK + order_id
+        if ref not in self._commits:
+            listed = program.query(self._root, "rev-list", "--walk-reflogs", ref, "--")
+            self._commits[ref] = next(reversed(listed.decode().split()), None)
+        return self._commits[ref]
+
+    def keep(self, order_id: str, tip: str) -> None:
+        """For a branch that is about to be made anew."""
+        program.run(self._root, "update-ref", f"{_CARRIED}{order_id}/{tip}", tip)

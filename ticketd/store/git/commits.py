@@ -1,0 +1,164 @@
+"""Questions about given commits of the code. An answer never changes, so it is kept."""
+
+import re
+from collections.abc import Callable, Sequence
+
+from msgspec import Struct
+
+from ticketd.store.git import merges, program
+from ticketd.store.home.home import Home
+from ticketd.store.state import Table
+
+TRAILER = "Ticketd-Result"  # Its value is an order's ID and the commit that landed.
+
+_ANSWERS = Table("commit-answers", str)
+_PATTERNS = {"GIT_LITERAL_PATHSPECS": "0"}
+_SQUASH_PATHS = 100
+_SQUASH_CANDIDATES = 10
+_NAME = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
+
+
+class Size(Struct, frozen=True):
+    files: int
+    added: int
+    removed: int
+
+
+class Commits:
+    """Keep one: what it has been asked before starts no git."""
+
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self.root = home.worktrees[0][0]
+        # Where the orders share the code's branch, their commits are in it too.
+        self._code_only = ("--", f":(top,literal,exclude){home.main.folder}")
+        self._answers: dict[str, str] = {}
+        self._here: set[str] = set()
+
+    def _once(self, question: Sequence[str], answer: Callable[[], str]) -> str:
+        key = " ".join([self._home.main.folder, *question])
+        if key not in self._answers:
+            known = _ANSWERS.get(self._home, key)
+            if known is None:
+                known = answer()
+                _ANSWERS.put(self._home, known, key)
+            self._answers[key] = known
+        return self._answers[key]
+
+    def _ask(self, *args: str) -> str:
+        """For a command that exits with 1 to say "none"."""
+
+        def answer() -> str:
+            said = program.query(self.root, *args, env=_PATTERNS)
+            return said.decode(errors="replace").strip()
+
+        return self._once(args, answer)
+
+    def exists(self, commit: str) -> bool:
+        """Another machine's commit is not here, and a deleted branch's may be gone."""
+        if commit not in self._here and _NAME.fullmatch(commit):
+            asked = ("cat-file", "-e", f"{commit}^{{commit}}")
+            if program.attempt(self.root, *asked).returncode == 0:
+                self._here.add(commit)
+        return commit in self._here
+
+    def fork(self, one: str, other: str) -> str | None:
+        return self._ask("merge-base", one, other) or None
+
+    def contains(self, commit: str, ancestor: str) -> bool:
+        return commit == ancestor or self.fork(commit, ancestor) == ancestor
+
+    def outside(self, base: str, tips: Sequence[str]) -> frozenset[str]:
+        """All commits that the tips have and the base lacks."""
+        asked = "".join(f"{each}\n" for each in [*tips, f"^{base}"]).encode()
+        listed = program.run(self.root, "rev-list", "--stdin", stdin=asked)
+        return frozenset(listed.decode().split())
+
+    def last_of_code(self, commit: str) -> str:
+        """The commit without those on top of it that change only orders."""
+        asked = ("rev-list", "-1", "--first-parent", commit, *self._code_only)
+        return self._ask(*asked) or commit
+
+    def size(self, start: str, end: str) -> Size:
+        def answer() -> str:
+            options = ("-r", "--numstat", "--find-renames")
+            asked = ("diff-tree", *options, start, end, *self._code_only)
+            listed = program.run(self.root, *asked, env=_PATTERNS)
+            # A binary file has a dash for each count.
+            counts = re.findall(rb"(?m)^(\d+)\t(\d+)\t", listed)
+            added = sum(int(each) for each, _ in counts)
+            removed = sum(int(each) for _, each in counts)
+            return f"{len(listed.splitlines())} {added} {removed}"
+
+        return Size(*map(int, self._once(("size", start, end), answer).split()))
+
+    def stat(self, start: str, end: str) -> str:
+        """The changed files, for a reader."""
+        options = ("-r", "--stat=100", "--stat-count=20")
+        return self._ask("diff-tree", *options, start, end, *self._code_only)
+
+    def subjects(self, tips: Sequence[str], without: str) -> list[tuple[str, str]]:
+        """The commits that change code, newest first, each with its subject."""
+        given = "".join(f"{each}\n" for each in [*tips, f"^{without}"]).encode()
+        asked = ("log", "--no-merges", "--format=%H %s", "--stdin", *self._code_only)
+        listed = program.run(self.root, *asked, stdin=given, env=_PATTERNS)
+        lines = listed.decode(errors="replace").split("\n")
+        parts = (line.partition(" ") for line in lines if line)
+        return [(commit, subject) for commit, _, subject in parts]
+
+    def mentions(self, commit: str, word: str) -> bool:
+        """Whether a commit of code in its history has the word in its message."""
+        options = ("-1", "--fixed-strings", "--regexp-ignore-case", f"--grep={word}")
+        return bool(self._ask("rev-list", *options, commit, *self._code_only))
+
+    def united(self, commits: Sequence[str]) -> str:
+        if len(commits) == 1:
+            return commits[0]
+        made = self._once(
+            ("united", *commits), lambda: merges.united(self.root, commits)
+        )
+        # Nothing refers to that commit, so git prunes it in time.
+        return made if self.exists(made) else merges.united(self.root, commits)
+
+    def has_trailer(self, target: str, order_id: str, commit: str) -> bool:
+        line = f"--grep={TRAILER}: {order_id} {commit}"
+        asked = ("rev-list", "-1", "--fixed-strings", line, f"{commit}..{target}")
+        return bool(self._ask(*asked))
+
+    def has_squash_of(self, target: str, commit: str) -> bool:
+        """Whether merging `commit` adds nothing to `target`, or once did."""
+
+        def answer() -> str:
+            candidates = self.possible_squashes(target, commit)
+            return "yes" * any(self._adds_nothing(commit, to) for to in candidates)
+
+        return bool(self._once(("squash", target, commit), answer))
+
+    def possible_squashes(self, target: str, commit: str) -> list[str]:
+        """The last and the first commits of `target` that changed the same files."""
+
+        def answer() -> str:
+            fork = self.fork(target, commit)
+            if fork in (None, target):
+                return ""
+            assert fork
+            asked = ("diff-tree", "-r", "--name-only", "-z", fork, commit)
+            changed = program.run(self.root, *asked, *self._code_only, env=_PATTERNS)
+            paths = program.fields(changed)[:_SQUASH_PATHS]
+            if not paths:
+                return ""
+            stamped = program.text(self.root, "rev-list", "--timestamp", "-1", commit)
+            since = f"--max-age={stamped.split()[0]}"
+            later = ("rev-list", "--reverse", since, f"{fork}..{target}", "--", *paths)
+            found = program.text(self.root, *later).split()
+            return " ".join(dict.fromkeys([*found[:_SQUASH_CANDIDATES], *found[-1:]]))
+
+        return self._once(("squashes?", target, commit), answer).split()
+
+    def _adds_nothing(self, commit: str, to: str) -> bool:
+        def answer() -> str:
+            merged = merges.merge(self.root, to, commit)
+            tree = program.text(self.root, "rev-parse", f"{to}^{{tree}}")
+            return "yes" * (not merged.conflicts and merged.tree == tree)
+
+        return bool(self._once(("adds-nothing", commit, to), answer))

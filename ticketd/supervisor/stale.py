@@ -1,0 +1,37 @@
+"""What the supervisor does about a result whose branch or footing has changed."""
+
+from msgspec.structs import replace
+
+from ticketd.landing import starts
+from ticketd.protocol.model import SUCCEEDED, Edit, Order
+from ticketd.protocol.runs import results, supervision_moves
+from ticketd.protocol.runs.results import ResultState
+from ticketd.protocol.runs.scheduling import Case
+from ticketd.protocol.situation import Situation
+from ticketd.supervisor import queue
+from ticketd.supervisor.night import Night
+from ticketd.supervisor.queue import Entry, Snapshot
+
+
+def with_result(case: Case, entry: Entry, snapshot: Snapshot) -> Case:
+    """An order with no branch costs nothing."""
+    order, ledger = entry.order, snapshot.ledger
+    if order.status not in SUCCEEDED or not ledger.tip(order):
+        return case
+    result = ledger.result(order)
+    case = replace(case, moved=ledger.has_moved(order))
+    if result is None or result.state != ResultState.STALE:
+        return case
+    return replace(case, stale=result.why, waits_for=snapshot.waits_for(entry))
+
+
+def send_back(night: Night, entry: Entry, why: str) -> None:
+    ledger = queue.ledger(night.home, night.options.base)
+    changes = starts.what_has_changed(ledger, entry.order)
+
+    def redo(order: Order, at: Situation) -> list[Edit]:
+        supervision_moves.require_unchanged(order, entry.order)
+        return results.redo(order, why, changes, at)
+
+    night.write(entry, "stale", redo)
+    night.say(entry.order.id, f"is stale, and goes back to its worker: {why}")
