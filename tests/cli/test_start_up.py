@@ -10,7 +10,7 @@ _SCRIPT = (
     "import sys; from ticketd.cli.main import run;"
     " code = run(sys.argv[1:]); print(*sys.modules); sys.exit(code)"
 )
-LIBRARIES = {"rich", "apprise", "pygit2", "psutil", "markdown_it", "yaml"}
+LIBRARIES = {"rich", "apprise", "pygit2", "psutil", "markdown_it", "yaml", "anyascii"}
 WRITE_PATH = {"ticketd.store.writing.moves", "ticketd.store.writing.tower_logs"}
 
 
@@ -29,6 +29,13 @@ def test_ask_loads_no_large_library_and_no_other_command(repo):
     assert not modules & (
         LIBRARIES | {"ticketd.cli.tower.deciding", "ticketd.ops.orders"}
     )
+
+
+def test_answer_loads_no_large_library_and_no_installer(repo):
+    order_id = repo.new()
+    repo.ask(order_id)
+    modules = loaded_by(repo, "answer", order_id, "Q-1", "A", "--by", "user")
+    assert not modules & (LIBRARIES | {"ticketd.install", "ticketd.ops.orders"})
 
 
 def test_reading_loads_no_large_library_and_no_write_path(repo):

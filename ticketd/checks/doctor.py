@@ -17,6 +17,7 @@ from ticketd.install.hookfile import SCRIPTS
 from ticketd.ops import daemon, remote
 from ticketd.protocol.views import Json
 from ticketd.store import phone_account
+from ticketd.store.git import installation
 from ticketd.store.git import program as git
 from ticketd.store.home.home import Home
 from ticketd.store.listing import problems
@@ -57,7 +58,7 @@ Findings = Iterator[tuple[Health, str, str | None]]
 def _commits(home: Home) -> Findings:
     checkout = home.main
     git.require_version()
-    git.run(checkout.root, "var", "GIT_COMMITTER_IDENT")
+    installation.require_identity(checkout.root)
     if not os.access(checkout.git_dir, os.W_OK):
         yield (
             Health.ERROR,

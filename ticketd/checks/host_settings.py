@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ticketd.checks.doctor import Check, Findings, Health
 from ticketd.errors import TicketdError
-from ticketd.install.hosts import catalog, earlier, entries, formats
+from ticketd.install.hosts import catalog, entries, formats
 from ticketd.install.hosts.catalog import Host
 from ticketd.install.hosts.entries import Hook, McpServer, Setting, Tree
 from ticketd.install.hosts.project import Project, reading
@@ -87,16 +87,16 @@ def _settings_file(project: Project, host: Host, name: str) -> Findings:
     again = f"ticketd init --hosts {host.name}"
     wanted, tree = host.settings[name], project.tree(name)
     missing = dict.fromkeys(entry.label for entry in wanted if not entry.present(tree))
+    afresh = f"ticketd uninstall --hosts {host.name} && {again}"
+    partial = any(_is_partial(entry, tree) for entry in wanted)
+    fix = f"Run: {afresh if partial else again}"
     if missing:
-        message = f"{name} lacks ticketd's {' and '.join(missing)}."
-        yield Health.ERROR, message, f"Run: {again}"
-    elif earlier.update(wanted, project.tree(name)):
-        message = f"{name} has entries of an earlier ticketd."
-        yield Health.WARNING, message, f"Run: {again}"
+        yield Health.ERROR, f"{name} lacks ticketd's {' and '.join(missing)}.", fix
+    elif partial:
+        yield Health.WARNING, f"{name} lacks part of what `init` writes.", fix
     programs = {program for entry in wanted for program in _programs(entry, tree)}
     for program in sorted(each for each in programs if not shutil.which(each)):
-        remove = f"ticketd uninstall --hosts {host.name}"
-        fix = f"Put it on PATH, or run: {remove} && {again}"
+        fix = f"Put it on PATH, or run: {afresh}"
         yield Health.ERROR, f"{name} calls {program}, which cannot be found.", fix
     for entry in wanted:
         if isinstance(entry, Hook) and _is_cut_short(host, entry, tree):
@@ -109,6 +109,19 @@ def _settings_file(project: Project, host: Host, name: str) -> Findings:
     if host.name != "gemini" and formats.has_json_comments(name, project.read(name)):
         message = f"{name} has comments, so the host may not read it."
         yield Health.WARNING, message, "Take them out."
+
+
+def _is_partial(entry: Setting, tree: Tree) -> bool:
+    """`init` would not mend this: it leaves what is there as the user may want it."""
+    if isinstance(entry, Hook) and " --for " in entry.command:
+        return any(" --for " not in each["command"] for _, each in entry.handlers(tree))
+    if isinstance(entry, McpServer) and entry.present(tree):
+        written = entries.find(tree, entry.path)
+        passed = entries.find(written, ("env_vars",), list) or []
+        lacks_key = any(key not in written for key in entry.value)
+        needed = entry.value.get("env_vars", [])
+        return lacks_key or any(name not in passed for name in needed)
+    return False
 
 
 def _programs(entry: Setting, tree: Tree) -> list[str]:

@@ -7,10 +7,11 @@ from click.shell_completion import shell_complete
 
 from ticketd.errors import TicketdError
 from ticketd.ops.home import open_home
-from ticketd.ops.reading import listing
 
 
 def order_ids(context: click.Context, _: click.Parameter, typed: str) -> list[str]:
+    from ticketd.ops.reading import listing  # Every command loads this module.
+
     try:
         home = open_home(context.find_root().params.get("directory") or Path())
         found = listing.ids_by_file_name(home)

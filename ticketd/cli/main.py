@@ -46,8 +46,8 @@ _COMMANDS = {
     "For the Tower and the user": {
         "inbox": "tower.inbox",
         "watch": "tower.inbox",
-        **dict.fromkeys(("answer", "escalate", "revise", "renew"), "tower.deciding"),
-        **dict.fromkeys(("tell", "reopen"), "tower.deciding"),
+        **dict.fromkeys(("answer", "escalate", "revise"), "tower.deciding"),
+        **dict.fromkeys(("renew", "tell", "reopen"), "tower.instructing"),
         "stop": "night.work",
         "open": "tower.page",
         "phone": "tower.phone",

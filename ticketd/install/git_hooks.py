@@ -10,10 +10,10 @@ from msgspec import Struct
 
 import ticketd
 from ticketd.errors import Refused
-from ticketd.install import lefthook, lfs
+from ticketd.install import hookfile, lefthook
 from ticketd.install.hookfile import SCRIPTS, HookFile, hook_in
 from ticketd.store import files
-from ticketd.store.git import program
+from ticketd.store.git import installation
 from ticketd.store.home.home import Home
 from ticketd.store.touched import Touched
 
@@ -55,14 +55,9 @@ class HookStatus(Struct, frozen=True):
         }
 
 
-def hooks_directory(home: Home) -> Path:
-    named = program.text(home.root, "rev-parse", "--git-path", "hooks")
-    return Path(os.path.normpath(home.root / named))
-
-
 def status(home: Home) -> list[HookStatus]:
     """For each hook, whether git would run it in this work tree."""
-    directory = hooks_directory(home)
+    directory = installation.hooks_directory(home.root)
     found = []
     for name in NAMES:
         hook = hook_in(directory, name)
@@ -79,9 +74,9 @@ def status(home: Home) -> list[HookStatus]:
 
 def lfs_fault(home: Home) -> Fault | None:
     """Whether a push would leave Git LFS's objects behind because of ticketd's hook."""
-    hook = hook_in(hooks_directory(home), "pre-push")
-    in_the_way = hook.displaces_lfs and not lfs.is_called_in(hook.data)
-    if in_the_way and lfs.in_use(home.root, home.common_dir):
+    hook = hook_in(installation.hooks_directory(home.root), "pre-push")
+    in_the_way = hook.displaces_lfs and not hookfile.mentions_lfs(hook.data)
+    if in_the_way and installation.uses_lfs(home.root, home.common_dir):
         return Fault(
             "It keeps Git LFS from uploading, so earlier pushes may lack objects.",
             f"{_INSTALL} && git lfs push --all origin",
@@ -91,9 +86,9 @@ def lfs_fault(home: Home) -> Fault | None:
 
 def runs_lfs(home: Home) -> bool:
     """Whether ticketd's hook stands in for the one that Git LFS would install."""
-    hook = hook_in(hooks_directory(home), "pre-push")
-    stands_in = hook.displaces_lfs and lfs.is_called_in(hook.data)
-    return stands_in and lfs.in_use(home.root, home.common_dir)
+    hook = hook_in(installation.hooks_directory(home.root), "pre-push")
+    stands_in = hook.displaces_lfs and hookfile.mentions_lfs(hook.data)
+    return stands_in and installation.uses_lfs(home.root, home.common_dir)
 
 
 def _why_absent(home: Home, directory: Path, hook: HookFile) -> Fault:
@@ -149,7 +144,7 @@ def shipped() -> Path:
 
 def install(home: Home, dry_run: bool = False) -> list[Touched]:
     """Returns what it changed, which is nothing the second time."""
-    directory = hooks_directory(home)
+    directory = installation.hooks_directory(home.root)
     if directory.exists() and not directory.is_dir():
         message = f"core.hooksPath is {directory}, so git runs no hooks here."
         raise Refused("hooks-off", message, "Run: git config --unset core.hooksPath")
@@ -165,16 +160,20 @@ def install(home: Home, dry_run: bool = False) -> list[Touched]:
 
 def uninstall(home: Home, dry_run: bool = False) -> list[Touched]:
     touched = []
-    stood_in_for_lfs = hook_in(hooks_directory(home), "pre-push").displaces_lfs
+    stood_in_for_lfs = hook_in(
+        installation.hooks_directory(home.root), "pre-push"
+    ).displaces_lfs
     # core.hooksPath may have been set since the hooks were installed.
-    for directory in dict.fromkeys([hooks_directory(home), home.common_dir / "hooks"]):
+    for directory in dict.fromkeys(
+        [installation.hooks_directory(home.root), home.common_dir / "hooks"]
+    ):
         for name in NAMES:
             set_aside = HookFile(name, directory / (name + lefthook.SET_ASIDE))
             touched += _remove(hook_in(directory, name), dry_run)
             touched += _remove(set_aside, dry_run)
     touched += _leave_lefthook(home, dry_run)
     touched += _remove_scripts(home.common_dir / SCRIPTS, dry_run)
-    if stood_in_for_lfs and lfs.in_use(home.root, home.common_dir):
+    if stood_in_for_lfs and installation.uses_lfs(home.root, home.common_dir):
         touched.append(_hand_back_to_lfs(home, dry_run))
     return touched
 
@@ -212,7 +211,11 @@ def _add(home: Home, hook: HookFile, dry_run: bool) -> list[Touched]:
     displaces = hook.present
     touched = []
     if displaces:
-        if has_kept or hook.goes_by_its_name or _tracked(home, hook.path):
+        if (
+            has_kept
+            or hook.goes_by_its_name
+            or installation.is_tracked(home.root, hook.path)
+        ):
             script = home.common_dir / SCRIPTS / hook.name
             why = f"It can be neither edited nor renamed. Make it run: sh {script}"
             return [Touched(hook.path, "skipped", why)]
@@ -284,9 +287,9 @@ def _leave_lefthook(home: Home, dry_run: bool) -> list[Touched]:
 
 def _hand_back_to_lfs(home: Home, dry_run: bool) -> Touched:
     """Without a hook, the next push would leave the large files behind."""
-    path = hooks_directory(home) / "pre-push"
+    path = installation.hooks_directory(home.root) / "pre-push"
     if not dry_run:
-        installed = lfs.install_hooks(home.root)
+        installed = installation.install_lfs_hooks(home.root)
         if not installed:
             return Touched(path, "skipped", "Git LFS needs it. Run: git lfs update")
     return Touched(path, "created", "Git LFS has its own hooks again.")
@@ -294,7 +297,3 @@ def _hand_back_to_lfs(home: Home, dry_run: bool) -> Touched:
 
 def _write(path: Path, data: bytes) -> None:
     files.replace(path, data, unless_changed_from=files.read(path))
-
-
-def _tracked(home: Home, path: Path) -> bool:
-    return bool(program.attempt(home.root, "ls-files", "--", str(path)).stdout)

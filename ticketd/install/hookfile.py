@@ -2,6 +2,9 @@
 
 The block names no path of this machine, and skips ticketd where its scripts are absent.
 So it is harmless in a hook that a team commits or that many repositories share.
+
+Git LFS uploads its objects from a hook, and silently adds none where a file exists. So
+a hook file that ticketd has made must call it.
 """
 
 import os
@@ -10,7 +13,19 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from ticketd.install import lfs
+_LFS_HOOKS = ("pre-push", "post-commit", "post-merge")
+
+# `git lfs install` prints the hook that is in its way, and with it this note.
+_LFS_NOTE = '# This hook runs Git LFS too, so "Hook already exists" needs no action.\n'
+# What `uses_lfs` tests, in the shell of a hook that has found `$ticketd_hooks`.
+_LFS_IN_USE = """\
+{ [ -d "${ticketd_hooks%/*}/lfs/objects" ] || git config lfs.storage >/dev/null; } &&
+git config --get-regexp '^filter[.]lfs[.]' >/dev/null"""
+
+
+def mentions_lfs(hook: bytes) -> bool:
+    return re.search(rb"^[^#\n]*\bgit[ -]lfs\b", hook, re.M) is not None
+
 
 SCRIPTS = "ticketd-hooks"
 KEPT = ".before-ticketd"
@@ -89,9 +104,9 @@ class HookFile(Struct, frozen=True):
     @property
     def displaces_lfs(self) -> bool:
         """Whether ticketd made this file where git-lfs would put its own hook."""
-        if self.name not in lfs.HOOKS or os.path.lexists(self.kept):
+        if self.name not in _LFS_HOOKS or os.path.lexists(self.kept):
             return False
-        return self.data.startswith(_NEW_FILE) and not lfs.is_called_in(self._rest)
+        return self.data.startswith(_NEW_FILE) and not mentions_lfs(self._rest)
 
     @property
     def _rest(self) -> bytes:
@@ -99,7 +114,7 @@ class HookFile(Struct, frozen=True):
 
     def created(self, calls_kept: bool) -> bytes:
         """A new file, which holds only the block."""
-        calls_lfs = self.name in lfs.HOOKS and not calls_kept
+        calls_lfs = self.name in _LFS_HOOKS and not calls_kept
         return _NEW_FILE + self._block(calls_kept, calls_lfs)
 
     def with_block(self) -> bytes:
@@ -131,7 +146,7 @@ class HookFile(Struct, frozen=True):
             parts.append(_CALL_KEPT.format(self.kept.name))
         if calls_lfs:
             command = f"git lfs {self.name}"
-            parts += [lfs.NOTE, call.format(condition=lfs.IN_USE, command=command)]
+            parts += [_LFS_NOTE, call.format(condition=_LFS_IN_USE, command=command)]
         return "".join([*parts, _END]).encode()
 
 

@@ -29,7 +29,7 @@ from ticketd.store.touched import Touched
 from ticketd.store.writing import commit, transaction
 from ticketd.store.writing.commit import FileEdit, Plan
 
-_LANGUAGE = re.compile(r"^(language[ \t]*:[ \t]*)[^\s#]*", re.M | re.I)
+_LANGUAGE = re.compile(r"^(\ufeff?language[ \t]*:[ \t]*)[^\s#]*", re.M | re.I)
 
 
 def _set_up_folder(home: Home, language: str | None, dry_run: bool) -> list[Touched]:
@@ -71,12 +71,10 @@ def _language_edits(checkout: Checkout, language: str) -> Sequence[FileEdit]:
 
 
 def _with_language(written: str, language: str) -> str:
-    if written.startswith(text.BOM):
-        return text.BOM + _with_language(written.removeprefix(text.BOM), language)
     if _LANGUAGE.search(written):
         return _LANGUAGE.sub(lambda found: f"{found[1].rstrip()} {language}", written)
     newline = newline_in(written)
-    if written and not written.endswith("\n"):
+    if written.removeprefix(text.BOM) and not written.endswith("\n"):
         written += newline
     return f"{written}language: {language}{newline}"
 

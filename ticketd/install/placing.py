@@ -8,8 +8,8 @@ from ticketd.channel import client
 from ticketd.errors import GitFailure, Refused, bad_input
 from ticketd.ops import remote as sharing
 from ticketd.protocol.views import Json
-from ticketd.store import files
-from ticketd.store.git import program, refs
+from ticketd.store import state
+from ticketd.store.git import installation, refs
 from ticketd.store.home import pointer
 from ticketd.store.home.home import Home
 from ticketd.store.moving import to_branch, to_code, to_remote
@@ -21,6 +21,7 @@ _ADVICE = (
     "ticketd commits the orders to your current branch."
     " To give them a branch of their own, run: ticketd init --branch"
 )
+_ADVISED = state.Table("branch-advised", bool)
 
 
 class Placement(Enum):
@@ -46,10 +47,8 @@ def place(
 
 def take_advice(home: Home) -> str | None:
     """The mention of `init --branch`, which each clone gets once."""
-    given = home.state_dir / "branch-advised"
-    if home.settings.branch or given.exists():
+    if home.settings.branch or not _ADVISED.add(home, True):
         return None
-    files.save_state(given, b"")
     return _ADVICE
 
 
@@ -175,7 +174,7 @@ def _last_synchronise(home: Home) -> list[str]:
 def share(home: Home, name: str, branch: str | None) -> Json:
     """`remote setup`."""
     remote = Remote(name, branch or _branch_name(home))
-    if name not in program.text(home.root, "remote").splitlines():
+    if name not in installation.remotes(home.root):
         message = f"There is no remote called {name}."
         raise bad_input(message, "Run: git remote add origin URL")
     current = home.settings.remote

@@ -126,7 +126,7 @@ class Subject:
         """Also of a file that cannot be read as an order, unless it is too large."""
         if self.failure is None or len(self.data) > limits.ORDER_BYTES:
             return self.document.lines
-        whole = self.data.decode(errors="replace").removeprefix(text.BOM)
+        whole = self.data.decode("utf-8-sig", errors="replace")
         return [line.rstrip("\r\n") for line in text.split_lines(whole)]
 
     def source(self, line: int) -> str:

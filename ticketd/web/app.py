@@ -5,7 +5,9 @@ import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
+from msgspec import Struct, ValidationError, convert
 from msgspec.structs import replace
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
@@ -15,16 +17,19 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
-from ticketd.errors import TicketdError
+from ticketd.errors import BadInput, TicketdError, bad_input
 from ticketd.ops import page
 from ticketd.ops.home import Home
 from ticketd.ops.reading.catalog import Catalog
+from ticketd.protocol import inputs, limits, text
 from ticketd.protocol.views import Json
-from ticketd.web import decode, drawing, views, words
+from ticketd.web import drawing, views, words
 from ticketd.web.gate import Gate, refusal
 from ticketd.web.news import News
 from ticketd.web.views.scene import Scene, Wish
 from ticketd.web.writes import WRITES, Write
+
+T = TypeVar("T")
 
 _STATUS_OF_EXIT = {2: 400, 3: 409, 6: 503}
 
@@ -60,6 +65,10 @@ def application(home: Callable[[], Home], site: page.Site, news: News) -> ASGIAp
     return Gate(Starlette(routes=routes, exception_handlers=handlers), home, site)
 
 
+class _Drawn(Struct):
+    have: set[str] = set()  # The hashes of the blocks that the page shows.
+
+
 class _Viewer:
     def __init__(self, home: Callable[[], Home], news: News) -> None:
         self._home = home
@@ -68,9 +77,11 @@ class _Viewer:
         self._one_at_a_time = threading.Lock()
 
     async def endpoint(self, request: Request) -> Response:
-        form = await decode.read(request)
-        wish = decode.wish(form, words.language_of(request))
-        have = set(decode.texts(form, "have"))
+        form = await _body(request)
+        wish = _decoded(form, Wish)
+        language = words.language_of(request)
+        wish = replace(wish, pages=max(1, wish.pages), language=language)
+        have = _decoded(form, _Drawn).have
         return _json(await run_in_threadpool(self._look, wish, have))
 
     def _look(self, wish: Wish, have: set[str]) -> Json:
@@ -94,14 +105,34 @@ class _Viewer:
 
 
 def _write_route(home: Callable[[], Home], name: str, write: Write) -> Route:
+    kind, operation = write
+
     async def endpoint(request: Request) -> Response:
-        form = await decode.read(request)
-        order = decode.field(form, "order", str)
+        form = _decoded(await _body(request), kind)
         # Starlette's threads, not the daemon's few: a write may wait for the lock.
-        reply = await run_in_threadpool(write, replace(home(), door="web"), order, form)
+        reply = await run_in_threadpool(operation, replace(home(), door="web"), form)
         return _json(reply)
 
     return Route(f"/api/{name}", endpoint, methods=["POST"])
+
+
+async def _body(request: Request) -> object:
+    data = bytearray()
+    async for chunk in request.stream():
+        data += chunk
+        if len(data) > limits.REQUEST_BYTES:
+            most = limits.REQUEST_BYTES >> 20
+            raise BadInput("too-large", f"The page sends at most {most} MiB at a time.")
+    return inputs.load_json(text.decode(bytes(data)))
+
+
+def _decoded(form: object, kind: type[T]) -> T:
+    try:
+        return convert(form, kind)
+    except (ValidationError, UnicodeError) as error:
+        raise bad_input(
+            f"The request is malformed: {error}.", "Reload the page."
+        ) from None
 
 
 def _json(value: Json, status: int = 200) -> Response:

@@ -1,33 +1,68 @@
-"""The page's writes. Each takes a decoded request, calls one operation, and replies.
-
-`order` is an order's path or its ID.
-"""
+"""The page's writes. Each takes a form, calls one operation, and replies."""
 
 from collections.abc import Callable
+from typing import Any
+
+from msgspec import Struct
 
 from ticketd.ops import orders
 from ticketd.ops.answering import chains, forms, messages
 from ticketd.ops.home import Home
 from ticketd.protocol.model import By
+from ticketd.protocol.moves.decisions import Decision
 from ticketd.protocol.views import Json
-from ticketd.web import decode
-from ticketd.web.decode import field, texts
-
-Write = Callable[[Home, str, object], Json]
 
 
-def _answer(home: Home, order: str, form: object) -> Json:
-    entries = dict(map(decode.entry, field(form, "answers", list)))
-    note = None
-    if given := field(form, "note", dict, {}):
-        note = field(given, "number", int), field(given, "text", str)
-    return _reply(forms.answer(home, order, entries, note))
+class _Choice(Struct, kw_only=True):
+    number: int
+    stamp: str
+    letters: tuple[str, ...] = ()
+    text: str = ""
+
+    @property
+    def entry(self) -> forms.Entry:
+        return forms.Entry(Decision(self.letters, self.text, By.USER), self.stamp)
 
 
-def _revise(home: Home, order: str, form: object) -> Json:
-    number, entry = decode.entry(form)
-    seen, reopen = field(form, "seen", int), field(form, "reopen", bool, False)
-    return _reply(forms.revise(home, order, number, entry, seen, reopen))
+class _Note(Struct):
+    number: int
+    text: str
+
+
+class _Answers(Struct):
+    order: str  # A path or an ID, in every form.
+    answers: list[_Choice]
+    note: _Note | None = None
+
+
+class _Revision(_Choice):
+    order: str
+    seen: int
+    reopen: bool = False
+
+
+class _Text(Struct):
+    order: str
+    text: str = ""
+
+
+class _Chain(Struct):
+    order: str
+    chain: int
+    items: list[str] = []
+
+
+def _answer(home: Home, form: _Answers) -> Json:
+    entries = {each.number: each.entry for each in form.answers}
+    note = (form.note.number, form.note.text) if form.note else None
+    return _reply(forms.answer(home, form.order, entries, note))
+
+
+def _revise(home: Home, form: _Revision) -> Json:
+    sent = forms.revise(
+        home, form.order, form.number, form.entry, form.seen, form.reopen
+    )
+    return _reply(sent)
 
 
 def _reply(sent: forms.Sent) -> Json:
@@ -39,37 +74,35 @@ def _reply(sent: forms.Sent) -> Json:
     }
 
 
-def _renew(home: Home, order: str, form: object) -> Json:
-    done = orders.renew(home, order, By.USER, field(form, "text", str, ""))
-    return {"warnings": done.warnings}
+def _renew(home: Home, form: _Text) -> Json:
+    return {"warnings": orders.renew(home, form.order, By.USER, form.text).warnings}
 
 
-def _tell(home: Home, order: str, form: object) -> Json:
-    told = messages.tell(home, order, field(form, "text", str), By.USER)
-    return {"warnings": told.warnings}
+def _tell(home: Home, form: _Text) -> Json:
+    return {"warnings": messages.tell(home, form.order, form.text, By.USER).warnings}
 
 
-def _reopen(home: Home, order: str, form: object) -> Json:
-    done = messages.reopen(home, order, field(form, "text", str), By.USER)
-    return {"warnings": done.warnings}
+def _reopen(home: Home, form: _Text) -> Json:
+    return {"warnings": messages.reopen(home, form.order, form.text, By.USER).warnings}
 
 
-def _hold(home: Home, order: str, form: object) -> Json:
-    return {"warnings": chains.hold(home, order, field(form, "chain", int))}
+def _hold(home: Home, form: _Chain) -> Json:
+    return {"warnings": chains.hold(home, form.order, form.chain)}
 
 
-def _resume(home: Home, order: str, form: object) -> Json:
-    chain, items = field(form, "chain", int), texts(form, "items")
-    return {"warnings": chains.resume(home, order, chain, items)}
+def _resume(home: Home, form: _Chain) -> Json:
+    return {"warnings": chains.resume(home, form.order, form.chain, form.items)}
 
+
+Write = tuple[type[Struct], Callable[[Home, Any], Json]]
 
 # Each is served at /api/NAME.
 WRITES: dict[str, Write] = {
-    "answer": _answer,
-    "revise": _revise,
-    "renew": _renew,
-    "tell": _tell,
-    "reopen": _reopen,
-    "hold": _hold,
-    "resume": _resume,
+    "answer": (_Answers, _answer),
+    "revise": (_Revision, _revise),
+    "renew": (_Text, _renew),
+    "tell": (_Text, _tell),
+    "reopen": (_Text, _reopen),
+    "hold": (_Chain, _hold),
+    "resume": (_Chain, _resume),
 }

@@ -3,10 +3,9 @@
 import json
 from pathlib import Path
 
-import pytest
-
+from ticketd.checks import host_settings
 from ticketd.install import install
-from ticketd.install.hosts import catalog, earlier, formats
+from ticketd.install.hosts import catalog, formats
 
 FILES = {
     ".claude/settings.json": "claude",
@@ -21,6 +20,10 @@ def released(name):
     return path.read_bytes()
 
 
+def fixes(repo):
+    return [each.fix for each in host_settings.hosts(repo.home())]
+
+
 def comparable(tree):
     """The order of hooks and permissions means nothing."""
     if isinstance(tree, dict):
@@ -30,26 +33,19 @@ def comparable(tree):
     return tree
 
 
-def test_init_brings_the_first_releases_settings_up_to_date(repo):
+def test_doctors_advice_brings_the_first_releases_settings_up_to_date(repo):
     for name in FILES:
         repo.write(name, released(name))
-    install.init(repo.home(), ["claude", "codex", "gemini"], None, dry_run=False)
+    hosts = ["claude", "codex", "gemini"]
+    for host in hosts:
+        advice = f"Run: ticketd uninstall --hosts {host} && ticketd init --hosts {host}"
+        assert advice in fixes(repo)
+        install.uninstall(repo.home(), [host], dry_run=False)
+        install.init(repo.home(), [host], None, dry_run=False)
+        assert advice not in fixes(repo)
     for name, host in FILES.items():
         fresh = {}
         for entry in catalog.hosts()[host].settings[name]:
             entry.add(fresh)
         updated = formats.load(name, (repo.root / name).read_bytes())
         assert comparable(updated) == comparable(fresh)
-        assert not earlier.update(catalog.hosts()[host].settings[name], updated)
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "kept"),
-    [(b'"withdraw",', b"", "mcpServers"), (b"90000", b"91000", "hooks")],
-)
-def test_an_entry_that_the_user_has_edited_stays(old, new, kept):
-    name = ".gemini/settings.json"
-    edited = released(name).replace(old, new)
-    tree = formats.load(name, edited)
-    assert len(earlier.update(catalog.hosts()["gemini"].settings[name], tree)) == 1
-    assert tree[kept] == formats.load(name, edited)[kept]

@@ -5,7 +5,6 @@ import click
 from ticketd.cli import output
 from ticketd.cli.arguments import current_home, json_option, read_text
 from ticketd.cli.completion import order_ids
-from ticketd.install import placing
 from ticketd.ops import orders
 
 
@@ -47,6 +46,8 @@ def new(
     Example:
       ticketd new "Export invoices" --file brief.md
     """
+    from ticketd.install import placing  # The users of `report` do without it.
+
     home = current_home()
     body = ""
     if source:

@@ -1,4 +1,4 @@
-"""The commands that decide on a question, or send an order's worker word."""
+"""The commands that decide on a question: `answer`, `revise` and `escalate`."""
 
 import re
 from functools import partial
@@ -16,12 +16,10 @@ from ticketd.cli.arguments import (
     read_text,
     ref_argument,
 )
-from ticketd.cli.orders import orders
 from ticketd.errors import Refused, bad_input
 from ticketd.ops import roles
-from ticketd.ops.answering import decide, messages
+from ticketd.ops.answering import decide
 from ticketd.ops.home import Home, locate
-from ticketd.ops.orders import renew as renew_order
 from ticketd.ops.sessions import going_on
 from ticketd.protocol import names
 from ticketd.protocol.model import USER_KINDS, By, Kind, State, Status
@@ -163,26 +161,6 @@ def escalate(
     report(decide.escalate(home, order_id, number, Kind(kind), reason), as_json)
 
 
-@click.command()
-@id_argument
-@by_option
-@file_option
-@json_option
-def renew(order_id: str, by: str | None, source: str | None, as_json: bool) -> None:
-    """Make a BLOCKED order PENDING again. The text, if any, instructs the next worker.
-
-    \b
-    Example:
-      ticketd renew T0007 --by tower
-    """
-    home = current_home()
-    decider = roles.decider(home, "renew an order", by, on_terminal())
-    instruction = read_text(source, "Instruction (optional)", required=False)
-    done = renew_order(home, order_id, decider, instruction)
-    advice = going_on.advice(home, done.file, done.order)
-    orders.report(done, as_json, f"Renew #{done.order.renew_count}. {advice}")
-
-
 def report(done: decide.Decided, as_json: bool) -> None:
     if as_json:
         output.json(done.to_json())
@@ -204,49 +182,3 @@ def report(done: decide.Decided, as_json: bool) -> None:
     if done.renewable:
         output.say(f"Nothing holds {order.id} up now. Run: {done.renew_command}")
     output.warn(done.warnings)
-
-
-@click.command()
-@id_argument
-@by_option
-@file_option
-@json_option
-def tell(order_id: str, by: str | None, source: str | None, as_json: bool) -> None:
-    """Send a message to an order's worker.
-
-    It arrives once, and the worker cannot finish before it has.
-
-    \b
-    Example:
-      echo "Leave the PDF export alone" | ticketd tell T0007 --by user
-    """
-    home = current_home()
-    sender = roles.decider(home, "send a message", by, on_terminal())
-    text = read_text(source, "Message", required=True)
-    told = messages.tell(home, order_id, text, sender)
-    if as_json:
-        output.json(told.to_json())
-        return
-    output.say(f"{told.order.id} {told.message.ref} is committed for its worker.")
-    output.warn(told.warnings)
-
-
-@click.command()
-@id_argument
-@by_option
-@file_option
-@json_option
-def reopen(order_id: str, by: str | None, source: str | None, as_json: bool) -> None:
-    """Send a finished order back, with a reason.
-
-    It becomes PENDING, and its next worker gets the text as an instruction.
-
-    \b
-    Example:
-      echo "The header row is missing" | ticketd reopen T0007 --by user
-    """
-    home = current_home()
-    sender = roles.decider(home, "reopen an order", by, on_terminal())
-    reason = read_text(source, "What is still to be done", required=True)
-    done = messages.reopen(home, order_id, reason, sender)
-    orders.report(done, as_json, going_on.advice(home, done.file, done.order))

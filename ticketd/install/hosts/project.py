@@ -13,12 +13,12 @@ from pathlib import Path, PurePosixPath
 from msgspec import Struct, field
 
 from ticketd.errors import GitFailure, TicketdError, bad_input
-from ticketd.install.hosts import catalog, earlier, entries, formats
+from ticketd.install.hosts import catalog, entries, formats
 from ticketd.install.hosts.catalog import Host
 from ticketd.install.hosts.entries import Setting, Tree
 from ticketd.protocol import identity, limits
 from ticketd.store import files
-from ticketd.store.git import program
+from ticketd.store.git import installation
 from ticketd.store.touched import Touched
 
 _CODEC = "latin-1"  # It carries any bytes through JSON.
@@ -104,7 +104,7 @@ def reading(path: Path) -> Iterator[None]:
 class Project:
     def __init__(self, root: Path) -> None:
         self.root = root
-        git_dir = Path(program.text(root, "rev-parse", "--absolute-git-dir"))
+        git_dir = installation.git_dir(root)
         self.journal = Journal.read(git_dir)
         self._changes: dict[Path, _FileChange] = {}
 
@@ -175,12 +175,11 @@ class Project:
         missing = [entry for entry in wanted if not entry.present(tree)]
         for entry in missing:
             entry.add(tree)
-        written = [*missing, *earlier.update(wanted, tree)]
-        if old and not written:
+        if old and not missing:
             new = old
         else:
             new = formats.rewrite(name, old, tree)
-        labels = dict.fromkeys(entry.label for entry in written)
+        labels = dict.fromkeys(entry.label for entry in missing)
         self._plan(name, old, new, ", ".join(labels))
         original = old
         if name in self.journal.found:

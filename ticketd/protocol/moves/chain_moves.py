@@ -6,7 +6,6 @@
 import re
 from collections.abc import Sequence
 
-from anyascii import anyascii
 from msgspec.structs import replace
 
 from ticketd.errors import BadInput, Refused, bad_input
@@ -98,6 +97,8 @@ def phrase(name: str, language: str, *values: object) -> str:
 
 
 def _slug(text: str) -> str:
+    from anyascii import anyascii  # Every write loads this module, and few need it.
+
     # Each Chinese character is a word of its own: 台北 gives tai-bei.
     spaced = re.sub("([\u3400-\u9fff])", r" \1 ", text)
     return "-".join(re.findall("[a-z0-9]+", anyascii(spaced).lower()))
