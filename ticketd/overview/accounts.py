@@ -13,10 +13,12 @@ from ticketd.channel.stall_flags import Need
 from ticketd.ops import liveness
 from ticketd.ops.sessions import going_on
 from ticketd.overview.holds import Holds
+from ticketd.protocol import views
 from ticketd.protocol.model import FINISHED, Order, Question, Status, standard_status
 from ticketd.protocol.moves import transitions
 from ticketd.protocol.runs import accounting
 from ticketd.protocol.runs.accounting import Activity, Worker
+from ticketd.protocol.runs.results import Result
 from ticketd.store import run_locks, supervisors
 from ticketd.store.home.home import Home
 from ticketd.store.orders import Listing, Row
@@ -30,6 +32,11 @@ class Account(Struct, frozen=True):
     command: str | None = None  # It stands still until somebody runs this.
     transcript: str | None = None
     need: Need | None = None  # What its live worker needs a person for.
+    workspace: str | None = None
+    kept: str | None = None  # The folder with what its workspace had besides commits.
+
+    def worker_json(self) -> views.Json:
+        return self.worker.to_json() | {"workspace": self.workspace}
 
     @property
     def why(self) -> str:
@@ -83,6 +90,18 @@ class Accounts:
             command = self._command(row, order, worker)
         waits_for = self.holds.on(row) if worker.state == Activity.QUEUED else ()
         return Account(worker, waits_for, command, transcript, self._need(row, worker))
+
+    def result(self, row: Row) -> Result | None:
+        """With no branch, an order is read only if it is recent. Most are neither."""
+        if standard_status(row.heading["status"]) not in FINISHED:
+            return None
+        if self.holds.has_branch(row) or self._is_recent(row):
+            return self.holds.ledger.result(row.order())
+        return None
+
+    def _is_recent(self, row: Row) -> bool:
+        last = self._last_work
+        return last is not None and row.last_record >= last.started_at.timestamp()
 
     def is_for_the_user(self, order: Order, question: Question) -> bool:
         return question.user_only or self.no_tower_for(order)

@@ -13,14 +13,15 @@ from ticketd.channel import notices
 from ticketd.ops import remote
 from ticketd.ops.reading import inbox
 from ticketd.ops.reading.inbox import Pending
-from ticketd.overview import results, stalls
+from ticketd.overview import recaps, stalls
 from ticketd.overview.accounts import Account, Accounts
-from ticketd.overview.results import Result
+from ticketd.overview.recaps import Recap
 from ticketd.overview.stalls import Stall
 from ticketd.protocol import views
 from ticketd.protocol.model import By, Order, Question, Status
 from ticketd.protocol.runs import supervision
 from ticketd.protocol.runs.accounting import Activity
+from ticketd.protocol.runs.results import ResultState
 from ticketd.protocol.text import aware
 from ticketd.store import supervisors
 from ticketd.store.home.home import Home
@@ -40,7 +41,7 @@ class Waiting(Struct, frozen=True):
         return self.pending.to_json() | more | {"behind": list(self.behind)}
 
 
-class Decided(Struct, frozen=True):
+class DecidedForYou(Struct, frozen=True):
     """A question that the Tower or a preference has answered in the user's place."""
 
     row: Row
@@ -78,7 +79,7 @@ class Left(Struct, frozen=True):
     def to_json(self) -> views.Json:
         return {
             **views.order_name(self.row.id),
-            "worker": self.account.worker.to_json(),
+            "worker": self.account.worker_json(),
             "waits_for": list(self.account.waits_for),
             "command": self.account.command,
         }
@@ -87,17 +88,21 @@ class Left(Struct, frozen=True):
 class Digest(Struct, frozen=True):
     since: datetime
     now: datetime
-    orders: list[Result]  # All that have changed in the period.
+    orders: list[Recap]  # All that have changed in the period, or are stale.
     waiting: list[Waiting]
     stalled: list[Stall]
-    decided: list[Decided]
+    decided: list[DecidedForYou]
     left: list[Left]
     go_on: str | None  # The command that starts `work` again, if none is running.
     warnings: list[str]
 
     @property
-    def finished(self) -> list[Result]:
+    def finished(self) -> list[Recap]:
         return [each for each in self.orders if each.finished]
+
+    @property
+    def stale(self) -> list[Recap]:
+        return [each for each in self.finished if each.verdict == ResultState.STALE]
 
     @property
     def cost_usd(self) -> float | None:
@@ -134,20 +139,27 @@ def digest(
     start = since.timestamp()
     accounts = Accounts(home, listing, rows)
     rows = [row for row in rows if row.heading]
-    changed = [row for row in rows if row.last_record >= start]
+    changed = [
+        row for row in rows if row.last_record >= start or _is_stale(row, accounts)
+    ]
     archived = [row for row in listing.archived() if row.last_record >= start]
-    orders = results.of(home, changed, archived, accounts)
+    orders = recaps.of(changed, archived, accounts)
     waiting = _waiting(questions.pending, accounts)
     stalled = stalls.find(rows, accounts, start)
     named = {each.row.id for each in stalled}
     named |= {each.pending.order.id for each in waiting}
     left = list(_left([row for row in rows if row.id not in named], accounts))
-    decided = [each for result in orders for each in _decided(result, since)]
+    decided = [each for recap in orders for each in _decided(recap, since)]
     warnings += [*questions.warnings, *notices.trouble(home), *home.settings.warnings]
-    go_on = _go_on(home, rows, left)
+    go_on = _go_on(home, rows, left, orders)
     return Digest(
         since, home.now(), orders, waiting, stalled, decided, left, go_on, warnings
     )
+
+
+def _is_stale(row: Row, accounts: Accounts) -> bool:
+    result = accounts.result(row)
+    return result is not None and result.state == ResultState.STALE
 
 
 def _default_since(home: Home) -> datetime:
@@ -172,11 +184,11 @@ def _waiting(pending: list[Pending], accounts: Accounts) -> list[Waiting]:
     return sorted(found, key=lambda each: (not each.for_user, -len(each.behind)))
 
 
-def _decided(result: Result, since: datetime) -> Iterator[Decided]:
-    for question in result.order.questions:
+def _decided(recap: Recap, since: datetime) -> Iterator[DecidedForYou]:
+    for question in recap.order.questions:
         answer = question.answer
         if answer and answer.by in (By.TOWER, By.AUTO) and _is_since(answer.at, since):
-            yield Decided(result.row, result.order, question)
+            yield DecidedForYou(recap.row, recap.order, question)
 
 
 def _left(rows: list[Row], accounts: Accounts) -> Iterator[Left]:
@@ -186,7 +198,9 @@ def _left(rows: list[Row], accounts: Accounts) -> Iterator[Left]:
             yield Left(row, account)
 
 
-def _go_on(home: Home, rows: list[Row], left: list[Left]) -> str | None:
+def _go_on(
+    home: Home, rows: list[Row], left: list[Left], orders: list[Recap]
+) -> str | None:
     """None if the command would find nothing to do."""
     last = supervisors.last_work(home)
     if last is None or supervisors.any_running(home):
@@ -195,6 +209,11 @@ def _go_on(home: Home, rows: list[Row], left: list[Left]) -> str | None:
         row.id for row in rows if row.in_hand and row.heading["status"] not in _AT_REST
     ]
     ready = [each.row.id for each in left if each.is_ready]
+    ready += [
+        each.row.id
+        for each in orders
+        if each.order.supervised and each.verdict in ("stale", "unchecked")
+    ]
     if not last.queue:
         return last.command([]) if begun or ready else None
     if set(last.queue) & {*begun, *ready}:

@@ -1,10 +1,14 @@
-"""Which queued orders are held back, and by what."""
+"""The queue as the supervisor sees it: what is held back, and each result."""
 
 from functools import cached_property
 
+from ticketd.landing.ledger import Ledger
 from ticketd.protocol import names
+from ticketd.protocol.model import Order
 from ticketd.protocol.runs import accounting
 from ticketd.protocol.runs.dependencies import Node
+from ticketd.protocol.runs.results import ResultState
+from ticketd.store.git import branches
 from ticketd.store.git.branches import Branches
 from ticketd.store.git.commits import Commits
 from ticketd.store.home.home import Home
@@ -19,6 +23,22 @@ class Holds:
         self._home = home
         self._listing = listing
         self._rows = [row for row in rows if row.heading]
+        self._branches = Branches(home)
+        self._commits = Commits(home)
+
+    @cached_property
+    def ledger(self) -> Ledger:
+        return Ledger(self._home, self._needed, self._branches, self._commits)
+
+    def has_branch(self, row: Row) -> bool:
+        return self._may_have_work and row.id in self._branches.of_orders
+
+    def _needed(self, order: Order) -> list[Order]:
+        return self._snapshot.needed(order) if order.depends_on else []
+
+    @cached_property
+    def _may_have_work(self) -> bool:
+        return branches.may_have_work(self._home)
 
     def on(self, row: Row) -> tuple[str, ...]:
         """A phrase for each reason why the order cannot start yet."""
@@ -36,7 +56,15 @@ class Holds:
         node = Node.of(entry.order)
         if graph.cycle(node) or graph.unknown(node) or not row.in_head:
             return True
-        return all(each.released for each in graph.needs(node))
+        needed = self._needed(entry.order)
+        return all(self._will_not_change(each) for each in needed)
+
+    def _will_not_change(self, order: Order) -> bool:
+        if not (Node.of(order).released or self.ledger.releases(order)):
+            return False
+        result = self.ledger.result(order)
+        stale = result is not None and result.state == ResultState.STALE
+        return not (stale or self.ledger.has_moved(order))
 
     def behind(self, order_id: str) -> list[str]:
         """The queued orders that wait for this one, directly or through others."""
@@ -70,8 +98,10 @@ class Holds:
             for row in self._rows
             if row.heading["depends_on"] or not row.in_head or self._is_needed(row)
         ]
-        entries, home = [self._entry(row) for row in matter], self._home
-        return Snapshot(home, self._listing, entries, Branches(home), Commits(home))
+        entries = [self._entry(row) for row in matter]
+        return Snapshot(
+            self._home, self._listing, entries, self._branches, self._commits
+        )
 
     def _is_needed(self, row: Row) -> bool:
         spellings = (row.id, row.heading["id"], names.unprefixed(row.id))

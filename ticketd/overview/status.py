@@ -22,6 +22,7 @@ from ticketd.protocol.model import (
 from ticketd.protocol.moves import deadlines, transitions
 from ticketd.protocol.runs import supervision
 from ticketd.protocol.runs.accounting import Activity
+from ticketd.protocol.runs.results import Result
 from ticketd.protocol.situation import Situation
 from ticketd.protocol.text import aware
 from ticketd.store.home.home import Home
@@ -73,10 +74,12 @@ class Standing(Struct, frozen=True):
     account: Account
     finished: bool  # Under `work`, DONE is not finished until it is checked.
     waits: tuple[Wait, ...] = ()
+    result: Result | None = None
 
     def to_json(self, now: datetime) -> views.Json:
         return self.heading | {
-            "worker": self.account.worker.to_json(),
+            "worker": self.account.worker_json(),
+            "result": self.result.to_json() if self.result else None,
             "transcript": self.account.transcript,
             "waits": [each.to_json(now) for each in self.waits],
         }
@@ -105,9 +108,9 @@ def board(home: Home, listing: Listing | None = None) -> Board:
 def _standing(
     home: Home, row: Row, accounts: Accounts, lapsed: set[tuple[str, int]]
 ) -> Standing:
-    account = accounts.of(row)
+    account, result = accounts.of(row), accounts.result(row)
     if standard_status(row.heading["status"]) in FINISHED and not row.in_hand:
-        return Standing(row.heading, account, finished=True)
+        return Standing(row.heading, account, finished=True, result=result)
     waits = list(_stall(account))
     order = None
     if row.pickled:
@@ -120,7 +123,7 @@ def _standing(
         waits += _renewal(order, account, accounts.who_renews(row))
     elif not account.stalled:
         waits += _next_worker(account)
-    return Standing(row.heading, account, finished=False, waits=tuple(waits))
+    return Standing(row.heading, account, False, tuple(waits), result)
 
 
 def _first_turn(standing: Standing) -> int:

@@ -7,8 +7,8 @@ from msgspec import Struct
 from rich.cells import cell_len, set_cell_size
 
 from ticketd.cli import output
-from ticketd.overview.digest import Decided, Digest, Left, Waiting
-from ticketd.overview.results import Result, opening
+from ticketd.overview.digest import DecidedForYou, Digest, Left, Waiting
+from ticketd.overview.recaps import Recap, opening
 from ticketd.overview.stalls import Stall
 from ticketd.protocol import views
 from ticketd.protocol.model import By, Status
@@ -21,6 +21,12 @@ _IDS_NAMED = 3
 _LEAST_PROSE = 12
 _INDENT = " " * 9
 _STATES = {"exited": "exited", "stuck": "stuck", "held": "held back"}
+_VERDICTS = {
+    "passed": "check passed",
+    "failed": "check failed",
+    "none": "no check",
+    "no-change": "no change",
+}
 
 
 def lines(found: Digest, width: int, hint: Callable[[str], str]) -> list[str]:
@@ -122,7 +128,8 @@ class _Page(Struct, frozen=True):
         counts = {
             "waiting": len(found.waiting),
             "stalled": len(found.stalled),
-            "finished": len(found.finished),
+            "finished": len(found.finished) - len(found.stale),
+            "stale": len(found.stale),
             "left": len(found.left),
         }
         parts = [f"{count} {name}" for name, count in counts.items() if count]
@@ -200,20 +207,26 @@ class _Page(Struct, frozen=True):
         beside = cell_len(command) <= self.width // 2
         yield self._row(stall.row.id, f"{state}: {title}", command if beside else "")
         why = _joined(_behind(stall.behind), opening(stall.why))
-        for line in filter(None, _two_lines(why, self._room, self._room)):
-            yield self._below(line)
+        if stall.kind == "held":  # Its reason has the cure.
+            yield _INDENT + printable(why)
+        else:
+            for line in filter(None, _two_lines(why, self._room, self._room)):
+                yield self._below(line)
         if not beside:
             yield _INDENT + printable(command)
+        for recap in self.found.orders:
+            if recap.row.name == stall.row.name:
+                yield from self._remarks(recap)
 
     def _refusals(self) -> Iterator[str]:
         refused = [each for each in self.found.orders if each.refused]
         if refused:
             remark = "to allow one, give the agent its own flag, after --"
             yield from self._heading("Refused permissions", "yellow", remark)
-        for result in refused:
-            first, *others = result.refused
+        for recap in refused:
+            first, *others = recap.refused
             more = f"and {len(others)} more" if others else ""
-            yield self._row(result.order.id, first, more)
+            yield self._row(recap.order.id, first, more)
 
     # What was decided
 
@@ -230,7 +243,7 @@ class _Page(Struct, frozen=True):
             command += " --reopen"
         return self.hint(f"to change: {command}")
 
-    def _decision(self, decided: Decided) -> Iterator[str]:
+    def _decision(self, decided: DecidedForYou) -> Iterator[str]:
         question, answer = decided.question, decided.question.answer
         assert answer
         options = [question.asked.option(letter) for letter in answer.choices]
@@ -252,12 +265,18 @@ class _Page(Struct, frozen=True):
     def _results(self) -> Iterator[str]:
         if self.found.finished:
             yield from self._heading("Finished", "green")
-        for result in self.found.finished:
-            yield from self._finished(result)
+        for recap in self.found.finished:
+            yield from self._finished(recap)
+            yield from self._remarks(recap)
 
-    def _finished(self, result: Result) -> Iterator[str]:
-        order, report = result.order, opening(result.report)
-        facts = self._columns(result)
+    def _remarks(self, recap: Recap) -> Iterator[str]:
+        """They name files and folders, so they are never cut."""
+        for remark in recap.remarks:
+            yield _INDENT + output.styled(printable(remark), fg="yellow")
+
+    def _finished(self, recap: Recap) -> Iterator[str]:
+        order, report = recap.order, opening(recap.report)
+        facts = self._columns(recap)
         if self.tight:
             title = order.title or ""
             if report:
@@ -268,21 +287,21 @@ class _Page(Struct, frozen=True):
         if report:
             yield self._below(report)
 
-    def _columns(self, result: Result) -> str:
+    def _columns(self, recap: Recap) -> str:
         rows = [self._facts(each) for each in self.found.finished[:SCREEN_ROWS]]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        cells = zip(self._facts(result), widths, strict=True)
+        cells = zip(self._facts(recap), widths, strict=True)
         return " ".join(cell.rjust(width) for cell, width in cells if cell or width)
 
-    def _facts(self, result: Result) -> list[str]:
+    def _facts(self, recap: Recap) -> list[str]:
         size = files = cost = ""
-        if result.size:
-            size = f"+{result.size.added} -{result.size.removed}"
+        if recap.size and recap.size.files:
+            size = f"+{recap.size.added} -{recap.size.removed}"
             if not self.tight:
-                files = _plural(result.size.files, "file")
-        if result.cost_usd is not None:
-            cost = f"${result.cost_usd:.2f}"
-        return [result.branch or "", files, size, _verdict(result), cost]
+                files = _plural(recap.size.files, "file")
+        if recap.cost_usd is not None:
+            cost = f"${recap.cost_usd:.2f}"
+        return [recap.branch or "", files, size, _verdict(recap), cost]
 
     # What is left
 
@@ -312,12 +331,10 @@ class _Page(Struct, frozen=True):
             )
 
 
-def _verdict(result: Result) -> str:
-    if result.order.status not in (Status.DONE, Status.FIXED):
-        return (result.order.written_status or "").lower()[:12]
-    if result.check and result.had_check_command:
-        return f"check {result.check.value}"
-    return "no check"
+def _verdict(recap: Recap) -> str:
+    if recap.order.status not in (Status.DONE, Status.FIXED):
+        return (recap.order.written_status or "").lower()[:12]
+    return _VERDICTS.get(recap.verdict, recap.verdict)
 
 
 def _state(left: Left) -> str:

@@ -13,6 +13,7 @@ from rich.text import Text
 from ticketd.cli import output
 from ticketd.overview.status import Board, Standing, Wait
 from ticketd.protocol.runs.accounting import Activity
+from ticketd.protocol.runs.results import ResultState
 from ticketd.protocol.text import aware, printable, summary
 
 _COLOURS = {"user": "magenta", "tower": "yellow", "worker": "cyan"}
@@ -21,6 +22,7 @@ _WORKER_COLOURS = {Activity.RUNNING: "green", Activity.EXITED: "red"}
 _URGENT_SECONDS = 300
 _PIPE_WIDTH = 160
 _WHY_CHARS = 200
+_IDS_NAMED = 12
 
 
 def show(found: Board, now: datetime) -> None:
@@ -61,6 +63,8 @@ def _table(found: Board, now: datetime) -> Table | None:
         if order.account.transcript and order.account.worker.state != Activity.PARKED:
             path = _short_path(order.account.transcript)
             table.add_row("", Text("transcript", "dim"), "", "", _text(path, "dim"))
+        if path := order.account.workspace or "":
+            table.add_row("", Text("workspace", "dim"), "", "", _text(path, "dim"))
     return table
 
 
@@ -127,6 +131,25 @@ def _needs_a_supervisor(wait: Wait) -> bool:
     return " work " in (wait.command or "").partition(" --")[0] + " "
 
 
+def _results(found: Board) -> Iterator[Text]:
+    """The finished orders whose work the base lacks."""
+    by_word: dict[str, list[str]] = {}
+    for order in found.orders:
+        result = order.result
+        if not (order.finished and result) or result.state == ResultState.LANDED:
+            continue
+        order_id = order.heading.get("stated_id") or order.heading["id"]
+        if result.state == ResultState.STALE:
+            yield _text(f"{order_id} is stale: {result.why}", "yellow")
+        else:
+            by_word.setdefault(result.word, []).append(order_id)
+    for word, order_ids in by_word.items():
+        named = order_ids[:_IDS_NAMED]
+        if len(order_ids) > len(named):
+            named.append(f"and {len(order_ids) - len(named)} more")
+        yield _text(f"{word.capitalize()}: {', '.join(named)}")
+
+
 def _footer(found: Board) -> Iterator[Text]:
     if not found.orders:
         yield Text('No orders yet. Run: ticketd new "TITLE"')
@@ -139,6 +162,7 @@ def _footer(found: Board) -> Iterator[Text]:
         f"{len(unfinished)} unfinished, {finished} finished, {yours} waiting for you."
     )
     yield Text(counts, "dim" if unfinished else "")
+    yield from _results(found)
     commands = [wait.command for wait in waits if _needs_a_supervisor(wait)]
     for command in dict.fromkeys(commands):
         yield _text(f"To go on, run: {command}")

@@ -7,7 +7,7 @@ from urllib.parse import quote
 from msgspec import Struct
 
 from ticketd.ops.answering import forms
-from ticketd.overview.results import Size
+from ticketd.overview.recaps import Size
 from ticketd.protocol.chain import Stage
 from ticketd.protocol.messages import Incoming
 from ticketd.protocol.model import Answer, Chain, Question, Verdict

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from ticketd.overview.digest import Decided, Digest, Left
+from ticketd.overview.digest import DecidedForYou, Digest, Left
 from ticketd.web.views import composing, entries, inbox, orders, timeline
 from ticketd.web.views.batches import batches
 from ticketd.web.views.blocks import (
@@ -107,7 +107,7 @@ def _waiting(scene: Scene, found: Digest, wish: Wish) -> list[Block]:
     return list(shown)
 
 
-def _decided(scene: Scene, own: list[Decided]) -> list[Block]:
+def _decided(scene: Scene, own: list[DecidedForYou]) -> list[Block]:
     """The rest of such a batch may be open, and is then among what waits."""
     numbers = {each.question.number for each in own}
     return [

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from ticketd.ops.reading.catalog import Row
 from ticketd.overview import stalls
 from ticketd.overview.accounts import Account
-from ticketd.overview.results import Result, opening
+from ticketd.overview.recaps import Recap, opening
 from ticketd.overview.stalls import Stall
 from ticketd.protocol.runs.accounting import Activity
 from ticketd.web.views import composing
@@ -36,26 +36,24 @@ def of_stall(scene: Scene, stall: Stall, wish: Wish) -> Entry:
     return entry
 
 
-def of_result(scene: Scene, result: Result, wish: Wish) -> Entry:
-    head = scene.head(result.row)
-    check = "none"
-    if result.check and result.had_check_command:
-        check = result.check.value
+def of_result(scene: Scene, recap: Recap, wish: Wish) -> Entry:
+    head = scene.head(recap.row)
     entry = Entry(
         f"entry-{head.key}",
         head,
-        _shortened(opening(result.report)),
-        branch=result.branch,
-        size=result.size,
-        check=check,
-        cost_usd=result.cost_usd,
+        _shortened(opening(recap.report)),
+        branch=recap.branch,
+        size=recap.size,
+        check=recap.verdict,
+        why=" · ".join(recap.remarks),
+        cost_usd=recap.cost_usd,
     )
-    return _with_form(entry, scene, result.row, wish)
+    return _with_form(entry, scene, recap.row, wish)
 
 
-def of_refusals(scene: Scene, result: Result) -> Entry:
-    head = scene.head(result.row)
-    refused = tuple(map(_shortened, result.refused))
+def of_refusals(scene: Scene, recap: Recap) -> Entry:
+    head = scene.head(recap.row)
+    refused = tuple(map(_shortened, recap.refused))
     return Entry(f"refused-{head.key}", head, "", refused=refused)
 
 

@@ -6,21 +6,22 @@ from contextlib import suppress
 from msgspec import Struct, to_builtins
 
 from ticketd.errors import TicketdError
-from ticketd.overview import branch_sizes
+from ticketd.landing import own_change
+from ticketd.landing.ledger import Ledger
 from ticketd.overview.accounts import NOTHING, Account, Accounts
-from ticketd.overview.branch_sizes import Size
 from ticketd.protocol import views
 from ticketd.protocol.model import SUCCEEDED, Event, Order, Status
 from ticketd.protocol.moves import reports
-from ticketd.protocol.runs import supervision
+from ticketd.protocol.runs import results, supervision
+from ticketd.protocol.runs.results import Result, ResultState
 from ticketd.store.git import worktrees
-from ticketd.store.home.home import Home
+from ticketd.store.git.commits import Size
 from ticketd.store.orders import Row
 
-__all__ = ["Result", "Size", "of", "opening"]
+__all__ = ["Recap", "Size", "of", "opening"]
 
 
-class Result(Struct, frozen=True):
+class Recap(Struct, frozen=True):
     row: Row
     order: Order
     account: Account
@@ -28,6 +29,7 @@ class Result(Struct, frozen=True):
     branch: str | None
     size: Size | None
     report: str | None
+    result: Result | None
 
     @property
     def finished(self) -> bool:
@@ -65,13 +67,41 @@ class Result(Struct, frozen=True):
     def refused(self) -> list[str]:
         return supervision.refusals(self.order)
 
+    @property
+    def warnings(self) -> list[str]:
+        return results.warnings(self.order)
+
+    @property
+    def verdict(self) -> str:
+        """One of passed, failed, none, no-change, or a result's state."""
+        result = self.result
+        if result and result.state in (ResultState.STALE, ResultState.LANDED):
+            return result.state
+        if result and result.changes_nothing:
+            return "no-change"
+        if not (self.check and self.had_check_command):
+            return "none"
+        if result and result.state != ResultState.READY:
+            return result.state
+        return self.check.value
+
+    @property
+    def remarks(self) -> list[str]:
+        """What the user should know before landing it."""
+        found = [f"warning: {each}" for each in self.warnings]
+        if self.result and self.verdict in (ResultState.STALE, ResultState.UNCHECKED):
+            found.insert(0, self.result.why)
+        if self.account.kept:
+            found.append(f"leftover files are kept in {self.account.kept}")
+        return found
+
     def to_json(self) -> views.Json:
         return {
             **views.order_name(self.order.id, "id"),
             "title": self.order.title,
             "status": self.order.written_status,
             "archived": self.archived,
-            "worker": self.account.worker.to_json(),
+            "worker": self.account.worker_json(),
             "branch": self.branch,
             "size": self.size and to_builtins(self.size),
             "runs": self.runs,
@@ -79,6 +109,9 @@ class Result(Struct, frozen=True):
             "check": self.check and self.check.value,
             "report": self.report,
             "refused": self.refused,
+            "result": self.result.to_json() if self.result else None,
+            "warnings": self.warnings,
+            "kept": self.account.kept,
         }
 
 
@@ -90,21 +123,27 @@ def opening(report: str | None) -> str:
 
 
 def of(
-    home: Home, active: Sequence[Row], archived: Sequence[Row], accounts: Accounts
-) -> list[Result]:
+    active: Sequence[Row], archived: Sequence[Row], accounts: Accounts
+) -> list[Recap]:
     """By ID."""
     known = [(row, row.order(), accounts.of(row), False) for row in active]
     known += [(row, row.order(), NOTHING, True) for row in archived]
-    if not known:
-        return []
-    tips = branch_sizes.tips(home)
-    sizes = _sizes(home, [order for _, order, _, _ in known], tips)
-    found = []
-    for row, order, account, is_archived in known:
-        branch = worktrees.branch_of(order.id) if order.id in tips else None
-        size, report = sizes.get(order.id), _report(row, order)
-        found.append(Result(row, order, account, is_archived, branch, size, report))
-    return sorted(found, key=lambda result: result.row.name)
+    return sorted(
+        (_recap(accounts.holds.ledger, *each) for each in known),
+        key=lambda recap: recap.row.name,
+    )
+
+
+def _recap(
+    ledger: Ledger, row: Row, order: Order, account: Account, archived: bool
+) -> Recap:
+    branch = worktrees.branch_of(order.id) if ledger.tip(order) else None
+    change = own_change.of(ledger, order)
+    size = change.size if change else None
+    result = ledger.result(order)
+    return Recap(
+        row, order, account, archived, branch, size, _report(row, order), result
+    )
 
 
 def _report(row: Row, order: Order) -> str | None:
@@ -115,42 +154,3 @@ def _report(row: Row, order: Order) -> str | None:
         with suppress(TicketdError):
             return reports.text_of(order, row.file.data()) or None
     return None
-
-
-def _fact(order: Order, kind: str, name: str) -> str:
-    event = supervision.latest(order, kind)
-    return (event and event.fact(name)) or ""
-
-
-def _sizes(home: Home, orders: list[Order], tips: dict[str, str]) -> dict[str, Size]:
-    """A merged branch may have been deleted. Then the checked commit stands for it."""
-    ends = {
-        each.id: tips.get(each.id) or _fact(each, "check", "commit") for each in orders
-    }
-    bases = {each.id: _fact(each, "taken", "base") for each in orders}
-    here = branch_sizes.existing(home, {*ends.values(), *bases.values()})
-    ranges = {}
-    for order in orders:
-        end, base = ends[order.id], bases[order.id]
-        if end not in here:
-            continue
-        start: str | None = base
-        if base not in here:
-            start = branch_sizes.own_start(home, end, ["HEAD"])
-        elif order.depends_on:
-            # Its branch has the work of its dependencies too.
-            theirs = [tips.get(each) or ends.get(each) for each in order.depends_on]
-            others = [
-                each for each in theirs if each and each in {*here, *tips.values()}
-            ]
-            start = branch_sizes.own_start(home, end, [base, *others]) or end
-        if order.renew_count:
-            # Its first round may be merged, and its branch made anew from a later base.
-            start = _unmerged_start(home, end, start) or start
-        if start:
-            ranges[order.id] = start, end
-    return branch_sizes.between(home, ranges)
-
-
-def _unmerged_start(home: Home, end: str, start: str | None) -> str | None:
-    return start and branch_sizes.own_start(home, end, [start, "HEAD"])
