@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support import Repo, program, until
-from ticketd.daemon.port import LAST_PORT
+from ticketd.daemon.page import LAST_PORT
 from ticketd.ops import page as page_ops
 
 expect.set_options(timeout=30_000)
