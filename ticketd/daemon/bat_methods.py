@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from ticketd.agents.bat import texts
 from ticketd.channel import wire
-from ticketd.daemon.host import Host, committed, grant_leases, named_order
+from ticketd.daemon.methods import Host, committed, grant_leases, named_order
 from ticketd.daemon.params import OfOrder, Params, checked
 from ticketd.ops import notify
 from ticketd.protocol import vocabulary

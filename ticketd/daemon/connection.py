@@ -8,7 +8,7 @@ from typing import Any
 from ticketd import __version__
 from ticketd.channel import client, wire
 from ticketd.daemon import bat_methods, methods
-from ticketd.daemon.host import Host, grant_leases, named_order
+from ticketd.daemon.methods import Host, grant_leases, named_order
 from ticketd.daemon.params import OfQuestions, Params, checked
 from ticketd.errors import Refused, TicketdError, bad_input
 from ticketd.ops.timers.leases import Key
