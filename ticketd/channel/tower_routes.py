@@ -1,4 +1,8 @@
-"""The routes by which a notification reaches the Tower."""
+"""The routes by which a notification reaches the Tower.
+
+A Tower that `run --tower` started registers its own, which holds while it lives. Unlike
+a setting, that cannot be left behind to type into a pane that has another use now.
+"""
 
 import os
 import subprocess
@@ -6,10 +10,52 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from ticketd.channel import feed, tmux, tower_registration
+from ticketd.channel import feed, tmux
+from ticketd.channel.worker_routes import Pane
 from ticketd.protocol import names, vocabulary
+from ticketd.store import run_locks
 from ticketd.store.home.home import Home
+from ticketd.store.state import Table
 from ticketd.system import processes
+
+
+class _Registration(Struct, frozen=True):
+    run: str  # The token of the Tower's run.
+    pane: Pane | None
+
+
+_REGISTRATION = Table("tower", _Registration)
+
+
+def register(home: Home, pane: Pane | None) -> None:
+    """With no pane, the Tower's own hooks wake it."""
+    token = _live_token(home)
+    if token:
+        _REGISTRATION.put(home, _Registration(token, pane))
+
+
+def is_registered(home: Home) -> bool:
+    return _registration(home) is not None
+
+
+def registered_pane(home: Home) -> Pane | None:
+    found = _registration(home)
+    return found.pane if found else None
+
+
+def _registration(home: Home) -> _Registration | None:
+    found = _REGISTRATION.get(home)
+    if found and found.run == _live_token(home):
+        return found
+    return None
+
+
+def _live_token(home: Home) -> str | None:
+    run = run_locks.of_tower(home).look()
+    if run and run.alive:
+        return run.token
+    return None
+
 
 _COMMAND_SECONDS = 10
 _BAT_NAMES = (
@@ -34,7 +80,7 @@ class Notification(Struct, frozen=True):
 
 def has_route(home: Home) -> bool:
     configured = home.settings.text("wake") or home.settings.text("tmuxPane")
-    return bool(configured) or _under_bat(home) or tower_registration.exists(home)
+    return bool(configured) or _under_bat(home) or is_registered(home)
 
 
 def needs_file_channel(home: Home) -> bool:
@@ -80,9 +126,9 @@ def _attempts(home: Home, notification: Notification) -> Iterator[str | None]:
     pane = home.settings.text("tmuxPane")
     if feed.watched(home):
         return
-    if tower_registration.exists(home):
+    if is_registered(home):
         # One that has no pane is woken by its own hooks, which read the feed.
-        own_pane = tower_registration.pane(home)
+        own_pane = registered_pane(home)
         if own_pane:
             yield own_pane.send(home, notification.text)
         else:

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from ticketd.channel import feed, tower_registration, tower_routes, worker_routes
+from ticketd.channel import feed, tower_routes, worker_routes
 from ticketd.errors import TicketdError
 from ticketd.ops import notify
 from ticketd.ops.reading import inbox
@@ -17,12 +17,12 @@ _LINES_IN_A_WAKE = 20
 def register_pane(home: Home) -> None:
     pane = worker_routes.own_pane(home.environ)
     if pane:
-        tower_registration.register(home, pane)
+        tower_routes.register(home, pane)
 
 
 def register_own_route(home: Home) -> None:
     """The Tower's hooks wake it, so nothing is to be typed into its pane."""
-    tower_registration.register(home, None)
+    tower_routes.register(home, None)
 
 
 def has_exited(home: Home) -> None:
