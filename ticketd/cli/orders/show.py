@@ -7,8 +7,9 @@ import click
 from ticketd.cli import cards, output
 from ticketd.cli.arguments import current_home, directory, json_option
 from ticketd.errors import bad_input
-from ticketd.ops.reading import any_file, inbox
+from ticketd.ops.reading import inbox
 from ticketd.ops.reading import log as reading
+from ticketd.ops.reading import show as any_file
 from ticketd.ops.reading.log_events import Event
 from ticketd.ops.reading.show import text_of_order, text_of_path
 from ticketd.protocol import messages, names, views
