@@ -18,7 +18,7 @@ from ticketd.agents.mcp.schemas import (
 from ticketd.ops import orders, roles
 from ticketd.ops.answering import decide, messages
 from ticketd.ops.reading import inbox, listing
-from ticketd.ops.reading.inbox_wait import wait_for_inbox
+from ticketd.ops.reading.watch import wait_for_inbox
 from ticketd.ops.sessions import going_on
 from ticketd.protocol.model import STATUS_WORDS, USER_KINDS, Kind
 from ticketd.protocol.moves.decisions import Decision

@@ -70,7 +70,7 @@ def inbox(
         return 0
     home = current_home()
     if waits or with_events:
-        from ticketd.ops.reading.inbox_wait import wait_for_inbox
+        from ticketd.ops.reading.watch import wait_for_inbox
 
         found = wait_for_inbox(home, to, patience, with_events=with_events)
     else:

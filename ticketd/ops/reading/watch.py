@@ -1,20 +1,24 @@
-"""Lines for an agent host to wake on: the Tower's notifications, or a worker's."""
+"""Watching: the wait for the inbox, and lines for an agent host to wake on."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
+
+from msgspec.structs import replace
 
 from ticketd.channel import client, feed
 from ticketd.channel.retry_queue import RetryQueue
 from ticketd.channel.tower_routes import Notification
-from ticketd.ops import notify
-from ticketd.ops.reading.inbox import inbox
+from ticketd.ops import notify, remote
+from ticketd.ops.reading.events import Unfetched
+from ticketd.ops.reading.inbox import Inbox, inbox
 from ticketd.ops.timers.timers import Timers
-from ticketd.ops.watcher import Deadline, OrderWatcher, changes
+from ticketd.ops.watcher import Cancelled, Deadline, OrderWatcher, changes, never
 from ticketd.protocol import views
 from ticketd.protocol.model import Status
 from ticketd.protocol.notices.notifications import Notice
 from ticketd.protocol.views import Json
 from ticketd.store.home.home import Home
-from ticketd.store.orders import locate
+from ticketd.store.orders import Listing, locate
 
 _TIMER_SECONDS = 2
 
@@ -76,3 +80,26 @@ def _lines(notice: Notice) -> list[Json]:
         for question in notice.questions
         if question.answer
     ]
+
+
+def wait_for_inbox(
+    home: Home,
+    to: str | None,
+    seconds: float | None,
+    cancelled: Cancelled = never,
+    with_events: bool = False,
+) -> Inbox:
+    """Until there is a question or an event, or the seconds pass."""
+    listing = Listing(home)
+    remote.refresh(home, now=True)
+    as_tower = nullcontext() if to == "user" else feed.watching(home, comes_back=True)
+    with as_tower:
+        for _ in changes(home, Deadline(seconds, cancelled)):
+            found = inbox(home.refreshed(), to, listing)
+            if with_events and not cancelled():
+                unfetched = Unfetched(home.refreshed())
+                found = replace(found, events=unfetched.about_orders)
+                unfetched.fetched()
+            if found.pending or found.events:
+                break
+    return found
