@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from ticketd.errors import BadInput, Refused
 from ticketd.ops import notify, remote, repair
-from ticketd.ops.asking import wait_receipts
+from ticketd.ops.asking import wait_duties
 from ticketd.ops.asking.awaited import Awaited
 from ticketd.ops.asking.result import Outcome, Result, covered, doubts, outcome
 from ticketd.ops.asking.wait_duties import Duties
@@ -91,7 +91,7 @@ class _Waiter:
         self.past_hold = past_hold
         self.writes_receipts = writes_receipts
         self.duties = Duties(watcher, self.awaited, looks_once, self._reread)
-        self.received = wait_receipts.Received()
+        self.received = wait_duties.Received()
 
     def run(self) -> Result:
         steps = {
@@ -146,8 +146,10 @@ class _Waiter:
 
     def _hand_over(self) -> _Step:
         watcher = self.watcher
-        if self.writes_receipts and wait_receipts.are_due(watcher, self.awaited):
-            self.received = wait_receipts.write(watcher, self.awaited, self._reread)
+        if self.writes_receipts and wait_duties.receipts_are_due(watcher, self.awaited):
+            self.received = wait_duties.write_receipts(
+                watcher, self.awaited, self._reread
+            )
         if watcher.trouble and watcher.trouble.code == "damaged-order":
             return self._bear_with_trouble()
         if self.order.status == Status.BLOCKED:
