@@ -9,7 +9,6 @@ from msgspec.structs import replace
 from ticketd.channel.retry_queue import RetryQueue
 from ticketd.errors import TicketdError
 from ticketd.ops import fallback, notify, remote
-from ticketd.ops.timers import remote_news
 from ticketd.ops.timers.leases import Leases
 from ticketd.ops.timers.scan import Live, Scanner
 from ticketd.protocol.model import Order, Status
@@ -18,8 +17,35 @@ from ticketd.protocol.notices import notifications, subjects
 from ticketd.protocol.notices.subjects import Audience, Facts
 from ticketd.store import orders
 from ticketd.store.checkout import Checkout
+from ticketd.store.git import objects
 from ticketd.store.home.home import Home
 from ticketd.store.orders import OrderFile
+from ticketd.store.remote import state
+
+
+def _announce_fetched(home: Home, queue: RetryQueue) -> None:
+    for name, old_blob in state.take_fetched(home).items():
+        file = OrderFile(home.main, name)
+        try:
+            old = objects.GitProgram(home.main.root).blobs([old_blob])[0]
+            before = file.parse(old) if old else None
+            order = file.committed()
+        except TicketdError:
+            continue
+        if order and not _old_news(before, order):
+            facts = notify.facts(home, in_background=True)
+            due = notifications.due(order, facts, Audience.TOWER, Audience.USER)
+            notify.enqueue(home, queue, due)
+
+
+def _old_news(before: Order | None, order: Order) -> bool:
+    """An edit to an order that was finished before, perhaps before this clone was."""
+    if not order.finished:
+        return False
+    if before is None:
+        return not order.events
+    return subjects.status_key("", before) == subjects.status_key("", order)
+
 
 UNANNOUNCED_SECONDS = 60
 REFUSED_SECONDS = 60
@@ -109,7 +135,7 @@ class Timers:
         # Without leases this is a Tower's `watch`, so somebody is waiting.
         idle = not self.live and self.leases is not None
         remote.refresh(self.home, idle=idle)
-        remote_news.announce(self.home, self.queue)
+        _announce_fetched(self.home, self.queue)
         return [self._now() + remote.seconds_to_poll(self.home, idle)]
 
     def _retry(self) -> list[float]:
