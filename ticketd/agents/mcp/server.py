@@ -10,7 +10,7 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from ticketd import __version__
-from ticketd.agents.mcp import arguments, bat, call, grill, tower, worker
+from ticketd.agents.mcp import bat, call, grill, schemas, tower, worker
 from ticketd.agents.mcp.session import Session
 from ticketd.errors import GitFailure, Refused, TicketdError, bad_input
 from ticketd.protocol import limits, tool_names
@@ -98,7 +98,7 @@ def _tool(name: str, role: str | None) -> call.Listed:
 def _arguments(tool: call.Listed, given: Json) -> Json:
     request = json.dumps(given, ensure_ascii=False).encode(errors="replace")
     limits.check("The request", len(request), limits.REQUEST_BYTES, "bytes")
-    return arguments.checked(tool.name, tool.takes, given)
+    return schemas.checked(tool.name, tool.takes, given)
 
 
 def _listed(tool: call.Listed) -> types.Tool:
