@@ -12,7 +12,7 @@ from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
 
 from ticketd.agents.mcp import form, schemas
-from ticketd.agents.mcp.call import Call, Listed
+from ticketd.agents.mcp.call import Call, CallRunner, Listed
 from ticketd.agents.mcp.schemas import (
     WAIT_SECONDS,
     array,
@@ -22,7 +22,6 @@ from ticketd.agents.mcp.schemas import (
     shape,
     text,
 )
-from ticketd.agents.mcp.session import Session
 from ticketd.errors import Refused, TicketdError
 from ticketd.ops.asking import interview
 from ticketd.ops.asking.interview import Opened
@@ -106,7 +105,7 @@ TOOL = Listed(
 class Interviewer:
     """One server's rounds share an order, so each reports the others' revisions."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: CallRunner) -> None:
         self.session = session
         self.order: str | None = None
         self.declined: set[str] = set()

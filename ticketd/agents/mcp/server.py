@@ -11,7 +11,7 @@ from mcp.server.stdio import stdio_server
 
 from ticketd import __version__
 from ticketd.agents.mcp import bat, call, grill, schemas, tower, worker
-from ticketd.agents.mcp.session import Session
+from ticketd.agents.mcp.call import CallRunner
 from ticketd.errors import GitFailure, Refused, TicketdError, bad_input
 from ticketd.protocol import limits, tool_names
 from ticketd.protocol.views import Json
@@ -37,7 +37,7 @@ _INSTRUCTIONS = {
 }
 
 
-def build(session: Session, role: str | None) -> Server[Any]:
+def build(session: CallRunner, role: str | None) -> Server[Any]:
     offered = tool_names.tools_for(role)
     interviewer = grill.Interviewer(session)
 
@@ -124,7 +124,7 @@ def _result(value: Json, failed: bool = False) -> types.CallToolResult:
     )
 
 
-def serve(session: Session, role: str | None) -> None:
+def serve(session: CallRunner, role: str | None) -> None:
     """Until the client closes stdin."""
     server = build(session, role)
 

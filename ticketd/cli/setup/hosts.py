@@ -12,7 +12,7 @@ import click
 
 from ticketd.agents.bat import environment
 from ticketd.agents.hooks.entry import handle
-from ticketd.agents.mcp.session import Session
+from ticketd.agents.mcp.call import CallRunner
 from ticketd.cli import output
 from ticketd.cli.arguments import current_home, directory, json_option
 from ticketd.ops import daemon
@@ -69,7 +69,7 @@ def mcp(role: str | None) -> None:
     os.environ.setdefault("PATH", os.pathsep.join(usual_path))
     role = role or os.environ.get("TICKETD_ROLE", "").strip().lower() or None
     environ = {**os.environ, "TICKETD_ROLE": role or ""}
-    session = Session(directory().absolute(), environ)
+    session = CallRunner(directory().absolute(), environ)
     session.starter.start()  # The daemon comes up while the MCP library loads.
 
     from ticketd.agents.mcp import server
