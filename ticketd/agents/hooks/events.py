@@ -10,7 +10,6 @@ from ticketd.agents.hooks import (
     question,
     replies,
     stamp,
-    stopping,
     waking,
     wording,
 )
@@ -91,7 +90,7 @@ def _for_a_worker(
         return None
     order = _read_and_stamp(home, file)
     if name in kinds.STOP:
-        objection = stopping.objection(home, agent, file, order, seconds)
+        objection = waking.objection(home, agent, file, order, seconds)
         if not objection:
             return None
         return replies.deny(name, objection)
