@@ -4,15 +4,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from ticketd.agents.hooks import (
-    delivery,
-    kinds,
-    question,
-    replies,
-    stamp,
-    waking,
-    wording,
-)
+from ticketd.agents.hooks import delivery, kinds, question, stamp, waking, wording
 from ticketd.errors import TicketdError
 from ticketd.ops import remote
 from ticketd.ops.asking import session
@@ -30,7 +22,7 @@ def respond(
     name: str, event: Json, directory: str, seconds: float | None
 ) -> Json | None:
     if name in kinds.BEFORE_TOOL and event["tool_name"].endswith("grill_user"):
-        return replies.deny(name, wording.SUBAGENT)
+        return wording.deny(name, wording.SUBAGENT)
     home, agent = open_home(Path(directory), door="hook"), calling(event)
     if name in kinds.BEFORE_TOOL:
         return _for_a_question(home, agent, name, seconds)
@@ -51,7 +43,7 @@ def _order_id() -> str:
 
 def _for_a_question(home: Home, agent: Agent, name: str, seconds: float | None) -> Json:
     if not _order_id():
-        return replies.deny(name, wording.NO_ORDER)
+        return wording.deny(name, wording.NO_ORDER)
     session.is_moving(home, _order_id())
     try:
         return question.intercept(home, agent, _order_id(), name, seconds)
@@ -72,7 +64,7 @@ def _for_the_tower(home: Home, agent: Agent, name: str) -> Json | None:
     idle.unmark(home, idle.TOWER)
     waiting = [f"{each.order.id} {each.question.ref}" for each in inbox(home).pending]
     is_woken = has_own_route or idle_tower.has_route(home)
-    return replies.context(name, wording.tower(waiting, is_woken))
+    return wording.context(name, wording.tower(waiting, is_woken))
 
 
 def _for_a_worker(
@@ -93,14 +85,14 @@ def _for_a_worker(
         objection = waking.objection(home, agent, file, order, seconds)
         if not objection:
             return None
-        return replies.deny(name, objection)
+        return wording.deny(name, objection)
     if name == kinds.SESSION_START:
         session.hooks_are_running(home, file.id)
-        return replies.context(name, _restored(home, agent, file, order))
+        return wording.context(name, _restored(home, agent, file, order))
     text = _after_a_tool(home, agent, file, order)
     if not text:
         return None
-    return replies.context(name, text)
+    return wording.context(name, text)
 
 
 def _read_and_stamp(home: Home, file: OrderFile) -> Order:

@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ticketd.agents.hooks import delivery, kinds, replies, waking, wording
+from ticketd.agents.hooks import delivery, kinds, waking, wording
 from ticketd.errors import TicketdError
 from ticketd.ops.asking import ask, wait
 from ticketd.ops.asking.result import Outcome, Result
@@ -38,7 +38,7 @@ def intercept(
     until = time.monotonic() + seconds
     tool, given = agent.event["tool_name"], agent.event["tool_input"]
     if tool == kinds.CODEX_MESSAGE_TOOL and not _QUESTION_MARK.search(given["message"]):
-        return replies.deny(name, wording.NOBODY_READS)
+        return wording.deny(name, wording.NOBODY_READS)
     try:
         drafts = _drafts(tool, given)
         asked = ask.ask(home, order_id, drafts, reuse_answered=True)
@@ -46,13 +46,13 @@ def intercept(
         if error.code not in _FOR_THE_AGENT:
             raise
         cause = "Nobody watches this session, and ticketd could not put the question"
-        return replies.deny(name, f"{cause}: {error}")
+        return wording.deny(name, f"{cause}: {error}")
     try:
         left = max(0.0, until - time.monotonic())
         result = wait.after_asking(home, asked, left, agent.gone, receipts=False)
     except TicketdError as error:
         cause = f"ticketd put the question into {asked.order.id}, but the wait ended"
-        return replies.deny(name, f"{cause}: {error}")
+        return wording.deny(name, f"{cause}: {error}")
     return _reply(home, agent, name, drafts, result)
 
 
@@ -63,14 +63,14 @@ def _reply(
     heading = _heading(home, agent, result)
     text = wording.lines(heading, _answers_and_messages(result))
     if not delivery.arrives_whole(agent, text):
-        return replies.deny(name, wording.lines(heading, wording.to_be_fetched(order)))
+        return wording.deny(name, wording.lines(heading, wording.to_be_fetched(order)))
     if not agent.gone():
         delivery.confirm(home, locate(home, order.id), order)
     if agent.event["tool_name"] == "AskUserQuestion":
         answers = _claudes_answers(result, drafts, given["questions"])
         if answers:
-            return replies.answered(given, answers, text)
-    return replies.deny(name, text)
+            return wording.answered(given, answers, text)
+    return wording.deny(name, text)
 
 
 def _drafts(tool: str, given: Json) -> list[Asked]:

@@ -10,6 +10,7 @@ from ticketd.protocol import brief, names, views
 from ticketd.protocol.messages import Incoming
 from ticketd.protocol.model import Order, Question, State
 from ticketd.protocol.text import first_few
+from ticketd.protocol.views import Json
 
 _WAITING_SHOWN = 20
 _STATES = {
@@ -153,3 +154,32 @@ def _inbox(waiting: Sequence[str]) -> str:
         return "No question is waiting."
     shown = first_few(waiting, _WAITING_SHOWN)
     return f"Waiting for an answer: {shown}. `ticketd inbox` shows them."
+
+
+def _specific(event: str, **fields: object) -> Json:
+    return {"hookSpecificOutput": {"hookEventName": event, **fields}}
+
+
+def context(event: str, text: str) -> Json:
+    return _specific(event, additionalContext=text)
+
+
+def deny(event: str, reason: str) -> Json:
+    """Keeps a tool from running, or a turn from ending. The agent reads the reason."""
+    if event == "PreToolUse":
+        return _specific(
+            event, permissionDecision="deny", permissionDecisionReason=reason
+        )
+    if event == "Stop":
+        return {"decision": "block", "reason": reason}
+    return {"decision": "deny", "reason": reason}
+
+
+def answered(tool_input: Json, answers: dict[str, str], text: str) -> Json:
+    """Claude Code's question tool runs with these answers, and opens no dialog."""
+    return _specific(
+        "PreToolUse",
+        permissionDecision="allow",
+        updatedInput=tool_input | {"answers": answers},
+        additionalContext=text,
+    )
