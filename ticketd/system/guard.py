@@ -22,7 +22,7 @@ from pathlib import Path
 from typing import Any
 
 from ticketd.system import processes
-from ticketd.system.run_mark import RUN_VARIABLE
+from ticketd.system.processes import RUN_VARIABLE
 
 GRACE_SECONDS = 10.0
 _POLL_SECONDS = 0.2

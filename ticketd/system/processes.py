@@ -1,4 +1,4 @@
-"""Starting other programs, and being asked to stop."""
+"""Starting other programs, being asked to stop, and what is on stdin."""
 
 import errno
 import os
@@ -14,7 +14,10 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from ticketd.system.run_mark import NO_RUN, RUN_VARIABLE
+RUN_VARIABLE = "TICKETD_RUN"
+# Its value for the daemon and the like, which go on when the run that began them ends.
+NO_RUN = "none"
+
 
 TICKETD = (sys.executable, "-P", "-m", "ticketd")
 # Whether this process's parent is only a virtual environment's python.exe.

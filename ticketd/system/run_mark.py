@@ -1,5 +1,0 @@
-"""The mark, in a process's environment, of the guarded run that it belongs to."""
-
-RUN_VARIABLE = "TICKETD_RUN"
-# Its value for the daemon and the like, which go on when the run that began them ends.
-NO_RUN = "none"
