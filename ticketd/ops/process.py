@@ -1,6 +1,10 @@
 """This process's terminal and children, for the doors: they do not import `system`."""
 
-from ticketd.system.processes import TICKETD, no_window
-from ticketd.system.terminal import stdin_has_data, stdin_is_terminal
+from ticketd.system.processes import (
+    TICKETD,
+    no_window,
+    stdin_has_data,
+    stdin_is_terminal,
+)
 
 __all__ = ["TICKETD", "no_window", "stdin_has_data", "stdin_is_terminal"]
