@@ -11,7 +11,6 @@ import subprocess
 import sys
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -84,6 +83,8 @@ def _deliver(url: str, title: str, body: str) -> str | None:
 
 
 def main() -> None:
+
+    from concurrent.futures import ThreadPoolExecutor  # Slow, and `ask` loads this.
 
     logging.disable()
     notice = json.load(sys.stdin)

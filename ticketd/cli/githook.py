@@ -8,7 +8,8 @@ from pathlib import Path
 from ticketd.checks import verdicts
 from ticketd.cli import findings
 from ticketd.errors import Refused, TicketdError
-from ticketd.ops import nudge
+from ticketd.ops import daemon
+from ticketd.ops.home import open_home
 
 NAMES = (
     "pre-commit",
@@ -41,7 +42,7 @@ _VERDICTS = {
 def run(name: str, directory: Path) -> int:
     """A verdict of no exits as `Refused` does, which a failure to run never does."""
     if name not in _VERDICTS:
-        nudge.daemon_of(directory)
+        daemon.look_again(open_home(directory))
         return 0
     if name == "pre-push":
         done = verdicts.on_push(directory, _stdin_lines())

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from ticketd.agents.bat import texts
 from ticketd.channel import wire
-from ticketd.daemon.methods import Host, committed, grant_leases, named_order
+from ticketd.daemon.methods import Daemon, committed, grant_leases, named_order
 from ticketd.daemon.params import OfOrder, Params, checked
 from ticketd.ops import notify
 from ticketd.protocol import vocabulary
@@ -36,52 +36,52 @@ class _Answer(Struct):
     choice: int | None = None
 
 
-async def ask(host: Host, params: Params) -> wire.Message:
+async def ask(daemon: Daemon, params: Params) -> wire.Message:
     """`register`, for one question, which gets an id and an expiry."""
     asked = checked(params, _Ask)
     post = texts.posted(asked.given, asked.minutes)
-    file = await asyncio.to_thread(named_order, host, asked)
+    file = await asyncio.to_thread(named_order, daemon, asked)
     order = await asyncio.to_thread(committed, file, [post.number])
     asking_moves.require_running(order)
     entry = await asyncio.to_thread(
-        host.board.add, host.home, file, order.id, post, asked.terminal
+        daemon.board.add, daemon.home, file, order.id, post, asked.terminal
     )
-    grant_leases(host, file, order, [post.number])
+    grant_leases(daemon, file, order, [post.number])
     if asked.language and asked.language in vocabulary.LANGUAGES:
         order = replace(order, language=asked.language)
     if asked.wake is not False and order.unsettled:
         # Such a Tower answers only what is listed, so each registration is news to it.
-        notices = notify.with_line(host.home, order, "question", entry.id)
-        notify.enqueue(host.home, host.timers.queue, notices)
+        notices = notify.with_line(daemon.home, order, "question", entry.id)
+        notify.enqueue(daemon.home, daemon.timers.queue, notices)
     log.info("bat-ask %s Q-%d", order.id, post.number)
-    host.changed(order.id)
+    daemon.changed(order.id)
     return entry.listed()
 
 
-async def look(host: Host, params: Params) -> wire.Message:
+async def look(daemon: Daemon, params: Params) -> wire.Message:
     given = checked(params, _Look)
     hold = min(given.hold or 0, texts.MOST_WAIT_MS / 1000)
     return await asyncio.to_thread(
-        host.board.look, host.home, given.id, given.terminal, hold
+        daemon.board.look, daemon.home, given.id, given.terminal, hold
     )
 
 
-async def cancel(host: Host, params: Params) -> wire.Message:
+async def cancel(daemon: Daemon, params: Params) -> wire.Message:
     given = checked(params, _Look)
     return await asyncio.to_thread(
-        host.board.cancel, host.home, given.id, given.terminal
+        daemon.board.cancel, daemon.home, given.id, given.terminal
     )
 
 
-async def answer(host: Host, params: Params) -> wire.Message:
+async def answer(daemon: Daemon, params: Params) -> wire.Message:
     given = checked(params, _Answer)
     return await asyncio.to_thread(
-        host.board.answer, host.home, given.id, given.choice, given.text
+        daemon.board.answer, daemon.home, given.id, given.choice, given.text
     )
 
 
-async def listing(host: Host, _: Params) -> wire.Message:
-    return {"questions": await asyncio.to_thread(host.board.listing, host.home)}
+async def listing(daemon: Daemon, _: Params) -> wire.Message:
+    return {"questions": await asyncio.to_thread(daemon.board.listing, daemon.home)}
 
 
 METHODS = {

@@ -8,7 +8,7 @@ from typing import Any
 from ticketd import __version__
 from ticketd.channel import client, wire
 from ticketd.daemon import bat_methods, methods
-from ticketd.daemon.methods import Host, grant_leases, named_order
+from ticketd.daemon.methods import Daemon, grant_leases, named_order
 from ticketd.daemon.params import OfQuestions, Params, checked
 from ticketd.errors import Refused, TicketdError, bad_input
 from ticketd.ops.timers.leases import Key
@@ -18,14 +18,14 @@ _IN_ANY_VERSION = ("status", "stop")
 
 log = logging.getLogger("ticketd")
 
-Method = Callable[[Host, Params], Awaitable[wire.Message]]
+Method = Callable[[Daemon, Params], Awaitable[wire.Message]]
 
 
 class Connection:
     def __init__(
-        self, host: Host, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+        self, daemon: Daemon, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
     ) -> None:
-        self.host = host
+        self.daemon = daemon
         self.reader = reader
         self.writer = writer
         self.awaited: str | None = None
@@ -62,14 +62,14 @@ class Connection:
     async def _reply(self, line: bytes) -> wire.Message:
         try:
             method, params = self._decode(line)
-            return {"result": await method(self.host, params)}
+            return {"result": await method(self.daemon, params)}
         except TicketdError as error:
             log.info("refused: %s", error.code)
             return {"error": error.to_json()}
 
     def _decode(self, line: bytes) -> tuple[Method, Params]:
         request = wire.decode(line)
-        self.host.listener.require_token(request)
+        self.daemon.listener.require_token(request)
         name, params = request.get("method"), request.get("params", {})
         if request.get("v") != wire.VERSION and name not in _IN_ANY_VERSION:
             raise Refused(
@@ -88,20 +88,20 @@ class Connection:
             )
         return method, params
 
-    async def _wait(self, host: Host, params: Params) -> wire.Message:
+    async def _wait(self, daemon: Daemon, params: Params) -> wire.Message:
         """Holds the leases, and sends `changed` events, while the connection lasts."""
         given = checked(params, OfQuestions)
         numbers = given.questions
-        file = await asyncio.to_thread(named_order, host, given)
+        file = await asyncio.to_thread(named_order, daemon, given)
         order = await asyncio.to_thread(file.read)
-        grant_leases(host, file, order, numbers)
+        grant_leases(daemon, file, order, numbers)
         self.awaited = file.id
         self._hold([(order.id, number) for number in numbers])
-        return await host.link_to(order.id)
+        return await daemon.link_to(order.id)
 
     def _hold(self, keys: list[Key]) -> None:
-        self.host.leases.hold(keys)
-        self.host.leases.let_go(self._held)
+        self.daemon.leases.hold(keys)
+        self.daemon.leases.let_go(self._held)
         if self._held:
-            self.host.reconsider()
+            self.daemon.reconsider()
         self._held = keys

@@ -26,7 +26,7 @@ from ticketd.protocol.notices import notifications
 from ticketd.store.orders import locate
 
 
-class Host(Protocol):
+class Daemon(Protocol):
     listener: Listener
     leases: Leases
     timers: Timers
@@ -50,8 +50,8 @@ class Host(Protocol):
     def stop(self, why: str) -> None: ...
 
 
-def named_order(host: Host, given: OfOrder) -> OrderFile:
-    home = _home_of(host.home, given.checkout)
+def named_order(daemon: Daemon, given: OfOrder) -> OrderFile:
+    home = _home_of(daemon.home, given.checkout)
     try:
         return locate(home, given.order)
     except BadInput:  # The folder may be newer than the last scan.
@@ -66,14 +66,16 @@ def committed(file: OrderFile, numbers: list[int]) -> Order:
     return ask.require_committed(file, file.read(), in_head, numbers)
 
 
-def grant_leases(host: Host, file: OrderFile, order: Order, numbers: list[int]) -> None:
-    host.leases.grant(
+def grant_leases(
+    daemon: Daemon, file: OrderFile, order: Order, numbers: list[int]
+) -> None:
+    daemon.leases.grant(
         (order.id, question.number)
         for question in order.unsettled
         if question.number in numbers and question.blocks and not question.file_channel
     )
-    if file.checkout != host.home.main:
-        host.timers.registered[order.id] = file
+    if file.checkout != daemon.home.main:
+        daemon.timers.registered[order.id] = file
 
 
 def _home_of(home: Home, root: str | None) -> Home:
@@ -90,50 +92,50 @@ def _home_of(home: Home, root: str | None) -> Home:
 log = logging.getLogger("ticketd")
 
 
-async def status(host: Host, _: Params) -> wire.Message:
+async def status(daemon: Daemon, _: Params) -> wire.Message:
     return {
         "pid": os.getpid(),
-        "socket": host.listener.name,
-        "url": host.url,
+        "socket": daemon.listener.name,
+        "url": daemon.url,
         "version": __version__,
         "protocol": wire.VERSION,
-        "waiters": host.waiters,
-        "leases": host.leases.report(host.home.settings.lease_seconds),
+        "waiters": daemon.waiters,
+        "leases": daemon.leases.report(daemon.home.settings.lease_seconds),
     }
 
 
-async def stop(host: Host, _: Params) -> wire.Message:
-    host.stop("asked to")
+async def stop(daemon: Daemon, _: Params) -> wire.Message:
+    daemon.stop("asked to")
     return {}
 
 
-async def changed(host: Host, params: Params) -> wire.Message:
+async def changed(daemon: Daemon, params: Params) -> wire.Message:
     if params.get("order") is None:
-        host.changed(None)
+        daemon.changed(None)
     else:
-        host.changed(checked(params, OfOrder).order)
+        daemon.changed(checked(params, OfOrder).order)
     return {}
 
 
-async def register(host: Host, params: Params) -> wire.Message:
+async def register(daemon: Daemon, params: Params) -> wire.Message:
     """With `wake` false, the Tower sleeps on until the batch's last question."""
     given = checked(params, OfQuestions)
     numbers = given.questions
-    file = await asyncio.to_thread(named_order, host, given)
+    file = await asyncio.to_thread(named_order, daemon, given)
     order = await asyncio.to_thread(committed, file, numbers)
-    grant_leases(host, file, order, numbers)
+    grant_leases(daemon, file, order, numbers)
     woke = False
     if given.wake is not False:
         woke = notify.enqueue(
-            host.home, host.timers.queue, notify.due(host.home, order)
+            daemon.home, daemon.timers.queue, notify.due(daemon.home, order)
         )
     if numbers:
         log.info("register %s %s", order.id, names.refs(numbers))
-    host.changed(order.id)
-    return {"woke": woke, **await host.link_to(order.id)}
+    daemon.changed(order.id)
+    return {"woke": woke, **await daemon.link_to(order.id)}
 
 
-async def send_line(host: Host, params: Params) -> wire.Message:
+async def send_line(daemon: Daemon, params: Params) -> wire.Message:
     """A question's line is not for this: `register` checks first that it is in HEAD."""
     lines = [line for line in notifications.lines() if line != "question"]
     given = checked(params, OfLine)
@@ -144,7 +146,7 @@ async def send_line(host: Host, params: Params) -> wire.Message:
     order = Order(given.order, None, None, given.language)
     keys = given.keys or [notify.one_off_key()]
     notice = notifications.passed_on(order, given.event, keys)
-    return {"woke": notify.enqueue(host.home, host.timers.queue, [notice])}
+    return {"woke": notify.enqueue(daemon.home, daemon.timers.queue, [notice])}
 
 
 METHODS = {

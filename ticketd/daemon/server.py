@@ -14,9 +14,9 @@ from ticketd.agents.bat.board import Board
 from ticketd.channel import sent_log, wire
 from ticketd.channel.retry_queue import RetryQueue
 from ticketd.daemon.connection import Connection
+from ticketd.daemon.file_events import FileEvents
 from ticketd.daemon.listener import Listener
 from ticketd.daemon.page import Page
-from ticketd.daemon.watcher import Watcher
 from ticketd.errors import Refused, TicketdError
 from ticketd.ops import daemon, liveness, remote
 from ticketd.ops.timers.leases import Leases
@@ -24,6 +24,7 @@ from ticketd.ops.timers.timers import Timers
 from ticketd.phone.attendant import Attendant
 from ticketd.protocol import names
 from ticketd.store import lock
+from ticketd.store.git import libgit2
 from ticketd.store.home.home import Home
 from ticketd.system import processes
 
@@ -125,7 +126,7 @@ class Server:
             signal.signal(each, self._on_signal)
         sent_log.forget_old(self.home)
         await asyncio.to_thread(_warm_up)
-        self._watcher = Watcher(self._from_thread)
+        self._file_events = FileEvents(self._from_thread)
         await self.page.follow()
         await self.listener.open()
         log.info(
@@ -145,7 +146,7 @@ class Server:
             for task in done:
                 task.result()
         finally:
-            self._watcher.stop()
+            self._file_events.stop()
             self.listener.close()
             for connection in self.connections:
                 connection.writer.close()
@@ -227,7 +228,7 @@ class Server:
         if scan:
             with self._surviving():
                 changed = self.timers.scan()
-                self._watcher.follow(self._places())
+                self._file_events.follow(self._places())
         # After a scan that failed, the timers go on with what the last one found.
         with self._surviving():
             due = self.timers.tick()
@@ -270,8 +271,7 @@ def _inode(path: Path) -> int | None:
 
 def _warm_up() -> None:
     """Loads the heavy libraries before the first asker has to wait for them."""
-    import pygit2  # noqa: F401
-
     from ticketd.protocol.reading.read import read
 
+    libgit2.switch_on()
     read(b"---\nid: T1\n---\n#### Q-1: warm\n", "T1.md")

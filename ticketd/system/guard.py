@@ -21,8 +21,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ticketd.system import processes
-from ticketd.system.processes import RUN_VARIABLE
+from ticketd.system import RUN_VARIABLE, processes
 
 GRACE_SECONDS = 10.0
 _POLL_SECONDS = 0.2

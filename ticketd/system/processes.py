@@ -14,10 +14,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-RUN_VARIABLE = "TICKETD_RUN"
-# Its value for the daemon and the like, which go on when the run that began them ends.
-NO_RUN = "none"
-
+from ticketd.system import NO_RUN, RUN_VARIABLE
 
 TICKETD = (sys.executable, "-P", "-m", "ticketd")
 # Whether this process's parent is only a virtual environment's python.exe.

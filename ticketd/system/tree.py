@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 
-from ticketd.system.processes import NO_RUN, RUN_VARIABLE
+from ticketd.system import NO_RUN, RUN_VARIABLE
 
 # Asked rather than killed, git removes its lock files.
 _POLITE_SECONDS = 2.0

@@ -28,7 +28,7 @@ _ENDED_SECONDS = 600
 _ENDED_KEPT = 64
 
 
-class Entry(Struct):
+class Registration(Struct):
     id: str
     watcher: OrderWatcher
     order_id: str
@@ -106,12 +106,12 @@ class Board:
     def __init__(self) -> None:
         # An id with another prefix is from before a restart.
         self._prefix = f"q-{os.urandom(4).hex()}-"
-        self._entries: dict[str, Entry] = {}
+        self._entries: dict[str, Registration] = {}
         self._adding = threading.Lock()
 
     def add(
         self, home: Home, file: OrderFile, order_id: str, post: Posted, terminal: str
-    ) -> Entry:
+    ) -> Registration:
         """A question that is pending already keeps its id, so a repeat is safe."""
         watcher = OrderWatcher(_pinned_to(home, file), file)
         question = watcher.order.find(post.number)
@@ -133,7 +133,9 @@ class Board:
                     "Mark this one for the file channel.",
                 )
             entry_id, now = self._prefix + os.urandom(8).hex(), _now(home)
-            entry = Entry(entry_id, watcher, order_id, post, terminal, now, now, shown)
+            entry = Registration(
+                entry_id, watcher, order_id, post, terminal, now, now, shown
+            )
             self._entries[entry_id] = entry
             return entry
 
@@ -191,7 +193,7 @@ class Board:
             entry.end_answered(choice, text, _now(home))
             return entry.state() | {"changed": True}
 
-    def _find(self, question_id: str, terminal: str | None) -> Entry | None:
+    def _find(self, question_id: str, terminal: str | None) -> Registration | None:
         """None if it is lost. `terminal` must be the asker's, if it is known."""
         if not question_id.startswith(self._prefix):
             return None
@@ -204,7 +206,7 @@ class Board:
             raise failure("NOT_OWNER", message)
         return entry
 
-    def _sweep(self, home: Home) -> list[Entry]:
+    def _sweep(self, home: Home) -> list[Registration]:
         """Brings every entry up to date, and forgets those that ended long ago."""
         for entry in self._entries.values():
             with entry.lock:
@@ -233,7 +235,9 @@ def _pinned_to(home: Home, file: OrderFile) -> Home:
     )
 
 
-def _commit_answer(home: Home, entry: Entry, choice: int | None, text: str) -> None:
+def _commit_answer(
+    home: Home, entry: Registration, choice: int | None, text: str
+) -> None:
     file, number = entry.watcher.file, entry.post.number
     order = file.read()
     asked = order.question(number).asked
@@ -242,7 +246,7 @@ def _commit_answer(home: Home, entry: Entry, choice: int | None, text: str) -> N
     decide.answer(_pinned_to(home, file), file.name, {number: given})
 
 
-def _update(home: Home, entry: Entry) -> None:
+def _update(home: Home, entry: Registration) -> None:
     """What the order says comes before the timers: an answer that is there counts."""
     now = _now(home)
     if entry.pending:
@@ -257,7 +261,7 @@ def _update(home: Home, entry: Entry) -> None:
         entry.end("expired", "timeout", entry.expires)
 
 
-def _follow_order(entry: Entry, now: float) -> None:
+def _follow_order(entry: Registration, now: float) -> None:
     try:
         readable = entry.watcher.look()
     except (BadInput, Refused):
@@ -274,7 +278,7 @@ def _follow_order(entry: Entry, now: float) -> None:
         entry.end("cancelled", "worker-exited", now)
 
 
-def _take_answer(entry: Entry, asked: Asked, answer: Answer, now: float) -> None:
+def _take_answer(entry: Registration, asked: Asked, answer: Answer, now: float) -> None:
     """An answer that came through another door, worded as a Tower would send it."""
     language = entry.watcher.order.language
     letters = [f"[{letter}]" for letter in answer.choices]

@@ -8,7 +8,7 @@ import json
 import os
 
 
-class Seen:
+class Stamp:
     def __init__(self, file: str, signature: list[int], marks: list[str]) -> None:
         self.changed = signature != signature_of(file)
         # The worker counts as idle or stalled, and an event shows that it is not.
@@ -28,9 +28,9 @@ def encode(file: str, signature: list[int], marks: list[str]) -> bytes:
     return json.dumps([file, signature, marks]).encode()
 
 
-def read(directory: str, order: str) -> Seen | None:
+def read(directory: str, order: str) -> Stamp | None:
     try:
-        return Seen(*json.loads(_text(path(_common_dir(directory), order))))
+        return Stamp(*json.loads(_text(path(_common_dir(directory), order))))
     except (OSError, ValueError, TypeError):
         return None
 

@@ -1,6 +1,7 @@
-"""What the hooks tell an agent.
+"""What the hooks tell an agent, and the JSON in which its host takes it.
 
-It is worded as fact, because hosts distrust a hook's text that gives orders.
+It is worded as fact, because hosts distrust a hook's text that gives orders. Codex
+reads Claude Code's JSON. Gemini CLI names its events and its decisions differently.
 """
 
 import textwrap

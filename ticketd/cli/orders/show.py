@@ -9,9 +9,8 @@ from ticketd.cli.arguments import current_home, directory, json_option
 from ticketd.errors import bad_input
 from ticketd.ops.reading import inbox
 from ticketd.ops.reading import log as reading
-from ticketd.ops.reading import show as any_file
 from ticketd.ops.reading.log_events import Event
-from ticketd.ops.reading.show import text_of_order, text_of_path
+from ticketd.ops.reading.show import read_path, text_of_order, text_of_path
 from ticketd.protocol import messages, names, views
 from ticketd.protocol.model import By, Order
 from ticketd.protocol.text import aware, summary
@@ -52,7 +51,7 @@ def show(
         if with_text:
             view["text"] = text_of_order(file)
     else:
-        order, view = any_file.read_path(directory() / target)
+        order, view = read_path(directory() / target)
         place = target
         if with_text:
             view["text"] = text_of_path(directory() / target)

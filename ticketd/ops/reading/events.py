@@ -15,7 +15,7 @@ _ABOUT_THE_ORDER = ("done", "partial", "help")
 _NEEDS_THE_TOWER = (Status.BLOCKED, Status.FAILED, Status.PENDING)
 
 
-class Event(Struct, frozen=True):
+class FeedEvent(Struct, frozen=True):
     order_id: str
     name: str  # One of `notifications.lines()`.
     text: str
@@ -31,11 +31,11 @@ class Unfetched:
         self._home = home
         self._reader = feed.Reader(home, feed.fetched_up_to(home))
         lines = dict.fromkeys(self._reader.news())
-        events = [Event(*line) for line in lines]
+        events = [FeedEvent(*line) for line in lines]
         self.all = [event for event in events if _still_holds(home, event)]
 
     @property
-    def about_orders(self) -> list[Event]:
+    def about_orders(self) -> list[FeedEvent]:
         """Those for an order that has finished or needs help."""
         return [event for event in self.all if event.name in _ABOUT_THE_ORDER]
 
@@ -43,7 +43,7 @@ class Unfetched:
         feed.mark_fetched(self._home, self._reader.position)
 
 
-def _still_holds(home: Home, event: Event) -> bool:
+def _still_holds(home: Home, event: FeedEvent) -> bool:
     with suppress(TicketdError):  # The order may have been archived since.
         return _holds(home, event.name, locate(home, event.order_id).read())
     return False

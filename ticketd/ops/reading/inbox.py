@@ -18,7 +18,7 @@ from ticketd.store.listing import problems, with_committed
 from ticketd.store.orders import Listing, OrderFile, Row, locate
 
 if TYPE_CHECKING:
-    from ticketd.ops.reading.events import Event
+    from ticketd.ops.reading.events import FeedEvent
 
 _EARLIER_SHOWN = 5
 
@@ -62,7 +62,7 @@ Waiting = tuple[Home, Pending]  # With its repository.
 class Inbox(Struct, frozen=True):
     pending: list[Pending]
     warnings: list[str]
-    events: "Sequence[Event]" = ()
+    events: "Sequence[FeedEvent]" = ()
 
 
 def read_order(home: Home, order_id: str) -> tuple[OrderFile, Order, list[str]]:

@@ -34,7 +34,7 @@ Place = tuple[Path, bool]  # A directory, and whether to watch below it too.
 log = logging.getLogger("ticketd")
 
 
-class Watcher(events.FileSystemEventHandler):
+class FileEvents(events.FileSystemEventHandler):
     def __init__(self, changed: Callable[[str | None], None]) -> None:
         """`changed` gets an order's ID, or None for other files, on another thread."""
         self._changed = changed
