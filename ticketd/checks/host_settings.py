@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 from ticketd.checks.doctor import Check, Findings, Health
 from ticketd.errors import TicketdError
-from ticketd.install.hosts import catalog, entries, formats
-from ticketd.install.hosts.catalog import Host
-from ticketd.install.hosts.entries import Hook, McpServer, Setting, Tree
+from ticketd.install.hosts import additions, catalog, formats
+from ticketd.install.hosts.additions import Hook, McpServer, Setting, Tree
+from ticketd.install.hosts.catalog import AgentHost
 from ticketd.install.hosts.project import Project, reading
 from ticketd.store import files
 from ticketd.store.home.home import Home
@@ -68,7 +68,7 @@ def hosts(home: Home) -> Iterator[Check]:
             yield Check(host.title, *finding)
 
 
-def _examine(home: Home, project: Project, host: Host) -> Findings:
+def _examine(home: Home, project: Project, host: AgentHost) -> Findings:
     for name in host.settings:
         with reading(project.root / name):
             yield from _settings_file(project, host, name)
@@ -83,7 +83,7 @@ def _examine(home: Home, project: Project, host: Host) -> Findings:
         yield from _codex_trust(home)
 
 
-def _settings_file(project: Project, host: Host, name: str) -> Findings:
+def _settings_file(project: Project, host: AgentHost, name: str) -> Findings:
     again = f"ticketd init --hosts {host.name}"
     wanted, tree = host.settings[name], project.tree(name)
     missing = dict.fromkeys(entry.label for entry in wanted if not entry.present(tree))
@@ -116,8 +116,8 @@ def _is_partial(entry: Setting, tree: Tree) -> bool:
     if isinstance(entry, Hook) and " --for " in entry.command:
         return any(" --for " not in each["command"] for _, each in entry.handlers(tree))
     if isinstance(entry, McpServer) and entry.present(tree):
-        written = entries.find(tree, entry.path)
-        passed = entries.find(written, ("env_vars",), list) or []
+        written = additions.find(tree, entry.path)
+        passed = additions.find(written, ("env_vars",), list) or []
         lacks_key = any(key not in written for key in entry.value)
         needed = entry.value.get("env_vars", [])
         return lacks_key or any(name not in passed for name in needed)
@@ -130,11 +130,11 @@ def _programs(entry: Setting, tree: Tree) -> list[str]:
             shlex.split(handler["command"])[0] for _, handler in entry.handlers(tree)
         ]
     if isinstance(entry, McpServer) and entry.present(tree):
-        return [str(entries.find(tree, (*entry.path, "command")))]
+        return [str(additions.find(tree, (*entry.path, "command")))]
     return []
 
 
-def _is_cut_short(host: Host, hook: Hook, tree: Tree) -> bool:
+def _is_cut_short(host: AgentHost, hook: Hook, tree: Tree) -> bool:
     per_second, default = 1, 600
     if host.name == "gemini":
         per_second, default = 1000, 60_000
@@ -155,12 +155,12 @@ def _path(home: Home, name: str) -> Path:
 
 def _setting(path: Path, key: tuple[str, ...]) -> object:
     try:
-        return entries.find(formats.load(path.name, files.read(path)), key)
-    except (ValueError, entries.Misshapen, TicketdError):
+        return additions.find(formats.load(path.name, files.read(path)), key)
+    except (ValueError, additions.Misshapen, TicketdError):
         return None  # The host will say what is wrong with its own file.
 
 
-def _switches(home: Home, host: Host) -> Findings:
+def _switches(home: Home, host: AgentHost) -> Findings:
     for switch in _SWITCHES[host.name]:
         for name in switch.names:
             value = _setting(_path(home, name), switch.key)

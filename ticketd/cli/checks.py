@@ -8,7 +8,7 @@ import click
 
 from ticketd.checks import lint as linting
 from ticketd.checks import rules, verdicts
-from ticketd.checks.rules import Finding, for_machines, manual
+from ticketd.checks.rules import Finding, manual
 from ticketd.checks.verdicts import Commit
 from ticketd.cli import findings, output
 from ticketd.cli.arguments import current_home, directory, json_option
@@ -44,10 +44,10 @@ def report(
             click.echo()
         output.say(closing)
     elif form == "sarif":
-        output.json(for_machines.sarif(found))
+        output.json(rules.sarif(found))
     else:
         for each in found:
-            output.say(for_machines.github(each))
+            output.say(rules.github(each))
     return 1 if findings.errors(found) else 0
 
 

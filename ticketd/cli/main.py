@@ -65,7 +65,7 @@ _COMMANDS = {
         "mcp": "setup.hosts",
         "hook": "setup.hosts",
         "bat-env": "setup.hosts",
-        "remote": "setup.remote",
+        "remote": "setup.install",
         "completion": "completion",
     },
 }

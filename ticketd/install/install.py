@@ -14,7 +14,7 @@ from msgspec import Struct
 from ticketd.errors import BadInput, Refused, bad_input
 from ticketd.install import git_hooks, placing
 from ticketd.install.hosts import catalog
-from ticketd.install.hosts.catalog import Host
+from ticketd.install.hosts.catalog import AgentHost
 from ticketd.install.hosts.project import Project
 from ticketd.install.placing import Placement
 from ticketd.ops import repositories
@@ -127,7 +127,7 @@ def require_writable(touched: Iterable[Touched]) -> None:
 
 
 class Installation(Struct, frozen=True):
-    hosts: Sequence[Host]
+    hosts: Sequence[AgentHost]
     touched: Sequence[Touched]
     warnings: Sequence[str] = ()
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ticketd.install.hosts import catalog, entries, formats
+from ticketd.install.hosts import additions, catalog, formats
 
 COMMENTED = """\
 // Ours, see https://example.invalid/"x"
@@ -59,7 +59,7 @@ def there_and_back(host, name, old):
     assert formats.load(name, new) == tree
     for entry in wanted:
         entry.remove(tree)
-        entries.prune(tree, entry.path, original)
+        additions.prune(tree, entry.path, original)
     return new, formats.rewrite(name, new, tree)
 
 

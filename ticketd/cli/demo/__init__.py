@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from ticketd.cli.demo import acts
-from ticketd.cli.demo.stage import Stage
+from ticketd.cli.demo.stage import DemoRepository
 
 
 @click.command()
@@ -23,7 +23,7 @@ def demo() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with tempfile.TemporaryDirectory(prefix="ticketd-demo-") as directory:
         for name, play in (("day", acts.play_day), ("night", acts.play_night)):
-            stage = Stage(Path(directory) / name)
+            stage = DemoRepository(Path(directory) / name)
             try:
                 stage.open()
                 play(stage)

@@ -7,7 +7,7 @@ from importlib import resources
 
 from ticketd.cli import output
 from ticketd.cli.demo import stage as stages
-from ticketd.cli.demo.stage import Child, Stage, act
+from ticketd.cli.demo.stage import Child, DemoRepository, act
 
 _BATCH = [
     {
@@ -29,7 +29,7 @@ _FILES = {
 _DRAFTS = {"question": "Include draft invoices?", "options": ["Yes", "No"]}
 
 
-def play_day(stage: Stage) -> None:
+def play_day(stage: DemoRepository) -> None:
     _prepare(stage)
     act("1. A worker asks two questions, and the Tower answers over the socket")
     daemon = stage.spawn("tower", "serve")
@@ -42,14 +42,14 @@ def play_day(stage: Stage) -> None:
     _show_the_record(stage)
 
 
-def _prepare(stage: Stage) -> None:
+def _prepare(stage: DemoRepository) -> None:
     (stage.root / "workorders").mkdir()
     (stage.root / "workorders" / "_tower-config.yaml").write_text(
         "worker_question_timeout: 30\n"
     )
 
 
-def _over_the_socket(stage: Stage, watch: Child) -> None:
+def _over_the_socket(stage: DemoRepository, watch: Child) -> None:
     stage.run("tower", "new 'Export invoices'")
     stage.until(lambda: stage.ask_json("daemon status")["running"])
     worker = stage.spawn("worker", "ask T0001 --wait", json.dumps(_BATCH))
@@ -65,7 +65,7 @@ def _over_the_socket(stage: Stage, watch: Child) -> None:
     stage.finish(worker)
 
 
-def _through_the_file(stage: Stage, watch: Child, daemon: Child) -> None:
+def _through_the_file(stage: DemoRepository, watch: Child, daemon: Child) -> None:
     worker = stage.spawn("worker", "ask T0001 --wait", json.dumps(_FILES))
     stage.hear(watch)
     stage.until(lambda: stage.ask_json("daemon status")["waiters"])
@@ -79,7 +79,7 @@ def _through_the_file(stage: Stage, watch: Child, daemon: Child) -> None:
     stage.finish(worker)
 
 
-def _after_a_timeout(stage: Stage, watch: Child) -> None:
+def _after_a_timeout(stage: DemoRepository, watch: Child) -> None:
     stage.run(
         "worker", "ask T0001 --wait --timeout 0.03", json.dumps(_DRAFTS), expect=5
     )
@@ -92,7 +92,7 @@ def _after_a_timeout(stage: Stage, watch: Child) -> None:
     stage.run("worker", "finish T0001")
 
 
-def _show_the_record(stage: Stage) -> None:
+def _show_the_record(stage: DemoRepository) -> None:
     path = stage.ask_json("show T0001")["path"]
     act(f"All of it is in the order, {path}")
     output.say((stage.root / path).read_text("utf-8"))
@@ -108,7 +108,7 @@ _ORDERS = [
 ]
 
 
-def play_night(stage: Stage) -> None:
+def play_night(stage: DemoRepository) -> None:
     stages.act("4. A night of four orders, with a question, a crash and a failed check")
     worker = resources.files("ticketd.cli.demo") / "worker.py"
     (stage.root / "worker.py").write_bytes(worker.read_bytes())
@@ -139,6 +139,6 @@ def _work(python: str, limit: str = "") -> str:
     return " ".join(filter(None, words))
 
 
-def _answer(stage: Stage) -> None:
+def _answer(stage: DemoRepository) -> None:
     reason = "Accounting closes monthly"
     stage.run("user", "answer T0001 Q-1 B --by user", reason, show=False)

@@ -24,7 +24,7 @@ PATIENCE_SECONDS = 120
 _TOO_SLOW = "The demo went wrong: a step took too long."
 
 
-class Stage:
+class DemoRepository:
     def __init__(self, root: Path) -> None:
         self.root = root
         self.children: list[Child] = []

@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from ticketd.install.hosts.entries import Hook, McpServer, Permission, Setting
+from ticketd.install.hosts.additions import Hook, McpServer, Permission, Setting
 from ticketd.protocol.tool_names import WORKER_COMMANDS, WORKER_TOOLS
 
 SKILLS = ("ticketd-worker", "ticketd-tower", "ticketd-interview")
@@ -43,7 +43,7 @@ _OWN_VARIABLES = (
 _CREDENTIAL_VARIABLES = ("SSH_AUTH_SOCK", "BAT_REMOTE_TOKEN")
 
 
-class Host(Struct, frozen=True):
+class AgentHost(Struct, frozen=True):
     name: str  # Also its program, and its folder after a dot.
     title: str
     settings: dict[str, list[Setting]]
@@ -85,7 +85,7 @@ def program() -> str:
     return (Path(sysconfig.get_path("scripts")) / "ticketd").as_posix()
 
 
-def hosts() -> dict[str, Host]:
+def hosts() -> dict[str, AgentHost]:
     ticketd = program()
     known = (_claude(ticketd), _codex(ticketd), _gemini(ticketd))
     return {host.name: host for host in known}
@@ -103,7 +103,7 @@ def _waiting_hook(
     return Hook(event, command, (seconds + _COMMIT_SECONDS) * unit, matcher)
 
 
-def _claude(ticketd: str) -> Host:
+def _claude(ticketd: str) -> AgentHost:
     server = {"command": ticketd, "args": ["mcp"]}
     asking = "(AskUserQuestion|grill_user)$"
     wake = f"{shlex.quote(ticketd)} hook Wake"
@@ -122,7 +122,7 @@ def _claude(ticketd: str) -> Host:
         Permission(("enabledMcpjsonServers",), "ticketd"),
         *(Permission(("permissions", "allow"), rule) for rule in rules),
     ]
-    return Host(
+    return AgentHost(
         name="claude",
         title="Claude Code",
         settings={
@@ -137,7 +137,7 @@ def _claude(ticketd: str) -> Host:
     )
 
 
-def _codex(ticketd: str) -> Host:
+def _codex(ticketd: str) -> AgentHost:
     server = {
         "command": ticketd,
         "args": ["mcp"],
@@ -155,7 +155,7 @@ def _codex(ticketd: str) -> Host:
         _waiting_hook(ticketd, "Stop", _LONGEST_DEADLINE_SECONDS),
         _hook(ticketd, "PermissionRequest"),
     ]
-    return Host(
+    return AgentHost(
         name="codex",
         title="Codex",
         settings={
@@ -170,7 +170,7 @@ def _codex(ticketd: str) -> Host:
     )
 
 
-def _gemini(ticketd: str) -> Host:
+def _gemini(ticketd: str) -> AgentHost:
     # A project's list of allowed tools would replace the user's own, so the whole
     # server is trusted. So it offers the Tower's tools only to the Tower.
     server = {
@@ -188,7 +188,7 @@ def _gemini(ticketd: str) -> Host:
         _waiting_hook(ticketd, "AfterAgent", _LONGEST_DEADLINE_SECONDS, unit=unit),
         _hook(ticketd, "Notification", unit=unit),
     ]
-    return Host(
+    return AgentHost(
         name="gemini",
         title="Gemini CLI",
         settings={".gemini/settings.json": entries},

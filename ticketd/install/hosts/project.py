@@ -13,9 +13,9 @@ from pathlib import Path, PurePosixPath
 from msgspec import Struct, field
 
 from ticketd.errors import GitFailure, TicketdError, bad_input
-from ticketd.install.hosts import catalog, entries, formats
-from ticketd.install.hosts.catalog import Host
-from ticketd.install.hosts.entries import Setting, Tree
+from ticketd.install.hosts import additions, catalog, formats
+from ticketd.install.hosts.additions import Setting, Tree
+from ticketd.install.hosts.catalog import AgentHost
 from ticketd.protocol import identity, limits
 from ticketd.store import files
 from ticketd.store.git import installation
@@ -95,7 +95,7 @@ class _FileChange(Struct, frozen=True):
 def reading(path: Path) -> Iterator[None]:
     try:
         yield
-    except (ValueError, RecursionError, entries.Misshapen) as error:
+    except (ValueError, RecursionError, additions.Misshapen) as error:
         message = f"{path} cannot be read as settings, and is left alone: {error}."
         hint = "Mend it, or leave its host out of --hosts."
         raise bad_input(message, hint) from None
@@ -117,7 +117,7 @@ class Project:
         with reading(self.root / name):
             return formats.load(name, self.read(name))
 
-    def likely_hosts(self) -> list[Host]:
+    def likely_hosts(self) -> list[AgentHost]:
         """Those that are installed or have settings here; if none is, all."""
         known = list(catalog.hosts().values())
         likely = [
@@ -127,7 +127,7 @@ class Project:
         ]
         return likely or known
 
-    def uses(self, host: Host) -> bool:
+    def uses(self, host: AgentHost) -> bool:
         """Whether any of its settings names ticketd, even one that does not parse."""
         with suppress(TicketdError):
             return any(
@@ -136,7 +136,7 @@ class Project:
             )
         return False
 
-    def plan_install(self, host: Host) -> None:
+    def plan_install(self, host: AgentHost) -> None:
         for name, wanted in host.settings.items():
             with reading(self.root / name):
                 self._add(name, wanted)
@@ -149,7 +149,7 @@ class Project:
             else:
                 self._skip(name, old, "it has been edited; delete it to get ticketd's")
 
-    def plan_uninstall(self, host: Host, keep_skills: bool) -> None:
+    def plan_uninstall(self, host: AgentHost, keep_skills: bool) -> None:
         for name, wanted in host.settings.items():
             with reading(self.root / name):
                 self._remove(name, wanted)
@@ -218,7 +218,7 @@ class Project:
             return data
         for entry in added:
             entry.remove(tree)
-            entries.prune(tree, entry.path, original)
+            additions.prune(tree, entry.path, original)
         rest = formats.rewrite(name, data, tree)
         if found is None and not formats.has_content(rest):
             return None
