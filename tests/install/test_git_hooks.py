@@ -137,7 +137,7 @@ def test_old_errors_unstaged_work_the_lock_and_ct_home_do_not_matter(
     hooked.git("add", PATH)
     hooked.write(PATH, "---\nunstaged")
     monkeypatch.setenv("CT_HOME", str(make_repo("other").init().root))
-    with lock.acquire(hooked.root / ".git/ticketd/write.lock", 0):
+    with lock.acquire(hooked.root / ".git/ticketd-locks/write.lock", 0):
         hooked.git("commit", "-m", "x")
     assert (hooked.root / PATH).read_text() == "---\nunstaged"
 

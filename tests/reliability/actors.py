@@ -125,7 +125,7 @@ class OtherActors:
         attempt, before = program.attempt, self.file.data()
 
         def failing(cwd, *args, **options):
-            if "commit" not in args:
+            if "update-ref" not in args:
                 return attempt(cwd, *args, **options)
             seen = self.file.read().question(question.number)
             require(3, seen.answer == question.answer, "an uncommitted answer was seen")

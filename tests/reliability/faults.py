@@ -68,9 +68,8 @@ def _arm(fault, step, reached):
         return done
 
     def running(child, given, timeout):
-        if (
-            "commit" in child.args
-        ):  # Git has its message, and goes on alone if this process dies now.
+        # Git has its input, and goes on alone if this process dies now.
+        if "update-ref" in child.args:
             with suppress(BrokenPipeError), child.stdin:
                 child.stdin.write(given)
             child.stdin = given = None

@@ -33,8 +33,10 @@ class MemoryGit:
         self.branches = {"main": []}  # Each one's commits, oldest first.
         self.branch = "main"
         self.detached = None  # The commits up to HEAD, while a rebase is stopped.
-        self.added = set()
+        self.trees = {}
+        self.aside = {}  # The index in which a commit is built.
         self.reflog = []
+        self._write_head()
 
     def __call__(self, cwd, *args, stdin=b"", **_):
         while args[0] == "-c":
@@ -69,26 +71,55 @@ class MemoryGit:
         self.commits[name] = [*line, replace(commit, id=name)]
         return self.commits[name]
 
-    def _commit(self, args, paths, stdin):
-        if not all(path in self.tree or path in self.added for path in paths):
-            return 1, b"error: pathspec did not match any file(s) known to git"
-        working = {path: self._working(path) for path in paths}
+    def _tree_id(self, tree):
+        name = hashlib.sha1(repr(sorted(tree.items())).encode()).hexdigest()
+        self.trees[name] = dict(tree)
+        return name
+
+    def _on_top(self, line, tree):
+        before = line[-1].tree if line else {}
         changed = {
-            path: data for path, data in working.items() if data != self.tree.get(path)
+            path: data for path, data in tree.items() if data != before.get(path)
         }
-        if not changed:
-            return 1, b"nothing to commit"
         blobs = {path: hashlib.sha1(data).hexdigest() for path, data in changed.items()}
         self.objects |= {blobs[path]: data for path, data in changed.items()}
-        commit = Commit("", self.tree | changed, blobs)
-        self.branches[self.branch] = self._grown(self.line, commit)
-        subject = stdin.partition(b"\n")[0].decode()
-        self.reflog.append(f"refs/heads/{self.branch}@{{0}} commit: {subject}\n")
+        return self._grown(line, Commit("", tree, blobs))
+
+    def _commit(self, args, paths, stdin):
+        working = {path: self._working(path) for path in paths}
+        self.branches[self.branch] = self._on_top(self.line, self.tree | working)
         return 0, b""
 
-    def _add(self, args, paths, stdin):
-        self.added.update(paths)
+    def _read_tree(self, args, paths, stdin):
+        line = self._line_to(args[-1])
+        self.aside = dict(line[-1].tree) if line else {}
         return 0, b""
+
+    def _update_index(self, args, paths, stdin):
+        for path in stdin.decode().split("\0")[:-1]:
+            self.aside[path] = self._working(path)
+        return 0, b""
+
+    def _write_tree(self, args, paths, stdin):
+        return 0, self._tree_id(self.aside).encode()
+
+    def _commit_tree(self, args, paths, stdin):
+        line = self.commits[args[-2]] if "-p" in args else []
+        return 0, self._on_top(line, self.trees[args[-1]])[-1].id.encode()
+
+    def _update_ref(self, args, paths, stdin):
+        why, ref, new, old = args[-4:]
+        assert old == "".join(commit.id for commit in self._line_to(ref)[-1:])
+        self.branches[ref.removeprefix("refs/heads/")] = self.commits[new]
+        self.reflog.append(f"{ref}@{{0}} {why}\n")
+        return 0, b""
+
+    def _symbolic_ref(self, args, paths, stdin):
+        return 0, f"refs/heads/{self.branch}\n".encode()
+
+    def _write_head(self):
+        (self.root / ".git").mkdir(exist_ok=True)
+        (self.root / ".git/HEAD").write_text(f"ref: refs/heads/{self.branch}\n")
 
     def _ls_files(self, args, paths, stdin):
         tracked = () if "--unmerged" in args else self.tree
@@ -124,6 +155,13 @@ class MemoryGit:
         )
 
     def _rev_parse(self, args, paths, stdin):
+        if "--symbolic-full-name" in args and self.line:
+            head = (
+                self.line[-1].id,
+                self._tree_id(self.tree),
+                f"refs/heads/{self.branch}",
+            )
+            return 0, "\n".join(head).encode()
         line = self._line_to(args[-1])
         return (0, f"{line[-1].id}\n".encode()) if line else (1, b"")
 
@@ -166,6 +204,7 @@ class MemoryGit:
     def _switch(self, args, paths, stdin):
         before = self.tree
         self.branch = args[-1]
+        self._write_head()
         return self._check_out(before)
 
     def _rebase(self, args, paths, stdin):

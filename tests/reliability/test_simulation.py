@@ -35,7 +35,6 @@ def answers_stay_uncommitted(patch):
         "commit",
         lambda self, paths, text: "Event: answer" in text or real(self, paths, text),
     )
-    patch.setattr(commit.Writer, "_landed", lambda *_: True)
 
 
 def the_tower_is_woken_first(patch):

@@ -13,7 +13,6 @@ from tests.support import QUESTION, TICKETD, until
 from ticketd.agents.bat import environment
 from ticketd.guardian import guardian
 from ticketd.store.orders import locate
-from ticketd.store.writing.commit import Writer
 from ticketd.system import disk, processes
 
 ECHO = "import json, sys; print(json.dumps(sys.argv[1:]))"
@@ -55,25 +54,6 @@ def test_an_answer_waits_for_a_reader_and_is_refused_whole_if_it_stays(repo):
     threading.Thread(target=close_once_it_is_in_the_way).start()
     repo.answer()
     assert repo.order().questions[0].answer
-
-
-def test_an_order_cannot_be_saved_over_while_git_commits_it(repo, monkeypatch):
-    stale = repo.path().read_bytes()
-    repo.ask()
-    path, git, saves = repo.path(), Writer.git, []
-
-    def overtaken(writer, *args, **options):
-        if "commit" in args:
-            with pytest.raises(PermissionError) as refusal:
-                path.write_bytes(stale)
-            saves.append(refusal)
-        return git(writer, *args, **options)
-
-    monkeypatch.setattr(Writer, "git", overtaken)
-    repo.answer()
-    assert saves
-    assert "Answer Q-1" in repo.git("show", f"HEAD:workorders/{path.name}")
-    path.write_bytes(stale)  # It is free again.
 
 
 @pytest.mark.parametrize("code_page", ["cp950", "cp1252"])

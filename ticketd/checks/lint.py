@@ -29,12 +29,12 @@ from ticketd.store.checkout import (
     file_names,
     folder_in,
 )
+from ticketd.store.git import config as git_config
 from ticketd.store.git.repository import open_repository
 from ticketd.store.history.first_spellings import FirstSpellings, looks_formatted
 from ticketd.store.home.home import Home
 from ticketd.store.home.opening import open_home
 from ticketd.store.orders import locate
-from ticketd.store.settings import Settings
 from ticketd.store.writing import commit
 
 
@@ -214,7 +214,7 @@ def _named(start: Path, given: str, report: Linted) -> list[_Target]:
 
 def _in_folder(path: Path, shown: Path) -> list[_Target]:
     if not _orders_in(path):  # A project's root stands for its folder of orders.
-        folder = folder_in(path, Settings.read(path).text("dir"))
+        folder = folder_in(path, git_config.settings(path).text("dir"))
         path, shown = path / folder, shown / folder
     return [_Target(path, name, (shown / name).as_posix()) for name in _orders_in(path)]
 
@@ -279,7 +279,7 @@ def _write_lock(directory: Path) -> AbstractContextManager[object]:
         home = open_home(directory, environ={})
     except BadInput:
         return nullcontext()
-    held = lock.take_turn(home.state_dir / "write.lock", commit.LOCK_SECONDS)
+    held = lock.take_turn(home.lock_path("write"), commit.LOCK_SECONDS)
     if held is None:
         raise GitFailure(
             "git-busy",

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from ticketd.store.git import program, refs
+from ticketd.store.git import refs, searches
 from ticketd.store.home.home import Home
 from ticketd.store.remote import state
 from ticketd.store.writing import kept
@@ -24,7 +24,7 @@ _STATES = {
 def refresh(home: Home, now: bool = False, idle: bool = False) -> list[str]:
     """Polls if that is due, or `now`. Returns the warnings."""
     if remote := home.settings.remote:
-        from ticketd.store.remote import sync
+        from ticketd.store.writing import sync
 
         sync.poll(home, remote, now, idle)
     return warnings(home)
@@ -33,17 +33,17 @@ def refresh(home: Home, now: bool = False, idle: bool = False) -> list[str]:
 def seconds_to_poll(home: Home, idle: bool = False) -> float:
     if home.settings.remote is None:
         return float("inf")
-    from ticketd.store.remote import sync
+    from ticketd.store.writing import sync
 
     return max(0.02, sync.seconds_to_poll(home, idle))
 
 
 def synchronise(home: Home) -> None:
     """Push before notify, for what was committed by hand."""
-    if remote := home.settings.remote:
-        from ticketd.store.remote import sync
+    if home.settings.remote:
+        from ticketd.store.writing import sync
 
-        sync.synchronise(home, remote)
+        sync.synchronise(home)
 
 
 def warnings(home: Home) -> list[str]:
@@ -85,7 +85,6 @@ def status(home: Home, notes: Sequence[str] = ()) -> dict[str, Any]:
         }
     found = refresh(home, now=True)
     last = state.contact(home)
-    ahead = program.attempt(root, "rev-list", "--count", f"{refs.SYNCED}..HEAD").stdout
     return {
         "enabled": True,
         "state": _STATES.get(last.code, "failing"),
@@ -93,10 +92,10 @@ def status(home: Home, notes: Sequence[str] = ()) -> dict[str, Any]:
         "branch": remote.branch,
         "home": str(root),
         "folder": home.main.folder,
-        "commit": program.text(root, "rev-parse", "HEAD"),
+        "commit": refs.commit_of(root, "HEAD"),
         "synced_at": last.synced_at and _time(last.synced_at),
         "age_seconds": last.synced_at and _age(last.synced_at),
-        "unpushed_commits": int(ahead or 0),
+        "unpushed_commits": searches.count_since(root, refs.SYNCED),
         "kept": [str(path) for path in kept.paths(home.main)],
         "error": last.error,
         "warnings": [*notes, *found],

@@ -16,7 +16,8 @@ from ticketd.errors import BadInput, Refused, TicketdError
 from ticketd.ops import notify, remote
 from ticketd.protocol.model import Order
 from ticketd.store import files, lock
-from ticketd.store.home.home import Home, HomeMoved
+from ticketd.store.home.home import Home
+from ticketd.store.home.own_checkout import HomeMoved
 from ticketd.store.orders import OrderFile, locate
 
 # An editor or git may take a file away, or half write it, for a moment.
@@ -117,7 +118,7 @@ class OrderWatcher:
         if signature is not None and signature == self._signature:
             return self.order, signature
         # The commit that ends a write changes what counts, but not the file.
-        if lock.is_held(self.home.state_dir / "write.lock"):
+        if lock.is_held(self.home.lock_path("write")):
             signature = None
         return self.file.read(), signature
 

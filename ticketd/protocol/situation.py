@@ -1,6 +1,5 @@
 """All that a transition needs to know besides the order."""
 
-from collections.abc import Callable
 from datetime import datetime, timedelta
 
 from msgspec import Struct
@@ -12,15 +11,13 @@ from ticketd.protocol.model import Order
 class Situation(Struct, frozen=True):
     now: datetime
     config: Config
-    # From the highest number that the order holds to the highest that it ever held.
-    # That reads the history, so it is called only when a question is numbered.
-    ever_held: Callable[[int], int] = lambda highest: highest
+    highest_ever: int = 0  # The highest question number of any committed version.
 
     def timeout(self, order: Order) -> timedelta:
         return timedelta(minutes=timeout_minutes(order.timeout, self.config))
 
     def next_number(self, order: Order) -> int:
-        return self.ever_held(highest_number(order)) + 1
+        return max(self.highest_ever, highest_number(order)) + 1
 
 
 def highest_number(order: Order) -> int:

@@ -1,10 +1,8 @@
-"""A work tree and its folder of orders."""
+"""A work tree and its folder of orders, as the files show them. It calls no git."""
 
 import os
-from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path, PurePosixPath
-from typing import Protocol, TypeVar
 
 from msgspec import Struct
 
@@ -13,13 +11,10 @@ from ticketd.protocol import config, names
 from ticketd.protocol.config import Config
 from ticketd.protocol.vocabulary import EN, ZH
 from ticketd.store import files
-from ticketd.store.git import program
-from ticketd.store.history import versions
-
-T = TypeVar("T")
 
 CONTROL_TOWER_FOLDER = "_ct-workorders"
-ARCHIVE = versions.ARCHIVE
+ARCHIVE = "_archive/workorders"
+OWN_CHECKOUT = ".ticketd"
 _GLOBAL_CONFIGS = (
     ".claude/control-tower-data/config.yaml",
     ".claude/control-tower-config.yaml",
@@ -83,15 +78,21 @@ def file_names(directory: Path) -> list[str]:
         return []
 
 
-class Restorer(Protocol):
-    def steadily(self, action: Callable[[], T]) -> T: ...
+def git_dir_named_by(root: Path) -> Path | None:
+    """What a linked work tree's `.git` file points to, which may be gone."""
+    if not (root / ".git").is_file():
+        return None
+    line = os.fsdecode(files.read(root / ".git") or b"").rstrip("\r\n")
+    if not line.startswith("gitdir: "):
+        return None
+    return (root / line.removeprefix("gitdir: ")).resolve()
 
 
 class Checkout(Struct, frozen=True, dict=True):
     root: Path
     folder: str
     known_git_dir: Path | None = None
-    restorer: Restorer | None = None
+    own_branch: str | None = None  # Set for `.ticketd/`, which ticketd keeps in place.
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Checkout) and self.directory == other.directory
@@ -102,21 +103,13 @@ class Checkout(Struct, frozen=True, dict=True):
     def __hash__(self) -> int:
         return hash(self.directory)
 
-    def steadily(self, action: Callable[[], T]) -> T:
-        """`.ticketd/` is brought back if `git clean` deletes it under the action."""
-        if self.restorer is None:
-            return action()
-        return self.restorer.steadily(action)
-
     @cached_property
     def directory(self) -> Path:
         return self.root / self.folder
 
     @cached_property
     def git_dir(self) -> Path:
-        return self.known_git_dir or Path(
-            program.text(self.root, "rev-parse", "--absolute-git-dir")
-        )
+        return self.known_git_dir or git_dir_named_by(self.root) or self.root / ".git"
 
     @cached_property
     def config(self) -> Config:
@@ -133,15 +126,13 @@ class Checkout(Struct, frozen=True, dict=True):
         Aborting one would erase a commit that was made during it.
         """
         present = set(file_names(self.git_dir))
-        if "reftable" in present:
-            refs = ("CHERRY_PICK_HEAD", "REVERT_HEAD")
-            present |= {
-                ref
-                for ref in refs
-                if not program.attempt(
-                    self.root, "rev-parse", "--verify", "-q", ref
-                ).returncode
-            }
         return next(
             (name for marker, name in _OPERATIONS.items() if marker in present), None
         )
+
+    def rebase_start(self) -> str | None:
+        """The commit to which an abort of the rebase that is under way would return."""
+        for kind in ("merge", "apply"):
+            if start := files.read(self.git_dir / f"rebase-{kind}" / "orig-head"):
+                return start.decode().strip()
+        return None

@@ -6,6 +6,7 @@ from ticketd.errors import BadInput, Refused, TicketdError
 from ticketd.protocol import names
 from ticketd.store.checkout import Checkout
 from ticketd.store.history import missing
+from ticketd.store.home import own_checkout
 from ticketd.store.home.home import Home
 from ticketd.store.listing import Listing
 from ticketd.store.order_file import OrderFile, files_of
@@ -14,7 +15,7 @@ from ticketd.store.order_file import OrderFile, files_of
 def locate(home: Home, text: str) -> OrderFile:
     """The file of the order that `text` names."""
     try:
-        return home.main.steadily(lambda: _find(home, text))
+        return own_checkout.steadily(home.main, lambda: _find(home, text))
     except TicketdError:
         if not home.has_moved():
             raise
@@ -32,7 +33,7 @@ def _find(home: Home, text: str) -> OrderFile:
 def _fetch_if_missing(home: Home, file_id: str) -> None:
     remote = home.settings.remote
     if remote and not files_of(home.main, file_id):
-        from ticketd.store.remote import sync  # It loads the whole write path.
+        from ticketd.store.writing import sync  # It loads the whole write path.
 
         sync.poll(home, remote, now=True)  # Another machine may have just made it.
 

@@ -9,6 +9,7 @@ from ticketd.errors import BadInput
 from ticketd.protocol import config, names
 from ticketd.store import files
 from ticketd.store.checkout import Checkout, file_names
+from ticketd.store.home import own_checkout
 
 if TYPE_CHECKING:
     from ticketd.protocol.model import Order
@@ -49,8 +50,8 @@ class OrderFile(Struct, frozen=True):
     def standing(self) -> "Current":
         from ticketd.store import current  # A warm listing does without the reader.
 
-        return self.checkout.steadily(
-            lambda: current.standing(self.checkout, self.name)
+        return own_checkout.steadily(
+            self.checkout, lambda: current.standing(self.checkout, self.name)
         )
 
     def read(self) -> "Order":
@@ -66,8 +67,8 @@ class OrderFile(Struct, frozen=True):
         from ticketd.store import current
 
         checkout = self.checkout
-        found = checkout.steadily(
-            lambda: next(current.committed(checkout, [self.name]))
+        found = own_checkout.steadily(
+            checkout, lambda: next(current.committed(checkout, [self.name]))
         )
         return found.order if found else None
 

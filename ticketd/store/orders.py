@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from ticketd.protocol.situation import Situation
 from ticketd.store.home.home import Home
+from ticketd.store.home.own_checkout import HomeMoved
 from ticketd.store.listing import Listing, Row
 from ticketd.store.locate import locate
 from ticketd.store.order_file import OrderFile
@@ -23,4 +24,8 @@ def write(home: Home, file: OrderFile, event: str, role: str, *moves: "Move") ->
     """Makes the moves in one commit. When this returns, the whole order is in HEAD."""
     from ticketd.store.writing import moves as writing  # Slow to load, for a reader.
 
-    return writing.write(home, file, event, role, *moves)
+    try:
+        return writing.write(home, file, event, role, moves)
+    except HomeMoved:
+        home = home.refreshed()
+        return writing.write(home, locate(home, file.name), event, role, moves)

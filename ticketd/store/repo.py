@@ -34,6 +34,8 @@ class Repo(Struct, frozen=True):
     writes_tower_logs: bool = True
     environ: Mapping[str, str] = {}
     clock: Callable[[], datetime] = system_clock
+    # The signature of git's config file, from just before `settings` were read.
+    config_signature: tuple[int, ...] | None = None
 
     @property
     def state_dir(self) -> Path:

@@ -10,9 +10,9 @@ from msgspec import Struct
 
 from ticketd.errors import BadInput, bad_input
 from ticketd.protocol import limits
-from ticketd.store.git import program
 
 DEFAULT_BRANCH = "ticketd/orders"
+SIGNING = "commit.gpgsign"  # The one setting of git's own that is read with them.
 
 # A mistake in one of these must stop no work: it gives the default and a warning.
 _NUMBERS = {  # The default, the least and the most.
@@ -45,18 +45,11 @@ class Remote(Struct, frozen=True):
 class Settings(Struct, frozen=True):
     pairs: tuple[tuple[str, str], ...] = ()
 
-    @classmethod
-    def read(cls, cwd: Path, env: Mapping[str, str] = {}) -> "Settings":
-        listed = program.query(
-            cwd, "config", "-z", "--get-regexp", r"^ticketd\.", env=env
-        )
-        pairs = []
-        for entry in program.fields(listed):
-            name, has_value, value = entry.removeprefix("ticketd.").partition("\n")
-            if not has_value:
-                value = "true"  # As git reads a key that stands alone.
-            pairs.append((name, value))
-        return cls(tuple(pairs))
+    @staticmethod
+    def read(cwd: Path, env: Mapping[str, str] = {}) -> "Settings":
+        from ticketd.store.git import config
+
+        return config.settings(cwd, env)
 
     def texts(self, name: str) -> list[str]:
         return [value for key, value in self.pairs if key == name.lower() and value]
@@ -95,6 +88,11 @@ class Settings(Struct, frozen=True):
         if remote := self.remote:
             return remote.branch
         return self.text("branch")
+
+    @property
+    def signs(self) -> bool:
+        value = self.text(SIGNING) or "false"
+        return value.lower() not in ("false", "no", "off", "0")
 
     @property
     def fetch_seconds(self) -> float:

@@ -17,7 +17,6 @@ from ticketd.store.checkout import file_names
 from ticketd.store.git import program
 from ticketd.store.home.home import Home
 from ticketd.store.order_file import OrderFile
-from ticketd.store.settings import Settings
 
 _READER_SECONDS = 2
 _NIGHT = timedelta(hours=24)
@@ -59,7 +58,7 @@ def machine(home: Home) -> str | None:
 def name_machine(home: Home) -> str:
     """Two clones on one host are two machines: each has branches of its own."""
     with lock.acquire(_folder(home) / "naming", 60) or nullcontext():
-        name = Settings.read(home.root).text("machine")
+        name = home.refreshed().settings.text("machine")
         if not name:
             host = socket.gethostname().partition(".")[0][:30]
             name = _as_word(f"{host}-{os.urandom(3).hex()}")

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ticketd.store import files
 from ticketd.store.git import program, work_branches
-from ticketd.store.writing.commit import NO_HOOKS
+from ticketd.store.git.program import NO_HOOKS
 
 _SUBJECT = "Leave out the host settings that ticketd lent to this worktree"
 

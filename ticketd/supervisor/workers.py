@@ -68,6 +68,11 @@ def _stated_id(file: OrderFile) -> str:
         return file.id
 
 
+def require_room_for_worktree(home: Home, order_id: str | None) -> None:
+    """Call it before the order is made or started: a refusal must change nothing."""
+    worktrees.require_possible(home, order_id)
+
+
 def worktree(home: Home, order_id: str) -> Path:
     """The order's own worktree. The next worker of a renewed order gets it too."""
     return worktrees.ensure(home, order_id).path

@@ -3,10 +3,10 @@
 import os
 import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 T = TypeVar("T")
 
@@ -71,29 +71,6 @@ if sys.platform == "win32":
     def is_private(found: os.stat_result) -> bool:
         """Windows keeps the answer in access lists, which are not read here."""
         return True
-
-    @contextmanager
-    def writers_barred(path: Path) -> Iterator[None]:
-        """Others can read the file meanwhile, but not save it.
-
-        Nobody is barred if another program keeps the file open for writing.
-        """
-        with ExitStack() as stack:
-            with suppress(OSError):
-                stack.enter_context(closing(patiently(lambda: _open_to_share(path))))
-            yield
-
-    def _open_to_share(path: Path) -> Any:
-        import pywintypes
-        import win32file
-
-        access, sharing = win32file.GENERIC_READ, win32file.FILE_SHARE_READ
-        try:
-            return win32file.CreateFile(
-                str(path), access, sharing, None, win32file.OPEN_EXISTING, 0, None
-            )
-        except pywintypes.error as error:
-            raise OSError(None, error.strerror, str(path), error.winerror) from None
 
     def _create_private(path: Path) -> int:
         import msvcrt

@@ -7,6 +7,7 @@ from tests.support import QUESTION, SHARED, needs_corpus
 from ticketd.errors import GitFailure, Refused
 from ticketd.ops import orders
 from ticketd.ops.asking import wait
+from ticketd.store.git import locked
 from ticketd.store.writing import commit
 
 
@@ -220,7 +221,7 @@ def test_gits_lock_is_reported_and_never_deleted(repo, monkeypatch):
     repo.new()
     before = repo.text()
     repo.write(".git/index.lock", "")
-    monkeypatch.setattr(commit, "BUSY_SECONDS", 0.05)
+    monkeypatch.setattr(locked, "BUSY_SECONDS", 0.05)
     with pytest.raises(GitFailure) as failure:
         repo.ask()
     assert (failure.value.code, repo.text()) == ("git-busy", before)
@@ -242,14 +243,15 @@ def test_a_hand_edit_made_during_a_write_is_kept(repo, monkeypatch):
     assert len(repo.order().questions) == 1
 
 
-def test_a_file_that_git_will_not_take_is_put_back(repo):
+def test_a_tracked_order_is_committed_whatever_hides_it_but_no_ignored_one(repo):
     repo.new()
-    before = repo.text()
     repo.git("update-index", "--skip-worktree", str(repo.path()))
-    assert "skip-worktree" in repo.json("ask T0001", QUESTION, code=6)["error"]["hint"]
-    assert repo.text() == before
+    repo.ask()
+    assert "Q-1" in repo.git("show", f"HEAD:workorders/{repo.path().name}")
     repo.write(".gitignore", "workorders/\n")
     assert ".gitignore" in repo.json("new Second", code=6)["error"]["hint"]
+    repo.answer()
+    assert "Answer Q-1" in repo.git("show", f"HEAD:workorders/{repo.path().name}")
 
 
 def test_the_message_of_a_squash_in_waiting_is_kept(repo):

@@ -66,8 +66,10 @@ def run(order_id: str | None, tower: bool, worktree: bool, title: str | None) ->
         raise bad_input(f"The program {words[0]} cannot be found or run.", _EXAMPLE)
     if tower:
         return _tower(home, program)
-    if order_id:
-        file = locate(home, order_id)
+    file = locate(home, order_id) if order_id else None
+    if worktree:
+        workers.require_room_for_worktree(home, file.id if file else None)
+    if file:
         command = program.as_worker(file.id)
     else:
         file = orders.new(home, title or f"Session of {Path(words[0]).name}").file

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from datetime import timedelta
 
-from ticketd.errors import Refused, Unreadable
+from ticketd.errors import GitFailure, Refused, Unreadable
 from ticketd.ops import fallback, notify, remote, roles
 from ticketd.ops.asking import announce
 from ticketd.ops.asking.announce import Announced
@@ -31,7 +31,8 @@ from ticketd.protocol.moves.plan import Move
 from ticketd.protocol.situation import Situation
 from ticketd.protocol.text import first_few
 from ticketd.store import orders, preferences
-from ticketd.store.git import program as git
+from ticketd.store.checkout import OWN_CHECKOUT
+from ticketd.store.git import working
 from ticketd.store.home.home import Home
 from ticketd.store.orders import OrderFile, locate
 
@@ -186,9 +187,10 @@ def _unsaved_work(home: Home, file: OrderFile, order: Order) -> list[str]:
             globs += [pattern, f"{pattern}/*", pattern.replace("**/", "")]
     if not globs:
         return []
-    options = ("--porcelain", "-z", "--no-renames", "--untracked-files=all")
-    status = git.attempt(home.workdir, "status", *options)
-    paths = [entry[3:] for entry in git.fields(status.stdout)]
+    try:
+        paths = working.changed_paths(home.root)
+    except GitFailure:  # The question is committed, so this is no time to fail.
+        return []
     dirty = [
         path
         for path in paths
@@ -257,7 +259,7 @@ def require_committed(
     """Commit before notify: HEAD must have the flag, and these very questions."""
     path = shlex.quote(file.relative)
     program = "git"
-    if file.checkout.root.name == git.OWN_CHECKOUT:
+    if file.checkout.root.name == OWN_CHECKOUT:
         program = shlex.join(["git", "-C", str(file.checkout.root)])
     command = f"{program} commit --only {path}"
     if in_head is None:

@@ -8,10 +8,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ticketd.errors import GitFailure
+from ticketd.store.checkout import OWN_CHECKOUT as OWN_CHECKOUT
 from ticketd.system import processes
 
 OLDEST = (2, 36)
-OWN_CHECKOUT = ".ticketd"
+NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
 
 _DROPPED = (
     # Git sets these for its hooks. They would point us at another index or checkout.
@@ -67,8 +68,6 @@ _BUSY = re.compile(
     r"\.lock': File exists|cannot lock ref|[Uu]nable to (?:create|lock).*\.lock|could"
     r" not lock"
 )
-# All commits in a checkout pass their message through one file, which has no lock.
-_OUTRUN = "due to empty commit message"
 # Git cannot list the worktrees in the instant when another git is adding one.
 _HALF_MADE_WORKTREE = re.compile(rb"failed to read .*/commondir")
 _PAUSES = (0.02, 0.2, 1)
@@ -170,7 +169,7 @@ def fields(output: bytes) -> list[str]:
 
 def failure(done: subprocess.CompletedProcess[bytes]) -> GitFailure:
     said = (done.stderr or done.stdout).decode(errors="replace").strip()
-    if _BUSY.search(said) or _OUTRUN in said:
+    if _BUSY.search(said):
         hint = (
             "Try again. If no git is running, delete the lock file; ticketd never does."
         )

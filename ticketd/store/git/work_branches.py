@@ -10,8 +10,8 @@ from pathlib import Path
 from ticketd.errors import GitFailure
 from ticketd.store import files, lock
 from ticketd.store.git import program, worktrees
+from ticketd.store.git.program import NO_HOOKS
 from ticketd.store.home.home import Home
-from ticketd.store.writing.commit import NO_HOOKS
 
 _MERGE = ("merge", "--quiet", "--no-edit", "--no-autostash", "--no-verify-signatures")
 _SCRATCH_SECONDS = 3600

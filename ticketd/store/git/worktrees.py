@@ -13,12 +13,12 @@ from msgspec import Struct
 
 from ticketd.errors import GitFailure, Refused, bad_input
 from ticketd.store import files, lock
-from ticketd.store.git import program
-from ticketd.store.home.home import Home
+from ticketd.store.checkout import Checkout, git_dir_named_by
+from ticketd.store.git import checkouts, program
+from ticketd.store.repo import Repo
 
 FOLDER = ".worktrees"
 _PREFIX = "work"
-_EXCLUDE = f"/{FOLDER}/".encode()
 _QUEUE_SECONDS = 3600  # Fifty checkouts of a large repository, one after another.
 
 
@@ -32,18 +32,18 @@ def branch_of(order_id: str) -> str:
     return f"{_PREFIX}/{order_id}"
 
 
-def path_of(home: Home, order_id: str) -> Path:
-    return _main_root(home) / FOLDER / order_id
+def path_of(repo: Repo, order_id: str) -> Path:
+    return checkouts.main_root(repo) / FOLDER / order_id
 
 
-def tip(home: Home, order_id: str) -> str | None:
+def tip(repo: Repo, order_id: str) -> str | None:
     """The last commit of the order's branch, if it has a branch."""
-    return _commit(home.root, f"refs/heads/{branch_of(order_id)}")
+    return _commit(repo.root, f"refs/heads/{branch_of(order_id)}")
 
 
-def base_commit(home: Home, base: str | None = None) -> str:
+def base_commit(repo: Repo, base: str | None = None) -> str:
     """The commit that `base` names. By default, the main checkout's HEAD."""
-    if commit := _commit(_main_root(home), base or "HEAD"):
+    if commit := _commit(checkouts.main_root(repo), base or "HEAD"):
         return commit
     if base not in (None, "HEAD"):
         raise bad_input(f"{base!r} names no commit here.", "Run: git branch --all")
@@ -54,47 +54,61 @@ def base_commit(home: Home, base: str | None = None) -> str:
     )
 
 
-def find(home: Home, order_id: str) -> Path | None:
+def find(repo: Repo, order_id: str) -> Path | None:
     """The order's worktree, if it has one that works. Changes nothing."""
-    path = path_of(home, order_id)
-    if _entry_of(home, path):
+    path = path_of(repo, order_id)
+    if _entry_of(repo, path):
         return path
     ref = f"refs/heads/{branch_of(order_id)}"
-    for entry in sorted((home.common_dir / "worktrees").glob("*")):
+    for entry in sorted((repo.common_dir / "worktrees").glob("*")):
         root = _root_of(entry)
-        if _is_on(entry, ref) and _entry_of(home, root):
+        if _is_on(entry, ref) and _entry_of(repo, root):
             return root
     return None
 
 
-def ensure(home: Home, order_id: str, base: str | None = None) -> Worktree:
+def require_possible(repo: Repo, order_id: str | None, base: str | None = None) -> None:
+    """Makes every refusal of `ensure`, and changes nothing. None is a coming order."""
+    name = order_id or "T0000"
+    path = path_of(repo, name)
+    if find(repo, name) or _entry_to_reconnect(repo, path):
+        return
+    if not git_dir_named_by(path):
+        _refuse_if_taken(path)
+    if tip(repo, name):
+        _refuse_if_checked_out(repo, branch_of(name))
+        return
+    _refuse_clashing_branch(checkouts.main_root(repo), branch_of(name))
+    # On the code's branch, the order's own commit can be the first.
+    if base or repo.settings.branch:
+        base_commit(repo, base)
+
+
+def ensure(repo: Repo, order_id: str, base: str | None = None) -> Worktree:
     """Finds, mends or makes the order's worktree. Only a new branch starts at `base`.
 
     One that exists is handed over as its last worker left it, even in mid-rebase.
     """
-    branch, path = branch_of(order_id), path_of(home, order_id)
-    with _turn(home) as held:
-        _keep_ignored(home)
-        _reconnect(home, path)
-        if found := find(home, order_id):
-            return Worktree(found, branch, _finish_checkout(home, found))
-        if _pointer(path):
-            _adopt(home, order_id, base, held)
+    branch, path = branch_of(order_id), path_of(repo, order_id)
+    with _turn(repo) as held:
+        require_possible(repo, order_id, base)
+        checkouts.exclude(repo.common_dir, FOLDER)
+        if entry := _entry_to_reconnect(repo, path):
+            _link(path, entry)
+        if found := find(repo, order_id):
+            return Worktree(found, branch, _finish_checkout(repo, found))
+        if git_dir_named_by(path):
+            _adopt(repo, order_id, base, held)
             return Worktree(path, branch, created=False)
-        _refuse_if_taken(path)
-        _add(home, order_id, base, held, str(path))
+        _add(repo, order_id, base, held, str(path))
         return Worktree(path, branch, created=True)
 
 
-def add_detached(home: Home, path: Path, commit: str) -> None:
-    with _turn(home):
-        _keep_ignored(home)
+def add_detached(repo: Repo, path: Path, commit: str) -> None:
+    with _turn(repo):
+        checkouts.exclude(repo.common_dir, FOLDER)
         asked = ("worktree", "add", "--quiet", "--force", "--force", "--detach")
-        program.run(_main_root(home), *asked, str(path), commit)
-
-
-def _main_root(home: Home) -> Path:
-    return home.worktrees[0][0]
+        program.run(checkouts.main_root(repo), *asked, str(path), commit)
 
 
 def _commit(root: Path, name: str) -> str | None:
@@ -102,25 +116,12 @@ def _commit(root: Path, name: str) -> str | None:
     return program.query(root, *asked, f"{name}^{{commit}}").decode().strip() or None
 
 
-def _turn(home: Home) -> lock.Lock:
+def _turn(repo: Repo) -> lock.Lock:
     """`git worktree add` fails if it meets the half-written entry of another."""
-    held = lock.acquire(home.state_dir / "worktrees.lock", _QUEUE_SECONDS)
+    held = lock.acquire(repo.lock_path("worktrees"), _QUEUE_SECONDS)
     if held is None:
         raise GitFailure("git-busy", "Another worktree is being made.", "Try again.")
     return held
-
-
-def _keep_ignored(home: Home) -> None:
-    """In the git directory, because `git clean -x` would delete a .gitignore."""
-    path = home.common_dir / "info" / "exclude"
-    old = files.read(path) or b""
-    if _EXCLUDE in old.splitlines():
-        return
-    path.parent.mkdir(exist_ok=True)
-    with path.open("ab") as file:
-        if old and not old.endswith(b"\n"):
-            file.write(b"\n")
-        file.write(_EXCLUDE + b"\n")
 
 
 # A worktree and its entry under .git/worktrees name each other, each in a small file.
@@ -132,22 +133,14 @@ def _line(path: Path) -> str:
     return os.fsdecode(files.read(path) or b"").rstrip("\r\n")
 
 
-def _pointer(root: Path) -> Path | None:
-    """The entry that the worktree names, which may be gone."""
-    line = _line(root / ".git")
-    if not line.startswith("gitdir: "):
-        return None
-    return (root / line.removeprefix("gitdir: ")).resolve()
-
-
 def _root_of(entry: Path) -> Path:
     return (entry / _line(entry / "gitdir")).resolve().parent
 
 
-def _entry_of(home: Home, root: Path) -> Path | None:
+def _entry_of(repo: Repo, root: Path) -> Path | None:
     """The worktree's entry in this repository, if the two name each other."""
-    entry = _pointer(root)
-    if entry is None or entry.parent != (home.common_dir / "worktrees").resolve():
+    entry = git_dir_named_by(root)
+    if entry is None or entry.parent != (repo.common_dir / "worktrees").resolve():
         return None
     if _root_of(entry) != root.resolve():
         return None
@@ -162,30 +155,26 @@ def _link(root: Path, entry: Path) -> None:
 def _is_on(git_dir: Path, ref: str) -> bool:
     """During a rebase, HEAD is detached and the branch is named elsewhere."""
     rebased = [git_dir / f"rebase-{kind}" / "head-name" for kind in ("merge", "apply")]
-    if ref in map(_line, rebased):
-        return True
-    if (git_dir / "reftable").is_dir():
-        asked = (f"--git-dir={git_dir}", "symbolic-ref", "--quiet", "HEAD")
-        return os.fsdecode(program.query(git_dir, *asked)).strip() == ref
-    return _line(git_dir / "HEAD") == f"ref: {ref}"
+    return ref in map(_line, rebased) or checkouts.is_on(git_dir, ref)
 
 
-def _reconnect(home: Home, root: Path) -> None:
-    """Mends the links after the repository was moved or copied.
+def _entry_to_reconnect(repo: Repo, root: Path) -> Path | None:
+    """The worktree's entry, if the links broke when the repository was moved or copied.
 
     In a copy, `git worktree repair` would take over the original's worktrees.
     """
-    named = _pointer(root)
-    if named is None or _entry_of(home, root):
-        return
-    entry = home.common_dir / "worktrees" / named.name
-    if entry.is_dir() and not _entry_of(home, _root_of(entry)):
-        _link(root, entry)
+    named = git_dir_named_by(root)
+    if named is None or _entry_of(repo, root):
+        return None
+    entry = repo.common_dir / "worktrees" / named.name
+    if entry.is_dir() and not _entry_of(repo, _root_of(entry)):
+        return entry
+    return None
 
 
-def _finish_checkout(home: Home, root: Path) -> bool:
+def _finish_checkout(repo: Repo, root: Path) -> bool:
     """Completes a checkout that a crash cut short. Says whether there was one."""
-    entry = _entry_of(home, root)
+    entry = _entry_of(repo, root)
     if entry is None or _line(entry / "locked") != "initializing":
         return False
     (entry / "index.lock").unlink(missing_ok=True)
@@ -194,12 +183,12 @@ def _finish_checkout(home: Home, root: Path) -> bool:
     return True
 
 
-def _adopt(home: Home, order_id: str, base: str | None, held: lock.Lock) -> None:
+def _adopt(repo: Repo, order_id: str, base: str | None, held: lock.Lock) -> None:
     """Gives a new entry to a worktree whose entry was pruned. Its files stay."""
-    root = path_of(home, order_id)
+    root = path_of(repo, order_id)
     with tempfile.TemporaryDirectory(dir=root.parent) as scratch:
         empty = Path(scratch, order_id)
-        _add(home, order_id, base, held, "--no-checkout", str(empty))
+        _add(repo, order_id, base, held, "--no-checkout", str(empty))
         program.run(empty, "read-tree", "HEAD")
         _link(root, Path(program.text(empty, "rev-parse", "--absolute-git-dir")))
 
@@ -214,15 +203,13 @@ def _refuse_if_taken(path: Path) -> None:
 
 
 def _add(
-    home: Home, order_id: str, base: str | None, held: lock.Lock, *where: str
+    repo: Repo, order_id: str, base: str | None, held: lock.Lock, *where: str
 ) -> None:
-    root, branch = _main_root(home), branch_of(order_id)
-    if tip(home, order_id):
-        _refuse_if_checked_out(home, branch)
+    root, branch = checkouts.main_root(repo), branch_of(order_id)
+    if tip(repo, order_id):
         start = [branch]
     else:
-        _refuse_clashing_branch(root, branch)
-        start = ["-b", branch, base_commit(home, base)]
+        start = ["-b", branch, base_commit(repo, base)]
     # Forced twice, it takes over the entry of a deleted worktree, even a locked one.
     asked = ("worktree", "add", "--quiet", "--force", "--force", *where, *start)
     done = program.attempt(root, *asked, keep_fds=held.inheritable)
@@ -230,9 +217,9 @@ def _add(
         raise program.failure(done)
 
 
-def _refuse_if_checked_out(home: Home, branch: str) -> None:
-    root = _main_root(home)
-    git_dir = Path(program.text(root, "rev-parse", "--absolute-git-dir"))
+def _refuse_if_checked_out(repo: Repo, branch: str) -> None:
+    root = checkouts.main_root(repo)
+    git_dir = Checkout(root, "").git_dir
     if _is_on(git_dir, f"refs/heads/{branch}"):
         raise Refused(
             "conflict",

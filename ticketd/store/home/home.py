@@ -1,32 +1,19 @@
 """The repository as one command sees it: settings, clock and the orders' checkouts."""
 
-import os
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ticketd.errors import GitFailure, Refused
+from ticketd.errors import Refused
+from ticketd.store import files
 from ticketd.store.checkout import Checkout, folder_in
-from ticketd.store.git import program, refs
+from ticketd.store.git import checkouts, config, refs
 from ticketd.store.home import own_checkout, pointer
-from ticketd.store.home.own_checkout import OwnCheckout
+from ticketd.store.home.own_checkout import HomeMoved, OwnCheckout
 from ticketd.store.repo import Repo
 from ticketd.store.settings import DEFAULT_BRANCH, Settings
-
-
-class HomeMoved(GitFailure):
-    """The orders went to their own branch, or back, since this Home was opened."""
-
-    def __init__(self) -> None:
-        super().__init__("git-busy", "The orders have just moved.", "Try again.")
-
-
-class Worktree(NamedTuple):
-    root: Path
-    ref: str  # Empty if it is on no branch, or if that is not known.
 
 
 class Home(Repo, frozen=True, dict=True):
@@ -38,10 +25,19 @@ class Home(Repo, frozen=True, dict=True):
 
     def refreshed(self) -> "Home":
         """For a process that lives long: with today's settings and worktrees."""
-        return replace(self, settings=Settings.read(self.root))
+        signature = files.signature(self.common_dir / "config")
+        settings = config.settings(self.root)
+        return replace(self, settings=settings, config_signature=signature)
+
+    def settings_now(self) -> Settings:
+        """They are read again only if the repository's config file has changed."""
+        signature = files.signature(self.common_dir / "config")
+        if signature and signature == self.config_signature:
+            return self.settings
+        return config.settings(self.root)
 
     def has_moved(self) -> bool:
-        now = Settings.read(self.root)
+        now = self.settings_now()
         return (now.branch, now.remote) != (self.settings.branch, self.settings.remote)
 
     def require_unmoved(self) -> None:
@@ -56,34 +52,8 @@ class Home(Repo, frozen=True, dict=True):
         return Checkout(root, folder)
 
     @cached_property
-    def worktrees(self) -> list[Worktree]:
-        """The main one first. Where there is none, the current one stands in."""
-        if not (self.common_dir / "worktrees").is_dir():
-            return [Worktree(self.root, "")]
-        listed = os.fsdecode(
-            program.run(self.root, "worktree", "list", "--porcelain", "-z")
-        )
-        main, *others = (self._worktree(each) for each in listed.split("\0\0") if each)
-        # A copy of a repository still lists the original's worktrees.
-        linked = [
-            each
-            for each in others
-            if each and own_checkout.linked_git_dir(each.root, self.common_dir)
-        ]
-        return [main or Worktree(self.root, ""), *linked]
-
-    def _worktree(self, listed: str) -> Worktree | None:
-        facts = dict(line.partition(" ")[::2] for line in listed.split("\0"))
-        if "bare" in facts:
-            return None
-        root = Path(facts["worktree"])
-        if root == self.common_dir:
-            # For a submodule, git lists its git directory in place of its work tree.
-            top = program.attempt(root, "rev-parse", "--show-toplevel").stdout
-            root = Path(os.fsdecode(top).rstrip("\n") or root)
-        if not (root / ".git").exists():
-            return None
-        return Worktree(root, facts.get("branch", ""))
+    def worktrees(self) -> list[checkouts.WorkTree]:
+        return checkouts.listed(self)
 
     @property
     def main_root(self) -> Path:
@@ -94,7 +64,7 @@ class Home(Repo, frozen=True, dict=True):
 
     def own_checkout(self, branch: str) -> OwnCheckout:
         root = self.main_root / own_checkout.NAME
-        return OwnCheckout(root, self.common_dir, branch, self.require_unmoved)
+        return OwnCheckout(root, self.common_dir, branch)
 
     @cached_property
     def main(self) -> Checkout:
@@ -129,7 +99,9 @@ class Home(Repo, frozen=True, dict=True):
             self.require_unmoved()
             self._require_branch(branch)
             git_dir = own.mend()
-        return replace(self.checkout(own.root), known_git_dir=git_dir, restorer=own)
+        return replace(
+            self.checkout(own.root), known_git_dir=git_dir, own_branch=branch
+        )
 
     def _require_branch(self, branch: str) -> None:
         if refs.commit_of(self.root, refs.of_branch(branch)):

@@ -14,70 +14,85 @@ from typing import TypeVar
 from msgspec import Struct
 
 from ticketd.errors import BadInput, GitFailure, Refused
-from ticketd.store import files, lock
-from ticketd.store.checkout import Checkout, file_names
-from ticketd.store.git import program
+from ticketd.store import files, lock, repo
+from ticketd.store.checkout import OWN_CHECKOUT, Checkout, file_names
+from ticketd.store.git import checkouts, config, refs
 
 T = TypeVar("T")
 
-NAME = program.OWN_CHECKOUT
+NAME = OWN_CHECKOUT
 
 _ATTEMPTS = 8
 _LOCK_SECONDS = 60
 # How long a deletion that is under way gets to reach the whole checkout.
 _DELETION_SECONDS = 0.3
-_NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
 
 
-def linked_git_dir(worktree: Path, common_dir: Path) -> Path | None:
-    """None after a move or a copy, when the link leads to the old repository."""
-    if not (worktree / ".git").is_file():
+class HomeMoved(GitFailure):
+    """The orders went to their own branch, or back, since this Home was opened."""
+
+    def __init__(self) -> None:
+        super().__init__("git-busy", "The orders have just moved.", "Try again.")
+
+
+def bring_back(checkout: Checkout) -> files.Signature | None:
+    """Mends `.ticketd/` if it is gone. Returns a stamp for `was_deleted`."""
+    if checkout.own_branch is None:
         return None
-    link = os.fsdecode(files.read(worktree / ".git") or b"")
-    git_dir = (worktree / link.removeprefix("gitdir: ").rstrip("\n")).resolve()
-    if git_dir.parent == common_dir / "worktrees" and git_dir.is_dir():
-        return git_dir
-    return None
+    own = OwnCheckout(checkout.root, checkout.git_dir.parents[1], checkout.own_branch)
+    if not own.is_present():
+        if config.settings(checkout.root.parent).branch != own.branch:
+            raise HomeMoved
+        own.mend()
+    return files.signature(checkout.root / ".git")
+
+
+def was_deleted(checkout: Checkout, stamp: files.Signature | None) -> bool:
+    """The link's signature changes also if the checkout has come back since."""
+    if checkout.own_branch is None:
+        return False
+    link = checkout.root / ".git"
+    if stamp and files.signature(link) == stamp:
+        time.sleep(_DELETION_SECONDS)
+    return stamp is None or files.signature(link) != stamp
+
+
+def steadily(checkout: Checkout, read: Callable[[], T]) -> T:
+    """Repeats a read that failed because the checkout was deleted under it."""
+    for _ in range(_ATTEMPTS):
+        stamp = bring_back(checkout)
+        try:
+            return read()
+        except (BadInput, GitFailure):
+            if not was_deleted(checkout, stamp):
+                raise
+    raise GitFailure("git-busy", f"{checkout.root} keeps being deleted.", "Try again.")
 
 
 class OwnCheckout(Struct, frozen=True):
     root: Path
     common_dir: Path
     branch: str
-    require_wanted: Callable[[], None]  # Raises if the orders have left the branch.
 
     @property
     def _link(self) -> Path:
         return self.root / ".git"
 
     @property
+    def _lock(self) -> Path:
+        return repo.lock_path(self.common_dir, "checkout")
+
+    @property
     def _unfinished(self) -> Path:
         """Exists while files are still being checked out."""
-        return self.common_dir / "ticketd" / "checking-out"
+        return self._lock.with_suffix(".unfinished")
 
-    def steadily(self, action: Callable[[], T]) -> T:
-        """Repeats an action that failed because the checkout was deleted under it."""
-        for _ in range(_ATTEMPTS):
-            if self._unfinished.exists() or not self._link.exists():
-                self.require_wanted()
-                self.mend()
-            stamp = files.signature(self._link)
-            try:
-                return action()
-            except (BadInput, GitFailure):
-                if not self._was_deleted(stamp):
-                    raise
-        raise GitFailure("git-busy", f"{self.root} keeps being deleted.", "Try again.")
-
-    def _was_deleted(self, stamp: files.Signature | None) -> bool:
-        """The link's signature changes also if the checkout has come back since."""
-        if stamp and files.signature(self._link) == stamp:
-            time.sleep(_DELETION_SECONDS)
-        return stamp is None or files.signature(self._link) != stamp
+    def is_present(self) -> bool:
+        return self._link.exists() and not self._unfinished.exists()
 
     def git_dir_if_sound(self) -> Path | None:
         """The usual case, told without starting git."""
-        git_dir = linked_git_dir(self.root, self.common_dir)
+        git_dir = checkouts.linked_git_dir(self.root, self.common_dir)
         if git_dir is None or self._unfinished.exists():
             return None
         on_branch = os.fsencode(f"ref: refs/heads/{self.branch}\n")
@@ -104,15 +119,13 @@ class OwnCheckout(Struct, frozen=True):
 
     def mend(self) -> Path:
         """Makes the checkout, or puts it right. Returns its git directory."""
-        held = lock.acquire(
-            self.common_dir / "ticketd" / "checkout.lock", _LOCK_SECONDS
-        )
+        held = lock.acquire(self._lock, _LOCK_SECONDS)
         if held is None:
             message = f"Another ticketd is still checking out {self.root}."
             raise GitFailure("git-busy", message, "Try again.")
         try:
             with held:
-                git_dir = linked_git_dir(self.root, self.common_dir)
+                git_dir = checkouts.linked_git_dir(self.root, self.common_dir)
                 if git_dir is None or self._unfinished.exists():
                     git_dir = self._check_out()
         except OSError as error:
@@ -123,20 +136,21 @@ class OwnCheckout(Struct, frozen=True):
 
     def _check_out(self) -> Path:
         self.require_room()
-        self._ignore()
+        checkouts.exclude(self.common_dir, NAME)
         if self.root.exists() and not self._link.exists():
             self._let_deletion_end()
         was_only_moved = self._link.is_file() and not self._unfinished.exists()
         self._unfinished.touch()
         git_dir = self._registered_git_dir()
         if git_dir is None:
-            git_dir = self._register()
+            checkouts.add_empty(self.root, self.branch)
+            git_dir = Checkout(self.root, "").git_dir
         else:
             self.root.mkdir(exist_ok=True)
             self._link.write_bytes(os.fsencode(f"gitdir: {git_dir.as_posix()}\n"))
             (git_dir / "gitdir").write_bytes(os.fsencode(f"{self._link.as_posix()}\n"))
         if not was_only_moved:
-            self._write_missing_files()
+            checkouts.write_missing_files(self.root)
         self._unfinished.unlink()
         return git_dir
 
@@ -146,35 +160,9 @@ class OwnCheckout(Struct, frozen=True):
             before = now
             time.sleep(_DELETION_SECONDS)
 
-    def _register(self) -> Path:
-        add = ("worktree", "add", "--quiet", "--force", "--no-checkout")
-        program.run(self.root.parent, *_NO_HOOKS, *add, NAME, self.branch)
-        sparse = program.query(
-            self.root, "config", "--type=bool", "core.sparseCheckout"
-        )
-        if sparse == b"true\n":
-            program.run(self.root, *_NO_HOOKS, "sparse-checkout", "disable")
-        return Path(program.text(self.root, "rev-parse", "--absolute-git-dir"))
-
-    def _write_missing_files(self) -> None:
-        """A file that is still there may hold an edit, so it stays as it is."""
-        program.run(self.root, *_NO_HOOKS, "read-tree", "HEAD")
-        missing = program.run(self.root, "ls-files", "-z", "--deleted")
-        write = ("checkout-index", "--index", "-z", "--stdin")
-        program.run(self.root, *_NO_HOOKS, *write, stdin=missing)
-
-    def _ignore(self) -> None:
-        exclude = self.common_dir / "info" / "exclude"
-        line = f"/{NAME}/".encode()
-        if line not in (files.read(exclude) or b"").splitlines():
-            exclude.parent.mkdir(exist_ok=True)
-            with exclude.open("ab") as file:
-                file.write(b"\n" + line + b"\n")
-
     def _require_on_branch(self, git_dir: Path) -> None:
         """During a rebase of the orders' branch, git shows the checkout on none."""
-        ref = program.query(self.root, "symbolic-ref", "--quiet", "HEAD")
-        if os.fsdecode(ref).rstrip("\n") == f"refs/heads/{self.branch}":
+        if checkouts.is_on(git_dir, refs.of_branch(self.branch)):
             return
         if Checkout(self.root, "", git_dir).operation():
             return

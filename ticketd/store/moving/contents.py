@@ -3,7 +3,6 @@
 Every path here is relative to the folder of orders.
 """
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,13 +11,11 @@ from msgspec import Struct, field
 from ticketd.errors import BadInput, Refused
 from ticketd.protocol import names
 from ticketd.store.checkout import ARCHIVE, Checkout
-from ticketd.store.git import program, refs, trees
-from ticketd.store.git.trees import Entry, entry_for
+from ticketd.store.git import refs, searches, trees, working
+from ticketd.store.git.trees import Entry
 from ticketd.store.home import pointer
 from ticketd.store.order_file import OrderFile
 from ticketd.store.writing import kept
-
-_PATHS_A_CALL = 200
 
 
 class Contents(Struct):
@@ -43,10 +40,8 @@ def identity(path: str) -> str:
 
 def working_paths(checkout: Checkout) -> list[str]:
     """The files in the folder that git does not ignore."""
-    options = ("-z", "--cached", "--others", "--exclude-standard")
-    listed = program.run(checkout.root, "ls-files", *options, "--", checkout.folder)
     found = []
-    for entry in dict.fromkeys(program.fields(listed)):
+    for entry in working.not_ignored(checkout.root, checkout.folder):
         file = checkout.root / entry
         path = entry.removeprefix(f"{checkout.folder}/")
         # A link may lead out of the folder, to what was never meant to be pushed.
@@ -61,7 +56,7 @@ def store(checkout: Checkout, paths: Sequence[str]) -> dict[str, Entry]:
     # The orders' branch has no .gitattributes that would send a file through LFS.
     in_lfs = [path for path in paths if filters.get(path) == "lfs"]
     others = [path for path in paths if filters.get(path) != "lfs"]
-    return _hash(checkout, others) | _hash(checkout, in_lfs, "--no-filters")
+    return _store(checkout, others, True) | _store(checkout, in_lfs, False)
 
 
 def require_readable_elsewhere(checkout: Checkout, paths: Sequence[str]) -> None:
@@ -79,29 +74,19 @@ def require_readable_elsewhere(checkout: Checkout, paths: Sequence[str]) -> None
 
 
 def _filters(checkout: Checkout, paths: Sequence[str]) -> dict[str, str]:
-    asked = os.fsencode("".join(f"{checkout.folder}/{path}\0" for path in paths))
-    listed = program.run(
-        checkout.root, "check-attr", "-z", "--stdin", "filter", stdin=asked
-    )
-    values = program.fields(listed)[2::3]
-    return {
-        path: value
-        for path, value in zip(paths, values, strict=True)
-        if value not in ("unspecified", "unset", "set")
-    }
+    found = working.filters(checkout.root, _from_root(checkout, paths))
+    return {path: name for path, name in zip(paths, found, strict=True) if name}
 
 
-def _hash(checkout: Checkout, paths: Sequence[str], *options: str) -> dict[str, Entry]:
-    found = {}
-    for start in range(0, len(paths), _PATHS_A_CALL):
-        some = paths[start : start + _PATHS_A_CALL]
-        in_root = [f"{checkout.folder}/{path}" for path in some]
-        blobs = program.text(
-            checkout.root, "hash-object", "-w", *options, "--", *in_root
-        )
-        for path, blob in zip(some, blobs.split(), strict=True):
-            found[path] = entry_for(checkout.directory / path, blob)
-    return found
+def _store(
+    checkout: Checkout, paths: Sequence[str], filtered: bool
+) -> dict[str, Entry]:
+    stored = trees.store_files(checkout.root, _from_root(checkout, paths), filtered)
+    return dict(zip(paths, stored, strict=True))
+
+
+def _from_root(checkout: Checkout, paths: Sequence[str]) -> list[str]:
+    return [f"{checkout.folder}/{path}" for path in paths]
 
 
 def of_checkout(checkout: Checkout) -> Contents:
@@ -116,13 +101,14 @@ def of_checkout(checkout: Checkout) -> Contents:
             files[path] = _whole_order(checkout, path)
         elif identity(path) not in present:
             files[path] = entry
-    return Contents(files, _blobs_ever(checkout.root, "HEAD", checkout.folder))
+    return Contents(
+        files, searches.objects_ever(checkout.root, "HEAD", checkout.folder)
+    )
 
 
 def data_of(checkout: Checkout, path: str, entry: Entry) -> bytes:
     """The entry's content as it would be checked out there."""
-    where = f"--path={checkout.folder}/{path}"
-    return program.run(checkout.root, "cat-file", "--filters", where, entry.blob)
+    return working.content_of(checkout.root, entry.blob, f"{checkout.folder}/{path}")
 
 
 def is_active_order(path: str) -> bool:
@@ -144,26 +130,16 @@ def _whole_order(checkout: Checkout, name: str) -> Entry:
 def of_commit(root: Path, commit: str | None, folder: str) -> Contents:
     if commit is None:
         return Contents()
-    return Contents(files_of(root, commit, folder), _blobs_ever(root, commit, folder))
+    return Contents(
+        files_of(root, commit, folder), searches.objects_ever(root, commit, folder)
+    )
 
 
 def files_of(root: Path, commit: str | None, folder: str) -> dict[str, Entry]:
     if commit is None:
         return {}
-    files = {}
-    for line in program.fields(
-        program.run(root, "ls-tree", "-r", "-z", commit, "--", folder)
-    ):
-        facts, _, path = line.partition("\t")
-        mode, _, blob = facts.split()
-        files[path.removeprefix(f"{folder}/")] = Entry(mode, blob)
-    return files
-
-
-def _blobs_ever(root: Path, revision: str, folder: str) -> set[str]:
-    """With trees and commits among them. Before the first commit there are none."""
-    options = ("--objects", "--no-object-names", "--full-history", "--ignore-missing")
-    return set(program.text(root, "rev-list", *options, revision, "--", folder).split())
+    found = trees.entries(root, commit, folder)
+    return {path.removeprefix(f"{folder}/"): entry for path, entry in found.items()}
 
 
 def compare(source: Contents, target: Contents) -> Moved:

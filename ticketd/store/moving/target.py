@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from ticketd.errors import Refused, bad_input
 from ticketd.store.checkout import CONTROL_TOWER_FOLDER, folder_in
-from ticketd.store.git import program, refs, trees
+from ticketd.store.git import checkouts, refs, searches, trees
 from ticketd.store.home.home import Home
 from ticketd.store.moving.contents import Moved
 from ticketd.store.writing import commit
@@ -15,8 +15,7 @@ _FOLDER_TRAILER = "Ticketd-Folder"
 def require_usable(home: Home, branch: str, hint: str) -> None:
     """`hint` says how to choose another name."""
     ref = refs.of_branch(branch)
-    is_malformed = program.attempt(home.root, "check-ref-format", ref).returncode != 0
-    if is_malformed or branch.startswith("-") or branch == "HEAD" or "`" in branch:
+    if "`" in branch or not checkouts.can_name_a_branch(home.root, branch):
         raise bad_input(f"{branch!r} is not a valid branch name.")
     require_free_name(
         branch, refs.matching(home.root, "refs/heads"), "This clone", hint
@@ -44,11 +43,9 @@ def require_free_name(branch: str, taken: Iterable[str], where: str, hint: str) 
 def folder_on(home: Home, branch: str, tip: str, default: str, hint: str) -> str:
     """The folder that holds the orders at `tip`. Refuses a branch that holds code."""
     root = home.main_root
-    trailer = f"--format=%(trailers:key={_FOLDER_TRAILER},valueonly)"
-    first = ("rev-list", "--max-parents=0", "--no-commit-header", trailer)
-    named = program.text(root, *first, tip).strip().partition("\n")[0]
+    named = searches.first_trailer(root, tip, _FOLDER_TRAILER)
     folder = folder_in(root, named or default)
-    paths = program.fields(program.run(root, "ls-tree", "-r", "-z", "--name-only", tip))
+    paths = trees.entries(root, tip)
     holds_more = any(not path.startswith(f"{folder}/") for path in paths)
     if refs.merge_base(root, "HEAD", tip) or (holds_more and not named):
         message = f"{branch} holds code, and the orders need a branch of their own."
@@ -58,16 +55,18 @@ def folder_on(home: Home, branch: str, tip: str, default: str, hint: str) -> str
     return folder
 
 
-def import_commit(home: Home, tip: str | None, folder: str, moved: Moved) -> str:
+def import_commit(
+    writer: commit.Writer, tip: str | None, folder: str, moved: Moved
+) -> str:
     """`tip` with the moved files in it. With no tip, it starts the branch."""
     if tip and not moved.taken:
         return tip
     entries: dict[str, trees.Entry | None] = {}
     entries |= {f"{folder}/{path}": None for path in moved.renamed}
     entries |= {f"{folder}/{path}": entry for path, entry in moved.taken.items()}
-    message = commit.message("take the orders in", "import", "user", home.door)
+    message = commit.message("take the orders in", "import", "user", writer.home.door)
     message += f"{_FOLDER_TRAILER}: {folder}\n"
-    return trees.build_commit(home, tip, entries, message)
+    return writer.build(tip, entries, message)
 
 
 def keep_old_branch(home: Home, branch: str, tip: str) -> str | None:
@@ -84,5 +83,5 @@ def keep_old_branch(home: Home, branch: str, tip: str) -> str | None:
 def set_folder(writer: commit.Writer, branch: str, folder: str) -> None:
     own = writer.home.own_checkout(branch)
     if folder != folder_in(own.root, writer.home.settings.text("dir")):
-        writer.git("config", "ticketd.dir", folder)
+        writer.git.configure("ticketd.dir", folder)
     (own.root / folder).mkdir(parents=True, exist_ok=True)

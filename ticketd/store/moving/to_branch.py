@@ -4,11 +4,12 @@ import os
 from contextlib import suppress
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from ticketd.errors import GitFailure, Refused
 from ticketd.store import files
 from ticketd.store.checkout import Checkout
-from ticketd.store.git import program, refs
+from ticketd.store.git import config, refs, working
 from ticketd.store.home import own_checkout, pointer
 from ticketd.store.home.home import Home
 from ticketd.store.moving import contents, target
@@ -48,9 +49,9 @@ def move(home: Home, branch: str) -> Outcome:
         ours = gather(home, code)
         moved = contents.compare(ours, contents.of_commit(home.root, tip, folder))
         check_out(
-            writer, branch, target.import_commit(home, tip, folder, moved), folder
+            writer, branch, target.import_commit(writer, tip, folder, moved), folder
         )
-        writer.git("config", "ticketd.branch", branch)
+        writer.git.configure("ticketd.branch", branch)
         outcome.warnings += clash_warnings(code, moved)
         gone = [path for path in ours.files if path not in moved.clashes]
         leave_pointer(writer, branch, gone, outcome)
@@ -67,7 +68,7 @@ def replace_old_folder(home: Home, branch: str) -> Outcome:
         moved = contents.compare(ours, shared)
         moved.clashes += moved.taken  # Written there since, and so never shared.
         outcome.warnings += clash_warnings(code, moved)
-        writer.git("config", "ticketd.branch", branch)
+        writer.git.configure("ticketd.branch", branch)
         gone = [path for path in ours.files if path not in moved.clashes]
         leave_pointer(writer, branch, gone, outcome)
     return outcome
@@ -95,7 +96,7 @@ def _find_on_remotes(
 ) -> tuple[str | None, str | None]:
     """The remote that has the branch, and its tip. Offline, as it was last fetched."""
     is_pointed_to = pointer.branch_in(code) is not None
-    remotes = program.text(home.root, "remote").splitlines()
+    remotes = config.remotes(home.root)
     trouble = ""
     for name in sorted(remotes, key=lambda each: each != "origin"):
         tip = refs.commit_of(home.root, f"refs/remotes/{name}/{branch}")
@@ -142,7 +143,7 @@ def check_out(writer: Writer, branch: str, tip: str, folder: str) -> None:
     target.keep_old_branch(home, branch, tip)
     if own.git_dir_if_sound():
         # It is left from an earlier time there. This keeps the edits in it.
-        program.run(own.root, *commit.NO_HOOKS, "reset", "--quiet", "--keep", tip)
+        replace(writer.git, root=own.root).reset_but_for_edits(tip)
     else:
         refs.update(home.root, refs.of_branch(branch), tip)
         own.mend()
@@ -168,7 +169,7 @@ def leave_pointer(
     if not needs_pointer(code):
         return
     files.replace(code.directory / pointer.NAME, pointer.text(branch), None)
-    staged = program.fields(program.run(code.root, "ls-files", "-z", "--", code.folder))
+    staged = working.tracked(code.root, code.folder)
     known = {*staged, *(f"{code.folder}/{path}" for path in committed)}
     paths = [path for path in sorted(known) if not os.path.lexists(code.root / path)]
     subject = f"move the orders to {branch}"

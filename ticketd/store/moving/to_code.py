@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ticketd.errors import GitFailure
 from ticketd.store.checkout import Checkout
-from ticketd.store.git import program, refs
+from ticketd.store.git import checkouts, refs, working
 from ticketd.store.git.trees import EXECUTABLE, Entry
 from ticketd.store.history import versions
 from ticketd.store.home import pointer
@@ -35,16 +35,14 @@ def move(home: Home) -> list[str]:
         gone = [path for path in superseded if path not in ours.files]
         new = [path for path in ours.files if ours.files[path] != there.files.get(path)]
         _replace(writer, own, ours, new, [*gone, pointer.NAME])
-        refs.update(
-            home.root, refs.FORMER_BRANCH, program.text(own.root, "rev-parse", "HEAD")
-        )
+        refs.update(home.root, refs.FORMER_BRANCH, str(checkouts.head(own.root).commit))
         versions.forget(code)
         to_remote.unset(writer, "ticketd.branch")
         to_remote.stop_pushing(writer)
         if _has_more(own, ours):
             warnings.append(f"{own.root} holds other files too, so it was not removed.")
         else:
-            writer.git("worktree", "remove", "--force", str(own.root))
+            writer.git.remove_worktree(own.root)
     return warnings
 
 
@@ -71,9 +69,7 @@ def _replace(
     code = writer.checkout
     copied = [path for path in new if not path.startswith(_KEPT)]
     before = {path: _content(code.directory / path) for path in (*copied, *gone)}
-    tracked = program.fields(
-        program.run(code.root, "ls-files", "-z", "--", code.folder)
-    )
+    tracked = working.tracked(code.root, code.folder)
     code.directory.mkdir(parents=True, exist_ok=True)
     for path in before:
         (code.directory / path).unlink(missing_ok=True)
@@ -121,14 +117,6 @@ def _put_back(code: Checkout, before: dict[str, bytes | None]) -> None:
 
 def _has_more(own: Checkout, copied: Contents) -> bool:
     """Whether the checkout holds an uncommitted file that was not copied."""
-    options = (
-        "--porcelain",
-        "-z",
-        "--no-renames",
-        "--untracked-files=all",
-        "--ignored",
-    )
-    status = program.fields(program.run(own.root, "status", *options))
-    present = [entry[3:] for entry in status if "D" not in entry[:2]]
+    present = working.uncommitted_files(own.root)
     in_folder = [path.removeprefix(f"{own.folder}/") for path in present]
     return any(path not in copied.files for path in in_folder)

@@ -5,17 +5,17 @@ from pathlib import Path
 
 from ticketd.errors import GitFailure
 from ticketd.store.checkout import Checkout
-from ticketd.store.git import program, refs, trees
+from ticketd.store.git import refs, trees, working
 from ticketd.store.home import pointer
 from ticketd.store.home.home import Home
 from ticketd.store.moving import contents, target, to_branch
 from ticketd.store.moving.contents import Contents, Moved
 from ticketd.store.remote import hand_edits, network
-from ticketd.store.remote.branch import Branch
 from ticketd.store.remote.network import Link
 from ticketd.store.settings import Remote
 from ticketd.store.writing import commit, kept
 from ticketd.store.writing.commit import Writer
+from ticketd.store.writing.pushing import Branch
 
 _RACES = 20
 
@@ -51,7 +51,7 @@ def _share_folder(link: Link) -> list[str]:
                 raise to_branch.nothing_to_join(code, branch)
             folder = _folder_on(link, tip, code.folder)
             moved = contents.compare(ours, contents.of_commit(home.root, tip, folder))
-            new_tip = target.import_commit(home, tip, folder, moved)
+            new_tip = target.import_commit(writer, tip, folder, moved)
             arrived = _bring_to(link, tip, new_tip)
             if arrived:
                 break
@@ -59,7 +59,7 @@ def _share_folder(link: Link) -> list[str]:
             raise _kept_losing()
         to_branch.check_out(writer, branch, new_tip, folder)
         if is_pointed_to:
-            writer.git("config", "ticketd.branch", branch)
+            writer.git.configure("ticketd.branch", branch)
         _start_pushing(writer, link.remote, new_tip)
     warnings = to_branch.clash_warnings(code, moved)
     if code.directory.is_dir() and not is_pointed_to:
@@ -76,7 +76,7 @@ def _share_own_branch(link: Link) -> list[str]:
     warnings = []
     with commit.exclusive(home, own) as writer:
         for _ in range(_RACES):
-            tip, head = link.fetch(), program.text(own.root, "rev-parse", "HEAD")
+            tip, head = link.fetch(), str(writer.head.commit)
             if tip is None or refs.contains(own.root, head, tip):
                 Branch(writer, link).require_only_orders(tip)
                 arrived = _bring_to(link, tip, head)
@@ -92,15 +92,15 @@ def _share_own_branch(link: Link) -> list[str]:
         if home.settings.branch != link.remote.branch:
             _rename(writer, link.remote.branch)
             warnings += _pointer_warnings(home, link.remote)
-        _start_pushing(writer, link.remote, program.text(own.root, "rev-parse", "HEAD"))
+        _start_pushing(writer, link.remote, str(writer.head.commit))
     return warnings
 
 
 def _rename(writer: Writer, branch: str) -> None:
-    head = program.text(writer.checkout.root, "rev-parse", "HEAD")
+    head = str(writer.head.commit)
     target.keep_old_branch(writer.home, branch, head)
-    writer.git(*commit.NO_HOOKS, "branch", "--move", "--force", branch)
-    writer.git("config", "ticketd.branch", branch)
+    writer.git.rename_branch(branch)
+    writer.git.configure("ticketd.branch", branch)
 
 
 def _reconcile(writer: Writer, link: Link, tip: str) -> list[str] | None:
@@ -113,7 +113,7 @@ def _reconcile(writer: Writer, link: Link, tip: str) -> list[str] | None:
             del ours.files[path]
     moved = contents.compare(ours, contents.of_commit(home.root, tip, folder))
     _merge_clashes(own, ours, tip, moved)
-    new_tip = target.import_commit(home, tip, folder, moved)
+    new_tip = target.import_commit(writer, tip, folder, moved)
     arrived = _bring_to(link, tip, new_tip)
     if not arrived:
         return None
@@ -129,8 +129,8 @@ def _merge_clashes(own: Checkout, mine: Contents, tip: str, moved: Moved) -> Non
         return
     for name in list(moved.clashes):
         path = f"{own.folder}/{name}"
-        base = hand_edits.content(own, fork, path)
-        theirs = hand_edits.content(own, tip, path)
+        base = working.content_at(own.root, fork, path)
+        theirs = working.content_at(own.root, tip, path)
         if not (base and theirs and hand_edits.order_name(own, path)):
             continue
         ours = contents.data_of(own, name, mine.files[name])
@@ -150,7 +150,8 @@ def _adopt(
         copy = kept.keep(shared, Path(path).name, data)
         warnings.append(f"{path} differs from the shared one, and is kept as {copy}.")
     target.keep_old_branch(writer.home, str(writer.home.settings.branch), tip)
-    writer.git(*commit.NO_HOOKS, "reset", "--quiet", "--hard", tip)
+    writer.git.reset_all(tip)
+    writer.read_head()
     present = contents.files_of(own.root, tip, own.folder)
     to_branch.remove_files(own, [path for path in ours.files if path not in present])
     return warnings
@@ -176,8 +177,8 @@ def _folder_on(link: Link, tip: str | None, default: str) -> str:
 
 def _start_pushing(writer: Writer, remote: Remote, tip: str) -> None:
     refs.update(writer.home.root, refs.SYNCED, tip)
-    writer.git("config", "ticketd.remoteBranch", remote.branch)
-    writer.git("config", "ticketd.remote", remote.name)
+    writer.git.configure("ticketd.remoteBranch", remote.branch)
+    writer.git.configure("ticketd.remote", remote.name)
 
 
 def stop_pushing(writer: Writer) -> None:
@@ -189,7 +190,7 @@ def stop_pushing(writer: Writer) -> None:
 
 def unset(writer: Writer, key: str) -> None:
     if writer.home.settings.text(key.removeprefix("ticketd.")):
-        writer.git("config", "--unset-all", key)
+        writer.git.unconfigure(key)
 
 
 def _kept_losing() -> GitFailure:

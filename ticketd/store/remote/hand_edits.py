@@ -1,8 +1,6 @@
 """Edits made by hand in the orders' checkout, to a file that the remote changes."""
 
-import tempfile
 from collections import Counter
-from pathlib import Path
 
 from ticketd.errors import Unreadable
 from ticketd.protocol import names
@@ -10,24 +8,10 @@ from ticketd.protocol.model import Answered, Escalation, Order, State, Withdrawa
 from ticketd.protocol.reading import read
 from ticketd.store import files
 from ticketd.store.checkout import Checkout
-from ticketd.store.git import program
+from ticketd.store.git import working
 from ticketd.store.order_file import OrderFile
 
 _DECISIONS = (Answered, Escalation, Withdrawal)
-
-
-def changed_paths(checkout: Checkout) -> list[str]:
-    options = ("--porcelain", "-z", "--no-renames", "--untracked-files=all")
-    status = program.run(checkout.root, "status", *options)
-    return [entry[3:] for entry in program.fields(status)]
-
-
-def content(checkout: Checkout, revision: str, path: str) -> bytes | None:
-    """The file as that commit would check it out."""
-    done = program.attempt(checkout.root, "cat-file", "--filters", f"{revision}:{path}")
-    if done.returncode:
-        return None
-    return done.stdout
 
 
 def order_name(checkout: Checkout, path: str) -> str | None:
@@ -39,7 +23,9 @@ def order_name(checkout: Checkout, path: str) -> str | None:
 
 def with_decisions(checkout: Checkout) -> list[str]:
     """The orders with a typed answer, or the like, to a committed question."""
-    changed = (order_name(checkout, path) for path in changed_paths(checkout))
+    changed = (
+        order_name(checkout, path) for path in working.changed_paths(checkout.root)
+    )
     orders = [OrderFile(checkout, name) for name in changed if name]
     return [file.relative for file in orders if _has_typed_decision(file)]
 
@@ -61,7 +47,9 @@ def carry_over(
     checkout: Checkout, path: str, base: bytes, ours: bytes, theirs: bytes
 ) -> bytes | None:
     """The remote's file with the edit in it. None if texts or decisions collide."""
-    merged = _merge(base, ours, theirs)
+    # Where both add lines at one place, as at the end, ours can follow theirs.
+    keep_both = bool(base) and _only_adds(base, ours)
+    merged = working.merge(base, ours, theirs, keep_both)
     name = order_name(checkout, path)
     if merged is None or name is None:
         return merged
@@ -72,20 +60,6 @@ def carry_over(
     if not _agrees(*orders):
         return None
     return merged
-
-
-def _merge(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
-    command = ["merge-file", "--stdout"]
-    if base and _only_adds(base, ours):
-        # Where both add lines at one place, as at the end, ours can follow theirs.
-        command.append("--union")
-    with tempfile.TemporaryDirectory() as scratch:
-        for side, data in (("ours", ours), ("base", base), ("theirs", theirs)):
-            Path(scratch, side).write_bytes(data)
-        merged = program.attempt(Path(scratch), *command, "theirs", "base", "ours")
-    if merged.returncode:
-        return None
-    return merged.stdout
 
 
 def _only_adds(base: bytes, edited: bytes) -> bool:

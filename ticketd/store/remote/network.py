@@ -1,7 +1,4 @@
-"""What is said to the remote: where is the branch, fetch it, push it.
-
-Git never gets to prompt.
-"""
+"""What is said to the remote: where is the branch, fetch it, push it."""
 
 import random
 import re
@@ -13,7 +10,7 @@ from typing import TypeVar
 from msgspec import Struct
 
 from ticketd.errors import GitFailure
-from ticketd.store.git import program, refs
+from ticketd.store.git import refs, remotes
 from ticketd.store.home.home import Home
 from ticketd.store.settings import Remote
 
@@ -25,21 +22,6 @@ _RATE_SECONDS = 300
 _LONGEST_RATE_PAUSE = 30
 _LOCK_PAUSES = (0.1, 0.3, 1.0)
 
-_NO_PROMPTS = {
-    "GIT_ASKPASS": "",
-    "SSH_ASKPASS_REQUIRE": "never",
-    "GCM_INTERACTIVE": "never",
-}
-_FETCH = (
-    "fetch",
-    "--quiet",
-    "--no-tags",
-    "--no-prune",
-    "--no-recurse-submodules",
-    "--no-write-fetch-head",
-    "--refmap=",
-)
-_PUSH = ("push", "--porcelain", "--no-follow-tags", "--recurse-submodules=no")
 _REFUSAL = re.compile(r"\[remote rejected\] (.*)")
 _TIP_MOVED = re.compile(r"but expected|incorrect old value|reference already exists")
 _REF_LOCKED = re.compile(r"\.lock': File exists")
@@ -56,18 +38,30 @@ class RateLimited(GitFailure):
         super().__init__("remote-refused", message, "Try again later.")
 
 
+class RatePause:
+    """Waits out refusals for rate, longer each time. Hold no lock meanwhile."""
+
+    def __init__(self) -> None:
+        self._give_up = time.monotonic() + _RATE_SECONDS
+        self._seconds = 1
+
+    def is_spent(self) -> bool:
+        return time.monotonic() > self._give_up
+
+    def sleep(self) -> None:
+        time.sleep(self._seconds * random.uniform(0.5, 1))
+        self._seconds = min(2 * self._seconds, _LONGEST_RATE_PAUSE)
+
+
 def patiently(action: Callable[[], T]) -> T:
-    """Waits out a refusal for rate. `action` must not keep a lock when it fails."""
-    give_up = time.monotonic() + _RATE_SECONDS
-    pause = 1
+    pause = RatePause()
     while True:
         try:
             return action()
         except RateLimited:
-            if time.monotonic() > give_up:
+            if pause.is_spent():
                 raise
-        time.sleep(pause * random.uniform(0.5, 1))
-        pause = min(2 * pause, _LONGEST_RATE_PAUSE)
+        pause.sleep()
 
 
 class Link(Struct, frozen=True):
@@ -80,8 +74,7 @@ class Link(Struct, frozen=True):
 
     def branches(self, *patterns: str) -> dict[str, str]:
         """The commit of each of the remote's branches, by its full ref."""
-        asked = ("ls-remote", "--heads", self.remote.name, *patterns)
-        done = self._call(LOOK_SECONDS, *asked)
+        done = self._call(remotes.list_branches, LOOK_SECONDS, *patterns)
         if done.returncode:
             raise self._unreachable(_said(done))
         lines = done.stdout.decode(errors="replace").splitlines()
@@ -93,20 +86,27 @@ class Link(Struct, frozen=True):
 
     def fetch(self) -> str | None:
         """Call it under the write lock: two fetches could finish in the wrong order."""
-        refspec = f"+{self.remote.ref}:{refs.FETCHED}"
-        done = self._call(_TRANSFER_SECONDS, *_FETCH, self.remote.name, refspec)
+        root = self.home.main_root
+        tip = self._fetch(remotes.fetch)
+        is_shallow = (self.home.common_dir / "shallow").exists()
+        if tip and is_shallow and refs.is_cut_off(root, tip):
+            # Or the missing commits would make the branch look rewritten.
+            return self._fetch(remotes.fetch_whole)
+        return tip
+
+    def _fetch(self, ask: Callable[..., remotes.Reply]) -> str | None:
+        done = self._call(ask, _TRANSFER_SECONDS, self.remote.ref, refs.FETCHED)
         if b"couldn't find remote ref" in done.stderr:
             return None
         if done.returncode:
             raise self._unreachable(_said(done))
-        return program.text(self.home.main_root, "rev-parse", refs.FETCHED)
+        return refs.commit_of(self.home.main_root, refs.FETCHED)
 
     def push(self, commit: str, hooks: bool = False) -> bool:
         """False if another machine was first. It is never by force."""
-        command = [*_PUSH, self.remote.name, f"{commit}:{self.remote.ref}"]
-        if not hooks:
-            command.insert(1, "--no-verify")
-        done = self._call(_TRANSFER_SECONDS, *command)
+        done = self._call(
+            remotes.push, _TRANSFER_SECONDS, commit, self.remote.ref, hooks
+        )
         if not done.returncode:
             return True
         verdict = done.stdout.decode(errors="replace")
@@ -134,22 +134,19 @@ class Link(Struct, frozen=True):
                 return True
         return False
 
-    def _call(self, seconds: float, *args: str) -> subprocess.CompletedProcess[bytes]:
+    def _call(
+        self, ask: Callable[..., remotes.Reply], seconds: float, *args: object
+    ) -> remotes.Reply:
         seconds = self.seconds_left(seconds)
-        options = ["-c", "credential.interactive=false"]
-        options += ["-c", f"remote.{self.remote.name}.mirror=false"]
         try:
-            # From the main checkout, because that is where a relative URL starts.
-            done = program.attempt(
-                self.home.main_root, *options, *args, env=_NO_PROMPTS, timeout=seconds
-            )
+            done = ask(self.home.main_root, self.remote.name, seconds, *args)
         except subprocess.TimeoutExpired:
             raise self._unreachable(f"no reply within {seconds:.0f} s") from None
         if done.returncode and self._is_about_rate(done):
             raise RateLimited(self.remote, _said(done))
         return done
 
-    def _is_about_rate(self, done: subprocess.CompletedProcess[bytes]) -> bool:
+    def _is_about_rate(self, done: remotes.Reply) -> bool:
         said = (done.stderr + done.stdout).decode(errors="replace")
         # The project itself may be called rate-limit.
         without_names = _URL.sub("", said).replace(self.remote.branch, "")
@@ -160,7 +157,7 @@ class Link(Struct, frozen=True):
         return GitFailure("remote-unreachable", message, "Try again later.")
 
 
-def _said(done: subprocess.CompletedProcess[bytes]) -> str:
+def _said(done: remotes.Reply) -> str:
     lines = done.stderr.decode(errors="replace").strip().splitlines()
     return " ".join(
         line.removeprefix("fatal: ").strip()

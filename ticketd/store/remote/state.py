@@ -1,13 +1,15 @@
 """What this machine remembers of the remote. All of it is disposable."""
 
-from contextlib import suppress
-from pathlib import Path
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
-from ticketd.store import files
-from ticketd.store.checkout import file_names
-from ticketd.store.home.home import Home
+from ticketd.errors import GitFailure
+from ticketd.store.repo import Repo
+from ticketd.store.state import Table
 
 
 class Contact(Struct, frozen=True):
@@ -26,39 +28,47 @@ class Sent(Struct, frozen=True):
     absorbed: dict[str, int] = field(default_factory=dict)
 
 
-def contact(home: Home) -> Contact:
-    return files.load_fields(home.state_dir / "remote-contact", Contact) or Contact()
+_CONTACT = Table("remote-contact", Contact)
+_SENT = Table("remote-sent", Sent)
+_FETCHED = Table("remote-fetched", str)
 
 
-def sent(home: Home) -> Sent:
-    return files.load_fields(home.state_dir / "remote-sent", Sent) or Sent()
+def contact(repo: Repo) -> Contact:
+    return _CONTACT.get(repo) or Contact()
 
 
-def save(home: Home, state: Contact | Sent) -> None:
-    if isinstance(state, Contact):
-        name = "remote-contact"
-    else:
-        name = "remote-sent"
-    files.save_fields(home.state_dir / name, state)
+@contextmanager
+def contacting(repo: Repo) -> Iterator[None]:
+    """Notes when the remote was last heard from, and why not since."""
+    started, before = time.time(), contact(repo)
+    try:
+        yield
+    except GitFailure as error:
+        failed = replace(
+            before,
+            tried_at=time.time(),
+            failures=before.failures + 1,
+            code=error.code,
+            error=str(error),
+        )
+        _CONTACT.put(repo, failed)
+        raise
+    _CONTACT.put(repo, Contact(started, started))
 
 
-def _fetched_folder(home: Home) -> Path:
-    return home.state_dir / "arrivals"  # The name that released versions use.
+def sent(repo: Repo) -> Sent:
+    return _SENT.get(repo) or Sent()
 
 
-def note_fetched(home: Home, name: str, old_blob: str) -> None:
+def note_sent(repo: Repo, sent: Sent) -> None:
+    _SENT.put(repo, sent)
+
+
+def note_fetched(repo: Repo, name: str, old_blob: str) -> None:
     """Any command may fetch another machine's change. The timers announce it."""
-    if not (_fetched_folder(home) / name).exists():
-        files.save_state(_fetched_folder(home) / name, old_blob.encode())
+    _FETCHED.add(repo, old_blob, name)
 
 
-def take_fetched(home: Home) -> dict[str, str]:
+def take_fetched(repo: Repo) -> dict[str, str]:
     """Each changed order's file name, and its blob from before."""
-    found = {}
-    for name in file_names(_fetched_folder(home)):
-        if name.lower().endswith(".md"):
-            with suppress(OSError):
-                blob = (_fetched_folder(home) / name).read_text()
-                (_fetched_folder(home) / name).unlink()
-                found[name] = blob
-    return found
+    return _FETCHED.take(repo)

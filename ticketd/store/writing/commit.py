@@ -1,38 +1,23 @@
-"""The one write path: lock, replace the files, commit only them, check, unlock."""
+"""Under the write lock: replace the files, and commit only them, or write nothing."""
 
 import errno
 import time
 import zlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from os import devnull, urandom
 
 from msgspec import Struct
 
 from ticketd.errors import GitFailure, Refused
-from ticketd.protocol.text import same_text
 from ticketd.store import files, intent, lock
 from ticketd.store.checkout import Checkout
-from ticketd.store.git import program
-from ticketd.store.git.objects import GitProgram
+from ticketd.store.git import checkouts, config, locked, trees, working
+from ticketd.store.git.checkouts import Head
+from ticketd.store.git.locked import LockedGit, Overtaken
+from ticketd.store.git.trees import Entry, NextCommit
 from ticketd.store.home.home import Home
-from ticketd.store.writing import stale_save
 
 LOCK_SECONDS = 60
-BUSY_SECONDS = 5
-_MESSAGES = ("SQUASH_MSG", "MERGE_MSG", "COMMIT_EDITMSG")
-NO_HOOKS = ("-c", f"core.hooksPath={devnull}")
-_DURABLE = (
-    "-c",
-    "core.fsync=committed,reference,index",
-    # On macOS, git's default only hands the data to the drive's cache.
-    "-c",
-    "core.fsyncMethod=fsync",
-    "-c",
-    "gc.auto=0",
-    "-c",
-    "maintenance.auto=false",
-)
 
 
 class FileEdit(Struct, frozen=True):
@@ -48,8 +33,6 @@ class Plan(Struct, frozen=True):
 
     edits: Sequence[FileEdit]
     message: str
-    # Whether HEAD holds the change, though the first file was edited as git read it.
-    survives: Callable[[bytes], bool] = lambda _: False
 
     @property
     def removed(self) -> list[str]:
@@ -66,7 +49,7 @@ def message(subject: str, event: str, role: str, door: str) -> str:
 @contextmanager
 def exclusive(home: Home, checkout: Checkout) -> Iterator["Writer"]:
     try:
-        held = lock.take_turn(home.state_dir / "write.lock", LOCK_SECONDS)
+        held = lock.take_turn(home.lock_path("write"), LOCK_SECONDS)
         if held is None:
             raise GitFailure(
                 "git-busy",
@@ -75,11 +58,6 @@ def exclusive(home: Home, checkout: Checkout) -> Iterator["Writer"]:
             )
         with held:
             home.require_unmoved()
-            if operation := checkout.operation():
-                hint = "Try again once whoever began it has ended it."
-                raise GitFailure(
-                    "git-busy", f"A {operation} is under way in {checkout.root}.", hint
-                )
             writer = Writer(home, checkout, held)
             writer.recover()
             yield writer
@@ -100,16 +78,21 @@ def was_interrupted(checkout: Checkout) -> bool:
     return intent.path_in(checkout.git_dir).exists()
 
 
-def pause(attempt: int) -> None:
-    time.sleep(min(0.25, 0.01 * 2**attempt) * (0.5 + urandom(1)[0] / 256))
-
-
 class Writer:
     def __init__(self, home: Home, checkout: Checkout, held: lock.Lock) -> None:
         self.home = home
         self.checkout = checkout
-        self.held = held
+        self.git = LockedGit(checkout.root, held.inheritable)
         self.intent = intent.path_in(checkout.git_dir)
+        self.read_head()
+
+    def read_head(self) -> None:
+        """Call it before deciding: the commit goes on top of this one, or nowhere."""
+        self.head = checkouts.head(self.checkout.root)
+        if operation := checkouts.operation(self.checkout):
+            what = f"A {operation} is under way in {self.checkout.root}."
+            hint = "Try again once whoever began it has ended it."
+            raise GitFailure("git-busy", what, hint)
 
     def recover(self) -> None:
         """Finishes the commit of a writer that was killed, or undoes it.
@@ -119,33 +102,36 @@ class Writer:
         unfinished = intent.load(self.checkout.git_dir)
         if unfinished is None:
             return
-        replaced = [
-            path
-            for path, crc in unfinished.files.items()
-            if zlib.crc32(self._read(path) or b"") == crc
-        ]
+        replaced = self._in_place(unfinished)
         (self.checkout.directory / files.TEMPORARY).unlink(missing_ok=True)
         try:
-            if next(iter(unfinished.files)) not in replaced:
-                self._restore(replaced)
-            elif program.run(
-                self.checkout.root, "status", "--porcelain", "--", *replaced
-            ):
+            if next(iter(unfinished.files)) in replaced:
                 self.commit([*replaced, *unfinished.removed], unfinished.message)
+            else:
+                self._restore(replaced)
         except GitFailure as error:
             if error.code == "git-busy":
                 raise
-        self.intent.unlink()
+        self.intent.unlink(missing_ok=True)
+
+    def _in_place(self, note: intent.Intent) -> list[str]:
+        """The note's files that hold what was to be written."""
+        found = []
+        for path, crc in note.files.items():
+            with suppress(FileNotFoundError):
+                if zlib.crc32((self.checkout.root / path).read_bytes()) == crc:
+                    found.append(path)
+        return found
 
     def _restore(self, paths: list[str]) -> None:
-        root = self.checkout.root
-        blobs = GitProgram(root).blobs([f"HEAD:{path}" for path in paths])
-        for path, blob in zip(paths, blobs, strict=True):
-            if blob is None:
-                (root / path).unlink()
+        root, head = self.checkout.root, self.head.commit
+        committed = trees.entries(root, head, *paths) if head and paths else {}
+        for path in paths:
+            if path in committed:
+                data = working.content_of(root, committed[path].blob, path)
+                files.replace(root / path, data, files.read(root / path))
             else:
-                data = program.run(root, "cat-file", "--filters", f"HEAD:{path}")
-                files.replace(root / path, data, self._read(path))
+                (root / path).unlink()
 
     def require_plain_files(self, plan: Plan) -> None:
         for edit in plan.edits:
@@ -156,12 +142,8 @@ class Writer:
                     " text.",
                 )
 
-    def carry_out_all(self, plans: Sequence[Plan]) -> bool:
-        """Stops at the first plan whose file had changed, and returns False."""
-        return all(map(self.carry_out, plans))
-
-    def carry_out(self, plan: Plan) -> bool:
-        """False if a file had changed, in which case nothing was written."""
+    def carry_out(self, plan: Plan) -> None:
+        """If it fails, as with `Overtaken`, the files are as they were."""
         self.require_plain_files(plan)
         committed = [edit for edit in plan.edits if edit.commit]
         first = committed[0]
@@ -180,38 +162,22 @@ class Writer:
         written: list[FileEdit] = []
         try:
             for edit in in_turn:
-                replaced = self._replace(edit)
-                if not replaced:
-                    self._undo(written)
-                    return False
+                self._replace(edit)
                 written.append(edit)
             self.commit([*crcs, *plan.removed], plan.message)
-        except (OSError, GitFailure) as error:
+        except (OSError, GitFailure):
             self._undo(written)
-            if isinstance(error, GitFailure) and stale_save.VETO in error.message:
-                return False
             raise
         # The commit is made: no later failure may claim that nothing was written.
         with suppress(OSError):
             self.intent.unlink()
-        try:
-            landed = self._landed(first, plan)
-        except GitFailure:
-            return True
-        if not landed and self._read(first.path) == first.new:
-            self._undo([first])
-            raise GitFailure(
-                "git-failed",
-                f"git does not commit changes to {first.path}.",
-                "See whether it is marked skip-worktree or assume-unchanged: "
-                "git ls-files -v",
-            )
-        return landed
 
-    def _replace(self, edit: FileEdit) -> bool:
+    def _replace(self, edit: FileEdit) -> None:
         if edit.new == edit.old:
-            return True
-        return files.replace(self.checkout.root / edit.path, edit.new, edit.old)
+            return
+        replaced = files.replace(self.checkout.root / edit.path, edit.new, edit.old)
+        if not replaced:
+            raise Overtaken
 
     def _undo(self, written: list[FileEdit]) -> None:
         for edit in reversed(written):
@@ -226,13 +192,10 @@ class Writer:
                 files.replace(path, intent.take_back(data, edit.old, edit.new), data)
         self.intent.unlink(missing_ok=True)
 
-    def _read(self, path: str) -> bytes | None:
-        return files.read(self.checkout.root / path)
-
     def _await_index(self) -> None:
         """Waits before any file is replaced, so a busy git leaves nothing to undo."""
         index_lock = self.checkout.git_dir / "index.lock"
-        give_up = time.monotonic() + BUSY_SECONDS
+        give_up = time.monotonic() + locked.BUSY_SECONDS
         while index_lock.exists():
             if time.monotonic() > give_up:
                 hint = (
@@ -240,86 +203,90 @@ class Writer:
                     " does."
                 )
                 raise GitFailure("git-busy", f"git is busy: {index_lock} exists.", hint)
-            pause(0)
+            locked.pause(0)
 
     def commit(self, paths: list[str], text: str) -> None:
-        if self.home.settings.is_on("runHooks"):
-            self._commit(paths, text, (), {})  # A hook may rightly edit the file.
-            return
+        """Commits these working files on top of the head that was read."""
+        coming = self._next_commit(self.head.commit)
+        coming.take_files(paths)
+        self._require_as_written(paths)
         # A hook of the pre-commit framework would hide other agents' unstaged work.
-        with stale_save.guarded(self.checkout, paths[0]) as guard:
-            self._commit(paths, text, NO_HOOKS, guard)
+        with_hooks = self.home.settings.is_on("runHooks")
+        said = text.encode()
+        if with_hooks:
+            said = coming.run_hooks_before(said)
+        tree = coming.tree()
+        if tree == self.head.tree:  # Git may still list a conflict or a deletion.
+            self.git.stage_as_in(tree, paths)
+            return
+        new = Head(self.head.ref, coming.commit(tree, said, self._signs()), tree)
+        self._advance(new, paths, f"commit: {text.splitlines()[0]}")
+        if with_hooks:
+            coming.run_hook_after()
 
-    def _commit(
-        self, paths: list[str], text: str, hooks: Sequence[str], guard: dict[str, str]
-    ) -> None:
-        options = ["--quiet", "--only", "--cleanup=whitespace", "--file=-"]
-        if guard:
-            options += ["--edit", "--no-status"]
-        commit = (*_DURABLE, *hooks, "commit", *options, "--", *paths)
-        # A commit drops the message that the user or a `merge --squash` has prepared.
-        prepared = {
-            path: files.read(path)
-            for path in map(self.checkout.git_dir.joinpath, _MESSAGES)
-        }
-        untracked: list[str] = []
+    def build(
+        self, parent: str | None, changes: Mapping[str, Entry | None], text: str
+    ) -> str:
+        """A commit that no branch has yet: `parent` with these paths set or removed."""
+        coming = self._next_commit(parent)
+        coming.put(changes)
+        return coming.commit(coming.tree(), text.encode(), self._signs())
+
+    def _next_commit(self, parent: str | None) -> NextCommit:
+        # Not among the disposable files: git takes a deleted index for an empty one.
+        scratch = self.home.lock_path("write").with_suffix(".index")
+        return NextCommit(self.git, scratch, parent)
+
+    def _signs(self) -> bool:
+        if self.checkout.root == self.home.root:
+            return self.home.settings_now().signs
+        return config.settings(self.checkout.root).signs
+
+    def _require_as_written(self, paths: list[str]) -> None:
+        """Git may have read a stale copy, or no file, in place of what was written."""
+        note = intent.load(self.checkout.git_dir)
+        if note and set(paths) & set(note.files) - set(self._in_place(note)):
+            raise Overtaken
+
+    def _advance(self, new: Head, paths: list[str], why: str) -> None:
+        """The index goes first, or a commit of the user's in between would undo ours.
+
+        With a staged change, git also refuses to begin a rebase or a merge.
+        """
+        old = self.head
+        self._require_undisturbed()
+        self.git.stage_as_in(str(new.commit), paths)
         try:
-            try:
-                self.git(*commit, stdin=text.encode(), env=guard)
-            except GitFailure as error:
-                if "did not match any file" not in error.message:
-                    raise
-                tracked = program.fields(self.git("ls-files", "-z", "--", *paths))
-                present = [path for path in paths if self._read(path) is not None]
-                untracked = [path for path in present if path not in tracked]
-                self.git(*hooks, "add", "--intent-to-add", "--sparse", "--", *untracked)
-                self.git(*commit, stdin=text.encode(), env=guard)
+            self._require_undisturbed()
+            self.git.move_ref(old.ref, old.commit, new.commit, why)
+            if old.commit and self.checkout.rebase_start() == old.commit:
+                # Git had checked the index just before. An abort would drop the commit.
+                self.git.move_ref(old.ref, new.commit, old.commit, "ticketd: take back")
+                raise Overtaken
         except GitFailure as error:
-            if _nothing_left(error):
+            if isinstance(error, Overtaken) and self._was_taken_along(new, paths):
                 return
-            if untracked:
-                with suppress(GitFailure):
-                    self.git("update-index", "--force-remove", "--", *untracked)
+            with suppress(GitFailure):
+                self.git.stage_as_in("HEAD", paths)
             raise
-        for path, data in prepared.items():
-            if data is not None and files.read(path) in (None, text.encode()):
-                files.save_state(path, data)
+        self.head = new
 
-    def git(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] = {}) -> bytes:
-        """Runs a git command that writes. It retries while git's locks are taken."""
-        give_up = time.monotonic() + BUSY_SECONDS
-        attempt = 0
-        while True:
-            done = program.attempt(
-                self.checkout.root,
-                *args,
-                stdin=stdin,
-                env=env,
-                keep_fds=self.held.inheritable,
-            )
-            if done.returncode == 0:
-                return done.stdout
-            error = program.failure(done)
-            if error.code != "git-busy" or time.monotonic() > give_up:
-                raise error
-            attempt += 1
-            pause(attempt)
+    def _require_undisturbed(self) -> None:
+        if not self._is_undisturbed():
+            raise Overtaken
 
-    def _landed(self, edit: FileEdit, plan: Plan) -> bool:
-        name = f"HEAD:{edit.path}"
-        if GitProgram(self.checkout.root).blobs([name])[0] == edit.new:
-            return True
-        data = program.run(self.checkout.root, "cat-file", "--filters", name)
-        return same_text(data, edit.new) or plan.survives(data)
+    def _is_undisturbed(self) -> bool:
+        on_branch = checkouts.is_on(self.checkout.git_dir, self.head.ref)
+        return on_branch and not checkouts.operation(self.checkout)
 
-
-def _nothing_left(error: GitFailure) -> bool:
-    """Someone's `git commit -a` came first, or a filter undoes the only difference."""
-    return any(
-        words in error.message
-        for words in (
-            "nothing to commit",
-            "no changes added",
-            "nothing added to commit",
-        )
-    )
+    def _was_taken_along(self, new: Head, paths: list[str]) -> bool:
+        """Whether someone's own commit came first, and holds the change."""
+        root = self.checkout.root
+        now = checkouts.head(root)
+        if now.commit is None or not self._is_undisturbed():
+            return False
+        theirs = trees.entries(root, now.commit, *paths)
+        if theirs != trees.entries(root, str(new.commit), *paths):
+            return False
+        self.head = now
+        return True

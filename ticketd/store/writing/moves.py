@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from ticketd.errors import Refused, Unreadable
 from ticketd.protocol import names
 from ticketd.protocol.effective import only
-from ticketd.protocol.merging import losses, spelling
+from ticketd.protocol.merging import losses
 from ticketd.protocol.merging.version import Version
 from ticketd.protocol.model import (
     SUCCEEDED,
     Answered,
+    Asked,
     Fallback,
     OrderRecord,
     Record,
@@ -21,30 +21,20 @@ from ticketd.protocol.model import (
 from ticketd.protocol.moves import plan
 from ticketd.protocol.moves.plan import Move
 from ticketd.protocol.reading import read
-from ticketd.protocol.situation import Situation
+from ticketd.protocol.situation import Situation, highest_number
 from ticketd.protocol.tower_logs.entries import entries_of
 from ticketd.protocol.writing import edit
 from ticketd.store import current, phone_account
 from ticketd.store.current import Current
 from ticketd.store.home import stranded
-from ticketd.store.home.home import Home, HomeMoved
-from ticketd.store.locate import locate
+from ticketd.store.home.home import Home
 from ticketd.store.order_file import OrderFile
 from ticketd.store.writing import commit, kept, tower_logs, transaction
 from ticketd.store.writing.change import Change
 from ticketd.store.writing.commit import FileEdit, Plan
 
 
-def write(home: Home, file: OrderFile, event: str, role: str, *moves: Move) -> Change:
-    """Makes the moves in one commit. When this returns, the whole order is in HEAD."""
-    try:
-        return _write(home, file, event, role, moves)
-    except HomeMoved:
-        home = home.refreshed()
-        return _write(home, locate(home, file.name), event, role, moves)
-
-
-def _write(
+def write(
     home: Home, file: OrderFile, event: str, role: str, moves: Sequence[Move]
 ) -> Change:
     def decide() -> tuple[list[Plan], Change]:
@@ -66,12 +56,8 @@ def _write(
             message = commit.message(subject, "ask", "worker", home.door)
             plans.append(Plan([replace(own, new=whole)], message))
             own = FileEdit(file.relative, whole, new)
-        last = Plan(
-            [own],
-            commit.message(_subject(change, event), event, role, home.door),
-            lambda data: _holds(edited.with_data(data), edited),
-        )
-        last, warnings = _with_tower_logs(home, change, last)
+        message = commit.message(_subject(change, event), event, role, home.door)
+        last, warnings = _with_tower_logs(home, change, Plan([own], message))
         return [*plans, last], change.warned(warnings)
 
     return transaction.transact(home, file.checkout, decide)
@@ -81,13 +67,13 @@ def _apply(
     home: Home, file: OrderFile, standing: Current, moves: Sequence[Move]
 ) -> tuple[Change, Version]:
     whole = standing.union.version
-
-    def highest_ever(held: int) -> int:
-        hidden = [number for _, number in read.hidden_numbers(whole.document)]
-        return current.highest_ever(file.checkout, file.name, max([held, *hidden]))
-
-    at = Situation(home.now(), file.checkout.config, highest_ever)
+    at = Situation(home.now(), file.checkout.config)
     edits = plan.edits_of(whole.order, moves, at)
+    if only(Asked, edits):  # Only then is the history worth reading.
+        hidden = [number for _, number in read.hidden_numbers(whole.document)]
+        held = max([highest_number(whole.order), *hidden])
+        ever = current.highest_ever(file.checkout, file.name, held)
+        edits = plan.edits_of(whole.order, moves, replace(at, highest_ever=ever))
     edited = edit.Edited(whole.data, whole.order)
     if edits:
         edited = edit.apply(whole.document, whole.order, edits, file.name, at.now)
@@ -131,15 +117,6 @@ def _answered_but_not_committed(change: Change, standing: Current) -> list[int]:
         for number in answered
         if change.before.find(number) and not (committed and committed.find(number))
     ]
-
-
-def _holds(landed: Version, meant: Version) -> bool:
-    try:
-        landed = spelling.as_first_written(landed, meant)
-        lost = losses.compare(meant, landed).losses
-        return not lost and landed.order.status == meant.order.status
-    except (Unreadable, Refused):
-        return False
 
 
 def _subject(change: Change, event: str) -> str:

@@ -17,7 +17,6 @@ from ticketd.store import current as current_order
 from ticketd.store import files
 from ticketd.store.checkout import Checkout
 from ticketd.store.current import Committed
-from ticketd.store.git import program
 from ticketd.store.history import missing
 from ticketd.store.home.home import Home
 from ticketd.store.order_file import OrderFile
@@ -69,9 +68,7 @@ def repair(
 
     if dry_run:
         return needed()
-    repairs = transaction.transact(home, checkout, decide)
-    _unstage(checkout, repairs)
-    return repairs
+    return transaction.transact(home, checkout, decide)
 
 
 def bring_back(home: Home, order_id: str | None, dry_run: bool) -> list[Repair]:
@@ -99,16 +96,7 @@ def bring_back(home: Home, order_id: str | None, dry_run: bool) -> list[Repair]:
     repairs = needed()
     if dry_run or not repairs:
         return repairs
-    repairs = transaction.transact(home, checkout, decide)
-    _unstage(checkout, repairs)
-    return repairs
-
-
-def _unstage(checkout: Checkout, repairs: Sequence[Repair]) -> None:
-    """HEAD's own text makes no commit, so git still lists a conflict or a deletion."""
-    paths = [each.file.relative for each in repairs if each.damage or each.deleted]
-    if paths:
-        program.attempt(checkout.root, "reset", "--quiet", "--", *paths)
+    return transaction.transact(home, checkout, decide)
 
 
 def _is_missed(last: Version, deletion_is_committed: bool) -> bool:

@@ -20,7 +20,7 @@ from ticketd.protocol.tower_logs.outline import Outline
 from ticketd.protocol.vocabulary import ZH
 from ticketd.store import files
 from ticketd.store.checkout import Checkout, file_names
-from ticketd.store.git import program
+from ticketd.store.git import searches, working
 from ticketd.store.git.objects import GitProgram
 from ticketd.store.writing.commit import FileEdit
 
@@ -120,7 +120,7 @@ def _open(
     if is_tracked:
         commit = in_head == staged and _is_as_in_head(checkout, path, in_head, old)
         dirty = not commit
-    elif _is_ignored(checkout, path):
+    elif working.is_ignored(checkout.root, path):
         commit = dirty = False
     else:
         commit = old is None
@@ -148,17 +148,7 @@ def _is_as_in_head(
 ) -> bool:
     if same_text(in_head, data):
         return True
-    filtered = program.attempt(checkout.root, "cat-file", "--filters", f"HEAD:{path}")
-    return same_text(filtered.stdout, data)
-
-
-def _is_ignored(checkout: Checkout, path: str) -> bool:
-    # This command takes plain paths, and refuses the setting that asks for them.
-    env = {"GIT_LITERAL_PATHSPECS": "0"}
-    asked = program.attempt(
-        checkout.root, "check-ignore", "-q", "--", f"./{path}", env=env
-    )
-    return asked.returncode == 0
+    return same_text(working.content_at(checkout.root, "HEAD", path), data)
 
 
 def _rolled_over(checkout: Checkout, log: _Log) -> tuple[Outline, list[FileEdit]]:
@@ -172,7 +162,7 @@ def _rolled_over(checkout: Checkout, log: _Log) -> tuple[Outline, list[FileEdit]
     for archive in decision_log.roll_over(log.outline, set(file_names(folder))):
         path = f"{checkout.folder}/{archive.path}"
         edits.append(FileEdit(path, None, archive.data, log.commit))
-    if edits and _is_ignored(checkout, edits[0].path):
+    if edits and working.is_ignored(checkout.root, edits[0].path):
         edits = [replace(edit, commit=False) for edit in edits]
     return Outline(log.outline.data(), log.outline.eol), edits
 
@@ -196,10 +186,8 @@ def _highest_taken(checkout: Checkout, decisions: _Log, state: _Log | None) -> i
 
 def _taken_elsewhere(checkout: Checkout) -> list[int]:
     """The numbers in the archive's file names, and in the last commit that gave any."""
-    search = ("log", "-1", f"--grep=^{_TRAILER}: ", "--format=%B", "HEAD", "--")
-    message = program.attempt(checkout.root, *search).stdout.decode(errors="replace")
     places = [
-        *re.findall(rf"^{_TRAILER}: .*", message, re.M),
+        *searches.last_trailer(checkout.root, _TRAILER),
         *file_names(checkout.directory / decision_log.ARCHIVE_FOLDER),
     ]
     return [int(number) for number in re.findall(r"\bD(\d{3,9})\b", " ".join(places))]

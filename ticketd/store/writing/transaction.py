@@ -1,31 +1,72 @@
-"""Where every write starts: lock, decide and commit. With a remote, push too."""
+"""The one loop of every write: lock, read, decide, and commit or push."""
 
+import random
+import time
 from collections.abc import Callable, Sequence
+from math import inf
 from typing import TypeVar
 
-from ticketd.errors import GitFailure
+from ticketd.errors import BadInput, GitFailure
 from ticketd.store.checkout import Checkout
-from ticketd.store.git import program, refs
+from ticketd.store.git.locked import Overtaken
 from ticketd.store.home import own_checkout
-from ticketd.store.home.home import Home, HomeMoved
-from ticketd.store.remote import sync
+from ticketd.store.home.home import Home
+from ticketd.store.home.own_checkout import HomeMoved
+from ticketd.store.remote.network import Link, RateLimited, RatePause
 from ticketd.store.writing import commit
-from ticketd.store.writing.commit import Plan, Writer
+from ticketd.store.writing.commit import Plan
+from ticketd.store.writing.pushing import Branch
 
 T = TypeVar("T")
 Decide = Callable[[], tuple[Sequence[Plan], T]]
 
-_ATTEMPTS = 8
+_FEWEST_ATTEMPTS = 8
+_CONTEND_SECONDS = 5
+_CONTEND_SECONDS_WITH_REMOTE = 120
+_LONGEST_BACK_OFF = 10
 
 
-def transact(home: Home, checkout: Checkout, decide: Decide[T]) -> T:
+def transact(
+    home: Home, checkout: Checkout, decide: Decide[T], poll: Link | None = None
+) -> T:
     """Makes a commit of each plan.
 
-    `decide` runs under the lock, and again if a file changes under it.
+    `decide` runs under the lock, and again whenever someone else came first. A reader's
+    `poll` brings its own deadline, and does not wait for a remote's rate limit.
     """
     if _is_former_home(home, checkout):
         raise HomeMoved
-    return checkout.steadily(lambda: _commit(home, checkout, decide))
+    remote = home.settings.remote
+    link = poll or (Link(home, remote) if remote else None)
+    seconds = _CONTEND_SECONDS_WITH_REMOTE if link else _CONTEND_SECONDS
+    give_up = time.monotonic() + seconds
+    rate_pause = RatePause()
+    attempt = 0
+    while True:
+        attempt += 1
+        stamp = own_checkout.bring_back(checkout)
+        started = time.monotonic()
+        try:
+            with commit.exclusive(home, checkout) as writer:
+                started = time.monotonic()  # The wait for the lock does not count.
+                target = Branch(writer, link).caught_up() if link else writer
+                plans, result = decide()
+                for plan in plans:
+                    target.carry_out(plan)
+                return result
+        except RateLimited:
+            if poll or rate_pause.is_spent():
+                raise
+            rate_pause.sleep()
+        except (BadInput, GitFailure) as error:
+            now = time.monotonic()
+            has_tried = attempt >= _FEWEST_ATTEMPTS and now > give_up
+            if has_tried or now > (poll.deadline if poll else inf):
+                raise
+            if isinstance(error, Overtaken):
+                _back_off(now - started, attempt)
+            elif not own_checkout.was_deleted(checkout, stamp):
+                raise
 
 
 def _is_former_home(home: Home, checkout: Checkout) -> bool:
@@ -34,31 +75,7 @@ def _is_former_home(home: Home, checkout: Checkout) -> bool:
     return checkout.root.name == own_checkout.NAME and checkout.root != home.root
 
 
-def _commit(home: Home, checkout: Checkout, decide: Decide[T]) -> T:
-    if remote := home.settings.remote:
-        return sync.transact(home, remote, decide)
-    with commit.exclusive(home, checkout) as writer:
-        for _ in range(_ATTEMPTS):
-            plans, result = decide()
-            written = writer.carry_out_all(plans)
-            if written:
-                _take_back_deletion(writer, plans)
-                return result
-    message = "The file keeps changing while ticketd writes it."
-    raise GitFailure("git-busy", message, "Try again.")
-
-
-def _take_back_deletion(writer: Writer, plans: Sequence[Plan]) -> None:
-    """If a file goes just before git reads it, git commits that it is gone."""
-    home, branch = writer.home, writer.home.settings.branch
-    if branch is None:
-        return
-    paths = [edit.path for plan in plans for edit in plan.edits if edit.commit]
-    if all((writer.checkout.root / path).exists() for path in paths):
-        return
-    ref = refs.of_branch(branch)
-    deletions = ("diff-tree", "-r", "--name-only", "--diff-filter=D", "--no-commit-id")
-    if program.run(home.main_root, *deletions, ref, "--", *paths):
-        refs.update(home.main_root, ref, f"{ref}~")
-        message = f"{paths[0]} was deleted while ticketd wrote it."
-        raise GitFailure("git-busy", message, "Try again.")
+def _back_off(attempt_seconds: float, losses: int) -> None:
+    """Counting in attempts, not in seconds, suits near and far remotes alike."""
+    longest = min(_LONGEST_BACK_OFF, attempt_seconds * 2 ** min(losses, 4))
+    time.sleep(random.uniform(0, longest))

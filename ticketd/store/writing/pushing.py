@@ -13,14 +13,15 @@ from msgspec import Struct
 from ticketd.errors import GitFailure
 from ticketd.protocol.text import same_text
 from ticketd.store import files
-from ticketd.store.git import objects, program, refs, trees
+from ticketd.store.git import objects, refs, searches, trees, working
+from ticketd.store.git.locked import Overtaken
+from ticketd.store.git.objects import GitProgram
 from ticketd.store.remote import hand_edits, state
 from ticketd.store.remote.network import Link
 from ticketd.store.writing import kept
-from ticketd.store.writing.commit import NO_HOOKS, Plan, Writer, message
+from ticketd.store.writing.commit import Plan, Writer, message
 
-_NO_UPKEEP = ("-c", "gc.auto=0", "-c", "maintenance.auto=false")
-_FORWARD = ("merge", "--quiet", "--ff-only", "--no-autostash", "--no-verify-signatures")
+_OUTRUN = "Other machines kept pushing first."
 
 
 class Branch(Struct):
@@ -34,9 +35,16 @@ class Branch(Struct):
         return self.writer.checkout.root
 
     def head(self) -> str:
-        return program.text(self.root, "rev-parse", "HEAD")
+        return str(self.writer.head.commit)
 
-    def catch_up(self) -> bool:
+    def caught_up(self) -> "Branch":
+        with state.contacting(self.writer.home):
+            is_level = self._catch_up()
+        if not is_level:
+            raise Overtaken(_OUTRUN)
+        return self
+
+    def _catch_up(self) -> bool:
         """Makes HEAD the remote's tip. False if pushing hand commits lost a race."""
         tip, head = self.link.fetch(), self.head()
         if tip == head:
@@ -70,12 +78,7 @@ class Branch(Struct):
     def require_only_orders(self, tip: str | None) -> None:
         """Looks at the commits that `tip` lacks, which are about to be pushed."""
         folder = self.writer.checkout.folder
-        commits = program.run(self.root, "rev-list", f"{tip}..HEAD" if tip else "HEAD")
-        options = ("-r", "-z", "-m", "--root", "--name-only", "--no-commit-id")
-        touched = program.run(
-            self.root, "diff-tree", "--stdin", *options, stdin=commits
-        )
-        for path in program.fields(touched):
+        for path in searches.paths_touched_since(self.root, tip):
             if not path.startswith(f"{folder}/"):
                 raise GitFailure(
                     "not-an-order",
@@ -86,12 +89,10 @@ class Branch(Struct):
 
     def _replay(self, tip: str) -> None:
         """Commits made by hand become hand edits, then one commit on the new tip."""
-        base = program.text(self.root, "merge-base", "HEAD", tip)
-        listed = program.run(
-            self.root, "diff-tree", "-r", "-z", "--name-only", base, "HEAD"
-        )
-        committed = program.fields(listed)
-        self.writer.git("reset", "--quiet", "--mixed", base)
+        base = str(refs.merge_base(self.root, "HEAD", tip))
+        committed = GitProgram(self.root).diff(base, self.head(), ())
+        self.writer.git.reset_but_for_files(base)
+        self.writer.read_head()
         self.follow(tip)
         if left := self._edited_among(committed):
             door = self.writer.home.door
@@ -99,11 +100,11 @@ class Branch(Struct):
             self.writer.commit(left, text)
 
     def _edited_among(self, paths: Iterable[str]) -> list[str]:
-        changed = set(hand_edits.changed_paths(self.writer.checkout))
+        changed = set(working.changed_paths(self.root))
         return [path for path in paths if path in changed]
 
-    def publish(self, plan: Plan) -> bool:
-        """Pushes the plan as one commit. False if a file or the remote had changed.
+    def carry_out(self, plan: Plan) -> None:
+        """Pushes the plan as one commit. `Overtaken` if a file or the remote changed.
 
         Even a decision log with hand edits goes along, because its numbers must be
         unique across machines.
@@ -115,20 +116,19 @@ class Branch(Struct):
             for edit in plan.edits
         }
         entries |= dict.fromkeys(plan.removed)
-        commit = trees.build_commit(home, self.head(), entries, plan.message)
+        commit = self.writer.build(self.head(), entries, plan.message)
         if any(files.read(self.root / edit.path) != edit.old for edit in plan.edits):
-            return False
+            raise Overtaken
         absorbed = {edit.path: zlib.crc32(edit.old or b"") for edit in plan.edits}
-        state.save(home, state.Sent(commit, absorbed))
+        state.note_sent(home, state.Sent(commit, absorbed))
         try:
             pushed = self.link.push(commit, home.settings.is_on("runHooks"))
             if not pushed:
-                return False
+                raise Overtaken(_OUTRUN)
         except GitFailure as error:
             if error.code != "remote-unreachable" or not self._arrived(commit):
                 raise
         self.follow(commit, ours=True)
-        return True
 
     def _arrived(self, commit: str) -> bool:
         """Whether a push got through although its reply did not."""
@@ -140,16 +140,16 @@ class Branch(Struct):
 
     def follow(self, target: str, ours: bool = False) -> None:
         """Moves forward to `target`. No hand edit is lost on the way."""
-        raw = program.run(self.root, "diff-tree", *objects.RAW, "HEAD", target)
-        changes = objects.read_raw(raw)[0]
+        changes = GitProgram(self.root).diff(self.head(), target, ())
         if edited := self._edited_among(changes):
             absorbed = self._absorbed_by(target)
             for path in edited:
                 self._reconcile(path, target, absorbed.get(path))
-            self.writer.git("reset", "--quiet", target, "--", *edited)
+            self.writer.git.stage_as_in(target, edited)
         if not ours:
             self._note_fetched_orders(changes, no_blob="0" * len(target))
-        self.writer.git(*NO_HOOKS, *_NO_UPKEEP, *_FORWARD, target)
+        self.writer.git.fast_forward(target)
+        self.writer.read_head()
         self._accept(target)
 
     def _note_fetched_orders(self, changes: objects.Diff, no_blob: str) -> None:
@@ -166,9 +166,9 @@ class Branch(Struct):
 
     def _reconcile(self, path: str, target: str, absorbed: int | None) -> None:
         """Gives an edited file `target`'s content, with the edit in it if it fits."""
-        checkout, file = self.writer.checkout, self.root / path
+        file = self.root / path
         ours = file.read_bytes() if file.is_file() else None
-        result = hand_edits.content(checkout, target, path)
+        result = working.content_at(self.root, target, path)
         if ours is not None and zlib.crc32(ours) != absorbed:
             result = self._with_edit(path, ours, result)
         if result is None:
@@ -182,7 +182,7 @@ class Branch(Struct):
         if same_text(ours, theirs):
             return theirs
         if theirs:
-            base = hand_edits.content(checkout, "HEAD", path) or b""
+            base = working.content_at(self.root, "HEAD", path) or b""
             if carried := hand_edits.carry_over(checkout, path, base, ours, theirs):
                 return carried
         kept.keep(checkout, os.path.basename(path), ours)

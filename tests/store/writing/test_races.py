@@ -1,0 +1,88 @@
+"""The user runs git at each step of a write."""
+
+import pytest
+
+from ticketd.errors import GitFailure
+from ticketd.store.git import program
+
+ORDER = "workorders/T0001-export-invoices.md"
+STEPS = ["read-tree", "commit-tree", "reset", "update-ref"]
+
+
+@pytest.fixture
+def before(repo, monkeypatch):
+    """Has the user act once, just before ticketd runs that git command."""
+    repo.new()
+    repo.ask()
+    attempt = program.attempt
+
+    def arm(step, action):
+        def interrupted(cwd, *args, **options):
+            if step in args:
+                monkeypatch.setattr(program, "attempt", attempt)
+                action()
+            return attempt(cwd, *args, **options)
+
+        monkeypatch.setattr(program, "attempt", interrupted)
+
+    return arm
+
+
+@pytest.mark.parametrize("step", STEPS)
+def test_an_answer_is_never_lost_to_a_rebase_that_begins_meanwhile(repo, before, step):
+    head = repo.head()
+    rebase = ("rebase", "--autostash", "--exec", "false", "HEAD~")
+    before(step, lambda: repo.git(*rebase, check=False))
+    with pytest.raises(GitFailure, match="rebase is under way"):
+        repo.answer()
+    assert repo.git("rev-parse", "main") == head
+    repo.git("rebase", "--abort")
+    assert repo.head() == head
+
+
+@pytest.mark.parametrize("step", STEPS)
+def test_a_commit_of_the_users_meanwhile_keeps_its_message_and_work(repo, before, step):
+    repo.write("mine.txt", "mine\n")
+    repo.git("add", "mine.txt")
+    before(step, lambda: repo.git("commit", "-qm", "Mine"))
+    repo.answer()
+    assert repo.git("log", "--format=%s", "--", "mine.txt") == "Mine"
+    assert (repo.root / ".git/COMMIT_EDITMSG").read_text() == "Mine\n"
+    assert repo.git("show", f"HEAD:{ORDER}").count("**Answer Q-1**") == 1
+    assert repo.git("status", "--porcelain") == ""
+
+
+def test_a_branch_that_is_reset_meanwhile_is_not_moved_forward_again(repo, before):
+    repo.git("commit", "-q", "--allow-empty", "-m", "Unwanted")
+    before("update-ref", lambda: repo.git("reset", "-q", "--soft", "HEAD~"))
+    repo.answer()
+    assert "Unwanted" not in repo.git("log", "--format=%s")
+    assert "Answer Q-1" in repo.git("show", f"HEAD:{ORDER}")
+
+
+def test_with_hooks_on_each_runs_and_may_change_the_file_and_the_message(repo):
+    repo.new()
+    hooks = {
+        "pre-commit": f"echo Formatted. >> {ORDER} && git add {ORDER}",
+        "commit-msg": 'echo "Change-Id: 1" >> "$1"',
+        "post-commit": "git rev-parse HEAD > .git/seen",
+    }
+    for name, script in hooks.items():
+        repo.write(f".git/hooks/{name}", f"#!/bin/sh\n{script}\n")
+        (repo.root / ".git/hooks" / name).chmod(0o755)
+    repo.config(runHooks="true")
+    repo.ask()
+    assert repo.git("show", f"HEAD:{ORDER}").endswith("Formatted.")
+    assert repo.git("log", "-1", "--format=%B").endswith("Change-Id: 1")
+    assert (repo.root / ".git/seen").read_text().strip() == repo.head()
+    assert repo.git("status", "--porcelain") == ""
+
+
+@pytest.mark.parametrize("order", ["T0001", ""])
+def test_a_run_that_can_have_no_worktree_changes_nothing(repo, order):
+    repo.new()
+    repo.git("branch", "work")
+    head = repo.head()
+    refused = repo.run(f"run {order} --worktree -- git version", code=3)
+    assert "beside the branch work" in refused.err
+    assert (repo.head(), repo.git("status", "--porcelain")) == (head, "")
