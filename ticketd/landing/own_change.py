@@ -15,10 +15,10 @@ class OwnChange(Struct, frozen=True):
     size: Size
 
 
-def of(ledger: Ledger, order: Order) -> OwnChange | None:
+def of(ledger: Ledger, order: Order, end: str | None = None) -> OwnChange | None:
     """A merged branch may have been deleted. Then the checked commit stands for it."""
     commits = ledger.commits
-    end = ledger.tip(order) or results.checked_commit(order)
+    end = end or ledger.tip(order) or results.checked_commit(order)
     if not end or not commits.exists(end):
         return None
     under = ledger.built_on(order, end)

@@ -7,6 +7,7 @@ import os
 from functools import cached_property
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ticketd.channel import stall_flags, tower_routes
 from ticketd.channel.stall_flags import Need
@@ -22,6 +23,7 @@ from ticketd.protocol.runs.results import Result
 from ticketd.store import run_locks, supervisors
 from ticketd.store.home.home import Home
 from ticketd.store.orders import Listing, Row
+from ticketd.workspace import places
 
 __all__ = ["NOTHING", "Account", "Accounts", "Need"]
 
@@ -66,8 +68,19 @@ class Accounts:
 
     def of(self, row: Row) -> Account:
         if row.name not in self._found:
-            self._found[row.name] = self._find(row)
+            self._found[row.name] = self._with_places(row, self._find(row))
         return self._found[row.name]
+
+    def _with_places(self, row: Row, account: Account) -> Account:
+        if row.id not in self._with_runs and not self.holds.has_branch(row):
+            return account
+        workspace = places.existing(self._home, row.id)
+        kept = places.kept(self._home, row.id)
+        return replace(
+            account,
+            workspace=str(workspace) if workspace else None,
+            kept=str(kept) if kept else None,
+        )
 
     def _find(self, row: Row) -> Account:
         status = standard_status(row.heading["status"])

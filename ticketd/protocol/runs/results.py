@@ -14,8 +14,8 @@ from ticketd.protocol.runs import supervision
 from ticketd.protocol.situation import Situation
 
 NO_CHANGE = "no change"
-WARNING = "Warning: "
 MOST_REDOS = 3  # For one cause.
+_WARNING_CHARS = 4_000
 
 
 class ResultState(StrEnum):
@@ -178,11 +178,21 @@ def checked_commit(order: Order) -> str | None:
     return None
 
 
+def warn(order: Order, texts: Sequence[str], at: Situation) -> list[Edit]:
+    """Each text is a line that the user should read before landing the result."""
+    known = warnings(order)
+    new = [" ".join(text.split()) for text in texts]
+    text = "\n".join(line for line in dict.fromkeys(new) if line and line not in known)
+    if not text:
+        return []
+    return [Event(order.next_event, "warning", "", (), text[:_WARNING_CHARS], at.now)]
+
+
 def warnings(order: Order) -> list[str]:
-    """What the latest check has noticed, for the user to know before landing."""
-    check = supervision.latest(order, "check")
-    lines = check.text.split("\n") if check else []
-    return [line.removeprefix(WARNING) for line in lines if line.startswith(WARNING)]
+    """Those since the order was last handed out. The next check gives its own anew."""
+    attempt = supervision.current_attempt(order)
+    texts = (event.text for event in attempt if event.kind == "warning")
+    return [line for text in texts for line in text.split("\n")]
 
 
 # Sending a stale result back

@@ -97,6 +97,17 @@ class Commits:
         options = ("-r", "--stat=100", "--stat-count=20")
         return self._ask("diff-tree", *options, start, end, *self._code_only)
 
+    def changed_files(self, start: str, end: str) -> dict[str, str]:
+        """Git's letter for each, such as A, D or M. One that has moved is left out."""
+        options = ("-r", "-z", "--name-status", "--find-renames", "--diff-filter=r")
+        asked = ("diff-tree", *options, start, end, *self._code_only)
+        fields = program.fields(program.run(self.root, *asked, env=_PATTERNS))
+        return dict(zip(fields[1::2], fields[::2], strict=True))
+
+    def patch(self, start: str, end: str, path: str) -> str:
+        asked = ("diff-tree", "-r", "--patch", "--unified=0", start, end, "--", path)
+        return program.run(self.root, *asked).decode(errors="replace")
+
     def subjects(self, tips: Sequence[str], without: str) -> list[tuple[str, str]]:
         """The commits that change code, newest first, each with its subject."""
         given = "".join(f"{each}\n" for each in [*tips, f"^{without}"]).encode()
