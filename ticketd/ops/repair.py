@@ -10,6 +10,7 @@ from ticketd.protocol.views import Json
 from ticketd.store.checkout import Checkout
 from ticketd.store.home import stranded
 from ticketd.store.home.home import Home
+from ticketd.store.listing import with_losses
 from ticketd.store.order_file import files_of
 from ticketd.store.orders import Listing, OrderFile, locate
 from ticketd.store.writing import repair as repairs
@@ -45,7 +46,9 @@ def repair(
         files = [locate(home, order_id)]
     else:
         # Without an ID, a stale copy must not pass for a loss that someone meant.
-        rows = [row for row in Listing(home).rows() if row.lost or not accept]
+        rows = Listing(home).rows()
+        if accept:
+            rows = with_losses(rows)
         files = [row.file for row in rows]
     by_checkout: dict[Checkout, list[str]] = {}
     for file in files:

@@ -7,7 +7,6 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
-from itertools import chain, islice
 from typing import Protocol
 
 from msgspec import Struct
@@ -19,15 +18,16 @@ from ticketd.protocol.merging import damage, lineage, losses, spelling, union, v
 from ticketd.protocol.merging.union import Union
 from ticketd.protocol.merging.version import Version
 from ticketd.protocol.model import Order, Record
-from ticketd.protocol.reading import read
+from ticketd.protocol.reading import metadata, read
 from ticketd.protocol.situation import highest_number
 from ticketd.protocol.text import same_text
 from ticketd.store import files, intent
-from ticketd.store.git import program as git
+from ticketd.store.folder import ARCHIVE
+from ticketd.store.git import walks
 from ticketd.store.git.objects import GitProgram
-from ticketd.store.history import renames, versions
-from ticketd.store.history.highest_numbers import HighestNumbers
-from ticketd.store.history.totals import Total
+from ticketd.store.history import sums, versions
+from ticketd.store.history.versions import History
+from ticketd.store.history.versions import prepare as prepare
 
 
 class Folder(versions.Folder, Protocol):
@@ -172,9 +172,9 @@ def unite(
 
 def _require_no_conflict(folder: Folder, file: Version) -> None:
     path = f"{folder.folder}/{file.name}"
-    unmerged = git.run(folder.root, "ls-files", "--unmerged", "--", path)
+    unmerged = walks.is_unmerged(folder.root, path)
     try:
-        damage.require_no_conflict(file, bool(unmerged))
+        damage.require_no_conflict(file, unmerged)
     except Refused as error:
         if operation := folder.operation():  # Until that ends, `repair` cannot commit.
             error.hint = f"Whoever began the {operation} has to resolve the conflict."
@@ -182,43 +182,78 @@ def _require_no_conflict(folder: Folder, file: Version) -> None:
 
 
 def _require_not_archived(folder: Folder, name: str) -> None:
-    if (folder.root / folder.folder / versions.ARCHIVE / name).is_file():
+    if (folder.root / folder.folder / ARCHIVE / name).is_file():
         order_id = names.id_of_file(name)
         message = f"{order_id} is archived, and {folder.folder}/{name} is a stale copy."
         raise BadInput("no-such-order", message, "Delete the copy.")
 
 
-def committed(folder: Folder, file_names: Sequence[str]) -> Iterator[Committed | None]:
+def committed(
+    folder: Folder, file_names: Sequence[str], history: History | None = None
+) -> Iterator[Committed | None]:
     """What is committed of each file. None for one that is not at the tip."""
-    index = versions.index(folder)
-    if index.tip is None:
+    history = history or History(folder)
+    tip = history.tip.commit
+    if tip is None:
         yield from [None] * len(file_names)
         return
     program = GitProgram(folder.root)
     paths = [f"{folder.folder}/{name}" for name in file_names]
-    at_tip = dict(zip(file_names, program.in_commit(index.tip, paths), strict=True))
-    unknown = [name for name, data in at_tip.items() if data is None]
-    former = renames.former_names(folder, index.tip, unknown)
-    names_at_tip = [former.get(name, name) for name in file_names]
-    sums = [
-        _Sum(folder, name, blobs)
-        for name, blobs in zip(file_names, index.blobs(names_at_tip), strict=True)
-    ]
-    contents = program.each_blob([blob for each in sums for blob in each.wanted])
-    for name, each in zip(names_at_tip, sums, strict=True):
-        whole = each.add_up(contents)
-        path = f"{folder.folder}/{name}"
-        data, renamed_from = at_tip[each.name], None
-        if each.name in former:
-            [data], renamed_from = program.in_commit(index.tip, [path]), path
-        if data is None:
+    stored = dict(zip(file_names, program.in_commit(tip, paths), strict=True))
+    at_tip = {name: (name, data) for name, data in stored.items() if data is not None}
+    at_tip |= _renamed(folder, tip, [name for name in stored if name not in at_tip])
+    blobs = history.blobs([name for name, _ in at_tip.values()])
+    language = folder.config.language
+    totals = {
+        name: sums.Sum(history, history.shape, name, language, own)
+        for name, own in zip(at_tip, blobs, strict=True)
+    }
+    in_order = (totals[name] for name in file_names if name in totals)
+    contents = program.each_blob([blob for each in in_order for blob in each.wanted])
+    for name in file_names:
+        if name not in at_tip:
             yield None
-        elif _is_filtered(data):  # Its history is not text, so only the tip counts.
-            text = git.run(folder.root, "cat-file", "--filters", f"{index.tip}:{path}")
-            yield Committed(each.version(text), each.version(text), renamed_from)
-        else:
-            stored = each.version(data)
-            yield Committed(stored, whole or stored, renamed_from)
+            continue
+        name_there, data = at_tip[name]
+        path = f"{folder.folder}/{name_there}"
+        whole = totals[name].add_up(contents)
+        if _is_filtered(data):  # Its history is not text, so only the tip counts.
+            data, whole = program.smudged(path, f"{tip}:{path}"), None
+        last = version.of(data, name, language)
+        yield Committed(last, whole or last, None if name_there == name else path)
+
+
+def _renamed(
+    folder: Folder, tip: str, unknown: Sequence[str]
+) -> dict[str, tuple[str, bytes]]:
+    """For each file that is renamed since `tip`, its name and its content there."""
+    if not unknown:
+        return {}
+    program = GitProgram(folder.root)
+    directory = folder.root / folder.folder
+    wanted_ids = set(map(names.id_of_file, unknown))
+    gone: dict[str | None, list[str]] = {}
+    for name in program.names(tip, folder.folder):
+        file_id = names.id_of_file(name)
+        if file_id in wanted_ids and not (directory / name).exists():
+            gone.setdefault(file_id, []).append(name)
+    found = {}
+    for name in unknown:
+        for former in gone.get(names.id_of_file(name), []):
+            [old] = program.blobs([f"{tip}:{folder.folder}/{former}"])
+            new = files.read(directory / name) or b""
+            # T0033-A and T0033-B have one ID in their names, and are two orders.
+            if old is not None and _stated_id(old, former) == _stated_id(new, name):
+                found[name] = former, old
+                break
+    return found
+
+
+def _stated_id(data: bytes, name: str) -> str | None:
+    try:
+        return metadata.order_id(version.of(data, name, "en").document, name)
+    except Unreadable:
+        return names.id_of_file(name)
 
 
 def _is_filtered(data: bytes) -> bool:
@@ -228,44 +263,20 @@ def _is_filtered(data: bytes) -> bool:
     )
 
 
-class _Sum:
-    """One file's history, added up from where that was last saved."""
-
-    def __init__(self, folder: Folder, name: str, blobs: list[str]) -> None:
-        self.folder = folder
-        self.name = name
-        self.saved = Total(folder.git_dir, name, blobs)
-        self.wanted = []
-        done = self.saved.count
-        if len(blobs) > max(done, 1):  # The last one added is needed again.
-            self.wanted = blobs[max(done - 1, 0) :]
-
-    def version(self, data: bytes) -> Version:
-        return version.of(data, self.name, self.folder.config.language)
-
-    def add_up(self, contents: Iterator[bytes]) -> Version | None:
-        """Takes the wanted blobs from `contents`. None if there is just one version."""
-        so_far = self.version(self.saved.value) if self.saved.count else None
-        if not self.wanted:
-            return so_far
-        versions = map(self.version, islice(contents, len(self.wanted)))
-        first = next(versions)
-        whole = lineage.add_up(so_far or first, chain([first], versions))
-        self.saved.save(whole.data)
-        return whole
-
-
 def highest_ever(folder: Folder, name: str, highest: int) -> int:
     """The highest question number of any committed version, if above `highest`."""
-    index = versions.index(folder)
+    history = History(folder)
     file_id = names.id_of_file(name) or name
     # T0033-A and T0033-B share the ID in their names, but not their numbering.
     same_id = (folder.root / folder.folder).glob(f"{file_id}[!0-9]*")
-    own, *others = index.blobs([name, *{each.name for each in same_id} - {name}])
-    foreign = set().union(*others) - set(own)
-    blobs = [blob for blob in index.blobs_of_id(file_id) if blob not in foreign]
+    twins = {each.name for each in same_id} - {name}
+    blobs = history.blobs_of_id(file_id)
+    if twins:
+        own, *others = history.blobs([name, *twins])
+        foreign = set().union(*others) - set(own)
+        blobs = [blob for blob in blobs if blob not in foreign]
     reader = GitProgram(folder.root).each_blob
-    numbers = HighestNumbers(folder.git_dir, file_id).of(blobs, reader)
+    numbers = sums.highest_numbers(history, history.shape, file_id, blobs, reader)
     higher = [blob for blob, top in zip(blobs, numbers, strict=True) if top > highest]
     for data in reader(higher):
         if max(read.heading_numbers(data), default=0) > highest:

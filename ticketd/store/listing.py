@@ -1,24 +1,23 @@
 """All active orders, through a cache. No write ever reads it.
 
-A row holds until its file's stat changes, or a commit touches the file.
+A row holds until its file's stat changes, or a commit touches the file. A finished
+order is only skimmed: its body and its history are read when someone asks for them.
 """
 
 import os
 import pickle
 import time
-import zlib
 from collections.abc import Iterable
 from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import ticketd.protocol
 from ticketd.protocol import names
 from ticketd.protocol.statuses import FINISHED, standard_status
-from ticketd.store import files
-from ticketd.store.checkout import ARCHIVE, Checkout, config_files, file_names
-from ticketd.store.history import versions
-from ticketd.store.history.versions import Progress
+from ticketd.store import files, state
+from ticketd.store.checkout import Checkout, file_names
+from ticketd.store.folder import ARCHIVE, config_files
+from ticketd.store.git.walks import Tip
+from ticketd.store.history.versions import History, Progress, unshown
 from ticketd.store.home.home import Home
 from ticketd.store.order_file import OrderFile
 
@@ -30,6 +29,8 @@ _SETTLE_NS = 50_000_000
 _COARSE_SETTLE_NS = 2_000_000_000
 _WORTH_SHOWING = 500  # Fewer orders are read in about a second.
 
+_SAVED = state.Table("listing", bytes)
+
 
 class Row(NamedTuple):
     """After the signature come the fields of `summaries.Summary`."""
@@ -37,18 +38,19 @@ class Row(NamedTuple):
     checkout: Checkout
     name: str
     signature: files.Signature | None
-    heading: dict[str, Any]
+    heading: dict[str, Any]  # The order without its questions. Empty if unreadable.
     problem: str | None
-    lost: str | None
-    live: bool
+    lost: str | None  # A warning that a commit has lost records. See `with_losses`.
+    live: bool  # Someone has still to answer, receive or resume something.
     has_questions: bool
-    keys: tuple[str, ...]
+    keys: tuple[str, ...]  # Those of its answered questions.
     fingerprint: int
-    pickled: bytes
-    in_head: bool
-    in_hand: bool
-    last_record: float
-    is_committed: bool
+    pickled: bytes  # Its orders, if it has records and is not skimmed.
+    in_head: bool  # Some version of it is committed.
+    in_hand: bool  # `work` has it, and has yet to finish or to check it.
+    quiet_since: float  # No record is later.
+    is_committed: bool  # It has records, and its file is just as in HEAD.
+    is_skimmed: bool
 
     @property
     def id(self) -> str:
@@ -59,11 +61,34 @@ class Row(NamedTuple):
     def file(self) -> OrderFile:
         return OrderFile(self.checkout, self.name)
 
+    @property
+    def has_records(self) -> bool:
+        """It may be true of a skimmed order that has none."""
+        return self.is_skimmed or bool(self.pickled)
+
+    @property
+    def last_record(self) -> float:
+        """The time of its latest record, in seconds."""
+        if not self.is_skimmed:
+            return self.quiet_since
+        from ticketd.protocol.runs import timeline  # It loads the whole model.
+
+        return timeline.last_record(self.order())
+
+    def changed_since(self, seconds: float) -> bool:
+        """It opens no order that is clearly older."""
+        return self.quiet_since >= seconds and self.last_record >= seconds
+
     def order(self) -> "Order":
         return self.orders()[0]
 
     def orders(self) -> "tuple[Order, Order | None]":
         """The order as it stands, and as it is committed."""
+        if self.is_skimmed:
+            data = self.file.data()
+            if files.signature(self.file.path) == self.signature:
+                order = self.file.parse(data)
+                return order, order
         if not self.pickled:
             return self.file.read(), self.file.committed()
         order, committed = pickle.loads(self.pickled)
@@ -72,7 +97,7 @@ class Row(NamedTuple):
 
 class _Cache(NamedTuple):
     version: object = None  # All else that the rows depend on.
-    tip: str | None = None
+    tip: Tip | None = None
     # By file name, a row from its signature on.
     rows: dict[str, tuple[Any, ...]] = {}  # noqa: RUF012
 
@@ -80,10 +105,10 @@ class _Cache(NamedTuple):
 class Listing:
     """Keep one to list again and again: it reads the cache from disk only once."""
 
-    def __init__(self, home: Home, progress: Progress = versions.unshown) -> None:
+    def __init__(self, home: Home, progress: Progress = unshown) -> None:
         self.home = home
         self._progress = progress
-        self._caches: dict[Path, _Cache] = {}
+        self._caches: dict[str, _Cache] = {}
 
     def rows(self, home: Home | None = None) -> list[Row]:
         """By file name. `home` is a fresher view of the same repository."""
@@ -121,19 +146,18 @@ class Listing:
     def _rows(self, checkout: Checkout, present: list[str]) -> list[Row]:
         if not present:
             return []
-        key = zlib.crc32(os.fsencode(checkout.directory))
-        path = self.home.state_dir / "cache" / f"listing-{key:08x}"
-        old = self._caches.get(path) or _load(path)
-        version, tip = _version(checkout), versions.tip(checkout)
+        key = str(checkout.directory)
+        old = self._caches.get(key) or _load(self.home, key)
+        version, history = _version(checkout), History(checkout)
         known = {}
-        if old.version == version:
-            known = _untouched(checkout, old, tip)
+        if old.version == version and old.tip:
+            known = _untouched(old.rows, history.touched_since(old.tip))
         rows, changed = _sort_out(checkout, present, known)
         if changed:
-            rows |= _read(checkout, changed, self._progress)
-        self._caches[path] = _Cache(version, tip, rows)
-        if changed or old.tip != tip or len(rows) != len(old.rows):
-            files.save_state(path, pickle.dumps((version, tip, rows)))
+            rows |= _read(checkout, history, changed, self._progress)
+        new = self._caches[key] = _Cache(version, history.tip, rows)
+        if changed or old.tip != new.tip or len(rows) != len(old.rows):
+            _SAVED.put(self.home, pickle.dumps(new), key)
         return [Row(checkout, name, *row) for name, row in rows.items()]
 
 
@@ -151,33 +175,42 @@ def losses(rows: list[Row]) -> list[str]:
     ]
 
 
+def with_losses(rows: list[Row]) -> list[Row]:
+    """Those of which a commit has lost records. It reads even the finished ones'."""
+    from ticketd.store import summaries  # A warm listing does without the reader.
+
+    lost = {row.file for row in rows if row.lost}
+    for checkout in {row.checkout for row in rows}:
+        unread = [
+            row.name for row in rows if row.is_skimmed and row.checkout == checkout
+        ]
+        read = summaries.of(checkout, History(checkout), unread, skims=False)
+        lost.update(OrderFile(checkout, name) for name, each, _ in read if each.lost)
+    return [row for row in rows if row.file in lost]
+
+
 def with_committed(rows: Iterable[Row]) -> "list[tuple[Row, Order, Order | None]]":
     """Each row with its order as it stands, and as it is committed."""
     return [(row, *row.orders()) for row in sorted(rows, key=lambda row: row.name)]
 
 
 def _version(checkout: Checkout) -> object:
-    with os.scandir(ticketd.protocol.__path__[0]) as sources:
-        reader = sum(each.stat().st_mtime_ns for each in sources if each.is_file())
     settings = [files.read(path) for path in config_files(checkout.directory)]
-    return str(checkout.directory), reader, os.stat(__file__).st_mtime_ns, settings
+    return state.code_stamp(), settings
 
 
-def _load(path: Path) -> _Cache:
-    # Whatever is wrong with a cache, the files say it all again.
-    with suppress(Exception):
-        version, tip, rows = pickle.loads(path.read_bytes())
-        return _Cache(version, tip, dict(rows))
+def _load(home: Home, key: str) -> _Cache:
+    with suppress(Exception):  # Another release may have saved other classes.
+        return _Cache(*pickle.loads(_SAVED.get(home, key) or b""))
     return _Cache()
 
 
 def _untouched(
-    checkout: Checkout, cache: _Cache, tip: str | None
+    rows: dict[str, tuple[Any, ...]], touched: set[str] | None
 ) -> dict[str, tuple[Any, ...]]:
-    touched = versions.touched(checkout, cache.tip, tip)
     if touched is None:
         return {}
-    return {name: row for name, row in cache.rows.items() if name not in touched}
+    return {name: row for name, row in rows.items() if name not in touched}
 
 
 def _sort_out(
@@ -212,16 +245,16 @@ def _if_settled(signature: files.Signature, now_ns: int) -> files.Signature | No
 
 def _read(
     checkout: Checkout,
+    history: History,
     signatures: dict[str, files.Signature | None],
     progress: Progress,
 ) -> dict[str, tuple[Any, ...]]:
     from ticketd.store import summaries  # A warm listing does without the reader.
 
     steps: Iterable[tuple[str, summaries.Summary, bool]]
-    steps = summaries.of(checkout, list(signatures))
+    steps = summaries.of(checkout, history, list(signatures))
     if len(signatures) >= _WORTH_SHOWING:
-        versions.index(checkout, progress)
-        steps = progress(steps, len(signatures), "Reading the orders ")
+        steps = progress(steps, len(signatures), "Reading the orders")
     rows = {}
     for name, summary, final in steps:
         rows[name] = (signatures[name] if final else None, *summary)

@@ -10,6 +10,7 @@ import sqlite3
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -93,6 +94,20 @@ class Table(Generic[T]):
                 if zlib.crc32(name + data) == crc:
                     found[os.fsdecode(name)] = msgpack.decode(data, type=self._type)
         return found
+
+
+@cache
+def code_stamp() -> int:
+    """Changes with the code that reads orders, and so with what that has saved."""
+    package = Path(__file__).parent.parent
+    found = [
+        (name, os.stat(os.path.join(directory, name)).st_mtime_ns)
+        for floor in ("protocol", "store")
+        for directory, _, names in os.walk(package / floor)
+        for name in names
+        if name.endswith(".py")
+    ]
+    return zlib.crc32(repr(sorted(found)).encode())
 
 
 def path(common_dir: Path) -> Path:

@@ -1,36 +1,49 @@
-"""What the listing keeps of each order."""
+"""Reads the orders for the listing. A warm listing does not load this."""
 
 import hashlib
 import pickle
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
-from ticketd.errors import TicketdError
+from ticketd.errors import TicketdError, Unreadable
 from ticketd.protocol import config, views
+from ticketd.protocol.merging import damage
+from ticketd.protocol.merging.version import Version
+from ticketd.protocol.model import Order
+from ticketd.protocol.reading import skim
+from ticketd.protocol.reading.document import Document
 from ticketd.protocol.runs import accounting, supervision, timeline
+from ticketd.protocol.text import same_text
 from ticketd.store import current
 from ticketd.store.checkout import Checkout
-from ticketd.store.order_file import OrderFile
+from ticketd.store.git.objects import GitProgram
+from ticketd.store.history.versions import History
 
 _ORDERS_A_CALL = 1000
 
 
 class Summary(NamedTuple):
-    heading: dict[str, Any]  # The order without its questions. Empty if unreadable.
+    """The fields of `listing.Row`, which explains them."""
+
+    heading: dict[str, Any]
     problem: str | None = None
-    lost: str | None = None  # A warning that a commit has lost records.
-    live: bool = False  # Someone has still to answer, receive or resume something.
+    lost: str | None = None
+    live: bool = False
     has_questions: bool = False
-    keys: tuple[str, ...] = ()  # Those of its answered questions.
+    keys: tuple[str, ...] = ()
     fingerprint: int = 0
-    pickled: bytes = b""  # The order, and what is committed of it.
-    in_head: bool = False  # Some version of it is committed.
-    in_hand: bool = False  # `work` has it, and has yet to finish or to check it.
-    last_record: float = 0  # The time of its latest record, in seconds.
-    is_committed: bool = False  # It has records, and its file is just as in HEAD.
+    pickled: bytes = b""
+    in_head: bool = False
+    in_hand: bool = False
+    quiet_since: float = 0
+    is_committed: bool = False
+    is_skimmed: bool = False
 
 
-def of(checkout: Checkout, names: list[str]) -> Iterator[tuple[str, Summary, bool]]:
+def of(
+    checkout: Checkout, history: History, names: Sequence[str], skims: bool = True
+) -> Iterator[tuple[str, Summary, bool]]:
     """Each name, its summary, and whether that holds for as long as the file does."""
     _ = checkout.config  # If that is broken, it is no fault of one order's.
     for start in range(0, len(names), _ORDERS_A_CALL):
@@ -40,28 +53,57 @@ def of(checkout: Checkout, names: list[str]) -> Iterator[tuple[str, Summary, boo
                 drafts[name] = current.draft(checkout, name)
             except TicketdError as error:
                 yield name, Summary({}, str(error)), True
-        committed = current.committed(checkout, list(drafts))
-        for (name, (file, in_flight)), known in zip(
-            drafts.items(), committed, strict=True
-        ):
+        settled = [file for file, in_flight in drafts.values() if not in_flight]
+        for name, summary in _skimmed(checkout, history, settled) if skims else ():
+            del drafts[name]
+            yield name, summary, True
+        committed = current.committed(checkout, list(drafts), history)
+        for (file, in_flight), known in zip(drafts.values(), committed, strict=True):
             try:
                 standing = current.unite(checkout, file, known, in_flight)
-                summary = _summary(OrderFile(checkout, name), standing)
+                summary = _summary(checkout, standing)
             except TicketdError as error:
                 summary = Summary({}, str(error))
-            yield name, summary, not in_flight
+            yield file.name, summary, not in_flight
 
 
-def _summary(file: OrderFile, standing: current.Current) -> Summary:
+def _skimmed(
+    checkout: Checkout, history: History, drafts: list[Version]
+) -> Iterator[tuple[str, Summary]]:
+    """The finished orders whose files are just as they are committed."""
+    if history.tip.commit is None:
+        return
+    found = []
+    for file in drafts:
+        with suppress(Unreadable):
+            # Not `file.document`, which would stay in memory with the file.
+            skimmed = skim.skim(Document(file.data), file.name, file.language)
+            if skimmed and not damage.conflict_lines(file.data):
+                found.append((file, skimmed))
+    paths = [f"{checkout.folder}/{file.name}" for file, _ in found]
+    stored = GitProgram(checkout.root).in_commit(history.tip.commit, paths)
+    for (file, skimmed), data in zip(found, stored, strict=True):
+        if same_text(file.data, data):
+            summary = Summary(
+                _heading(checkout, file.name, skimmed.order),
+                has_questions=skimmed.has_questions,
+                fingerprint=_fingerprint(file),
+                in_head=True,
+                quiet_since=skimmed.quiet_since,
+                is_committed=True,
+                is_skimmed=True,
+            )
+            yield file.name, summary
+
+
+def _summary(checkout: Checkout, standing: current.Current) -> Summary:
     order = standing.order
-    timeout = config.timeout_minutes(order.timeout, file.checkout.config)
-    heading = views.heading(order, file.relative, timeout)
-    heading["checkout"] = str(file.checkout.root)
+    heading = _heading(checkout, standing.file.name, order)
     lost = standing.loss_warning
     in_head = standing.committed is not None
     if not order.records:
         return Summary(heading, lost=lost, in_head=in_head)
-    committed = standing.committed.order if standing.committed else None
+    committed = standing.committed_order
     answered = [question.asked for question in order.questions if question.answer]
     return Summary(
         heading,
@@ -69,12 +111,20 @@ def _summary(file: OrderFile, standing: current.Current) -> Summary:
         live=accounting.is_live(order),
         has_questions=bool(order.questions or order.chains),
         keys=tuple(asked.key for asked in answered if asked.key),
-        fingerprint=int.from_bytes(
-            hashlib.sha256(standing.union.version.data).digest()
-        ),
+        fingerprint=_fingerprint(standing.union.version),
         pickled=pickle.dumps((order, committed)),
         in_head=in_head,
         in_hand=supervision.is_in_hand(order),
         is_committed=standing.is_committed and committed is not None,
-        last_record=timeline.last_record(order),
+        quiet_since=timeline.last_record(order),
     )
+
+
+def _heading(checkout: Checkout, name: str, order: Order) -> dict[str, Any]:
+    timeout = config.timeout_minutes(order.timeout, checkout.config)
+    heading = views.heading(order, f"{checkout.folder}/{name}", timeout)
+    return heading | {"checkout": str(checkout.root)}
+
+
+def _fingerprint(version: Version) -> int:
+    return int.from_bytes(hashlib.sha256(version.data).digest())

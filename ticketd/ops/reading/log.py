@@ -175,7 +175,7 @@ def _commits_of(
 ) -> list[Commit]:
     """Those that changed the order, each with that order's files alone."""
     file_id = rows[0].file.id if rows else names.without_suffix(stated)
-    others = versions.index(home.main).commits_without(file_id)
+    others = versions.History(home.main).commits_without(file_id)
     commits = both_histories.walk(
         repository, tips, lambda commit: versions.short(commit) not in others
     )

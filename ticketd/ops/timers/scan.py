@@ -83,10 +83,11 @@ class Scanner:
         return found
 
     def _read_recent(self, home: Home, rows: list[Row]) -> list[Order]:
+        since = home.clock().timestamp() - _NEWS_SECONDS
         idle = [
             row
             for row in rows
-            if row.pickled  # It has records, so perhaps one of a status.
+            if row.quiet_since > since  # It may have a recent record of a status.
             and not row.live
             and row.heading["status"] != Status.IN_PROGRESS
         ]
@@ -95,7 +96,6 @@ class Scanner:
             row.fingerprint: known.get(row.fingerprint) or _status_time(row.order())
             for row in idle
         }
-        since = home.clock().timestamp() - _NEWS_SECONDS
         recent = [row for row in idle if self._status_times[row.fingerprint] > since]
         unsent = [row for row in recent if notify.due(home, row.order())]
         committed = with_committed(unsent)

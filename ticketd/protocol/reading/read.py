@@ -79,9 +79,11 @@ def _worth_parsing(document: Document) -> bool:
     return False
 
 
-def order_of(document: Document, name: str, language: str = EN) -> Order:
+def order_of(
+    document: Document, name: str, language: str = EN, with_records: bool = True
+) -> Order:
     header = document.header
-    parsed = _worth_parsing(document)
+    parsed = with_records and _worth_parsing(document)
     records = _records(document) if parsed else ()
     status = _stated(document, "status")
     if status:

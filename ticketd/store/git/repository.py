@@ -16,8 +16,8 @@ from ticketd.protocol import config
 from ticketd.protocol.config import Config
 from ticketd.protocol.vocabulary import EN, ZH
 from ticketd.store import files
-from ticketd.store.checkout import CONTROL_TOWER_FOLDER, config_of, folder_in
-from ticketd.store.git import objects, program, refs
+from ticketd.store.folder import CONTROL_TOWER_FOLDER, config_of, folder_in
+from ticketd.store.git import objects, program, refs, walks
 from ticketd.store.git.objects import Diff, GitProgram
 from ticketd.store.settings import Settings
 
@@ -43,6 +43,10 @@ class Repository(Struct, frozen=True, dict=True):
     @cached_property
     def common_dir(self) -> Path:
         return refs.common_dir(self.git_dir)
+
+    @cached_property
+    def shape(self) -> str:
+        return walks.tip_at(self.root, self.git_dir, "HEAD").shape
 
     @cached_property
     def settings(self) -> Settings:
@@ -80,6 +84,14 @@ class Repository(Struct, frozen=True, dict=True):
         asked = "".join(f"{name}^{{commit}}\n" for name in names).encode()
         found = self.run("cat-file", "--batch-check=%(objectname)", stdin=asked)
         return [line for line in found.decode().splitlines() if " " not in line]
+
+    def tips(self, *selections: str) -> list[str]:
+        """The commits that options of rev-list, such as `--all`, select."""
+        return self.ids("rev-list", "--no-walk", *selections)
+
+    def with_line(self, line: str) -> list[str]:
+        """The commits, on any branch or in a reflog, with this line in the message."""
+        return self.ids("rev-list", "--all", "--reflog", f"--grep=^{line}$")
 
     def range(self, text: str) -> tuple[list[str], list[str]]:
         """The commits to walk from, and those to stop at."""

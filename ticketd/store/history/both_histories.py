@@ -18,7 +18,7 @@ def is_import(commit: Commit) -> bool:
 
 def imports(repository: Repository) -> list[str]:
     """Every such commit, on any branch or in a reflog."""
-    return repository.ids("rev-list", "--all", "--reflog", f"--grep=^{_IMPORT}$")
+    return repository.with_line(_IMPORT)
 
 
 def tips(repository: Repository) -> list[str]:

@@ -12,13 +12,12 @@ from ticketd.lint.subject import Subject
 from ticketd.protocol.merging import narrowing
 from ticketd.protocol.model import Order
 from ticketd.protocol.reading import read
+from ticketd.store.folder import POINTER
 from ticketd.store.git.objects import Commit, Diff
 from ticketd.store.git.repository import Repository
-from ticketd.store.history import both_histories, versions
-from ticketd.store.history.highest_numbers import HighestNumbers
+from ticketd.store.history import both_histories, sums, versions
 from ticketd.store.history.order_blobs import OrderBlobs, Version, id_of
 from ticketd.store.history.past import Brought, Past
-from ticketd.store.home import pointer
 
 
 class Changes:
@@ -42,7 +41,7 @@ class Changes:
         self.past = Past(repository, tips, list(walked) if is_whole else None)
         self.positions = {versions.short(each.id): n for n, each in enumerate(walked)}
         self.finds_twins = finds_twins
-        self._numbers = cache(partial(HighestNumbers, repository.git_dir))
+        self._highest: dict[str, int] = {}  # By blob.
 
     def of(self, commit: Commit, narrowed: bool = False) -> Iterator[Change]:
         """With `narrowed`, a long order lacks the questions that the commit leaves be.
@@ -93,9 +92,11 @@ class Changes:
         def reader(blobs: list[str]) -> Iterator[bytes]:
             return self.blobs.each_data([by_blob[blob] for blob in blobs])
 
-        blobs = [each.version[1] for each in among]
-        tops = self._numbers(order_id).of(blobs, reader)
-        return [each for each, top in zip(among, tops, strict=True) if top >= number]
+        if unknown := [blob for blob in by_blob if blob not in self._highest]:
+            place = self.repository
+            tops = sums.highest_numbers(place, place.shape, order_id, unknown, reader)
+            self._highest.update(zip(unknown, tops, strict=True))
+        return [each for each in among if self._highest[each.version[1]] >= number]
 
 
 def is_same_order(one: Subject, other: Subject) -> bool:
@@ -227,7 +228,7 @@ class _Step:
         return found
 
     def _subject_at(self, revision: str, path: str) -> Subject:
-        data = self._repository.run("show", f"{revision or ':0'}:{path}")
+        data = self._history.blobs([f"{revision or ':0'}:{path}"])[0] or b""
         return self._blobs.subject_of(path, data)
 
     def _with_searches(self, change: Change, path: str, own: Version) -> Change:
@@ -273,7 +274,7 @@ class _Step:
 
     @cached_property
     def _leaves_pointer(self) -> bool:
-        paths = [f"{folder}/{pointer.NAME}" for folder in self._repository.folders]
+        paths = [f"{folder}/{POINTER}" for folder in self._repository.folders]
         return any(
             path in diff and diff[path][0] is None
             for diff in self._commit.diffs

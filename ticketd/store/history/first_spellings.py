@@ -6,16 +6,16 @@ That takes the whole history of the order, so callers ask only where there is a 
 import re
 from collections.abc import Sequence
 from functools import cache
-from itertools import chain
 
 from msgspec.structs import replace
 
 from ticketd.errors import Unreadable
 from ticketd.lint.change import Change
 from ticketd.lint.subject import Subject
-from ticketd.protocol.merging import lineage, spelling, version
+from ticketd.protocol.merging import spelling
 from ticketd.protocol.merging.version import Version
 from ticketd.store.git.repository import Repository
+from ticketd.store.history import sums
 from ticketd.store.history.past import Past
 
 _FORMATTED = re.compile(rb"(?m)^[ \t]*(?:[*+] |- __)|\\[\[_*<]")
@@ -68,10 +68,12 @@ class FirstSpellings:
         file_names = {path.rpartition("/")[2] for path in paths}
         blobs = [
             blob
-            for _, _, (path, blob) in self._past.of(paths)
+            for _, (path, blob) in self._past.of(paths)
             if path.rpartition("/")[2] in file_names
         ]
-        contents = filter(None, self._repository.history.each_blob(blobs))
-        versions = (version.of(data, name, language) for data in contents)
-        first = next(versions, None)
-        return first and lineage.add_up(first, chain([first], versions))
+        repository = self._repository
+        total = sums.Sum(repository, repository.shape, name, language, blobs)
+        whole = total.add_up(repository.history.each_blob(total.wanted))
+        if whole or not blobs:
+            return whole
+        return total.version(next(repository.history.each_blob(blobs)))

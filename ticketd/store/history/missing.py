@@ -1,25 +1,13 @@
 """Committed orders whose files are no longer where they were: deleted or archived."""
 
-import os
-import re
-
 from msgspec import Struct
 
 from ticketd.protocol import names
 from ticketd.store.checkout import Checkout
-from ticketd.store.git import program as git
-from ticketd.store.git import refs
+from ticketd.store.git import refs, walks
 from ticketd.store.git.objects import GitProgram
 from ticketd.store.history import versions
 from ticketd.store.order_file import OrderFile
-
-_DELETIONS = (
-    *("log", "--format=", "--raw", "-z", "--no-abbrev", "--diff-filter=D"),
-    *("--find-renames", "--diff-merges=first-parent", "--no-show-signature"),
-    *("--no-color", "--no-relative", "--no-follow"),
-)
-_DELETED = re.compile(r":100\d+ \d+ ([0-9a-f]+) [0-9a-f]+ D\0([^\0]*)\0")
-_IN_TREE = re.compile(r"100\d+ blob ([0-9a-f]+)\t([^\0]*)\0")
 
 
 class Deleted(Struct, frozen=True):
@@ -28,27 +16,27 @@ class Deleted(Struct, frozen=True):
     committed: bool  # Whether a commit deleted it, or only its working file is gone.
 
     def data(self) -> bytes:
-        where = f"--path={self.file.relative}"
-        root = self.file.checkout.root
-        return git.run(root, "cat-file", "--filters", where, self.blob)
+        return GitProgram(self.file.checkout.root).smudged(
+            self.file.relative, self.blob
+        )
 
 
 def deleted(checkout: Checkout, order_id: str | None = None) -> list[Deleted]:
     """The orders that the history has and the folder lacks. One that moved is none."""
-    tip = versions.tip(checkout)
+    tip = versions.tip(checkout).commit
     if tip is None:
         return []
-    tree = git.run(checkout.root, "ls-tree", "-z", tip, "--", f"{checkout.folder}/")
-    log = git.run(checkout.root, *_DELETIONS, tip, "--", checkout.folder)
+    in_tree = GitProgram(checkout.root).files(tip, [checkout.folder])
+    gone = walks.deletions(checkout.root, tip, checkout.folder)
     newest_first = [
-        *((entry, False) for entry in _IN_TREE.findall(os.fsdecode(tree))),
-        *((entry, True) for entry in _DELETED.findall(os.fsdecode(log))),
+        *((path, blob, False) for path, blob in in_tree.items()),
+        *((change.path, change.blob, True) for change in gone),
     ]
     present = _present(checkout)
     present_ids = {file.id for file in present if _counts_for_its_id(checkout, file)}
     present_names = {file.name for file in present}
     found: dict[str, Deleted] = {}
-    for (blob, path), committed in newest_first:
+    for path, blob, committed in newest_first:
         folder, _, name = path.rpartition("/")
         file_id = names.id_of_file(name)
         if folder != checkout.folder or file_id is None:
@@ -72,14 +60,8 @@ def archived(checkout: Checkout, order_id: str) -> OrderFile | None:
 
 def branch_with(checkout: Checkout, order_id: str) -> str | None:
     """A local branch that has the order, which HEAD has never had."""
-    log = git.query(
-        checkout.root,
-        *("log", "--format=%S", "--no-show-signature", "--branches", "--not", "HEAD"),
-        *("--", checkout.folder),
-    )
     program = GitProgram(checkout.root)
-    for source in dict.fromkeys(os.fsdecode(log).split()):
-        branch = source.removeprefix("refs/heads/")
+    for branch in walks.branches_ahead(checkout.root, checkout.folder):
         there = program.names(refs.of_branch(branch), checkout.folder)
         if any(
             _has_id(each, order_id) for each in map(names.id_of_file, there) if each

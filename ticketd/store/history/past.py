@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, cmp_to_key
 from typing import NamedTuple
 
-from ticketd.store.checkout import Checkout, folder_in
+from ticketd.store.checkout import Checkout
+from ticketd.store.folder import folder_in
 from ticketd.store.git import program
 from ticketd.store.git.objects import Commit
 from ticketd.store.git.repository import Repository
@@ -16,7 +17,6 @@ from ticketd.store.history.order_blobs import Version, id_of
 class Brought(NamedTuple):
     """A version, and the commit that brought it."""
 
-    position: int  # It rises from parent to child.
     commit: str  # Abbreviated, as the index of versions has it.
     version: Version
 
@@ -37,12 +37,17 @@ class Past:
         self._tips = tips
         self._whole = whole
         self._of_id = cache(self._look_up)
-        self._paths: dict[str, str] = {}
 
     def of(self, paths: Collection[str]) -> list[Brought]:
         """Oldest first, the versions of every file that has the ID of one of these."""
-        found = {each for path in paths for each in self._of_id(path)}
-        return sorted(found)
+        # An order that was given a new ID has two runs of versions.
+        by_id = {id_of(path): found for path in paths if (found := self._of_id(path))}
+        oldest_first = sorted(by_id.values(), key=cmp_to_key(self._compare))
+        return [each for found in oldest_first for each in found]
+
+    def _compare(self, one: list[Brought], other: list[Brought]) -> int:
+        history = self._repository.history
+        return -1 if history.leads_to(one[0].commit, other[0].commit) else 1
 
     def anywhere(self, path: str) -> list[Brought]:
         """With other branches and the reflogs, where squashed commits still are."""
@@ -69,19 +74,17 @@ class Past:
         return Checkout(root, folder_in(root, repository.settings.text("dir")))
 
     @cached_property
-    def _indexes(self) -> list[versions.Index]:
+    def _histories(self) -> list[versions.History]:
         assert self._checkout
-        return [versions.index_at(self._checkout, tip) for tip in self._tips]
+        own = versions.History(self._checkout)
+        return [own.at(tip) for tip in self._tips]
 
     def _from_index(self, checkout: Checkout, order_id: str) -> list[Brought]:
         found: dict[tuple[str, str], Brought] = {}
-        for index in self._indexes:
-            for line in index.lines_of_id(order_id):
-                if line.file not in self._paths:
-                    name = versions.file_name(checkout, order_id, line)
-                    self._paths[line.file] = f"{checkout.folder}/{name}"
-                version = self._paths[line.file], line.blob
-                brought = Brought(line.position, line.commit, version)
+        for history in self._histories:
+            for line in history.lines_of_id(order_id):
+                version = f"{checkout.folder}/{line.name}", line.blob
+                brought = Brought(line.commit, version)
                 found.setdefault((line.commit, line.blob), brought)
         return list(found.values())
 
@@ -93,7 +96,7 @@ class Past:
 
     @cached_property
     def _beside(self) -> _ById:
-        others = self._repository.ids("rev-list", "--no-walk", "--all", "--reflog")
+        others = self._repository.tips("--all", "--reflog")
         return self._by_id(self._walk(others, self._tips))
 
     def _walk(self, include: Sequence[str], exclude: Sequence[str]) -> list[Commit]:
@@ -102,10 +105,10 @@ class Past:
 
     def _by_id(self, commits: Iterable[Commit]) -> _ById:
         found: _ById = defaultdict(list)
-        for position, commit in enumerate(commits):
+        for commit in commits:
             for path, (_, blob) in commit.diffs[0].items():
                 is_active = path.rpartition("/")[0] in self._repository.folders
                 if blob and (is_active or "/_archive/" in path):
-                    brought = Brought(position, versions.short(commit.id), (path, blob))
+                    brought = Brought(versions.short(commit.id), (path, blob))
                     found[id_of(path)].append(brought)
         return found

@@ -1,43 +1,38 @@
-"""An index of every committed version of every order.
+"""Every committed version of every order, read from the tip back as far as needed.
 
-Walking the history for each read would be too slow, so the index is extended by the
-commits that it has not seen, and loses those that the branch has left behind.
+The index is a chain of spans. A span lists what the commits between two first parents
+did to the orders. That never changes, so nothing is ever invalidated: a span is found
+under its newest commit, and one that is missing is read from git again.
 """
 
 import os
 import re
-import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
-from functools import lru_cache, partial
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from msgspec import Struct
 
+from ticketd.errors import GitFailure
 from ticketd.protocol import names
-from ticketd.store import files, lock
-from ticketd.store.git import program, refs
-
-ARCHIVE = "_archive/workorders"
+from ticketd.store import lock, repo
+from ticketd.store.folder import ARCHIVE as ARCHIVE
+from ticketd.store.git import refs, walks
+from ticketd.store.git.walks import Step, Tip
+from ticketd.store.state import Table
 
 # Passes steps on and shows how far they are, given their number and a label.
 Progress = Callable[[Iterable[Any], int, str], Iterable[Any]]
 
+_FIRST_COMMITS = 200
+_COMMITS_A_SPAN = 2000
+_SMALL_SPAN_BYTES = 100_000  # Such a span grows. A larger one gets another on top.
 _LOCK_SECONDS = 30
-_COMMITS_A_CALL = 2000
-_GITS_AT_ONCE = min(4, os.cpu_count() or 1)
 _FEW_ORDERS = 8
-_LOG = (
-    *("log", "--format=%m%H", "--raw", "-z", "--root", "--no-abbrev", "--no-renames"),
-    *("--no-show-signature", "--no-color", "--no-relative", "--no-follow"),
-)
-_OLDEST_FIRST = ("--topo-order", "--reverse")
-_EVERY_SIDE = ("--full-history", "--diff-merges=first-parent", *_OLDEST_FIRST)
-_ENTRY = re.compile(
-    r":\d+ \d+ [0-9a-f]+ ([0-9a-f]+) ([AMTD])\0([^\0]*)\0|([<>]?)([0-9a-f]+)\0"
-)
-_END = re.compile(r"\n@ ([0-9a-f]+) (.*)\n\Z")
+_ANY_ID = r"[^@/]+"
+_DELETED = "D"
+_NEW = "N"
 
 
 class Folder(Protocol):
@@ -54,270 +49,258 @@ class Folder(Protocol):
 
 
 class Line(NamedTuple):
-    position: int
-    blob: str
-    file: str
-    commit: str
+    """What one commit did to one order's file."""
 
-
-class _Commit(NamedTuple):
     id: str
-    left_behind: bool
-    changes: list[tuple[str, str, str]]  # The new blob, git's letter, and the path.
+    commit: str  # Abbreviated.
+    blob: str
+    how: str  # Git's letter, or N where `ticketd new` began the order.
+    name: str
+    renamed_from: str
 
 
-class Index(Struct, frozen=True):
-    """Lines of `ID blob file earlier-file commit`, oldest first. Files are CRCs."""
-
-    tip: str | None
-    text: str
-
-    def blobs(self, file_names: Sequence[str]) -> list[list[str]]:
-        """Each file's versions, oldest first, through its renames."""
-        ids = r"[^@ ]+"
-        if len(file_names) <= _FEW_ORDERS:
-            wanted = (names.id_of_file(name) or "" for name in file_names)
-            ids = "|".join(map(re.escape, wanted))
-        by_file = _blobs_by_file(self.text, ids)
-        return [by_file.get(_token(name), []) for name in file_names]
-
-    def lines_of_id(self, order_id: str) -> list[Line]:
-        pattern = rf"\n{re.escape(order_id)} (\w+) (\w+) \w+ (\w+)"
-        lines = re.finditer(pattern, self.text)
-        return [Line(line.start(), line[1], line[2], line[3]) for line in lines]
-
-    def commits_without(self, order_id: str) -> set[str]:
-        """Those that changed orders, but none with this ID, under any prefix."""
-        lines = re.findall(r"\n([^@ ]+) \w+ \w+ \w+ (\w+)", self.text)
-        own = {commit for each, commit in lines if each.endswith(order_id)}
-        return {commit for _, commit in lines} - own
-
-    def blobs_of_id(self, order_id: str) -> list[str]:
-        found = re.findall(rf"\n{re.escape(order_id)} (\w+)", self.text)
-        return list(dict.fromkeys(found))
+class _Span(Struct, array_like=True):
+    shape: str
+    base: str | None  # The first parent below it.
+    # Oldest first. A NUL stands before each line, and slashes part its fields. After
+    # the lines of each first parent comes `@commit`.
+    text: bytes
 
 
-@lru_cache(maxsize=1)
-def _blobs_by_file(text: str, ids: str) -> dict[str, list[str]]:
-    """A first listing asks for a thousand orders at a time, of the same text."""
-    versions: dict[str, list[str]] = {}
-    for line in re.finditer(rf"\n(?:{ids}) (\w+) (\w+) (\w+)", text):
-        blob, file, earlier = line.groups()
-        if file != earlier:
-            versions[file] = list(versions.get(earlier, []))
-        versions.setdefault(file, []).append(blob)
-    return versions
+_SPANS = Table("history", _Span)
+_READ_WHOLE = Table("history-read", str)
 
 
 def short(commit: str) -> str:
     return commit[:12]
 
 
-def file_name(folder: Folder, order_id: str, line: Line) -> str:
-    """The index keeps only a name's checksum, so the line's commit is asked."""
-    options = ("-r", "-z", "--name-only", "--full-tree")
-    listed = program.run(
-        folder.root, "ls-tree", *options, line.commit, "--", _path(folder)
-    )
-    present = [
-        path.rpartition("/")[2] for path in program.fields(listed) if order_id in path
-    ]
-    return next(name for name in present if _token(name) == line.file)
-
-
 def unshown(steps: Iterable[Any], total: int, label: str) -> Iterable[Any]:
     return steps
 
 
-def tip(folder: Folder) -> str | None:
-    """The commit that counts: HEAD, or where it was before a rebase or a bisect."""
-    for name in ("rebase-merge/orig-head", "rebase-apply/orig-head", "BISECT_START"):
-        with suppress(OSError):
-            start = os.fsdecode((folder.git_dir / name).read_bytes()).strip()
-            if commit := _resolve(folder, start):
-                return commit
-    return _resolve(folder, "HEAD")
+def tip(folder: Folder) -> Tip:
+    return walks.tip(folder.root, folder.git_dir)
 
 
-def _resolve(folder: Folder, revision: str) -> str | None:
-    found = program.query(folder.root, "rev-parse", "--verify", "-q", revision)
-    return found.decode().strip() or None
+class History:
+    """At and below one commit, by default the tip."""
+
+    def __init__(self, folder: Folder, at: Tip | None = None) -> None:
+        self.folder = folder
+        self.tip = at or tip(folder)
+        self.common_dir = refs.common_dir(folder.git_dir)
+        self.shape = self.tip.shape
+        # An archive shares the index of the folder that it is in.
+        self._path = folder.folder.removesuffix(f"/{ARCHIVE}")
+
+    def at(self, commit: str | None) -> "History":
+        return History(self.folder, Tip(commit, self.tip.shape))
+
+    def blobs(self, file_names: Sequence[str]) -> list[list[str]]:
+        """Each file's versions, oldest first, through its renames."""
+        ids = _ANY_ID
+        if len(file_names) <= _FEW_ORDERS:
+            ids = "|".join(re.escape(names.id_of_file(n) or "") for n in file_names)
+        found: list[list[str]] = [[] for _ in file_names]
+        following: dict[str, list[list[str]]] = {}
+        for name, blobs in zip(file_names, found, strict=True):
+            following.setdefault(name, []).append(blobs)
+        for line in self._lines(ids) if following else ():
+            if line.how == _DELETED or line.name not in following:
+                continue
+            for blobs in following[line.name]:
+                blobs.append(line.blob)
+            if line.how == _NEW:
+                del following[line.name]
+            elif line.renamed_from:
+                moved = following.pop(line.name)
+                following.setdefault(line.renamed_from, []).extend(moved)
+            if not following:
+                break
+        return [blobs[::-1] for blobs in found]
+
+    def lines_of_id(self, order_id: str) -> list[Line]:
+        """Oldest first, the versions of every file that has had the ID."""
+        lines = self._lines(re.escape(order_id))
+        return [line for line in lines if line.how != _DELETED][::-1]
+
+    def blobs_of_id(self, order_id: str) -> list[str]:
+        """With those of the orders' earlier homes, whose numbers stay used."""
+        lines = (line for each in self._homes() for line in each.lines_of_id(order_id))
+        return list(dict.fromkeys(line.blob for line in lines))
+
+    def commits_without(self, order_id: str) -> set[str]:
+        """Those that changed orders, but none with this ID, under any prefix."""
+        every, own = set(), set()
+        for text in self._texts():
+            every.update(re.findall(rf"\0{_ANY_ID}/(\w+)", text))
+            own.update(re.findall(rf"{re.escape(order_id)}/(\w+)/", text))
+        return every - own
+
+    def order_ids(self) -> set[str]:
+        """Every ID that was ever committed: here, or on another branch."""
+        if self.tip.commit is None:
+            return set()
+        beside = walks.on_other_branches(self.folder.root, self._path)
+        found = {line.id for step in beside for line in self._lines_of(step)}
+        for each in self._homes():
+            for text in each._texts():
+                found.update(re.findall(rf"\0({_ANY_ID})/", text))
+        return found
+
+    def touched_since(self, old: Tip) -> set[str] | None:
+        """The names of the files whose history was another then. None for all."""
+        if old.shape != self.tip.shape or None in (old.commit, self.tip.commit):
+            return None
+        if old.commit == self.tip.commit:
+            return set()
+        # For each side, how many lines lie above each of its first parents.
+        depths: tuple[dict[str, int], ...] = ({}, {short(old.commit or ""): 0})
+        lines: tuple[list[str], ...] = ([], [])
+        with suppress(GitFailure):  # The old commit may have been collected.
+            for side, text in _in_turns(self._texts(), self.at(old.commit)._texts()):
+                for entry in reversed(text.split("\0")[1:]):
+                    if not entry.startswith("@"):
+                        lines[side].append(Line(*entry.split("/")).name)
+                        continue
+                    depths[side][entry[1:]] = len(lines[side])
+                    if (depth := depths[1 - side].get(entry[1:])) is not None:
+                        return {*lines[side], *lines[1 - side][:depth]}
+        return None
+
+    def read_whole(self) -> None:
+        for each in self._homes():
+            for _ in each._texts():
+                pass
+
+    def _homes(self) -> list["History"]:
+        former = (refs.commit_of(self.folder.root, ref) for ref in self.tip.former)
+        return [self, *map(self.at, former)]
+
+    def _lines(self, ids: str) -> Iterator[Line]:
+        """Newest first."""
+        pattern = re.compile(rf"\0((?:{ids})/[^\0]*)")
+        for text in self._texts():
+            for line in reversed(pattern.findall(text)):
+                yield Line(*line.split("/"))
+
+    def _texts(self) -> Iterator[str]:
+        """The spans, newest first. Only one is in memory at a time."""
+        commit = self.tip.commit
+        while commit:
+            span = self._saved([commit]).get(commit) or self._read(commit)
+            yield os.fsdecode(span.text)
+            commit = span.base
+
+    def _saved(self, among: Sequence[str]) -> dict[str, _Span]:
+        keys = {self._key(commit): commit for commit in among}
+        found = _SPANS.get_all(self, keys).items()
+        return {keys[key]: span for key, span in found if span.shape == self.shape}
+
+    def _key(self, commit: str) -> str:
+        return f"{commit} {self._path}"
+
+    def _read(self, commit: str) -> _Span:
+        root = self.folder.root
+        is_tip = commit == self.tip.commit
+        if is_tip:  # Mostly, there is just one new commit.
+            [step] = walks.steps(root, [commit], self._path)
+            if not step.parents:
+                return self._save([step], [commit], None, None)
+            if len(step.parents) == 1 and (below := self._saved(step.parents)):
+                return self._save([step], [commit], *below.popitem())
+        with ExitStack() as stack:
+            with suppress(OSError):  # A sandbox may allow no lock, and no saving.
+                path = repo.lock_path(self.common_dir, "history")
+                if held := lock.acquire(path, _LOCK_SECONDS):
+                    stack.enter_context(held)
+            return self._read_down(
+                commit, _FIRST_COMMITS if is_tip else _COMMITS_A_SPAN
+            )
+
+    def _read_down(self, commit: str, most: int) -> _Span:
+        """As far as the next span, but no more than `most` first parents."""
+        root = self.folder.root
+        line = walks.first_parents(root, commit, most + 1)
+        saved = self._saved(line)
+        if commit in saved:  # Whoever had the lock has read it.
+            return saved[commit]
+        base = next((each for each in line if each in saved), None)
+        if base is None and len(line) > most:
+            base = line[-1]
+        steps = walks.steps(root, walks.between(root, base, commit), self._path)
+        return self._save(steps, line, base, saved.get(base or ""))
+
+    def _save(
+        self,
+        steps: list[Step],
+        first_parents: list[str],
+        base: str | None,
+        below: _Span | None,
+    ) -> _Span:
+        main_line = set(first_parents)
+        entries: list[str] = []
+        for step in steps:
+            is_main = step.commit in main_line
+            entries += map("/".join, self._lines_of(step, is_main))
+            if is_main:
+                entries.append(f"@{short(step.commit)}")
+        span = _Span(self.shape, base, os.fsencode("\0".join(["", *entries])))
+        is_tip = first_parents[0] == self.tip.commit
+        outgrown = []
+        if is_tip and base and below and len(below.text) < _SMALL_SPAN_BYTES:
+            span = _Span(self.shape, below.base, below.text + span.text)
+            outgrown.append(self._key(base))
+        # A fetch may have changed the clone's depth while git was reading.
+        if self.shape.startswith(walks.cuts(self.folder.git_dir)):
+            _SPANS.put(self, span, self._key(first_parents[0]))
+            _SPANS.delete_all(self, outgrown)
+        return span
+
+    def _lines_of(self, step: Step, is_main: bool = False) -> Iterator[Line]:
+        directories = (self._path, f"{self._path}/{ARCHIVE}")
+        changed = []
+        for how, path, blob, _ in step.changes:
+            directory, _, name = path.rpartition("/")
+            if directory in directories and (order_id := names.id_of_file(name)):
+                changed.append(Line(order_id, short(step.commit), blob, how, name, ""))
+        deleted = {line.id: line.name for line in changed if line.how == _DELETED}
+        for line in changed:
+            if line.how != "A":
+                yield line
+            elif deleted.get(line.id, line.name) != line.name:
+                yield line._replace(renamed_from=deleted[line.id])
+            elif is_main and step.subject == f"ticketd: {line.id} new":
+                # It chose an ID that the history did not have, so nothing lies below.
+                yield line._replace(how=_NEW)
+            else:
+                yield line
 
 
-def index(folder: Folder, progress: Progress = unshown) -> Index:
-    """The index as of the tip."""
-    path = folder.git_dir / "ticketd" / "history"
-    newest = tip(folder)
-    if newest is None:
-        return Index(None, "")
-    known = _load(folder, path)
-    if known.tip == newest:
-        return known
-    held = None
-    with suppress(OSError):  # In a sandbox, nothing can be saved.
-        held = lock.acquire(path.with_suffix(".lock"), _LOCK_SECONDS)
-    if held is None:
-        return _extend(folder, known, newest, progress)
-    with held:
-        current = _load(folder, path)
-        if current.tip != known.tip:  # Whoever extended it may have seen a newer tip.
-            newest = tip(folder) or newest
-        fresh = _extend(folder, current, newest, progress)
-        _save(path, current, fresh)
-    return fresh
+def _in_turns(*sides: Iterator[str]) -> Iterator[tuple[int, str]]:
+    """Each text with the number of its side. None is read before it is needed."""
+    left = dict(enumerate(sides))
+    while left:
+        for side, texts in list(left.items()):
+            if (text := next(texts, None)) is None:
+                del left[side]
+            else:
+                yield side, text
 
 
-def index_at(folder: Folder, commit: str) -> Index:
-    """The index as of any commit. It costs as much as that is far from the tip."""
-    return _extend(folder, index(folder), commit, unshown)
-
-
-def _load(folder: Folder, path: Path) -> Index:
-    with suppress(OSError, ValueError):
-        text = path.read_text("utf-8")
-        end = _END.search(text, max(0, len(text) - 4096))
-        if end and end[2] == _token(_path(folder)):
-            return Index(end[1], text)
-    return Index(None, "")
-
-
-def _save(path: Path, old: Index, new: Index) -> None:
-    if old.text and new.text.startswith(old.text):
-        with suppress(OSError), path.open("a", encoding="utf-8") as file:
-            file.write(new.text[len(old.text) :])
-    else:
-        files.save_state(path, new.text.encode())
-
-
-def _extend(folder: Folder, known: Index, newest: str, progress: Progress) -> Index:
-    if known.tip == newest:
-        return known
-    end = f"@ {newest} {_token(_path(folder))}\n"
-    commits = _between(folder, known.tip, newest)
-    if commits is None:
-        lines = "".join(_all_lines(folder, newest, progress))
-        return Index(newest, f"\n{_former_lines(folder)}{lines}{end}")
-    text = known.text
-    if gone := {short(commit.id) for commit in commits if commit.left_behind}:
-        kept = (line for line in text.split("\n") if line.split(" ")[-1] not in gone)
-        text = "\n".join(kept)
-    added = [_lines(folder, commit) for commit in commits if not commit.left_behind]
-    return Index(newest, f"{text}{''.join(added)}{end}")
-
-
-def _all_lines(folder: Folder, newest: str, progress: Progress) -> Iterator[str]:
-    """Given a path, `git log` would compare the trees of each commit twice."""
-    listed = program.run(
-        folder.root, "rev-list", *_OLDEST_FIRST, "--parents", newest, "--"
-    )
-    with_first_parents = [b" ".join(line.split()[:2]) for line in listed.splitlines()]
-    batches = [
-        with_first_parents[start : start + _COMMITS_A_CALL]
-        for start in range(0, len(with_first_parents), _COMMITS_A_CALL)
-    ]
-    if len(batches) == 1:
-        yield _lines_of_batch(folder, batches[0])
-        return
-    from concurrent.futures import ThreadPoolExecutor  # Only a long history needs it.
-
-    pool = ThreadPoolExecutor(_GITS_AT_ONCE)
-    try:
-        texts = pool.map(partial(_lines_of_batch, folder), batches)
-        yield from progress(texts, len(batches), "Reading the history")
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def _lines_of_batch(folder: Folder, pairs: list[bytes]) -> str:
-    options = ("--stdin", "-r", "--raw", "-z", "--root", "--no-abbrev", "--no-renames")
-    stdin = b"\n".join(pairs) + b"\n"
-    raw = program.run(
-        folder.root, "diff-tree", *options, "--", _path(folder), stdin=stdin
-    )
-    return "".join(_lines(folder, commit) for commit in _commits(raw))
-
-
-def _former_lines(folder: Folder) -> str:
-    """Lines of `ID blob` from the orders' earlier homes, whose numbers stay used."""
-    former = f"--glob={refs.FORMER}"
-    log = program.run(folder.root, *_LOG, *_EVERY_SIDE, former, "--", _path(folder))
-    lines = "".join(_lines(folder, commit) for commit in _commits(log))
-    return re.sub(r"(?m)^(\S+ \S+) .*", r"\1", lines)
+def prepare(folder: Folder) -> None:
+    """Reads the whole history, unless that has been done. Then it starts no git."""
+    place = History(folder, Tip(None, walks.cuts(folder.git_dir)))
+    key = str(folder.root / folder.folder)
+    if _READ_WHOLE.get(place, key) != place.shape:
+        History(folder).read_whole()
+        _READ_WHOLE.put(place, place.shape, key)
 
 
 def forget(folder: Folder) -> None:
-    """The next reader builds the index anew."""
-    (folder.git_dir / "ticketd" / "history").unlink(missing_ok=True)
-
-
-def _between(folder: Folder, old: str | None, new: str) -> list[_Commit] | None:
-    """None if there is no such old commit, as after a garbage collection."""
-    if old is None:
-        return None
-    sides = ("--left-right", f"{old}...{new}")
-    done = program.attempt(
-        folder.root, *_LOG, *_EVERY_SIDE, *sides, "--", _path(folder)
-    )
-    return None if done.returncode else _commits(done.stdout)
-
-
-def touched(folder: Folder, old: str | None, new: str | None) -> set[str] | None:
-    """The names of the files whose history differs between two tips. None for all."""
-    if old == new:
-        return set()
-    commits = _between(folder, old, new) if new else None
-    if commits is None:
-        return None
-    return {path.rpartition("/")[2] for each in commits for *_, path in each.changes}
-
-
-def _commits(log: bytes) -> list[_Commit]:
-    commits = []
-    for blob, letter, path, side, commit in _ENTRY.findall(os.fsdecode(log)):
-        if commit:
-            commits.append(_Commit(commit, side == "<", []))
-        else:
-            commits[-1].changes.append((blob, letter, path))
-    return commits
-
-
-def _lines(folder: Folder, commit: _Commit) -> str:
-    directories = (_path(folder), f"{_path(folder)}/{ARCHIVE}")
-    changed = []
-    deleted = {}
-    for blob, letter, path in commit.changes:
-        directory, _, name = path.rpartition("/")
-        order_id = names.id_of_file(name)
-        if not order_id or directory not in directories:
-            continue
-        if letter == "D":
-            deleted[order_id] = name
-        else:
-            changed.append((order_id, blob, letter, name))
-    lines = []
-    for order_id, blob, letter, name in changed:
-        earlier = deleted.get(order_id, name) if letter == "A" else name
-        tokens = f"{_token(name)} {_token(earlier)}"
-        lines.append(f"{order_id} {blob} {tokens} {short(commit.id)}\n")
-    return "".join(lines)
-
-
-def _path(folder: Folder) -> str:
-    """An archive shares the index of the folder that it is in."""
-    return folder.folder.removesuffix(f"/{ARCHIVE}")
-
-
-def _token(name: str) -> str:
-    data = os.fsencode(name)
-    return f"{zlib.crc32(data):08x}{zlib.adler32(data):08x}"
+    """Nothing has to be forgotten any more."""
 
 
 def order_ids(folder: Folder) -> set[str]:
-    """Every ID that was ever committed: in HEAD's history, or on another branch."""
-    text = index(folder).text
-    if not text:
-        return set()
-    others = ("--branches", "--remotes", "--not", "HEAD")
-    log = program.run(folder.root, *_LOG, *others, "--", _path(folder))
-    text += "".join(_lines(folder, commit) for commit in _commits(log))
-    return set(re.findall(r"\n([^@ ]+) ", text))
+    return History(folder).order_ids()
