@@ -1,7 +1,10 @@
 """Work does not grow with the history, and no cache changes a result."""
 
+import random
 import shutil
+import sqlite3
 import subprocess
+from contextlib import closing
 from datetime import UTC, datetime
 
 import pytest
@@ -9,8 +12,9 @@ import pytest
 from tests.lint.scenes import HEAD, NOW, PATH, answer, audited, commit, question, staged
 from ticketd.checks import audit
 from ticketd.ops.reading import listing, log
+from ticketd.store import current, state
 from ticketd.store import listing as cache
-from ticketd.store.git import program
+from ticketd.store.git import libgit2, program
 from ticketd.store.git.repository import open_repository
 from ticketd.store.history import versions
 
@@ -56,7 +60,7 @@ def work_of(monkeypatch):
         if args[0] in ("diff-tree", "cat-file"):
             objects = stdin.count(b"\n")
         if args[0] == "log":  # It reads all that it is not told to stop before.
-            assert "-1" in args or "--not" in args or "--left-right" in args, args
+            assert "-1" in args or "--not" in args, args
         counted.append(objects)
         return done
 
@@ -124,13 +128,45 @@ def test_a_commit_with_a_slow_clock_hides_no_recent_one(repo):
     assert [each.commit for each in log.log(repo.home(), since=since)] == [asked]
 
 
+def small_spans(monkeypatch):
+    monkeypatch.setattr(versions, "_FIRST_COMMITS", 2)
+    monkeypatch.setattr(versions, "_COMMITS_A_SPAN", 5)
+    monkeypatch.setattr(versions, "_SMALL_SPAN_BYTES", 300)
+    monkeypatch.setattr(cache, "_SETTLE_NS", -(10**9))
+
+
+def in_database(repo, sql):
+    with closing(sqlite3.connect(state.path(repo.root / ".git"))) as db, db:
+        indexed = db.execute("SELECT * FROM state WHERE kind = 'history'").fetchall()
+        assert len(indexed) > 1
+        assert db.execute(sql).rowcount
+
+
+def change_values(repo):
+    swapped = "CAST(replace(value, 'T0001', 'T0009') AS BLOB)"
+    in_database(repo, f"UPDATE state SET value = {swapped}")
+
+
+def drop_rows(repo):
+    in_database(repo, "DELETE FROM state WHERE rowid % 2 OR kind = 'listing'")
+
+
+def overwrite_pages(repo):
+    path = state.path(repo.root / ".git")
+    data = path.read_bytes()
+    path.write_bytes(data[:4096] + b"\xff" * (len(data) - 4096))
+
+
+def delete_state(repo):
+    shutil.rmtree(repo.root / ".git" / "ticketd")
+
+
 @pytest.mark.slow
 def test_no_cache_changes_a_result(repo, monkeypatch):
-    monkeypatch.setattr(versions, "_COMMITS_A_CALL", 7)
+    small_spans(monkeypatch)
     add_commits(repo, [*long_order(10), *other_orders([2, 3])])
     whole = repo.text()
     without_last = whole.replace(question(10) + answer(10), "")
-    state = repo.root / ".git" / "ticketd"
 
     def results():
         return {
@@ -142,12 +178,9 @@ def test_no_cache_changes_a_result(repo, monkeypatch):
 
     def results_whatever_the_cache():
         warm = results()
-        for path in [*(state / "sums").iterdir(), *(state / "numbers").iterdir()]:
-            path.write_bytes(path.read_bytes()[:-300])
-        shutil.rmtree(state / "cache")
-        assert results() == warm
-        shutil.rmtree(state)
-        assert results() == warm
+        for damage in (change_values, drop_rows, overwrite_pages, delete_state):
+            damage(repo)
+            assert results() == warm, damage
         return warm
 
     results()
@@ -167,7 +200,6 @@ def test_no_cache_changes_a_result(repo, monkeypatch):
 
 
 def test_only_the_first_list_of_many_orders_shows_its_progress(repo, monkeypatch):
-    monkeypatch.setattr(versions, "_COMMITS_A_CALL", 2)
     monkeypatch.setattr(cache, "_WORTH_SHOWING", 3)
     monkeypatch.setattr(cache, "_SETTLE_NS", -(10**9))
     add_commits(repo, other_orders(range(1, 5)))
@@ -181,4 +213,136 @@ def test_only_the_first_list_of_many_orders_shows_its_progress(repo, monkeypatch
 
     for _ in range(2):
         listing.list_orders(repo.home(), progress=progress)
-    assert shown == ["Reading the history"] * 3 + ["Reading the orders"] * 4
+    assert shown == ["Reading the orders"] * 4
+
+
+def lose_the_question(repo):
+    """Returns the commit that loses it."""
+    commit(repo, HEAD)
+    commit(repo, HEAD + question(1))
+    return commit(repo, HEAD)
+
+
+def warnings(repo):
+    return listing.list_orders(repo.home())[1]
+
+
+def test_a_clone_that_is_deepened_finds_the_loss_below(repo, make_repo, monkeypatch):
+    small_spans(monkeypatch)
+    lose_the_question(repo)
+    clone = make_repo("clone")
+    repo.git("clone", "-q", "--depth=1", repo.root.as_uri(), str(clone.root))
+    assert warnings(clone) == []
+    assert current.highest_ever(clone.home().main, repo.path().name, 0) == 0
+    clone.git("fetch", "-q", "--unshallow")
+    assert "has lost Q-1" in warnings(clone)[0]
+    assert "Q-1" in clone.run("repair --dry-run").out
+    clone.ask(questions={"question": "Another one?"})
+    assert [each.number for each in clone.order().questions] == [2]
+
+
+@pytest.mark.parametrize("in_process", [False, True])
+@pytest.mark.parametrize("means", ["replace", "graft"])
+def test_a_graft_hides_a_loss_only_while_it_is_there(
+    repo, monkeypatch, means, in_process
+):
+    small_spans(monkeypatch)
+    monkeypatch.setattr(libgit2, "is_on", in_process)
+    lost = lose_the_question(repo)
+    kept = cache.Listing(repo.home())
+    assert cache.losses(kept.rows())
+    if means == "replace":
+        repo.git("replace", "--graft", lost)
+    else:
+        repo.write(".git/info/grafts", f"{lost}\n")
+    assert cache.losses(kept.rows()) == warnings(repo) == []
+    repo.git("replace", "-d", lost, check=False)
+    (repo.root / ".git/info/grafts").unlink(missing_ok=True)
+    assert cache.losses(kept.rows()) == warnings(repo) != []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("in_process", [False, True])
+def test_the_index_is_the_same_however_it_grew(repo, monkeypatch, in_process):
+    small_spans(monkeypatch)
+    monkeypatch.setattr(libgit2, "is_on", in_process)
+    chance = random.Random(1)
+    main = repo.home().main
+    commit(repo, HEAD)
+    repo.git("branch", "side")
+    branch, other = "main", "side"
+    before = versions.History(main)
+    lines_before = before.lines_of_id("T0001")
+    for number in range(30):
+        match chance.choice(["commit", "commit", "switch", "merge", "rewrite"]):
+            case "commit":
+                commit(repo, HEAD + question(number + 1))
+            case "switch":
+                branch, other = other, branch
+                repo.git("switch", "-q", branch)
+            case "merge":
+                repo.git("merge", "-q", "--no-edit", "-Xtheirs", other)
+            case "rewrite":
+                repo.git("commit", "-q", "--amend", "-m", f"Again {number}")
+                repo.git("reflog", "expire", "--expire=now", "--all")
+                repo.git("prune")
+        grown = versions.History(main)
+        lines, touched = grown.lines_of_id("T0001"), grown.touched_since(before.tip)
+        with monkeypatch.context() as patch:
+            patch.setattr(state, "_run", lambda *_: [])
+            patch.setattr(versions, "_FIRST_COMMITS", 100)
+            assert lines == versions.History(main).lines_of_id("T0001")
+        assert lines == lines_before or touched in (None, {repo.path().name})
+        before, lines_before = grown, lines
+
+
+def test_the_index_of_the_orders_own_branch_is_with_the_other_state(repo):
+    repo.run("init --branch")
+    repo.new()
+    repo.ask()
+    assert versions._SPANS.items(repo.home())
+    assert not list((repo.root / ".git" / "worktrees").glob("*/ticketd/history*"))
+    delete_state(repo)
+    assert not versions._SPANS.items(repo.home())
+    assert repo.order().questions
+
+
+def test_a_first_list_reads_no_history_below_the_unfinished_orders(
+    repo, monkeypatch, work_of
+):
+    small_spans(monkeypatch)
+    done = HEAD.replace("IN_PROGRESS", "DONE")
+    add_commits(repo, [*long_order(20), (PATH, done + question(1) + answer(1))])
+    repo.new()
+    before = repo.text("T0002")
+    repo.ask("T0002")
+    commit(repo, before, path=repo.path("T0002").relative_to(repo.root))
+    delete_state(repo)
+    found = []
+    _, objects = work_of(lambda: found.extend(warnings(repo)))
+    assert objects < 20
+    [warning] = found
+    assert "Q-1" in warning
+    assert warning.endswith("ticketd repair T0002")
+    rows = cache.Listing(repo.home()).rows()
+    assert [row.id for row in cache.with_losses(rows)] == ["T0001", "T0002"]
+
+
+def test_a_prepared_history_is_not_read_again(repo, work_of):
+    add_commits(repo, long_order(10))
+    main = repo.home().main
+    assert work_of(lambda: current.prepare(main))[1] > 20
+    assert work_of(lambda: current.prepare(main)) == (0, 0)
+    assert work_of(lambda: versions.order_ids(main))[1] == 0
+
+
+def test_a_process_that_lives_long_polls_without_git(repo, work_of, monkeypatch):
+    monkeypatch.setattr(libgit2, "is_on", True)
+    repo.new()
+    repo.ask()
+    kept = cache.Listing(repo.home())
+    kept.rows()
+    repo.answer()
+    rows = []
+    assert work_of(lambda: rows.extend(kept.rows())) == (0, 0)
+    assert rows[0].order().questions[0].answer

@@ -22,6 +22,7 @@ class Entry(Struct, frozen=True):
     order: Order
     committed: bool
     damaged: bool = False  # Then `order` is the committed version.
+    unopened: Row | None = None  # Then `order` is finished, and lacks its records.
 
 
 class Queue:
@@ -35,20 +36,20 @@ class Queue:
 
     def scan(self, home: Home, base: str | None = None) -> "Snapshot":
         """While no order and no branch changes, what git has said still holds."""
-        known = {}
-        for row in self._listing.rows(home):
-            old = self._known.get(row.file)
-            if old and row.signature and old[0] == row:
-                known[row.file] = old
-            else:
-                known[row.file] = row, _entry(row)
-        self._known = known
-        entries = [entry for _, entry in known.values() if entry]
-        unreadable = [row for row, entry in known.values() if not entry]
         if self._last and self._last.branches.are_current():
             branches = self._last.branches
         else:
             branches = Branches(home)
+        known: dict[OrderFile, tuple[Row, Entry | None]] = {}
+        for row in self._listing.rows(home):
+            old = self._known.get(row.file)
+            entry = old[1] if old and row.signature and old[0] == row else _entry(row)
+            if entry and entry.unopened and row.id in branches.of_orders:
+                entry = Entry(row.file, row.order(), row.in_head)
+            known[row.file] = row, entry
+        self._known = known
+        entries = [entry for _, entry in known.values() if entry]
+        unreadable = [row for row, entry in known.values() if not entry]
         self._last = Snapshot(
             home, self._listing, entries, branches, self._commits, base, unreadable
         )
@@ -56,6 +57,8 @@ class Queue:
 
 
 def _entry(row: Row) -> Entry | None:
+    if row.is_skimmed:
+        return Entry(row.file, _from_heading(row), row.in_head, unopened=row)
     if not row.problem:
         return Entry(row.file, order_of(row), row.in_head)
     try:
@@ -68,9 +71,11 @@ def _entry(row: Row) -> Entry | None:
 
 
 def order_of(row: Row) -> Order:
+    return row.order() if row.has_records else _from_heading(row)
+
+
+def _from_heading(row: Row) -> Order:
     """As much as the queue asks. There may be thousands, so no file is read."""
-    if row.pickled:
-        return row.order()
     heading = row.heading
     written = heading["status"]
     return Order(
@@ -178,7 +183,8 @@ class Snapshot(Struct, frozen=True, dict=True):
 
     def _order(self, order_id: str) -> Order:
         if order_id in self._by_id:
-            return self._by_id[order_id][0].order
+            entry = self._by_id[order_id][0]
+            return entry.unopened.order() if entry.unopened else entry.order
         return order_of(self._archived[order_id])
 
     def waits_for(self, entry: Entry, done: Collection[str] = ()) -> tuple[str, ...]:
