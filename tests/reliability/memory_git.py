@@ -16,12 +16,11 @@ class Commit:
     changes: dict  # The paths that it changed, with their blobs.
 
 
-def _raw(commits, side=""):
-    entries = []
-    for commit in commits:
-        entries.append(f"{side}{commit.id}\0")
-        for path, blob in commit.changes.items():
-            entries.append(f"\n:100644 100644 0 {blob} M\0{path}\0")
+def _raw(line):
+    """The last commit of the line, as diff-tree shows it."""
+    entries = [" ".join(each.id for each in line[:-3:-1]) + "\0\0"]
+    for path, blob in line[-1].changes.items():
+        entries.append(f"\n:100644 100644 0 {blob} M\0{path}\0")
     return "".join(entries).encode()
 
 
@@ -155,6 +154,8 @@ class MemoryGit:
         )
 
     def _rev_parse(self, args, paths, stdin):
+        if "--revs-only" in args:
+            args = args[:3]
         if "--symbolic-full-name" in args and self.line:
             head = (
                 self.line[-1].id,
@@ -176,19 +177,19 @@ class MemoryGit:
                 if line and self.line[len(line) - 1 : len(line)] != line[-1:]
             )
             return 0, "\n".join(ahead).encode()
-        if "--raw" not in args or "--not" in args:
-            return 0, b""
-        old, _, new = args[args.index("--") - 1].rpartition("...")
-        left, right = self._line_to(old), self._line_to(new)
-        shared = sum(one is other for one, other in zip(left, right, strict=False))
-        return 0, _raw(left[shared:], "<") + _raw(right[shared:], ">")
+        return 0, b""
 
     def _rev_list(self, args, paths, stdin):
-        line = self._line_to(args[args.index("--") - 1])
+        end, *bases = (each for each in args[1:] if not each.startswith("-"))
+        line = self._line_to(end)
+        if "--first-parent" in args:
+            line = line[::-1][: int(args[2].removeprefix("--max-count="))]
+        elif bases:
+            line = line[len(self._line_to(bases[0].removeprefix("^"))) :]
         return 0, "".join(f"{commit.id}\n" for commit in line).encode()
 
     def _diff_tree(self, args, paths, stdin):
-        return 0, _raw(self.commits[name][-1] for name in stdin.decode().split())
+        return 0, b"".join(_raw(self.commits[name]) for name in stdin.decode().split())
 
     def _for_each_ref(self, args, paths, stdin):
         lines = [

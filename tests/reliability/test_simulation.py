@@ -8,7 +8,7 @@ from ticketd.ops.asking import wait_duties
 from ticketd.protocol.merging import damage, spelling, union
 from ticketd.protocol.reading import answers
 from ticketd.store import files, intent
-from ticketd.store.history import versions
+from ticketd.store.git import walks
 from ticketd.store.home import stranded
 from ticketd.store.writing import commit
 
@@ -89,7 +89,7 @@ TRUSTING = {
     "a formatter": (spelling, "as_first_written", lambda draft, known: draft),
     "a conflict": (damage, "conflict_lines", lambda data: []),
     "an open fence": (damage, "require_nothing_hidden", lambda *_: None),
-    "a rebase": (versions, "tip", lambda folder: versions._resolve(folder, "HEAD")),
+    "a rebase": (walks, "_INTERRUPTED", ()),
     "another branch": (stranded, "require_home", lambda *_: None),
     "a failing commit": (intent.Intent, "taken_back", lambda self, path, data: data),
 }
