@@ -1,7 +1,12 @@
-"""Judges commits: the one that is being made, a range of history, and a push."""
+"""Judges commits, for the git hooks, `lint --staged` and `audit`.
 
-from collections.abc import Iterator, Mapping, Sequence
+That is the commit that is being made, a range of history, or a push.
+"""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
+from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -13,19 +18,25 @@ from ticketd.lint.rule import Finding, Severity
 from ticketd.lint.subject import Subject
 from ticketd.protocol.text import same_text
 from ticketd.store import files
-from ticketd.store.git.objects import Commit, Diff
-from ticketd.store.git.repository import Repository
+from ticketd.store.git.objects import Commit as Commit
+from ticketd.store.git.objects import Diff
+from ticketd.store.git.repository import Repository, open_repository
 from ticketd.store.history import both_histories
 from ticketd.store.history.changes import Changes, is_same_order
 from ticketd.store.history.first_spellings import FirstSpellings, looks_formatted
 from ticketd.store.history.order_blobs import id_of
 from ticketd.store.history.versions import ARCHIVE
+from ticketd.store.repo import system_clock
 
 _LOSSES = (
     "record-deleted",
     "record-reworded",
     "question-renumbered",
     "chain-item-removed",
+)
+_SHALLOW = (
+    "This clone is shallow, so older commits were not audited."
+    " Run: git fetch --unshallow"
 )
 
 
@@ -230,3 +241,50 @@ def _overwritten(
             if finding.rule in _LOSSES:
                 message = f"By this forced push: {finding.message}"
                 yield replace(finding, commit=new, message=message)
+
+
+def on_commit(directory: Path) -> Audit:
+    """The faults that the commit being made would introduce."""
+    done = staged(open_repository(directory), system_clock(), os.environ)
+    return Audit(done.introduced, {})
+
+
+def on_push(directory: Path, lines: Iterable[str]) -> Audit:
+    """Each line is as git gives it to pre-push: REF NEW REMOTE-REF OLD."""
+    updates = [(words[-1], words[-3]) for words in _words(lines)]
+    return push(open_repository(directory), updates, "--remotes", system_clock())
+
+
+def on_receive(directory: Path, lines: Iterable[str]) -> Audit:
+    """Each line is as git gives it to pre-receive: OLD NEW REF."""
+    updates = [(words[0], words[1]) for words in _words(lines)]
+    return push(open_repository(directory), updates, "--all", system_clock())
+
+
+def on_index(directory: Path) -> tuple[list[Finding], int]:
+    """All findings in the staged orders, and how many orders those are."""
+    done = staged(open_repository(directory), system_clock(), os.environ)
+    found = [*done.introduced, *map(_as_inherited, done.inherited)]
+    found.sort(key=lambda each: (each.path, each.line))
+    return found, done.orders
+
+
+def on_history(directory: Path, revisions: str | None) -> tuple[Audit, list[str]]:
+    """The audit of these commits, and warnings about what it could not see."""
+    repository = open_repository(directory, libgit2=True)
+    done = audit(repository, revisions, system_clock())
+    if repository.ids("rev-parse", "--is-shallow-repository") == ["true"]:
+        return done, [_SHALLOW]
+    return done, []
+
+
+def _words(lines: Iterable[str]) -> list[list[str]]:
+    return [words for words in map(str.split, lines) if len(words) >= 3]
+
+
+def _as_inherited(finding: Finding) -> Finding:
+    """An error that is committed already must not stop the next commit."""
+    if finding.severity != Severity.ERROR:
+        return finding
+    message = f"Already committed: {finding.message}"
+    return replace(finding, severity=Severity.WARNING, message=message)

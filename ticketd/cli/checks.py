@@ -6,10 +6,11 @@ from itertools import chain
 
 import click
 
+from ticketd.checks import audit as auditing
 from ticketd.checks import lint as linting
-from ticketd.checks import rules, verdicts
+from ticketd.checks import rules
+from ticketd.checks.audit import Commit
 from ticketd.checks.rules import Finding, manual
-from ticketd.checks.verdicts import Commit
 from ticketd.cli import findings, output
 from ticketd.cli.arguments import current_home, directory, json_option
 from ticketd.errors import bad_input
@@ -105,7 +106,7 @@ def _files(paths: Sequence[str], fix: bool) -> tuple[Sequence[Finding], str]:
 
 
 def _staged() -> tuple[Sequence[Finding], str]:
-    found, count = verdicts.on_index(directory())
+    found, count = auditing.on_index(directory())
     orders = findings.counted(count, "staged order")
     return found, f"{orders}: {findings.tally(found)}."
 
@@ -155,7 +156,7 @@ def audit(revisions: str | None, form: str, as_json: bool) -> int:
     Example:
       ticketd audit origin/main..HEAD
     """
-    done, warnings = verdicts.on_history(directory(), revisions)
+    done, warnings = auditing.on_history(directory(), revisions)
     output.warn(warnings)
     offending = len({each.commit for each in done.findings})
     commits = findings.counted(len(done.commits), "commit")

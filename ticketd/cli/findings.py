@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
+from ticketd.checks.audit import Commit
 from ticketd.checks.rules import Finding, Severity
-from ticketd.checks.verdicts import Commit
 from ticketd.protocol.text import printable, summary
 
 _SOURCE_WIDTH = 160

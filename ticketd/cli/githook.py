@@ -5,7 +5,7 @@ import os
 import sys
 from pathlib import Path
 
-from ticketd.checks import verdicts
+from ticketd.checks import audit
 from ticketd.cli import findings
 from ticketd.errors import Refused, TicketdError
 from ticketd.ops import daemon
@@ -45,11 +45,11 @@ def run(name: str, directory: Path) -> int:
         daemon.look_again(open_home(directory))
         return 0
     if name == "pre-push":
-        done = verdicts.on_push(directory, _stdin_lines())
+        done = audit.on_push(directory, _stdin_lines())
     elif name == "pre-receive":
-        done = verdicts.on_receive(directory, _stdin_lines())
+        done = audit.on_receive(directory, _stdin_lines())
     else:
-        done = verdicts.on_commit(directory)
+        done = audit.on_commit(directory)
     said = list(findings.lines(done.findings, done.commits))
     refused = findings.errors(done.findings) > 0
     if refused:

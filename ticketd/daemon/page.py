@@ -137,10 +137,10 @@ class Page:
         self, site: page.Site, listener: socket.socket, news: News
     ) -> None:
         try:
-            await asyncio.to_thread(importlib.import_module, "ticketd.web.server")
-            from ticketd.web import server
+            await asyncio.to_thread(importlib.import_module, "ticketd.web.app")
+            from ticketd.web import app
 
-            await server.serve(listener, self._home, site, news)
+            await app.serve(listener, self._home, site, news)
         except Exception as error:  # The daemon's other work must go on.
             listener.close()
             self.url = None

@@ -1,12 +1,18 @@
-"""The routes. Each decodes a request, does its work in a thread, and replies."""
+"""The routes, and uvicorn as a guest in the daemon's event loop.
+
+Each route decodes a request, does its work in a thread, and replies.
+"""
 
 import json
+import socket
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
+import uvicorn
 from msgspec import Struct, ValidationError, convert
 from msgspec.structs import replace
 from starlette.applications import Starlette
@@ -20,6 +26,7 @@ from starlette.types import ASGIApp
 from ticketd.errors import BadInput, TicketdError, bad_input
 from ticketd.ops import page
 from ticketd.ops.home import Home
+from ticketd.ops.page import Site
 from ticketd.ops.reading.catalog import Catalog
 from ticketd.protocol import inputs, limits, text
 from ticketd.protocol.views import Json
@@ -152,3 +159,30 @@ def _bug(_: Request, error: Exception) -> Response:
     message = f"ticketd has failed ({type(error).__name__})."
     hint = "The daemon's log says where. In a terminal, run: ticketd inbox"
     return refusal(500, "bug", message, hint)
+
+
+async def serve(
+    listener: socket.socket, home: Callable[[], Home], site: Site, news: News
+) -> None:
+    """Until the news ends."""
+
+    class Guest(uvicorn.Server):
+        async def main_loop(self) -> None:
+            await news.ended.wait()  # uvicorn's own wakes ten times a second.
+
+        @contextmanager
+        def capture_signals(self) -> Iterator[None]:
+            yield
+
+    config = uvicorn.Config(
+        application(home, site, news),
+        http="h11",
+        ws="none",
+        lifespan="off",
+        log_config=None,
+        log_level="critical",
+        access_log=False,  # A request's line may hold the token.
+        proxy_headers=False,
+        timeout_graceful_shutdown=2,
+    )
+    await Guest(config).serve([listener])
