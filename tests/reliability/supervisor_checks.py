@@ -1,5 +1,5 @@
 """Promise 6: an unfinished order is worked on, is queued, or waits for someone who has
-been told, and `status` says which.
+been told, and `status` says which. Promise 7: no result stays stale unseen.
 """
 
 from tests.reliability.promises import require
@@ -40,6 +40,9 @@ def in_the_morning(world, plan):
             lost = [each.ref for each in order.questions if each.undelivered]
             require(6, not lost, f"{order.id} is done without the answer to {lost}")
             require(6, order.id not in world.bad_work, f"{order.id} fails its check")
+            waits = planned.step == Step.HELD_BACK
+            sound = world.is_sound(order.id)
+            require(7, sound != waits, f"{order.id} is stale unseen, or waits in vain")
 
 
 def _unaccounted(world, planned):
@@ -75,8 +78,7 @@ def _will_go_on(world, planned):
         wait = planned.look_again and planned.look_again - world.clock()
         return wait and 0 < wait.total_seconds() <= _LONGEST_WAIT_SECONDS
     if planned.step == Step.HELD_BACK:
-        needs = (world.orders[each] for each in planned.case.order.depends_on)
-        return not all(Node.of(each).released for each in needs)
+        return not all(map(world.is_sound, planned.case.order.depends_on))
     return planned.step in _ON_ITS_WAY
 
 

@@ -20,6 +20,7 @@ from ticketd.protocol.moves import answer_moves, asking_moves, transitions
 from ticketd.protocol.moves.decisions import Decision
 from ticketd.protocol.notices.notifications import Audience
 from ticketd.protocol.runs import supervision_moves
+from ticketd.protocol.runs.dependencies import Node
 from ticketd.protocol.runs.scheduling import Step
 from ticketd.protocol.runs.supervision import Ending
 from ticketd.protocol.runs.supervision_moves import Exit
@@ -38,6 +39,8 @@ WEIGHTS = {
     "escalate": 1,
     "tell": 1,
     "renew": 1,
+    "reopen": 2,
+    "commit_by_hand": 1.5,
     "stop": 0.3,
     "timers": 3,
     "kill_supervisor": 1.5,
@@ -54,7 +57,7 @@ class Night:
         self.rng = rng = random.Random(seed)
         orders = []
         for number in range(1, rng.randint(3, 5) + 1):
-            needs = tuple(each.id for each in orders if rng.random() < 0.15)
+            needs = tuple(each.id for each in orders if rng.random() < 0.3)
             status = rng.choice([Status.PENDING, Status.PENDING, Status.URGENT])
             orders.append(Order(f"T{number:04}", "Do", status, "en", depends_on=needs))
         self.world = World(orders, jobs=rng.randint(1, 3))
@@ -71,6 +74,8 @@ class Night:
         self.hopeless.clear()
         for move in ["answer", "renew"] * len(self.world.orders):
             self._step(move)
+        self._come_to_rest()
+        self._step("reopen")
         self._come_to_rest()
 
     def _step(self, move, *arguments):
@@ -179,6 +184,7 @@ class Night:
 
     def _finish(self, order_id):
         """With a question open that is refused, and the worker ends its turn."""
+        self.world.code.commit(order_id)
         self.world.bad_work.discard(order_id)
         if self.rng.random() < 0.3:
             self.world.bad_work.add(order_id)
@@ -247,6 +253,24 @@ class Night:
         orders = self.world.orders.values()
         if blocked := [each.id for each in orders if each.status == Status.BLOCKED]:
             self._write(self.rng.choice(blocked), renew)
+
+    def _done(self):
+        orders = self.world.orders.values()
+        done = [each.id for each in orders if Node.of(each).released]
+        if not done:
+            raise Refused("no-result", "There is none.")
+        return self.rng.choice(done)
+
+    def do_reopen(self):
+        self._write(
+            self._done(),
+            lambda order, at: transitions.reopen(order, By.USER, "Not so", at),
+        )
+
+    def do_commit_by_hand(self):
+        order_id = self._done()
+        if order_id not in self.world.under_way:
+            self.world.code.commit(order_id)
 
     def do_stop(self):
         self._write(

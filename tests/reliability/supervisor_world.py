@@ -1,28 +1,38 @@
 """The supervisor's surroundings in memory: orders, processes, the sent log, a clock.
 
 Every decision comes from the real tables in `protocol/`. The loop that carries them out
-is a model of `ops/work/`, which `night.py` runs for real.
+is a model of `supervisor/`, which `night.py` runs for real.
 """
 
 from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
+from types import SimpleNamespace
 
 from tests.reliability.promises import require
+from tests.reliability.supervisor_code import Code
 from tests.support import Clock
 from ticketd.errors import Refused
+from ticketd.landing import starts
 from ticketd.protocol.config import Config
 from ticketd.protocol.model import Status
 from ticketd.protocol.moves import plan
 from ticketd.protocol.notices import notifications
 from ticketd.protocol.notices.notifications import Audience, Facts
-from ticketd.protocol.runs import accounting, scheduling, supervision, supervision_moves
+from ticketd.protocol.runs import (
+    accounting,
+    results,
+    scheduling,
+    supervision,
+    supervision_moves,
+)
 from ticketd.protocol.runs.dependencies import Graph, Node
 from ticketd.protocol.runs.scheduling import Case, Next, Rules, Step
 from ticketd.protocol.runs.supervision import Ending
 from ticketd.protocol.runs.supervision_moves import Exit
 from ticketd.protocol.situation import Situation
+from ticketd.supervisor import stale
 
 MACHINE = "here"
 HOST = "claude"
@@ -58,6 +68,7 @@ class World:
         self.clock = Clock()
         self.orders = {order.id: order for order in orders}
         self.jobs = jobs
+        self.code = Code(MACHINE)
         self.processes = {}
         self.supervisor_since = None  # None while no supervisor runs.
         self.under_way = {}  # By order, the step and the rest of its work.
@@ -128,16 +139,25 @@ class World:
         limit = scheduling.usage_limit(orders, HOST, now)
         rules = Rules(MACHINE, self.jobs, paused_until=limit and limit[0])
         graph = Graph([Node.of(order) for order in orders])
+        ledger = self.code.ledger(self.orders)
+
+        def waits_for(entry):
+            unfinished = graph.holding_back(Node.of(entry.order))
+            return tuple(unfinished or ledger.holding_back(entry.order))
+
+        snapshot = SimpleNamespace(ledger=ledger, waits_for=waits_for)
         steps = []
         for order in orders:
+            entry = SimpleNamespace(order=order)
             process = self.processes.get(order.id)
             case = Case(
                 order,
                 RETRIES,
                 alive=self.is_alive(order.id),
                 last_heard=process and process.last_heard,
-                waits_for=tuple(graph.holding_back(Node.of(order))),
+                waits_for=waits_for(entry),
             )
+            case = stale.with_result(case, entry, snapshot)
             steps.append(scheduling.next_step(case, rules, now))
         return steps
 
@@ -179,16 +199,33 @@ class World:
             Step.START: self._start,
             Step.SETTLE: self._settle,
             Step.CHECK: self._check,
+            Step.REDO: partial(self._redo, planned.why),
             Step.GIVE_UP: partial(self._give_up, planned.why),
         }
         if step in _ENDED_AS:
             self.end(order.id, Exit(_ENDED_AS[step], at=self.clock()))
         elif step in tasks:
             self.under_way[order.id] = step, tasks[step](order)
+        if step == Step.START and order.status != Status.IN_PROGRESS:
+            for needed in order.depends_on:
+                sound = self.is_sound(needed)
+                require(7, sound, f"{order.id} starts on unchecked or stale {needed}")
         if step == Step.START:
             resets = map(supervision.limit_reset, self.orders.values())
             limited = any(reset and self.clock() < reset for reset in resets)
             require(6, not limited, f"{order.id} starts during a known usage limit")
+
+    def is_sound(self, order_id):
+        """It has passed, with the present work of all below it. No table is asked."""
+        order = self.orders[order_id]
+        check = supervision.latest(order, "check")
+        if order.status != Status.DONE or not check or check.value != "passed":
+            return False
+        tips = self.code.of_orders
+        return check.fact("commit") == tips[order_id] and all(
+            self.is_sound(each) and self.code.contains(tips[order_id], tips[each])
+            for each in order.depends_on
+        )
 
     def advance(self, order_id):
         """A step goes on to its next `yield`, where anything else may happen."""
@@ -207,15 +244,17 @@ class World:
         return self.orders[seen.id]
 
     def _start(self, seen):
-        for needed in seen.depends_on:
-            check = supervision.latest(self.orders[needed], "check")
-            begun = seen.status == Status.IN_PROGRESS
-            ready = begun or (check and check.value == "passed")
-            require(6, ready, f"{seen.id} starts before {needed} is checked")
         seen = self._record(
             seen, lambda order, at: supervision_moves.take(order, MACHINE, at)
         )
         yield
+        start = starts.of(self.code.ledger(self.orders), seen)
+        self.code.of_orders[seen.id] = start.begin
+        for step in start.steps:
+            self.code.commit(seen.id, step.commit)
+        seen = self._record(
+            seen, lambda order, at: results.build_on(order, start.footing, at)
+        )
         seen = self._record(
             seen, lambda order, at: supervision_moves.begin_run(order, HOST, at)
         )
@@ -239,12 +278,19 @@ class World:
         self.send_due(seen.id)
 
     def _check(self, seen):
+        tip = self.code.of_orders[seen.id]
+
         def verdict(order, at):
             if seen.id in self.bad_work:
-                return supervision_moves.fail_check(order, "abc", "a test fails", at)
-            return supervision_moves.pass_check(order, "abc", True, at)
+                return supervision_moves.fail_check(order, tip, "a test fails", at)
+            return supervision_moves.pass_check(order, tip, True, at)
 
         self._record(seen, verdict)
+        yield
+        self.send_due(seen.id)
+
+    def _redo(self, why, seen):
+        self._record(seen, lambda order, at: results.redo(order, why, [], at))
         yield
         self.send_due(seen.id)
 

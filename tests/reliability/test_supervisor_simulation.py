@@ -2,6 +2,7 @@ import pytest
 
 from tests.reliability.promises import Broken
 from tests.reliability.supervisor_simulation import WEIGHTS, simulate
+from ticketd.landing.ledger import Ledger
 from ticketd.protocol.notices import notifications, subjects
 from ticketd.protocol.runs import accounting, scheduling, supervision
 from ticketd.protocol.runs.accounting import Activity, Worker
@@ -14,7 +15,7 @@ HAPPENINGS = (
 
 
 def test_no_stall_is_unseen_and_every_move_is_made():
-    happened = simulate(range(25))
+    happened = simulate(range(40))
     assert [each for each in (*WEIGHTS, *HAPPENINGS) if not happened[each]] == []
 
 
@@ -22,7 +23,7 @@ def test_no_stall_is_unseen_and_every_move_is_made():
     "step",
     [
         *(Step.END_SILENT, Step.WATCH, Step.SETTLE, Step.CHECK, Step.PARKED),
-        *(Step.GIVE_UP, Step.HELD_BACK, Step.PAUSED),
+        *(Step.GIVE_UP, Step.HELD_BACK, Step.PAUSED, Step.REDO),
     ],
 )
 def test_it_fails_without_a_row_of_the_scheduling_table(step, monkeypatch):
@@ -49,6 +50,10 @@ def test_it_fails_without_a_kind_of_notice(kind, monkeypatch):
         (supervision, "is_parked", lambda order: bool(order.questions)),
         # DONE stands unchecked.
         (supervision, "awaits_check", lambda _: False),
+        # A dependency's new commits go unnoticed.
+        (Ledger, "lacks", lambda *_: False),
+        # A stale result releases its dependants.
+        (Ledger, "holding_back", lambda *_: []),
         # A second BLOCKED is taken for the first.
         (subjects, "status_key", lambda what, order: f"{what} {order.id}"),
     ],

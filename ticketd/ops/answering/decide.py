@@ -6,6 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ticketd.ops import notify, roles
+from ticketd.ops.answering import dependants
 from ticketd.ops.sessions import going_on
 from ticketd.protocol import views
 from ticketd.protocol.effective import only
@@ -107,7 +108,11 @@ def revise(
         revised = answer_moves.revise(after(order, sent_back), number, new, at, seen)
         return [*sent_back, *revised]
 
-    return _settle(home, order_id, "revise", new.by, [number], change)
+    done = _settle(home, order_id, "revise", new.by, [number], change)
+    if reopen and done.order.status == Status.PENDING:
+        behind = dependants.warnings(home, done.order)
+        return replace(done, warnings=[*done.warnings, *behind])
+    return done
 
 
 def escalate(

@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from ticketd.ops import notify, roles
+from ticketd.ops.answering import dependants
 from ticketd.ops.orders import Done
 from ticketd.ops.sessions import going_on
 from ticketd.protocol import messages, views
@@ -47,4 +48,5 @@ def reopen(home: Home, order_id: str, reason: str, by: By) -> Done:
         by,
         lambda order, at: transitions.reopen(order, by, reason, at),
     )
-    return Done(change.file, change.order, notify.changed(home, change))
+    warnings = notify.changed(home, change) + dependants.warnings(home, change.order)
+    return Done(change.file, change.order, warnings)

@@ -1,6 +1,7 @@
 """`depends_on`: which orders hold another one back, and why."""
 
 from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property
 
 from msgspec import Struct
 
@@ -60,6 +61,26 @@ class Graph:
 
     def needs(self, node: Node) -> list[Node]:
         return [each for name in node.depends_on for each in self.named(name)]
+
+    def dependants(self, order_id: str) -> list[Node]:
+        """Those that depend on the order, directly or through others, by ID."""
+        found: dict[str, Node] = {}
+        to_visit = [order_id]
+        while to_visit:
+            for node in self._needed_by.get(to_visit.pop(), ()):
+                if node.id != order_id and node.id not in found:
+                    found[node.id] = node
+                    to_visit.append(node.id)
+        return [found[each] for each in sorted(found)]
+
+    @cached_property
+    def _needed_by(self) -> dict[str, list[Node]]:
+        found: dict[str, list[Node]] = {}
+        for nodes in self._exact.values():
+            for node in nodes:
+                for needed in self.needs(node):
+                    found.setdefault(needed.id, []).append(node)
+        return found
 
     def holding_back(self, node: Node, done: Collection[str] = ()) -> list[str]:
         """A phrase for each reason why it cannot start once those in `done` are."""

@@ -1,0 +1,27 @@
+"""Tells whoever reopens an order which other orders were built on it."""
+
+from ticketd.protocol.model import Order
+from ticketd.protocol.runs.dependencies import Graph, Node
+from ticketd.protocol.statuses import QUEUED, SUCCEEDED, Status, standard_status
+from ticketd.store.home.home import Home
+from ticketd.store.orders import Listing
+
+_BUILT = {*SUCCEEDED, Status.PARTIAL, Status.IN_PROGRESS, Status.PAUSED, Status.BLOCKED}
+
+
+def warnings(home: Home, order: Order) -> list[str]:
+    rows = [row for row in Listing(home).rows() if row.heading]
+    nodes = [
+        Node(row.id, standard_status(row.heading["status"]), row.heading["depends_on"])
+        for row in rows
+    ]
+    behind = Graph(nodes).dependants(order.id)
+    found = []
+    if built := ", ".join(each.id for each in behind if each.status in _BUILT):
+        found.append(
+            f"Built on {order.id}: {built}. What has not landed is now stale,"
+            f" and `ticketd work` resumes it once {order.id} is done again."
+        )
+    if queued := ", ".join(each.id for each in behind if each.status in QUEUED):
+        found.append(f"Waiting for {order.id}: {queued}.")
+    return found
