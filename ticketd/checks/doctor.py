@@ -18,7 +18,6 @@ from ticketd.ops import daemon, remote
 from ticketd.protocol.views import Json
 from ticketd.store import phone_account
 from ticketd.store.git import installation
-from ticketd.store.git import program as git
 from ticketd.store.home.home import Home
 from ticketd.store.listing import problems
 from ticketd.store.orders import Listing
@@ -57,7 +56,7 @@ Findings = Iterator[tuple[Health, str, str | None]]
 
 def _commits(home: Home) -> Findings:
     checkout = home.main
-    git.require_version()
+    installation.require_version()
     installation.require_identity(checkout.root)
     if not os.access(checkout.git_dir, os.W_OK):
         yield (

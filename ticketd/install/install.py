@@ -23,7 +23,7 @@ from ticketd.protocol.text import newline_in
 from ticketd.protocol.vocabulary import ZH
 from ticketd.store import files
 from ticketd.store.checkout import CONTROL_TOWER_FOLDER, Checkout, file_names
-from ticketd.store.git import program as git
+from ticketd.store.git import installation
 from ticketd.store.home.home import Home
 from ticketd.store.touched import Touched
 from ticketd.store.writing import commit, transaction
@@ -141,7 +141,7 @@ def init(
     branch: str | None = None,
 ) -> Installation:
     """Everything is tried dry first, so that an obstacle stops it before any change."""
-    git.require_version()
+    installation.require_version()
     project = Project(home.root)
     hosts = project.likely_hosts()
     if names is not None:

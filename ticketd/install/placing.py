@@ -9,7 +9,8 @@ from ticketd.errors import GitFailure, Refused, bad_input
 from ticketd.ops import remote as sharing
 from ticketd.protocol.views import Json
 from ticketd.store import state
-from ticketd.store.git import installation, refs
+from ticketd.store.git import config as git_config
+from ticketd.store.git import refs
 from ticketd.store.home import pointer
 from ticketd.store.home.home import Home
 from ticketd.store.moving import to_branch, to_code, to_remote
@@ -174,7 +175,7 @@ def _last_synchronise(home: Home) -> list[str]:
 def share(home: Home, name: str, branch: str | None) -> Json:
     """`remote setup`."""
     remote = Remote(name, branch or _branch_name(home))
-    if name not in installation.remotes(home.root):
+    if name not in git_config.remotes(home.root):
         message = f"There is no remote called {name}."
         raise bad_input(message, "Run: git remote add origin URL")
     current = home.settings.remote

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from ticketd.store import files, lock, run_locks
 from ticketd.store.checkout import file_names
-from ticketd.store.git import program
+from ticketd.store.git import config
 from ticketd.store.home.home import Home
 from ticketd.store.order_file import OrderFile
 
@@ -62,7 +62,7 @@ def name_machine(home: Home) -> str:
         if not name:
             host = socket.gethostname().partition(".")[0][:30]
             name = _as_word(f"{host}-{os.urandom(3).hex()}")
-            program.run(home.root, "config", "--local", "ticketd.machine", name)
+            config.set_locally(home.root, "ticketd.machine", name)
     return _as_word(name)
 
 

@@ -1,5 +1,7 @@
+import json
 import stat
 import subprocess
+import zlib
 
 import pytest
 
@@ -252,6 +254,24 @@ def test_a_tracked_order_is_committed_whatever_hides_it_but_no_ignored_one(repo)
     assert ".gitignore" in repo.json("new Second", code=6)["error"]["hint"]
     repo.answer()
     assert "Answer Q-1" in repo.git("show", f"HEAD:workorders/{repo.path().name}")
+
+
+def test_a_write_that_release_0_1_left_unfinished_is_committed(repo):
+    repo.new()
+    old = repo.path().read_bytes()
+    new = old + b"Half done.\n"
+    repo.path().write_bytes(new)
+    note = {
+        "files": {f"workorders/{repo.path().name}": zlib.crc32(new)},
+        "message": "ticketd: T0001 report\n",
+        "old": old.decode("latin-1"),
+        "new": new.decode("latin-1"),
+        "removed": [],
+    }
+    repo.write(".git/ticketd/intent", json.dumps(note))
+    repo.ask()
+    assert repo.git("log", "-1", "--format=%s", "HEAD~") == "ticketd: T0001 report"
+    assert "+Half done." in repo.git("show", "HEAD~")
 
 
 def test_the_message_of_a_squash_in_waiting_is_kept(repo):

@@ -6,8 +6,8 @@ from functools import cached_property
 from pathlib import Path
 
 from ticketd.store import files
-from ticketd.store.git import program
-from ticketd.store.home.home import Home
+from ticketd.store.git import checkouts, program
+from ticketd.store.repo import Repo
 
 LOCAL = "refs/heads/"
 REMOTE = "refs/remotes/"
@@ -16,9 +16,9 @@ _CARRIED = "refs/ticketd/carried/"
 _TICK_NS = 20_000_000  # Two changes within a tick of the clock look like one.
 
 
-def may_have_work(home: Home) -> bool:
+def may_have_work(repo: Repo) -> bool:
     """False only if no order has a branch. It starts no git."""
-    common = home.common_dir
+    common = repo.common_dir
     if (common / "reftable").is_dir() or any((common / WORK).glob("*")):
         return True
     return WORK.encode() in (files.read(common / "packed-refs") or b"")
@@ -33,9 +33,9 @@ def _signatures(common: Path) -> list[files.Signature | None]:
 
 
 class Branches:
-    def __init__(self, home: Home) -> None:
-        self._root = home.worktrees[0][0]
-        self._common = home.common_dir
+    def __init__(self, repo: Repo) -> None:
+        self._root = checkouts.main_root(repo)
+        self._common = repo.common_dir
         self._seen = _signatures(self._common)
         newest = max((each[0] for each in self._seen if each), default=0)
         self._settled = abs(time.time_ns() - newest) > _TICK_NS

@@ -19,8 +19,8 @@ def settings(cwd: Path, env: Mapping[str, str] = {}) -> Settings:
     return Settings(tuple(pairs))
 
 
-def is_on(root: Path, key: str) -> bool:
-    return program.query(root, "config", "--type=bool", key).strip() == b"true"
+def set_locally(root: Path, key: str, value: str) -> None:
+    program.run(root, "config", "--local", key, value)
 
 
 def remotes(root: Path) -> list[str]:

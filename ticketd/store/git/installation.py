@@ -19,8 +19,8 @@ def is_tracked(root: Path, path: Path) -> bool:
     return bool(program.attempt(root, "ls-files", "--", str(path)).stdout)
 
 
-def remotes(root: Path) -> list[str]:
-    return program.text(root, "remote").splitlines()
+def require_version() -> None:
+    program.require_version()
 
 
 def require_identity(root: Path) -> None:

@@ -13,7 +13,8 @@ from ticketd.protocol import names
 from ticketd.protocol.model import Citation, Order
 from ticketd.protocol.runs import sources, tower_calls
 from ticketd.store.checkout import CONTROL_TOWER_FOLDER
-from ticketd.store.git import program
+from ticketd.store.git import refs
+from ticketd.store.git.objects import GitProgram
 from ticketd.store.home.home import Home
 from ticketd.store.orders import OrderFile
 from ticketd.supervisor.queue import Entry
@@ -74,11 +75,10 @@ class Sources(Struct, frozen=True):
     def _instructions(self) -> str:
         """The file is found by its ID, as it may have been renamed since."""
         commit, file = first_commit(self.entry.order, "orders"), self.entry.file
-        if commit is None:
+        if commit is None or not refs.commit_of(self.home.root, f"{commit}^{{commit}}"):
             return ""
         folder = file.checkout.folder
-        asked = ("ls-tree", "--name-only", "-z", "--full-tree", f"{commit}:{folder}")
-        for name in program.fields(program.attempt(self.home.root, *asked).stdout):
+        for name in GitProgram(self.home.root).names(commit, folder):
             if names.id_of_file(name) != file.id:
                 continue
             data = self._blob(commit, f"{folder}/{name}") or b""
@@ -88,10 +88,9 @@ class Sources(Struct, frozen=True):
         return ""
 
     def _blob(self, commit: str | None, path: str) -> bytes | None:
-        if commit is None:
+        if commit is None or "\n" in path:  # Git is asked for one name a line.
             return None
-        done = program.attempt(self.home.root, "cat-file", "blob", f"{commit}:{path}")
-        return None if done.returncode else done.stdout
+        return GitProgram(self.home.root).blobs([f"{commit}:{path}"])[0]
 
 
 def _question_number(path: str) -> int | None:
