@@ -23,17 +23,20 @@ READINGS = ("show T0001", "show T0002", "list", "inbox", "log", "pref list")
 CLOCKS = {"waited_seconds", "seconds_left"}
 
 
-@pytest.fixture(scope="module")
-def release(tmp_path_factory):
-    """The environment in which the installed command is the first release."""
-    command = ["git", "archive", FORMAT_1, "ticketd", "hooks"]
+def release_at(commit, folder):
+    """The environment in which the installed command is that release."""
+    command = ["git", "archive", commit, "ticketd", "hooks"]
     archive = subprocess.run(command, cwd=PROJECT, capture_output=True)
     if archive.returncode:
-        pytest.skip(f"this clone's history does not reach {FORMAT_1}")
-    folder = tmp_path_factory.mktemp("release")
+        pytest.skip(f"this clone's history does not reach {commit}")
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
         files.extractall(folder, filter="data")
     return {"PYTHONPATH": str(folder)}
+
+
+@pytest.fixture(scope="module")
+def release(tmp_path_factory):
+    return release_at(FORMAT_1, tmp_path_factory.mktemp("release"))
 
 
 def differences(old, new, path=""):
