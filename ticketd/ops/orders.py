@@ -1,4 +1,4 @@
-"""The life of an order: new, start, finish and renew."""
+"""The life of an order: new, start, report, finish and renew."""
 
 from collections.abc import Iterator, Sequence
 
@@ -131,4 +131,15 @@ def renew(home: Home, order_id: str, by: By, instruction: str = "") -> Done:
         lambda order, at: transitions.renew(order, by, instruction, at),
     )
     notify.spare_the_tower(home, change.order)
+    return Done(change.file, change.order, notify.changed(home, change))
+
+
+def report(home: Home, order_id: str, text: str) -> Done:
+    change = orders.write(
+        home,
+        locate(home, order_id),
+        "report",
+        "worker",
+        lambda order, at: reports.set_report(order, text, at),
+    )
     return Done(change.file, change.order, notify.changed(home, change))

@@ -19,7 +19,7 @@ from ticketd.agents.mcp.schemas import (
 from ticketd.errors import bad_input
 from ticketd.ops import orders
 from ticketd.ops.answering import decide
-from ticketd.ops.asking import ask, brief, report, session, wait
+from ticketd.ops.asking import ask, brief, session, wait
 from ticketd.ops.asking.result import Outcome, Result
 from ticketd.ops.reading import inbox
 from ticketd.protocol import inputs, messages, names, views
@@ -176,7 +176,7 @@ def _brief(call: Call) -> Json:
 
 
 def _report(call: Call) -> Json:
-    return report.report(call.home, call.order, call.get("text")).to_json()
+    return orders.report(call.home, call.order, call.get("text")).to_json()
 
 
 def _finish(call: Call) -> Json:

@@ -17,9 +17,9 @@ from ticketd.cli.arguments import (
 from ticketd.cli.orders.orders import report
 from ticketd.cli.tower import deciding
 from ticketd.ops import orders
+from ticketd.ops import orders as reporting
 from ticketd.ops.answering import decide
 from ticketd.ops.asking import brief as briefing
-from ticketd.ops.asking import report as reporting
 from ticketd.protocol import messages, names
 from ticketd.protocol.model import Status
 
