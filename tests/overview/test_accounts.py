@@ -15,7 +15,7 @@ from ticketd.channel.retry_queue import RetryQueue
 from ticketd.guardian import guardian
 from ticketd.ops import daemon, orders
 from ticketd.ops.answering import messages
-from ticketd.ops.sessions import idle_tower
+from ticketd.ops.sessions import idle
 from ticketd.ops.timers.timers import Timers
 from ticketd.overview import health, status
 from ticketd.protocol.model import By
@@ -75,7 +75,7 @@ def test_the_questions_of_a_tower_that_is_gone_are_the_users(repo, told):
         repo.ask(repo.new())
         assert (standing(repo)["waits"][0]["waits_for"], told) == ("tower", [])
 
-    idle_tower.has_exited(repo.home())
+    idle.tower_has_exited(repo.home())
     assert standing(repo)["waits"][0]["waits_for"] == "user"
     assert told == ["T0001 Q-1 is waiting, and no Tower is listening."]
 

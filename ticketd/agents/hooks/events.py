@@ -10,7 +10,7 @@ from ticketd.ops import remote
 from ticketd.ops.asking import session
 from ticketd.ops.home import Home, OrderFile, locate, open_home
 from ticketd.ops.reading.inbox import inbox
-from ticketd.ops.sessions import idle, idle_tower
+from ticketd.ops.sessions import idle
 from ticketd.ops.sessions.hook_agent import Agent, calling
 from ticketd.protocol import messages
 from ticketd.protocol.model import Order, Status
@@ -56,14 +56,14 @@ def _for_a_question(home: Home, agent: Agent, name: str, seconds: float | None) 
 def _for_the_tower(home: Home, agent: Agent, name: str) -> Json | None:
     has_own_route = agent.interactive and agent.host != "gemini"
     if has_own_route:
-        idle_tower.register_own_route(home)
+        idle.register_own_route(home)
     if name in kinds.STOP:
         if has_own_route:
             waking.fall_idle(home, agent, idle.TOWER)
         return None
     idle.unmark(home, idle.TOWER)
     waiting = [f"{each.order.id} {each.question.ref}" for each in inbox(home).pending]
-    is_woken = has_own_route or idle_tower.has_route(home)
+    is_woken = has_own_route or idle.tower_has_route(home)
     return wording.context(name, wording.tower(waiting, is_woken))
 
 

@@ -12,7 +12,7 @@ import sys
 from ticketd.agents.hooks import delivery, wording
 from ticketd.ops.asking import session
 from ticketd.ops.home import Home, OrderFile, locate
-from ticketd.ops.sessions import idle, idle_tower
+from ticketd.ops.sessions import idle
 from ticketd.ops.sessions.hook_agent import Agent
 from ticketd.protocol import chain
 from ticketd.protocol.model import Order, Status
@@ -58,7 +58,7 @@ def wake(home: Home, agent: Agent, who: str) -> int:
         if not alone:
             return 0
         if who == idle.TOWER:
-            idle_tower.wake(home, way, agent.gone)
+            idle.wake_tower(home, way, agent.gone)
         else:
             idle.wake_worker(home, who, way, agent.gone)
     if agent.gone():

@@ -16,7 +16,7 @@ from ticketd.install import install
 from ticketd.ops import daemon, orders, repositories, roles
 from ticketd.ops.asking import session
 from ticketd.ops.home import Home, OrderFile, locate
-from ticketd.ops.sessions import idle_tower
+from ticketd.ops.sessions import idle
 from ticketd.supervisor import interactive, workers
 from ticketd.supervisor.interactive import Program
 
@@ -91,7 +91,7 @@ def _tower(home: Home, program: Program) -> int:
     directory = program.directory(home)
     environ = workers.environment(home, None, directory)
     with ExitStack() as stack:
-        stack.callback(idle_tower.has_exited, home)  # Once its lock is free.
+        stack.callback(idle.tower_has_exited, home)  # Once its lock is free.
         held = None
         try:
             held = stack.enter_context(guardian.take(guardian.of_tower(home)))
@@ -99,7 +99,7 @@ def _tower(home: Home, program: Program) -> int:
             output.warn([f"{error.message} Nobody will be told when this one exits."])
         # Another program might not be an agent, and take a typed line as a command.
         if held and program.is_known_host:
-            idle_tower.register_pane(home)
+            idle.register_tower_pane(home)
         # A Tower starts workers, which must not end with it.
         return guardian.foreground(
             held, command, directory, environ, on_terminal(), whole_tree=False

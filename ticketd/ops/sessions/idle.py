@@ -14,11 +14,13 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from ticketd.channel import stall_flags, worker_routes
+from ticketd.channel import feed, stall_flags, tower_routes, worker_routes
 from ticketd.channel.stall_flags import Need
 from ticketd.errors import TicketdError
 from ticketd.ops import fallback, notify
-from ticketd.ops.watcher import Cancelled, Deadline, OrderWatcher
+from ticketd.ops.reading import inbox
+from ticketd.ops.reading.events import Unfetched
+from ticketd.ops.watcher import Cancelled, Deadline, OrderWatcher, changes
 from ticketd.protocol import names
 from ticketd.protocol.model import Order, Status
 from ticketd.protocol.moves import deadlines
@@ -196,3 +198,57 @@ def _ask_for_a_nudge(home: Home, order: Order) -> None:
     if not stall_flags.path(home, order.id, Need.NUDGE).exists():
         stall_flags.mark(home, order.id, Need.NUDGE)
         notify.report(home, Need.NUDGE, order, home.clock().isoformat())
+
+
+_LINES_IN_A_WAKE = 20
+
+
+def register_tower_pane(home: Home) -> None:
+    pane = worker_routes.own_pane(home.environ)
+    if pane:
+        tower_routes.register(home, pane)
+
+
+def register_own_route(home: Home) -> None:
+    """The Tower's hooks wake it, so nothing is to be typed into its pane."""
+    tower_routes.register(home, None)
+
+
+def tower_has_exited(home: Home) -> None:
+    """Its questions go to the user. After a kill -9, the daemon sees to that."""
+    with suppress(TicketdError):
+        home = home.refreshed()
+        waiting = {each.order.id: each.order for each in inbox.inbox(home).pending}
+        for order in waiting.values():
+            notify.tell_user(home, order)
+
+
+def tower_has_route(home: Home) -> bool:
+    return tower_routes.has_route(home)
+
+
+def wake_tower(home: Home, route: Route, gone: Cancelled) -> None:
+    """Until the Tower is gone, or a route that works `once` has been used."""
+    with feed.watching(home, comes_back=route.once):
+        for _ in changes(home, Deadline(None, gone), share=0):
+            if gone():
+                return
+            sent = _send_unfetched(home, route)
+            if sent and route.once:
+                return
+
+
+def _send_unfetched(home: Home, route: Route) -> bool:
+    session_id = idle_session(home, TOWER)
+    if session_id is None or route.send is None or not feed.has_unfetched(home):
+        return False
+    events = Unfetched(home.refreshed())
+    lines = [event.text for event in events.all]
+    if len(lines) > _LINES_IN_A_WAKE:
+        lines = [*lines[-_LINES_IN_A_WAKE:], "and more: see ticketd status"]
+    if lines:
+        failure = route.send(session_id, "; ".join(lines))
+        if failure:
+            return False
+    events.fetched()
+    return bool(lines)
