@@ -7,10 +7,9 @@ from pathlib import Path
 from ticketd.agents.hooks import delivery, kinds, question, stamp, waking, wording
 from ticketd.errors import TicketdError
 from ticketd.ops import remote
-from ticketd.ops.asking import session
 from ticketd.ops.home import Home, OrderFile, locate, open_home
 from ticketd.ops.reading.inbox import inbox
-from ticketd.ops.sessions import idle
+from ticketd.ops.sessions import idle, memory
 from ticketd.ops.sessions.hook_agent import Agent, calling
 from ticketd.protocol import messages
 from ticketd.protocol.model import Order, Status
@@ -44,7 +43,7 @@ def _order_id() -> str:
 def _for_a_question(home: Home, agent: Agent, name: str, seconds: float | None) -> Json:
     if not _order_id():
         return wording.deny(name, wording.NO_ORDER)
-    session.is_moving(home, _order_id())
+    memory.is_moving(home, _order_id())
     try:
         return question.intercept(home, agent, _order_id(), name, seconds)
     except Exception:
@@ -76,7 +75,7 @@ def _for_a_worker(
     if name in kinds.DIALOG:
         workers.at_dialog(home, file.read())
         return None
-    session.is_moving(home, file.id)
+    memory.is_moving(home, file.id)
     # A subagent would take an answer's receipt, and the worker would never see it.
     if agent.event.get("agent_id"):
         return None
@@ -87,7 +86,7 @@ def _for_a_worker(
             return None
         return wording.deny(name, objection)
     if name == kinds.SESSION_START:
-        session.hooks_are_running(home, file.id)
+        memory.hooks_are_running(home, file.id)
         return wording.context(name, _restored(home, agent, file, order))
     text = _after_a_tool(home, agent, file, order)
     if not text:
@@ -101,16 +100,16 @@ def _read_and_stamp(home: Home, file: OrderFile) -> Order:
     standing = file.standing()
     # The end of a commit changes what counts, but not the file's signature.
     if not standing.in_flight:
-        marks = [str(path) for path in session.marks(home, file.id)]
+        marks = [str(path) for path in memory.marks(home, file.id)]
         path = stamp.path(str(home.common_dir), _order_id())
-        session.save_stamp(Path(path), stamp.encode(str(file.path), signature, marks))
+        memory.save_stamp(Path(path), stamp.encode(str(file.path), signature, marks))
     return standing.order
 
 
 def _after_a_tool(home: Home, agent: Agent, file: OrderFile, order: Order) -> str:
     if order.status != Status.BLOCKED:
         return delivery.news(home, agent, file, order)
-    first = session.first_told_blocked(home, agent.session_id, order)
+    first = memory.first_told_blocked(home, agent.session_id, order)
     if not first:
         return ""
     return wording.blocked(order)

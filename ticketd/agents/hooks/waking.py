@@ -10,9 +10,8 @@ import os
 import sys
 
 from ticketd.agents.hooks import delivery, wording
-from ticketd.ops.asking import session
 from ticketd.ops.home import Home, OrderFile, locate
-from ticketd.ops.sessions import idle
+from ticketd.ops.sessions import idle, memory
 from ticketd.ops.sessions.hook_agent import Agent
 from ticketd.protocol import chain
 from ticketd.protocol.model import Order, Status
@@ -77,7 +76,7 @@ def objection(
         order = file.read()
     reason = _reason(home, agent, file, order)
     if not reason and not workers.under_work(home):
-        session.ends_turn(home, order)
+        memory.ends_turn(home, order)
         fall_idle(home, agent, order.id)
     return reason
 
@@ -95,7 +94,7 @@ def _must_be_held(home: Home, agent: Agent, order: Order) -> bool:
 def _reason(home: Home, agent: Agent, file: OrderFile, order: Order) -> str:
     if order.stopped or order.status == Status.PAUSED:
         return ""
-    first_news = session.first_stop_with_news(home, agent.session_id, order)
+    first_news = memory.first_stop_with_news(home, agent.session_id, order)
     if first_news:
         return delivery.news(home, agent, file, order)
     if order.unsettled:
@@ -103,7 +102,7 @@ def _reason(home: Home, agent: Agent, file: OrderFile, order: Order) -> str:
     is_held = any(each.state == chain.Stage.HELD for each in chain.progress(order))
     if is_held or not _unattended() or agent.event.get("background_tasks"):
         return ""
-    first_stop = session.first_stop_unfinished(home, agent.session_id, order)
+    first_stop = memory.first_stop_unfinished(home, agent.session_id, order)
     if first_stop:
         return wording.unfinished(order)
     # A session that is not interactive exits now, and that is reported.
@@ -115,7 +114,7 @@ def _reason(home: Home, agent: Agent, file: OrderFile, order: Order) -> str:
 def _about_open_questions(home: Home, agent: Agent, order: Order) -> str:
     if goes_on_later(home, agent) or agent.event.get("stop_hook_active"):
         return ""
-    first = session.first_objection(home, agent.session_id, order, order.unsettled)
+    first = memory.first_objection(home, agent.session_id, order, order.unsettled)
     if not first:
         return ""
     return wording.still_open(order)

@@ -19,9 +19,10 @@ from ticketd.agents.mcp.schemas import (
 from ticketd.errors import bad_input
 from ticketd.ops import orders
 from ticketd.ops.answering import decide
-from ticketd.ops.asking import ask, brief, session, wait
+from ticketd.ops.asking import ask, brief, wait
 from ticketd.ops.asking.result import Outcome, Result
 from ticketd.ops.reading import inbox
+from ticketd.ops.sessions import memory
 from ticketd.protocol import inputs, messages, names, views
 from ticketd.protocol.model import Kind, Status, Verdict
 from ticketd.protocol.views import Json
@@ -104,7 +105,7 @@ def _reply(call: Call, result: Result) -> Json:
     if result.messages:
         advice.append("Take the messages as part of your order.")
     order = result.order
-    is_woken = order.supervised or session.has_hooks(call.home, order.id)
+    is_woken = order.supervised or memory.has_hooks(call.home, order.id)
     if result.status == Outcome.PENDING and is_woken:
         advice.append(_END_YOUR_TURN)
     else:

@@ -14,9 +14,8 @@ from ticketd.errors import TicketdError, bad_input
 from ticketd.guardian import guardian
 from ticketd.install import install
 from ticketd.ops import daemon, orders, repositories, roles
-from ticketd.ops.asking import session
 from ticketd.ops.home import Home, OrderFile, locate
-from ticketd.ops.sessions import idle
+from ticketd.ops.sessions import idle, memory
 from ticketd.supervisor import interactive, workers
 from ticketd.supervisor.interactive import Program
 
@@ -117,7 +116,7 @@ def _start_order(home: Home, file: OrderFile, held: guardian.Held) -> OrderFile:
         _note(f"{file.id} was {before.status}, and this reopens it")
     output.warn(started.warnings)
     _start_daemon(home)
-    session.forget(home, file.id)
+    memory.forget(home, file.id)
     return started.file
 
 
@@ -140,7 +139,7 @@ def _note(text: str) -> None:
 
 
 def _report_exit(home: Home, file: OrderFile, token: str, words: Sequence[str]) -> None:
-    session.forget(home, file.id)
+    memory.forget(home, file.id)
     try:
         order = file.read()
         output.warn(workers.exited(home.refreshed(), order, token, shlex.join(words)))

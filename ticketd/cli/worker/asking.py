@@ -19,10 +19,10 @@ from ticketd.cli.arguments import (
 )
 from ticketd.errors import bad_input
 from ticketd.ops.asking import ask as asking
-from ticketd.ops.asking import session
 from ticketd.ops.asking import wait as waiting
 from ticketd.ops.asking.result import PARKING, Outcome, Result
 from ticketd.ops.home import Home
+from ticketd.ops.sessions import memory
 from ticketd.protocol import inputs, names
 from ticketd.protocol.runs import supervision
 
@@ -43,7 +43,7 @@ def report(home: Home, result: Result, as_json: bool, waited: bool) -> int:
 
 
 def _how_to_wait(home: Home, order_id: str) -> str:
-    if home.role == "worker" and session.has_hooks(home, order_id):
+    if home.role == "worker" and memory.has_hooks(home, order_id):
         return "You may end your turn: ticketd continues it when the answer comes."
     return f"Run: ticketd wait {order_id}"
 

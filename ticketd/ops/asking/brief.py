@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from ticketd.errors import GitFailure, Refused
 from ticketd.ops import notify, remote
-from ticketd.ops.asking import session
+from ticketd.ops.sessions import memory
 from ticketd.protocol import brief, messages, views
 from ticketd.protocol.model import Edit, Order
 from ticketd.protocol.moves import asking_moves
@@ -46,7 +46,7 @@ def prepare(home: Home, order_id: str) -> Brief:
     """Writes nothing. Call `confirm` once the text has reached the worker whole."""
     warnings = remote.refresh(home, now=True)
     file = locate(home, order_id)
-    return of_file(file, warnings, session.has_hooks(home, file.id))
+    return of_file(file, warnings, memory.has_hooks(home, file.id))
 
 
 def of_file(file: OrderFile, warnings: list[str], is_woken: bool = False) -> Brief:
