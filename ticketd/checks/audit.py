@@ -66,7 +66,7 @@ def staged(
     if not parents:
         diffs = [repository.staged(None)]
     # A merge is stopped for a local branch's fault, but not for one that a remote has.
-    vets = bool(others) and _has_local_commits(repository, others)
+    vets = bool(others) and repository.has_unpushed(others)
     changes = Changes(repository, parents, now)
     changes.blobs.load(diffs)
     squash = files.read(repository.git_dir / "SQUASH_MSG") or b""
@@ -86,10 +86,6 @@ def _named_by_git(environ: Mapping[str, str]) -> list[str]:
     """While pre-merge-commit runs, only the environment names the other side."""
     prefix = "GITHEAD_"
     return [name.removeprefix(prefix) for name in environ if name.startswith(prefix)]
-
-
-def _has_local_commits(repository: Repository, tips: list[str]) -> bool:
-    return bool(repository.ids("rev-list", "-1", *tips, "--not", "--remotes"))
 
 
 def _errors(change: Change, spellings: FirstSpellings) -> list[Finding]:
@@ -218,7 +214,7 @@ def push(
     """
     include = repository.commits([new for _, new in updates])
     exclude = repository.commits([old for old, _ in updates])
-    exclude += repository.ids("rev-list", "--no-walk", known)
+    exclude += repository.tips(known)
     done = _walk(repository, include, exclude, now, net=True)
     for update in updates:
         match repository.commits(update):
@@ -273,7 +269,7 @@ def on_history(directory: Path, revisions: str | None) -> tuple[Audit, list[str]
     """The audit of these commits, and warnings about what it could not see."""
     repository = open_repository(directory, libgit2=True)
     done = audit(repository, revisions, system_clock())
-    if repository.ids("rev-parse", "--is-shallow-repository") == ["true"]:
+    if repository.is_shallow():
         return done, [_SHALLOW]
     return done, []
 

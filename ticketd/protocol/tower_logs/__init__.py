@@ -1,1 +1,1 @@
-"""Control Tower's decision log and state file. Start at `entries`."""
+"""Control Tower's decision log and state file. Start at `log_entries`."""

@@ -15,7 +15,7 @@ from ticketd.errors import Unreadable
 from ticketd.protocol import limits, views
 from ticketd.protocol.model import By
 from ticketd.protocol.text import format_time, summary
-from ticketd.protocol.tower_logs.entries import LogEntry, Occasion, inline, label
+from ticketd.protocol.tower_logs.log_entries import LogEntry, Occasion, inline, label
 from ticketd.protocol.tower_logs.outline import RULE, Outline
 from ticketd.protocol.vocabulary import EN, ZH, fold, word
 

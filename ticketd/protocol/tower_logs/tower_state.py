@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ticketd.protocol.model import By
 from ticketd.protocol.names import STATED_ID
 from ticketd.protocol.text import summary
-from ticketd.protocol.tower_logs.entries import LogEntry, Occasion, inline
+from ticketd.protocol.tower_logs.log_entries import LogEntry, Occasion, inline
 from ticketd.protocol.tower_logs.outline import Outline
 from ticketd.protocol.vocabulary import ZH, word
 

@@ -89,6 +89,12 @@ class Repository(Struct, frozen=True, dict=True):
         """The commits that options of rev-list, such as `--all`, select."""
         return self.ids("rev-list", "--no-walk", *selections)
 
+    def has_unpushed(self, tips: Sequence[str]) -> bool:
+        return bool(self.ids("rev-list", "-1", *tips, "--not", "--remotes"))
+
+    def is_shallow(self) -> bool:
+        return self.ids("rev-parse", "--is-shallow-repository") == ["true"]
+
     def with_line(self, line: str) -> list[str]:
         """The commits, on any branch or in a reflog, with this line in the message."""
         return self.ids("rev-list", "--all", "--reflog", f"--grep=^{line}$")

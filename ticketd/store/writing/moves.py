@@ -22,7 +22,7 @@ from ticketd.protocol.moves import plan
 from ticketd.protocol.moves.plan import Move
 from ticketd.protocol.reading import read
 from ticketd.protocol.situation import Situation, highest_number
-from ticketd.protocol.tower_logs.entries import entries_of
+from ticketd.protocol.tower_logs.log_entries import entries_of
 from ticketd.protocol.writing import edit
 from ticketd.store import current, phone_account
 from ticketd.store.current import Current

@@ -15,7 +15,7 @@ from ticketd.errors import Unreadable
 from ticketd.protocol import limits
 from ticketd.protocol.text import same_text
 from ticketd.protocol.tower_logs import decision_log, tower_state
-from ticketd.protocol.tower_logs.entries import LogEntry, label
+from ticketd.protocol.tower_logs.log_entries import LogEntry, label
 from ticketd.protocol.tower_logs.outline import Outline
 from ticketd.protocol.vocabulary import ZH
 from ticketd.store import files
