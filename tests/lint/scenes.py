@@ -4,7 +4,7 @@ from datetime import datetime
 
 from ticketd.checks import audit
 from ticketd.lint import check
-from ticketd.lint.subject import Subject
+from ticketd.lint.subject import LintSubject
 from ticketd.protocol.config import Config
 from ticketd.store.git.repository import open_repository
 
@@ -43,7 +43,7 @@ VIOLATIONS = {
 
 def findings(text, name="T0001-invoices.md", **config):
     return check.order(
-        Subject(
+        LintSubject(
             name,
             text.encode() if isinstance(text, str) else text,
             Config(**config),

@@ -6,9 +6,9 @@ import pytest
 from tests.lint.scenes import HEAD, NOW, ORDER, answer, findings, question, rules
 from tests.support import PROJECT, SHARED, needs_corpus
 from ticketd.lint import check, manual
-from ticketd.lint.change import Change
+from ticketd.lint.change import LintChange
 from ticketd.lint.check import fixed
-from ticketd.lint.subject import Skimmed, Subject
+from ticketd.lint.subject import LintSubject, Skimmed
 from ticketd.protocol.config import Config
 from ticketd.protocol.reading import read
 from ticketd.protocol.reading.document import Document
@@ -23,7 +23,7 @@ FORMS = {
 
 
 def subject(text, twins=()):
-    return Subject(
+    return LintSubject(
         manual.EXAMPLE_NAME,
         text.encode() if isinstance(text, str) else text,
         Config(),
@@ -41,7 +41,7 @@ def run(example, form=FORMS["LF"]):
     if example.before is None:
         return check.order(after)
     past = [subject(example.earlier).order] if example.earlier else []
-    change = Change(
+    change = LintChange(
         after,
         [subject(example.before)],
         stale=example.stale,

@@ -13,8 +13,8 @@ from tests.support import QUESTION, Clock
 from ticketd.checks import lint
 from ticketd.errors import TicketdError
 from ticketd.lint import check
-from ticketd.lint.change import Change
-from ticketd.lint.subject import Subject
+from ticketd.lint.change import LintChange
+from ticketd.lint.subject import LintSubject
 from ticketd.ops import orders
 from ticketd.ops.answering import decide
 from ticketd.ops.asking import wait
@@ -154,7 +154,7 @@ def walk(seed, language, made):
         new_order.Draft("A walk", body, rng.choice([None, None, 0])), "T0001", language
     )
     data = data.replace(b"status:", b"type: research\nstatus:", seed % 5 == 0)
-    new = Subject(NAME, data, config, clock())
+    new = LintSubject(NAME, data, config, clock())
     for _ in range(30):
         clock.advance(seconds=rng.choice([0, 90]))
         order = new.order
@@ -169,8 +169,8 @@ def walk(seed, language, made):
             continue
         if edits:
             data = edit.apply(Document(data), order, edits, NAME, clock()).data
-            old, new = new, Subject(NAME, data, config, clock())
-            assert check.change(Change(new, [old])) == ([], []), (
+            old, new = new, LintSubject(NAME, data, config, clock())
+            assert check.change(LintChange(new, [old])) == ([], []), (
                 seed,
                 name,
                 data.decode(),

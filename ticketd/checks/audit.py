@@ -13,9 +13,9 @@ from msgspec.structs import replace
 
 from ticketd.errors import bad_input
 from ticketd.lint import check
-from ticketd.lint.change import Change
+from ticketd.lint.change import LintChange
 from ticketd.lint.rule import Finding, Severity
-from ticketd.lint.subject import Subject
+from ticketd.lint.subject import LintSubject
 from ticketd.protocol.text import same_text
 from ticketd.store import files
 from ticketd.store.git.objects import Commit as Commit
@@ -88,13 +88,13 @@ def _named_by_git(environ: Mapping[str, str]) -> list[str]:
     return [name.removeprefix(prefix) for name in environ if name.startswith(prefix)]
 
 
-def _errors(change: Change, spellings: FirstSpellings) -> list[Finding]:
+def _errors(change: LintChange, spellings: FirstSpellings) -> list[Finding]:
     introduced, _ = _judge(change, spellings, errors_only=True)
     return introduced
 
 
 def _judge(
-    change: Change, spellings: FirstSpellings, errors_only: bool = False
+    change: LintChange, spellings: FirstSpellings, errors_only: bool = False
 ) -> tuple[list[Finding], list[Finding]]:
     """As `check.change`. What only respells a committed record is that record."""
     if not any(map(looks_formatted, [change.after, *change.parents])):
@@ -104,7 +104,7 @@ def _judge(
     return check.change(spellings.of_change(change), errors_only)
 
 
-def _is_stale(changes: Changes, change: Change, diff: Diff) -> bool:
+def _is_stale(changes: Changes, change: LintChange, diff: Diff) -> bool:
     """Whether an old version is staged, while the working file has another.
 
     A part of one's edits is no old version: it was never committed.
@@ -158,7 +158,10 @@ def _tips_above(repository: Repository, commit: str, tips: Sequence[str]) -> lis
 
 
 def _rules_still_broken(
-    repository: Repository, change: Change, tips: list[str], spellings: FirstSpellings
+    repository: Repository,
+    change: LintChange,
+    tips: list[str],
+    spellings: FirstSpellings,
 ) -> set[str]:
     """Those that the change would break if it led straight to any of the tips."""
     known = change.after or next(filter(None, change.parents))
@@ -174,7 +177,7 @@ def _rules_still_broken(
     return rules
 
 
-def _at_tip(repository: Repository, known: Subject, tip: str) -> Subject | None:
+def _at_tip(repository: Repository, known: LintSubject, tip: str) -> LintSubject | None:
     """The order as `tip` has it, where it may be renamed or archived."""
     folder = known.path.rpartition("/")[0]
     active = _files_of(repository, known, tip, folder)
@@ -183,11 +186,11 @@ def _at_tip(repository: Repository, known: Subject, tip: str) -> Subject | None:
         return None
     name = known.name if known.name in found else min(found)
     twins = tuple(sorted(set(active) - {name})) if known.twins else ()
-    return Subject(known.path, found[name], known.config, known.now, twins)
+    return LintSubject(known.path, found[name], known.config, known.now, twins)
 
 
 def _files_of(
-    repository: Repository, known: Subject, tip: str, folder: str
+    repository: Repository, known: LintSubject, tip: str, folder: str
 ) -> dict[str, bytes]:
     """By name, the files in the folder that are the same order as `known`."""
     found = {}
@@ -196,7 +199,7 @@ def _files_of(
             continue
         path = f"{folder}/{name}"
         data = repository.history.blobs([f"{tip}:{path}"])[0] or b""
-        if is_same_order(known, Subject(path, data, known.config, known.now)):
+        if is_same_order(known, LintSubject(path, data, known.config, known.now)):
             found[name] = data
     return found
 

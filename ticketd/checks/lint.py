@@ -15,7 +15,7 @@ from ticketd.errors import BadInput, GitFailure, Unreadable, bad_input
 from ticketd.lint import check
 from ticketd.lint.check import fixed
 from ticketd.lint.rule import Finding
-from ticketd.lint.subject import Subject
+from ticketd.lint.subject import LintSubject
 from ticketd.protocol import config, names
 from ticketd.protocol.config import Config
 from ticketd.protocol.model import Order
@@ -116,7 +116,7 @@ def lint(
         twins = twins_by_name.get(target.name, ())
         data = _data(target.directory / target.name)
         graph_of = neighbours(target.directory).graph_of
-        subject = Subject(target.shown, data, team, now, twins, graph_of)
+        subject = LintSubject(target.shown, data, team, now, twins, graph_of)
         findings = check.order(subject)
         if findings and looks_formatted(subject):
             subject = _as_first_spelled(target, subject)
@@ -126,14 +126,14 @@ def lint(
             if mended:
                 report.fixed.append(target.shown)
                 findings = check.order(
-                    Subject(target.shown, mended, team, now, twins, graph_of)
+                    LintSubject(target.shown, mended, team, now, twins, graph_of)
                 )
         report.findings += findings
         report.orders += 1
     return report
 
 
-def _as_first_spelled(target: _Target, subject: Subject) -> Subject:
+def _as_first_spelled(target: _Target, subject: LintSubject) -> LintSubject:
     """What only respells a committed record is that record."""
     try:
         repository = open_repository(target.directory, {})
@@ -165,7 +165,7 @@ def _twins(directory: Path, now: datetime) -> dict[str, tuple[str, ...]]:
     for name in present:
         file_id = names.id_of_file(name)
         if uses[file_id] > 1:
-            subject = Subject(name, _data(directory / name), Config(), now)
+            subject = LintSubject(name, _data(directory / name), Config(), now)
             sharing[file_id, subject.stated_id].append(name)
     twins = {}
     for group in sharing.values():
@@ -262,7 +262,7 @@ def _data(path: Path) -> bytes | Unreadable:
         return failure
 
 
-def _fix(target: _Target, subject: Subject) -> bytes | None:
+def _fix(target: _Target, subject: LintSubject) -> bytes | None:
     """The order's new bytes, if they were written."""
     data = fixed(subject)
     if data is None:

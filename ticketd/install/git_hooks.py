@@ -10,12 +10,11 @@ from msgspec import Struct
 
 import ticketd
 from ticketd.errors import Refused
-from ticketd.install import hookfile, lefthook
+from ticketd.install import Touched, hookfile, lefthook
 from ticketd.install.hookfile import SCRIPTS, HookFile, hook_in
 from ticketd.store import files
 from ticketd.store.git import installation
 from ticketd.store.home.home import Home
-from ticketd.store.touched import Touched
 
 NAMES = ("pre-commit", "pre-merge-commit", "pre-push", "post-commit", "post-merge")
 _INSTALL = "Run: ticketd hooks install"

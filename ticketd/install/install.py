@@ -12,7 +12,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from ticketd.errors import BadInput, Refused, bad_input
-from ticketd.install import git_hooks, placing
+from ticketd.install import Touched, git_hooks, placing
 from ticketd.install.hosts import catalog
 from ticketd.install.hosts.catalog import AgentHost
 from ticketd.install.hosts.project import Project
@@ -25,7 +25,6 @@ from ticketd.store import files
 from ticketd.store.checkout import CONTROL_TOWER_FOLDER, Checkout, file_names
 from ticketd.store.git import installation
 from ticketd.store.home.home import Home
-from ticketd.store.touched import Touched
 from ticketd.store.writing import commit, transaction
 from ticketd.store.writing.commit import FileEdit, Plan
 

@@ -6,6 +6,7 @@ from msgspec import Struct, field
 
 from ticketd.channel import client
 from ticketd.errors import GitFailure, Refused, bad_input
+from ticketd.install import Touched
 from ticketd.ops import remote as sharing
 from ticketd.protocol.views import Json
 from ticketd.store import state
@@ -15,7 +16,6 @@ from ticketd.store.home import pointer
 from ticketd.store.home.home import Home
 from ticketd.store.moving import to_branch, to_code, to_remote
 from ticketd.store.settings import DEFAULT_BRANCH, Remote
-from ticketd.store.touched import Touched
 from ticketd.store.writing import commit
 
 _ADVICE = (

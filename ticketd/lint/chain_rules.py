@@ -1,17 +1,17 @@
 """Rules about split chains: the user decides every item, and Hold means stop."""
 
 from ticketd.lint.rule import Hit, Hits, RuleSet
-from ticketd.lint.subject import Subject
+from ticketd.lint.subject import LintSubject
 from ticketd.protocol import chain
 from ticketd.protocol.effective import only
 from ticketd.protocol.model import SUCCEEDED, Answered, Question
 from ticketd.protocol.text import aware, summary
 
-RULES = RuleSet[Subject]()
+RULES = RuleSet[LintSubject]()
 
 
 @RULES.error
-def chain_undecided(subject: Subject) -> Hits:
+def chain_undecided(subject: LintSubject) -> Hits:
     """A chain was shipped, or its order is DONE or FIXED, while an item has no
     decision.
 
@@ -33,7 +33,7 @@ def chain_undecided(subject: Subject) -> Hits:
 
 
 @RULES.error
-def chain_step_after_hold(subject: Subject) -> Hits:
+def chain_step_after_hold(subject: LintSubject) -> Hits:
     """A step was asked after the user stopped the chain, and no record says that it was
     resumed.
 
@@ -79,7 +79,7 @@ def _asked_after(
 
 
 @RULES.error
-def chain_unknown_item(subject: Subject) -> Hits:
+def chain_unknown_item(subject: LintSubject) -> Hits:
     """A step decides an item that its chain does not list.
 
     The item was taken out of the chain, so its decision is in no summary.

@@ -7,7 +7,7 @@ from functools import cached_property
 from msgspec import Struct
 
 from ticketd.lint.question_rules import by_number
-from ticketd.lint.subject import Subject
+from ticketd.lint.subject import LintSubject
 from ticketd.protocol import identity
 from ticketd.protocol.merging import losses
 from ticketd.protocol.model import Answered, Chain, Order, Receipt, Record
@@ -20,13 +20,13 @@ def _nowhere(number: int, test: Callable[[Order], bool]) -> bool:
     return False
 
 
-class Change(Struct, frozen=True, dict=True):
+class LintChange(Struct, frozen=True, dict=True):
     """`parents` has the order in each parent of the commit. None stands for no file."""
 
-    after: Subject | None
-    parents: Sequence[Subject | None]
+    after: LintSubject | None
+    parents: Sequence[LintSubject | None]
     archived: bool = False
-    base: Subject | None = None  # In a merge's common ancestor.
+    base: LintSubject | None = None  # In a merge's common ancestor.
     # What a merge takes from its other parents counts as its own doing.
     vets_other_side: bool = False
     message: str = ""
@@ -40,7 +40,7 @@ class Change(Struct, frozen=True, dict=True):
         return len(self.parents) > 1
 
     @property
-    def given(self) -> Sequence[Subject | None]:
+    def given(self) -> Sequence[LintSubject | None]:
         """The parents whose content is not this commit's doing."""
         if self.vets_other_side:
             return self.parents[:1]
@@ -90,7 +90,7 @@ class Change(Struct, frozen=True, dict=True):
 class _Index:
     """An order's records, for asking whether one of them stands for a given one."""
 
-    def __init__(self, subject: Subject | None) -> None:
+    def __init__(self, subject: LintSubject | None) -> None:
         self._records: dict[int, list[Record]] = defaultdict(list)
         if subject and subject.has_records:
             for record in subject.order.records:
@@ -106,7 +106,7 @@ def _replaces(old: Record, new: Record) -> bool:
     return identity.stands_for(old, new)
 
 
-def _binding(subject: Subject | None) -> Iterator[Record]:
+def _binding(subject: LintSubject | None) -> Iterator[Record]:
     """The records that are for good. Chains have a rule of their own."""
     if subject is None or not subject.has_records:
         return

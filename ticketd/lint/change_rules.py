@@ -5,9 +5,9 @@ import shlex
 from collections.abc import Iterator
 from functools import partial
 
-from ticketd.lint.change import Change
+from ticketd.lint.change import LintChange
 from ticketd.lint.rule import Hit, Hits, RuleSet
-from ticketd.lint.subject import Subject
+from ticketd.lint.subject import LintSubject
 from ticketd.protocol import identity
 from ticketd.protocol.effective import only
 from ticketd.protocol.merging import losses
@@ -22,7 +22,7 @@ from ticketd.protocol.model import (
 )
 from ticketd.protocol.text import summary, unescape
 
-RULES = RuleSet[Change]()
+RULES = RuleSet[LintChange]()
 
 _SQUASH = (
     r"(?m)^(?:Squashed commit of the following|(?:# )?This is a combination of \d+"
@@ -39,12 +39,12 @@ def _named(record: Record) -> str:
     return name[0].upper() + name[1:]
 
 
-def _order_id(change: Change) -> str:
+def _order_id(change: LintChange) -> str:
     known = change.after or next(filter(None, change.parents))
     return known.stated_id
 
 
-def _command_to_archive(change: Change) -> str:
+def _command_to_archive(change: LintChange) -> str:
     path = next(filter(None, change.parents)).path
     folder = path.rpartition("/")[0].partition("/_archive/")[0]
     archive = shlex.quote(f"{folder}/_archive/workorders")
@@ -55,7 +55,7 @@ def _holds(record: Record, order: Order) -> bool:
     return any(identity.stands_for(each, record) for each in order.records)
 
 
-def _moved(change: Change) -> dict[int, Asked]:
+def _moved(change: LintChange) -> dict[int, Asked]:
     """By their old numbers, the questions that have a new one."""
     added = {(each.text, each.options): each for each in only(Asked, change.added)}
     moved = {}
@@ -66,12 +66,12 @@ def _moved(change: Change) -> dict[int, Asked]:
     return moved
 
 
-def _restored(change: Change, record: Record) -> bool:
+def _restored(change: LintChange, record: Record) -> bool:
     """Undoing an earlier fault is no new one."""
     return change.earlier(record.number, partial(_holds, record))
 
 
-def _losses(change: Change) -> Iterator[tuple[Record, Record | None]]:
+def _losses(change: LintChange) -> Iterator[tuple[Record, Record | None]]:
     """Each lost record and what took its place, unless it moved with its question."""
     moved = _moved(change)
     successors = {losses.place(each): each for each in change.added}
@@ -81,7 +81,7 @@ def _losses(change: Change) -> Iterator[tuple[Record, Record | None]]:
 
 
 @RULES.error
-def record_deleted(change: Change) -> Hits:
+def record_deleted(change: LintChange) -> Hits:
     """A committed question, answer, revision, escalation or message is gone.
 
     The order is the only record of who decided what. Withdraw a question, revise an
@@ -116,7 +116,7 @@ def record_deleted(change: Change) -> Hits:
 
 
 @RULES.error
-def record_reworded(change: Change) -> Hits:
+def record_reworded(change: LintChange) -> Hits:
     """A committed question, answer or revision says something else now.
 
     Someone may have acted on the old words. Layout and times may change, and a missing
@@ -135,7 +135,7 @@ def record_reworded(change: Change) -> Hits:
 
 
 @RULES.error
-def question_renumbered(change: Change) -> Hits:
+def question_renumbered(change: LintChange) -> Hits:
     """A committed question has another number now.
 
     Notifications, answers and receipts name it by its number.
@@ -148,7 +148,7 @@ def question_renumbered(change: Change) -> Hits:
             )
 
 
-def _new_questions(change: Change) -> list[Asked]:
+def _new_questions(change: LintChange) -> list[Asked]:
     parents = [parent.order for parent in change.given if parent and parent.has_records]
     known = {question.number for order in parents for question in order.questions}
     moved = {asked.number for asked in _moved(change).values()}
@@ -160,7 +160,7 @@ def _new_questions(change: Change) -> list[Asked]:
 
 
 @RULES.error
-def number_reused(change: Change) -> Hits:
+def number_reused(change: LintChange) -> Hits:
     """A new question takes a number that another question had in an earlier commit.
 
     An answer that was meant for the old question would count for the new one.
@@ -182,7 +182,7 @@ def _has_question(number: int, order: Order) -> bool:
 
 
 @RULES.error
-def answered_in_advance(change: Change) -> Hits:
+def answered_in_advance(change: LintChange) -> Hits:
     """A question arrives with its answer already written.
 
     Nobody can have been asked, since a question is committed before anyone is told of
@@ -214,7 +214,7 @@ def answered_in_advance(change: Change) -> Hits:
             )
 
 
-def _was_asked(change: Change, before: Subject, asked: Asked) -> bool:
+def _was_asked(change: LintChange, before: LintSubject, asked: Asked) -> bool:
     """Signs that the question was once committed alone, or was there but unreadable."""
 
     def waits(order: Order) -> bool:
@@ -236,13 +236,13 @@ def _was_asked(change: Change, before: Subject, asked: Asked) -> bool:
 
 
 @RULES.error
-def chain_item_removed(change: Change) -> Hits:
+def chain_item_removed(change: LintChange) -> Hits:
     """An item of a committed chain is gone.
 
     Only the user takes an item out, by answering Cut, and it stays in the list.
     """
 
-    def items(subject: Subject | None) -> set[tuple[str, str]]:
+    def items(subject: LintSubject | None) -> set[tuple[str, str]]:
         chains = []
         if subject and subject.has_records:
             chains = subject.order.chains
@@ -268,7 +268,7 @@ def chain_item_removed(change: Change) -> Hits:
 
 
 @RULES.error
-def stale_index(change: Change) -> Hits:
+def stale_index(change: LintChange) -> Hits:
     """The index holds an older version of an order than HEAD and the working file.
 
     `git commit` reads the index before it locks it, so a commit that races with

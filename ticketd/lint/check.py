@@ -8,10 +8,10 @@ from msgspec.structs import replace
 
 from ticketd.errors import TicketdError
 from ticketd.lint import chain_rules, file_rules, line_rules, question_rules
-from ticketd.lint.change import Change
+from ticketd.lint.change import LintChange
 from ticketd.lint.change_rules import RULES as CHANGE_RULES
 from ticketd.lint.rule import Finding, Rule, RuleSet, Severity
-from ticketd.lint.subject import Subject
+from ticketd.lint.subject import LintSubject
 from ticketd.protocol.model import SetField
 from ticketd.protocol.moves.transitions import FLAG
 from ticketd.protocol.reading.document import Document
@@ -39,7 +39,10 @@ def all_rules() -> dict[str, Rule]:
 
 
 def _run(
-    groups: Sequence[RuleSet[T]], target: T, subject: Subject, errors_only: bool = False
+    groups: Sequence[RuleSet[T]],
+    target: T,
+    subject: LintSubject,
+    errors_only: bool = False,
 ) -> Iterator[Finding]:
     for rule, check in (each for group in groups for each in group.checks):
         if rule.name in subject.config.rules_off:
@@ -51,7 +54,7 @@ def _run(
             yield Finding(subject.path, line, rule.name, rule.severity, message, source)
 
 
-def order(subject: Subject, errors_only: bool = False) -> list[Finding]:
+def order(subject: LintSubject, errors_only: bool = False) -> list[Finding]:
     groups = [file_rules.READING]
     if subject.failure is None:
         groups.append(file_rules.RULES)
@@ -61,7 +64,7 @@ def order(subject: Subject, errors_only: bool = False) -> list[Finding]:
 
 
 def change(
-    made: Change, errors_only: bool = False
+    made: LintChange, errors_only: bool = False
 ) -> tuple[list[Finding], list[Finding]]:
     """The findings that the commit introduces, and those that it inherits."""
     introduced = _on_change(made)
@@ -86,7 +89,7 @@ def change(
     return _by_line(introduced), inherited
 
 
-def _on_change(made: Change) -> list[Finding]:
+def _on_change(made: LintChange) -> list[Finding]:
     if made.after and made.after.failure:
         return []
     subject = made.after or next(filter(None, made.parents))
@@ -98,7 +101,7 @@ def _on_change(made: Change) -> list[Finding]:
     return findings
 
 
-def _in_parents(made: Change, errors_only: bool) -> Counter[tuple[str, str]]:
+def _in_parents(made: LintChange, errors_only: bool) -> Counter[tuple[str, str]]:
     """How often a parent already had each finding."""
     known: Counter[tuple[str, str]] = Counter()
     for parent in filter(None, made.given):
@@ -111,7 +114,7 @@ def _by_line(findings: Iterable[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda finding: finding.line)
 
 
-def fixed(subject: Subject) -> bytes | None:
+def fixed(subject: LintSubject) -> bytes | None:
     """The order's new bytes. None if there is nothing that can be fixed."""
     broken = {finding.rule for finding in order(subject)}
     # Where a question cannot be read, the flag may be the only sign that one waits.

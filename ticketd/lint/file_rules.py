@@ -6,7 +6,7 @@ They run on every order, so none parses Markdown without cause.
 import re
 
 from ticketd.lint.rule import Hit, Hits, RuleSet
-from ticketd.lint.subject import Subject
+from ticketd.lint.subject import LintSubject
 from ticketd.protocol import config, limits, names
 from ticketd.protocol.model import STATUS_WORDS, SetField, Status
 from ticketd.protocol.moves import transitions
@@ -14,12 +14,12 @@ from ticketd.protocol.reading import metadata
 from ticketd.protocol.runs.dependencies import Graph, Node
 from ticketd.protocol.text import summary
 
-READING = RuleSet[Subject]()  # These also run on a file that cannot be read.
-RULES = RuleSet[Subject]()
+READING = RuleSet[LintSubject]()  # These also run on a file that cannot be read.
+RULES = RuleSet[LintSubject]()
 
 
 @READING.error
-def unreadable_file(subject: Subject) -> Hits:
+def unreadable_file(subject: LintSubject) -> Hits:
     """The file is not UTF-8, is past a size limit, or cannot be opened.
 
     No command can read its questions, so nobody would see them.
@@ -29,7 +29,7 @@ def unreadable_file(subject: Subject) -> Hits:
 
 
 @READING.error
-def bad_frontmatter(subject: Subject) -> Hits:
+def bad_frontmatter(subject: LintSubject) -> Hits:
     """The frontmatter is not a closed YAML mapping, or gives a key twice.
 
     It holds the order's ID, status and flag. Of two equal keys, one reader takes the
@@ -44,7 +44,7 @@ def bad_frontmatter(subject: Subject) -> Hits:
 
 
 @READING.error
-def conflict_markers(subject: Subject) -> Hits:
+def conflict_markers(subject: LintSubject) -> Hits:
     """The markers of a merge conflict are still in the text, outside code.
 
     Both sides' lines count as records, and the lower marker reads as a quote.
@@ -72,7 +72,7 @@ def conflict_markers(subject: Subject) -> Hits:
 
 
 @RULES.error
-def id_mismatch(subject: Subject) -> Hits:
+def id_mismatch(subject: LintSubject) -> Hits:
     """The frontmatter's `id` is not the ID in the file's name.
 
     Notifications carry the one and files are found by the other, so an answer could go
@@ -93,7 +93,7 @@ def id_mismatch(subject: Subject) -> Hits:
 
 
 @RULES.error
-def duplicate_id(subject: Subject) -> Hits:
+def duplicate_id(subject: LintSubject) -> Hits:
     """Two active orders state the same ID. T0033-A and T0033-B are two IDs.
 
     Every command refuses the ID, and only a path names either order. It happens when
@@ -107,7 +107,7 @@ def duplicate_id(subject: Subject) -> Hits:
         yield Hit(subject.line_of("id"), message)
 
 
-def _dependencies(subject: Subject) -> Graph | None:
+def _dependencies(subject: LintSubject) -> Graph | None:
     if not (subject.graph_of and subject.document.header.values.get("depends_on")):
         return None
     if subject.order.finished:
@@ -116,7 +116,7 @@ def _dependencies(subject: Subject) -> Graph | None:
 
 
 @RULES.warning
-def unknown_dependency(subject: Subject) -> Hits:
+def unknown_dependency(subject: LintSubject) -> Hits:
     """`depends_on` names an ID that no order has, active or archived.
 
     `ticketd work` holds the order back for as long as that is so.
@@ -128,7 +128,7 @@ def unknown_dependency(subject: Subject) -> Hits:
 
 
 @RULES.warning
-def dependency_cycle(subject: Subject) -> Hits:
+def dependency_cycle(subject: LintSubject) -> Hits:
     """An order depends on itself, directly or through other unfinished orders.
 
     `ticketd work` would start none of them.
@@ -139,7 +139,7 @@ def dependency_cycle(subject: Subject) -> Hits:
         yield Hit(subject.line_of("depends_on"), message)
 
 
-def status_of(subject: Subject) -> tuple[int, str | None]:
+def status_of(subject: LintSubject) -> tuple[int, str | None]:
     if written := subject.document.header.text("status"):
         return subject.line_of("status"), metadata.normal_status(written)
     mention = metadata.find(subject.document, "status")
@@ -149,7 +149,7 @@ def status_of(subject: Subject) -> tuple[int, str | None]:
 
 
 @RULES.warning
-def unknown_status(subject: Subject) -> Hits:
+def unknown_status(subject: LintSubject) -> Hits:
     """The status is not one of the protocol's, nor TODO, READY, DISPATCHED or MERGED.
 
     Nothing can tell whether such an order is running or finished, and it is never
@@ -168,7 +168,7 @@ def unknown_status(subject: Subject) -> Hits:
 
 
 @RULES.warning
-def missing_status(subject: Subject) -> Hits:
+def missing_status(subject: LintSubject) -> Hits:
     """The order states no status, in its frontmatter or in a status line.
 
     Only an IN_PROGRESS order times out, and only a finished one leaves the inbox.
@@ -183,7 +183,7 @@ def missing_status(subject: Subject) -> Hits:
 
 
 @RULES.warning
-def stale_flag(subject: Subject) -> Hits:
+def stale_flag(subject: LintSubject) -> Hits:
     """`tower_question` is set though nothing waits, or has another value than `open`.
 
     A Tower that looks for flagged orders finds no question there. The flag is right
@@ -205,7 +205,7 @@ def stale_flag(subject: Subject) -> Hits:
 
 
 @RULES.warning
-def timeout_out_of_range(subject: Subject) -> Hits:
+def timeout_out_of_range(subject: LintSubject) -> Hits:
     """`worker_question_timeout` is not a whole number of minutes from 0 to 120.
 
     The default of 30 applies in its place, not the team's value.

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from ticketd.lint.rule import Hit, Hits, RuleSet
-from ticketd.lint.subject import Subject
+from ticketd.lint.subject import LintSubject
 from ticketd.protocol.effective import only
 from ticketd.protocol.model import Answered
 from ticketd.protocol.reading import answers, read
@@ -13,7 +13,7 @@ from ticketd.protocol.reading.document import Document
 from ticketd.protocol.vocabulary import REF, REVISION, ZH, pattern, word
 from ticketd.protocol.writing import linecheck
 
-RULES = RuleSet[Subject]()
+RULES = RuleSet[LintSubject]()
 
 _INDENT = r"(?P<indent>[ \t\xa0\u3000>]{0,40})"
 _BULLET = r"(?:[-*+•]\s{0,9}|\d{1,3}[.)]\s{1,9})??"
@@ -77,7 +77,7 @@ def _look_alikes(
                 yield block, number + 1, found
 
 
-def _placeholders(subject: Subject) -> Iterator[tuple[int, str]]:
+def _placeholders(subject: LintSubject) -> Iterator[tuple[int, str]]:
     document = subject.document
     recorded = {record.line for record in subject.order.records}
     for block, line, found in _look_alikes(document, sanctioned=True):
@@ -89,7 +89,7 @@ def _placeholders(subject: Subject) -> Iterator[tuple[int, str]]:
 
 
 @RULES.error
-def placeholder_answer(subject: Subject) -> Hits:
+def placeholder_answer(subject: LintSubject) -> Hits:
     """An answer line is empty, or holds a placeholder such as TBD.
 
     ticketd takes it for no answer, but a worker that only looks for the line would go
@@ -104,7 +104,7 @@ def placeholder_answer(subject: Subject) -> Hits:
 
 
 @RULES.error
-def hidden_question(subject: Subject) -> Hits:
+def hidden_question(subject: LintSubject) -> Hits:
     """A code fence or a comment is never closed, and a question stands below it.
 
     The rest of the file is inside that block, so the question reaches no inbox.
@@ -125,7 +125,7 @@ def hidden_question(subject: Subject) -> Hits:
 
 
 @RULES.warning
-def misplaced_answer(subject: Subject) -> Hits:
+def misplaced_answer(subject: LintSubject) -> Hits:
     """An answer line stands outside the questions section and the Renew sections, and
     outside code.
 
@@ -142,7 +142,7 @@ def misplaced_answer(subject: Subject) -> Hits:
 
 
 @RULES.warning
-def near_miss(subject: Subject) -> Hits:
+def near_miss(subject: LintSubject) -> Hits:
     """A line looks like a question or an answer, but its bullet, indent, bold or
     heading makes it plain text.
 
@@ -200,7 +200,7 @@ def _stray_questions(document: Document) -> Iterator[tuple[int, int]]:
 
 
 @RULES.warning
-def control_tower_disagrees(subject: Subject) -> Hits:
+def control_tower_disagrees(subject: LintSubject) -> Hits:
     """Control Tower's line-based check would read a zh-TW order's answers otherwise
     than ticketd does.
 

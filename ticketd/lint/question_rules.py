@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from itertools import pairwise
 
 from ticketd.lint.rule import Hit, Hits, RuleSet
-from ticketd.lint.subject import Subject
+from ticketd.lint.subject import LintSubject
 from ticketd.protocol import config, effective
 from ticketd.protocol.effective import only
 from ticketd.protocol.model import (
@@ -26,7 +26,7 @@ from ticketd.protocol.reading import fields, metadata, read
 from ticketd.protocol.text import aware, find_time
 from ticketd.protocol.vocabulary import word
 
-RULES = RuleSet[Subject]()
+RULES = RuleSet[LintSubject]()
 
 _CLOCK_SKEW = timedelta(minutes=5)
 _ANY_ZONE = timedelta(hours=26)
@@ -50,7 +50,7 @@ def _answer_lines(order: Order) -> Iterator[tuple[Question, Answered, list[Answe
 
 
 @RULES.error
-def duplicate_question(subject: Subject) -> Hits:
+def duplicate_question(subject: LintSubject) -> Hits:
     """Two questions have the same number.
 
     An answer names its question by number, so neither can be answered. Once both are
@@ -68,7 +68,7 @@ def duplicate_question(subject: Subject) -> Hits:
 
 
 @RULES.error
-def decreasing_question(subject: Subject) -> Hits:
+def decreasing_question(subject: LintSubject) -> Hits:
     """A question's number is lower than that of the question above it.
 
     Questions are appended and their numbers rise. A worker that takes the last number
@@ -83,7 +83,7 @@ def decreasing_question(subject: Subject) -> Hits:
 
 
 @RULES.error
-def missing_flag(subject: Subject) -> Hits:
+def missing_flag(subject: LintSubject) -> Hits:
     """A question is open, but the frontmatter lacks `tower_question: open`.
 
     A Tower finds waiting orders by this flag, and `notify` refuses without it. `--fix`
@@ -98,7 +98,7 @@ def missing_flag(subject: Subject) -> Hits:
 
 
 @RULES.error
-def conflicting_answers(subject: Subject) -> Hits:
+def conflicting_answers(subject: LintSubject) -> Hits:
     """Two answers of the same rank differ.
 
     Neither is effective, and the worker goes on waiting. A revision settles it.
@@ -115,7 +115,7 @@ def conflicting_answers(subject: Subject) -> Hits:
 
 
 @RULES.error
-def answer_without_question(subject: Subject) -> Hits:
+def answer_without_question(subject: LintSubject) -> Hits:
     """An answer or a revision names a question that the order does not have.
 
     Either it was meant for another question, which still waits, or it would answer one
@@ -132,7 +132,7 @@ def answer_without_question(subject: Subject) -> Hits:
 
 
 @RULES.error
-def done_with_open_question(subject: Subject) -> Hits:
+def done_with_open_question(subject: LintSubject) -> Hits:
     """A DONE or FIXED order has a question that is neither answered nor withdrawn.
 
     The worker guessed, or no longer needs the answer. The order should say which.
@@ -149,7 +149,7 @@ def done_with_open_question(subject: Subject) -> Hits:
 
 
 @RULES.error
-def unknown_choice(subject: Subject) -> Hits:
+def unknown_choice(subject: LintSubject) -> Hits:
     """The effective answer chooses a letter that is not one of the question's options.
 
     The worker would have to guess what was meant.
@@ -167,7 +167,7 @@ def unknown_choice(subject: Subject) -> Hits:
 
 
 @RULES.error
-def user_only(subject: Subject) -> Hits:
+def user_only(subject: LintSubject) -> Hits:
     """The Tower decided what is the user's to decide.
 
     Only the user answers a question that is escalated or whose kind is scope,
@@ -197,7 +197,7 @@ def user_only(subject: Subject) -> Hits:
 
 
 def _fields(
-    subject: Subject,
+    subject: LintSubject,
 ) -> Iterator[tuple[int, int, dict[str | None, tuple[int, fields.Field]]]]:
     """Each question's number and line, and its fields by name with their lines."""
     document = subject.document
@@ -213,7 +213,7 @@ def _fields(
 
 
 @RULES.warning
-def missing_field(subject: Subject) -> Hits:
+def missing_field(subject: LintSubject) -> Hits:
     """A question does not say when it was asked or whether it blocks, or an answer when
     and by whom it was given.
 
@@ -247,7 +247,7 @@ def missing_field(subject: Subject) -> Hits:
 
 
 @RULES.warning
-def bad_time(subject: Subject) -> Hits:
+def bad_time(subject: LintSubject) -> Hits:
     """A time cannot be read, or lies in the future.
 
     Deadlines are counted from it. A future time was estimated, not read from the clock.
@@ -277,7 +277,7 @@ def bad_time(subject: Subject) -> Hits:
 
 
 @RULES.warning
-def renew_mismatch(subject: Subject) -> Hits:
+def renew_mismatch(subject: LintSubject) -> Hits:
     """The latest Renew section's number is not `renew_count`.
 
     The count limits retries and numbers the next section. One ahead is right while late
@@ -306,7 +306,7 @@ def renew_mismatch(subject: Subject) -> Hits:
 
 
 @RULES.warning
-def too_many_questions(subject: Subject) -> Hits:
+def too_many_questions(subject: LintSubject) -> Hits:
     """A research order has more open questions in a round than
     `research_max_questions`.
 

@@ -79,7 +79,7 @@ class Skimmed(Document):
         return Document(self.text.encode())
 
 
-class Subject:
+class LintSubject:
     """`data` is the file's bytes, or why there are none.
 
     `twins` are the other active files that state the same ID. `graph_of` gives what

@@ -4,14 +4,12 @@ from ticketd.store.home.home import Home
 from ticketd.store.home.opening import open_home
 from ticketd.store.orders import Listing, OrderFile, Row, locate
 from ticketd.store.repo import system_clock
-from ticketd.store.touched import Touched
 
 __all__ = [
     "Home",
     "Listing",
     "OrderFile",
     "Row",
-    "Touched",
     "locate",
     "open_home",
     "system_clock",

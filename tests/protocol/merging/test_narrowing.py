@@ -6,8 +6,8 @@ import pytest
 
 from tests.lint.scenes import HEAD, NOW, PATH, answer, question
 from ticketd.lint import check
-from ticketd.lint.change import Change
-from ticketd.lint.subject import Subject
+from ticketd.lint.change import LintChange
+from ticketd.lint.subject import LintSubject
 from ticketd.ops.reading import log_events
 from ticketd.protocol.config import Config
 from ticketd.protocol.merging import narrowing
@@ -53,8 +53,8 @@ def edited(parts, rng):
 
 
 def outcome(texts):
-    old, new = (Subject(PATH, text, Config(), NOW) for text in texts)
-    introduced, _ = check.change(Change(new, [old]), errors_only=True)
+    old, new = (LintSubject(PATH, text, Config(), NOW) for text in texts)
+    introduced, _ = check.change(LintChange(new, [old]), errors_only=True)
     before, after = (
         {each.identity for each in log_events.of_questions(subject.order)}
         for subject in (old, new)

@@ -8,8 +8,9 @@ import click
 from ticketd.cli import githook, output
 from ticketd.cli.arguments import current_home, directory, json_option
 from ticketd.cli.setup.install import confirm_project
+from ticketd.install import Touched
 from ticketd.install import git_hooks as ops
-from ticketd.ops.home import Home, Touched
+from ticketd.ops.home import Home
 
 _dry_run = click.option(
     "--dry-run", is_flag=True, help="Say what would change, and change nothing."

@@ -13,13 +13,13 @@ from pathlib import Path, PurePosixPath
 from msgspec import Struct, field
 
 from ticketd.errors import GitFailure, TicketdError, bad_input
+from ticketd.install import Touched
 from ticketd.install.hosts import additions, catalog, formats
 from ticketd.install.hosts.additions import Setting, Tree
 from ticketd.install.hosts.catalog import AgentHost
 from ticketd.protocol import identity, limits
 from ticketd.store import files
 from ticketd.store.git import installation
-from ticketd.store.touched import Touched
 
 _CODEC = "latin-1"  # It carries any bytes through JSON.
 

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from msgspec.structs import replace
 
 from ticketd.errors import BadInput, bad_input
-from ticketd.lint.change import Change
+from ticketd.lint.change import LintChange
 from ticketd.ops.reading import log_events
 from ticketd.ops.reading.log_events import Event
 from ticketd.protocol import names
@@ -116,7 +116,7 @@ class _News:
         for _, order, in_head in with_committed(edited):
             yield from self._added(order, [in_head] if in_head else [])
 
-    def _added_by(self, change: Change) -> Iterator[Event]:
+    def _added_by(self, change: LintChange) -> Iterator[Event]:
         """What a formatter has respelled is no new event."""
         if self._may_respell(change):
             change = self._spellings.of_change(change)
@@ -124,7 +124,7 @@ class _News:
         earlier = [parent.order for parent in change.parents if parent]
         return self._added(change.after.order, earlier)
 
-    def _may_respell(self, change: Change) -> bool:
+    def _may_respell(self, change: LintChange) -> bool:
         assert change.after
         if any(map(looks_formatted, [change.after, *change.parents])):
             return True

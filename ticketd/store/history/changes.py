@@ -7,8 +7,8 @@ from functools import cache, cached_property, partial
 
 from msgspec.structs import replace
 
-from ticketd.lint.change import Change
-from ticketd.lint.subject import Subject
+from ticketd.lint.change import LintChange
+from ticketd.lint.subject import LintSubject
 from ticketd.protocol.merging import narrowing
 from ticketd.protocol.model import Order
 from ticketd.protocol.reading import read
@@ -43,7 +43,7 @@ class Changes:
         self.finds_twins = finds_twins
         self._highest: dict[str, int] = {}  # By blob.
 
-    def of(self, commit: Commit, narrowed: bool = False) -> Iterator[Change]:
+    def of(self, commit: Commit, narrowed: bool = False) -> Iterator[LintChange]:
         """With `narrowed`, a long order lacks the questions that the commit leaves be.
 
         Such a change breaks a rule if the whole one does, but its line numbers differ.
@@ -52,7 +52,7 @@ class Changes:
 
     def staged(
         self, parents: Sequence[str], diffs: Sequence[Diff], message: str, vets: bool
-    ) -> Iterator[Change]:
+    ) -> Iterator[LintChange]:
         """`vets` is `Change.vets_other_side`."""
         unborn = Commit("", tuple(parents), 0, "", message, tuple(diffs))
         return _Step(self, unborn, vets=vets).changes()
@@ -99,7 +99,7 @@ class Changes:
         return [each for each in among if self._highest[each.version[1]] >= number]
 
 
-def is_same_order(one: Subject, other: Subject) -> bool:
+def is_same_order(one: LintSubject, other: LintSubject) -> bool:
     """T0033-A and T0033-B have one ID in their names, and a past each."""
     return one.name == other.name or one.stated_id == other.stated_id
 
@@ -123,7 +123,7 @@ class _Step:
         self._narrowed = narrowed
         self._files = cache(self._files_in)
 
-    def changes(self) -> Iterator[Change]:
+    def changes(self) -> Iterator[LintChange]:
         diffs = self._commit.diffs
         origins = [self._blobs.origins(diff) for diff in diffs]
         moved_away = {
@@ -147,7 +147,7 @@ class _Step:
                 continue
             yield self._with_searches(change, path, own=sides[0])
 
-    def _was_a_copy(self, deletion: Change) -> bool:
+    def _was_a_copy(self, deletion: LintChange) -> bool:
         """Whether another file has the deleted one's ID, and all of its records."""
         gone = next(filter(None, deletion.parents))
         folder = gone.path.rpartition("/")[0]
@@ -162,7 +162,7 @@ class _Step:
 
     def _change(
         self, path: str, after: Version | None, olds: list[Version | None]
-    ) -> Change:
+    ) -> LintChange:
         # Only a file that is new to some parent can have brought a second use of an ID.
         arrives = any(old is None or old[0] != path for old in olds)
         is_plain_edit = len(olds) == 1 and not arrives
@@ -170,7 +170,7 @@ class _Step:
             pair = narrowing.of(self._blobs.data(olds[0]), self._blobs.data(after))
             if pair:
                 old, new = (self._blobs.subject_of(path, data) for data in pair)
-                return Change(new, [old])
+                return LintChange(new, [old])
         parents = [
             self._subject(old, parent, arrives)
             for old, parent in zip(olds, self._commit.parents, strict=False)
@@ -179,7 +179,7 @@ class _Step:
         if self._since_fork is not None:
             first_path = olds[0][0] if olds[0] else path
             base = self._subject(self._since_fork.get(first_path, olds[0]))
-        return Change(
+        return LintChange(
             self._subject(after, self._commit.id, arrives), parents, base=base
         )
 
@@ -195,7 +195,7 @@ class _Step:
 
     def _subject(
         self, version: Version | None, revision: str = "", arrives: bool = False
-    ) -> Subject | None:
+    ) -> LintSubject | None:
         if version is None:
             return None
         subject = self._blobs.subject(version)
@@ -227,11 +227,11 @@ class _Step:
             found[id_of(name)].append(name)
         return found
 
-    def _subject_at(self, revision: str, path: str) -> Subject:
+    def _subject_at(self, revision: str, path: str) -> LintSubject:
         data = self._history.blobs([f"{revision or ':0'}:{path}"])[0] or b""
         return self._blobs.subject_of(path, data)
 
-    def _with_searches(self, change: Change, path: str, own: Version) -> Change:
+    def _with_searches(self, change: LintChange, path: str, own: Version) -> LintChange:
         changes = self._changes
 
         def earlier(number: int, test: Callable[[Order], bool]) -> bool:

@@ -10,8 +10,8 @@ from functools import cache
 from msgspec.structs import replace
 
 from ticketd.errors import Unreadable
-from ticketd.lint.change import Change
-from ticketd.lint.subject import Subject
+from ticketd.lint.change import LintChange
+from ticketd.lint.subject import LintSubject
 from ticketd.protocol.merging import spelling
 from ticketd.protocol.merging.version import Version
 from ticketd.store.git.repository import Repository
@@ -21,7 +21,7 @@ from ticketd.store.history.past import Past
 _FORMATTED = re.compile(rb"(?m)^[ \t]*(?:[*+] |- __)|\\[\[_*<]")
 
 
-def looks_formatted(subject: Subject | None) -> bool:
+def looks_formatted(subject: LintSubject | None) -> bool:
     """Whether it has bullets, emphasis marks or escapes that ticketd does not write."""
     if subject is None or not subject.has_records:
         return False
@@ -38,7 +38,7 @@ class FirstSpellings:
         self._past = past or Past(repository, tips)
         self._sum = cache(self._add_up)
 
-    def of_change(self, change: Change) -> Change:
+    def of_change(self, change: LintChange) -> LintChange:
         sides = filter(None, [change.after, *change.parents])
         paths = {subject.path for subject in sides}
         return replace(
@@ -48,7 +48,7 @@ class FirstSpellings:
             base=change.base and self.of(change.base, paths),
         )
 
-    def of(self, subject: Subject, paths: set[str]) -> Subject:
+    def of(self, subject: LintSubject, paths: set[str]) -> LintSubject:
         """`paths` are those that the order has had."""
         language = subject.config.language
         known = self._sum(frozenset(paths), subject.name, language)
@@ -60,7 +60,9 @@ class FirstSpellings:
             return subject
         if data == subject.data:
             return subject
-        return Subject(subject.path, data, subject.config, subject.now, subject.twins)
+        return LintSubject(
+            subject.path, data, subject.config, subject.now, subject.twins
+        )
 
     def _add_up(
         self, paths: frozenset[str], name: str, language: str

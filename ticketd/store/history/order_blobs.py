@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from functools import cache, lru_cache
 
-from ticketd.lint.subject import Subject
+from ticketd.lint.subject import LintSubject
 from ticketd.protocol import names
 from ticketd.protocol.config import Config
 from ticketd.store.git.objects import Commit, Diff
@@ -68,15 +68,15 @@ class OrderBlobs:
             return self.repository.smudged(*version) or data
         return data
 
-    def _subject(self, version: Version, twins: tuple[str, ...] = ()) -> Subject:
+    def _subject(self, version: Version, twins: tuple[str, ...] = ()) -> LintSubject:
         return self.subject_of(version[0], self.data(version), twins)
 
     def subject_of(
         self, path: str, data: bytes, twins: tuple[str, ...] = ()
-    ) -> Subject:
+    ) -> LintSubject:
         folders = self.repository.folders
         folder = next(each for each in folders if path.startswith(f"{each}/"))
-        return Subject(path, data, self._config(folder), self._now, twins)
+        return LintSubject(path, data, self._config(folder), self._now, twins)
 
     def _read_config(self, folder: str) -> Config:
         return self.repository.config(folder, self._tip)
