@@ -3,6 +3,7 @@
 from types import SimpleNamespace
 
 from ticketd.landing.ledger import Ledger
+from ticketd.store.git.branches import WORK
 from ticketd.store.git.commits import Size
 
 BASE = "base"
@@ -34,6 +35,10 @@ class Code:
         return BASE if name == "main" else None
 
     commit_of = named
+
+    def holding(self, commit):
+        tips = self.of_orders.items()
+        return [WORK + name for name, tip in tips if self.contains(tip, commit)]
 
     def exists(self, commit):
         return commit in self.history
