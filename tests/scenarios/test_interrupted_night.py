@@ -20,7 +20,7 @@ case $id$try in
   T00021) ask;;
   T0003*) echo $$ > "$notes/$id.pid"
     until [ -f "$notes/go" ]; do sleep 0.1; done; save; finish;;
-  *) ticketd brief $id > /dev/null; save; finish;;
+  *) ticketd brief $id > "$brief"; save; finish;;
 esac
 cost 1"""
 OPTIONS = "--jobs 2 --check true"
