@@ -71,16 +71,17 @@ def _first_list(root, orders):
     last = f"T{orders:04}"
     with repository(orders) as flat:
         spent = _without_cache(flat, "list", shows=last)(0)
-    show("first list, of orders with one version each", spent, "target 5000")
+    show("first list, of orders with one version each", spent)
     spent = _without_cache(root, "list", shows=last)(0)
-    show("first list, of the year", spent, "target 5000")
+    show("first list, of the year", spent)
+    return spent
 
 
 def a_year(orders):
     """Returns what the push hook costs."""
     print(f"-- A year of {orders:,} orders, with ten commits each")
     with clone(_histories.year(orders)) as root, clone(_histories.year(1)) as new:
-        _first_list(root, orders)
+        first = _first_list(root, orders)
         last = f"T{orders:04}"
         actions = {
             "list": _ticketd(root, "list", shows=last),
@@ -88,6 +89,7 @@ def a_year(orders):
             "digest": _ticketd(root, "digest", "--since", _EVENING, shows=last),
         }
         listing, log, digest = in_turns(actions, RUNS)
+        compare("the first list against a warm one", first, listing, "15")
         compare("log --since 8h against list", log, listing, "3")
         compare("digest against list", digest, listing, "3")
         actions = {

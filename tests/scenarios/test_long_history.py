@@ -14,7 +14,7 @@ from ticketd.checks import audit
 from ticketd.ops.reading import listing, log
 from ticketd.store import current, state
 from ticketd.store import listing as cache
-from ticketd.store.git import libgit2, program
+from ticketd.store.git import libgit2, objects, program
 from ticketd.store.git.repository import open_repository
 from ticketd.store.history import versions
 
@@ -56,12 +56,12 @@ def work_of(monkeypatch):
 
     def counting(cwd, *args, stdin=b"", **options):
         done = attempt(cwd, *args, stdin=stdin, **options)
-        objects = 0
+        asked = 0
         if args[0] in ("diff-tree", "cat-file"):
-            objects = stdin.count(b"\n")
+            asked = stdin.count(b"\n")
         if args[0] == "log":  # It reads all that it is not told to stop before.
             assert "-1" in args or "--not" in args, args
-        counted.append(objects)
+        counted.append(asked)
         return done
 
     def work_of(action):
@@ -105,8 +105,8 @@ def test_checks_and_logs_cost_the_same_after_many_more_commits(
 def test_an_ask_reads_only_the_versions_that_are_new(repo, work_of):
     add_commits(repo, long_order(30))
     repo.ask(questions={"question": "First?"})
-    _, objects = work_of(lambda: repo.ask(questions={"question": "Second?"}))
-    assert objects < 12
+    _, asked = work_of(lambda: repo.ask(questions={"question": "Second?"}))
+    assert asked < 12
 
 
 def test_the_commit_hook_reads_each_version_only_once(repo, work_of):
@@ -319,8 +319,8 @@ def test_a_first_list_reads_no_history_below_the_unfinished_orders(
     commit(repo, before, path=repo.path("T0002").relative_to(repo.root))
     delete_state(repo)
     found = []
-    _, objects = work_of(lambda: found.extend(warnings(repo)))
-    assert objects < 20
+    _, asked = work_of(lambda: found.extend(warnings(repo)))
+    assert asked < 20
     [warning] = found
     assert "Q-1" in warning
     assert warning.endswith("ticketd repair T0002")
@@ -346,3 +346,29 @@ def test_a_process_that_lives_long_polls_without_git(repo, work_of, monkeypatch)
     rows = []
     assert work_of(lambda: rows.extend(kept.rows())) == (0, 0)
     assert rows[0].order().questions[0].answer
+
+
+def test_a_shallow_history_is_not_taken_for_a_rewritten_one(repo, make_repo):
+    old = commit(repo, HEAD + question(1))
+    clone = make_repo("clone")
+    repo.git("clone", "-q", repo.root.as_uri(), str(clone.root))
+    commit(repo, HEAD + question(1) + answer(1))
+    new = commit(repo, HEAD + question(1) + answer(1) + question(2))
+    clone.git("fetch", "-q", "--depth=1")
+    history = objects.GitProgram(clone.root)
+    assert not history.leads_to(old, new)
+    assert not history.is_rewrite(old, new)
+    assert objects.GitProgram(repo.root).is_rewrite(new, old)
+
+
+@pytest.mark.slow
+def test_a_clone_that_is_made_shallow_goes_on_with_its_remote(pair):
+    one, other = pair
+    one.ask()
+    one.answer()
+    one.ask(questions={"question": "And then?"})
+    branch = other.git("config", "ticketd.branch")
+    other.git("fetch", "-q", "--depth=1", "origin", branch)
+    assert other.git("rev-parse", "--is-shallow-repository") == "true"
+    other.ask(questions={"question": "A third?"})
+    assert [each.number for each in other.order().questions] == [1, 2, 3]

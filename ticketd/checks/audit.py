@@ -18,6 +18,7 @@ from ticketd.lint.rule import Finding, Severity
 from ticketd.lint.subject import LintSubject
 from ticketd.protocol.text import same_text
 from ticketd.store import files
+from ticketd.store.checkout import ARCHIVE
 from ticketd.store.git.objects import Commit as Commit
 from ticketd.store.git.objects import Diff
 from ticketd.store.git.repository import Repository, open_repository
@@ -25,7 +26,6 @@ from ticketd.store.history import both_histories
 from ticketd.store.history.changes import Changes, is_same_order
 from ticketd.store.history.first_spellings import FirstSpellings, looks_formatted
 from ticketd.store.history.order_blobs import id_of
-from ticketd.store.history.versions import ARCHIVE
 from ticketd.store.repo import system_clock
 
 _LOSSES = (
@@ -221,7 +221,7 @@ def push(
     done = _walk(repository, include, exclude, now, net=True)
     for update in updates:
         match repository.commits(update):
-            case [old, new] if not repository.history.leads_to(old, new):
+            case [old, new] if repository.history.is_rewrite(old, new):
                 done.findings.extend(_overwritten(repository, old, new, now))
     return done
 

@@ -1,5 +1,6 @@
 """The repository, for the doors: they do not import the store."""
 
+from ticketd.store.git.libgit2 import switch_on as read_in_process
 from ticketd.store.home.home import Home
 from ticketd.store.home.opening import open_home
 from ticketd.store.orders import Listing, OrderFile, Row, locate
@@ -12,5 +13,6 @@ __all__ = [
     "Row",
     "locate",
     "open_home",
+    "read_in_process",
     "system_clock",
 ]

@@ -114,7 +114,7 @@ class Accounts:
 
     def _is_recent(self, row: Row) -> bool:
         last = self._last_work
-        return last is not None and row.last_record >= last.started_at.timestamp()
+        return last is not None and row.changed_since(last.started_at.timestamp())
 
     def is_for_the_user(self, order: Order, question: Question) -> bool:
         return question.user_only or self.no_tower_for(order)

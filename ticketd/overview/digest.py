@@ -140,9 +140,9 @@ def digest(
     accounts = Accounts(home, listing, rows)
     rows = [row for row in rows if row.heading]
     changed = [
-        row for row in rows if row.last_record >= start or _is_stale(row, accounts)
+        row for row in rows if row.changed_since(start) or _is_stale(row, accounts)
     ]
-    archived = [row for row in listing.archived() if row.last_record >= start]
+    archived = [row for row in listing.archived() if row.changed_since(start)]
     orders = recaps.of(changed, archived, accounts)
     waiting = _waiting(questions.pending, accounts)
     stalled = stalls.find(rows, accounts, start)

@@ -43,12 +43,12 @@ def find(rows: Sequence[Row], accounts: Accounts, since: float) -> list[Stall]:
     """Also those from before the period, but for failures that no order waits for."""
     found = []
     for row in rows:
-        account, recent = accounts.of(row), row.last_record >= since
+        account = accounts.of(row)
         cause = next(_causes(row, account, accounts), None)
         if cause is None:
             continue
         kind, why, command = cause
-        behind = accounts.holds.behind(row.id)
+        recent, behind = row.changed_since(since), accounts.holds.behind(row.id)
         if kind == "failed" and not (recent or behind):
             continue
         if kind == "failed":

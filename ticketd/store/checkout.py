@@ -15,6 +15,7 @@ from ticketd.store import files
 CONTROL_TOWER_FOLDER = "_ct-workorders"
 ARCHIVE = "_archive/workorders"
 OWN_CHECKOUT = ".ticketd"
+POINTER = "MOVED.md"  # Stays behind when the orders move to a branch.
 _GLOBAL_CONFIGS = (
     ".claude/control-tower-data/config.yaml",
     ".claude/control-tower-config.yaml",

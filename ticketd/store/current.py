@@ -7,13 +7,11 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import Protocol
 
 from msgspec import Struct
 
 from ticketd.errors import BadInput, Refused, Unreadable
 from ticketd.protocol import names
-from ticketd.protocol.config import Config
 from ticketd.protocol.merging import damage, lineage, losses, spelling, union, version
 from ticketd.protocol.merging.union import Union
 from ticketd.protocol.merging.version import Version
@@ -22,19 +20,12 @@ from ticketd.protocol.reading import metadata, read
 from ticketd.protocol.situation import highest_number
 from ticketd.protocol.text import same_text
 from ticketd.store import files, intent
-from ticketd.store.folder import ARCHIVE
+from ticketd.store.checkout import ARCHIVE, Checkout
 from ticketd.store.git import walks
 from ticketd.store.git.objects import GitProgram
-from ticketd.store.history import sums, versions
+from ticketd.store.history import sums
 from ticketd.store.history.versions import History
 from ticketd.store.history.versions import prepare as prepare
-
-
-class Folder(versions.Folder, Protocol):
-    @property
-    def config(self) -> Config: ...
-
-    def operation(self) -> str | None: ...
 
 
 class Committed(Struct, frozen=True, dict=True):
@@ -128,39 +119,39 @@ class Current(Struct, frozen=True, dict=True):
         return spelling.as_in_file(edited, self.file, known).data
 
 
-def standing(folder: Folder, name: str) -> Current:
+def standing(checkout: Checkout, name: str) -> Current:
     # The file comes first: what is taken back from it may be in HEAD a moment later.
-    file, in_flight = draft(folder, name)
-    return unite(folder, file, next(committed(folder, [name])), in_flight)
+    file, in_flight = draft(checkout, name)
+    return unite(checkout, file, next(committed(checkout, [name])), in_flight)
 
 
-def draft(folder: Folder, name: str) -> tuple[Version, bool]:
+def draft(checkout: Checkout, name: str) -> tuple[Version, bool]:
     """The working file, and whether ticketd is committing a change to it."""
-    relative = f"{folder.folder}/{name}"
-    path = folder.root / relative
+    relative = f"{checkout.folder}/{name}"
+    path = checkout.root / relative
     while True:
         signature = files.signature(path)
         data = files.read(path)
         if data is None:
             message = f"{relative} is no longer there."
             raise BadInput("no-such-order", message, "Run: ticketd list")
-        under_way = intent.load(folder.git_dir)
+        under_way = intent.load(checkout.git_dir)
         # A commit that fails puts the file back before it drops its note.
         if files.signature(path) == signature:
             break
     in_flight = under_way is not None and relative in under_way.files
     if under_way and in_flight:
         data = under_way.taken_back(relative, data)
-    return version.of(data, name, folder.config.language), in_flight
+    return version.of(data, name, checkout.config.language), in_flight
 
 
 def unite(
-    folder: Folder, file: Version, known: Committed | None, in_flight: bool = False
+    checkout: Checkout, file: Version, known: Committed | None, in_flight: bool = False
 ) -> Current:
     if damage.conflict_lines(file.data):
-        _require_no_conflict(folder, file)
+        _require_no_conflict(checkout, file)
     if known is None:
-        _require_not_archived(folder, file.name)
+        _require_not_archived(checkout, file.name)
     if known is None or known.version is None:
         return Current(file, Union(file), known, in_flight)
     if file == known.stored:
@@ -170,40 +161,44 @@ def unite(
     return Current(file, union.unite(file, known.version), known, in_flight)
 
 
-def _require_no_conflict(folder: Folder, file: Version) -> None:
-    path = f"{folder.folder}/{file.name}"
-    unmerged = walks.is_unmerged(folder.root, path)
+def _require_no_conflict(checkout: Checkout, file: Version) -> None:
+    path = f"{checkout.folder}/{file.name}"
+    unmerged = walks.is_unmerged(checkout.root, path)
     try:
         damage.require_no_conflict(file, unmerged)
     except Refused as error:
-        if operation := folder.operation():  # Until that ends, `repair` cannot commit.
+        if (
+            operation := checkout.operation()
+        ):  # Until that ends, `repair` cannot commit.
             error.hint = f"Whoever began the {operation} has to resolve the conflict."
         raise
 
 
-def _require_not_archived(folder: Folder, name: str) -> None:
-    if (folder.root / folder.folder / ARCHIVE / name).is_file():
+def _require_not_archived(checkout: Checkout, name: str) -> None:
+    if (checkout.directory / ARCHIVE / name).is_file():
         order_id = names.id_of_file(name)
-        message = f"{order_id} is archived, and {folder.folder}/{name} is a stale copy."
+        message = (
+            f"{order_id} is archived, and {checkout.folder}/{name} is a stale copy."
+        )
         raise BadInput("no-such-order", message, "Delete the copy.")
 
 
 def committed(
-    folder: Folder, file_names: Sequence[str], history: History | None = None
+    checkout: Checkout, file_names: Sequence[str], history: History | None = None
 ) -> Iterator[Committed | None]:
     """What is committed of each file. None for one that is not at the tip."""
-    history = history or History(folder)
+    history = history or History(checkout)
     tip = history.tip.commit
     if tip is None:
         yield from [None] * len(file_names)
         return
-    program = GitProgram(folder.root)
-    paths = [f"{folder.folder}/{name}" for name in file_names]
+    program = GitProgram(checkout.root)
+    paths = [f"{checkout.folder}/{name}" for name in file_names]
     stored = dict(zip(file_names, program.in_commit(tip, paths), strict=True))
     at_tip = {name: (name, data) for name, data in stored.items() if data is not None}
-    at_tip |= _renamed(folder, tip, [name for name in stored if name not in at_tip])
+    at_tip |= _renamed(checkout, tip, [name for name in stored if name not in at_tip])
     blobs = history.blobs([name for name, _ in at_tip.values()])
-    language = folder.config.language
+    language = checkout.config.language
     totals = {
         name: sums.Sum(history, history.shape, name, language, own)
         for name, own in zip(at_tip, blobs, strict=True)
@@ -215,7 +210,7 @@ def committed(
             yield None
             continue
         name_there, data = at_tip[name]
-        path = f"{folder.folder}/{name_there}"
+        path = f"{checkout.folder}/{name_there}"
         whole = totals[name].add_up(contents)
         if _is_filtered(data):  # Its history is not text, so only the tip counts.
             data, whole = program.smudged(path, f"{tip}:{path}"), None
@@ -224,23 +219,23 @@ def committed(
 
 
 def _renamed(
-    folder: Folder, tip: str, unknown: Sequence[str]
+    checkout: Checkout, tip: str, unknown: Sequence[str]
 ) -> dict[str, tuple[str, bytes]]:
     """For each file that is renamed since `tip`, its name and its content there."""
     if not unknown:
         return {}
-    program = GitProgram(folder.root)
-    directory = folder.root / folder.folder
+    program = GitProgram(checkout.root)
+    directory = checkout.directory
     wanted_ids = set(map(names.id_of_file, unknown))
     gone: dict[str | None, list[str]] = {}
-    for name in program.names(tip, folder.folder):
+    for name in program.names(tip, checkout.folder):
         file_id = names.id_of_file(name)
         if file_id in wanted_ids and not (directory / name).exists():
             gone.setdefault(file_id, []).append(name)
     found = {}
     for name in unknown:
         for former in gone.get(names.id_of_file(name), []):
-            [old] = program.blobs([f"{tip}:{folder.folder}/{former}"])
+            [old] = program.blobs([f"{tip}:{checkout.folder}/{former}"])
             new = files.read(directory / name) or b""
             # T0033-A and T0033-B have one ID in their names, and are two orders.
             if old is not None and _stated_id(old, former) == _stated_id(new, name):
@@ -263,24 +258,24 @@ def _is_filtered(data: bytes) -> bool:
     )
 
 
-def highest_ever(folder: Folder, name: str, highest: int) -> int:
+def highest_ever(checkout: Checkout, name: str, highest: int) -> int:
     """The highest question number of any committed version, if above `highest`."""
-    history = History(folder)
+    history = History(checkout)
     file_id = names.id_of_file(name) or name
     # T0033-A and T0033-B share the ID in their names, but not their numbering.
-    same_id = (folder.root / folder.folder).glob(f"{file_id}[!0-9]*")
+    same_id = checkout.directory.glob(f"{file_id}[!0-9]*")
     twins = {each.name for each in same_id} - {name}
     blobs = history.blobs_of_id(file_id)
     if twins:
         own, *others = history.blobs([name, *twins])
         foreign = set().union(*others) - set(own)
         blobs = [blob for blob in blobs if blob not in foreign]
-    reader = GitProgram(folder.root).each_blob
+    reader = GitProgram(checkout.root).each_blob
     numbers = sums.highest_numbers(history, history.shape, file_id, blobs, reader)
     higher = [blob for blob, top in zip(blobs, numbers, strict=True) if top > highest]
     for data in reader(higher):
         if max(read.heading_numbers(data), default=0) > highest:
             with suppress(Unreadable):
-                order = version.of(data, name, folder.config.language).order
+                order = version.of(data, name, checkout.config.language).order
                 highest = max(highest, highest_number(order))
     return highest

@@ -14,8 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from ticketd.protocol import names
 from ticketd.protocol.statuses import FINISHED, standard_status
 from ticketd.store import files, state
-from ticketd.store.checkout import Checkout, file_names
-from ticketd.store.folder import ARCHIVE, config_files
+from ticketd.store.checkout import ARCHIVE, Checkout, config_files, file_names
 from ticketd.store.git.walks import Tip
 from ticketd.store.history.versions import History, Progress, unshown
 from ticketd.store.home.home import Home
@@ -66,18 +65,13 @@ class Row(NamedTuple):
         """It may be true of a skimmed order that has none."""
         return self.is_skimmed or bool(self.pickled)
 
-    @property
-    def last_record(self) -> float:
-        """The time of its latest record, in seconds."""
-        if not self.is_skimmed:
-            return self.quiet_since
+    def changed_since(self, seconds: float) -> bool:
+        """Whether it has a record that late. One that is clearly older stays shut."""
+        if self.quiet_since < seconds or not self.is_skimmed:
+            return self.quiet_since >= seconds
         from ticketd.protocol.runs import timeline  # It loads the whole model.
 
-        return timeline.last_record(self.order())
-
-    def changed_since(self, seconds: float) -> bool:
-        """It opens no order that is clearly older."""
-        return self.quiet_since >= seconds and self.last_record >= seconds
+        return timeline.last_record(self.order()) >= seconds
 
     def order(self) -> "Order":
         return self.orders()[0]

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from ticketd.errors import BadInput, Refused, TicketdError
 from ticketd.protocol import names
+from ticketd.store import missing
 from ticketd.store.checkout import Checkout
-from ticketd.store.history import missing
 from ticketd.store.home import own_checkout
 from ticketd.store.home.home import Home
 from ticketd.store.listing import Listing

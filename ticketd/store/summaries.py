@@ -17,7 +17,7 @@ from ticketd.protocol.runs import accounting, supervision, timeline
 from ticketd.protocol.text import same_text
 from ticketd.store import current
 from ticketd.store.checkout import Checkout
-from ticketd.store.git.objects import GitProgram
+from ticketd.store.git.objects import GitProgram, is_blob
 from ticketd.store.history.versions import History
 
 _ORDERS_A_CALL = 1000
@@ -46,6 +46,9 @@ def of(
 ) -> Iterator[tuple[str, Summary, bool]]:
     """Each name, its summary, and whether that holds for as long as the file does."""
     _ = checkout.config  # If that is broken, it is no fault of one order's.
+    stored = {}
+    if history.tip.commit and len(names) > _ORDERS_A_CALL:
+        stored = GitProgram(checkout.root).files(history.tip.commit, [checkout.folder])
     for start in range(0, len(names), _ORDERS_A_CALL):
         drafts = {}
         for name in names[start : start + _ORDERS_A_CALL]:
@@ -54,7 +57,9 @@ def of(
             except TicketdError as error:
                 yield name, Summary({}, str(error)), True
         settled = [file for file, in_flight in drafts.values() if not in_flight]
-        for name, summary in _skimmed(checkout, history, settled) if skims else ():
+        for name, summary in (
+            _skimmed(checkout, history, settled, stored) if skims else ()
+        ):
             del drafts[name]
             yield name, summary, True
         committed = current.committed(checkout, list(drafts), history)
@@ -68,22 +73,30 @@ def of(
 
 
 def _skimmed(
-    checkout: Checkout, history: History, drafts: list[Version]
+    checkout: Checkout, history: History, drafts: list[Version], stored: dict[str, str]
 ) -> Iterator[tuple[str, Summary]]:
-    """The finished orders whose files are just as they are committed."""
+    """The finished orders whose files are just as they are committed.
+
+    `stored` has blob IDs by path. Where one fits, git need not be asked for the blob.
+    """
     if history.tip.commit is None:
         return
-    found = []
+    found = {}
     for file in drafts:
         with suppress(Unreadable):
             # Not `file.document`, which would stay in memory with the file.
             skimmed = skim.skim(Document(file.data), file.name, file.language)
             if skimmed and not damage.conflict_lines(file.data):
-                found.append((file, skimmed))
-    paths = [f"{checkout.folder}/{file.name}" for file, _ in found]
-    stored = GitProgram(checkout.root).in_commit(history.tip.commit, paths)
-    for (file, skimmed), data in zip(found, stored, strict=True):
-        if same_text(file.data, data):
+                found[f"{checkout.folder}/{file.name}"] = file, skimmed
+    unsure = [
+        path
+        for path, (file, _) in found.items()
+        if not is_blob(stored.get(path, ""), file.data)
+    ]
+    contents = GitProgram(checkout.root).in_commit(history.tip.commit, unsure)
+    committed = dict(zip(unsure, contents, strict=True))
+    for path, (file, skimmed) in found.items():
+        if path not in committed or same_text(file.data, committed[path]):
             summary = Summary(
                 _heading(checkout, file.name, skimmed.order),
                 has_questions=skimmed.has_questions,

@@ -13,6 +13,7 @@ from ticketd import __version__
 from ticketd.agents.mcp import bat, call, grill, schemas, tower, worker
 from ticketd.agents.mcp.call import CallRunner
 from ticketd.errors import GitFailure, Refused, TicketdError, bad_input
+from ticketd.ops.home import read_in_process
 from ticketd.protocol import limits, tool_names
 from ticketd.protocol.views import Json
 
@@ -126,6 +127,7 @@ def _result(value: Json, failed: bool = False) -> types.CallToolResult:
 
 def serve(session: CallRunner, role: str | None) -> None:
     """Until the client closes stdin."""
+    read_in_process()
     server = build(session, role)
 
     async def run() -> None:

@@ -1,5 +1,6 @@
 """Committed files and diffs: through the git program, or pygit2 where that is on."""
 
+import hashlib
 import os
 import posixpath
 import re
@@ -53,6 +54,13 @@ def read_raw(output: bytes) -> list[Diff]:
     return diffs
 
 
+def is_blob(object_id: str, data: bytes) -> bool:
+    """Whether git would store the data under this ID, of SHA-1 or SHA-256."""
+    algorithm = "sha1" if len(object_id) == 40 else "sha256"
+    stored = b"blob %d\0%s" % (len(data), data)
+    return hashlib.new(algorithm, stored).hexdigest() == object_id
+
+
 def _file(mode: str, object_id: str) -> str | None:
     return object_id if mode.startswith(_REGULAR_FILE) else None
 
@@ -94,6 +102,12 @@ class GitProgram:
         if self._library:  # An audit asks thousands of times.
             return (self.merge_base(ancestor, commit) or "").startswith(ancestor)
         return refs.contains(self.root, commit, ancestor, self.env)
+
+    def is_rewrite(self, old: str, new: str) -> bool:
+        """Whether `new` has left `old` behind. A shallow clone may just not see it."""
+        if base := self.merge_base(old, new):
+            return base != old
+        return not refs.is_cut_off(self.root, new, self.env)
 
     def blobs(self, names: Sequence[str]) -> list[bytes | None]:
         """Each name is an object ID or `REVISION:path`. None for what is no blob."""

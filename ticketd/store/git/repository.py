@@ -16,7 +16,7 @@ from ticketd.protocol import config
 from ticketd.protocol.config import Config
 from ticketd.protocol.vocabulary import EN, ZH
 from ticketd.store import files
-from ticketd.store.folder import CONTROL_TOWER_FOLDER, config_of, folder_in
+from ticketd.store.checkout import CONTROL_TOWER_FOLDER, config_of, folder_in
 from ticketd.store.git import objects, program, refs, walks
 from ticketd.store.git.objects import Diff, GitProgram
 from ticketd.store.settings import Settings

@@ -176,7 +176,7 @@ def on_other_branches(root: Path, folder: str) -> list[Step]:
     return _log(root, "--branches", "--remotes", "--not", "HEAD", "--", folder)
 
 
-def branches_ahead(root: Path, folder: str) -> list[str]:
+def branches_with_more(root: Path, folder: str) -> list[str]:
     """The local branches with a commit to the folder that HEAD lacks."""
     asked = ("log", "--format=%S", "--branches", "--not", "HEAD", "--", folder)
     sources = os.fsdecode(program.query(root, *asked)).split()

@@ -12,7 +12,7 @@ from ticketd.lint.subject import LintSubject
 from ticketd.protocol.merging import narrowing
 from ticketd.protocol.model import Order
 from ticketd.protocol.reading import read
-from ticketd.store.folder import POINTER
+from ticketd.store.checkout import POINTER
 from ticketd.store.git.objects import Commit, Diff
 from ticketd.store.git.repository import Repository
 from ticketd.store.history import both_histories, sums, versions

@@ -5,9 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import cache, cached_property, cmp_to_key
 from typing import NamedTuple
 
-from ticketd.store.checkout import Checkout
-from ticketd.store.folder import folder_in
-from ticketd.store.git import program
+from ticketd.store.checkout import OWN_CHECKOUT, Checkout, folder_in
 from ticketd.store.git.objects import Commit
 from ticketd.store.git.repository import Repository
 from ticketd.store.history import versions
@@ -66,11 +64,8 @@ class Past:
         if self._whole is not None or not (repository.root / ".git").exists():
             return None
         root = repository.root
-        if (
-            repository.settings.branch
-            and (root / program.OWN_CHECKOUT / ".git").exists()
-        ):
-            root /= program.OWN_CHECKOUT
+        if repository.settings.branch and (root / OWN_CHECKOUT / ".git").exists():
+            root /= OWN_CHECKOUT
         return Checkout(root, folder_in(root, repository.settings.text("dir")))
 
     @cached_property

@@ -9,15 +9,14 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
-from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 
 from ticketd.errors import GitFailure
 from ticketd.protocol import names
 from ticketd.store import lock, repo
-from ticketd.store.folder import ARCHIVE as ARCHIVE
+from ticketd.store.checkout import ARCHIVE, Checkout
 from ticketd.store.git import refs, walks
 from ticketd.store.git.walks import Step, Tip
 from ticketd.store.state import Table
@@ -33,19 +32,6 @@ _FEW_ORDERS = 8
 _ANY_ID = r"[^@/]+"
 _DELETED = "D"
 _NEW = "N"
-
-
-class Folder(Protocol):
-    """A work tree's folder of orders."""
-
-    @property
-    def root(self) -> Path: ...
-
-    @property
-    def folder(self) -> str: ...
-
-    @property
-    def git_dir(self) -> Path: ...
 
 
 class Line(NamedTuple):
@@ -79,23 +65,23 @@ def unshown(steps: Iterable[Any], total: int, label: str) -> Iterable[Any]:
     return steps
 
 
-def tip(folder: Folder) -> Tip:
-    return walks.tip(folder.root, folder.git_dir)
+def tip(checkout: Checkout) -> Tip:
+    return walks.tip(checkout.root, checkout.git_dir)
 
 
 class History:
     """At and below one commit, by default the tip."""
 
-    def __init__(self, folder: Folder, at: Tip | None = None) -> None:
-        self.folder = folder
-        self.tip = at or tip(folder)
-        self.common_dir = refs.common_dir(folder.git_dir)
+    def __init__(self, checkout: Checkout, at: Tip | None = None) -> None:
+        self.checkout = checkout
+        self.tip = at or tip(checkout)
+        self.common_dir = refs.common_dir(checkout.git_dir)
         self.shape = self.tip.shape
         # An archive shares the index of the folder that it is in.
-        self._path = folder.folder.removesuffix(f"/{ARCHIVE}")
+        self._path = checkout.folder.removesuffix(f"/{ARCHIVE}")
 
     def at(self, commit: str | None) -> "History":
-        return History(self.folder, Tip(commit, self.tip.shape))
+        return History(self.checkout, Tip(commit, self.tip.shape))
 
     def blobs(self, file_names: Sequence[str]) -> list[list[str]]:
         """Each file's versions, oldest first, through its renames."""
@@ -142,7 +128,7 @@ class History:
         """Every ID that was ever committed: here, or on another branch."""
         if self.tip.commit is None:
             return set()
-        beside = walks.on_other_branches(self.folder.root, self._path)
+        beside = walks.on_other_branches(self.checkout.root, self._path)
         found = {line.id for step in beside for line in self._lines_of(step)}
         for each in self._homes():
             for text in each._texts():
@@ -175,7 +161,7 @@ class History:
                 pass
 
     def _homes(self) -> list["History"]:
-        former = (refs.commit_of(self.folder.root, ref) for ref in self.tip.former)
+        former = (refs.commit_of(self.checkout.root, ref) for ref in self.tip.former)
         return [self, *map(self.at, former)]
 
     def _lines(self, ids: str) -> Iterator[Line]:
@@ -202,7 +188,7 @@ class History:
         return f"{commit} {self._path}"
 
     def _read(self, commit: str) -> _Span:
-        root = self.folder.root
+        root = self.checkout.root
         is_tip = commit == self.tip.commit
         if is_tip:  # Mostly, there is just one new commit.
             [step] = walks.steps(root, [commit], self._path)
@@ -221,7 +207,7 @@ class History:
 
     def _read_down(self, commit: str, most: int) -> _Span:
         """As far as the next span, but no more than `most` first parents."""
-        root = self.folder.root
+        root = self.checkout.root
         line = walks.first_parents(root, commit, most + 1)
         saved = self._saved(line)
         if commit in saved:  # Whoever had the lock has read it.
@@ -253,7 +239,7 @@ class History:
             span = _Span(self.shape, below.base, below.text + span.text)
             outgrown.append(self._key(base))
         # A fetch may have changed the clone's depth while git was reading.
-        if self.shape.startswith(walks.cuts(self.folder.git_dir)):
+        if self.shape.startswith(walks.cuts(self.checkout.git_dir)):
             _SPANS.put(self, span, self._key(first_parents[0]))
             _SPANS.delete_all(self, outgrown)
         return span
@@ -289,18 +275,14 @@ def _in_turns(*sides: Iterator[str]) -> Iterator[tuple[int, str]]:
                 yield side, text
 
 
-def prepare(folder: Folder) -> None:
+def prepare(checkout: Checkout) -> None:
     """Reads the whole history, unless that has been done. Then it starts no git."""
-    place = History(folder, Tip(None, walks.cuts(folder.git_dir)))
-    key = str(folder.root / folder.folder)
+    place = History(checkout, Tip(None, walks.cuts(checkout.git_dir)))
+    key = str(checkout.root / checkout.folder)
     if _READ_WHOLE.get(place, key) != place.shape:
-        History(folder).read_whole()
+        History(checkout).read_whole()
         _READ_WHOLE.put(place, place.shape, key)
 
 
-def forget(folder: Folder) -> None:
-    """Nothing has to be forgotten any more."""
-
-
-def order_ids(folder: Folder) -> set[str]:
-    return History(folder).order_ids()
+def order_ids(checkout: Checkout) -> set[str]:
+    return History(checkout).order_ids()

@@ -3,9 +3,9 @@
 import re
 
 from ticketd.store import files
-from ticketd.store.checkout import Checkout
+from ticketd.store.checkout import POINTER, Checkout
 
-NAME = "MOVED.md"
+NAME = POINTER
 
 _TEXT = """\
 # The orders have moved

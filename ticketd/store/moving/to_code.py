@@ -6,7 +6,6 @@ from ticketd.errors import GitFailure
 from ticketd.store.checkout import Checkout
 from ticketd.store.git import checkouts, refs, working
 from ticketd.store.git.trees import EXECUTABLE, Entry
-from ticketd.store.history import versions
 from ticketd.store.home import pointer
 from ticketd.store.home.home import Home
 from ticketd.store.moving import contents, to_remote
@@ -36,7 +35,6 @@ def move(home: Home) -> list[str]:
         new = [path for path in ours.files if ours.files[path] != there.files.get(path)]
         _replace(writer, own, ours, new, [*gone, pointer.NAME])
         refs.update(home.root, refs.FORMER_BRANCH, str(checkouts.head(own.root).commit))
-        versions.forget(code)
         to_remote.unset(writer, "ticketd.branch")
         to_remote.stop_pushing(writer)
         if _has_more(own, ours):

@@ -14,10 +14,9 @@ from ticketd.protocol.moves import plan
 from ticketd.protocol.situation import Situation
 from ticketd.protocol.writing import edit
 from ticketd.store import current as current_order
-from ticketd.store import files
+from ticketd.store import files, missing
 from ticketd.store.checkout import Checkout
 from ticketd.store.current import Committed
-from ticketd.store.history import missing
 from ticketd.store.home.home import Home
 from ticketd.store.order_file import OrderFile
 from ticketd.store.writing import commit, kept, transaction

@@ -61,7 +61,7 @@ def archived(checkout: Checkout, order_id: str) -> OrderFile | None:
 def branch_with(checkout: Checkout, order_id: str) -> str | None:
     """A local branch that has the order, which HEAD has never had."""
     program = GitProgram(checkout.root)
-    for branch in walks.branches_ahead(checkout.root, checkout.folder):
+    for branch in walks.branches_with_more(checkout.root, checkout.folder):
         there = program.names(refs.of_branch(branch), checkout.folder)
         if any(
             _has_id(each, order_id) for each in map(names.id_of_file, there) if each
