@@ -55,9 +55,9 @@ ACTS = {"ask": 5, "finish": 4, "crash": 3, "quit": 1, "limit": 1, "hang": 1, "th
 class Night:
     def __init__(self, seed):
         self.rng = rng = random.Random(seed)
-        orders = []
+        orders, linked = [], rng.choice([0, 0.15, 0.5])
         for number in range(1, rng.randint(3, 5) + 1):
-            needs = tuple(each.id for each in orders if rng.random() < 0.3)
+            needs = tuple(each.id for each in orders if rng.random() < linked)
             status = rng.choice([Status.PENDING, Status.PENDING, Status.URGENT])
             orders.append(Order(f"T{number:04}", "Do", status, "en", depends_on=needs))
         self.world = World(orders, jobs=rng.randint(1, 3))

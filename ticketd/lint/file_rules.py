@@ -108,7 +108,7 @@ def duplicate_id(subject: LintSubject) -> Hits:
 
 
 def _dependencies(subject: LintSubject) -> Graph | None:
-    if not (subject.graph_of and subject.document.header.values.get("depends_on")):
+    if not (subject.graph_of and subject.order.depends_on):
         return None
     if subject.order.finished:
         return None

@@ -13,7 +13,7 @@ from ticketd.store.git.branches import Branches
 from ticketd.store.git.commits import Commits
 from ticketd.store.home.home import Home
 from ticketd.store.orders import Listing, Row
-from ticketd.supervisor.queue import Entry, Snapshot, order_of
+from ticketd.supervisor.queue import Snapshot, entry_of
 
 
 class Holds:
@@ -46,13 +46,13 @@ class Holds:
             return ()
         if row.in_head and not row.heading["depends_on"]:
             return ()
-        return self._snapshot.waits_for(self._entry(row))
+        return self._snapshot.waits_for(entry_of(row))
 
     def for_good(self, row: Row) -> bool:
         """Whether it could not start even if the orders before it were finished."""
         if not self.on(row):
             return False
-        entry, graph = self._entry(row), self._snapshot.graph
+        entry, graph = entry_of(row), self._snapshot.graph
         node = Node.of(entry.order)
         if graph.cycle(node) or graph.unknown(node) or not row.in_head:
             return True
@@ -82,7 +82,7 @@ class Holds:
         for row in self._rows:
             queued = accounting.is_queued(row.heading["status"])
             if queued and row.heading["depends_on"]:
-                for needed in self._snapshot.needs(self._entry(row).order):
+                for needed in self._snapshot.needs(entry_of(row).order):
                     found.setdefault(needed, set()).add(row.id)
         return found
 
@@ -98,7 +98,7 @@ class Holds:
             for row in self._rows
             if row.heading["depends_on"] or not row.in_head or self._is_needed(row)
         ]
-        entries = [self._entry(row) for row in matter]
+        entries = [entry_of(row) for row in matter]
         return Snapshot(
             self._home, self._listing, entries, self._branches, self._commits
         )
@@ -106,6 +106,3 @@ class Holds:
     def _is_needed(self, row: Row) -> bool:
         spellings = (row.id, row.heading["id"], names.unprefixed(row.id))
         return not self._depended_on.isdisjoint(spellings)
-
-    def _entry(self, row: Row) -> Entry:
-        return Entry(row.file, order_of(row), row.in_head)

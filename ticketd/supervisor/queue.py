@@ -17,12 +17,16 @@ from ticketd.store.home.home import Home
 from ticketd.store.orders import Listing, OrderFile, Row
 
 
-class Entry(Struct, frozen=True):
+class Entry(Struct, frozen=True, dict=True):
     file: OrderFile
     order: Order
     committed: bool
     damaged: bool = False  # Then `order` is the committed version.
     unopened: Row | None = None  # Then `order` is finished, and lacks its records.
+
+    @cached_property
+    def whole(self) -> Order:
+        return self.unopened.order() if self.unopened else self.order
 
 
 class Queue:
@@ -57,10 +61,8 @@ class Queue:
 
 
 def _entry(row: Row) -> Entry | None:
-    if row.is_skimmed:
-        return Entry(row.file, _from_heading(row), row.in_head, unopened=row)
     if not row.problem:
-        return Entry(row.file, order_of(row), row.in_head)
+        return entry_of(row)
     try:
         committed = row.file.committed()
     except TicketdError:
@@ -68,6 +70,13 @@ def _entry(row: Row) -> Entry | None:
     if committed is None:
         return None
     return Entry(row.file, committed, committed=True, damaged=True)
+
+
+def entry_of(row: Row) -> Entry:
+    """For a row that could be read."""
+    if row.is_skimmed:
+        return Entry(row.file, _from_heading(row), row.in_head, unopened=row)
+    return Entry(row.file, order_of(row), row.in_head)
 
 
 def order_of(row: Row) -> Order:
@@ -183,8 +192,7 @@ class Snapshot(Struct, frozen=True, dict=True):
 
     def _order(self, order_id: str) -> Order:
         if order_id in self._by_id:
-            entry = self._by_id[order_id][0]
-            return entry.unopened.order() if entry.unopened else entry.order
+            return self._by_id[order_id][0].whole
         return order_of(self._archived[order_id])
 
     def waits_for(self, entry: Entry, done: Collection[str] = ()) -> tuple[str, ...]:

@@ -11,8 +11,11 @@ from ticketd.ops.reading import inbox
 from ticketd.ops.reading import log as reading
 from ticketd.ops.reading.log_events import Event
 from ticketd.ops.reading.show import read_path, text_of_order, text_of_path
+from ticketd.overview import lookups
 from ticketd.protocol import messages, names, views
 from ticketd.protocol.model import By, Order
+from ticketd.protocol.runs import results
+from ticketd.protocol.runs.results import Result
 from ticketd.protocol.text import aware, summary
 
 
@@ -43,6 +46,7 @@ def show(
         home = current_home()
         file, order, warnings = inbox.read_order(home, target)
         view = file.view(order)
+        result = None if ref else lookups.result_of(home, order)
         output.warn(warnings)
         if file.checkout.root == home.root:
             place = file.relative
@@ -52,7 +56,7 @@ def show(
             view["text"] = text_of_order(file)
     else:
         order, view = read_path(directory() / target)
-        place = target
+        place, result = target, None
         if with_text:
             view["text"] = text_of_path(directory() / target)
     if ref is not None:
@@ -61,11 +65,11 @@ def show(
         hint = f"Run: ticketd show {order.id} Q-n --cap {cap}"
         raise bad_input("--cap needs a question.", hint)
     elif as_json:
-        output.json(view)
+        output.json(view | {"result": result.to_json() if result else None})
     elif with_text:
         output.say(view["text"].rstrip("\n"))
     else:
-        _show_order(order, place)
+        _show_order(order, place, result)
 
 
 def _show_question(order: Order, number: int, cap: int | None, as_json: bool) -> None:
@@ -84,7 +88,7 @@ def _show_question(order: Order, number: int, cap: int | None, as_json: bool) ->
         output.say(f"  Page {position}: {', '.join(letters)}")
 
 
-def _show_order(order: Order, place: str) -> None:
+def _show_order(order: Order, place: str, result: Result | None) -> None:
     output.say(f"{order.id}  {' '.join((order.title or '').split())}", bold=True)
     facts = [order.written_status or "no status"]
     if order.renew_count:
@@ -92,6 +96,11 @@ def _show_order(order: Order, place: str) -> None:
     if order.depends_on:
         facts.append(f"after {', '.join(order.depends_on)}")
     output.say(" · ".join([*facts, place]))
+    if result:
+        why = f": {result.why}" if result.why not in ("", result.word) else ""
+        output.say(f"Result {result.commit[:9]}, {result.word}{why}")
+        for warning in results.warnings(order):
+            output.say(f"Warning: {warning}", fg="yellow")
     for question in order.questions:
         output.say()
         notes = []

@@ -22,6 +22,12 @@ _LABEL = re.compile(
 # Under 前置條件, Control Tower lists what to read first.
 _HEADING = re.compile(rf"(?!前置[條条]件)(?:{_NAME}):?")
 _ITEM = re.compile(r"(\s*)(?:[-*+]|\d+[.)])\s+(?:\[.\]\s+)?(.*)")
+# Under a heading, items also say what may run beside the order, or waits for it.
+_NEEDED = re.compile(
+    rf"\W*(?:(?:{_NAME}|必[須须]先完成|(?i:after|needs))\W*)?"
+    rf"(?=(?i:{names.ORDER_ID.pattern}))(?P<value>.*)"
+)
+_BESIDE = re.compile(r"[並并平]行|[無无]依[賴赖]|PARALLEL|INDEPENDENT")
 _NONE = re.compile(r"\W*(?:[無无]|沒有|没有|(?:NONE|NO|NOTHING|N/A)\b)")
 _WORD = re.compile(r"[A-Z0-9]+(?:[-.][A-Z0-9]+)*")
 _RANGE = re.compile(r"T(\d{1,9})\s?(?:[-~–〜至到]|\.\.+)\s?T(\d{1,9})")
@@ -62,8 +68,11 @@ def _words(value: object) -> Iterator[str]:
             continue
         written = unicodedata.normalize("NFKC", entry).upper()
         written = re.sub(r"\([^()]*\)", " ", written)
-        if not _NONE.match(written):
-            yield from _WORD.findall(_RANGE.sub(_spelled_out, written))
+        if _NONE.match(written):
+            continue
+        for clause in re.split(r"[,;。]", written):
+            if not _BESIDE.search(clause):
+                yield from _WORD.findall(_RANGE.sub(_spelled_out, clause))
 
 
 def _spelled_out(found: re.Match[str]) -> str:
@@ -106,7 +115,8 @@ def _under_headings(document: Document) -> Iterator[str]:
         if not _HEADING.fullmatch(heading.text) or not document.shows(heading.start):
             continue
         if heading.start < _end_of_brief(document):
-            yield from _items(document, heading.end, nested=False)
+            items = _items(document, heading.end, nested=False)
+            yield from (each["value"] for each in map(_NEEDED.match, items) if each)
 
 
 def _items(document: Document, start: int, nested: bool) -> Iterator[str]:

@@ -1,7 +1,6 @@
 """From an order's bytes to the order."""
 
 import re
-import unicodedata
 from collections.abc import Iterator
 
 from msgspec import Struct, field
@@ -18,7 +17,14 @@ from ticketd.protocol.model import (
     Record,
     standard_status,
 )
-from ticketd.protocol.reading import answers, fields, metadata, order_records, quotes
+from ticketd.protocol.reading import (
+    answers,
+    fields,
+    metadata,
+    order_records,
+    prerequisites,
+    quotes,
+)
 from ticketd.protocol.reading.blocks import Block
 from ticketd.protocol.reading.document import Document, Section
 from ticketd.protocol.reading.placeholders import is_placeholder
@@ -90,8 +96,9 @@ def order_of(
         status = metadata.normal_status(status)
     count = _stated(document, "renew_count") or ""
     renews = document.sections_of("renew") if parsed else []
+    order_id = metadata.order_id(document, name)
     return Order(
-        id=metadata.order_id(document, name),
+        id=order_id,
         title=header.text("title") or metadata.title(document),
         status=standard_status(status),
         synonym=status if status in SYNONYMS else None,
@@ -103,7 +110,7 @@ def order_of(
         affects_files=_paths(header.values.get("affects_files")),
         questions=effective.questions(records),
         records=records,
-        depends_on=_dependencies(header.values.get("depends_on")),
+        depends_on=prerequisites.read(document, order_id),
         renews=tuple(section.number for section in renews),
     )
 
@@ -112,16 +119,6 @@ def _paths(value: object) -> tuple[str, ...]:
     if not isinstance(value, list):
         return ()
     return tuple(each for each in value if isinstance(each, str))
-
-
-def _dependencies(value: object) -> tuple[str, ...]:
-    """The IDs in a list or a line. Real orders add remarks: `T0012 (done)`."""
-    entries = value if isinstance(value, list) else [value]
-    written = " ".join(each for each in entries if isinstance(each, str))
-    written = unicodedata.normalize("NFKC", written).upper()
-    written = re.sub(r"\([^()]*\)", " ", written)
-    words = re.findall(r"[A-Z0-9]+(?:[-.][A-Z0-9]+)*", written)
-    return tuple(dict.fromkeys(each for each in words if re.search(r"\d", each)))
 
 
 def _stated(document: Document, key: str) -> str | None:

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Callable, Sequence
+from functools import lru_cache
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -22,6 +24,13 @@ class Size(Struct, frozen=True):
     files: int
     added: int
     removed: int
+
+
+@lru_cache(maxsize=32)
+def _outside(root: Path, base: str, tips: tuple[str, ...]) -> frozenset[str]:
+    asked = "".join(f"{each}\n" for each in [*tips, f"^{base}"]).encode()
+    listed = program.run(root, "rev-list", "--stdin", stdin=asked)
+    return frozenset(listed.decode().split())
 
 
 class Commits:
@@ -70,9 +79,7 @@ class Commits:
 
     def outside(self, base: str, tips: Sequence[str]) -> frozenset[str]:
         """All commits that the tips have and the base lacks."""
-        asked = "".join(f"{each}\n" for each in [*tips, f"^{base}"]).encode()
-        listed = program.run(self.root, "rev-list", "--stdin", stdin=asked)
-        return frozenset(listed.decode().split())
+        return _outside(self.root, base, tuple(tips))
 
     def last_of_code(self, commit: str) -> str:
         """The commit without those on top of it that change only orders."""
