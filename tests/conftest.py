@@ -7,6 +7,7 @@ import pytest
 from tests import warm
 from tests.forge import Forge
 from tests.support import Repo
+from ticketd.store.git import libgit2
 
 pytest_plugins = ["tests.listeners"]
 
@@ -55,6 +56,12 @@ def own_machine(request, tmp_path_factory, monkeypatch):
 def installed_command(request, monkeypatch):
     if request.node.get_closest_marker("installed"):
         monkeypatch.setattr(warm, "AVAILABLE", False)
+
+
+@pytest.fixture(autouse=True)
+def git_program_reads(monkeypatch):
+    """A wait in this process switches libgit2 on, which must end with its test."""
+    monkeypatch.setattr(libgit2, "is_on", False)
 
 
 @pytest.fixture

@@ -1,8 +1,10 @@
 """The orders, for the floors above: locate, read, list and write."""
 
+import importlib
 from typing import TYPE_CHECKING
 
 from ticketd.protocol.situation import Situation
+from ticketd.store.git import libgit2
 from ticketd.store.home.home import Home
 from ticketd.store.home.own_checkout import HomeMoved
 from ticketd.store.listing import Listing, Row
@@ -13,11 +15,26 @@ from ticketd.store.writing.change import Change
 if TYPE_CHECKING:
     from ticketd.protocol.moves.plan import Move
 
-__all__ = ["Change", "Listing", "OrderFile", "Row", "locate", "situation", "write"]
+__all__ = [
+    "Change",
+    "Listing",
+    "OrderFile",
+    "Row",
+    "get_ready_to_write",
+    "locate",
+    "situation",
+    "write",
+]
 
 
 def situation(home: Home, file: OrderFile) -> Situation:
     return Situation(home.now(), file.checkout.config)
+
+
+def get_ready_to_write() -> None:
+    """For a process that has time now, and will have to be quick later."""
+    importlib.import_module("ticketd.store.writing.moves")
+    libgit2.switch_on()
 
 
 def write(home: Home, file: OrderFile, event: str, role: str, *moves: "Move") -> Change:

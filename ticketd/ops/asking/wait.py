@@ -16,7 +16,7 @@ from ticketd.protocol import messages, names
 from ticketd.protocol.model import Order, Question, Status
 from ticketd.protocol.runs import supervision
 from ticketd.store.home.home import Home
-from ticketd.store.orders import locate
+from ticketd.store.orders import get_ready_to_write, locate
 
 _HEAD_SECONDS = 3
 
@@ -161,6 +161,7 @@ class _Waiter:
         return _Step.PAUSE
 
     def _pause(self) -> _Step:
+        get_ready_to_write()
         self.watcher.pause(self.patience)
         return _Step.LOOK
 
