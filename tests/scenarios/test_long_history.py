@@ -367,7 +367,7 @@ def test_a_clone_that_is_made_shallow_goes_on_with_its_remote(pair):
     one.ask()
     one.answer()
     one.ask(questions={"question": "And then?"})
-    branch = other.git("config", "ticketd.branch")
+    branch = other.home().settings.branch
     other.git("fetch", "-q", "--depth=1", "origin", branch)
     assert other.git("rev-parse", "--is-shallow-repository") == "true"
     other.ask(questions={"question": "A third?"})
