@@ -1,18 +1,19 @@
 """Gathers the facts of each result from the records and from git, when asked."""
 
-import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property
 
 from msgspec import Struct
 
+from ticketd.errors import Refused
 from ticketd.landing.base import Base
+from ticketd.landing.elsewhere import Elsewhere, may_be_of
 from ticketd.protocol.model import SUCCEEDED, Event, Order, Status
 from ticketd.protocol.runs import results, supervision
 from ticketd.protocol.runs.results import Facts, Result, ResultState
 from ticketd.store import supervisors
 from ticketd.store.git import worktrees
-from ticketd.store.git.branches import LOCAL, REMOTE, WORK, Branches
+from ticketd.store.git.branches import LOCAL, WORK, Branches
 from ticketd.store.git.commits import Commits
 from ticketd.store.home.home import Home
 
@@ -67,8 +68,8 @@ class Ledger:
     def _base(self, name: str) -> Base:
         if name not in self._bases:
             commit = self.branches.commit_of(name)
-            if commit is None:  # With no commit yet, nothing has landed.
-                commit = next(iter(self.branches.tips.values()), "HEAD")
+            if commit is None:
+                raise Refused("not-ready", f"The base {name} names no commit.")
             self._bases[name] = Base(name, commit, self.branches, self.commits)
         return self._bases[name]
 
@@ -274,7 +275,7 @@ class Ledger:
             if any(base.evidence(order.id, commit) for base in bases):
                 return Work(commit)
             holding = self.branches.holding(commit)
-            if any(_may_be_of(ref, order.id) for ref in holding):
+            if any(may_be_of(ref, order.id) for ref in holding):
                 return Work(commit)
         if not self._is_from_here(order) and (name := supervision.machine(order)):
             return Work(missing=f"the branch {branch}, which is on {name}")
@@ -294,49 +295,13 @@ class Ledger:
         if not self._is_from_here(order) and (name := supervision.machine(order)):
             branch = worktrees.branch_of(order.id)
             return Work(missing=f"the branch {branch}, which is on {name}")
-        found = [
-            commit
-            for commit in self._naming(order.id)
-            if self.commits.fork(commit, self.base.code)
-            and not self.base.evidence(order.id, commit)
-        ]
-        last = [
-            commit
-            for commit in found
-            if not any(self.holds(other, commit) for other in found if other != commit)
-        ]
-        if len(last) > 1:
-            listed = " and ".join(self._name_of(commit) for commit in last)
+        tips = self._elsewhere.tips(order.id)
+        if len(tips) > 1:
+            listed = " and ".join(map(self._elsewhere.name_of, tips))
             cure = f"name the right one {worktrees.branch_of(order.id)}, or merge it"
             return Work(missing=f"the work of {order.id}, which is on {listed}: {cure}")
-        return Work(*last)
-
-    def _naming(self, order_id: str) -> list[str]:
-        """The branches that have the ID in their name or, if none, such commits."""
-        word = re.compile(rf"(?<![a-z0-9]){re.escape(order_id)}(?![a-z0-9])", re.I)
-        tips = [tip for ref, tip in self.branches.tips.items() if word.search(ref)]
-        if tips:
-            return list(dict.fromkeys(tips))
-        named = [commit for commit, subject in self._unmerged if word.search(subject)]
-        if named and self.commits.mentions(self.base.code, order_id):
-            return []
-        return named
+        return Work(*tips)
 
     @cached_property
-    def _unmerged(self) -> list[tuple[str, str]]:
-        tips = [tip for ref, tip in self.branches.tips.items() if _may_be_of(ref, "")]
-        return self.commits.subjects(tips, without=self.base.commit)
-
-    def _name_of(self, commit: str) -> str:
-        ref = next(iter(self.branches.holding(commit)), commit[:9])
-        return ref.removeprefix(LOCAL).removeprefix(REMOTE)
-
-
-def _may_be_of(ref: str, order_id: str) -> bool:
-    """Other orders' branches and ticketd's own only borrow an order's work."""
-    name = ref.removeprefix(LOCAL)
-    if ref.startswith(REMOTE):
-        name = ref.removeprefix(REMOTE).partition("/")[2]
-    if name.startswith("work/"):
-        return name == worktrees.branch_of(order_id)
-    return not name.startswith("ticketd/")
+    def _elsewhere(self) -> Elsewhere:
+        return Elsewhere(self.base, self.branches, self.commits)

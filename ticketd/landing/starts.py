@@ -12,7 +12,7 @@ from ticketd.landing.base import Base
 from ticketd.landing.ledger import Ledger
 from ticketd.protocol import messages
 from ticketd.protocol.model import Order
-from ticketd.protocol.runs import results
+from ticketd.protocol.runs import results, supervision
 from ticketd.protocol.runs.dependencies import Node
 from ticketd.protocol.runs.results import Footing
 from ticketd.store.git import merges
@@ -42,6 +42,8 @@ def of(ledger: Ledger, order: Order) -> Start:
         return _afresh(ledger, order, ledger.base)
     base = ledger.base_of(order)
     if base.contains(tip):
+        if supervision.runs(supervision.current_attempt(order)):
+            return _going_on(ledger, order, base, tip)
         return _afresh(ledger, order, base)
     if base.evidence(order.id, tip):
         ledger.branches.keep(order.id, tip)

@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from ticketd.errors import TicketdError
 from ticketd.landing import starts
 from ticketd.protocol.model import SUCCEEDED, Edit, Order
 from ticketd.protocol.runs import results, supervision_moves
@@ -16,9 +17,12 @@ from ticketd.supervisor.queue import Entry, Snapshot
 def with_result(case: Case, entry: Entry, snapshot: Snapshot) -> Case:
     """An order with no branch costs nothing."""
     order, ledger = entry.order, snapshot.ledger
-    if order.status not in SUCCEEDED or not ledger.tip(order):
+    try:
+        if order.status not in SUCCEEDED or not ledger.tip(order):
+            return case
+        result = ledger.result(order)
+    except TicketdError:  # Its dependants are held back, and say why.
         return case
-    result = ledger.result(order)
     case = replace(case, moved=ledger.has_moved(order))
     if result is None or result.state != ResultState.STALE:
         return case

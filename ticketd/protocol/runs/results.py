@@ -190,9 +190,13 @@ def warn(order: Order, texts: Sequence[str], at: Situation) -> list[Edit]:
 
 def warnings(order: Order) -> list[str]:
     """Those since the order was last handed out. The next check gives its own anew."""
-    attempt = supervision.current_attempt(order)
-    texts = (event.text for event in attempt if event.kind == "warning")
-    return [line for text in texts for line in text.split("\n")]
+    found: list[str] = []
+    for event in sorted(order.events, key=lambda event: event.number):
+        if (event.kind, event.value) == ("status", Status.PENDING):
+            found = []
+        elif event.kind == "warning":
+            found += event.text.split("\n")
+    return found
 
 
 # Sending a stale result back

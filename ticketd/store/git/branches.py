@@ -66,9 +66,10 @@ class Branches:
         """The branch that the user is on, unless they are only looking at a result."""
         asked = ("symbolic-ref", "--quiet", "HEAD")
         ref = os.fsdecode(program.query(self._root, *asked)).strip()
-        if ref and not ref.startswith(WORK):
+        if ref in self.tips and not ref.startswith(WORK):
             return ref.removeprefix(LOCAL)
-        return next(filter(self.named, ("main", "master")), "HEAD")
+        names = ("main", "master", "HEAD", *self.tips)  # HEAD may have no commit yet.
+        return next(filter(self.commit_of, names), "HEAD")
 
     def named(self, name: str) -> str | None:
         return self.tips.get(LOCAL + name) or self.tips.get(REMOTE + name)
