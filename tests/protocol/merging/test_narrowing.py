@@ -8,7 +8,7 @@ from tests.lint.scenes import HEAD, NOW, PATH, answer, question
 from ticketd.lint import check
 from ticketd.lint.change import LintChange
 from ticketd.lint.subject import LintSubject
-from ticketd.ops.reading import log_events
+from ticketd.ops.reading import log
 from ticketd.protocol.config import Config
 from ticketd.protocol.merging import narrowing
 from ticketd.protocol.reading import read
@@ -56,7 +56,7 @@ def outcome(texts):
     old, new = (LintSubject(PATH, text, Config(), NOW) for text in texts)
     introduced, _ = check.change(LintChange(new, [old]), errors_only=True)
     before, after = (
-        {each.identity for each in log_events.of_questions(subject.order)}
+        {each.identity for each in log.of_questions(subject.order)}
         for subject in (old, new)
     )
     return bool(introduced), after - before

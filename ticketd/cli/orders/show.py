@@ -9,7 +9,7 @@ from ticketd.cli.arguments import current_home, directory, json_option
 from ticketd.errors import bad_input
 from ticketd.ops.reading import inbox
 from ticketd.ops.reading import log as reading
-from ticketd.ops.reading.log_events import Event
+from ticketd.ops.reading.log import LogLine
 from ticketd.ops.reading.show import read_path, text_of_order, text_of_path
 from ticketd.overview import lookups
 from ticketd.protocol import messages, names, views
@@ -168,7 +168,7 @@ def log(
         output.say("No question has been asked.")
 
 
-def _print_events(events: list[Event], now: datetime) -> None:
+def _print_events(events: list[LogLine], now: datetime) -> None:
     rows = [_cells(each, now) for each in events]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     asked = {(each.order, each.ref) for each in events if each.event == "asked"}
@@ -182,7 +182,7 @@ def _print_events(events: list[Event], now: datetime) -> None:
         output.say(f"{lead}  {words}".rstrip(), dim=is_receipt)
 
 
-def _cells(event: Event, now: datetime) -> list[str]:
+def _cells(event: LogLine, now: datetime) -> list[str]:
     time = ""
     if event.at:
         time = f"{aware(event.at, now).astimezone():%Y-%m-%d %H:%M}"
@@ -199,6 +199,6 @@ def _cells(event: Event, now: datetime) -> list[str]:
     return [time, commit, f"{event.order} {event.ref}", what]
 
 
-def _words(event: Event) -> str:
+def _words(event: LogLine) -> str:
     choices = event.answer.choices if event.answer else ()
     return " ".join([*(f"[{letter}]" for letter in choices), *event.text.split()])

@@ -5,14 +5,29 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from ticketd.errors import BadInput, bad_input
 from ticketd.lint.change import LintChange
-from ticketd.ops.reading import log_events
-from ticketd.ops.reading.log_events import Event
-from ticketd.protocol import names
-from ticketd.protocol.model import By, Order
+from ticketd.protocol import messages, names, views
+from ticketd.protocol.effective import only
+from ticketd.protocol.model import (
+    Answer,
+    Answered,
+    Asked,
+    By,
+    Delivery,
+    Escalation,
+    Note,
+    Order,
+    Question,
+    Receipt,
+    Record,
+    Resumption,
+    Source,
+    Withdrawal,
+)
 from ticketd.protocol.text import aware
 from ticketd.store.git.objects import Commit, GitProgram
 from ticketd.store.git.repository import Repository, open_repository
@@ -23,6 +38,112 @@ from ticketd.store.history.order_blobs import id_of
 from ticketd.store.home.home import Home
 from ticketd.store.listing import with_committed
 from ticketd.store.orders import Listing, Row, locate
+
+_WORKER = "worker"
+
+
+class LogLine(Struct, frozen=True):
+    """For a question, `event` is asked, answered, revised, escalated, withdrawn, noted,
+    resumed or received. For a message, it is told, instructed or delivered.
+    """
+
+    order: str
+    ref: str
+    event: str
+    by: str | None
+    text: str
+    question: str | None
+    at: datetime | None
+    answer: Answer | None = None
+    commit: str | None = None  # None for a line that is only in the working file.
+    author: str | None = None
+
+    @property
+    def decides(self) -> bool:
+        return self.event in ("answered", "revised", "told", "instructed")
+
+    @property
+    def identity(self) -> object:
+        chosen = self.answer and (self.answer.choices, self.answer.revision)
+        return self.ref, self.event, self.text, chosen
+
+    def to_json(self) -> views.Json:
+        answer = self.answer
+        return {
+            **views.order_name(self.order),
+            "ref": self.ref,
+            "event": self.event,
+            "by": self.by,
+            "relayed": bool(answer and answer.relayed),
+            "at": views.time(self.at),
+            "question": self.question,
+            "choices": list(answer.choices) if answer else [],
+            "text": self.text,
+            "revision": answer.revision if answer else None,
+            "commit": self.commit,
+            "author": self.author,
+        }
+
+
+def of_questions(order: Order) -> list[LogLine]:
+    questions = {question.number: question for question in order.questions}
+    found = []
+    for record in order.question_records:
+        question = questions.get(record.number)
+        if question and (event := _event(order, question, record)):
+            found.append((record.number, event))
+    # A Renew section stands above the questions, but its answers come after them.
+    found.sort(key=lambda each: (each[0], _turn(each[1])))
+    return [event for _, event in found]
+
+
+def _turn(event: LogLine) -> int:
+    return {"asked": 0, "received": 2}.get(event.event, 1)
+
+
+def _event(order: Order, question: Question, record: Record) -> LogLine | None:
+    def event(
+        name: str,
+        by: str | None,
+        text: str,
+        at: datetime | None,
+        answer: Answer | None = None,
+    ) -> LogLine:
+        asked = question.asked.text
+        return LogLine(order.id, question.ref, name, by, text, asked, at, answer)
+
+    only_a_receipt = question.answer and question.answer.source == Source.LOG
+    match record:
+        case Asked():
+            return event("asked", _WORKER, record.text, record.asked_at)
+        case Receipt(answer=answer) if not only_a_receipt:
+            return event("received", _WORKER, answer.text, None, answer)
+        case Answered(answer=answer) | Receipt(answer=answer):
+            name = "revised" if answer.revision > 1 else "answered"
+            return event(name, answer.by, answer.text, answer.at, answer)
+        case Escalation():
+            why = ": ".join(filter(None, [record.kind, record.text]))
+            return event("escalated", By.TOWER, why, record.at)
+        case Withdrawal():
+            return event("withdrawn", record.by or _WORKER, record.text, record.at)
+        case Note():
+            return event("noted", By.USER, record.text, record.at)
+        case Resumption():
+            return event("resumed", _WORKER, ", ".join(record.items), record.at)
+    return None
+
+
+def of_messages(order: Order) -> Iterator[LogLine]:
+    """A note is among its question's events already, so only its delivery is here."""
+    deliveries = {each.ref: each for each in only(Delivery, order.records)}
+    for each in messages.for_worker(order):
+        if each.kind != "note":
+            name = "told" if each.kind == "message" else "instructed"
+            yield LogLine(order.id, each.ref, name, each.by, each.text, None, each.at)
+        if delivery := deliveries.get(each.ref):
+            at = delivery.at
+            yield LogLine(order.id, each.ref, "delivered", _WORKER, each.text, None, at)
+
 
 _SECONDS = {
     **dict.fromkeys(("s", "sec", "second"), 1),
@@ -62,7 +183,7 @@ def log(
     by: By | None = None,
     since: datetime | None = None,
     messages: bool = False,
-) -> list[Event]:
+) -> list[LogLine]:
     """Oldest commit first. With `by`, only that party's decisions and messages."""
     stated = _stated_id(home, order_id) if order_id else None
     rows = Listing(home).rows()
@@ -101,7 +222,7 @@ class _News:
 
     def in_commits(
         self, changes: Changes, commits: Sequence[Commit], now: datetime
-    ) -> Iterator[Event]:
+    ) -> Iterator[LogLine]:
         for commit in changes.blobs.loading(commits):
             made = datetime.fromtimestamp(commit.time, now.tzinfo)
             for change in changes.of(commit, narrowed=True):
@@ -111,12 +232,12 @@ class _News:
                     at = event.at or made
                     yield replace(event, at=at, commit=commit.id, author=commit.author)
 
-    def in_working_files(self, rows: list[Row]) -> Iterator[Event]:
+    def in_working_files(self, rows: list[Row]) -> Iterator[LogLine]:
         edited = [row for row in rows if row.pickled and not row.is_committed]
         for _, order, in_head in with_committed(edited):
             yield from self._added(order, [in_head] if in_head else [])
 
-    def _added_by(self, change: LintChange) -> Iterator[Event]:
+    def _added_by(self, change: LintChange) -> Iterator[LogLine]:
         """What a formatter has respelled is no new event."""
         if self._may_respell(change):
             change = self._spellings.of_change(change)
@@ -132,7 +253,7 @@ class _News:
         earlier = [self._events(parent.order) for parent in change.parents if parent]
         return any(each.identity not in kept for events in earlier for each in events)
 
-    def _added(self, order: Order, earlier: list[Order]) -> Iterator[Event]:
+    def _added(self, order: Order, earlier: list[Order]) -> Iterator[LogLine]:
         for old in earlier:
             self._seen.update((order.id, each.identity) for each in self._events(old))
         for event in self._events(order):
@@ -140,10 +261,10 @@ class _News:
                 self._seen.add((order.id, event.identity))
                 yield event
 
-    def _events(self, order: Order) -> list[Event]:
-        found = log_events.of_questions(order)
+    def _events(self, order: Order) -> list[LogLine]:
+        found = of_questions(order)
         if self._messages:
-            found += log_events.of_messages(order)
+            found += of_messages(order)
         return found
 
 
