@@ -9,7 +9,7 @@ from tests.web.test_looks import MARKUP, serious
 from ticketd.channel import stall_flags
 from ticketd.guardian import guardian
 from ticketd.ops import orders
-from ticketd.ops.reading.catalog import Catalog
+from ticketd.ops.reading.listing import Catalog
 from ticketd.protocol import messages
 from ticketd.protocol.model import Status
 from ticketd.protocol.runs import supervision, supervision_moves

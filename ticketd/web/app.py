@@ -27,7 +27,7 @@ from ticketd.errors import BadInput, TicketdError, bad_input
 from ticketd.ops import page
 from ticketd.ops.home import Home
 from ticketd.ops.page import Site
-from ticketd.ops.reading.catalog import Catalog
+from ticketd.ops.reading.listing import Catalog
 from ticketd.protocol import inputs, limits, text
 from ticketd.protocol.views import Json
 from ticketd.web import drawing, views, words

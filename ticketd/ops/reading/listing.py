@@ -5,6 +5,7 @@ from typing import Any
 from ticketd.errors import bad_input
 from ticketd.ops import remote
 from ticketd.protocol import names
+from ticketd.protocol.situation import Situation
 from ticketd.protocol.statuses import (
     FINISHED,
     STATUS_WORDS,
@@ -12,11 +13,12 @@ from ticketd.protocol.statuses import (
     normal_status,
     standard_status,
 )
+from ticketd.store import orders
 from ticketd.store.checkout import file_names
 from ticketd.store.history.versions import Progress, unshown
 from ticketd.store.home.home import Home
 from ticketd.store.listing import problems
-from ticketd.store.orders import Listing
+from ticketd.store.orders import Listing, Row
 
 
 def list_orders(
@@ -64,3 +66,25 @@ def ids_by_file_name(home: Home) -> list[str]:
         for name in file_names(checkout.directory)
     }
     return sorted(order_id for order_id in found if order_id)
+
+
+__all__ = ["Catalog", "Row", "situation", "source"]
+
+
+class Catalog(Listing):
+    """Keeps the rows that it last listed, which saves the door a second scan."""
+
+    active: list[Row]
+
+    def rows(self, home: Home | None = None) -> list[Row]:
+        self.active = super().rows(home)
+        return self.active
+
+
+def source(row: Row) -> str:
+    """The order's Markdown."""
+    return row.file.standing().union.version.document.text
+
+
+def situation(home: Home, row: Row) -> Situation:
+    return orders.situation(home, row.file)

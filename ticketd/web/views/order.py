@@ -1,8 +1,8 @@
 """One order: what can be done with it, its questions, and its whole text."""
 
 from ticketd.errors import TicketdError
-from ticketd.ops.reading import catalog
-from ticketd.ops.reading.catalog import Row
+from ticketd.ops.reading import listing
+from ticketd.ops.reading.listing import Row
 from ticketd.protocol import messages, names
 from ticketd.web.views import composing, entries, orders
 from ticketd.web.views.batches import batches
@@ -42,7 +42,7 @@ def _whole(scene: Scene, row: Row, wish: Wish) -> list[Block]:
         *batches(subject, {each.number for each in subject.order.questions}),
         *_messages(subject),
         *composing.forms(subject, ("reopen", "tell"), wish),
-        Document(f"document-{head.key}", head.path, catalog.source(row)),
+        Document(f"document-{head.key}", head.path, listing.source(row)),
     ]
 
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from ticketd.errors import TicketdError
-from ticketd.ops.reading import catalog
-from ticketd.ops.reading.catalog import Row
+from ticketd.ops.reading import listing
+from ticketd.ops.reading.listing import Row
 from ticketd.web.views import entries, search
 from ticketd.web.views.blocks import Block, Line
 from ticketd.web.views.scene import Scene, Wish
@@ -39,7 +39,7 @@ def _matching(rows: list[Row], wish: Wish) -> Iterator[Row]:
             rest.append(row)
     for row in rest:
         with suppress(TicketdError):  # The file has gone since it was listed.
-            if search.matches(wish, [*_names(row), catalog.source(row)]):
+            if search.matches(wish, [*_names(row), listing.source(row)]):
                 yield row
 
 

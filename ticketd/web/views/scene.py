@@ -9,9 +9,9 @@ from functools import cached_property
 from msgspec import Struct
 
 from ticketd.ops.home import Home
-from ticketd.ops.reading import catalog, inbox
-from ticketd.ops.reading.catalog import Catalog, Row
+from ticketd.ops.reading import inbox, listing
 from ticketd.ops.reading.inbox import Pending
+from ticketd.ops.reading.listing import Catalog, Row
 from ticketd.overview import digest
 from ticketd.overview.accounts import NOTHING, Account, Accounts
 from ticketd.protocol.model import Order
@@ -96,5 +96,5 @@ class Scene:
         order = row.order()
         pending = self._pending.get(row.file.relative, {})
         no_tower = bool(pending) and self.accounts.no_tower_for(order)
-        at = catalog.situation(self.home, row)
+        at = listing.situation(self.home, row)
         return Subject(self.head(row), order, at, pending, no_tower)
