@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import Struct
 
 from ticketd.ops import orders
-from ticketd.ops.answering import chains, forms, messages
+from ticketd.ops.answering import decide, forms, messages
 from ticketd.ops.home import Home
 from ticketd.protocol.model import By
 from ticketd.protocol.moves.decisions import Decision
@@ -87,11 +87,11 @@ def _reopen(home: Home, form: _Text) -> Json:
 
 
 def _hold(home: Home, form: _Chain) -> Json:
-    return {"warnings": chains.hold(home, form.order, form.chain)}
+    return {"warnings": decide.hold_chain(home, form.order, form.chain)}
 
 
 def _resume(home: Home, form: _Chain) -> Json:
-    return {"warnings": chains.resume(home, form.order, form.chain, form.items)}
+    return {"warnings": decide.resume_chain(home, form.order, form.chain, form.items)}
 
 
 Write = tuple[type[Struct], Callable[[Home, Any], Json]]

@@ -1,4 +1,4 @@
-"""Settling questions: answer, revise, escalate and withdraw."""
+"""Settling questions: answer, revise, escalate, withdraw; holding a chain."""
 
 from collections.abc import Mapping, Sequence
 
@@ -11,7 +11,7 @@ from ticketd.ops.sessions import going_on
 from ticketd.protocol import views
 from ticketd.protocol.effective import only
 from ticketd.protocol.model import Asked, By, Edit, Kind, Order, Question, Status
-from ticketd.protocol.moves import answer_moves, asking_moves, transitions
+from ticketd.protocol.moves import answer_moves, asking_moves, chain_moves, transitions
 from ticketd.protocol.moves.decisions import Decision
 from ticketd.protocol.moves.plan import Move, after
 from ticketd.protocol.situation import Situation
@@ -174,3 +174,28 @@ def _settle(
         renewable,
         warnings,
     )
+
+
+def hold_chain(home: Home, order_id: str, chain: int) -> list[str]:
+    """Returns the warnings."""
+    roles.refuse_worker(home, "hold a chain")
+    return _move_chain(
+        home, order_id, "answer", lambda order, at: chain_moves.hold(order, chain, at)
+    )
+
+
+def resume_chain(
+    home: Home, order_id: str, chain: int, items: Sequence[str]
+) -> list[str]:
+    """Returns the warnings. It writes no receipt, as no worker is handed anything."""
+    return _move_chain(
+        home,
+        order_id,
+        "resume",
+        lambda order, at: chain_moves.resume(order, chain, items, at),
+    )
+
+
+def _move_chain(home: Home, order_id: str, event: str, move: Move) -> list[str]:
+    change = orders.write(home, locate(home, order_id), event, By.USER, move)
+    return notify.changed(home, change)
