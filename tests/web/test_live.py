@@ -79,7 +79,9 @@ def test_a_race_lost_between_the_check_and_the_lock_drops_no_other_answer(
 
     monkeypatch.setattr(decide, "answer", overtaken)
     entries = {
-        each.number: forms.Entry(Decision(("B",), "", By.USER), forms.stamp(each.asked))
+        each.number: forms.FormAnswer(
+            Decision(("B",), "", By.USER), forms.stamp(each.asked)
+        )
         for each in asked
     }
     sent = forms.answer(repo.home(), "T0001", entries)

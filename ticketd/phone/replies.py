@@ -146,7 +146,7 @@ class Reader(Struct, frozen=True):
 
     def _commit(self, card: Card) -> None:
         decision = Decision(tuple(card.letters or ()), card.words, By.USER)
-        entries = {card.number: forms.Entry(decision, card.stamp)}
+        entries = {card.number: forms.FormAnswer(decision, card.stamp)}
         try:
             sent = forms.answer(self.home, card.order, entries)
             refusal = sent.refused.get(card.number)

@@ -20,8 +20,8 @@ class _Choice(Struct, kw_only=True):
     text: str = ""
 
     @property
-    def entry(self) -> forms.Entry:
-        return forms.Entry(Decision(self.letters, self.text, By.USER), self.stamp)
+    def entry(self) -> forms.FormAnswer:
+        return forms.FormAnswer(Decision(self.letters, self.text, By.USER), self.stamp)
 
 
 class _Note(Struct):

@@ -69,7 +69,9 @@ def look_once(repo, route):
 
 def test_only_an_idle_worker_is_woken_and_only_once(repo):
     lines = []
-    route = idle.Route(lambda session_id, line: lines.append((session_id, line[:15])))
+    route = idle.WakeRoute(
+        lambda session_id, line: lines.append((session_id, line[:15]))
+    )
     repo.ask()
     repo.answer()
     look_once(repo, route)
@@ -83,10 +85,10 @@ def test_only_an_idle_worker_is_woken_and_only_once(repo):
 def test_with_no_route_the_user_is_asked_for_a_nudge(repo):
     repo.ask()
     idle.mark(repo.home(), "T0001", "session-1")
-    look_once(repo, idle.Route(None))
+    look_once(repo, idle.WakeRoute(None))
     assert not stall_flags.current(repo.home())
     repo.answer()
-    look_once(repo, idle.Route(None))
+    look_once(repo, idle.WakeRoute(None))
     assert "needs a nudge" in repo.run("status").out
     respond(repo, event(repo, "claude", "tool"))
     assert not stall_flags.current(repo.home())

@@ -20,11 +20,11 @@ from ticketd.supervisor import workers
 _REWAKE_EXIT_CODE = 2
 
 
-def route(home: Home, agent: Agent) -> idle.Route:
+def route(home: Home, agent: Agent) -> idle.WakeRoute:
     if not agent.interactive:
-        return idle.Route(None)
+        return idle.WakeRoute(None)
     if agent.host == "claude":
-        return idle.Route(_print_for_claude, once=True)
+        return idle.WakeRoute(_print_for_claude, once=True)
     if agent.host == "codex":
         return idle.codex_route(agent.process.exe())
     return idle.tmux_route(home)

@@ -16,7 +16,7 @@ from ticketd.store.home.home import Home
 from ticketd.store.orders import locate
 
 
-class Entry(Struct, frozen=True):
+class FormAnswer(Struct, frozen=True):
     decision: Decision
     stamp: str  # Of the question as it was shown.
 
@@ -40,7 +40,7 @@ def stamp(asked: Asked) -> str:
 def answer(
     home: Home,
     order_id: str,
-    entries: Mapping[int, Entry],
+    entries: Mapping[int, FormAnswer],
     note: tuple[int, str] | None = None,
 ) -> Sent:
     """One commit for the answers that still stand.
@@ -69,7 +69,7 @@ def answer(
 
 
 def _refusals(
-    home: Home, order_id: str, entries: Mapping[int, Entry]
+    home: Home, order_id: str, entries: Mapping[int, FormAnswer]
 ) -> dict[int, TicketdError]:
     """Tries each answer by itself, and writes nothing."""
     file = locate(home, order_id)
@@ -88,7 +88,7 @@ def revise(
     home: Home,
     order_id: str,
     number: int,
-    entry: Entry,
+    entry: FormAnswer,
     seen: int,
     reopen: bool = False,
 ) -> Sent:

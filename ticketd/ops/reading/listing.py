@@ -1,4 +1,4 @@
-"""The list of active orders."""
+"""The list of active orders, and the catalog of all for a door that looks often."""
 
 from typing import Any
 
@@ -66,9 +66,6 @@ def ids_by_file_name(home: Home) -> list[str]:
         for name in file_names(checkout.directory)
     }
     return sorted(order_id for order_id in found if order_id)
-
-
-__all__ = ["Catalog", "Row", "situation", "source"]
 
 
 class Catalog(Listing):

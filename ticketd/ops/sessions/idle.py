@@ -36,22 +36,22 @@ _NUDGE_SECONDS = 30  # How long news may lie unfetched before the user is told.
 _RETRY_SECONDS = 2
 
 
-class Route(Struct, frozen=True):
+class WakeRoute(Struct, frozen=True):
     """`send` gets the session's ID and a line, and returns the cause of a failure."""
 
     send: Callable[[str, str], str | None] | None
     once: bool = False  # The line arrives when this process exits.
 
 
-def codex_route(program: str) -> Route:
-    return Route(partial(worker_routes.queue_for_codex, program))
+def codex_route(program: str) -> WakeRoute:
+    return WakeRoute(partial(worker_routes.queue_for_codex, program))
 
 
-def tmux_route(home: Home) -> Route:
+def tmux_route(home: Home) -> WakeRoute:
     pane = worker_routes.own_pane(home.environ)
     if pane is None:
-        return Route(None)
-    return Route(lambda _, line: pane.send(home, line))
+        return WakeRoute(None)
+    return WakeRoute(lambda _, line: pane.send(home, line))
 
 
 # Who is idle. `who` is an order's ID, or TOWER.
@@ -122,7 +122,7 @@ def hold_turn(home: Home, order_id: str, seconds: float, gone: Cancelled) -> Non
             return
 
 
-def wake_worker(home: Home, order_id: str, route: Route, gone: Cancelled) -> None:
+def wake_worker(home: Home, order_id: str, route: WakeRoute, gone: Cancelled) -> None:
     """Until the agent is gone, or a route that works `once` has been used."""
 
     def is_idle() -> bool:
@@ -178,7 +178,7 @@ def _apply_deadline(watcher: OrderWatcher) -> None:
         fallback.fall_back(home, file, late, "timeout")
 
 
-def _send_news(home: Home, order: Order, route: Route, session_id: str) -> bool:
+def _send_news(home: Home, order: Order, route: WakeRoute, session_id: str) -> bool:
     failures = []
 
     def send(notice: notifications.Notice) -> str | None:
@@ -227,7 +227,7 @@ def tower_has_route(home: Home) -> bool:
     return tower_routes.has_route(home)
 
 
-def wake_tower(home: Home, route: Route, gone: Cancelled) -> None:
+def wake_tower(home: Home, route: WakeRoute, gone: Cancelled) -> None:
     """Until the Tower is gone, or a route that works `once` has been used."""
     with feed.watching(home, comes_back=route.once):
         for _ in changes(home, Deadline(None, gone), share=0):
@@ -238,7 +238,7 @@ def wake_tower(home: Home, route: Route, gone: Cancelled) -> None:
                 return
 
 
-def _send_unfetched(home: Home, route: Route) -> bool:
+def _send_unfetched(home: Home, route: WakeRoute) -> bool:
     session_id = idle_session(home, TOWER)
     if session_id is None or route.send is None or not feed.has_unfetched(home):
         return False

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from ticketd.ops.reading.listing import Row
+from ticketd.ops.home import Row
 from ticketd.overview import stalls
 from ticketd.overview.accounts import Account
 from ticketd.overview.recaps import Recap, opening

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from ticketd.ops.reading.listing import Row
+from ticketd.ops.home import Row
 from ticketd.protocol.model import Answer, Order
 from ticketd.web import words
 from ticketd.web.views import composing, search

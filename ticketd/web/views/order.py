@@ -1,8 +1,8 @@
 """One order: what can be done with it, its questions, and its whole text."""
 
 from ticketd.errors import TicketdError
+from ticketd.ops.home import Row
 from ticketd.ops.reading import listing
-from ticketd.ops.reading.listing import Row
 from ticketd.protocol import messages, names
 from ticketd.web.views import composing, entries, orders
 from ticketd.web.views.batches import batches

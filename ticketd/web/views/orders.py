@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from ticketd.errors import TicketdError
+from ticketd.ops.home import Row
 from ticketd.ops.reading import listing
-from ticketd.ops.reading.listing import Row
 from ticketd.web.views import entries, search
 from ticketd.web.views.blocks import Block, Line
 from ticketd.web.views.scene import Scene, Wish

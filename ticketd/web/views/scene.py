@@ -8,10 +8,10 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from ticketd.ops.home import Home
+from ticketd.ops.home import Home, Row
 from ticketd.ops.reading import inbox, listing
 from ticketd.ops.reading.inbox import Pending
-from ticketd.ops.reading.listing import Catalog, Row
+from ticketd.ops.reading.listing import Catalog
 from ticketd.overview import digest
 from ticketd.overview.accounts import NOTHING, Account, Accounts
 from ticketd.protocol.model import Order
