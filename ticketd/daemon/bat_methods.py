@@ -8,8 +8,15 @@ from msgspec.structs import replace
 
 from ticketd.agents.bat import texts
 from ticketd.channel import wire
-from ticketd.daemon.methods import Daemon, committed, grant_leases, named_order
-from ticketd.daemon.params import OfOrder, Params, checked
+from ticketd.daemon.methods import (
+    Daemon,
+    OfOrder,
+    Params,
+    checked,
+    committed,
+    grant_leases,
+    named_order,
+)
 from ticketd.ops import notify
 from ticketd.protocol import vocabulary
 from ticketd.protocol.moves import asking_moves

@@ -8,8 +8,14 @@ from typing import Any
 from ticketd import __version__
 from ticketd.channel import client, wire
 from ticketd.daemon import bat_methods, methods
-from ticketd.daemon.methods import Daemon, grant_leases, named_order
-from ticketd.daemon.params import OfQuestions, Params, checked
+from ticketd.daemon.methods import (
+    Daemon,
+    OfQuestions,
+    Params,
+    checked,
+    grant_leases,
+    named_order,
+)
 from ticketd.errors import Refused, TicketdError, bad_input
 from ticketd.ops.timers.leases import Key
 

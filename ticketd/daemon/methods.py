@@ -1,19 +1,20 @@
-"""The socket's methods, and what they need of the daemon.
+"""The socket's methods, their `params`, and what they need of the daemon.
 
-`wait` is not here, as it belongs to its connection.
+`wait` is not here, as it belongs to its connection. Unknown fields are ignored.
 """
 
 import asyncio
 import logging
 import os
 from pathlib import Path
-from typing import Protocol
+from typing import Annotated, Any, Protocol, TypeVar
+
+from msgspec import Meta, Struct, ValidationError, convert
 
 from ticketd import __version__
 from ticketd.agents.bat.board import Board
 from ticketd.channel import wire
 from ticketd.daemon.listener import Listener
-from ticketd.daemon.params import OfLine, OfOrder, OfQuestions, Params, checked
 from ticketd.errors import BadInput, bad_input
 from ticketd.ops import notify
 from ticketd.ops.asking import ask
@@ -24,6 +25,35 @@ from ticketd.protocol import names, vocabulary
 from ticketd.protocol.model import Order
 from ticketd.protocol.notices import notifications
 from ticketd.store.orders import locate
+
+Params = dict[str, Any]
+T = TypeVar("T")
+
+
+class OfOrder(Struct, kw_only=True):
+    order: Annotated[str, Meta(max_length=64)]
+    checkout: str | None = None
+    wake: bool | None = True
+
+    def __post_init__(self) -> None:
+        self.order = names.parse_id(self.order)
+
+
+class OfQuestions(OfOrder):
+    questions: list[Annotated[int, Meta(ge=0, lt=10**9)]] = []
+
+
+class OfLine(OfOrder):
+    event: str
+    keys: list[str] = []
+    language: str = vocabulary.EN
+
+
+def checked(params: Params, kind: type[T]) -> T:
+    try:
+        return convert(params, kind)
+    except ValidationError as error:
+        raise bad_input(f"`params` do not fit the method. {error}.") from None
 
 
 class Daemon(Protocol):
