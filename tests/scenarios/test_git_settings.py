@@ -141,7 +141,10 @@ def test_a_safe_directory_of_another_users_still_checks(repo, monkeypatch):
     ("version", "lacks"),
     [
         ("2.30.2", '*" --path-format"*) echo --path-format=absolute; exit;;'),
-        ("2.34.1", '*" --sparse "*) echo "error: unknown option" >&2; exit 129;;'),
+        (
+            "2.34.1",
+            '*" --pathspec-file-nul "*) echo "error: unknown option" >&2; exit 129;;',
+        ),
     ],
 )
 def test_a_git_that_is_too_old_is_refused_by_name(repo, tmp_path, version, lacks):

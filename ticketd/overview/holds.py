@@ -24,7 +24,7 @@ class Holds:
         self._listing = listing
         self._rows = [row for row in rows if row.heading]
         self._branches = Branches(home)
-        self._commits = Commits(home)
+        self._commits = Commits(home, home.main.folder)
 
     @cached_property
     def ledger(self) -> Ledger:

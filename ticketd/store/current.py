@@ -119,10 +119,10 @@ class Current(Struct, frozen=True, dict=True):
         return spelling.as_in_file(edited, self.file, known).data
 
 
-def standing(checkout: Checkout, name: str) -> Current:
+def standing(checkout: Checkout, name: str, history: History | None = None) -> Current:
     # The file comes first: what is taken back from it may be in HEAD a moment later.
     file, in_flight = draft(checkout, name)
-    return unite(checkout, file, next(committed(checkout, [name])), in_flight)
+    return unite(checkout, file, next(committed(checkout, [name], history)), in_flight)
 
 
 def draft(checkout: Checkout, name: str) -> tuple[Version, bool]:
@@ -258,9 +258,9 @@ def _is_filtered(data: bytes) -> bool:
     )
 
 
-def highest_ever(checkout: Checkout, name: str, highest: int) -> int:
+def highest_ever(history: History, name: str, highest: int) -> int:
     """The highest question number of any committed version, if above `highest`."""
-    history = History(checkout)
+    checkout = history.checkout
     file_id = names.id_of_file(name) or name
     # T0033-A and T0033-B share the ID in their names, but not their numbering.
     same_id = checkout.directory.glob(f"{file_id}[!0-9]*")

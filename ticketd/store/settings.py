@@ -3,9 +3,6 @@
 Commands and URLs come only from here, never from a commit.
 """
 
-from collections.abc import Mapping
-from pathlib import Path
-
 from msgspec import Struct
 
 from ticketd.errors import BadInput, bad_input
@@ -44,12 +41,6 @@ class Remote(Struct, frozen=True):
 
 class Settings(Struct, frozen=True):
     pairs: tuple[tuple[str, str], ...] = ()
-
-    @staticmethod
-    def read(cwd: Path, env: Mapping[str, str] = {}) -> "Settings":
-        from ticketd.store.git import config
-
-        return config.settings(cwd, env)
 
     def texts(self, name: str) -> list[str]:
         return [value for key, value in self.pairs if key == name.lower() and value]

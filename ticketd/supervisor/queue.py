@@ -35,7 +35,7 @@ class Queue:
     def __init__(self, home: Home, listing: Listing | None = None) -> None:
         self._listing = listing or Listing(home)
         self._known: dict[OrderFile, tuple[Row, Entry | None]] = {}
-        self._commits = Commits(home)
+        self._commits = Commits(home, home.main.folder)
         self._last: Snapshot | None = None
 
     def scan(self, home: Home, base: str | None = None) -> "Snapshot":
@@ -155,7 +155,9 @@ class Snapshot(Struct, frozen=True, dict=True):
 
     @classmethod
     def empty(cls, home: Home) -> "Snapshot":
-        return cls(home, Listing(home), [], Branches(home), Commits(home))
+        return cls(
+            home, Listing(home), [], Branches(home), Commits(home, home.main.folder)
+        )
 
     @cached_property
     def ledger(self) -> Ledger:

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from ticketd.store.git import merges, program
-from ticketd.store.home.home import Home
+from ticketd.store.git import checkouts, merges, program
+from ticketd.store.repo import Repo
 from ticketd.store.state import Table
 
 TRAILER = "Ticketd-Result"  # Its value is an order's ID and the commit that landed.
@@ -36,21 +36,22 @@ def _outside(root: Path, base: str, tips: tuple[str, ...]) -> frozenset[str]:
 class Commits:
     """Keep one: what it has been asked before starts no git."""
 
-    def __init__(self, home: Home) -> None:
-        self._home = home
-        self.root = home.worktrees[0][0]
+    def __init__(self, repo: Repo, orders_folder: str) -> None:
+        self._repo = repo
+        self._folder = orders_folder
+        self.root = checkouts.main_root(repo)
         # Where the orders share the code's branch, their commits are in it too.
-        self._code_only = ("--", f":(top,literal,exclude){home.main.folder}")
+        self._code_only = ("--", f":(top,literal,exclude){orders_folder}")
         self._answers: dict[str, str] = {}
         self._here: set[str] = set()
 
     def _once(self, question: Sequence[str], answer: Callable[[], str]) -> str:
-        key = " ".join([self._home.main.folder, *question])
+        key = " ".join([self._folder, *question])
         if key not in self._answers:
-            known = _ANSWERS.get(self._home, key)
+            known = _ANSWERS.get(self._repo, key)
             if known is None:
                 known = answer()
-                _ANSWERS.put(self._home, known, key)
+                _ANSWERS.put(self._repo, known, key)
             self._answers[key] = known
         return self._answers[key]
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ticketd.errors import GitFailure
-from ticketd.store.checkout import OWN_CHECKOUT as OWN_CHECKOUT
+from ticketd.store.checkout import OWN_CHECKOUT
 from ticketd.system import processes
 
 OLDEST = (2, 36)

@@ -17,6 +17,7 @@ from ticketd.protocol.config import Config
 from ticketd.protocol.vocabulary import EN, ZH
 from ticketd.store import files
 from ticketd.store.checkout import CONTROL_TOWER_FOLDER, config_of, folder_in
+from ticketd.store.git import config as git_config
 from ticketd.store.git import objects, program, refs, walks
 from ticketd.store.git.objects import Diff, GitProgram
 from ticketd.store.settings import Settings
@@ -52,7 +53,7 @@ class Repository(Struct, frozen=True, dict=True):
     def settings(self) -> Settings:
         # Left to find the repository itself, git may distrust it (safe.directory,
         # safe.bareRepository) and skip its settings without a word.
-        return Settings.read(self.root, {"GIT_DIR": str(self.git_dir)})
+        return git_config.settings(self.root, {"GIT_DIR": str(self.git_dir)})
 
     @cached_property
     def folders(self) -> tuple[str, ...]:

@@ -26,6 +26,7 @@ from ticketd.protocol.tower_logs.log_entries import entries_of
 from ticketd.protocol.writing import edit
 from ticketd.store import current, phone_account
 from ticketd.store.current import Current
+from ticketd.store.history.versions import History
 from ticketd.store.home import stranded
 from ticketd.store.home.home import Home
 from ticketd.store.order_file import OrderFile
@@ -38,9 +39,10 @@ def write(
     home: Home, file: OrderFile, event: str, role: str, moves: Sequence[Move]
 ) -> Change:
     def decide() -> tuple[list[Plan], Change]:
-        standing = file.standing()
+        history = History(file.checkout)
+        standing = current.standing(file.checkout, file.name, history)
         stranded.require_home(home, file, standing)
-        change, edited = _apply(home, file, standing, moves)
+        change, edited = _apply(home, file, standing, history, moves)
         if change.order.status in SUCCEEDED and not change.before.finished:
             standing.require_no_open_loss()
         change = change.warned(_report_mending(file, standing))
@@ -64,7 +66,11 @@ def write(
 
 
 def _apply(
-    home: Home, file: OrderFile, standing: Current, moves: Sequence[Move]
+    home: Home,
+    file: OrderFile,
+    standing: Current,
+    history: History,
+    moves: Sequence[Move],
 ) -> tuple[Change, Version]:
     whole = standing.union.version
     at = Situation(home.now(), file.checkout.config)
@@ -72,7 +78,7 @@ def _apply(
     if only(Asked, edits):  # Only then is the history worth reading.
         hidden = [number for _, number in read.hidden_numbers(whole.document)]
         held = max([highest_number(whole.order), *hidden])
-        ever = current.highest_ever(file.checkout, file.name, held)
+        ever = current.highest_ever(history, file.name, held)
         edits = plan.edits_of(whole.order, moves, replace(at, highest_ever=ever))
     edited = edit.Edited(whole.data, whole.order)
     if edits:

@@ -9,6 +9,7 @@ from typing import TypeVar
 from ticketd.errors import BadInput, GitFailure
 from ticketd.store.checkout import Checkout
 from ticketd.store.git.locked import Overtaken
+from ticketd.store.history import versions
 from ticketd.store.home import own_checkout
 from ticketd.store.home.home import Home
 from ticketd.store.home.own_checkout import HomeMoved
@@ -47,6 +48,7 @@ def transact(
         stamp = own_checkout.bring_back(checkout)
         started = time.monotonic()
         try:
+            versions.prepare(checkout)  # In a fresh clone, too slow for the lock.
             with commit.exclusive(home, checkout) as writer:
                 started = time.monotonic()  # The wait for the lock does not count.
                 target = Branch(writer, link).caught_up() if link else writer
