@@ -18,7 +18,7 @@ from ticketd.ops.answering import decide
 from ticketd.ops.asking import ask
 from ticketd.protocol import inputs
 from ticketd.protocol.model import By
-from ticketd.store.home.opening import open_home
+from ticketd.store.home.home import open_home
 
 _WRITES = 96
 

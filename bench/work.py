@@ -18,7 +18,7 @@ from ticketd.protocol.runs import supervision_moves
 from ticketd.protocol.runs.supervision import Ending
 from ticketd.protocol.runs.supervision_moves import Exit
 from ticketd.store import orders, supervisors
-from ticketd.store.home.opening import open_home
+from ticketd.store.home.home import open_home
 from ticketd.store.writing import commit
 from ticketd.supervisor import options, workspace
 from ticketd.supervisor.night import Night

@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 
 from tests import warm
-from ticketd.store.home.opening import open_home
+from ticketd.store.home.home import open_home
 from ticketd.store.orders import locate
 from ticketd.system import address, processes
 

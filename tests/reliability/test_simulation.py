@@ -9,8 +9,7 @@ from ticketd.protocol.merging import damage, spelling, union
 from ticketd.protocol.reading import answers
 from ticketd.store import files, intent
 from ticketd.store.git import walks
-from ticketd.store.home import stranded
-from ticketd.store.writing import commit
+from ticketd.store.writing import commit, stranded
 
 HAPPENINGS = (
     *("woken", "wait blocked", "wait answered", "stale save", "loss repaired"),

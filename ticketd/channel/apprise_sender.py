@@ -16,8 +16,7 @@ from pathlib import Path
 
 from ticketd.channel import client
 from ticketd.errors import TicketdError
-from ticketd.store.home.home import Home
-from ticketd.store.home.opening import open_home
+from ticketd.store.home.home import Home, open_home
 from ticketd.store.state import Table
 from ticketd.system import processes
 

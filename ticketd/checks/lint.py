@@ -32,8 +32,7 @@ from ticketd.store.checkout import (
 from ticketd.store.git import config as git_config
 from ticketd.store.git.repository import open_repository
 from ticketd.store.history.first_spellings import FirstSpellings, looks_formatted
-from ticketd.store.home.home import Home
-from ticketd.store.home.opening import open_home
+from ticketd.store.home.home import Home, open_home
 from ticketd.store.orders import locate
 from ticketd.store.writing import commit
 

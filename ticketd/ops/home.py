@@ -1,8 +1,7 @@
 """The repository, for the doors: they do not import the store."""
 
 from ticketd.store.git.libgit2 import switch_on as read_in_process
-from ticketd.store.home.home import Home
-from ticketd.store.home.opening import open_home
+from ticketd.store.home.home import Home, open_home
 from ticketd.store.orders import Listing, OrderFile, Row, locate
 from ticketd.store.repo import system_clock
 

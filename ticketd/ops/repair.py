@@ -8,12 +8,12 @@ from ticketd.protocol.merging import losses
 from ticketd.protocol.model import Order
 from ticketd.protocol.views import Json
 from ticketd.store.checkout import Checkout
-from ticketd.store.home import stranded
 from ticketd.store.home.home import Home
 from ticketd.store.listing import with_losses
 from ticketd.store.order_file import files_of
 from ticketd.store.orders import Listing, OrderFile, locate
 from ticketd.store.writing import repair as repairs
+from ticketd.store.writing import stranded
 from ticketd.store.writing.repair import Repair
 
 

@@ -10,8 +10,7 @@ from typing import TypeVar
 
 from ticketd.errors import BadInput, TicketdError
 from ticketd.store import known_repositories
-from ticketd.store.home.home import Home
-from ticketd.store.home.opening import open_home
+from ticketd.store.home.home import Home, open_home
 
 T = TypeVar("T")
 

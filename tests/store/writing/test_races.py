@@ -1,9 +1,13 @@
 """The user runs git at each step of a write."""
 
+import shutil
+
 import pytest
 
 from ticketd.errors import GitFailure
-from ticketd.store.git import program
+from ticketd.ops import orders
+from ticketd.store import lock
+from ticketd.store.git import program, walks
 
 ORDER = "workorders/T0001-export-invoices.md"
 STEPS = ["read-tree", "commit-tree", "reset", "update-ref"]
@@ -86,3 +90,19 @@ def test_a_run_that_can_have_no_worktree_changes_nothing(repo, order):
     refused = repo.run(f"run {order} --worktree -- git version", code=3)
     assert "beside the branch work" in refused.err
     assert (repo.head(), repo.git("status", "--porcelain")) == (head, "")
+
+
+def test_a_fresh_clone_reads_its_history_before_it_takes_the_lock(repo, monkeypatch):
+    repo.new()
+    repo.ask()
+    shutil.rmtree(repo.root / ".git/ticketd")
+    write_lock, steps, was_locked = repo.home().lock_path("write"), walks.steps, []
+
+    def watched(*args):
+        was_locked.append(lock.is_held(write_lock))
+        return steps(*args)
+
+    monkeypatch.setattr(walks, "steps", watched)
+    orders.new(repo.home(), "Second")
+    assert was_locked
+    assert not any(was_locked)

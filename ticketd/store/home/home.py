@@ -1,6 +1,8 @@
 """The repository as one command sees it: settings, clock and the orders' checkouts."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Callable, Iterator, Mapping
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
@@ -12,7 +14,7 @@ from ticketd.store.checkout import Checkout, folder_in
 from ticketd.store.git import checkouts, config, refs
 from ticketd.store.home import own_checkout, pointer
 from ticketd.store.home.own_checkout import HomeMoved, OwnCheckout
-from ticketd.store.repo import Repo
+from ticketd.store.repo import Repo, system_clock
 from ticketd.store.settings import DEFAULT_BRANCH, Settings
 
 
@@ -125,3 +127,39 @@ class Home(Repo, frozen=True, dict=True):
         for root in roots:
             if root != self.main.root and root.name != own_checkout.NAME:
                 yield self.checkout(root)
+
+
+def open_home(
+    directory: Path,
+    door: str = "cli",
+    environ: Mapping[str, str] = os.environ,
+    clock: Callable[[], datetime] = system_clock,
+) -> Home:
+    workdir = directory.absolute()
+    pinned = environ.get("CT_HOME", "")
+    start = workdir / pinned
+    called = f"CT_HOME ({start})" if pinned else str(start)
+    root, git_dir, common_dir = checkouts.paths_of(_outside_own_checkout(start), called)
+    signature = files.signature(common_dir / "config")
+    return Home(
+        workdir=workdir,
+        root=root,
+        git_dir=git_dir,
+        common_dir=common_dir,
+        settings=config.settings(root),
+        pinned=bool(pinned),
+        door=door,
+        environ=environ,
+        clock=clock,
+        config_signature=signature,
+    )
+
+
+def _outside_own_checkout(start: Path) -> Path:
+    """`.ticketd/` may be gone, or be linked to where the repository once was."""
+    for folder in (start, *start.parents):
+        if (folder / ".git").is_dir():
+            break
+        if folder.name == own_checkout.NAME and (folder.parent / ".git").exists():
+            return folder.parent
+    return start
