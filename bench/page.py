@@ -59,7 +59,8 @@ def ask(root, order, *names):
 def tab():
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
-            executable_path=shutil.which("chromium"),
+            executable_path=shutil.which("chromium-headless-shell")
+            or shutil.which("chromium"),
             args=["--disable-background-networking"],
         )
         yield browser.new_page()
