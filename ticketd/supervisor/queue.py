@@ -212,9 +212,12 @@ class Snapshot(Struct, frozen=True, dict=True):
         return tuple(reasons)
 
     def _dependencies_of(self, order: Order, done: Collection[str]) -> list[str]:
-        merged = [each.id for each in self.needed(order) if self.ledger.releases(each)]
-        unfinished = self.graph.holding_back(Node.of(order), {*done, *merged})
-        return unfinished or self.ledger.holding_back(order, done)
+        try:
+            merged = [one.id for one in self.needed(order) if self.ledger.releases(one)]
+            unfinished = self.graph.holding_back(Node.of(order), {*done, *merged})
+            return unfinished or self.ledger.holding_back(order, done)
+        except TicketdError as error:
+            return [f"its dependencies' work, which cannot be looked for: {error}"]
 
     def left_out(self) -> dict[str, str]:
         """Why each order that may be meant for the queue is not in it, by its ID."""

@@ -27,10 +27,12 @@ class Size(Struct, frozen=True):
 
 
 @lru_cache(maxsize=32)
-def _outside(root: Path, base: str, tips: tuple[str, ...]) -> frozenset[str]:
-    asked = "".join(f"{each}\n" for each in [*tips, f"^{base}"]).encode()
-    listed = program.run(root, "rev-list", "--stdin", stdin=asked)
-    return frozenset(listed.decode().split())
+def _walk(root: Path, asked: tuple[str, ...], tips: tuple[str, ...], base: str) -> str:
+    """Such an answer is long and soon of no use, so it is kept in memory alone."""
+    given = "".join(f"{each}\n" for each in [*tips, f"^{base}"]).encode()
+    return program.run(root, *asked, stdin=given, env=_PATTERNS).decode(
+        errors="replace"
+    )
 
 
 class Commits:
@@ -80,7 +82,8 @@ class Commits:
 
     def outside(self, base: str, tips: Sequence[str]) -> frozenset[str]:
         """All commits that the tips have and the base lacks."""
-        return _outside(self.root, base, tuple(tips))
+        listed = _walk(self.root, ("rev-list", "--stdin"), tuple(tips), base)
+        return frozenset(listed.split())
 
     def last_of_code(self, commit: str) -> str:
         """The commit without those on top of it that change only orders."""
@@ -118,10 +121,8 @@ class Commits:
 
     def subjects(self, tips: Sequence[str], without: str) -> list[tuple[str, str]]:
         """The commits that change code, newest first, each with its subject."""
-        given = "".join(f"{each}\n" for each in [*tips, f"^{without}"]).encode()
         asked = ("log", "--no-merges", "--format=%H %s", "--stdin", *self._code_only)
-        listed = program.run(self.root, *asked, stdin=given, env=_PATTERNS)
-        lines = listed.decode(errors="replace").split("\n")
+        lines = _walk(self.root, asked, tuple(tips), without).split("\n")
         parts = (line.partition(" ") for line in lines if line)
         return [(commit, subject) for commit, _, subject in parts]
 
