@@ -7,7 +7,7 @@ from ticketd.store.home.home import Home
 from ticketd.store.orders import Listing, Row
 
 if TYPE_CHECKING:
-    from ticketd.overview.holds import Holds
+    from ticketd.overview.accounts import Holds
     from ticketd.protocol.model import Order
     from ticketd.protocol.runs.results import Result
 
@@ -33,6 +33,6 @@ def results_with_a_branch(home: Home) -> "dict[str, Result]":
 
 
 def _holds(home: Home, listing: Listing, rows: list[Row]) -> "Holds":
-    from ticketd.overview.holds import Holds
+    from ticketd.overview.accounts import Holds
 
     return Holds(home, listing, rows)
