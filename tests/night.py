@@ -134,6 +134,17 @@ def endings(repo, order_id="T0001"):
     return [each.value for each in repo.order(order_id).events if each.kind == "ended"]
 
 
+def causes(repo, order_id="T0001"):
+    """Why its claims of DONE were sent back."""
+    checks = (each for each in repo.order(order_id).events if each.kind == "check")
+    return [each.text for each in checks if each.value == "failed"]
+
+
+def warnings(repo, order_id="T0001"):
+    [order] = [each for each in repo.json("digest")["orders"] if each["id"] == order_id]
+    return "\n".join(order["warnings"])
+
+
 def until_parked(repo, order_id="T0001"):
     def parked():
         order = repo.order(order_id)

@@ -1,12 +1,12 @@
 import pytest
 
-from tests.night import Agent, InProcess, until_parked
+from tests.night import Agent, InProcess, causes, until_parked
 from tests.support import until
-from ticketd.store.git import work_branches
+from ticketd.workspace import places
 
 
 @pytest.mark.slow
-def test_an_order_starts_from_its_dependencies_and_merged_worktrees_go(repo):
+def test_an_order_starts_from_its_dependencies_and_finished_workspaces_go(repo):
     repo.run("init --branch")
     repo.git("add", "-A")
     repo.git("commit", "-qm", "Set up", check=False)
@@ -25,26 +25,24 @@ def test_an_order_starts_from_its_dependencies_and_merged_worktrees_go(repo):
         (agent.notes / "T0002.saw").read_text().split()
     )
     assert repo.head() == before
-    repo.git("merge", "-q", "work/T0001")
-    agent.work()
-    assert [each.name for each in (repo.root / ".worktrees").iterdir()] == ["T0002"]
+    assert list(places.root(repo.home()).iterdir()) == []
 
 
 @pytest.mark.slow
-def test_the_user_decides_about_dependencies_that_conflict(repo):
+def test_dependencies_that_conflict_go_to_the_worker(repo):
     repo.new()
     repo.new("Second")
     repo.run("new Third --after T0001 --after T0002")
-    agent = Agent(repo, "save same.txt; finish")
-    night = agent.spawn()
-    until_parked(repo, "T0003")
-    question = repo.order("T0003").question(1)
-    assert question.user_only
-    assert question.asked.detail == "same.txt"
-    assert "T0003" not in agent.starts
-    repo.answer("T0003", letters="A", text="")
-    night.result()
-    assert "git merge work/T0002" in agent.brief("T0003")
+    script = """case $id.$try in
+      T0003.1) git commit -qam Markers;;
+      *) save same.txt;; esac; finish"""
+    agent = Agent(repo, script)
+    agent.work()
+    assert not repo.order("T0003").questions
+    assert "with conflicts in same.txt" in agent.brief("T0003")
+    assert causes(repo, "T0003") == ["conflict markers are left in same.txt"]
+    for needed in ("work/T0001", "work/T0002"):
+        repo.git("merge-base", "--is-ancestor", needed, "work/T0003")
 
 
 @pytest.mark.slow
@@ -76,9 +74,7 @@ def test_settings_that_are_only_lent_to_a_worktree_do_not_stop_its_merge(repo):
     InProcess(agent).run()
     changed = repo.git("diff", "--name-only", "HEAD", "work/T0001").split()
     assert changed == [".codex/config.toml", "T0001.txt"]
-    worktree = repo.root / ".worktrees" / "T0001"
-    assert "ticketd" in (worktree / ".claude" / "settings.json").read_text()
-    assert work_branches.uncommitted(worktree) == []
+    assert places.kept(repo.home(), "T0001") is None
     assert agent.starts == ["T0001"]
 
 
@@ -87,11 +83,8 @@ def test_a_squashed_dependency_is_not_merged_again(repo):
     repo.new()
     agent = Agent(repo, "echo x > $id.scratch; save; finish")
     InProcess(agent).run()
-    tip = repo.git("rev-parse", "work/T0001").strip()
     repo.write("T0001.txt", "T0001\n")
     repo.commit()
-    assert not work_branches.has_work_of(repo.home(), tip, "main")  # Only a part.
-
     repo.git("checkout", "work/T0001", "--", "T0001.scratch")
     repo.commit()
     repo.git("rm", "-q", "T0001.scratch")

@@ -7,6 +7,7 @@ can keep its place, as a count of all the bytes that were ever written.
 import re
 import threading
 from contextlib import suppress
+from io import BufferedIOBase
 from pathlib import Path
 from typing import IO
 
@@ -25,15 +26,27 @@ class Writer:
         self._turn = threading.Lock()
         disk.replace(path, b"")
 
-    def copy(self, stream: IO[bytes]) -> None:
+    def copy(self, stream: BufferedIOBase) -> None:
         """Copies a stream to its end. A line above a quarter of the limit is split."""
-        while line := stream.readline(self._limit // 4):
+        longest = self._limit // 4
+        unfinished = b""
+        while data := stream.read1(longest - len(unfinished)):
+            data = unfinished + data
+            end = data.rfind(b"\n") + 1
+            if not end and len(data) == longest:
+                end = longest
+            self._write(data[:end])
+            unfinished = data[end:]
+        self._write(unfinished)
+
+    def _write(self, lines: bytes) -> None:
+        if lines:
             # A full disk must not leave the worker blocked on its output.
             with self._turn, suppress(OSError):
-                self._append(line.removesuffix(b"\n") + b"\n")
+                self._append(lines.removesuffix(b"\n") + b"\n")
 
     def _append(self, line: bytes) -> None:
-        # Opened for each line, since ticketd's state may be deleted at any time.
+        # Opened each time, since ticketd's state may be deleted at any time.
         self._path.parent.mkdir(parents=True, exist_ok=True)
         with disk.patiently(lambda: self._path.open("ab")) as file:
             fits = file.tell() + len(line) <= self._limit

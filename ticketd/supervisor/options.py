@@ -4,16 +4,18 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
+from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 
 from ticketd.drivers import Driver, driver_for
 from ticketd.errors import bad_input
-from ticketd.store.git import work_branches, worktrees
+from ticketd.store.git import work_branches
 from ticketd.store.home.home import Home
 from ticketd.store.orders import locate
 from ticketd.system import processes
+from ticketd.workspace import leaks
 
 MOST_JOBS = 200
 _TOWER_TIME = timedelta(minutes=10)
@@ -55,7 +57,7 @@ def read(
     tower = given.words("tower")
     options = Options(
         agent=_driver(home, command),
-        base=given.text("base") or work_branches.current(home),
+        base=given.text("base") or work_branches.current(_code_checkout(home)),
         orders=tuple(dict.fromkeys(locate(home, each).read().id for each in order_ids)),
         jobs=int(given.number("jobs", 1, MOST_JOBS) or _JOBS),
         setup=given.words("setup"),
@@ -70,9 +72,15 @@ def read(
         chore_time=given.minutes("checkMinutes") or _CHORE_TIME,
         tower_time=given.minutes("towerMinutes") or _TOWER_TIME,
     )
-    worktrees.base_commit(home, options.base)
+    work_branches.resolve(home, options.base)
+    leaks.require_apart(home, options.setup)
     _require_consistent(options)
     return options
+
+
+def _code_checkout(home: Home) -> Path:
+    """The orders' own checkout holds no code."""
+    return home.main_root if home.root == home.main.root else home.root
 
 
 def _require_consistent(options: Options) -> None:

@@ -3,18 +3,19 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
 from ticketd.errors import TicketdError
 from ticketd.ops import daemon
-from ticketd.store import files, lock
+from ticketd.store import lock
 from ticketd.store.home.home import Home
+from ticketd.store.state import Table
 from ticketd.supervisor.night import Night
 from ticketd.system import address
 
 _LOOK_SECONDS = 5
 _TRIES = 3
-_STARTING = b"starting"
+_STARTING = 0
+_STARTED = Table("daemon-of-work", int)  # Its process ID.
 
 
 @contextmanager
@@ -40,9 +41,9 @@ def stop(home: Home) -> None:
     """Only if a `work` started it. That may be an earlier one, which was killed."""
     with suppress(TicketdError):
         pid = daemon.status(home)["pid"]
-        if files.read(_marker(home)) in (_STARTING, str(pid).encode()):
+        if _STARTED.get(home) in (_STARTING, pid):
             daemon.stop(home)
-            _marker(home).unlink(missing_ok=True)
+            _STARTED.delete(home)
 
 
 def _keep(night: Night, over: threading.Event, failures: int) -> None:
@@ -67,17 +68,12 @@ def _has_died(home: Home) -> bool:
 
 
 def _start(home: Home) -> None:
-    marker = _marker(home)
     if not lock.is_held(home.daemon_lock):
-        files.save_state(marker, _STARTING)
+        _STARTED.put(home, _STARTING)
     try:
         pid = daemon.start(home)["pid"]
     except TicketdError:
-        marker.unlink(missing_ok=True)
+        _STARTED.delete(home)
         raise
-    if files.read(marker) == _STARTING:
-        files.save_state(marker, str(pid).encode())
-
-
-def _marker(home: Home) -> Path:
-    return home.state_dir / "daemon-of-work"
+    if _STARTED.get(home) == _STARTING:
+        _STARTED.put(home, pid)

@@ -1,24 +1,29 @@
 """What `work` finds out before any money is spent."""
 
 from collections.abc import Sequence
+from datetime import timedelta
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import asdict
 
 from ticketd import drivers
-from ticketd.errors import bad_input
+from ticketd.drivers.base import one_line
+from ticketd.errors import GitFailure, bad_input
 from ticketd.protocol.runs import scheduling, supervision
 from ticketd.protocol.runs.scheduling import Case, Rules, Step
 from ticketd.protocol.views import Json
 from ticketd.store import supervisors
 from ticketd.store.git import work_branches
 from ticketd.store.home.home import Home
-from ticketd.supervisor import workers
-from ticketd.supervisor.chores import Chores
+from ticketd.supervisor import sessions
 from ticketd.supervisor.night import Night
 from ticketd.supervisor.options import Options
 from ticketd.supervisor.queue import Queue
+from ticketd.workspace import check
+from ticketd.workspace.runner import Runner
+
+_SIGNING_TIME = timedelta(seconds=20)
 
 
 class Planned(Struct, frozen=True):
@@ -53,24 +58,49 @@ def needs_trial(night: Night, arguments: Sequence[str]) -> bool:
     return options.follow or bool(dry_run(home, options))
 
 
+def look_around(night: Night) -> None:
+    """Refuses a key that cannot sign, and says what the user may not expect."""
+    home, base = night.home, night.options.base
+    has_commands = night.options.setup or night.options.check
+    if has_commands and home.root in home.workdir.resolve().parents:
+        where = f"in the project's root, not in {home.workdir.name}/"
+        night.warn("", f"the set-up and the check run {where}")
+    if behind := work_branches.behind_upstream(home, base, home.main.folder):
+        night.warn(
+            "", f"{base} is {behind} behind its upstream, and orders start from it"
+        )
+    if work_branches.signs_commits(home):
+        _require_signing(night)
+
+
+def _require_signing(night: Night) -> None:
+    home = night.home
+    runner = Runner(home.main_root, home.environ, _SIGNING_TIME, night.interrupt)
+    commit = work_branches.resolve(home, night.options.base)
+    try:
+        cause = work_branches.try_signing(runner.clone, commit)
+    except GitFailure:
+        cause = "it waits, perhaps for a passphrase"
+    if cause is not None:
+        raise bad_input(
+            f"git cannot sign a commit: {one_line(cause, 300)}",
+            "Unlock your signing key for the night, or turn commit.gpgSign off.",
+        )
+
+
 def try_on_base(night: Night) -> None:
     """A check that cannot run stops the night. One that fails there is a warning."""
-    home, options = night.home, night.options
-    night.say("", f"trying the check on {options.base}")
-    with work_branches.scratch_worktree(home, options.base) as path:
-        environ = workers.environment(home, None, path)
-        del environ["TICKETD_ROLE"]
-        chores = Chores(home, "base", environ, options.chore_time, night.interrupt)
-        for kind, command in (("setup", options.setup), ("check", options.check)):
-            if not command:
-                continue
-            result = chores.run(kind, command, path)
-            if result.could_not_run:
-                raise bad_input(f"The {kind} command cannot run: {result.failure}")
-            if not result.passed:
-                cause = result.failure.partition("\n")[0]
-                night.say("", f"warning: on {options.base} already, {cause}")
-                return
+    home, base = night.home, night.options.base
+    night.say("", f"trying the check on {base}")
+    commit = work_branches.resolve(home, base)
+    failure = check.try_out(home, commit, night.recipe(None)).failure
+    if failure is None:
+        return
+    if failure.could_not_run:
+        raise bad_input(f"The check cannot run: {failure.cause}.", failure.output)
+    hint = "" if night.options.setup else ". A clean checkout may need --setup"
+    logs = sessions.folder(home, "base")
+    night.warn("", f"on {base} already, {failure.cause}{hint}. See {logs}")
 
 
 def dry_run(home: Home, options: Options) -> list[Planned]:

@@ -1,21 +1,23 @@
 """One night from start to end: what comes before the supervisor's loop, and after."""
 
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
 
 from ticketd.errors import TicketdError
 from ticketd.ops import repositories, roles
 from ticketd.protocol.runs.dependencies import Node
 from ticketd.store import supervisors
+from ticketd.store.git import libgit2
 from ticketd.store.home.home import Home
-from ticketd.supervisor import own_daemon, preflight, workspace
-from ticketd.supervisor.chores import Interrupted
+from ticketd.supervisor import own_daemon, preflight, tidying
 from ticketd.supervisor.night import Night, Say
 from ticketd.supervisor.options import Options
 from ticketd.supervisor.queue import Queue
 from ticketd.supervisor.supervisor import Outcome, Show, Supervisor
 from ticketd.system import awake, processes
+from ticketd.workspace.runner import Interrupted
 
 # Each order in hand takes a lock or two, and macOS allows only 256 files at first.
 _OPEN_FILES = 8192
@@ -32,6 +34,7 @@ def work(
     """`arguments` is the command line without IDs. `on_begin` gets the way to stop."""
     roles.refuse_worker(home, "run a queue")
     preflight.require_usable(options)
+    libgit2.switch_on()
     repositories.note(home)
     processes.allow_open_files(_OPEN_FILES)
     machine = supervisors.name_machine(home)
@@ -43,8 +46,9 @@ def work(
         if presence:
             stack.enter_context(presence)
         stack.enter_context(awake.kept_awake())
-        if preflight.needs_trial(night, arguments):
-            with suppress(Interrupted):
+        with suppress(Interrupted), _stopped_on_time(supervisor):
+            preflight.look_around(night)
+            if preflight.needs_trial(night, arguments):
                 preflight.try_on_base(night)
         _note_the_start(night, supervisor.started, arguments)
         _tidy(night)
@@ -54,6 +58,22 @@ def work(
     if not supervisors.any_running(home):
         _leave(night, supervisor)
     return outcome
+
+
+@contextmanager
+def _stopped_on_time(supervisor: Supervisor) -> Iterator[None]:
+    """For the time before the supervisor's loop, which then keeps the limit itself."""
+    night = supervisor.night
+    if night.options.stop_at is None:
+        yield
+        return
+    seconds = (night.options.stop_at - night.home.clock()).total_seconds()
+    timer = threading.Timer(seconds, supervisor.stop, ["its time is up"])
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
 
 
 def exit_code(outcome: Outcome) -> int:
@@ -86,9 +106,11 @@ def _is_part_of_queue(night: Night) -> bool:
 
 def _tidy(night: Night) -> None:
     try:
-        workspace.remove_merged(night, Queue(night.home).scan(night.home).entries)
+        tidying.remove_finished(night, Queue(night.home).scan(night.home).entries)
     except TicketdError as error:
-        night.say("", f"warning: merged worktrees were not removed: {error}")
+        night.say("", f"warning: finished workspaces were not removed: {error}")
+    except Interrupted:
+        pass
 
 
 def _leave(night: Night, supervisor: Supervisor) -> None:

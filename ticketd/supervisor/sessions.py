@@ -3,20 +3,19 @@
 All of it is disposable. Without it, the next worker starts afresh from the brief.
 """
 
-import json
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
-from msgspec import Struct, to_builtins
+from msgspec import DecodeError, Struct, json
 from msgspec.structs import replace
 
 from ticketd.drivers import Driver, Reading, driver_for
 from ticketd.guardian import transcript
-from ticketd.store import files
 from ticketd.store.checkout import file_names
 from ticketd.store.home.home import Home
 from ticketd.store.run_locks import Run
+from ticketd.store.state import Table
 
 _TRANSCRIPTS_KEPT = 5
 
@@ -25,6 +24,9 @@ class Session(Struct, frozen=True):
     host: str = ""
     id: str | None = None
     cost_usd: float = 0  # Hosts report a session's total, not a run's.
+
+
+_SESSIONS = Table("work-session", Session)
 
 
 def folder(home: Home, order_id: str) -> Path:
@@ -40,17 +42,20 @@ def new_transcript(home: Home, order_id: str, event_number: int) -> Path:
 
 
 def recall(home: Home, order_id: str, host: str) -> Session:
-    with suppress(OSError, ValueError, TypeError):
+    session = _SESSIONS.get(home, order_id) or _from_file(home, order_id)
+    return session if session and session.host == host else Session(host)
+
+
+def _from_file(home: Home, order_id: str) -> Session | None:
+    """Where format 2 has kept it, so that a night goes on across the upgrade."""
+    with suppress(OSError, DecodeError):
         saved = (folder(home, order_id) / "session.json").read_bytes()
-        session = Session(**json.loads(saved))
-        if session.host == host:
-            return session
-    return Session(host)
+        return json.decode(saved, type=Session)
+    return None
 
 
 def remember(home: Home, order_id: str, session: Session) -> None:
-    path = folder(home, order_id) / "session.json"
-    files.save_state(path, json.dumps(to_builtins(session)).encode())
+    _SESSIONS.put(home, session, order_id)
 
 
 class Follower:

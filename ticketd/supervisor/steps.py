@@ -1,7 +1,6 @@
 """Carries out the scheduling table's steps that take time. Each runs on a thread."""
 
 import shlex
-from collections.abc import Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -11,26 +10,26 @@ from ticketd.guardian import guardian
 from ticketd.ops import repair
 from ticketd.ops.asking import brief
 from ticketd.protocol.model import Edit, Order, Status
-from ticketd.protocol.moves import reports
 from ticketd.protocol.moves.plan import Move
-from ticketd.protocol.names import refs
 from ticketd.protocol.runs import supervision, supervision_moves
 from ticketd.protocol.runs.supervision import Ending
 from ticketd.protocol.runs.supervision_moves import Exit
 from ticketd.protocol.situation import Situation
 from ticketd.protocol.text import printable
-from ticketd.store import files
+from ticketd.store import files, outputs
 from ticketd.store.git import work_branches, worktrees
 from ticketd.store.run_locks import RunNote
-from ticketd.supervisor import lent_files, sessions, workspace
+from ticketd.supervisor import claim, preparing, sessions, strays, tidying
 from ticketd.supervisor.night import Night
-from ticketd.supervisor.queue import Entry
+from ticketd.supervisor.queue import Entry, Snapshot
 from ticketd.supervisor.sessions import Follower, Session
+from ticketd.workspace import workspace
+from ticketd.workspace.runner import Failure, Interrupted
 
 # For a host that does not say when its usage limit resets, or names a time now past.
 _UNKNOWN_RESET = timedelta(minutes=15)
 _PAST_RESET = timedelta(seconds=30)
-_PATHS_NAMED = 10
+_TRIED_AGAIN = ("git-busy", "remote-unreachable", supervision_moves.CHANGED)
 _LAST_WORDS_CHARS = 200
 _ENDINGS = {
     drivers.Ending.FINISHED: Ending.UNFINISHED,
@@ -45,29 +44,32 @@ class CannotGoOn(Exception):
     """No order could get past this, so the night stops. The text says why."""
 
 
-def _if_unchanged(entry: Entry) -> Move:
-    def require(order: Order, _: Situation) -> list[Edit]:
-        supervision_moves.require_unchanged(order, entry.order)
-        return []
-
-    return require
-
-
-def start(night: Night, entry: Entry, needs: Sequence[str]) -> None:
+def start(night: Night, entry: Entry, snapshot: Snapshot) -> None:
     lock = guardian.of_order(night.home, entry.file, entry.order.id)
     run = guardian.look(lock)
     if run and run.alive:
         raise lock.already_running()
     entry = _take(night, entry)
-    try:
-        path = workspace.prepare(night, entry, needs)
-    except TicketdError as error:
-        if error.code in ("git-busy", "remote-unreachable"):
-            raise
-        _record_end(night, entry, Exit(Ending.NOT_SET_UP, str(error)))
+    if not preparing.may_begin(night, entry):
         return
-    if path and not night.interrupt.is_set():
-        _launch(night, entry, path)
+    preparation = preparing.Preparation(night, entry, snapshot)
+    try:
+        prepared = preparation.run()
+    except TicketdError as error:
+        if error.code in _TRIED_AGAIN:
+            raise
+        prepared = Failure(str(error))
+    entry = preparation.entry
+    if isinstance(prepared, Failure):
+        outputs.save(
+            night.home, entry.order.id, entry.order.next_event, prepared.output
+        )
+        _record_end(night, entry, Exit(Ending.NOT_SET_UP, prepared.cause))
+        if prepared.output:
+            last = prepared.output.splitlines()[-1][:_LAST_WORDS_CHARS]
+            night.say(entry.order.id, f"the set-up's last line: {last}")
+    elif not night.interrupt.is_set():
+        _launch(night, entry, prepared)
 
 
 def _take(night: Night, entry: Entry) -> Entry:
@@ -75,26 +77,26 @@ def _take(night: Night, entry: Entry) -> Entry:
     if ours and entry.order.status == Status.IN_PROGRESS:
         return entry
     facts = {
-        "base": worktrees.base_commit(night.home, night.options.base),
+        "base": work_branches.resolve(night.home, night.options.base),
         "orders": work_branches.head(entry.file.checkout.root),
     }
     if not supervision.has_run_on(entry.order, night.machine):
-        facts["found"] = workspace.unknown_work(night, entry.order.id)
+        facts["found"] = preparing.unknown_work(night, entry.order.id, facts["base"])
 
     def take(order: Order, at: Situation) -> list[Edit]:
         return supervision_moves.take(order, night.machine, at, **facts)
 
-    return night.write(entry, "take", _if_unchanged(entry), take)
+    return night.write_if_unchanged(entry, "take", take)
 
 
 def _launch(night: Night, entry: Entry, path: Path) -> None:
     home, agent, order_id = night.home, night.options.agent, entry.order.id
     session = sessions.recall(home, order_id, agent.name)
-    moves: list[Move] = [_if_unchanged(entry)]
+    moves: list[Move] = []
     text = ""
     if agent.needs_brief:
         # Logged first: a quick worker could otherwise finish before its receipts.
-        given = brief.of_file(entry.file, [])
+        given = brief.of_file(home, entry.file, [])
         text = given.text
         moves.append(given.receipts)
     moves.append(lambda order, at: supervision_moves.begin_run(order, agent.name, at))
@@ -106,7 +108,7 @@ def _launch(night: Night, entry: Entry, path: Path) -> None:
     for place, content in launch.files.items():
         files.save_state(place, content.encode())
 
-    entry = night.write(entry, "run", *moves)
+    entry = night.write_if_unchanged(entry, "run", *moves)
     begun = supervision.open_run(entry.order)
     assert begun
     note = RunNote(
@@ -125,7 +127,7 @@ def _launch(night: Night, entry: Entry, path: Path) -> None:
         _record_end(night, entry, Exit(Ending.STOPPED, error.message))
         raise CannotGoOn(error.message) from None
     if supervision.runs(entry.order.events) == 1:
-        night.say(order_id, f"started, on {worktrees.branch_of(order_id)}")
+        night.say(order_id, f"started, on {worktrees.branch_of(order_id)} in {path}")
     else:
         night.say(order_id, "resumed")
 
@@ -135,10 +137,32 @@ def settle(
 ) -> None:
     """Records how a run has ended. `ended_as` is why the supervisor ended it."""
     over = _exit_of(night, entry, follower, ended_as)
+    _gather(night, entry)
     _record_end(night, entry, over)
     if over.ending == Ending.SIGN_IN:
         name = night.options.agent.name
         raise CannotGoOn(f"{name} cannot sign in: {over.detail}")
+
+
+def _gather(night: Night, entry: Entry) -> None:
+    """Fetches the run's commits. A finished order that gets no check is tidied away."""
+    order = entry.order
+    is_last = order.finished and not supervision.awaits_check(order)
+    with workspace.held(night.home, order.id, night.recipe(entry)) as space:
+        if not space.exists:
+            return
+        try:
+            strays.note_after_run(space)
+            if is_last and not night.options.agent.can_commit:
+                claim.commit_for_worker(space, order)
+            space.bring_home()
+            warnings = tidying.remove(night, space) if is_last else []
+        except TicketdError as error:
+            warnings = [f"its commits are only in {space.path}: {error}"]
+        except Interrupted:
+            return
+    for warning in warnings:
+        night.warn(order.id, warning)
 
 
 def _exit_of(
@@ -192,60 +216,11 @@ def _record_end(night: Night, entry: Entry, over: Exit) -> None:
         night.say(order.id, supervision.describe(order, ended))
 
 
-def check(night: Night, entry: Entry) -> None:
-    """Tests a claim of DONE, and reopens the order if it does not stand."""
-    order = entry.order
-    path = workspace.for_checking(night, entry)
-    if work_branches.was_being_checked(path, str(order.next_event)):
-        work_branches.mark_prepared(path)
-    if not night.options.agent.can_commit:
-        work_branches.commit_all(path, f"{order.id}: {order.title or 'work'}")
-    base = worktrees.base_commit(night.home, night.options.base)
-    lent_files.take_off_branch(path, base)
-    commit = work_branches.head(path)
-    failure = _failure(night, entry, path)
-
-    def record(order: Order, at: Situation) -> list[Edit]:
-        if failure:
-            return supervision_moves.fail_check(order, commit, failure, at)
-        return supervision_moves.pass_check(
-            order, commit, bool(night.options.check), at
-        )
-
-    night.write(entry, "check", _if_unchanged(entry), record)
-    if failure:
-        night.say(order.id, f"is reopened: {failure.splitlines()[0]}")
-    else:
-        night.say(order.id, f"is {order.status}, and checked at {commit[:9]}")
-
-
-def _failure(night: Night, entry: Entry, path: Path) -> str | None:
-    order = entry.order
-    if unread := [each.number for each in order.questions if each.undelivered]:
-        hint = f"Read it with `ticketd brief {order.id}`, and make the work follow it."
-        return f"the worker has not read the answer to {refs(unread)}\n\n{hint}"
-    if not reports.text_of(order, entry.file.data()):
-        return f"the report is empty\n\nSend one with: ticketd report {order.id}"
-    branch = worktrees.branch_of(order.id)
-    if work_branches.head(path) != worktrees.tip(night.home, order.id):
-        return f"the worktree is not on its branch\n\nBring your work to {branch}."
-    if dirty := work_branches.uncommitted(path):
-        return "the worktree has uncommitted work\n\n" + "\n".join(dirty[:_PATHS_NAMED])
-    if not night.options.check:
-        return None
-    try:
-        with work_branches.being_checked(path, str(order.next_event)):
-            result = night.chores(entry, path).run("check", night.options.check, path)
-    except BadInput as error:
-        return error.message
-    return None if result.passed else result.failure
-
-
 def give_up(night: Night, entry: Entry, why: str) -> None:
     def block(order: Order, at: Situation) -> list[Edit]:
         return supervision_moves.give_up(order, why, at)
 
-    night.write(entry, "gave-up", _if_unchanged(entry), block)
+    night.write_if_unchanged(entry, "gave-up", block)
     night.say(entry.order.id, f"is BLOCKED: {why}")
 
 

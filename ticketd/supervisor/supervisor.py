@@ -20,14 +20,14 @@ from ticketd.protocol.runs import scheduling, supervision
 from ticketd.protocol.runs.scheduling import Case, Next, Rules, Step
 from ticketd.protocol.runs.supervision import Ending
 from ticketd.protocol.text import aware
-from ticketd.supervisor import progress, queue, rest, stale, steps
+from ticketd.supervisor import claim, progress, queue, rest, stale, steps
 from ticketd.supervisor.alarms import Alarms
-from ticketd.supervisor.chores import Interrupted
 from ticketd.supervisor.crew import Crew
 from ticketd.supervisor.night import Night
 from ticketd.supervisor.queue import Entry, Queue, Snapshot
 from ticketd.supervisor.tasks import Failure, Tasks
 from ticketd.supervisor.tower.tower import Tower
+from ticketd.workspace.runner import Interrupted
 
 _ENDED_AS = {
     Step.END: Ending.STOPPED,
@@ -37,6 +37,7 @@ _ENDED_AS = {
 _RUNNING = {Step.WATCH, *_ENDED_AS}
 _IN_A_SLOT = {*_RUNNING, Step.START, Step.SETTLE, Step.CHECK}
 _NOT_IN_HAND = {Step.LEAVE, Step.HELD_BACK}
+_STOP_SECONDS = 20
 
 Show = Callable[[Sequence[progress.Line]], None]
 
@@ -54,6 +55,7 @@ class Supervisor:
         self.stopping: str | None = None
         self.snapshot = Snapshot.empty(night.home)
         self._show = show
+        self._give_up_at: float | None = None
         self._queue = Queue(night.home)
         self._crew = Crew(night)
         self._tasks = Tasks(night.wake.set)
@@ -239,14 +241,13 @@ class Supervisor:
         elif step == Step.START:
             attended = self._crew.attend(entry)
             if attended:
-                needs = self.snapshot.needs(entry.order)
-                submit(partial(steps.start, night, entry, needs))
+                submit(partial(steps.start, night, entry, self.snapshot))
         elif step == Step.SETTLE:
             follower = self._crew.follower(order_id)
             ended_as = self._crew.ended_as(order_id)
             submit(partial(steps.settle, night, entry, follower, ended_as))
         elif step == Step.CHECK and not night.interrupt.is_set():
-            submit(partial(steps.check, night, entry))
+            submit(partial(claim.judge, night, entry, self.snapshot))
         elif step == Step.REDO:
             submit(partial(stale.send_back, night, entry, planned.why))
         elif step == Step.GIVE_UP:
@@ -285,7 +286,7 @@ class Supervisor:
 
     def _is_over(self) -> bool:
         steps = {planned.step for planned in self._steps.values()}
-        if self._tasks or self._tower.busy:
+        if (self._tasks and not self._has_waited_enough()) or self._tower.busy:
             return False
         if self.stopping:
             still_running = bool(steps & _RUNNING)
@@ -298,6 +299,14 @@ class Supervisor:
         if Step.HELD_BACK in steps and self._with_others:
             return False
         return steps <= _NOT_IN_HAND and not self.night.options.follow
+
+    def _has_waited_enough(self) -> bool:
+        """A stop does not wait for a step that hangs, as on a signing prompt."""
+        if not self.night.interrupt.is_set():
+            return False
+        if self._give_up_at is None:
+            self._give_up_at = time.monotonic() + _STOP_SECONDS
+        return time.monotonic() > self._give_up_at
 
     def _rest(self, seen: object, round_seconds: float) -> None:
         stopping = self.stopping

@@ -33,6 +33,7 @@ class Note(Struct):
     lent_commits: list[str] = []  # The tips of the other branches that it was given.
     conflicts: list[bytes] = []  # Files that the worker was left to merge.
     stashes_named: int = 0
+    checkout_head: str = ""
     checkout_before: Stamps | None = None  # The user's changes, as a run began.
     strays: list[bytes] = []  # What changed in the user's checkout during its runs.
 
@@ -93,6 +94,11 @@ def existing(repo: Repo, order_id: str) -> Path | None:
     noted = note(repo, order_id)
     path = Path(os.fsdecode(noted.path)) if noted else root(repo) / order_id
     return path if (path / ".git").is_dir() else None
+
+
+def order_ids(repo: Repo) -> set[str]:
+    """Of the orders that have a workspace, or had one that has vanished."""
+    return {path.name for path in (records(repo) / _name(repo)).glob("*")}
 
 
 def kept(repo: Repo, order_id: str) -> Path | None:

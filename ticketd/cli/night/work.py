@@ -31,9 +31,13 @@ _SETTINGS = {"seconds": "for", "order_minutes": "orderMinutes"}
 @click.option(
     "--base",
     metavar="REF",
-    help="Where a new worktree starts. [default: the current branch]",
+    help="Where a new order starts. [default: the current branch]",
 )
-@click.option("--setup", metavar="COMMAND", help="Prepares each new worktree.")
+@click.option(
+    "--setup",
+    metavar="COMMAND",
+    help="Prepares each workspace, and the check's clean checkout.",
+)
 @click.option("--check", metavar="COMMAND", help="Must pass before DONE stands.")
 @click.option(
     "--tower", metavar="COMMAND", help="An unattended Tower, which only reads."
@@ -49,7 +53,7 @@ _SETTINGS = {"seconds": "for", "order_minutes": "orderMinutes"}
 @click.option("--dry-run", is_flag=True, help="Only show what would run, and how.")
 @json_option
 def work(order_ids: Sequence[str], dry_run: bool, as_json: bool, **flags: Any) -> int:
-    """Run a queue of orders, each in a worktree of its own.
+    """Run a queue of orders, each in a clone of its own.
 
     It takes the named orders, else all that are PENDING or URGENT. A worker that asks
     is parked, and resumed by the answer. One that crashes is started again. The result

@@ -1,5 +1,7 @@
 """Gives a worker its brief, and logs the receipts for what the brief held."""
 
+import textwrap
+
 from msgspec import Struct
 
 from ticketd.errors import GitFailure, Refused
@@ -9,7 +11,7 @@ from ticketd.protocol import brief, messages, views
 from ticketd.protocol.model import Edit, Order
 from ticketd.protocol.moves import asking_moves
 from ticketd.protocol.situation import Situation
-from ticketd.store import orders
+from ticketd.store import orders, outputs
 from ticketd.store.home.home import Home
 from ticketd.store.orders import OrderFile, locate
 
@@ -46,12 +48,18 @@ def prepare(home: Home, order_id: str) -> Brief:
     """Writes nothing. Call `confirm` once the text has reached the worker whole."""
     warnings = remote.refresh(home, now=True)
     file = locate(home, order_id)
-    return of_file(file, warnings, memory.has_hooks(home, file.id))
+    return of_file(home, file, warnings, memory.has_hooks(home, file.id))
 
 
-def of_file(file: OrderFile, warnings: list[str], is_woken: bool = False) -> Brief:
+def of_file(
+    home: Home, file: OrderFile, warnings: list[str], is_woken: bool = False
+) -> Brief:
     order, markdown = file.read_with_text()
-    return Brief(file, order, brief.text(order, markdown, is_woken), warnings)
+    text = brief.text(order, markdown, is_woken)
+    if output := outputs.latest(home, order):
+        quoted = textwrap.indent(output, "    ")
+        text = f"{text.rstrip()}\n\n## The output of the last failure\n\n{quoted}\n"
+    return Brief(file, order, text, warnings)
 
 
 def confirm(home: Home, given: Brief) -> list[str]:

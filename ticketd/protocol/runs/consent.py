@@ -1,9 +1,5 @@
 """The questions that `work` itself puts to the user before a worker may start."""
 
-from collections.abc import Sequence
-
-from msgspec.structs import replace
-
 from ticketd.protocol import inputs
 from ticketd.protocol.model import Asked, Edit, Order, Question
 from ticketd.protocol.moves import asking_moves
@@ -13,7 +9,6 @@ from ticketd.protocol.situation import Situation
 from ticketd.protocol.vocabulary import ZH
 
 _GO_ON = ("A",)
-_PATHS_NAMED = 20
 
 
 def to_reuse(branch: str, tip: str, language: str) -> Asked:
@@ -26,20 +21,6 @@ def to_reuse(branch: str, tip: str, language: str) -> Asked:
         "Go on from that branch",
         "Hold this order",
     )
-
-
-def to_merge(branch: str, conflicts: Sequence[str], language: str) -> Asked:
-    if language == ZH:
-        question = f"前置工單的分支 {branch} 無法自動合併。要怎麼處理？"
-        go_on = f"由 Worker 先執行 git merge {branch}，並解決衝突"
-        draft = _draft(question, go_on, "暫停這張工單")
-    else:
-        draft = _draft(
-            f"The branch {branch} of a dependency has conflicts here. What now?",
-            f"Let the worker merge: first run git merge {branch}, and resolve them",
-            "Hold this order",
-        )
-    return replace(draft, detail=", ".join(conflicts[:_PATHS_NAMED]))
 
 
 def _draft(question: str, go_on: str, hold: str) -> Asked:

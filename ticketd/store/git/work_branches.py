@@ -1,185 +1,215 @@
-"""What the supervisor does with git in an order's worktree. It never pushes."""
+"""What the supervisor asks of git in the user's repository. It never pushes."""
 
 import json
 import os
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
-from ticketd.errors import GitFailure
-from ticketd.store import files, lock
-from ticketd.store.git import program, worktrees
-from ticketd.store.git.program import NO_HOOKS
-from ticketd.store.home.home import Home
+from msgspec import Struct
 
-_MERGE = ("merge", "--quiet", "--no-edit", "--no-autostash", "--no-verify-signatures")
-_SCRATCH_SECONDS = 3600
-_SQUASH_PATHS = 100
-_SQUASH_CANDIDATES = 10
+from ticketd.errors import GitFailure, Refused
+from ticketd.store import files
+from ticketd.store.checkout import file_names
+from ticketd.store.git import checkouts, program, refs, worktrees
+from ticketd.store.git.clones import Clone
+from ticketd.store.repo import Repo
+
+_MERGE_STATE = ("MERGE_HEAD", "MERGE_MSG", "MERGE_MODE")
 
 
-def current(home: Home) -> str:
-    """The branch that the caller is on or, on none, the commit."""
-    root = home.root
-    if root == home.main.root and root != home.worktrees[0][0]:
-        root = home.worktrees[0][0]  # The orders' own checkout holds no code.
+class Change(Struct, frozen=True):
+    start: str  # The commit that it is a change from.
+    kind: str  # Git's letter: A, D, M or T.
+    path: str
+    mode: str
+    new: str
+
+
+def current(root: Path) -> str:
+    """The branch that the checkout is on or, on none, the commit."""
     name = program.query(root, "symbolic-ref", "--quiet", "--short", "HEAD")
     return os.fsdecode(name).strip() or head(root)
 
 
 def head(root: Path) -> str:
-    return program.text(root, "rev-parse", "HEAD")
+    return refs.commit_of(root, "HEAD") or ""
 
 
-def is_merged(home: Home, commit: str, into: str) -> bool:
-    asked = ("merge-base", "--is-ancestor", "--end-of-options", commit, into)
-    return program.attempt(home.worktrees[0][0], *asked).returncode == 0
-
-
-def has_work_of(home: Home, commit: str, into: str) -> bool:
-    """Whether `commit` was merged into `into`, as it is or squashed."""
-    if is_merged(home, commit, into):
-        return True
-    root = home.worktrees[0][0]
-    target = worktrees.base_commit(home, into)
-    candidates = _possible_squashes(root, commit, target)
-    return any(_adds_nothing(root, commit, each) for each in candidates)
-
-
-def _possible_squashes(root: Path, commit: str, target: str) -> list[str]:
-    """The first commits of `target` that came after `commit` and changed its files."""
-    fork = program.query(root, "merge-base", commit, target).decode().strip()
-    if fork in ("", target):
-        return []
-    changed = program.run(root, "diff-tree", "-r", "--name-only", "-z", fork, commit)
-    paths = program.fields(changed)[:_SQUASH_PATHS]
-    if not paths:
-        return []
-    stamped = program.text(root, "rev-list", "--timestamp", "-1", commit)
-    since = f"--max-age={stamped.split()[0]}"
-    asked = ("rev-list", "--reverse", since, f"{fork}..{target}", "--", *paths)
-    return program.text(root, *asked).split()[:_SQUASH_CANDIDATES]
-
-
-def _adds_nothing(root: Path, commit: str, to: str) -> bool:
-    """Git before 2.38 has no `--write-tree`, so there the answer is always no."""
-    merged = program.attempt(root, "merge-tree", "--write-tree", to, commit)
-    if merged.returncode:
-        return False
-    tree = program.text(root, "rev-parse", f"{to}^{{tree}}")
-    return merged.stdout.decode().split()[0] == tree
-
-
-def catch_up(home: Home, path: Path, base: str) -> None:
-    """Brings a branch that has no work of its own up to the base."""
-    target = worktrees.base_commit(home, base)
-    if head(path) != target and is_merged(home, head(path), target):
-        program.attempt(path, *NO_HOOKS, *_MERGE, "--ff-only", target)
-
-
-def merge(path: Path, branch: str) -> list[str]:
-    """Merges the branch in. Given conflicts, it changes nothing and names the files."""
-    program.attempt(path, "merge", "--abort")  # One that a kill has interrupted.
-    asked = ("--ff", "-m", f"Merge branch '{branch}'", f"refs/heads/{branch}")
-    done = program.attempt(path, *NO_HOOKS, *_MERGE, *asked)
-    if done.returncode == 0:
-        return []
-    unmerged = program.fields(program.run(path, "ls-files", "--unmerged", "-z"))
-    program.attempt(path, "merge", "--abort")
-    if not unmerged:
-        raise program.failure(done)
-    return list(dict.fromkeys(entry.partition("\t")[2] for entry in unmerged))
-
-
-# What set-up and the check leave in a worktree is noted, and is not the worker's work.
-
-
-def _note(path: Path) -> Path:
-    return Path(
-        program.text(path, "rev-parse", "--absolute-git-dir"), "ticketd-prepared"
+def tip(repo: Repo, order_id: str) -> str | None:
+    return refs.commit_of(
+        checkouts.main_root(repo), refs.of_branch(worktrees.branch_of(order_id))
     )
 
 
-def _changed(path: Path) -> dict[str, list[int]]:
-    """Each changed path. A tracked one has its signature, to show later edits."""
+def resolve(repo: Repo, name: str) -> str:
+    """Raises if the name stands for no commit."""
+    found = None
+    if not name.startswith("-"):
+        found = refs.commit_of(checkouts.main_root(repo), f"{name}^{{commit}}")
+    return found or worktrees.base_commit(repo, name)
+
+
+def blob(repo: Repo, commit: str, path: str) -> str | None:
+    return refs.commit_of(checkouts.main_root(repo), f"{commit}:{path}")
+
+
+def texts(repo: Repo, names: Sequence[str]) -> list[str]:
+    """The contents of those of the named blobs that exist."""
+    asked = os.fsencode("".join(f"{name}\n" for name in names))
+    rest = program.run(checkouts.main_root(repo), "cat-file", "--batch", stdin=asked)
+    found = []
+    while rest:
+        heading, _, rest = rest.partition(b"\n")
+        *_, kind, size = heading.split(b" ")
+        if size.isdigit():
+            content, rest = rest[: int(size)], rest[int(size) + 1 :]
+            if kind == b"blob":
+                found.append(content.decode(errors="replace"))
+    return found
+
+
+def code_of(repo: Repo, commit: str, folder: str) -> bytes:
+    """A listing that is the same for commits that differ only in the orders."""
+    listed = program.run(
+        checkouts.main_root(repo), "ls-tree", "-r", "-z", commit
+    ).split(b"\0")
+    orders = os.fsencode(f"\t{folder}/")
+    return b"\0".join(entry for entry in listed if orders not in entry)
+
+
+def own_changes(repo: Repo, commit: str, built_on: Sequence[str]) -> list[Change]:
+    """The files in which the commit differs from each of those that it was built on."""
+    root = checkouts.main_root(repo)
+    latest = [
+        each
+        for each in built_on
+        if not any(refs.contains(root, e, each) for e in built_on if e != each)
+    ]
+    first, *others = [_changes(root, start, commit) for start in latest] or [{}]
+    return [first[path] for path in first if all(path in each for each in others)]
+
+
+def _changes(root: Path, start: str, end: str) -> dict[str, Change]:
+    asked = ("diff-tree", "-r", "-z", "--ignore-submodules=none")
+    fields = iter(program.fields(program.run(root, *asked, start, end)))
+    found = {}
+    for facts in fields:
+        _, mode, _, new, kind = facts.split()
+        path = next(fields)
+        found[path] = Change(start, kind, path, mode, new)
+    return found
+
+
+def behind_upstream(repo: Repo, base: str, folder: str) -> int:
+    """How many commits of code the base's upstream had more, at the last fetch."""
+    asked = ("rev-list", "--count", "--end-of-options", f"{base}..{base}@{{upstream}}")
+    code = ("--", f":(top,literal,exclude){folder}")
+    patterns = {"GIT_LITERAL_PATHSPECS": "0"}
+    return int(
+        program.attempt(checkouts.main_root(repo), *asked, *code, env=patterns).stdout
+        or 0
+    )
+
+
+def signs_commits(repo: Repo) -> bool:
+    asked = ("config", "--type=bool", "commit.gpgSign")
+    return program.query(checkouts.main_root(repo), *asked).strip() == b"true"
+
+
+def try_signing(checkout: Clone, commit: str) -> str | None:
+    """Signs a commit that no ref will hold. Returns git's words if it cannot."""
+    done = checkout.attempt("commit-tree", "-S", "-m", "Trial", f"{commit}^{{tree}}")
+    return done.stderr.decode(errors="replace").strip() if done.returncode else None
+
+
+def require_free(repo: Repo, order_id: str) -> None:
+    """Refuses if `work/ID` cannot be made, or cannot be moved by a fetch."""
+    branch = worktrees.branch_of(order_id)
+    root = worktrees.find(repo, order_id)
+    if root and root != worktrees.path_of(repo, order_id):
+        message = f"{branch} is checked out in {root}, so a worker cannot have it."
+        raise Refused("conflict", message, "Switch to another branch there.")
+    if not root:
+        worktrees.require_possible(repo, order_id)
+
+
+# The user's checkout
+
+
+def changes_of_user(repo: Repo) -> tuple[str, list[str]]:
+    """Its commit, and the files that differ from it."""
     asked = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
-    changed = {}
-    for entry in program.fields(program.run(path, *asked)):
-        signature = None
-        if not entry.startswith("??"):
-            signature = files.signature(path / entry[3:])
-        changed[entry[3:]] = list(signature or ())
-    return changed
+    names = [
+        entry[3:]
+        for entry in program.fields(program.run(checkouts.main_root(repo), *asked))
+    ]
+    return head(checkouts.main_root(repo)), names
 
 
-def is_prepared(path: Path) -> bool:
-    return _note(path).exists()
-
-
-def mark_prepared(path: Path) -> None:
-    files.save_state(_note(path), json.dumps(_changed(path)).encode())
-
-
-@contextmanager
-def being_checked(path: Path, claim: str) -> Iterator[None]:
-    """For a clean worktree. A marker outlasts a kill, for `was_being_checked`."""
-    marker = _note(path).with_name("ticketd-checking")
-    files.save_state(marker, claim.encode())
-    try:
-        yield
-    finally:
-        mark_prepared(path)
-        marker.unlink(missing_ok=True)
-
-
-def was_being_checked(path: Path, claim: str) -> bool:
-    return files.read(_note(path).with_name("ticketd-checking")) == claim.encode()
-
-
-def uncommitted(path: Path) -> list[str]:
-    left_by_others = {}
-    with suppress(OSError, ValueError):
-        left_by_others = json.loads(_note(path).read_bytes())
-    changed = _changed(path)
-    return [name for name in changed if left_by_others.get(name) != changed[name]]
-
-
-def commit_all(path: Path, subject: str) -> None:
-    """For a worker whose sandbox does not let it commit."""
-    paths = uncommitted(path)
-    if not paths:
-        return
-    listed = b"".join(os.fsencode(name) + b"\0" for name in paths)
-    program.run(
-        path, "update-index", "--add", "--remove", "-z", "--stdin", stdin=listed
+def committed_directly(repo: Repo, since: str) -> list[str]:
+    """The files of the commits made there since. A merge or a pull is not one."""
+    asked = ("log", "--walk-reflogs", "--grep-reflog=^commit", "--format=%H", "-100")
+    made = program.attempt(
+        checkouts.main_root(repo), *asked, "HEAD", "--"
+    ).stdout.split()
+    listed = program.attempt(
+        checkouts.main_root(repo), "rev-list", f"{since}..HEAD", "--"
+    ).stdout
+    commits = b"".join(each + b"\n" for each in set(made) & set(listed.split()))
+    shown = ("diff-tree", "--stdin", "-r", "-z", "--name-only", "--no-commit-id")
+    return program.fields(
+        program.run(checkouts.main_root(repo), *shown, stdin=commits)
     )
-    message = " ".join(subject.split()).encode()
-    program.run(path, *NO_HOOKS, "commit", "--quiet", "--file=-", stdin=message)
 
 
-def remove(home: Home, path: Path) -> None:
-    program.run(home.worktrees[0][0], "worktree", "remove", "--force", str(path))
+# `.worktrees/ID`, where `run --worktree` works, as `work` once did
 
 
-@contextmanager
-def scratch_worktree(home: Home, base: str) -> Iterator[Path]:
-    """A checkout of the base that is on no branch, and is removed afterwards."""
-    path = worktrees.path_of(home, "base")
-    commit = worktrees.base_commit(home, base)
-    turn = lock.acquire(home.state_dir / "base-worktree.lock", _SCRATCH_SECONDS)
-    with turn or nullcontext():
-        discard(home, path)
-        worktrees.add_detached(home, path, commit)
-        try:
-            yield path
-        finally:
-            discard(home, path)
+def ids_with_worktrees(repo: Repo) -> set[str]:
+    return {
+        path.name for path in (checkouts.main_root(repo) / worktrees.FOLDER).glob("*")
+    }
 
 
-def discard(home: Home, path: Path) -> None:
+def own_worktree(repo: Repo, order_id: str) -> Path | None:
+    path = worktrees.path_of(repo, order_id)
+    return path if worktrees.find(repo, order_id) == path else None
+
+
+def _git_dir(worktree: Path) -> Path:
+    return Path(program.text(worktree, "rev-parse", "--absolute-git-dir"))
+
+
+def uncommitted(worktree: Path) -> list[str]:
+    """Without what a set-up or a check has been noted to have left there."""
+    noted = {}
+    with suppress(OSError, ValueError):
+        noted = json.loads((_git_dir(worktree) / "ticketd-prepared").read_bytes())
+    asked = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
+    found = []
+    for entry in program.fields(program.run(worktree, *asked)):
+        name = entry[3:]
+        signature = None if entry.startswith("??") else files.signature(worktree / name)
+        if noted.get(name) != list(signature or ()):
+            found.append(name)
+    return found
+
+
+def copy_merge_in_progress(worktree: Path, to_git_dir: Path) -> None:
+    git_dir = _git_dir(worktree)
+    for name in set(_MERGE_STATE).intersection(file_names(git_dir)):
+        shutil.copyfile(git_dir / name, to_git_dir / name)
+
+
+def remove(repo: Repo, path: Path) -> None:
+    program.run(checkouts.main_root(repo), "worktree", "remove", "--force", str(path))
+
+
+def discard(repo: Repo, path: Path) -> None:
     """Removes a scratch checkout, if it is there."""
     if (path / ".git").is_file():
         with suppress(GitFailure):
-            remove(home, path)
+            remove(repo, path)
         shutil.rmtree(path, ignore_errors=True)

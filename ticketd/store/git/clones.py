@@ -1,0 +1,183 @@
+"""Git's commands in a clone that a worker may have changed.
+
+Its settings and hooks can run anything, so the caller says how a command is started.
+"""
+
+import os
+import subprocess
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from ticketd.store.git import program
+
+Done = subprocess.CompletedProcess[bytes]
+Start = Callable[[Sequence[str], bytes], Done]  # A command line, and its stdin.
+
+NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
+GITLINK = "160000"
+_OPTIONS = (
+    "color.ui=never",
+    "core.fsmonitor=false",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    "rerere.enabled=false",
+    "submodule.recurse=false",
+)
+_PROGRAM = ("git", *(word for option in _OPTIONS for word in ("-c", option)))
+_STEPS = {
+    "merge": ("--ff", "--no-edit", "--no-autostash", "--no-verify-signatures"),
+    "cherry-pick": ("--allow-empty", "--keep-redundant-commits"),
+}
+_UNDER_WAY = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "rebase-merge", "rebase-apply")
+_FIELDS_BEFORE_PATH = {"1": 8, "u": 10}
+
+
+class Status(Struct):
+    head: str = ""
+    branch: str = ""
+    stashes: int = 0
+    changed: list[str] = []  # Tracked paths, a submodule with changes among them.
+    unmerged: list[str] = []
+    untracked: list[str] = []  # Files. A nested repository ends with a slash.
+    ignored: list[str] = []  # Files, and folders, which end with a slash.
+
+
+class Clone(Struct, frozen=True):
+    path: Path
+    start: Start
+
+    @property
+    def git_dir(self) -> Path:
+        return self.path / ".git"
+
+    def inside(self, folder: str) -> "Clone":
+        return Clone(self.path / folder, self.start)
+
+    def attempt(self, *args: str, stdin: bytes = b"") -> Done:
+        return self.start([*_PROGRAM, "-C", str(self.path), *args], stdin)
+
+    def run(self, *args: str, stdin: bytes = b"") -> bytes:
+        done = self.attempt(*args, stdin=stdin)
+        if done.returncode:
+            raise program.failure(done)
+        return done.stdout
+
+    def lines(self, *args: str) -> list[str]:
+        return os.fsdecode(self.run(*args)).splitlines()
+
+    def status(self) -> Status:
+        asked = ("--no-optional-locks", "status", "--porcelain=v2", "-z", "--branch")
+        scope = ("--untracked-files=all", "--ignored=matching", "--show-stash")
+        plain = ("--no-renames", "--ignore-submodules=none")
+        found = Status()
+        for entry in program.fields(self.run(*asked, *scope, *plain)):
+            match entry.split(" ", 1):
+                case ["#", header]:
+                    _read_header(found, *header.split(" ", 1))
+                case ["?", path]:
+                    found.untracked.append(path)
+                case ["!", path]:
+                    found.ignored.append(path)
+                case [kind, _]:
+                    path = entry.split(" ", _FIELDS_BEFORE_PATH[kind])[-1]
+                    found.changed.append(path)
+                    if kind == "u":
+                        found.unmerged.append(path)
+        return found
+
+    def is_amid_a_step(self) -> bool:
+        return any((self.git_dir / name).exists() for name in _UNDER_WAY)
+
+    def set_branches(self, commits: Mapping[str, str]) -> None:
+        lines = (f"update refs/heads/{name} {each}\n" for name, each in commits.items())
+        self.run(*NO_HOOKS, "update-ref", "--stdin", stdin=os.fsencode("".join(lines)))
+
+    def reset(self, commit: str, mode: str = "--hard") -> None:
+        self.run(*NO_HOOKS, "reset", "--quiet", mode, commit)
+
+    def detach(self, commit: str) -> None:
+        self.run(*NO_HOOKS, "checkout", "--quiet", "--detach", commit)
+
+    def apply(self, verb: str, commit: str, label: str) -> bool:
+        """Merges or picks the commit. False if git has stopped, or has refused."""
+        message = ("-m", f"Merge {label}") if verb == "merge" else ()
+        return not self.attempt(
+            *NO_HOOKS, verb, *_STEPS[verb], *message, commit
+        ).returncode
+
+    def abort(self, verb: str) -> None:
+        self.attempt(*NO_HOOKS, verb, "--abort")
+
+    def after_checkout(self, commit: str) -> bool:
+        """Runs the user's `post-checkout` hook. Says whether it has passed."""
+        asked = ("hook", "run", "--ignore-missing", "post-checkout", "--")
+        return not self.attempt(*asked, "0" * len(commit), commit, "1").returncode
+
+    def commit(self, paths: Iterable[str], subject: str) -> Done:
+        """With the user's hooks, which may refuse it."""
+        listed = b"".join(os.fsencode(path) + b"\0" for path in paths)
+        self.run("update-index", "--add", "--remove", "-z", "--stdin", stdin=listed)
+        message = " ".join(subject.split()).encode()
+        return self.attempt("commit", "--quiet", "--file=-", stdin=message)
+
+    def uncommit(self, paths: Sequence[str], as_in: str, subject: str) -> None:
+        """Commits the paths as another commit has them, and keeps the files."""
+        self.run("--literal-pathspecs", "reset", "--quiet", as_in, "--", *paths)
+        self.run(*NO_HOOKS, "commit", "--quiet", "-m", subject)
+
+    def blobs_of_files(self, paths: Sequence[str]) -> dict[str, str]:
+        return dict(zip(paths, self.lines("hash-object", "--", *paths), strict=True))
+
+    def difference(self, paths: Sequence[str]) -> str:
+        asked = ("--literal-pathspecs", "diff", "--no-ext-diff", "HEAD", "--", *paths)
+        return self.run(*asked).decode(errors="replace")
+
+    def unwatched(self) -> tuple[list[str], list[str]]:
+        """The gitlinks, and the files whose changes git was told to overlook."""
+        gitlinks, overlooked = [], []
+        for entry in program.fields(self.run("ls-files", "-z", "--stage", "-v")):
+            facts, _, path = entry.partition("\t")
+            tag, mode, *_ = facts.split()
+            if mode == GITLINK:
+                gitlinks.append(path)
+            elif tag not in ("H", "M"):
+                overlooked.append(path)
+        return gitlinks, overlooked
+
+    def tips(self, *but: str) -> list[str]:
+        """Its branches, stashes and HEAD, unless `but` leads to them."""
+        asked = ("log", "--walk-reflogs", "--format=%H", "--ignore-missing")
+        stashes = self.lines(*asked, "refs/stash", "--")
+        walk = ("rev-list", "--parents", "--ignore-missing", "--all", *stashes)
+        rows = [line.split() for line in self.lines(*walk, "--not", *but, "--")]
+        parents = {parent for row in rows for parent in row[1:]}
+        return [row[0] for row in rows if row[0] not in parents]
+
+
+def _read_header(found: Status, name: str, value: str) -> None:
+    if name == "branch.oid":
+        found.head = value
+    elif name == "branch.head":
+        found.branch = value
+    elif name == "stash":
+        found.stashes = int(value)
+
+
+def fetch(into: Path, source: Path, *refspecs: str) -> Done:
+    """The only way in which commits leave a clone. It runs none of the clone's code."""
+    settings = ("-c", "protocol.file.allow=always", "-c", "protocol.version=2")
+    plain = ("--no-tags", "--no-prune", "--no-write-fetch-head", "--no-auto-gc")
+    asked = ("fetch", "--quiet", "--no-recurse-submodules", *plain, str(source))
+    return program.attempt(into, *NO_HOOKS, *settings, *asked, *refspecs)
+
+
+def keep(into: Path, source: Path, commits: Sequence[str], order_id: str) -> list[str]:
+    """Fetches the commits, and returns the refs that now hold them."""
+    refs = {each: f"refs/ticketd/kept/{order_id}/{each[:12]}" for each in commits}
+    if refs:
+        done = fetch(into, source, *(f"+{each}:{ref}" for each, ref in refs.items()))
+        if done.returncode:
+            raise program.failure(done)
+    return list(refs.values())

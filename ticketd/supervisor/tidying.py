@@ -1,0 +1,61 @@
+"""Removes the workspaces of finished orders, so that disk follows `--jobs`."""
+
+from collections.abc import Sequence
+
+from ticketd.errors import TicketdError
+from ticketd.guardian import guardian
+from ticketd.protocol.model import Order
+from ticketd.protocol.runs import supervision
+from ticketd.store import supervisors
+from ticketd.store.git import work_branches
+from ticketd.supervisor.night import Night
+from ticketd.supervisor.queue import Entry
+from ticketd.workspace import places, workspace
+from ticketd.workspace.runner import shown
+from ticketd.workspace.workspace import Workspace
+
+
+def is_over(order: Order) -> bool:
+    in_use = supervision.awaits_check(order) or supervision.open_run(order)
+    return order.finished and not in_use
+
+
+def remove(night: Night, space: Workspace) -> list[str]:
+    """Returns warnings. One whose work cannot all be kept stays where it is."""
+    if not space.exists:
+        places.forget(night.home, space.order_id)
+        return []
+    try:
+        refs = space.keep_commits()
+        space.remove()
+    except (TicketdError, OSError) as error:
+        night.warn(space.order_id, f"{space.path} is not removed: {error}")
+        return []
+    if not refs:
+        return []
+    return [f"commits that are not on its branch are kept as {shown(refs)}"]
+
+
+def remove_finished(night: Night, entries: Sequence[Entry]) -> None:
+    """Those that a kill has left, or whose orders somebody else has finished."""
+    home = night.home
+    left = places.order_ids(home) | work_branches.ids_with_worktrees(home)
+    for entry in entries:
+        if entry.order.id not in left:
+            continue
+        held = supervisors.attend(home, entry.file, entry.order.id)
+        if held:
+            with held:
+                _remove_if_over(night, entry)
+
+
+def _remove_if_over(night: Night, entry: Entry) -> None:
+    home, order = night.home, entry.file.read()
+    run = guardian.look(guardian.of_order(home, entry.file, order.id))
+    if not is_over(order) or (run and run.alive):
+        return
+    with workspace.held(home, order.id, night.recipe(entry)) as space:
+        if order.supervised and work_branches.own_worktree(home, order.id):
+            space.open(work_branches.resolve(home, night.options.base))
+        for warning in remove(night, space):
+            night.warn(order.id, warning)

@@ -1,0 +1,207 @@
+"""The check: from a commit to a verdict.
+
+It runs after the set-up, in a clone that is made for it and removed afterwards, so
+nothing but the commit gets in. A pass belongs to the commit's tree without the orders'
+folder, and to the set-up and the check that gave it.
+"""
+
+import hashlib
+import json
+import os
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from datetime import timedelta
+from itertools import count
+from pathlib import Path
+
+from msgspec import Struct, field
+
+from ticketd.store import lock, run_locks
+from ticketd.store.git import cloning, submodules, work_branches
+from ticketd.store.home.home import Home
+from ticketd.store.state import Table
+from ticketd.workspace import leaks, leftovers, places, runner
+from ticketd.workspace.runner import Chore, Failure, Interrupted, Runner, shown
+
+_LOOK_SECONDS = 0.1
+_FILES_IN_DIFFERENCE = 20
+
+
+class Recipe(Struct, frozen=True):
+    """How a clone is set up and checked, and what the programs in it get."""
+
+    setup: tuple[str, ...]
+    check: tuple[str, ...]
+    environ: Mapping[str, str]
+    limit: timedelta  # For the set-up, and again for the check.
+    logs: Path  # The folder for what they print.
+    interrupt: threading.Event = field(default_factory=threading.Event)
+
+    def runner(self, home: Home, directory: Path) -> Runner:
+        environ = leaks.environment(home, self.environ, directory, bool(self.setup))
+        return Runner(directory, environ, self.limit, self.interrupt)
+
+
+class Verdict(Struct, frozen=True):
+    failure: Failure | None = None
+    made: list[bytes] = []  # The files that the check itself has written.
+
+
+_PASSES = Table("pass", Verdict)
+_MADE = Table("made-by-check", list[bytes])
+
+
+def run(home: Home, commit: str, recipe: Recipe) -> Verdict:
+    """A tree that has passed is not checked again. A failure is tried again, alone.
+
+    Raises `Interrupted`.
+    """
+    key = _key(home, commit, recipe)
+    if known := _PASSES.get(home, key):
+        return known
+    verdict = _run_and_note(home, commit, recipe, key, alone=False)
+    if verdict.failure:
+        verdict = _run_and_note(home, commit, recipe, key, alone=True)
+    return verdict
+
+
+def try_out(home: Home, commit: str, recipe: Recipe) -> Verdict:
+    """Runs it just once, whatever is known: this machine may have changed since."""
+    return _run_and_note(home, commit, recipe, _key(home, commit, recipe), alone=False)
+
+
+def usually_made(home: Home) -> list[bytes]:
+    """The files that the latest check has written."""
+    return _MADE.get(home) or []
+
+
+def stores(home: Home) -> submodules.Stores:
+    return submodules.Stores(home.main_root, home.common_dir, places.records(home))
+
+
+def _key(home: Home, commit: str, recipe: Recipe) -> str:
+    commands = json.dumps([recipe.setup, recipe.check])
+    if "TICKETD_ORDER" in commands:  # Then each order has a check of its own.
+        commands += recipe.environ.get("TICKETD_ORDER", "")
+    code = work_branches.code_of(home, commit, home.main.folder)
+    return hashlib.sha256(commands.encode() + code).hexdigest()
+
+
+def _run_and_note(
+    home: Home, commit: str, recipe: Recipe, key: str, alone: bool
+) -> Verdict:
+    with _slot(home, recipe.interrupt, alone) as number:
+        folder = _folder(home, number)
+        _clear(home, number)
+        try:
+            verdict = _run_in(home, commit, recipe, folder, number)
+        finally:
+            leftovers.remove(folder)
+    _MADE.put(home, verdict.made)
+    if verdict.failure:
+        _PASSES.delete(home, key)
+    else:
+        _PASSES.put(home, verdict, key)
+    return verdict
+
+
+def _run_in(
+    home: Home, commit: str, recipe: Recipe, folder: Path, number: int
+) -> Verdict:
+    inside = recipe.runner(home, folder)
+    folder.mkdir(parents=True)
+    cloning.make(home, inside.clone, "checked")
+    inside.clone.reset(commit)
+    unfilled = submodules.fill(inside.clone, stores(home))
+    with ExitStack() as stack:
+        failure = None
+        if recipe.setup:
+            held = _lock(home, "setup", number)
+            chore = Chore("the set-up", recipe.setup, held, recipe.logs / "setup.log")
+            failure = stack.enter_context(inside.lasting(chore))
+        verdict = Verdict(failure) if failure else _judge(home, inside, recipe, number)
+    if verdict.failure and unfilled:
+        cause = f"{verdict.failure.cause}; no commit was found for {shown(unfilled)}"
+        return Verdict(Failure(cause, verdict.failure.output))
+    return verdict
+
+
+def _judge(home: Home, inside: Runner, recipe: Recipe, number: int) -> Verdict:
+    sealed = leaks.closed(home, inside, recipe.check, bool(recipe.setup))
+    if isinstance(sealed, Failure):
+        return Verdict(sealed)
+    checker, words = sealed
+    clone = inside.clone
+    before = clone.status()
+    stamped = leftovers.stamps(clone.path, before)
+    held = _lock(home, "check", number)
+    failure = checker.run(Chore("the check", words, held, recipe.logs / "check.log"))
+    if not clone.git_dir.is_dir():
+        return Verdict(Failure("the check has removed its repository"))
+    after = clone.status()
+    written = leftovers.new_in(leftovers.stamps(clone.path, after), stamped)
+    changed = [name for name in after.changed if os.fsencode(name) in written]
+    if after.head != before.head:
+        failure = failure or Failure("the check has made a commit")
+    if changed:
+        difference = clone.difference(changed[:_FILES_IN_DIFFERENCE])
+        output = [failure.output if failure else "", runner.tail(difference.encode())]
+        cause = f"the check has changed tracked files: {shown(changed)}"
+        failure = Failure(cause, "\n\n".join(output).strip())
+    tracked = set(map(os.fsencode, after.changed))
+    return Verdict(failure, [name for name in written if name not in tracked])
+
+
+# Checks run side by side, each in a numbered slot. One that must be alone keeps the
+# gate shut, and waits for the others to end.
+
+
+@contextmanager
+def _slot(home: Home, interrupt: threading.Event, alone: bool) -> Iterator[int]:
+    with ExitStack() as stack:
+        with ExitStack() as gate:
+            gate.enter_context(_wait_for(home.lock_path("check-gate"), interrupt))
+            if alone:
+                stack.enter_context(gate.pop_all())
+                _wait_for_the_others(home, interrupt)
+            for number in count(1):
+                if held := lock.acquire(_slot_lock(home, number)):
+                    stack.enter_context(held)
+                    break
+        yield number
+
+
+def _wait_for_the_others(home: Home, interrupt: threading.Event) -> None:
+    number = 1
+    while _slot_lock(home, number).exists():
+        with _wait_for(_slot_lock(home, number), interrupt):
+            _clear(home, number)
+        number += 1
+
+
+def _wait_for(path: Path, interrupt: threading.Event) -> lock.Lock:
+    while True:
+        if held := lock.acquire(path):
+            return held
+        if interrupt.wait(_LOOK_SECONDS):
+            raise Interrupted
+
+
+def _clear(home: Home, number: int) -> None:
+    """Of what a caller that was killed has left."""
+    for kind in ("check", "setup"):
+        runner.end(_lock(home, kind, number))
+    leftovers.remove(_folder(home, number))
+
+
+def _slot_lock(home: Home, number: int) -> Path:
+    return home.lock_path(f"check-{number}")
+
+
+def _folder(home: Home, number: int) -> Path:
+    return places.root(home) / f"check-{number}"
+
+
+def _lock(home: Home, kind: str, number: int) -> run_locks.WorkerLock:
+    return run_locks.named(home, f"chore-{kind}-{number}", f"The {kind}")

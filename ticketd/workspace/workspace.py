@@ -1,0 +1,260 @@
+"""An order's workspace: a clone of its own, on the branch `work/ID`.
+
+The branch of that name in the user's repository is the result. The clone is made from
+it, gives its commits back by a fetch, and can be removed once nothing is only there.
+"""
+
+import os
+import shutil
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from ticketd.errors import GitFailure
+from ticketd.install.install import carry_over
+from ticketd.store import lock, run_locks
+from ticketd.store.git import (
+    clones,
+    cloning,
+    program,
+    submodules,
+    work_branches,
+    worktrees,
+)
+from ticketd.store.git.clones import Status
+from ticketd.store.home.home import Home
+from ticketd.workspace import check, leftovers, places
+from ticketd.workspace.check import Recipe
+from ticketd.workspace.places import Note
+from ticketd.workspace.runner import Chore, Failure, shown
+
+_TURN_SECONDS = 60
+
+
+class Workspace:
+    """Get one from `held`, and use it only while no worker runs in it."""
+
+    def __init__(self, home: Home, order_id: str, recipe: Recipe) -> None:
+        noted = places.note(home, order_id)
+        self.home = home
+        self.order_id = order_id
+        self.branch = worktrees.branch_of(order_id)
+        self.recipe = recipe
+        self.note = noted or Note(os.fsencode(places.root(home) / order_id))
+        self.path = Path(os.fsdecode(self.note.path))
+        self.runner = recipe.runner(home, self.path)
+        self.clone = self.runner.clone
+        self.has_vanished = noted is not None and not self.exists
+
+    @property
+    def exists(self) -> bool:
+        return (self.clone.git_dir / "HEAD").is_file()
+
+    def save(self) -> None:
+        places.save(self.home, self.order_id, self.note)
+
+    # Making it
+
+    def open(self, base: str) -> None:
+        """Makes the clone if there is none: at the order's branch, else at `base`."""
+        if self.exists:
+            cloning.connect(self.home, self.clone)
+        else:
+            self._make(base)
+        if worktree := work_branches.own_worktree(self.home, self.order_id):
+            self._take_over(worktree)
+        if self.note.building:
+            self.clone.reset(self.note.synced)
+            self.note.building = False
+            self.save()
+
+    def _make(self, base: str) -> None:
+        if self.path.exists():  # The worker has removed its .git.
+            names = leftovers.files(self.path, os.listdir(self.path))
+            leftovers.keep(self.path, names, places.keeping(self.home, self.order_id))
+            leftovers.remove(self.path)
+        start = work_branches.tip(self.home, self.order_id) or base
+        unfinished = self.path.with_name(f"{self.path.name}.new")
+        leftovers.remove(unfinished)
+        unfinished.mkdir(parents=True)
+        clone = self.recipe.runner(self.home, unfinished).clone
+        cloning.make(self.home, clone, self.branch)
+        clone.reset(start)
+        unfinished.rename(self.path)
+        self.note = Note(self.note.path, synced=start)
+        self.save()
+
+    def _take_over(self, worktree: Path) -> None:
+        """Goes on from `.worktrees/ID`, with the work that is not committed there."""
+        old = self.recipe.runner(self.home, worktree).clone
+        status = old.status()
+        if status.branch != self.branch:
+            self.clone.detach(status.head)
+        work_branches.copy_merge_in_progress(worktree, self.clone.git_dir)
+        work = work_branches.uncommitted(worktree)
+        for name in leftovers.files(worktree, [*work, *status.ignored]):
+            _copy(worktree / name, self.path / name)
+        submodules.keep(old, check.stores(self.home), self.order_id)
+        work_branches.remove(self.home, worktree)
+
+    def lend(self, branches: Mapping[str, str]) -> None:
+        """Gives it the base and the dependencies, under their usual names."""
+        others = {name: each for name, each in branches.items() if name != self.branch}
+        self.clone.set_branches(others)
+        self.note.lent_commits = list({*self.note.lent_commits, *others.values()})
+
+    def begin_building(self) -> None:
+        """Until `note.building` is cleared, the next `open` undoes what follows."""
+        self.note.building = True
+        self.note.setup = None
+        self.save()
+
+    def set_up(self, warn: Callable[[str], None]) -> Failure | None:
+        """Does nothing if it is set up already."""
+        if self.note.setup == self.recipe.setup:
+            return None
+        status = self.clone.status()
+        before = leftovers.stamps(self.path, status)
+        if unfilled := submodules.fill(self.clone, check.stores(self.home)):
+            warn(f"these submodules could not be filled: {shown(unfilled)}")
+        hooks = cloning.lend_hooks(self.home, self.clone)
+        has_hook = (hooks / "post-checkout").exists()
+        hook_failed = has_hook and not self.clone.after_checkout(status.head)
+        self._lend_host_settings()
+        try:
+            failure = self._run_setup()
+            if hook_failed and not failure:
+                cured = self.clone.after_checkout(status.head)
+                when = "until the set-up had run" if cured else "in its workspace"
+                warn(f"your post-checkout hook has failed {when}")
+        finally:
+            after = leftovers.stamps(self.path, self.clone.status())
+            self.note.made |= leftovers.new_in(after, before)
+            self.save()
+        if failure:
+            return failure
+        if self.recipe.setup:  # It may have installed a hook manager.
+            hooks = cloning.lend_hooks(self.home, self.clone)
+        cloning.name_commits(self.clone, hooks, self.order_id)
+        self.note.setup = self.recipe.setup
+        self.save()
+        return None
+
+    def _lend_host_settings(self) -> None:
+        written = carry_over(self.home.main_root, self.path)
+        present = [each.relative_to(self.path) for each in written if each.exists()]
+        if present:
+            names = [each.as_posix() for each in present]
+            self.note.lent_settings |= self.clone.blobs_of_files(names)
+
+    def _run_setup(self) -> Failure | None:
+        if not self.recipe.setup:
+            return None
+        held = run_locks.named(self.home, f"chore-{self.order_id}", self.order_id)
+        log = self.recipe.logs / "setup.log"
+        return self.runner.run(Chore("the set-up", self.recipe.setup, held, log))
+
+    # What the worker has done
+
+    def is_as_set_up(self, name: str) -> bool:
+        made = self.note.made.get(os.fsencode(name))
+        return made is not None and made == leftovers.stamp(self.path / name)
+
+    def uncommitted(self, status: Status) -> list[str]:
+        """Without caches, and what the set-up or the check makes."""
+        by_check = set(map(os.fsdecode, check.usually_made(self.home)))
+        untracked = leftovers.files(self.path, status.untracked)
+        names = [*status.changed, *(name for name in untracked if name not in by_check)]
+        return [name for name in names if not self.is_as_set_up(name)]
+
+    def is_settled(self, status: Status) -> bool:
+        """It is on its branch, with nothing half done."""
+        if status.branch != self.branch or self.clone.is_amid_a_step():
+            return False
+        return not self.uncommitted(status)
+
+    def bring_home(self) -> str:
+        """Fetches its commits to `work/ID`, and returns that branch's tip.
+
+        Commits that somebody else has put on that branch are never overwritten.
+        """
+        home, ref = self.home, f"refs/heads/{self.branch}"
+        cloning.keep_large_files(self.clone.git_dir, home.common_dir)
+        tip = work_branches.tip(home, self.order_id)
+        is_ours = tip in (None, self.note.synced)
+        force = "+" if is_ours else ""
+        done = clones.fetch(home.main_root, self.path, f"{force}{ref}:{ref}")
+        if done.returncode and tip and not is_ours:
+            return tip
+        if done.returncode:
+            raise program.failure(done)
+        self.note.synced = work_branches.resolve(home, ref)
+        self.save()
+        return self.note.synced
+
+    def agree(self, status: Status) -> str | None:
+        """The tip that a settled clone and `work/ID` share. None if they clash."""
+        tip = work_branches.tip(self.home, self.order_id)
+        if tip is None or tip == status.head:
+            return tip or self.bring_home()
+        if tip != self.note.synced and status.head == self.note.synced:
+            self.clone.reset(tip, "--keep")  # Only the user has changed it.
+            self.note.setup = None
+        tip = self.bring_home()
+        if tip == self.note.synced:
+            return tip
+        if self.clone.apply("merge", tip, self.branch):
+            return self.bring_home()
+        self.clone.abort("merge")
+        return None
+
+    # Removing it
+
+    def keep_submodules(self) -> None:
+        submodules.keep(self.clone, check.stores(self.home), self.order_id)
+
+    def keep_commits(self) -> list[str]:
+        """Returns the refs for commits that are not on its branch, such as stashes."""
+        cloning.keep_large_files(self.clone.git_dir, self.home.common_dir)
+        self.keep_submodules()
+        tip = work_branches.tip(self.home, self.order_id)
+        known = [*filter(None, [tip]), *self.note.lent_commits, "--tags"]
+        tips = self.clone.tips(*known)
+        return clones.keep(self.home.main_root, self.path, tips, self.order_id)
+
+    def remove(self) -> None:
+        """Call `keep_commits` first. The files that only it has are kept."""
+        by_check = set(map(os.fsdecode, self.note.made_by_check))
+        names = [
+            name
+            for name in leftovers.everything(self.clone)
+            if name not in by_check and not self.is_as_set_up(name)
+        ]
+        leftovers.keep(self.path, names, places.keeping(self.home, self.order_id))
+        places.forget(self.home, self.order_id)
+        doomed = self.path.with_name(f"{self.path.name}.new")
+        leftovers.remove(doomed)
+        self.path.rename(doomed)
+        leftovers.remove(doomed)
+
+
+def _copy(source: Path, target: Path) -> None:
+    if source.is_dir() and not source.is_symlink():
+        if (source / ".git").is_dir():
+            shutil.copytree(source, target, symlinks=True, dirs_exist_ok=True)
+        return
+    target.unlink(missing_ok=True)
+    if source.is_file() or source.is_symlink():
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy2(source, target, follow_symlinks=False)
+
+
+@contextmanager
+def held(home: Home, order_id: str, recipe: Recipe) -> Iterator[Workspace]:
+    """The workspace, which need not exist, for one user at a time."""
+    turn = lock.acquire(home.lock_path(f"workspace-{order_id}"), _TURN_SECONDS)
+    if turn is None:
+        message = f"The workspace of {order_id} is in use."
+        raise GitFailure("git-busy", message, "Try again.")
+    with turn:
+        yield Workspace(home, order_id, recipe)
