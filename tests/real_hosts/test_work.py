@@ -10,6 +10,7 @@ from tests.real_hosts import accounts, turns
 from tests.real_hosts.test_waking import QUESTION
 from tests.support import TICKETD
 from ticketd.protocol.runs import supervision
+from ticketd.workspace import places
 
 pytestmark = pytest.mark.timeout(900)
 
@@ -37,7 +38,7 @@ def tool(stage, name, **arguments):
 
 def finishing(stage, order_id="T0001"):
     """Codex's sandbox forbids commits, so it makes none."""
-    host, worktree = stage.host, stage.repo.root / ".worktrees" / order_id
+    host, worktree = stage.host, places.root(stage.repo.home()) / order_id
     script = [turns.write(host, worktree / "export.py", "pass")]
     if host != "codex":
         script.append(turns.shell(host, "git add export.py && git commit -m Export"))

@@ -1,22 +1,21 @@
 """Which `work` runs on this machine, which orders it has, and how it was started."""
 
-import json
 import os
 import re
 import shlex
 import socket
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from msgspec import Struct, to_builtins
+from msgspec import Struct
 from msgspec.structs import replace
 
-from ticketd.store import files, lock, run_locks
-from ticketd.store.checkout import file_names
+from ticketd.store import lock, run_locks
 from ticketd.store.git import config
 from ticketd.store.home.home import Home
 from ticketd.store.order_file import OrderFile
+from ticketd.store.state import Table
 
 _READER_SECONDS = 2
 _NIGHT = timedelta(hours=24)
@@ -49,6 +48,9 @@ class LastWork(Struct, frozen=True):
         return shlex.join(["ticketd", "work", *orders, *self.arguments])
 
 
+_LAST_WORK = Table("last-work", LastWork)
+
+
 def machine(home: Home) -> str | None:
     """This clone's name in the orders. None until `work` has run here."""
     name = home.settings.text("machine")
@@ -57,7 +59,7 @@ def machine(home: Home) -> str | None:
 
 def name_machine(home: Home) -> str:
     """Two clones on one host are two machines: each has branches of its own."""
-    with lock.acquire(_folder(home) / "naming", 60) or nullcontext():
+    with lock.acquire(home.lock_path("machine-name"), 60) or nullcontext():
         name = home.refreshed().settings.text("machine")
         if not name:
             host = socket.gethostname().partition(".")[0][:30]
@@ -81,11 +83,11 @@ def is_attended(home: Home, file: OrderFile, order_id: str) -> bool:
 
 def attend_as_tower(home: Home, order_id: str) -> lock.Lock | None:
     """Shows that an unattended Tower has the order, for as long as the lock is held."""
-    return lock.acquire(_folder(home) / f"tower-{order_id}", _READER_SECONDS)
+    return lock.acquire(home.lock_path(f"tower-of-{order_id}"), _READER_SECONDS)
 
 
 def has_tower(home: Home, order_id: str) -> bool:
-    return lock.is_held(_folder(home) / f"tower-{order_id}")
+    return lock.is_held(home.lock_path(f"tower-of-{order_id}"))
 
 
 def announce(home: Home) -> lock.Lock | None:
@@ -94,7 +96,7 @@ def announce(home: Home) -> lock.Lock | None:
         held = lock.acquire(path)
         if held:
             return held
-    return lock.acquire(_folder(home) / f"work-{os.getpid()}")
+    return lock.acquire(home.lock_path(f"work-{os.getpid()}"))
 
 
 def any_running(home: Home) -> bool:
@@ -105,7 +107,7 @@ def remember(home: Home, last: LastWork) -> None:
     before = last_work(home)
     if before and _is_same_night(before, last.started_at):
         last = replace(last, started=before.started)
-    _save(home, last)
+    _LAST_WORK.put(home, last)
 
 
 def _is_same_night(before: LastWork, now: datetime) -> bool:
@@ -121,30 +123,18 @@ def end_night(home: Home, work_left: bool) -> None:
     last = last_work(home)
     if last and not any_running(home):
         stopped = home.now().isoformat() if work_left else None
-        _save(home, replace(last, ended=True, stopped=stopped))
-
-
-def _save(home: Home, last: LastWork) -> None:
-    files.save_state(
-        home.state_dir / "last-work", json.dumps(to_builtins(last)).encode()
-    )
+        _LAST_WORK.put(home, replace(last, ended=True, stopped=stopped))
 
 
 def last_work(home: Home) -> LastWork | None:
-    with suppress(OSError, ValueError, TypeError):
-        return LastWork(**json.loads((home.state_dir / "last-work").read_bytes()))
-    return None
+    return _LAST_WORK.get(home)
 
 
 def _presences(home: Home) -> list[Path]:
-    folder = _folder(home)
-    return [folder / name for name in file_names(folder) if name.startswith("work-")]
-
-
-def _folder(home: Home) -> Path:
-    """Beside the workers' locks, since deleting a held lock would let two in."""
-    return run_locks.of_tower(home).directory / "supervisors"
+    pattern = home.lock_path("work-*")
+    return list(pattern.parent.glob(pattern.name))
 
 
 def _lock_path(home: Home, file: OrderFile, order_id: str) -> Path:
-    return _folder(home) / f"order-{run_locks.of_order(home, file, order_id).name}"
+    name = run_locks.of_order(home, file, order_id).name
+    return home.lock_path(f"supervisor-of-{name}")

@@ -22,7 +22,8 @@ from ticketd.store.git import (
     worktrees,
 )
 from ticketd.store.git.clones import Status
-from ticketd.store.home.home import Home
+from ticketd.store.home.home import OWNER_OF_WORKSPACE, Home
+from ticketd.system import disk
 from ticketd.workspace import check, leftovers, places
 from ticketd.workspace.check import Recipe
 from ticketd.workspace.places import Note
@@ -61,6 +62,8 @@ class Workspace:
             cloning.connect(self.home, self.clone)
         else:
             self._make(base)
+        owner = os.fsencode(self.home.main_root)
+        disk.replace(self.clone.git_dir / OWNER_OF_WORKSPACE, owner)
         if worktree := work_branches.own_worktree(self.home, self.order_id):
             self._take_over(worktree)
         if self.note.building:

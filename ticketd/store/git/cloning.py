@@ -56,9 +56,6 @@ def connect(repo: Repo, clone: Clone) -> None:
     """Repeating it mends a clone whose repository has moved."""
     objects = os.fsencode((repo.common_dir / "objects").as_posix())
     disk.replace(clone.git_dir / "objects" / "info" / "alternates", objects + b"\n")
-    disk.replace(
-        clone.git_dir / "ticketd-checkout", os.fsencode(checkouts.main_root(repo))
-    )
 
 
 def _setting(entry: str) -> tuple[str, str]:

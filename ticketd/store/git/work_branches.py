@@ -159,9 +159,7 @@ def committed_directly(repo: Repo, since: str) -> list[str]:
     ).stdout
     commits = b"".join(each + b"\n" for each in set(made) & set(listed.split()))
     shown = ("diff-tree", "--stdin", "-r", "-z", "--name-only", "--no-commit-id")
-    return program.fields(
-        program.run(checkouts.main_root(repo), *shown, stdin=commits)
-    )
+    return program.fields(program.run(checkouts.main_root(repo), *shown, stdin=commits))
 
 
 # `.worktrees/ID`, where `run --worktree` works, as `work` once did

@@ -17,6 +17,8 @@ from ticketd.store.home.own_checkout import HomeMoved, OwnCheckout
 from ticketd.store.repo import Repo, system_clock
 from ticketd.store.settings import DEFAULT_BRANCH, Settings
 
+OWNER_OF_WORKSPACE = "ticketd-checkout"  # The file names the checkout that it serves.
+
 
 class Home(Repo, frozen=True, dict=True):
     """A repository, with the checkouts that hold its orders."""
@@ -140,6 +142,9 @@ def open_home(
     start = workdir / pinned
     called = f"CT_HOME ({start})" if pinned else str(start)
     root, git_dir, common_dir = checkouts.paths_of(_outside_own_checkout(start), called)
+    if owner := files.read(common_dir / OWNER_OF_WORKSPACE):
+        paths = checkouts.paths_of(Path(os.fsdecode(owner)), f"The checkout of {root}")
+        root, git_dir, common_dir = paths
     signature = files.signature(common_dir / "config")
     return Home(
         workdir=workdir,
