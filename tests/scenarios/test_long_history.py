@@ -12,9 +12,9 @@ import pytest
 from tests.lint.scenes import HEAD, NOW, PATH, answer, audited, commit, question, staged
 from ticketd.checks import audit
 from ticketd.ops.reading import listing, log
-from ticketd.store import current, state
+from ticketd.store import current, lock, state
 from ticketd.store import listing as cache
-from ticketd.store.git import libgit2, objects, program
+from ticketd.store.git import libgit2, objects, program, walks
 from ticketd.store.git.repository import open_repository
 from ticketd.store.history import versions
 
@@ -233,7 +233,8 @@ def test_a_clone_that_is_deepened_finds_the_loss_below(repo, make_repo, monkeypa
     clone = make_repo("clone")
     repo.git("clone", "-q", "--depth=1", repo.root.as_uri(), str(clone.root))
     assert warnings(clone) == []
-    assert current.highest_ever(clone.home().main, repo.path().name, 0) == 0
+    history = versions.History(clone.home().main)
+    assert current.highest_ever(history, repo.path().name, 0) == 0
     clone.git("fetch", "-q", "--unshallow")
     assert "has lost Q-1" in warnings(clone)[0]
     assert "Q-1" in clone.run("repair --dry-run").out
@@ -331,8 +332,8 @@ def test_a_first_list_reads_no_history_below_the_unfinished_orders(
 def test_a_prepared_history_is_not_read_again(repo, work_of):
     add_commits(repo, long_order(10))
     main = repo.home().main
-    assert work_of(lambda: current.prepare(main))[1] > 20
-    assert work_of(lambda: current.prepare(main)) == (0, 0)
+    assert work_of(lambda: versions.prepare(main))[1] > 20
+    assert work_of(lambda: versions.prepare(main)) == (0, 0)
     assert work_of(lambda: versions.order_ids(main))[1] == 0
 
 
@@ -372,3 +373,38 @@ def test_a_clone_that_is_made_shallow_goes_on_with_its_remote(pair):
     assert other.git("rev-parse", "--is-shallow-repository") == "true"
     other.ask(questions={"question": "A third?"})
     assert [each.number for each in other.order().questions] == [1, 2, 3]
+
+
+def test_a_first_write_reads_the_history_before_it_takes_the_lock(repo, monkeypatch):
+    add_commits(repo, long_order(10))
+    write_lock, steps = repo.home().lock_path("write"), walks.steps
+    read = {True: 0, False: 0}
+
+    def counting(root, commits, folder):
+        read[lock.is_held(write_lock)] += len(commits)
+        return steps(root, commits, folder)
+
+    monkeypatch.setattr(walks, "steps", counting)
+    repo.ask()
+    assert read[False] > 20
+    assert read[True] <= 1
+
+
+def test_the_database_may_go_in_the_middle_of_a_read(repo, monkeypatch):
+    small_spans(monkeypatch)
+    add_commits(repo, long_order(10))
+    history = versions.History(repo.home().main)
+    expected = history.lines_of_id("T0001")
+    run, calls = state._run, []
+
+    def damaging(*args):
+        calls.append(args)
+        if len(calls) == 2:
+            overwrite_pages(repo)
+        if len(calls) == 6:
+            delete_state(repo)
+        return run(*args)
+
+    monkeypatch.setattr(state, "_run", damaging)
+    assert history.lines_of_id("T0001") == expected
+    assert len(calls) > 6

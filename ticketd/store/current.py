@@ -25,7 +25,6 @@ from ticketd.store.git import walks
 from ticketd.store.git.objects import GitProgram
 from ticketd.store.history import sums
 from ticketd.store.history.versions import History
-from ticketd.store.history.versions import prepare as prepare
 
 
 class Committed(Struct, frozen=True, dict=True):

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from ticketd.store import files
-from ticketd.store.git import checkouts, program
+from ticketd.store.git import checkouts, program, refs
 from ticketd.store.repo import Repo
 
 LOCAL = "refs/heads/"
@@ -79,9 +79,7 @@ class Branches:
         if tip := self.named(name):
             return tip
         if name not in self._commits:
-            asked = ("rev-parse", "--verify", "--quiet", "--end-of-options")
-            found = program.query(self._root, *asked, f"{name}^{{commit}}")
-            self._commits[name] = found.decode().strip() or None
+            self._commits[name] = refs.commit_of(self._root, f"{name}^{{commit}}")
         return self._commits[name]
 
     def holding(self, commit: str) -> list[str]:

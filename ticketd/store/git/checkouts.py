@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ticketd.errors import BadInput
 from ticketd.store import files
 from ticketd.store.checkout import Checkout, git_dir_named_by
-from ticketd.store.git import program
+from ticketd.store.git import program, refs
 from ticketd.store.git.program import NO_HOOKS
 from ticketd.store.repo import Repo
 
@@ -95,7 +95,7 @@ def head(root: Path) -> Head:
     if done.returncode == 0:
         commit, tree, ref = os.fsdecode(done.stdout).split("\n")[:3]
         return Head(ref, commit, tree)
-    if program.query(root, "rev-parse", "--verify", "--quiet", "HEAD"):
+    if refs.commit_of(root, "HEAD"):
         raise program.failure(done)
     return Head(program.text(root, "symbolic-ref", "HEAD"))
 
@@ -123,7 +123,7 @@ def operation(checkout: Checkout) -> str | None:
         return found
     if (checkout.git_dir / "reftable").is_dir():
         for ref, name in ("CHERRY_PICK_HEAD", "cherry-pick"), ("REVERT_HEAD", "revert"):
-            if program.query(checkout.root, "rev-parse", "--verify", "-q", ref):
+            if refs.commit_of(checkout.root, ref):
                 return name
     return None
 

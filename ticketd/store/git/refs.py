@@ -29,15 +29,15 @@ def commit_of(root: Path, ref: str, env: Mapping[str, str] = {}) -> str | None:
         return known
     if repository and _PLAIN_REF.fullmatch(ref) and ref not in repository.references:
         return None
-    found = program.query(root, "rev-parse", "--verify", "--quiet", ref, env=env)
-    return found.decode().strip() or None
+    asked = ("rev-parse", "--verify", "--quiet", "--end-of-options", ref)
+    return program.query(root, *asked, env=env).decode().strip() or None
 
 
 def merge_base(
     root: Path, one: str, other: str, env: Mapping[str, str] = {}
 ) -> str | None:
     """None also for a commit that this clone does not have."""
-    done = program.attempt(root, "merge-base", one, other, env=env)
+    done = program.attempt(root, "merge-base", "--end-of-options", one, other, env=env)
     return done.stdout.decode().strip() or None
 
 
@@ -53,7 +53,7 @@ def contains(
         old = libgit2.resolve(repository, f"{ancestor}^{{commit}}")
         if new and old:
             return new == old or repository.descendant_of(new, old)
-    asked = ("merge-base", "--is-ancestor", ancestor, commit)
+    asked = ("merge-base", "--is-ancestor", "--end-of-options", ancestor, commit)
     return program.attempt(root, *asked, env=env).returncode == 0
 
 

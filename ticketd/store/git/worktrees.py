@@ -14,7 +14,7 @@ from msgspec import Struct
 from ticketd.errors import GitFailure, Refused, bad_input
 from ticketd.store import files, lock
 from ticketd.store.checkout import Checkout, git_dir_named_by
-from ticketd.store.git import checkouts, program
+from ticketd.store.git import checkouts, program, refs
 from ticketd.store.repo import Repo
 
 FOLDER = ".worktrees"
@@ -112,8 +112,7 @@ def add_detached(repo: Repo, path: Path, commit: str) -> None:
 
 
 def _commit(root: Path, name: str) -> str | None:
-    asked = ("rev-parse", "--verify", "--quiet", "--end-of-options")
-    return program.query(root, *asked, f"{name}^{{commit}}").decode().strip() or None
+    return refs.commit_of(root, f"{name}^{{commit}}")
 
 
 def _turn(repo: Repo) -> lock.Lock:
