@@ -35,14 +35,14 @@ def of(ledger: Ledger, order: Order) -> Start:
     tip = ledger.tip(order)
     if reasons := _held_back(ledger, order):
         footings = results.footings(order)
-        if tip and footings:
+        if tip and footings and supervision.has_begun(order):
             return Start(tip, (), footings[-1])
         raise Refused("not-ready", f"{order.id} waits for {'; '.join(reasons)}.")
     if tip is None:
         return _afresh(ledger, order, ledger.base)
     base = ledger.base_of(order)
     if base.contains(tip):
-        if supervision.runs(supervision.current_attempt(order)):
+        if supervision.has_begun(order):
             return _going_on(ledger, order, base, tip)
         return _afresh(ledger, order, base)
     if base.evidence(order.id, tip):

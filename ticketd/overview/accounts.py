@@ -30,6 +30,8 @@ from ticketd.store.orders import Listing, Row
 from ticketd.supervisor.queue import Snapshot, entry_of
 from ticketd.workspace import places
 
+__all__ = ["NOTHING", "Account", "Accounts", "Need"]
+
 
 class Holds:
     """It asks the supervisor's own `Snapshot`, so that both give the same reasons."""
@@ -121,9 +123,6 @@ class Holds:
     def _is_needed(self, row: Row) -> bool:
         spellings = (row.id, row.heading["id"], names.unprefixed(row.id))
         return not self._depended_on.isdisjoint(spellings)
-
-
-__all__ = ["NOTHING", "Account", "Accounts", "Need"]
 
 
 class Account(Struct, frozen=True):

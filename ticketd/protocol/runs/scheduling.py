@@ -153,7 +153,7 @@ class _View(Struct, frozen=True):
         return retry_at is not None and not self._past(retry_at)
 
     def held_back(self) -> bool:
-        begun = self.ours and self.order.status == Status.IN_PROGRESS
+        begun = self.ours and supervision.has_begun(self.order)
         return bool(self.case.waits_for) and not begun
 
     def overran(self) -> bool:

@@ -148,6 +148,11 @@ def runs(events: Sequence[Event]) -> int:
     return sum(event.kind == "run" for event in events)
 
 
+def has_begun(order: Order) -> bool:
+    """Whether it is under way, and a worker has run in this attempt."""
+    return order.status == Status.IN_PROGRESS and runs(current_attempt(order)) > 0
+
+
 def seconds_run(order: Order, now: datetime) -> float:
     """How long workers have run in this attempt. Parked time does not count."""
     total = 0.0
