@@ -38,7 +38,12 @@ from ticketd.protocol.runs.dependencies import Node
 from ticketd.supervisor.queue import Queue
 from ticketd.system import tree
 
-_CHECK = "sh -c '! grep -qs bad $TICKETD_ORDER.txt'"
+_CHECK = "sh check.sh"
+# A result may name a file that it needs, which must then be there too.
+_CHECK_SCRIPT = """\
+! grep -qs bad T*.txt || exit 1
+for needed in $(grep -hs ^out/ T*.txt); do test -f "$needed" || exit 1; done
+"""
 _LATE_SECONDS = 20
 _QUIET_SECONDS = 5
 _STALL_SECONDS = 180
@@ -58,20 +63,20 @@ class Part:
 
 # Twenty orders have every part. Those that take a minute, or stop all, come less often.
 _OFTEN = [
-    Part("Export invoices"),
+    Part("Export invoices", "stash"),
     Part("Round the totals", "ask"),
     Part("Import the ledger", "crash"),
     Part("Rename the columns", "ask-stale", answer="late", message=True),
-    Part("Merge the reports", after=(4, 3)),
+    Part("Merge the reports", "reset", after=(4, 3)),
     Part("Cache the index", "fail-check"),
     Part("匯出每月報表", "ask ask", answer="unsupervised"),
     Part("Trim the logs", "finish-stale", message=True),
     Part("Retry the upload", "quit leave-draft"),
     Part("Sort the queue", "ask lose-session", message=True),
     Part("Filter drafts", "ask", after=(5,)),
-    Part("Update the manual"),
-    Part("Split the parser", after=(1,)),
-    Part("Tidy the schema", message=True),
+    Part("Update the manual", "need-ignored"),
+    Part("Split the parser", "rewrite-check", after=(1,)),
+    Part("Tidy the schema", "leave-ignored", message=True),
 ]
 _SELDOM = [
     Part("Choose a date format", "ask-and-stay", answer="parked"),
@@ -106,6 +111,9 @@ class Night:
         repo = self.repo.init()
         repo.git("config", "user.name", "ticketd tests")
         repo.git("config", "user.email", "tests@example.invalid")
+        repo.write("check.sh", _CHECK_SCRIPT)
+        repo.write(".gitignore", "out/\n")
+        repo.commit()
         self.notes.mkdir()
         agent = self.notes / "claude"
         agent.write_text(

@@ -1,6 +1,8 @@
 """What must be true in the morning after `night.py`."""
 
 import os
+import subprocess
+import tempfile
 import time
 from collections import Counter
 
@@ -9,9 +11,10 @@ import psutil
 from ticketd.ops import daemon
 from ticketd.protocol import names, vocabulary
 from ticketd.protocol.model import Status
-from ticketd.protocol.runs import supervision
+from ticketd.protocol.runs import results, supervision
 from ticketd.protocol.runs.dependencies import Node
 from ticketd.store.orders import locate
+from ticketd.workspace import places
 
 _LAST_NOTICE_SECONDS = 60
 
@@ -110,6 +113,27 @@ def _of_result(night, order):
     for needed in order.depends_on:
         if not repo.git("ls-tree", branch, f"{needed}.txt"):
             yield f"it lacks the work of {needed}"
+    yield from _of_promise_seven(night, order)
+
+
+def _of_promise_seven(night, order):
+    """A result is what it says, and no work is deleted."""
+    repo, home, journal = night.repo, night.repo.home(), night.journal(order.id)
+    with tempfile.TemporaryDirectory() as clean:
+        repo.git("clone", "-q", "--shared", "-b", f"work/{order.id}", ".", clean)
+        if subprocess.run(["sh", "check.sh"], cwd=clean).returncode:
+            yield "its checked commit fails in a clean checkout"
+    warnings = " ".join(results.warnings(order))
+    if "rewrote" in journal and "edits the check" not in warnings:
+        yield "it has rewritten the check, and nobody is warned"
+    kept = places.keeping(home, order.id)
+    if "ignored" in journal and not list(kept.rglob(f"{order.id}.csv")):
+        yield "its ignored file is gone"
+    refs = f"--glob=refs/ticketd/kept/{order.id}"
+    if "stashed" in journal and not repo.git("log", refs, "--", f"{order.id}.stashed"):
+        yield "its stash is gone"
+    if places.existing(home, order.id):
+        yield "its workspace is still there"
 
 
 def figures(night):

@@ -91,12 +91,21 @@ def ask():
     ticketd("ask", stdin=json.dumps(question))
 
 
+def git(*words):
+    subprocess.run(["git", *words], check=True)
+
+
+def write_ignored():
+    os.makedirs("out", exist_ok=True)
+    write(f"out/{ORDER}.csv", "Only here\n")
+    note("ignored")
+
+
 def save(names, verdict):
     """The result holds what the worker has read, so it shows any loss."""
     write(f"{ORDER}.txt", "\n".join([verdict, *sorted(names), ""]))
-    subprocess.run(["git", "add", "-A"], check=True)
-    commit = ["git", "commit", "-qm", f"Do {ORDER}", "--allow-empty"]
-    subprocess.run(commit, check=True)
+    git("add", "-A")
+    git("commit", "-qm", f"Do {ORDER}", "--allow-empty")
 
 
 def finish(names, verdict="good", leave_a_draft=False):
@@ -131,6 +140,24 @@ def play(act, names, held):
             finish(names, verdict="bad")
         case "leave-draft":
             finish(names, leave_a_draft=True)
+        case "stash":
+            write(f"{ORDER}.stashed", "Half done\n")
+            git("stash", "--include-untracked", "--quiet")
+            note("stashed")
+            finish(names)
+        case "reset":
+            git("reset", "--hard", "--quiet", "main")
+            finish(names)
+        case "leave-ignored":
+            write_ignored()
+            finish(names)
+        case "need-ignored":
+            write_ignored()
+            finish({*names, f"out/{ORDER}.csv"})
+        case "rewrite-check":
+            write("check.sh", "true\n")
+            note("rewrote")
+            finish(names)
         case "ask":
             ask()
         case "ask-stale":
