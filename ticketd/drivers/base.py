@@ -92,6 +92,11 @@ class Driver(ABC):
     def can_commit(self) -> bool:
         return True
 
+    @property
+    def environ(self) -> dict[str, str]:
+        """What a worker needs in its environment."""
+        return {}
+
     @abstractmethod
     def worker(self, job: Job) -> Launch:
         """Raises `BadInput` if the user's words cannot run a worker."""

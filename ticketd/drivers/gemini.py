@@ -60,6 +60,11 @@ class Gemini(KnownHost):
         }
     )
 
+    @property
+    def environ(self) -> dict[str, str]:
+        """A workspace is in no trusted folder, and --skip-trust loads no MCP server."""
+        return {"GEMINI_CLI_TRUST_WORKSPACE": "true"}
+
     def worker(self, job: Job) -> Launch:
         self.check_headless()
         argv = [self.program, *self.words, *_HEADLESS]

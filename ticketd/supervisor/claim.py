@@ -7,16 +7,15 @@ from collections.abc import Iterator, Sequence
 from ticketd.landing import doubts, starts
 from ticketd.protocol.model import Edit, Order
 from ticketd.protocol.moves import reports
-from ticketd.protocol.moves.plan import Move
 from ticketd.protocol.names import refs
-from ticketd.protocol.runs import results, supervision_moves
+from ticketd.protocol.runs import supervision_moves
 from ticketd.protocol.situation import Situation
 from ticketd.store import outputs
 from ticketd.store.git import submodules, work_branches
 from ticketd.store.git.clones import GITLINK, Status
 from ticketd.store.git.work_branches import Change
 from ticketd.supervisor import preparing, tidying
-from ticketd.supervisor.night import Night
+from ticketd.supervisor.night import Night, warning
 from ticketd.supervisor.queue import Entry, Snapshot
 from ticketd.workspace import check, leftovers, runner, workspace
 from ticketd.workspace.runner import Failure, shown
@@ -50,16 +49,11 @@ def judge(night: Night, entry: Entry, snapshot: Snapshot) -> None:
             ran = bool(night.options.check)
             return supervision_moves.pass_check(order, claim.commit, ran, at)
 
-        # Before the record, so that a result is never seen without what it has left.
-        warnings += tidying.remove(night, space)
-        night.write_if_unchanged(entry, "check", _warning(warnings), record)
-    night.say(order.id, f"is {order.status}, and checked at {claim.commit[:9]}")
-    for warning in warnings:
-        night.warn(order.id, warning)
-
-
-def _warning(texts: Sequence[str]) -> Move:
-    return lambda order, at: results.warn(order, texts, at)
+        entry = night.write_if_unchanged(entry, "check", warning(warnings), record)
+        night.say(order.id, f"is {order.status}, and checked at {claim.commit[:9]}")
+        for text in warnings:
+            night.warn(order.id, text)
+        tidying.remove(night, entry, space)
 
 
 def _send_back(night: Night, entry: Entry, commit: str, fault: _SentBack) -> None:
@@ -265,9 +259,6 @@ class _Claim:
         added = [each.path for each in own if each.kind == "A"]
         if made := [path for path in added if self._space.is_as_set_up(path)]:
             yield f"it commits files that the set-up made: {shown(made)}"
-        told = (each.text for each in self._entry.order.messages)
-        if any(text.startswith(preparing.MADE_AGAIN) for text in told):
-            yield "a workspace of its has vanished, so some of its work was done twice"
 
 
 def commit_for_worker(space: Workspace, order: Order) -> Failure | None:

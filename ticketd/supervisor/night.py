@@ -1,7 +1,7 @@
 """What every step of one `work` shares."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from msgspec import Struct, field
@@ -11,7 +11,7 @@ from ticketd.landing.ledger import Ledger
 from ticketd.ops import notify
 from ticketd.protocol.model import Edit, Order
 from ticketd.protocol.moves.plan import Move
-from ticketd.protocol.runs import supervision_moves
+from ticketd.protocol.runs import results, supervision_moves
 from ticketd.protocol.situation import Situation
 from ticketd.store import orders
 from ticketd.store.git.branches import Branches
@@ -22,6 +22,11 @@ from ticketd.supervisor.queue import Entry, Snapshot
 from ticketd.workspace.check import Recipe
 
 Say = Callable[[str, str], None]  # An order's ID, or none, and what has happened.
+
+
+def warning(texts: Sequence[str]) -> Move:
+    """Records them for the digest."""
+    return lambda order, at: results.warn(order, texts, at)
 
 
 class Night(Struct):

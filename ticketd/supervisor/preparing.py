@@ -9,17 +9,17 @@ from ticketd.landing import starts
 from ticketd.landing.starts import GitStep, Start
 from ticketd.protocol import limits, messages
 from ticketd.protocol.model import Asked, By, Edit, Order, Status
+from ticketd.protocol.moves.plan import Move
 from ticketd.protocol.runs import consent, results, supervision
 from ticketd.protocol.situation import Situation
 from ticketd.store.git import refs, work_branches, worktrees
 from ticketd.supervisor import strays
-from ticketd.supervisor.night import Night
+from ticketd.supervisor.night import Night, warning
 from ticketd.supervisor.queue import Entry, Snapshot
 from ticketd.workspace import places, workspace
 from ticketd.workspace.runner import Failure, shown
 from ticketd.workspace.workspace import Workspace
 
-MADE_AGAIN = "Your workspace has vanished, and was made again"
 VANISHED = "its workspace has vanished, with whatever was not yet on its branch"
 
 
@@ -55,6 +55,7 @@ class Preparation:
 
     def __init__(self, night: Night, entry: Entry, snapshot: Snapshot) -> None:
         self.entry = entry
+        self.moves: list[Move] = []  # To be written with the run's start.
         self._night = night
         self._snapshot = snapshot
         self._told: list[str] = []  # For the worker.
@@ -76,7 +77,7 @@ class Preparation:
             failure = self._build(space, tip) if tip else self._set_up(space)
             if failure:
                 return failure
-            self._write(None)
+            self._write()
             strays.note_before_run(space)
             return space.path
 
@@ -85,15 +86,16 @@ class Preparation:
         if space.has_vanished:
             night.warn(order_id, VANISHED)
             self._told.append(
-                f"{MADE_AGAIN} from {space.branch}. Look at `git log`, and redo what"
-                " is missing."
+                f"Your workspace has vanished, and was made again from {space.branch}."
+                " Look at `git log`, and redo what is missing."
             )
+            self._write(warning([VANISHED]))
         elif not space.exists and (kept := places.kept(night.home, order_id)):
             self._told.append(
                 "Your workspace is new. The files that were not committed in the last"
                 f" one are in ../kept/{kept.name}."
             )
-        self._write(None)
+        self._write()
         space.open(work_branches.resolve(night.home, night.options.base))
 
     def _build(self, space: Workspace, tip: str) -> Failure | None:
@@ -109,22 +111,25 @@ class Preparation:
         left: Sequence[GitStep] = ()
         is_moving = start.begin != tip or bool(start.steps)
         if is_moving:
-            left = self._take_steps(space, start, tip)
+            left = self._take_steps(space, start)
         if failure := self._set_up(space):
             return failure
         if left:
             self._leave_to_the_worker(space, left)
-        self._write(start)
+        record = partial(_build_on, start)
+        if is_moving:
+            self._write(record)
+        else:
+            self.moves.append(record)
         space.note.building = False
         if is_moving:
             space.bring_home()
         return None
 
-    def _take_steps(self, space: Workspace, start: Start, tip: str) -> list[GitStep]:
+    def _take_steps(self, space: Workspace, start: Start) -> list[GitStep]:
         """Returns those from the first that git cannot take alone."""
         space.begin_building()
-        if start.begin != tip:
-            space.clone.reset(start.begin)
+        space.clone.reset(start.begin)  # It also undoes the set-up's edits.
         for number, step in enumerate(start.steps):
             if not space.clone.apply(*step):
                 space.clone.abort(step.verb)
@@ -156,15 +161,18 @@ class Preparation:
     def _set_up(self, space: Workspace) -> Failure | None:
         return space.set_up(partial(self._night.warn, space.order_id))
 
-    def _write(self, start: Start | None) -> None:
-        text = "\n\n".join(self._told)[: limits.TEXT_CHARS]
-        self._told = []
+    def _write(self, *moves: Move) -> None:
+        """With what the worker has yet to be told."""
+        if self._told:
+            moves = (*moves, partial(_tell, "\n\n".join(self._told)))
+            self._told = []
+        if moves:
+            self.entry = self._night.write_if_unchanged(self.entry, "built", *moves)
 
-        def record(order: Order, at: Situation) -> list[Edit]:
-            edits = results.build_on(order, start.footing, at) if start else []
-            if text:
-                edits.append(messages.next_message(order, text, By.AUTO, at))
-            return edits
 
-        if start or text:
-            self.entry = self._night.write_if_unchanged(self.entry, "built", record)
+def _build_on(start: Start, order: Order, at: Situation) -> list[Edit]:
+    return results.build_on(order, start.footing, at)
+
+
+def _tell(text: str, order: Order, at: Situation) -> list[Edit]:
+    return [messages.next_message(order, text[: limits.TEXT_CHARS], By.AUTO, at)]

@@ -69,7 +69,7 @@ def start(night: Night, entry: Entry, snapshot: Snapshot) -> None:
             last = prepared.output.splitlines()[-1][:_LAST_WORDS_CHARS]
             night.say(entry.order.id, f"the set-up's last line: {last}")
     elif not night.interrupt.is_set():
-        _launch(night, entry, prepared)
+        _launch(night, entry, prepared, preparation.moves)
 
 
 def _take(night: Night, entry: Entry) -> Entry:
@@ -89,10 +89,9 @@ def _take(night: Night, entry: Entry) -> Entry:
     return night.write_if_unchanged(entry, "take", take)
 
 
-def _launch(night: Night, entry: Entry, path: Path) -> None:
+def _launch(night: Night, entry: Entry, path: Path, moves: list[Move]) -> None:
     home, agent, order_id = night.home, night.options.agent, entry.order.id
     session = sessions.recall(home, order_id, agent.name)
-    moves: list[Move] = []
     text = ""
     if agent.needs_brief:
         # Logged first: a quick worker could otherwise finish before its receipts.
@@ -115,7 +114,7 @@ def _launch(night: Night, entry: Entry, path: Path) -> None:
         [agent.program, *agent.words], event=begun.number, cost_before=session.cost_usd
     )
     transcript = sessions.new_transcript(home, order_id, begun.number)
-    environ = night.environment(entry, path)
+    environ = night.environment(entry, path) | agent.environ
     guarded = guardian.Launch(
         launch.argv, path, environ, transcript, launch.stdin.encode(), note
     )
@@ -156,13 +155,12 @@ def _gather(night: Night, entry: Entry) -> None:
             if is_last and not night.options.agent.can_commit:
                 claim.commit_for_worker(space, order)
             space.bring_home()
-            warnings = tidying.remove(night, space) if is_last else []
+            if is_last:
+                tidying.remove(night, entry, space)
         except TicketdError as error:
-            warnings = [f"its commits are only in {space.path}: {error}"]
+            night.warn(order.id, f"its commits are only in {space.path}: {error}")
         except Interrupted:
             return
-    for warning in warnings:
-        night.warn(order.id, warning)
 
 
 def _exit_of(

@@ -38,6 +38,7 @@ _RUNNING = {Step.WATCH, *_ENDED_AS}
 _IN_A_SLOT = {*_RUNNING, Step.START, Step.SETTLE, Step.CHECK}
 _NOT_IN_HAND = {Step.LEAVE, Step.HELD_BACK}
 _STOP_SECONDS = 20
+_SETTINGS_SECONDS = 10  # Only a change to the repository's own file is seen at once.
 
 Show = Callable[[Sequence[progress.Line]], None]
 
@@ -55,6 +56,7 @@ class Supervisor:
         self.stopping: str | None = None
         self.snapshot = Snapshot.empty(night.home)
         self._show = show
+        self._settings_read = time.monotonic()
         self._give_up_at: float | None = None
         self._queue = Queue(night.home)
         self._crew = Crew(night)
@@ -92,7 +94,7 @@ class Supervisor:
         seen = None
         try:
             remote.refresh(self.night.home)
-            self.night.home = self.night.home.refreshed()
+            self._refresh_home()
             seen = queue.glance(self.night.home)
             self.snapshot = self._queue.scan(self.night.home, self.night.options.base)
         except TicketdError as error:
@@ -106,6 +108,16 @@ class Supervisor:
         self._tower.attend(tonight, stopping=self.stopping is not None)
         self._show(self._lines())
         return seen
+
+    def _refresh_home(self) -> None:
+        """Reading the settings takes a process, and a busy night has many rounds."""
+        home = self.night.home
+        is_due = time.monotonic() > self._settings_read + _SETTINGS_SECONDS
+        if is_due or home.settings_now() is not home.settings:
+            self.night.home = home.refreshed()
+            self._settings_read = time.monotonic()
+        else:
+            self.night.home = replace(home)  # It looks for its checkouts anew.
 
     def _name_the_left_out(self) -> None:
         if self.night.options.orders:

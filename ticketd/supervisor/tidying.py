@@ -8,7 +8,7 @@ from ticketd.protocol.model import Order
 from ticketd.protocol.runs import supervision
 from ticketd.store import supervisors
 from ticketd.store.git import work_branches
-from ticketd.supervisor.night import Night
+from ticketd.supervisor.night import Night, warning
 from ticketd.supervisor.queue import Entry
 from ticketd.workspace import places, workspace
 from ticketd.workspace.runner import shown
@@ -20,20 +20,19 @@ def is_over(order: Order) -> bool:
     return order.finished and not in_use
 
 
-def remove(night: Night, space: Workspace) -> list[str]:
-    """Returns warnings. One whose work cannot all be kept stays where it is."""
+def remove(night: Night, entry: Entry, space: Workspace) -> None:
+    """One whose work cannot all be kept stays where it is."""
     if not space.exists:
         places.forget(night.home, space.order_id)
-        return []
+        return
     try:
-        refs = space.keep_commits()
+        if refs := space.keep_commits():
+            text = f"commits that are not on its branch are kept as {shown(refs)}"
+            night.write(entry, "warning", warning([text]))
+            night.warn(space.order_id, text)
         space.remove()
     except (TicketdError, OSError) as error:
         night.warn(space.order_id, f"{space.path} is not removed: {error}")
-        return []
-    if not refs:
-        return []
-    return [f"commits that are not on its branch are kept as {shown(refs)}"]
 
 
 def remove_finished(night: Night, entries: Sequence[Entry]) -> None:
@@ -57,5 +56,4 @@ def _remove_if_over(night: Night, entry: Entry) -> None:
     with workspace.held(home, order.id, night.recipe(entry)) as space:
         if order.supervised and work_branches.own_worktree(home, order.id):
             space.open(work_branches.resolve(home, night.options.base))
-        for warning in remove(night, space):
-            night.warn(order.id, warning)
+        remove(night, entry, space)

@@ -60,6 +60,8 @@ class Workspace:
         """Makes the clone if there is none: at the order's branch, else at `base`."""
         if self.exists:
             cloning.connect(self.home, self.clone)
+            # No worker runs, so only one that was killed can have left this.
+            (self.clone.git_dir / "index.lock").unlink(missing_ok=True)
         else:
             self._make(base)
         owner = os.fsencode(self.home.main_root)

@@ -24,7 +24,7 @@ _LENT_SETTINGS = re.compile(
 )
 _LENT_FILES = ("info/exclude", "info/attributes", "shallow", "hooks", "git-crypt")
 _OWN_SETTINGS = "ticketd.config"
-_OWN_HOOKS = "ticketd-hooks"
+_OWN_HOOKS = "naming-hooks"  # Not ticketd-hooks, which the hooks of `init` call.
 _NAMING_HOOK = "prepare-commit-msg"  # Unlike commit-msg, --no-verify does not skip it.
 NOWHERE = "ticketd-allows-no-push"
 

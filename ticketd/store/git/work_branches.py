@@ -16,6 +16,7 @@ from ticketd.store.git import checkouts, program, refs, worktrees
 from ticketd.store.git.clones import Clone
 from ticketd.store.repo import Repo
 
+_OWN_COMMIT = b"commit: ticketd: "
 _MERGE_STATE = ("MERGE_HEAD", "MERGE_MSG", "MERGE_MODE")
 
 
@@ -150,16 +151,19 @@ def changes_of_user(repo: Repo) -> tuple[str, list[str]]:
 
 def committed_directly(repo: Repo, since: str) -> list[str]:
     """The files of the commits made there since. A merge or a pull is not one."""
-    asked = ("log", "--walk-reflogs", "--grep-reflog=^commit", "--format=%H", "-100")
-    made = program.attempt(
-        checkouts.main_root(repo), *asked, "HEAD", "--"
-    ).stdout.split()
-    listed = program.attempt(
-        checkouts.main_root(repo), "rev-list", f"{since}..HEAD", "--"
-    ).stdout
-    commits = b"".join(each + b"\n" for each in set(made) & set(listed.split()))
+    root = checkouts.main_root(repo)
+    asked = ("log", "--walk-reflogs", "--format=%H %gs", "-1000", "HEAD", "--")
+    commits = b""
+    for line in program.attempt(root, *asked).stdout.splitlines():
+        commit, _, action = line.partition(b" ")
+        if commit == since.encode():
+            break
+        if action.startswith(b"commit: ") and not action.startswith(_OWN_COMMIT):
+            commits += commit + b"\n"
+    if not commits:
+        return []
     shown = ("diff-tree", "--stdin", "-r", "-z", "--name-only", "--no-commit-id")
-    return program.fields(program.run(checkouts.main_root(repo), *shown, stdin=commits))
+    return program.fields(program.run(root, *shown, stdin=commits))
 
 
 # `.worktrees/ID`, where `run --worktree` works, as `work` once did
