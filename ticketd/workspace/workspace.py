@@ -16,7 +16,6 @@ from ticketd.store import lock, run_locks
 from ticketd.store.git import (
     clones,
     cloning,
-    program,
     submodules,
     work_branches,
     worktrees,
@@ -191,8 +190,7 @@ class Workspace:
         done = clones.fetch(home.main_root, self.path, f"{force}{ref}:{ref}")
         if done.returncode and tip and not is_ours:
             return tip
-        if done.returncode:
-            raise program.failure(done)
+        clones.require_success(done)
         self.note.synced = work_branches.resolve(home, ref)
         self.save()
         return self.note.synced

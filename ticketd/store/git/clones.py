@@ -181,3 +181,8 @@ def keep(into: Path, source: Path, commits: Sequence[str], order_id: str) -> lis
         if done.returncode:
             raise program.failure(done)
     return list(refs.values())
+
+
+def require_success(done: subprocess.CompletedProcess[bytes]) -> None:
+    if done.returncode:
+        raise program.failure(done)
