@@ -62,8 +62,10 @@ def of(
         ):
             del drafts[name]
             yield name, summary, True
+        del settled
         committed = current.committed(checkout, list(drafts), history)
-        for (file, in_flight), known in zip(drafts.values(), committed, strict=True):
+        for name, known in zip(list(drafts), committed, strict=True):
+            file, in_flight = drafts.pop(name)  # Once parsed, it takes much memory.
             try:
                 standing = current.unite(checkout, file, known, in_flight)
                 summary = _summary(checkout, standing)
