@@ -1,5 +1,6 @@
 """The check vouches for a commit."""
 
+import io
 import json
 import os
 import shlex
@@ -7,10 +8,13 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
+import psutil
 import pytest
 
 from tests.night import Agent, causes, warnings
+from ticketd.guardian import transcript
 
 pytestmark = pytest.mark.slow
 
@@ -87,8 +91,8 @@ def test_what_the_set_up_starts_lives_until_the_check_ends(repo, tmp_path):
     Agent(repo).work("--setup ./setup --check ./check")
     assert causes(repo) == []
     for pid in (tmp_path / "pids").read_text().split():
-        with pytest.raises(ProcessLookupError):
-            os.kill(int(pid), 0)
+        with suppress(psutil.NoSuchProcess):
+            assert psutil.Process(int(pid)).status() == psutil.STATUS_ZOMBIE
 
 
 def test_two_checks_that_need_one_port_both_pass(repo, tmp_path):
@@ -123,6 +127,15 @@ def test_a_tree_that_has_passed_is_not_checked_again(repo, tmp_path):
     Agent(repo, "finish").work("--check ./check")
     assert (tmp_path / "runs").read_text() == "ran\n"
     assert "no change" in repo.run("digest").out
+
+
+def test_a_talkative_check_is_written_in_few_steps(tmp_path, monkeypatch):
+    writer, steps = transcript.Writer(tmp_path / "log"), []
+    append = writer._append
+    monkeypatch.setattr(writer, "_append", lambda data: steps.append(append(data)))
+    writer.copy(io.BytesIO(b"ok\n" * 60_000))
+    assert transcript.read(tmp_path / "log")[0] == b"ok\n" * 60_000
+    assert len(steps) < 10
 
 
 def breaks_the_module(repo):
