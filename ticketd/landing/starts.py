@@ -170,7 +170,7 @@ def what_has_changed(ledger: Ledger, order: Order) -> list[str]:
 
 def _reasons(dependency: Order) -> Iterator[str]:
     for question in dependency.questions:
-        if question.answer and question.revised:
+        if question.answer and question.answer.revision > 1:
             yield f"Revised: {question.asked.text} Now: {question.answer.text}"
     for told in list(messages.for_worker(dependency))[-1:]:
         yield f"Its worker was told: {told.text[:500]}"

@@ -16,7 +16,7 @@ from ticketd.protocol.views import Json
 from ticketd.store import supervisors
 from ticketd.store.git import work_branches
 from ticketd.store.home.home import Home
-from ticketd.supervisor import sessions
+from ticketd.supervisor import sessions, stale
 from ticketd.supervisor.night import Night
 from ticketd.supervisor.options import Options
 from ticketd.supervisor.queue import Queue
@@ -105,7 +105,7 @@ def try_on_base(night: Night) -> None:
 
 def dry_run(home: Home, options: Options) -> list[Planned]:
     """The queue in the order in which one worker would take it, if all went well."""
-    snapshot = Queue(home).scan(home)
+    snapshot = Queue(home).scan(home, options.base)
     rules = Rules(supervisors.machine(home) or "")
     entries = {entry.order.id: entry for entry in snapshot.entries}
     steps = []
@@ -114,6 +114,8 @@ def dry_run(home: Home, options: Options) -> list[Planned]:
         # One that lacks a commit is listed as held back, so that it is not missed.
         wanted = named or not options.orders
         case = Case(entry.order, wanted=wanted, handed_over=named)
+        if wanted and supervision.machine(entry.order) == rules.machine:
+            case = stale.with_result(case, entry, snapshot)
         steps.append(scheduling.next_step(case, rules, home.now()))
     planned = scheduling.plan(steps, rules, slots_in_use=0)
     left = [each.case.order for each in planned if each.step != Step.LEAVE]

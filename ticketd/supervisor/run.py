@@ -79,7 +79,8 @@ def _stopped_on_time(supervisor: Supervisor) -> Iterator[None]:
 def exit_code(outcome: Outcome) -> int:
     if outcome.stopped:
         return 4
-    if all(Node.of(entry.order).released for entry in outcome.entries):
+    held_back = any(line.active for line in outcome.lines)  # A stale result may be.
+    if not held_back and all(Node.of(each.order).released for each in outcome.entries):
         return 0
     return 5
 

@@ -221,7 +221,8 @@ class Supervisor:
             follower = self._crew.follower(order.id)
             heard = self._sleep.last_heard(follower.last_heard) if follower else None
             case = replace(case, alive=bool(run and run.alive), last_heard=heard)
-        if case.handed_over or order.status in (Status.PENDING, Status.URGENT):
+        taken = ours and not order.finished and not supervision.has_begun(order)
+        if case.handed_over or taken or order.status in (Status.PENDING, Status.URGENT):
             case = replace(case, waits_for=self.snapshot.waits_for(entry))
         if ours:
             case = stale.with_result(case, entry, self.snapshot)
