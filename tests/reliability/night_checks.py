@@ -130,7 +130,8 @@ def _of_promise_seven(night, order):
     if "ignored" in journal and not list(kept.rglob(f"{order.id}.csv")):
         yield "its ignored file is gone"
     refs = f"--glob=refs/ticketd/kept/{order.id}"
-    if "stashed" in journal and not repo.git("log", refs, "--", f"{order.id}.stashed"):
+    holders = repo.git("log", "--full-history", refs, "--", f"{order.id}.stashed")
+    if "stashed" in journal and not holders:
         yield "its stash is gone"
     if places.existing(home, order.id):
         yield "its workspace is still there"

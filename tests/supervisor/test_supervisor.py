@@ -126,7 +126,9 @@ def test_after_a_reboot_the_order_goes_on_and_loses_no_try(repo):
     night = agent.spawn()
     worker = psutil.Process(agent.hanging())
     guardians = [
-        each for each in worker.parents() if "guardian" in " ".join(each.cmdline())
+        each
+        for each in worker.parents()
+        if "ticketd.guardian.process" in each.cmdline()
     ]
     night.process.kill()
     for process in (*guardians, worker):

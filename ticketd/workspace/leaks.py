@@ -98,7 +98,7 @@ def closed(
             cure = "--setup, even `--setup true`, points it at the clean checkout"
             return _leak(name, f"Any {cure}. So does a relative path.")
     if folder := _linked_packages(home, runner.directory):
-        return _leak(f"{folder}, above the check's folder,", 'Add: --setup "npm ci"')
+        return _leak(f"{folder}, above the check's folder", 'Add: --setup "npm ci"')
     program = processes.find_program(command[0], runner.directory, runner.environ)
     words = [program or command[0], *command[1:]]
     leaking = {each: None for each in _pythons(runner) if _leaks(home, runner, each)}
@@ -114,7 +114,7 @@ def closed(
 
 def _leak(way: str, cure: str) -> Failure:
     cause = "the check would load the files of your checkout, not those of the commit"
-    return Failure(cause, f"{way} leads there. {cure}", could_not_run=True)
+    return Failure(cause, f"The cause is {way}. {cure}", could_not_run=True)
 
 
 def _pythons(runner: Runner) -> list[str]:
