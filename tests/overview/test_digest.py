@@ -15,7 +15,6 @@ from ticketd.cli.orders import digest as digest_command
 from ticketd.cli.orders import digest_view
 from ticketd.ops import orders
 from ticketd.overview import digest as digests
-from ticketd.overview import night_end
 from ticketd.protocol.model import Status
 from ticketd.protocol.runs import supervision, supervision_moves
 from ticketd.protocol.runs.supervision import Ending
@@ -100,14 +99,14 @@ def test_a_work_that_follows_a_killed_or_stopped_one_shares_its_night(repo):
 
     evening = start_work(0)
     assert start_work(7) == evening
-    assert night_end.close(repo.home(clock)).since == evening
+    assert digests.close(repo.home(clock)).since == evening
     assert start_work(1) == clock()
     assert start_work(25) == clock()
 
     evening = clock()
-    night_end.close(repo.home(clock), work_left=True)
+    digests.close(repo.home(clock), work_left=True)
     assert start_work(0.5) == evening
-    night_end.close(repo.home(clock), work_left=True)
+    digests.close(repo.home(clock), work_left=True)
     assert start_work(2) == clock()
 
 
@@ -214,7 +213,7 @@ def test_the_notice_quotes_an_order_only_if_allowed(repo, monkeypatch):
     repo.config(notifyUrl="json://127.0.0.1:1")
     for allowed in ("false", "true"):
         repo.config(notifyText=allowed)
-        night_end.send_notice(repo.home(), digests.digest(repo.home()), None)
+        digests.send_notice(repo.home(), digests.digest(repo.home()), None)
     short = (
         "ticketd work has ended: 0 finished, 1 waiting for an answer (T0001)."
         " Run: ticketd digest"

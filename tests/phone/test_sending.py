@@ -4,7 +4,7 @@ from tests.ntfy import labels
 from tests.support import QUESTION
 from ticketd.ops import orders
 from ticketd.ops.answering import decide
-from ticketd.overview import night_end, status
+from ticketd.overview import digest, status
 from ticketd.phone import sending
 from ticketd.protocol.model import Kind, Status
 
@@ -27,7 +27,7 @@ def test_only_what_is_for_the_user_is_sent(phone, repo):
 
 def test_the_end_of_a_night_arrives(phone, repo):
     orders.finish(repo.home(), repo.new(), report="Shipped")
-    night_end.send_notice(repo.home(), night_end.close(repo.home()), None)
+    digest.send_notice(repo.home(), digest.close(repo.home()), None)
     phone.round()
     assert "1 finished. Run: ticketd digest" in phone.find("ticketd")["message"]
 

@@ -14,7 +14,7 @@ from ticketd.cli.night.work_view import View
 from ticketd.cli.orders import digest, orders
 from ticketd.ops.home import Home
 from ticketd.ops.sessions import going_on
-from ticketd.overview import night_end
+from ticketd.overview import digest as digests
 from ticketd.supervisor import options as work_options
 from ticketd.supervisor import preflight, run
 from ticketd.supervisor import stop as stopping
@@ -103,9 +103,9 @@ def _stop_on_signals(supervisor: Supervisor) -> None:
 
 def _report(home: Home, outcome: Outcome, as_json: bool) -> None:
     """With `--json`, the digest is all that goes to stdout."""
-    found = night_end.close(home.refreshed(), work_left=bool(outcome.stopped))
+    found = digests.close(home.refreshed(), work_left=bool(outcome.stopped))
     if outcome.lines:
-        night_end.send_notice(home.refreshed(), found, outcome.stopped)
+        digests.send_notice(home.refreshed(), found, outcome.stopped)
     remark = ""
     if outcome.stopped:
         remark = f"Stopped with work left: {outcome.stopped}."
