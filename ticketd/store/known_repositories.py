@@ -16,7 +16,7 @@ STATE_VARIABLE = "TICKETD_STATE_DIR"
 _SUFFIX = ".path"
 
 
-def _folder() -> Path:
+def folder() -> Path:
     state = os.environ.get(STATE_VARIABLE)
     if not state:
         state = platformdirs.user_state_dir("ticketd", appauthor=False)
@@ -25,7 +25,7 @@ def _folder() -> Path:
 
 def entry(root: Path) -> Path:
     name = hashlib.sha256(os.fsencode(root)).hexdigest()[:16]
-    return _folder() / (name + _SUFFIX)
+    return folder() / (name + _SUFFIX)
 
 
 def note(root: Path) -> None:
@@ -40,7 +40,7 @@ def forget(root: Path) -> None:
 
 def roots() -> list[Path]:
     found = set()
-    for path in _folder().glob(f"*{_SUFFIX}"):
+    for path in folder().glob(f"*{_SUFFIX}"):
         with suppress(OSError):
             root = Path(os.fsdecode(path.read_bytes()))
             if entry(root) == path:
