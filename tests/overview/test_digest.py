@@ -16,10 +16,11 @@ from ticketd.cli.orders import digest_view
 from ticketd.ops import orders
 from ticketd.overview import digest as digests
 from ticketd.protocol.model import Status
+from ticketd.protocol.printed import Printed
 from ticketd.protocol.runs import supervision, supervision_moves
 from ticketd.protocol.runs.supervision import Ending
 from ticketd.protocol.runs.supervision_moves import Exit
-from ticketd.store import supervisors
+from ticketd.store import outputs, state, supervisors
 from ticketd.store.orders import locate, write
 
 NIGHT = """
@@ -155,16 +156,25 @@ def test_revising_a_finished_order_offers_to_reopen_it(repo):
 
 def test_refused_permissions_are_listed(repo):
     home = repo.home()
-    over = Exit(Ending.CRASHED, refused=["Bash: rm -r build", "WebFetch"])
+    refused = ["Bash: rm -r build", "WebFetch"]
+    over = Exit(Ending.CRASHED, refused=list(map(Printed, refused)))
+
+    def end(order, at):
+        outputs.save(home, order, over.output, over.refused)
+        return supervision_moves.end_run(order, over, at)
+
     moves = (
         lambda order, at: supervision_moves.take(order, "here", at),
-        lambda order, at: supervision_moves.end_run(order, over, at),
+        end,
     )
     write(home, locate(home, repo.new()), "run", "supervisor", *moves)
     found = digests.digest(home)
-    assert found.to_json()["orders"][0]["refused"] == list(over.refused)
+    assert found.to_json()["orders"][0]["refused"] == refused
     printed = click.unstyle("\n".join(digest_view.lines(found, 80, str)))
     assert re.search(r"Refused.*\n  T0001  Bash: rm -r build +and 1 more", printed)
+    state.path(home.common_dir).unlink()
+    (elsewhere,) = digests.digest(home).orders[0].refused
+    assert elsewhere == "2 that only the worker's machine can name"
 
 
 def test_twenty_orders_fit_a_screen_and_their_text_stays_text(repo):

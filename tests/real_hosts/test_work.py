@@ -10,6 +10,7 @@ from tests.real_hosts import accounts, turns
 from tests.real_hosts.test_waking import QUESTION
 from tests.support import TICKETD
 from ticketd.protocol.runs import supervision
+from ticketd.store import outputs
 from ticketd.workspace import places
 
 pytestmark = pytest.mark.timeout(900)
@@ -73,7 +74,7 @@ def test_a_worker_is_parked_resumed_in_its_session_and_checked(stage, repo):
     assert repo.git("show", "work/T0001:export.py") == "pass"
     subject = repo.git("log", "-1", "--format=%s", "work/T0001")
     assert subject == {"codex": "T0001: Export invoices"}.get(stage.host, "Export")
-    (refused,) = supervision.refusals(order)
+    (refused,) = outputs.refusals(repo.home(), order)
     assert "/usr/forbidden" in refused
     assert (supervision.cost_usd(order.events) is not None) == (stage.host == "claude")
     repo.run("audit")

@@ -17,11 +17,12 @@ from ticketd.ops.sessions import going_on
 from ticketd.protocol import names, views
 from ticketd.protocol.model import FINISHED, Order, Question, Status, standard_status
 from ticketd.protocol.moves import transitions
-from ticketd.protocol.runs import accounting
+from ticketd.protocol.printed import NOTHING_PRINTED, Printed
+from ticketd.protocol.runs import accounting, supervision
 from ticketd.protocol.runs.accounting import Activity, Worker
 from ticketd.protocol.runs.dependencies import Node
 from ticketd.protocol.runs.results import Result, ResultState
-from ticketd.store import run_locks, supervisors
+from ticketd.store import outputs, run_locks, supervisors
 from ticketd.store.git import branches
 from ticketd.store.git.branches import Branches
 from ticketd.store.git.commits import Commits
@@ -212,6 +213,18 @@ class Accounts:
     def _is_recent(self, row: Row) -> bool:
         last = self._last_work
         return last is not None and row.changed_since(last.started_at.timestamp())
+
+    def output(self, row: Row) -> Printed:
+        """Behind the way in which its last run or check has ended."""
+        last = (
+            supervision.latest(row.order(), "ended", "check") if row.pickled else None
+        )
+        if last is None:
+            return NOTHING_PRINTED
+        return outputs.of_event(self._home, row.order(), last.number)
+
+    def refusals(self, order: Order) -> list[str]:
+        return outputs.refusals(self._home, order)
 
     def is_for_the_user(self, order: Order, question: Question) -> bool:
         return question.user_only or self.no_tower_for(order)

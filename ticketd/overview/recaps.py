@@ -7,7 +7,6 @@ from msgspec import Struct, to_builtins
 
 from ticketd.errors import TicketdError
 from ticketd.landing import own_change
-from ticketd.landing.ledger import Ledger
 from ticketd.overview.accounts import NOTHING, Account, Accounts
 from ticketd.protocol import views
 from ticketd.protocol.model import SUCCEEDED, Event, Order, Status
@@ -30,6 +29,7 @@ class Recap(Struct, frozen=True):
     size: Size | None
     report: str | None
     result: Result | None
+    refused: list[str]
 
     @property
     def finished(self) -> bool:
@@ -62,10 +62,6 @@ class Recap(Struct, frozen=True):
     @property
     def cost_usd(self) -> float | None:
         return supervision.cost_usd(self.order.events)
-
-    @property
-    def refused(self) -> list[str]:
-        return supervision.refusals(self.order)
 
     @property
     def warnings(self) -> list[str]:
@@ -129,20 +125,29 @@ def of(
     known = [(row, row.order(), accounts.of(row), False) for row in active]
     known += [(row, row.order(), NOTHING, True) for row in archived]
     return sorted(
-        (_recap(accounts.holds.ledger, *each) for each in known),
+        (_recap(accounts, *each) for each in known),
         key=lambda recap: recap.row.name,
     )
 
 
 def _recap(
-    ledger: Ledger, row: Row, order: Order, account: Account, archived: bool
+    accounts: Accounts, row: Row, order: Order, account: Account, archived: bool
 ) -> Recap:
+    ledger = accounts.holds.ledger
     branch = worktrees.branch_of(order.id) if ledger.tip(order) else None
     change = own_change.of(ledger, order)
     size = change.size if change else None
     result = ledger.result(order)
     return Recap(
-        row, order, account, archived, branch, size, _report(row, order), result
+        row,
+        order,
+        account,
+        archived,
+        branch,
+        size,
+        _report(row, order),
+        result,
+        accounts.refusals(order),
     )
 
 

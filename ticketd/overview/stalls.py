@@ -8,6 +8,7 @@ from ticketd.overview.accounts import Account, Accounts
 from ticketd.protocol import chain, names, views
 from ticketd.protocol.model import Order, Status, standard_status
 from ticketd.protocol.moves import transitions
+from ticketd.protocol.printed import NOTHING_PRINTED, Printed
 from ticketd.protocol.runs import supervision
 from ticketd.protocol.runs.accounting import Activity
 from ticketd.store.orders import Row
@@ -25,6 +26,7 @@ class Stall(Struct, frozen=True):
     behind: Sequence[str]
     recent: bool  # The order has changed in the period.
     transcript: str | None
+    output: Printed
 
     def to_json(self) -> views.Json:
         return {
@@ -36,6 +38,7 @@ class Stall(Struct, frozen=True):
             "command": self.command,
             "behind": list(self.behind),
             "transcript": self.transcript,
+            "output": self.output.reveal() or None,
         }
 
 
@@ -53,8 +56,12 @@ def find(rows: Sequence[Row], accounts: Accounts, since: float) -> list[Stall]:
             continue
         if kind == "failed":
             why = _report(row.order())
-        stall = Stall(row, kind, why, command, behind, recent, account.transcript)
-        found.append(stall)
+        output = NOTHING_PRINTED
+        if kind in ("exited", "blocked"):
+            output = accounts.output(row)
+        found.append(
+            Stall(row, kind, why, command, behind, recent, account.transcript, output)
+        )
     return sorted(found, key=_urgency)
 
 

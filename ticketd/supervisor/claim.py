@@ -8,6 +8,7 @@ from ticketd.landing import doubts, starts
 from ticketd.protocol.model import Edit, Order
 from ticketd.protocol.moves import reports
 from ticketd.protocol.names import refs
+from ticketd.protocol.printed import NOTHING_PRINTED, Printed
 from ticketd.protocol.runs import supervision_moves
 from ticketd.protocol.situation import Situation
 from ticketd.store import outputs
@@ -28,7 +29,9 @@ _UNLENT = "Leave out the host settings that ticketd lent to this workspace"
 class _SentBack(Exception):
     """`advice` is in ticketd's own words, and is committed. `output` never is."""
 
-    def __init__(self, cause: str, advice: str = "", output: str = "") -> None:
+    def __init__(
+        self, cause: str, advice: str = "", output: Printed = NOTHING_PRINTED
+    ) -> None:
         self.cause = cause
         self.advice = advice
         self.output = output
@@ -58,9 +61,9 @@ def judge(night: Night, entry: Entry, snapshot: Snapshot) -> None:
 
 def _send_back(night: Night, entry: Entry, commit: str, fault: _SentBack) -> None:
     why = f"{fault.cause}\n\n{fault.advice}".strip()
-    outputs.save(night.home, entry.order.id, entry.order.next_event, fault.output)
 
     def record(order: Order, at: Situation) -> list[Edit]:
+        outputs.save(night.home, order, fault.output)
         return supervision_moves.fail_check(order, commit, why, at)
 
     night.write_if_unchanged(entry, "check", record)

@@ -97,7 +97,9 @@ def try_on_base(night: Night) -> None:
     if failure is None:
         return
     if failure.could_not_run:
-        raise bad_input(f"The check cannot run: {failure.cause}.", failure.output)
+        raise bad_input(
+            f"The check cannot run: {failure.cause}.", failure.output.reveal()
+        )
     hint = "" if night.options.setup else ". A clean checkout may need --setup"
     logs = sessions.folder(home, "base")
     night.warn("", f"on {base} already, {failure.cause}{hint}. See {logs}")

@@ -11,6 +11,7 @@ from ticketd.ops import repair
 from ticketd.ops.asking import brief
 from ticketd.protocol.model import Edit, Order, Status
 from ticketd.protocol.moves.plan import Move
+from ticketd.protocol.printed import Printed
 from ticketd.protocol.runs import supervision, supervision_moves
 from ticketd.protocol.runs.supervision import Ending
 from ticketd.protocol.runs.supervision_moves import Exit
@@ -58,16 +59,11 @@ def start(night: Night, entry: Entry, snapshot: Snapshot) -> None:
     except TicketdError as error:
         if error.code in _TRIED_AGAIN:
             raise
-        prepared = Failure(str(error))
+        prepared = Failure(f"a step was refused ({error.code})", Printed(str(error)))
     entry = preparation.entry
     if isinstance(prepared, Failure):
-        outputs.save(
-            night.home, entry.order.id, entry.order.next_event, prepared.output
-        )
-        _record_end(night, entry, Exit(Ending.NOT_SET_UP, prepared.cause))
-        if prepared.output:
-            last = prepared.output.splitlines()[-1][:_LAST_WORDS_CHARS]
-            night.say(entry.order.id, f"the set-up's last line: {last}")
+        over = Exit(Ending.NOT_SET_UP, prepared.cause, output=prepared.output)
+        _record_end(night, entry, over)
     elif not night.interrupt.is_set():
         _launch(night, entry, prepared, preparation.moves)
 
@@ -123,7 +119,7 @@ def _launch(night: Night, entry: Entry, path: Path, moves: list[Move]) -> None:
             guardian.of_order(home, entry.file, order_id), guarded, night.wake.set
         )
     except BadInput as error:
-        _record_end(night, entry, Exit(Ending.STOPPED, error.message))
+        _record_end(night, entry, Exit(Ending.STOPPED, "its agent cannot be started"))
         raise CannotGoOn(error.message) from None
     if supervision.runs(entry.order.events) == 1:
         night.say(order_id, f"started, on {worktrees.branch_of(order_id)} in {path}")
@@ -183,7 +179,8 @@ def _exit_of(
         sessions.remember(night.home, entry.order.id, Session())
     reset = _reset_time(reading.resets_at, night.home.now())
     ended_at = run.since if run.ended_at else None
-    return Exit(ending, detail, follower.cost_usd, reading.refused, reset, ended_at)
+    refused = tuple(map(Printed, reading.refused))
+    return Exit(ending, detail, follower.cost_usd, refused, reset, ended_at)
 
 
 def _last_words(reading: drivers.Reading) -> str:
@@ -207,11 +204,14 @@ def _record_end(night: Night, entry: Entry, over: Exit) -> None:
         same_run = supervision.open_run(order) == supervision.open_run(entry.order)
         if not same_run or supervision.machine(order) != night.machine:
             return []
+        outputs.save(night.home, order, over.output, over.refused)
         return supervision_moves.end_run(order, over, at)
 
     order = night.write(entry, "ended", end).order
     if ended := supervision.latest(order, "ended"):
         night.say(order.id, supervision.describe(order, ended))
+        if over.output and ended.value == over.ending:
+            night.say(order.id, f"the last line: {over.output.reveal_last_line()}")
 
 
 def give_up(night: Night, entry: Entry, why: str) -> None:

@@ -12,7 +12,7 @@ from ticketd.ops import notify
 from ticketd.ops.sessions import going_on
 from ticketd.protocol.model import Order, Status
 from ticketd.protocol.notices import subjects
-from ticketd.store.git import worktrees
+from ticketd.store.git import config, worktrees
 from ticketd.store.home.home import Home
 from ticketd.store.orders import OrderFile
 
@@ -29,7 +29,8 @@ def environment(
 ) -> dict[str, str]:
     """For this order's worker or, with none, for the Tower. It runs in `directory`."""
     inherited = (*_IDENTITY, _IDENTITY_FOR_GEMINI)
-    environ = {key: home.environ[key] for key in home.environ if key not in inherited}
+    outer = config.for_agents(home.environ)
+    environ = {key: outer[key] for key in outer if key not in inherited}
     # The host's settings call `ticketd` by name. Last on PATH, it hides no program.
     path = [*os.get_exec_path(environ), sysconfig.get_path("scripts")]
     environ["PATH"] = os.pathsep.join(dict.fromkeys(path))

@@ -17,6 +17,7 @@ from pathlib import Path
 
 from msgspec import Struct, field
 
+from ticketd.protocol.printed import NOTHING_PRINTED
 from ticketd.store import lock, run_locks
 from ticketd.store.git import cloning, submodules, work_branches
 from ticketd.store.home.home import Home
@@ -146,9 +147,9 @@ def _judge(home: Home, inside: Runner, recipe: Recipe, number: int) -> Verdict:
         failure = failure or Failure("the check has made a commit")
     if changed:
         difference = clone.difference(changed[:_FILES_IN_DIFFERENCE])
-        output = [failure.output if failure else "", runner.tail(difference.encode())]
+        output = failure.output if failure else NOTHING_PRINTED
         cause = f"the check has changed tracked files: {shown(changed)}"
-        failure = Failure(cause, "\n\n".join(output).strip())
+        failure = Failure(cause, output.then(runner.tail(difference.encode())))
     tracked = set(map(os.fsencode, after.changed))
     return Verdict(failure, [name for name in written if name not in tracked])
 

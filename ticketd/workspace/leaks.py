@@ -16,6 +16,7 @@ from urllib.request import url2pathname
 from msgspec.structs import replace
 
 from ticketd.errors import bad_input
+from ticketd.protocol.printed import Printed
 from ticketd.store.home.home import Home
 from ticketd.system import processes
 from ticketd.workspace import places
@@ -114,7 +115,7 @@ def closed(
 
 def _leak(way: str, cure: str) -> Failure:
     cause = "the check would load the files of your checkout, not those of the commit"
-    return Failure(cause, f"The cause is {way}. {cure}", could_not_run=True)
+    return Failure(cause, Printed(f"The cause is {way}. {cure}"), could_not_run=True)
 
 
 def _pythons(runner: Runner) -> list[str]:

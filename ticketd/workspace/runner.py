@@ -20,6 +20,7 @@ from msgspec import Struct
 
 from ticketd.errors import BadInput, GitFailure
 from ticketd.guardian import guardian, transcript
+from ticketd.protocol.printed import NOTHING_PRINTED, Printed
 from ticketd.protocol.text import printable
 from ticketd.store.git.clones import Clone, Done
 from ticketd.store.run_locks import WorkerLock
@@ -39,7 +40,7 @@ class Interrupted(Exception):
 
 class Failure(Struct, frozen=True):
     cause: str  # One line in ticketd's own words, which may be committed.
-    output: str = ""  # What a program has printed, which stays on this machine.
+    output: Printed = NOTHING_PRINTED
     could_not_run: bool = False
 
 
@@ -151,7 +152,9 @@ class Runner(Struct, frozen=True):
         try:
             guardian.start(chore.lock, launch, ended.set)
         except BadInput as error:
-            yield Failure(f"{chore.name} cannot be started", error.message, True)
+            yield Failure(
+                f"{chore.name} cannot be started", Printed(error.message), True
+            )
             return
         try:
             yield ended
@@ -172,16 +175,16 @@ def _failure(chore: Chore, exit_code: int | None) -> Failure | None:
     return Failure(f"{chore.name} {how}", _tail(chore), exit_code in _CANNOT_RUN)
 
 
-def _tail(chore: Chore) -> str:
+def _tail(chore: Chore) -> Printed:
     printed = holder.EXITED.sub(b"", transcript.read(chore.log)[0])
-    return f"$ {shlex.join(chore.command)}\n{tail(printed)}".strip()
+    return Printed(f"$ {shlex.join(chore.command)}\n{tail(printed).reveal()}".strip())
 
 
-def tail(printed: bytes) -> str:
+def tail(printed: bytes) -> Printed:
     """The end of a program's output, safe for a terminal."""
     text = printed[-10 * _TAIL_CHARS :].decode(errors="replace")
     lines = re.sub(r"\x1b\[[0-9;]*[A-Za-z]", "", text).splitlines()[-_TAIL_LINES:]
-    return printable("\n".join(lines))[-_TAIL_CHARS:]
+    return Printed(printable("\n".join(lines))[-_TAIL_CHARS:])
 
 
 def shown(paths: Sequence[str] | Sequence[bytes], most: int = 10) -> str:

@@ -212,6 +212,8 @@ class _Page(Struct, frozen=True):
         else:
             for line in filter(None, _two_lines(why, self._room, self._room)):
                 yield self._below(line)
+        if stall.output:
+            yield self._below(f"> {stall.output.reveal_last_line()}")
         if not beside:
             yield _INDENT + printable(command)
         for recap in self.found.orders:

@@ -57,7 +57,7 @@ def of_file(
     order, markdown = file.read_with_text()
     text = brief.text(order, markdown, is_woken)
     if output := outputs.latest(home, order):
-        quoted = textwrap.indent(output, "    ")
+        quoted = textwrap.indent(output.reveal(), "    ")
         text = f"{text.rstrip()}\n\n## The output of the last failure\n\n{quoted}\n"
     return Brief(file, order, text, warnings)
 

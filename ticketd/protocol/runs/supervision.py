@@ -138,7 +138,7 @@ def kind_of_fault(fault: Event) -> str:
 
 
 def refusals(order: Order) -> list[str]:
-    """What the host has not let the order's workers do."""
+    """Those that format 2 has written into the order. `store/outputs` has the rest."""
     lines = (line for event in order.events for line in event.text.split("\n"))
     found = (line.removeprefix(REFUSED) for line in lines if line.startswith(REFUSED))
     return list(dict.fromkeys(found))

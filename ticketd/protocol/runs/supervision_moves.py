@@ -18,6 +18,7 @@ from ticketd.protocol.model import (
     Status,
 )
 from ticketd.protocol.moves import transitions
+from ticketd.protocol.printed import NOTHING_PRINTED, Printed
 from ticketd.protocol.runs import supervision
 from ticketd.protocol.runs.supervision import Ending
 from ticketd.protocol.situation import Situation
@@ -31,11 +32,12 @@ class Exit(Struct, frozen=True):
     """What is known of a run that is over."""
 
     ending: Ending
-    detail: str = ""
+    detail: str = ""  # In ticketd's own words, since it is committed.
     cost_usd: float | None = None
-    refused: Sequence[str] = ()
+    refused: Sequence[Printed] = ()
     until: datetime | None = None  # When a usage limit resets.
     at: datetime | None = None  # When it ended, if nobody was there to see it.
+    output: Printed = NOTHING_PRINTED
 
 
 def _event(
@@ -86,12 +88,10 @@ def end_run(order: Order, over: Exit, at: Situation) -> list[Edit]:
         facts["usd"] = f"{over.cost_usd:.4f}"
     if ending == Ending.LIMIT and over.until:
         facts["until"] = over.until.isoformat(timespec="seconds")
-    lines = [supervision.REFUSED + action for action in over.refused]
-    if ending == over.ending:
-        lines.insert(0, over.detail)
-    return [
-        _event(order, "ended", ending, over.at or at.now, "\n".join(lines), **facts)
-    ]
+    if over.refused:
+        facts["refused"] = str(len(over.refused))
+    detail = over.detail if ending == over.ending else ""
+    return [_event(order, "ended", ending, over.at or at.now, detail, **facts)]
 
 
 def pass_check(order: Order, commit: str, ran: bool, at: Situation) -> list[Edit]:
@@ -101,7 +101,7 @@ def pass_check(order: Order, commit: str, ran: bool, at: Situation) -> list[Edit
 
 
 def fail_check(order: Order, commit: str, why: str, at: Situation) -> list[Edit]:
-    """Reopens the order. The first line of `why` is the cause, the rest is output."""
+    """Reopens the order. The first line of `why` is the cause, the rest advice."""
     failed = _event(order, "check", "failed", at.now, why.split("\n")[0], commit=commit)
     text = f"DONE does not stand. Mend this, commit, and finish again: {why}"
     told = messages.next_message(order, text[: limits.TEXT_CHARS].strip(), By.AUTO, at)

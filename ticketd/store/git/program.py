@@ -14,7 +14,7 @@ from ticketd.system import processes
 OLDEST = (2, 36)
 NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
 
-_DROPPED = (
+DROPPED = (
     # Git sets these for its hooks. They would point us at another index or checkout.
     "GIT_DIR",
     "GIT_WORK_TREE",
@@ -85,7 +85,7 @@ def attempt(
     timeout: float | None = None,
 ) -> subprocess.CompletedProcess[bytes]:
     """Git gets its own session: killed along with an agent, it would leave locks."""
-    inherited = {key: value for key, value in os.environ.items() if key not in _DROPPED}
+    inherited = {key: value for key, value in os.environ.items() if key not in DROPPED}
     if cwd.name == OWN_CHECKOUT:
         # Half deleted, it would pass for a folder of the code's checkout.
         inherited["GIT_CEILING_DIRECTORIES"] = str(cwd.parent)

@@ -123,6 +123,7 @@ class Entry(Block, frozen=True):
     check: str | None = None
     cost_usd: float | None = None
     refused: tuple[str, ...] = ()
+    output: str = ""
 
 
 class Bar(Struct, frozen=True):

@@ -13,6 +13,7 @@ from ticketd.web.views.blocks import Block, Entry
 from ticketd.web.views.scene import Scene, Wish
 
 _TEXT_CHARS = 400
+_OUTPUT_LINES = 12
 
 
 def worker_phrase(account: Account) -> str | None:
@@ -76,6 +77,7 @@ def _stall(scene: Scene, stall: Stall) -> Entry:
         behind=tuple(stall.behind),
         command=stall.command,
         transcript=stall.transcript,
+        output="\n".join(stall.output.reveal().splitlines()[-_OUTPUT_LINES:]),
     )
 
 
