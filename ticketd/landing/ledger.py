@@ -4,16 +4,17 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ticketd.errors import Refused
 from ticketd.landing.base import Base
 from ticketd.landing.elsewhere import Elsewhere, may_be_of
 from ticketd.protocol.model import SUCCEEDED, Event, Order, Status
-from ticketd.protocol.runs import results, supervision
+from ticketd.protocol.runs import fits, results, supervision
 from ticketd.protocol.runs.results import Facts, Result, ResultState
 from ticketd.store import supervisors
 from ticketd.store.git import worktrees
-from ticketd.store.git.branches import LOCAL, WORK, Branches
+from ticketd.store.git.branches import LOCAL, NEXT, WAITING, WORK, Branches
 from ticketd.store.git.commits import Commits
 from ticketd.store.home.home import Home
 
@@ -113,7 +114,29 @@ class Ledger:
         if tip and (changes_nothing or not in_base):
             outdated = "; ".join(dict.fromkeys(self._outdated(order, tip)))
         unchecked = "" if commit == checked else self._unchecked(order, checked)
-        return Facts(commit, changes_nothing, in_base, outdated, unchecked)
+        facts = Facts(commit, changes_nothing, in_base, outdated, unchecked)
+        return facts if in_base or changes_nothing else self._with_next(order, facts)
+
+    def _with_next(self, order: Order, facts: Facts) -> Facts:
+        if self._next and self._next.contains(facts.commit):
+            return replace(facts, in_next=True)
+        clash = fits.clash(order) or self._behind_a_clash(order)
+        if self.branches.marks.get(WAITING + order.id) == facts.commit and not clash:
+            waiting = "it has yet to be checked with the others, in ticketd/next"
+            return replace(facts, unchecked=facts.unchecked or waiting)
+        return replace(facts, clash=clash)
+
+    @cached_property
+    def _next(self) -> Base | None:
+        commit = self.branches.tips.get(NEXT)
+        return Base(NEXT, commit, self.branches, self.commits) if commit else None
+
+    def _behind_a_clash(self, order: Order) -> str:
+        for each in self.needs(order):
+            result = self._results.get(each.id)
+            if result and result.state == ResultState.CLASHING:
+                return f"it depends on {each.id}, which clashes"
+        return ""
 
     def _unchecked(self, order: Order, checked: str | None) -> str:
         if checked:
@@ -228,7 +251,7 @@ class Ledger:
         others = [
             ref
             for ref in self.branches.holding(commit)
-            if ref.startswith(LOCAL) and not ref.startswith(WORK)
+            if ref.startswith(LOCAL) and ref != NEXT and not ref.startswith(WORK)
         ]
         return not others and not self.commits.has_squash_of(base.code, commit)
 

@@ -37,6 +37,7 @@ class Facts(Struct, frozen=True):
     unchecked: str = ""
     clash: str = ""
     assumption: str = ""
+    in_next: bool = False
 
 
 class Result(Struct, frozen=True):
@@ -44,6 +45,8 @@ class Result(Struct, frozen=True):
     commit: str
     why: str = ""
     changes_nothing: bool = False
+    in_next: bool = False
+    assumes: bool = False  # It rests on an assumption, whatever its state is.
 
     @property
     def word(self) -> str:
@@ -57,7 +60,7 @@ class Result(Struct, frozen=True):
             "state": self.state,
             "commit": self.commit,
             "why": why,
-            "in_next": False,
+            "in_next": self.in_next,
         }
 
 
@@ -79,7 +82,7 @@ TABLE = (
         ResultState.STALE,
     ),
     Rule(
-        "Its tip has not been through the check",
+        "Its tip has not been through the check and `ticketd/next`",
         lambda facts: facts.unchecked,
         ResultState.UNCHECKED,
     ),
@@ -98,11 +101,13 @@ TABLE = (
 
 def decide(facts: Facts) -> Result:
     """The first row that fits decides. If none does, the result is ready."""
-    for row in TABLE:
-        if why := row.why(facts):
-            return Result(row.state, facts.commit, why, facts.changes_nothing)
-    why = NO_CHANGE if facts.changes_nothing else ""
-    return Result(ResultState.READY, facts.commit, why, facts.changes_nothing)
+    fitting = ((row.state, row.why(facts)) for row in TABLE if row.why(facts))
+    otherwise = ResultState.READY, NO_CHANGE if facts.changes_nothing else ""
+    state, why = next(fitting, otherwise)
+    assumes = bool(facts.assumption)
+    return Result(
+        state, facts.commit, why, facts.changes_nothing, facts.in_next, assumes
+    )
 
 
 def may_have_one(order: Order) -> bool:

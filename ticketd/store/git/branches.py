@@ -12,6 +12,10 @@ from ticketd.store.repo import Repo
 LOCAL = "refs/heads/"
 REMOTE = "refs/remotes/"
 WORK = f"{LOCAL}work/"
+NEXT = f"{LOCAL}ticketd/next"
+_MARKS = "refs/ticketd/next/"  # Each is followed by an order's ID, and names its tip.
+WAITING = f"{_MARKS}waiting/"  # It has yet to go through `ticketd/next`.
+LAST = f"{_MARKS}last/"  # The user has left it out, so it comes last there.
 _CARRIED = "refs/ticketd/carried/"
 _TICK_NS = 20_000_000  # Two changes within a tick of the clock look like one.
 
@@ -27,7 +31,7 @@ def may_have_work(repo: Repo) -> bool:
 def _signatures(common: Path) -> list[files.Signature | None]:
     """Git moves a branch by renaming a file, which changes the folder."""
     places = [common / name for name in ("HEAD", "packed-refs", "reftable")]
-    for top in (LOCAL, REMOTE):
+    for top in (LOCAL, REMOTE, _MARKS):
         places += [Path(folder) for folder, _, _ in os.walk(common / top)]
     return [files.signature(place) for place in places]
 
@@ -46,11 +50,19 @@ class Branches:
         return self._settled and _signatures(self._common) == self._seen
 
     @cached_property
+    def _refs(self) -> dict[str, str]:
+        asked = ("for-each-ref", "--format=%(refname) %(objectname)")
+        lines = program.text(self._root, *asked, LOCAL, REMOTE, _MARKS).split("\n")
+        return dict(line.split(" ") for line in lines if line)
+
+    @cached_property
+    def marks(self) -> dict[str, str]:
+        return {ref: tip for ref, tip in self._refs.items() if ref.startswith(_MARKS)}
+
+    @cached_property
     def tips(self) -> dict[str, str]:
         """By the ref's full name: the local branches, and those fetched."""
-        asked = ("for-each-ref", "--format=%(refname) %(objectname)", LOCAL, REMOTE)
-        lines = program.text(self._root, *asked).split("\n")
-        return dict(line.split(" ") for line in lines if line)
+        return {ref: tip for ref, tip in self._refs.items() if ref not in self.marks}
 
     @cached_property
     def of_orders(self) -> dict[str, str]:
@@ -66,7 +78,7 @@ class Branches:
         """The branch that the user is on, unless they are only looking at a result."""
         asked = ("symbolic-ref", "--quiet", "HEAD")
         ref = os.fsdecode(program.query(self._root, *asked)).strip()
-        if ref in self.tips and not ref.startswith(WORK):
+        if ref in self.tips and ref != NEXT and not ref.startswith(WORK):
             return ref.removeprefix(LOCAL)
         names = ("main", "master", "HEAD", *self.tips)  # HEAD may have no commit yet.
         return next(filter(self.commit_of, names), "HEAD")

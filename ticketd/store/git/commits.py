@@ -115,6 +115,11 @@ class Commits:
         fields = program.fields(program.run(self.root, *asked, env=_PATTERNS))
         return dict(zip(fields[1::2], fields[::2], strict=True))
 
+    def paths(self, start: str, end: str) -> set[str]:
+        """The files that differ, under their old names and their new."""
+        listed = self._ask("diff-tree", "-r", "-z", "--name-only", start, end)
+        return set(listed.split("\0")[:-1])
+
     def patch(self, start: str, end: str, path: str) -> str:
         asked = ("diff-tree", "-r", "--patch", "--unified=0", start, end, "--", path)
         return program.run(self.root, *asked).decode(errors="replace")

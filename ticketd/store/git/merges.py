@@ -24,7 +24,7 @@ _SETTINGS = (
     "core.fsmonitor=false",
     "core.hooksPath=/dev/null",
 )
-_ASIDE = tuple(word for setting in _SETTINGS for word in ("-c", setting))
+ASIDE = tuple(word for setting in _SETTINGS for word in ("-c", setting))
 
 
 class Merged(Struct, frozen=True):
@@ -51,11 +51,11 @@ def merge(root: Path, ours: str, theirs: str, ancestor: str | None = None) -> Me
         }
 
         def git(*args: str, stdin: bytes = b"") -> bytes:
-            return program.run(folder, *_ASIDE, *args, stdin=stdin, env=env)
+            return program.run(folder, *ASIDE, *args, stdin=stdin, env=env)
 
         git("read-tree", ours)
         asked = ("merge-recursive", *bases, "--", ours, theirs)
-        done = program.attempt(folder, *_ASIDE, *asked, env=env)
+        done = program.attempt(folder, *ASIDE, *asked, env=env)
         if done.returncode not in (0, 1):
             raise program.failure(done)
         conflicts = []
