@@ -7,11 +7,13 @@ from pathlib import Path
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from ticketd.confinement.bounds import Bounds
+from ticketd.drivers import Driver
 from ticketd.landing.ledger import Ledger
 from ticketd.ops import notify
 from ticketd.protocol.model import Edit, Order
 from ticketd.protocol.moves.plan import Move
-from ticketd.protocol.runs import results, supervision_moves
+from ticketd.protocol.runs import results, supervision, supervision_moves
 from ticketd.protocol.situation import Situation
 from ticketd.store import orders
 from ticketd.store.git.branches import Branches
@@ -19,6 +21,7 @@ from ticketd.store.home.home import Home
 from ticketd.supervisor import sessions, workers
 from ticketd.supervisor.options import Options
 from ticketd.supervisor.queue import Entry, Snapshot
+from ticketd.workspace import leaks
 from ticketd.workspace.check import Recipe
 
 Say = Callable[[str, str], None]  # An order's ID, or none, and what has happened.
@@ -36,6 +39,7 @@ class Night(Struct):
     say: Say
     interrupt: threading.Event = field(default_factory=threading.Event)
     wake: threading.Event = field(default_factory=threading.Event)  # To look again.
+    has_confined_work: bool = False  # Any result may come to hold a confined worker's.
 
     def write(
         self, entry: Entry, event: str, *moves: Move, role: str = "supervisor"
@@ -72,8 +76,36 @@ class Night(Struct):
         options, logs = self.options, sessions.folder(self.home, name)
         limit = options.chore_time
         return Recipe(
-            options.setup, options.check, environ, limit, logs, self.interrupt
+            options.setup,
+            options.check,
+            environ,
+            limit,
+            logs,
+            self.interrupt,
+            self.confines_chores(entry),
         )
 
-    def environment(self, entry: Entry, directory: Path) -> dict[str, str]:
-        return dict(self.recipe(entry).runner(self.home, directory).environ)
+    def confines_chores(self, entry: Entry | None) -> bool:
+        """The set-up, the check and git, which run what the workers have written."""
+        options = self.options
+        if entry and supervision.was_confined(entry.order):
+            return not options.unconfined
+        is_due = self.has_confined_work or options.confines(options.agent)
+        return is_due and not options.unconfined
+
+    def bounds(
+        self, entry: Entry, directory: Path, agent: Driver | None = None
+    ) -> Bounds | None:
+        """For the worker that is about to start. None if it is not confined."""
+        if not self.options.confines(agent or self.options.agent):
+            return None
+        self.has_confined_work = True
+        return self.recipe(entry).runner(self.home, directory).bounds
+
+    def environment(
+        self, entry: Entry, directory: Path, agent: Driver | None = None
+    ) -> dict[str, str]:
+        home, recipe = self.home, self.recipe(entry)
+        if self.options.confines(agent or self.options.agent):
+            return leaks.for_host(home, recipe.environ, directory)
+        return leaks.environment(home, recipe.environ, directory, bool(recipe.setup))

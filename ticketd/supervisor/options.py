@@ -10,6 +10,7 @@ from typing import Any
 from msgspec import Struct
 
 from ticketd.drivers import Driver, driver_for
+from ticketd.drivers.base import KnownHost
 from ticketd.errors import bad_input
 from ticketd.store.git import work_branches
 from ticketd.store.home.home import Home
@@ -39,9 +40,14 @@ class Options(Struct, frozen=True):
     budget_usd: float | None = None
     order_time: timedelta | None = None
     follow: bool = False
+    unconfined: bool = False
     silence: timedelta = _SILENCE
     chore_time: timedelta = _CHORE_TIME
     tower_time: timedelta = _TOWER_TIME
+
+    def confines(self, agent: Driver) -> bool:
+        """Only a known host has a sandbox that ticketd can set."""
+        return isinstance(agent, KnownHost) and not self.unconfined
 
 
 def read(
@@ -68,6 +74,7 @@ def read(
         budget_usd=given.number("budget", 0, 1e9),
         order_time=given.minutes("orderMinutes"),
         follow=given.switch("follow"),
+        unconfined=given.switch("unconfined"),
         silence=given.minutes("quietMinutes") or _SILENCE,
         chore_time=given.minutes("checkMinutes") or _CHORE_TIME,
         tower_time=given.minutes("towerMinutes") or _TOWER_TIME,

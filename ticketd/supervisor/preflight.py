@@ -5,11 +5,12 @@ from datetime import timedelta
 from pathlib import Path
 
 from msgspec import Struct
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from ticketd import drivers
-from ticketd.drivers.base import one_line
-from ticketd.errors import GitFailure, bad_input
+from ticketd.confinement import sandbox
+from ticketd.drivers.base import KnownHost, one_line
+from ticketd.errors import BadInput, GitFailure, bad_input
 from ticketd.protocol.runs import scheduling, supervision
 from ticketd.protocol.runs.scheduling import Case, Rules, Step
 from ticketd.protocol.views import Json
@@ -21,7 +22,7 @@ from ticketd.supervisor.night import Night
 from ticketd.supervisor.options import Options
 from ticketd.supervisor.queue import Queue
 from ticketd.workspace import check
-from ticketd.workspace.runner import Runner
+from ticketd.workspace.runner import Failure, Runner
 
 _SIGNING_TIME = timedelta(seconds=20)
 
@@ -42,6 +43,21 @@ def require_usable(options: Options) -> None:
     options.agent.worker(drivers.Job("T0001", Path(), Path()))
     if options.tower:
         options.tower.tower(Path("questions.json"), "")
+
+
+def settle_confinement(night: Night) -> None:
+    """Refuses a night that needs a sandbox and has none. Says who runs without one."""
+    home, options = night.home, night.options
+    if options.unconfined:
+        return
+    orders = (entry.order for entry in Queue(home).scan(home).entries)
+    confined = filter(supervision.was_confined, orders)
+    night.has_confined_work = any(work_branches.tip(home, each.id) for each in confined)
+    if night.confines_chores(None):
+        sandbox.require()
+    if not isinstance(options.agent, KnownHost):
+        name = Path(options.agent.program).name
+        night.say("", f"{name} is no known host, so it runs as you do, with no sandbox")
 
 
 def needs_trial(night: Night, arguments: Sequence[str]) -> bool:
@@ -69,7 +85,8 @@ def look_around(night: Night) -> None:
         night.warn(
             "", f"{base} is {behind} behind its upstream, and orders start from it"
         )
-    if work_branches.signs_commits(home):
+    signs = not night.options.confines(night.options.agent)
+    if signs and work_branches.signs_commits(home):
         _require_signing(night)
 
 
@@ -93,7 +110,7 @@ def try_on_base(night: Night) -> None:
     home, base = night.home, night.options.base
     night.say("", f"trying the check on {base}")
     commit = work_branches.resolve(home, base)
-    failure = check.try_out(home, commit, night.recipe(None)).failure
+    failure = _trial(home, commit, night.recipe(None))
     if failure is None:
         return
     if failure.could_not_run:
@@ -103,6 +120,25 @@ def try_on_base(night: Night) -> None:
     hint = "" if night.options.setup else ". A clean checkout may need --setup"
     logs = sessions.folder(home, "base")
     night.warn("", f"on {base} already, {failure.cause}{hint}. See {logs}")
+
+
+def _trial(home: Home, commit: str, recipe: check.Recipe) -> Failure | None:
+    """Refuses a check that only the sandbox fails: every order would fail it too."""
+    failure = check.try_out(home, commit, recipe).failure
+    if failure is None or not recipe.confined:
+        return failure
+    if check.try_out(home, commit, replace(recipe, confined=False)).failure:
+        return failure
+    failure = check.try_out(home, commit, recipe).failure  # It may just be flaky.
+    if failure is None:
+        return None
+    raise BadInput(
+        "no-sandbox",
+        f"The check passes only unconfined. In the sandbox, {failure.cause}.",
+        "Give it what it lacks: git config --add ticketd.allowRead PATH,"
+        " ticketd.allowWrite PATH or ticketd.allowEnv NAME. If it needs Docker,"
+        f" {sandbox.UNCONFINED}\n{failure.output}",
+    )
 
 
 def dry_run(home: Home, options: Options) -> list[Planned]:

@@ -39,6 +39,7 @@ def work(
     processes.allow_open_files(_OPEN_FILES)
     machine = supervisors.name_machine(home)
     night = Night(home.refreshed(), options, machine, say)
+    preflight.settle_confinement(night)
     supervisor = Supervisor(night, show)
     on_begin(supervisor)
     with ExitStack() as stack:

@@ -94,7 +94,10 @@ def _launch(night: Night, entry: Entry, path: Path, moves: list[Move]) -> None:
         given = brief.of_file(home, entry.file, [])
         text = given.text
         moves.append(given.receipts)
-    moves.append(lambda order, at: supervision_moves.begin_run(order, agent.name, at))
+    confined = night.options.confines(agent)
+    moves.append(
+        lambda order, at: supervision_moves.begin_run(order, agent.name, at, confined)
+    )
     allowed = [shlex.join(night.options.check)] if night.options.check else []
     scratch = sessions.folder(home, order_id)
     launch = agent.worker(

@@ -16,13 +16,16 @@ from itertools import count
 from pathlib import Path
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
+from ticketd.confinement import survey
+from ticketd.confinement.bounds import Bounds
 from ticketd.protocol.printed import NOTHING_PRINTED
 from ticketd.store import lock, run_locks
 from ticketd.store.git import cloning, submodules, work_branches
 from ticketd.store.home.home import Home
 from ticketd.store.state import Table
-from ticketd.workspace import leaks, leftovers, places, runner
+from ticketd.workspace import caches, leaks, leftovers, places, runner
 from ticketd.workspace.runner import Chore, Failure, Interrupted, Runner, shown
 
 _LOOK_SECONDS = 0.1
@@ -38,10 +41,30 @@ class Recipe(Struct, frozen=True):
     limit: timedelta  # For the set-up, and again for the check.
     logs: Path  # The folder for what they print.
     interrupt: threading.Event = field(default_factory=threading.Event)
+    confined: bool = False
 
     def runner(self, home: Home, directory: Path) -> Runner:
         environ = leaks.environment(home, self.environ, directory, bool(self.setup))
-        return Runner(directory, environ, self.limit, self.interrupt)
+        if not self.confined:
+            return Runner(directory, environ, self.limit, self.interrupt)
+        bounds = self._bounds(home, directory)
+        variables = {**bounds.variables, **leaks.search_paths(environ)}
+        bounds = replace(bounds, variables=variables)
+        environ = bounds.environment(environ)
+        return Runner(directory, environ, self.limit, self.interrupt, bounds)
+
+    def _bounds(self, home: Home, directory: Path) -> Bounds:
+        own = caches.of(home, directory)
+        own.mkdir(parents=True, exist_ok=True)
+        programs = map(Path, [*self.setup[:1], *self.check[:1]])
+        named = [*programs, cloning.users_hooks(home)]
+        borrowed = [
+            *(each for each in named if each.is_absolute()),
+            places.keeping(home, directory.name),
+            stores(home).spare / "modules",
+        ]
+        others = [places.root(home)]
+        return survey.bounds_of(home, directory, own, self.environ, others, borrowed)
 
 
 class Verdict(Struct, frozen=True):
@@ -68,8 +91,12 @@ def run(home: Home, commit: str, recipe: Recipe) -> Verdict:
 
 
 def try_out(home: Home, commit: str, recipe: Recipe) -> Verdict:
-    """Runs it just once, whatever is known: this machine may have changed since."""
-    return _run_and_note(home, commit, recipe, _key(home, commit, recipe), alone=False)
+    """Runs it just once, whatever is known: this machine may have changed since.
+
+    Only for the user's own code, since later clones get what it has downloaded.
+    """
+    key = _key(home, commit, recipe)
+    return _run_and_note(home, commit, recipe, key, alone=False, is_base=True)
 
 
 def usually_made(home: Home) -> list[bytes]:
@@ -90,15 +117,23 @@ def _key(home: Home, commit: str, recipe: Recipe) -> str:
 
 
 def _run_and_note(
-    home: Home, commit: str, recipe: Recipe, key: str, alone: bool
+    home: Home,
+    commit: str,
+    recipe: Recipe,
+    key: str,
+    alone: bool,
+    is_base: bool = False,
 ) -> Verdict:
     with _slot(home, recipe.interrupt, alone) as number:
         folder = _folder(home, number)
         _clear(home, number)
         try:
             verdict = _run_in(home, commit, recipe, folder, number)
+            if is_base and recipe.confined:
+                caches.keep_as_base(home, folder)
         finally:
             leftovers.remove(folder)
+            caches.remove(home, folder)
     _MADE.put(home, verdict.made)
     if verdict.failure:
         _PASSES.delete(home, key)
@@ -110,6 +145,8 @@ def _run_and_note(
 def _run_in(
     home: Home, commit: str, recipe: Recipe, folder: Path, number: int
 ) -> Verdict:
+    if recipe.confined:
+        caches.begin(home, folder)
     inside = recipe.runner(home, folder)
     folder.mkdir(parents=True)
     cloning.make(home, inside.clone, "checked")

@@ -63,6 +63,18 @@ def environment(
     return found
 
 
+def search_paths(environ: Mapping[str, str]) -> dict[str, str]:
+    return {name: environ[name] for name in ("PATH", *_SEARCH_PATHS) if name in environ}
+
+
+def for_host(home: Home, environ: Mapping[str, str], directory: Path) -> dict[str, str]:
+    """A host starts programs outside its sandbox, so none may come from the clone."""
+    found = environment(home, environ, directory, has_setup=False)
+    for name, value in search_paths(found).items():
+        found[name] = os.pathsep.join(filter(os.path.isabs, value.split(os.pathsep)))
+    return found
+
+
 def _moved(home: Home, entry: str, directory: Path) -> str:
     if not _is_the_users(home, entry):
         return entry
@@ -157,7 +169,10 @@ def _leaks(home: Home, runner: Runner, python: str) -> bool:
     done = runner.capture([python, "-c", _PROBE])
     if done.returncode:
         return False
-    paths, urls = json.loads(done.stdout.splitlines()[-1])
+    try:
+        paths, urls = json.loads(done.stdout.splitlines()[-1])
+    except (ValueError, IndexError):  # It is no Python.
+        return False
     paths += [url2pathname(urlsplit(url).path) for url in urls]
     return any(_is_the_users(home, path) for path in paths)
 

@@ -88,13 +88,20 @@ def everything(clone: Clone) -> Iterator[str]:
 
 def keep(root: Path, names: Iterable[str], folder: Path) -> None:
     """Moves them into `folder`. What an earlier workspace has left there stays."""
-    present = [name for name in names if os.path.lexists(root / name)]
+    present = [name for name in names if _lies_in(root, Path(name))]
     if any(_is_taken(folder, name) for name in present):
         folder = unused(folder / "again")
     for name in present:
         if _holds_data(root / name):
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.move(root / name, folder / name)
+
+
+def _lies_in(root: Path, name: Path) -> bool:
+    """The names are a worker's, and may lead elsewhere through a link."""
+    if name.anchor or ".." in name.parts or not os.path.lexists(root / name):
+        return False
+    return (root / name).parent.resolve() == root.resolve() / name.parent
 
 
 def _is_taken(folder: Path, name: str) -> bool:

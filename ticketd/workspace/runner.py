@@ -1,6 +1,7 @@
 """Starts the programs that run in a workspace or in a check's checkout, git included.
 
-All of them may run a worker's code, and all pass through `Runner._command`.
+All of them may run a worker's code, so all pass through `Runner._command`, which puts
+them in the sandbox.
 """
 
 import os
@@ -18,6 +19,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from ticketd.confinement import sandbox
+from ticketd.confinement.bounds import Bounds
 from ticketd.errors import BadInput, GitFailure
 from ticketd.guardian import guardian, transcript
 from ticketd.protocol.printed import NOTHING_PRINTED, Printed
@@ -58,14 +61,24 @@ class Runner(Struct, frozen=True):
     environ: Mapping[str, str]
     limit: timedelta
     interrupt: threading.Event
+    bounds: Bounds | None = None
 
     def _command(self, words: Sequence[str]) -> list[str]:
         """The command line that is really started."""
-        return list(words)
+        if self.bounds is None:
+            return list(words)
+        program, *arguments = words
+        if program == "git":  # Not one that a worker has put on the workspace's PATH.
+            program = processes.find_program(program, Path("/")) or program
+        return sandbox.command(self.bounds, self.directory, [program, *arguments])
 
     @property
     def clone(self) -> Clone:
-        return Clone(self.directory, self.capture)
+        if self.bounds is None:
+            return Clone(self.directory, self.capture)
+        bare = ["/usr/bin/env", "-i", "GIT_PROTOCOL=version=2"]
+        serving = [*bare, *self._command(["git", "upload-pack"])]
+        return Clone(self.directory, self.capture, shlex.join(serving))
 
     def capture(self, words: Sequence[str], stdin: bytes = b"") -> Done:
         """For a short command. A hook or a signing prompt may still make it wait."""

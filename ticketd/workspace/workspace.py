@@ -10,7 +10,10 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from ticketd.errors import GitFailure
+from ticketd.install.hosts import catalog
 from ticketd.install.install import carry_over
 from ticketd.store import lock, run_locks
 from ticketd.store.git import (
@@ -23,7 +26,7 @@ from ticketd.store.git import (
 from ticketd.store.git.clones import Status
 from ticketd.store.home.home import OWNER_OF_WORKSPACE, Home
 from ticketd.system import disk
-from ticketd.workspace import check, leftovers, places
+from ticketd.workspace import caches, check, leftovers, places, runner
 from ticketd.workspace.check import Recipe
 from ticketd.workspace.places import Note
 from ticketd.workspace.runner import Chore, Failure, shown
@@ -48,7 +51,8 @@ class Workspace:
 
     @property
     def exists(self) -> bool:
-        return (self.clone.git_dir / "HEAD").is_file()
+        git_dir = self.clone.git_dir
+        return not git_dir.is_symlink() and (git_dir / "HEAD").is_file()
 
     def save(self) -> None:
         places.save(self.home, self.order_id, self.note)
@@ -81,6 +85,8 @@ class Workspace:
         unfinished = self.path.with_name(f"{self.path.name}.new")
         leftovers.remove(unfinished)
         unfinished.mkdir(parents=True)
+        if self.recipe.confined:
+            caches.begin(self.home, self.path)
         clone = self.recipe.runner(self.home, unfinished).clone
         cloning.make(self.home, clone, self.branch)
         clone.reset(start)
@@ -90,14 +96,15 @@ class Workspace:
 
     def _take_over(self, worktree: Path) -> None:
         """Goes on from `.worktrees/ID`, with the work that is not committed there."""
-        old = self.recipe.runner(self.home, worktree).clone
+        # That shares the user's repository, and no confined worker has been in it.
+        old = replace(self.recipe, confined=False).runner(self.home, worktree).clone
         status = old.status()
         if status.branch != self.branch:
             self.clone.detach(status.head)
         work_branches.copy_merge_in_progress(worktree, self.clone.git_dir)
         work = work_branches.uncommitted(worktree)
         for name in leftovers.files(worktree, [*work, *status.ignored]):
-            _copy(worktree / name, self.path / name)
+            _copy(worktree / name, self.clone.place(name))
         submodules.keep(old, check.stores(self.home), self.order_id)
         work_branches.remove(self.home, worktree)
 
@@ -144,7 +151,21 @@ class Workspace:
         self.save()
         return None
 
+    def set_up_again(self) -> Failure | None:
+        """Its worker is running, so only confined programs may write here."""
+        before = leftovers.stamps(self.path, self.clone.status())
+        failure = self._run_setup()
+        status = self.clone.status()
+        status.changed = []  # Such as a lock file, which is the worker's to commit.
+        self.note.made |= leftovers.new_in(leftovers.stamps(self.path, status), before)
+        self.save()
+        return failure
+
     def _lend_host_settings(self) -> None:
+        self.clone.place(".git/ticketd/init/journal.json")
+        for host in catalog.hosts().values():
+            for name in (*host.settings, *host.skills):
+                self.clone.place(name)
         written = carry_over(self.home.main_root, self.path)
         present = [each.relative_to(self.path) for each in written if each.exists()]
         if present:
@@ -154,7 +175,7 @@ class Workspace:
     def _run_setup(self) -> Failure | None:
         if not self.recipe.setup:
             return None
-        held = run_locks.named(self.home, f"chore-{self.order_id}", self.order_id)
+        held = _setup_lock(self.home, self.order_id)
         log = self.recipe.logs / "setup.log"
         return self.runner.run(Chore("the set-up", self.recipe.setup, held, log))
 
@@ -187,7 +208,7 @@ class Workspace:
         tip = work_branches.tip(home, self.order_id)
         is_ours = tip in (None, self.note.synced)
         force = "+" if is_ours else ""
-        done = clones.fetch(home.main_root, self.path, f"{force}{ref}:{ref}")
+        done = clones.fetch(home.main_root, self.clone, f"{force}{ref}:{ref}")
         if done.returncode and tip and not is_ours:
             return tip
         clones.require_success(done)
@@ -223,7 +244,7 @@ class Workspace:
         tip = work_branches.tip(self.home, self.order_id)
         known = [*filter(None, [tip]), *self.note.lent_commits, "--tags"]
         tips = self.clone.tips(*known)
-        return clones.keep(self.home.main_root, self.path, tips, self.order_id)
+        return clones.keep(self.home.main_root, self.clone, tips, self.order_id)
 
     def remove(self) -> None:
         """Call `keep_commits` first. The files that only it has are kept."""
@@ -239,6 +260,11 @@ class Workspace:
         leftovers.remove(doomed)
         self.path.rename(doomed)
         leftovers.remove(doomed)
+        caches.remove(self.home, self.path)
+
+
+def _setup_lock(home: Home, order_id: str) -> run_locks.WorkerLock:
+    return run_locks.named(home, f"chore-{order_id}", order_id)
 
 
 def _copy(source: Path, target: Path) -> None:
@@ -260,4 +286,5 @@ def held(home: Home, order_id: str, recipe: Recipe) -> Iterator[Workspace]:
         message = f"The workspace of {order_id} is in use."
         raise GitFailure("git-busy", message, "Try again.")
     with turn:
+        runner.end(_setup_lock(home, order_id))  # Its caller may have been killed.
         yield Workspace(home, order_id, recipe)

@@ -50,6 +50,12 @@ _SETTINGS = {"seconds": "for", "order_minutes": "orderMinutes"}
     "--order-minutes", metavar="N", help="The longest that one order may run."
 )
 @click.option("--follow", is_flag=True, default=None, help="Stay for new orders.")
+@click.option(
+    "--unconfined",
+    is_flag=True,
+    default=None,
+    help="No sandbox: workers, the set-up and the check may do whatever you may.",
+)
 @click.option("--dry-run", is_flag=True, help="Only show what would run, and how.")
 @json_option
 def work(order_ids: Sequence[str], dry_run: bool, as_json: bool, **flags: Any) -> int:

@@ -148,6 +148,11 @@ def runs(events: Sequence[Event]) -> int:
     return sum(event.kind == "run" for event in events)
 
 
+def was_confined(order: Order) -> bool:
+    """Whether a confined worker has run. Its code must then run only in a sandbox."""
+    return any(each.kind == "run" and each.fact("confined") for each in order.events)
+
+
 def has_begun(order: Order) -> bool:
     """Whether it is under way, and a worker has run in this attempt."""
     return order.status == Status.IN_PROGRESS and runs(current_attempt(order)) > 0

@@ -74,8 +74,12 @@ def release(order: Order, at: Situation) -> list[Edit]:
     return [_event(order, "released", "", at.now), *extensions]
 
 
-def begin_run(order: Order, host: str, at: Situation) -> list[Edit]:
+def begin_run(
+    order: Order, host: str, at: Situation, confined: bool = False
+) -> list[Edit]:
     facts = {"for": "+".join(supervision.unread(order))}
+    if confined:
+        facts["confined"] = "yes"
     return [_event(order, "run", host, at.now, **facts)]
 
 

@@ -47,13 +47,24 @@ class Status(Struct):
 class Clone(Struct, frozen=True):
     path: Path
     start: Start
+    upload_pack: str = "git-upload-pack"  # The command that serves a fetch from it.
 
     @property
     def git_dir(self) -> Path:
         return self.path / ".git"
 
     def inside(self, folder: str) -> "Clone":
-        return Clone(self.path / folder, self.start)
+        return Clone(self.path / folder, self.start, self.upload_pack)
+
+    def place(self, name: str) -> Path:
+        """For ticketd's own writing. A link on the way that leads out is removed."""
+        path, root = self.path, os.path.realpath(self.path)
+        for part in Path(name).parts:
+            path /= part
+            leads_out = not Path(os.path.realpath(path)).is_relative_to(root)
+            if (leads_out and path.is_symlink()) or path.is_fifo():
+                path.unlink()
+        return path
 
     def attempt(self, *args: str, stdin: bytes = b"") -> Done:
         return self.start([*_PROGRAM, "-C", str(self.path), *args], stdin)
@@ -165,15 +176,16 @@ def _read_header(found: Status, name: str, value: str) -> None:
         found.stashes = int(value)
 
 
-def fetch(into: Path, source: Path, *refspecs: str) -> Done:
+def fetch(into: Path, source: Clone, *refspecs: str) -> Done:
     """The only way in which commits leave a clone. It runs none of the clone's code."""
     settings = ("-c", "protocol.file.allow=always", "-c", "protocol.version=2")
     plain = ("--no-tags", "--no-prune", "--no-write-fetch-head", "--no-auto-gc")
-    asked = ("fetch", "--quiet", "--no-recurse-submodules", *plain, str(source))
+    served = (f"--upload-pack={source.upload_pack}", str(source.path))
+    asked = ("fetch", "--quiet", "--no-recurse-submodules", *plain, *served)
     return program.attempt(into, *NO_HOOKS, *settings, *asked, *refspecs)
 
 
-def keep(into: Path, source: Path, commits: Sequence[str], order_id: str) -> list[str]:
+def keep(into: Path, source: Clone, commits: Sequence[str], order_id: str) -> list[str]:
     """Fetches the commits, and returns the refs that now hold them."""
     refs = {each: f"refs/ticketd/kept/{order_id}/{each[:12]}" for each in commits}
     if refs:

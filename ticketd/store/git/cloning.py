@@ -55,7 +55,7 @@ def make(repo: Repo, clone: Clone, branch: str) -> None:
 def connect(repo: Repo, clone: Clone) -> None:
     """Repeating it mends a clone whose repository has moved."""
     objects = os.fsencode((repo.common_dir / "objects").as_posix())
-    disk.replace(clone.git_dir / "objects" / "info" / "alternates", objects + b"\n")
+    disk.replace(clone.place(".git/objects/info/alternates"), objects + b"\n")
 
 
 def _setting(entry: str) -> tuple[str, str]:
@@ -104,22 +104,32 @@ def _unusable(folder: str, names: list[str]) -> list[str]:
     return [*dangling, *(name for name in names if name.endswith(".sample"))]
 
 
+def users_hooks(repo: Repo) -> Path:
+    """Their folder, as git names it: from the checkout, unless it is absolute."""
+    asked = ("rev-parse", "--git-path", "hooks")
+    return Path(
+        os.fsdecode(program.run(checkouts.main_root(repo), *asked)).rstrip("\n")
+    )
+
+
 def lend_hooks(repo: Repo, clone: Clone) -> Path:
     """Makes the user's hooks the clone's, and returns their folder.
 
     A hook manager may keep them in a folder of the checkout that is not committed.
     """
-    (clone.git_dir / _OWN_SETTINGS).unlink(missing_ok=True)
+    clone.place(f".git/{_OWN_SETTINGS}").unlink(missing_ok=True)
     [named] = clone.lines("rev-parse", "--git-path", "hooks")
     folder = clone.path / named
-    if not folder.exists() and folder.resolve().is_relative_to(clone.path):
+    is_lacking = not folder.exists() and folder.resolve().is_relative_to(clone.path)
+    # A worker could name any folder of the checkout, and so get a copy of it.
+    if is_lacking and Path(named) == users_hooks(repo):
         _copy(checkouts.main_root(repo) / named, folder)
     return folder
 
 
 def name_commits(clone: Clone, hooks: Path, order_id: str) -> None:
     """Gives each commit a trailer, by hooks that go on to call those in `hooks`."""
-    own = clone.git_dir / _OWN_HOOKS
+    own = clone.place(f".git/{_OWN_HOOKS}")
     shutil.rmtree(own, ignore_errors=True)
     own.mkdir()
     trailer = shlex.quote(f"{TRAILER}: {order_id}")
@@ -132,7 +142,8 @@ def name_commits(clone: Clone, hooks: Path, order_id: str) -> None:
     for name, script in scripts.items():
         (own / name).write_bytes(os.fsencode(f"#!/bin/sh\n{script}"))
         (own / name).chmod(0o755)
-    add_settings(clone.git_dir / _OWN_SETTINGS, [("core.hooksPath", own.as_posix())])
+    settings = clone.place(f".git/{_OWN_SETTINGS}")
+    add_settings(settings, [("core.hooksPath", own.as_posix())])
 
 
 def keep_large_files(source_git_dir: Path, git_dir: Path) -> None:

@@ -37,17 +37,19 @@ def declared(clone: Clone) -> dict[str, str]:
     if not (clone.path / ".gitmodules").is_file():
         return {}
     asked = ("config", "-z", "--file", ".gitmodules", "--get-regexp", r"\.path$")
-    found = {}
+    found, root = {}, clone.path.resolve()
     for entry in program.fields(clone.attempt(*asked).stdout):
         key, _, path = entry.partition("\n")
         name = key.removeprefix("submodule.").removesuffix(".path")
-        if _stays_inside(name) and _stays_inside(path):
+        is_link = os.path.realpath(root / path) != str(root / path)
+        if _stays_inside(name) and _stays_inside(path) and not is_link:
             found[name] = path
     return found
 
 
 def _stays_inside(path: str) -> bool:
-    return bool(path) and not Path(path).anchor and ".." not in Path(path).parts
+    parts = Path(path).parts
+    return bool(parts) and not Path(path).anchor and ".." not in parts
 
 
 def fill(clone: Clone, stores: Stores) -> list[str]:
@@ -118,6 +120,6 @@ def keep(clone: Clone, stores: Stores, order_id: str) -> None:
                 below.spare.mkdir(parents=True, exist_ok=True)
                 program.run(below.spare, "init", "--quiet", "--bare", "--template=")
             store = below.present[0]
-            clones.keep(store, inner.path, tips, order_id)
+            clones.keep(store, inner, tips, order_id)
             cloning.keep_large_files(clone.git_dir / "modules" / name, store)
         keep(inner, below, order_id)
