@@ -72,7 +72,9 @@ def test_the_set_up_and_the_check_get_what_they_need_and_no_more(
         acts["network"] = (acts["network"] % (server.getsockname(),)).replace(
             "'127.0.0.1'", '"127.0.0.1"'
         )
-        lines = [f"({act}) >/dev/null 2>&1 && echo {name}" for name, act in acts.items()]
+        lines = [
+            f"({act}) >/dev/null 2>&1 && echo {name}" for name, act in acts.items()
+        ]
         script(repo, "try", "\n".join([*lines, "true"]))
         repo.write(".env", "secret")
         repo.write("data", "rows")
@@ -113,7 +115,7 @@ def test_a_link_in_place_of_a_folder_moves_no_file_of_the_user_s(repo, own_machi
 def test_links_and_a_hooks_path_get_nothing_written_or_copied(repo, own_machine):
     outside = own_machine / "outside"
     outside.mkdir()
-    repo.run("init --host claude")
+    repo.run("init --hosts claude")
     repo.write(".git/info/exclude", ".claude\n.mcp.json\nprivate\n")
     repo.write("private/key", "secret")
     repo.new()
@@ -170,11 +172,11 @@ def test_without_a_sandbox_work_stops_unless_it_is_told_not_to(
     monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
     repo.new()
     agent = claude(repo)
-    error = repo.run(agent.command("--json"), code=2).error
+    error = repo.run(agent.command("--json"), code=2).json["error"]
     assert error["code"] == "no-sandbox"
     assert "--unconfined" in error["hint"]
     assert agent.starts == []
-    assert "bwrap: not allowed" in repo.run("doctor --quick", code=None).out
+    assert "bwrap: not allowed" in repo.run("doctor", code=None).out
     agent.work("--unconfined --check true")
     assert not any(each.fact("confined") for each in repo.order().events)
 

@@ -11,6 +11,7 @@ from msgspec.structs import asdict
 
 from ticketd import __version__
 from ticketd.channel import client, notices, phone_outbox, tmux, tower_routes
+from ticketd.confinement import sandbox
 from ticketd.errors import TicketdError
 from ticketd.install import git_hooks, placing
 from ticketd.install.hookfile import SCRIPTS
@@ -213,6 +214,13 @@ def _notices(home: Home) -> Findings:
         )
 
 
+def _sandbox(_: Home) -> Findings:
+    try:
+        sandbox.require()
+    except TicketdError as error:  # Only `work` needs it.
+        yield Health.WARNING, error.message, error.hint
+
+
 _EXAMINATIONS = (
     ("git", _commits, "It has an identity, and nothing holds commits up."),
     ("orders", _orders, "They and the settings can be read."),
@@ -220,4 +228,5 @@ _EXAMINATIONS = (
     ("daemon", _daemon, "It is running."),
     ("wake-up", _wake_up, "There is a way to the Tower. Nothing was sent."),
     ("notices", _notices, "There is a way to you. Nothing was sent."),
+    ("sandbox", _sandbox, "A command has run in it."),
 )
