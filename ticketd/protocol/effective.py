@@ -1,7 +1,7 @@
 """Adds a question's records up to its state and its one effective answer."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TypeVar
 
 from ticketd.protocol import limits
@@ -10,6 +10,7 @@ from ticketd.protocol.model import (
     Answer,
     Answered,
     Asked,
+    Assumption,
     By,
     Citation,
     Escalation,
@@ -38,12 +39,9 @@ def questions(records: Sequence[Record]) -> tuple[Question, ...]:
         if not isinstance(record, OrderRecord):
             by_number[record.number].append(record)
     facts = {number: _Facts(own) for number, own in by_number.items()}
-    decided = {
-        event.value: event for event in only(Event, records) if event.kind == "decided"
-    }
+    events = {(event.kind, event.value): event for event in only(Event, records)}
     return tuple(
-        facts[asked.number].question(asked, decided.get(f"Q-{asked.number}"))
-        for asked in only(Asked, records)
+        facts[asked.number].question(asked, events) for asked in only(Asked, records)
     )
 
 
@@ -110,6 +108,18 @@ def _citation(answer: Answer | None, decided: Event | None) -> Citation | None:
     return Citation(path, quote)
 
 
+def _advice(advised: Event | None) -> tuple[str, ...]:
+    letters = advised.fact("choices") if advised else None
+    return tuple(letters.split("+")) if letters else ()
+
+
+def _confirms(answer: Answer, assumed: Assumption, asked: Asked) -> bool:
+    """Any word beyond the assumed options is something that the worker must read."""
+    labels = [each.label for each in asked.options if each.letter in answer.choices]
+    is_same = set(answer.choices) == set(assumed.choices)
+    return is_same and answer.revision == 1 and answer.text in ("", ", ".join(labels))
+
+
 class _Facts:
     """What the records with one number say. Several questions may claim a number."""
 
@@ -126,13 +136,20 @@ class _Facts:
         notes = dict.fromkeys(each.text for each in only(Note, records) if each.text)
         self.note = "\n\n".join(notes) or None
         self.marked = bool(only(Marker, records))
-        self.delivered = self.revised = False
+        self.assumed = next(iter(only(Assumption, records)), None)
+        self.delivered = self.revised = self.confirmed = False
+        if self.answer and self.assumed:
+            asked = only(Asked, records)[0]
+            self.confirmed = _confirms(self.answer, self.assumed, asked)
         if self.answer:
-            self.delivered = _is_delivered(self.answer, records)
-            changed = self.answer.revision > 1 or bool(only(Receipt, records))
-            self.revised = changed and not self.delivered
+            self.delivered = self.confirmed or _is_delivered(self.answer, records)
+            was_told = bool(self.assumed or only(Receipt, records))
+            self.revised = (self.answer.revision > 1 or was_told) and not self.delivered
 
-    def question(self, asked: Asked, decided: Event | None) -> Question:
+    def question(
+        self, asked: Asked, events: Mapping[tuple[str, str], Event]
+    ) -> Question:
+        ref = f"Q-{asked.number}"
         if self.withdrawn:
             state = State.WITHDRAWN
         elif self.conflict:
@@ -154,5 +171,8 @@ class _Facts:
             revised=self.revised,
             duplicate=self.duplicate,
             note=self.note,
-            cited=_citation(self.answer, decided),
+            cited=_citation(self.answer, events.get(("decided", ref))),
+            advised=_advice(events.get(("advised", ref))),
+            assumed=self.assumed,
+            confirmed=self.confirmed,
         )

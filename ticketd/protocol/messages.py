@@ -2,7 +2,8 @@
 
 There are three kinds: a message (`M-1`), a Renew's instruction (`R-1`), and the user's
 note on a batch of answers (`N-3` under Q-3, then `N-3.2`). All arrive the same way.
-Only a message ends a wait early, and holds `finish` up.
+Only a message ends a wait early, and holds `finish` up; and so does a note, in an order
+that has gone on under an assumption.
 """
 
 from collections import Counter
@@ -56,8 +57,11 @@ def undelivered(order: Order) -> list[Incoming]:
 
 
 def unseen(order: Order) -> list[Incoming]:
-    """The messages proper that the worker has yet to get."""
-    return [each for each in undelivered(order) if each.kind == "message"]
+    """What the worker has yet to get, and may not finish without."""
+    kinds = ["message"]
+    if any(question.assumed for question in order.questions):
+        kinds.append("note")
+    return [each for each in undelivered(order) if each.kind in kinds]
 
 
 def tell(order: Order, text: str, by: By, at: Situation) -> list[Edit]:

@@ -30,6 +30,14 @@ class By(StrEnum):
     AUTO = "auto"
 
 
+class Adviser(StrEnum):
+    """Whose word an assumption follows."""
+
+    WORKER = "worker"
+    TOWER = "tower"
+    REVIEWER = "reviewer"  # It has found a choice that the worker made unasked.
+
+
 class Kind(StrEnum):
     TECHNICAL = "technical"
     SCOPE = "scope"
@@ -61,6 +69,7 @@ class Answer(Struct, frozen=True):
     source: Source = Source.LINE
     revision: int = 1
     relayed: bool = False
+    bulk: bool = False  # One of the assumptions that `land` confirmed all at once.
 
 
 PLACE = ("line", "after")  # The fields that say where a record stands.
@@ -137,6 +146,14 @@ class Answered(Record, frozen=True):
 class Escalation(Record, frozen=True):
     kind: Kind | None
     text: str
+    at: datetime | None
+
+
+class Assumption(Record, frozen=True):
+    """Work goes on as if these options were chosen. It is no answer."""
+
+    choices: tuple[str, ...]
+    by: Adviser
     at: datetime | None
 
 
@@ -265,6 +282,9 @@ class Question(Struct, frozen=True):
     duplicate: bool = False  # Two questions have this number.
     note: str | None = None
     cited: Citation | None = None  # The source that ticketd has found for the answer.
+    advised: tuple[str, ...] = ()  # What the unattended Tower recommends.
+    assumed: Assumption | None = None  # It stays when the question is settled.
+    confirmed: bool = False  # The answer is what was assumed, and no more.
 
     @property
     def number(self) -> int:
@@ -284,7 +304,7 @@ class Question(Struct, frozen=True):
 
     @property
     def user_only(self) -> bool:
-        return self.escalation is not None or self.asked.kind in USER_KINDS
+        return bool(self.escalation or self.assumed) or self.asked.kind in USER_KINDS
 
     @property
     def blocks(self) -> bool:
@@ -321,8 +341,8 @@ class Order(Struct, frozen=True, dict=True):
 
     @property
     def awaits_answers(self) -> bool:
-        """Whether a question is open, or has an answer that the worker lacks."""
-        return any(not each.settled or each.undelivered for each in self.questions)
+        """Whether a question is awaited, or has an answer that the worker lacks."""
+        return bool(self.awaited) or any(each.undelivered for each in self.questions)
 
     @property
     def stopped(self) -> bool:
@@ -332,6 +352,28 @@ class Order(Struct, frozen=True, dict=True):
     @property
     def unsettled(self) -> list[Question]:
         return [question for question in self.questions if not question.settled]
+
+    @property
+    def awaited(self) -> list[Question]:
+        """The unsettled questions that a worker has to wait for."""
+        return [question for question in self.unsettled if not question.assumed]
+
+    @property
+    def assumptions(self) -> list[Question]:
+        """The unsettled questions that the work has gone past."""
+        return [question for question in self.unsettled if question.assumed]
+
+    @property
+    def work_is_in(self) -> bool:
+        """Whether it has finished with work that could land."""
+        return self.status in SUCCEEDED or self.status == Status.PARTIAL
+
+    @property
+    def inbox(self) -> list[Question]:
+        """The questions that somebody is asked to answer."""
+        if self.work_is_in:
+            return self.assumptions
+        return [] if self.finished else self.unsettled
 
     @property
     def chains(self) -> list[Chain]:

@@ -1,6 +1,6 @@
 """The JSON of orders, questions and answers. Programs rely on it: never rename."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import datetime
 from typing import Any
 
@@ -21,17 +21,26 @@ def labels(options: Iterable[Option]) -> str:
     return ", ".join(option.label for option in options)
 
 
+def chosen(asked: Asked, letters: Collection[str]) -> str:
+    return labels(option for option in asked.options if option.letter in letters)
+
+
+def assumption(each: Question) -> str:
+    """What was assumed, as in `[A] Keep it`. Empty if nothing was."""
+    if each.assumed is None:
+        return ""
+    letters = [f"[{letter}]" for letter in each.assumed.choices]
+    return " ".join([*letters, chosen(each.asked, each.assumed.choices)])
+
+
 def reason(given: Answer, asked: Asked) -> str | None:
     """What an answer says beyond the labels of its choices."""
-    chosen = labels(
-        option for option in asked.options if option.letter in given.choices
-    )
-    if chosen:
-        if given.text == chosen:
+    if picked := chosen(asked, given.choices):
+        if given.text == picked:
             return None
         for dash in (" — ", "——"):
-            if given.text.startswith(chosen + dash):
-                return given.text.removeprefix(chosen + dash)
+            if given.text.startswith(picked + dash):
+                return given.text.removeprefix(picked + dash)
     return given.text or None
 
 
@@ -55,7 +64,7 @@ def answer(given: Answer, asked: Asked) -> Json:
         "at": time(given.at),
         "source": given.source,
         "revision": given.revision,
-    }
+    } | ({"bulk": True} if given.bulk else {})
 
 
 def option(each: Option) -> Json:
@@ -66,7 +75,7 @@ def option(each: Option) -> Json:
 
 
 def question(each: Question) -> Json:
-    asked, escalation = each.asked, each.escalation
+    asked, escalation, assumed = each.asked, each.escalation, each.assumed
     rare = {
         "step": asked.step,
         "items": list(asked.about),
@@ -77,6 +86,7 @@ def question(each: Question) -> Json:
         "placeholder": asked.placeholder,
         "max_length": asked.max_length,
         "note": each.note,
+        "advised": list(each.advised),
         "cited": each.cited and {"path": each.cited.path, "quote": each.cited.quote},
     }
     return {
@@ -102,6 +112,14 @@ def question(each: Question) -> Json:
                 "kind": escalation.kind,
                 "reason": escalation.text or None,
                 "at": time(escalation.at),
+            }
+        ),
+        "assumed": (
+            assumed
+            and {
+                "choices": list(assumed.choices),
+                "by": assumed.by,
+                "at": time(assumed.at),
             }
         ),
         "answer": each.answer and answer(each.answer, asked),

@@ -10,6 +10,7 @@ from ticketd.protocol.merging.version import Passage, Version
 from ticketd.protocol.model import (
     Answered,
     Asked,
+    Assumption,
     Chain,
     Delivery,
     Escalation,
@@ -34,6 +35,7 @@ _NAMES: dict[type[Record], str] = {
     Asked: "Q-{}",
     Answered: "the answer to Q-{}",
     Escalation: "the escalation of Q-{}",
+    Assumption: "the assumption for Q-{}",
     Withdrawal: "the withdrawal of Q-{}",
     Receipt: "the receipt for Q-{}",
     Marker: "Q-{}",
@@ -114,7 +116,7 @@ def is_binding(record: Record, order: Order) -> bool:
     match record:
         case Asked() | Chain() | Message() | Renewal():
             return True
-        case Answered() | Escalation() | Withdrawal():
+        case Answered() | Escalation() | Assumption() | Withdrawal():
             return question is not None
         case Receipt() if question and question.answer:
             return question.answer.source == Source.LOG

@@ -48,7 +48,7 @@ def answer(order: Order, number: int, decision: Decision, at: Situation) -> list
             hint,
         )
     # A FAILED order can be renewed, and that needs its answers.
-    if order.finished and order.status != Status.FAILED:
+    if order.finished and order.status != Status.FAILED and question not in order.inbox:
         raise Refused(
             "order-finished",
             f"{order.id} is {order.status}: no worker would read an answer.",
@@ -56,7 +56,7 @@ def answer(order: Order, number: int, decision: Decision, at: Situation) -> list
     decisions.require_decider(order, question, decision)
     worker_stopped = order.status in (Status.BLOCKED, Status.FAILED)
     never_waits = not question.deadline and not at.timeout(order)
-    if worker_stopped or (never_waits and not order.supervised):
+    if worker_stopped or (never_waits and not (order.supervised or question.assumed)):
         return [
             Answered(
                 number,

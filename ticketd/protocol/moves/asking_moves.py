@@ -116,6 +116,13 @@ def withdraw(
         raise Refused(
             "user-only", message, "The user can answer Hold to stop the chain."
         )
+    if question.assumed and by != By.USER:
+        raise Refused(
+            "user-only",
+            f"Work on {order.id} rests on what was assumed for {question.ref}, so only"
+            " the user can answer or withdraw it.",
+            "A worker may finish with it open. The user withdraws it with --by user.",
+        )
     if by == By.TOWER and question.user_only:
         raise Refused(
             "user-only",
@@ -131,7 +138,8 @@ def receive(order: Order, numbers: Sequence[int]) -> list[Edit]:
     """Receipts for these answers, and for every revision."""
     return [
         Receipt(
-            each.number, replace(each.answer, at=None, source=Source.LOG, relayed=False)
+            each.number,
+            replace(each.answer, at=None, source=Source.LOG, relayed=False, bulk=False),
         )
         for each in order.questions
         if each.answer

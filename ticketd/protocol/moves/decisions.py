@@ -28,6 +28,7 @@ class Decision(Struct, frozen=True):
     by: By
     relayed: bool = False
     shown: str | None = None
+    bulk: bool = False
 
 
 def command_to(verb: str, order: Order, question: Question, by: By) -> str:
@@ -125,7 +126,9 @@ def answer_of(order: Order, asked: Asked, decision: Decision, now: datetime) -> 
     parts = filter(None, [views.labels(chosen), text])
     whole = word("dash", order.language).join(parts)
     choices = tuple(option.letter for option in chosen)
-    return Answer(choices, whole, decision.by, now, relayed=decision.relayed)
+    return Answer(
+        choices, whole, decision.by, now, relayed=decision.relayed, bulk=decision.bulk
+    )
 
 
 def _require_offered(name: str, asked: Asked, letters: set[str]) -> None:

@@ -16,7 +16,7 @@ from ticketd.protocol.model import (
     Report,
     SetField,
 )
-from ticketd.protocol.moves import chain_moves, interview, transitions
+from ticketd.protocol.moves import assumptions, chain_moves, interview, transitions
 from ticketd.protocol.situation import Situation
 
 Move = Callable[[Order, Situation], Sequence[Edit]]
@@ -27,6 +27,7 @@ def edits_of(order: Order, moves: Sequence[Move], at: Situation) -> list[Edit]:
     status = order.status
     steps: list[Move] = [step for move in moves for step in (move, chain_moves.advance)]
     steps.append(interview.skip_optional)
+    steps.append(assumptions.reopen_if_overruled)
     steps.append(lambda order, _: transitions.flag(order))
     steps.append(lambda order, at: _status_record(status, order, at))
     for step in steps:

@@ -39,7 +39,7 @@ def start(order: Order, at: Situation) -> list[Edit]:
     again = at.now + at.timeout(order)
     return edits + [
         Extension(each.number, again)
-        for each in order.unsettled
+        for each in order.awaited
         if each.deadline or each.asked.step
     ]
 
@@ -57,7 +57,7 @@ def resume_status(order: Order) -> list[Edit]:
 
 def finish(order: Order, status: Status) -> list[Edit]:
     if status in SUCCEEDED:
-        if waiting := [question.number for question in order.unsettled]:
+        if waiting := [question.number for question in order.awaited]:
             hint = f"Run: ticketd wait {order.id}, or withdraw what you no longer need."
             raise Refused(
                 "open-questions", f"{order.id} still has {refs(waiting)} open.", hint
@@ -152,14 +152,14 @@ def _hand_out_again(
 
 def committed_open(order: Order, in_head: Order | None) -> list[Question]:
     """A question counts once it is committed. An answer takes it out at once."""
-    if order.finished or in_head is None:
+    if in_head is None:
         return []
-    return [each for each in order.unsettled if in_head.find(each.number)]
+    return [each for each in order.inbox if in_head.find(each.number)]
 
 
 def holding_up(order: Order) -> list[Question]:
     """The questions that keep a BLOCKED order from a new worker: not chain steps."""
-    return [question for question in order.unsettled if not question.asked.step]
+    return [question for question in order.awaited if not question.asked.step]
 
 
 def _require_settled(order: Order, verb: str, by: By | None = None) -> None:
@@ -183,7 +183,7 @@ def fall_back(
 ) -> list[Edit]:
     """Blocks the order, unless an answer came first."""
     waiting = tuple(
-        question.number for question in order.unsettled if question.number in numbers
+        question.number for question in order.awaited if question.number in numbers
     )
     if order.status != Status.IN_PROGRESS or order.supervised or not waiting:
         return []

@@ -10,9 +10,11 @@ from msgspec.structs import replace
 
 from ticketd.protocol import limits, vocabulary
 from ticketd.protocol.model import (
+    Adviser,
     Answer,
     Answered,
     Asked,
+    Assumption,
     By,
     Escalation,
     Extension,
@@ -135,6 +137,7 @@ _KINDS = (
     "answer",
     "revision",
     "escalation",
+    "assumption",
     "withdrawal",
     "extension",
     "note",
@@ -176,6 +179,8 @@ def read_record(
     at = find_time(trailer)
     if kind == "withdrawal":
         return Withdrawal(number, _text(body, quote), at, _decider(trailer))
+    if kind == "assumption":
+        return _assumption(questions.get(number), body, trailer)
     if kind not in ("answer", "revision"):
         return _other_record(kind, number, int(found[3] or 1), body, at, quote)
 
@@ -190,6 +195,16 @@ def read_record(
     if kind == "revision":
         answer = replace(answer, revision=int(found[3] or 2))
     return Answered(number, answer, renew)
+
+
+def _assumption(asked: Asked | None, body: str, trailer: str) -> Assumption | None:
+    """Only the letters count. The labels after them are for people."""
+    letters = re.match(r"(?:\\?\[[A-Z]{1,2}\\?\]\s?)+", body)
+    choices = tuple(re.findall("[A-Z]+", letters[0])) if letters else ()
+    if not (asked and choices and all(map(asked.option, choices))):
+        return None
+    by = next((each for each in Adviser if _says(trailer, each)), Adviser.WORKER)
+    return Assumption(asked.number, choices, by, find_time(trailer))
 
 
 def _other_record(
@@ -313,8 +328,8 @@ def _answer(
         text = re.sub(rf"^{pattern('other')}(?:[\s:：—_]+|$)", "", text)
     if is_template(text) or (not letters and is_no_decision(text)):
         return None
-    relayed = _says(notes, "relayed")
-    return Answer(letters, _text(text, quote), _decider(notes), None, relayed=relayed)
+    answer = Answer(letters, _text(text, quote), _decider(notes), None)
+    return replace(answer, relayed=_says(notes, "relayed"), bulk=_says(notes, "bulk"))
 
 
 def _text(written: str, quote: str | None) -> str:

@@ -119,8 +119,8 @@ def describe(order: Order, ended: Event) -> str:
             return f"claims to be {order.status}"
         case Ending.FINISHED:
             return f"is {order.status}"
-        case Ending.PARKED if order.unsettled:
-            return f"is parked on {refs([each.number for each in order.unsettled])}"
+        case Ending.PARKED if order.awaited:
+            return f"is parked on {refs([each.number for each in order.awaited])}"
         case Ending.PARKED:
             return "is parked"
         case Ending.LIMIT:
@@ -212,7 +212,7 @@ def is_held(order: Order) -> bool:
 
 
 def is_waiting(order: Order) -> bool:
-    return bool(order.unsettled) or is_held(order)
+    return bool(order.awaited) or is_held(order)
 
 
 def unread(order: Order) -> dict[str, bool]:
@@ -221,6 +221,9 @@ def unread(order: Order) -> dict[str, bool]:
     for question in order.questions:
         if question.answer and not question.delivered:
             found[f"{question.ref}.{question.answer.revision}"] = question.revised
+        elif question.assumed:
+            # It has no receipt, so every run is started for it.
+            found[f"{question.ref}.assumed"] = False
     return found
 
 
@@ -238,11 +241,11 @@ def is_parked(order: Order) -> bool:
     fresh = news(order)
     if any(fresh.values()):
         return False
-    if is_held(order) or any(question.blocks for question in order.unsettled):
+    if is_held(order) or any(question.blocks for question in order.awaited):
         return True
     outcome = last_outcome(order)
     chose_to_wait = outcome is not None and outcome.value == Ending.PARKED
-    return chose_to_wait and bool(order.unsettled) and not fresh
+    return chose_to_wait and bool(order.awaited) and not fresh
 
 
 def ending_of(order: Order, seen: Ending) -> Ending:

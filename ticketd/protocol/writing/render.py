@@ -10,9 +10,11 @@ from datetime import datetime
 
 from ticketd.protocol import views
 from ticketd.protocol.model import (
+    Adviser,
     Answer,
     Answered,
     Asked,
+    Assumption,
     By,
     Chain,
     Escalation,
@@ -184,6 +186,8 @@ class Renderer:
             case Escalation():
                 body = self.word("dash").join(filter(None, [record.kind, text]))
                 return self._named("escalation", _ref(number), body, record.at)
+            case Assumption():
+                return self._assumption_line(record, asked)
             case Withdrawal():
                 by = [self._short_name(record.by)] if record.by else []
                 return self._named("withdrawal", _ref(number), text, record.at, *by)
@@ -203,10 +207,20 @@ class Renderer:
         notes = []
         if answer.relayed:
             notes.append(self.word("relayed"))
+        if answer.bulk:
+            notes.append(self.word("bulk"))
         if answer.by:
             notes.append(self.word(answer.by))
         ref = _ref(number, answer.revision)
         return self._named(kind, ref, _decision(answer, text), answer.at, *notes)
+
+    def _assumption_line(self, assumed: Assumption, asked: Asked) -> str:
+        letters = " ".join(f"[{letter}]" for letter in assumed.choices)
+        labels = escape(views.chosen(asked, assumed.choices))
+        if labels.startswith(("[", "\\")):
+            labels = escape_first(labels)
+        ref, by = _ref(asked.number), self._short_name(assumed.by)
+        return self._named("assumption", ref, f"{letters} {labels}", assumed.at, by)
 
     def _receipt_line(self, asked: Asked, answer: Answer, text: str) -> str:
         by = self._short_name(answer.by) if answer.by else "?"
@@ -249,7 +263,7 @@ class Renderer:
             return ""
         return format_time(time, self.language)
 
-    def _short_name(self, by: By) -> str:
+    def _short_name(self, by: By | Adviser) -> str:
         return spellings(by, self.language)[-1]
 
 
