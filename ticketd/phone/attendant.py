@@ -19,7 +19,7 @@ from ticketd.store.phone_account import Account
 
 _POLL_SECONDS = 0.5
 _REVIEW_SECONDS = 300
-# ntfy allows one request every 5 s, and both sides may be retrying.
+# For a server that cannot be reached. One that refuses gets a longer pause.
 _RETRY_SECONDS = (0.5, 1, 2, 5, 15)
 _STOP_SECONDS = 2
 
@@ -91,6 +91,7 @@ class _Shift:
         failures = 0
         while not self.ended.is_set():
             since = ledgers.load(self.home).since
+            asked_for = 0.0
             try:
                 for event in server.subscribe(topics, since):
                     if self.ended.is_set():
@@ -100,7 +101,8 @@ class _Shift:
                     self._incoming.put(event)
             except ntfy.Failure as failure:
                 self._incoming.put(failure)
-            self.ended.wait(_retry_pause(failures))
+                asked_for = failure.pause(failures)
+            self.ended.wait(max(asked_for, _retry_pause(failures)))
             failures += 1
 
     def _work(self) -> None:

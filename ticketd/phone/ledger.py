@@ -34,6 +34,7 @@ class Card(Struct):
     id: str = field(default_factory=new_id)
     fresh: bool = True  # The user has heard nothing of it yet.
     sent: bool = False
+    parts_sent: int = 0  # Until all are.
     wanted: bool = False  # It is sent however many others are out.
     closed: bool = False  # Its buttons answer nothing any more.
     explained: bool = False  # The user has been told why.
@@ -63,6 +64,8 @@ class Ledger(Struct):
     news: list[str] = field(default_factory=list)  # Notices that are no question.
     to_clear: list[str] = field(default_factory=list)
     buzzed_at: float = 0
+    refusals: int = 0  # Since the server last took a message.
+    paused_until: float = 0  # After a refusal. It holds for every process.
     helped_at: float = 0
     summary: str = ""  # Names the "Show more" button that is out, if one is.
     tests: list[str] = field(default_factory=list)  # The test buttons that were tapped.

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.client import HTTPException, HTTPResponse
 from typing import Any
 from urllib.error import HTTPError, URLError
@@ -19,13 +19,29 @@ _MEANINGS = {
     401: "it does not accept the token",
     403: "it denies access to the topic",
     429: "it has had too many requests",
+    42908: "the day's messages are used up",
+    42909: "too many sign-ins have failed",
 }
+# The first pause after a refusal, in seconds, by ntfy's code or else the HTTP status.
+# A public server bans an address that goes on after errors.
+_PAUSES = {401: 900, 403: 900, 429: 30, 42908: 3_600, 42909: 900}
+_OTHER_PAUSE = 15
+_MOST_DOUBLINGS = 3
+LONGEST_PAUSE = 86_400
 
 
 class Failure(GitFailure):
-    def __init__(self, server: str, cause: str, status: int | None = None) -> None:
+    def __init__(
+        self, server: str, cause: str, status: int | None = None, pause: float = 0
+    ) -> None:
         super().__init__("phone-failed", f"The ntfy server {server} failed: {cause}.")
         self.status = status
+        self._pause = pause
+
+    def pause(self, failures_before: int) -> float:
+        """Seconds to leave the server alone. 0 if it has not been reached."""
+        doubled = self._pause * 2.0 ** min(failures_before, _MOST_DOUBLINGS)
+        return min(doubled, LONGEST_PAUSE)
 
 
 class Event(Struct, frozen=True):
@@ -84,10 +100,7 @@ class Server(Struct, frozen=True):
             with urlopen(request, timeout=seconds) as reply:
                 yield reply
         except HTTPError as error:
-            error.close()
-            cause = _MEANINGS.get(error.code, "it refused the request")
-            cause += f" (HTTP {error.code})"
-            raise Failure(self.url, cause, error.code) from None
+            raise _refusal(self.url, error) from None
         except URLError as error:
             reason = getattr(error.reason, "strerror", None) or error.reason
             raise Failure(self.url, f"it cannot be reached ({reason})") from None
@@ -95,6 +108,20 @@ class Server(Struct, frozen=True):
             raise Failure(self.url, "the connection broke or timed out") from None
         except (ValueError, KeyError, TypeError):
             raise Failure(self.url, "it does not answer as ntfy does") from None
+
+
+def _refusal(server: str, error: HTTPError) -> Failure:
+    status = code = error.code
+    unreadable = (OSError, HTTPException, ValueError, LookupError, TypeError)
+    with error, suppress(*unreadable):
+        code = int(json.loads(error.read(_LINE_BYTES))["code"])
+    cause = _MEANINGS.get(code) or _MEANINGS.get(status, "it refused the request")
+    pause = _PAUSES.get(code) or _PAUSES.get(status, _OTHER_PAUSE)
+    with suppress(ValueError):  # ntfy sends none, but a proxy may.
+        pause = max(
+            pause, min(int(error.headers.get("Retry-After", "")), LONGEST_PAUSE)
+        )
+    return Failure(server, f"{cause} (HTTP {status})", status, pause)
 
 
 def event(found: Any) -> Event:

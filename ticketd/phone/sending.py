@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 
 from ticketd.channel import phone_outbox
 from ticketd.errors import TicketdError
@@ -24,7 +23,7 @@ _LOUD, _SILENT = 3, 2  # ntfy's priorities "default" and "low".
 _SUMMARY = "held-back"
 _LISTED = 10
 # Without a daemon. The first pause lets a batch gather.
-_PAUSES = (0.5, 1, 5, 25, 120)
+_PAUSES = (0.5, 1, 5, 30, 30, 30, 60, 120)
 
 
 def server_of(account: Account) -> ntfy.Server:
@@ -61,12 +60,30 @@ def flush(home: Home, account: Account) -> bool:
     try:
         with ledgers.opened(home) as ledger:
             cards.take_outbox(home, ledger)
-            _Round(home, account, ledger).send()
+            if 0 < ledger.paused_until - home.clock().timestamp() <= ntfy.LONGEST_PAUSE:
+                return False
+            _send_or_pause(home, account, ledger)
     except TicketdError as error:
         phone_outbox.note_failure(home, "sending", error.message)
         return False
     phone_outbox.note_failure(home, "sending", "")
     return True
+
+
+def _send_or_pause(home: Home, account: Account, ledger: Ledger) -> None:
+    try:
+        _Round(home, account, ledger).send()
+    except ntfy.Failure as failure:
+        if pause := failure.pause(ledger.refusals):
+            ledger.paused_until = home.clock().timestamp() + pause
+            ledger.refusals += 1
+        raise
+
+
+def end_pause(home: Home) -> None:
+    """The server has just taken a message, so what it refused for is mended."""
+    with ledgers.opened(home) as ledger:
+        ledger.paused_until = ledger.refusals = 0
 
 
 def without_daemon(home: Home) -> None:
@@ -92,7 +109,7 @@ class _Round:
 
     def send(self) -> None:
         while self.ledger.posts:
-            publish(self.home, self.account, self.ledger.posts[0])
+            self._publish(self.ledger.posts[0])
             del self.ledger.posts[0]
         held_back = []
         for shown in self.standing:
@@ -106,20 +123,26 @@ class _Round:
         self._send_news()
         self._clear()
 
-    def _publish(self, posts: Sequence[Post], is_news: bool) -> None:
+    def _publish(self, post: Post) -> None:
+        publish(self.home, self.account, post)
+        self.ledger.refusals = 0
+
+    def _announce(self, post: Post, is_news: bool) -> None:
         now = self.home.clock().timestamp()
-        is_loud = is_news and abs(now - self.ledger.buzzed_at) >= self.pause
-        posts[-1].loud = is_loud
-        for post in posts:
-            publish(self.home, self.account, post)
-        if is_loud:
+        post.loud = is_news and abs(now - self.ledger.buzzed_at) >= self.pause
+        self._publish(post)
+        if post.loud:
             self.ledger.buzzed_at = now
 
     def _send_card(self, shown: Shown) -> None:
         card = shown.card
         buttons = card_text.buttons(shown.question.asked, card.id)
-        self._publish(shown.posts(self.account.key, buttons), is_news=card.fresh)
-        card.sent, card.fresh = True, False
+        *earlier, last = shown.posts(self.account.key, buttons)
+        for post in earlier[card.parts_sent :]:
+            self._publish(post)
+            card.parts_sent += 1
+        self._announce(last, is_news=card.fresh)
+        card.sent, card.fresh, card.parts_sent = True, False, 0
         self.out += 1
 
     def _send_summary(self, held_back: Sequence[Shown]) -> None:
@@ -142,7 +165,7 @@ class _Round:
         name = ledger.summary or ledgers.new_id()
         button = ["Show more", reply_text.unsigned(Tap(Verb.MORE, name))]
         title = f"{len(held_back)} more waiting"
-        self._publish([Post(title, "\n".join(lines), _SUMMARY, [button])], is_news)
+        self._announce(Post(title, "\n".join(lines), _SUMMARY, [button]), is_news)
         ledger.summary = name
         for each in held_back:
             each.card.fresh = False
@@ -152,13 +175,18 @@ class _Round:
             return
         parts = card_text.split("\n".join(dict.fromkeys(self.ledger.news)))
         while parts:
-            self._publish([Post("ticketd", parts[0])], is_news=True)
+            self._announce(Post("ticketd", parts[0]), is_news=True)
             del parts[0]
             self.ledger.news = list(parts)
 
     def _clear(self) -> None:
         """This only tidies up, and a server may be too old to know how."""
-        sequences, self.ledger.to_clear = self.ledger.to_clear, []
-        with suppress(ntfy.Failure):
-            for sequence in sequences:
-                server_of(self.account).clear(self.account.topic, sequence)
+        waiting = self.ledger.to_clear
+        try:
+            while waiting:
+                server_of(self.account).clear(self.account.topic, waiting[0])
+                del waiting[0]
+        except ntfy.Failure as failure:
+            if failure.status == 429:
+                raise
+            waiting.clear()

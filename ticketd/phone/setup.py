@@ -95,6 +95,7 @@ def _try_out(home: Home, account: Account) -> None:
         )
         next(server.subscribe([account.topic, account.reply_topic], int(time.time())))
         sending.publish(home, account, Post("ticketd", "Questions will arrive here."))
+        sending.end_pause(home)
         hint = (
             "Buttons carry no token, so run on the server:"
             " ntfy access everyone 'ticketd-reply-*' write-only"
@@ -137,6 +138,7 @@ def begin_test(home: Home) -> str:
     buttons = [["It arrived", reply_text.unsigned(button)]]
     post = Post("test", "Tap the button to prove the way back.", "test", buttons, True)
     sending.publish(home, account, post)
+    sending.end_pause(home)
     _start_listening(home)
     reply = reply_text.signed(account.key, reply_text.unsigned(own))
     ntfy.Server(account.server).post(account.reply_topic, reply)

@@ -1,0 +1,101 @@
+"""What the agents' runs have used, summed from the orders' events."""
+
+import re
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+
+from msgspec import Struct
+
+from ticketd.protocol.model import Event, Order
+from ticketd.protocol.text import aware
+
+# The kind of event that begins a run, by the kind that ends it.
+_BEGINS = {"ended": "run", "tower-ended": "tower", "reviewed": "review"}
+
+
+class Run(Struct, frozen=True):
+    """Of a worker, the Tower or the reviewer."""
+
+    machine: str
+    begun: Event
+    ended: Event | None = None
+
+    def began_since(self, time: datetime) -> bool:
+        return self.begun.at is not None and aware(self.begun.at, time) >= time
+
+
+class Spending(Struct, frozen=True):
+    """None is what no run has reported."""
+
+    usd: float | None = None
+    tokens_in: float | None = None
+    tokens_out: float | None = None
+    unpriced: int = 0  # The runs whose cost is unknown.
+    estimated: bool = False
+
+    @property
+    def price(self) -> str:
+        """Such as $1.20, ~$1.20 for an estimate, and $1.20+? or $? for an unknown."""
+        if self.usd is None:
+            return "$?" if self.unpriced else ""
+        about, more = "~" if self.estimated else "", "+?" if self.unpriced else ""
+        return f"{about}${self.usd:.2f}{more}"
+
+    @property
+    def tokens(self) -> str:
+        """In and out together, such as 950, 48k or 1.2M."""
+        if self.tokens_in is None and self.tokens_out is None:
+            return ""
+        count = (self.tokens_in or 0) + (self.tokens_out or 0)
+        if count >= 999_500:
+            return f"{count / 1e6:.1f}M"
+        return f"{count / 1e3:.0f}k" if count >= 1000 else f"{count:.0f}"
+
+    def to_json(self) -> dict[str, object]:
+        counts = {
+            "input": int(self.tokens_in or 0),
+            "output": int(self.tokens_out or 0),
+        }
+        return {
+            "cost_usd": self.usd,
+            "unpriced_runs": self.unpriced,
+            "tokens": counts if self.tokens else None,
+        }
+
+
+def runs(order: Order) -> Iterator[Run]:
+    """Those that have ended, and then those that are under way."""
+    machine = ""
+    under_way: dict[str, Run] = {}
+    for event in sorted(order.events, key=lambda event: event.number):
+        if event.kind == "taken":
+            machine = event.value
+            under_way.pop("run", None)
+        elif event.kind in _BEGINS.values():
+            under_way[event.kind] = Run(machine, event)
+        elif _BEGINS.get(event.kind) in under_way:
+            run = under_way.pop(_BEGINS[event.kind])
+            yield Run(run.machine, run.begun, event)
+    yield from under_way.values()
+
+
+def of(some: Iterable[Run]) -> Spending:
+    ends = [run.ended for run in some if run.ended]
+    return Spending(
+        _sum(ends, "usd"),
+        _sum(ends, "tokens_in"),
+        _sum(ends, "tokens_out"),
+        unpriced=sum(amount(each, "usd") is None for each in ends),
+        estimated=any(each.fact("estimated") for each in ends),
+    )
+
+
+def amount(event: Event, fact: str) -> float | None:
+    written = event.fact(fact) or ""
+    return float(written) if re.fullmatch(r"\d{1,15}(\.\d+)?", written) else None
+
+
+def _sum(events: Iterable[Event], fact: str) -> float | None:
+    amounts = (amount(event, fact) for event in events)
+    known = [each for each in amounts if each is not None]
+    return round(sum(known), 4) if known else None
