@@ -124,5 +124,5 @@ def test_a_night_that_is_killed_outright(repo):
             os.kill(pid, signal.SIGKILL)
     until(lambda: standing(repo)["worker"]["state"] == "exited")
     printed = repo.run("status").out
-    assert f"To go on, run: ticketd work -- {agent.path}\n" in printed
+    assert "To go on, run: ticketd work\n" in printed
     assert os.path.relpath(standing(repo)["transcript"], repo.root) in printed

@@ -1,6 +1,7 @@
 """The digest, of a scripted night and of orders that are run by other means."""
 
 import re
+import sys
 from datetime import timedelta
 
 import click
@@ -20,8 +21,9 @@ from ticketd.protocol.printed import Printed
 from ticketd.protocol.runs import supervision, supervision_moves
 from ticketd.protocol.runs.supervision import Ending
 from ticketd.protocol.runs.supervision_moves import Exit
-from ticketd.store import outputs, state, supervisors
+from ticketd.store import nights, outputs, state, supervisors
 from ticketd.store.orders import locate, write
+from ticketd.supervisor import options as work_options
 
 NIGHT = """
 case $id in
@@ -94,8 +96,8 @@ def test_a_work_that_follows_a_killed_or_stopped_one_shares_its_night(repo):
 
     def start_work(hours_later):
         clock.advance(hours=hours_later)
-        last = supervisors.LastWork(clock().isoformat(), [], ["--", "agent"])
-        supervisors.remember(repo.home(), last)
+        options = work_options.read(repo.home(clock), [], [sys.executable], {})
+        nights.save(repo.home(), options.record)
         return digests.digest(repo.home(clock)).since
 
     evening = start_work(0)
@@ -125,11 +127,10 @@ def test_going_on_with_one_order_does_not_drop_the_rest_of_the_queue(repo):
         "supervisor",
         lambda order, at: supervision_moves.take(order, machine, at),
     )
-    whole_queue = supervisors.LastWork(home.now().isoformat(), [], ["--", "agent"])
-    supervisors.remember(home, whole_queue)
+    nights.save(home, nights.Record(home.now(), ("agent",)))
 
     printed = agent.work("T0001").out
-    assert printed.endswith(f"To go on: ticketd work -- {agent.path}\n")
+    assert printed.endswith("To go on: ticketd work\n")
 
 
 def test_revising_a_finished_order_offers_to_reopen_it(repo):

@@ -10,7 +10,7 @@ import pytest
 from tests.night import Agent, endings, retries, until_parked
 from tests.support import until
 from ticketd.protocol.runs import supervision
-from ticketd.store import supervisors
+from ticketd.store import nights
 
 
 def gone(pid):
@@ -96,11 +96,11 @@ def test_a_new_supervisor_adopts_the_worker_of_a_killed_one(repo):
     assert repo.run("run T0001 -- true", code=3)
     first.process.kill()
     first.process.wait()
-    began = supervisors.last_work(repo.home()).started
+    began = nights.latest(repo.home()).started.isoformat()
     second = agent.spawn("--json")
     (agent.notes / "go").touch()
     assert second.result().json["since"] == began
-    assert supervisors.last_work(repo.home()).ended
+    assert nights.latest(repo.home()).ended
     assert agent.starts == ["T0001"]
     assert not supervision.awaits_check(repo.order())
 
@@ -144,7 +144,7 @@ def test_stop_pauses_one_order_until_it_is_named(repo):
     agent = Agent(repo, "[ $try = 1 ] && hang; save; finish")
     night = agent.spawn("T0001")
     worker = agent.hanging()
-    assert "ticketd work T0001 --" in repo.run("stop T0001").out
+    assert "ticketd work T0001\n" in repo.run("stop T0001").out
     assert gone(worker)
     night.result(5)
     agent.work()

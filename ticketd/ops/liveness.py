@@ -9,7 +9,7 @@ from ticketd.errors import TicketdError
 from ticketd.protocol.model import Order
 from ticketd.protocol.runs import accounting, supervision
 from ticketd.protocol.runs.accounting import Process, Seen
-from ticketd.store import run_locks, supervisors
+from ticketd.store import nights, run_locks, supervisors
 from ticketd.store.home.home import Home
 from ticketd.store.orders import OrderFile, locate
 from ticketd.store.run_locks import Run, WorkerLock
@@ -50,7 +50,7 @@ def unnoticed_exit(home: Home, order: Order) -> str | None:
 
 def _work_will_resume(home: Home, order_id: str) -> bool:
     """A new `work` starts the daemon a moment before it takes its orders."""
-    last = supervisors.last_work(home)
+    last = nights.latest(home)
     return last is not None and last.takes(order_id) and supervisors.any_running(home)
 
 

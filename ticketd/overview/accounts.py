@@ -22,7 +22,7 @@ from ticketd.protocol.runs import accounting, supervision
 from ticketd.protocol.runs.accounting import Activity, Worker
 from ticketd.protocol.runs.dependencies import Node
 from ticketd.protocol.runs.results import Result, ResultState
-from ticketd.store import outputs, run_locks, supervisors
+from ticketd.store import nights, outputs, run_locks, supervisors
 from ticketd.store.git import branches
 from ticketd.store.git.branches import Branches
 from ticketd.store.git.commits import Commits
@@ -211,8 +211,8 @@ class Accounts:
         return None
 
     def _is_recent(self, row: Row) -> bool:
-        last = self._last_work
-        return last is not None and row.changed_since(last.started_at.timestamp())
+        last = self._night
+        return last is not None and row.changed_since(last.started.timestamp())
 
     def output(self, row: Row) -> Printed:
         """Behind the way in which its last run or check has ended."""
@@ -285,13 +285,13 @@ class Accounts:
 
     def _to_begin(self, row: Row) -> str | None:
         """The command for an order that has never had a worker here."""
-        last = self._last_work
+        last = self._night
         if self._is_in_the_queue(row.id):
             return None
         if last and last.queue and row.id not in last.queue:
-            return last.command([row.id])
+            return last.hint(self._home.clock(), [row.id])
         if last:
-            return last.command(last.queue)
+            return last.hint(self._home.clock())
         if row.heading["depends_on"]:
             return "ticketd work -- AGENT"
         return going_on.run_command(row.id)
@@ -300,7 +300,7 @@ class Accounts:
         """Whether a `work` that is running here will come to it."""
         if not self._work_is_running:
             return False
-        return self._last_work is None or self._last_work.takes(order_id)
+        return self._night is None or self._night.takes(order_id)
 
     # What holds for all of them, found once
 
@@ -317,5 +317,5 @@ class Accounts:
         return supervisors.any_running(self._home)
 
     @cached_property
-    def _last_work(self) -> supervisors.LastWork | None:
-        return supervisors.last_work(self._home)
+    def _night(self) -> nights.Record | None:
+        return nights.latest(self._home)

@@ -5,11 +5,14 @@ that has not changed costs what it costs `list`.
 """
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from datetime import datetime, timedelta
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ticketd.channel import notices
+from ticketd.errors import GitFailure
 from ticketd.ops import notify, remote
 from ticketd.ops.reading import inbox
 from ticketd.ops.reading.inbox import Pending
@@ -23,7 +26,7 @@ from ticketd.protocol.runs import supervision
 from ticketd.protocol.runs.accounting import Activity
 from ticketd.protocol.runs.results import ResultState
 from ticketd.protocol.text import aware
-from ticketd.store import supervisors
+from ticketd.store import nights, supervisors
 from ticketd.store.home.home import Home
 from ticketd.store.orders import Listing, Row
 
@@ -163,8 +166,8 @@ def _is_stale(row: Row, accounts: Accounts) -> bool:
 
 
 def _default_since(home: Home) -> datetime:
-    last = supervisors.last_work(home)
-    return last.started_at if last else home.now() - DEFAULT_PERIOD
+    last = nights.latest(home)
+    return last.started if last else home.now() - DEFAULT_PERIOD
 
 
 def _is_since(time: datetime | None, since: datetime) -> bool:
@@ -202,7 +205,7 @@ def _go_on(
     home: Home, rows: list[Row], left: list[Left], orders: list[Recap]
 ) -> str | None:
     """None if the command would find nothing to do."""
-    last = supervisors.last_work(home)
+    last = nights.latest(home)
     if last is None or supervisors.any_running(home):
         return None
     begun = [
@@ -214,21 +217,25 @@ def _go_on(
         for each in orders
         if each.order.supervised and each.verdict in ("stale", "unchecked")
     ]
+    now = home.clock()
     if not last.queue:
-        return last.command([]) if begun or ready else None
+        return last.hint(now) if begun or ready else None
     if set(last.queue) & {*begun, *ready}:
-        return last.command(last.queue)
-    return last.command(begun) if begun else None
+        return last.hint(now)
+    return last.hint(now, begun) if begun else None
 
 
 _IDS_IN_A_NOTICE = 5
 
 
-def close(home: Home, work_left: bool = False) -> Digest:
+def close(home: Home, work_left: bool = False, spent: str = "") -> Digest:
     """The digest that `work` prints. With no work left, its period is over."""
-    found = digest(home)
-    supervisors.end_night(home, work_left)
-    return found
+    last = nights.latest(home)
+    if last and not supervisors.any_running(home):
+        ended = replace(last, ended=home.now(), work_left=work_left, spent=spent)
+        with suppress(GitFailure):  # It then counts as killed, which keeps its limits.
+            nights.save(home, ended)
+    return digest(home)
 
 
 def send_notice(home: Home, found: Digest, stopped: str | None) -> None:

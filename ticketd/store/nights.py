@@ -54,8 +54,11 @@ class Record(Struct, frozen=True, omit_defaults=True):
 
     def hint(self, now: datetime, orders: Sequence[str] = ()) -> str:
         """The command that goes on with it or, once it is spent, begins a new one."""
-        if not self.is_spent(now):
-            return shlex.join(["ticketd", "work", *orders])
+        if self.is_spent(now):
+            return self.anew(orders)
+        return shlex.join(["ticketd", "work", *orders])
+
+    def anew(self, orders: Sequence[str] = ()) -> str:
         words = [*(orders or self.queue), *self._options(), "--", *self.command]
         return shlex.join(["ticketd", "work", *words])
 

@@ -1,54 +1,17 @@
-"""Which `work` runs on this machine, which orders it has, and how it was started."""
+"""Which `work` runs on this machine, and which orders it has."""
 
 import os
 import re
-import shlex
 import socket
 from contextlib import nullcontext
-from datetime import datetime, timedelta
 from pathlib import Path
-
-from msgspec import Struct
-from msgspec.structs import replace
 
 from ticketd.store import lock, run_locks
 from ticketd.store.git import config
 from ticketd.store.home.home import Home
 from ticketd.store.order_file import OrderFile
-from ticketd.store.state import Table
 
 _READER_SECONDS = 2
-_NIGHT = timedelta(hours=24)
-_BREAK = timedelta(hours=1)
-
-
-class LastWork(Struct, frozen=True):
-    """Disposable: without it, a hint cannot name the user's own command."""
-
-    started: str  # Or when the one that it goes on from did.
-    orders: list[str]  # The IDs that it was given.
-    arguments: list[str]  # The rest of its command line.
-    ended: bool = False  # It has printed its digest.
-    stopped: str | None = None  # When, if it ended with work left.
-    part_of_queue: bool = False  # Its orders were begun by a `work` that took all.
-
-    @property
-    def started_at(self) -> datetime:
-        return datetime.fromisoformat(self.started)
-
-    @property
-    def queue(self) -> list[str]:
-        """The IDs for the command that goes on. With none, it takes all orders."""
-        return [] if self.part_of_queue else self.orders
-
-    def takes(self, order_id: str) -> bool:
-        return not self.orders or order_id in self.orders
-
-    def command(self, orders: list[str]) -> str:
-        return shlex.join(["ticketd", "work", *orders, *self.arguments])
-
-
-_LAST_WORK = Table("last-work", LastWork)
 
 
 def machine(home: Home) -> str | None:
@@ -101,33 +64,6 @@ def announce(home: Home) -> lock.Lock | None:
 
 def any_running(home: Home) -> bool:
     return any(map(lock.is_held, _presences(home)))
-
-
-def remember(home: Home, last: LastWork) -> None:
-    before = last_work(home)
-    if before and _is_same_night(before, last.started_at):
-        last = replace(last, started=before.started)
-    _LAST_WORK.put(home, last)
-
-
-def _is_same_night(before: LastWork, now: datetime) -> bool:
-    """The one before is alive, was killed, or was stopped just now with work left."""
-    if now - before.started_at >= _NIGHT:
-        return False
-    if before.stopped:
-        return now - datetime.fromisoformat(before.stopped) < _BREAK
-    return not before.ended
-
-
-def end_night(home: Home, work_left: bool) -> None:
-    last = last_work(home)
-    if last and not any_running(home):
-        stopped = home.now().isoformat() if work_left else None
-        _LAST_WORK.put(home, replace(last, ended=True, stopped=stopped))
-
-
-def last_work(home: Home) -> LastWork | None:
-    return _LAST_WORK.get(home)
 
 
 def _presences(home: Home) -> list[Path]:

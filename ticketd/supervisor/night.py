@@ -39,6 +39,7 @@ class Night(Struct):
     say: Say
     interrupt: threading.Event = field(default_factory=threading.Event)
     wake: threading.Event = field(default_factory=threading.Event)  # To look again.
+    caps: dict[str, float] = field(default_factory=dict)  # Of the runs that start.
     has_confined_work: bool = False  # Any result may come to hold a confined worker's.
 
     def write(

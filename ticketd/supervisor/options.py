@@ -2,18 +2,22 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ticketd.drivers import Driver, driver_for
 from ticketd.drivers.base import KnownHost
-from ticketd.errors import bad_input
+from ticketd.errors import TicketdError, bad_input
+from ticketd.store import nights
 from ticketd.store.git import work_branches
 from ticketd.store.home.home import Home
+from ticketd.store.nights import Record
 from ticketd.store.orders import locate
 from ticketd.system import processes
 from ticketd.workspace import leaks
@@ -22,15 +26,19 @@ MOST_JOBS = 200
 _TOWER_TIME = timedelta(minutes=10)
 _CHORE_TIME = timedelta(minutes=30)
 _SILENCE = timedelta(minutes=20)
+_ORDER_TIME = timedelta(hours=2)
 _JOBS = 2
 _A_YEAR = 365 * 86_400
+_TIMES = ("for", "until")
 _EXAMPLE = "For example: ticketd work -- claude"
 
 
 class Options(Struct, frozen=True):
     agent: Driver
     base: str
+    record: Record  # Of the night that this `work` begins, or goes on with.
     orders: tuple[str, ...] = ()
+    handed_over: tuple[str, ...] = ()  # Taken even if paused, or on another machine.
     jobs: int = _JOBS
     setup: tuple[str, ...] = ()
     check: tuple[str, ...] = ()
@@ -38,7 +46,7 @@ class Options(Struct, frozen=True):
     advise: bool = False
     stop_at: datetime | None = None
     budget_usd: float | None = None
-    order_time: timedelta | None = None
+    order_time: timedelta = _ORDER_TIME
     follow: bool = False
     unconfined: bool = False
     silence: timedelta = _SILENCE
@@ -56,23 +64,29 @@ def read(
     command: Sequence[str],
     flags: Mapping[str, Any],
 ) -> Options:
-    """`flags` are by the names of the settings, and None where one was not given."""
-    if not command:
-        raise bad_input("Give the agent's command, after --.", _EXAMPLE)
-    given = _Given(home, flags)
+    """`flags` are by the names of the settings, and None where one was not given.
+
+    With no command, the latest night's command and flags stand under those given.
+    """
+    named = tuple(dict.fromkeys(locate(home, each).read().id for each in order_ids))
+    record = _night(home, named, command, flags)
+    home = replace(home, workdir=Path(record.folder))
+    given = _Given(home, record.flags)
     tower = given.words("tower")
     options = Options(
-        agent=_driver(home, command),
-        base=given.text("base") or work_branches.current(_code_checkout(home)),
-        orders=tuple(dict.fromkeys(locate(home, each).read().id for each in order_ids)),
+        agent=_driver(home, record.command),
+        base=record.base,
+        record=record,
+        orders=record.orders,
+        handed_over=named or tuple(_never_taken(home, record.orders)),
         jobs=int(given.number("jobs", 1, MOST_JOBS) or _JOBS),
-        setup=given.words("setup"),
-        check=given.words("check"),
+        setup=record.setup,
+        check=record.check,
         tower=_driver(home, tower) if tower else None,
         advise=given.switch("advise"),
-        stop_at=_stop_at(home.clock(), given),
-        budget_usd=given.number("budget", 0, 1e9),
-        order_time=given.minutes("orderMinutes"),
+        stop_at=record.stop_at,
+        budget_usd=record.budget_usd,
+        order_time=given.minutes("orderMinutes") or _ORDER_TIME,
         follow=given.switch("follow"),
         unconfined=given.switch("unconfined"),
         silence=given.minutes("quietMinutes") or _SILENCE,
@@ -83,6 +97,83 @@ def read(
     leaks.require_apart(home, options.setup)
     _require_consistent(options)
     return options
+
+
+def _night(
+    home: Home, named: tuple[str, ...], command: Sequence[str], flags: Mapping[str, Any]
+) -> Record:
+    typed: dict[str, str | bool] = {
+        name: value if isinstance(value, bool) else str(value)
+        for name, value in flags.items()
+        if value is not None
+    }
+    before = nights.latest(home)
+    if not command:
+        if before is None:
+            raise bad_input("Give the agent's command, after --.", _EXAMPLE)
+        return _going_on(home, before, named, typed)
+    new = Record(home.now(), tuple(command), typed, str(home.workdir), named, named)
+    new = _in_effect(home, new)
+    if before is None or not before.is_unfinished(home.clock()):
+        return new
+    # After a kill or a Ctrl-C, the whole command line does not renew the limits either.
+    new = replace(new, started=before.started)
+    if all(typed.get(name) == before.flags.get(name) for name in _TIMES):
+        new = replace(new, stop_at=new.stop_at and (before.stop_at or new.stop_at))
+    if not before.queue and not any(_never_taken(home, named)):
+        new = replace(new, queue=())  # Going on with one order drops no other.
+    return new
+
+
+def _going_on(
+    home: Home, before: Record, named: tuple[str, ...], typed: dict[str, str | bool]
+) -> Record:
+    has_new_time = any(name in typed for name in _TIMES)
+    flags = dict(before.flags)
+    if has_new_time:
+        flags = {name: flags[name] for name in flags if name not in _TIMES}
+    queue = tuple(dict.fromkeys([*before.queue, *named])) if before.queue else ()
+    new = Record(
+        before.started,
+        before.command,
+        flags | typed,
+        before.folder,
+        queue,
+        named or queue,
+        base="" if "base" in typed else before.base,
+    )
+    new = _in_effect(home, new)
+    if not has_new_time:
+        new = replace(new, stop_at=before.stop_at)
+    if before.budget_usd is None and not before.is_unfinished(home.clock()):
+        new = replace(new, started=home.now())  # For the digest's period.
+    is_limited_alike = (new.stop_at, new.budget_usd) == (
+        before.stop_at,
+        before.budget_usd,
+    )
+    if is_limited_alike and before.work_left:
+        new = replace(new, spent=before.spent)
+    return new
+
+
+def _in_effect(home: Home, record: Record) -> Record:
+    given = _Given(home, record.flags)
+    base = record.base or given.text("base")
+    return replace(
+        record,
+        base=base or work_branches.current(_code_checkout(home)),
+        setup=given.words("setup"),
+        check=given.words("check"),
+        budget_usd=given.number("budget", 0, 1e9),
+        stop_at=_stop_at(home.clock(), given),
+    )
+
+
+def _never_taken(home: Home, order_ids: Sequence[str]) -> Iterator[str]:
+    for order_id in order_ids:
+        with suppress(TicketdError):  # It may have been archived since.
+            if not locate(home, order_id).read().supervised:
+                yield order_id
 
 
 def _code_checkout(home: Home) -> Path:

@@ -1,6 +1,5 @@
 """What `work` finds out before any money is spent."""
 
-from collections.abc import Sequence
 from datetime import timedelta
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from ticketd.errors import BadInput, GitFailure, bad_input
 from ticketd.protocol.runs import scheduling, supervision
 from ticketd.protocol.runs.scheduling import Case, Rules, Step
 from ticketd.protocol.views import Json
-from ticketd.store import supervisors
+from ticketd.store import nights, supervisors
 from ticketd.store.git import work_branches
 from ticketd.store.home.home import Home
 from ticketd.supervisor import sessions, stale
@@ -60,13 +59,13 @@ def settle_confinement(night: Night) -> None:
         night.say("", f"{name} is no known host, so it runs as you do, with no sandbox")
 
 
-def needs_trial(night: Night, arguments: Sequence[str]) -> bool:
+def needs_trial(night: Night) -> bool:
     """Not for the same command after a kill: its workers must not wait for a trial."""
     home, options = night.home, night.options
     if not options.check:
         return False
-    last = supervisors.last_work(home)
-    if last and last.arguments == list(arguments):
+    last = nights.latest(home)
+    if last and (last.setup, last.check) == (options.setup, options.check):
         orders = (entry.order for entry in Queue(home).scan(home).entries)
         ours = (each for each in orders if supervision.machine(each) == night.machine)
         if any(map(supervision.open_run, ours)):
@@ -148,10 +147,11 @@ def dry_run(home: Home, options: Options) -> list[Planned]:
     entries = {entry.order.id: entry for entry in snapshot.entries}
     steps = []
     for order_id, entry in entries.items():
-        named = order_id in options.orders
         # One that lacks a commit is listed as held back, so that it is not missed.
-        wanted = named or not options.orders
-        case = Case(entry.order, wanted=wanted, handed_over=named)
+        wanted = order_id in options.orders or not options.orders
+        case = Case(
+            entry.order, wanted=wanted, handed_over=order_id in options.handed_over
+        )
         if wanted and supervision.machine(entry.order) == rules.machine:
             case = stale.with_result(case, entry, snapshot)
         steps.append(scheduling.next_step(case, rules, home.now()))

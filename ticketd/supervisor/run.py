@@ -1,14 +1,13 @@
 """One night from start to end: what comes before the supervisor's loop, and after."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from datetime import datetime
 
 from ticketd.errors import TicketdError
 from ticketd.ops import repositories, roles
 from ticketd.protocol.runs.dependencies import Node
-from ticketd.store import supervisors
+from ticketd.store import nights, supervisors
 from ticketd.store.git import libgit2
 from ticketd.store.home.home import Home
 from ticketd.supervisor import own_daemon, preflight, tidying
@@ -26,13 +25,14 @@ _OPEN_FILES = 8192
 def work(
     home: Home,
     options: Options,
-    arguments: Sequence[str],
     say: Say,
     show: Show,
     on_begin: Callable[[Supervisor], None],
 ) -> Outcome:
-    """`arguments` is the command line without IDs. `on_begin` gets the way to stop."""
+    """`on_begin` gets the way to stop."""
     roles.refuse_worker(home, "run a queue")
+    if options.record.spent:
+        return Outcome([], [], options.record.spent, options.record.spent)
     preflight.require_usable(options)
     libgit2.switch_on()
     repositories.note(home)
@@ -42,16 +42,19 @@ def work(
     preflight.settle_confinement(night)
     supervisor = Supervisor(night, show)
     on_begin(supervisor)
+    is_first = not supervisors.any_running(home)
     with ExitStack() as stack:
         presence = supervisors.announce(home)
         if presence:
             stack.enter_context(presence)
-        stack.enter_context(awake.kept_awake())
+        if not stack.enter_context(awake.kept_awake()):
+            night.warn("", awake.NOT_OFFERED)
         with suppress(Interrupted), _stopped_on_time(supervisor):
             preflight.look_around(night)
-            if preflight.needs_trial(night, arguments):
+            if preflight.needs_trial(night):
                 preflight.try_on_base(night)
-        _note_the_start(night, supervisor.started, arguments)
+        if is_first:
+            nights.save(home, options.record)
         _tidy(night)
         stack.enter_context(own_daemon.kept_running(night))
         outcome = supervisor.run()
@@ -84,26 +87,6 @@ def exit_code(outcome: Outcome) -> int:
     if not held_back and all(Node.of(each.order).released for each in outcome.entries):
         return 0
     return 5
-
-
-def _note_the_start(night: Night, now: datetime, arguments: Sequence[str]) -> None:
-    this = supervisors.LastWork(
-        now.isoformat(),
-        list(night.options.orders),
-        list(arguments),
-        part_of_queue=_is_part_of_queue(night),
-    )
-    supervisors.remember(night.home, this)
-
-
-def _is_part_of_queue(night: Night) -> bool:
-    """Naming an order to go on with it, as after `stop`, does not drop the others."""
-    named, before = night.options.orders, supervisors.last_work(night.home)
-    if not named or before is None or before.queue:
-        return False
-    entries = Queue(night.home).scan(night.home).entries
-    begun = {entry.order.id for entry in entries if entry.order.supervised}
-    return begun.issuperset(named)
 
 
 def _tidy(night: Night) -> None:

@@ -19,9 +19,9 @@ from ticketd.protocol.model import Order, Status
 from ticketd.protocol.runs import scheduling, supervision
 from ticketd.protocol.runs.scheduling import Case, Next, Rules, Step
 from ticketd.protocol.runs.supervision import Ending
-from ticketd.protocol.text import aware
 from ticketd.supervisor import claim, progress, queue, rest, stale, steps
 from ticketd.supervisor.alarms import Alarms
+from ticketd.supervisor.budget import Budget
 from ticketd.supervisor.crew import Crew
 from ticketd.supervisor.night import Night
 from ticketd.supervisor.queue import Entry, Queue, Snapshot
@@ -47,6 +47,7 @@ class Outcome(Struct, frozen=True):
     entries: list[Entry]  # The orders of this night's queue, as they ended.
     lines: list[progress.Line]
     stopped: str | None  # Why, if it was stopped with work left.
+    spent: str = ""  # The limit that the night has reached.
 
 
 class Supervisor:
@@ -60,9 +61,11 @@ class Supervisor:
         self._give_up_at: float | None = None
         self._queue = Queue(night.home)
         self._crew = Crew(night)
+        self._budget = Budget(night, self._crew)
+        self._spent = ""
         self._tasks = Tasks(night.wake.set)
         self._tower = Tower(night)
-        self._handed_over = set(night.options.orders)
+        self._handed_over = set(night.options.handed_over)
         self._entries: dict[str, Entry] = {}  # Every order that has been in the queue.
         self._steps: dict[str, Next] = {}
         self._with_others: set[str] = set()  # Those that another `work` here has.
@@ -101,7 +104,8 @@ class Supervisor:
             self._alarms.say("", f"warning: the orders cannot be read: {error}")
         self._name_the_left_out()
         self._apply_limits()
-        self._steps = {each.case.order.id: each for each in self._plan()}
+        steps_due = self._budget.share_out(self._plan())
+        self._steps = {each.case.order.id: each for each in steps_due}
         for order_id, planned in self._steps.items():
             self._carry_out(self._entries[order_id], planned)
         tonight = [self._entries[order_id] for order_id in self._steps]
@@ -131,20 +135,14 @@ class Supervisor:
     def _apply_limits(self) -> None:
         options = self.night.options
         if options.stop_at and self.night.home.clock() >= options.stop_at:
-            self.stop("its time is up")
-        if options.budget_usd is not None and self._spent() >= options.budget_usd:
-            self.stop(f"the budget of ${options.budget_usd:g} is spent", True)
+            self._spent = self._spent or "its time is up"
+            self.stop(self._spent)
+        self._budget.count(self.snapshot)
+        if self._budget.is_spent:
+            self._spent = f"the budget of ${options.budget_usd:g} is spent"
+            self.stop(self._spent, finish_checks=True)
         if self.stopping:
             self._alarms.say("", f"stopping: {self.stopping}")
-
-    def _spent(self) -> float:
-        tonight = [
-            event
-            for entry in self._entries.values()
-            for event in entry.order.events
-            if event.at and aware(event.at, self.started) >= self.started
-        ]
-        return supervision.cost_usd(tonight) or 0
 
     def _plan(self) -> list[Next]:
         options, now = self.night.options, self.night.home.clock()
@@ -349,4 +347,4 @@ class Supervisor:
             if supervision.machine(entry.order) in (None, self.night.machine)
         ]
         self._tower.hand_back(entries)
-        return Outcome(entries, self._lines(), stopped)
+        return Outcome(entries, self._lines(), stopped, self._spent)

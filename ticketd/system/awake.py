@@ -5,6 +5,11 @@ from contextlib import contextmanager
 
 from wakepy import keep
 
+NOT_OFFERED = (
+    "this machine cannot be kept awake, and the night stands still while it sleeps."
+    " If it may sleep, on Linux start with: systemd-inhibit --what=sleep ticketd work"
+)
+
 
 @contextmanager
 def kept_awake() -> Iterator[bool]:

@@ -2,7 +2,7 @@
 
 import shlex
 import signal
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import click
@@ -15,6 +15,7 @@ from ticketd.cli.orders import digest, orders
 from ticketd.ops.home import Home
 from ticketd.ops.sessions import going_on
 from ticketd.overview import digest as digests
+from ticketd.protocol import views
 from ticketd.supervisor import options as work_options
 from ticketd.supervisor import preflight, run
 from ticketd.supervisor import stop as stopping
@@ -25,7 +26,7 @@ from ticketd.supervisor.supervisor import Outcome, Supervisor
 _SETTINGS = {"seconds": "for", "order_minutes": "orderMinutes"}
 
 
-@click.command(cls=WithCommand, usage="[ID...] [OPTIONS] -- COMMAND...")
+@click.command(cls=WithCommand, usage="[ID...] [OPTIONS] [-- COMMAND...]")
 @click.argument("order_ids", metavar="ID", nargs=-1, shell_complete=order_ids)
 @click.option("--jobs", metavar="N", type=int, help="Workers at once. [default: 2]")
 @click.option(
@@ -45,9 +46,13 @@ _SETTINGS = {"seconds": "for", "order_minutes": "orderMinutes"}
 @click.option("--advise", is_flag=True, default=None, help="The Tower only recommends.")
 @click.option("--until", metavar="HH:MM", help="Stop at this time of day.")
 @click.option("--for", "seconds", metavar="SECONDS", help="Stop after this long.")
-@click.option("--budget", metavar="USD", help="Stop when this much is spent.")
 @click.option(
-    "--order-minutes", metavar="N", help="The longest that one order may run."
+    "--budget", metavar="USD", help="Stop when the night has spent this much."
+)
+@click.option(
+    "--order-minutes",
+    metavar="N",
+    help="The longest that one order may run. [default: 120]",
 )
 @click.option("--follow", is_flag=True, default=None, help="Stay for new orders.")
 @click.option(
@@ -65,11 +70,14 @@ def work(order_ids: Sequence[str], dry_run: bool, as_json: bool, **flags: Any) -
     is parked, and resumed by the answer. One that crashes is started again. The result
     of an order is the branch work/ID and a report. At the end it prints the digest.
 
+    With no command, it goes on with the latest night, under what is left of its limits.
+
     Exit code 0: all are DONE. 4: stopped with work left. 5: some are not DONE.
 
     \b
     Example:
       ticketd work --jobs 4 --check "make test" --until 07:00 -- claude
+      ticketd work
     """
     home = current_home()
     command = click.get_current_context().meta["command"]
@@ -78,23 +86,10 @@ def work(order_ids: Sequence[str], dry_run: bool, as_json: bool, **flags: Any) -
     if dry_run:
         _show_plan(home, options, as_json)
         return 0
-    arguments = [*_repeatable(flags), "--", *command]
     with View(home, quiet_stdout=as_json) as view:
-        outcome = run.work(
-            home, options, arguments, view.say, view.show, _stop_on_signals
-        )
-    _report(home, outcome, as_json)
+        outcome = run.work(home, options, view.say, view.show, _stop_on_signals)
+    _report(home, options, outcome, as_json)
     return run.exit_code(outcome)
-
-
-def _repeatable(flags: Mapping[str, Any]) -> Iterator[str]:
-    """The options for a hint that goes on later. When to stop is left out."""
-    for name, value in flags.items():
-        if value is None or name in ("until", "seconds"):
-            continue
-        yield "--" + name.replace("_", "-")
-        if value is not True:
-            yield str(value)
 
 
 def _stop_on_signals(supervisor: Supervisor) -> None:
@@ -107,14 +102,16 @@ def _stop_on_signals(supervisor: Supervisor) -> None:
         signal.signal(number, lambda *_: None)
 
 
-def _report(home: Home, outcome: Outcome, as_json: bool) -> None:
+def _report(home: Home, options: Options, outcome: Outcome, as_json: bool) -> None:
     """With `--json`, the digest is all that goes to stdout."""
-    found = digests.close(home.refreshed(), work_left=bool(outcome.stopped))
+    found = digests.close(home.refreshed(), bool(outcome.stopped), outcome.spent)
     if outcome.lines:
         digests.send_notice(home.refreshed(), found, outcome.stopped)
     remark = ""
     if outcome.stopped:
         remark = f"Stopped with work left: {outcome.stopped}."
+        if outcome.spent:
+            remark += f" For a new night, run: {options.record.anew()}"
     elif not outcome.lines:
         remark = 'No order is queued. To write one, run: ticketd new "TITLE"'
     if remark:
@@ -137,12 +134,16 @@ def _show_plan(home: Home, options: Options, as_json: bool) -> None:
         "check": shlex.join(options.check) or None,
         "tower": options.tower
         and shlex.join([options.tower.program, *options.tower.words]),
+        "order_minutes": options.order_time.total_seconds() / 60,
+        "until": views.time(options.stop_at),
+        "budget_usd": options.budget_usd,
     }
     if as_json:
         output.json({**facts, "orders": [each.to_json() for each in queue]})
         return
     for name, value in facts.items():
-        output.say(f"{name:12} {value or 'none'}")
+        shown = f"{value:g}" if isinstance(value, float) else value or "none"
+        output.say(f"{name.replace('_', ' '):13} {shown}")
     output.say()
     for each in queue:
         remark = ""

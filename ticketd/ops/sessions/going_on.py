@@ -2,7 +2,7 @@
 
 from ticketd.protocol.model import Order, Status
 from ticketd.protocol.runs import supervision
-from ticketd.store import run_locks, supervisors
+from ticketd.store import nights, run_locks, supervisors
 from ticketd.store.git import worktrees
 from ticketd.store.home.home import Home
 from ticketd.store.orders import OrderFile
@@ -11,15 +11,14 @@ from ticketd.store.orders import OrderFile
 def command(home: Home, order: Order) -> str:
     if not order.supervised:
         return run_command(order.id, worktrees.find(home, order.id) is not None)
-    last = supervisors.last_work(home)
+    last = nights.latest(home)
     if last is None:
         return f"ticketd work {order.id} -- AGENT"
-    if order.id in last.queue:
-        return last.command(last.queue)
     elsewhere = supervision.machine(order) != supervisors.machine(home)
-    if last.queue or elsewhere or order.status == Status.PAUSED:
-        return last.command([order.id])
-    return last.command([])
+    left_out = bool(last.queue) and order.id not in last.queue
+    if left_out or elsewhere or order.status == Status.PAUSED:
+        return last.hint(home.clock(), [order.id])
+    return last.hint(home.clock())
 
 
 def run_command(order_id: str, in_worktree: bool = False) -> str:
