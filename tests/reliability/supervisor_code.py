@@ -18,6 +18,8 @@ class Code:
         self._home = SimpleNamespace(settings=SimpleNamespace(text=lambda _: machine))
         self.history = {BASE: {BASE}}  # Each commit, with all that it has.
         self.of_orders = {}
+        self.tips = {}
+        self.marks = {}
 
     def ledger(self, orders):
         def needs(order):

@@ -82,7 +82,7 @@ TABLE = (
         ResultState.STALE,
     ),
     Rule(
-        "Its tip has not been through the check and `ticketd/next`",
+        "Its tip has not been through `ticketd/next` and the check",
         lambda facts: facts.unchecked,
         ResultState.UNCHECKED,
     ),
