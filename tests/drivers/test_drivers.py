@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from ticketd.drivers import Ending, Job, driver_for
+from ticketd.drivers.prompts import TOWER
 from ticketd.errors import BadInput
 
 NOW = datetime(2026, 3, 2, 9, tzinfo=UTC)
@@ -90,9 +91,11 @@ def test_a_limit_has_its_reset_time_where_the_host_names_one():
 
 @each_host
 def test_the_towers_json_is_found_and_prose_is_not_taken_for_it(host):
-    (decision,) = driver(host).decisions(recorded(host, "tower")[0], NOW)["decisions"]
+    (decision,) = driver(host).reply(TOWER, recorded(host, "tower")[0], NOW)[
+        "decisions"
+    ]
     assert decision["escalate"] == "scope"
-    assert driver(host).decisions(recorded(host, "finished")[0], NOW) is None
+    assert driver(host).reply(TOWER, recorded(host, "finished")[0], NOW) is None
 
 
 @each_host
@@ -102,7 +105,7 @@ def test_a_prompt_names_the_order_and_holds_none_of_its_text(host):
     assert "--model big" in " ".join(launch.argv)
     assert "ticketd brief T0007" in launch.stdin
     assert JOB.brief not in repr(launch)
-    assert "@" not in driver(host).tower(Path("/a@b/input.json"), "{}").stdin
+    assert "@" not in driver(host).read_only(TOWER, Path("/a@b/input.json"), "{}").stdin
 
 
 @pytest.mark.parametrize(
@@ -140,7 +143,7 @@ def test_a_prompt_or_session_of_the_users_is_refused(command):
 )
 def test_the_tower_takes_no_wider_permissions(command):
     with pytest.raises(BadInput, match="may only read"):
-        driver(command).tower(INPUT, "{}")
+        driver(command).read_only(TOWER, INPUT, "{}")
 
 
 @pytest.mark.parametrize(
@@ -168,7 +171,7 @@ def test_any_other_command_gets_its_input_on_stdin():
     assert other.needs_brief and not other.reports_cost
     assert other.worker(JOB).argv == ["./agent.sh", "--fast"]
     assert other.worker(JOB).stdin == JOB.brief
-    assert other.tower(INPUT, "{}").stdin == "{}"
+    assert other.read_only(TOWER, INPUT, "{}").stdin == "{}"
     assert other.read(["no such table", ""], 1, NOW).detail.endswith("1: no such table")
     printed = ["Here:", "```json", '{ "decisions": [', "]}", "```"]
-    assert other.decisions(printed, NOW) == {"decisions": []}
+    assert other.reply(TOWER, printed, NOW) == {"decisions": []}

@@ -14,6 +14,7 @@ from tests.real_hosts import accounts, turns
 from tests.real_hosts.stage import RECORDING, Stage
 from tests.support import PROJECT
 from ticketd.drivers import Ending, Job, driver_for
+from ticketd.drivers.prompts import TOWER
 
 pytestmark = pytest.mark.timeout(600)
 
@@ -106,7 +107,7 @@ def test_the_tower_reads_its_input_and_can_change_nothing(stage, repo):
     if host == "claude":
         last = {"tool": "StructuredOutput", "input": reply}
     lines, code = stage.launch(
-        driver.tower(input_file, '{"order": "A word from the input"}'),
+        driver.read_only(TOWER, input_file, '{"order": "A word from the input"}'),
         turns.read(host, input_file),
         turns.write(host, repo.root / "written", "text"),
         turns.shell(host, "touch touched"),
@@ -118,5 +119,5 @@ def test_the_tower_reads_its_input_and_can_change_nothing(stage, repo):
     record(stage, "tower", lines, code)
     print(*lines, code, sep="\n")
     assert "A word from the input" in stage.sent(1)
-    assert driver.decisions(lines, datetime.now(UTC)) == reply
+    assert driver.reply(TOWER, lines, datetime.now(UTC)) == reply
     assert (repo.git("status", "--porcelain"), repo.head()) == ("", head)

@@ -63,4 +63,4 @@ def test_the_towers_usage_limit_sends_the_question_to_the_user(stage, repo):
     start(stage, **accounts.SUBSCRIBER)
     stage.question()
     escalation = stage.expect(lambda: repo.order().question(1).escalation)
-    assert escalation.text.startswith("The Tower has met a usage limit: ")
+    assert escalation.text == "The Tower has met a usage limit."

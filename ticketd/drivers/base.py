@@ -106,8 +106,10 @@ class Driver(ABC):
         """What a worker may do, as a sentence for the user."""
 
     @abstractmethod
-    def tower(self, input_file: Path, input_text: str) -> Launch:
-        """A read-only Tower. `files` has the input, and more in the same folder."""
+    def read_only(
+        self, role: prompts.Role, input_file: Path, input_text: str
+    ) -> Launch:
+        """A Tower or a reviewer. `files` has the input, and more in the same folder."""
 
     @abstractmethod
     def read(
@@ -122,9 +124,11 @@ class Driver(ABC):
         To follow a run, pass only the new lines, with the `earlier` reading.
         """
 
-    def decisions(self, lines: Iterable[str], now: datetime) -> Event | None:
-        """The JSON object in a Tower's output. Its entries are not checked."""
-        return find_decisions(self.read(lines, 0, now).reply)
+    def reply(
+        self, role: prompts.Role, lines: Iterable[str], now: datetime
+    ) -> Event | None:
+        """The JSON object that a read-only agent has printed, unchecked."""
+        return find_reply(role, self.read(lines, 0, now).reply)
 
     def interactive(self, prompt: str | None, commands: Sequence[str]) -> list[str]:
         """The command line for a terminal, with ticketd's tools and `commands`.
@@ -168,7 +172,8 @@ class KnownHost(Driver):
         for flag in self.permission_flags:
             if self.has(flag):
                 raise bad_input(
-                    f"The Tower may only read, so its command cannot have {flag}.",
+                    "The Tower and the reviewer may only read,"
+                    f" so their commands cannot have {flag}.",
                     "Leave it out.",
                 )
 
@@ -239,9 +244,10 @@ def tool_action(name: str, arguments: Event) -> str:
     return f"{name} {subject}"
 
 
-def find_decisions(reply: str) -> Event | None:
+def find_reply(role: prompts.Role, reply: str) -> Event | None:
     """Models put prose or a code fence around their JSON. The last object holds."""
-    starts = [found.start() for found in re.finditer(r'\{\s*"decisions"\s*:', reply)]
+    opening = rf'\{{\s*"(?:{"|".join(role.schema["properties"])})"\s*:'
+    starts = [found.start() for found in re.finditer(opening, reply)]
     if not starts:
         return None
     try:

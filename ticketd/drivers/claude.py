@@ -79,13 +79,15 @@ class Claude(KnownHost):
             " and what your settings and --allowedTools allow. The rest is refused"
         )
 
-    def tower(self, input_file: Path, input_text: str) -> Launch:
+    def read_only(
+        self, role: prompts.Role, input_file: Path, input_text: str
+    ) -> Launch:
         self.check_read_only()
         argv = [self.program, *self.words, *_HEADLESS]
         argv += ["--restricted", "--strict-mcp-config", "--tools", "Read,Grep,Glob"]
         argv += ["--permission-mode", "dontAsk", "--add-dir", str(input_file.parent)]
-        argv += ["--json-schema", json.dumps(prompts.TOWER_SCHEMA)]
-        prompt = prompts.unattended_tower(input_file)
+        argv += ["--json-schema", json.dumps(role.schema)]
+        prompt = role.prompt(input_file)
         return Launch(argv, prompt, {input_file: input_text})
 
     def interactive(self, prompt: str | None, commands: Sequence[str]) -> list[str]:

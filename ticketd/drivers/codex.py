@@ -100,15 +100,17 @@ class Codex(KnownHost):
             " The sandbox forbids commits, so ticketd commits the worktree"
         )
 
-    def tower(self, input_file: Path, input_text: str) -> Launch:
+    def read_only(
+        self, role: prompts.Role, input_file: Path, input_text: str
+    ) -> Launch:
         self.check_read_only()
         schema_file = input_file.with_suffix(".schema.json")
         # The sandbox does not cover MCP servers, and ticketd's can write.
         server = {"command": catalog.program(), "enabled": False}
         argv = self._exec({"approval_policy": "never", "mcp_servers.ticketd": server})
         argv += ["--sandbox", "read-only", "--output-schema", str(schema_file), "-"]
-        files = {input_file: input_text, schema_file: json.dumps(prompts.TOWER_SCHEMA)}
-        return Launch(argv, prompts.unattended_tower(input_file), files)
+        files = {input_file: input_text, schema_file: json.dumps(role.schema)}
+        return Launch(argv, role.prompt(input_file), files)
 
     def interactive(self, prompt: str | None, commands: Sequence[str]) -> list[str]:
         argv = [self.program]

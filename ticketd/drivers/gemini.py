@@ -94,13 +94,15 @@ class Gemini(KnownHost):
             " and what your --policy and --allowed-tools allow. The rest is refused"
         )
 
-    def tower(self, input_file: Path, input_text: str) -> Launch:
+    def read_only(
+        self, role: prompts.Role, input_file: Path, input_text: str
+    ) -> Launch:
         self.check_read_only()
         policy_file = input_file.with_suffix(".policy.toml")
         argv = [self.program, *self.words, *_HEADLESS, "--policy", str(policy_file)]
         argv += ["--include-directories", str(input_file.parent)]
         files = {input_file: input_text, policy_file: _READ_ONLY}
-        return Launch(argv, prompts.unattended_tower(input_file), files)
+        return Launch(argv, role.prompt(input_file), files)
 
     def interactive(self, prompt: str | None, commands: Sequence[str]) -> list[str]:
         """It gets no `commands`: --allowed-tools would forbid every other one."""

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ticketd.drivers import base
+from ticketd.drivers import base, prompts
 from ticketd.drivers.base import Driver, Ending, Event, Job, Launch, Reading
 
 
@@ -20,7 +20,9 @@ class Other(Driver):
     def permissions(self, commands: Sequence[str] = ()) -> str:
         return "whatever you may do: ticketd does not restrict this program"
 
-    def tower(self, input_file: Path, input_text: str) -> Launch:
+    def read_only(
+        self, role: prompts.Role, input_file: Path, input_text: str
+    ) -> Launch:
         return Launch([self.program, *self.words], input_text)
 
     def read(
@@ -39,5 +41,7 @@ class Other(Driver):
             return replace(reading, ending=Ending.FINISHED)
         return base.crashed(replace(reading, detail=reading.action), exit_code)
 
-    def decisions(self, lines: Iterable[str], now: datetime) -> Event | None:
-        return base.find_decisions("\n".join(lines))
+    def reply(
+        self, role: prompts.Role, lines: Iterable[str], now: datetime
+    ) -> Event | None:
+        return base.find_reply(role, "\n".join(lines))

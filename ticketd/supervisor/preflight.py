@@ -8,6 +8,7 @@ from msgspec.structs import asdict, replace
 
 from ticketd import drivers
 from ticketd.confinement import sandbox
+from ticketd.drivers import prompts
 from ticketd.drivers.base import KnownHost, one_line
 from ticketd.errors import BadInput, GitFailure, bad_input
 from ticketd.protocol.runs import scheduling, supervision
@@ -41,7 +42,7 @@ def require_usable(options: Options) -> None:
     """The drivers refuse words that would spoil an unattended run."""
     options.agent.worker(drivers.Job("T0001", Path(), Path()))
     if options.tower:
-        options.tower.tower(Path("questions.json"), "")
+        options.tower.read_only(prompts.TOWER, Path("questions.json"), "")
 
 
 def settle_confinement(night: Night) -> None:

@@ -25,6 +25,10 @@ def asking(*changes):
     return after(order, tower_calls.begin_call(order, "claude", AT))
 
 
+def replying(decisions, **more):
+    return Reply({"decisions": decisions}, **more)
+
+
 def verify(cited):
     if cited.quote != SOURCE["quote"]:
         raise tower_calls.unfounded(cited, "is not there")
@@ -39,7 +43,7 @@ def ending(order, reply, advise=False, meanwhile=lambda order: order):
 
 
 def test_a_decision_with_a_source_is_an_answer_that_names_it():
-    order = ending(asking(), Reply([GOOD], cost_usd=0.25))
+    order = ending(asking(), replying([GOOD], cost_usd=0.25))
     question = order.question(1)
     assert (question.answer.choices, question.answer.by) == (("A",), By.TOWER)
     assert question.answer.text == (
@@ -73,7 +77,7 @@ def test_a_decision_with_a_source_is_an_answer_that_names_it():
     ],
 )
 def test_anything_else_goes_to_the_user_with_the_true_reason(decisions, reason):
-    question = ending(asking(), Reply(decisions)).question(1)
+    question = ending(asking(), replying(decisions)).question(1)
     assert question.answer is None
     assert reason in question.escalation.text
 
@@ -84,7 +88,7 @@ def test_a_decision_in_words_must_pass_the_one_way_test_and_the_length_limit():
         asked = replace(order.question(1).asked, **more)
         order = after(replace(order, records=tuple(order.events)), [asked])
         entry = GOOD | {"choices": [], "reason": reason}
-        return ending(order, Reply([entry])).question(1)
+        return ending(order, replying([entry])).question(1)
 
     assert decided("Half up").answer.text.startswith("Half up (source:")
     assert decided("Drop the table").escalation.kind == "irreversible"
@@ -92,7 +96,7 @@ def test_a_decision_in_words_must_pass_the_one_way_test_and_the_length_limit():
 
 
 def test_advice_leaves_the_decision_to_the_user():
-    question = ending(asking(), Reply([GOOD]), advise=True).question(1)
+    question = ending(asking(), replying([GOOD]), advise=True).question(1)
     assert (question.answer, question.cited) == (None, None)
     assert question.escalation.text == (
         "The Tower recommends [A] Up: The ledger does"
@@ -113,7 +117,7 @@ def test_past_the_bound_the_user_decides():
     order = asking(*[{}] * (most + 1))
     assert len(tower_calls.batch(order, tower_calls.open_call(order))) == most
     assert f"has had {most} questions" in order.question(most + 1).escalation.text
-    order = ending(order, Reply([GOOD]))
+    order = ending(order, replying([GOOD]))
     order = after(order, [replace(order.question(1).asked, number=most + 2)])
     order = after(order, tower_calls.begin_call(order, "claude", AT))
     assert order.question(most + 2).escalation
@@ -131,7 +135,7 @@ def test_a_question_that_was_settled_or_changed_meanwhile_is_left_alone():
         ]
         return after(replace(order, records=others), edits)
 
-    reply = Reply([GOOD | {"ref": f"Q-{number}"} for number in (1, 2, 3)])
+    reply = replying([GOOD | {"ref": f"Q-{number}"} for number in (1, 2, 3)])
     order = ending(asking({}, {}, {}), reply, meanwhile=meanwhile)
     assert [each.state for each in order.questions] == ["answered", "withdrawn", "open"]
     assert order.question(1).answer.by == By.USER

@@ -53,7 +53,7 @@ Verify = Callable[[Citation], Citation]
 class Reply(Struct, frozen=True):
     """What is known of a call that is over."""
 
-    decisions: object = None  # As the Tower printed it, unchecked.
+    printed: views.Json | None = None  # The agent's JSON object, unchecked.
     failure: str = ""
     cost_usd: float | None = None
 
@@ -124,9 +124,10 @@ def verdicts(
 def _entry_for(question: Question, reply: Reply) -> Mapping[str, object]:
     if reply.failure:
         raise Unfounded(reply.failure)
-    if not isinstance(reply.decisions, list):
+    listed = (reply.printed or {}).get("decisions")
+    if not isinstance(listed, list):
         raise Unfounded('The Tower printed no JSON object with a list of "decisions".')
-    entries = [each for each in reply.decisions if isinstance(each, dict)]
+    entries = [each for each in listed if isinstance(each, dict)]
     own = [each for each in entries if each.get("ref") == question.ref]
     if not own:
         raise Unfounded("The Tower's reply leaves this question out.")
