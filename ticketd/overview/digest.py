@@ -22,9 +22,10 @@ from ticketd.overview.recaps import Recap
 from ticketd.overview.stalls import Stall
 from ticketd.protocol import views
 from ticketd.protocol.model import By, Order, Question, Status
-from ticketd.protocol.runs import supervision
+from ticketd.protocol.runs import spending
 from ticketd.protocol.runs.accounting import Activity
 from ticketd.protocol.runs.results import ResultState
+from ticketd.protocol.runs.spending import Spending
 from ticketd.protocol.text import aware
 from ticketd.store import nights, supervisors
 from ticketd.store.home.home import Home
@@ -108,11 +109,12 @@ class Digest(Struct, frozen=True):
         return [each for each in self.finished if each.verdict == ResultState.STALE]
 
     @property
-    def cost_usd(self) -> float | None:
-        """What was spent in the period."""
-        events = [event for each in self.orders for event in each.order.events]
-        recent = [each for each in events if _is_since(each.at, self.since)]
-        return supervision.cost_usd(recent)
+    def spent(self) -> Spending:
+        """By the runs that have ended in the period."""
+        runs = (run for each in self.orders for run in spending.runs(each.order))
+        return spending.of(
+            run for run in runs if run.ended and _is_since(run.ended.at, self.since)
+        )
 
     @property
     def is_empty(self) -> bool:
@@ -121,7 +123,7 @@ class Digest(Struct, frozen=True):
     def to_json(self) -> views.Json:
         return {
             "since": views.time(self.since),
-            "cost_usd": self.cost_usd,
+            **self.spent.to_json(),
             "orders": [each.to_json() for each in self.orders],
             "waiting": [each.to_json() for each in self.waiting],
             "stalled": [each.to_json() for each in self.stalled],

@@ -11,8 +11,9 @@ from ticketd.overview.accounts import NOTHING, Account, Accounts
 from ticketd.protocol import views
 from ticketd.protocol.model import SUCCEEDED, Event, Order, Status
 from ticketd.protocol.moves import reports
-from ticketd.protocol.runs import results, supervision
+from ticketd.protocol.runs import results, spending, supervision
 from ticketd.protocol.runs.results import Result, ResultState
+from ticketd.protocol.runs.spending import Spending
 from ticketd.store.git import worktrees
 from ticketd.store.git.commits import Size
 from ticketd.store.orders import Row
@@ -60,8 +61,8 @@ class Recap(Struct, frozen=True):
         return supervision.runs(self.order.events)
 
     @property
-    def cost_usd(self) -> float | None:
-        return supervision.cost_usd(self.order.events)
+    def spent(self) -> Spending:
+        return spending.of(spending.runs(self.order))
 
     @property
     def warnings(self) -> list[str]:
@@ -101,7 +102,7 @@ class Recap(Struct, frozen=True):
             "branch": self.branch,
             "size": self.size and to_builtins(self.size),
             "runs": self.runs,
-            "cost_usd": self.cost_usd,
+            **self.spent.to_json(),
             "check": self.check and self.check.value,
             "report": self.report,
             "refused": self.refused,

@@ -28,11 +28,12 @@ class Budget:
 
     @property
     def left(self) -> float:
-        return (self._night.options.budget_usd or 0) - sum(self._spent.values())
+        spent = round(sum(self._spent.values()), 6)
+        return (self._night.options.budget_usd or 0) - spent
 
     @property
     def is_spent(self) -> bool:
-        return self._night.options.budget_usd is not None and self.left < _LEAST_CAP
+        return self._night.options.budget_usd is not None and self.left <= 0
 
     def count(self, snapshot: Snapshot) -> None:
         night, since = self._night, self._night.options.record.started
@@ -83,8 +84,8 @@ class Budget:
         for each in planned:
             order_id = each.case.order.id
             is_new = each.step == Step.START and order_id not in held
-            if is_new and free >= _LEAST_CAP:
-                caps[order_id] = share
+            if is_new and (free >= _LEAST_CAP or not (caps or self._held)):
+                caps[order_id] = min(share, free)
                 free -= share
             elif is_new:
                 why = "what is left of the budget is held for the workers that run"

@@ -16,6 +16,7 @@ from ticketd.ops.home import Home, system_clock
 from ticketd.ops.reading.log import parse_since
 from ticketd.overview import digest as digests
 from ticketd.overview.digest import Digest
+from ticketd.protocol.runs import spending
 from ticketd.protocol.views import Json
 
 _PIPE_WIDTH = 100
@@ -116,10 +117,9 @@ def _united(found: list[tuple[Home, Digest]]) -> Json:
         for name in _LISTS:
             united[name] += [_for_anywhere(home, entry) for entry in whole[name]]
     earliest = min((each.since for _, each in found), default=None)
-    costs = [each.cost_usd for _, each in found if each.cost_usd is not None]
     return {
         "since": earliest and earliest.isoformat(timespec="seconds"),
-        "cost_usd": round(sum(costs), 4) if costs else None,
+        **spending.total(each.spent for _, each in found).to_json(),
         **united,
     }
 

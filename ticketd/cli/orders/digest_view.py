@@ -12,6 +12,7 @@ from ticketd.overview.recaps import Recap, opening
 from ticketd.overview.stalls import Stall
 from ticketd.protocol import views
 from ticketd.protocol.model import By, Status
+from ticketd.protocol.runs.spending import Spending
 from ticketd.protocol.text import aware, printable
 
 SCREEN_ROWS = 50
@@ -133,8 +134,7 @@ class _Page(Struct, frozen=True):
             "left": len(found.left),
         }
         parts = [f"{count} {name}" for name, count in counts.items() if count]
-        if found.cost_usd is not None:
-            parts.append(f"${found.cost_usd:.2f}")
+        parts += _spending(found.spent)
         return f"{period}: {', '.join(parts) or 'nothing is finished yet'}"
 
     # Pieces
@@ -296,14 +296,21 @@ class _Page(Struct, frozen=True):
         return " ".join(cell.rjust(width) for cell, width in cells if cell or width)
 
     def _facts(self, recap: Recap) -> list[str]:
-        size = files = cost = ""
+        size = files = tokens = ""
         if recap.size and recap.size.files:
             size = f"+{recap.size.added} -{recap.size.removed}"
             if not self.tight:
                 files = _plural(recap.size.files, "file")
-        if recap.cost_usd is not None:
-            cost = f"${recap.cost_usd:.2f}"
-        return [recap.branch or "", files, size, _verdict(recap), cost]
+        if recap.spent.tokens and not self.tight:
+            tokens = f"{recap.spent.tokens} tok"
+        return [
+            recap.branch or "",
+            files,
+            size,
+            _verdict(recap),
+            tokens,
+            recap.spent.price,
+        ]
 
     # What is left
 
@@ -331,6 +338,15 @@ class _Page(Struct, frozen=True):
             yield printable(
                 self.hint(f"No supervisor is running. To go on: {self.found.go_on}")
             )
+
+
+def _spending(spent: Spending) -> Iterator[str]:
+    if spent.tokens:
+        yield f"{spent.tokens} tokens"
+    if spent.usd is not None:
+        yield spent.price
+    elif spent.unpriced:
+        yield "cost unknown"
 
 
 def _verdict(recap: Recap) -> str:

@@ -80,13 +80,17 @@ def runs(order: Order) -> Iterator[Run]:
 
 
 def of(some: Iterable[Run]) -> Spending:
-    ends = [run.ended for run in some if run.ended]
+    return total(_stated(run.ended) for run in some if run.ended)
+
+
+def total(some: Iterable[Spending]) -> Spending:
+    parts = list(some)
     return Spending(
-        _sum(ends, "usd"),
-        _sum(ends, "tokens_in"),
-        _sum(ends, "tokens_out"),
-        unpriced=sum(amount(each, "usd") is None for each in ends),
-        estimated=any(each.fact("estimated") for each in ends),
+        _sum(each.usd for each in parts),
+        _sum(each.tokens_in for each in parts),
+        _sum(each.tokens_out for each in parts),
+        sum(each.unpriced for each in parts),
+        any(each.estimated for each in parts),
     )
 
 
@@ -95,7 +99,12 @@ def amount(event: Event, fact: str) -> float | None:
     return float(written) if re.fullmatch(r"\d{1,15}(\.\d+)?", written) else None
 
 
-def _sum(events: Iterable[Event], fact: str) -> float | None:
-    amounts = (amount(event, fact) for event in events)
+def _stated(ended: Event) -> Spending:
+    usd = amount(ended, "usd")
+    tokens = amount(ended, "tokens_in"), amount(ended, "tokens_out")
+    return Spending(usd, *tokens, int(usd is None), bool(ended.fact("estimated")))
+
+
+def _sum(amounts: Iterable[float | None]) -> float | None:
     known = [each for each in amounts if each is not None]
     return round(sum(known), 4) if known else None

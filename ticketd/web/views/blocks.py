@@ -11,6 +11,7 @@ from ticketd.overview.recaps import Size
 from ticketd.protocol.chain import Stage
 from ticketd.protocol.messages import Incoming
 from ticketd.protocol.model import Answer, Chain, Question, Verdict
+from ticketd.protocol.runs.spending import Spending
 
 _SCALE_LABEL_CHARS = 3
 _SCALE_OPTIONS = 11
@@ -102,7 +103,7 @@ class Summary(Block, frozen=True):
     period: str
     periods: tuple[str, ...]
     counts: tuple[tuple[str, int], ...]  # By the key of each section.
-    cost_usd: float | None
+    spent: Spending
     command: str | None  # It starts the supervisor again.
 
 
@@ -121,7 +122,7 @@ class Entry(Block, frozen=True):
     branch: str | None = None
     size: Size | None = None
     check: str | None = None
-    cost_usd: float | None = None
+    spent: Spending | None = None
     refused: tuple[str, ...] = ()
     output: str = ""
 

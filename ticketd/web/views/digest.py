@@ -50,7 +50,7 @@ def blocks(scene: Scene, wish: Wish) -> list[Block]:
         period,
         ("", *_PERIODS),
         counts,
-        found.cost_usd,
+        found.spent,
         found.go_on,
     )
     return [

@@ -47,7 +47,7 @@ def of_result(scene: Scene, recap: Recap, wish: Wish) -> Entry:
         size=recap.size,
         check=recap.verdict,
         why=" · ".join(recap.remarks),
-        cost_usd=recap.cost_usd,
+        spent=recap.spent,
     )
     return _with_form(entry, scene, recap.row, wish)
 
