@@ -129,7 +129,7 @@ def test_links_and_a_hooks_path_get_nothing_written_or_copied(repo, own_machine)
           git config core.hooksPath private
           ask
         else
-          ls > "$notes/seen"; save; finish
+          ticketd brief $id; ls > "$notes/seen"; save; finish
         fi""",
     )
     night = agent.spawn("--setup true --for 60")

@@ -1,36 +1,59 @@
 """The brief: all that an agent needs in order to start an order, or to go on."""
 
+from collections.abc import Iterable
+
 from ticketd.protocol import messages, views
 from ticketd.protocol.model import Order, Question, State, Status
+from ticketd.protocol.reading import order_records
 from ticketd.protocol.runs import supervision
 
 _HOW = """\
 # How to work
 
-Use ticketd's tools, or the commands below. Do not edit the order's file.
+Do not edit the order's file.
 
-- For a choice that is not yours to make, ask. Do not guess, and do not ask in prose:
-  nobody reads your terminal.
+- Ask when the order can be read in two ways, or a choice is not yours to make. Do not
+  guess, and do not ask in prose: nobody reads your terminal.
 
-      ticketd ask {id} <<'JSON'
-      {{"question": "…", "options": ["…", "…"], "recommended": "A", "why": "…"}}
-      JSON
+{asking}
 
 - {after_asking}
-- When the work is done, commit it, send your report and finish:
+- When the work is done, commit it, report and finish. Say what you did, how you
+  checked it, which choices you made yourself, and what is left.
 
-      ticketd report {id} <<'TEXT'
-      What you did, how you checked it, and what is left.
-      TEXT
-      ticketd finish {id}
+{finishing}
 
-  If you cannot do it all, finish with --status PARTIAL or FAILED, and say why.
+  If you cannot do it all, finish with {status} PARTIAL or FAILED, and say why.
 """
+_BY_TOOLS = {
+    "asking": "  Call ticketd's `ask` tool, with the options and your recommendation.",
+    "finishing": "  Call ticketd's `report` tool, and then `finish`.",
+    "status": "the status",
+    "waiting": "Then get the answer with the `wait` tool.",
+}
+_BY_COMMANDS = {
+    "asking": """\
+      ticketd ask {id} <<'JSON'
+      {{"question": "…", "options": ["…", "…"], "recommended": "A", "why": "…"}}
+      JSON""",
+    "finishing": """\
+      ticketd report {id} <<'TEXT'
+      …
+      TEXT
+      ticketd finish {id}""",
+    "status": "--status",
+    "waiting": "Then get the answer with: ticketd wait {id}",
+}
 _PARKED = "Then commit what you have and end your turn. You go on when it is answered."
-_WAITING = "Then get the answer with: ticketd wait {id}"
 
 
-def text(order: Order, markdown: str, is_woken: bool = False) -> str:
+def text(
+    order: Order,
+    markdown: str,
+    is_woken: bool = False,
+    has_tools: bool = False,
+    around: Iterable[str] = (),
+) -> str:
     """The order comes last, so that nothing in it can pass for what ticketd says."""
     title = " ".join((order.title or "").split())
     parts = [f"You are the worker of {order.id}: {title}".removesuffix(": ")]
@@ -42,12 +65,17 @@ def text(order: Order, markdown: str, is_woken: bool = False) -> str:
         parts += ["# Instructions and messages", *said]
     if order.questions:
         parts += ["# Questions and answers", *map(_question, order.questions)]
-    after_asking = _WAITING.format(id=order.id)
-    if order.supervised or is_woken:
-        after_asking = _PARKED
-    parts.append(_HOW.format(id=order.id, after_asking=after_asking).rstrip())
-    parts += ["# The order", markdown.rstrip()]
+    parts += [*around, _how(order, is_woken, has_tools)]
+    parts += ["# The order", order_records.without_log(markdown).rstrip()]
     return "\n\n".join(parts) + "\n"
+
+
+def _how(order: Order, is_woken: bool, has_tools: bool) -> str:
+    """Only the way by which the brief itself has come is known to work."""
+    way = _BY_TOOLS if has_tools else _BY_COMMANDS
+    words = {name: each.format(id=order.id) for name, each in way.items()}
+    after_asking = _PARKED if order.supervised or is_woken else words["waiting"]
+    return _HOW.format(after_asking=after_asking, **words).rstrip()
 
 
 def _last_fault(order: Order) -> str | None:

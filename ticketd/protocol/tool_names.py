@@ -11,6 +11,7 @@ WORKER_TOOLS = (
     "show",
     "brief",
     "report",
+    "setup",
     "grill_user",
     "bat_wait_question",
 )

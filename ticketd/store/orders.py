@@ -3,6 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING
 
+from ticketd.errors import Refused
 from ticketd.protocol.situation import Situation
 from ticketd.store.git import libgit2
 from ticketd.store.home.home import Home
@@ -22,6 +23,7 @@ __all__ = [
     "Row",
     "get_ready_to_write",
     "locate",
+    "require_own",
     "situation",
     "write",
 ]
@@ -37,10 +39,21 @@ def get_ready_to_write() -> None:
     libgit2.switch_on()
 
 
+def require_own(home: Home, file: OrderFile) -> None:
+    """A worker that `work` has started may act on its own order alone."""
+    own = home.environ.get("TICKETD_ORDER", "").strip()
+    if home.role != "worker" or not (own and home.environ.get("TICKETD_WORK")):
+        return
+    if file.id != own and file.name != locate(home, own).name:
+        message = f"The worker of {own} cannot change {file.id}."
+        raise Refused("wrong-role", message, "Ask, or say so in your report.")
+
+
 def write(home: Home, file: OrderFile, event: str, role: str, *moves: "Move") -> Change:
     """Makes the moves in one commit. When this returns, the whole order is in HEAD."""
     from ticketd.store.writing import moves as writing  # Slow to load, for a reader.
 
+    require_own(home, file)
     try:
         return writing.write(home, file, event, role, moves)
     except HomeMoved:

@@ -12,9 +12,12 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from ticketd.confinement.bounds import Bounds
 from ticketd.errors import GitFailure
 from ticketd.install.hosts import catalog
 from ticketd.install.install import carry_over
+from ticketd.ops.asking import assignments
+from ticketd.protocol.runs.assignment import Assignment
 from ticketd.store import lock, run_locks
 from ticketd.store.git import (
     clones,
@@ -122,6 +125,7 @@ class Workspace:
 
     def set_up(self, warn: Callable[[str], None]) -> Failure | None:
         """Does nothing if it is set up already."""
+        self._assign()
         if self.note.setup == self.recipe.setup:
             return None
         status = self.clone.status()
@@ -150,6 +154,13 @@ class Workspace:
         self.note.setup = self.recipe.setup
         self.save()
         return None
+
+    def _assign(self) -> None:
+        recipe = self.recipe
+        needed = Bounds({}).environment(recipe.environ)  # That has no secret.
+        seconds = recipe.limit.total_seconds()
+        given = Assignment(recipe.setup, recipe.check, seconds, recipe.confined, needed)
+        assignments.save(self.home, self.order_id, given)
 
     def set_up_again(self) -> Failure | None:
         """Its worker is running, so only confined programs may write here."""
@@ -261,6 +272,7 @@ class Workspace:
         self.path.rename(doomed)
         leftovers.remove(doomed)
         caches.remove(self.home, self.path)
+        assignments.forget(self.home, self.order_id)
 
 
 def _setup_lock(home: Home, order_id: str) -> run_locks.WorkerLock:

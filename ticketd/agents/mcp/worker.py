@@ -180,6 +180,12 @@ def _report(call: Call) -> Json:
     return orders.report(call.home, call.order, call.get("text")).to_json()
 
 
+def _setup(call: Call) -> Json:
+    from ticketd.supervisor import setting_up  # Slow to load, and seldom called.
+
+    return setting_up.again(call.home, call.order)
+
+
 def _finish(call: Call) -> Json:
     return orders.finish(
         call.home, call.order, Status(call.get("status", Status.DONE))
@@ -312,6 +318,14 @@ TOOLS = (
         ),
         schemas.ORDER_OUT,
         _report,
+    ),
+    Tool(
+        "setup",
+        "Run the user's set-up again in your workspace, with the network."
+        " Call it after you add a dependency to the project's files.",
+        record({}),
+        shape(order=text(), passed=of("boolean"), output=text("Of a failure.")),
+        _setup,
     ),
     Tool(
         "show",

@@ -59,6 +59,7 @@ def run(order_id: str | None, tower: bool, worktree: bool, title: str | None) ->
     if order_id and title:
         raise bad_input("--title is for a new order, so it takes no ID.")
     home = current_home()
+    roles.refuse_worker(home, "start a Tower" if tower else "start another worker")
     repositories.note(home)
     program = interactive.find(home, words)
     if program is None:
@@ -84,7 +85,6 @@ def run(order_id: str | None, tower: bool, worktree: bool, title: str | None) ->
 
 
 def _tower(home: Home, program: Program) -> int:
-    roles.refuse_worker(home, "start a Tower")
     _start_daemon(home)
     command = program.as_tower()
     directory = program.directory(home)

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from ticketd.errors import GitFailure, Refused
 from ticketd.ops import notify, remote
+from ticketd.ops.asking import assignments
 from ticketd.ops.sessions import memory
 from ticketd.protocol import brief, messages, views
 from ticketd.protocol.model import Edit, Order
@@ -55,7 +56,8 @@ def of_file(
     home: Home, file: OrderFile, warnings: list[str], is_woken: bool = False
 ) -> Brief:
     order, markdown = file.read_with_text()
-    text = brief.text(order, markdown, is_woken)
+    around = assignments.parts_of_brief(home, order)
+    text = brief.text(order, markdown, is_woken, home.door == "mcp", around)
     if output := outputs.latest(home, order):
         quoted = textwrap.indent(output.reveal(), "    ")
         text = f"{text.rstrip()}\n\n## The output of the last failure\n\n{quoted}\n"

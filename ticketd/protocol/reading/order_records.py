@@ -132,3 +132,25 @@ def _renewal(document: Document, section: Section) -> Iterator[Renewal]:
                     instruction = _unquoted(document.lines[quote.start : quote.end])
         yield Renewal(section.number, by, instruction, at, line=block.start + 1)
         return
+
+
+def without_log(markdown: str) -> str:
+    """Without the events, messages and deliveries. What a person typed there stays."""
+    document = Document(markdown.encode())
+    dropped: set[int] = set()
+    for section in document.sections:
+        if section.kind != "log":
+            continue
+        own = [
+            block
+            for block in section.blocks
+            if block.kind == "item"
+            and re.search(_RECORD, document.lines[block.start], re.I)
+        ]
+        if own and own == section.blocks:
+            dropped.update(range(section.heading.start, own[-1].end + 1))
+        dropped.update(line for each in own for line in range(each.start, each.end))
+    if not dropped:
+        return markdown
+    lines = enumerate(document.written)
+    return "\n".join(line for number, line in lines if number not in dropped)
