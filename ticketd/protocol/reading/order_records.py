@@ -139,14 +139,10 @@ def without_log(markdown: str) -> str:
     document = Document(markdown.encode())
     dropped: set[int] = set()
     for section in document.sections:
-        if section.kind != "log":
+        if section.kind != "history":
             continue
-        own = [
-            block
-            for block in section.blocks
-            if block.kind == "item"
-            and re.search(_RECORD, document.lines[block.start], re.I)
-        ]
+        starts = {record.line - 1 for record in _items(document, section)}
+        own = [block for block in section.blocks if block.start in starts]
         if own and own == section.blocks:
             dropped.update(range(section.heading.start, own[-1].end + 1))
         dropped.update(line for each in own for line in range(each.start, each.end))
