@@ -9,7 +9,7 @@ from ticketd.cli.output import styled
 from ticketd.protocol import chain, views
 from ticketd.protocol.brief import sender
 from ticketd.protocol.messages import Incoming
-from ticketd.protocol.model import Asked, Order, Question, State
+from ticketd.protocol.model import USER_KINDS, Adviser, Order, Question, State
 from ticketd.protocol.vocabulary import ZH
 
 _COLOURS = {
@@ -41,9 +41,11 @@ def question(
     """`notes` stand beside the state. A brief card omits what only a decider needs."""
     lines = [_head(order, each, notes), _indented(each.asked.text, "  ", bold=True)]
     if not brief:
-        lines += _particulars(each.asked)
-        if each.user_only and not each.settled:
+        lines += _particulars(each)
+        if each.user_only and not each.settled and _has_a_cause(each):
             lines.append(_indented(_why_the_user_decides(each), fg="magenta"))
+    if each.assumed and (not each.settled or not brief):
+        lines.append(_indented(_assumption(each), "  ", fg="yellow"))
     if each.answer:
         arrow = "→"
         if each.answer.revision > 1:
@@ -68,7 +70,8 @@ def _head(order: Order, each: Question, notes: Sequence[str]) -> str:
     return f"{name}  {state}{aside}"
 
 
-def _particulars(asked: Asked) -> Iterator[str]:
+def _particulars(each: Question) -> Iterator[str]:
+    asked = each.asked
     if asked.detail:
         for line in asked.detail.split("\n"):
             yield f"    │ {styled(line, dim=True)}".rstrip()
@@ -76,12 +79,31 @@ def _particulars(asked: Asked) -> Iterator[str]:
         line = _indented(f"[{option.letter}] {option.label}")
         if option.letter == asked.recommended:
             line += styled("  (recommended)", fg="green")
+        if option.letter in each.advised:
+            line += styled("  (the Tower recommends)", fg="green")
+        if each.assumed and option.letter in each.assumed.choices:
+            line += styled("  (assumed)", fg="yellow")
         yield line
         if option.description:
             yield _indented(option.description, " " * 8, dim=True)
     for label, text in (("Why", asked.why), ("Impact", asked.impact)):
         if text:
             yield _indented(f"{label}: {text}", dim=True)
+
+
+def _assumption(each: Question) -> str:
+    assert each.assumed
+    why = {
+        Adviser.WORKER: "as the worker recommended",
+        Adviser.TOWER: "as the Tower recommended",
+        Adviser.REVIEWER: "as the worker chose without asking",
+    }
+    return f"Assumed, {why[each.assumed.by]}: {views.assumption(each)}"
+
+
+def _has_a_cause(each: Question) -> bool:
+    """Whether it would be the user's without an assumption too."""
+    return bool(each.escalation) or each.asked.kind in USER_KINDS
 
 
 def _why_the_user_decides(each: Question) -> str:

@@ -101,7 +101,7 @@ def grant_leases(
 ) -> None:
     daemon.leases.grant(
         (order.id, question.number)
-        for question in order.unsettled
+        for question in order.awaited
         if question.number in numbers and question.blocks and not question.file_channel
     )
     if file.checkout != daemon.home.main:

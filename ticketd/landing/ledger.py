@@ -10,8 +10,10 @@ from ticketd.errors import Refused
 from ticketd.landing.base import Base
 from ticketd.landing.elsewhere import Elsewhere, may_be_of
 from ticketd.protocol.model import SUCCEEDED, Event, Order, Status
+from ticketd.protocol.moves import assumptions
 from ticketd.protocol.runs import fits, results, supervision
 from ticketd.protocol.runs.results import Facts, Result, ResultState
+from ticketd.protocol.text import first_few
 from ticketd.store import supervisors
 from ticketd.store.git import worktrees
 from ticketd.store.git.branches import LOCAL, NEXT, WAITING, WORK, Branches
@@ -47,6 +49,7 @@ class Ledger:
         self._bases: dict[str, Base] = {}
         self._results: dict[str, Result | None] = {}
         self._work: dict[str, Work] = {}
+        self._assuming: dict[str, list[Order]] = {}
 
     # Bases
 
@@ -114,7 +117,9 @@ class Ledger:
         if tip and (changes_nothing or not in_base):
             outdated = "; ".join(dict.fromkeys(self._outdated(order, tip)))
         unchecked = "" if commit == checked else self._unchecked(order, checked)
+        outdated = assumptions.overruled(order) or outdated
         facts = Facts(commit, changes_nothing, in_base, outdated, unchecked)
+        facts = replace(facts, assumption=self._why_provisional(order))
         return facts if in_base or changes_nothing else self._with_next(order, facts)
 
     def _with_next(self, order: Order, facts: Facts) -> Facts:
@@ -137,6 +142,22 @@ class Ledger:
             if result and result.state == ResultState.CLASHING:
                 return f"it depends on {each.id}, which clashes"
         return ""
+
+    def assuming(self, order: Order) -> list[Order]:
+        """Those with an open assumption, of itself and all that it is built on."""
+        self.result(order)
+        return self._assuming.get(order.id, [])
+
+    def _why_provisional(self, order: Order) -> str:
+        found = {order.id: order}
+        for each in self.needs(order):
+            found |= {one.id: one for one in self._assuming.get(each.id, [each])}
+        assuming = [each for _, each in sorted(found.items()) if each.assumptions]
+        self._assuming[order.id] = assuming
+        named = [
+            f"{each.id} {one.ref}" for each in assuming for one in each.assumptions
+        ]
+        return f"it assumes an answer to {first_few(named, 5)}" if named else ""
 
     def _unchecked(self, order: Order, checked: str | None) -> str:
         if checked:

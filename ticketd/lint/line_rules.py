@@ -18,7 +18,8 @@ RULES = RuleSet[LintSubject]()
 _INDENT = r"(?P<indent>[ \t\xa0\u3000>]{0,40})"
 _BULLET = r"(?:[-*+•]\s{0,9}|\d{1,3}[.)]\s{1,9})??"
 _DECISION = f"(?P<decision>{pattern('answer')}|{pattern('revision')})"
-_KIND = f"(?:{_DECISION}|{pattern('escalation')}|{pattern('withdrawal')})"
+_OTHERS = "|".join(map(pattern, ("escalation", "assumption", "withdrawal")))
+_KIND = f"(?:{_DECISION}|{_OTHERS})"
 # The start of a record, however it is bulleted, indented or emphasised.
 LOOK_ALIKE = re.compile(
     rf"{_INDENT}{_BULLET}(?P<bold>\*\*|__)?"

@@ -135,12 +135,13 @@ def answer_without_question(subject: LintSubject) -> Hits:
 def done_with_open_question(subject: LintSubject) -> Hits:
     """A DONE or FIXED order has a question that is neither answered nor withdrawn.
 
-    The worker guessed, or no longer needs the answer. The order should say which.
+    The worker guessed, or no longer needs the answer. The order should say which. A
+    question with an assumption may stay open.
     """
     order = subject.order
     if order.status not in SUCCEEDED:
         return
-    for question in order.unsettled:
+    for question in order.awaited:
         hint = f"Reopen the order, or run: ticketd withdraw {order.id} {question.ref}"
         yield Hit(
             question.asked.line,

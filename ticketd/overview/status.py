@@ -110,7 +110,8 @@ def _standing(
 ) -> Standing:
     account, result = accounts.of(row), accounts.result(row)
     if standard_status(row.heading["status"]) in FINISHED and not row.in_hand:
-        return Standing(row.heading, account, finished=True, result=result)
+        assumed = tuple(_assumptions(home, row)) if row.live else ()
+        return Standing(row.heading, account, True, assumed, result)
     waits = list(_stall(account))
     order = None
     if row.pickled:
@@ -124,6 +125,13 @@ def _standing(
     elif not account.stalled:
         waits += _next_worker(account)
     return Standing(row.heading, account, False, tuple(waits), result)
+
+
+def _assumptions(home: Home, row: Row) -> Iterator[Wait]:
+    order = row.order()
+    at = Situation(home.now(), row.checkout.config)
+    for question in order.inbox:
+        yield _unanswered(order, question, at, "user", lapsed=False)
 
 
 def _first_turn(standing: Standing) -> int:
@@ -182,9 +190,10 @@ def _unanswered(
         "conflict": question.state == State.CONFLICT,
         "does not block": not question.blocks,
         "lease lapsed": lapsed,
+        f"assumed {views.assumption(question)}": bool(question.assumed),
     }
     return Wait(
-        who="worker" if running else "order",
+        who="worker" if running and not question.assumed else "order",
         on=on,
         ref=question.ref,
         text=question.asked.text,

@@ -50,6 +50,8 @@ def _lines(order: Order, question: Question, width: int | None) -> Iterator[str]
         line = f"[{option.letter}] {shown(option.label)}"
         if option.letter == asked.recommended:
             line += " (recommended)"
+        if question.assumed and option.letter in question.assumed.choices:
+            line += " (assumed)"
         yield line
         if option.description:
             yield f"    {shown(option.description)}"
@@ -61,6 +63,11 @@ def _lines(order: Order, question: Question, width: int | None) -> Iterator[str]
     for name, text in remarks.items():
         if text:
             yield f"{name}: {shown(text)}"
+    if question.assumed:
+        yield (
+            f"{order.id}, and what is built on it, rests on the assumed option."
+            " The same answer keeps that work. Another, or any reason, sends it back."
+        )
     if width:
         command = f"ticketd show {order.id} {question.ref}"
         yield f"This is shortened. For the whole text, run: {command}"

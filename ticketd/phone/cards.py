@@ -61,8 +61,9 @@ def read_order(home: Home, order_id: str) -> Order | None:
 
 def waits(order: Order, question: Question) -> bool:
     """A FAILED order can be renewed, and that needs its answers."""
-    is_over = order.finished and order.status != Status.FAILED
-    return not (question.settled or is_over)
+    if order.status == Status.FAILED:
+        return not question.settled
+    return question in order.inbox
 
 
 def offer(home: Home, ledger: Ledger, order: Order, question: Question) -> Card:
@@ -133,6 +134,10 @@ def review(home: Home, ledger: Ledger) -> list[Shown]:
         if card.made_at < oldest or card.stamp != identity.stamp(question.asked):
             _withdraw(ledger, card)
             card = offer(home, ledger, order, question)
+        if question.assumed and not card.shows_assumption:
+            # Sent again, it replaces the one on the phone, and makes no sound.
+            card.wanted = card.wanted or card.sent
+            card.shows_assumption, card.sent, card.parts_sent = True, False, 0
         standing[card.id] = Shown(card, order, question)
     ledger.cards = [card for card in ledger.cards if card.made_at >= oldest]
     return list(standing.values())

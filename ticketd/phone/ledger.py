@@ -36,6 +36,7 @@ class Card(Struct):
     sent: bool = False
     parts_sent: int = 0  # Until all are.
     wanted: bool = False  # It is sent however many others are out.
+    shows_assumption: bool = False
     closed: bool = False  # Its buttons answer nothing any more.
     explained: bool = False  # The user has been told why.
     # The user's choice, from the reply until the commit and after it.

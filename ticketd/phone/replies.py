@@ -14,6 +14,7 @@ from ticketd.phone.ntfy import Event
 from ticketd.phone.reply_text import Tap, Verb
 from ticketd.protocol import chain, identity, views
 from ticketd.protocol.model import By, Order, Status
+from ticketd.protocol.moves import assumptions
 from ticketd.protocol.moves.decisions import Decision, command_to
 from ticketd.protocol.text import printable, summary
 from ticketd.store.home.home import Home
@@ -232,7 +233,7 @@ def _why_not(card: Card, order: Order | None) -> str:
         return f"It was already answered: {winner}\nTo change it, run: {command}"
     if question.settled:
         return "The question was withdrawn."
-    if order.finished:
+    if not cards.waits(order, question):
         return f"The order is {order.status}."
     return f"That notice is used up or too old. Run: ticketd show {_name(card)}"
 
@@ -244,7 +245,9 @@ def _what_is_left(order: Order) -> list[str]:
         for each in chain.progress(order)
         if each.waits_for_user
     ]
-    if order.status == Status.BLOCKED and not order.unsettled:
+    if order.status == Status.PENDING and assumptions.overruled(order):
+        lines.append("The order is reopened, and `ticketd work` redoes it.")
+    if order.status == Status.BLOCKED and not order.awaited:
         command = f"ticketd renew {order.id} --by user"
         lines.append(f"The order is still BLOCKED. To go on, run: {command}")
     return lines

@@ -120,9 +120,9 @@ def _restored(home: Home, agent: Agent, file: OrderFile, order: Order) -> str:
     state = ""
     if order.status == Status.BLOCKED:
         state = wording.blocked(order)
-    elif order.unsettled and not order.finished:
+    elif order.awaited and not order.finished:
         may_end_turn = waking.goes_on_later(home, agent)
-        state = wording.pending(order, order.unsettled, may_end_turn)
+        state = wording.pending(order, order.awaited, may_end_turn)
     news = delivery.news(home, agent, file, order)
     text = wording.lines(wording.worker(order), state, news)
     known = [each for each in order.questions if not each.undelivered]

@@ -121,7 +121,7 @@ def _heading(home: Home, agent: Agent, result: Result) -> str:
     heading = f"No dialog was opened: the questions went to ticketd order {order.id}."
     if result.status == Outcome.BLOCKED:
         return wording.lines(heading, wording.blocked(order))
-    waiting = [each for each in result.questions if not each.settled]
+    waiting = [each for each in result.questions if not (each.settled or each.assumed)]
     if not waiting:
         return heading
     may_end_turn = waking.goes_on_later(home, agent)

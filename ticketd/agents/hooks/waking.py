@@ -87,7 +87,7 @@ def _unattended() -> bool:
 
 def _must_be_held(home: Home, agent: Agent, order: Order) -> bool:
     """If nothing could wake the session, the hook waits. That costs no model call."""
-    is_waiting = order.status == Status.IN_PROGRESS and bool(order.unsettled)
+    is_waiting = order.status == Status.IN_PROGRESS and bool(order.awaited)
     return is_waiting and _unattended() and not goes_on_later(home, agent)
 
 
@@ -97,7 +97,7 @@ def _reason(home: Home, agent: Agent, file: OrderFile, order: Order) -> str:
     first_news = memory.first_stop_with_news(home, agent.session_id, order)
     if first_news:
         return delivery.news(home, agent, file, order)
-    if order.unsettled:
+    if order.awaited:
         return _about_open_questions(home, agent, order)
     is_held = any(each.state == chain.Stage.HELD for each in chain.progress(order))
     if is_held or not _unattended() or agent.event.get("background_tasks"):
@@ -114,7 +114,7 @@ def _reason(home: Home, agent: Agent, file: OrderFile, order: Order) -> str:
 def _about_open_questions(home: Home, agent: Agent, order: Order) -> str:
     if goes_on_later(home, agent) or agent.event.get("stop_hook_active"):
         return ""
-    first = memory.first_objection(home, agent.session_id, order, order.unsettled)
+    first = memory.first_objection(home, agent.session_id, order, order.awaited)
     if not first:
         return ""
     return wording.still_open(order)

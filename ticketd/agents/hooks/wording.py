@@ -51,11 +51,16 @@ def questions(order: Order, listed: Iterable[Question]) -> str:
 
 def _outcome(question: Question) -> str:
     answer = question.answer
+    if answer is None and question.assumed and not question.settled:
+        assumed = views.assumption(question)
+        return f"No answer yet. The work goes on as if it were: {assumed}"
     if answer is None:
         return _STATES[question.state]
     if answer.revision > 1:
         label = "Revised answer, which replaces the earlier one"
         return f"{label}: {views.sentence(answer)}"
+    if question.assumed and not question.confirmed:
+        return f"Answer, which replaces the assumption: {views.sentence(answer)}"
     return f"Answer: {views.sentence(answer)}"
 
 
@@ -106,9 +111,9 @@ def pending(order: Order, waiting: Sequence[Question], may_end_turn: bool) -> st
 
 def still_open(order: Order) -> str:
     return lines(
-        pending(order, order.unsettled, may_end_turn=False),
+        pending(order, order.awaited, may_end_turn=False),
         "A question that is no longer needed is taken back with:"
-        f" ticketd withdraw {order.id} {order.unsettled[0].ref}",
+        f" ticketd withdraw {order.id} {order.awaited[0].ref}",
     )
 
 

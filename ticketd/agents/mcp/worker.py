@@ -25,6 +25,7 @@ from ticketd.ops.reading import inbox
 from ticketd.ops.sessions import memory
 from ticketd.protocol import inputs, messages, names, views
 from ticketd.protocol.model import Kind, Status, Verdict
+from ticketd.protocol.moves import assumptions
 from ticketd.protocol.views import Json
 
 _NEXT = {
@@ -33,6 +34,7 @@ _NEXT = {
         " then call wait."
     ),
     Outcome.ANSWERED: "Go on, as the answers say.",
+    Outcome.ASSUMED: assumptions.ADVICE,
     Outcome.BLOCKED: (
         "The order is BLOCKED. Stop working on it: the Tower answers and renews it."
     ),

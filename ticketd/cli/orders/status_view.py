@@ -47,8 +47,8 @@ def _text(text: str, style: str = "") -> Text:
 
 
 def _table(found: Board, now: datetime) -> Table | None:
-    unfinished = [each for each in found.orders if not each.finished]
-    if not unfinished:
+    listed = [each for each in found.orders if each.waits or not each.finished]
+    if not listed:
         return None
     table = Table(box=None, pad_edge=False, header_style="dim")
     table.add_column("Order", no_wrap=True)
@@ -56,7 +56,7 @@ def _table(found: Board, now: datetime) -> Table | None:
     table.add_column("For", no_wrap=True, justify="right")
     table.add_column("Left", no_wrap=True, justify="right")
     table.add_column("About", overflow="fold")
-    for order in unfinished:
+    for order in listed:
         table.add_row(*_order_cells(order, now))
         for wait in filter(_says_something, order.waits):
             table.add_row(*_wait_cells(wait, now))
@@ -155,7 +155,7 @@ def _footer(found: Board) -> Iterator[Text]:
         yield Text('No orders yet. Run: ticketd new "TITLE"')
         return
     unfinished = [each for each in found.orders if not each.finished]
-    waits = [wait for order in unfinished for wait in order.waits]
+    waits = [wait for order in found.orders for wait in order.waits]
     finished = len(found.orders) - len(unfinished)
     yours = sum(wait.on == "user" for wait in waits)
     counts = (

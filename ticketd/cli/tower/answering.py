@@ -97,6 +97,8 @@ def _report(done: decide.Decided, hint: Callable[[str], str]) -> None:
     cards.question(done.order, done.questions[0], brief=True)
     if done.questions[0].asked.step and not done.next_steps:
         cards.chains(done.order, hint)
+    if done.reopened:
+        output.say(hint(done.reopened))
     if done.renewable:
         command = hint(f"ticketd renew {done.order.id} --by user")
         output.say(f"Nothing holds {done.order.id} up now. Run: {command}")

@@ -19,10 +19,9 @@ from ticketd.cli.arguments import (
 from ticketd.errors import Refused, bad_input
 from ticketd.ops import roles
 from ticketd.ops.answering import decide
-from ticketd.ops.home import Home, locate
-from ticketd.ops.sessions import going_on
+from ticketd.ops.home import Home
 from ticketd.protocol import names
-from ticketd.protocol.model import USER_KINDS, By, Kind, State, Status
+from ticketd.protocol.model import USER_KINDS, By, Kind, State
 from ticketd.protocol.moves.decisions import Decision, command_to
 
 letters_argument = click.argument("letters", metavar="[LETTER]...", nargs=-1)
@@ -126,14 +125,10 @@ def revise(
         if refusal.code != "order-finished" or as_json or not on_terminal():
             raise
         output.say(refusal.message)
-        reopen = click.confirm("Reopen it with this change?")
-        if not reopen:
+        if not click.confirm("Reopen it with this change?"):
             raise
         done = change(reopen=True)
     report(done, as_json)
-    if reopen and not as_json and done.order.status == Status.PENDING:
-        advice = going_on.advice(home, locate(home, order_id), done.order)
-        output.say(f"{done.order.id} is PENDING. {advice}")
 
 
 @click.command()
@@ -179,6 +174,8 @@ def report(done: decide.Decided, as_json: bool) -> None:
         cards.question(order, question)
     if done.questions[0].asked.step and not done.next_steps:
         cards.chains(order)
+    if done.reopened:
+        output.say(done.reopened)
     if done.renewable:
         output.say(f"Nothing holds {order.id} up now. Run: {done.renew_command}")
     output.warn(done.warnings)

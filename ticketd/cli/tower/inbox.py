@@ -22,6 +22,9 @@ from ticketd.ops.reading.inbox import Waiting
 from ticketd.protocol import text, views
 from ticketd.protocol.model import Status
 
+_RESTING_NAMED = 8
+_CONFIRMING = "The same answer keeps that work. Another, or any reason, sends it back."
+
 
 @click.command()
 @click.option(
@@ -175,9 +178,12 @@ def card(each: reading.Pending, now: datetime) -> None:
             notes.append("overdue")
     if each.lapsed:
         notes.append("lease lapsed: nobody is waiting")
-    if each.question.user_only:
+    if each.question.user_only and not each.question.assumed:
         click.echo(cards.paused(each.order))
     cards.question(each.order, each.question, notes)
+    if each.resting:
+        output.say(f"    Resting on it: {text.first_few(each.resting, _RESTING_NAMED)}")
+        output.say(f"    {_CONFIRMING}", dim=True)
     for order_id, earlier in each.earlier:
         if earlier.answer:
             output.say(

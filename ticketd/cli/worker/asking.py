@@ -20,10 +20,11 @@ from ticketd.cli.arguments import (
 from ticketd.errors import bad_input
 from ticketd.ops.asking import ask as asking
 from ticketd.ops.asking import wait as waiting
-from ticketd.ops.asking.result import PARKING, Outcome, Result
+from ticketd.ops.asking.result import Outcome, Result
 from ticketd.ops.home import Home
 from ticketd.ops.sessions import memory
 from ticketd.protocol import inputs, names
+from ticketd.protocol.model import Question
 from ticketd.protocol.runs import supervision
 
 EXIT_PENDING = 4
@@ -48,10 +49,16 @@ def _how_to_wait(home: Home, order_id: str) -> str:
     return f"Run: ticketd wait {order_id}"
 
 
+def _why_changed(question: Question) -> str:
+    if question.answer and question.answer.revision == 1 and question.assumed:
+        return "ANSWERED: this replaces the assumption"
+    return "REVISED since you received it"
+
+
 def _print(home: Home, result: Result, waited: bool) -> None:
     order = result.order
     for each in result.revisions:
-        cards.question(order, each, ["REVISED since you received it"], brief=True)
+        cards.question(order, each, [_why_changed(each)], brief=True)
     for each in result.questions:
         shown_with_its_chain = each.asked.step and each.settled
         if each not in result.revisions and not shown_with_its_chain:
@@ -59,8 +66,8 @@ def _print(home: Home, result: Result, waited: bool) -> None:
     cards.chains(order)
     cards.messages(order, result.messages)
     output.warn(result.warnings)
-    if result.parks:
-        output.say(PARKING)
+    if result.hint:
+        output.say(result.hint)
     elif result.status == Outcome.PENDING:
         channel = f"Pending, on the {result.channel} channel."
         output.say(f"{channel} {_how_to_wait(home, order.id)}")

@@ -27,6 +27,7 @@ class Decided(Struct, frozen=True):
     next_steps: Sequence[Question]  # What a chain asks now.
     renewable: bool  # The order is BLOCKED, and nothing holds it up any more.
     warnings: Sequence[str]
+    reopened: str = ""  # If the order was finished and is PENDING again: who goes on.
 
     @property
     def renew_command(self) -> str:
@@ -46,6 +47,7 @@ class Decided(Struct, frozen=True):
         }
         return {
             **views.order_name(self.order.id),
+            "reopened": bool(self.reopened),
             **views.question(self.questions[0]),
             **extra,
         }
@@ -108,11 +110,7 @@ def revise(
         revised = answer_moves.revise(after(order, sent_back), number, new, at, seen)
         return [*sent_back, *revised]
 
-    done = _settle(home, order_id, "revise", new.by, [number], change)
-    if reopen and done.order.status == Status.PENDING:
-        behind = dependants.warnings(home, done.order)
-        return replace(done, warnings=[*done.warnings, *behind])
-    return done
+    return _settle(home, order_id, "revise", new.by, [number], change)
 
 
 def escalate(
@@ -165,6 +163,11 @@ def _settle(
         run_locks.of_tower(home).supersede()
     warnings = notify.changed(home, change)
     warnings += going_on.unattended(home, change.file, order)
+    reopened = ""
+    if change.before.finished and order.status == Status.PENDING:
+        advice = going_on.advice(home, change.file, order)
+        reopened = f"{order.id} is PENDING. {advice}"
+        warnings += dependants.warnings(home, order)
     renewable = order.status == Status.BLOCKED and not transitions.holding_up(order)
     steps = [order.question(each.number) for each in only(Asked, change.edits)]
     return Decided(
@@ -173,6 +176,7 @@ def _settle(
         steps,
         renewable,
         warnings,
+        reopened,
     )
 
 

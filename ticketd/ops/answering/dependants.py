@@ -2,22 +2,17 @@
 
 from ticketd.protocol.model import Order
 from ticketd.protocol.runs.dependencies import Graph, Node
-from ticketd.protocol.statuses import QUEUED, SUCCEEDED, Status, standard_status
+from ticketd.protocol.statuses import QUEUED
 from ticketd.store.home.home import Home
 from ticketd.store.orders import Listing
-
-_BUILT = {*SUCCEEDED, Status.PARTIAL, Status.IN_PROGRESS, Status.PAUSED, Status.BLOCKED}
 
 
 def warnings(home: Home, order: Order) -> list[str]:
     rows = [row for row in Listing(home).rows() if row.heading]
-    nodes = [
-        Node(row.id, standard_status(row.heading["status"]), row.heading["depends_on"])
-        for row in rows
-    ]
-    behind = Graph(nodes).dependants(order.id)
+    graph = Graph([Node.listed(row.id, row.heading) for row in rows])
+    behind = graph.dependants(order.id)
     found = []
-    if built := ", ".join(each.id for each in behind if each.status in _BUILT):
+    if built := ", ".join(graph.built_on(order.id)):
         found.append(
             f"Built on {order.id}: {built}. What has not landed is now stale,"
             f" and `ticketd work` resumes it once {order.id} is done again."

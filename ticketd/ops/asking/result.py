@@ -8,6 +8,7 @@ from msgspec import Struct
 from ticketd.protocol import chain, views
 from ticketd.protocol.messages import Incoming
 from ticketd.protocol.model import By, Order, Question, State, Status
+from ticketd.protocol.moves import assumptions
 from ticketd.protocol.runs import supervision
 
 PARKING = (
@@ -21,6 +22,7 @@ class Outcome(StrEnum):
     ANSWERED = "answered"
     BLOCKED = "blocked"
     HELD = "held"
+    ASSUMED = "assumed"  # What has no answer has an assumption.
 
 
 class Result(Struct, frozen=True):
@@ -44,6 +46,12 @@ class Result(Struct, frozen=True):
         waits = self.status in (Outcome.PENDING, Outcome.HELD)
         return waits and self.order.supervised and supervision.is_waiting(self.order)
 
+    @property
+    def hint(self) -> str | None:
+        if self.parks:
+            return PARKING
+        return assumptions.ADVICE if self.status == Outcome.ASSUMED else None
+
     def to_json(self) -> views.Json:
         return {
             **views.order_name(self.order.id),
@@ -53,7 +61,7 @@ class Result(Struct, frozen=True):
             "revisions": [views.question(each) for each in self.revisions],
             "chains": views.chains(self.order),
             "messages": [views.message(each) for each in self.messages],
-            "hint": PARKING if self.parks else None,
+            "hint": self.hint,
             "warnings": list(dict.fromkeys(self.warnings)),
             "url": self.url,
         }
@@ -68,7 +76,7 @@ def outcome(order: Order, numbers: Sequence[int]) -> Outcome:
     questions = covered(order, numbers)
     if order.status == Status.BLOCKED:
         return Outcome.BLOCKED
-    if not all(question.settled for question in questions):
+    if not all(question.settled or question.assumed for question in questions):
         return Outcome.PENDING
     stages = {
         progress.state
@@ -79,6 +87,8 @@ def outcome(order: Order, numbers: Sequence[int]) -> Outcome:
         return Outcome.PENDING
     if chain.Stage.HELD in stages:
         return Outcome.HELD
+    if not all(question.settled for question in questions):
+        return Outcome.ASSUMED
     return Outcome.ANSWERED
 
 

@@ -52,7 +52,7 @@ def _still_holds(home: Home, event: FeedEvent) -> bool:
 def _holds(home: Home, name: str, order: Order) -> bool:
     match name:
         case "question":
-            return bool(order.unsettled) and not order.finished
+            return bool(order.inbox)
         case "done":
             return order.status in SUCCEEDED
         case "partial":

@@ -12,6 +12,7 @@ from ticketd.ops import remote
 from ticketd.protocol import views
 from ticketd.protocol.model import Order, Question
 from ticketd.protocol.moves import deadlines, transitions
+from ticketd.protocol.runs.dependencies import Graph, Node
 from ticketd.protocol.situation import Situation
 from ticketd.store.home.home import Home
 from ticketd.store.listing import problems, with_committed
@@ -31,6 +32,8 @@ class Pending(Struct, frozen=True):
     lapsed: bool = False
     # The answered questions with the same key, each with its order's ID.
     earlier: tuple[tuple[str, Question], ...] = ()
+    # The orders whose work rests on its assumption: its own, and those built on that.
+    resting: tuple[str, ...] = ()
 
     def to_json(self) -> views.Json:
         earlier = [
@@ -48,6 +51,7 @@ class Pending(Struct, frozen=True):
             "order_status": self.order.written_status,
             "lapsed": self.lapsed,
             "earlier": earlier,
+            "resting": list(self.resting),
         }
         return {
             **views.order_name(self.order.id),
@@ -102,6 +106,9 @@ def of_rows(
     lapsed = lapsed_leases(home) if waiting else set()
     keys = {question.asked.key for _, _, question in waiting if question.asked.key}
     answered_before = _answered_by_key(listing, rows, keys)
+    graph = Graph([])
+    if any(question.assumed for _, _, question in waiting):
+        graph = Graph([Node.listed(row.id, row.heading) for row in rows if row.heading])
     now = home.now()
     pending = []
     for file, order, question in waiting:
@@ -109,7 +116,11 @@ def of_rows(
         due = deadlines.deadline(order, question, at)
         has_lapsed = (order.id, question.number) in lapsed
         earlier = answered_before.get(question.asked.key or "", [])[-_EARLIER_SHOWN:]
-        pending.append(Pending(file, order, question, due, has_lapsed, tuple(earlier)))
+        found = Pending(file, order, question, due, has_lapsed, tuple(earlier))
+        if question.assumed:
+            resting = order.id, *graph.built_on(order.id)
+            found = replace(found, resting=resting)
+        pending.append(found)
     pending.sort(key=lambda each: not each.question.user_only)
     return Inbox(pending, problems(rows))
 

@@ -16,6 +16,7 @@ from ticketd.protocol.model import (
     Answer,
     Answered,
     Asked,
+    Assumption,
     By,
     Delivery,
     Escalation,
@@ -124,6 +125,8 @@ def _event(order: Order, question: Question, record: Record) -> LogLine | None:
         case Escalation():
             why = ": ".join(filter(None, [record.kind, record.text]))
             return event("escalated", By.TOWER, why, record.at)
+        case Assumption():
+            return event("assumed", record.by, views.assumption(question), record.at)
         case Withdrawal():
             return event("withdrawn", record.by or _WORKER, record.text, record.at)
         case Note():

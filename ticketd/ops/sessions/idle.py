@@ -118,7 +118,7 @@ def hold_turn(home: Home, order_id: str, seconds: float, gone: Cancelled) -> Non
     """Until there is news, or nothing is left to wait for. It writes no receipt."""
     for _, order in _follow(home, order_id, Deadline(seconds, gone), lambda: True):
         running = order.status == Status.IN_PROGRESS
-        if subjects.news_keys(order) or not (running and order.unsettled):
+        if subjects.news_keys(order) or not (running and order.awaited):
             return
 
 
@@ -157,7 +157,7 @@ def _follow(
                 leased: list[int] = []
                 for order in watcher.versions(patience):
                     yield watcher, order
-                    waiting = [each.number for each in order.unsettled]
+                    waiting = [each.number for each in order.awaited]
                     if not is_waiting():
                         continue
                     if waiting and waiting != leased:

@@ -25,6 +25,12 @@ from ticketd.protocol.moves import policy, transitions
 from ticketd.protocol.situation import Situation
 
 MOST_ASSUMPTIONS = 10  # Open at once in one order, without the reviewer's.
+ADVICE = (
+    "An assumption is no answer: the question stays open, and the user may still decide"
+    " otherwise. Do not wait for it or ask it again. Do the work as if that option had"
+    " been chosen, say so in your report, and finish as usual. Do nothing outside your"
+    " own branch on the strength of it: push, publish, send and delete nothing."
+)
 
 
 class Terms(Struct, frozen=True):

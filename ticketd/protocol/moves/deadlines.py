@@ -9,7 +9,7 @@ from ticketd.protocol.text import aware
 
 
 def deadline(order: Order, question: Question, at: Situation) -> datetime | None:
-    if order.supervised:
+    if order.supervised or question.assumed:
         return None
     if question.deadline:
         return aware(question.deadline, at.now)
@@ -33,6 +33,6 @@ def untimed_round(order: Order) -> list[Question]:
     """The open questions without a deadline. Nothing tells their rounds apart."""
     return [
         each
-        for each in order.unsettled
+        for each in order.awaited
         if not (each.deadline or each.asked.step or each.asked.round)
     ]

@@ -111,7 +111,7 @@ def _open_questions(order: Order) -> list[Question]:
     """A BLOCKED order's questions are told of with the order."""
     if order.finished or order.status == Status.BLOCKED:
         return []
-    return order.unsettled
+    return order.awaited
 
 
 def _follows_an_answer(order: Order, question: Question) -> bool:
@@ -196,9 +196,7 @@ def _for_the_user(order: Order, question: Question, facts: Facts) -> Subject:
 
 
 def users_own(order: Order, facts: Facts) -> Iterable[Subject]:
-    if order.finished:
-        return
-    for question in order.unsettled:
+    for question in order.inbox:
         # A BLOCKED order's notice covers its questions, but for an escalation.
         if question.user_only and (
             order.status != Status.BLOCKED or question.escalation

@@ -5,9 +5,11 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from ticketd.protocol import names
-from ticketd.protocol.model import SUCCEEDED, Order
+from ticketd.protocol import names, views
+from ticketd.protocol.model import SUCCEEDED, Order, Status, standard_status
 from ticketd.protocol.runs import supervision
+
+_BUILT = {*SUCCEEDED, Status.PARTIAL, Status.IN_PROGRESS, Status.PAUSED, Status.BLOCKED}
 
 
 class Node(Struct, frozen=True):
@@ -22,6 +24,10 @@ class Node(Struct, frozen=True):
     def of(cls, order: Order) -> "Node":
         unchecked = supervision.awaits_check(order)
         return cls(order.id, order.status, order.depends_on, unchecked)
+
+    @classmethod
+    def listed(cls, order_id: str, heading: views.Json) -> "Node":
+        return cls(order_id, standard_status(heading["status"]), heading["depends_on"])
 
     @property
     def released(self) -> bool:
@@ -72,6 +78,10 @@ class Graph:
                     found[node.id] = node
                     to_visit.append(node.id)
         return [found[each] for each in sorted(found)]
+
+    def built_on(self, order_id: str) -> list[str]:
+        """The dependants on which work has begun."""
+        return [each.id for each in self.dependants(order_id) if each.status in _BUILT]
 
     @cached_property
     def _needed_by(self) -> dict[str, list[Node]]:

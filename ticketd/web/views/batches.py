@@ -135,6 +135,7 @@ def _card(
         hold=chain_moves.hold_letter(question),
         reopens_chain=state is not None and state.state == Stage.DONE,
         reopens_order=mode == Mode.REVISABLE and subject.order.finished,
+        resting=pending.resting if pending else (),
     )
 
 

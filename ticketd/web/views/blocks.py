@@ -167,6 +167,7 @@ class Card(Struct, frozen=True):
     hold: str | None  # The letter of a step's Hold option.
     reopens_chain: bool  # A revision would undo the shipping of its chain.
     reopens_order: bool  # The order is finished, so a revision sends it back.
+    resting: tuple[str, ...] = ()  # The orders that rest on its assumption.
 
     @property
     def stamp(self) -> str:
