@@ -31,6 +31,7 @@ _COMMANDS = {
         "show": "orders.show",
         "status": "orders.status",
         "digest": "orders.digest",
+        **dict.fromkeys(("diff", "land", "cancel"), "night.landing"),
         "log": "orders.show",
         "repair": "orders.repair",
     },

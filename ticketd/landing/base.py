@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from ticketd.store.git.branches import WORK, Branches
+from ticketd.store.git.branches import Branches
 from ticketd.store.git.commits import Commits
 
 
@@ -40,20 +40,17 @@ class Base:
             return f"merged into {self.name}"
         if self._commits.has_trailer(self.code, order_id, commit):
             return f"landed on {self.name}"
-        if self._has_squash_of(commit):
+        if self._has_squash_of(order_id, commit):
             return f"{self.name} has its change"
         return ""
 
-    def _has_squash_of(self, commit: str) -> bool:
+    def _has_squash_of(self, order_id: str, commit: str) -> bool:
         commits = self._commits
         if not commits.possible_squashes(self.code, commit):
             return False
         if commits.has_squash_of(self.code, commit):
             return True
-        # It may have been squashed along with a dependant that changed its lines.
-        later = [
-            self._branches.tips[ref]
-            for ref in self._branches.holding(commit)
-            if ref.startswith(WORK) and ref in self._branches.tips
-        ]
-        return any(commits.has_squash_of(self.code, tip) for tip in later)
+        # It may have been squashed along with others that changed its lines.
+        branches = self._branches
+        along = [*branches.offers(order_id, commit), *branches.results_holding(commit)]
+        return any(commits.has_squash_of(self.code, tip) for tip in along)

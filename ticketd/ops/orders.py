@@ -9,7 +9,7 @@ from ticketd.errors import TicketdError, bad_input
 from ticketd.ops import notify, roles
 from ticketd.protocol import inputs, limits, names, views
 from ticketd.protocol.model import By, Edit, Order, Status
-from ticketd.protocol.moves import reports, transitions
+from ticketd.protocol.moves import cancelling, reports, transitions
 from ticketd.protocol.runs import supervision_moves
 from ticketd.protocol.situation import Situation
 from ticketd.protocol.text import first_few
@@ -79,7 +79,8 @@ def start(home: Home, order_id: str) -> Done:
             return []
         return supervision_moves.release(order, at)
 
-    change = orders.write(home, file, "start", "worker", transitions.start, release)
+    moves = cancelling.refuse_if_cancelled, transitions.start, release
+    change = orders.write(home, file, "start", "worker", *moves)
     # Whoever starts the order is its worker now, so the last one is not missed.
     run_locks.of_order(home, file, change.order.id).supersede()
     stall_flags.clear(home, change.order.id, stall_flags.Need.EXITED)
@@ -98,7 +99,8 @@ def finish(
     def set_status(order: Order, _: Situation) -> list[Edit]:
         return transitions.finish(order, status)
 
-    change = orders.write(home, file, "finish", "worker", set_report, set_status)
+    moves = cancelling.refuse_if_cancelled, set_report, set_status
+    change = orders.write(home, file, "finish", "worker", *moves)
     order = change.order
     warnings = notify.changed(home, change)
     unread = [question.number for question in order.questions if question.undelivered]

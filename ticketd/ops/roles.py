@@ -14,6 +14,16 @@ def refuse_worker(home: Home, action: str) -> None:
         )
 
 
+def require_user(home: Home, action: str) -> None:
+    refuse_worker(home, action)
+    if home.role == "tower":
+        raise Refused(
+            "wrong-role",
+            f"The Tower cannot {action} (TICKETD_ROLE=tower).",
+            "That is for the user alone.",
+        )
+
+
 def decider(home: Home, action: str, by: str | None, on_terminal: bool = False) -> By:
     refuse_worker(home, action)
     if not by and home.role == "tower":

@@ -24,7 +24,7 @@ from ticketd.workspace import leaks
 
 MOST_JOBS = 200
 _TOWER_TIME = timedelta(minutes=10)
-_CHORE_TIME = timedelta(minutes=30)
+CHORE_TIME = timedelta(minutes=30)
 _SILENCE = timedelta(minutes=20)
 _ORDER_TIME = timedelta(hours=2)
 _JOBS = 2
@@ -50,7 +50,7 @@ class Options(Struct, frozen=True):
     follow: bool = False
     unconfined: bool = False
     silence: timedelta = _SILENCE
-    chore_time: timedelta = _CHORE_TIME
+    chore_time: timedelta = CHORE_TIME
     tower_time: timedelta = _TOWER_TIME
 
     def confines(self, agent: Driver) -> bool:
@@ -71,7 +71,7 @@ def read(
     named = tuple(dict.fromkeys(locate(home, each).read().id for each in order_ids))
     record = _night(home, named, command, flags)
     home = replace(home, workdir=Path(record.folder))
-    given = _Given(home, record.flags)
+    given = Given(home, record.flags)
     tower = given.words("tower")
     options = Options(
         agent=_driver(home, record.command),
@@ -90,7 +90,7 @@ def read(
         follow=given.switch("follow"),
         unconfined=given.switch("unconfined"),
         silence=given.minutes("quietMinutes") or _SILENCE,
-        chore_time=given.minutes("checkMinutes") or _CHORE_TIME,
+        chore_time=given.minutes("checkMinutes") or CHORE_TIME,
         tower_time=given.minutes("towerMinutes") or _TOWER_TIME,
     )
     work_branches.resolve(home, options.base)
@@ -157,7 +157,7 @@ def _going_on(
 
 
 def _in_effect(home: Home, record: Record) -> Record:
-    given = _Given(home, record.flags)
+    given = Given(home, record.flags)
     base = record.base or given.text("base")
     return replace(
         record,
@@ -201,7 +201,7 @@ def _driver(home: Home, command: Sequence[str]) -> Driver:
     return driver_for([program, *command[1:]])
 
 
-def _stop_at(now: datetime, given: "_Given") -> datetime | None:
+def _stop_at(now: datetime, given: "Given") -> datetime | None:
     times = []
     seconds = given.number("for", 0, _A_YEAR)
     if seconds is not None:
@@ -225,7 +225,7 @@ def next_time_of_day(text: str, now: datetime) -> datetime:
     return time.astimezone()
 
 
-class _Given(Struct, frozen=True):
+class Given(Struct, frozen=True):
     """A flag, else its setting.
 
     A bad limit is refused: ignoring it could cost money.

@@ -1,6 +1,6 @@
 """The orders as the supervisor sees them, and what each one waits for."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 
 from msgspec import Struct
@@ -191,6 +191,13 @@ class Snapshot(Struct, frozen=True, dict=True):
 
     def needed(self, order: Order) -> list[Order]:
         return [self._order(order_id) for order_id in self.needs(order)]
+
+    def orders_among(self, names: Iterable[str]) -> list[Order]:
+        """The orders that have these IDs, archived ones too, by ID."""
+        known = (
+            name for name in names if name in self._by_id or name in self._archived
+        )
+        return [self._order(name) for name in sorted(known)]
 
     def _order(self, order_id: str) -> Order:
         if order_id in self._by_id:

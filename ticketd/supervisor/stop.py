@@ -3,10 +3,11 @@
 from ticketd.guardian import guardian
 from ticketd.ops import notify, roles
 from ticketd.ops.orders import Done
+from ticketd.protocol.model import Order
 from ticketd.protocol.runs import supervision, supervision_moves
 from ticketd.store import orders, supervisors
 from ticketd.store.home.home import Home
-from ticketd.store.orders import locate
+from ticketd.store.orders import OrderFile, locate
 
 
 def stop(home: Home, order_id: str) -> Done:
@@ -19,16 +20,21 @@ def stop(home: Home, order_id: str) -> Done:
         home.role or "user",
         lambda order, _: supervision_moves.pause(order),
     )
-    order = change.order
     warnings = notify.changed(home, change)
-    lock = guardian.of_order(home, change.file, order.id)
+    warnings += end_worker(home, change.file, change.order)
+    return Done(change.file, change.order, warnings)
+
+
+def end_worker(home: Home, file: OrderFile, order: Order) -> list[str]:
+    """Returns warnings."""
+    lock = guardian.of_order(home, file, order.id)
     was_running = guardian.stop(lock)
     if was_running:
         run = guardian.wait(lock)
         if run and run.alive:
-            warnings.append(f"The worker of {order.id} has not ended yet.")
+            return [f"The worker of {order.id} has not ended yet."]
     elif supervision.open_run(order):
         machine = supervision.machine(order)
         if machine not in (None, supervisors.machine(home)):
-            warnings.append(f"Its worker is on {machine}, whose `work` will end it.")
-    return Done(change.file, order, warnings)
+            return [f"Its worker is on {machine}, whose `work` will end it."]
+    return []

@@ -72,7 +72,8 @@ def tell(order_id: str, by: str | None, source: str | None, as_json: bool) -> No
 def reopen(order_id: str, by: str | None, source: str | None, as_json: bool) -> None:
     """Send a finished order back, with a reason.
 
-    It becomes PENDING, and its next worker gets the text as an instruction.
+    It becomes PENDING, and its next worker gets the text as an instruction. A cancelled
+    order needs no text, and then keeps the result that it had.
 
     \b
     Example:
@@ -80,6 +81,8 @@ def reopen(order_id: str, by: str | None, source: str | None, as_json: bool) -> 
     """
     home = current_home()
     sender = roles.decider(home, "reopen an order", by, on_terminal())
-    reason = read_text(source, "What is still to be done", required=True)
+    required = not messages.is_cancelled(home, order_id)
+    reason = read_text(source, "What is still to be done", required)
     done = messages.reopen(home, order_id, reason, sender)
-    orders.report(done, as_json, going_on.advice(home, done.file, done.order))
+    advice = "" if done.order.finished else going_on.advice(home, done.file, done.order)
+    orders.report(done, as_json, advice)

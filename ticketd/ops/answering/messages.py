@@ -8,8 +8,9 @@ from ticketd.ops.orders import Done
 from ticketd.ops.sessions import going_on
 from ticketd.protocol import messages, views
 from ticketd.protocol.model import By, Order
-from ticketd.protocol.moves import transitions
+from ticketd.protocol.moves import cancelling, transitions
 from ticketd.store import orders
+from ticketd.store.git import worktrees
 from ticketd.store.home.home import Home
 from ticketd.store.orders import locate
 
@@ -40,7 +41,10 @@ def tell(home: Home, order_id: str, text: str, by: By) -> Told:
 
 
 def reopen(home: Home, order_id: str, reason: str, by: By) -> Done:
+    """A cancelled order needs no reason. With none, it is as it was before."""
     roles.refuse_worker(home, "reopen an order")
+    if not reason.strip() and is_cancelled(home, order_id):
+        return _restore(home, order_id, by)
     change = orders.write(
         home,
         locate(home, order_id),
@@ -50,3 +54,18 @@ def reopen(home: Home, order_id: str, reason: str, by: By) -> Done:
     )
     warnings = notify.changed(home, change) + dependants.warnings(home, change.order)
     return Done(change.file, change.order, warnings)
+
+
+def is_cancelled(home: Home, order_id: str) -> bool:
+    return cancelling.is_cancelled(locate(home, order_id).read())
+
+
+def _restore(home: Home, order_id: str, by: By) -> Done:
+    """It takes two commits, as a check counts only if it is later than the status."""
+    file = locate(home, order_id)
+    has_branch = worktrees.tip(home, file.read().id) is not None
+    orders.write(
+        home, file, "reopen", by, lambda order, _: cancelling.restore(order, has_branch)
+    )
+    change = orders.write(home, file, "reopen", by, cancelling.restore_check)
+    return Done(change.file, change.order, notify.changed(home, change))

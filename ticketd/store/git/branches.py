@@ -16,8 +16,16 @@ NEXT = f"{LOCAL}ticketd/next"
 _MARKS = "refs/ticketd/next/"  # Each is followed by an order's ID, and names its tip.
 WAITING = f"{_MARKS}waiting/"  # It has yet to go through `ticketd/next`.
 LAST = f"{_MARKS}last/"  # The user has left it out, so it comes last there.
+# Followed by an ID: a removed branch that the base has only as a squash.
+LANDED = "refs/ticketd/landed/"
+# Followed by ID/RESULT/COMMIT: what `land --branch` has made of a result.
+_OFFERED = "refs/ticketd/offered/"
 _CARRIED = "refs/ticketd/carried/"
 _TICK_NS = 20_000_000  # Two changes within a tick of the clock look like one.
+
+
+def offer_ref(order_id: str, result: str, offer: str) -> str:
+    return f"{_OFFERED}{order_id}/{result}/{offer}"
 
 
 def may_have_work(repo: Repo) -> bool:
@@ -101,6 +109,28 @@ class Branches:
             listed = program.text(self._root, "for-each-ref", *options, LOCAL, REMOTE)
             self._holding[commit] = listed.splitlines()
         return self._holding[commit]
+
+    @cached_property
+    def _kept(self) -> dict[str, str]:
+        asked = ("for-each-ref", "--format=%(refname) %(objectname)", LANDED, _OFFERED)
+        lines = program.text(self._root, *asked).split("\n")
+        return dict(line.split(" ") for line in lines if line)
+
+    def offers(self, order_id: str, commit: str) -> list[str]:
+        """What was offered of the result, and the branches that go on from there."""
+        prefix = offer_ref(order_id, commit, "")
+        made = [tip for ref, tip in self._kept.items() if ref.startswith(prefix)]
+        later = [self.tips.get(ref) for each in made for ref in self.holding(each)]
+        return list(dict.fromkeys(filter(None, [*made, *later])))
+
+    def results_holding(self, commit: str) -> list[str]:
+        """The tips of the orders' branches that have the commit, removed or not."""
+        options = ("--format=%(objectname)", f"--contains={commit}")
+        key = f"{WORK} {commit}"
+        if key not in self._holding:
+            listed = program.text(self._root, "for-each-ref", *options, WORK, LANDED)
+            self._holding[key] = listed.split()
+        return self._holding[key]
 
     def began_at(self, order_id: str) -> str | None:
         """Where the order's branch was made, for as long as its reflog says so."""

@@ -82,6 +82,11 @@ class LockedGit(Struct, frozen=True):
     def fast_forward(self, commit: str) -> None:
         self.run(*NO_HOOKS, *_FORWARD, commit)
 
+    def land(self, commit: str) -> None:
+        """A fast-forward that would rather fail than overwrite an ignored file."""
+        reason = {"GIT_REFLOG_ACTION": "ticketd: land"}
+        self.run(*NO_HOOKS, *_FORWARD, "--no-overwrite-ignore", commit, env=reason)
+
     def reset_but_for_files(self, commit: str) -> None:
         self.run(*NO_HOOKS, "reset", "--quiet", "--mixed", commit)
 

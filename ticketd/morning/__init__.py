@@ -1,0 +1,1 @@
+"""What the user does with results: review, land or cancel them."""

@@ -1,0 +1,81 @@
+"""Removes the branches of orders that have landed, or that the user drops."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from ticketd.errors import Refused
+from ticketd.landing import next_branch
+from ticketd.landing.ledger import Ledger
+from ticketd.protocol.model import Order
+from ticketd.protocol.runs import fits, results
+from ticketd.protocol.runs.results import ResultState
+from ticketd.store import nights
+from ticketd.store.git import landed
+from ticketd.store.git.branches import LANDED, LAST, LOCAL, WAITING, WORK, offer_ref
+from ticketd.store.home.home import Home
+from ticketd.supervisor.queue import Queue, Snapshot
+
+
+class Removal(Struct, frozen=True):
+    tips: dict[str, str] = {}  # By the name of each branch that is gone.
+    warnings: list[str] = []
+
+
+def owners(snapshot: Snapshot) -> list[Order]:
+    """The orders that have a branch. An archived one may have yet to land."""
+    return snapshot.orders_among(snapshot.branches.of_orders)
+
+
+def remove_landed(home: Home, snapshot: Snapshot) -> Removal:
+    """However they have landed. Commits that the base lacks stay, under another ref."""
+    ledger = snapshot.ledger
+    done = [order for order in owners(snapshot) if _is_spent(ledger, order)]
+    keep = {}
+    for order in done:
+        tip = ledger.tip(order)
+        if tip and not ledger.base_of(order).contains(tip):
+            keep[LANDED + order.id] = tip
+            for offer in ledger.branches.offers(order.id, tip):
+                keep[offer_ref(order.id, tip, offer)] = offer
+    landed.change_refs(ledger.commits.root, keep)
+    return remove(home, ledger, done)
+
+
+def _is_spent(ledger: Ledger, order: Order) -> bool:
+    """With the branch gone, the checked commit has to stand for it."""
+    result = ledger.result(order)
+    if result is None or result.commit != results.checked_commit(order):
+        return False
+    if result.word == results.NO_CHANGE:
+        return ledger.base_of(order).contains(result.commit)
+    return result.state == ResultState.LANDED
+
+
+def remove(home: Home, ledger: Ledger, orders: Sequence[Order]) -> Removal:
+    """With their fits. One that somebody has checked out stays."""
+    in_use = landed.checkouts_by_branch(home)
+    doomed, warnings = {}, []
+    for order in orders:
+        for name in (order.id, fits.topic(order.id)):
+            ref, tip = WORK + name, ledger.branches.of_orders.get(name)
+            if tip and ref in in_use:
+                where = in_use[ref].root
+                warnings.append(f"work/{name} is kept: it is checked out in {where}.")
+            elif tip:
+                doomed[ref] = tip
+    names = {prefix + order.id for order in orders for prefix in (WAITING, LAST)}
+    marks = {ref: tip for ref, tip in ledger.branches.marks.items() if ref in names}
+    landed.change_refs(ledger.commits.root, remove=doomed | marks)
+    return Removal({ref.removeprefix(LOCAL): c for ref, c in doomed.items()}, warnings)
+
+
+def refresh_next(home: Home, queue: Queue) -> list[str]:
+    """`ticketd/next` goes if it holds what is no longer wanted. Returns warnings."""
+    night = nights.latest(home)
+    snapshot = queue.scan(home, night.base if night else None)
+    try:
+        next_branch.refresh(snapshot.ledger, owners(snapshot))
+    except Refused as refusal:
+        return [str(refusal)]
+    return []

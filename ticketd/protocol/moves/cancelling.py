@@ -1,0 +1,58 @@
+"""`cancel`, and how `reopen` undoes it."""
+
+from ticketd.errors import Refused
+from ticketd.protocol.model import SUCCEEDED, By, Edit, Event, Order, SetField, Status
+from ticketd.protocol.moves import asking_moves
+from ticketd.protocol.situation import Situation
+
+_REASON = "The order is cancelled."
+
+
+def is_cancelled(order: Order) -> bool:
+    """By the command. An order that is ABANDONED by hand has no such record."""
+    recorded = [event.value for event in _life(order) if event.kind == "status"]
+    return order.status == Status.ABANDONED and recorded[-1:] == [Status.ABANDONED]
+
+
+def refuse_if_cancelled(order: Order, _: Situation) -> list[Edit]:
+    """A worker that has not been ended yet must not bring the order back."""
+    if is_cancelled(order):
+        hint = "Stop working on it. Only `ticketd reopen` brings it back."
+        raise Refused("order-finished", f"{order.id} is cancelled.", hint)
+    return []
+
+
+def cancel(order: Order, by: By, at: Situation) -> list[Edit]:
+    """A chain's step cannot be withdrawn. It rests until the order is reopened."""
+    edits: list[Edit] = []
+    for question in order.unsettled:
+        if not question.asked.step:
+            edits += asking_moves.withdraw(order, question.number, _REASON, at, by)
+    if order.status != Status.ABANDONED:
+        edits.append(SetField("status", Status.ABANDONED))
+    return edits
+
+
+def restore(order: Order, has_branch: bool) -> list[Edit]:
+    """Work that was finished, and is still there, needs no worker again."""
+    if not is_cancelled(order):
+        return []
+    statuses = [event.value for event in _life(order) if event.kind == "status"]
+    before = statuses[-2] if len(statuses) > 1 else None
+    was_finished = has_branch and before in (*SUCCEEDED, Status.PARTIAL)
+    return [SetField("status", before if was_finished else Status.PENDING)]
+
+
+def restore_check(order: Order, at: Situation) -> list[Edit]:
+    """The check that stood when it was cancelled still vouches for its commit."""
+    last = _life(order)[-3:]
+    steps = [(event.kind, event.value) for event in last]
+    undone = [("status", Status.ABANDONED), ("status", order.status)]
+    if steps != [("check", "passed"), *undone] or not order.finished:
+        return []
+    return [Event(order.next_event, "check", "passed", last[0].facts, at=at.now)]
+
+
+def _life(order: Order) -> list[Event]:
+    events = [each for each in order.events if each.kind in ("status", "run", "check")]
+    return sorted(events, key=lambda event: event.number)
