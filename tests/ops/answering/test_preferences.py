@@ -167,3 +167,25 @@ def test_keys_that_yaml_would_take_for_something_else(repo, key):
         "other": "always-ask",
         key: "never-ask",
     }
+
+
+def test_never_ask_takes_the_users_last_choice_or_asks(repo):
+    def ask(options, **more):
+        question = {"question": "For an empty list?", "key": "empty", **more}
+        draft = question | {"options": options, "recommended": "A"}
+        return repo.json(f"ask {repo.new()}", draft)
+
+    ask(["Return 0", "Return None"])
+    repo.run("answer T0001 Q-1 B --by user")
+    repo.run("pref set empty never-ask --by user")
+    ask(["Return 0", "Raise", "return `None`."])
+    answer = repo.order("T0002").question(1).answer
+    assert (answer.choices, answer.by) == (("C",), By.AUTO)
+
+    asked = ask(["Return 0", "Raise"])
+    assert repo.order("T0003").question(1).answer is None
+    assert any('last answered "Return None"' in each for each in asked["warnings"])
+
+    repo.run("answer T0003 Q-1 --by user", "Raise")
+    ask(["Return None", "Raise"])
+    assert repo.order("T0004").question(1).answer.choices == ("B",)

@@ -107,14 +107,14 @@ def check(key: str, source: str | None, as_json: bool) -> None:
       echo "Drop the users table?" | ticketd pref check db-cleanup
     """
     home = current_home()
-    ruling = preferences.check(home, key, _question_to_judge(source))
-    verdict = "AUTO_DECIDE" if ruling.auto else "ASK_NORMALLY"
+    judged = preferences.check(home, key, _question_to_judge(source))
+    verdict = "AUTO_DECIDE" if judged.auto else "ASK_NORMALLY"
     if as_json:
-        output.json({"key": key, "decision": verdict, "note": ruling.note})
+        output.json({"key": key, "decision": verdict, "note": judged.note})
     else:
         output.say(verdict)
-        if ruling.note:
-            output.say(f"NOTE: {ruling.note}")
+        if judged.note:
+            output.say(f"NOTE: {judged.note}")
 
 
 def _question_to_judge(source: str | None) -> Asked | None:

@@ -2,6 +2,7 @@
 
 from ticketd.errors import Refused
 from ticketd.ops import roles
+from ticketd.ops.reading import precedents
 from ticketd.protocol import inputs
 from ticketd.protocol.model import Asked, By
 from ticketd.protocol.moves import policy
@@ -28,6 +29,7 @@ def set_preference(home: Home, key: str, value: str | None, by: By) -> None:
     preferences.write(home, inputs.key(key), preference)
 
 
-def check(home: Home, key: str, asked: Asked | None = None) -> policy.Ruling:
+def check(home: Home, key: str, asked: Asked | None = None) -> policy.Judgement:
     checked = inputs.key(key) if key else None
-    return policy.rule(checked, preferences.read(home.main), asked)
+    answered = precedents.latest_by_key(home, [checked] if checked and asked else [])
+    return policy.rule(checked, preferences.read(home.main), asked, answered)

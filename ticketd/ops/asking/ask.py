@@ -18,6 +18,7 @@ from ticketd.ops.asking.result import (
     outcome,
     received_revisions,
 )
+from ticketd.ops.reading import precedents
 from ticketd.protocol import config, identity, limits, names
 from ticketd.protocol.effective import only
 from ticketd.protocol.model import Asked, Chain, Edit, Order, Receipt, Status
@@ -56,11 +57,17 @@ def ask(
     )
     file = locate(home, order_id)
     standing, notes = _preferences_for(home, drafts)
+    keys = {draft.key for draft in drafts if draft.key in standing and draft.key}
+    answered = precedents.latest_by_key(home, keys)
+    judged = [policy.rule(draft.key, standing, draft, answered) for draft in drafts]
+    notes += [each.note for each in judged if each.note]
     # A push may arrive without its reply, and be answered before it is repeated.
     reuse_answered = reuse_answered or bool(home.settings.remote)
 
     def move(order: Order, at: Situation) -> list[Edit]:
-        return asking_moves.ask(order, drafts, at, standing, timeout, reuse_answered)
+        return asking_moves.ask(
+            order, drafts, at, standing, timeout, reuse_answered, answered
+        )
 
     def numbers(order: Order) -> list[int]:
         return [_latest_number(order, draft) for draft in drafts]
@@ -71,15 +78,13 @@ def ask(
 def _preferences_for(
     home: Home, drafts: Sequence[Asked]
 ) -> tuple[dict[str, str], list[str]]:
-    """The standing preferences, and notes on why one was not applied."""
+    """The standing preferences, or a note on why there are none."""
     if not any(draft.key for draft in drafts):
         return {}, []
     try:
-        standing = preferences.read(home.main)
+        return preferences.read(home.main), []
     except Unreadable as error:
         return {}, [f"No preference was applied: {error}"]
-    rulings = [policy.rule(draft.key, standing, draft) for draft in drafts]
-    return standing, [ruling.note for ruling in rulings if ruling.note]
 
 
 def _latest_number(order: Order, draft: Asked) -> int:

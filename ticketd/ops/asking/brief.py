@@ -4,15 +4,16 @@ import textwrap
 
 from msgspec import Struct
 
-from ticketd.errors import GitFailure, Refused
+from ticketd.errors import GitFailure, Refused, Unreadable
 from ticketd.ops import notify, remote
 from ticketd.ops.asking import assignments
 from ticketd.ops.sessions import memory
-from ticketd.protocol import brief, messages, views
+from ticketd.protocol import brief, messages, rulings, views
 from ticketd.protocol.model import Edit, Order
 from ticketd.protocol.moves import asking_moves
 from ticketd.protocol.situation import Situation
 from ticketd.store import orders, outputs
+from ticketd.store import rulings as stored_rulings
 from ticketd.store.home.home import Home
 from ticketd.store.orders import OrderFile, locate
 
@@ -56,7 +57,11 @@ def of_file(
     home: Home, file: OrderFile, warnings: list[str], is_woken: bool = False
 ) -> Brief:
     order, markdown = file.read_with_text()
-    around = assignments.parts_of_brief(home, order)
+    around = list(assignments.parts_of_brief(home, order))
+    try:
+        around += rulings.for_a_brief(stored_rulings.read(home))
+    except Unreadable as error:
+        around.append(f"The user has made rulings, but they cannot be read: {error}")
     text = brief.text(order, markdown, is_woken, home.door == "mcp", around)
     if output := outputs.latest(home, order):
         quoted = textwrap.indent(output.reveal(), "    ")

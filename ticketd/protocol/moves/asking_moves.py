@@ -16,6 +16,7 @@ from ticketd.protocol.model import (
     Edit,
     Marker,
     Order,
+    Question,
     Receipt,
     Source,
     State,
@@ -50,8 +51,16 @@ def ask(
     preferences: Mapping[str, str],
     timeout: timedelta | None = None,
     reuse_answered: bool = False,
+    answered: Mapping[str, Question] = {},
 ) -> list[Edit]:
-    """`reuse_answered` is for a call that may be repeated after its answer came."""
+    """`reuse_answered` is for a call that may be repeated after its answer came.
+
+    `answered` has, by key, the question that the user has answered last.
+    """
+
+    def judge(asked: Asked) -> policy.Judgement:
+        return policy.rule(asked.key, preferences, asked, answered)
+
     edits = begin(order, at)
     research = order.research and not drafts[0].round
     most = at.config.research_questions
@@ -66,7 +75,7 @@ def ask(
         for question in order.questions
         if not question.settled
         or (reuse_answered and question.undelivered)
-        or decisions.just_decided(order, question, preferences)
+        or decisions.just_decided(order, question, judge(question.asked))
     ]
     number = None
     opened = 0
@@ -75,8 +84,13 @@ def ask(
             continue
         number = at.next_number(order) if number is None else number + 1
         asked = replace(draft, number=number, asked_at=at.now, deadline=None)
-        if policy.rule(draft.key, preferences, draft).auto:
-            edits += [asked, decisions.by_preference(order, asked, preferences, at)]
+        judged = judge(draft)
+        if judged.auto:
+            preference = preferences[draft.key or ""]
+            taken = decisions.by_preference(
+                order, asked, preference, judged.choices, at
+            )
+            edits += [asked, taken]
         else:
             if timeout:
                 asked = replace(asked, deadline=at.now + timeout)

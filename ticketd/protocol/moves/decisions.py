@@ -3,7 +3,6 @@
 These are the checks that the moves in `answer_moves` share.
 """
 
-from collections.abc import Mapping
 from datetime import datetime
 
 from msgspec import Struct
@@ -29,6 +28,7 @@ class Decision(Struct, frozen=True):
     relayed: bool = False
     shown: str | None = None
     bulk: bool = False
+    always: bool = False  # It also becomes a ruling.
 
 
 def command_to(verb: str, order: Order, question: Question, by: By) -> str:
@@ -42,23 +42,19 @@ def command_to(verb: str, order: Order, question: Question, by: By) -> str:
 
 
 def by_preference(
-    order: Order, asked: Asked, preferences: Mapping[str, str], at: Situation
+    order: Order, asked: Asked, preference: str, choices: tuple[str, ...], at: Situation
 ) -> Answered:
-    assert asked.recommended and asked.key
-    reason = f"{preferences[asked.key]}: {asked.key}"
-    decision = Decision((asked.recommended,), reason, By.AUTO)
+    decision = Decision(choices, f"{preference}: {asked.key}", By.AUTO)
     return Answered(asked.number, answer_of(order, asked, decision, at.now))
 
 
-def just_decided(
-    order: Order, question: Question, preferences: Mapping[str, str]
-) -> bool:
-    """Whether a preference that still stands decided it, in the latest batch."""
+def just_decided(order: Order, question: Question, judged: policy.Judgement) -> bool:
+    """Whether a preference decided it in the latest batch, and still would."""
     if question.answer is None or question.answer.by != By.AUTO:
         return False
     if question.asked.asked_at != order.questions[-1].asked.asked_at:
         return False
-    return policy.rule(question.asked.key, preferences, question.asked).auto
+    return judged.auto and judged.choices == question.answer.choices
 
 
 def require_as_shown(order: Order, number: int, decision: Decision) -> None:

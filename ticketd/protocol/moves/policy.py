@@ -7,7 +7,10 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from ticketd.protocol.model import Asked, Kind
+from ticketd.protocol.model import Asked, Kind, Question
+from ticketd.protocol.text import summary
+
+_ANSWER_CHARS = 200
 
 
 class Preference(StrEnum):
@@ -63,9 +66,10 @@ _DESTRUCTIVE = "|".join(
 )
 
 
-class Ruling(Struct, frozen=True):
+class Judgement(Struct, frozen=True):
     auto: bool
     note: str | None = None
+    choices: tuple[str, ...] = ()  # What an automatic decision takes.
 
 
 def is_one_way(asked: Asked) -> bool:
@@ -87,31 +91,63 @@ def one_way_words(asked: Asked) -> str | None:
 
 
 def rule(
-    key: str | None, preferences: Mapping[str, str], asked: Asked | None = None
-) -> Ruling:
-    """Without a question, it rules on the key alone."""
+    key: str | None,
+    preferences: Mapping[str, str],
+    asked: Asked | None = None,
+    answered: Mapping[str, Question] = {},
+) -> Judgement:
+    """Without a question, it rules on the key alone.
+
+    `answered` has, by key, the question that the user has answered last.
+    """
     preference = preferences.get(key or "")
     if key is None or preference in (None, Preference.ALWAYS_ASK):
-        return Ruling(False)
+        return Judgement(False)
     known = preference in tuple(Preference)
     if asked and is_one_way(asked):
         note = "This may be a one-way door, so it is asked despite never-ask."
         if preference == Preference.NEVER_ASK:
-            return Ruling(False, note)
-        return Ruling(False, None)
+            return Judgement(False, note)
+        return Judgement(False, None)
     if "-split-" in key:
         note = (
             "A step of a split chain is always asked;"
             f" {preference} does not apply to it."
         )
-        return Ruling(False, note if known else None)
+        return Judgement(False, note if known else None)
     if not known:
-        return Ruling(
+        return Judgement(
             False,
             f"The preference {preference!r} is unknown, so the question is asked.",
         )
-    if asked and not asked.recommended:
-        return Ruling(
+    if asked is None:
+        return Judgement(True)
+    if key in answered:
+        return _as_before(asked, answered[key])
+    if not asked.recommended:
+        return Judgement(
             False, "The question recommends no option, so there is none to take."
         )
-    return Ruling(True)
+    return Judgement(True, choices=(asked.recommended,))
+
+
+def _as_before(asked: Asked, earlier: Question) -> Judgement:
+    """Letters differ from one question to the next, so options go by their labels."""
+    answer = earlier.answer
+    assert answer
+    taken = [e.label for e in earlier.asked.options if e.letter in answer.choices]
+    wanted = {_plain(label) for label in taken or [answer.text]}
+    offered = [each for each in asked.options if _plain(each.label) in wanted]
+    is_all = sorted(_plain(each.label) for each in offered) == sorted(wanted)
+    if is_all and (asked.multi or len(offered) == 1):
+        return Judgement(True, choices=tuple(each.letter for each in offered))
+    note = (
+        f'The user last answered "{summary(answer.text, _ANSWER_CHARS)}" under this'
+        " key. That is not offered, so the question is asked."
+    )
+    return Judgement(False, note)
+
+
+def _plain(label: str) -> str:
+    words = unicodedata.normalize("NFKC", label).replace("`", "").casefold().split()
+    return " ".join(words).rstrip(".。")

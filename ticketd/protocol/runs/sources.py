@@ -24,7 +24,7 @@ _SENTENCE_END = re.compile(
 )
 # Chinese and Japanese have no spaces. Two characters count as a word.
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
-_WORD = re.compile(rf"[{_UNSPACED}]{{1,2}}|[^\W_{_UNSPACED}]+")
+WORD = re.compile(rf"[{_UNSPACED}]{{1,2}}|[^\W_{_UNSPACED}]+")
 
 
 def flaw(quote: str, text: str) -> str | None:
@@ -41,6 +41,13 @@ def flaw(quote: str, text: str) -> str | None:
     return "is not there"
 
 
+def flaw_in_ruling(quote: str, text: str) -> str | None:
+    """A whole ruling counts however short. So does the reason after its option."""
+    if _bare(quote) == _bare(text):
+        return None
+    return flaw(quote, text) and flaw(quote, re.sub(" — |——", "\n\n", text, count=1))
+
+
 def instructions(data: bytes) -> str:
     """An order's text above its report, questions, logs and Renew sections."""
     document = Document(data)
@@ -52,7 +59,7 @@ def instructions(data: bytes) -> str:
 def users_words(question: Question) -> str:
     """What the user wrote in the answer. Its options are the worker's words."""
     answer = question.answer
-    if answer is None or answer.by != By.USER or answer.relayed:
+    if answer is None or answer.by != By.USER or answer.relayed or answer.bulk:
         return ""
     words = views.reason(answer, question.asked) or ""
     for option in question.asked.options:
@@ -62,7 +69,7 @@ def users_words(question: Question) -> str:
 
 
 def _is_trivial(quote: str) -> bool:
-    words = _WORD.findall(" ".join(_lines(quote)))
+    words = WORD.findall(" ".join(_lines(quote)))
     return len(words) < FEWEST_WORDS or len("".join(words).encode()) < FEWEST_BYTES
 
 

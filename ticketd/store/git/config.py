@@ -40,6 +40,11 @@ def settings(cwd: Path, env: Mapping[str, str] = {}) -> Settings:
     return Settings(tuple(pairs))
 
 
+def user_name(root: Path) -> str | None:
+    named = program.query(root, "config", "user.name")
+    return named.decode(errors="replace").strip() or None
+
+
 def set_locally(root: Path, key: str, value: str) -> None:
     program.run(root, "config", "--local", key, value)
 

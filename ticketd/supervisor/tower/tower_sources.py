@@ -1,4 +1,7 @@
-"""Looks the Tower's quotes up, in the commits at which `work` first took the order."""
+"""Looks the Tower's quotes up.
+
+Files are read as `work` first found them. What the user has said is read as it is now.
+"""
 
 import os
 import re
@@ -8,16 +11,21 @@ from pathlib import Path, PurePosixPath
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ticketd.errors import TicketdError
+from ticketd.errors import TicketdError, Unreadable
+from ticketd.ops.reading import precedents
 from ticketd.protocol import names
 from ticketd.protocol.model import Citation, Order
 from ticketd.protocol.runs import sources, tower_calls
+from ticketd.store import rulings
 from ticketd.store.checkout import CONTROL_TOWER_FOLDER
 from ticketd.store.git import refs
 from ticketd.store.git.objects import GitProgram
 from ticketd.store.home.home import Home
 from ticketd.store.orders import OrderFile
 from ticketd.supervisor.queue import Entry
+
+_RULING = re.compile(r"(?i)ruling[ #-]*([0-9]{1,9})")
+_ANSWER = re.compile(r"(?:([A-Za-z0-9-]+) )?Q-([0-9]{1,9})")
 
 
 def first_commit(order: Order, fact: str) -> str | None:
@@ -35,21 +43,43 @@ class Sources(Struct, frozen=True):
     view: Path  # Where the Tower has read the base.
 
     def verify(self, cited: Citation) -> Citation:
+        if ruling := _RULING.fullmatch(cited.path):
+            return self._verify_ruling(cited, int(ruling[1]))
         path, text = self._find(cited)
         if flaw := sources.flaw(cited.quote, text):
             if path == self.entry.file.relative:
                 flaw += " (only the order's first instructions count)"
-            elif _question_number(path):
+            elif _ANSWER.fullmatch(path):
                 flaw += " (only the user's own words count)"
             raise tower_calls.unfounded(cited, flaw)
         return replace(cited, path=path)
 
+    def _verify_ruling(self, cited: Citation, number: int) -> Citation:
+        """One that was removed during the call no longer counts."""
+        texts = {}
+        with suppress(Unreadable):
+            texts = {each.number: each.text for each in rulings.read(self.home)}
+        if number not in texts:
+            raise tower_calls.unfounded(cited, "names no ruling that stands")
+        if flaw := sources.flaw_in_ruling(cited.quote, texts[number]):
+            raise tower_calls.unfounded(cited, flaw)
+        return replace(cited, path=f"ruling {number}")
+
+    def _users_words(self, order_id: str | None, number: int) -> tuple[str, str]:
+        order, ref = self.entry.order, f"Q-{number}"
+        if order_id in (None, order.id):
+            question = order.find(number)
+            return ref, sources.users_words(question) if question else ""
+        path = f"{order_id} {ref}"
+        known = precedents.committed(self.home, lambda row: row.id == order_id)
+        cited = [each.question for each in known if each.path == path]
+        return path, "\n\n".join(map(sources.users_words, cited))
+
     def _find(self, cited: Citation) -> tuple[str, str]:
         """The place's own name, and the text in it that may be quoted."""
         order, file = self.entry.order, self.entry.file
-        if number := _question_number(cited.path):
-            question = order.find(number)
-            return f"Q-{number}", sources.users_words(question) if question else ""
+        if answer := _ANSWER.fullmatch(cited.path):
+            return self._users_words(answer[1], int(answer[2]))
         if not cited.path.isprintable():
             raise tower_calls.unfounded(cited, "has no usable path")
         path = self._from_the_root(cited.path)
@@ -91,8 +121,3 @@ class Sources(Struct, frozen=True):
         if commit is None or "\n" in path:  # Git is asked for one name a line.
             return None
         return GitProgram(self.home.root).blobs([f"{commit}:{path}"])[0]
-
-
-def _question_number(path: str) -> int | None:
-    found = re.fullmatch(r"Q-([0-9]{1,9})", path)
-    return int(found[1]) if found else None
