@@ -15,7 +15,8 @@ jobs:
     container:
       image: python:3.11-bookworm
       # Something must collect the detached processes that the tests end.
-      options: --init
+      # bubblewrap, which .ci/run installs, needs to make namespaces and mounts.
+      options: --init --privileged
     steps:
       - uses: actions/checkout@v4
         with:

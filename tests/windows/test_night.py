@@ -61,7 +61,9 @@ def test_a_night_parks_resumes_and_checks_with_no_text_in_a_command(repo, host):
     repo.commit()
     repo.new(f"[ask] {TITLE}")
     repo.new(TITLE)
-    night = repo.spawn(["work", "--check", "tools\\check", "--", "claude"])
+    night = repo.spawn(
+        ["work", "--unconfined", "--check", "tools\\check", "--", "claude"]
+    )
     until(
         lambda: night.process.poll() is not None or "is parked on" in night.printed(),
         LONG,
@@ -89,7 +91,7 @@ def test_a_night_parks_resumes_and_checks_with_no_text_in_a_command(repo, host):
 
 def test_stop_ends_a_worker_of_work_with_its_child(repo, host):
     repo.new("[hang]")
-    night = repo.spawn("work -- claude")
+    night = repo.spawn("work --unconfined -- claude")
     family = host.hanging()
     repo.run("stop T0001")
     assert gone(family)
