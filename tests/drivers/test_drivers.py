@@ -1,101 +1,21 @@
-"""The files in recorded/ come from the real hosts: see tests/real_hosts."""
+"""The command lines that the drivers build."""
 
 import shlex
-from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 
-from ticketd.drivers import Ending, Job, driver_for
+from ticketd.drivers import Job, driver_for
 from ticketd.drivers.prompts import TOWER
 from ticketd.errors import BadInput
 
-NOW = datetime(2026, 3, 2, 9, tzinfo=UTC)
 JOB = Job("T0007", Path("/tree"), Path("/scratch"), brief="The brief")
 INPUT = Path("/scratch/input.json")
 each_host = pytest.mark.parametrize("host", ["claude", "codex", "gemini"])
 
 
-def recorded(host, name):
-    path = Path(__file__).with_name("recorded") / f"{host}-{name}.txt"
-    *lines, last = path.read_text("utf-8").splitlines()
-    return lines, int(last.removeprefix("exit "))
-
-
-def read(host, name):
-    return driver_for([host]).read(*recorded(host, name), NOW)
-
-
 def driver(command):
     return driver_for(shlex.split(command))
-
-
-@each_host
-@pytest.mark.parametrize(
-    ("name", "ending"),
-    [
-        ("finished", Ending.FINISHED),
-        ("limit", Ending.LIMIT),
-        ("lost", Ending.SESSION_LOST),
-        ("sign-in", Ending.SIGN_IN),
-    ],
-)
-def test_each_ending_is_told_from_the_others(host, name, ending):
-    reading = read(host, name)
-    assert reading.ending == ending
-    assert bool(reading.detail) == (ending != Ending.FINISHED)
-
-
-@each_host
-def test_a_run_gives_its_session_last_action_cost_and_refusals(host):
-    first, second = read(host, "finished"), read(host, "resumed")
-    assert first.session and first.session == second.session
-    assert "python3 -c" in first.action
-    (refused,) = first.refused
-    assert ("git commit" if host == "codex" else "python3 -c") in refused
-    if driver_for([host]).reports_cost:
-        assert 0 < first.cost_usd < second.cost_usd
-    else:
-        assert first.cost_usd is None
-
-
-@each_host
-def test_a_run_can_be_followed_line_by_line(host):
-    lines, code = recorded(host, "finished")
-    reading = None
-    for line in lines:
-        reading = driver_for([host]).read([line], None, NOW, reading)
-    assert driver_for([host]).read([], code, NOW, reading) == read(host, "finished")
-
-
-@each_host
-def test_a_run_that_is_cut_off_has_crashed_and_keeps_its_session(host):
-    lines, _ = recorded(host, "finished")
-    cut = [*lines[:-1], lines[-1][:30], '{"type": "assistant"}', "\x1b[31mKilled\x07"]
-    reading = driver_for([host]).read(cut, 137, NOW)
-    assert (reading.ending, reading.detail) == (Ending.CRASHED, "exit code 137: Killed")
-    assert reading.session == read(host, "finished").session
-
-
-def test_a_limit_has_its_reset_time_where_the_host_names_one():
-    assert read("claude", "limit").resets_at > NOW
-    assert read("gemini", "limit").resets_at is None
-    failed = '{"type": "turn.failed", "error": {"message": "usage limit. %s"}}'
-    for words, expected in [
-        ("Try again at 12:27 PM.", f"{NOW.astimezone():%Y-%m-%d} 12:28"),
-        ("Or try again at Mar 3rd, 2026 1:05 AM.", "2026-03-03 01:06"),
-    ]:
-        reading = driver("codex").read([failed % words], 1, NOW)
-        assert f"{reading.resets_at:%Y-%m-%d %H:%M}" == expected
-
-
-@each_host
-def test_the_towers_json_is_found_and_prose_is_not_taken_for_it(host):
-    (decision,) = driver(host).reply(TOWER, recorded(host, "tower")[0], NOW)[
-        "decisions"
-    ]
-    assert decision["escalate"] == "scope"
-    assert driver(host).reply(TOWER, recorded(host, "finished")[0], NOW) is None
 
 
 @each_host
@@ -172,6 +92,3 @@ def test_any_other_command_gets_its_input_on_stdin():
     assert other.worker(JOB).argv == ["./agent.sh", "--fast"]
     assert other.worker(JOB).stdin == JOB.brief
     assert other.read_only(TOWER, INPUT, "{}").stdin == "{}"
-    assert other.read(["no such table", ""], 1, NOW).detail.endswith("1: no such table")
-    printed = ["Here:", "```json", '{ "decisions": [', "]}", "```"]
-    assert other.reply(TOWER, printed, NOW) == {"decisions": []}

@@ -3,7 +3,7 @@ been told, and `status` says which. Promise 7: no result stays stale unseen.
 """
 
 from tests.reliability.promises import require
-from tests.reliability.supervisor_world import occasions
+from tests.reliability.supervisor_world import HOST, occasions
 from ticketd.protocol.model import Status
 from ticketd.protocol.notices.notifications import Audience
 from ticketd.protocol.runs import supervision
@@ -13,7 +13,7 @@ from ticketd.protocol.runs.scheduling import Step
 
 _LONGEST_WAIT_SECONDS = 24 * 3600
 _FOR_A_LIVE_WORKER = {Step.WATCH, Step.PARK, Step.END, Step.END_SILENT}
-_ON_ITS_WAY = {Step.SETTLE, Step.CHECK, Step.GIVE_UP, Step.READY}
+_ON_ITS_WAY = {Step.SETTLE, Step.CHECK, Step.GIVE_BACK, Step.GIVE_UP, Step.READY}
 
 
 def after_a_step(world):
@@ -74,6 +74,9 @@ def _unaccounted(world, planned):
 
 
 def _will_go_on(world, planned):
+    if planned.step == Step.PAUSED and not planned.look_again:
+        testing = any(map(supervision.open_run, world.orders.values()))
+        return testing or world.rules().pauses[HOST].hopeless
     if planned.step in (Step.BACK_OFF, Step.PAUSED):
         wait = planned.look_again and planned.look_again - world.clock()
         return wait and 0 < wait.total_seconds() <= _LONGEST_WAIT_SECONDS

@@ -21,8 +21,8 @@ from ticketd.protocol.moves.decisions import Decision
 from ticketd.protocol.notices.notifications import Audience
 from ticketd.protocol.runs import supervision_moves
 from ticketd.protocol.runs.dependencies import Node
+from ticketd.protocol.runs.endings import Ending
 from ticketd.protocol.runs.scheduling import Step
-from ticketd.protocol.runs.supervision import Ending
 from ticketd.protocol.runs.supervision_moves import Exit
 
 STEPS = 120  # Of one night, before it comes to rest.
@@ -48,6 +48,7 @@ WEIGHTS = {
     "reboot": 0.5,
     "forget": 0.5,
     "route": 2,
+    "outage": 3,
 }
 ACTS = {"ask": 5, "finish": 4, "crash": 3, "quit": 1, "limit": 1, "hang": 1, "think": 1}
 
@@ -90,9 +91,16 @@ class Night:
         """Nothing breaks any more, and nobody answers. What is stuck stays stuck."""
         world = self.world
         world.broken_routes.clear()
+        world.api_is_down = False
         self._step("start_supervisor")
         for _ in range(_ROUNDS_TO_REST):
             plan = world.round()
+            if world.has_stopped:  # The user mends the agent, and starts it again.
+                self.hopeless.clear()
+                world.clock.advance(minutes=1)
+                world.start_supervisor()
+                world.happened["stopped for crashes"] += 1
+                continue
             if all(each.step in _AT_REST for each in plan):
                 self._step("timers")
                 supervisor_checks.in_the_morning(world, plan)
@@ -143,6 +151,9 @@ class Night:
     def do_time(self):
         self.world.clock.advance(seconds=self.rng.choice([1, 3, 10, 70, 700, 4000]))
 
+    def do_outage(self):
+        self.world.api_is_down = self.rng.random() < 0.3
+
     def do_forget(self):
         self.world.sent_log.clear()
 
@@ -161,9 +172,12 @@ class Night:
         order_id = order_id or self.rng.choice(self._working())
         act = act or self.rng.choices(list(ACTS), list(ACTS.values()))[0]
         self.world.processes[order_id].last_heard = self.world.clock()
-        if order_id in self.hopeless:
+        if self.world.api_is_down:
+            act = "outage"
+        elif order_id in self.hopeless:
             act = "crash"
         else:
+            self.world.processes[order_id].answered = True
             self._write(order_id, _read_the_brief)
         self.world.happened[f"worker {act}"] += 1
         getattr(self, f"_{act}")(order_id)
@@ -199,6 +213,9 @@ class Night:
 
     def _crash(self, order_id):
         self._exit(order_id, Ending.CRASHED, "exit code 1")
+
+    def _outage(self, order_id):
+        self._exit(order_id, Ending.OUTAGE)
 
     def _limit(self, order_id):
         until = self.world.clock() + timedelta(minutes=self.rng.choice([1, 90]))

@@ -22,14 +22,15 @@ from ticketd.protocol.notices import notifications
 from ticketd.protocol.notices.notifications import Audience, Facts
 from ticketd.protocol.runs import (
     accounting,
+    pauses,
     results,
     scheduling,
     supervision,
     supervision_moves,
 )
 from ticketd.protocol.runs.dependencies import Graph, Node
+from ticketd.protocol.runs.endings import Ending
 from ticketd.protocol.runs.scheduling import Case, Next, Rules, Step
-from ticketd.protocol.runs.supervision import Ending
 from ticketd.protocol.runs.supervision_moves import Exit
 from ticketd.protocol.situation import Situation
 from ticketd.supervisor import stale
@@ -52,6 +53,7 @@ class Process:
     started: datetime
     last_heard: datetime
     alive: bool = True
+    answered: bool = False  # By the model.
     stuck: bool = False  # It will never print or exit of its own accord.
     exit: Exit | None = None  # None while it lives, and if nobody saw it end.
 
@@ -78,6 +80,8 @@ class World:
         self.bad_work = set()  # The orders whose check would fail.
         self.told = {audience: set() for audience in Audience}
         self.knows_of_pause = False
+        self.has_stopped = False  # The user is told, and `work` exits.
+        self.api_is_down = False
         self.happened = Counter()
 
     def write(self, order_id, *moves, notify=True):
@@ -133,11 +137,22 @@ class World:
         seen = accounting.Seen(self.clock(), MACHINE, known, attended)
         return accounting.worker(order, seen)
 
+    def rules(self):
+        orders = list(self.orders.values())
+        since = self.supervisor_since or self.clock()
+        answered = [name for name, each in self.processes.items() if each.answered]
+        failing = scheduling.failing_alike(orders, since)
+        return Rules(
+            MACHINE,
+            self.jobs,
+            pauses=pauses.by_agent(orders, since, answered),
+            crashed_alike=failing.to_give_back if failing else (),
+        )
+
     def next_steps(self):
         """What the table says of each order, before the slots are given out."""
         now, orders = self.clock(), list(self.orders.values())
-        limit = scheduling.usage_limit(orders, HOST, now)
-        rules = Rules(MACHINE, self.jobs, paused_until=limit and limit[0])
+        rules = self.rules()
         graph = Graph([Node.of(order) for order in orders])
         ledger = self.code.ledger(self.orders)
 
@@ -155,6 +170,7 @@ class World:
                 RETRIES,
                 alive=self.is_alive(order.id),
                 last_heard=process and process.last_heard,
+                agent=HOST,
                 waits_for=waits_for(entry),
             )
             case = stale.with_result(case, entry, snapshot)
@@ -181,11 +197,20 @@ class World:
             steps.append(each)
         orders = list(self.orders.values())
         failing = scheduling.failing_alike(orders, self.supervisor_since)
-        if failing and failing.for_good:
+        if failing and (failing.for_good or failing.crashed):
             self.knows_of_pause = True
             self.happened["queue paused"] += 1
         in_use = sum(each.step in _IN_A_SLOT for each in steps)
-        planned = scheduling.plan(steps, Rules(MACHINE, self.jobs), in_use, failing)
+        rules = self.rules()
+        planned = scheduling.plan(steps, rules, in_use, failing)
+        pause = rules.pauses.get(HOST)
+        if pause and pause.needs_test:
+            starts = [each for each in planned if each.step == Step.START]
+            new = [each for each in starts if each.case.order.id not in self.under_way]
+            require(6, len(new) <= 1, "several runs test the host at once")
+            require(6, not new or self.clock() >= pause.until, "a run breaks a pause")
+            self.happened["tests of the host"] += len(new)
+        self.has_stopped = bool(pause and pause.hopeless and not in_use)
         for each in planned:
             self._begin(each)
         return planned
@@ -200,6 +225,7 @@ class World:
             Step.SETTLE: self._settle,
             Step.CHECK: self._check,
             Step.REDO: partial(self._redo, planned.why),
+            Step.GIVE_BACK: self._give_back,
             Step.GIVE_UP: partial(self._give_up, planned.why),
         }
         if step in _ENDED_AS:
@@ -293,6 +319,10 @@ class World:
         self._record(seen, lambda order, at: results.redo(order, why, [], at))
         yield
         self.send_due(seen.id)
+
+    def _give_back(self, seen):
+        self._record(seen, supervision_moves.give_back)
+        yield
 
     def _give_up(self, why, seen):
         self._record(seen, lambda order, at: supervision_moves.give_up(order, why, at))

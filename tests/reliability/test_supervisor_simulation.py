@@ -9,8 +9,9 @@ from ticketd.protocol.runs.accounting import Activity, Worker
 from ticketd.protocol.runs.scheduling import Step
 
 HAPPENINGS = (
-    *(f"step {step}" for step in Step if step != Step.END),
+    *(f"step {step}" for step in Step if step not in (Step.END, Step.END_SPENT)),
     *("ended lost", "ended limit", "ended silent", "failed send", "queue paused"),
+    *("ended outage", "tests of the host", "stopped for crashes"),
 )
 
 

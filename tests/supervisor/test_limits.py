@@ -53,17 +53,6 @@ def test_a_usage_limit_holds_all_orders_until_its_reset_and_costs_no_try(repo, s
     assert "T0001 has met a usage limit" in notice
 
 
-def test_a_failed_sign_in_stops_the_night_and_spoils_no_order(repo):
-    repo.new()
-    repo.new("Another")
-    agent = Agent(repo, "api_error authentication_failed", name="claude")
-    outcome = InProcess(agent, jobs=1).run()
-    assert "claude cannot sign in" in outcome.stopped
-    assert agent.starts == ["T0001"]
-    assert (endings(repo), supervision.faults(repo.order())) == (["sign-in"], [])
-    assert repo.order("T0002").status == "PENDING"
-
-
 def test_a_new_order_is_left_out_until_it_is_committed_and_follow_takes_it(repo):
     repo.write("workorders/T0001-draft.md", "---\nid: T0001\nstatus: PENDING\n---\n")
     agent = Agent(repo, "hang")
@@ -104,6 +93,7 @@ def test_a_question_in_prose_reaches_the_user_as_the_cause(repo):
     told = "The last try failed: the worker exited without finishing."
     assert told not in agent.brief()
     assert told in agent.brief(attempt=2)
-    assert '"SQLite or Postgres, on try 2?"' in supervision.why_blocked(repo.order())
+    assert "SQLite or Postgres, on try 2?" in repo.run("digest").out
+    assert "SQLite" not in repo.text()
     faults = filter(supervision.is_fault, repo.order().events)
     assert len(set(map(supervision.kind_of_fault, faults))) == 1

@@ -1,19 +1,19 @@
-"""How each host is run with nobody at the keyboard, and how its events are read.
+"""How each host is run with nobody at the keyboard. `events` reads what it prints.
 
 A driver starts no process and touches no file. It returns a `Launch` for the caller
-to carry out, and reads the lines that the caller has collected.
+to carry out.
 """
 
 from collections.abc import Sequence
 
-from ticketd.drivers.base import Driver, Ending, Job, Launch, Reading
+from ticketd.drivers.base import Driver, Job, Launch
 from ticketd.drivers.claude import Claude
 from ticketd.drivers.codex import Codex
 from ticketd.drivers.gemini import Gemini
 from ticketd.drivers.other import Other
 from ticketd.system.words import program_name
 
-__all__ = ["Driver", "Ending", "Job", "Launch", "Reading", "driver_for"]
+__all__ = ["Driver", "Job", "Launch", "driver_for"]
 
 _KNOWN = {driver.name: driver for driver in (Claude, Codex, Gemini)}
 

@@ -2,14 +2,10 @@
 
 import json
 from collections.abc import Sequence
-from datetime import datetime
 from pathlib import Path
-from types import MappingProxyType
-
-from msgspec.structs import replace
 
 from ticketd.drivers import base, prompts
-from ticketd.drivers.base import Ending, Event, Job, KnownHost, Launch, Reading
+from ticketd.drivers.base import Job, KnownHost, Launch
 from ticketd.install.hosts import catalog
 from ticketd.protocol import tool_names
 from ticketd.system import words
@@ -17,11 +13,6 @@ from ticketd.system import words
 _HEADLESS = ("-p", "--output-format", "stream-json", "--verbose")
 _MODE_FLAGS = ("--permission-mode", "--dangerously-skip-permissions")
 _ALLOW_FLAGS = ("--allowedTools", "--allowed-tools")
-_API_ERRORS = {
-    "rate_limit": Ending.LIMIT,
-    "authentication_failed": Ending.SIGN_IN,
-    "billing_error": Ending.SIGN_IN,
-}
 
 
 class Claude(KnownHost):
@@ -41,7 +32,6 @@ class Claude(KnownHost):
         "-c --continue -r --resume --session-id --output-format --input-format"
     )
     permission_flags = (*_MODE_FLAGS, *_ALLOW_FLAGS, "--tools", "--mcp-config")
-    plain_failures = MappingProxyType({"No conversation found": Ending.SESSION_LOST})
 
     def worker(self, job: Job) -> Launch:
         self.check_headless()
@@ -98,53 +88,7 @@ class Claude(KnownHost):
             return argv
         return [*argv, "--", prompt]
 
-    def read_event(self, reading: Reading, event: Event, now: datetime) -> Reading:
-        match event["type"]:
-            case "system" if event["subtype"] == "init":
-                return replace(reading, session=event["session_id"])
-            case "system" if event["subtype"] == "api_retry":
-                return reading.doing("retrying the model's API")
-            case "rate_limit_event":
-                return _read_limit(reading, event["rate_limit_info"], now)
-            case "assistant":
-                return _read_message(reading, event)
-            case "result":
-                return _read_result(reading, event)
-        return reading
-
 
 def _allowing(commands: Sequence[str]) -> list[str]:
     rules = [f"Bash({command}:*)" for command in commands]
     return ["--allowedTools", "mcp__ticketd", *rules]
-
-
-def _read_limit(reading: Reading, info: Event, now: datetime) -> Reading:
-    if info["status"] != "rejected":
-        return reading
-    resets_at = datetime.fromtimestamp(info["resetsAt"], now.tzinfo)
-    return replace(reading, resets_at=resets_at)
-
-
-def _read_message(reading: Reading, event: Event) -> Reading:
-    for block in event["message"]["content"]:
-        if block["type"] == "tool_use":
-            reading = reading.doing(base.tool_action(block["name"], block["input"]))
-    # A later message that went through shows that the failure has passed.
-    return replace(reading, ending=_API_ERRORS.get(event.get("error", "")))
-
-
-def _read_result(reading: Reading, event: Event) -> Reading:
-    for denial in event.get("permission_denials", []):
-        action = base.tool_action(denial["tool_name"], denial["tool_input"])
-        reading = reading.refusing(action)
-    text = event.get("result") or " ".join(event.get("errors", []))
-    if event.get("structured_output"):
-        text = json.dumps(event["structured_output"])
-    if reading.session:
-        reading = replace(reading, cost_usd=event.get("total_cost_usd"))
-    # A failed run still has the subtype `success`.
-    if not event["is_error"]:
-        return replace(reading, ending=Ending.FINISHED, reply=text)
-    if "No conversation found" in text:
-        return reading.failing(Ending.SESSION_LOST, text)
-    return reading.failing(reading.ending or Ending.CRASHED, text or event["subtype"])

@@ -1,30 +1,16 @@
 """Codex."""
 
 import json
-import re
 from collections.abc import Sequence
-from datetime import datetime, timedelta
 from pathlib import Path
-from types import MappingProxyType
-
-from msgspec.structs import replace
 
 from ticketd.drivers import base, prompts
-from ticketd.drivers.base import Ending, Event, Job, KnownHost, Launch, Reading
+from ticketd.drivers.base import Job, KnownHost, Launch
 from ticketd.install.hosts import catalog
 from ticketd.system import words
 
 _NO_SANDBOX = ("--dangerously-bypass-approvals-and-sandbox", "--yolo")
 _SANDBOX_FLAGS = ("-s", "--sandbox", "--approve-for-me", *_NO_SANDBOX)
-_FAILURES = {
-    r"usage limit|\b429\b": Ending.LIMIT,
-    r"\b401\b|Missing environment variable|(sign|log) in again": Ending.SIGN_IN,
-    r"Quota exceeded|out of credits": Ending.SIGN_IN,
-}
-_RESET = re.compile(
-    r"try again at (?:(\w{3} \d+)\w\w, (\d{4}) )?(\d+:\d\d [AP]M)", re.IGNORECASE
-)
-_SANDBOX_REFUSAL = re.compile("Read-only file system|Operation not permitted")
 
 
 class Codex(KnownHost):
@@ -38,7 +24,6 @@ class Codex(KnownHost):
     lists = ("-i", "--image")
     own_flags = ("-C", "--cd", "--worktree", "--output-schema")
     permission_flags = (*_SANDBOX_FLAGS, "--add-dir")
-    plain_failures = MappingProxyType({"no rollout found": Ending.SESSION_LOST})
 
     @property
     def can_commit(self) -> bool:
@@ -55,7 +40,7 @@ class Codex(KnownHost):
                 return value.strip("\"' ")
         return words.value_of(self.words, "-s", "--sandbox") or "workspace-write"
 
-    def _exec(self, settings: Event) -> list[str]:
+    def _exec(self, settings: dict[str, object]) -> list[str]:
         """The user's words follow the settings, as the last value of a key holds."""
         own = [word for word in self.words if word != "--json"]
         if own[:1] in (["exec"], ["e"]):
@@ -83,7 +68,7 @@ class Codex(KnownHost):
             prompt += prompts.NO_COMMITS
         return Launch([*argv, "-"], prompt)
 
-    def _connection(self) -> Event:
+    def _connection(self) -> dict[str, object]:
         """ticketd's server, for a checkout that lacks the settings.
 
         Its hooks cannot be given so: Codex runs only those that a person has trusted.
@@ -124,20 +109,8 @@ class Codex(KnownHost):
             return [*argv, "--", prompt]
         return argv
 
-    def read_event(self, reading: Reading, event: Event, now: datetime) -> Reading:
-        match event["type"]:
-            case "thread.started":
-                return replace(reading, session=event["thread_id"])
-            case "item.started" | "item.completed":
-                return _read_item(reading, event["item"])
-            case "turn.completed":
-                return replace(reading, ending=Ending.FINISHED)
-            case "turn.failed":  # An event of the type `error` is only a retry.
-                return _read_failure(reading, event["error"]["message"], now)
-        return reading
 
-
-def _flags(settings: Event) -> list[str]:
+def _flags(settings: dict[str, object]) -> list[str]:
     flags = []
     for key, value in settings.items():
         flags += ["-c", f"{key}={_inline_toml(value)}"]
@@ -149,43 +122,3 @@ def _inline_toml(value: object) -> str:
         return json.dumps(value, ensure_ascii=False)
     pairs = [f"{key}={_inline_toml(each)}" for key, each in value.items()]
     return "{" + ",".join(pairs) + "}"
-
-
-def _read_item(reading: Reading, item: Event) -> Reading:
-    match item["type"]:
-        case "agent_message":
-            return replace(reading, reply=item["text"])
-        case "mcp_tool_call":
-            return reading.doing(f"{item['server']} {item['tool']}")
-        case "file_change":
-            return reading.doing(f"edit {Path(item['changes'][0]['path']).name}")
-        case "command_execution":
-            command = re.sub(r"(?s)^\S+ -l?c (['\"]?)(.*)\1$", r"\2", item["command"])
-            stopped = _SANDBOX_REFUSAL.search(item.get("aggregated_output") or "")
-            if item["status"] == "declined" or (item["status"] == "failed" and stopped):
-                reading = reading.refusing(command)
-            return reading.doing(command)
-    return reading
-
-
-def _read_failure(reading: Reading, message: str, now: datetime) -> Reading:
-    for pattern, ending in _FAILURES.items():
-        if re.search(pattern, message):
-            failed = reading.failing(ending, message)
-            return replace(failed, resets_at=_reset_time(message, now))
-    return reading.failing(Ending.CRASHED, message)
-
-
-def _reset_time(message: str, now: datetime) -> datetime | None:
-    """Codex gives it only as prose, in local time and without its seconds."""
-    found = _RESET.search(message)
-    if found is None:
-        return None
-    day, year, time = found.groups()
-    today = now.astimezone()
-    if day:
-        date = f"{day} {year}"
-    else:
-        date = today.strftime("%b %d %Y")
-    minute = datetime.strptime(f"{date} {time}", "%b %d %Y %I:%M %p").astimezone()
-    return minute + timedelta(minutes=1)

@@ -1,26 +1,17 @@
 """Gemini CLI. It takes no server or hooks by flag: they come from the settings."""
 
 import json
-import re
 from collections.abc import Sequence
-from datetime import datetime
 from pathlib import Path
-from types import MappingProxyType
-
-from msgspec.structs import replace
 
 from ticketd.drivers import base, prompts
-from ticketd.drivers.base import Ending, Event, Job, KnownHost, Launch, Reading
+from ticketd.drivers.base import Job, KnownHost, Launch
 from ticketd.protocol import tool_names
 from ticketd.system import words
 
 _HEADLESS = ("--output-format", "stream-json", "--skip-trust")
 _MODE_FLAGS = ("--approval-mode", "-y", "--yolo")
 _PROMPT_FLAGS = ("-p", "--prompt", "-i", "--prompt-interactive")
-_FAILURES = {
-    r"(?i)quota|\b429\b|RESOURCE_EXHAUSTED": Ending.LIMIT,
-    r"(?i)\b40[13]\b|API key|UNAUTHENTICATED": Ending.SIGN_IN,
-}
 # With nobody to approve it, leaving plan mode would turn every permission on.
 _NO_PLAN_MODE = """
 [[rule]]
@@ -53,12 +44,6 @@ class Gemini(KnownHost):
         *("-r", "--resume", "--session-id", "-o", "--output-format"),
     )
     permission_flags = (*_MODE_FLAGS, "--policy", "--admin-policy", "--allowed-tools")
-    plain_failures = MappingProxyType(
-        {
-            "Error resuming session": Ending.SESSION_LOST,
-            "must specify the GEMINI_API_KEY|set an Auth method": Ending.SIGN_IN,
-        }
-    )
 
     @property
     def environ(self) -> dict[str, str]:
@@ -112,23 +97,6 @@ class Gemini(KnownHost):
             return argv
         return [*argv, "--prompt-interactive", prompt]
 
-    def read_event(self, reading: Reading, event: Event, now: datetime) -> Reading:
-        match event["type"]:
-            case "init":
-                return replace(reading, session=event["session_id"])
-            case "message" if event["role"] == "assistant":
-                return replace(reading, reply=reading.reply + event["content"])
-            case "tool_use":
-                action = base.tool_action(event["tool_name"], event["parameters"])
-                return replace(reading.doing(action), reply="")
-            case "tool_result" if _was_refused(event):
-                return reading.refusing(reading.action)
-            case "result" if event["status"] == "success":
-                return replace(reading, ending=Ending.FINISHED)
-            case "result":
-                return _read_failure(reading, event["error"]["message"])
-        return reading
-
 
 def _allowing(commands: Sequence[str]) -> str:
     return f"""
@@ -138,15 +106,3 @@ commandPrefix = {json.dumps(commands, ensure_ascii=False)}
 decision = "allow"
 priority = 100
 """
-
-
-def _was_refused(result: Event) -> bool:
-    kind = result.get("error", {}).get("type")
-    return kind in ("policy_violation", "tool_not_registered")
-
-
-def _read_failure(reading: Reading, message: str) -> Reading:
-    for pattern, ending in _FAILURES.items():
-        if re.search(pattern, message):
-            return reading.failing(ending, message)
-    return reading.failing(Ending.CRASHED, message)

@@ -4,6 +4,7 @@ Once lines have been dropped, the first line says how many bytes they had. So a 
 can keep its place, as a count of all the bytes that were ever written.
 """
 
+import os
 import re
 import threading
 from contextlib import suppress
@@ -36,8 +37,15 @@ class Writer:
             if not end and len(data) == longest:
                 end = longest
             self._write(data[:end])
+            if not end:
+                self._note_life()
             unfinished = data[end:]
         self._write(unfinished)
+
+    def _note_life(self) -> None:
+        """The file's time says when the worker was last heard, even in mid-line."""
+        with suppress(OSError):
+            os.utime(self._path)
 
     def _write(self, lines: bytes) -> None:
         if lines:

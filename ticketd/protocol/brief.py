@@ -6,6 +6,7 @@ from ticketd.protocol import messages, views
 from ticketd.protocol.model import Order, Question, State, Status
 from ticketd.protocol.reading import order_records
 from ticketd.protocol.runs import supervision
+from ticketd.protocol.runs.endings import FAULTS, Ending
 
 _HOW = """\
 # How to work
@@ -83,9 +84,9 @@ def _last_fault(order: Order) -> str | None:
     ended = supervision.latest(order, "ended")
     if ended is None or ended not in supervision.faults(order):
         return None
-    if ended.value == supervision.Ending.NOT_SET_UP:
+    if ended.value == Ending.NOT_SET_UP:
         return None
-    return supervision.FAULTS[supervision.Ending(ended.value)]
+    return FAULTS[Ending(ended.value)]
 
 
 def _indented(text: str) -> str:

@@ -327,6 +327,7 @@ class Order(Struct, frozen=True, dict=True):
     renews: tuple[int, ...] = ()  # The numbers of its Renew sections.
     depends_on: tuple[str, ...] = ()
     synonym: str | None = None  # The word that the file had for its status, if any.
+    agent: str | None = None  # A name in this machine's settings, never a command.
 
     @property
     def written_status(self) -> str | None:

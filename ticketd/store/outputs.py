@@ -10,6 +10,7 @@ from msgspec import Struct
 from ticketd.protocol.model import Order
 from ticketd.protocol.printed import NOTHING_PRINTED, Printed
 from ticketd.protocol.runs import supervision
+from ticketd.protocol.runs.endings import PAUSING, Ending
 from ticketd.store.state import Place, Table
 
 
@@ -33,12 +34,23 @@ def of_event(place: Place, order: Order, number: int) -> Printed:
     return _get(place, order, number).printed
 
 
+def of_last_run(place: Place, order: Order) -> Printed:
+    ended = supervision.latest(order, "ended")
+    return of_event(place, order, ended.number) if ended else NOTHING_PRINTED
+
+
 def _get(place: Place, order: Order, number: int) -> _Output:
     return _OUTPUTS.get(place, f"{order.id} {number}") or _Output()
 
 
 def latest(place: Place, order: Order) -> Printed:
-    """The output behind the order's last fault, unless a check has passed since."""
+    """The output behind the order's last fault, unless a check has passed since.
+
+    Or the host's error, while that is what keeps the order waiting.
+    """
+    outcome = supervision.last_outcome(order)
+    if outcome and outcome.value in (*PAUSING, Ending.REJECTED):
+        return of_event(place, order, outcome.number)
     for event in reversed(order.events if order.supervised else ()):
         if event.kind == "check" or supervision.is_fault(event):
             return of_event(place, order, event.number)

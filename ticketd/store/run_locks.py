@@ -41,6 +41,8 @@ class RunNote(Struct, frozen=True):
     event: int | None = None  # The number of a worker's `run` event.
     call: int | None = None  # The number of the event that began a Tower's call.
     cost_before: float = 0  # Of the session's earlier runs, in US dollars.
+    tokens_before: tuple[int, int] = (0, 0)  # Their input and output.
+    agent: str = ""  # Its name, unless it is the night's own.
 
 
 class Run(Struct, frozen=True):

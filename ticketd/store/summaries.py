@@ -116,7 +116,7 @@ def _summary(checkout: Checkout, standing: current.Current) -> Summary:
     heading = _heading(checkout, standing.file.name, order)
     lost = standing.loss_warning
     in_head = standing.committed is not None
-    if not order.records:
+    if not (order.records or order.agent):  # The heading has all else that `work` asks.
         return Summary(heading, lost=lost, in_head=in_head)
     committed = standing.committed_order
     answered = [question.asked for question in order.questions if question.answer]

@@ -5,11 +5,14 @@ from datetime import datetime
 from ticketd.errors import TicketdError
 from ticketd.ops import notify
 from ticketd.protocol.model import Order
-from ticketd.protocol.runs import supervision_moves
+from ticketd.protocol.runs import pauses, supervision_moves
+from ticketd.protocol.runs.endings import Ending
+from ticketd.protocol.runs.pauses import Pause
 from ticketd.supervisor.night import Night
 from ticketd.supervisor.tasks import Failure
 
 _FAILURES_BEFORE_NOTICE = 4
+_NOTICES = {Ending.LIMIT: "usage-limit", Ending.CRASHED: "queue-paused"}
 
 
 class Alarms:
@@ -27,6 +30,19 @@ class Alarms:
         if ("", cause) not in self._said:
             self.say("", cause)
             notify.report(self._night.home, kind, order, f"{self._started} {cause}")
+
+    def paused(self, agent: str, pause: Pause, covered: bool) -> None:
+        """The user hears of a usage limit, unless it is `covered` by the fallback, and
+        of other trouble once it lasts. A new supervisor does not tell them again."""
+        until = f"{pause.until.astimezone():%a %H:%M:%S}"
+        self.say("", f"{agent} is paused until {until}: {pause.why}")
+        kind = _NOTICES.get(pause.ending, "outage")
+        lasts = pause.until >= pause.since + pauses.LASTING
+        occasion = f"{agent} {pause.since.isoformat()}"
+        is_due = not covered if pause.ending == Ending.LIMIT else lasts
+        if is_due and (kind, occasion) not in self._said:
+            self._said.add((kind, occasion))
+            notify.report(self._night.home, kind, pause.order, occasion)
 
     def step_failed(self, failure: Failure, order: Order) -> None:
         """The step will be tried again. The user hears if it keeps failing."""

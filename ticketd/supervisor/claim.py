@@ -129,7 +129,7 @@ class _Claim:
             hint = f"Bring your work to {space.branch}."
             raise _SentBack("the workspace is not on its branch", hint)
         self._require_resolved()
-        if not self._night.options.agent.can_commit:
+        if not self._night.agent_of(self._entry.order).can_commit:
             refusal = commit_for_worker(space, self._entry.order)
             if refusal:
                 raise _SentBack(refusal.cause, output=refusal.output)

@@ -11,14 +11,18 @@ from datetime import timedelta
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ticketd import drivers
-from ticketd.drivers.base import one_line
+from ticketd.drivers import events
+from ticketd.drivers.events.reading import one_line
 from ticketd.drivers.prompts import ORDER_FILE, Role
 from ticketd.errors import TicketdError
 from ticketd.guardian import guardian, transcript
 from ticketd.protocol import config, views
 from ticketd.protocol.model import Event
+from ticketd.protocol.printed import Printed
+from ticketd.protocol.runs.endings import Ending
 from ticketd.protocol.runs.tower_calls import Reply
 from ticketd.store import files, run_locks
 from ticketd.store.git import work_branches, worktrees
@@ -26,14 +30,11 @@ from ticketd.store.run_locks import RunNote
 from ticketd.supervisor import sessions, workers
 from ticketd.supervisor.night import Night
 from ticketd.supervisor.queue import Entry
+from ticketd.supervisor.sessions import Follower
 
 _GRACE_SECONDS = 2
 _GLANCE_SECONDS = 0.2
 _DETAIL_CHARS = 300
-_FAILURES = {
-    drivers.Ending.LIMIT: "has met a usage limit",
-    drivers.Ending.SIGN_IN: "cannot sign in",
-}
 
 
 class Material(Struct, frozen=True):
@@ -68,7 +69,7 @@ class Call(Struct, frozen=True):
         try:
             guardian.start(self._lock, self._prepare(driver, material), ended.set)
         except (TicketdError, OSError) as error:
-            return self._failed("could not be started", str(error))
+            return self._failed("could not be started", Printed(str(error)))
         self.night.say(self.entry.order.id, news)
         return self._await(ended)
 
@@ -110,15 +111,17 @@ class Call(Struct, frozen=True):
         return shown | {"text": file.read_with_text()[1]}
 
     def _await(self, ended: threading.Event) -> Reply:
-        lock, cut_short = self._lock, ""
+        lock, cut_short, follower = self._lock, "", None
         while True:
             run = guardian.look(lock)
             if run is None or run.note.call != self.begun.number:
                 return Reply(failure=self._lost)
+            follower = follower or Follower(self.night.home, self.entry.order.id, run)
+            follower.run = run
             if not run.alive:
-                return self._read(run, cut_short)
+                return self._read(follower, cut_short)
             if not cut_short:
-                cut_short = self._why_end(run)
+                cut_short = self._why_end(follower)
                 if cut_short:
                     guardian.stop(lock, _GRACE_SECONDS)
             if ended.wait(_GLANCE_SECONDS):
@@ -129,30 +132,35 @@ class Call(Struct, frozen=True):
         why = "it was killed, or the machine went down"
         return f"{self.role.title}'s call was lost: {why}."
 
-    def _why_end(self, run: guardian.Run) -> str:
+    def _why_end(self, follower: Follower) -> str:
         title = self.role.title
+        follower.catch_up()
+        spent_at = follower.reading.spent_at
+        if spent_at and spent_at <= self.night.home.clock():
+            return f"{title} has failed, and did not exit."
         if self.night.interrupt.is_set():
             return f"`ticketd work` was stopped before t{title[1:]} had decided."
         seconds = self.time_limit.total_seconds()
-        if time.time() - run.started_at > seconds:
+        if time.time() - follower.run.started_at > seconds:
             return f"{title} gave no reply within {seconds / 60:g} minutes."
         return ""
 
-    def _read(self, run: guardian.Run, cut_short: str) -> Reply:
-        driver, now = drivers.driver_for(run.note.command), self.night.home.clock()
-        printed = transcript.read(Path(run.transcript or ""))[0]
+    def _read(self, follower: Follower, cut_short: str) -> Reply:
+        over = follower.exit(None)
+        if over.ending in (Ending.STOPPED, Ending.LOST):
+            return Reply(None, cut_short or self._lost, over)
+        if over.ending not in (Ending.UNFINISHED, Ending.HELD_UP):
+            what = "crashed" if over.ending == Ending.CRASHED else "cannot go on"
+            failed = self._failed(f"{what}: {over.detail}", over.output)
+            return replace(failed, over=over)
+        printed = transcript.read(Path(follower.run.transcript or ""))[0]
         lines = printed.decode(errors="replace").split("\n")
-        reading = driver.read(lines, run.exit_code, now)
-        if run.stopped or reading.ending is None:
-            return Reply(None, cut_short or self._lost, reading.cost_usd)
-        if reading.ending != drivers.Ending.FINISHED:
-            what = _FAILURES.get(reading.ending, "crashed")
-            return self._failed(what, reading.detail, reading.cost_usd)
-        return Reply(driver.reply(self.role, lines, now), "", reading.cost_usd)
+        now = self.night.home.clock()
+        return Reply(events.reply(self.role, follower.host, lines, now), "", over)
 
-    def _failed(self, what: str, output: str, cost_usd: float | None = None) -> Reply:
+    def _failed(self, what: str, output: Printed) -> Reply:
         """The output may hold a secret. It goes to the terminal, and into no record."""
         failure = f"{self.role.title} {what}"
-        shown = one_line(output, _DETAIL_CHARS)
+        shown = one_line(output.reveal(), _DETAIL_CHARS)
         self.night.warn(self.entry.order.id, f"{failure}: {shown}")
-        return Reply(None, f"{failure}.", cost_usd)
+        return Reply(None, f"{failure}.")

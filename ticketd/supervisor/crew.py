@@ -2,7 +2,7 @@
 
 from ticketd.guardian import guardian
 from ticketd.protocol.runs import supervision
-from ticketd.protocol.runs.supervision import Ending
+from ticketd.protocol.runs.endings import Ending
 from ticketd.store import supervisors
 from ticketd.store.lock import Lock
 from ticketd.store.run_locks import Run, WorkerLock
@@ -67,6 +67,10 @@ class Crew:
 
     def follower(self, order_id: str) -> Follower | None:
         return self._followers.get(order_id)
+
+    def answered(self) -> set[str]:
+        """The orders whose worker has had a reply from the model."""
+        return {name for name, each in self._followers.items() if each.reading.answered}
 
     def end(self, order_id: str, why: Ending) -> bool:
         """Asks the worker to end, if `work` started it. Says whether one still runs."""

@@ -1,7 +1,7 @@
 """What every step of one `work` shares."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from msgspec import Struct, field
@@ -14,11 +14,12 @@ from ticketd.ops import notify
 from ticketd.protocol.model import Edit, Order
 from ticketd.protocol.moves.plan import Move
 from ticketd.protocol.runs import results, supervision, supervision_moves
+from ticketd.protocol.runs.pauses import Pause
 from ticketd.protocol.situation import Situation
 from ticketd.store import orders
 from ticketd.store.git.branches import Branches
 from ticketd.store.home.home import Home
-from ticketd.supervisor import sessions, workers
+from ticketd.supervisor import agents, sessions, workers
 from ticketd.supervisor.options import Options
 from ticketd.supervisor.queue import Entry, Snapshot
 from ticketd.workspace import leaks
@@ -41,6 +42,15 @@ class Night(Struct):
     wake: threading.Event = field(default_factory=threading.Event)  # To look again.
     caps: dict[str, float] = field(default_factory=dict)  # Of the runs that start.
     has_confined_work: bool = False  # Any result may come to hold a confined worker's.
+    pauses: Mapping[str, Pause] = field(default_factory=dict)  # As of the last round.
+
+    def agent_for(self, order: Order) -> agents.Agent:
+        """For its next run."""
+        return agents.for_next_run(self.options, order, self.pauses, self.home.clock())
+
+    def agent_of(self, order: Order) -> Driver:
+        """Of its latest run."""
+        return agents.of_last_run(self.options, order)
 
     def write(
         self, entry: Entry, event: str, *moves: Move, role: str = "supervisor"
@@ -91,7 +101,7 @@ class Night(Struct):
         options = self.options
         if entry and supervision.was_confined(entry.order):
             return not options.unconfined
-        is_due = self.has_confined_work or options.confines(options.agent)
+        is_due = self.has_confined_work or any(map(options.confines, options.agents))
         return is_due and not options.unconfined
 
     def bounds(

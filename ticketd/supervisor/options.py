@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from ticketd.drivers import Driver, driver_for
@@ -52,6 +52,13 @@ class Options(Struct, frozen=True):
     silence: timedelta = _SILENCE
     chore_time: timedelta = CHORE_TIME
     tower_time: timedelta = _TOWER_TIME
+    fallback: Driver | None = None
+    named: Mapping[str, Driver] = field(default_factory=dict)  # For `agent: NAME`.
+
+    @property
+    def agents(self) -> list[Driver]:
+        """All that may run a worker."""
+        return list(filter(None, (self.agent, self.fallback, *self.named.values())))
 
     def confines(self, agent: Driver) -> bool:
         """Only a known host has a sandbox that ticketd can set."""
@@ -72,7 +79,7 @@ def read(
     record = _night(home, named, command, flags)
     home = replace(home, workdir=Path(record.folder))
     given = Given(home, record.flags)
-    tower = given.words("tower")
+    tower, fallback = given.words("tower"), given.words("fallback")
     options = Options(
         agent=_driver(home, record.command),
         base=record.base,
@@ -92,6 +99,8 @@ def read(
         silence=given.minutes("quietMinutes") or _SILENCE,
         chore_time=given.minutes("checkMinutes") or CHORE_TIME,
         tower_time=given.minutes("towerMinutes") or _TOWER_TIME,
+        fallback=_driver(home, fallback) if fallback else None,
+        named=_named_agents(home, given),
     )
     work_branches.resolve(home, options.base)
     leaks.require_apart(home, options.setup)
@@ -176,6 +185,12 @@ def _never_taken(home: Home, order_ids: Sequence[str]) -> Iterator[str]:
                 yield order_id
 
 
+def _named_agents(home: Home, given: "Given") -> dict[str, Driver]:
+    keys = (key for key, _ in home.settings.pairs if key.startswith("agent."))
+    commands = {key.removeprefix("agent."): given.words(key) for key in keys}
+    return {name: _driver(home, words) for name, words in commands.items() if words}
+
+
 def _code_checkout(home: Home) -> Path:
     """The orders' own checkout holds no code."""
     return home.main_root if home.root == home.main.root else home.root
@@ -184,7 +199,7 @@ def _code_checkout(home: Home) -> Path:
 def _require_consistent(options: Options) -> None:
     if options.advise and not options.tower:
         raise bad_input("--advise is for a Tower.", "Add --tower COMMAND.")
-    for driver in filter(None, (options.agent, options.tower)):
+    for driver in filter(None, (options.agent, options.fallback, options.tower)):
         if options.budget_usd is not None and not driver.reports_cost:
             program = os.path.basename(driver.program)
             raise bad_input(

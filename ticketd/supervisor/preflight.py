@@ -9,7 +9,8 @@ from msgspec.structs import asdict, replace
 from ticketd import drivers
 from ticketd.confinement import sandbox
 from ticketd.drivers import prompts
-from ticketd.drivers.base import KnownHost, one_line
+from ticketd.drivers.base import KnownHost
+from ticketd.drivers.events.reading import one_line
 from ticketd.errors import BadInput, GitFailure, bad_input
 from ticketd.protocol.runs import scheduling, supervision
 from ticketd.protocol.runs.scheduling import Case, Rules, Step
@@ -17,7 +18,7 @@ from ticketd.protocol.views import Json
 from ticketd.store import nights, supervisors
 from ticketd.store.git import work_branches
 from ticketd.store.home.home import Home
-from ticketd.supervisor import sessions, stale
+from ticketd.supervisor import agents, sessions, stale
 from ticketd.supervisor.night import Night
 from ticketd.supervisor.options import Options
 from ticketd.supervisor.queue import Queue
@@ -40,7 +41,8 @@ class Planned(Struct, frozen=True):
 
 def require_usable(options: Options) -> None:
     """The drivers refuse words that would spoil an unattended run."""
-    options.agent.worker(drivers.Job("T0001", Path(), Path()))
+    for agent in options.agents:
+        agent.worker(drivers.Job("T0001", Path(), Path()))
     if options.tower:
         options.tower.read_only(prompts.TOWER, Path("questions.json"), "")
 
@@ -55,8 +57,8 @@ def settle_confinement(night: Night) -> None:
     night.has_confined_work = any(work_branches.tip(home, each.id) for each in confined)
     if night.confines_chores(None):
         sandbox.require()
-    if not isinstance(options.agent, KnownHost):
-        name = Path(options.agent.program).name
+    others = (each for each in options.agents if not isinstance(each, KnownHost))
+    for name in dict.fromkeys(Path(each.program).name for each in others):
         night.say("", f"{name} is no known host, so it runs as you do, with no sandbox")
 
 
@@ -85,7 +87,7 @@ def look_around(night: Night) -> None:
         night.warn(
             "", f"{base} is {behind} behind its upstream, and orders start from it"
         )
-    signs = not night.options.confines(night.options.agent)
+    signs = not all(map(night.options.confines, night.options.agents))
     if signs and work_branches.signs_commits(home):
         _require_signing(night)
 
@@ -165,6 +167,8 @@ def dry_run(home: Home, options: Options) -> list[Planned]:
         order = next(ready, left[0])
         left.remove(order)
         reasons = snapshot.waits_for(entries[order.id], done)
+        if no_agent := agents.lacking(options, order):
+            reasons += (no_agent,)
         if not reasons:
             done.add(order.id)
         needs = snapshot.needs(order)

@@ -13,6 +13,8 @@ _STATES = {
     Step.WATCH: "running",
     Step.PARK: "stopping",
     Step.END_SILENT: "stopping",
+    Step.END_SPENT: "stopping",
+    Step.GIVE_BACK: "paused",
     Step.END: "stopping",
     Step.SETTLE: "ending",
     Step.CHECK: "checking",
@@ -56,7 +58,7 @@ def _reason(planned: Next, order: Order) -> str:
         case Step.PARKED:
             return "the user has put a chain on hold"
         case Step.PAUSED if planned.look_again:
-            return f"usage limit, until {planned.look_again.astimezone():%H:%M}"
+            return f"{planned.why}, until {planned.look_again.astimezone():%H:%M}"
         case Step.HELD_BACK:
             return f"waits for {planned.why}"
     return planned.why or supervision.why_blocked(order) or ""

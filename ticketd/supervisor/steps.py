@@ -1,8 +1,9 @@
 """Carries out the scheduling table's steps that take time. Each runs on a thread."""
 
 import shlex
-from datetime import datetime, timedelta
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from ticketd import drivers
 from ticketd.errors import BadInput, TicketdError
@@ -13,32 +14,20 @@ from ticketd.protocol.model import Edit, Order, Status
 from ticketd.protocol.moves.plan import Move
 from ticketd.protocol.printed import Printed
 from ticketd.protocol.runs import supervision, supervision_moves
-from ticketd.protocol.runs.supervision import Ending
+from ticketd.protocol.runs.endings import Ending
 from ticketd.protocol.runs.supervision_moves import Exit
 from ticketd.protocol.situation import Situation
-from ticketd.protocol.text import printable
 from ticketd.store import files, outputs
 from ticketd.store.git import work_branches, worktrees
 from ticketd.store.run_locks import RunNote
 from ticketd.supervisor import claim, preparing, sessions, strays, tidying
 from ticketd.supervisor.night import Night
 from ticketd.supervisor.queue import Entry, Snapshot
-from ticketd.supervisor.sessions import Follower, Session
+from ticketd.supervisor.sessions import Follower
 from ticketd.workspace import workspace
 from ticketd.workspace.runner import Failure, Interrupted
 
-# For a host that does not say when its usage limit resets, or names a time now past.
-_UNKNOWN_RESET = timedelta(minutes=15)
-_PAST_RESET = timedelta(seconds=30)
 _TRIED_AGAIN = ("git-busy", "remote-unreachable", supervision_moves.CHANGED)
-_LAST_WORDS_CHARS = 200
-_ENDINGS = {
-    drivers.Ending.FINISHED: Ending.UNFINISHED,
-    drivers.Ending.CRASHED: Ending.CRASHED,
-    drivers.Ending.LIMIT: Ending.LIMIT,
-    drivers.Ending.SIGN_IN: Ending.SIGN_IN,
-    drivers.Ending.SESSION_LOST: Ending.LOST,
-}
 
 
 class CannotGoOn(Exception):
@@ -86,8 +75,9 @@ def _take(night: Night, entry: Entry) -> Entry:
 
 
 def _launch(night: Night, entry: Entry, path: Path, moves: list[Move]) -> None:
-    home, agent, order_id = night.home, night.options.agent, entry.order.id
-    session = sessions.recall(home, order_id, agent.name)
+    home, order_id, chosen = night.home, entry.order.id, night.agent_for(entry.order)
+    agent = chosen.driver
+    session = sessions.recall(home, order_id, chosen.key)
     text = ""
     if agent.needs_brief:
         # Logged first: a quick worker could otherwise finish before its receipts.
@@ -96,7 +86,9 @@ def _launch(night: Night, entry: Entry, path: Path, moves: list[Move]) -> None:
         moves.append(given.receipts)
     confined = night.options.confines(agent)
     moves.append(
-        lambda order, at: supervision_moves.begin_run(order, agent.name, at, confined)
+        lambda order, at: supervision_moves.begin_run(
+            order, agent.name, at, confined, chosen.name
+        )
     )
     allowed = [shlex.join(night.options.check)] if night.options.check else []
     scratch = sessions.folder(home, order_id)
@@ -110,10 +102,14 @@ def _launch(night: Night, entry: Entry, path: Path, moves: list[Move]) -> None:
     begun = supervision.open_run(entry.order)
     assert begun
     note = RunNote(
-        [agent.program, *agent.words], event=begun.number, cost_before=session.cost_usd
+        [agent.program, *agent.words],
+        event=begun.number,
+        cost_before=session.cost_usd,
+        tokens_before=session.tokens,
+        agent=chosen.name,
     )
     transcript = sessions.new_transcript(home, order_id, begun.number)
-    environ = night.environment(entry, path) | agent.environ
+    environ = night.environment(entry, path, agent) | agent.environ
     guarded = guardian.Launch(
         launch.argv, path, environ, transcript, launch.stdin.encode(), note
     )
@@ -127,7 +123,7 @@ def _launch(night: Night, entry: Entry, path: Path, moves: list[Move]) -> None:
     if supervision.runs(entry.order.events) == 1:
         night.say(order_id, f"started, on {worktrees.branch_of(order_id)} in {path}")
     else:
-        night.say(order_id, "resumed")
+        night.say(order_id, f"resumed, by {chosen.key}" if chosen.name else "resumed")
 
 
 def settle(
@@ -137,9 +133,8 @@ def settle(
     over = _exit_of(night, entry, follower, ended_as)
     _gather(night, entry)
     _record_end(night, entry, over)
-    if over.ending == Ending.SIGN_IN:
-        name = night.options.agent.name
-        raise CannotGoOn(f"{name} cannot sign in: {over.detail}")
+    if over.ending == Ending.REJECTED:
+        raise CannotGoOn(f"{over.detail}: {over.output.reveal()}")
 
 
 def _gather(night: Night, entry: Entry) -> None:
@@ -151,7 +146,7 @@ def _gather(night: Night, entry: Entry) -> None:
             return
         try:
             strays.note_after_run(space)
-            if is_last and not night.options.agent.can_commit:
+            if is_last and not night.agent_of(order).can_commit:
                 claim.commit_for_worker(space, order)
             space.bring_home()
             if is_last:
@@ -167,39 +162,11 @@ def _exit_of(
 ) -> Exit:
     if follower is None:
         return Exit(Ending.LOST, "the supervisor ended before the worker began")
-    run = follower.run
-    reading = follower.catch_up(run.exit_code)
-    detail = reading.detail
-    if run.exit_code is None or reading.ending is None:
-        ending, detail = Ending.LOST, "it was killed, or the machine went down"
-    elif run.stopped:
-        ending, detail = ended_as or Ending.STOPPED, ""
-    else:
-        ending = _ENDINGS[reading.ending]
-    if ending == Ending.UNFINISHED:
-        detail = _last_words(reading)
-    if reading.ending == drivers.Ending.SESSION_LOST:
-        sessions.remember(night.home, entry.order.id, Session())
-    reset = _reset_time(reading.resets_at, night.home.now())
-    ended_at = run.since if run.ended_at else None
-    refused = tuple(map(Printed, reading.refused))
-    return Exit(ending, detail, follower.cost_usd, refused, reset, ended_at)
-
-
-def _last_words(reading: drivers.Reading) -> str:
-    """Often a question in prose, which is then all that the user needs to know."""
-    words = " ".join((reading.reply or reading.action).split())
-    if len(words) > _LAST_WORDS_CHARS:
-        words = "…" + words[-_LAST_WORDS_CHARS:]
-    return printable(f'it ended with "{words}"') if words else ""
-
-
-def _reset_time(stated: datetime | None, now: datetime) -> datetime:
-    if stated is None:
-        return now + _UNKNOWN_RESET
-    if stated < now - _PAST_RESET:
-        return now + _PAST_RESET
-    return stated
+    # This record must then wait for the user's git, as the worker's own writes had to.
+    if entry.file.checkout.operation():
+        follower.reading = replace(follower.reading, write_refused=True)
+    begun = supervision.open_run(entry.order)
+    return follower.exit(ended_as, capped=bool(begun and begun.fact("cap")))
 
 
 def _record_end(night: Night, entry: Entry, over: Exit) -> None:
@@ -223,6 +190,11 @@ def give_up(night: Night, entry: Entry, why: str) -> None:
 
     night.write_if_unchanged(entry, "gave-up", block)
     night.say(entry.order.id, f"is BLOCKED: {why}")
+
+
+def give_back(night: Night, entry: Entry) -> None:
+    night.write_if_unchanged(entry, "given-back", supervision_moves.give_back)
+    night.say(entry.order.id, "has crashed as others have, so its tries are given back")
 
 
 def mend(night: Night, entry: Entry) -> None:

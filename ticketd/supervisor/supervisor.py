@@ -16,10 +16,11 @@ from ticketd.errors import TicketdError
 from ticketd.ops import notify, remote
 from ticketd.protocol import names
 from ticketd.protocol.model import Order, Status
-from ticketd.protocol.runs import scheduling, supervision
+from ticketd.protocol.runs import pauses, scheduling, supervision
+from ticketd.protocol.runs.endings import Ending
 from ticketd.protocol.runs.scheduling import Case, Next, Rules, Step
-from ticketd.protocol.runs.supervision import Ending
-from ticketd.supervisor import claim, progress, queue, rest, stale, steps
+from ticketd.store import outputs
+from ticketd.supervisor import agents, claim, progress, queue, rest, stale, steps
 from ticketd.supervisor.alarms import Alarms
 from ticketd.supervisor.budget import Budget
 from ticketd.supervisor.crew import Crew
@@ -33,6 +34,7 @@ _ENDED_AS = {
     Step.END: Ending.STOPPED,
     Step.PARK: Ending.PARKED,
     Step.END_SILENT: Ending.SILENT,
+    Step.END_SPENT: Ending.UNFINISHED,
 }
 _RUNNING = {Step.WATCH, *_ENDED_AS}
 _IN_A_SLOT = {*_RUNNING, Step.START, Step.SETTLE, Step.CHECK}
@@ -152,34 +154,52 @@ class Supervisor:
             for entry in self.snapshot.entries
             if supervision.machine(entry.order) == self.night.machine
         ]
+        self._note_pauses(ours, now)
+        failing = scheduling.failing_alike(ours, self.started)
         rules = Rules(
             self.night.machine,
             options.jobs,
             options.silence,
             options.order_time,
             stopping=self.stopping is not None,
-            paused_until=self._paused_until(ours, now),
+            pauses=self.night.pauses,
+            crashed_alike=failing.to_give_back if failing else (),
         )
         planned = []
         for entry in self.snapshot.entries:
             next_step = self._next_step(entry, rules, now)
             if next_step:
                 planned.append(next_step)
-        failing = scheduling.failing_alike(ours, self.started)
-        if failing and failing.for_good:
+        if failing and failing.for_good and not failing.crashed:
             cause = f"the queue is paused, as orders fail alike: {failing.cause}"
             self._alarms.tell_user("queue-paused", failing.orders[0], cause)
         in_use = sum(each.step in _IN_A_SLOT for each in planned)
-        return scheduling.plan(planned, rules, in_use, failing)
+        planned = scheduling.plan(planned, rules, in_use, failing)
+        if not any(each.step in _IN_A_SLOT for each in planned):
+            self._stop_if_hopeless()
+        return planned
 
-    def _paused_until(self, ours: Sequence[Order], now: datetime) -> datetime | None:
-        found = scheduling.usage_limit(ours, self.night.options.agent.name, now)
-        if found is None:
-            return None
-        until, order = found
-        cause = f"paused by a usage limit, until {until.astimezone():%a %H:%M}"
-        self._alarms.tell_user("usage-limit", order, cause)
-        return until
+    def _note_pauses(self, ours: Sequence[Order], now: datetime) -> None:
+        night = self.night
+        night.pauses = pauses.by_agent(ours, self.started, self._crew.answered())
+        for key, pause in night.pauses.items():
+            in_use = key in agents.keys(night.options)
+            if in_use and now < pause.until and not pause.hopeless:
+                covered = night.agent_for(pause.order).key not in night.pauses
+                self._alarms.paused(key, pause, covered)
+
+    def _stop_if_hopeless(self) -> None:
+        """Only once no healthy worker is left."""
+        for key, pause in self.night.pauses.items():
+            if pause.hopeless and not self.stopping:
+                what = "cannot sign in" if pause.ending == Ending.SIGN_IN else "crashes"
+                words = outputs.of_last_run(self.night.home, pause.order).reveal()
+                self._cannot_go_on(pause.order, f"{key} {what}: {words}")
+
+    def _cannot_go_on(self, order: Order, why: str) -> None:
+        cause = why.rstrip(".: ")
+        self._alarms.tell_user("work-stopped", order, f"stopping: {cause}")
+        self.stop(cause)
 
     def _next_step(self, entry: Entry, rules: Rules, now: datetime) -> Next | None:
         """None for an order that has no part in this night."""
@@ -214,11 +234,19 @@ class Supervisor:
         )
         if not case.wanted:
             return case
+        if not order.stopped or case.handed_over:
+            no_agent = agents.lacking(self.night.options, order)
+            case = replace(
+                case, agent=self.night.agent_for(order).key, no_agent=no_agent
+            )
         if case.handed_over or (ours and supervision.open_run(order)):
             run = self._crew.look(entry)
             follower = self._crew.follower(order.id)
             heard = self._sleep.last_heard(follower.last_heard) if follower else None
             case = replace(case, alive=bool(run and run.alive), last_heard=heard)
+            case = replace(
+                case, spent_at=follower.reading.spent_at if follower else None
+            )
         taken = ours and not order.finished and not supervision.has_begun(order)
         if case.handed_over or taken or order.status in (Status.PENDING, Status.URGENT):
             case = replace(case, waits_for=self.snapshot.waits_for(entry))
@@ -261,15 +289,15 @@ class Supervisor:
             submit(partial(claim.judge, night, entry, self.snapshot))
         elif step == Step.REDO:
             submit(partial(stale.send_back, night, entry, planned.why))
+        elif step == Step.GIVE_BACK:
+            submit(partial(steps.give_back, night, entry))
         elif step == Step.GIVE_UP:
             submit(partial(steps.give_up, night, entry, planned.why))
 
     def _note(self, failure: Failure) -> None:
         error, order = failure.error, self._entries[failure.key].order
         if isinstance(error, steps.CannotGoOn):
-            cause = str(error).rstrip(".")
-            self._alarms.tell_user("work-stopped", order, f"stopping: {cause}")
-            self.stop(cause)
+            self._cannot_go_on(order, str(error))
         elif not isinstance(error, Interrupted):
             self._alarms.step_failed(failure, order)
 

@@ -18,8 +18,8 @@ from ticketd.protocol.moves import (
 )
 from ticketd.protocol.moves.decisions import Decision
 from ticketd.protocol.runs import scheduling, supervision_moves
+from ticketd.protocol.runs.endings import Ending
 from ticketd.protocol.runs.scheduling import Case, Rules, Step
-from ticketd.protocol.runs.supervision import Ending
 from ticketd.protocol.runs.supervision_moves import Exit
 from ticketd.protocol.situation import Situation
 
@@ -150,14 +150,6 @@ def test_an_order_with_a_worker(story, seconds, rules, step):
 @pytest.mark.parametrize("story", ["start", "take-there run", "take run pause exit"])
 def test_a_named_order_is_taken_over(story):
     assert step_of(story, handed_over=True) == Step.READY
-
-
-def test_a_usage_limit_pauses_its_host_until_the_reset():
-    orders = [after("take run limit")]
-    until, _ = scheduling.usage_limit(orders, "claude", START)
-    assert step_of("", 7199, replace(RULES, paused_until=until)) == Step.PAUSED
-    assert scheduling.usage_limit(orders, "codex", START) is None
-    assert scheduling.usage_limit(orders, "claude", until) is None
 
 
 def test_slots_go_to_begun_orders_then_to_urgent_ones_then_by_id():

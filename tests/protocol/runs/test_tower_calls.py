@@ -8,6 +8,8 @@ from ticketd.protocol.config import Config
 from ticketd.protocol.model import Answer, Answered, By, Citation, Order, Withdrawal
 from ticketd.protocol.moves.plan import after
 from ticketd.protocol.runs import supervision, supervision_moves, tower_calls
+from ticketd.protocol.runs.endings import Ending, Usage
+from ticketd.protocol.runs.supervision_moves import Exit
 from ticketd.protocol.runs.tower_calls import Reply
 from ticketd.protocol.situation import Situation
 
@@ -43,7 +45,9 @@ def ending(order, reply, advise=False, meanwhile=lambda order: order):
 
 
 def test_a_decision_with_a_source_is_an_answer_that_names_it():
-    order = ending(asking(), replying([GOOD], cost_usd=0.25))
+    order = ending(
+        asking(), replying([GOOD], over=Exit(Ending.UNFINISHED, usage=Usage(usd=0.25)))
+    )
     question = order.question(1)
     assert (question.answer.choices, question.answer.by) == (("A",), By.TOWER)
     assert question.answer.text == (

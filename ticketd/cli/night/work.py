@@ -43,6 +43,7 @@ _SETTINGS = {"seconds": "for", "order_minutes": "orderMinutes"}
 @click.option(
     "--tower", metavar="COMMAND", help="An unattended Tower, which only reads."
 )
+@click.option("--fallback", metavar="COMMAND", help="Takes over during a usage limit.")
 @click.option("--advise", is_flag=True, default=None, help="The Tower only recommends.")
 @click.option("--until", metavar="HH:MM", help="Stop at this time of day.")
 @click.option("--for", "seconds", metavar="SECONDS", help="Stop after this long.")

@@ -203,6 +203,13 @@ TABLE = (
     ),
     NoticeRule(
         _USER,
+        "outage",
+        "A pause for the model's API reaches five minutes",
+        None,
+        "ticketd work is paused: the model's API fails for {order}. It keeps trying.",
+    ),
+    NoticeRule(
+        _USER,
         "work-stopped",
         "The host of the supervisor cannot sign in or start",
         None,

@@ -106,6 +106,7 @@ def order_of(
         flagged=(header.text("tower_question") or "").lower() == "open",
         renew_count=int(count) if re.fullmatch(r"\d{1,9}", count) else 0,
         timeout=header.text("worker_question_timeout"),
+        agent=header.text("agent"),
         research=(header.text("type") or "").lower() == "research",
         affects_files=_paths(header.values.get("affects_files")),
         questions=effective.questions(records),

@@ -12,7 +12,7 @@ from msgspec import Struct
 from ticketd.protocol import chain, views
 from ticketd.protocol.model import Event, Order, Status
 from ticketd.protocol.runs import supervision
-from ticketd.protocol.runs.supervision import Ending
+from ticketd.protocol.runs.endings import PAUSING, Ending
 from ticketd.protocol.statuses import QUEUED
 from ticketd.protocol.text import aware
 
@@ -118,6 +118,8 @@ def _between_runs(order: Order, seen: Seen) -> Worker:
     if reset and aware(reset, seen.now) > seen.now:
         until = aware(reset, seen.now).astimezone(seen.now.tzinfo)
         return Worker(Activity.PAUSED, since, f"usage limit, until {until:%a %H:%M}")
+    if outcome and seen.attended and not reset and outcome.value in PAUSING:
+        return Worker(Activity.PAUSED, since, PAUSING[Ending(outcome.value)])
     why = _why_gone(outcome)
     if why and not seen.attended:
         return Worker(Activity.EXITED, since, why)
@@ -145,7 +147,9 @@ def _why_gone(outcome: Event | None) -> str:
         return supervision.cause(outcome)
     reasons: dict[str, str] = {
         Ending.LOST: _KILLED,
-        Ending.SIGN_IN: "its agent cannot sign in",
+        Ending.SIGN_IN: PAUSING[Ending.SIGN_IN],
+        Ending.OUTAGE: PAUSING[Ending.OUTAGE],
+        Ending.REJECTED: outcome.text,
         Ending.STOPPED: "its worker was stopped",
     }
     return reasons.get(outcome.value, "")

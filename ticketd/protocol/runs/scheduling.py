@@ -5,23 +5,26 @@ happened, so a supervisor that starts after a crash needs no rules of its own.
 `spec/scheduling.md` prints the table, and `supervisor/supervisor.py` carries it out.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import datetime, timedelta
 from enum import StrEnum
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from ticketd.protocol import names
 from ticketd.protocol.config import Config
 from ticketd.protocol.model import SUCCEEDED, Order, Status
 from ticketd.protocol.runs import results, supervision
+from ticketd.protocol.runs.endings import Ending
+from ticketd.protocol.runs.pauses import Pause
 from ticketd.protocol.statuses import QUEUED
 from ticketd.protocol.text import aware
 
 PARK_AFTER = timedelta(minutes=1)
 LONGEST_BACKOFF_SECONDS = 300
 MOST_RUNS = 100
+MOST_OVERFLOWS = 5
 ALIKE_FAULTS = 3
 
 
@@ -30,10 +33,12 @@ class Step(StrEnum):
     WATCH = "watch"
     PARK = "park"
     END_SILENT = "end silent"
+    END_SPENT = "end spent"
     END = "end"
     SETTLE = "settle"
     CHECK = "check"
     REDO = "redo"
+    GIVE_BACK = "give back"
     GIVE_UP = "give up"
     PARKED = "parked"
     PAUSED = "paused"
@@ -51,7 +56,8 @@ class Rules(Struct, frozen=True):
     silence: timedelta = timedelta(minutes=20)
     order_time: timedelta | None = None
     stopping: bool = False
-    paused_until: datetime | None = None  # By the host's usage limit.
+    pauses: Mapping[str, Pause] = field(default_factory=dict)  # By the agent's key.
+    crashed_alike: Collection[str] = ()  # The IDs of those orders.
 
 
 class Case(Struct, frozen=True):
@@ -63,6 +69,9 @@ class Case(Struct, frozen=True):
     handed_over: bool = False  # It is named, and `work` has not taken it since.
     alive: bool = False  # Its worker's lock is held.
     last_heard: datetime | None = None  # When that worker last printed anything.
+    spent_at: datetime | None = None  # When nothing more will come of that worker.
+    agent: str = ""  # The key of the agent that would run it next.
+    no_agent: str = ""  # What it waits for, if it names an unknown one.
     waits_for: tuple[str, ...] = ()  # Why its dependencies hold it back.
     moved: bool = False  # Its branch is no longer at the commit that was checked.
     stale: str = ""  # Why its result is.
@@ -106,6 +115,9 @@ class _View(Struct, frozen=True):
         paused = self.order.status == Status.PAUSED
         return self.case.alive and (self.rules.stopping or paused or self.overran())
 
+    def spent(self) -> bool:
+        return self.case.alive and self._past(self.case.spent_at)
+
     def waits_in_vain(self) -> bool:
         return self.case.alive and self._past(self.park_at())
 
@@ -131,6 +143,14 @@ class _View(Struct, frozen=True):
     def stale_and_held_back(self) -> bool:
         return self.stale() and bool(self.case.waits_for)
 
+    def crashed_like_others(self) -> bool:
+        order = self.order
+        if order.id not in self.rules.crashed_alike:
+            return False
+        last = supervision.latest(order, "ended", "given-back")
+        goes_on = order.status == Status.IN_PROGRESS or supervision.why_blocked(order)
+        return bool(goes_on) and last is not None and last.kind == "ended"
+
     def at_rest(self) -> bool:
         if self.order.stopped:
             return True
@@ -144,9 +164,9 @@ class _View(Struct, frozen=True):
     def past_a_bound(self) -> bool:
         return self.bound_reached() is not None
 
-    def limited(self) -> bool:
-        until = self.rules.paused_until
-        return until is not None and not self._past(until)
+    def paused(self) -> bool:
+        pause = self.rules.pauses.get(self.case.agent)
+        return pause is not None and pause.holds(self.now)
 
     def backing_off(self) -> bool:
         retry_at = self.retry_at()
@@ -154,7 +174,7 @@ class _View(Struct, frozen=True):
 
     def held_back(self) -> bool:
         begun = self.ours and supervision.has_begun(self.order)
-        return bool(self.case.waits_for) and not begun
+        return bool(self.case.no_agent or (self.case.waits_for and not begun))
 
     def overran(self) -> bool:
         most = self.rules.order_time
@@ -170,7 +190,10 @@ class _View(Struct, frozen=True):
         if self.rules.order_time and self.overran():
             minutes = self.rules.order_time.total_seconds() / 60
             return f"it has run for {minutes:g} minutes, the most that one order may"
-        if supervision.runs(supervision.current_attempt(self.order)) >= MOST_RUNS:
+        attempt = supervision.current_attempt(self.order)
+        if sum(event.value == Ending.OVERFLOW for event in attempt) >= MOST_OVERFLOWS:
+            return f"it has filled the model's context {MOST_OVERFLOWS} times"
+        if supervision.runs(attempt) >= MOST_RUNS:
             return f"it is unfinished after {MOST_RUNS} runs"
         return None
 
@@ -209,6 +232,7 @@ class Row(Struct, frozen=True):
 TABLE = (
     Row("It is not in the queue, or another runs it", _View.not_for_us, Step.LEAVE),
     Row("Its worker runs, and the night or its time is over", _View.must_end, Step.END),
+    Row("Its worker lingers, or only retries the API", _View.spent, Step.END_SPENT),
     Row("Its worker has waited for a minute", _View.waits_in_vain, Step.PARK),
     Row("Its worker has long been silent", _View.silent, Step.END_SILENT),
     Row("Its worker runs", _View.alive, Step.WATCH),
@@ -216,11 +240,12 @@ TABLE = (
     Row("It is DONE or FIXED, and not checked", _View.claims_done, Step.CHECK),
     Row("It is stale, and must wait", _View.stale_and_held_back, Step.HELD_BACK),
     Row("It is stale", _View.stale, Step.REDO),
+    Row("It has crashed as others have", _View.crashed_like_others, Step.GIVE_BACK),
     Row("It is finished, BLOCKED or PAUSED", _View.at_rest, Step.LEAVE),
     Row("It waits for an answer, with nothing new", _View.parked, Step.PARKED),
     Row("Its tries, time or runs are used up", _View.past_a_bound, Step.GIVE_UP),
-    Row("A dependency is not finished", _View.held_back, Step.HELD_BACK),
-    Row("The host is at its usage limit", _View.limited, Step.PAUSED),
+    Row("It lacks a dependency, or its agent", _View.held_back, Step.HELD_BACK),
+    Row("Its agent is paused, or being tested", _View.paused, Step.PAUSED),
     Row("Its last try failed just now", _View.backing_off, Step.BACK_OFF),
     Row("Otherwise", lambda _: True, Step.READY),
 )
@@ -236,42 +261,38 @@ def next_step(case: Case, rules: Rules, now: datetime) -> Next:
     step = next(row.step for row in TABLE if row.fits(view))
     match step:
         case Step.WATCH:
-            times = filter(None, [view.park_at(), view.silent_at()])
+            times = filter(None, [view.park_at(), view.silent_at(), case.spent_at])
             return Next(case, step, look_again=min(times, default=None))
         case Step.GIVE_UP:
             return Next(case, step, view.bound_reached() or "")
         case Step.REDO:
             return Next(case, step, case.stale)
         case Step.HELD_BACK:
-            return Next(case, step, "; ".join(case.waits_for))
+            return Next(case, step, case.no_agent or "; ".join(case.waits_for))
         case Step.PAUSED:
-            return Next(case, step, look_again=rules.paused_until)
+            pause = rules.pauses[case.agent]
+            until = pause.until if now < pause.until else None
+            return Next(case, step, pause.why, until)
         case Step.BACK_OFF:
             why = supervision.cause(supervision.faults(case.order)[-1])
             return Next(case, step, why, view.retry_at())
     return Next(case, step)
 
 
-def usage_limit(
-    orders: Sequence[Order], host: str, now: datetime
-) -> tuple[datetime, Order] | None:
-    """When the host's limit resets, and the order that met it, while it lasts."""
-    for order in orders:
-        reset, run = supervision.limit_reset(order), supervision.latest(order, "run")
-        if reset and run and run.value == host and aware(reset, now) > now:
-            return aware(reset, now), order
-    return None
-
-
 class Failing(Struct, frozen=True):
     cause: str
     orders: list[Order]
+    crashed: bool = False  # In a way that no row of the endings knows.
 
     @property
     def for_good(self) -> bool:
         """Until then, a retry may still succeed."""
         blocked = [each for each in self.orders if each.status == Status.BLOCKED]
         return len(blocked) >= ALIKE_FAULTS
+
+    @property
+    def to_give_back(self) -> list[str]:
+        return [each.id for each in self.orders if self.crashed]
 
 
 def failing_alike(orders: Sequence[Order], since: datetime) -> Failing | None:
@@ -287,12 +308,12 @@ def failing_alike(orders: Sequence[Order], since: datetime) -> Failing | None:
     for time, event, order in outcomes:
         unresolved = order.status in (Status.IN_PROGRESS, Status.BLOCKED)
         if time >= last_pass and supervision.is_fault(event) and unresolved:
-            new = Failing(supervision.cause(event), [])
+            new = Failing(supervision.cause(event), [], event.value == Ending.CRASHED)
             groups.setdefault(supervision.kind_of_fault(event), new).orders.append(
                 order
             )
     large = (each for each in groups.values() if len(each.orders) >= ALIKE_FAULTS)
-    return next(large, None)
+    return max(large, key=lambda each: each.crashed, default=None)
 
 
 def plan(
@@ -304,25 +325,36 @@ def plan(
     """Gives the free slots to ready orders. While orders are `failing`, to no new one.
 
     Orders that have begun go first, so that an answer does not queue behind new work.
+    After a pause, one run tests the agent.
     """
     planned = []
     free = rules.jobs - slots_in_use
-    for each in sorted(steps, key=_priority):
+    to_test = {key: pause for key, pause in rules.pauses.items() if pause.needs_test}
+    # These will soon be in the records, where they may be the test, or a new pause.
+    may_test = not any(each.step in (Step.START, Step.GIVE_BACK) for each in steps)
+    for each in sorted(steps, key=lambda each: _priority(each, bool(to_test))):
         begun = each.case.order.status == Status.IN_PROGRESS
+        pause = to_test.get(each.case.agent)
         if each.step == Step.READY and failing and not begun:
             why = (
                 f"the queue, which orders that fail alike have paused: {failing.cause}"
             )
             each = replace(each, step=Step.HELD_BACK, why=why)
+        elif each.step == Step.READY and pause and not may_test:
+            each = replace(each, step=Step.PAUSED, why=pause.why)
         elif each.step == Step.READY and free > 0 and not rules.stopping:
+            may_test = may_test and pause is None
             each = replace(each, step=Step.START)
             free -= 1
         planned.append(each)
     return planned
 
 
-def _priority(each: Next) -> tuple[int, int, str]:
+def _priority(each: Next, in_turns: bool) -> tuple[int, int, int, str]:
+    """Orders test an agent `in_turns`, so that no one uses up its runs."""
     order = each.case.order
     ranks: dict[str | None, int] = {Status.IN_PROGRESS: 0, Status.URGENT: 1}
     # Of two IDs, the longer has the higher number: T10000 comes after T9999.
-    return ranks.get(order.status, 2), len(names.without_suffix(order.id)), order.id
+    digits = len(names.without_suffix(order.id))
+    runs = supervision.runs(order.events) if in_turns else 0
+    return ranks.get(order.status, 2), runs, digits, order.id

@@ -3,6 +3,7 @@
     taken MACHINE     `work` has the order, until a `released` event
     run HOST          a worker starts
     ended HOW         that run is over; one of `Ending`
+    given-back        its crashes were like other orders', and cost no try
     check VERDICT     the claim of DONE was checked; `passed` or `failed`
     gave-up           a bound was reached, and the order is BLOCKED
 
@@ -13,36 +14,14 @@ Every bound is counted here, so a new supervisor goes on where the last one stop
 import re
 from collections.abc import Sequence
 from datetime import datetime
-from enum import StrEnum
 
 from ticketd.protocol import chain, messages
 from ticketd.protocol.model import SUCCEEDED, Event, Order, Status
 from ticketd.protocol.names import refs
+from ticketd.protocol.runs.endings import FAULTS, PAUSING, Ending
 from ticketd.protocol.text import aware
 
 REFUSED = "Refused: "
-
-
-class Ending(StrEnum):
-    FINISHED = "finished"  # The worker gave the order a final status.
-    PARKED = "parked"
-    STOPPED = "stopped"
-    LOST = "lost"  # With its machine, its guardian or its session.
-    LIMIT = "limit"
-    SIGN_IN = "sign-in"
-    CRASHED = "crashed"
-    UNFINISHED = "unfinished"
-    SILENT = "silent"
-    NOT_SET_UP = "not-set-up"
-
-
-# These cost a try, as a failed check does.
-FAULTS = {
-    Ending.CRASHED: "the worker crashed",
-    Ending.UNFINISHED: "the worker exited without finishing",
-    Ending.SILENT: "the worker was silent for too long",
-    Ending.NOT_SET_UP: "its workspace could not be set up",
-}
 
 
 def latest(order: Order, *kinds: str) -> Event | None:
@@ -80,7 +59,7 @@ def current_attempt(order: Order) -> list[Event]:
 
 def last_outcome(order: Order) -> Event | None:
     """How the latest run or check of this attempt ended."""
-    kinds = ("run", "ended", "check")
+    kinds = ("run", "ended", "check", "given-back")
     found = [event for event in current_attempt(order) if event.kind in kinds]
     if found and found[-1].kind != "run":
         return found[-1]
@@ -96,7 +75,13 @@ def is_fault(event: Event | None) -> bool:
 
 
 def faults(order: Order) -> list[Event]:
-    return list(filter(is_fault, current_attempt(order)))
+    found: list[Event] = []
+    for event in current_attempt(order):
+        if is_fault(event):
+            found.append(event)
+        elif event.kind == "given-back":
+            found = [each for each in found if each.value != Ending.CRASHED]
+    return found
 
 
 def cause(fault: Event) -> str:
@@ -127,14 +112,27 @@ def describe(order: Order, ended: Event) -> str:
             return "has met a usage limit"
         case Ending.LOST:
             return "has lost its worker"
+    if ended.text:
+        return f"is interrupted, which costs no try: {ended.text}"
     return "is stopped"
 
 
 def kind_of_fault(fault: Event) -> str:
     """The same for faults that differ only in IDs, times and other long numbers."""
-    if fault.value == Ending.UNFINISHED:
-        return FAULTS[Ending.UNFINISHED]  # Its last words differ every time.
-    return re.sub(r"\w*\d{4}[\w:.+-]*", "", cause(fault))
+    return without_numbers(cause(fault)) + (fault.fact("like") or "")
+
+
+def without_numbers(text: str) -> str:
+    return re.sub(r"\w*\d{4}[\w:.+-]*", "", text)
+
+
+def key_of(host: str, agent: str) -> str:
+    return f"{host} {agent}".strip()
+
+
+def agent_key(run: Event) -> str:
+    """Whose run or call it is."""
+    return key_of(run.value, run.fact("agent") or "")
 
 
 def refusals(order: Order) -> list[str]:
@@ -159,7 +157,7 @@ def has_begun(order: Order) -> bool:
 
 
 def seconds_run(order: Order, now: datetime) -> float:
-    """How long workers have run in this attempt. Parked time does not count."""
+    """How long workers have run in this attempt. Not parked time, nor an outage."""
     total = 0.0
     began = None
     for event in current_attempt(order):
@@ -167,7 +165,8 @@ def seconds_run(order: Order, now: datetime) -> float:
             began = aware(event.at, now)
         elif event.kind == "ended" and began and event.at:
             # Nobody knows when a lost run ended.
-            if event.value != Ending.LOST:
+            in_vain = event.value in PAUSING and not event.fact("answered")
+            if event.value != Ending.LOST and not in_vain:
                 total += (aware(event.at, now) - began).total_seconds()
             began = None
     if began:
@@ -187,8 +186,12 @@ def limit_reset(order: Order) -> datetime | None:
     outcome = last_outcome(order)
     if outcome is None or outcome.value != Ending.LIMIT:
         return None
+    return stated_reset(outcome)
+
+
+def stated_reset(ended: Event) -> datetime | None:
     try:
-        return datetime.fromisoformat(outcome.fact("until") or "")
+        return datetime.fromisoformat(ended.fact("until") or "")
     except ValueError:
         return None
 
@@ -252,7 +255,7 @@ def ending_of(order: Order, seen: Ending) -> Ending:
     """`seen` is what the process shows. What the order says comes first."""
     if order.finished or order.status == Status.BLOCKED:
         return Ending.FINISHED
-    if seen in (Ending.LIMIT, Ending.SIGN_IN):
+    if seen in (*PAUSING, Ending.REJECTED):
         return seen
     if order.status != Status.IN_PROGRESS:
         return Ending.STOPPED
@@ -264,6 +267,8 @@ def ending_of(order: Order, seen: Ending) -> Ending:
 def why_blocked(order: Order) -> str | None:
     """The cause, if it was `work` that set the order BLOCKED."""
     attempt = current_attempt(order)
+    if any(event.kind == "given-back" for event in attempt):
+        return None
     if order.status == Status.BLOCKED and attempt and attempt[0].kind == "gave-up":
         return attempt[0].text
     return None

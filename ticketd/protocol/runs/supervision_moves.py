@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from ticketd.errors import Refused
 from ticketd.protocol import limits, messages
@@ -20,7 +20,7 @@ from ticketd.protocol.model import (
 from ticketd.protocol.moves import transitions
 from ticketd.protocol.printed import NOTHING_PRINTED, Printed
 from ticketd.protocol.runs import supervision
-from ticketd.protocol.runs.supervision import Ending
+from ticketd.protocol.runs.endings import PAUSING, Ending, Usage
 from ticketd.protocol.situation import Situation
 from ticketd.protocol.text import is_blank
 
@@ -33,11 +33,25 @@ class Exit(Struct, frozen=True):
 
     ending: Ending
     detail: str = ""  # In ticketd's own words, since it is committed.
-    cost_usd: float | None = None
+    usage: Usage = field(default_factory=Usage)
     refused: Sequence[Printed] = ()
     until: datetime | None = None  # When a usage limit resets.
     at: datetime | None = None  # When it ended, if nobody was there to see it.
     output: Printed = NOTHING_PRINTED
+    answered: bool = False  # By the model, before the host's trouble began.
+    like: str = ""  # The same for crashes with the same last line.
+
+    def facts(self, ending: Ending) -> dict[str, str]:
+        facts = self.usage.facts()
+        if ending == Ending.LIMIT and self.until:
+            facts["until"] = self.until.isoformat(timespec="seconds")
+        if ending in PAUSING and self.answered:
+            facts["answered"] = "yes"
+        if ending == Ending.CRASHED and self.like:
+            facts["like"] = self.like
+        if self.refused:
+            facts["refused"] = str(len(self.refused))
+        return facts
 
 
 def _event(
@@ -75,9 +89,9 @@ def release(order: Order, at: Situation) -> list[Edit]:
 
 
 def begin_run(
-    order: Order, host: str, at: Situation, confined: bool = False
+    order: Order, host: str, at: Situation, confined: bool = False, agent: str = ""
 ) -> list[Edit]:
-    facts = {"for": "+".join(supervision.unread(order))}
+    facts = {"for": "+".join(supervision.unread(order)), "agent": agent}
     if confined:
         facts["confined"] = "yes"
     return [_event(order, "run", host, at.now, **facts)]
@@ -87,13 +101,7 @@ def end_run(order: Order, over: Exit, at: Situation) -> list[Edit]:
     ending = over.ending
     if ending != Ending.NOT_SET_UP:
         ending = supervision.ending_of(order, ending)
-    facts = {}
-    if over.cost_usd is not None:
-        facts["usd"] = f"{over.cost_usd:.4f}"
-    if ending == Ending.LIMIT and over.until:
-        facts["until"] = over.until.isoformat(timespec="seconds")
-    if over.refused:
-        facts["refused"] = str(len(over.refused))
+    facts = over.facts(ending)
     detail = over.detail if ending == over.ending else ""
     return [_event(order, "ended", ending, over.at or at.now, detail, **facts)]
 
@@ -117,6 +125,14 @@ def give_up(order: Order, why: str, at: Situation) -> list[Edit]:
         _event(order, "gave-up", "", at.now, why),
         SetField("status", Status.BLOCKED),
     ]
+
+
+def give_back(order: Order, at: Situation) -> list[Edit]:
+    """Its crashes were not its own fault. If they have made it BLOCKED, it goes on."""
+    edits: list[Edit] = [_event(order, "given-back", "", at.now)]
+    if order.status == Status.BLOCKED:
+        edits.append(SetField("status", Status.IN_PROGRESS))
+    return edits
 
 
 def pause(order: Order) -> list[Edit]:

@@ -17,11 +17,15 @@ from ticketd.protocol.model import (
 )
 from ticketd.protocol.runs import supervision
 from ticketd.protocol.runs.accounting import Activity, Worker
-from ticketd.protocol.runs.supervision import Ending
+from ticketd.protocol.runs.endings import Ending
 from ticketd.protocol.text import aware
 
 _BY_STATUS: dict[str, str] = {Status.PAUSED: "paused", Status.BLOCKED: "blocked"}
-_BY_ENDING: dict[str, str] = {Ending.PARKED: "parked", Ending.LIMIT: "paused"}
+_BY_ENDING: dict[str, str] = {
+    Ending.PARKED: "parked",
+    Ending.LIMIT: "paused",
+    Ending.OUTAGE: "paused",
+}
 
 
 class Span(Struct, frozen=True):

@@ -2,14 +2,16 @@
 
     tower HOST     a call begins. `for` names its questions, as they read then
     decided Q-N    the source of that answer: its place, and below that the quote
-    tower-ended    the call is over. `usd` is its cost, and the text any failure
+    tower-ended    the call is over. Its text is any failure. With the value `limit`
+                   or `outage` it is put off, and its questions stay the Tower's
 
 A call is recorded before it is made, so that no restart repeats it.
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from itertools import pairwise
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from ticketd.errors import BadInput
@@ -34,10 +36,13 @@ from ticketd.protocol.moves import (
 )
 from ticketd.protocol.moves.plan import after
 from ticketd.protocol.runs import supervision
+from ticketd.protocol.runs.endings import Ending
+from ticketd.protocol.runs.supervision_moves import Exit
 from ticketd.protocol.situation import Situation
 from ticketd.protocol.text import is_blank, summary
 
 MOST_QUESTIONS = 10
+MOST_PUT_OFF = 20
 _REASON_CHARS = 2_000
 _SHOWN_CHARS = 200
 
@@ -55,7 +60,7 @@ class Reply(Struct, frozen=True):
 
     printed: views.Json | None = None  # The agent's JSON object, unchecked.
     failure: str = ""
-    cost_usd: float | None = None
+    over: Exit = field(default_factory=lambda: Exit(Ending.LOST))
 
 
 class Verdict(Struct, frozen=True):
@@ -95,6 +100,10 @@ def first_taken(order: Order) -> Event | None:
     """Its facts name the commits that sources come from: no worker had run by then."""
     taken = (event for event in order.events if event.kind == "taken")
     return min(taken, key=lambda event: event.number, default=None)
+
+
+def _is_put_off(event: Event) -> bool:
+    return event.kind == "tower-ended" and event.value in (Ending.LIMIT, Ending.OUTAGE)
 
 
 def _name(question: Question) -> str:
@@ -204,14 +213,16 @@ def _advice(question: Question, choices: Sequence[str], reason: str) -> str:
 # Moves
 
 
-def begin_call(order: Order, host: str, at: Situation) -> list[Edit]:
+def begin_call(order: Order, host: str, at: Situation, agent: str = "") -> list[Edit]:
     """Escalates what no Tower may decide, and records a call for the rest, if any."""
     if open_call(order):
         return []
-    calls = (
-        each for each in supervision.current_attempt(order) if each.kind == "tower"
+    attempt = supervision.current_attempt(order)
+    steps = [each for each in attempt if each.kind in ("tower", "tower-ended")]
+    calls = (call for call, end in pairwise(steps) if not _is_put_off(end))
+    room = MOST_QUESTIONS - sum(
+        len(_names_in(each)) for each in calls if each.kind == "tower"
     )
-    room = MOST_QUESTIONS - sum(len(_names_in(call)) for call in calls)
     edits: list[Edit] = []
     names: list[str] = []
     for question in waiting(order):
@@ -228,8 +239,10 @@ def begin_call(order: Order, host: str, at: Situation) -> list[Edit]:
         else:
             names.append(_name(question))
     if names:
-        facts = (("for", "+".join(names)),)
-        edits.append(Event(order.next_event, "tower", host, facts, at=at.now))
+        facts = [("for", "+".join(names))]
+        if agent:
+            facts.append(("agent", agent))
+        edits.append(Event(order.next_event, "tower", host, tuple(facts), at=at.now))
     return edits
 
 
@@ -243,12 +256,13 @@ def end_call(
 ) -> list[Edit]:
     if open_call(order) != call:
         return []
-    facts = []
-    if reply.cost_usd is not None:
-        facts.append(("usd", f"{reply.cost_usd:.4f}"))
-    ended = Event(
-        order.next_event, "tower-ended", "", tuple(facts), reply.failure, at.now
-    )
+    ending = reply.over.ending
+    facts = tuple(reply.over.facts(ending).items())
+    ended = Event(order.next_event, "tower-ended", ending, facts, reply.failure, at.now)
+    put_off = sum(map(_is_put_off, supervision.current_attempt(order)))
+    if _is_put_off(ended) and put_off < MOST_PUT_OFF:
+        return [ended]
+    ended = replace(ended, value="")
     edits: list[Edit] = [ended]
     for question in batch(order, call):
         verdict = judged.get(question.number)

@@ -7,6 +7,7 @@ from functools import partial
 from ticketd.errors import TicketdError
 from ticketd.ops import notify
 from ticketd.protocol.runs import supervision, tower_calls
+from ticketd.supervisor import agents
 from ticketd.supervisor.night import Night
 from ticketd.supervisor.queue import Entry
 from ticketd.supervisor.tasks import Failure, Tasks
@@ -34,11 +35,19 @@ class Tower:
             order = entry.order
             if entry.damaged or supervision.machine(order) != night.machine:
                 continue
-            has_room = not stopping and len(self._calls) < night.options.jobs
+            has_room = not stopping and len(self._calls) < self._most_calls()
             due = night.options.tower and has_room and tower_calls.waiting(order)
             if due or tower_calls.open_call(order):
                 call = partial(tower_call.attend, night, entry)
                 self._calls.submit(order.id, "tower", call)
+
+    def _most_calls(self) -> int:
+        """After a pause, one call tests the host."""
+        night, tower = self._night, agents.of_tower(self._night.options)
+        pause = night.pauses.get(tower.key) if tower else None
+        if pause and pause.holds(night.home.clock()):
+            return 0
+        return 1 if pause and pause.needs_test else night.options.jobs
 
     def hand_back(self, entries: Sequence[Entry]) -> None:
         """Once the Tower has gone, somebody else must hear of what it has not seen."""

@@ -2,13 +2,14 @@
 
 from ticketd import drivers
 from ticketd.drivers import prompts
-from ticketd.drivers.base import one_line
+from ticketd.drivers.events.reading import one_line
 from ticketd.errors import Refused
 from ticketd.protocol import names, views
 from ticketd.protocol.model import By, Edit, Event, Order, Question
 from ticketd.protocol.runs import supervision, supervision_moves, tower_calls
 from ticketd.protocol.runs.tower_calls import Reply
 from ticketd.protocol.situation import Situation
+from ticketd.supervisor import agents
 from ticketd.supervisor.consulting import Call, Material
 from ticketd.supervisor.night import Night
 from ticketd.supervisor.queue import Entry
@@ -23,7 +24,7 @@ def attend(night: Night, entry: Entry) -> None:
         call = _call(night, entry, begun)
         _conclude(call, call.adopt())
         return
-    tower = night.options.tower
+    tower = agents.of_tower(night.options)
     assert tower
 
     def begin(order: Order, at: Situation) -> list[Edit]:
@@ -31,14 +32,14 @@ def attend(night: Night, entry: Entry) -> None:
             raise Refused(
                 supervision_moves.CHANGED, f"{order.id} has changed meanwhile."
             )
-        return tower_calls.begin_call(order, tower.name, at)
+        return tower_calls.begin_call(order, tower.driver.name, at, tower.name)
 
     before = tower_calls.waiting(entry.order)
     entry = night.write(entry, "tower", begin, role=By.TOWER)
     _say_outcomes(night, entry.order, before)
     if begun := tower_calls.open_call(entry.order):
         call = _call(night, entry, begun)
-        _conclude(call, _make(call, tower))
+        _conclude(call, _make(call, tower.driver))
 
 
 def _say_outcomes(night: Night, order: Order, questions: list[Question]) -> None:
