@@ -10,6 +10,7 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from tests.protocol.orders import assert_has
+from tests.results import done
 from tests.spec.pages import SCHEMAS, page, valid, validator
 from tests.support import QUESTION, until
 from ticketd.errors import BadInput
@@ -145,6 +146,15 @@ def test_an_exchange(repo):
     printed(repo, "list", "list")
     printed(repo, "log", "log")
     printed(repo, "error", "show T0404", code=2)
+
+
+def test_the_morning(repo):
+    done(repo, {"a": "1\n"})
+    done(repo, {"b": "2\n"})
+    assert printed(repo, "diff", "diff T0001")["diff"]
+    assert printed(repo, "land", "land T0001 --dry-run")["left"]
+    assert printed(repo, "land", "land T0001")["removed"]
+    assert printed(repo, "cancel", "cancel T0002 --drop")["dropped"]
 
 
 def test_a_chain(repo):

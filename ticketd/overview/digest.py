@@ -22,6 +22,7 @@ from ticketd.overview.recaps import Recap
 from ticketd.overview.stalls import Stall
 from ticketd.protocol import views
 from ticketd.protocol.model import By, Order, Question, Status
+from ticketd.protocol.moves.cancelling import is_cancelled
 from ticketd.protocol.runs import spending
 from ticketd.protocol.runs.accounting import Activity
 from ticketd.protocol.runs.results import ResultState
@@ -92,13 +93,26 @@ class Left(Struct, frozen=True):
 class Digest(Struct, frozen=True):
     since: datetime
     now: datetime
-    orders: list[Recap]  # All that have changed in the period, or are stale.
+    orders: list[Recap]  # All that have changed in the period, or have yet to land.
     waiting: list[Waiting]
     stalled: list[Stall]
     decided: list[DecidedForYou]
     left: list[Left]
     go_on: str | None  # The command that starts `work` again, if none is running.
     warnings: list[str]
+    cancelled: Sequence[Recap] = ()  # Only what they have cost is shown.
+
+    @property
+    def ready(self) -> list[Recap]:
+        return [each for each in self.orders if each.is_ready]
+
+    @property
+    def pass_together(self) -> bool:
+        """Whether `ticketd/next` has all the ready results, and a check has run."""
+        return all(
+            each.result and each.result.in_next and each.had_check_command
+            for each in self.ready
+        )
 
     @property
     def finished(self) -> list[Recap]:
@@ -111,7 +125,8 @@ class Digest(Struct, frozen=True):
     @property
     def spent(self) -> Spending:
         """By the runs that have ended in the period."""
-        runs = (run for each in self.orders for run in spending.runs(each.order))
+        orders = (each.order for each in (*self.orders, *self.cancelled))
+        runs = (run for order in orders for run in spending.runs(order))
         return spending.of(
             run for run in runs if run.ended and _is_since(run.ended.at, self.since)
         )
@@ -144,11 +159,14 @@ def digest(
     start = since.timestamp()
     accounts = Accounts(home, listing, rows)
     rows = [row for row in rows if row.heading]
-    changed = [
-        row for row in rows if row.changed_since(start) or _is_stale(row, accounts)
-    ]
-    archived = [row for row in listing.archived() if row.changed_since(start)]
-    orders = recaps.of(changed, archived, accounts)
+
+    def is_news(row: Row) -> bool:
+        return row.changed_since(start) or _is_unlanded(row, accounts)
+
+    changed, archived = filter(is_news, rows), filter(is_news, listing.archived())
+    found = recaps.of(list(changed), list(archived), accounts)
+    orders = [each for each in found if not is_cancelled(each.order)]
+    cancelled = [each for each in found if is_cancelled(each.order)]
     waiting = _waiting(questions.pending, accounts)
     stalled = stalls.find(rows, accounts, start)
     named = {each.row.id for each in stalled}
@@ -157,14 +175,16 @@ def digest(
     decided = [each for recap in orders for each in _decided(recap, since)]
     warnings += [*questions.warnings, *notices.trouble(home), *home.settings.warnings]
     go_on = _go_on(home, rows, left, orders)
+    now = home.now()
     return Digest(
-        since, home.now(), orders, waiting, stalled, decided, left, go_on, warnings
+        since, now, orders, waiting, stalled, decided, left, go_on, warnings, cancelled
     )
 
 
-def _is_stale(row: Row, accounts: Accounts) -> bool:
-    result = accounts.result(row)
-    return result is not None and result.state == ResultState.STALE
+def _is_unlanded(row: Row, accounts: Accounts) -> bool:
+    if not (row.heading and accounts.holds.has_branch(row)):
+        return False
+    return recaps.awaits_landing(row.order(), accounts.result(row))
 
 
 def _default_since(home: Home) -> datetime:
@@ -192,7 +212,9 @@ def _waiting(pending: list[Pending], accounts: Accounts) -> list[Waiting]:
 def _decided(recap: Recap, since: datetime) -> Iterator[DecidedForYou]:
     for question in recap.order.questions:
         answer = question.answer
-        if answer and answer.by in (By.TOWER, By.AUTO) and _is_since(answer.at, since):
+        if answer is None or answer.by not in (By.TOWER, By.AUTO):
+            continue
+        if recap.is_unlanded or _is_since(answer.at, since):
             yield DecidedForYou(recap.row, recap.order, question)
 
 

@@ -20,6 +20,8 @@ from ticketd.store.orders import Row
 
 __all__ = ["Recap", "Size", "of", "opening"]
 
+_EXPLAINED = set(ResultState) - {ResultState.READY, ResultState.LANDED}
+
 
 class Recap(Struct, frozen=True):
     row: Row
@@ -72,7 +74,7 @@ class Recap(Struct, frozen=True):
     def verdict(self) -> str:
         """One of passed, failed, none, no-change, or a result's state."""
         result = self.result
-        if result and result.state in (ResultState.STALE, ResultState.LANDED):
+        if result and result.state not in (ResultState.READY, ResultState.UNCHECKED):
             return result.state
         if result and result.changes_nothing:
             return "no-change"
@@ -83,10 +85,21 @@ class Recap(Struct, frozen=True):
         return self.check.value
 
     @property
+    def is_unlanded(self) -> bool:
+        return bool(self.branch) and awaits_landing(self.order, self.result)
+
+    @property
+    def is_ready(self) -> bool:
+        """Whether `land` takes it unasked."""
+        if not (self.result and self.order.status in SUCCEEDED):
+            return False
+        return self.result.word == ResultState.READY
+
+    @property
     def remarks(self) -> list[str]:
         """What the user should know before landing it."""
         found = [f"warning: {each}" for each in self.warnings]
-        if self.result and self.verdict in (ResultState.STALE, ResultState.UNCHECKED):
+        if self.result and self.verdict in _EXPLAINED:
             found.insert(0, self.result.why)
         if self.account.kept:
             found.append(f"leftover files are kept in {self.account.kept}")
@@ -110,6 +123,13 @@ class Recap(Struct, frozen=True):
             "warnings": self.warnings,
             "kept": self.account.kept,
         }
+
+
+def awaits_landing(order: Order, result: Result | None) -> bool:
+    """`land` also removes a branch that has no change, if that was checked."""
+    if result is None or result.state == ResultState.LANDED:
+        return False
+    return not result.changes_nothing or bool(results.passes(order))
 
 
 def opening(report: str | None) -> str:

@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager, suppress
 
 from ticketd.errors import TicketdError
 from ticketd.ops import repositories, roles
+from ticketd.protocol.moves.cancelling import is_cancelled
 from ticketd.protocol.runs.dependencies import Node
 from ticketd.store import nights, supervisors
 from ticketd.store.git import libgit2
@@ -84,7 +85,8 @@ def exit_code(outcome: Outcome) -> int:
     if outcome.stopped:
         return 4
     held_back = any(line.active for line in outcome.lines)  # A stale result may be.
-    if not held_back and all(Node.of(each.order).released for each in outcome.entries):
+    unmet = [each for each in outcome.entries if not Node.of(each.order).released]
+    if not held_back and all(is_cancelled(each.whole) for each in unmet):
         return 0
     return 5
 

@@ -97,13 +97,13 @@ class _Page(Struct, frozen=True):
         yield output.styled(self._headline(), bold=True)
         for section in self._sections():
             yield from section
-        yield from self._go_on()
+        yield from self._next_steps()
 
     def upside_down(self) -> Iterator[str]:
         for section in reversed(self._sections()):
             yield from section
         yield output.styled(self._headline(), bold=True)
-        yield from self._go_on()
+        yield from self._next_steps()
 
     def _sections(self) -> list[Iterator[str]]:
         """The most urgent first."""
@@ -331,13 +331,21 @@ class _Page(Struct, frozen=True):
         if len(notable) > _LEFT_SHOWN:
             yield self.hint(f"  and {len(notable) - _LEFT_SHOWN} more: ticketd status")
 
-    def _go_on(self) -> Iterator[str]:
+    def _next_steps(self) -> Iterator[str]:
+        steps = [_to_land(self.found)] if self.found.ready else []
         if self.found.go_on:
-            if not self.tight:
-                yield ""
-            yield printable(
-                self.hint(f"No supervisor is running. To go on: {self.found.go_on}")
-            )
+            steps.append(f"No supervisor is running. To go on: {self.found.go_on}")
+        if steps and not self.tight:
+            yield ""
+        for step in steps:
+            yield printable(self.hint(step))
+
+
+def _to_land(found: Digest) -> str:
+    if len(found.ready) == 1:
+        return "1 result is ready. To land it: ticketd land"
+    together = ", and pass together" if found.pass_together else ""
+    return f"{len(found.ready)} results are ready{together}. To land them: ticketd land"
 
 
 def _spending(spent: Spending) -> Iterator[str]:

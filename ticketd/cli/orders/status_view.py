@@ -139,8 +139,8 @@ def _results(found: Board) -> Iterator[Text]:
         if not (order.finished and result) or result.state == ResultState.LANDED:
             continue
         order_id = order.heading.get("stated_id") or order.heading["id"]
-        if result.state == ResultState.STALE:
-            yield _text(f"{order_id} is stale: {result.why}", "yellow")
+        if result.state in (ResultState.STALE, ResultState.CLASHING):
+            yield _text(f"{order_id} is {result.state}: {result.why}", "yellow")
         else:
             by_word.setdefault(result.word, []).append(order_id)
     for word, order_ids in by_word.items():
@@ -148,6 +148,8 @@ def _results(found: Board) -> Iterator[Text]:
         if len(order_ids) > len(named):
             named.append(f"and {len(order_ids) - len(named)} more")
         yield _text(f"{word.capitalize()}: {', '.join(named)}")
+    if ResultState.READY in by_word:
+        yield Text("To land what is ready, run: ticketd land")
 
 
 def _footer(found: Board) -> Iterator[Text]:

@@ -50,7 +50,7 @@ def _partial(each: Candidate) -> str:
 
 
 LEFT = (
-    Rule("`--except` names it", lambda each: "you left it out" * each.excepted),
+    Rule("The user leaves it out", lambda each: "you left it out" * each.excepted),
     Rule(
         "Others are named, and none depends on it",
         lambda each: "it was not named" * each.unwanted,
