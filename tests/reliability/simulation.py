@@ -28,8 +28,10 @@ from ticketd.ops.timers.leases import Leases
 from ticketd.ops.timers.timers import Timers
 from ticketd.protocol import inputs
 from ticketd.protocol.model import By, Kind, Status
+from ticketd.protocol.moves import assumptions
 from ticketd.protocol.moves.decisions import Decision
 from ticketd.protocol.reading import blocks, header, read
+from ticketd.store import orders as store
 from ticketd.store.git import libgit2, objects, program
 from ticketd.store.home.home import Home
 from ticketd.store.settings import Settings
@@ -59,6 +61,8 @@ BYSTANDER = b"Someone else's unfinished work.\n"
 WEIGHTS = {
     "ask": 5,
     "answer": 8,
+    "assume": 2,
+    "confirm": 1,
     "revise": 3,
     "escalate": 2,
     "withdraw": 1,
@@ -108,6 +112,7 @@ class Episode(OtherActors):
         self.asked = {}
         self.answers = {}
         self.withdrawn = set()
+        self.assumed = set()
         self.told = {}  # The text of each message.
         self.heard = set()
         self.by_hand = set()  # Answers that nobody has committed yet.
@@ -179,6 +184,7 @@ class Episode(OtherActors):
             {
                 "question": f"{self.rng.choice(TEXTS)} {self.rng.randrange(9)}?",
                 "options": options,
+                "recommended": "A" if options else None,
                 "blocking": self.rng.random() < 0.8,
             }
             for _ in range(self.rng.choice([1, 1, 2]))
@@ -216,6 +222,32 @@ class Episode(OtherActors):
             3, question.number not in self.answers, f"{question.ref} was answered twice"
         )
         self.note_decision(question, decision, done)
+        if question.assumed:
+            goes_on = not done.order.work_is_in
+            require(
+                7, goes_on, f"it stays finished, against the answer to {question.ref}"
+            )
+
+    def do_assume(self):
+        def assume(order, at):
+            return assumptions.assume(order, assumptions.Terms(), at)
+
+        if not self.order.awaited:
+            given = {"question": f"How, {len(self.asked)}?", "recommended": "B"}
+            drafts = inputs.questions(given | {"options": self.rng.sample(TEXTS, 2)})
+            self.note_asked(ask.ask(self.home, ORDER, drafts).questions)
+        if self.file.standing().order.status == Status.IN_PROGRESS:
+            order = store.write(self.home, self.file, "assume", "auto", assume).order
+            self.assumed |= {each.number for each in order.assumptions}
+            self.happened["assumed"] += bool(order.assumptions)
+
+    def do_confirm(self):
+        for question in self.order.assumptions[:1]:
+            decision = Decision(question.assumed.choices, "", By.USER)
+            done = decide.answer(self.home, ORDER, {question.number: decision})
+            self.note_decision(question, decision, done)
+            require(3, done.questions[0].delivered, "a confirmation wants a receipt")
+            self.happened["confirmed"] += 1
 
     def do_revise(self):
         question = self.some([each for each in self.order.questions if each.answer])
@@ -229,7 +261,8 @@ class Episode(OtherActors):
     def note_decision(self, question, decision, done):
         require(
             3,
-            decision.by == By.USER or not question.user_only,
+            decision.by == By.USER
+            or not (question.user_only or question.number in self.assumed),
             "the Tower decided what is the user's",
         )
         self.answers[question.number] = (decision.letters, decision.text, decision.by)
@@ -247,6 +280,7 @@ class Episode(OtherActors):
     def do_withdraw(self):
         number = self.some(self.order.unsettled).number
         decide.withdraw(self.home, ORDER, number, self.rng.choice(TEXTS))
+        require(3, number not in self.assumed, "the worker withdrew an assumption")
         self.withdrawn.add(number)
 
     def do_tell(self):
@@ -307,7 +341,7 @@ class Episode(OtherActors):
             )
         late = [
             each
-            for each in before.unsettled
+            for each in before.awaited
             if each.blocks and each.deadline and each.deadline <= self.clock()
         ]
         if (
@@ -353,13 +387,16 @@ class Episode(OtherActors):
 
     def do_finish(self):
         order = orders.finish(self.home, ORDER).order
-        require(1, not order.unsettled, "finished with a question open")
+        still_open = {each.number for each in order.unsettled}
+        require(1, still_open <= self.assumed, "finished with a question open")
         require(1, self.heard == self.told.keys(), "finished with a message unseen")
 
     def step(self):
         weights = WEIGHTS
         if self.order.status == Status.BLOCKED:
             weights = WEIGHTS | {"renew": 6}
+        elif self.order.assumptions:
+            weights = WEIGHTS | {"confirm": 4, "finish": 12}
         [move] = self.rng.choices(list(weights), list(weights.values()))
         before = self.file.data()
         try:
@@ -400,6 +437,8 @@ class Episode(OtherActors):
                 number in self.by_hand or number not in self.answers or question.answer,
                 f"the answer to Q-{number} is not in HEAD",
             )
+            is_assumed = bool(question.assumed)
+            require(1, is_assumed == (number in self.assumed), "an assumption is lost")
             require(
                 1,
                 number not in self.withdrawn or question.state == "withdrawn",

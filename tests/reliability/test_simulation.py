@@ -5,7 +5,9 @@ from tests.reliability.simulation import WEIGHTS, simulate
 from ticketd.channel import tower_routes
 from ticketd.channel.tower_routes import Notification
 from ticketd.ops.asking import wait_duties
+from ticketd.protocol import effective
 from ticketd.protocol.merging import damage, spelling, union
+from ticketd.protocol.model import Answer, Answered, Assumption, By
 from ticketd.protocol.reading import answers
 from ticketd.store import files, intent
 from ticketd.store.git import walks
@@ -14,6 +16,7 @@ from ticketd.store.writing import commit, stranded
 HAPPENINGS = (
     *("woken", "wait blocked", "wait answered", "stale save", "loss repaired"),
     *("formatted", "damaged", "rebased", "switched", "failed late"),
+    *("assumed", "confirmed", "wait assumed"),
 )
 
 
@@ -80,6 +83,20 @@ def test_the_simulation_notices_each_promise_being_broken(promise, monkeypatch):
     with pytest.raises(Broken) as broken:
         simulate(range(80))
     assert broken.value.promise == promise
+
+
+def test_it_notices_an_assumption_being_taken_for_an_answer(monkeypatch):
+    real = effective.contenders
+
+    def with_assumptions(records):
+        return real(records) or [
+            Answered(each.number, Answer(each.choices, "", By.AUTO, each.at))
+            for each in effective.only(Assumption, records)
+        ]
+
+    monkeypatch.setattr(effective, "contenders", with_assumptions)
+    with pytest.raises(Broken):
+        simulate(range(80))
 
 
 # Each takes away one rule, and so behaves as a ticketd that trusts the working file.
