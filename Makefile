@@ -40,11 +40,13 @@ test-hosts: .venv/dev.stamp
 test-page: .venv/dev.stamp
 	TICKETD_TEST_PAGE=1 $(BIN)/pytest -q tests/web/test_firefox.py tests/web/test_monkey.py
 
-# Remote mode against a real Gitea on loopback, from conda-forge unless GITEA names one.
+# Remote mode and pull requests against a real Gitea on loopback. It and tea come from conda-forge, unless GITEA and TEA name them.
 GITEA ?= $(CURDIR)/.venv/gitea/bin/gitea
+TEA ?= $(CURDIR)/.venv/tea/bin/tea
 test-forge: .venv/dev.stamp
 	test -x $(GITEA) || micromamba create -y -q -p $(CURDIR)/.venv/gitea -c conda-forge gitea
-	TICKETD_TEST_GITEA=$(GITEA) $(BIN)/pytest -q tests/real_forge
+	test -x $(TEA) || micromamba create -y -q -p $(CURDIR)/.venv/tea -c conda-forge tea
+	TICKETD_TEST_GITEA=$(GITEA) TICKETD_TEST_TEA=$(TEA) $(BIN)/pytest -q tests/real_forge
 
 soak: .venv/dev.stamp
 	$(BIN)/python -m tests.soak

@@ -28,7 +28,7 @@ def checking(script):
 
 def test_the_spec_prints_the_table():
     printed = [row["It is left when"] for row in table("results.md", "It is left when")]
-    assert printed == [row.when for row in landing.LEFT]
+    assert printed == [row.when.strip("`") for row in landing.LEFT]
 
 
 def test_git_log_explains_the_code(repo):

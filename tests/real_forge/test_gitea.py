@@ -1,12 +1,14 @@
-"""Remote mode against a real forge. `make test-forge` runs it."""
+"""Remote mode and pull requests against a real forge. `make test-forge` runs it."""
 
 import base64
 import os
 import subprocess
 import urllib.error
+from functools import partial
 
 import pytest
 
+from tests.results import branches, done, state
 from tests.support import QUESTION, until
 
 pytestmark = pytest.mark.skipif(
@@ -84,6 +86,44 @@ def test_two_clones_share_orders_beside_a_protected_main(
 
     (own_machine / ".git-credentials").unlink()
     assert "Username" in repo.json("new Unknown", code=6)["error"]["message"]
+
+
+@pytest.fixture
+def tea(gitea, repo):
+    """Runs `tea` in the repository, signed in to that Gitea."""
+    from tests.real_forge.gitea import USER
+
+    def run(*words, check=True):
+        command = [os.environ["TICKETD_TEST_TEA"], *words]
+        return subprocess.run(
+            command, cwd=repo.root, check=check, stdin=subprocess.DEVNULL
+        )
+
+    account = ["--user", USER, "--password", gitea.password]
+    run("logins", "add", "--name", "test", "--url", gitea.address, *account)
+    return run
+
+
+def test_a_night_lands_through_a_pull_request_by_each_method(gitea, repo, tea):
+    repo.run("init --branch --hosts none")
+    repo.git("remote", "add", "origin", f"{gitea.address}/tester/project.git")
+    repo.git("push", "-qu", "origin", "main")
+    protect(gitea, "main")
+    for number, style in enumerate(["merge", "rebase", "rebase-merge", "squash"], 1):
+        first = done(repo, {style: "1\n"})
+        second = done(repo, {style: "2\n"}, after=[first])
+        night = f"night-{number}"
+        repo.run(f"land --branch {night}")
+        repo.git("push", "-q", "origin", night)
+        tea("pulls", "create", "--head", night, "--title", "The night's orders")
+        assert state(repo, first) == "ready"
+        merge = partial(tea, "pulls", "merge", "--style", style, str(number))
+        until(lambda merge=merge: merge(check=False).returncode == 0, 60)
+        repo.git("pull", "-q", "--ff-only")
+        assert (repo.root / style).read_text() == "2\n"
+        assert repo.json("land")["landed"] == []
+        assert branches(repo) == []
+        assert [state(repo, each) for each in (first, second)] == ["landed"] * 2
 
 
 def protect(gitea, pattern):

@@ -131,6 +131,12 @@ def play_night(stage: DemoRepository) -> None:
     stage.finish(work)
     stages.act("In the morning: the digest")
     output.say(digest.rstrip())
+    stages.act("And the night lands")
+    stage.run("user", "diff T0004 --stat")
+    stage.run("user", "land")
+    stages.act("The code's log says why")
+    shown = ("--first-parent", "--max-count=1", "--format=%B", "--", "export.py")
+    output.say(stage.git("log", *shown).rstrip())
 
 
 def _work(python: str, limit: str = "") -> str:
