@@ -3,6 +3,7 @@
 The worker is a script with a known host's name, so it is taken to be confined.
 """
 
+import json
 import os
 import socket
 import sys
@@ -10,7 +11,7 @@ import sys
 import pytest
 
 from tests.night import Agent, causes, until_parked
-from tests.support import program
+from tests.support import Repo, program
 
 pytestmark = [
     pytest.mark.slow,
@@ -194,3 +195,39 @@ def test_another_command_runs_as_the_user_but_confined_work_stays_confined(
     repo.new()
     Agent(repo).work("--check ./check")
     assert not (own_machine / "mark").exists()
+
+
+def test_submodules_and_hooks_work_inside_but_a_remote_s_token_is_closed(
+    repo, tmp_path
+):
+    library = Repo(tmp_path / "library").init()
+    allow = ("-c", "protocol.file.allow=always")
+    repo.git(*allow, "submodule", "add", "-q", str(library.root), "lib")
+    repo.git(
+        "-C", "lib", "remote", "set-url", "origin", "https://me:key@example.invalid"
+    )
+    config = repo.root / ".git/modules/lib/config"
+    script(repo, "check", f"test -s lib/README.md && ! grep me:key {config}")
+    repo.write(".git/hooks/post-checkout", "#!/bin/sh\ntouch hooked")
+    (repo.root / ".git/hooks/post-checkout").chmod(0o755)
+    repo.new()
+    work = "rm hooked && echo fixed > lib/README.md; git -C lib commit -qam Fix"
+    claude(repo, f"{work}; save; finish").work("--check ./check")
+    assert causes(repo) == []
+    repo.git("merge", "-q", "--no-edit", "work/T0001")
+    repo.git("submodule", "update", "-q")
+    assert (repo.root / "lib/README.md").read_text() == "fixed\n"
+
+
+def test_the_npm_recipe_works_inside(repo):
+    program("npm")
+    test = "node -e 'require(process.argv[1])' money"
+    package = {"scripts": {"test": test}, "dependencies": {"money": "file:money"}}
+    repo.write("package.json", json.dumps(package))
+    repo.write("money/package.json", '{"name": "money", "version": "1.0.0"}')
+    repo.write("money/index.js", "")
+    repo.write(".gitignore", "node_modules\npackage-lock.json\n")
+    repo.commit()
+    repo.new()
+    claude(repo).work("--setup 'npm install --offline' --check 'npm test'")
+    assert causes(repo) == []

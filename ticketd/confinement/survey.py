@@ -49,7 +49,7 @@ def bounds_of(
         workspace=workspace,
         caches=caches,
         private=_real([*checkouts, home.common_dir, *others]),
-        secrets=_real([*_keys(user, environ), *_sockets(home)]),
+        secrets=_real([*_keys(user, environ), *_remotes(home), *_sockets(home)]),
         borrowed=_real([*of_git, *_alternates(home.common_dir), *borrowed]),
         tools=_real([user, *_tools(environ, workspace)]),
         allow_read=allowed("allowRead"),
@@ -72,6 +72,15 @@ def _keys(user: Path, environ: Mapping[str, str]) -> Iterator[Path]:
         if environ.get(name):
             yield Path(environ[name], file)
     yield known_repositories.folder()
+
+
+def _remotes(home: Home) -> Iterator[Path]:
+    """A clone fills its submodules from the user's, whose addresses may hold tokens."""
+    for folder, below, _ in os.walk(home.common_dir / "modules"):
+        if _has_secret(Path(folder, "config")):
+            yield Path(folder, "config")
+        if os.path.exists(Path(folder, "HEAD")):
+            below[:] = [name for name in below if name == "modules"]
 
 
 def _has_secret(file: Path) -> bool:

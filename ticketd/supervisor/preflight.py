@@ -112,7 +112,7 @@ def try_on_base(night: Night) -> None:
     home, base = night.home, night.options.base
     night.say("", f"trying the check on {base}")
     commit = work_branches.resolve(home, base)
-    failure = _trial(home, commit, night.recipe(None))
+    failure = _trial(night, commit)
     if failure is None:
         return
     if failure.could_not_run:
@@ -124,11 +124,14 @@ def try_on_base(night: Night) -> None:
     night.warn("", f"on {base} already, {failure.cause}{hint}. See {logs}")
 
 
-def _trial(home: Home, commit: str, recipe: check.Recipe) -> Failure | None:
+def _trial(night: Night, commit: str) -> Failure | None:
     """Refuses a check that only the sandbox fails: every order would fail it too."""
+    home, recipe = night.home, night.recipe(None)
     failure = check.try_out(home, commit, recipe).failure
     if failure is None or not recipe.confined:
         return failure
+    if night.has_confined_work and commit != work_branches.head(home.main_root):
+        return failure  # It may hold a result, which must not run unconfined.
     if check.try_out(home, commit, replace(recipe, confined=False)).failure:
         return failure
     failure = check.try_out(home, commit, recipe).failure  # It may just be flaky.
@@ -139,7 +142,7 @@ def _trial(home: Home, commit: str, recipe: check.Recipe) -> Failure | None:
         f"The check passes only unconfined. In the sandbox, {failure.cause}.",
         "Give it what it lacks: git config --add ticketd.allowRead PATH,"
         " ticketd.allowWrite PATH or ticketd.allowEnv NAME. If it needs Docker,"
-        f" {sandbox.UNCONFINED}\n{failure.output}",
+        f" {sandbox.UNCONFINED}\n{failure.output.reveal()}",
     )
 
 
