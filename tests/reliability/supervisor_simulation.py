@@ -54,6 +54,8 @@ ACTS = {"ask": 5, "finish": 4, "crash": 3, "quit": 1, "limit": 1, "hang": 1, "th
 
 
 class Night:
+    weights = WEIGHTS
+
     def __init__(self, seed):
         self.rng = rng = random.Random(seed)
         orders, linked = [], rng.choice([0, 0.15, 0.5])
@@ -69,7 +71,8 @@ class Night:
 
     def play(self):
         self.world.start_supervisor()
-        for move in self.rng.choices(list(WEIGHTS), list(WEIGHTS.values()), k=STEPS):
+        moves, weights = zip(*self.weights.items(), strict=True)
+        for move in self.rng.choices(moves, weights, k=STEPS):
             self._step(move)
         self._come_to_rest()
         self.hopeless.clear()
@@ -301,10 +304,10 @@ def _read_the_brief(order, at):
     return [*asking_moves.receive(order, numbers), *messages.deliver(order, refs, at)]
 
 
-def simulate(seeds):
+def simulate(seeds, kind=Night):
     happened = Counter()
     for seed in seeds:
-        night = Night(seed)
+        night = kind(seed)
         try:
             night.play()
         except Broken as broken:

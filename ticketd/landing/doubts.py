@@ -41,7 +41,11 @@ def of(ledger: Ledger, order: Order, commit: str, check: Sequence[str]) -> list[
     change = own_change.of(ledger, order, commit)
     if change is None:
         return []
-    diff = _Diff(ledger.commits, change.start, change.end)
+    return between(ledger.commits, change.start, change.end, check)
+
+
+def between(commits: Commits, start: str, end: str, check: Sequence[str]) -> list[str]:
+    diff = _Diff(commits, start, end)
     found = []
     if edited := list(dict.fromkeys(_parts_of_the_check(diff, check))):
         found.append(f"it edits the check itself: {_listed(edited)}")

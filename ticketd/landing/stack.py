@@ -3,12 +3,14 @@
 `ticketd/next` and `land` are both made here. Nothing is checked, and no branch moves.
 """
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
 from ticketd.landing.ledger import Ledger
 from ticketd.protocol.model import Order
+from ticketd.protocol.moves import assumptions
 from ticketd.protocol.runs import fits, results
 from ticketd.protocol.runs.fits import Fit, Named
 from ticketd.protocol.runs.results import ResultState
@@ -103,7 +105,7 @@ def sequence(ledger: Ledger, orders: Sequence[Order]) -> list[Order]:
     """
     by_id = {order.id: order for order in orders}
     places = {each.tip: number for number, each in enumerate(in_next(ledger))}
-    late = {order.id for order in orders if _comes_last(ledger, order)}
+    late = _late(ledger, orders)
 
     def rank(order: Order) -> tuple[bool, int, float, int, str]:
         times = [each.at.timestamp() for each in results.passes(order) if each.at]
@@ -111,7 +113,7 @@ def sequence(ledger: Ledger, orders: Sequence[Order]) -> list[Order]:
         return order.id in late, place, max(times, default=0), len(order.id), order.id
 
     def before(order: Order) -> Iterator[str]:
-        yield from (each.id for each in _dependencies(ledger, order))
+        yield from (each.id for each in dependencies(ledger, order))
         for fit in reversed(fits.of(order)):
             names = [name for name, _ in fit.to]
             if fit.commit and (order.id in late or late.isdisjoint(names)):
@@ -131,15 +133,28 @@ def sequence(ledger: Ledger, orders: Sequence[Order]) -> list[Order]:
     return list(found.values())
 
 
-def _comes_last(ledger: Ledger, order: Order) -> bool:
-    result = ledger.result(order)
-    if result is None:
-        return False
-    is_held_back = ledger.branches.marks.get(LAST + order.id) == result.commit
-    return is_held_back or result.assumes
+def _late(ledger: Ledger, orders: Sequence[Order]) -> set[str]:
+    """Those that are held back or rest on an assumption, and their dependants."""
+    marks = ledger.branches.marks
+    late = {
+        order.id
+        for order in orders
+        if assumptions.of_the_worker(order)
+        or marks.get(LAST + order.id, "") == ledger.tip(order)
+    }
+    to_visit = list(late)
+    dependants = defaultdict(list)
+    for order in orders if late else ():
+        for each in dependencies(ledger, order):
+            dependants[each.id].append(order.id)
+    while to_visit:
+        new = set(dependants[to_visit.pop()]) - late
+        late |= new
+        to_visit += new
+    return late
 
 
-def _dependencies(ledger: Ledger, order: Order) -> list[Order]:
+def dependencies(ledger: Ledger, order: Order) -> list[Order]:
     """Those with a checked change that has yet to land, also behind one with none."""
     found, seen = [], set()
     to_visit = list(ledger.needs(order))
@@ -164,7 +179,7 @@ def with_all_below(
     for layer in reversed(layers):
         if layer.order.id in wanted:
             found.append(layer.order)
-            wanted |= {each.id for each in _dependencies(ledger, layer.order)}
+            wanted |= {each.id for each in dependencies(ledger, layer.order)}
             wanted |= {name for name, _ in layer.fit.to} if layer.fit else set()
     return found[::-1]
 
@@ -188,6 +203,29 @@ def fit_that_applies(
         if ledger.holds(onto, fit.base) and holds(ledger, there, fit.to):
             return fit
     return None
+
+
+def with_squashed(
+    ledger: Ledger, ours: str, order: Order, fit: Fit | None, there: Collection[str]
+) -> str:
+    """`ours`, with the commits whose change it has, but which it lacks, as parents.
+
+    They become the merge base, so that their change is not made again.
+    """
+    commits, base = ledger.commits, ledger.base
+    given = [e for one in results.footings(order)[-1:] for e in one.dependencies]
+    squashed = [
+        commit
+        for name, commit in given
+        if name not in there and commits.exists(commit)
+        if not base.contains(commit) and base.evidence(name, commit)
+    ]
+    if fit and fit.onto != ours:
+        squashed.append(fit.onto)
+    if not squashed:
+        return ours
+    message = f"Note the work that {order.id} builds on"
+    return merges.commit(commits.root, ours, [ours, *squashed], message)
 
 
 def listed(names: Sequence[str]) -> str:
@@ -216,7 +254,7 @@ class _Builder:
         tip = ledger.tip(order)
         if tip is None:
             return Clash("it has no branch", waits=True)
-        needs = (each.id for each in _dependencies(ledger, order))
+        needs = (each.id for each in dependencies(ledger, order))
         if absent := tuple(name for name in needs if name not in self._there):
             return Clash(f"it waits for {listed(absent)}", absent, waits=True)
         fit = fit_that_applies(ledger, order, self._there.items(), self._onto)
@@ -225,7 +263,7 @@ class _Builder:
         if parents in self._made:
             commit, tree = self._made[parents]
         else:
-            ours = self._with_squashed(parents[0], order, fit)
+            ours = with_squashed(ledger, parents[0], order, fit, self._there)
             outcome = self._merger.merge(ours, merged)
             if outcome.conflicts:
                 return self._conflict(order, merged, outcome.conflicts)
@@ -235,23 +273,6 @@ class _Builder:
         self.layers.append(Layer(order, tip, merged, commit, tree, fit))
         self._there[order.id] = tip
         return None
-
-    def _with_squashed(self, ours: str, order: Order, fit: Fit | None) -> str:
-        """As parents, squashed results become the merge base, and do not conflict."""
-        base = self._ledger.base
-
-        def is_squashed(name: str, commit: str) -> bool:
-            if name in self._there or not self._ledger.commits.exists(commit):
-                return False
-            return not base.contains(commit) and bool(base.evidence(name, commit))
-
-        given = [e for one in results.footings(order)[-1:] for e in one.dependencies]
-        squashed = [commit for name, commit in given if is_squashed(name, commit)]
-        if fit and any(is_squashed(*each) for each in fit.to):
-            squashed.append(fit.onto)
-        if not squashed:
-            return ours
-        return merges.commit(self._ledger.commits.root, ours, [ours, *squashed], "-")
 
     def _conflict(self, order: Order, merged: str, files: Sequence[str]) -> Clash:
         commits, others = self._ledger.commits, []

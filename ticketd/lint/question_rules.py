@@ -139,7 +139,7 @@ def done_with_open_question(subject: LintSubject) -> Hits:
     question with an assumption may stay open.
     """
     order = subject.order
-    if order.status not in SUCCEEDED:
+    if order.status not in SUCCEEDED or order.fitting:
         return
     for question in order.awaited:
         hint = f"Reopen the order, or run: ticketd withdraw {order.id} {question.ref}"

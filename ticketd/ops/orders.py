@@ -10,7 +10,7 @@ from ticketd.ops import notify, roles
 from ticketd.protocol import inputs, limits, names, views
 from ticketd.protocol.model import By, Edit, Order, Status
 from ticketd.protocol.moves import cancelling, reports, transitions
-from ticketd.protocol.runs import supervision_moves
+from ticketd.protocol.runs import fit_moves, supervision_moves
 from ticketd.protocol.situation import Situation
 from ticketd.protocol.text import first_few
 from ticketd.protocol.writing.new_order import Draft
@@ -96,8 +96,8 @@ def finish(
     def set_report(order: Order, at: Situation) -> list[Edit]:
         return [] if report is None else reports.set_report(order, report, at)
 
-    def set_status(order: Order, _: Situation) -> list[Edit]:
-        return transitions.finish(order, status)
+    def set_status(order: Order, at: Situation) -> list[Edit]:
+        return fit_moves.finish(order, status, at)
 
     moves = cancelling.refuse_if_cancelled, set_report, set_status
     change = orders.write(home, file, "finish", "worker", *moves)

@@ -181,7 +181,7 @@ def _undelivered(ref: str, answer: Answer) -> Wait:
 def _unanswered(
     order: Order, question: Question, at: Situation, on: str, lapsed: bool
 ) -> Wait:
-    running = order.status == Status.IN_PROGRESS
+    running = order.under_way
     due = None
     if running and (question.deadline or at.timeout(order)):
         due = deadlines.deadline(order, question, at)

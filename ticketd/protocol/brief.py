@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from ticketd.protocol import messages, views
+from ticketd.protocol import fit_brief, messages, views
 from ticketd.protocol.model import Order, Question, State, Status
 from ticketd.protocol.reading import order_records
 from ticketd.protocol.runs import supervision
@@ -19,6 +19,8 @@ Do not edit the order's file.
 {asking}
 
 - {after_asking}
+"""
+_ENDING = """\
 - When the work is done, commit it, report and finish. Say what you did, how you
   checked it, which choices you made yourself, and what is left.
 
@@ -29,6 +31,7 @@ Do not edit the order's file.
 _BY_TOOLS = {
     "asking": "  Call ticketd's `ask` tool, with the options and your recommendation.",
     "finishing": "  Call ticketd's `report` tool, and then `finish`.",
+    "finish": "  Call ticketd's `finish` tool.",
     "status": "the status",
     "waiting": "Then get the answer with the `wait` tool.",
 }
@@ -42,6 +45,7 @@ _BY_COMMANDS = {
       …
       TEXT
       ticketd finish {id}""",
+    "finish": "      ticketd finish {id}",
     "status": "--status",
     "waiting": "Then get the answer with: ticketd wait {id}",
 }
@@ -76,7 +80,8 @@ def _how(order: Order, is_woken: bool, has_tools: bool) -> str:
     way = _BY_TOOLS if has_tools else _BY_COMMANDS
     words = {name: each.format(id=order.id) for name, each in way.items()}
     after_asking = _PARKED if order.supervised or is_woken else words["waiting"]
-    return _HOW.format(after_asking=after_asking, **words).rstrip()
+    ending = fit_brief.ENDING if order.fitting else _ENDING
+    return (_HOW + ending).format(after_asking=after_asking, **words).rstrip()
 
 
 def _last_fault(order: Order) -> str | None:

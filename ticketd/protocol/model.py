@@ -338,7 +338,20 @@ class Order(Struct, frozen=True, dict=True):
 
     @property
     def finished(self) -> bool:
-        return self.status in FINISHED
+        return self.status in FINISHED and not self.fitting
+
+    @cached_property
+    def fitting(self) -> bool:
+        """Whether a worker has to fit its result to others. Its status stays."""
+        turns = [e for e in self.events if e.kind in ("fit", "status", "check")]
+        last = max(turns, key=lambda event: event.number, default=None)
+        if not (last and self.supervised and self.status in SUCCEEDED):
+            return False
+        return last.kind == "fit" and last.value in ("begun", "refused")
+
+    @property
+    def under_way(self) -> bool:
+        return self.status == Status.IN_PROGRESS or self.fitting
 
     @property
     def awaits_answers(self) -> bool:
@@ -372,7 +385,7 @@ class Order(Struct, frozen=True, dict=True):
     @property
     def inbox(self) -> list[Question]:
         """The questions that somebody is asked to answer."""
-        if self.work_is_in:
+        if self.work_is_in and not self.fitting:
             return self.assumptions
         return [] if self.finished else self.unsettled
 

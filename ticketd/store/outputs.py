@@ -52,7 +52,7 @@ def latest(place: Place, order: Order) -> Printed:
     if outcome and outcome.value in (*PAUSING, Ending.REJECTED):
         return of_event(place, order, outcome.number)
     for event in reversed(order.events if order.supervised else ()):
-        if event.kind == "check" or supervision.is_fault(event):
+        if event.kind in ("check", "fit") or supervision.is_fault(event):
             return of_event(place, order, event.number)
     return NOTHING_PRINTED
 

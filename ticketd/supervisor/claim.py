@@ -15,10 +15,10 @@ from ticketd.store import outputs
 from ticketd.store.git import submodules, work_branches
 from ticketd.store.git.clones import GITLINK, Status
 from ticketd.store.git.work_branches import Change
-from ticketd.supervisor import preparing, tidying
+from ticketd.supervisor import preparing, stacker, tidying
 from ticketd.supervisor.night import Night, warning
 from ticketd.supervisor.queue import Entry, Snapshot
-from ticketd.workspace import check, leftovers, runner, workspace
+from ticketd.workspace import check, leftovers, runner
 from ticketd.workspace.runner import Failure, shown
 from ticketd.workspace.workspace import Workspace
 
@@ -26,7 +26,7 @@ _MARKER = re.compile(rb"(?m)^<{7} ")
 _UNLENT = "Leave out the host settings that ticketd lent to this workspace"
 
 
-class _SentBack(Exception):
+class SentBack(Exception):
     """`advice` is in ticketd's own words, and is committed. `output` never is."""
 
     def __init__(
@@ -40,11 +40,11 @@ class _SentBack(Exception):
 def judge(night: Night, entry: Entry, snapshot: Snapshot) -> None:
     """Reopens the order if the claim does not stand."""
     order = entry.order
-    with workspace.held(night.home, order.id, night.recipe(entry)) as space:
-        claim = _Claim(night, entry, snapshot, space)
+    with tidying.workspace_for(night, entry) as space:
+        claim = Claim(night, entry, snapshot, space)
         try:
             warnings = claim.test()
-        except _SentBack as fault:
+        except SentBack as fault:
             _send_back(night, entry, claim.commit, fault)
             return
 
@@ -52,6 +52,7 @@ def judge(night: Night, entry: Entry, snapshot: Snapshot) -> None:
             ran = bool(night.options.check)
             return supervision_moves.pass_check(order, claim.commit, ran, at)
 
+        stacker.mark_waiting(night, night.ledger(snapshot), order, claim.commit)
         entry = night.write_if_unchanged(entry, "check", warning(warnings), record)
         night.say(order.id, f"is {order.status}, and checked at {claim.commit[:9]}")
         for text in warnings:
@@ -59,7 +60,7 @@ def judge(night: Night, entry: Entry, snapshot: Snapshot) -> None:
         tidying.remove(night, entry, space)
 
 
-def _send_back(night: Night, entry: Entry, commit: str, fault: _SentBack) -> None:
+def _send_back(night: Night, entry: Entry, commit: str, fault: SentBack) -> None:
     why = f"{fault.cause}\n\n{fault.advice}".strip()
 
     def record(order: Order, at: Situation) -> list[Edit]:
@@ -70,7 +71,7 @@ def _send_back(night: Night, entry: Entry, commit: str, fault: _SentBack) -> Non
     night.say(entry.order.id, f"is reopened: {fault.cause}")
 
 
-class _Claim:
+class Claim:
     def __init__(
         self, night: Night, entry: Entry, snapshot: Snapshot, space: Workspace
     ) -> None:
@@ -79,14 +80,14 @@ class _Claim:
         self._snapshot = snapshot
         self._space = space
         self._status = Status()
-        self.commit = work_branches.tip(night.home, entry.order.id) or ""
+        self.commit = work_branches.tip(night.home, space.topic) or ""
 
     def test(self) -> list[str]:
-        """Returns the warnings. Raises `_SentBack`."""
-        night, space, order = self._night, self._space, self._entry.order
+        """Returns the warnings. Raises `SentBack`."""
+        night, space = self._night, self._space
         if space.has_vanished:
-            raise _SentBack(preparing.VANISHED)
-        has_worktree = work_branches.own_worktree(night.home, order.id)
+            raise SentBack(preparing.VANISHED)
+        has_worktree = work_branches.own_worktree(night.home, space.topic)
         if space.exists or has_worktree or not self.commit:
             space.open(work_branches.resolve(night.home, night.options.base))
         self._require_answers_and_report()
@@ -102,13 +103,13 @@ class _Claim:
     def _require_answers_and_report(self) -> None:
         order = self._entry.order
         if unread := [each.number for each in order.questions if each.undelivered]:
-            raise _SentBack(
+            raise SentBack(
                 f"the worker has not read the answer to {refs(unread)}",
                 f"Read it with `ticketd brief {order.id}`, and follow it.",
             )
         if not self._has_report():
             hint = f"Send one with: ticketd report {order.id}"
-            raise _SentBack("the report is empty", hint)
+            raise SentBack("the report is empty", hint)
 
     def _has_report(self) -> bool:
         """What stood in the report section when the order was taken is only a form."""
@@ -127,23 +128,23 @@ class _Claim:
         status = self._status = space.clone.status()
         if status.branch != space.branch:
             hint = f"Bring your work to {space.branch}."
-            raise _SentBack("the workspace is not on its branch", hint)
+            raise SentBack("the workspace is not on its branch", hint)
         self._require_resolved()
         if not self._night.agent_of(self._entry.order).can_commit:
             refusal = commit_for_worker(space, self._entry.order)
             if refusal:
-                raise _SentBack(refusal.cause, output=refusal.output)
+                raise SentBack(refusal.cause, output=refusal.output)
             status = self._status = space.clone.status()
         if dirty := space.uncommitted(status):
             hint = f"Commit or remove: {shown(dirty)}"
-            raise _SentBack("the workspace has uncommitted work", hint)
+            raise SentBack("the workspace has uncommitted work", hint)
         if space.clone.is_amid_a_step():
-            raise _SentBack("a merge or a rebase is unfinished", "See: git status")
+            raise SentBack("a merge or a rebase is unfinished", "See: git status")
         if self._take_off_lent_settings(status.head):
             status = space.clone.status()
         tip = space.agree(status)
         if tip is None:
-            raise _SentBack(f"the user has added commits to {space.branch} that clash")
+            raise SentBack(f"the user has added commits to {space.branch} that clash")
         self.commit = tip
 
     def _require_resolved(self) -> None:
@@ -155,7 +156,7 @@ class _Claim:
             if path.is_file() and _MARKER.search(path.read_bytes())
         ]
         if marked:
-            raise _SentBack(f"conflict markers are left in {shown(marked)}")
+            raise SentBack(f"conflict markers are left in {shown(marked)}")
 
     def _take_off_lent_settings(self, head: str) -> bool:
         """`git add -A` commits them, and the user's own copies would stop the merge."""
@@ -188,7 +189,7 @@ class _Claim:
         if lacking := starts.lacking(ledger, self._entry.order, self.commit):
             names = " and ".join(name for name, _ in lacking)
             commits = " ".join(commit for _, commit in lacking)
-            raise _SentBack(
+            raise SentBack(
                 f"its branch does not hold the work of {names}",
                 f"Unless it is there again, run: git merge {commits}",
             )
@@ -204,12 +205,12 @@ class _Claim:
             hint = (
                 "Run `git stash pop` and commit, or `git stash drop` if it is no use."
             )
-            raise _SentBack("there is work in the stash", hint)
+            raise SentBack("there is work in the stash", hint)
 
     def _require_only_code(self, own: Sequence[Change]) -> None:
         folder = f"{self._entry.file.checkout.folder}/"
         if orders := [each for each in own if each.path.startswith(folder)]:
-            raise _SentBack(
+            raise SentBack(
                 f"its branch changes the orders: {shown([e.path for e in orders])}",
                 "They are written only by ticketd's commands. Undo it: git restore"
                 f" --source {orders[0].start[:12]} --staged --worktree {folder}",
@@ -218,7 +219,7 @@ class _Claim:
         if links and self._space.exists:
             declared = submodules.declared(self._space.clone).values()
             if nested := [path for path in links if path not in declared]:
-                raise _SentBack(
+                raise SentBack(
                     f"{shown(nested)} is a repository of its own, so its files are not"
                     " on the branch",
                     "Run `git rm --cached` on it, remove its .git, and add its files.",
@@ -234,7 +235,7 @@ class _Claim:
         advice = "It ran in a clean checkout of your commit."
         if ignored := self._ignored_work():
             advice += f" That lacks these files, which git ignores: {shown(ignored)}"
-        raise _SentBack(verdict.failure.cause, advice, verdict.failure.output)
+        raise SentBack(verdict.failure.cause, advice, verdict.failure.output)
 
     def _ignored_work(self) -> list[str]:
         space = self._space

@@ -48,6 +48,7 @@ class Options(Struct, frozen=True):
     budget_usd: float | None = None
     order_time: timedelta = _ORDER_TIME
     follow: bool = False
+    next: bool = False  # Whether `ticketd/next` is kept.
     unconfined: bool = False
     silence: timedelta = _SILENCE
     chore_time: timedelta = CHORE_TIME
@@ -95,6 +96,7 @@ def read(
         budget_usd=record.budget_usd,
         order_time=given.minutes("orderMinutes") or _ORDER_TIME,
         follow=given.switch("follow"),
+        next=given.switch("next", True) and _may_keep_next(record),
         unconfined=given.switch("unconfined"),
         silence=given.minutes("quietMinutes") or _SILENCE,
         chore_time=given.minutes("checkMinutes") or CHORE_TIME,
@@ -106,6 +108,12 @@ def read(
     leaks.require_apart(home, options.setup)
     _require_consistent(options)
     return options
+
+
+def _may_keep_next(record: Record) -> bool:
+    """A check that names the order says nothing of several results together."""
+    is_per_order = any("TICKETD_ORDER" in word for word in record.check)
+    return not is_per_order and record.base != "ticketd/next"
 
 
 def _night(
@@ -253,9 +261,9 @@ class Given(Struct, frozen=True):
         flag = self.flags.get(name)
         return self.home.settings.text(name) if flag is None else str(flag)
 
-    def switch(self, name: str) -> bool:
+    def switch(self, name: str, default: bool = False) -> bool:
         flag = self.flags.get(name)
-        return self.home.settings.flag(name, False) if flag is None else bool(flag)
+        return self.home.settings.flag(name, default) if flag is None else bool(flag)
 
     def words(self, name: str) -> tuple[str, ...]:
         try:

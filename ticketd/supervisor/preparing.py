@@ -13,10 +13,10 @@ from ticketd.protocol.moves.plan import Move
 from ticketd.protocol.runs import consent, results, supervision
 from ticketd.protocol.situation import Situation
 from ticketd.store.git import refs, work_branches, worktrees
-from ticketd.supervisor import strays
+from ticketd.supervisor import strays, tidying
 from ticketd.supervisor.night import Night, warning
 from ticketd.supervisor.queue import Entry, Snapshot
-from ticketd.workspace import places, workspace
+from ticketd.workspace import places
 from ticketd.workspace.runner import Failure, shown
 from ticketd.workspace.workspace import Workspace
 
@@ -35,7 +35,7 @@ def may_begin(night: Night, entry: Entry) -> bool:
     """False if the user has to decide about a branch of unknown origin first."""
     order = entry.order
     taken = supervision.latest(order, "taken")
-    if not (taken and (found := taken.fact("found"))):
+    if order.fitting or not (taken and (found := taken.fact("found"))):
         return True
     branch = worktrees.branch_of(order.id)
     return _agreed(night, entry, consent.to_reuse(branch, found, order.language))
@@ -61,9 +61,9 @@ class Preparation:
         self._told: list[str] = []  # For the worker.
 
     def run(self) -> Path | Failure:
-        night, order_id = self._night, self.entry.order.id
-        work_branches.require_free(night.home, order_id)
-        with workspace.held(night.home, order_id, night.recipe(self.entry)) as space:
+        night = self._night
+        with tidying.workspace_for(night, self.entry) as space:
+            work_branches.require_free(night.home, space.topic)
             self._open(space)
             status = space.clone.status()
             is_settled = space.is_settled(status)
@@ -72,7 +72,7 @@ class Preparation:
                 self._told.append(
                     f"The user has added commits to {space.branch} that clash with"
                     " yours. First merge them: git merge"
-                    f" {work_branches.tip(night.home, order_id)}"
+                    f" {work_branches.tip(night.home, space.topic)}"
                 )
             failure = self._build(space, tip) if tip else self._set_up(space)
             if failure:

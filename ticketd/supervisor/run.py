@@ -86,6 +86,8 @@ def exit_code(outcome: Outcome) -> int:
         return 4
     held_back = any(line.active for line in outcome.lines)  # A stale result may be.
     unmet = [each for each in outcome.entries if not Node.of(each.order).released]
+    if outcome.unstacked:
+        return 5
     if not held_back and all(is_cancelled(each.whole) for each in unmet):
         return 0
     return 5

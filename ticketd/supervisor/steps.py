@@ -10,7 +10,7 @@ from ticketd.errors import BadInput, TicketdError
 from ticketd.guardian import guardian
 from ticketd.ops import repair
 from ticketd.ops.asking import brief
-from ticketd.protocol.model import Edit, Order, Status
+from ticketd.protocol.model import Edit, Order
 from ticketd.protocol.moves.plan import Move
 from ticketd.protocol.printed import Printed
 from ticketd.protocol.runs import supervision, supervision_moves
@@ -20,7 +20,7 @@ from ticketd.protocol.situation import Situation
 from ticketd.store import files, outputs
 from ticketd.store.git import work_branches, worktrees
 from ticketd.store.run_locks import RunNote
-from ticketd.supervisor import claim, preparing, sessions, strays, tidying
+from ticketd.supervisor import claim, fitting, preparing, sessions, strays, tidying
 from ticketd.supervisor.night import Night
 from ticketd.supervisor.queue import Entry, Snapshot
 from ticketd.supervisor.sessions import Follower
@@ -42,7 +42,8 @@ def start(night: Night, entry: Entry, snapshot: Snapshot) -> None:
     entry = _take(night, entry)
     if not preparing.may_begin(night, entry):
         return
-    preparation = preparing.Preparation(night, entry, snapshot)
+    kind = fitting.Preparation if entry.order.fitting else preparing.Preparation
+    preparation = kind(night, entry, snapshot)
     try:
         prepared = preparation.run()
     except TicketdError as error:
@@ -59,7 +60,7 @@ def start(night: Night, entry: Entry, snapshot: Snapshot) -> None:
 
 def _take(night: Night, entry: Entry) -> Entry:
     ours = supervision.machine(entry.order) == night.machine
-    if ours and entry.order.status == Status.IN_PROGRESS:
+    if ours and entry.order.under_way:
         return entry
     facts = {
         "base": work_branches.resolve(night.home, night.options.base),
@@ -110,6 +111,8 @@ def _launch(night: Night, entry: Entry, path: Path, moves: list[Move]) -> None:
     )
     transcript = sessions.new_transcript(home, order_id, begun.number)
     environ = night.environment(entry, path, agent) | agent.environ
+    if entry.order.fitting:
+        environ["TICKETD_FIT"] = "1"
     guarded = guardian.Launch(
         launch.argv, path, environ, transcript, launch.stdin.encode(), note
     )
@@ -140,7 +143,7 @@ def settle(
 def _gather(night: Night, entry: Entry) -> None:
     """Fetches the run's commits. A finished order that gets no check is tidied away."""
     order = entry.order
-    is_last = order.finished and not supervision.awaits_check(order)
+    is_last = order.finished and not supervision.has_a_claim(order)
     with workspace.held(night.home, order.id, night.recipe(entry)) as space:
         if not space.exists:
             return

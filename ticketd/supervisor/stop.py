@@ -4,7 +4,7 @@ from ticketd.guardian import guardian
 from ticketd.ops import notify, roles
 from ticketd.ops.orders import Done
 from ticketd.protocol.model import Order
-from ticketd.protocol.runs import supervision, supervision_moves
+from ticketd.protocol.runs import fit_moves, supervision, supervision_moves
 from ticketd.store import orders, supervisors
 from ticketd.store.home.home import Home
 from ticketd.store.orders import OrderFile, locate
@@ -19,6 +19,7 @@ def stop(home: Home, order_id: str) -> Done:
         "stop",
         home.role or "user",
         lambda order, _: supervision_moves.pause(order),
+        fit_moves.stop,
     )
     warnings = notify.changed(home, change)
     warnings += end_worker(home, change.file, change.order)

@@ -16,16 +16,26 @@ from ticketd.errors import TicketdError
 from ticketd.ops import notify, remote
 from ticketd.protocol import names
 from ticketd.protocol.model import Order, Status
-from ticketd.protocol.runs import pauses, scheduling, supervision
+from ticketd.protocol.runs import fits, pauses, scheduling, supervision
 from ticketd.protocol.runs.endings import Ending
 from ticketd.protocol.runs.scheduling import Case, Next, Rules, Step
 from ticketd.store import outputs
-from ticketd.supervisor import agents, claim, progress, queue, rest, stale, steps
+from ticketd.supervisor import (
+    agents,
+    claim,
+    fitting,
+    progress,
+    queue,
+    rest,
+    stale,
+    steps,
+)
 from ticketd.supervisor.alarms import Alarms
 from ticketd.supervisor.budget import Budget
 from ticketd.supervisor.crew import Crew
 from ticketd.supervisor.night import Night
 from ticketd.supervisor.queue import Entry, Queue, Snapshot
+from ticketd.supervisor.stacker import Stacker
 from ticketd.supervisor.tasks import Failure, Tasks
 from ticketd.supervisor.tower.tower import Tower
 from ticketd.workspace.runner import Interrupted
@@ -50,6 +60,7 @@ class Outcome(Struct, frozen=True):
     lines: list[progress.Line]
     stopped: str | None  # Why, if it was stopped with work left.
     spent: str = ""  # The limit that the night has reached.
+    unstacked: list[str] = []  # Their results clash, or wait for `ticketd/next`.
 
 
 class Supervisor:
@@ -72,6 +83,7 @@ class Supervisor:
         self._steps: dict[str, Next] = {}
         self._with_others: set[str] = set()  # Those that another `work` here has.
         self._alarms = Alarms(night, self.started)
+        self._stacker = Stacker(night, self._alarms)
         self._sleep = rest.SleepWatch(self.started)
 
     def stop(self, why: str, finish_checks: bool = False) -> None:
@@ -96,6 +108,7 @@ class Supervisor:
         self.night.wake.clear()
         for failure in [*self._tasks.collect(), *self._tower.collect()]:
             self._note(failure)
+        self._stacker.collect()
         seen = None
         try:
             remote.refresh(self.night.home)
@@ -112,6 +125,7 @@ class Supervisor:
             self._carry_out(self._entries[order_id], planned)
         tonight = [self._entries[order_id] for order_id in self._steps]
         self._tower.attend(tonight, stopping=self.stopping is not None)
+        self._stacker.attend(self.snapshot, stopping=self.stopping is not None)
         self._show(self._lines())
         return seen
 
@@ -205,7 +219,7 @@ class Supervisor:
         """None for an order that has no part in this night."""
         order = entry.order
         ours = supervision.machine(order) == rules.machine
-        if ours and order.status == Status.IN_PROGRESS:
+        if ours and order.under_way:
             self._handed_over.discard(order.id)
         if under_way := self._tasks.kind_of(order.id):
             self._entries[order.id] = entry
@@ -286,13 +300,15 @@ class Supervisor:
             ended_as = self._crew.ended_as(order_id)
             submit(partial(steps.settle, night, entry, follower, ended_as))
         elif step == Step.CHECK and not night.interrupt.is_set():
-            submit(partial(claim.judge, night, entry, self.snapshot))
+            judge = fitting.judge if fits.unfinished(entry.order) else claim.judge
+            submit(partial(judge, night, entry, self.snapshot))
         elif step == Step.REDO:
             submit(partial(stale.send_back, night, entry, planned.why))
         elif step == Step.GIVE_BACK:
             submit(partial(steps.give_back, night, entry))
         elif step == Step.GIVE_UP:
-            submit(partial(steps.give_up, night, entry, planned.why))
+            give_up = fitting.give_up if entry.order.fitting else steps.give_up
+            submit(partial(give_up, night, entry, planned.why))
 
     def _note(self, failure: Failure) -> None:
         error, order = failure.error, self._entries[failure.key].order
@@ -325,7 +341,8 @@ class Supervisor:
 
     def _is_over(self) -> bool:
         steps = {planned.step for planned in self._steps.values()}
-        if (self._tasks and not self._has_waited_enough()) or self._tower.busy:
+        is_busy = self._tasks or self._stacker.busy
+        if (is_busy and not self._has_waited_enough()) or self._tower.busy:
             return False
         if self.stopping:
             still_running = bool(steps & _RUNNING)
@@ -366,7 +383,8 @@ class Supervisor:
 
     def _outcome(self) -> Outcome:
         left = any(each.step != Step.LEAVE for each in self._steps.values())
-        stopped = self.stopping if left or self._missing() else None
+        unstacked = self._stacker.left(self.snapshot)
+        stopped = self.stopping if left or unstacked or self._missing() else None
         for order_id in self._crew.order_ids:
             self._crew.let_go(order_id)
         entries = [
@@ -375,4 +393,6 @@ class Supervisor:
             if supervision.machine(entry.order) in (None, self.night.machine)
         ]
         self._tower.hand_back(entries)
-        return Outcome(entries, self._lines(), stopped, self._spent)
+        return Outcome(
+            entries, self._lines(), stopped, self._spent, unstacked=unstacked
+        )

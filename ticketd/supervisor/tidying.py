@@ -1,11 +1,12 @@
 """Removes the workspaces of finished orders, so that disk follows `--jobs`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
-from ticketd.errors import TicketdError
+from ticketd.errors import Refused, TicketdError
 from ticketd.guardian import guardian
 from ticketd.protocol.model import Order
-from ticketd.protocol.runs import supervision
+from ticketd.protocol.runs import fits, supervision
 from ticketd.store import supervisors
 from ticketd.store.git import work_branches
 from ticketd.supervisor.night import Night, warning
@@ -16,8 +17,26 @@ from ticketd.workspace.workspace import Workspace
 
 
 def is_over(order: Order) -> bool:
-    in_use = supervision.awaits_check(order) or supervision.open_run(order)
+    in_use = supervision.has_a_claim(order) or supervision.open_run(order)
     return order.finished and not in_use
+
+
+@contextmanager
+def workspace_for(night: Night, entry: Entry) -> Iterator[Workspace]:
+    """For the order's own work, or for its fit. One for anything else goes first."""
+    home, order, recipe = night.home, entry.order, night.recipe(entry)
+    fit = fits.unfinished(order)
+    wanted = fit.number if fit else 0
+    with workspace.held(home, order.id, recipe) as space:
+        if space.note.fit == wanted:
+            yield space
+            return
+        remove(night, entry, space)
+        if space.exists:
+            raise Refused("conflict", f"{space.path} is in the way.", "Remove it.")
+        space = Workspace(home, order.id, recipe)
+        space.note.fit = wanted
+        yield space
 
 
 def remove(night: Night, entry: Entry, space: Workspace) -> None:

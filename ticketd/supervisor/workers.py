@@ -28,7 +28,7 @@ def environment(
     under_work: bool = False,
 ) -> dict[str, str]:
     """For this order's worker or, with none, for the Tower. It runs in `directory`."""
-    inherited = (*_IDENTITY, _IDENTITY_FOR_GEMINI)
+    inherited = (*_IDENTITY, _IDENTITY_FOR_GEMINI, "TICKETD_FIT")
     outer = config.for_agents(home.environ)
     environ = {key: outer[key] for key in outer if key not in inherited}
     # The host's settings call `ticketd` by name. Last on PATH, it hides no program.

@@ -90,6 +90,15 @@ def run(home: Home, commit: str, recipe: Recipe) -> Verdict:
     return verdict
 
 
+def has_passed(home: Home, commit: str, recipe: Recipe) -> bool:
+    return _PASSES.get(home, _key(home, commit, recipe)) is not None
+
+
+def once(home: Home, commit: str, recipe: Recipe, alone: bool) -> Verdict:
+    """For a caller that runs a failure again itself, before it blames anyone."""
+    return _run_and_note(home, commit, recipe, _key(home, commit, recipe), alone)
+
+
 def try_out(home: Home, commit: str, recipe: Recipe) -> Verdict:
     """Runs it just once, whatever is known: this machine may have changed since.
 

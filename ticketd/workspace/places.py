@@ -25,6 +25,7 @@ Stamps = dict[bytes, int]
 class Note(Struct):
     path: bytes
     synced: str = ""  # The commit at which the clone and `work/ID` last agreed.
+    fit: int = 0  # The event that began the fit which it is for, if it is for one.
     building: bool = False  # Its dependencies are being merged in.
     setup: tuple[str, ...] | None = None  # The set-up that it has had, if it is valid.
     made: Stamps = {}  # What the set-up has left.

@@ -17,6 +17,7 @@ from ticketd.errors import GitFailure
 from ticketd.install.hosts import catalog
 from ticketd.install.install import carry_over
 from ticketd.ops.asking import assignments
+from ticketd.protocol.runs import fits
 from ticketd.protocol.runs.assignment import Assignment
 from ticketd.store import lock, run_locks
 from ticketd.store.git import (
@@ -44,13 +45,21 @@ class Workspace:
         noted = places.note(home, order_id)
         self.home = home
         self.order_id = order_id
-        self.branch = worktrees.branch_of(order_id)
         self.recipe = recipe
         self.note = noted or Note(os.fsencode(places.root(home) / order_id))
         self.path = Path(os.fsdecode(self.note.path))
         self.runner = recipe.runner(home, self.path)
         self.clone = self.runner.clone
         self.has_vanished = noted is not None and not self.exists
+
+    @property
+    def topic(self) -> str:
+        """Its branch's name, below `work/`."""
+        return fits.topic(self.order_id) if self.note.fit else self.order_id
+
+    @property
+    def branch(self) -> str:
+        return worktrees.branch_of(self.topic)
 
     @property
     def exists(self) -> bool:
@@ -72,7 +81,7 @@ class Workspace:
             self._make(base)
         owner = os.fsencode(self.home.main_root)
         disk.replace(self.clone.git_dir / OWNER_OF_WORKSPACE, owner)
-        if worktree := work_branches.own_worktree(self.home, self.order_id):
+        if worktree := work_branches.own_worktree(self.home, self.topic):
             self._take_over(worktree)
         if self.note.building:
             self.clone.reset(self.note.synced)
@@ -84,7 +93,7 @@ class Workspace:
             names = leftovers.files(self.path, os.listdir(self.path))
             leftovers.keep(self.path, names, places.keeping(self.home, self.order_id))
             leftovers.remove(self.path)
-        start = work_branches.tip(self.home, self.order_id) or base
+        start = work_branches.tip(self.home, self.topic) or base
         unfinished = self.path.with_name(f"{self.path.name}.new")
         leftovers.remove(unfinished)
         unfinished.mkdir(parents=True)
@@ -94,7 +103,7 @@ class Workspace:
         cloning.make(self.home, clone, self.branch)
         clone.reset(start)
         unfinished.rename(self.path)
-        self.note = Note(self.note.path, synced=start)
+        self.note = Note(self.note.path, synced=start, fit=self.note.fit)
         self.save()
 
     def _take_over(self, worktree: Path) -> None:
@@ -216,7 +225,7 @@ class Workspace:
         """
         home, ref = self.home, f"refs/heads/{self.branch}"
         cloning.keep_large_files(self.clone.git_dir, home.common_dir)
-        tip = work_branches.tip(home, self.order_id)
+        tip = work_branches.tip(home, self.topic)
         is_ours = tip in (None, self.note.synced)
         force = "+" if is_ours else ""
         done = clones.fetch(home.main_root, self.clone, f"{force}{ref}:{ref}")
@@ -229,7 +238,7 @@ class Workspace:
 
     def agree(self, status: Status) -> str | None:
         """The tip that a settled clone and `work/ID` share. None if they clash."""
-        tip = work_branches.tip(self.home, self.order_id)
+        tip = work_branches.tip(self.home, self.topic)
         if tip is None or tip == status.head:
             return tip or self.bring_home()
         if tip != self.note.synced and status.head == self.note.synced:
@@ -252,7 +261,7 @@ class Workspace:
         """Returns the refs for commits that are not on its branch, such as stashes."""
         cloning.keep_large_files(self.clone.git_dir, self.home.common_dir)
         self.keep_submodules()
-        tip = work_branches.tip(self.home, self.order_id)
+        tip = work_branches.tip(self.home, self.topic)
         known = [*filter(None, [tip]), *self.note.lent_commits, "--tags"]
         tips = self.clone.tips(*known)
         return clones.keep(self.home.main_root, self.clone, tips, self.order_id)

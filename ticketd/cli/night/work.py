@@ -55,6 +55,11 @@ _SETTINGS = {"seconds": "for", "order_minutes": "orderMinutes"}
     metavar="N",
     help="The longest that one order may run. [default: 120]",
 )
+@click.option(
+    "--next/--no-next",
+    default=None,
+    help="Merge the results on ticketd/next, and check them together. [default: on]",
+)
 @click.option("--follow", is_flag=True, default=None, help="Stay for new orders.")
 @click.option(
     "--unconfined",
@@ -73,7 +78,8 @@ def work(order_ids: Sequence[str], dry_run: bool, as_json: bool, **flags: Any) -
 
     With no command, it goes on with the latest night, under what is left of its limits.
 
-    Exit code 0: all are DONE. 4: stopped with work left. 5: some are not DONE.
+    Exit code 0: all are DONE. 4: stopped with work left. 5: some are not DONE,
+    or clash.
 
     \b
     Example:

@@ -85,7 +85,7 @@ def _block_if_unheard(home: Home, file: OrderFile, announced: Announced) -> None
         for question in order.unsettled
         if not subjects.tower_knows(order, question, facts)
     ]
-    if not unheard or order.status != Status.IN_PROGRESS:
+    if not unheard or not order.under_way:
         return
     try:
         change = fallback.fall_back(home, file, unheard, "wake-failed")

@@ -1,16 +1,18 @@
 """Gives a worker its brief, and logs the receipts for what the brief held."""
 
 import textwrap
+from contextlib import suppress
 
 from msgspec import Struct
 
-from ticketd.errors import GitFailure, Refused, Unreadable
+from ticketd.errors import GitFailure, Refused, TicketdError, Unreadable
 from ticketd.ops import notify, remote
 from ticketd.ops.asking import assignments
 from ticketd.ops.sessions import memory
-from ticketd.protocol import brief, messages, rulings, views
+from ticketd.protocol import brief, fit_brief, messages, rulings, views
 from ticketd.protocol.model import Edit, Order
 from ticketd.protocol.moves import asking_moves
+from ticketd.protocol.runs import fits
 from ticketd.protocol.situation import Situation
 from ticketd.store import orders, outputs
 from ticketd.store import rulings as stored_rulings
@@ -62,11 +64,21 @@ def of_file(
         around += rulings.for_a_brief(stored_rulings.read(home))
     except Unreadable as error:
         around.append(f"The user has made rulings, but they cannot be read: {error}")
+    if order.fitting:
+        around += fit_brief.parts(order, _fitted_to(home, order))
     text = brief.text(order, markdown, is_woken, home.door == "mcp", around)
     if output := outputs.latest(home, order):
         quoted = textwrap.indent(output.reveal(), "    ")
         text = f"{text.rstrip()}\n\n## The output of the last failure\n\n{quoted}\n"
     return Brief(file, order, text, warnings)
+
+
+def _fitted_to(home: Home, order: Order) -> list[Order]:
+    fit, found = fits.unfinished(order), []
+    for name, _ in fit.to if fit else ():
+        with suppress(TicketdError):
+            found.append(locate(home, name).read())
+    return found
 
 
 def confirm(home: Home, given: Brief) -> list[str]:

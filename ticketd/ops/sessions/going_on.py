@@ -42,7 +42,7 @@ def advice(home: Home, file: OrderFile, order: Order) -> str:
 
 def unattended(home: Home, file: OrderFile, order: Order) -> list[str]:
     """A warning, if the order could go on and no `work` is there to resume it."""
-    if not order.supervised or order.status != Status.IN_PROGRESS:
+    if not order.supervised or not order.under_way:
         return []
     if supervision.machine(order) != supervisors.machine(home):
         return []

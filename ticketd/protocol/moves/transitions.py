@@ -45,7 +45,7 @@ def start(order: Order, at: Situation) -> list[Edit]:
 
 
 def resume_status(order: Order) -> list[Edit]:
-    if order.status == Status.IN_PROGRESS:
+    if order.under_way:
         return []
     if order.status == Status.BLOCKED:
         _require_settled(order, "start")
@@ -115,7 +115,7 @@ def reopen(order: Order, by: By, reason: str, at: Situation) -> list[Edit]:
     if is_blank(reason):
         hint = "Send it on stdin, or with --file."
         raise bad_input("Say what is still to be done.", hint)
-    if order.finished:
+    if order.status in FINISHED:
         return _hand_out_again(order, "reopen", by, reason, at)
     given = [each.instruction for each in only(Renewal, order.records)]
     if order.status == Status.PENDING and given[-1:] == [reason]:

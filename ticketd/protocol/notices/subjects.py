@@ -213,7 +213,7 @@ def not_heard(order: Order, facts: Facts) -> Iterable[Subject]:
 
 def exited(order: Order, facts: Facts) -> Iterable[Subject]:
     """`run` reports the exit that it sees under the same key, so it is told once."""
-    if order.status == Status.IN_PROGRESS and (run := facts.unnoticed_exit(order)):
+    if order.under_way and (run := facts.unnoticed_exit(order)):
         yield Subject(incident_key(Audience.USER, "worker-exited", order, run))
 
 
@@ -255,7 +255,7 @@ def revised(order: Order, facts: Facts) -> Iterable[Subject]:
 
 
 def news(order: Order, _: Facts) -> Iterable[Subject]:
-    if order.status == Status.IN_PROGRESS:
+    if order.under_way:
         yield from map(Subject, news_keys(order))
 
 
@@ -266,5 +266,5 @@ def sent_back(order: Order, _: Facts) -> Iterable[Subject]:
 
 def resumed(order: Order, _: Facts) -> Iterable[Subject]:
     for record in order.records:
-        if isinstance(record, Resumption) and order.status == Status.IN_PROGRESS:
+        if isinstance(record, Resumption) and order.under_way:
             yield Subject(f"resumed {order.id} {record.number} {record.at}")

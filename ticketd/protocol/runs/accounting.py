@@ -61,7 +61,7 @@ class Seen(Struct, frozen=True):
 
 
 def worker(order: Order, seen: Seen) -> Worker:
-    unchecked = supervision.awaits_check(order)
+    unchecked = supervision.has_a_claim(order)
     if order.finished and not unchecked:
         return Worker()
     if seen.process and seen.process.alive:
@@ -81,7 +81,7 @@ def worker(order: Order, seen: Seen) -> Worker:
         return Worker(Activity.QUEUED, status_since, "not checked yet")
     if is_queued(order.written_status):
         return Worker(Activity.QUEUED, status_since)
-    if order.status != Status.IN_PROGRESS:
+    if not order.under_way:
         return Worker()
     if order.supervised:
         return _between_runs(order, seen)
@@ -90,6 +90,8 @@ def worker(order: Order, seen: Seen) -> Worker:
 
 def is_live(order: Order) -> bool:
     """Whether someone has still to answer, receive or resume something."""
+    if order.inbox:
+        return True
     if order.finished:
         return False
     if order.awaits_answers:

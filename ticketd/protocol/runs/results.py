@@ -46,7 +46,6 @@ class Result(Struct, frozen=True):
     why: str = ""
     changes_nothing: bool = False
     in_next: bool = False
-    assumes: bool = False  # It rests on an assumption, whatever its state is.
 
     @property
     def word(self) -> str:
@@ -104,10 +103,7 @@ def decide(facts: Facts) -> Result:
     fitting = ((row.state, row.why(facts)) for row in TABLE if row.why(facts))
     otherwise = ResultState.READY, NO_CHANGE if facts.changes_nothing else ""
     state, why = next(fitting, otherwise)
-    assumes = bool(facts.assumption)
-    return Result(
-        state, facts.commit, why, facts.changes_nothing, facts.in_next, assumes
-    )
+    return Result(state, facts.commit, why, facts.changes_nothing, facts.in_next)
 
 
 def may_have_one(order: Order) -> bool:
@@ -177,10 +173,8 @@ def passes(order: Order) -> list[Event]:
 
 def checked_commit(order: Order) -> str | None:
     """None if the order has been worked on since its last check."""
-    event = supervision.latest(order, "status", "run", "check")
-    if event and (event.kind, event.value) == ("check", "passed"):
-        return event.fact("commit")
-    return None
+    event = supervision.standing_pass(order)
+    return event.fact("commit") if event else None
 
 
 def warn(order: Order, texts: Sequence[str], at: Situation) -> list[Edit]:

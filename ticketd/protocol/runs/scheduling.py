@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from ticketd.protocol import names
 from ticketd.protocol.config import Config
 from ticketd.protocol.model import SUCCEEDED, Order, Status
-from ticketd.protocol.runs import results, supervision
+from ticketd.protocol.runs import fits, results, supervision
 from ticketd.protocol.runs.endings import Ending
 from ticketd.protocol.runs.pauses import Pause
 from ticketd.protocol.statuses import QUEUED
@@ -46,6 +46,9 @@ class Step(StrEnum):
     HELD_BACK = "held back"
     READY = "ready"
     START = "start"
+
+
+_BUSY = {Step.START, Step.WATCH, Step.SETTLE, Step.CHECK}
 
 
 class Rules(Struct, frozen=True):
@@ -112,8 +115,13 @@ class _View(Struct, frozen=True):
         return self.order.supervised or not queued
 
     def must_end(self) -> bool:
-        paused = self.order.status == Status.PAUSED
-        return self.case.alive and (self.rules.stopping or paused or self.overran())
+        paused = self.order.status in (Status.PAUSED, Status.ABANDONED)
+        return self.case.alive and (
+            self.rules.stopping
+            or paused
+            or supervision.has_lost_its_fit(self.order)
+            or self.overran()
+        )
 
     def spent(self) -> bool:
         return self.case.alive and self._past(self.case.spent_at)
@@ -131,7 +139,7 @@ class _View(Struct, frozen=True):
         return self.ours and supervision.open_run(self.order) is not None
 
     def claims_done(self) -> bool:
-        return self.ours and (self.case.moved or supervision.awaits_check(self.order))
+        return self.ours and (self.case.moved or supervision.has_a_claim(self.order))
 
     def stale(self) -> bool:
         if not (self.ours and self.case.stale) or self.rules.stopping:
@@ -148,17 +156,19 @@ class _View(Struct, frozen=True):
         if order.id not in self.rules.crashed_alike:
             return False
         last = supervision.latest(order, "ended", "given-back")
-        goes_on = order.status == Status.IN_PROGRESS or supervision.why_blocked(order)
+        goes_on = order.under_way or supervision.why_blocked(order)
         return bool(goes_on) and last is not None and last.kind == "ended"
 
     def at_rest(self) -> bool:
         if self.order.stopped:
             return True
+        if self.order.fitting:
+            return False
         going_on = (Status.IN_PROGRESS, Status.PENDING, Status.URGENT)
         return self.order.status not in going_on and not self.case.handed_over
 
     def parked(self) -> bool:
-        running = self.ours and self.order.status == Status.IN_PROGRESS
+        running = self.ours and self.order.under_way
         return running and supervision.is_parked(self.order)
 
     def past_a_bound(self) -> bool:
@@ -182,7 +192,7 @@ class _View(Struct, frozen=True):
         return most is not None and seconds >= most.total_seconds()
 
     def bound_reached(self) -> str | None:
-        if not self.ours or self.order.status != Status.IN_PROGRESS:
+        if not self.ours or not self.order.under_way:
             return None
         faults = supervision.faults(self.order)
         if len(faults) > self.case.retries:
@@ -329,11 +339,12 @@ def plan(
     """
     planned = []
     free = rules.jobs - slots_in_use
+    has_fit = any(fits.unfinished(e.case.order) for e in steps if e.step in _BUSY)
     to_test = {key: pause for key, pause in rules.pauses.items() if pause.needs_test}
     # These will soon be in the records, where they may be the test, or a new pause.
     may_test = not any(each.step in (Step.START, Step.GIVE_BACK) for each in steps)
     for each in sorted(steps, key=lambda each: _priority(each, bool(to_test))):
-        begun = each.case.order.status == Status.IN_PROGRESS
+        begun = each.case.order.under_way
         pause = to_test.get(each.case.agent)
         if each.step == Step.READY and failing and not begun:
             why = (
@@ -342,7 +353,10 @@ def plan(
             each = replace(each, step=Step.HELD_BACK, why=why)
         elif each.step == Step.READY and pause and not may_test:
             each = replace(each, step=Step.PAUSED, why=pause.why)
+        elif each.step == Step.READY and each.case.order.fitting and has_fit:
+            each = replace(each, why="another order's fit has the turn")
         elif each.step == Step.READY and free > 0 and not rules.stopping:
+            has_fit |= each.case.order.fitting
             may_test = may_test and pause is None
             each = replace(each, step=Step.START)
             free -= 1
@@ -357,4 +371,5 @@ def _priority(each: Next, in_turns: bool) -> tuple[int, int, int, str]:
     # Of two IDs, the longer has the higher number: T10000 comes after T9999.
     digits = len(names.without_suffix(order.id))
     runs = supervision.runs(order.events) if in_turns else 0
-    return ranks.get(order.status, 2), runs, digits, order.id
+    rank = 0 if order.fitting else ranks.get(order.status, 2)
+    return rank, runs, digits, order.id

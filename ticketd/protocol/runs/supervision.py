@@ -18,6 +18,7 @@ from datetime import datetime
 from ticketd.protocol import chain, messages
 from ticketd.protocol.model import SUCCEEDED, Event, Order, Status
 from ticketd.protocol.names import refs
+from ticketd.protocol.runs import fits
 from ticketd.protocol.runs.endings import FAULTS, PAUSING, Ending
 from ticketd.protocol.text import aware
 
@@ -47,11 +48,12 @@ def open_run(order: Order) -> Event | None:
 
 
 def current_attempt(order: Order) -> list[Event]:
-    """The events since the order was last taken or handed out anew."""
+    """The events since the order was last taken, handed out anew or given a fit."""
     attempt: list[Event] = []
     for event in sorted(order.events, key=lambda event: event.number):
         renewed = event.kind == "status" and event.value == Status.PENDING
-        if renewed or event.kind in ("taken", "gave-up"):
+        is_a_fit = event.kind == "fit" and event.value == "begun"
+        if renewed or is_a_fit or event.kind in ("taken", "gave-up"):
             attempt = []
         attempt.append(event)
     return attempt
@@ -59,9 +61,9 @@ def current_attempt(order: Order) -> list[Event]:
 
 def last_outcome(order: Order) -> Event | None:
     """How the latest run or check of this attempt ended."""
-    kinds = ("run", "ended", "check", "given-back")
+    kinds = ("run", "ended", "check", "given-back", "fit")
     found = [event for event in current_attempt(order) if event.kind in kinds]
-    if found and found[-1].kind != "run":
+    if found and found[-1].kind != "run" and found[-1].value != "begun":
         return found[-1]
     return None
 
@@ -71,6 +73,8 @@ def is_fault(event: Event | None) -> bool:
         return False
     if event.kind == "check":
         return event.value == "failed"
+    if event.kind == "fit":
+        return event.value == "refused"
     return event.kind == "ended" and event.value in FAULTS
 
 
@@ -87,7 +91,7 @@ def faults(order: Order) -> list[Event]:
 def cause(fault: Event) -> str:
     """A fault in a few words, for a person."""
     detail = fault.text.partition("\n")[0]
-    if fault.kind == "check":
+    if fault.kind in ("check", "fit"):
         return detail
     phrase = FAULTS[Ending(fault.value)]
     if detail and not detail.startswith(REFUSED):
@@ -100,6 +104,8 @@ def describe(order: Order, ended: Event) -> str:
     if is_fault(ended):
         return f"failed: {cause(ended)}"
     match ended.value:
+        case Ending.FINISHED if fits.of(order):
+            return "has ended its fit"
         case Ending.FINISHED if order.status in SUCCEEDED:
             return f"claims to be {order.status}"
         case Ending.FINISHED:
@@ -153,7 +159,7 @@ def was_confined(order: Order) -> bool:
 
 def has_begun(order: Order) -> bool:
     """Whether it is under way, and a worker has run in this attempt."""
-    return order.status == Status.IN_PROGRESS and runs(current_attempt(order)) > 0
+    return order.under_way and runs(current_attempt(order)) > 0
 
 
 def seconds_run(order: Order, now: datetime) -> float:
@@ -200,13 +206,34 @@ def awaits_check(order: Order) -> bool:
     """Under `work`, DONE is only a claim until a check has passed."""
     if not order.supervised or order.status not in SUCCEEDED:
         return False
-    event = latest(order, "status", "run", "check")
-    return not (event and event.kind == "check" and event.value == "passed")
+    return standing_pass(order) is None
+
+
+def standing_pass(order: Order) -> Event | None:
+    """The check that has passed, unless the order has been worked on since."""
+    kinds = ("status", "run", "check")
+    own = [e for e in order.events if e.kind in kinds and not e.fact("fit")]
+    event = max(own, key=lambda event: event.number, default=None)
+    if event and (event.kind, event.value) == ("check", "passed"):
+        return event
+    return None
+
+
+def has_lost_its_fit(order: Order) -> bool:
+    """Whether its run was started for a fit, and it has been reopened since."""
+    run = open_run(order)
+    return bool(run and run.fact("fit")) and order.status not in SUCCEEDED
+
+
+def has_a_claim(order: Order) -> bool:
+    """Whether its work, or its fit, has yet to be checked."""
+    fit = fits.unfinished(order)
+    return awaits_check(order) or (fit is not None and fit.state == "claimed")
 
 
 def is_in_hand(order: Order) -> bool:
     """Whether `work` has it, and has yet to finish or to check it."""
-    return awaits_check(order) or (order.supervised and not order.finished)
+    return has_a_claim(order) or (order.supervised and not order.finished)
 
 
 def is_held(order: Order) -> bool:
@@ -257,7 +284,7 @@ def ending_of(order: Order, seen: Ending) -> Ending:
         return Ending.FINISHED
     if seen in (*PAUSING, Ending.REJECTED):
         return seen
-    if order.status != Status.IN_PROGRESS:
+    if not order.under_way:
         return Ending.STOPPED
     if is_waiting(order) or news(order):
         return Ending.PARKED

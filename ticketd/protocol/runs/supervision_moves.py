@@ -94,6 +94,8 @@ def begin_run(
     facts = {"for": "+".join(supervision.unread(order)), "agent": agent}
     if confined:
         facts["confined"] = "yes"
+    if order.fitting:
+        facts["fit"] = "yes"
     return [_event(order, "run", host, at.now, **facts)]
 
 
@@ -138,6 +140,6 @@ def give_back(order: Order, at: Situation) -> list[Edit]:
 def pause(order: Order) -> list[Edit]:
     if order.status == Status.PAUSED:
         return []
-    if order.finished or order.status == Status.BLOCKED:
+    if order.stopped or order.fitting:
         return []
     return [SetField("status", Status.PAUSED)]

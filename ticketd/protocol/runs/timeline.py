@@ -92,7 +92,7 @@ def _state_after(event: Event, before: str | None, supervised: bool) -> str | No
             if event.value == Ending.FINISHED:
                 return before  # The check counts as part of the run.
             return _BY_ENDING.get(event.value)
-        case "check":
+        case "check" | "fit" if event.value != "claimed":
             return None
         case "status" if event.value in _BY_STATUS:
             return _BY_STATUS[event.value]

@@ -27,7 +27,6 @@ from ticketd.protocol.model import (
     Order,
     Question,
     State,
-    Status,
 )
 from ticketd.protocol.moves import (
     answer_moves,
@@ -77,7 +76,7 @@ class Verdict(Struct, frozen=True):
 
 def waiting(order: Order) -> list[Question]:
     """The questions that are the Tower's until it decides or escalates them."""
-    if order.status != Status.IN_PROGRESS:
+    if not order.under_way:
         return []
     return [each for each in order.unsettled if each.state == State.OPEN]
 

@@ -10,7 +10,6 @@ from ticketd.protocol.model import (
     Question,
     Record,
     State,
-    Status,
     Withdrawal,
 )
 from ticketd.protocol.moves import chain_moves, offers
@@ -141,7 +140,7 @@ def _card(
 
 def _is_timed(subject: Subject, question: Question) -> bool:
     """With a timeout of 0 the deadline is always now, which is not worth showing."""
-    if subject.order.status != Status.IN_PROGRESS:
+    if not subject.order.under_way:
         return False
     minutes = config.timeout_minutes(subject.order.timeout, subject.at.config)
     return bool(question.deadline or minutes)
