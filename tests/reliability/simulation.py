@@ -223,10 +223,8 @@ class Episode(OtherActors):
         )
         self.note_decision(question, decision, done)
         if question.assumed:
-            goes_on = not done.order.work_is_in
-            require(
-                7, goes_on, f"it stays finished, against the answer to {question.ref}"
-            )
+            require(7, not done.order.work_is_in, "it is overruled, and stays finished")
+            self.happened["sent back"] += bool(done.reopened)
 
     def do_assume(self):
         def assume(order, at):

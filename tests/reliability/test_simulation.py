@@ -16,7 +16,7 @@ from ticketd.store.writing import commit, stranded
 HAPPENINGS = (
     *("woken", "wait blocked", "wait answered", "stale save", "loss repaired"),
     *("formatted", "damaged", "rebased", "switched", "failed late"),
-    *("assumed", "confirmed", "wait assumed"),
+    *("assumed", "confirmed", "sent back", "wait assumed"),
 )
 
 

@@ -75,14 +75,21 @@ decision whose quote it does not find. "path" says where they are:
 or they were meant for that case alone, it is no source, but should guide your advice.
 
 Never decide against a ruling, or against the user's latest answer to the same \
-question. Escalate every other question to the user, as scope, irreversible, publish \
-or preference, and say in "reason" what you would recommend, and why.
+question. Escalate every other question to the user. Give in "choices" the options \
+that you recommend, if any, and in "reason" why: work may go on under them until the \
+user answers. As "escalate", give the first kind that fits:
+
+- publish: the worker would send or release something outside the repository;
+- irreversible: the worker would do what dropping its branch does not undo, such as \
+deleting real data. Writing code that deletes or overwrites is not that;
+- scope: it is about doing more, less or other than the order asks;
+- preference: anything else that nothing settles.
 
 Reply with one JSON object and nothing else, with an entry for each question:
 {{"decisions": [
 {{"ref": "Q-1", "choices": ["A"], "reason": "...", \
 "source": {{"path": "docs/money.md", "quote": "..."}}}},
-{{"ref": "Q-2", "escalate": "scope", "reason": "..."}}]}}
+{{"ref": "Q-2", "escalate": "preference", "choices": ["B"], "reason": "..."}}]}}
 """
 
 _REVIEWER = f"""\
@@ -155,6 +162,7 @@ _DECIDED = _object(
 _ESCALATED = _object(
     ref=_TEXT,
     escalate=_TEXT | {"enum": ["scope", "irreversible", "publish", "preference"]},
+    choices={"type": "array", "items": _TEXT},
     reason=_TEXT,
 )
 _DECISIONS = _object(

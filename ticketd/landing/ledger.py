@@ -30,6 +30,11 @@ class Work(Struct, frozen=True):
     missing: str = ""  # The end of a sentence that begins "It waits for".
 
 
+def _in_words(assuming: Sequence[Order]) -> str:
+    named = [f"{each.id} {one.ref}" for each in assuming for one in each.assumptions]
+    return f"it assumes an answer to {first_few(named, 5)}" if named else ""
+
+
 class Ledger:
     """It holds for one look at the orders and the branches."""
 
@@ -119,7 +124,7 @@ class Ledger:
         unchecked = "" if commit == checked else self._unchecked(order, checked)
         outdated = assumptions.overruled(order) or outdated
         facts = Facts(commit, changes_nothing, in_base, outdated, unchecked)
-        facts = replace(facts, assumption=self._why_provisional(order))
+        facts = replace(facts, assumption=_in_words(self._gather_assumptions(order)))
         return facts if in_base or changes_nothing else self._with_next(order, facts)
 
     def _with_next(self, order: Order, facts: Facts) -> Facts:
@@ -148,16 +153,16 @@ class Ledger:
         self.result(order)
         return self._assuming.get(order.id, [])
 
-    def _why_provisional(self, order: Order) -> str:
+    def what_it_assumes(self, order: Order) -> str:
+        return _in_words(self.assuming(order))
+
+    def _gather_assumptions(self, order: Order) -> list[Order]:
         found = {order.id: order}
         for each in self.needs(order):
             found |= {one.id: one for one in self._assuming.get(each.id, [each])}
         assuming = [each for _, each in sorted(found.items()) if each.assumptions]
         self._assuming[order.id] = assuming
-        named = [
-            f"{each.id} {one.ref}" for each in assuming for one in each.assumptions
-        ]
-        return f"it assumes an answer to {first_few(named, 5)}" if named else ""
+        return assuming
 
     def _unchecked(self, order: Order, checked: str | None) -> str:
         if checked:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from ticketd.errors import GitFailure, Refused
 from ticketd.landing import stack
-from ticketd.morning import branches, recipes
+from ticketd.morning import branches, confirming, recipes
 from ticketd.morning import plan as plans
 from ticketd.morning.branches import Removal
 from ticketd.morning.plan import Plan
@@ -99,6 +99,7 @@ def _land(
             if users:
                 name = "pre-commit" if plan.request.squash else "pre-merge-commit"
                 users.inspect(name, plan.stack.commit)
+            plan = _confirmed(home, plan)
             # Orders may live on the base. Under this lock they do not move it.
             with _write_lock(home) as held:
                 tested, plan = plan, _as_of_now(home, queue.scan(home), plan)
@@ -108,6 +109,15 @@ def _land(
                         return commit
         progress(f"{plan.base} has moved.")
     raise Overtaken(f"{plan.base} keeps moving, so nothing has landed.")
+
+
+def _confirmed(home: Home, plan: Plan) -> Plan:
+    """As late as can be, so that a landing that fails has decided nothing.
+
+    An assumption that is made from now on has not been shown, and stops the landing.
+    """
+    confirming.confirm(home, plan.to_confirm)
+    return replace(plan, request=replace(plan.request, confirm=False), to_confirm=())
 
 
 def _checkout_of(home: Home, branch: str) -> Checkout | None:

@@ -10,7 +10,7 @@ from ticketd.landing import own_change, stack
 from ticketd.landing.base import Base
 from ticketd.landing.ledger import Ledger
 from ticketd.landing.stack import Stack
-from ticketd.morning import branches
+from ticketd.morning import branches, confirming
 from ticketd.protocol import views
 from ticketd.protocol.model import Order
 from ticketd.protocol.runs import landing
@@ -34,6 +34,7 @@ class Request(Struct, frozen=True):
     check: str | None = None
     unconfined: bool = False
     hooks: bool = True
+    confirm: bool = False  # What the results assume is to be answered so.
 
 
 class Plan(Struct, frozen=True):
@@ -42,6 +43,7 @@ class Plan(Struct, frozen=True):
     stack: Stack
     left: Mapping[str, str]  # Why, by the order's ID.
     warnings: Sequence[str] = ()
+    to_confirm: Sequence[confirming.Assumed] = ()
 
     @property
     def target(self) -> str:
@@ -57,6 +59,10 @@ class Plan(Struct, frozen=True):
             "commit": None,
             "branch": self.target,
             "left": [{"id": name, "why": why} for name, why in self.left.items()],
+            "confirmed": [
+                {"id": each.order.id, "ref": each.question.ref}
+                for each in self.to_confirm
+            ],
             "removed": [],
             "warnings": list(self.warnings),
         }
@@ -94,6 +100,7 @@ def make(
                 unwanted=order_id not in wanted,
                 other_base="" if its_base == base.name else its_base,
                 without=without,
+                assumes="" if request.confirm else ledger.what_it_assumes(order),
             )
         )
 
@@ -108,6 +115,7 @@ def make(
         left[order_id] = clash.why + cure
     warnings = _behind(home, base)
     plan = Plan(request, base.name, built, dict(sorted(left.items())), warnings)
+    plan = replace(plan, to_confirm=confirming.under(ledger, plan.orders))
     if built.layers:
         _require_target(ledger, plan)
     return plan
@@ -120,6 +128,12 @@ def require_the_named(home: Home, plan: Plan) -> None:
     if stuck:
         causes = " ".join(f"{name} cannot land: {why}." for name, why in stuck.items())
         left = plan.to_json()["left"]
+        if all(why.startswith(ResultState.PROVISIONAL) for why in stuck.values()):
+            hint = (
+                "Nothing has landed. Answer in `ticketd inbox`, or add --confirm to"
+                " answer as was assumed."
+            )
+            raise Refused("unconfirmed", causes, hint, left=left)
         raise Refused("not-ready", causes, "Nothing has landed.", left=left)
 
 

@@ -39,7 +39,12 @@ _AT_REST = (Status.PAUSED, Status.BLOCKED)  # Each has a command of its own.
 class Waiting(Struct, frozen=True):
     pending: Pending
     for_user: bool
-    behind: Sequence[str]  # The orders that cannot start until its own is finished.
+    behind: Sequence[str]  # The orders that cannot start, or land, until it is settled.
+
+    @property
+    def rank(self) -> tuple[bool, int, bool]:
+        """The user's first, and of those the ones that hold up the most work."""
+        return not self.for_user, -len(self.behind), bool(self.pending.question.assumed)
 
     def to_json(self) -> views.Json:
         more = {"waits_for": "user" if self.for_user else "tower"}
@@ -105,6 +110,13 @@ class Digest(Struct, frozen=True):
     @property
     def ready(self) -> list[Recap]:
         return [each for each in self.orders if each.is_ready]
+
+    @property
+    def provisional(self) -> list[Recap]:
+        state = ResultState.PROVISIONAL
+        return [
+            each for each in self.orders if each.result and each.result.state == state
+        ]
 
     @property
     def pass_together(self) -> bool:
@@ -197,16 +209,15 @@ def _is_since(time: datetime | None, since: datetime) -> bool:
 
 
 def _waiting(pending: list[Pending], accounts: Accounts) -> list[Waiting]:
-    """The user's first, and of those the ones that hold up the most."""
     found = [
         Waiting(
             each,
             accounts.is_for_the_user(each.order, each.question),
-            accounts.holds.behind(each.order.id),
+            sorted({*accounts.holds.behind(each.order.id), *each.resting[1:]}),
         )
         for each in pending
     ]
-    return sorted(found, key=lambda each: (not each.for_user, -len(each.behind)))
+    return sorted(found, key=lambda each: each.rank)
 
 
 def _decided(recap: Recap, since: datetime) -> Iterator[DecidedForYou]:
@@ -266,11 +277,13 @@ def send_notice(home: Home, found: Digest, stopped: str | None) -> None:
     """The short form, at the end of `work`: IDs and counts, and no order's text."""
     if not found.orders:
         return
-    asking = [each.pending.order.id for each in found.waiting]
+    asking = [e.pending.order.id for e in found.waiting if not e.pending.resting]
+    assuming = [e.pending.order.id for e in found.waiting if e.pending.resting]
     stalled = [each.row.id for each in found.stalled if each.recent]
     parts = [
         f"{len(found.finished)} finished",
         _count(asking, "waiting for an answer"),
+        _count(assuming, "with an assumption to confirm"),
         _count(stalled, "stalled or failed"),
         f"{len(found.decided)} decided for you" if found.decided else "",
         f"{len(found.left)} left" if found.left else "",

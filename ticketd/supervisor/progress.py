@@ -52,9 +52,9 @@ def line(planned: Next, action: str = "") -> Line:
 
 def _reason(planned: Next, order: Order) -> str:
     match planned.step:
-        case Step.PARKED if order.unsettled:
-            refs = names.refs([question.number for question in order.unsettled])
-            return f"{refs}: {order.unsettled[0].asked.text}"
+        case Step.PARKED if order.awaited:
+            refs = names.refs([question.number for question in order.awaited])
+            return f"{refs}: {order.awaited[0].asked.text}"
         case Step.PARKED:
             return "the user has put a chain on hold"
         case Step.PAUSED if planned.look_again:

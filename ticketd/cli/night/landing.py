@@ -4,9 +4,16 @@ from collections.abc import Iterator
 from typing import Any
 
 import click
+from msgspec.structs import replace
 
 from ticketd.cli import output
-from ticketd.cli.arguments import by_option, current_home, id_argument, json_option
+from ticketd.cli.arguments import (
+    by_option,
+    current_home,
+    id_argument,
+    json_option,
+    on_terminal,
+)
 from ticketd.cli.completion import order_ids
 from ticketd.morning import cancel as cancelling
 from ticketd.morning import diff as diffs
@@ -15,6 +22,8 @@ from ticketd.morning import plan as plans
 from ticketd.morning.land import Landed
 from ticketd.morning.plan import Plan, Request
 from ticketd.ops import roles
+from ticketd.ops.home import Home
+from ticketd.protocol import views
 from ticketd.protocol.runs import results
 from ticketd.protocol.text import summary
 
@@ -71,6 +80,9 @@ class _Land(click.Command):
 @click.option(
     "--branch", metavar="NAME", help="Land on a new branch, for a pull request."
 )
+@click.option(
+    "--confirm", is_flag=True, help="Answer their assumptions as assumed, as the user."
+)
 @click.option("--dry-run", is_flag=True, help="Only show what would land.")
 @click.option("--setup", metavar="COMMAND", help="In place of the night's set-up.")
 @click.option("--check", metavar="COMMAND", help="In place of the night's check.")
@@ -87,6 +99,7 @@ def land(dry_run: bool, as_json: bool, **options: Any) -> None:
     """Put finished results on their base: all that are ready, or the named ones.
 
     They are checked together first, and land all or none. Nothing is pushed.
+    On a terminal it lists what they assume, and asks you to confirm that.
 
     \b
     Example:
@@ -95,17 +108,43 @@ def land(dry_run: bool, as_json: bool, **options: Any) -> None:
     """
     home = current_home()
     roles.require_user(home, "land")
-    plan = plans.make(home, Request(**options))
+    request = Request(**options)
+    may_ask = on_terminal() and not (request.confirm or dry_run or as_json)
+    plan = _after_asking(home, request) if may_ask else plans.make(home, request)
     if dry_run:
         plans.require_the_named(home, plan)
     if as_json:
         output.json((plan if dry_run else landing.land(home, plan)).to_json())
         return
     output.warn(plan.warnings)
+    if request.confirm:
+        _list_assumptions(plan, "Would confirm" if dry_run else "To confirm")
     for line in _plan_lines(plan, "Would land" if dry_run else "To land"):
         click.echo(line)
     if not dry_run:
         _report(landing.land(home, plan, output.say))
+
+
+def _after_asking(home: Home, request: Request) -> Plan:
+    offered = plans.make(home, replace(request, confirm=True))
+    if not offered.to_confirm:
+        return offered
+    plans.require_the_named(home, offered)
+    _list_assumptions(offered, "Assumed, and not answered")
+    output.say("To answer one differently, run: ticketd inbox", dim=True)
+    if click.confirm("Answer all of these as assumed, and land what rests on them?"):
+        return offered
+    return plans.make(home, request)
+
+
+def _list_assumptions(plan: Plan, heading: str) -> None:
+    if plan.to_confirm:
+        output.say(heading, fg="magenta", bold=True)
+    for each in plan.to_confirm:
+        question = each.question
+        name = f"{each.order.id} {question.ref}"
+        click.echo(_row(name, " ".join(question.asked.text.split())))
+        output.say(f"{'':9}→ {' '.join(views.assumption(question).split())}")
 
 
 def _plan_lines(plan: Plan, verb: str) -> Iterator[str]:

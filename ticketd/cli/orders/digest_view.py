@@ -182,6 +182,8 @@ class _Page(Struct, frozen=True):
         options = " ".join(f"[{each.letter}] {each.label}" for each in asked.options)
         if cell_len(options) > self._room - len(facts) - 2:  # Some would pass for all.
             options = _plural(len(asked.options), "option")
+        if question.assumed:
+            options = f"assumed {views.assumption(question)}"
         yield self._below(_joined(options, order.title), facts)
 
     # What has stalled
@@ -333,6 +335,11 @@ class _Page(Struct, frozen=True):
 
     def _next_steps(self) -> Iterator[str]:
         steps = [_to_land(self.found)] if self.found.ready else []
+        if count := len(self.found.provisional):
+            steps.append(
+                f"{_plural(count, 'result')} will be ready once you confirm what was"
+                " assumed: ticketd inbox, or ticketd land"
+            )
         if self.found.go_on:
             steps.append(f"No supervisor is running. To go on: {self.found.go_on}")
         if steps and not self.tight:

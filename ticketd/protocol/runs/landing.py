@@ -15,6 +15,7 @@ from ticketd.protocol.runs.results import NO_CHANGE, Result, ResultState
 from ticketd.protocol.text import printable
 
 _WIDTH = 72
+_CHECKED = (ResultState.READY, ResultState.PROVISIONAL)
 _DECIDERS = {"user": "the user", "tower": "the Tower", "auto": "a preference"}
 
 
@@ -28,6 +29,7 @@ class Candidate(Struct, frozen=True):
     unwanted: bool = False  # Others are named, and none of them depends on it.
     other_base: str = ""
     without: Sequence[str] = ()  # The orders whose work it holds, and that stay.
+    assumes: str = ""  # What it rests on, unless the user confirms that.
 
 
 class Rule(Struct, frozen=True):
@@ -38,9 +40,14 @@ class Rule(Struct, frozen=True):
 def _not_ready(each: Candidate) -> str:
     state = each.result.state
     # Whether it clashes with what is landed now shows when that is built.
-    if state == ResultState.READY or (state == ResultState.CLASHING and each.named):
+    if state in _CHECKED or (state == ResultState.CLASHING and each.named):
         return ""
     return f"{state}: {each.result.why}"
+
+
+def _unconfirmed(each: Candidate) -> str:
+    """Not by its state, which would be `clashing` if it also clashed."""
+    return each.assumes and f"{ResultState.PROVISIONAL}: {each.assumes}"
 
 
 def _partial(each: Candidate) -> str:
@@ -56,7 +63,8 @@ LEFT = (
         lambda each: "it was not named" * each.unwanted,
     ),
     Rule("It is PARTIAL, and is not named", _partial),
-    Rule("It is not `ready`, unless it is named and only `clashing`", _not_ready),
+    Rule("It is `stale` or `unchecked`, or is `clashing` and not named", _not_ready),
+    Rule("It rests on an assumption that the user does not confirm", _unconfirmed),
     Rule("It changes nothing", lambda each: NO_CHANGE * each.result.changes_nothing),
     Rule(
         "It was built on another base",
