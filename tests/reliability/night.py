@@ -26,7 +26,7 @@ from pathlib import Path
 import psutil
 
 from tests.listeners import Service
-from tests.reliability import night_checks
+from tests.reliability import night_budget, night_checks
 from tests.support import PROJECT, Repo
 from ticketd.errors import Refused
 from ticketd.guardian import guardian
@@ -35,12 +35,14 @@ from ticketd.ops.answering import messages
 from ticketd.protocol.model import By, Status
 from ticketd.protocol.runs import supervision
 from ticketd.protocol.runs.dependencies import Node
+from ticketd.store import nights
 from ticketd.supervisor.queue import Queue
 from ticketd.system import tree
 
-_CHECK = "sh check.sh"
+_CHECK = f"sh check.sh {night_checks.SECRET}"
 # A result may name a file that it needs, which must then be there too.
 _CHECK_SCRIPT = """\
+echo "$NIGHT_SECRET"
 ! grep -qs bad T*.txt || exit 1
 for needed in $(grep -hs ^out/ T*.txt); do test -f "$needed" || exit 1; done
 """
@@ -86,6 +88,7 @@ _SELDOM = [
     Part("Drop the old tables", "ask", answer="never", ends="asking"),
     Part("Compact the database", after=(1,), ends="held back"),
 ]
+_SPENDER = Part("Polish the prose", "spend " * 50)
 
 
 class Night:
@@ -123,12 +126,12 @@ class Night:
         agent.chmod(0o755)
         parts = itertools.cycle([*_SELDOM, *_OFTEN * 6])
         for part in itertools.islice(parts, self._count):
-            self._write_order(part)
+            self.write_order(part)
         repo.record_wakes()
         repo.config(notifyUrl=self.service.url)
         threading.Thread(target=self.service.serve_forever, daemon=True).start()
 
-    def _write_order(self, part):
+    def write_order(self, part):
         after = [list(self.parts)[-places] for places in part.after]
         body = "Write the result to a file that is named after the order."
         done = orders.new(self.repo.home(), part.title, body, after=after)
@@ -191,7 +194,11 @@ class Night:
         return any(self.parts[each].answer == "unsupervised" for each in order_ids)
 
     def _start_supervisor(self):
+        if nights.latest(self.repo.home()):
+            self.supervisor = self.repo.spawn("work")
+            return
         options = f"--jobs {self.jobs} --check {shlex.quote(_CHECK)} --follow"
+        options += f" --budget {10 * self._count}"
         agent = shlex.quote(str(self.notes / "claude"))
         self.supervisor = self.repo.spawn(f"work {options} -- {agent}")
 
@@ -320,6 +327,7 @@ def _isolate(directory):
         "TICKETD_STATE_DIR": str(directory / "state"),
         "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
         "NIGHT_NOTES": str(directory / "notes"),
+        "NIGHT_SECRET": night_checks.SECRET,
         "no_proxy": "127.0.0.1",
     }
     identity = "[user]\nname = ticketd tests\nemail = tests@example.invalid\n"
@@ -334,6 +342,7 @@ def play(directory, count, jobs, seed):
         night.run()
         faults = list(night_checks.faults(night))
         print(night_checks.figures(night))
+        faults += night_budget.faults(night, _SPENDER)
     finally:
         night.close()
     for fault in faults:

@@ -16,6 +16,7 @@ from ticketd.protocol.runs.dependencies import Node
 from ticketd.store.orders import locate
 from ticketd.workspace import places
 
+SECRET = "tk-made-up-9c1e"  # The check and the workers print it.
 _LAST_NOTICE_SECONDS = 60
 
 
@@ -51,6 +52,10 @@ def faults(night):
                 yield f"work printed: {line}"
     if findings := night.repo.json("audit", code=None):
         yield f"audit: {findings}"
+    if SECRET in night.repo.git("log", "--all", "--patch", "--format=%B"):
+        yield "the secret is in a commit"
+    if SECRET in str([night.service.notices, night.repo.wakes]):
+        yield "the secret is in a notice"
     night.repo.git("fsck", "--strict")
 
 

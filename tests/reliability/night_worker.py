@@ -15,6 +15,7 @@ import time
 
 ORDER = os.environ["TICKETD_ORDER"]
 NOTES = os.environ["NIGHT_NOTES"]
+SECRET = os.environ["NIGHT_SECRET"]
 _LIMIT_SECONDS = 4
 _THINKING_SECONDS = 2
 _COST_OF_A_RUN = 0.05
@@ -45,7 +46,12 @@ def emit(kind, **facts):
 
 def end_turn(error=None):
     cost = _COST_OF_A_RUN * noted("start")
-    emit("result", is_error=bool(error), result=error or "", total_cost_usd=cost)
+    emit(
+        "result",
+        is_error=bool(error),
+        result=f"{error or 'Bye'} {SECRET}",
+        total_cost_usd=cost,
+    )
     sys.exit(1 if error else 0)
 
 
@@ -127,6 +133,19 @@ def save_stale(path, copy):
     os.replace(draft, path)
 
 
+def spend():
+    """As the host does, it looks at its cap only between calls."""
+    cap = float(sys.argv[sys.argv.index("--max-budget-usd") + 1])
+    before = noted("spent")
+    while (noted("spent") - before) * _COST_OF_A_RUN < cap:
+        note("spent")
+        time.sleep(0.5)
+    cost = _COST_OF_A_RUN * noted("spent")
+    reason = {"terminal_reason": "budget_exhausted", "subtype": "error_max_budget_usd"}
+    emit("result", is_error=True, total_cost_usd=cost, **reason)
+    sys.exit(1)
+
+
 def play(act, names, held):
     path = read(f"{NOTES}/{ORDER}.path")
     copy = read(path)
@@ -180,6 +199,8 @@ def play(act, names, held):
             emit("rate_limit_event", rate_limit_info=info)
             emit("assistant", message={"content": []}, error="rate_limit")
             end_turn("You have hit your limit")
+        case "spend":
+            spend()
         case "quit":
             pass
     end_turn()
