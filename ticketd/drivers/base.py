@@ -55,6 +55,10 @@ class Driver(ABC):
         """What a worker needs in its environment."""
         return {}
 
+    def with_cap(self, usd: float) -> "Driver | None":
+        """The same agent, which stops once its run has cost that much, if it can."""
+        return None
+
     @abstractmethod
     def worker(self, job: Job) -> Launch:
         """Raises `BadInput` if the user's words cannot run a worker."""

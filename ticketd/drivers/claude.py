@@ -33,6 +33,11 @@ class Claude(KnownHost):
     )
     permission_flags = (*_MODE_FLAGS, *_ALLOW_FLAGS, "--tools", "--mcp-config")
 
+    def with_cap(self, usd: float) -> "Claude | None":
+        if self.has("--max-budget-usd"):
+            return None
+        return Claude([self.program, *self.words, "--max-budget-usd", f"{usd:.6f}"])
+
     def worker(self, job: Job) -> Launch:
         self.check_headless()
         argv = [self.program, *self.words, *_HEADLESS, *self._connection()]

@@ -86,9 +86,14 @@ def _launch(night: Night, entry: Entry, path: Path, moves: list[Move]) -> None:
         text = given.text
         moves.append(given.receipts)
     confined = night.options.confines(agent)
+    cap = night.caps.get(order_id)
+    if cap and (capped := agent.with_cap(cap)):
+        agent = capped
+    else:
+        cap = None
     moves.append(
         lambda order, at: supervision_moves.begin_run(
-            order, agent.name, at, confined, chosen.name
+            order, agent.name, at, confined, chosen.name, cap
         )
     )
     allowed = [shlex.join(night.options.check)] if night.options.check else []

@@ -89,9 +89,16 @@ def release(order: Order, at: Situation) -> list[Edit]:
 
 
 def begin_run(
-    order: Order, host: str, at: Situation, confined: bool = False, agent: str = ""
+    order: Order,
+    host: str,
+    at: Situation,
+    confined: bool = False,
+    agent: str = "",
+    cap_usd: float | None = None,
 ) -> list[Edit]:
     facts = {"for": "+".join(supervision.unread(order)), "agent": agent}
+    if cap_usd:
+        facts["cap"] = f"{cap_usd:.6f}"
     if confined:
         facts["confined"] = "yes"
     if order.fitting:
