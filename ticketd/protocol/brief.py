@@ -1,9 +1,11 @@
 """The brief: all that an agent needs in order to start an order, or to go on."""
 
+import textwrap
 from collections.abc import Iterable
 
 from ticketd.protocol import fit_brief, messages, views
-from ticketd.protocol.model import Order, Question, State, Status
+from ticketd.protocol.model import Adviser, Order, Question, State, Status
+from ticketd.protocol.moves import assumptions
 from ticketd.protocol.reading import order_records
 from ticketd.protocol.runs import supervision
 from ticketd.protocol.runs.endings import FAULTS, Ending
@@ -70,6 +72,8 @@ def text(
         parts += ["# Instructions and messages", *said]
     if order.questions:
         parts += ["# Questions and answers", *map(_question, order.questions)]
+    if assumptions.of_the_worker(order):
+        parts.append(textwrap.fill(assumptions.ADVICE, 88))
     parts += [*around, _how(order, is_woken, has_tools)]
     parts += ["# The order", order_records.without_log(markdown).rstrip()]
     return "\n\n".join(parts) + "\n"
@@ -114,10 +118,19 @@ def _question(question: Question) -> str:
     heading = f"{question.ref}: {' '.join(question.asked.text.split())}"
     if question.state == State.WITHDRAWN:
         return f"{heading}\n  Withdrawn."
+    assumed = _indented(views.assumption(question))
+    if question.assumed and question.answer is None:
+        label = "Not answered yet. ASSUME this, and go on"
+        if question.assumed.by == Adviser.REVIEWER:
+            label = "You chose this unasked. Keep to it while the user is asked"
+        return f"{heading}\n  {label}:\n{assumed}"
     if question.answer is None:
         return f"{heading}\n  Not answered yet. Do not assume an answer."
     label = "Answer"
-    if question.revised:
+    if question.revised and question.assumed and question.answer.revision == 1:
+        heading += f"\n  The work so far assumed:\n{assumed}"
+        label = "Answer (NEW: it replaces the assumption, so make the work follow it)"
+    elif question.revised:
         label = "Answer (REVISED: this replaces what you were told)"
     elif not question.delivered:
         label = "Answer (NEW)"

@@ -44,6 +44,8 @@ class Options(Struct, frozen=True):
     check: tuple[str, ...] = ()
     tower: Driver | None = None
     advise: bool = False
+    assume: bool = False
+    assume_scope: bool = False
     stop_at: datetime | None = None
     budget_usd: float | None = None
     order_time: timedelta = _ORDER_TIME
@@ -92,6 +94,8 @@ def read(
         check=record.check,
         tower=_driver(home, tower) if tower else None,
         advise=given.switch("advise"),
+        assume=given.switch("assume") or given.switch("assumeScope"),
+        assume_scope=given.switch("assumeScope"),
         stop_at=record.stop_at,
         budget_usd=record.budget_usd,
         order_time=given.minutes("orderMinutes") or _ORDER_TIME,

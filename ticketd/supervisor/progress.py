@@ -19,6 +19,7 @@ _STATES = {
     Step.SETTLE: "ending",
     Step.CHECK: "checking",
     Step.GIVE_UP: "giving up",
+    Step.ASSUME: "assuming",
     Step.PARKED: "parked",
     Step.PAUSED: "paused",
     Step.BACK_OFF: "backing off",
@@ -54,7 +55,8 @@ def _reason(planned: Next, order: Order) -> str:
     match planned.step:
         case Step.PARKED if order.awaited:
             refs = names.refs([question.number for question in order.awaited])
-            return f"{refs}: {order.awaited[0].asked.text}"
+            asked = f"{refs}: {order.awaited[0].asked.text}"
+            return f"{asked} ({planned.why})" if planned.why else asked
         case Step.PARKED:
             return "the user has put a chain on hold"
         case Step.PAUSED if planned.look_again:

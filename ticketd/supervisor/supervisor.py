@@ -22,6 +22,7 @@ from ticketd.protocol.runs.scheduling import Case, Next, Rules, Step
 from ticketd.store import outputs
 from ticketd.supervisor import (
     agents,
+    assuming,
     claim,
     fitting,
     progress,
@@ -266,6 +267,7 @@ class Supervisor:
             case = replace(case, waits_for=self.snapshot.waits_for(entry))
         if ours:
             case = stale.with_result(case, entry, self.snapshot)
+            case = replace(case, terms=assuming.terms(self.night, order))
         return case
 
     def _leave_to_another(self, order_id: str) -> None:
@@ -304,6 +306,8 @@ class Supervisor:
             submit(partial(judge, night, entry, self.snapshot))
         elif step == Step.REDO:
             submit(partial(stale.send_back, night, entry, planned.why))
+        elif step == Step.ASSUME:
+            submit(partial(assuming.assume, night, entry))
         elif step == Step.GIVE_BACK:
             submit(partial(steps.give_back, night, entry))
         elif step == Step.GIVE_UP:

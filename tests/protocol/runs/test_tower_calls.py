@@ -108,12 +108,34 @@ def test_advice_leaves_the_decision_to_the_user():
     )
 
 
-def test_the_users_kinds_and_one_way_doors_get_no_call():
-    order = asking({"kind": "scope"}, {"question": "Drop the old table?"})
+def test_the_users_kinds_get_no_call():
+    order = asking({"kind": "scope"}, {"kind": "irreversible"})
     assert tower_calls.open_call(order) is None
     assert [each.user_only for each in order.questions] == [True, True]
-    assert order.question(2).escalation.kind == "irreversible"
-    assert order.question(2).escalation.text.endswith('It says "Drop".')
+
+
+def test_on_one_way_words_the_tower_recommends_and_does_not_decide():
+    order = asking({"question": "If you overwrite a key, does its age restart?"})
+    question = ending(order, replying([GOOD])).question(1)
+    assert (question.answer, question.user_only) == (None, True)
+    assert (question.advised, question.escalation.kind) == (("A",), None)
+    assert question.escalation.text.startswith('It says "overwrite", so the Tower')
+
+
+@pytest.mark.parametrize(
+    ("entry", "advised"),
+    [
+        ({"escalate": "preference", "choices": ["b"]}, ("B",)),
+        ({"escalate": "preference", "choices": []}, ()),
+        ({"escalate": "preference", "choices": ["Z"]}, ()),
+        ({"escalate": "preference", "choices": 7}, ()),
+        ({"choices": ["B"], "source": None}, ("B",)),
+    ],
+)
+def test_what_the_tower_recommends_is_recorded(entry, advised):
+    question = ending(asking(), replying([GOOD | entry])).question(1)
+    assert (question.answer, question.advised) == (None, advised)
+    assert "The ledger does" in question.escalation.text
 
 
 def test_past_the_bound_the_user_decides():

@@ -23,7 +23,11 @@ from ticketd.supervisor.options import Options
 from ticketd.supervisor.supervisor import Outcome, Supervisor
 
 # By click's name for an option, that of its setting where the two differ.
-_SETTINGS = {"seconds": "for", "order_minutes": "orderMinutes"}
+_SETTINGS = {
+    "seconds": "for",
+    "order_minutes": "orderMinutes",
+    "assume_scope": "assumeScope",
+}
 
 
 @click.command(cls=WithCommand, usage="[ID...] [OPTIONS] [-- COMMAND...]")
@@ -45,6 +49,18 @@ _SETTINGS = {"seconds": "for", "order_minutes": "orderMinutes"}
 )
 @click.option("--fallback", metavar="COMMAND", help="Takes over during a usage limit.")
 @click.option("--advise", is_flag=True, default=None, help="The Tower only recommends.")
+@click.option(
+    "--assume",
+    is_flag=True,
+    default=None,
+    help="With a slot idle, go on as if a question had its recommended answer.",
+)
+@click.option(
+    "--assume-scope",
+    is_flag=True,
+    default=None,
+    help="The same, also for questions about scope.",
+)
 @click.option("--until", metavar="HH:MM", help="Stop at this time of day.")
 @click.option("--for", "seconds", metavar="SECONDS", help="Stop after this long.")
 @click.option(

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from ticketd.protocol import names
 from ticketd.protocol.config import Config
 from ticketd.protocol.model import SUCCEEDED, Order, Status
+from ticketd.protocol.moves import assumptions
 from ticketd.protocol.runs import fits, results, supervision
 from ticketd.protocol.runs.endings import Ending
 from ticketd.protocol.runs.pauses import Pause
@@ -40,6 +41,7 @@ class Step(StrEnum):
     REDO = "redo"
     GIVE_BACK = "give back"
     GIVE_UP = "give up"
+    ASSUME = "assume"
     PARKED = "parked"
     PAUSED = "paused"
     BACK_OFF = "back off"
@@ -78,6 +80,7 @@ class Case(Struct, frozen=True):
     waits_for: tuple[str, ...] = ()  # Why its dependencies hold it back.
     moved: bool = False  # Its branch is no longer at the commit that was checked.
     stale: str = ""  # Why its result is.
+    terms: assumptions.Terms | None = None  # With None, nothing is assumed for it now.
 
 
 class Next(Struct, frozen=True):
@@ -171,6 +174,16 @@ class _View(Struct, frozen=True):
         running = self.ours and self.order.under_way
         return running and supervision.is_parked(self.order)
 
+    def may_assume(self) -> bool:
+        """Not for a fit, which would then fit others' results to an assumption."""
+        order, terms = self.order, self.case.terms
+        if not (terms and self.parked() and order.status == Status.IN_PROGRESS):
+            return False
+        could_not_start = self.past_a_bound() or self.held_back() or self.paused()
+        if could_not_start or supervision.is_held(order):
+            return False
+        return bool(assumptions.due(order, terms))
+
     def past_a_bound(self) -> bool:
         return self.bound_reached() is not None
 
@@ -211,7 +224,7 @@ class _View(Struct, frozen=True):
         run = supervision.open_run(self.order)
         if not (run and run.at and supervision.is_parked(self.order)):
             return None
-        asked = [each.asked.asked_at for each in self.order.unsettled if each.blocks]
+        asked = [each.asked.asked_at for each in self.order.awaited if each.blocks]
         times = [aware(time, self.now) for time in (run.at, *asked) if time]
         return max(times) + PARK_AFTER
 
@@ -252,6 +265,7 @@ TABLE = (
     Row("It is stale", _View.stale, Step.REDO),
     Row("It has crashed as others have", _View.crashed_like_others, Step.GIVE_BACK),
     Row("It is finished, BLOCKED or PAUSED", _View.at_rest, Step.LEAVE),
+    Row("It waits only for what may be assumed", _View.may_assume, Step.ASSUME),
     Row("It waits for an answer, with nothing new", _View.parked, Step.PARKED),
     Row("Its tries, time or runs are used up", _View.past_a_bound, Step.GIVE_UP),
     Row("It lacks a dependency, or its agent", _View.held_back, Step.HELD_BACK),
@@ -277,6 +291,8 @@ def next_step(case: Case, rules: Rules, now: datetime) -> Next:
             return Next(case, step, view.bound_reached() or "")
         case Step.REDO:
             return Next(case, step, case.stale)
+        case Step.PARKED if case.terms:
+            return Next(case, step, assumptions.obstacle(case.order, case.terms) or "")
         case Step.HELD_BACK:
             return Next(case, step, case.no_agent or "; ".join(case.waits_for))
         case Step.PAUSED:
@@ -361,7 +377,17 @@ def plan(
             each = replace(each, step=Step.START)
             free -= 1
         planned.append(each)
-    return planned
+    return _with_idle_slots(planned, 0 if rules.stopping else free)
+
+
+def _with_idle_slots(planned: list[Next], idle: int) -> list[Next]:
+    """An order stays parked while other work can use the slot: an answer may come."""
+    waiting = [each.case.order.id for each in planned if each.step == Step.ASSUME]
+    no_slot = set(waiting[max(idle, 0) :])
+    return [
+        replace(each, step=Step.PARKED) if each.case.order.id in no_slot else each
+        for each in planned
+    ]
 
 
 def _priority(each: Next, in_turns: bool) -> tuple[int, int, int, str]:

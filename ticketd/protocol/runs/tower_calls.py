@@ -2,6 +2,7 @@
 
     tower HOST     a call begins. `for` names its questions, as they read then
     decided Q-N    the source of that answer: its place, and below that the quote
+    advised Q-N    `choices` are what it recommends for a question that it passes on
     tower-ended    the call is over. Its text is any failure. With the value `limit`
                    or `outage` it is put off, and its questions stay the Tower's
 
@@ -63,7 +64,10 @@ class Reply(Struct, frozen=True):
 
 
 class Verdict(Struct, frozen=True):
-    """What to write for one question. Without a source, it goes to the user."""
+    """What to write for one question. Without a source, it goes to the user.
+
+    Then `choices` are only what the Tower recommends.
+    """
 
     reason: str
     kind: Kind | None = None
@@ -78,7 +82,7 @@ def waiting(order: Order) -> list[Question]:
     """The questions that are the Tower's until it decides or escalates them."""
     if not order.under_way:
         return []
-    return [each for each in order.unsettled if each.state == State.OPEN]
+    return [each for each in order.awaited if each.state == State.OPEN]
 
 
 def open_call(order: Order) -> Event | None:
@@ -91,7 +95,7 @@ def open_call(order: Order) -> Event | None:
 def batch(order: Order, call: Event) -> list[Question]:
     """The call's questions, but for those that have been settled or changed since."""
     names = _names_in(call)
-    still_open = (each for each in order.unsettled if each.state == State.OPEN)
+    still_open = (each for each in order.awaited if each.state == State.OPEN)
     return [each for each in still_open if _name(each) in names]
 
 
@@ -150,7 +154,7 @@ def _verdict(
     reason = summary(_text(entry.get("reason")), _REASON_CHARS)
     if wanted := entry.get("escalate"):
         kind = next((each for each in USER_KINDS if each == wanted), None)
-        return Verdict(reason or "The Tower leaves this to you.", kind)
+        return _escalation(question, entry, reason, kind)
     choices = _choices(question, entry.get("choices") or [])
     if is_blank(reason):
         raise Unfounded("The Tower gave no reason.")
@@ -158,11 +162,28 @@ def _verdict(
     # Without options the reason is the decision, and nothing has tested it yet.
     if not choices and policy.is_one_way(replace(question.asked, text=reason)):
         return Verdict(f"This may be a one-way door. {advice}", Kind.IRREVERSIBLE)
+    if words := policy.one_way_words(question.asked):
+        why = f'It says "{summary(words, _SHOWN_CHARS)}", so the Tower may not decide.'
+        return Verdict(f"{why} {advice}", choices=choices)
     try:
         source = verify(_citation(entry.get("source")))
     except Unfounded as error:
-        return Verdict(f"{error} {advice}")
+        return Verdict(f"{error} {advice}", choices=choices)
     return Verdict(reason, choices=choices, source=source)
+
+
+def _escalation(
+    question: Question, entry: Mapping[str, object], reason: str, kind: Kind | None
+) -> Verdict:
+    """Advice that names no option of the question is left out."""
+    reason = reason or "The Tower leaves this to you."
+    try:
+        choices = _choices(question, entry.get("choices") or [])
+    except Unfounded:
+        choices = ()
+    if choices:
+        reason = _advice(question, choices, reason)
+    return Verdict(reason, kind, choices)
 
 
 def _text(value: object) -> str:
@@ -213,7 +234,7 @@ def _advice(question: Question, choices: Sequence[str], reason: str) -> str:
 
 
 def begin_call(order: Order, host: str, at: Situation, agent: str = "") -> list[Edit]:
-    """Escalates what no Tower may decide, and records a call for the rest, if any."""
+    """Escalates what is past the bound, and records a call for the rest, if any."""
     if open_call(order):
         return []
     attempt = supervision.current_attempt(order)
@@ -225,12 +246,7 @@ def begin_call(order: Order, host: str, at: Situation, agent: str = "") -> list[
     edits: list[Edit] = []
     names: list[str] = []
     for question in waiting(order):
-        if policy.is_one_way(question.asked):
-            why = "This may be a one-way door, so the Tower was not asked."
-            if words := policy.one_way_words(question.asked):
-                why += f' It says "{summary(words, _REASON_CHARS)}".'
-            edits.append(Escalation(question.number, Kind.IRREVERSIBLE, why, at.now))
-        elif len(names) >= room:
+        if len(names) >= room:
             why = (
                 f"The Tower has had {MOST_QUESTIONS} questions of this order, the most."
             )
@@ -274,18 +290,27 @@ def _settle(
     order: Order, question: Question, verdict: Verdict, advise: bool, at: Situation
 ) -> list[Edit]:
     number, source = question.number, verdict.source
+
+    def passed_on(why: str) -> list[Edit]:
+        edits: list[Edit] = [Escalation(number, verdict.kind, why, at.now)]
+        if verdict.choices:
+            facts = (("choices", "+".join(verdict.choices)),)
+            advised = Event(order.next_event, "advised", question.ref, facts, at=at.now)
+            edits.append(advised)
+        return edits
+
     if source is None:
-        return [Escalation(number, verdict.kind, verdict.reason, at.now)]
+        return passed_on(verdict.reason)
     quote = " ".join(source.quote.split())
     reason = f'{verdict.reason} (source: {source.path}, "{quote}")'
     advice = _advice(question, verdict.choices, reason)
     if advise:
-        return [Escalation(number, None, advice, at.now)]
+        return passed_on(advice)
     decision = decisions.Decision(verdict.choices, reason, By.TOWER)
     try:
         answered = answer_moves.answer(order, number, decision, at)
     except BadInput as error:
-        return [Escalation(number, None, f"{error.message} {advice}", at.now)]
+        return passed_on(f"{error.message} {advice}")
     text = f"{source.path}\n{quote}"
     return [
         *answered,
