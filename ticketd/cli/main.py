@@ -52,6 +52,7 @@ _COMMANDS = {
         "stop": "night.work",
         "open": "tower.page",
         "phone": "tower.phone",
+        "rule": "tower.rulings",
         "pref": "tower.preferences",
     },
     "Checks": {

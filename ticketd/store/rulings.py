@@ -69,7 +69,8 @@ def write(home: Home, amend: Amend) -> tuple[Ruling, bool]:
         ever, ruling = amend(before)
         if ever == before:
             return [], (ruling, False)
-        listed = msgspec.yaml.encode({"rulings": ever})
+        # As plain values: a time that is there twice would be written as an alias.
+        listed = msgspec.yaml.encode({"rulings": msgspec.to_builtins(ever)})
         new = _INTRODUCTION.encode() + listed
         edit = commit.FileEdit(f"{checkout.folder}/{FILE}", old, new)
         subject = f"{'remove' if ruling.removed else 'add'} ruling {ruling.number}"

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import Struct
 
 from ticketd.ops import orders
-from ticketd.ops.answering import decide, forms, messages
+from ticketd.ops.answering import decide, forms, messages, rulings
 from ticketd.ops.home import Home
 from ticketd.protocol.model import By
 from ticketd.protocol.moves.decisions import Decision
@@ -18,10 +18,12 @@ class _Choice(Struct, kw_only=True):
     stamp: str
     letters: tuple[str, ...] = ()
     text: str = ""
+    always: bool = False
 
     @property
     def entry(self) -> forms.FormAnswer:
-        return forms.FormAnswer(Decision(self.letters, self.text, By.USER), self.stamp)
+        decision = Decision(self.letters, self.text, By.USER, always=self.always)
+        return forms.FormAnswer(decision, self.stamp)
 
 
 class _Note(Struct):
@@ -50,6 +52,14 @@ class _Chain(Struct):
     order: str
     chain: int
     items: list[str] = []
+
+
+class _NewRuling(Struct):
+    text: str
+
+
+class _OldRuling(Struct):
+    number: int
 
 
 def _answer(home: Home, form: _Answers) -> Json:
@@ -94,6 +104,14 @@ def _resume(home: Home, form: _Chain) -> Json:
     return {"warnings": decide.resume_chain(home, form.order, form.chain, form.items)}
 
 
+def _rule(home: Home, form: _NewRuling) -> Json:
+    return {"warnings": rulings.add(home, form.text).warnings}
+
+
+def _unrule(home: Home, form: _OldRuling) -> Json:
+    return {"warnings": rulings.remove(home, form.number).warnings}
+
+
 Write = tuple[type[Struct], Callable[[Home, Any], Json]]
 
 # Each is served at /api/NAME.
@@ -103,6 +121,8 @@ WRITES: dict[str, Write] = {
     "renew": (_Text, _renew),
     "tell": (_Text, _tell),
     "reopen": (_Text, _reopen),
+    "rule": (_NewRuling, _rule),
+    "unrule": (_OldRuling, _unrule),
     "hold": (_Chain, _hold),
     "resume": (_Chain, _resume),
 }

@@ -10,6 +10,7 @@ import click
 from msgspec.structs import replace
 
 from ticketd.cli import cards, output
+from ticketd.cli.tower import rulings
 from ticketd.errors import BadInput, GitFailure, Refused
 from ticketd.ops.answering import decide
 from ticketd.ops.home import Home
@@ -20,6 +21,12 @@ from ticketd.protocol.moves.decisions import Decision
 
 _OWN_WORDS = "/"
 _BACK = "-"
+_RULINGS = "#"
+_ALWAYS = re.compile(r"[!！](?:\s+|$)")
+_ABOUT_RULINGS = (
+    'Begin a reason or an answer with "! " to make it a ruling for every order.'
+    f" {_RULINGS} shows the rulings, to add or remove one."
+)
 _ESCAPE = "\x1b"
 
 Hint = Callable[[Home, str], str]  # Makes a hint work where the user is.
@@ -33,6 +40,7 @@ def run(
 ) -> None:
     with suppress(ImportError):  # Gives the prompts line editing.
         import readline  # noqa: F401
+    output.say(_ABOUT_RULINGS, dim=True)
     seen: set[_Name] = set()
     first: set[_Name] = set()  # These come before the others.
     with suppress(click.Abort, KeyboardInterrupt, EOFError):
@@ -68,7 +76,7 @@ def _settle(home: Home, each: Pending, hint: Callable[[str], str]) -> set[_Name]
     """Asks until the user answers or skips. Returns a chain's next steps."""
     asked = each.question.asked
     while True:
-        decision = _decision(asked)
+        decision = _decision(home, asked)
         if decision is None:
             return set()
         try:
@@ -97,6 +105,8 @@ def _report(done: decide.Decided, hint: Callable[[str], str]) -> None:
     cards.question(done.order, done.questions[0], brief=True)
     if done.questions[0].asked.step and not done.next_steps:
         cards.chains(done.order, hint)
+    for ruling in done.rulings:
+        rulings.announce(ruling)
     if done.reopened:
         output.say(hint(done.reopened))
     if done.renewable:
@@ -109,14 +119,16 @@ def _line(prompt: str) -> str:
     return str(click.prompt(f"  {prompt}", default="", show_default=False)).strip()
 
 
-def _decision(asked: Asked) -> Decision | None:
-    if not asked.options:
+def _decision(home: Home, asked: Asked) -> Decision | None:
+    while not asked.options:
         text = _line("Your answer (Enter skips, Ctrl-C quits)")
         if not text:
             return None
-        return Decision((), text, By.USER)
+        if text != _RULINGS:
+            return _as_typed((), text)
+        rulings.amend_at_a_prompt(home)
     while True:
-        chosen = _choose(asked)
+        chosen = _choose(home, asked)
         if not chosen:
             return None
         letters = tuple(each for each in chosen if each != _OWN_WORDS)
@@ -128,10 +140,16 @@ def _decision(asked: Asked) -> Decision | None:
             text = _line(f"Reason, if any (Enter sends {sends}, {_BACK} goes back)")
             back = text == _BACK
         if not back:
-            return Decision(letters, text, By.USER)
+            return _as_typed(letters, text)
 
 
-def _choose(asked: Asked) -> list[str]:
+def _as_typed(letters: tuple[str, ...], text: str) -> Decision:
+    if mark := _ALWAYS.match(text):
+        return Decision(letters, text[mark.end() :], By.USER, always=True)
+    return Decision(letters, text, By.USER)
+
+
+def _choose(home: Home, asked: Asked) -> list[str]:
     """Letters, and `/` for the user's own words. None of either to skip."""
     letters = [option.letter for option in asked.options]
     short = all(len(letter) == 1 for letter in letters)
@@ -152,6 +170,9 @@ def _choose(asked: Asked) -> list[str]:
         typed = read(prompt).upper()
         if typed in (_ESCAPE, leave.upper()):
             raise click.Abort
+        if typed == _RULINGS:
+            rulings.amend_at_a_prompt(home)
+            continue
         words = re.findall(word_pattern, typed)
         words = [_OWN_WORDS if word == asked.other else word for word in words]
         chosen = list(dict.fromkeys(words))

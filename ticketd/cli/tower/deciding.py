@@ -4,6 +4,7 @@ import re
 from functools import partial
 
 import click
+from msgspec.structs import replace
 
 from ticketd.cli import cards, output
 from ticketd.cli.arguments import (
@@ -16,6 +17,7 @@ from ticketd.cli.arguments import (
     read_text,
     ref_argument,
 )
+from ticketd.cli.tower import rulings
 from ticketd.errors import Refused, bad_input
 from ticketd.ops import roles
 from ticketd.ops.answering import decide
@@ -25,6 +27,9 @@ from ticketd.protocol.model import USER_KINDS, By, Kind, State
 from ticketd.protocol.moves.decisions import Decision, command_to
 
 letters_argument = click.argument("letters", metavar="[LETTER]...", nargs=-1)
+always_option = click.option(
+    "--always", is_flag=True, help="Also make it a ruling, which holds for every order."
+)
 
 
 def _decision(
@@ -57,6 +62,7 @@ def _decision(
 @ref_argument
 @letters_argument
 @by_option
+@always_option
 @file_option
 @json_option
 def answer(
@@ -64,6 +70,7 @@ def answer(
     ref: str,
     letters: tuple[str, ...],
     by: str | None,
+    always: bool,
     source: str | None,
     as_json: bool,
 ) -> None:
@@ -77,7 +84,7 @@ def answer(
       echo "The ledger rounds half up" | ticketd answer T0007 Q-1 A --by tower
     """
     home, number = current_home(), names.parse_ref(ref)
-    decision = _decision(home, "answer", letters, by, source)
+    decision = replace(_decision(home, "answer", letters, by, source), always=always)
     report(decide.answer(home, order_id, {number: decision}), as_json)
 
 
@@ -86,6 +93,7 @@ def answer(
 @ref_argument
 @letters_argument
 @by_option
+@always_option
 @click.option(
     "--from",
     "seen",
@@ -103,6 +111,7 @@ def revise(
     ref: str,
     letters: tuple[str, ...],
     by: str | None,
+    always: bool,
     seen: int | None,
     reopen: bool,
     source: str | None,
@@ -118,6 +127,7 @@ def revise(
     """
     home, number = current_home(), names.parse_ref(ref)
     decision = _decision(home, "revise an answer", letters, by, source)
+    decision = replace(decision, always=always)
     change = partial(decide.revise, home, order_id, number, decision, seen)
     try:
         done = change(reopen=reopen)
@@ -174,6 +184,8 @@ def report(done: decide.Decided, as_json: bool) -> None:
         cards.question(order, question)
     if done.questions[0].asked.step and not done.next_steps:
         cards.chains(order)
+    for ruling in done.rulings:
+        rulings.announce(ruling)
     if done.reopened:
         output.say(done.reopened)
     if done.renewable:

@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ticketd.errors import TicketdError
 from ticketd.ops import notify, roles
-from ticketd.ops.answering import dependants
+from ticketd.ops.answering import dependants, rulings
 from ticketd.ops.sessions import going_on
 from ticketd.protocol import views
 from ticketd.protocol.effective import only
@@ -14,6 +15,7 @@ from ticketd.protocol.model import Asked, By, Edit, Kind, Order, Question, Statu
 from ticketd.protocol.moves import answer_moves, asking_moves, chain_moves, transitions
 from ticketd.protocol.moves.decisions import Decision
 from ticketd.protocol.moves.plan import Move, after
+from ticketd.protocol.rulings import Ruling
 from ticketd.protocol.situation import Situation
 from ticketd.protocol.text import trim
 from ticketd.store import orders, run_locks
@@ -28,6 +30,7 @@ class Decided(Struct, frozen=True):
     renewable: bool  # The order is BLOCKED, and nothing holds it up any more.
     warnings: Sequence[str]
     reopened: str = ""  # If the order was finished and is PENDING again: who goes on.
+    rulings: Sequence[Ruling] = ()  # Those that the answers have become.
 
     @property
     def renew_command(self) -> str:
@@ -42,6 +45,7 @@ class Decided(Struct, frozen=True):
             hint = f"Run: {self.renew_command}"
         extra = {
             "next": [views.question(each) for each in self.next_steps],
+            "ruling": self.rulings[0].number if self.rulings else None,
             "hint": hint,
             "warnings": list(self.warnings),
         }
@@ -70,6 +74,7 @@ def answer(
     `note` is the user's note on a round, with the number of its last question.
     """
     roles.refuse_worker(home, "answer")
+    rulings.require_possible(home, decisions.values())
 
     def move(order: Order, at: Situation) -> list[Edit]:
         edits = answer_moves.note(order, *note, at) if note else []
@@ -81,7 +86,8 @@ def answer(
     numbers = list(decisions)
     if note and not numbers:
         numbers = [note[0]]
-    return _settle(home, order_id, "answer", role, numbers, move)
+    done = _settle(home, order_id, "answer", role, numbers, move)
+    return _with_rulings(home, done, [n for n in decisions if decisions[n].always])
 
 
 def revise(
@@ -94,6 +100,7 @@ def revise(
 ) -> Decided:
     """With `reopen`, a finished order is sent back in the same commit."""
     roles.refuse_worker(home, "revise an answer")
+    rulings.require_possible(home, [new])
 
     def send_back(order: Order, at: Situation) -> list[Edit]:
         if not (reopen and order.finished):
@@ -110,7 +117,25 @@ def revise(
         revised = answer_moves.revise(after(order, sent_back), number, new, at, seen)
         return [*sent_back, *revised]
 
-    return _settle(home, order_id, "revise", new.by, [number], change)
+    done = _settle(home, order_id, "revise", new.by, [number], change)
+    if new.always:
+        return _with_rulings(home, done, [number])
+    outdated = rulings.outdated_by(home, done.order, done.questions[0])
+    return replace(done, warnings=[*done.warnings, *outdated])
+
+
+def _with_rulings(home: Home, done: Decided, numbers: Sequence[int]) -> Decided:
+    """The answers are committed by now, so a failure here is only a warning."""
+    made, warnings = [], list(done.warnings)
+    for question in map(done.order.question, numbers):
+        try:
+            ruled = rulings.add_answer(home, done.order, question)
+        except TicketdError as error:
+            warnings.append(f"{question.ref} is answered, but is no ruling: {error}")
+        else:
+            made.append(ruled.ruling)
+            warnings += ruled.warnings
+    return replace(done, rulings=made, warnings=warnings)
 
 
 def escalate(

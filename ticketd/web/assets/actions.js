@@ -112,7 +112,7 @@ function sendBatch(form, then) {
   });
 }
 
-// Renew, tell or reopen: a text that is about the whole order.
+// Renew, tell, reopen or rule: a text that answers no question.
 function sendText(form) {
   const holder = $("[data-draft]", form);
   const { move, id, link } = form.dataset;
@@ -121,6 +121,14 @@ function sendText(form) {
     const reply = await post(form, move, { text: $("textarea", holder).value });
     drafts.drop(cards.keyOf(holder));
     toast("news", t(`${move}-done`, id), link);
+    return reply;
+  });
+}
+
+export function removeRuling(form, number) {
+  return write(form, $("[data-draft]", form), async () => {
+    const reply = await post(form, "unrule", { number });
+    toast("news", t("unrule-done", number));
     return reply;
   });
 }

@@ -42,6 +42,8 @@ export function setChoice(card, letters) {
   update(card, { letters, labels, stamp: card.dataset.stamp });
 }
 
+export const toggleAlways = (card) => update(card, { always: !draftOf(card)?.always });
+
 export const setDraftText = (holder, text) => update(holder, { text });
 
 export function appendText(holder, text) {
@@ -63,8 +65,8 @@ export function fault(holder) {
 }
 
 export function entryOf(card) {
-  const { letters, text, stamp } = draftOf(card);
-  return { number: numberOf(card), stamp, letters: letters.filter((letter) => letter !== OTHER), text };
+  const { letters, text, stamp, always } = draftOf(card);
+  return { number: numberOf(card), stamp, letters: letters.filter((letter) => letter !== OTHER), text, always };
 }
 
 function notice(card) {
@@ -88,6 +90,7 @@ function paintCard(card) {
   card.toggleAttribute("data-ui-stale", isStale(card) && card.dataset.mode !== "closed");
   setText($(':scope > [data-part="notice"]', card), notice(card));
   setText($(".field label", card), fieldLabel(card));
+  $('[data-do="always"]', card)?.setAttribute("aria-pressed", Boolean(draftOf(card)?.always));
   $('[data-do="details"]', card)?.setAttribute("aria-expanded", card.hasAttribute("data-ui-details"));
 }
 

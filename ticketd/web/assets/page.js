@@ -27,6 +27,11 @@ const buttons = {
     cards.setChoice(card, []);
     attention.moveTo(card);
   },
+  always(card) {
+    cards.toggleAlways(card);
+    attention.moveTo(card);
+  },
+  unrule: (_, form, button) => actions.removeRuling(form, Number(button.dataset.number)),
   details(card, form) {
     card.toggleAttribute("data-ui-details");
     cards.paint(form);

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from msgspec import Struct
 
 from ticketd.errors import bad_input
-from ticketd.web.views import digest, history, inbox, order, orders
+from ticketd.web.views import digest, history, inbox, order, orders, rulings
 from ticketd.web.views.blocks import Block
 from ticketd.web.views.scene import Scene, Wish
 
@@ -26,6 +26,7 @@ VIEWS = {
     "digest": View(digest.blocks, tab="digest"),
     "history": View(history.blocks, tab="history", searchable=True),
     "orders": View(orders.blocks, tab="orders", searchable=True),
+    "rulings": View(rulings.blocks, tab="rulings"),
     "order": View(order.blocks, tab="orders"),
 }
 

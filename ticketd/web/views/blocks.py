@@ -11,6 +11,7 @@ from ticketd.overview.recaps import Size
 from ticketd.protocol.chain import Stage
 from ticketd.protocol.messages import Incoming
 from ticketd.protocol.model import Answer, Chain, Question, Verdict
+from ticketd.protocol.rulings import MOST_CHARS, Ruling
 from ticketd.protocol.runs.spending import Spending
 
 _SCALE_LABEL_CHARS = 3
@@ -70,6 +71,11 @@ class Messages(Block, frozen=True):
     """What people have told the worker, and whether it has arrived."""
 
     messages: tuple[Incoming, ...]
+
+
+class Rulings(Block, frozen=True):
+    rulings: tuple[Ruling, ...]
+    longest: int = MOST_CHARS
 
 
 class Line(Block, frozen=True):
