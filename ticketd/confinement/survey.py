@@ -41,8 +41,7 @@ def bounds_of(
     checkouts = [home.main_root, *(each.root for each in home.worktrees)]
     of_git = [home.common_dir / name for name in _IN_GIT_DIR]
 
-    def allowed(setting: str) -> list[Path]:
-        named = (Path(each) for each in home.settings.texts(setting))
+    def allowed(named: Sequence[str]) -> list[Path]:
         return _real(home.main_root / os.path.expanduser(each) for each in named)
 
     found = Surroundings(
@@ -52,8 +51,8 @@ def bounds_of(
         secrets=_real([*_keys(user, environ), *_remotes(home), *_sockets(home)]),
         borrowed=_real([*of_git, *_alternates(home.common_dir), *borrowed]),
         tools=_real([user, *_tools(environ, workspace)]),
-        allow_read=allowed("allowRead"),
-        allow_write=allowed("allowWrite"),
+        allow_read=allowed(home.settings.texts("allowRead")),
+        allow_write=allowed(home.settings.texts("allowWrite")),
         allow_domain=home.settings.texts("allowDomain"),
         allow_env=home.settings.texts("allowEnv"),
     )

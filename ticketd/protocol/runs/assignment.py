@@ -35,7 +35,7 @@ def workspace(
     order: Order, given: Assignment, domains: Sequence[str], has_tools: bool
 ) -> Iterator[str]:
     yield "# Your workspace"
-    yield f"This folder is a clone of your own. Commit on its branch, work/{order.id}."
+    yield "This folder is a clone of your own. Commit on the branch that it is on."
     run = supervision.open_run(order)
     if run and run.fact("confined"):
         network = "You have no network."
