@@ -13,8 +13,9 @@ import pytest
 from tests.real_hosts import accounts, turns
 from tests.real_hosts.stage import RECORDING, Stage
 from tests.support import PROJECT
-from ticketd.drivers import Ending, Job, driver_for
+from ticketd.drivers import Job, driver_for, events
 from ticketd.drivers.prompts import TOWER
+from ticketd.protocol.runs import endings
 
 pytestmark = pytest.mark.timeout(600)
 
@@ -49,7 +50,8 @@ def work(stage, name, *script, session=None, **environ):
     lines, code = stage.launch(launch, *script, **WORKER, **environ)
     record(stage, name, lines, code)
     print(*lines, code, sep="\n")
-    return driver.read(lines, code, datetime.now(UTC))
+    reading = events.read(stage.host, lines, datetime.now(UTC))
+    return endings.sort(reading.signs(code)).ending, reading
 
 
 def test_a_worker_edits_commits_uses_the_tools_and_is_resumed(stage, repo):
@@ -57,7 +59,7 @@ def test_a_worker_edits_commits_uses_the_tools_and_is_resumed(stage, repo):
     show = turns.tool(host, "show")
     if host == "gemini":  # It takes no server by flag.
         show = turns.shell(host, "ticketd show T0001")
-    first = work(
+    ending, first = work(
         stage,
         "finished",
         show,
@@ -67,15 +69,15 @@ def test_a_worker_edits_commits_uses_the_tools_and_is_resumed(stage, repo):
         turns.DONE,
         turns.DONE,
     )
-    assert first.ending == Ending.FINISHED
+    assert ending == "unfinished"
     assert "Export invoices" in stage.sent(1)
     assert (repo.root / "export.py").read_text() == "pass\n"
     committed = repo.git("log", "-1", "--format=%s", "export.py") == "Export"
     assert committed == driver_for([host]).can_commit
     assert len(first.refused) == 1
 
-    second = work(stage, "resumed", turns.DONE, session=first.session)
-    assert (second.ending, second.session) == (Ending.FINISHED, first.session)
+    ending, second = work(stage, "resumed", turns.DONE, session=first.session)
+    assert (ending, second.session) == ("unfinished", first.session)
     assert "Go on with ticketd order T0001" in stage.requests[-1]
     assert "git add export.py" in stage.requests[-1]
 
@@ -83,16 +85,16 @@ def test_a_worker_edits_commits_uses_the_tools_and_is_resumed(stage, repo):
 def test_a_usage_limit_a_lost_session_and_a_missing_key_are_told_apart(stage):
     resets_at = int(time.time()) + 3 * 3600
     limit = turns.usage_limit(stage.host, resets_at)
-    limited = work(stage, "limit", limit, **accounts.SUBSCRIBER)
-    assert limited.ending == Ending.LIMIT
+    ending, limited = work(stage, "limit", limit, **accounts.SUBSCRIBER)
+    assert ending == "limit"
     if stage.host != "gemini":
         assert 0 <= limited.resets_at.timestamp() - resets_at <= 60
 
-    lost = work(stage, "lost", session=str(uuid.uuid4()))
-    assert lost.ending == Ending.SESSION_LOST
+    ending, _ = work(stage, "lost", session=str(uuid.uuid4()))
+    assert ending == "lost"
 
     keys = {name: "" for name in stage.environ if name.endswith("_API_KEY")}
-    assert work(stage, "sign-in", **keys).ending == Ending.SIGN_IN
+    assert work(stage, "sign-in", **keys)[0] == "sign-in"
 
 
 def test_the_tower_reads_its_input_and_can_change_nothing(stage, repo):
@@ -119,5 +121,5 @@ def test_the_tower_reads_its_input_and_can_change_nothing(stage, repo):
     record(stage, "tower", lines, code)
     print(*lines, code, sep="\n")
     assert "A word from the input" in stage.sent(1)
-    assert driver.reply(TOWER, lines, datetime.now(UTC)) == reply
+    assert events.reply(TOWER, host, lines, datetime.now(UTC)) == reply
     assert (repo.git("status", "--porcelain"), repo.head()) == ("", head)

@@ -11,7 +11,8 @@ import pytest
 from tests.night import endings
 from tests.real_hosts import turns
 from tests.real_hosts.test_drivers import WORKER, record
-from tests.real_hosts.test_work import ends_with, tool, work
+from tests.real_hosts.test_work import ends_with, tool
+from tests.support import TICKETD
 from ticketd.drivers import Job, driver_for, events
 from ticketd.protocol.runs import endings as table
 from ticketd.protocol.runs import supervision
@@ -24,6 +25,11 @@ def failure(status, /, **error):
     return {"status": status, "headers": {"x-should-retry": "false"}, "body": body}
 
 
+ANY_COMMAND = {
+    "claude": ["--allowedTools", "Bash"],
+    "codex": ["--sandbox", "danger-full-access"],
+    "gemini": ["--yolo"],
+}
 OUTAGE = {
     "claude": failure(529, type="overloaded_error", message="Overloaded"),
     "codex": failure(503, code="server_is_overloaded", message="Overloaded"),
@@ -84,15 +90,16 @@ def test_an_outage_an_overflow_and_a_stop_cost_no_try(stage, repo):
     repo.new()
     host, brief = stage.host, tool(stage, "brief")
     stage.play(brief, OUTAGE[host])
-    work(stage)
+    command = [TICKETD, "work", "--unconfined", "--", host, *ANY_COMMAND[host]]
+    stage.open_for_code(command)
     stage.expect(lambda: endings(repo))
     assert endings(repo) == ["outage"]
 
     fail_with(stage, [OVERFLOW[host]])
     stage.expect(lambda: len(endings(repo)) > 1)
     assert "Go on with ticketd order T0001" in "".join(stage.requests)
-    fail_with(stage, [brief, turns.shell(host, "git log --follow -1 && sleep 60")])
-    stage.expect(lambda: len(stage.requests) and "sleep 60" in stage.screen)
+    fail_with(stage, [brief, turns.shell(host, "touch ~/busy && sleep 60")])
+    stage.expect((stage.home / "busy").exists)
     assert "Go on with ticketd order T0001" not in stage.requests[-1]
 
     repo.run("stop T0001")

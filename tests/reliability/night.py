@@ -1,6 +1,7 @@
 """A whole night of `ticketd work`, in which all that can go wrong does.
 
-    python -m tests.reliability.night [--orders 200] [--jobs 50] [--into DIRECTORY]
+    python -m tests.reliability.night [--orders 200] [--jobs 50] [--outage 600]
+                                      [--into DIRECTORY]
 
 The supervisor, the daemon, the guardians and the workers' commands are the installed
 ones. This process plays the Tower, which answers only when it has been woken, and kills
@@ -21,12 +22,14 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import psutil
 
 from tests.listeners import Service
 from tests.reliability import night_budget, night_checks
+from tests.reliability.night_outage import Outage
 from tests.support import PROJECT, Repo
 from ticketd.errors import Refused
 from ticketd.guardian import guardian
@@ -92,10 +95,11 @@ _SPENDER = Part("Polish the prose", "spend " * 50)
 
 
 class Night:
-    def __init__(self, directory, count, jobs, seed):
+    def __init__(self, directory, count, jobs, seed, outage):
         self.repo = Repo(directory / "project")
         self.notes = directory / "notes"
         self.jobs = jobs
+        self.outage = Outage(self.notes, outage)
         self.rng = random.Random(seed)
         self.parts = {}
         self.given = {}  # By order, the names of the answers and messages that it got.
@@ -159,6 +163,9 @@ class Night:
             entries = queue.scan(self.repo.home()).entries
             self._count_workers()
             self._play_the_tower(entries)
+            restart = partial(self._kill_the_supervisor, entries)
+            if self.outage.goes_on([each.order for each in entries], restart):
+                progress_at = now
             left = [each for each in entries if not self._is_settled(each.order)]
             if not left and not self._errands:
                 break
@@ -334,13 +341,13 @@ def _isolate(directory):
     (directory / ".gitconfig").write_text(identity)
 
 
-def play(directory, count, jobs, seed):
+def play(directory, count, jobs, seed, outage):
     _isolate(directory)
-    night = Night(directory, count, jobs, seed)
+    night = Night(directory, count, jobs, seed, outage)
     try:
         night.prepare()
         night.run()
-        faults = list(night_checks.faults(night))
+        faults = [*night_checks.faults(night), *night.outage.faults(night)]
         print(night_checks.figures(night))
         faults += night_budget.faults(night, _SPENDER)
     finally:
@@ -356,6 +363,7 @@ def main():
     parser.add_argument("--orders", type=int, default=200)
     parser.add_argument("--jobs", type=int, help="default: a quarter of the orders")
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--outage", type=int, default=600, help="its seconds")
     parser.add_argument("--into", type=Path, help="a new directory for the repository")
     options = parser.parse_args()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -363,7 +371,7 @@ def main():
     directory = options.into or Path(tempfile.mkdtemp(prefix="ticketd-night-"))
     directory.mkdir(parents=True, exist_ok=True)
     print(f"The repository is kept, in {directory / 'project'}", flush=True)
-    return play(directory.resolve(), *size)
+    return play(directory.resolve(), *size, options.outage)
 
 
 if __name__ == "__main__":

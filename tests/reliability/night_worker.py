@@ -217,6 +217,10 @@ def main():
     emit("system", subtype="init", session_id=f"session-{ORDER}")
     while not os.path.exists(f"{NOTES}/go"):  # Until every slot has a worker.
         time.sleep(0.5)
+    if os.path.exists(f"{NOTES}/down"):
+        note("outage")
+        emit("assistant", message={"content": []}, error="server_error")
+        end_turn("API Error: 529 Overloaded")
     names = fetch_brief()
     if any(name[0] == "q" and f"a{name[1:]}" not in names for name in names):
         end_turn()  # It was resumed for a message, and still lacks its answer.
