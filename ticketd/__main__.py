@@ -6,9 +6,13 @@ import sys
 
 
 def _restore_identity() -> None:
-    """Takes the role and order from where `run` has put them for Gemini CLI."""
+    """Takes the role, the order and git's identity from their place for Gemini CLI."""
     packed = os.environ.get("GEMINI_CLI_TICKETD")
     if packed and "TICKETD_ROLE" not in os.environ:
+        import json
+
+        os.environ.update(json.loads(packed))
+    if packed := os.environ.get("GEMINI_CLI_GIT_IDENTITY"):
         import json
 
         os.environ.update(json.loads(packed))

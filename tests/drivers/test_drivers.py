@@ -33,8 +33,8 @@ def test_a_prompt_names_the_order_and_holds_none_of_its_text(host):
     [
         ("claude -p --permission-mode=auto", "acceptEdits"),
         ("claude --dangerously-skip-permissions", "--permission-mode"),
-        ("codex exec -s danger-full-access", "workspace-write"),
-        ("codex -c sandbox_mode=read-only", "workspace-write"),
+        ("codex exec -s workspace-write", "danger-full-access"),
+        ("codex -c sandbox_mode=read-only", "danger-full-access"),
         ("gemini --yolo", "auto_edit"),
     ],
 )
@@ -42,12 +42,6 @@ def test_the_users_own_flags_win(command, left_out):
     plain = driver(command.split()[0])
     assert left_out in plain.worker(JOB).argv
     assert left_out not in driver(command).worker(JOB).argv
-    assert driver(command).permissions() != plain.permissions()
-
-
-def test_codex_commits_only_without_its_sandbox():
-    assert not driver("codex").can_commit
-    assert driver("codex --sandbox=danger-full-access").can_commit
 
 
 @pytest.mark.parametrize(

@@ -42,6 +42,7 @@ class Stage:
             "LANG": "C.UTF-8",
             **accounts.ENVIRONMENTS[host],
         }
+        repo.config(workspaces=str(self.home / "workspaces"))
         if init:
             repo.run(f"init --hosts {host}")
             repo.commit()
@@ -140,9 +141,9 @@ class Stage:
     def press(self, *keys):
         self._tmux("send-keys", "-t", self.pane, *keys)
 
-    def expect(self, condition):
+    def expect(self, condition, seconds=120):
         try:
-            until(lambda: condition() or self.ended, 120)
+            until(lambda: condition() or self.ended, seconds)
             return until(condition, 3)
         except AssertionError:
             message = f"It never happened. The terminal shows:\n{self.screen}"

@@ -9,6 +9,7 @@ from tests.night import endings
 from tests.real_hosts import accounts, turns
 from tests.real_hosts.test_waking import QUESTION
 from tests.support import TICKETD
+from ticketd.install.hosts import catalog
 from ticketd.protocol.runs import supervision
 from ticketd.store import outputs
 from ticketd.workspace import places
@@ -18,7 +19,9 @@ pytestmark = pytest.mark.timeout(900)
 REASON = "The old export cuts the cents off"
 
 
-def work(stage, *options, **environ):
+def work(stage, *options, confined=True, **environ):
+    if stage.host == "gemini" or not confined:
+        options += ("--unconfined",)
     command = [TICKETD, "work", "--jobs", "1", *options, "--", stage.host]
     stage.open_for_code(command, **environ)
 
@@ -38,18 +41,16 @@ def tool(stage, name, **arguments):
 
 
 def finishing(stage, order_id="T0001"):
-    """Codex's sandbox forbids commits, so it makes none."""
     host, worktree = stage.host, places.root(stage.repo.home()) / order_id
     script = [turns.write(host, worktree / "export.py", "pass")]
-    if host != "codex":
-        script.append(turns.shell(host, "git add export.py && git commit -m Export"))
+    script.append(turns.shell(host, "git add export.py && git commit -m Export"))
     report = tool(stage, "report", text="Wrote the export")
     return [*script, report, tool(stage, "finish"), turns.DONE]
 
 
 def test_a_worker_is_parked_resumed_in_its_session_and_checked(stage, repo):
     repo.new()
-    forbidden = turns.shell(stage.host, "python3 -c \"open('/usr/forbidden', 'w')\"")
+    forbidden = turns.shell(stage.host, "touch ~/forbidden")
     ask = tool(stage, "ask", questions=[QUESTION])
     stage.play(tool(stage, "brief"), forbidden, ask, {"text": "I wait for Q-1."})
     work(stage, "--check", "test -f export.py")
@@ -73,11 +74,21 @@ def test_a_worker_is_parked_resumed_in_its_session_and_checked(stage, repo):
     assert check.fact("commit") == repo.git("rev-parse", "work/T0001")
     assert repo.git("show", "work/T0001:export.py") == "pass"
     subject = repo.git("log", "-1", "--format=%s", "work/T0001")
-    assert subject == {"codex": "T0001: Export invoices"}.get(stage.host, "Export")
-    (refused,) = outputs.refusals(repo.home(), order)
-    assert "/usr/forbidden" in refused
+    assert subject == "Export"
+    if stage.host != "gemini":
+        (refused,) = outputs.refusals(repo.home(), order)
+        assert refused.endswith("touch ~/forbidden (needs ticketd.allowWrite)")
     assert (supervision.cost_usd(order.events) is not None) == (stage.host == "claude")
     repo.run("audit")
+
+
+def test_an_identity_that_is_only_in_the_environment_is_enough(stage, repo):
+    repo.new()
+    stage.write(".gitconfig", "[user]\nuseConfigOnly = true\n")
+    stage.play(*finishing(stage))
+    work(stage, **dict.fromkeys(catalog.GIT_IDENTITY, "night@example.invalid"))
+    ends_with(stage, 0)
+    assert (repo.order().status, endings(repo)) == ("DONE", ["finished"])
 
 
 def test_a_usage_limit_pauses_the_queue_and_costs_no_try(stage, repo):

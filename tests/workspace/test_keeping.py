@@ -103,16 +103,6 @@ def test_a_change_to_the_orders_is_sent_back(repo):
     assert causes(repo) == ["its branch changes the orders: workorders/note.md"]
 
 
-def test_a_commit_for_the_worker_runs_the_users_hooks(repo):
-    hook(repo, "pre-commit", "! git diff --cached --name-only | grep '^.env'")
-    repo.new()
-    script = "ticketd brief $id; touch code\n"
-    script += "[ $try = 1 ] && touch .env.test || rm .env.test; finish"
-    Agent(repo, script, name="codex").work()
-    assert "refused to commit" in causes(repo)[0]
-    assert repo.git("diff", "--name-only", "HEAD...work/T0001") == "code"
-
-
 def test_commits_have_the_users_identity_and_name_their_order(repo):
     repo.git("config", "user.name", 'Local "Nick" Name')
     repo.write(".gitignore", ".hooks/\n")

@@ -1,6 +1,6 @@
 """How each host is run with nobody at the keyboard. `events` reads what it prints.
 
-A driver starts no process and touches no file. It returns a `Launch` for the caller
+A driver starts no process and writes no file. It returns a `Launch` for the caller
 to carry out.
 """
 

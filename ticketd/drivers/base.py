@@ -7,15 +7,12 @@ from typing import ClassVar
 
 from msgspec import Struct, field
 
+from ticketd.confinement.bounds import Bounds
 from ticketd.drivers import prompts
+from ticketd.drivers.confined import common
+from ticketd.drivers.confined.common import Cell, Settings
 from ticketd.errors import bad_input
 from ticketd.system import words
-
-# What a worker needs in order to commit, and to look at what it is committing.
-GIT_COMMANDS = tuple(
-    f"git {verb}"
-    for verb in ("add", "commit", "diff", "log", "merge", "mv", "rm", "show", "status")
-)
 
 
 class Job(Struct, frozen=True):
@@ -26,7 +23,19 @@ class Job(Struct, frozen=True):
     scratch: Path  # A folder outside the worktree, for `Launch.files`.
     session: str | None = None  # The session to resume.
     brief: str = ""  # Only for a driver that `needs_brief`.
-    commands: Sequence[str] = ()  # More shell commands to allow, such as the check.
+    bounds: Bounds | None = None  # None if it is not confined.
+    environ: Mapping[str, str] = {}  # The host's.
+    checkout: Path = Path()  # The user's.
+    project: Mapping[str, str] = {}  # The base's `project_settings`, by name.
+
+    @property
+    def cell(self) -> Cell | None:
+        if self.bounds is None:
+            return None
+        return Cell(self.directory, self.bounds, self.environ)
+
+    def settings(self, name: str) -> Settings:
+        return common.parse(name, self.project.get(name))
 
 
 class Launch(Struct, frozen=True):
@@ -35,25 +44,18 @@ class Launch(Struct, frozen=True):
     argv: list[str]
     stdin: str
     files: Mapping[Path, str] = field(default_factory=dict)
+    environ: Mapping[str, str] = {}  # To be added.
 
 
 class Driver(ABC):
     name: ClassVar[str]
     reports_cost: ClassVar[bool] = False
     needs_brief: ClassVar[bool] = False  # On stdin, as it cannot be told to fetch it.
+    project_settings: ClassVar[tuple[str, ...]] = ()  # The files that it reads.
 
     def __init__(self, command: Sequence[str]) -> None:
         self.program = command[0]
         self.words = list(command[1:])
-
-    @property
-    def can_commit(self) -> bool:
-        return True
-
-    @property
-    def environ(self) -> dict[str, str]:
-        """What a worker needs in its environment."""
-        return {}
 
     def with_cap(self, usd: float) -> "Driver | None":
         """The same agent, which stops once its run has cost that much, if it can."""
@@ -61,10 +63,10 @@ class Driver(ABC):
 
     @abstractmethod
     def worker(self, job: Job) -> Launch:
-        """Raises `BadInput` if the user's words cannot run a worker."""
+        """Raises `BadInput` if the user's words cannot run or confine a worker."""
 
     @abstractmethod
-    def permissions(self, commands: Sequence[str] = ()) -> str:
+    def permissions(self, job: Job) -> str:
         """What a worker may do, as a sentence for the user."""
 
     @abstractmethod
@@ -115,6 +117,15 @@ class KnownHost(Driver):
                     f" so their commands cannot have {flag}.",
                     "Leave it out.",
                 )
+
+
+def in_sandbox(bounds: Bounds, may: str = "write its workspace") -> str:
+    domains = ", ".join(bounds.domains) or "no domain"
+    return (
+        f"run any command in a sandbox, where it may {may} and reach {domains}."
+        " Your checkout and your keys are closed, unless ticketd.allowRead or"
+        " ticketd.allowWrite names them"
+    )
 
 
 def worker_prompt(job: Job) -> str:

@@ -1,22 +1,37 @@
 """Claude Code."""
 
 import json
+import shutil
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 from ticketd.drivers import base, prompts
 from ticketd.drivers.base import Job, KnownHost, Launch
+from ticketd.drivers.confined import claude as confined
+from ticketd.drivers.confined import common
+from ticketd.drivers.confined.common import Cell, Settings
+from ticketd.errors import bad_input
 from ticketd.install.hosts import catalog
-from ticketd.protocol import tool_names
 from ticketd.system import words
 
 _HEADLESS = ("-p", "--output-format", "stream-json", "--verbose")
 _MODE_FLAGS = ("--permission-mode", "--dangerously-skip-permissions")
 _ALLOW_FLAGS = ("--allowedTools", "--allowed-tools")
+_TOOLS = (
+    "Bash,Read,Edit,Write,NotebookEdit,Glob,Grep,Agent,Skill,TaskStop"
+    ",WebFetch,WebSearch"
+)
+_PROJECT = (".claude/settings.json", ".claude/settings.local.json")
+# A project's other settings name programs, which would run as the user.
+_FROM_PROJECT = words.flags(
+    "permissions sandbox hooks env model disabledMcpjsonServers"
+)
 
 
 class Claude(KnownHost):
     name = "claude"
+    project_settings = (*_PROJECT, ".mcp.json")
     reports_cost = True
     switches = words.flags(
         "-p --print -c --continue --verbose --bare --brief --chrome --no-chrome --ide"
@@ -40,16 +55,63 @@ class Claude(KnownHost):
 
     def worker(self, job: Job) -> Launch:
         self.check_headless()
-        argv = [self.program, *self.words, *_HEADLESS, *self._connection()]
+        flags = [*_HEADLESS, "--allowedTools", "mcp__ticketd", "Bash"]
         if not self.has(*_MODE_FLAGS):
-            argv += ["--permission-mode", "acceptEdits"]
+            flags += ["--permission-mode", "acceptEdits"]
         if not self.has("--permission-prompts"):
-            argv += ["--permission-prompts", "none"]
-        shell = [*base.GIT_COMMANDS, *job.commands, *tool_names.WORKER_COMMANDS]
-        argv += _allowing(shell)
+            flags += ["--permission-prompts", "none"]
         if job.session:
-            argv += ["--resume", job.session]
+            flags += ["--resume", job.session]
+        if job.cell:
+            return self._confined(job, job.cell, flags)
+        argv = [self.program, *self.words, *self._connection(), *flags]
         return Launch(argv, base.worker_prompt(job))
+
+    def _confined(self, job: Job, cell: Cell, flags: list[str]) -> Launch:
+        if self._skips_permissions:
+            raise common.cannot_confine(self.name, "your flag skips its permissions")
+        if sys.platform == "linux" and not shutil.which("socat"):
+            raise common.cannot_confine(self.name, "it needs the package socat")
+        user = common.user_folder(job.environ, "CLAUDE_CONFIG_DIR", ".claude")
+        chosen = self._chosen(job, user)
+        servers = confined.servers(cell, job.settings(".mcp.json"), chosen)
+        servers["ticketd"] = catalog.hosts()[self.name].server
+        settings, mcp = job.scratch / "settings.json", job.scratch / "servers.json"
+        preamble = job.scratch / "preamble.sh"
+        files = {
+            settings: json.dumps(confined.settings(cell, chosen)),
+            mcp: json.dumps({"mcpServers": servers}),
+            preamble: confined.preamble(cell),
+        }
+        argv = [self.program, *words.without(self.words, "--settings"), "--restricted"]
+        argv += ["--settings", str(settings)]
+        argv += ["--strict-mcp-config", "--mcp-config", str(mcp)]
+        if not self.has("--tools"):
+            argv += ["--tools", _TOOLS]
+        has_prompt = self.has("--append-system-prompt", "--append-system-prompt-file")
+        if (user / "CLAUDE.md").is_file() and not has_prompt:
+            argv += ["--append-system-prompt-file", str(user / "CLAUDE.md")]
+        prompt = base.worker_prompt(job) + prompts.READ_INSTRUCTIONS.format("CLAUDE.md")
+        environ = {"CLAUDE_ENV_FILE": str(preamble)}
+        return Launch([*argv, *flags], prompt, files, environ)
+
+    def _chosen(self, job: Job, user: Path) -> Settings:
+        """The settings that Claude Code would have in a checkout of the base."""
+        layers = [common.read(user / "settings.json")]
+        layers += [common.only(job.settings(name), *_FROM_PROJECT) for name in _PROJECT]
+        given = words.value_of(self.words, "--settings") or "{}"
+        if given.lstrip().startswith("{"):
+            layers.append(common.parse("--settings", given))
+        elif (job.checkout / given).is_file():
+            layers.append(common.read(job.checkout / given))
+        else:
+            raise bad_input(f"There is no settings file {given}.")
+        return common.merged(layers)
+
+    @property
+    def _skips_permissions(self) -> bool:
+        mode = words.value_of(self.words, "--permission-mode")
+        return mode == "bypassPermissions" or self.has("--dangerously-skip-permissions")
 
     def _connection(self) -> list[str]:
         """ticketd's server and hooks, for a checkout that lacks the settings."""
@@ -60,19 +122,15 @@ class Claude(KnownHost):
             flags += ["--settings", json.dumps({"hooks": host.hook_table})]
         return flags
 
-    def permissions(self, commands: Sequence[str] = ()) -> str:
-        if self.has("--dangerously-skip-permissions"):
-            return "everything, by your --dangerously-skip-permissions"
-        shell = ", ".join([*base.GIT_COMMANDS, *commands])
-        mode = words.value_of(self.words, "--permission-mode")
-        if mode:
-            files = f"your permission mode {mode}"
-        else:
-            files = "edit its worktree"
-        return (
-            f"{files}; use ticketd's tools; run {shell};"
-            " and what your settings and --allowedTools allow. The rest is refused"
-        )
+    def permissions(self, job: Job) -> str:
+        if self._skips_permissions:
+            return "everything, as your flag skips its permissions"
+        may = "run any command as you do, unless your Claude Code settings forbid it"
+        if job.bounds:
+            may = base.in_sandbox(job.bounds)
+        if mode := words.value_of(self.words, "--permission-mode"):
+            return f"as far as your permission mode {mode} lets it, {may}"
+        return may
 
     def read_only(
         self, role: prompts.Role, input_file: Path, input_text: str

@@ -1,20 +1,29 @@
 """Codex."""
 
 import json
+import tomllib
 from collections.abc import Sequence
 from pathlib import Path
 
 from ticketd.drivers import base, prompts
 from ticketd.drivers.base import Job, KnownHost, Launch
+from ticketd.drivers.confined import codex as confined
+from ticketd.drivers.confined import common
+from ticketd.drivers.confined.common import Settings
 from ticketd.install.hosts import catalog
 from ticketd.system import words
 
 _NO_SANDBOX = ("--dangerously-bypass-approvals-and-sandbox", "--yolo")
 _SANDBOX_FLAGS = ("-s", "--sandbox", "--approve-for-me", *_NO_SANDBOX)
+_WAYS_OUT = (*_NO_SANDBOX, "--approve-for-me", "--trust")
+_FULL_ACCESS = ("danger-full-access", ":danger-full-access")
+_MODES = ("read-only", "workspace-write", "danger-full-access")
+_CONFIG = ".codex/config.toml"
 
 
 class Codex(KnownHost):
     name = "codex"
+    project_settings = (_CONFIG,)
     switches = words.flags(
         "--oss --search --json --no-alt-screen --no-daemon --strict-config --worktree"
         " --approve-for-me --skip-git-repo-check --trust --ephemeral --ignore-rules"
@@ -25,20 +34,32 @@ class Codex(KnownHost):
     own_flags = ("-C", "--cd", "--worktree", "--output-schema")
     permission_flags = (*_SANDBOX_FLAGS, "--add-dir")
 
-    @property
-    def can_commit(self) -> bool:
-        """Its sandbox keeps `.git` read-only."""
-        return self._sandbox == "danger-full-access"
-
-    @property
-    def _sandbox(self) -> str:
+    def _given(self) -> Settings:
+        """The settings that the user's flags make."""
+        layers = []
+        for pair in words.values_of(self.words, "-c", "--config"):
+            key, _, value = pair.partition("=")
+            try:
+                layers.append(tomllib.loads(pair))
+            except ValueError:  # Codex takes it as a string.
+                layers.append(common.parse("-c.toml", f"{key}={json.dumps(value)}"))
+        if mode := words.value_of(self.words, "-s", "--sandbox"):
+            layers.append({"sandbox_mode": mode})
         if self.has(*_NO_SANDBOX):
-            return "danger-full-access"
-        for word in self.words:
-            key, _, value = word.partition("=")
-            if key.strip() == "sandbox_mode":
-                return value.strip("\"' ")
-        return words.value_of(self.words, "-s", "--sandbox") or "workspace-write"
+            layers.append({"sandbox_mode": _FULL_ACCESS[0]})
+        return common.merged(layers)
+
+    def _chosen(self, job: Job) -> tuple[Settings, Settings]:
+        """All that Codex would load in the user's checkout, and the project's part."""
+        folder = common.user_folder(job.environ, "CODEX_HOME", ".codex")
+        user = {}
+        if not self.has("--ignore-user-config"):
+            user = common.read(folder / "config.toml")
+        if name := words.value_of(self.words, "-p", "--profile"):
+            user = common.merged([user, common.read(folder / f"{name}.config.toml")])
+        known = user.get("projects", {}).get(str(job.checkout), {})
+        project = job.settings(_CONFIG) if known.get("trust_level") == "trusted" else {}
+        return common.merged([user, project, self._given()]), project
 
     def _exec(self, settings: dict[str, object]) -> list[str]:
         """The user's words follow the settings, as the last value of a key holds."""
@@ -56,17 +77,41 @@ class Codex(KnownHost):
 
     def worker(self, job: Job) -> Launch:
         self.check_headless()
-        argv = self._exec({"approval_policy": "never", **self._connection()})
-        if not self.has(*_SANDBOX_FLAGS):
-            argv += ["--sandbox", self._sandbox]
-        # Without this, a resumed session runs where it first ran.
-        argv += ["--cd", str(job.directory)]
+        chosen, project = self._chosen(job)
+        # A login shell would reset PATH.
+        defaults = {"approval_policy": "never", "allow_login_shell": False}
+        prompt, environ = base.worker_prompt(job), {}
+        if job.cell:
+            self._require_no_way_out()
+            argv = _without_sandbox_mode(self._exec(defaults))
+            argv += _flags(confined.settings(job.cell, chosen, project))
+            prompt += prompts.READ_INSTRUCTIONS.format("AGENTS.md")
+            environ = confined.NO_GIT
+        else:
+            argv = self._exec(defaults) + self._unconfined(job, chosen)
+        # Without --cd, a resumed session runs where it first ran.
+        argv += [*_flags(self._connection()), "--cd", str(job.directory)]
         if job.session:
             argv += ["resume", job.session]
-        prompt = base.worker_prompt(job)
-        if not self.can_commit:
-            prompt += prompts.NO_COMMITS
-        return Launch([*argv, "-"], prompt)
+        return Launch([*argv, "-"], prompt, environ=environ)
+
+    def _require_no_way_out(self) -> None:
+        ways = [flag for flag in _WAYS_OUT if self.has(flag)]
+        ways += [it for it in _FULL_ACCESS if it == confined.choice(self._given())]
+        if ways:
+            raise common.cannot_confine(self.name, f"its command has {ways[0]}")
+
+    def _unconfined(self, job: Job, chosen: Settings) -> list[str]:
+        """A sandbox that the user has chosen stays. It would forbid commits."""
+        mode = confined.choice(chosen) or _FULL_ACCESS[0]
+        if self.has("--approve-for-me"):
+            mode = "workspace-write"
+        flags = []
+        if mode in _MODES and not self.has(*_SANDBOX_FLAGS):
+            flags += ["--sandbox", mode]
+        if mode not in _FULL_ACCESS and confined.may_write(chosen):
+            flags += ["--add-dir", str(job.directory / ".git")]
+        return flags
 
     def _connection(self) -> dict[str, object]:
         """ticketd's server, for a checkout that lacks the settings.
@@ -77,13 +122,16 @@ class Codex(KnownHost):
         approved = server | {"default_tools_approval_mode": "approve"}
         return {"mcp_servers.ticketd": approved}
 
-    def permissions(self, commands: Sequence[str] = ()) -> str:
-        if self.can_commit:
-            return "everything, as your flags turn Codex's sandbox off"
-        return (
-            f"run any command in Codex's {self._sandbox} sandbox; use ticketd's tools."
-            " The sandbox forbids commits, so ticketd commits the worktree"
-        )
+    def permissions(self, job: Job) -> str:
+        chosen = self._chosen(job)[0]
+        mode = confined.choice(chosen)
+        if job.bounds and not confined.may_write(chosen):
+            return base.in_sandbox(job.bounds, f"write nothing, by your {mode},")
+        if job.bounds:
+            return base.in_sandbox(job.bounds)
+        if mode in (None, *_FULL_ACCESS) and not self.has("--approve-for-me"):
+            return "run any command as you do"
+        return f"run any command in the sandbox of your choice: {mode or _MODES[1]}"
 
     def read_only(
         self, role: prompts.Role, input_file: Path, input_text: str
@@ -110,6 +158,15 @@ class Codex(KnownHost):
         return argv
 
 
+def _without_sandbox_mode(argv: list[str]) -> list[str]:
+    """A mode would switch the profile off. The profile is as strict."""
+    rest = words.without(argv, "-s", "--sandbox")
+    pairs = words.values_of(rest, "-c", "--config")
+    kept = [each for each in pairs if each.partition("=")[0].strip() != "sandbox_mode"]
+    flags = [word for pair in kept for word in ("-c", pair)]
+    return [*words.without(rest, "-c", "--config"), *flags]
+
+
 def _flags(settings: dict[str, object]) -> list[str]:
     flags = []
     for key, value in settings.items():
@@ -118,7 +175,9 @@ def _flags(settings: dict[str, object]) -> list[str]:
 
 
 def _inline_toml(value: object) -> str:
+    if isinstance(value, list):
+        return "[" + ",".join(map(_inline_toml, value)) + "]"
     if not isinstance(value, dict):
         return json.dumps(value, ensure_ascii=False)
-    pairs = [f"{key}={_inline_toml(each)}" for key, each in value.items()]
+    pairs = [f"{_inline_toml(key)}={_inline_toml(each)}" for key, each in value.items()]
     return "{" + ",".join(pairs) + "}"

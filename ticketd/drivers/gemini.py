@@ -6,7 +6,8 @@ from pathlib import Path
 
 from ticketd.drivers import base, prompts
 from ticketd.drivers.base import Job, KnownHost, Launch
-from ticketd.protocol import tool_names
+from ticketd.drivers.confined import common
+from ticketd.install.hosts import catalog
 from ticketd.system import words
 
 _HEADLESS = ("--output-format", "stream-json", "--skip-trust")
@@ -19,6 +20,17 @@ toolName = ["enter_plan_mode", "exit_plan_mode"]
 decision = "deny"
 priority = 900
 """
+# The lowest priority, so that each rule of the user's goes first.
+_ANY_COMMAND = """
+[[rule]]
+toolName = "run_shell_command"
+decision = "allow"
+priority = 0
+allowRedirection = true
+allowCommandSubstitution = true
+"""
+# A workspace is in no trusted folder, and --skip-trust loads no MCP server.
+_TRUSTING = {"GEMINI_CLI_TRUST_WORKSPACE": "true"}
 _READ_ONLY = """
 [[rule]]
 toolName = "*"
@@ -45,13 +57,11 @@ class Gemini(KnownHost):
     )
     permission_flags = (*_MODE_FLAGS, "--policy", "--admin-policy", "--allowed-tools")
 
-    @property
-    def environ(self) -> dict[str, str]:
-        """A workspace is in no trusted folder, and --skip-trust loads no MCP server."""
-        return {"GEMINI_CLI_TRUST_WORKSPACE": "true"}
-
     def worker(self, job: Job) -> Launch:
         self.check_headless()
+        if job.bounds:
+            why = "its sandbox leaves your keys readable, and git's settings writable"
+            raise common.cannot_confine(self.name, why)
         argv = [self.program, *self.words, *_HEADLESS]
         if not self.has(*_MODE_FLAGS):
             argv += ["--approval-mode", "auto_edit"]
@@ -61,23 +71,15 @@ class Gemini(KnownHost):
         argv += ["--policy", str(policy_file)]
         if job.session:
             argv += ["--resume", job.session]
-        shell = [*base.GIT_COMMANDS, *job.commands, *tool_names.WORKER_COMMANDS]
-        policy = _NO_PLAN_MODE + _allowing(shell)
-        return Launch(argv, base.worker_prompt(job), {policy_file: policy})
+        files = {policy_file: _NO_PLAN_MODE + _ANY_COMMAND}
+        prompt = base.worker_prompt(job) + prompts.BUILD_FILES
+        # Gemini CLI takes GIT_AUTHOR_NAME for a secret. `__main__` unpacks these.
+        identity = json.dumps(common.only(dict(job.environ), *catalog.GIT_IDENTITY))
+        environ = _TRUSTING | {"GEMINI_CLI_GIT_IDENTITY": identity}
+        return Launch(argv, prompt, files, environ)
 
-    def permissions(self, commands: Sequence[str] = ()) -> str:
-        mode = words.value_of(self.words, "--approval-mode")
-        if mode == "yolo" or self.has("-y", "--yolo"):
-            return "everything, by your YOLO mode"
-        shell = ", ".join([*base.GIT_COMMANDS, *commands])
-        if mode:
-            files = f"your approval mode {mode}"
-        else:
-            files = "edit its worktree"
-        return (
-            f"{files}; use ticketd's tools; run {shell};"
-            " and what your --policy and --allowed-tools allow. The rest is refused"
-        )
+    def permissions(self, job: Job) -> str:
+        return "run any command as you do, unless your Gemini CLI policies forbid it"
 
     def read_only(
         self, role: prompts.Role, input_file: Path, input_text: str
@@ -96,13 +98,3 @@ class Gemini(KnownHost):
         if prompt is None or has_start:
             return argv
         return [*argv, "--prompt-interactive", prompt]
-
-
-def _allowing(commands: Sequence[str]) -> str:
-    return f"""
-[[rule]]
-toolName = "run_shell_command"
-commandPrefix = {json.dumps(commands, ensure_ascii=False)}
-decision = "allow"
-priority = 100
-"""

@@ -1,6 +1,5 @@
 """Any other command: it gets its input on stdin, and only its exit code is read."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from ticketd.drivers import prompts
@@ -14,7 +13,7 @@ class Other(Driver):
     def worker(self, job: Job) -> Launch:
         return Launch([self.program, *self.words], job.brief)
 
-    def permissions(self, commands: Sequence[str] = ()) -> str:
+    def permissions(self, job: Job) -> str:
         return "whatever you may do: ticketd does not restrict this program"
 
     def read_only(

@@ -14,7 +14,9 @@ _FETCH = (
     "Call ticketd's `brief` tool now (without that tool, run `ticketd brief {order}`)"
 )
 
-NO_COMMITS = " Your sandbox forbids commits: ticketd commits your work for you."
+# A confined host takes nothing from the workspace by itself, instructions included.
+READ_INSTRUCTIONS = " Read and follow the project's {} too, if it has one."
+BUILD_FILES = " Your file tools refuse build files such as a Makefile: use the shell."
 
 TOWER_ON_INBOX = (
     "You are ticketd's Tower: follow the ticketd-tower skill."

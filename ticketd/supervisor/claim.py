@@ -18,8 +18,8 @@ from ticketd.store.git.work_branches import Change
 from ticketd.supervisor import preparing, stacker, tidying
 from ticketd.supervisor.night import Night, warning
 from ticketd.supervisor.queue import Entry, Snapshot
-from ticketd.workspace import check, leftovers, runner
-from ticketd.workspace.runner import Failure, shown
+from ticketd.workspace import check, leftovers
+from ticketd.workspace.runner import shown
 from ticketd.workspace.workspace import Workspace
 
 _MARKER = re.compile(rb"(?m)^<{7} ")
@@ -130,11 +130,6 @@ class Claim:
             hint = f"Bring your work to {space.branch}."
             raise SentBack("the workspace is not on its branch", hint)
         self._require_resolved()
-        if not self._night.agent_of(self._entry.order).can_commit:
-            refusal = commit_for_worker(space, self._entry.order)
-            if refusal:
-                raise SentBack(refusal.cause, output=refusal.output)
-            status = self._status = space.clone.status()
         if dirty := space.uncommitted(status):
             hint = f"Commit or remove: {shown(dirty)}"
             raise SentBack("the workspace has uncommitted work", hint)
@@ -263,20 +258,3 @@ class Claim:
         added = [each.path for each in own if each.kind == "A"]
         if made := [path for path in added if self._space.is_as_set_up(path)]:
             yield f"it commits files that the set-up made: {shown(made)}"
-
-
-def commit_for_worker(space: Workspace, order: Order) -> Failure | None:
-    """For a worker whose sandbox does not let it commit."""
-    status = space.clone.status()
-    names = space.uncommitted(status)
-    if nested := [name for name in names if (space.path / name / ".git").exists()]:
-        return Failure(f"{shown(nested)} is a repository of its own, with changes")
-    if not names and not space.clone.is_amid_a_step():
-        return None
-    done = space.clone.commit(names, f"{order.id}: {order.title or 'work'}")
-    if not done.returncode:
-        return None
-    if not space.clone.is_amid_a_step():
-        space.clone.reset("HEAD", "--mixed")  # The worker could not unstage anything.
-    cause = "git has refused to commit its work, by a hook or for want of a key"
-    return Failure(cause, runner.tail(done.stdout + done.stderr))

@@ -222,10 +222,18 @@ def _require_consistent(options: Options) -> None:
 
 def _driver(home: Home, command: Sequence[str]) -> Driver:
     """The program's path is made absolute, since it will run in other folders."""
-    program = processes.find_program(command[0], home.workdir)
+    named = driver_for(command)
+    is_missing = processes.find_program(command[0], home.workdir) is None
+    if is_missing and isinstance(named, KnownHost):
+        return named
+    return driver_for([require_program(home, command[0]), *command[1:]])
+
+
+def require_program(home: Home, name: str) -> str:
+    program = processes.find_program(name, home.workdir)
     if program is None:
-        raise bad_input(f"The program {command[0]} cannot be found or run.", _EXAMPLE)
-    return driver_for([program, *command[1:]])
+        raise bad_input(f"The program {name} cannot be found or run.", _EXAMPLE)
+    return program
 
 
 def _stop_at(now: datetime, given: "Given") -> datetime | None:

@@ -6,7 +6,6 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from ticketd import drivers
 from ticketd.confinement import sandbox
 from ticketd.drivers import prompts
 from ticketd.drivers.base import KnownHost
@@ -18,9 +17,9 @@ from ticketd.protocol.views import Json
 from ticketd.store import nights, supervisors
 from ticketd.store.git import work_branches
 from ticketd.store.home.home import Home
-from ticketd.supervisor import agents, sessions, stale
+from ticketd.supervisor import agents, jobs, sessions, stale
 from ticketd.supervisor.night import Night
-from ticketd.supervisor.options import Options
+from ticketd.supervisor.options import Options, require_program
 from ticketd.supervisor.queue import Queue
 from ticketd.workspace import check
 from ticketd.workspace.runner import Failure, Runner
@@ -39,12 +38,18 @@ class Planned(Struct, frozen=True):
         return {**asdict(self), "held_back": list(self.held_back)}
 
 
-def require_usable(options: Options) -> None:
+def require_usable(home: Home, options: Options) -> None:
     """The drivers refuse words that would spoil an unattended run."""
     for agent in options.agents:
-        agent.worker(drivers.Job("T0001", Path(), Path()))
+        agent.worker(jobs.trial(home, options, agent))
     if options.tower:
         options.tower.read_only(prompts.TOWER, Path("questions.json"), "")
+
+
+def require_installed(home: Home, options: Options) -> None:
+    """A dry run does without the hosts, so `options` has not refused these."""
+    for agent in filter(None, [*options.agents, options.tower]):
+        require_program(home, agent.program)
 
 
 def settle_confinement(night: Night) -> None:

@@ -34,7 +34,8 @@ def work(
     roles.refuse_worker(home, "run a queue")
     if options.record.spent:
         return Outcome([], [], options.record.spent, options.record.spent)
-    preflight.require_usable(options)
+    preflight.require_installed(home, options)
+    preflight.require_usable(home, options)
     libgit2.switch_on()
     repositories.note(home)
     processes.allow_open_files(_OPEN_FILES)

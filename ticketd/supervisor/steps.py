@@ -1,11 +1,9 @@
 """Carries out the scheduling table's steps that take time. Each runs on a thread."""
 
-import shlex
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from ticketd import drivers
 from ticketd.errors import BadInput, TicketdError
 from ticketd.guardian import guardian
 from ticketd.ops import repair
@@ -17,13 +15,14 @@ from ticketd.protocol.runs import supervision, supervision_moves
 from ticketd.protocol.runs.endings import Ending
 from ticketd.protocol.runs.supervision_moves import Exit
 from ticketd.protocol.situation import Situation
-from ticketd.store import files, outputs
+from ticketd.store import outputs
 from ticketd.store.git import work_branches, worktrees
 from ticketd.store.run_locks import RunNote
-from ticketd.supervisor import claim, fitting, preparing, sessions, strays, tidying
+from ticketd.supervisor import fitting, jobs, preparing, sessions, strays, tidying
 from ticketd.supervisor.night import Night
 from ticketd.supervisor.queue import Entry, Snapshot
 from ticketd.supervisor.sessions import Follower
+from ticketd.system import disk
 from ticketd.workspace import workspace
 from ticketd.workspace.runner import Failure, Interrupted
 
@@ -96,13 +95,10 @@ def _launch(night: Night, entry: Entry, path: Path, moves: list[Move]) -> None:
             order, agent.name, at, confined, chosen.name, cap
         )
     )
-    allowed = [shlex.join(night.options.check)] if night.options.check else []
-    scratch = sessions.folder(home, order_id)
-    launch = agent.worker(
-        drivers.Job(order_id, path, scratch, session.id, text, allowed)
-    )
+    job = jobs.of(night, entry, path, agent, session.id, text)
+    launch = agent.worker(job)
     for place, content in launch.files.items():
-        files.save_state(place, content.encode())
+        disk.write_private(place, content.encode())  # It may hold the user's secrets.
 
     entry = night.write_if_unchanged(entry, "run", *moves)
     begun = supervision.open_run(entry.order)
@@ -115,7 +111,7 @@ def _launch(night: Night, entry: Entry, path: Path, moves: list[Move]) -> None:
         agent=chosen.name,
     )
     transcript = sessions.new_transcript(home, order_id, begun.number)
-    environ = night.environment(entry, path, agent) | agent.environ
+    environ = {**job.environ, **launch.environ}
     if entry.order.fitting:
         environ["TICKETD_FIT"] = "1"
     guarded = guardian.Launch(
@@ -154,8 +150,6 @@ def _gather(night: Night, entry: Entry) -> None:
             return
         try:
             strays.note_after_run(space)
-            if is_last and not night.agent_of(order).can_commit:
-                claim.commit_for_worker(space, order)
             space.bring_home()
             if is_last:
                 tidying.remove(night, entry, space)

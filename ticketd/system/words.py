@@ -18,14 +18,27 @@ def has_flag(words: Sequence[str], *flags: str) -> bool:
     return any(word.partition("=")[0] in flags for word in words)
 
 
-def value_of(words: Sequence[str], *flags: str) -> str | None:
-    """The value of the last of these flags."""
-    found = None
+def values_of(words: Sequence[str], *flags: str) -> list[str]:
+    found = []
     for word, following in zip(words, [*words[1:], ""], strict=False):
         flag, equals, attached = word.partition("=")
         if flag in flags:
-            found = attached if equals else following
+            found.append(attached if equals else following)
     return found
+
+
+def value_of(words: Sequence[str], *flags: str) -> str | None:
+    """The value of the last of these flags."""
+    return next(reversed(values_of(words, *flags)), None)
+
+
+def without(words: Sequence[str], *flags: str) -> list[str]:
+    """Leaves out these flags, each with its one value."""
+    return [
+        word
+        for before, word in zip(["", *words], words, strict=False)
+        if before not in flags and not has_flag([word], *flags)
+    ]
 
 
 def positionals(

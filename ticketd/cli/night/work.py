@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import click
+from msgspec.structs import replace
 
 from ticketd.cli import output
 from ticketd.cli.arguments import WithCommand, current_home, id_argument, json_option
@@ -16,8 +17,8 @@ from ticketd.ops.home import Home
 from ticketd.ops.sessions import going_on
 from ticketd.overview import digest as digests
 from ticketd.protocol import views
+from ticketd.supervisor import jobs, preflight, run
 from ticketd.supervisor import options as work_options
-from ticketd.supervisor import preflight, run
 from ticketd.supervisor import stop as stopping
 from ticketd.supervisor.options import Options
 from ticketd.supervisor.supervisor import Outcome, Supervisor
@@ -144,13 +145,12 @@ def _report(home: Home, options: Options, outcome: Outcome, as_json: bool) -> No
 
 
 def _show_plan(home: Home, options: Options, as_json: bool) -> None:
-    preflight.require_usable(options)
+    preflight.require_usable(home, replace(options, unconfined=True))
     queue = preflight.dry_run(home, options)
     agent = options.agent
-    allowed = [shlex.join(options.check)] if options.check else []
     facts = {
         "agent": shlex.join([agent.program, *agent.words]),
-        "permissions": agent.permissions(allowed),
+        "permissions": jobs.permissions(home, options, agent),
         "jobs": options.jobs,
         "base": options.base,
         "setup": shlex.join(options.setup) or None,

@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from ticketd.drivers.confined import refusals
 from ticketd.drivers.events.reading import Event, Reading, tool_action
 from ticketd.protocol.runs.endings import Usage
 
@@ -42,9 +43,19 @@ def read(reading: Reading, event: Event, now: datetime) -> Reading:
             return replace(reading, complaint=str(event["error"]))
         case "assistant", _:
             return _read_message(reading, event["message"])
+        case "user", _ if needs := refusals.needed(_shell_output(event)):
+            return reading.refusing(reading.action, needs)
         case "result", _:
             return _read_result(reading, event, now)
     return reading
+
+
+def _shell_output(event: Event) -> str:
+    """A failed tool's result is a string. Of the others, only a command's counts."""
+    result = event["tool_use_result"]
+    if isinstance(result, str):
+        return result
+    return str(event["message"]["content"][0]["content"]) if "stdout" in result else ""
 
 
 def _denied(reading: Reading, denial: Event) -> str:

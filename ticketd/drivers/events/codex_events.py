@@ -6,10 +6,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from ticketd.drivers.confined import refusals
 from ticketd.drivers.events.reading import Event, Reading
 from ticketd.protocol.runs.endings import Usage
-
-_SANDBOX_REFUSAL = re.compile("Read-only file system|Operation not permitted")
 
 
 def read(reading: Reading, event: Event, now: datetime) -> Reading:
@@ -39,8 +38,8 @@ def _read_item(reading: Reading, item: Event) -> Reading:
             return reading.doing(f"edit {Path(item['changes'][0]['path']).name}")
         case "command_execution":
             command = re.sub(r"(?s)^\S+ -l?c (['\"]?)(.*)\1$", r"\2", item["command"])
-            stopped = _SANDBOX_REFUSAL.search(item.get("aggregated_output") or "")
-            if item["status"] == "declined" or (item["status"] == "failed" and stopped):
-                reading = reading.refusing(command)
+            needs = refusals.needed(item.get("aggregated_output") or "")
+            if needs or item["status"] == "declined":
+                reading = reading.refusing(command, needs)
             return reading.doing(command)
     return reading

@@ -49,8 +49,11 @@ class Reading(Struct, frozen=True):
     def doing(self, action: str) -> "Reading":
         return replace(self, action=one_line(action, _ACTION_CHARS) or self.action)
 
-    def refusing(self, action: str) -> "Reading":
-        refused = dict.fromkeys([*self.refused, one_line(action, _ACTION_CHARS)])
+    def refusing(self, action: str, needs: str | None = None) -> "Reading":
+        line = one_line(action, _ACTION_CHARS)
+        if needs:
+            line += f" (needs {needs})"
+        refused = dict.fromkeys([*self.refused, line])
         return replace(self, refused=tuple(refused)[:_MOST_REFUSALS])
 
     def going_on(self) -> "Reading":

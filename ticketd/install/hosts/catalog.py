@@ -19,6 +19,7 @@ _QUESTION_SECONDS = 540
 _LONGEST_DEADLINE_SECONDS = 2 * 3600
 _IDLE_SECONDS = 14 * 86_400
 _COMMIT_SECONDS = 60  # What a hook that waits is allowed beyond its wait.
+_TOOL_SECONDS = 2 * 3600  # The tool `setup` takes as long as the user's set-up.
 _MILLISECONDS = 1000
 
 # Codex gives an MCP server only the variables that its settings name.
@@ -41,6 +42,10 @@ _OWN_VARIABLES = (
 )
 # Gemini CLI withholds these too. The server needs them to push, and to reach BAT.
 _CREDENTIAL_VARIABLES = ("SSH_AUTH_SOCK", "BAT_REMOTE_TOKEN")
+# The server needs them to commit.
+GIT_IDENTITY = tuple(
+    f"GIT_{who}_{what}" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")
+)
 
 
 class AgentHost(Struct, frozen=True):
@@ -104,7 +109,8 @@ def _waiting_hook(
 
 
 def _claude(ticketd: str) -> AgentHost:
-    server = {"command": ticketd, "args": ["mcp"]}
+    # Without `alwaysLoad`, the model has to search for the tools.
+    server = {"command": ticketd, "args": ["mcp"], "alwaysLoad": True}
     asking = "(AskUserQuestion|grill_user)$"
     wake = f"{shlex.quote(ticketd)} hook Wake"
     hooks = [
@@ -141,10 +147,10 @@ def _codex(ticketd: str) -> AgentHost:
     server = {
         "command": ticketd,
         "args": ["mcp"],
-        "env_vars": [*_OWN_VARIABLES, *_CREDENTIAL_VARIABLES],
+        "env_vars": [*_OWN_VARIABLES, *GIT_IDENTITY, *_CREDENTIAL_VARIABLES],
         "required": True,  # Otherwise the first turn starts without the tools.
         "startup_timeout_sec": 30,
-        "tool_timeout_sec": 300,
+        "tool_timeout_sec": _TOOL_SECONDS,
         "tools": {name: {"approval_mode": "approve"} for name in WORKER_TOOLS},
     }
     asking = "(request_user_input(_async)?|send_message_to_user_async|grill_user)$"
@@ -177,6 +183,7 @@ def _gemini(ticketd: str) -> AgentHost:
         "command": ticketd,
         "args": ["mcp", "--role", "${TICKETD_ROLE:-worker}"],
         "env": {name: f"${{{name}:-}}" for name in _CREDENTIAL_VARIABLES},
+        "timeout": _TOOL_SECONDS * _MILLISECONDS,
         "trust": True,
     }
     unit = _MILLISECONDS

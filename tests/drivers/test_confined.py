@@ -1,0 +1,141 @@
+"""What each host is told. That it then holds is shown in tests/real_hosts."""
+
+import json
+import shlex
+import tomllib
+
+import pytest
+from msgspec.structs import replace
+
+from ticketd.confinement.bounds import Surroundings, describe
+from ticketd.drivers import Job, driver_for
+from ticketd.drivers.confined import common, refusals
+from ticketd.errors import BadInput
+from ticketd.system import words
+
+
+@pytest.fixture
+def job(tmp_path):
+    checkout, space = tmp_path / "project", tmp_path / "space"
+    for folder in (".git/objects", ".git/ticketd", "private"):
+        (checkout / folder).mkdir(parents=True)
+    found = Surroundings(
+        workspace=space,
+        caches=tmp_path / "caches",
+        private=[checkout],
+        borrowed=[checkout / ".git/objects"],
+        allow_domain=["example.invalid"],
+    )
+    environ = {"HOME": str(tmp_path), "DEPLOY_TOKEN": "made-up"}
+    made = Job("T0007", space, tmp_path, environ=environ, checkout=checkout)
+    return replace(made, bounds=describe(found))
+
+
+def launch(command, job):
+    return driver_for(shlex.split(command)).worker(job)
+
+
+def save(job, name, text):
+    (job.scratch / name).parent.mkdir()
+    (job.scratch / name).write_text(text)
+
+
+def codex_settings(command, job):
+    pairs = words.values_of(launch(command, job).argv, "-c")
+    return common.merged(map(tomllib.loads, pairs))
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "gemini",
+        "claude --dangerously-skip-permissions",
+        "claude --permission-mode bypassPermissions",
+        "codex --yolo",
+        "codex --trust",
+        "codex -s danger-full-access",
+        "codex -c sandbox_mode=danger-full-access",
+    ],
+)
+def test_a_host_that_cannot_be_closed_needs_unconfined(command, job):
+    with pytest.raises(BadInput, match="--unconfined") as refusal:
+        launch(command, job)
+    assert refusal.value.code == "no-sandbox"
+    assert launch(command, replace(job, bounds=None))
+
+
+def test_claude_keeps_what_the_user_forbids_and_nothing_that_opens(job):
+    user = {
+        "permissions": {"allow": ["Edit(//etc/**)", "mcp__db"], "deny": ["Read(/a)"]},
+        "sandbox": {"excludedCommands": ["git"], "filesystem": {"denyRead": ["~/b"]}},
+        "enabledPlugins": {"tool@market": True},
+    }
+    save(job, ".claude/settings.json", json.dumps(user))
+    hooks = {"Stop": [{"hooks": [{"type": "command", "command": "make lint"}]}]}
+    project = json.dumps({"hooks": hooks, "apiKeyHelper": "./key.sh"})
+    job = replace(job, project={".claude/settings.json": project})
+    started = launch("""claude --settings '{"model": "mine"}'""", job)
+    (path,) = words.values_of(started.argv, "--settings")
+    made = json.loads(started.files[job.scratch / path])
+    assert set(made) == {"permissions", "sandbox", "hooks", "model"}
+    allowed = made["permissions"]["allow"]
+    assert allowed == ["mcp__db", "WebFetch(domain:example.invalid)"]
+    assert "Read(./a)" in made["permissions"]["deny"]
+    assert "excludedCommands" not in made["sandbox"]
+    assert made["sandbox"]["filesystem"]["denyRead"] == ["~/b", str(job.checkout)]
+    theirs, own = (group["hooks"][0]["command"] for group in made["hooks"]["Stop"][:2])
+    assert theirs.startswith("/usr/bin/env -uDEPLOY_TOKEN ") and "make lint" in theirs
+    assert "ticketd hook Stop" in own
+
+
+def test_codex_is_denied_all_of_the_checkout_but_its_objects(job):
+    made = codex_settings("codex -s workspace-write", job)
+    rules = made["permissions"][made["default_permissions"]]["filesystem"]
+    denied = {path for path, access in rules.items() if access == "deny"}
+    names = ("*", "private", ".git/*", ".git/ticketd")
+    assert denied == {str(job.checkout / name) for name in names}
+    assert rules[str(job.directory / ".git")] == "write"
+    assert "DEPLOY_TOKEN" in made["shell_environment_policy"]["exclude"]
+    assert "-s" not in launch("codex -s workspace-write", job).argv
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        'sandbox_mode = "read-only"',
+        'default_permissions = "mine"\n[permissions.mine]\nextends = ":read-only"',
+    ],
+)
+def test_a_codex_that_the_user_keeps_read_only_stays_so(job, config):
+    save(job, ".codex/config.toml", config)
+    made = codex_settings("codex", job)
+    rules = made["permissions"][made["default_permissions"]]["filesystem"]
+    assert set(rules.values()) == {"deny"}
+    assert "write nothing" in driver_for(["codex"]).permissions(job)
+    argv = launch("codex", replace(job, bounds=None)).argv
+    assert not {"danger-full-access", "--add-dir"} & set(argv)
+
+
+@pytest.mark.parametrize(
+    ("output", "needed"),
+    [
+        ("touch: cannot touch '/a': Read-only file system", "ticketd.allowWrite"),
+        ("cat: /home/me/.ssh/key: Permission denied", "ticketd.allowRead"),
+        ("deny network-outbound a.invalid:443", "ticketd.allowDomain a.invalid"),
+        ('Network access to "a.invalid" was blocked', "ticketd.allowDomain a.invalid"),
+        ("bash: ./run.sh: Permission denied", None),
+    ],
+)
+def test_a_refusal_names_the_setting_that_would_allow_it(output, needed):
+    assert refusals.needed(output) == needed
+
+
+def test_a_dry_run_tells_the_truth_about_a_host_that_is_not_installed(repo):
+    def permissions(words):
+        return json.loads(repo.run(f"work --dry-run {words}").out)["permissions"]
+
+    repo.config(allowDomain="example.invalid")
+    assert "reach example.invalid" in permissions("--json -- /missing/codex")
+    assert "--unconfined" in permissions("--json -- /missing/gemini")
+    assert "as you do" in permissions("--json --unconfined -- /missing/gemini")
+    assert "cannot be found" in repo.run("work -- /missing/codex", code=2).err
