@@ -49,7 +49,7 @@ def test_the_quick_start_finishes_an_order(page, repo, shell):
     (block,) = examples(page)
     assert "work/T0001" in shell(block).result().out
     assert repo.order().status == "DONE"
-    assert repo.git("show", "work/T0001:T0001.py") == "step()"
+    assert repo.git("show", "main:T0001.py") == "step()"
 
 
 def test_getting_started_leads_from_the_set_up_to_the_digest(repo, shell):

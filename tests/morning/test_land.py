@@ -125,6 +125,16 @@ def test_a_failed_check_records_no_merge_and_deletes_no_branch(repo):
     assert state(repo, "T0001") == "ready"
 
 
+def test_a_check_that_names_the_order_runs_for_each(repo):
+    done(repo, {"T0001": "1\n"})
+    done(repo, {"other": "2\n"})
+    assert (
+        repo.run(checking('test -f "$TICKETD_ORDER"'), code=3).error == "check-failed"
+    )
+    repo.run("cancel T0002")
+    assert repo.run(checking('test -f "$TICKETD_ORDER"')).json["landed"] == ["T0001"]
+
+
 def test_a_report_cannot_make_another_order_count_as_landed(repo):
     done(repo, {"a": "1\n"})
     done(repo, {"b": "2\n"}, report=f"Ticketd-Result: T0001 {tip(repo, 'T0001')}")

@@ -148,7 +148,9 @@ def _require_room(checkout: Checkout, plan: Plan) -> None:
 
 
 def _require_pass(home: Home, plan: Plan, recipe: Recipe) -> None:
-    if failure := check.run(home, plan.stack.commit, recipe).failure:
+    each_check = recipes.for_each(plan.orders, recipe)
+    verdicts = (check.run(home, plan.stack.commit, each) for each in each_check)
+    if failure := next((each.failure for each in verdicts if each.failure), None):
         cause = f"On {plan.base} with {stack.listed(plan.stack.ids)}, {failure.cause}."
         raise Refused(
             "check-failed",

@@ -16,6 +16,8 @@ from ticketd.supervisor import options, sessions, workers
 from ticketd.workspace import leaks
 from ticketd.workspace.check import Recipe
 
+_ORDER = "TICKETD_ORDER"
+
 
 def for_work_of(
     home: Home, orders: Sequence[Order], flags: Mapping[str, object] = {}
@@ -61,3 +63,13 @@ def for_landing(home: Home, plan: Plan, interrupt: threading.Event) -> Recipe:
 
 def _had_a_check(order: Order) -> bool:
     return any(each.fact("command") != "none" for each in results.passes(order)[-1:])
+
+
+def for_each(orders: Sequence[Order], recipe: Recipe) -> list[Recipe]:
+    """A check that names the order judges only that one, so each order needs a run."""
+    if not any(_ORDER in word for word in recipe.check):
+        return [recipe]
+    return [
+        replace(recipe, environ={**recipe.environ, _ORDER: order.id})
+        for order in orders
+    ]

@@ -45,6 +45,8 @@ class Recap(Struct, frozen=True):
     @property
     def check(self) -> Event | None:
         """The latest, unless the order has been handed out again since."""
+        if passed := supervision.standing_pass(self.order):
+            return passed
         attempt = supervision.current_attempt(self.order)
         checks = [event for event in attempt if event.kind == "check"]
         if not checks or supervision.awaits_check(self.order):

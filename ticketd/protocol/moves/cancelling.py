@@ -54,5 +54,6 @@ def restore_check(order: Order, at: Situation) -> list[Edit]:
 
 
 def _life(order: Order) -> list[Event]:
-    events = [each for each in order.events if each.kind in ("status", "run", "check")]
+    kinds = ("status", "run", "check")
+    events = [e for e in order.events if e.kind in kinds and not e.fact("fit")]
     return sorted(events, key=lambda event: event.number)
