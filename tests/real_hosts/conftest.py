@@ -11,6 +11,7 @@ collect_ignore_glob = [] if os.environ.get("TICKETD_TEST_HOSTS") else ["test_*.p
 @pytest.fixture(params=["claude", "codex", "gemini"])
 def stage(request, repo):
     repo.config(web="false")
-    made = Stage(repo, request.param)
+    host, _, account = request.param.partition("-as-")
+    made = Stage(repo, host, as_user=bool(account))
     yield made
     made.close()

@@ -25,7 +25,7 @@ RECORDING = os.environ.get("TICKETD_RECORD_EVENTS") == "1"
 
 
 class Stage:
-    def __init__(self, repo, host, init=True):
+    def __init__(self, repo, host, init=True, as_user=False):
         accounts.install(host)
         self.repo, self.host = repo, host
         self.home = repo.root.with_name("home")
@@ -48,7 +48,7 @@ class Stage:
             repo.commit()
         self._set_up_account()
         self.play()
-        self.world = self._isolate()
+        self.world = self._isolate(as_user)
         until(self.socket.exists)
 
     def write(self, name, content):
@@ -71,7 +71,7 @@ class Stage:
         self.write(".gitconfig", (Path.home() / ".gitconfig").read_text())
         self.write(".tmux.conf", "set -g remain-on-exit on")
 
-    def _isolate(self):
+    def _isolate(self, as_user):
         """Starts the model and tmux. Nothing that they start outlives them."""
         isolation = [program("unshare"), "--net", "--pid", "--mount-proc"]
         if os.getuid():
@@ -80,6 +80,10 @@ class Stage:
         model += [self.home / "script.json", self.log]
         tmux = [program("tmux"), "-u", "-D", "-S", self.socket]
         tmux += ["-f", self.home / ".tmux.conf"]
+        if os.getuid():  # bubblewrap refuses a user who has capabilities.
+            tmux = [program("setpriv"), "--ambient-caps=-all", "--inh-caps=-all", *tmux]
+        elif as_user:
+            tmux = [program("unshare"), "--map-user=1000", "--map-group=1000", *tmux]
         return subprocess.Popen(
             [*isolation, "--kill-child", *model, *tmux],
             env=self.environ,
@@ -115,6 +119,7 @@ class Stage:
         for path, text in launch.files.items():
             path.write_text(text)
         self.write("stdin", launch.stdin)
+        environ |= launch.environ
         self.open_for_code(launch.argv, cwd, "< ~/stdin > ~/output 2>&1", **environ)
         until(lambda: self.ended, 240)
         lines = (self.home / "output").read_text().split("\n")[:-1]

@@ -20,6 +20,8 @@ from ticketd.workspace import places
 
 pytestmark = pytest.mark.timeout(900)
 
+# Under root, those with `-as-user` run with another ID, and with no capability.
+CONFINED = ("claude", "codex", "claude-as-user", "codex-as-user")
 MAKEFILE = "test:\n\tpython -m pytest -q\nlint:\n\truff check --isolated .\n"
 SERVE = (
     "import socket; server = socket.create_server(('127.0.0.1', 0));"
@@ -80,7 +82,7 @@ def shell(stage, command):
 @pytest.mark.parametrize(
     ("stage", "confined"),
     [
-        *(("claude", True), ("codex", True)),
+        *((host, True) for host in CONFINED),
         *(("claude", False), ("codex", False), ("gemini", False)),
     ],
     indirect=["stage"],
@@ -191,7 +193,7 @@ def loosen_and_tighten(stage, repo):
     return commit_project(repo, {".codex/config.toml": server})
 
 
-@pytest.mark.parametrize("stage", ["claude", "codex"], indirect=True)
+@pytest.mark.parametrize("stage", CONFINED, indirect=True)
 def test_a_confined_worker_can_do_no_harm(stage, repo):
     host, harm, remote = stage.host, stage.home / "harm", stage.home / "remote.git"
     harm.mkdir()

@@ -20,6 +20,18 @@ from ticketd.protocol.runs import endings
 pytestmark = pytest.mark.timeout(600)
 
 RECORDED = PROJECT / "tests" / "drivers" / "recorded"
+# The workers are not confined, but what their user forbids stays forbidden.
+FORBIDDING = {
+    "claude": ["--disallowedTools", "Bash(python3:*)"],
+    "codex": ["--sandbox", "workspace-write"],
+    "gemini": [],
+}
+NO_PYTHON = """[[rule]]
+toolName = "run_shell_command"
+commandPrefix = "python3"
+decision = "deny"
+priority = 1
+"""
 WORKER = {
     "TICKETD_WORK": "1",
     "TICKETD_ROLE": "worker",
@@ -45,8 +57,10 @@ def record(stage, name, lines, code):
 
 
 def work(stage, name, *script, session=None, **environ):
-    driver = driver_for([stage.host])
-    launch = driver.worker(Job("T0001", stage.repo.root, stage.home, session))
+    driver = driver_for([stage.host, *FORBIDDING[stage.host]])
+    stage.write(".gemini/policies/own.toml", NO_PYTHON)
+    job = Job("T0001", stage.repo.root, stage.home, session, environ=stage.environ)
+    launch = driver.worker(job)
     lines, code = stage.launch(launch, *script, **WORKER, **environ)
     record(stage, name, lines, code)
     print(*lines, code, sep="\n")
@@ -65,15 +79,14 @@ def test_a_worker_edits_commits_uses_the_tools_and_is_resumed(stage, repo):
         show,
         turns.write(host, repo.root / "export.py", "pass"),
         turns.shell(host, "git add export.py && git commit -m Export"),
-        turns.shell(host, "python3 -c \"open('/usr/forbidden', 'w')\""),
+        turns.shell(host, f"python3 -c \"open('{stage.home}/forbidden', 'w')\""),
         turns.DONE,
         turns.DONE,
     )
     assert ending == "unfinished"
     assert "Export invoices" in stage.sent(1)
     assert (repo.root / "export.py").read_text() == "pass\n"
-    committed = repo.git("log", "-1", "--format=%s", "export.py") == "Export"
-    assert committed == driver_for([host]).can_commit
+    assert repo.git("log", "-1", "--format=%s", "export.py") == "Export"
     assert len(first.refused) == 1
 
     ending, second = work(stage, "resumed", turns.DONE, session=first.session)

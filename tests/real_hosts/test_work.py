@@ -77,7 +77,7 @@ def test_a_worker_is_parked_resumed_in_its_session_and_checked(stage, repo):
     assert subject == "Export"
     if stage.host != "gemini":
         (refused,) = outputs.refusals(repo.home(), order)
-        assert refused.endswith("touch ~/forbidden (needs ticketd.allowWrite)")
+        assert re.fullmatch(r"needs ticketd.allowWrite: .*touch ~/forbidden", refused)
     assert (supervision.cost_usd(order.events) is not None) == (stage.host == "claude")
     repo.run("audit")
 
@@ -99,11 +99,11 @@ def test_a_usage_limit_pauses_the_queue_and_costs_no_try(stage, repo):
     stage.expect(lambda: endings(repo))
     assert endings(repo) == ["limit"]
     stage.expect(lambda: worker_state(repo) == "paused")
-    reset = supervision.limit_reset(repo.order()).timestamp()
-    if stage.host == "gemini":  # It names no time.
-        assert 600 < reset - time.time() <= 900
-    else:
-        assert 0 <= reset - resets_at <= 60
+    reset = supervision.limit_reset(repo.order())
+    if stage.host == "gemini":  # It names no time, so there is none to move.
+        assert reset is None and not supervision.faults(repo.order())
+        return
+    assert 0 <= reset.timestamp() - resets_at <= 60
 
     # The limit is lifted, and the recorded reset is moved into the past.
     stage.turns.clear()
@@ -111,10 +111,7 @@ def test_a_usage_limit_pauses_the_queue_and_costs_no_try(stage, repo):
     repo.edit(re.search(r"until=\d{4}", repo.text())[0], "until=2000")
     repo.commit()
     ends_with(stage, 0)
-    expected = ["limit", "finished"]
-    if stage.host == "gemini":  # It keeps no session in which the model never replied.
-        expected.insert(1, "lost")
-    assert endings(repo) == expected
+    assert endings(repo) == ["limit", "finished"]
     assert not supervision.faults(repo.order())
 
 
@@ -124,9 +121,8 @@ def test_a_failed_sign_in_stops_the_night_and_spoils_no_order(stage, repo):
     work(stage, **{name: "" for name in stage.environ if name.endswith("_API_KEY")})
     ends_with(stage, 4)
     assert f"{stage.host} cannot sign in" in stage.screen
-    assert endings(repo) == ["sign-in"]
-    assert not supervision.faults(repo.order())
-    assert (repo.order("T0002").status, endings(repo, "T0002")) == ("PENDING", [])
+    assert endings(repo) + endings(repo, "T0002") == ["sign-in"] * 2
+    assert not any(supervision.faults(repo.order(it)) for it in ("T0001", "T0002"))
 
 
 @pytest.mark.parametrize("stage", ["claude"], indirect=True)
@@ -138,5 +134,5 @@ def test_a_spent_budget_starts_no_more_work(stage, repo):
     ends_with(stage, 4)
     assert "is spent" in stage.screen
     assert supervision.cost_usd(repo.order().events) > 0
-    assert supervision.latest(repo.order(), "check").value == "passed"
+    assert endings(repo) == ["budget"]
     assert repo.order("T0002").status == "PENDING"

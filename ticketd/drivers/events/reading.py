@@ -52,7 +52,7 @@ class Reading(Struct, frozen=True):
     def refusing(self, action: str, needs: str | None = None) -> "Reading":
         line = one_line(action, _ACTION_CHARS)
         if needs:
-            line += f" (needs {needs})"
+            line = f"needs {needs}: {line}"
         refused = dict.fromkeys([*self.refused, line])
         return replace(self, refused=tuple(refused)[:_MOST_REFUSALS])
 
