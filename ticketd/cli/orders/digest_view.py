@@ -225,7 +225,7 @@ class _Page(Struct, frozen=True):
     def _refusals(self) -> Iterator[str]:
         refused = [each for each in self.found.orders if each.refused]
         if refused:
-            remark = "to allow one, give the agent its own flag, after --"
+            remark = "to allow one, set what it needs: git config --add"
             yield from self._heading("Refused permissions", "yellow", remark)
         for recap in refused:
             first, *others = recap.refused

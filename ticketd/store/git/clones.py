@@ -5,7 +5,7 @@ Its settings and hooks can run anything, so the caller says how a command is sta
 
 import os
 import subprocess
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from msgspec import Struct
@@ -125,13 +125,6 @@ class Clone(Struct, frozen=True):
         """Runs the user's `post-checkout` hook. Says whether it has passed."""
         asked = ("hook", "run", "--ignore-missing", "post-checkout", "--")
         return not self.attempt(*asked, "0" * len(commit), commit, "1").returncode
-
-    def commit(self, paths: Iterable[str], subject: str) -> Done:
-        """With the user's hooks, which may refuse it."""
-        listed = b"".join(os.fsencode(path) + b"\0" for path in paths)
-        self.run("update-index", "--add", "--remove", "-z", "--stdin", stdin=listed)
-        message = " ".join(subject.split()).encode()
-        return self.attempt("commit", "--quiet", "--file=-", stdin=message)
 
     def uncommit(self, paths: Sequence[str], as_in: str, subject: str) -> None:
         """Commits the paths as another commit has them, and keeps the files."""
