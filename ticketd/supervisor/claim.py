@@ -9,13 +9,13 @@ from ticketd.protocol.model import Edit, Order
 from ticketd.protocol.moves import reports
 from ticketd.protocol.names import refs
 from ticketd.protocol.printed import NOTHING_PRINTED, Printed
-from ticketd.protocol.runs import supervision_moves
+from ticketd.protocol.runs import reviews, supervision_moves
 from ticketd.protocol.situation import Situation
 from ticketd.store import outputs
 from ticketd.store.git import submodules, work_branches
 from ticketd.store.git.clones import GITLINK, Status
 from ticketd.store.git.work_branches import Change
-from ticketd.supervisor import preparing, stacker, tidying
+from ticketd.supervisor import preparing, reviewing, stacker, tidying
 from ticketd.supervisor.night import Night, warning
 from ticketd.supervisor.queue import Entry, Snapshot
 from ticketd.workspace import check, leftovers
@@ -47,6 +47,11 @@ def judge(night: Night, entry: Entry, snapshot: Snapshot) -> None:
         except SentBack as fault:
             _send_back(night, entry, claim.commit, fault)
             return
+        reviewed = reviewing.review(night, entry, night.ledger(snapshot), claim.commit)
+        if reviewed is None:
+            return
+        entry = reviewed
+        warnings += reviews.warnings(entry.order, claim.commit)
 
         def record(order: Order, at: Situation) -> list[Edit]:
             ran = bool(night.options.check)

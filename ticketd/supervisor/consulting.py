@@ -24,7 +24,7 @@ from ticketd.protocol.model import Event
 from ticketd.protocol.printed import Printed
 from ticketd.protocol.runs.endings import Ending
 from ticketd.protocol.runs.tower_calls import Reply
-from ticketd.store import files, run_locks
+from ticketd.store import files, rulings, run_locks
 from ticketd.store.git import work_branches, worktrees
 from ticketd.store.run_locks import RunNote
 from ticketd.supervisor import sessions, workers
@@ -39,7 +39,7 @@ _DETAIL_CHARS = 300
 
 class Material(Struct, frozen=True):
     base: str  # It runs in a checkout of this, so no setting of a worker's applies.
-    given: views.Json  # Its input, beside the order.
+    given: views.Json  # Its input, beside the order and the rulings.
     beside: Mapping[str, str] = {}  # Long texts, by the name of their file.
 
 
@@ -88,7 +88,8 @@ class Call(Struct, frozen=True):
         folder = logs / role.name  # Its own, since the host may read all of it.
         order = self._order()
         # A host's file tool cuts long lines short, so it gets many.
-        given = {"order": order, **material.given}
+        standing = [each.to_json() for each in rulings.read(home)]
+        given = {"order": order, "rulings": standing, **material.given}
         input_text = json.dumps(given, ensure_ascii=False, indent=1) + "\n"
         beside = {ORDER_FILE: order["text"], **material.beside}
         launch = driver.read_only(role, folder / role.input_name, input_text)

@@ -24,6 +24,7 @@ from ticketd.workspace import leaks
 
 MOST_JOBS = 200
 _TOWER_TIME = timedelta(minutes=10)
+_REVIEW_TIME = timedelta(minutes=15)
 CHORE_TIME = timedelta(minutes=30)
 _SILENCE = timedelta(minutes=20)
 _ORDER_TIME = timedelta(hours=2)
@@ -43,6 +44,7 @@ class Options(Struct, frozen=True):
     setup: tuple[str, ...] = ()
     check: tuple[str, ...] = ()
     tower: Driver | None = None
+    review: Driver | None = None
     advise: bool = False
     assume: bool = False
     assume_scope: bool = False
@@ -55,6 +57,7 @@ class Options(Struct, frozen=True):
     silence: timedelta = _SILENCE
     chore_time: timedelta = CHORE_TIME
     tower_time: timedelta = _TOWER_TIME
+    review_time: timedelta = _REVIEW_TIME
     fallback: Driver | None = None
     named: Mapping[str, Driver] = field(default_factory=dict)  # For `agent: NAME`.
 
@@ -83,6 +86,7 @@ def read(
     home = replace(home, workdir=Path(record.folder))
     given = Given(home, record.flags)
     tower, fallback = given.words("tower"), given.words("fallback")
+    review = given.words("review")
     options = Options(
         agent=_driver(home, record.command),
         base=record.base,
@@ -92,6 +96,7 @@ def read(
         jobs=int(given.number("jobs", 1, MOST_JOBS) or _JOBS),
         setup=record.setup,
         check=record.check,
+        review=_driver(home, review) if review else None,
         tower=_driver(home, tower) if tower else None,
         advise=given.switch("advise"),
         assume=given.switch("assume") or given.switch("assumeScope"),
@@ -104,6 +109,7 @@ def read(
         unconfined=given.switch("unconfined"),
         silence=given.minutes("quietMinutes") or _SILENCE,
         chore_time=given.minutes("checkMinutes") or CHORE_TIME,
+        review_time=given.minutes("reviewMinutes") or _REVIEW_TIME,
         tower_time=given.minutes("towerMinutes") or _TOWER_TIME,
         fallback=_driver(home, fallback) if fallback else None,
         named=_named_agents(home, given),
@@ -211,7 +217,8 @@ def _code_checkout(home: Home) -> Path:
 def _require_consistent(options: Options) -> None:
     if options.advise and not options.tower:
         raise bad_input("--advise is for a Tower.", "Add --tower COMMAND.")
-    for driver in filter(None, (options.agent, options.fallback, options.tower)):
+    paid = (options.agent, options.fallback, options.tower, options.review)
+    for driver in filter(None, paid):
         if options.budget_usd is not None and not driver.reports_cost:
             program = os.path.basename(driver.program)
             raise bad_input(

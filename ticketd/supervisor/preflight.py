@@ -44,6 +44,8 @@ def require_usable(home: Home, options: Options) -> None:
         agent.worker(jobs.trial(home, options, agent))
     if options.tower:
         options.tower.read_only(prompts.TOWER, Path("questions.json"), "")
+    if options.review:
+        options.review.read_only(prompts.REVIEWER, Path("review.json"), "")
 
 
 def require_installed(home: Home, options: Options) -> None:

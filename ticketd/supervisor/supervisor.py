@@ -155,6 +155,7 @@ class Supervisor:
             self._spent = self._spent or "its time is up"
             self.stop(self._spent)
         self._budget.count(self.snapshot)
+        self.night.budget_is_spent = self._budget.is_spent
         if self._budget.is_spent:
             self._spent = f"the budget of ${options.budget_usd:g} is spent"
             self.stop(self._spent, finish_checks=True)

@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from ticketd.protocol import views
 from ticketd.protocol.model import Order, Question, Status
+from ticketd.protocol.runs import reviews
 from ticketd.protocol.runs.results import NO_CHANGE, Result, ResultState
 from ticketd.protocol.text import printable
 
@@ -56,6 +57,12 @@ def _partial(each: Candidate) -> str:
     return "it is PARTIAL, and lands only when it is named"
 
 
+def _unreviewed(each: Candidate) -> str:
+    if each.named or not reviews.unreviewed(each.order):
+        return ""
+    return "it is unreviewed, and lands only when it is named"
+
+
 LEFT = (
     Rule("The user leaves it out", lambda each: "you left it out" * each.excepted),
     Rule(
@@ -63,6 +70,7 @@ LEFT = (
         lambda each: "it was not named" * each.unwanted,
     ),
     Rule("It is PARTIAL, and is not named", _partial),
+    Rule("Its review has failed, and it is not named", _unreviewed),
     Rule("It is `stale` or `unchecked`, or is `clashing` and not named", _not_ready),
     Rule("It rests on an assumption that the user does not confirm", _unconfirmed),
     Rule("It changes nothing", lambda each: NO_CHANGE * each.result.changes_nothing),

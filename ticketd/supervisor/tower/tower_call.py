@@ -4,7 +4,8 @@ from ticketd import drivers
 from ticketd.drivers import prompts
 from ticketd.drivers.events.reading import one_line
 from ticketd.errors import Refused
-from ticketd.protocol import names, views
+from ticketd.ops.reading import precedents as users_answers
+from ticketd.protocol import names, precedents, views
 from ticketd.protocol.model import By, Edit, Event, Order, Question
 from ticketd.protocol.runs import supervision, supervision_moves, tower_calls
 from ticketd.protocol.runs.tower_calls import Reply
@@ -61,7 +62,11 @@ def _make(call: Call, tower: drivers.Driver) -> Reply:
     order = call.entry.order
     batch = tower_calls.batch(order, call.begun)
     base = tower_sources.first_commit(order, "base") or call.night.options.base
-    given = {"questions": [views.question(each) for each in batch]}
+    answered = users_answers.committed(call.night.home, lambda _: True)
+    given = {
+        "questions": [views.question(each) for each in batch],
+        "precedents": precedents.bearing_on([each.asked for each in batch], answered),
+    }
     refs = names.refs([question.number for question in batch])
     return call.make(tower, Material(base, given), f"has called the Tower for {refs}")
 

@@ -1,0 +1,197 @@
+"""What becomes of the reviewer's reply.
+
+    review HOST    a call begins, for `commit`
+    reviewed HOW   it is over; one of `Outcome`. Its text is the remarks or the failure
+
+A call is recorded before it is made, so that no restart repeats it.
+"""
+
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from ticketd.errors import BadInput
+from ticketd.protocol import inputs, messages
+from ticketd.protocol.model import (
+    SUCCEEDED,
+    Adviser,
+    Asked,
+    By,
+    Edit,
+    Event,
+    Order,
+    SetField,
+    Status,
+)
+from ticketd.protocol.moves import assumptions
+from ticketd.protocol.moves.plan import after
+from ticketd.protocol.runs import results, sources, supervision
+from ticketd.protocol.runs.tower_calls import Reply
+from ticketd.protocol.situation import Situation
+from ticketd.protocol.text import is_blank, summary
+
+MOST_SEND_BACKS = 2
+MOST_CHOICES = 3
+MOST_DIFF_CHARS = 200_000
+_REMARKS_CHARS = 6_000
+_SHOWN_CHARS = 300
+_SENT_BACK = (
+    "The reviewer has sent your work back. Mend what it has found, commit, report and"
+    " finish again. Where it is wrong, change nothing, and say why in your report."
+    " Its remarks do not widen the order."
+)
+
+
+class Outcome(StrEnum):
+    PASSED = "passed"
+    SENT_BACK = "sent-back"
+    OBJECTED = "objected"  # It would have sent the work back, but may not.
+    FAILED = "failed"
+    OVERTAKEN = "overtaken"  # The order or its branch changed during the call.
+
+
+class _Choice(Struct, frozen=True):
+    question: str
+    options: list[str]
+    taken: str
+    where: str | None = None
+
+
+class _Review(Struct, frozen=True):
+    verdict: Literal["pass", "send-back"]
+    remarks: str | None = None
+    choices: list[_Choice] | None = None
+
+
+# Reading
+
+
+def open_call(order: Order) -> Event | None:
+    event = supervision.latest(order, "review", "reviewed")
+    return event if event and event.kind == "review" else None
+
+
+def of_commit(order: Order, commit: str | None) -> Event | None:
+    for event in order.events:
+        is_of_it = event.kind == "reviewed" and event.fact("commit") == commit
+        if is_of_it and event.value != Outcome.OVERTAKEN:
+            return event
+    return None
+
+
+def unreviewed(order: Order) -> str:
+    """Why the checked commit lacks the review that the user asked for, if it does."""
+    review = of_commit(order, results.checked_commit(order))
+    return review.text if review and review.value == Outcome.FAILED else ""
+
+
+def warnings(order: Order, commit: str) -> list[str]:
+    review = of_commit(order, commit)
+    if review is None or review.value == Outcome.PASSED:
+        return []
+    if review.value == Outcome.FAILED:
+        return [f"it is unreviewed, and lands only when it is named. {review.text}"]
+    if review.value == Outcome.SENT_BACK:
+        return [f"the worker has changed nothing for the reviewer: {review.text}"]
+    return [f"the reviewer objects: {review.text}"]
+
+
+# Moves
+
+
+def begin(order: Order, host: str, commit: str, at: Situation) -> list[Edit]:
+    return [Event(order.next_event, "review", host, (("commit", commit),), at=at.now)]
+
+
+def end(order: Order, commit: str, reply: Reply, at: Situation) -> list[Edit]:
+    """`commit` is the one that has passed the check now."""
+    call = open_call(order)
+    seen = (call and call.fact("commit")) or commit
+
+    def ended(outcome: Outcome, text: str = "") -> Event:
+        facts = (("commit", seen), *reply.over.usage.facts().items())
+        return Event(order.next_event, "reviewed", outcome, facts, text, at.now)
+
+    changed = supervision.latest(order, "status", "run")
+    was_changed = call and changed and changed.number > call.number
+    if seen != commit or was_changed or order.status not in SUCCEEDED:
+        return [ended(Outcome.OVERTAKEN)]
+    if reply.failure:
+        return [ended(Outcome.FAILED, reply.failure)]
+    try:
+        review = msgspec.convert(reply.printed, _Review)
+    except (msgspec.ValidationError, UnicodeError):
+        return [ended(Outcome.FAILED, "The reviewer's reply is malformed.")]
+    remarks = _storable(review.remarks or "")[:_REMARKS_CHARS].strip()
+    if is_blank(remarks):
+        remarks = ""
+    outcome = Outcome.PASSED
+    if review.verdict == "send-back":
+        if not remarks:
+            return [ended(Outcome.FAILED, "The reviewer objects, without a reason.")]
+        if _may_send_back(order):
+            # Its choices may not outlast the mending, so the next review lists them.
+            text = f"{_SENT_BACK}\n\n{remarks}"
+            told = messages.next_message(order, text, By.AUTO, at)
+            unasked = map(_in_words, (review.choices or [])[:MOST_CHOICES])
+            sent = ended(Outcome.SENT_BACK, "\n".join([remarks, *unasked]))
+            return [sent, told, SetField("status", Status.IN_PROGRESS)]
+        outcome = Outcome.OBJECTED
+    edits: list[Edit] = [ended(outcome, remarks)]
+    return edits + _ask(after(order, edits), review.choices or [], at)
+
+
+def _may_send_back(order: Order) -> bool:
+    kinds = [(each.kind, each.value) for each in order.events]
+    return kinds.count(("reviewed", Outcome.SENT_BACK)) < MOST_SEND_BACKS
+
+
+def _ask(order: Order, choices: Sequence[_Choice], at: Situation) -> list[Edit]:
+    """A choice that makes no question is a warning, so that it is still seen."""
+    assumed = [each.assumed for each in order.questions if each.assumed]
+    room = MOST_CHOICES - sum(each.by == Adviser.REVIEWER for each in assumed)
+    known = {_words(each.asked.text) for each in order.questions}
+    drafts: list[tuple[Asked, str]] = []
+    garbled = []
+    for choice in choices:
+        if len(drafts) >= room or _words(choice.question) in known:
+            continue
+        known.add(_words(choice.question))
+        if draft := _draft(choice):
+            drafts.append(draft)
+        else:
+            garbled.append(_in_words(choice))
+    warned = results.warn(order, garbled[:MOST_CHOICES], at)
+    return [*warned, *assumptions.ask_as_taken(order, drafts, at)]
+
+
+def _draft(choice: _Choice) -> tuple[Asked, str] | None:
+    """The question, and the letter that was taken."""
+    detail = "The worker chose this without asking."
+    if choice.where:
+        detail += f" See {summary(choice.where, _SHOWN_CHARS)}."
+    given = {"question": choice.question, "options": choice.options, "detail": detail}
+    try:
+        asked = inputs.question(given, "The choice")
+    except BadInput:
+        return None
+    taken = asked.option(choice.taken.strip(" []").upper())
+    taken = taken or next((e for e in asked.options if e.label == choice.taken), None)
+    return (asked, taken.letter) if taken else None
+
+
+def _in_words(choice: _Choice) -> str:
+    said = f"{choice.question} ({choice.where})" if choice.where else choice.question
+    return f"The worker chose without asking: {summary(_storable(said), _SHOWN_CHARS)}"
+
+
+def _words(question: str) -> tuple[str, ...]:
+    return tuple(sources.WORD.findall(question.casefold()))
+
+
+def _storable(text: str) -> str:
+    """JSON can hold half of a surrogate pair, which no file can."""
+    return text.encode(errors="replace").decode()
