@@ -85,7 +85,9 @@ def test_an_order_names_its_agent_and_never_its_command(repo):
     repo.commit()
     agent = host(repo, "save; finish", "agent")
     repo.git("config", "ticketd.agent.big", f"{agent.path} --model big")
-    assert "needs the setting ticketd.agent.touch" in agent.work("--dry-run").out
+    plan = agent.work("--dry-run").out
+    assert "--model big" in plan
+    assert "needs the setting ticketd.agent.touch" in plan
     assert run.exit_code(night_of(agent).run()) == 5
     assert agent.starts == ["T0001"]
     assert (agent.notes / "T0001.1.words").read_text() == "--model big\n"
@@ -209,3 +211,13 @@ def test_the_user_is_told_once_when_an_outage_lasts(repo, service, monkeypatch):
     [notice] = service.heard(repo, 1)
     assert "the model's API fails for T0001" in notice
     assert agent.starts == ["T0001"]
+
+
+def test_the_user_hears_of_a_limit_that_only_the_tower_has_met(repo, service):
+    repo.new()
+    tower = host(repo, f"limit {int(time.time()) + 3600}")
+    night = night_of(host(repo, "ask", "agent"), tower=str(tower.path))
+    while not any("--tower is paused" in each for each in night.said):
+        night.run_until("T0001", "parked")
+    end(night)
+    assert any("usage limit" in each for each in service.heard(repo, 2))

@@ -8,6 +8,7 @@ from ticketd.protocol.model import Order
 from ticketd.protocol.runs import pauses, supervision_moves
 from ticketd.protocol.runs.endings import Ending
 from ticketd.protocol.runs.pauses import Pause
+from ticketd.supervisor import agents
 from ticketd.supervisor.night import Night
 from ticketd.supervisor.tasks import Failure
 
@@ -39,6 +40,9 @@ class Alarms:
         kind = _NOTICES.get(pause.ending, "outage")
         lasts = pause.until >= pause.since + pauses.LASTING
         occasion = f"{agent} {pause.since.isoformat()}"
+        tower = agents.of_tower(self._night.options)
+        if tower and tower.key == agent:
+            covered = False  # The fallback answers no questions.
         is_due = not covered if pause.ending == Ending.LIMIT else lasts
         if is_due and (kind, occasion) not in self._said:
             self._said.add((kind, occasion))

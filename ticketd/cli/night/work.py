@@ -161,6 +161,10 @@ def _show_plan(home: Home, options: Options, as_json: bool) -> None:
         "until": views.time(options.stop_at),
         "budget_usd": options.budget_usd,
     }
+    others = {f"agent.{name}": each for name, each in options.named.items()}
+    for name, other in {"fallback": options.fallback, **others}.items():
+        if other:
+            facts[name] = shlex.join([other.program, *other.words])
     if as_json:
         output.json({**facts, "orders": [each.to_json() for each in queue]})
         return
