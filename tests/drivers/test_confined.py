@@ -3,12 +3,13 @@
 import json
 import shlex
 import tomllib
+from datetime import UTC, datetime
 
 import pytest
 from msgspec.structs import replace
 
 from ticketd.confinement.bounds import Surroundings, describe
-from ticketd.drivers import Job, driver_for
+from ticketd.drivers import Job, driver_for, events
 from ticketd.drivers.confined import common, refusals
 from ticketd.errors import BadInput
 from ticketd.system import words
@@ -128,6 +129,28 @@ def test_a_codex_that_the_user_keeps_read_only_stays_so(job, config):
 )
 def test_a_refusal_names_the_setting_that_would_allow_it(output, needed):
     assert refusals.needed(output) == needed
+
+
+def test_what_codex_only_logs_is_a_refusal_too():
+    lines = [
+        "patch rejected: writing outside of the project; rejected by user approval",
+        "exec_command failed: CreateProcess { message:"
+        """ "Rejected(\\"`/bin/bash -c 'rm -f a'` rejected: rm -f style commands""",
+    ]
+    logged = [f"ERROR codex_core::tools::router: error={line}" for line in lines]
+    assert events.read("codex", logged, datetime.now(UTC)).refused == (
+        "needs ticketd.allowWrite: an edit outside its workspace",
+        "rm -f a",
+    )
+
+
+@pytest.mark.parametrize(
+    "text", ["{", '{"permissions": 1}', '{"hooks": {"Stop": [1]}}']
+)
+def test_damaged_settings_are_refused_in_words(job, text):
+    save(job, ".claude/settings.json", text)
+    with pytest.raises(BadInput, match="settings"):
+        launch("claude", job)
 
 
 def test_a_dry_run_tells_the_truth_about_a_host_that_is_not_installed(repo):

@@ -67,6 +67,7 @@ class Claude(KnownHost):
         argv = [self.program, *self.words, *self._connection(), *flags]
         return Launch(argv, base.worker_prompt(job))
 
+    @common.well_formed()
     def _confined(self, job: Job, cell: Cell, flags: list[str]) -> Launch:
         if self._skips_permissions:
             raise common.cannot_confine(self.name, "your flag skips its permissions")

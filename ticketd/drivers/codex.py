@@ -75,6 +75,7 @@ class Codex(KnownHost):
             return found[1:]
         return found
 
+    @common.well_formed()
     def worker(self, job: Job) -> Launch:
         self.check_headless()
         chosen, project = self._chosen(job)

@@ -1,6 +1,7 @@
 """What Claude Code and Codex both need: the user's settings, and a way inside."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -52,6 +53,16 @@ class Cell(Struct, frozen=True):
 def cannot_confine(host: str, why: str) -> BadInput:
     message = f"{host} cannot be confined: {why}."
     return BadInput("no-sandbox", message, sandbox.UNCONFINED)
+
+
+@contextmanager
+def well_formed() -> Iterator[None]:
+    """Settings may parse, and yet have a number where their host wants a table."""
+    try:
+        yield
+    except (AttributeError, TypeError) as error:
+        message = f"The agent's settings have a value of the wrong kind: {error}."
+        raise bad_input(message, "Start the agent by hand to see which.") from None
 
 
 def parse(name: str, text: str | None) -> Settings:

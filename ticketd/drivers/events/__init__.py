@@ -8,6 +8,7 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
+from ticketd.drivers.confined import refusals
 from ticketd.drivers.events import claude_events, codex_events, gemini_events, resets
 from ticketd.drivers.events.reading import DETAIL_CHARS, Event, Reading, one_line
 from ticketd.drivers.prompts import Role
@@ -37,6 +38,8 @@ def read(
             # A line that was cut off, or an event of an unknown shape, says nothing.
             with suppress(ValueError, LookupError, TypeError, AttributeError):
                 reading = _HOSTS[host](reading, json.loads(line), now)
+        elif refusal := refusals.logged(line):
+            reading = reading.refusing(*refusal)
         elif _is_known(line) or not _is_known(reading.printed):
             reading = replace(reading, printed=one_line(line, DETAIL_CHARS))
     if reading.resets_at:
