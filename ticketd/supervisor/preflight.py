@@ -50,7 +50,7 @@ def require_usable(home: Home, options: Options) -> None:
 
 def require_installed(home: Home, options: Options) -> None:
     """A dry run does without the hosts, so `options` has not refused these."""
-    for agent in filter(None, [*options.agents, options.tower]):
+    for agent in filter(None, [*options.agents, options.tower, options.review]):
         require_program(home, agent.program)
 
 

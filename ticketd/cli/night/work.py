@@ -49,6 +49,9 @@ _SETTINGS = {
     "--tower", metavar="COMMAND", help="An unattended Tower, which only reads."
 )
 @click.option("--fallback", metavar="COMMAND", help="Takes over during a usage limit.")
+@click.option(
+    "--review", metavar="COMMAND", help="A read-only reviewer of each checked result."
+)
 @click.option("--advise", is_flag=True, default=None, help="The Tower only recommends.")
 @click.option(
     "--assume",
@@ -155,6 +158,8 @@ def _show_plan(home: Home, options: Options, as_json: bool) -> None:
         "base": options.base,
         "setup": shlex.join(options.setup) or None,
         "check": shlex.join(options.check) or None,
+        "review": options.review
+        and shlex.join([options.review.program, *options.review.words]),
         "tower": options.tower
         and shlex.join([options.tower.program, *options.tower.words]),
         "order_minutes": options.order_time.total_seconds() / 60,

@@ -9,7 +9,7 @@ from ticketd.protocol.model import Answer, Order
 from ticketd.web import words
 from ticketd.web.views import composing, search
 from ticketd.web.views.batches import batches
-from ticketd.web.views.blocks import Batch, Block, Card, section
+from ticketd.web.views.blocks import Batch, Block, Card, Message, section
 from ticketd.web.views.scene import Scene, Wish
 
 _PAGE = 20
@@ -21,9 +21,11 @@ _decided_at: dict[int, float] = {}
 
 def blocks(scene: Scene, wish: Wish) -> list[Block]:
     decided = search.paged(wish, _decided(scene, wish), _PAGE)
-    if not wish.search and (blocked := composing.blocked(scene, wish)):
-        return [*blocked, *section("decided", decided)]
-    return decided
+    if wish.search:
+        return decided
+    if blocked := composing.blocked(scene, wish):
+        decided = [*blocked, *section("decided", decided)]
+    return [Message("to-rulings"), *decided]
 
 
 def _decided(scene: Scene, wish: Wish) -> Iterator[list[Batch]]:
