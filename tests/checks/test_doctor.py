@@ -37,7 +37,7 @@ def test_the_round_trip_is_real_and_wakes_nobody(ready, own_machine):
 
 
 def test_a_failed_round_trip_is_an_error_with_its_fix(ready, tmp_path):
-    broken = 'case " $* " in *" commit "*) echo Broken >&2; exit 1;; esac'
+    broken = 'case " $* " in *" commit-tree "*) echo Broken >&2; exit 1;; esac'
     ready.write("../bin/git", f'#!/bin/sh\n{broken}\nexec {program("git")} "$@"\n')
     (tmp_path / "bin/git").chmod(0o755)
     path = f"{tmp_path / 'bin'}:{os.environ['PATH']}"

@@ -137,14 +137,16 @@ def test_noticing_walks_only_the_new_commits(lossy, monkeypatch):
     calls, attempt = [], program.attempt
 
     def noting(cwd, *args, **options):
-        calls.append(args)
+        calls.append((args, options.get("stdin", b"")))
         return attempt(cwd, *args, **options)
 
     monkeypatch.setattr(program, "attempt", noting)
     assert file.standing().lost
     assert file.standing().lost
-    [log] = [args for args in calls if args[0] == "log"]
-    assert any("..." in each for each in log)
+    [compared] = [given for args, given in calls if args[0] == "diff-tree"]
+    assert [line.split()[0] for line in compared.decode().splitlines()] == [
+        lossy.head()
+    ]
 
 
 def test_a_message_whose_receipt_a_commit_lost_is_not_delivered_again(repo):

@@ -48,8 +48,8 @@ def test_the_cache_never_changes_a_result(repo):
     repo.new()
     repo.ask()
     warm = repo.json("list"), repo.json("inbox")
-    for path in (repo.root / ".git/ticketd/cache").iterdir():
-        path.write_bytes(b"not a cache")
+    database = repo.root / ".git/ticketd/state.db"
+    database.write_bytes(database.read_bytes()[::-1])
     assert (repo.json("list"), repo.json("inbox")) == warm
     repo.edit("status: IN_PROGRESS", "status: INTERRUPTED")  # The same size.
     assert repo.json("list --status interrupted")[0]["id"] == "T0001"

@@ -76,7 +76,7 @@ def test_a_number_that_left_the_order_is_not_used_again(repo):
     repo.path().write_text(empty)
     repo.git("mv", str(repo.path()), "workorders/T0001-renamed.md")
     repo.commit()
-    (repo.root / ".git" / "ticketd" / "history").unlink()
+    (repo.root / ".git" / "ticketd" / "state.db").unlink()
     assert repo.ask().questions[0].ref == "Q-4"
 
 

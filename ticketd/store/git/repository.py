@@ -47,7 +47,7 @@ class Repository(Struct, frozen=True, dict=True):
 
     @cached_property
     def shape(self) -> str:
-        return walks.tip_at(self.root, self.git_dir, "HEAD").shape
+        return walks.tip_at(self.root, self.git_dir, "HEAD", self.env).shape
 
     @cached_property
     def settings(self) -> Settings:

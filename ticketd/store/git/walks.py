@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from stat import S_ISREG
@@ -68,19 +68,22 @@ def tip(root: Path, git_dir: Path) -> Tip:
     return tip_at(root, git_dir, "HEAD")
 
 
-def tip_at(root: Path, git_dir: Path, revision: str) -> Tip:
+def tip_at(
+    root: Path, git_dir: Path, revision: str, env: Mapping[str, str] = {}
+) -> Tip:
     shape = cuts(git_dir)
     repository = libgit2.if_on(root)
     if repository and (commit := libgit2.resolve(repository, revision)):
         return Tip(commit, shape, libgit2.refs_below(repository, refs.FORMER))
     names = ("--symbolic", f"--glob={refs.FORMER}", f"--glob={_REPLACEMENTS}")
     asked = ("rev-parse", "--revs-only", revision, *names)
-    lines = os.fsdecode(program.query(root, *asked)).split()
+    lines = os.fsdecode(program.query(root, *asked, env=env)).split()
     if not lines or lines[0].startswith("refs/"):
         return Tip(None, shape)
     if lines[-1].startswith(_REPLACEMENTS):
-        replaced = program.run(root, "for-each-ref", _REPLACEMENTS)
-        shape += _digest(replaced, program.query(root, "config", "core.useReplaceRefs"))
+        replaced = program.run(root, "for-each-ref", _REPLACEMENTS, env=env)
+        in_use = program.query(root, "config", "core.useReplaceRefs", env=env)
+        shape += _digest(replaced, in_use)
     return Tip(lines[0], shape, [ref for ref in lines if ref.startswith(refs.FORMER)])
 
 
