@@ -6,8 +6,9 @@ from msgspec import Struct
 
 from ticketd.protocol import names
 from ticketd.protocol.model import Order
-from ticketd.protocol.runs import supervision
+from ticketd.protocol.runs import spending, supervision
 from ticketd.protocol.runs.scheduling import Next, Step
+from ticketd.protocol.runs.spending import Spending
 
 _STATES = {
     Step.WATCH: "running",
@@ -35,7 +36,7 @@ class Line(Struct, frozen=True):
     state: str
     since: datetime | None
     doing: str
-    cost_usd: float | None
+    spent: Spending
     active: bool
 
 
@@ -46,9 +47,9 @@ def line(planned: Next, action: str = "") -> Line:
     if order.events and planned.step not in (Step.READY, Step.HELD_BACK):
         since = order.events[-1].at
     doing = action or _reason(planned, order)
-    cost = supervision.cost_usd(order.events)
+    spent = spending.of(spending.runs(order))
     active = planned.step != Step.LEAVE
-    return Line(order.id, order.title or "", state, since, doing, cost, active)
+    return Line(order.id, order.title or "", state, since, doing, spent, active)
 
 
 def _reason(planned: Next, order: Order) -> str:

@@ -12,6 +12,7 @@ import click
 
 from ticketd.cli import output
 from ticketd.ops.home import Home
+from ticketd.protocol.runs import spending
 from ticketd.protocol.text import aware, printable, summary
 from ticketd.supervisor.progress import Line
 
@@ -97,17 +98,15 @@ class View:
         table.add_column("Cost", justify="right", no_wrap=True)
         now = self._home.now()
         for line in sorted(shown, key=lambda line: line.id):
-            elapsed = cost = ""
+            elapsed = ""
             if line.since and line.active:
                 elapsed = output.span((now - aware(line.since, now)).total_seconds())
-            if line.cost_usd is not None:
-                cost = f"${line.cost_usd:.2f}"
             table.add_row(
                 Text(printable(summary(f"{line.id} {line.title}", 200))),
                 Text(printable(line.state), _COLOURS.get(line.state, "")),
                 elapsed,
                 Text(printable(summary(line.doing, 200))),
-                cost,
+                line.spent.price,
             )
         table.caption = Text(printable(_totals(lines, len(shown))), "dim")
         table.caption_justify = "left"
@@ -127,9 +126,8 @@ def _most_telling(lines: Sequence[Line], most: int) -> list[Line]:
 def _totals(lines: Sequence[Line], shown: int) -> str:
     states = Counter(line.state for line in sorted(lines, key=_rank))
     parts = [f"{count} {state}" for state, count in states.items()]
-    costs = [line.cost_usd for line in lines if line.cost_usd is not None]
-    if costs:
-        parts.append(f"${sum(costs):.2f}")
+    if price := spending.total(line.spent for line in lines).price:
+        parts.append(price)
     totals = ", ".join(parts) or "No order is queued"
     if shown < len(lines):
         return f"{totals} ({len(lines) - shown} not shown)"
