@@ -14,6 +14,7 @@ from collections import Counter
 from functools import partial
 
 from tests.reliability import supervisor_simulation
+from tests.reliability.assuming_simulation import AssumingNight
 from tests.reliability.simulation import STEPS, simulate
 
 TOTAL_STEPS = 1_000_000
@@ -41,6 +42,8 @@ def simulation():
 
 def supervisor():
     _in_parallel(supervisor_simulation.simulate, _NIGHTS)
+    assuming = partial(supervisor_simulation.simulate, kind=AssumingNight)
+    _in_parallel(assuming, _NIGHTS // 3)
 
 
 def _python(*args):

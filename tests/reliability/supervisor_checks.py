@@ -64,7 +64,7 @@ def _unaccounted(world, planned):
     elif state == Activity.PARKED:
         if not order.unsettled:
             yield "is parked, with no question open"
-        if step not in (Step.PARKED, Step.SETTLE):
+        if step not in (Step.PARKED, Step.ASSUME, Step.SETTLE):
             yield "is shown as parked, but is not"
     elif state in (Activity.QUEUED, Activity.PAUSED, Activity.EXITED):
         if not _will_go_on(world, planned):
@@ -91,7 +91,7 @@ def _untold(world, order, due):
         told[notice.row.audience] |= occasions(order, notice.questions)
     if order.status == Status.BLOCKED and not occasions(order) <= told[Audience.USER]:
         yield "is BLOCKED, with no notice to the user"
-    for question in [] if order.finished else order.unsettled:
+    for question in order.unsettled:
         knowing = {each for each in told if (order.id, question.number) in told[each]}
         if question.user_only:
             knowing &= {Audience.USER}

@@ -17,7 +17,7 @@ from ticketd.errors import Refused
 from ticketd.landing import starts
 from ticketd.protocol.config import Config
 from ticketd.protocol.model import Status
-from ticketd.protocol.moves import plan
+from ticketd.protocol.moves import assumptions, plan
 from ticketd.protocol.notices import notifications
 from ticketd.protocol.notices.notifications import Audience, Facts
 from ticketd.protocol.runs import (
@@ -76,6 +76,7 @@ class World:
         self.under_way = {}  # By order, the step and the rest of its work.
         self.sent_log = {}
         self.has_tower = True
+        self.terms = None  # What may be assumed.
         self.broken_routes = set()
         self.bad_work = set()  # The orders whose check would fail.
         self.told = {audience: set() for audience in Audience}
@@ -171,6 +172,7 @@ class World:
                 alive=self.is_alive(order.id),
                 last_heard=process and process.last_heard,
                 agent=HOST,
+                terms=self.terms,
                 waits_for=waits_for(entry),
             )
             case = stale.with_result(case, entry, snapshot)
@@ -211,6 +213,10 @@ class World:
             require(6, not new or self.clock() >= pause.until, "a run breaks a pause")
             self.happened["tests of the host"] += len(new)
         self.has_stopped = bool(pause and pause.hopeless and not in_use)
+        new = {e.step for e in planned if e.case.order.id not in self.under_way}
+        if Step.ASSUME in new:
+            in_use = sum(each.step in _IN_A_SLOT for each in planned)
+            require(6, in_use < self.jobs, "an assumption is made with no slot idle")
         for each in planned:
             self._begin(each)
         return planned
@@ -225,6 +231,7 @@ class World:
             Step.SETTLE: self._settle,
             Step.CHECK: self._check,
             Step.REDO: partial(self._redo, planned.why),
+            Step.ASSUME: self._assume,
             Step.GIVE_BACK: self._give_back,
             Step.GIVE_UP: partial(self._give_up, planned.why),
         }
@@ -317,6 +324,11 @@ class World:
 
     def _redo(self, why, seen):
         self._record(seen, lambda order, at: results.redo(order, why, [], at))
+        yield
+        self.send_due(seen.id)
+
+    def _assume(self, seen):
+        self._record(seen, lambda order, at: assumptions.assume(order, self.terms, at))
         yield
         self.send_due(seen.id)
 

@@ -8,8 +8,9 @@ from ticketd.protocol.runs import accounting, scheduling, supervision
 from ticketd.protocol.runs.accounting import Activity, Worker
 from ticketd.protocol.runs.scheduling import Step
 
+_ELSEWHERE = (Step.END, Step.END_SPENT, Step.ASSUME)
 HAPPENINGS = (
-    *(f"step {step}" for step in Step if step not in (Step.END, Step.END_SPENT)),
+    *(f"step {step}" for step in Step if step not in _ELSEWHERE),
     *("ended lost", "ended limit", "ended silent", "failed send", "queue paused"),
     *("ended outage", "tests of the host", "stopped for crashes"),
 )
