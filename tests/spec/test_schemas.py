@@ -211,6 +211,12 @@ def test_preferences(repo):
         printed(repo, "preference", f"pref {command}")
 
 
+def test_rulings(repo):
+    repo.write("ruling.txt", "Never add a dependency.")
+    for command in ("add --file ruling.txt", "list", "remove 1"):
+        printed(repo, "ruling", f"rule {command}")
+
+
 def test_the_daemon(repo):
     repo.start_daemon()
     printed(repo, "link", "open")
