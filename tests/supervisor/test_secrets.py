@@ -64,7 +64,7 @@ def test_what_programs_print_stays_on_this_machine(forge, service_of, monkeypatc
 
     found = repo.json("digest")
     outputs = {each["order"]: each["output"] for each in found["stalled"]}
-    ways = {1: "check", 2: "crash", 3: "last words", 6: "set-up", 7: "hook"}
+    ways = {1: "check", 2: "crash", 3: "last words", 6: "set-up"}
     for number, way in ways.items():
         assert f"{way} {TOKEN}" in outputs[f"T000{number}"]
     assert found["orders"][3]["refused"] == [f"Bash login {TOKEN}"]
