@@ -78,7 +78,8 @@ def test_a_failed_or_oversized_review_lands_only_by_name(repo):
     assert "unreviewed" in warnings(repo) and "crashed" in warnings(repo)
     assert "200,000 characters" in warnings(repo, "T0003")
     assert "hunter2" not in repo.git("log", "-p", "--all")
-    print(repo.run("digest").out)
+    digest = repo.run("digest").out
+    assert "1 result is ready" in digest and "ticketd land T0001 T0003" in digest
     landed = repo.json("land")
     assert landed["landed"] == ["T0002"]
     assert all("unreviewed" in each["why"] for each in landed["left"])
@@ -98,4 +99,18 @@ def test_a_review_outlives_a_killed_supervisor_and_is_not_repeated(repo):
     (agent.notes / "go").touch()
     second.result()
     assert len(inputs(agent)) == 1
+    assert repo.json("land")["landed"] == ["T0001"]
+
+
+def test_a_review_that_a_stop_cuts_short_is_made_again(repo):
+    repo.new()
+    agent = Agent(repo)
+    flag = reviewer(agent, None, PASS, script="[ $n = 1 ] && exec sleep 600")
+    night = agent.spawn(flag)
+    until(lambda: (agent.notes / "calls").exists(), 60)
+    night.process.terminate()
+    night.result(4)
+    assert repo.json("show T0001")["result"]["state"] == "unchecked"
+    agent.work(flag)
+    assert agent.starts == ["T0001"]
     assert repo.json("land")["landed"] == ["T0001"]

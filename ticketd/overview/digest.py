@@ -23,7 +23,7 @@ from ticketd.overview.stalls import Stall
 from ticketd.protocol import views
 from ticketd.protocol.model import By, Order, Question, Status
 from ticketd.protocol.moves.cancelling import is_cancelled
-from ticketd.protocol.runs import spending
+from ticketd.protocol.runs import reviews, spending
 from ticketd.protocol.runs.accounting import Activity
 from ticketd.protocol.runs.results import ResultState
 from ticketd.protocol.runs.spending import Spending
@@ -109,7 +109,19 @@ class Digest(Struct, frozen=True):
 
     @property
     def ready(self) -> list[Recap]:
-        return [each for each in self.orders if each.is_ready]
+        """Those that `land` takes unasked."""
+        held = {each.row.id for each in self.unreviewed}
+        ready = [each for each in self.orders if each.is_ready]
+        while True:
+            behind = {e.row.id for e in ready if held & set(e.order.depends_on)}
+            if behind <= held:
+                return [each for each in ready if each.row.id not in held]
+            held |= behind
+
+    @property
+    def unreviewed(self) -> list[Recap]:
+        ready = (each for each in self.orders if each.is_ready)
+        return [each for each in ready if reviews.unreviewed(each.order)]
 
     @property
     def provisional(self) -> list[Recap]:

@@ -6,10 +6,11 @@ The pass is recorded only after it. Until then nothing stacks or builds on the r
 from ticketd.drivers import Driver, prompts
 from ticketd.landing import own_change
 from ticketd.landing.ledger import Ledger
-from ticketd.protocol.model import Event
+from ticketd.protocol.model import Edit, Event, Order
 from ticketd.protocol.runs import results, reviews, supervision
 from ticketd.protocol.runs.reviews import Outcome
 from ticketd.protocol.runs.tower_calls import Reply
+from ticketd.protocol.situation import Situation
 from ticketd.protocol.text import summary
 from ticketd.store.git.review import Diff
 from ticketd.supervisor.consulting import Call, Material
@@ -35,9 +36,11 @@ def review(night: Night, entry: Entry, ledger: Ledger, commit: str) -> Entry | N
     else:
         return entry
     asked_before = len(entry.order.questions)
-    entry = night.write(
-        entry, "review", lambda order, at: reviews.end(order, commit, reply, at)
-    )
+
+    def end(order: Order, at: Situation) -> list[Edit]:
+        return reviews.end(order, commit, reply, at, night.interrupt.is_set())
+
+    entry = night.write(entry, "review", end)
     for question in entry.order.questions[asked_before:]:
         text = summary(question.asked.text, _SHOWN_CHARS)
         night.say(order.id, f"{question.ref} is from the reviewer, for you: {text}")

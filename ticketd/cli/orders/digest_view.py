@@ -335,6 +335,9 @@ class _Page(Struct, frozen=True):
 
     def _next_steps(self) -> Iterator[str]:
         steps = [_to_land(self.found)] if self.found.ready else []
+        if ids := [each.row.id for each in self.found.unreviewed]:
+            command = f"ticketd land {' '.join(ids)}"
+            steps.append(f"Unreviewed work lands only when it is named: {command}")
         if count := len(self.found.provisional):
             steps.append(
                 f"{_plural(count, 'result')} will be ready once you confirm what was"

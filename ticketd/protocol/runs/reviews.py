@@ -50,7 +50,7 @@ class Outcome(StrEnum):
     SENT_BACK = "sent-back"
     OBJECTED = "objected"  # It would have sent the work back, but may not.
     FAILED = "failed"
-    OVERTAKEN = "overtaken"  # The order or its branch changed during the call.
+    OVERTAKEN = "overtaken"  # By a change of the order or its branch, or by a stop.
 
 
 class _Choice(Struct, frozen=True):
@@ -106,8 +106,10 @@ def begin(order: Order, host: str, commit: str, at: Situation) -> list[Edit]:
     return [Event(order.next_event, "review", host, (("commit", commit),), at=at.now)]
 
 
-def end(order: Order, commit: str, reply: Reply, at: Situation) -> list[Edit]:
-    """`commit` is the one that has passed the check now."""
+def end(
+    order: Order, commit: str, reply: Reply, at: Situation, stopped: bool = False
+) -> list[Edit]:
+    """`commit` has passed the check. What a stop cuts short is reviewed again."""
     call = open_call(order)
     seen = (call and call.fact("commit")) or commit
 
@@ -118,6 +120,8 @@ def end(order: Order, commit: str, reply: Reply, at: Situation) -> list[Edit]:
     changed = supervision.latest(order, "status", "run")
     was_changed = call and changed and changed.number > call.number
     if seen != commit or was_changed or order.status not in SUCCEEDED:
+        return [ended(Outcome.OVERTAKEN)]
+    if reply.failure and stopped:
         return [ended(Outcome.OVERTAKEN)]
     if reply.failure:
         return [ended(Outcome.FAILED, reply.failure)]
