@@ -13,7 +13,7 @@ import sys
 from collections import Counter
 from functools import partial
 
-from tests.reliability import supervisor_simulation
+from tests.reliability import stacking_simulation, supervisor_simulation
 from tests.reliability.assuming_simulation import AssumingNight
 from tests.reliability.simulation import STEPS, simulate
 
@@ -42,6 +42,7 @@ def simulation():
 
 def supervisor():
     _in_parallel(supervisor_simulation.simulate, _NIGHTS)
+    _in_parallel(stacking_simulation.simulate, _NIGHTS // 10)
     assuming = partial(supervisor_simulation.simulate, kind=AssumingNight)
     _in_parallel(assuming, _NIGHTS // 3)
 

@@ -17,7 +17,8 @@ from tests.reliability.supervisor_world import HOST, MACHINE, Process, World
 from ticketd.errors import Refused
 from ticketd.landing import next_branch, rounds, stack
 from ticketd.landing.halving import NobodysFault
-from ticketd.protocol.model import SetField, Status, Withdrawal
+from ticketd.protocol.model import By, SetField, Status, Withdrawal
+from ticketd.protocol.moves import transitions
 from ticketd.protocol.runs import (
     fit_moves,
     fits,
@@ -33,7 +34,7 @@ from ticketd.supervisor import stacker
 from ticketd.workspace.runner import Failure
 
 MAIN = "main"
-WEIGHTS = {"push": 1.5, "cancel": 0.5, "leave_out": 2}
+WEIGHTS = {"push": 1.5, "cancel": 0.5, "leave_out": 2, "reopen_partner": 3}
 
 
 class ClashingCode(Code):
@@ -215,6 +216,8 @@ class StackingWorld(World):
         after = self.orders[order_id]
         if any(each.kind == "fit" for each in after.events[len(before.events) :]):
             require(5, after.status == before.status, "a fit changes a status")
+        if len(fits.of(after)) > len(fits.of(before)):
+            require(6, not fits.unfinished(before), f"{order_id} has two fits at once")
 
 
 class Night(supervisor_simulation.Night):
@@ -259,6 +262,8 @@ class Night(supervisor_simulation.Night):
 
     def _require_only(self, ids, commit):
         code = self.world.code
+        needed = {name for each in ids for name in self.world.orders[each].depends_on}
+        require(7, needed <= {*ids}, f"{sorted(ids)} lack one of {sorted(needed)}")
         allowed = set().union(*(code.history[code.of_orders[each]] for each in ids))
         foreign = (code.history[commit] - allowed - code.history[code.base]) & {
             *code.authors
@@ -298,6 +303,13 @@ class Night(supervisor_simulation.Night):
         order_id = self._done()
         if not self.world.is_alive(order_id):
             self._write(order_id, cancel)
+
+    def do_reopen_partner(self):
+        begun = filter(None, map(fits.unfinished, self.world.orders.values()))
+        for name in [name for fit in begun for name, _ in fit.to][:1]:
+            self._write(
+                name, lambda order, at: transitions.reopen(order, By.USER, "No", at)
+            )
 
     def do_leave_out(self):
         """What `land --except` would build."""

@@ -18,8 +18,9 @@ You are on the branch work/{topic}: your work, with {others} merged in.
 1. Run `git status`. If the merge has stopped, resolve each conflict so that what both
    sides meant is kept, and leave no marker. If it has not begun, or was aborted, run:
    git merge {onto}
-2. Run the project's tests, and mend what fails. The other work stands, so change yours
-   to go with it. Do not undo it, weaken a test, rebase, or merge anything else.
+2. Run the project's tests, and mend what fails. If the check has failed, its output is
+   at the end of this brief. The other work stands, so change yours to go with it. Do
+   not undo it, weaken a test, rebase, or merge anything else.
 3. Commit, and finish.
 
     Your own change:   git diff {onto}...{start}
@@ -29,8 +30,9 @@ ENDING = """\
 
 {finish}
 
-  If the two cannot both hold, ask which is to give way. To give up, finish with
-  {status} FAILED: the order keeps its status, and the user is shown the clash.
+  If the two cannot both hold, ask which is to give way. A merge that has stopped may
+  stay uncommitted until the answer comes. To give up, finish with {status} FAILED: the
+  order keeps its status, and the user is shown the clash.
 """
 
 

@@ -50,7 +50,8 @@ class Step(StrEnum):
     START = "start"
 
 
-_BUSY = {Step.START, Step.WATCH, Step.SETTLE, Step.CHECK}
+_ENDING = {Step.PARK, Step.END, Step.END_SILENT, Step.END_SPENT}
+_BUSY = {Step.START, Step.WATCH, *_ENDING, Step.SETTLE, Step.CHECK}
 
 
 class Rules(Struct, frozen=True):
