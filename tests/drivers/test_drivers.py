@@ -35,7 +35,7 @@ def test_a_prompt_names_the_order_and_holds_none_of_its_text(host):
         ("claude --dangerously-skip-permissions", "--permission-mode"),
         ("codex exec -s workspace-write", "danger-full-access"),
         ("codex -c sandbox_mode=read-only", "danger-full-access"),
-        ("gemini --yolo", "auto_edit"),
+        ("gemini --approval-mode auto_edit", "yolo"),
     ],
 )
 def test_the_users_own_flags_win(command, left_out):

@@ -64,7 +64,8 @@ class Gemini(KnownHost):
             raise common.cannot_confine(self.name, why)
         argv = [self.program, *self.words, *_HEADLESS]
         if not self.has(*_MODE_FLAGS):
-            argv += ["--approval-mode", "auto_edit"]
+            # Any other mode refuses such commands as `git branch`, whatever is allowed.
+            argv += ["--approval-mode", "yolo"]
         policy_file = job.scratch / f"{job.order_id}.policy.toml"
         if not self.has("--policy"):  # The flag would hide the user's own rules.
             argv += ["--policy", "~/.gemini/policies"]
