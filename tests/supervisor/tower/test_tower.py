@@ -164,7 +164,7 @@ def test_a_crash_or_a_timeout_escalates_and_leaves_no_process(repo):
     )
     tower = Tower(agent, script=script)
     night = agent.spawn(tower.flag)
-    assert escalation(repo) == "The Tower crashed."
+    assert escalation(repo) == "The Tower crashed: exit code 3."
     assert "Oops" not in repo.text()
     repo.answer()
     assert escalation(repo, 2) == "The Tower gave no reply within 0.03 minutes."
