@@ -28,7 +28,7 @@ from pathlib import Path
 import psutil
 
 from tests.listeners import Service
-from tests.reliability import night_budget, night_checks
+from tests.reliability import night_assuming, night_budget, night_checks
 from tests.reliability.night_outage import Outage
 from tests.support import PROJECT, Repo
 from ticketd.errors import Refused
@@ -91,6 +91,7 @@ _SELDOM = [
     Part("Drop the old tables", "ask", answer="never", ends="asking"),
     Part("Compact the database", after=(1,), ends="held back"),
 ]
+_ASSUMING = [Part("Pad the numbers", "ask"), Part("Align the table", after=(1,))]
 _SPENDER = Part("Polish the prose", "spend " * 50)
 
 
@@ -349,6 +350,7 @@ def play(directory, count, jobs, seed, outage):
         night.run()
         faults = [*night_checks.faults(night), *night.outage.faults(night)]
         print(night_checks.figures(night))
+        faults += night_assuming.faults(night, _ASSUMING)
         faults += night_budget.faults(night, _SPENDER)
     finally:
         night.close()

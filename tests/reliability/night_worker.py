@@ -83,7 +83,10 @@ def take_the_order():
 
 def fetch_brief():
     """The names of the questions (q-), answers (a-) and messages (m-) in it."""
-    names = set(re.findall(rf"\b[qam]-{ORDER}-\d+", ticketd("brief")))
+    brief = ticketd("brief")
+    names = set(re.findall(rf"\b[qam]-{ORDER}-\d+", brief))
+    if "ASSUME this" in brief:
+        names.add("assumed")
     note("read", *sorted(names))
     return names
 
@@ -222,7 +225,8 @@ def main():
         emit("assistant", message={"content": []}, error="server_error")
         end_turn("API Error: 529 Overloaded")
     names = fetch_brief()
-    if any(name[0] == "q" and f"a{name[1:]}" not in names for name in names):
+    waits = any(name[0] == "q" and f"a{name[1:]}" not in names for name in names)
+    if waits and "assumed" not in names:
         end_turn()  # It was resumed for a message, and still lacks its answer.
     time.sleep(_THINKING_SECONDS)
     note("act", acts[0])
