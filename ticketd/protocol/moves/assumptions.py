@@ -121,7 +121,7 @@ def overruled(order: Order) -> str:
     """What the user has said that work done under an assumption does not follow yet."""
     assumed = [each for each in order.questions if each.assumed]
     if numbers := [each.number for each in assumed if each.revised]:
-        return f"the answer to {names.refs(numbers)} is not just what was assumed"
+        return f"the answer to {names.refs(numbers)} changes what was assumed"
     if assumed and any(each.kind == "note" for each in messages.unseen(order)):
         return "the user has added a note to what was assumed"
     return ""
