@@ -17,11 +17,11 @@ esac
 order=$TICKETD_ORDER
 brief=$(ticketd brief "$order")
 case "$brief" in
-*"Amounts round"*)
-  question='"Round half up, or down?", "options": ["Half up", "Down"]' ;;
 *accountant*)
   question='"One file, or one a customer?", "kind": "preference",
     "options": ["One file", "One a customer"]' ;;
+*"Amounts round"*)
+  question='"Round half up, or down?", "options": ["Half up", "Down"]' ;;
 esac
 if [ -n "$question" ] && ! ticketd show "$order" Q-1 >&2; then
   echo "{\"question\": $question}" | ticketd ask "$order" >&2
