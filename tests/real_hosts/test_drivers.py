@@ -23,7 +23,12 @@ RECORDED = PROJECT / "tests" / "drivers" / "recorded"
 # The workers are not confined, but what their user forbids stays forbidden.
 FORBIDDING = {
     "claude": ["--disallowedTools", "Bash(python3:*)"],
-    "codex": ["--sandbox", "workspace-write"],
+    "codex": [
+        "--sandbox",
+        "workspace-write",
+        "-c",
+        "sandbox_workspace_write.exclude_slash_tmp=true",
+    ],
     "gemini": [],
 }
 NO_PYTHON = """[[rule]]
