@@ -11,7 +11,7 @@ from ticketd.protocol.model import By, Kind, Status
 def test_an_escalation_is_told_once_and_only_the_user_answers(service, either):
     either.ask(either.new())
     assert (
-        "⏸ YOLO PAUSED"
+        "⏸ PAUSED"
         in either.run("escalate T0001 Q-1 --kind scope", "It adds a table").out
     )
     until(lambda: service.notices)
@@ -42,7 +42,7 @@ def test_a_question_of_the_users_kind_is_escalated_from_the_start(service, eithe
             either.ask(questions=QUESTION | {"kind": "publish"}).questions[0].state
             == "escalated"
         )
-    assert "⏸ YOLO PAUSED" in either.run("inbox").out
+    assert "⏸ PAUSED" in either.run("inbox").out
     [notice] = service.heard(either, 1)
     assert notice.startswith(
         "T0001 Q-1 needs your decision.\nQ-1: Round half up, or truncate?\n"

@@ -83,7 +83,7 @@ def test_a_dry_run_lists_what_init_then_does_and_uninstall_undoes(lived_in):
         os.path.relpath(each["path"], repo.root) for each in planned["changes"]
     }
     assert repo.run("init --hosts claude,codex,gemini").out.endswith(
-        "Next: ticketd run -- claude\n"
+        "Next: ticketd import PLAN.md, and then ticketd work -- claude\n"
     )
     assert repo.json("uninstall --dry-run")["changes"]
     assert snapshot(repo) == after

@@ -2,8 +2,9 @@
 
 import math
 import os
+import sys
 import threading
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import click
 
 from ticketd.cli import output
 from ticketd.cli.completion import order_ids
-from ticketd.errors import BadInput, bad_input
+from ticketd.errors import BadInput, Unreadable, bad_input
 from ticketd.ops import process
 from ticketd.ops.home import Home, open_home
 from ticketd.protocol import limits, text
@@ -101,6 +102,20 @@ def read_text(source: str | None, prompt: str, required: bool) -> str:
         message = f"The input is larger than {mebibytes} MiB, the limit."
         raise BadInput("too-large", message)
     return text.decode(data).removeprefix(text.BOM).replace("\r\n", "\n")
+
+
+def read_backlog(path: Path | None) -> str:
+    """It may be large, and a forge may take long to send it down a pipe."""
+    with path.open("rb") if path else nullcontext(sys.stdin.buffer) as stream:
+        data = stream.read(limits.IMPORT_BYTES + 1)
+    name = str(path or "stdin")
+    if len(data) > limits.IMPORT_BYTES:
+        message = f"{name} is larger than {limits.IMPORT_BYTES >> 20} MiB, the limit."
+        raise BadInput("too-large", message, "Import it in parts.")
+    try:
+        return text.decode(data).removeprefix(text.BOM)
+    except Unreadable as error:
+        raise error.within(name) from None
 
 
 def _prompt(prompt: str, required: bool) -> str:

@@ -29,10 +29,10 @@ def _indented(text: str, indent: str = "    ", **style: object) -> str:
 
 
 def paused(order: Order) -> str:
-    why = "a question needs your decision"
+    banner = "⏸ PAUSED — a question needs your decision"
     if order.language == ZH:
-        why = "提問需要你決定"
-    return styled(f"⏸ YOLO PAUSED — {why}", fg="magenta", bold=True)
+        banner = "⏸ YOLO PAUSED — 提問需要你決定"
+    return styled(banner, fg="magenta", bold=True)
 
 
 def question(

@@ -17,62 +17,64 @@ from ticketd.errors import GitFailure, TicketdError, bad_input
 
 # Heading in the help, then each command's module.
 _COMMANDS = {
-    "Getting started": {
-        "demo": "demo",
+    "A night, from a plan to a landed branch": {
         "init": "setup.install",
+        "import": "orders.backlog",
         "work": "night.work",
-        "run": "night.run",
-        "doctor": "checks",
-        "uninstall": "setup.install",
+        "digest": "orders.digest",
+        "inbox": "tower.inbox",
+        **dict.fromkeys(("diff", "land"), "night.landing"),
     },
     "Orders": {
         "new": "orders.orders",
-        "list": "orders.listing",
-        "show": "orders.show",
+        "approve": "orders.backlog",
         "status": "orders.status",
-        "digest": "orders.digest",
-        **dict.fromkeys(("diff", "land", "cancel"), "night.landing"),
-        "log": "orders.show",
-        "repair": "orders.repair",
-    },
-    "For a worker": {
-        "brief": "worker.working",
-        "start": "worker.working",
-        **dict.fromkeys(("ask", "wait"), "worker.asking"),
-        "withdraw": "worker.working",
-        **dict.fromkeys(("notify", "split", "resume"), "worker.asking"),
-        "report": "worker.working",
-        "finish": "worker.working",
-    },
-    "For the Tower and the user": {
-        "inbox": "tower.inbox",
-        "watch": "tower.inbox",
-        **dict.fromkeys(("answer", "escalate", "revise"), "tower.deciding"),
-        **dict.fromkeys(("renew", "tell", "reopen"), "tower.instructing"),
+        "show": "orders.show",
         "stop": "night.work",
+        "cancel": "night.landing",
+    },
+    "To try it, and when something is wrong": {"demo": "demo", "doctor": "checks"},
+}
+# These are only named. `ticketd NAME --help` describes each.
+_MORE_COMMANDS = {
+    "Answering": {
+        **dict.fromkeys(("answer", "revise"), "tower.deciding"),
         "open": "tower.page",
         "phone": "tower.phone",
         "rule": "tower.rulings",
         "pref": "tower.preferences",
     },
-    "Checks": {
-        "lint": "checks",
-        "explain": "checks",
-        "audit": "checks",
-        "hooks": "setup.git_hooks",
+    "Steering": {
+        **dict.fromkeys(("tell", "renew", "reopen"), "tower.instructing"),
+        "run": "night.run",
     },
-    "The daemon, agent hosts and other machines": {
+    "Looking": {
+        "list": "orders.listing",
+        "log": "orders.show",
+        **dict.fromkeys(("lint", "explain", "audit"), "checks"),
+    },
+    "Upkeep": {
+        "repair": "orders.repair",
         "daemon": "setup.daemon",
-        "serve": "setup.daemon",
-        "mcp": "setup.hosts",
-        "hook": "setup.hosts",
-        "bat-env": "setup.hosts",
         "remote": "setup.install",
+        "hooks": "setup.git_hooks",
         "completion": "completion",
+        "uninstall": "setup.install",
+    },
+    "For agents and hooks": {
+        **dict.fromkeys(("brief", "start"), "worker.working"),
+        **dict.fromkeys(("ask", "wait", "notify", "split", "resume"), "worker.asking"),
+        **dict.fromkeys(("withdraw", "report", "finish"), "worker.working"),
+        "watch": "tower.inbox",
+        "escalate": "tower.deciding",
+        **dict.fromkeys(("mcp", "hook", "bat-env"), "setup.hosts"),
+        "serve": "setup.daemon",
     },
 }
 _MODULES = {
-    name: module for group in _COMMANDS.values() for name, module in group.items()
+    name: module
+    for group in (_COMMANDS | _MORE_COMMANDS).values()
+    for name, module in group.items()
 }
 
 
@@ -108,6 +110,9 @@ class _Commands(click.Group):
                         if each
                     ]
                 )
+        with formatter.section("More (see ticketd COMMAND --help)"):
+            more = _MORE_COMMANDS.items()
+            formatter.write_dl([(heading, ", ".join(names)) for heading, names in more])
 
 
 @click.group(
@@ -125,11 +130,14 @@ class _Commands(click.Group):
 @click.version_option(__version__, prog_name="ticketd", message="%(prog)s %(version)s")
 @click.pass_context
 def ticketd(context: click.Context, directory: Path) -> None:
-    """Coding agents ask their questions in git, and get their answers there.
+    """Runs coding agents through a plan overnight. They ask their questions in git.
 
     \b
     Example:
-      ticketd demo
+      ticketd init --branch
+      ticketd import PLAN.md
+      ticketd work --check "make test" -- claude
+      ticketd land
     """
     context.obj = directory
 

@@ -189,9 +189,9 @@ def _folder_and_hooks(
 
 def first_command(done: Installation) -> str:
     """What to run after `init`."""
-    if done.hosts:
-        return f"{catalog.program()} run -- {done.hosts[0].name}"
-    return f'{catalog.program()} new "Your first order"'
+    program = catalog.program()
+    agent = done.hosts[0].name if done.hosts else "AGENT"
+    return f"{program} import PLAN.md, and then {program} work -- {agent}"
 
 
 def uninstall(home: Home, names: Sequence[str] | None, dry_run: bool) -> Installation:

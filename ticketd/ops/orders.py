@@ -10,10 +10,11 @@ from ticketd.ops import notify, roles
 from ticketd.protocol import inputs, limits, names, views
 from ticketd.protocol.model import By, Edit, Order, Status
 from ticketd.protocol.moves import cancelling, reports, transitions
+from ticketd.protocol.reading import prerequisites
 from ticketd.protocol.runs import fit_moves, supervision_moves
 from ticketd.protocol.situation import Situation
 from ticketd.protocol.text import first_few
-from ticketd.protocol.writing.new_order import Draft
+from ticketd.protocol.writing.new_order import Draft, split
 from ticketd.store import orders, run_locks
 from ticketd.store.git import work_branches, worktrees
 from ticketd.store.home.home import Home
@@ -52,11 +53,29 @@ def new(
             f"The timeout must be from 0 to {limits.TIMEOUT_MINUTES} minutes."
         )
     needs = tuple(map(names.parse_id, after))
+    if home.role == "worker":
+        return _propose(home, title, body, timeout, needs)
     warnings = [*home.main.config.warnings, *_unknown_dependencies(home, needs)]
     file = new_order.create(home, Draft(title, body.strip("\n"), timeout, needs))
     # No more git: if this were killed now, a retry would make a second order.
     order = file.parse(file.data())
     return Done(file, order, warnings)
+
+
+def _propose(
+    home: Home, title: str, body: str, timeout: int | None, needs: tuple[str, ...]
+) -> Done:
+    from ticketd.ops import backlog  # Slow to load, and seldom called.
+
+    given, text = split(body)
+    if given:
+        needs += prerequisites.read(given, "")
+    part = backlog.proposal(title, text, needs, timeout)
+    found = backlog.propose(home, home.environ.get("TICKETD_ORDER", "").strip(), [part])
+    if given:
+        found.warnings.append("Of a proposal's frontmatter, only depends_on is taken.")
+    file = locate(home, found.orders[0].id)
+    return Done(file, file.read(), found.warnings)
 
 
 def _unknown_dependencies(home: Home, order_ids: Sequence[str]) -> Iterator[str]:

@@ -34,6 +34,7 @@ from ticketd.store.orders import Listing, Row
 
 DEFAULT_PERIOD = timedelta(hours=12)
 _AT_REST = (Status.PAUSED, Status.BLOCKED)  # Each has a command of its own.
+_OF_A_PROPOSAL = ("id", "title", "proposed_by", "depends_on")
 
 
 class Waiting(Struct, frozen=True):
@@ -106,6 +107,7 @@ class Digest(Struct, frozen=True):
     go_on: str | None  # The command that starts `work` again, if none is running.
     warnings: list[str]
     cancelled: Sequence[Recap] = ()  # Only what they have cost is shown.
+    proposed: Sequence[Row] = ()  # Whenever they were made.
 
     @property
     def ready(self) -> list[Recap]:
@@ -157,7 +159,8 @@ class Digest(Struct, frozen=True):
 
     @property
     def is_empty(self) -> bool:
-        return not (self.orders or self.waiting or self.stalled or self.left)
+        waits = self.waiting or self.stalled or self.proposed
+        return not (self.orders or waits or self.left)
 
     def to_json(self) -> views.Json:
         return {
@@ -168,6 +171,10 @@ class Digest(Struct, frozen=True):
             "stalled": [each.to_json() for each in self.stalled],
             "decided": [each.to_json() for each in self.decided],
             "left": [each.to_json() for each in self.left],
+            "proposed": [
+                {key: row.heading[key] for key in _OF_A_PROPOSAL}
+                for row in self.proposed
+            ],
         }
 
 
@@ -200,8 +207,19 @@ def digest(
     warnings += [*questions.warnings, *notices.trouble(home), *home.settings.warnings]
     go_on = _go_on(home, rows, left, orders)
     now = home.now()
+    proposed = [row for row in rows if row.heading["status"] == Status.PROPOSED]
     return Digest(
-        since, now, orders, waiting, stalled, decided, left, go_on, warnings, cancelled
+        since,
+        now,
+        orders,
+        waiting,
+        stalled,
+        decided,
+        left,
+        go_on,
+        warnings,
+        cancelled,
+        proposed,
     )
 
 
@@ -298,6 +316,7 @@ def send_notice(home: Home, found: Digest, stopped: str | None) -> None:
         _count(assuming, "with an assumption to confirm"),
         _count(stalled, "stalled or failed"),
         f"{len(found.decided)} decided for you" if found.decided else "",
+        f"{len(found.proposed)} proposed" if found.proposed else "",
         f"{len(found.left)} left" if found.left else "",
     ]
     counts = ", ".join(filter(None, parts))

@@ -120,6 +120,9 @@ def _standing(
         waits += _questions(order, in_head, at, accounts, lapsed)
         waits += _messages(order)
         waits += chains_held(order)
+    if row.heading["status"] == Status.PROPOSED:
+        command = f"ticketd approve {row.id}"
+        waits.append(Wait("order", "user", command=command))
     if standard_status(row.heading["status"]) == Status.BLOCKED:
         waits += _renewal(order, account, accounts.who_renews(row))
     elif not account.stalled:
@@ -189,7 +192,7 @@ def _unanswered(
         "not committed": on == "worker",
         "conflict": question.state == State.CONFLICT,
         "does not block": not question.blocks,
-        "lease lapsed": lapsed,
+        "lease lapsed": lapsed and not order.supervised,
         f"assumed {views.assumption(question)}": bool(question.assumed),
     }
     return Wait(

@@ -21,6 +21,8 @@ Do not edit the order's file.
 {asking}
 
 - {after_asking}
+- Do only what the order asks. Propose other work, or the parts of an order that is too
+  big, {proposing}. The user decides whether it runs.
 """
 _ENDING = """\
 - When the work is done, commit it, report and finish. Say what you did, how you
@@ -35,6 +37,7 @@ _BY_TOOLS = {
     "finishing": "  Call ticketd's `report` tool, and then `finish`.",
     "finish": "  Call ticketd's `finish` tool.",
     "status": "the status",
+    "proposing": "with the `propose` tool",
     "waiting": "Then get the answer with the `wait` tool.",
 }
 _BY_COMMANDS = {
@@ -49,6 +52,7 @@ _BY_COMMANDS = {
       ticketd finish {id}""",
     "finish": "      ticketd finish {id}",
     "status": "--status",
+    "proposing": 'with `ticketd new "TITLE" --file - [--after ID]`',
     "waiting": "Then get the answer with: ticketd wait {id}",
 }
 _PARKED = "Then commit what you have and end your turn. You go on when it is answered."

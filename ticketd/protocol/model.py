@@ -328,6 +328,8 @@ class Order(Struct, frozen=True, dict=True):
     depends_on: tuple[str, ...] = ()
     synonym: str | None = None  # The word that the file had for its status, if any.
     agent: str | None = None  # A name in this machine's settings, never a command.
+    proposed_by: str | None = None  # An order's ID, or an issue's link.
+    closes: str | None = None  # The link of an issue.
 
     @property
     def written_status(self) -> str | None:

@@ -9,6 +9,10 @@ ORDER_ID = re.compile(r"(?:[A-Z]{2,4}-)?T[0-9]{1,18}")
 _SUFFIX = r"(?:[-._][A-Z0-9]|[A-Z])[A-Z0-9]{0,19}(?:[-._][A-Z0-9]{1,20}){0,3}"
 STATED_ID = re.compile(rf"({ORDER_ID.pattern})(?:{_SUFFIX})?")
 _FILE = re.compile(rf"({ORDER_ID.pattern})(?![0-9])[^\r\n]*\.(?i:md)")
+# Its groups are the project's address and the issue's number.
+ISSUE_LINK = re.compile(
+    r"(https?://[\w.:/~%\[\]+-]{1,400}?)(?:/-)?/(?:issues|work_items)/([0-9]{1,12})"
+)
 _SLUG_BYTES = 80
 
 

@@ -5,6 +5,7 @@ from enum import StrEnum
 
 
 class Status(StrEnum):
+    PROPOSED = "PROPOSED"
     PENDING = "PENDING"
     IN_PROGRESS = "IN_PROGRESS"
     PAUSED = "PAUSED"

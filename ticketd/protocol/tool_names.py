@@ -12,6 +12,7 @@ WORKER_TOOLS = (
     "brief",
     "report",
     "setup",
+    "propose",
     "grill_user",
     "bat_wait_question",
 )
@@ -37,7 +38,7 @@ def _commands(verbs: str) -> tuple[str, ...]:
 
 # The same, for an agent that uses its shell.
 WORKER_COMMANDS = _commands(
-    "ask wait withdraw split resume start finish show brief report"
+    "ask wait withdraw split resume start finish show brief report new"
 )
 TOWER_COMMANDS = _commands(
     "inbox answer escalate revise renew tell reopen new list show status log"

@@ -193,6 +193,7 @@ def heading(of: Order, path: str, timeout_minutes: int) -> Json:
         "timeout_minutes": timeout_minutes,
         "open_questions": len(of.unsettled),
         "depends_on": list(of.depends_on),
+        "proposed_by": of.proposed_by,
     }
 
 

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from ticketd.drivers import Driver, driver_for
 from ticketd.drivers.base import KnownHost
 from ticketd.errors import TicketdError, bad_input
+from ticketd.protocol.moves import proposals
 from ticketd.store import nights
 from ticketd.store.git import work_branches
 from ticketd.store.home.home import Home
@@ -81,7 +82,10 @@ def read(
 
     With no command, the latest night's command and flags stand under those given.
     """
-    named = tuple(dict.fromkeys(locate(home, each).read().id for each in order_ids))
+    chosen = [locate(home, each).read() for each in order_ids]
+    for order in filter(proposals.is_unapproved, chosen):
+        raise proposals.refusal(order)
+    named = tuple(dict.fromkeys(order.id for order in chosen))
     record = _night(home, named, command, flags)
     home = replace(home, workdir=Path(record.folder))
     given = Given(home, record.flags)

@@ -94,6 +94,7 @@ def _from_heading(row: Row) -> Order:
         heading["language"],
         depends_on=tuple(heading["depends_on"]),
         synonym=written if written in SYNONYMS else None,
+        proposed_by=heading["proposed_by"],
     )
 
 
@@ -106,7 +107,7 @@ def is_wanted(entry: Entry, named: Collection[str]) -> bool:
 
 def _why_left_out(entry: Entry) -> str | None:
     order = entry.order
-    if order.supervised or order.finished:
+    if order.supervised or order.finished or order.status == Status.PROPOSED:
         return None
     written, by_name = order.written_status, f"To run it: ticketd work {order.id}"
     if written in QUEUED:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sysconfig
 from pathlib import Path
 
@@ -102,7 +103,7 @@ def exited(home: Home, order: Order, token: str, agent: str = "AGENT") -> list[s
         return []
     stall_flags.mark(home, order.id, Need.EXITED)
     sent = notify.report(home, Need.EXITED, order, token)
-    again = going_on.command(home, order).removesuffix("AGENT") + agent
+    again = re.sub("AGENT$", lambda _: agent, going_on.command(home, order))
     advice = f"If it is done: ticketd finish {order.id}. To go on, run: {again}"
     return [
         f"The worker has exited with {order.id} unfinished. {advice}",

@@ -98,6 +98,15 @@ _RESULT = shape(
     next=schemas.NEXT,
 )
 
+_PROPOSAL = record(
+    {
+        "title": text(),
+        "text": text("The task and when it is done, for a worker who knows only this."),
+        "after": array(text(), "What comes first: a title in this call, or an ID."),
+    },
+    ["title", "text"],
+)
+
 
 def _reply(call: Call, result: Result) -> Json:
     advice = []
@@ -186,6 +195,17 @@ def _setup(call: Call) -> Json:
     from ticketd.supervisor import setting_up  # Slow to load, and seldom called.
 
     return setting_up.again(call.home, call.order)
+
+
+def _propose(call: Call) -> Json:
+    from ticketd.ops import backlog  # Slow to load, and seldom called.
+
+    parts = [
+        backlog.proposal(each["title"], each["text"], each.get("after", []))
+        for each in call.get("orders")
+    ]
+    advice = "They run once the user approves them. Do not wait for that, or do them."
+    return backlog.propose(call.home, call.order, parts).to_json() | {"next": advice}
 
 
 def _finish(call: Call) -> Json:
@@ -328,6 +348,14 @@ TOOLS = (
         record({}),
         shape(order=text(), passed=of("boolean"), output=text("Of a failure.")),
         _setup,
+    ),
+    Tool(
+        "propose",
+        "Propose orders for the user to approve: work outside your order, or the parts"
+        " of one that is too big. Repeating a call does not propose twice.",
+        record({"order": ORDER, "orders": array(_PROPOSAL)}, ["orders"]),
+        shape(orders=array(shape(id=text(), title=text())), next=text()),
+        _propose,
     ),
     Tool(
         "show",

@@ -10,14 +10,15 @@ from ticketd.cli import output
 from ticketd.overview.digest import DecidedForYou, Digest, Left, Waiting
 from ticketd.overview.recaps import Recap, opening
 from ticketd.overview.stalls import Stall
-from ticketd.protocol import views
+from ticketd.protocol import names, views
 from ticketd.protocol.model import By, Status
 from ticketd.protocol.runs.spending import Spending
-from ticketd.protocol.text import aware, printable
+from ticketd.protocol.text import aware, first_few, printable
 
 SCREEN_ROWS = 50
 _OLDER_SHOWN = 3
 _LEFT_SHOWN = 6
+_PROPOSALS_SHOWN = 20
 _IDS_NAMED = 3
 _LEAST_PROSE = 12
 _INDENT = " " * 9
@@ -116,6 +117,7 @@ class _Page(Struct, frozen=True):
             self._refusals(),
             self._decisions(),
             self._results(),
+            self._proposals(),
             self._rest(),
         ]
 
@@ -131,6 +133,7 @@ class _Page(Struct, frozen=True):
             "stalled": len(found.stalled),
             "finished": len(found.finished) - len(found.stale),
             "stale": len(found.stale),
+            "proposed": len(found.proposed),
             "left": len(found.left),
         }
         parts = [f"{count} {name}" for name, count in counts.items() if count]
@@ -315,6 +318,23 @@ class _Page(Struct, frozen=True):
         ]
 
     # What is left
+
+    def _proposals(self) -> Iterator[str]:
+        proposed = self.found.proposed
+        if proposed:
+            commands = self.hint("ticketd approve ID, or ticketd cancel ID")
+            yield from self._heading("Proposed", "magenta", commands)
+        for row in proposed[:_PROPOSALS_SHOWN]:
+            origin, needs = row.heading["proposed_by"], row.heading["depends_on"]
+            if issue := names.ISSUE_LINK.fullmatch(origin or ""):
+                origin = f"issue {issue[2]}"
+            facts = _joined(
+                origin and f"from {_cut(origin, 20)}",
+                f"after {first_few(needs, _IDS_NAMED)}" if needs else "",
+            )
+            yield self._row(row.id, row.heading["title"] or "", facts)
+        if hidden := len(proposed[_PROPOSALS_SHOWN:]):
+            yield self.hint(f"  and {hidden} more: ticketd list --status PROPOSED")
 
     def _rest(self) -> Iterator[str]:
         left = self.found.left

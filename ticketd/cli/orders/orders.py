@@ -5,7 +5,9 @@ import click
 from ticketd.cli import output
 from ticketd.cli.arguments import current_home, json_option, read_text
 from ticketd.cli.completion import order_ids
+from ticketd.errors import bad_input
 from ticketd.ops import orders
+from ticketd.protocol.text import is_blank
 
 
 @click.command()
@@ -40,7 +42,8 @@ def new(
 ) -> None:
     """Commit a new order, and print its ID.
 
-    If the file has frontmatter, that is merged into the order's.
+    If the file has frontmatter, that is merged into the order's. A worker's order is
+    only PROPOSED, until the user approves it.
 
     \b
     Example:
@@ -52,11 +55,17 @@ def new(
     body = ""
     if source:
         body = read_text(source, "Body", required=True)
+        if is_blank(body):
+            where = "stdin" if source == "-" else source
+            hint = "Write the task there. For a title alone, leave --file out."
+            raise bad_input(f"{where} is empty.", hint)
     done = orders.new(home, title, body, timeout, after)
     if as_json:
         return output.json(done.to_json())
     output.warn(done.warnings)
     mention = placing.take_advice(home)
+    if done.order.status == "PROPOSED":
+        mention = "It is PROPOSED, and runs only once the user approves it."
     if mention:
         click.echo(output.styled(mention, dim=True), err=True)
     return output.say(done.order.id)

@@ -114,7 +114,8 @@ def of_rows(
     for file, order, question in waiting:
         at = Situation(now, file.checkout.config)
         due = deadlines.deadline(order, question, at)
-        has_lapsed = (order.id, question.number) in lapsed
+        # Nobody is meant to wait for a parked question.
+        has_lapsed = (order.id, question.number) in lapsed and not order.supervised
         earlier = answered_before.get(question.asked.key or "", [])[-_EARLIER_SHOWN:]
         found = Pending(file, order, question, due, has_lapsed, tuple(earlier))
         if question.assumed:

@@ -10,7 +10,10 @@ from ticketd.store.orders import OrderFile
 
 def command(home: Home, order: Order) -> str:
     if not order.supervised:
-        return run_command(order.id, worktrees.find(home, order.id) is not None)
+        in_worktree = worktrees.find(home, order.id) is not None
+        # `run` would take an order that was only stopped away from the queue.
+        if in_worktree or order.status != Status.PAUSED:
+            return run_command(order.id, in_worktree)
     last = nights.latest(home)
     if last is None:
         return f"ticketd work {order.id} -- AGENT"

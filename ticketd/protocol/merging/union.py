@@ -167,8 +167,8 @@ def _lines(known: Version, passages: list[Passage]) -> list[str]:
 def _has_stale_status(version: Version, restored: list[Record]) -> bool:
     """Whether a committed version has only fallen behind. One set by hand holds."""
     own = [each for each in version.order.events if each.kind == "status"]
-    recorded = own[-1].value if own else Status.PENDING
-    return version.order.status == recorded and any(
+    recorded = [own[-1].value] if own else [Status.PENDING, Status.PROPOSED]
+    return version.order.status in recorded and any(
         isinstance(each, Event)
         and each.kind == "status"
         and each.number >= version.order.next_event

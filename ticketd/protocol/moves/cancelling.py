@@ -2,7 +2,7 @@
 
 from ticketd.errors import Refused
 from ticketd.protocol.model import SUCCEEDED, By, Edit, Event, Order, SetField, Status
-from ticketd.protocol.moves import asking_moves
+from ticketd.protocol.moves import asking_moves, proposals
 from ticketd.protocol.situation import Situation
 
 _REASON = "The order is cancelled."
@@ -37,6 +37,8 @@ def restore(order: Order, has_branch: bool) -> list[Edit]:
     """Work that was finished, and is still there, needs no worker again."""
     if not is_cancelled(order):
         return []
+    if proposals.is_unapproved(order):
+        return [SetField("status", Status.PROPOSED)]
     statuses = [event.value for event in _life(order) if event.kind == "status"]
     before = statuses[-2] if len(statuses) > 1 else None
     was_finished = has_branch and before in (*SUCCEEDED, Status.PARTIAL)

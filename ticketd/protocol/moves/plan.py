@@ -16,7 +16,13 @@ from ticketd.protocol.model import (
     Report,
     SetField,
 )
-from ticketd.protocol.moves import assumptions, chain_moves, interview, transitions
+from ticketd.protocol.moves import (
+    assumptions,
+    chain_moves,
+    interview,
+    proposals,
+    transitions,
+)
 from ticketd.protocol.situation import Situation
 
 Move = Callable[[Order, Situation], Sequence[Edit]]
@@ -24,7 +30,7 @@ Move = Callable[[Order, Situation], Sequence[Edit]]
 
 def edits_of(order: Order, moves: Sequence[Move], at: Situation) -> list[Edit]:
     edits: list[Edit] = []
-    status = order.status
+    before, status = order, order.status
     steps: list[Move] = [step for move in moves for step in (move, chain_moves.advance)]
     steps.append(interview.skip_optional)
     steps.append(assumptions.reopen_if_overruled)
@@ -35,6 +41,8 @@ def edits_of(order: Order, moves: Sequence[Move], at: Situation) -> list[Edit]:
         if more:
             edits += more
             order = after(order, more)
+    if proposals.approve not in moves:
+        proposals.require_still_held(before, order)
     return _grouped_by_question(edits)
 
 

@@ -107,6 +107,8 @@ def order_of(
         renew_count=int(count) if re.fullmatch(r"\d{1,9}", count) else 0,
         timeout=header.text("worker_question_timeout"),
         agent=header.text("agent"),
+        proposed_by=header.text("proposed_by"),
+        closes=header.text("closes"),
         research=(header.text("type") or "").lower() == "research",
         affects_files=_paths(header.values.get("affects_files")),
         questions=effective.questions(records),

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from msgspec import Struct
 
-from ticketd.protocol import views
+from ticketd.protocol import names, views
 from ticketd.protocol.model import Order, Question, Status
 from ticketd.protocol.runs import reviews
 from ticketd.protocol.runs.results import NO_CHANGE, Result, ResultState
@@ -101,6 +101,10 @@ def message(order: Order, report: str, trailer: tuple[str, str], squash: bool) -
     decisions = [line for each in order.questions for line in _decision(each)]
     if decisions:
         paragraphs.append("\n".join(["Decisions:", *decisions]))
+    if order.status != Status.PARTIAL and names.ISSUE_LINK.fullmatch(
+        order.closes or ""
+    ):
+        paragraphs.append(f"Closes {order.closes}")
     key, value = trailer
     text = printable("\n\n".join(filter(None, paragraphs)))
     text = re.sub(f"{key}:", key.replace("-", " ") + ":", text, flags=re.IGNORECASE)

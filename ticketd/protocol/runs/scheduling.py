@@ -107,7 +107,7 @@ class _View(Struct, frozen=True):
         return supervision.machine(self.order) == self.rules.machine
 
     def not_for_us(self) -> bool:
-        if not self.case.wanted:
+        if not self.case.wanted or self.order.status == Status.PROPOSED:
             return True
         if self.ours:
             return False

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from ticketd.protocol import views
 from ticketd.protocol.model import By, Question
 from ticketd.protocol.reading.document import Document
+from ticketd.protocol.statuses import Status, normal_status
 
 FEWEST_WORDS = 3
 FEWEST_BYTES = 10
@@ -51,6 +52,8 @@ def flaw_in_ruling(quote: str, text: str) -> str | None:
 def instructions(data: bytes) -> str:
     """An order's text above its report, questions, logs and Renew sections."""
     document = Document(data)
+    if normal_status(document.header.text("status") or "") == Status.PROPOSED:
+        return ""  # A worker or a stranger has written it.
     starts = (section.heading.start for section in document.outline if section.kind)
     end = next(starts, len(document.lines))
     return "\n".join(document.lines[document.header.end : end])

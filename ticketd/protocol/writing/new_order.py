@@ -2,20 +2,24 @@
 
 import json
 import re
+from collections.abc import Mapping
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ticketd.protocol import text
-from ticketd.protocol.model import Status
-from ticketd.protocol.reading import header, read
+from ticketd.protocol import names, text
+from ticketd.protocol.model import Order, Status
+from ticketd.protocol.reading import header, metadata, read
 from ticketd.protocol.reading.document import Document
 from ticketd.protocol.vocabulary import ZH
 from ticketd.protocol.writing.splicer import Splicer
 
 # A file that is copied from another order brings that one's state along.
-_STATE_KEYS = ("id", "title", "status", "tower_question", "renew_count")
-_FRONTMATTER = r"\ufeff?---[ \t]*\n(?:\s*#.*\n|\s*\n)*\s*(?:\{|[\w\"'-]+[ \t]*:)"
+_STATE_KEYS = (
+    *("id", "title", "status", "tower_question", "renew_count"),
+    *("proposed_by", "imported_from", "imported_version"),
+)
+FRONTMATTER = r"\ufeff?---[ \t]*\n(?:\s*#.*\n|\s*\n)*\s*(?:\{|[\w\"'-]+[ \t]*:)"
 
 
 class Draft(Struct, frozen=True):
@@ -23,45 +27,72 @@ class Draft(Struct, frozen=True):
     body: str = ""  # Any frontmatter that it has is merged into the order's.
     timeout: int | None = None
     after: tuple[str, ...] = ()
+    status: Status = Status.PENDING
+    # Keys that say where it is from. With any, the body is only text.
+    origin: Mapping[str, str] = {}
 
 
 def text_of(draft: Draft, order_id: str, language: str) -> bytes:
-    given, body = _split(draft.body)
+    if draft.origin:
+        given, body = None, text.printable(re.sub("\r\n?", "\n", draft.body))
+    else:
+        given, body = split(draft.body)
     entries: dict[str, str] = {}
     if language == ZH:
         entries |= _entries(schema_version="1", schema_kind="workorder")
-    entries |= _entries(id=order_id, title=header.quoted(draft.title), status="PENDING")
+    entries |= _entries(
+        id=order_id, title=header.quoted(draft.title), status=draft.status
+    )
     depends_on: tuple[str, ...] = ()
     if given:
         stated = read.order_of(given, order_id)
         depends_on = stated.depends_on
         entries |= _own_entries(given)
-        if stated.status in (Status.URGENT, Status.PAUSED):
+        if stated.status in (Status.URGENT, Status.PAUSED, Status.PROPOSED):
             entries |= _entries(status=str(stated.status))
     if draft.timeout is not None:
         entries |= _entries(worker_question_timeout=str(draft.timeout))
     if draft.after:
         listed = ", ".join(dict.fromkeys([*depends_on, *draft.after]))
         entries |= _entries(depends_on=f"[{listed}]")
+    entries |= _entries(**{k: header.quoted(v) for k, v in draft.origin.items()})
 
-    lines = ["---", *entries.values(), "---", ""]
-    lines += [f"# {order_id} — {text.escape(draft.title)}", ""]
-    if body:
-        lines += [body, ""]
-    document = Document("\n".join(lines).encode())
-    order = replace(read.order_of(document, order_id), language=language)
-    splicer = Splicer(document, order)
+    def assembled(heading: str, body: str) -> tuple[Document, Order]:
+        frontmatter = "\n".join(["---", *entries.values(), "---"])
+        parts = filter(None, [frontmatter, heading, body])
+        document = Document("\n\n".join(parts).encode() + b"\n")
+        return document, read.order_of(document, names.file_name(order_id, draft.title))
+
+    document, order = assembled(f"# {order_id} — {text.escape(draft.title)}", body)
+    if draft.origin and not _is_only_text(document, order, order_id, draft):
+        quoted = (f"> {line}" if line else ">" for line in body.split("\n"))
+        document, order = assembled(f"# {order_id}", "\n".join(quoted))
+    splicer = Splicer(document, replace(order, language=language))
     splicer.add_report_section()
     return splicer.data
+
+
+def _is_only_text(
+    document: Document, order: Order, order_id: str, draft: Draft
+) -> bool:
+    """Whether the reader finds nothing of the protocol in the title and the body."""
+    return not (
+        (order.id, order.depends_on) != (order_id, draft.after)
+        or any(section.kind for section in document.outline)
+        or metadata.find(document, "status")
+        or metadata.find(document, "renew_count")
+        or document.unclosed
+        or "\n<<<<<<<" in document.text
+    )
 
 
 def _entries(**values: str) -> dict[str, str]:
     return {key: f"{key}: {value}" for key, value in values.items()}
 
 
-def _split(body: str) -> tuple[Document | None, str]:
+def split(body: str) -> tuple[Document | None, str]:
     """A body may also begin with a rule, which is no frontmatter."""
-    if re.match(_FRONTMATTER, body):
+    if re.match(FRONTMATTER, body):
         document = Document(body.encode())
         if document.header.end:
             rest = document.lines[document.header.end :]

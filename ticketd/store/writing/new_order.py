@@ -2,18 +2,24 @@
 
 import os
 import zlib
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
+from typing import TypeVar
 
+from ticketd.errors import Unreadable
 from ticketd.protocol import names
 from ticketd.protocol.writing.new_order import Draft, text_of
 from ticketd.store import files, lock
-from ticketd.store.checkout import file_names
+from ticketd.store.checkout import ARCHIVE, file_names
 from ticketd.store.history import versions
 from ticketd.store.home.home import Home
 from ticketd.store.order_file import OrderFile
 from ticketd.store.writing import commit, transaction
 from ticketd.store.writing.commit import FileEdit, Plan
+
+T = TypeVar("T")
 
 
 def create(home: Home, draft: Draft) -> OrderFile:
@@ -41,7 +47,7 @@ def create(home: Home, draft: Draft) -> OrderFile:
                 other.unlink()
                 return [], made
             other.unlink(missing_ok=True)
-        order_id = _next_id(home)
+        order_id = next(_free_ids(home))
         file = OrderFile(checkout, names.file_name(order_id, draft.title))
         data = text_of(draft, order_id, checkout.config.language)
         remember(file)
@@ -63,6 +69,46 @@ def create(home: Home, draft: Draft) -> OrderFile:
     return file
 
 
+def create_all(
+    home: Home,
+    event: str,
+    choose: Callable[[Iterator[str]], tuple[Mapping[str, Draft], T]],
+    dry_run: bool = False,
+) -> T:
+    """In one commit. `choose` is given the free IDs, and returns drafts by ID."""
+    checkout = home.main
+
+    def edit(order_id: str, draft: Draft) -> FileEdit:
+        file = OrderFile(checkout, names.file_name(order_id, draft.title))
+        try:
+            data = text_of(draft, order_id, checkout.config.language)
+        except Unreadable as error:
+            raise error.within(f'The order "{draft.title}"') from None
+        return FileEdit(file.relative, None, data)
+
+    def decide() -> tuple[list[Plan], T]:
+        drafts, result = choose(_free_ids(home))
+        if not drafts:
+            return [], result
+        ids = list(drafts)
+        subject = "..".join(dict.fromkeys([ids[0], ids[-1]])) + f" {event}"
+        message = commit.message(subject, "new", home.role or "user", home.door)
+        return [Plan([edit(*each) for each in drafts.items()], message)], result
+
+    return decide()[1] if dry_run else transaction.transact(home, checkout, decide)
+
+
+def present(home: Home) -> dict[Path, str]:
+    """The file of every order, archived ones too, with its ID."""
+    folders = home.main.directory / ARCHIVE, home.main.directory
+    return {
+        folder / name: order_id
+        for folder in folders
+        for name in sorted(file_names(folder))
+        if (order_id := names.id_of_file(name))
+    }
+
+
 def _abandoned(own: Path, request: str) -> list[Path]:
     """The markers that other processes have left for the same request."""
     same = [name for name in file_names(own.parent) if name.startswith(request)]
@@ -77,12 +123,15 @@ def _made(home: Home, marker: Path) -> OrderFile | None:
     return file
 
 
-def _next_id(home: Home) -> str:
-    """One above every number in any worktree, archive or commit, of any prefix."""
+def _free_ids(home: Home) -> Iterator[str]:
+    """From one above every number in any worktree, archive or commit, of any prefix."""
     checkout = home.main
     ids = versions.order_ids(checkout) | checkout.archived_ids()
-    present = {name for each in home.checkouts() for name in file_names(each.directory)}
-    present.update(file_names(checkout.directory / "_archive"))
-    ids.update(filter(None, map(names.id_of_file, present)))
-    number = 1 + max((int(each.rpartition("T")[2]) for each in ids), default=0)
-    return "-".join(filter(None, [checkout.config.prefix, f"T{number:04}"]))
+    files_now = {
+        name for each in home.checkouts() for name in file_names(each.directory)
+    }
+    files_now.update(file_names(checkout.directory / "_archive"))
+    ids.update(filter(None, map(names.id_of_file, files_now)))
+    highest = max((int(each.rpartition("T")[2]) for each in ids), default=0)
+    for number in count(highest + 1):
+        yield "-".join(filter(None, [checkout.config.prefix, f"T{number:04}"]))

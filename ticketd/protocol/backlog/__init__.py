@@ -1,0 +1,1 @@
+"""From a plan, task files, a forge's issues or a worker's proposals to new orders."""
