@@ -138,6 +138,7 @@ class StackingWorld(World):
         vars(self).update(vars(plain))
         self.code = ClashingCode(rng, list(self.orders))
         self.rng = rng
+        self.unfittable = {name for name in self.orders if rng.random() < 0.3}
         self.blames = {}
         self.seen = None
 
@@ -197,7 +198,7 @@ class StackingWorld(World):
         commit = self.code.new(fit.start, fit.onto)
         self.code.mending.add(commit)
         yield
-        if self.rng.random() < 0.3:
+        if seen.id in self.unfittable or self.rng.random() < 0.3:
             self._record(seen, lambda order, at: fit_moves.refuse(order, "No", at))
         else:
             self._record(seen, lambda order, at: fit_moves.accept(order, commit, at))
