@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from ticketd.errors import TicketdError
 from ticketd.landing import starts
 from ticketd.protocol.model import SUCCEEDED, Edit, Order
-from ticketd.protocol.runs import results, supervision_moves
+from ticketd.protocol.runs import fits, results, supervision_moves
 from ticketd.protocol.runs.results import ResultState
 from ticketd.protocol.runs.scheduling import Case
 from ticketd.protocol.situation import Situation
@@ -23,7 +23,8 @@ def with_result(case: Case, entry: Entry, snapshot: Snapshot) -> Case:
         result = ledger.result(order)
     except TicketdError:  # Its dependants are held back, and say why.
         return case
-    case = replace(case, moved=ledger.has_moved(order))
+    # A branch that moves in a fit is checked once that fit has been dropped.
+    case = replace(case, moved=ledger.has_moved(order) and not fits.unfinished(order))
     if result is None or result.state != ResultState.STALE:
         return case
     return replace(case, stale=result.why, waits_for=snapshot.waits_for(entry))
