@@ -1,7 +1,6 @@
 """Installs ticketd in a fresh environment and uses it there: python tests/installed.py WHEEL|git+file://…"""
 
 import asyncio
-import http.cookiejar
 import json
 import os
 import re
@@ -65,15 +64,12 @@ def use_the_hooks():
 
 def use_the_page():
     url = json.loads(run("ticketd", "open", "--json"))["url"]
-    browser = urllib.request.build_opener(
-        urllib.request.ProxyHandler({}),
-        urllib.request.HTTPCookieProcessor(http.cookiejar.CookieJar()),
-    )
+    browser = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     with browser.open(url) as response:
         page, base = response.read().decode(), response.url
     headers = {
         "Origin": "http://" + urllib.parse.urlsplit(base).netloc,
-        "Content-Type": "application/json",
+        "Authorization": "Bearer " + url.partition("token=")[2],
     }
     inbox = urllib.request.Request(
         urllib.parse.urljoin(base, "api/view"), b'{"view": "inbox"}', headers

@@ -33,12 +33,14 @@ class Site:
         self.daemon = repo.start_daemon()
         self.url = page_ops.address(repo.home())
         self.token = page_ops.token(repo.home())
-        self.cookie = f"ticketd-{page_ops.repository_id(repo.home())}={self.token}"
         self.port = LAST_PORT.get(repo.home())
 
     def request(self, path, body=None, **headers):
         """A header that is None is left out."""
-        usual = {"Cookie": self.cookie, "Origin": f"http://127.0.0.1:{self.port}"}
+        usual = {
+            "Authorization": f"Bearer {self.token}",
+            "Origin": f"http://127.0.0.1:{self.port}",
+        }
         sent = {
             name: value
             for name, value in (usual | headers).items()

@@ -1,6 +1,10 @@
 import json
+import re
+import secrets
 import socket
 import stat
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from playwright.sync_api import expect
@@ -17,24 +21,19 @@ WRITES = [f"/api/{name}" for name in writes.WRITES]
 VIEW = {"view": "inbox"}
 
 
-def test_a_workers_link_opens_nothing_without_the_cookie(repo, site, visit):
+def test_a_workers_link_opens_nothing_without_the_token(repo, site, visit):
     assert repo.ask().url == f"{site.url}#T0001"
     page = visit("T0001", signed_in=False)
     expect(page.get_by_text("ticketd open", exact=True)).to_be_visible()
-    for cookie in (None, site.cookie[:-1], site.cookie.partition("=")[0] + "=é"):
-        for path, body in [
-            ("/", None),
-            ("/?token=x", None),
-            ("/events", None),
-            ("/api/view", VIEW),
-        ] + [(path, {}) for path in WRITES]:
-            response = site.request(path, body, Cookie=cookie)
+    cookie = f"ticketd-{page_ops.repository_id(repo.home())}={site.token}"
+    guarded = [("/events", None), ("/api/view", VIEW), *((each, {}) for each in WRITES)]
+    for wrong in (None, f"Bearer {site.token[:-1]}", "Bearer é"):
+        for path, body in guarded:
+            response = site.request(path, body, Authorization=wrong, Cookie=cookie)
             assert response.status == 401, path
-            assert "truncate" not in response.text
-
-    welcome = site.request(f"/?token={site.token}", Cookie=None)
-    assert (welcome.status, welcome.headers["Location"]) == (303, "./")
-    assert welcome.headers["Set-Cookie"].startswith(f"{site.cookie}; HttpOnly")
+    for path in ("/", "/?token=x"):
+        frame = site.request(path, Authorization=None, Cookie=cookie).text
+        assert site.token not in frame and repo.root.name not in frame
     assert "default-src 'none'" in site.request("/").headers["Content-Security-Policy"]
     assert stat.S_IMODE((repo.home().state_dir / "web-token").stat().st_mode) == 0o600
     assert (
@@ -43,6 +42,45 @@ def test_a_workers_link_opens_nothing_without_the_cookie(repo, site, visit):
         + repo.git("log", "-p")
         + repo.run("daemon status").out
     )
+
+
+def test_another_server_of_this_host_gets_nothing_and_signing_out_clears_the_screen(
+    repo, site, visit
+):
+    received = []
+
+    class DevelopmentServer(BaseHTTPRequestHandler):
+        def do_GET(self):
+            received.append(self.path + str(self.headers))
+            self.send_error(404)
+
+    repo.ask()
+    page = visit()
+    assert page.url == site.url and page.context.cookies() == []
+    with ThreadingHTTPServer(("127.0.0.1", 0), DevelopmentServer) as other:
+        threading.Thread(target=other.serve_forever, daemon=True).start()
+        page.evaluate(f"location = 'http://127.0.0.1:{other.server_port}/'")
+        expect(page.get_by_text("Error code: 404")).to_be_visible()
+        other.shutdown()
+    assert received and site.token not in "".join(received)
+    assert page.evaluate("localStorage.length") == 0
+
+    page.goto(f"{site.url}#T0001")
+    page.get_by_role("textbox").fill("My draft")
+    (repo.home().state_dir / "web-token").unlink()
+    repo.new()
+    expect(page.get_by_text("This browser is not signed in")).to_be_visible()
+    assert not re.search("truncate|T0001|project", page.content())
+    page.goto(page_ops.link(site.url, page_ops.token(repo.home())))
+    expect(page.get_by_role("textbox")).to_have_value("My draft")
+
+
+def test_the_token_that_was_once_a_cookie_opens_nothing(repo):
+    leaked = secrets.token_urlsafe(32)
+    page_ops.token(repo.home())
+    (repo.home().state_dir / "web-token").write_text(leaked)
+    assert page_ops.admit(repo.home(), leaked) is None
+    assert page_ops.token(repo.home()) != leaked
 
 
 def test_other_hosts_and_origins_are_refused_but_the_users_tunnel_is_not(repo, site):
@@ -65,10 +103,6 @@ def test_other_hosts_and_origins_are_refused_but_the_users_tunnel_is_not(repo, s
     repo.config(webUrl="https://Desk.example.invalid:443")
     until(lambda: daemon.status(repo.home())["url"] == "https://desk.example.invalid/")
     assert site.request("/api/view", VIEW, **tunnel).status == 200
-    assert (
-        "Secure"
-        in site.request(f"/?token={site.token}", **tunnel).headers["Set-Cookie"]
-    )
 
 
 def test_bad_requests_are_refused_and_write_nothing(repo, site):

@@ -3,7 +3,6 @@
 import html
 import json
 import re
-from http.cookiejar import CookieJar
 from urllib import request
 
 from tests.support import QUESTION, until
@@ -16,12 +15,11 @@ def test_an_answer_from_the_page_reaches_the_waiting_worker(repo):
     worker = repo.spawn("ask T0001 --wait --json", QUESTION)
     until(lambda: repo.json("daemon status")["waiters"])
     url = page.address(repo.home())
-    cookies = request.HTTPCookieProcessor(CookieJar())
-    browser = request.build_opener(request.ProxyHandler({}), cookies)
-    browser.open(page.link(url, page.token(repo.home()))).close()
+    browser = request.build_opener(request.ProxyHandler({}))
+    signed = {"Authorization": f"Bearer {page.token(repo.home())}"}
 
     def post(path, body):
-        headers = {"Origin": url.removesuffix("/")}
+        headers = {"Origin": url.removesuffix("/"), **signed}
         sent = request.Request(url + path, json.dumps(body).encode(), headers)
         with browser.open(sent) as response:
             return response.read().decode()

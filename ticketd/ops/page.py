@@ -74,15 +74,16 @@ def _token_path(home: Home) -> Path:
 
 
 def _stored_token(home: Home) -> str | None:
+    """A shorter one is from 0.1.0, whose cookie showed it to other servers."""
     found = (files.read(_token_path(home)) or b"").decode(errors="replace").strip()
-    return found if re.fullmatch(r"[\w-]{43}", found, re.ASCII) else None
+    return found if re.fullmatch(r"[\w-]{44}", found, re.ASCII) else None
 
 
 def token(home: Home) -> str:
     """Made on first use. Deleting its file signs every browser out."""
     with lock.acquire(home.lock_path("web-token"), 5) or _busy():
         if (found := _stored_token(home)) is None:
-            found = secrets.token_urlsafe(32)
+            found = secrets.token_urlsafe(33)
             disk.write_private(_token_path(home), found.encode())
         return found
 

@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -24,14 +25,14 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
 from ticketd.errors import BadInput, TicketdError, bad_input
-from ticketd.ops import page
+from ticketd.ops import page, replies
 from ticketd.ops.home import Home
 from ticketd.ops.page import Site
 from ticketd.ops.reading.listing import Catalog
 from ticketd.protocol import inputs, limits, text
 from ticketd.protocol.views import Json
 from ticketd.web import drawing, views, words
-from ticketd.web.gate import Gate, refusal
+from ticketd.web.gate import Gate, is_signed_in, refusal
 from ticketd.web.news import News
 from ticketd.web.views.scene import Scene, Wish
 from ticketd.web.writes import WRITES, Write
@@ -46,7 +47,11 @@ def application(home: Callable[[], Home], site: page.Site, news: News) -> ASGIAp
     viewer = _Viewer(home, news)
 
     def shell(request: Request) -> Response:
-        repository = {"name": home().root.name, "id": page.repository_id(home())}
+        """Anyone may have it. Only a link's token or pass puts the token into it."""
+        repository = {
+            "id": page.repository_id(home()),
+            "token": page.admit(home(), request.query_params.get("token", "")),
+        }
         table = {
             name: {"tab": view.tab, "searchable": view.searchable}
             for name, view in views.VIEWS.items()
@@ -54,9 +59,9 @@ def application(home: Callable[[], Home], site: page.Site, news: News) -> ASGIAp
         html = drawing.page("shell", request, repository=repository, views=table)
         return HTMLResponse(html)
 
-    def events(_: Request) -> Response:
+    def events(request: Request) -> Response:
         return StreamingResponse(
-            news.events(),
+            news.events(lambda: is_signed_in(home(), request)),
             media_type="text/event-stream",
             headers={"X-Accel-Buffering": "no"},
         )
@@ -65,7 +70,7 @@ def application(home: Callable[[], Home], site: page.Site, news: News) -> ASGIAp
         Route("/", shell),
         Route("/events", events),
         Route("/api/view", viewer.endpoint, methods=["POST"]),
-        *(_write_route(home, name, write) for name, write in WRITES.items()),
+        *(_write_route(home, news, name, write) for name, write in WRITES.items()),
         Mount("/assets", StaticFiles(directory=Path(__file__).with_name("assets"))),
     ]
     handlers = {TicketdError: _failure, Exception: _bug}
@@ -106,18 +111,30 @@ class _Viewer:
                 listed.append({"key": block.key, "hash": mark, "html": needed})
         return {
             "blocks": listed,
+            "name": home.root.name,
+            "replies": replies.to(home, wish.drafts),
             "count": scene.open_questions,
             "now": home.clock().timestamp(),
         }
 
 
-def _write_route(home: Callable[[], Home], name: str, write: Write) -> Route:
+class _Once(Struct):
+    once: str = ""  # The write's ID.
+
+
+def _write_route(
+    home: Callable[[], Home], news: News, name: str, write: Write
+) -> Route:
     kind, operation = write
 
     async def endpoint(request: Request) -> Response:
-        form = _decoded(await _body(request), kind)
+        body, door = await _body(request), replace(home(), door="web")
+        work = partial(operation, door, _decoded(body, kind))
         # Starlette's threads, not the daemon's few: a write may wait for the lock.
-        reply = await run_in_threadpool(operation, replace(home(), door="web"), form)
+        reply = await run_in_threadpool(
+            replies.once, door, _decoded(body, _Once).once, work
+        )
+        news.tell()  # A page that has lost this reply gets it with its next look.
         return _json(reply)
 
     return Route(f"/api/{name}", endpoint, methods=["POST"])

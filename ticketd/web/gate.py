@@ -10,15 +10,13 @@ from urllib.parse import urlsplit
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
+from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ticketd.errors import Refused
 from ticketd.ops import page
 from ticketd.ops.home import Home
-from ticketd.web import drawing
 
-_COOKIE_SECONDS = 365 * 86_400
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self';"
@@ -35,6 +33,12 @@ _HEADERS = {
 
 def refusal(status: int, code: str, message: str, hint: str = "") -> Response:
     return JSONResponse({"error": Refused(code, message, hint).to_json()}, status)
+
+
+def is_signed_in(home: Home, request: Request) -> bool:
+    """By a header, and never a cookie: browsers send those to every port of a host."""
+    offered = request.headers.get("authorization", "").removeprefix("Bearer ")
+    return page.admit(home, offered) is not None
 
 
 def _is_address(name: str) -> bool:
@@ -55,8 +59,6 @@ class Gate:
         if self.everywhere:
             own = socket.gethostname().lower()
             self.names |= {own, f"{own}.local"}
-        # Cookies ignore ports, and other repositories' daemons share this host.
-        self.cookie = f"ticketd-{page.repository_id(home())}"
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def secured(message: Message) -> None:
@@ -105,36 +107,10 @@ class Gate:
         return name in self.names or (self.everywhere and _is_address(name))
 
     def _door(self, request: Request) -> Response | None:
-        path, home = request.scope["path"], self.home()
-        if path.startswith("/assets/"):
+        path = request.scope["path"]
+        is_frame = path == "/" or path.startswith("/assets/")
+        if is_frame or is_signed_in(self.home(), request):
             return None
-        token = page.admit(home, request.cookies.get(self.cookie, ""))
-        if path == "/" and "token" in request.query_params:
-            token = page.admit(home, request.query_params["token"]) or token
-            if token:
-                return self._welcome(request, token)
-        if token:
-            return None
-        if path == "/":
-            return HTMLResponse(drawing.page("locked", request), 401)
         return refusal(
             401, "no-token", "This browser is not signed in.", "Run: ticketd open"
         )
-
-    def _welcome(self, request: Request, token: str) -> Response:
-        """Moves the token from the address into a cookie. The fragment stays."""
-        response = RedirectResponse("./", 303)
-        tls = (
-            self.public.scheme == "https"
-            and request.headers["host"].lower() == self.public.netloc
-        )
-        # Lax, so that a link in a notice opens the page. Origin guards the writes.
-        response.set_cookie(
-            self.cookie,
-            token,
-            _COOKIE_SECONDS,
-            secure=tls,
-            httponly=True,
-            samesite="lax",
-        )
-        return response

@@ -1,7 +1,7 @@
 """Tells open pages to look again. A nudge carries nothing, so none can be lost."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 
 _PING_SECONDS = 15
@@ -23,13 +23,13 @@ class News:
         self.ended.set()
         self.tell()
 
-    async def events(self) -> AsyncIterator[str]:
+    async def events(self, allowed: Callable[[], bool]) -> AsyncIterator[str]:
         """Server-sent events. The first is a nudge, for what the page has missed."""
         fresh = asyncio.Event()
         fresh.set()
         self._readers.add(fresh)
         try:
-            while not self.ended.is_set():
+            while not self.ended.is_set() and allowed():
                 word = "changed" if fresh.is_set() else "ping"
                 fresh.clear()
                 yield f"data: {word}\n\n"

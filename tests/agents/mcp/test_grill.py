@@ -91,7 +91,7 @@ def answer_on_the_page(repo):
     }
     host = urlsplit(page.address(home)).netloc
     headers = {
-        "Cookie": f"ticketd-{page.repository_id(home)}={page.token(home)}",
+        "Authorization": f"Bearer {page.token(home)}",
         "Origin": f"http://{host}",
     }
     with closing(http.client.HTTPConnection(host, timeout=30)) as connection:

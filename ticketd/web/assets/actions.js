@@ -4,13 +4,14 @@ import * as attention from "./attention.js";
 import * as cards from "./cards.js";
 import * as drafts from "./drafts.js";
 import { revealError, setError, toast } from "./feedback.js";
-import { $, $$, call, explain, t } from "./given.js";
+import { $, $$, explain, t } from "./given.js";
 import { currentView, letGo, refresh, repaint } from "./view.js";
+import * as writes from "./writes.js";
 
 // After these, the card itself shows what has happened.
 const SHOWN_BY_THE_CARD = ["already-answered", "stale-revision", "withdrawn", "conflict", "question-changed"];
 
-const post = (form, name, request) => call(name, { order: form.dataset.order, ...request });
+const post = (form, name, request, holders = []) => writes.write(name, { order: form.dataset.order, ...request }, holders.map(cards.keyOf));
 
 // Runs one write for a form at a time, and draws the view again. `action` gives the reply.
 // A failure is shown at `holder`, and a question's refusal at that question.
@@ -36,6 +37,7 @@ async function write(form, holder, action) {
   form.dataset.uiBusy = "drawing";
   await refresh().finally(() => form.removeAttribute("data-ui-busy"));
   repaint();
+  if (failures.get(holder)?.arrived?.()) failures.clear();
   if (failures.size) showFailures(form, failures);
   else moveOn(form, later);
 }
@@ -47,7 +49,8 @@ function showFailures(form, failures) {
   for (const [holder, error] of failures) {
     const explained = SHOWN_BY_THE_CARD.includes(error.code) && $('[data-part="notice"]:not(:empty)', holder);
     if (!explained) setError(holder, explain(error));
-    if (elsewhere || !holder.isConnected) toast("warn", t("not-sent", form.dataset.id, error.message), form.dataset.link);
+    const phrase = error.code === "unreachable" ? "unconfirmed" : "not-sent";
+    if (elsewhere || !holder.isConnected) toast("warn", t(phrase, form.dataset.id, error.message), form.dataset.link);
   }
   const first = [...failures.keys()].find((holder) => holder.isConnected);
   if (!first || elsewhere) return;
@@ -80,10 +83,7 @@ function complain(holders) {
 }
 
 function settle(form, sending, { answered }, phrase) {
-  for (const card of sending.filter((each) => answered.includes(cards.numberOf(each)))) {
-    drafts.drop(cards.keyOf(card));
-    letGo(cards.keyOf(card));
-  }
+  for (const card of sending) if (answered.includes(cards.numberOf(card))) letGo(cards.keyOf(card));
   const names = `${form.dataset.id} ${answered.map((number) => `Q-${number}`).join(", ")}`;
   if (answered.length) toast("news", t(phrase, names), `${form.dataset.link}/${answered[0]}`);
 }
@@ -101,11 +101,8 @@ function sendBatch(form, then) {
   if (note) request.note = { number: cards.numberOf(note), text: cards.draftOf(note).text };
   const holder = due.find((each) => each.contains(document.activeElement)) ?? due.at(-1);
   return write(form, holder, async () => {
-    const reply = await post(form, "answer", request);
-    if (reply.noted) {
-      drafts.drop(cards.keyOf(note));
-      toast("news", t("noted", form.dataset.id), form.dataset.link);
-    }
+    const reply = await post(form, "answer", request, note ? [...filled, note] : filled);
+    if (reply.noted) toast("news", t("noted", form.dataset.id), form.dataset.link);
     settle(form, filled, reply, "sent");
     if (then && reply.answered.length === filled.length) await then();
     return reply;
@@ -118,8 +115,7 @@ function sendText(form) {
   const { move, id, link } = form.dataset;
   if (!move || complain([holder])) return;
   return write(form, holder, async () => {
-    const reply = await post(form, move, { text: $("textarea", holder).value });
-    drafts.drop(cards.keyOf(holder));
+    const reply = await post(form, move, { text: $("textarea", holder).value }, [holder]);
     toast("news", t(`${move}-done`, id), link);
     return reply;
   });
@@ -153,7 +149,7 @@ export function sendRevision(card) {
   if (request.reopen) phrase = "revised-order";
   attention.rest(card);
   return write(form, card, async () => {
-    const reply = await post(form, "revise", request);
+    const reply = await post(form, "revise", request, [card]);
     settle(form, [card], reply, phrase);
     return reply;
   });

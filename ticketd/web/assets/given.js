@@ -17,13 +17,26 @@ export function setText(element, text) {
 
 export const explain = (error) => `${error.message} ${error.hint ?? ""}`.trim();
 
+// Local storage belongs to one port, so no other server of this host is sent the token.
+const TOKEN = `ticketd-token:${repository.id}`;
+let token = repository.token;
+try {
+  if (token) localStorage.setItem(TOKEN, token);
+  token ??= localStorage.getItem(TOKEN);
+} catch (error) {
+  console.warn("This browser is signed in only until the tab is reloaded:", error);
+}
+addEventListener("storage", (event) => event.key === TOKEN && (token = event.newValue));
+if (location.search) history.replaceState(history.state, "", location.pathname + location.hash);
+
+export const ask = (path, options) => fetch(path, { ...options, headers: { Authorization: `Bearer ${token}` } });
+
 // Throws the server's error, or one whose code is "unreachable".
 export async function call(name, request, seconds = 90) {
   let reply;
   try {
-    const response = await fetch(`api/${name}`, {
+    const response = await ask(`api/${name}`, {
       method: "POST",
-      headers: { "Content-Type": "application/json" },
       body: JSON.stringify(request),
       signal: AbortSignal.timeout(seconds * 1000),
     });

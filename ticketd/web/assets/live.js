@@ -1,19 +1,21 @@
 // The connection to the daemon. It never gives up, and every new one begins by catching up.
 
-import { $ } from "./given.js";
+import { $, ask } from "./given.js";
 import { refresh, showCount } from "./view.js";
 
 const SILENT_SECONDS = 40;
 const LONGEST_PAUSE_SECONDS = 5;
 // A browser allows six connections to one server, so a tab out of sight leaves the stream to another.
 const tabs = new BroadcastChannel("ticketd");
-let source = null;
+let source = null; // Ends the stream.
+let streaming = false;
 let timer;
 let pause = 0.25;
 
 function rest(seconds) {
-  source?.close();
+  source?.abort();
   source = null;
+  streaming = false;
   clearTimeout(timer);
   timer = setTimeout(connect, seconds * 1000);
 }
@@ -27,25 +29,36 @@ function lost() {
   rest((pause = Math.min(LONGEST_PAUSE_SECONDS, pause * 2)));
 }
 
-export function connect() {
+function heard(text) {
+  streaming = true;
+  clearTimeout(timer);
+  timer = setTimeout(() => (lost(), refresh()), SILENT_SECONDS * 1000);
+  if (text !== "data: ping\n\n" || !$("#trouble").hidden) refresh();
+  else tabs.postMessage({});
+}
+
+// An EventSource cannot send the token.
+async function listen(signal) {
+  const response = await ask("events", { signal });
+  if (!response.ok) return;
+  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  for (let part = await reader.read(); !part.done; part = await reader.read()) heard(part.value);
+}
+
+export async function connect() {
   rest(SILENT_SECONDS);
-  source = new EventSource("events");
-  source.onmessage = (event) => {
-    clearTimeout(timer);
-    timer = setTimeout(() => (lost(), refresh()), SILENT_SECONDS * 1000);
-    if (event.data === "changed" || !$("#trouble").hidden) refresh();
-    else tabs.postMessage({});
-  };
-  source.onerror = () => {
-    lost();
-    refresh(); // It tells a daemon that is away from a token that no longer holds.
-  };
+  source = new AbortController();
+  const { signal } = source;
+  await listen(signal).catch(() => {});
+  if (signal.aborted) return;
+  lost();
+  refresh(); // It tells a daemon that is away from a token that no longer holds.
 }
 
 addEventListener("looked", ({ detail }) => {
   if (!detail.reached) return source ? lost() : showOffline(true);
   showOffline(false);
-  if (source?.readyState !== EventSource.OPEN) return;
+  if (!streaming) return;
   pause = 0.25;
   tabs.postMessage({ count: detail.count });
 });

@@ -4,10 +4,12 @@ import * as address from "./address.js";
 import * as attention from "./attention.js";
 import { keyOf, openCards, paint } from "./cards.js";
 import * as drafts from "./drafts.js";
-import { $, $$, call, explain, repository, setText, t, views } from "./given.js";
+import { setError, toast } from "./feedback.js";
+import { $, $$, call, explain, setText, t, views } from "./given.js";
 import { arrange, morph, parse } from "./morph.js";
 import * as steady from "./steady.js";
 import { paintTimes, setClock } from "./times.js";
+import { recognise } from "./writes.js";
 
 const LINGER_SECONDS = 30;
 const blocks = $("#blocks");
@@ -17,6 +19,7 @@ let place;
 let queue = Promise.resolve();
 let queued = false;
 let count = null;
+let name = ""; // The repository's.
 let changes = 0; // A reply that was asked for before the latest of these is out of date.
 
 export const currentView = () => place.view;
@@ -64,22 +67,48 @@ async function look() {
   try {
     const reply = await call("view", request, 30);
     setClock(reply.now);
+    showSignedOut(false);
+    name = reply.name;
+    setText($(".brand span"), name);
+    if (recognise(reply.replies)) afterLostReply();
     if (asked === place && known === changes) draw(reply.blocks);
     showCount(reply.count);
   } catch (error) {
     if (!error.code || error instanceof Error) throw error;
     problem = error;
   }
-  $("#signed-out").hidden = problem?.code !== "no-token";
+  if (problem?.code === "no-token") showSignedOut(true);
   $("#trouble").hidden = !problem || ["no-token", "unreachable"].includes(problem.code);
   setText($("#trouble"), $("#trouble").hidden ? "" : explain(problem));
   dispatchEvent(new CustomEvent("looked", { detail: { count, reached: problem?.code !== "unreachable" } }));
 }
 
+function afterLostReply() {
+  $$(".error:not(:empty)", blocks).forEach((each) => setError(each.parentNode, ""));
+  $$(".toast.warn").forEach((each) => each.remove());
+  toast("news", t("had-arrived"));
+  repaint();
+  lingering.clear();
+  changes += 1;
+  refresh();
+}
+
+// Nothing of the repository stays in the document. The drafts stay in storage.
+function showSignedOut(out) {
+  $("#signed-out").hidden = !out;
+  $(".top").hidden = $("#content").hidden = out;
+  if (!out) return;
+  drawn.clear();
+  for (const each of $$("#blocks, #toasts, #spoken, #count, .brand span")) each.replaceChildren();
+  document.title = "ticketd";
+  place.arriving = true;
+}
+
 export function showCount(open) {
+  if (!$("#signed-out").hidden) return;
   if (count !== null && open > count) setText($("#spoken"), t("arrived", open));
   count = open;
-  document.title = `${open ? `(${open}) ` : ""}${repository.name} · ticketd`;
+  document.title = `${open ? `(${open}) ` : ""}${name} · ticketd`;
   setText($("#count"), String(open));
   $("#count").hidden = !open;
 }
