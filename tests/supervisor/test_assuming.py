@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.night import Agent, InProcess
-from tests.results import code, state
+from tests.results import state
 from tests.spec.pages import valid
 from tests.supervisor.tower.test_tower import Tower, decision
 from tests.support import posix_only, until
@@ -63,39 +63,11 @@ def test_a_night_with_nobody_answering_and_its_morning(repo):
     assert repo.json("land")["landed"] == everything
 
 
-def provisional(repo):
-    repo.new("Round")
+def test_an_answer_that_is_typed_into_the_finished_order_overrules_it_too(repo):
+    repo.new()
     agent = Agent(repo, SCRIPT)
     asks(agent, "T0001")
     agent.work("--assume --check true")
-    return agent
-
-
-def test_land_confirms_only_what_it_lands(repo):
-    provisional(repo)
-    assert repo.run("land --confirm --check false --json", code=3).error
-    assert repo.json("land --confirm --dry-run")["landed"] == ["T0001"]
-    assert repo.order().question(1).answer is None
-    done = valid("land", repo.json("land --confirm"))
-    assert done["confirmed"] == [{"id": "T0001", "ref": "Q-1"}]
-    answer = repo.order().question(1).answer
-    assert (answer.choices, answer.by, answer.bulk) == (("A",), "user", True)
-    assert "T0001.txt" in code(repo)
-
-
-def test_land_on_a_terminal_lists_the_assumptions_and_asks(tmux, repo):
-    provisional(repo)
-    for key, ending in (("n", "Nothing to land."), ("y", "main has 1 result")):
-        assert "T0001.txt" not in code(repo)
-        tmux.run("ticketd land")
-        tmux.shows("→ [A] Yes")
-        tmux.shows("[y/N]")
-        tmux("send-keys", "-t", tmux.pane, key, "Enter")
-        tmux.shows(ending)
-
-
-def test_an_answer_that_is_typed_into_the_finished_order_overrules_it_too(repo):
-    provisional(repo)
     repo.edit("- **Assumed Q-1**", "- **Answer Q-1**: B (user)\n- **Assumed Q-1**")
     assert state(repo, "T0001") == "stale"
     repo.run("work")

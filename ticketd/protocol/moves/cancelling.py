@@ -23,9 +23,12 @@ def refuse_if_cancelled(order: Order, _: Situation) -> list[Edit]:
 
 
 def cancel(order: Order, by: By, at: Situation) -> list[Edit]:
-    """A chain's step cannot be withdrawn. It rests until the order is reopened."""
+    """A chain's step, and an assumption, rest until the order is reopened.
+
+    Withdrawing an assumption would make the restored result ready, unconfirmed.
+    """
     edits: list[Edit] = []
-    for question in order.unsettled:
+    for question in order.awaited:
         if not question.asked.step:
             edits += asking_moves.withdraw(order, question.number, _REASON, at, by)
     if order.status != Status.ABANDONED:
