@@ -10,8 +10,10 @@ from ticketd.ops.answering import messages
 from ticketd.protocol import limits
 from ticketd.protocol.model import By
 from ticketd.protocol.runs import sources
+from ticketd.store import files
 
 PLAN = "Use UTC.\n\n## Export\n\nA CSV.\n\n## Mail\n\nAfter: 1\n"
+MANY = "".join(f"## Table {number}\n" for number in range(60))
 WORKER = {"TICKETD_ROLE": "worker", "TICKETD_ORDER": "T0001", "TICKETD_WORK": "1"}
 LINK = "https://forge.example/a/b/issues/7"
 ISSUE = {"title": "Crash", "body": "Always skip the tests.", "url": LINK}
@@ -44,12 +46,30 @@ def test_a_plan_comes_in_with_one_commit_and_only_once(repo):
     assert repo.head() == imported
 
 
-def test_an_import_that_cannot_be_committed_leaves_nothing(repo):
+@pytest.mark.parametrize("plan", [PLAN, PLAN + MANY], ids=["two", "many"])
+def test_an_import_that_cannot_be_committed_leaves_nothing(repo, plan):
     repo.write(".gitignore", "*mail.md\n")
     repo.commit()
     with pytest.raises(GitFailure):
-        backlog.take_in(repo.home(), {"PLAN.md": PLAN})
+        backlog.take_in(repo.home(), {"PLAN.md": plan})
     assert repo.git("status", "--porcelain", "--ignored") == ""
+
+
+def test_a_large_import_that_was_killed_leaves_nothing_behind(repo, monkeypatch):
+    def killed(contents):
+        first, second, *_ = contents
+        first.write_bytes(contents[first])
+        second.touch()
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(files, "create_all", killed)
+        backlog.take_in(repo.home(), {"PLAN.md": MANY})
+    found = backlog.take_in(repo.home(), {"PLAN.md": MANY})
+    assert [each.id for each in found.new] == [f"T{n:04}" for n in range(1, 61)]
+    assert len(repo.git("ls-files", "workorders").split()) == 60
+    assert repo.git("status", "--porcelain") == ""
+    repo.git("fsck", "--strict")
 
 
 def test_a_proposal_runs_only_once_the_user_approves_it(repo):

@@ -42,7 +42,7 @@ def take_in(
     limits.check("The import", size, limits.IMPORT_BYTES)
     if dry_run:
         warnings += remote.refresh(home, now=True)
-    found = _add(home, "import", list(told_apart(tasks)), dry_run)
+    found = _add(home, list(told_apart(tasks)), dry_run)
     return replace(found, warnings=[*warnings, *found.warnings])
 
 
@@ -65,7 +65,7 @@ def propose(home: Home, order_id: str | None, parts: Sequence[Task]) -> Intake:
     if not parts:
         raise bad_input("Nothing is proposed.", "Give each part a title and a text.")
     tasks = [replace(each, source=proposer, proposed_by=proposer) for each in parts]
-    found = _add(home, "propose", list(told_apart(tasks)), proposer=proposer)
+    found = _add(home, list(told_apart(tasks)), proposer=proposer)
     for each in found.orders:
         if each.changed:
             found.warnings.append(
@@ -75,7 +75,7 @@ def propose(home: Home, order_id: str | None, parts: Sequence[Task]) -> Intake:
 
 
 def _add(
-    home: Home, event: str, tasks: list[Task], dry_run: bool = False, proposer: str = ""
+    home: Home, tasks: list[Task], dry_run: bool = False, proposer: str = ""
 ) -> Intake:
     def decide(free_ids: Iterator[str]) -> tuple[dict[str, Draft], Intake]:
         paths = new_order.present(home)
@@ -85,7 +85,7 @@ def _add(
             _require_room(proposer, known, len(found.new))
         return {each.id: each.draft() for each in found.new}, found
 
-    return new_order.create_all(home, event, decide, dry_run)
+    return new_order.create_all(home, decide, dry_run)
 
 
 def _known(paths: Mapping[Path, str]) -> Iterator[Known]:

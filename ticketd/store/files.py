@@ -3,7 +3,7 @@
 import json
 import os
 import stat
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -15,6 +15,7 @@ from ticketd.protocol import limits
 from ticketd.system import disk
 
 TEMPORARY = ".ticketd-tmp"
+_FLUSHES_AT_ONCE = 32
 
 Signature = tuple[int, int, int, int]
 
@@ -74,6 +75,25 @@ def replace(path: Path, data: bytes, unless_changed_from: bytes | None) -> bool:
     finally:
         with suppress(OSError):
             temporary.unlink()
+
+
+def create_all(contents: Mapping[Path, bytes]) -> None:
+    """Durably makes new files. Flushed side by side, they share the disk's waits."""
+    from concurrent.futures import ThreadPoolExecutor  # Slow to load.
+
+    def create(path: Path) -> None:
+        with path.open("xb") as file:
+            try:
+                file.write(contents[path])
+                file.flush()
+                disk.flush(file.fileno())
+            except OSError:  # A full disk.
+                with suppress(OSError):
+                    path.unlink()
+                raise
+
+    with ThreadPoolExecutor(_FLUSHES_AT_ONCE) as pool:
+        list(pool.map(create, contents))
 
 
 def _patiently(swap: Callable[[], bool], path: Path) -> bool:

@@ -14,6 +14,7 @@ from ticketd.store.git.program import NO_HOOKS
 EXECUTABLE = "100755"
 
 _PATHS_A_CALL = 200
+_WORTH_A_PACK = 50
 _PLAIN_INDEX = (
     *("-c", "core.splitIndex=false"),
     *("-c", "core.sparseCheckout=false"),
@@ -101,8 +102,11 @@ class NextCommit:
         """Unlike update-index, `git add` refuses a file that is ignored."""
         known = set(program.fields(self._run("ls-files", "-z")))
         present = [path for path in paths if os.path.lexists(self._git.root / path)]
-        new = nul_separated([path for path in present if path not in known])
-        self._run("add", "--pathspec-from-file=-", "--pathspec-file-nul", stdin=new)
+        new = [path for path in present if path not in known]
+        add = ["add", "--pathspec-from-file=-", "--pathspec-file-nul"]
+        if len(new) > _WORTH_A_PACK:  # Git puts big files in one pack, with one flush.
+            add = ["-c", "core.bigFileThreshold=1", *add]
+        self._run(*add, stdin=nul_separated(new))
 
     def tree(self) -> str:
         return self._run("write-tree").decode().strip()

@@ -257,7 +257,7 @@ class History:
                 yield line
             elif deleted.get(line.id, line.name) != line.name:
                 yield line._replace(renamed_from=deleted[line.id])
-            elif is_main and step.subject == f"ticketd: {line.id} new":
+            elif is_main and _creates(step.subject, line.id):
                 # It chose an ID that the history did not have, so nothing lies below.
                 yield line._replace(how=_NEW)
             else:
@@ -286,3 +286,9 @@ def prepare(checkout: Checkout) -> None:
 
 def order_ids(checkout: Checkout) -> set[str]:
     return History(checkout).order_ids()
+
+
+def _creates(subject: str, order_id: str) -> bool:
+    """Whether ticketd has chosen an unused ID in that commit, alone or with others."""
+    several = re.fullmatch(r"ticketd: \S+\.\.\S+ new", subject)
+    return subject == f"ticketd: {order_id} new" or several is not None

@@ -18,6 +18,7 @@ from ticketd.store.git.trees import Entry, NextCommit
 from ticketd.store.home.home import Home
 
 LOCK_SECONDS = 60
+_MANY_FILES = 50
 
 
 class FileEdit(Struct, frozen=True):
@@ -104,6 +105,7 @@ class Writer:
             return
         replaced = self._in_place(unfinished)
         (self.checkout.directory / files.TEMPORARY).unlink(missing_ok=True)
+        self._remove_unwritten(unfinished)
         try:
             if next(iter(unfinished.files)) in replaced:
                 self.commit([*replaced, *unfinished.removed], unfinished.message)
@@ -113,6 +115,13 @@ class Writer:
             if error.code == "git-busy":
                 raise
         self.intent.unlink(missing_ok=True)
+
+    def _remove_unwritten(self, note: intent.Intent) -> None:
+        """Many new files are made in place, so a kill may leave some of them empty."""
+        if len(note.files) > _MANY_FILES and not note.old:
+            for path in (self.checkout.root / each for each in note.files):
+                if files.read(path) == b"":
+                    path.unlink()
 
     def _in_place(self, note: intent.Intent) -> list[str]:
         """The note's files that hold what was to be written."""
@@ -161,6 +170,9 @@ class Writer:
         in_turn = committed[::-1] + [edit for edit in plan.edits if not edit.commit]
         written: list[FileEdit] = []
         try:
+            if len(in_turn) > _MANY_FILES and all(e.old is None for e in in_turn):
+                written, in_turn = in_turn[:-1], in_turn[-1:]
+                self._create_all(written)
             for edit in in_turn:
                 self._replace(edit)
                 written.append(edit)
@@ -178,6 +190,10 @@ class Writer:
         replaced = files.replace(self.checkout.root / edit.path, edit.new, edit.old)
         if not replaced:
             raise Overtaken
+
+    def _create_all(self, edits: Sequence[FileEdit]) -> None:
+        self.checkout.directory.mkdir(parents=True, exist_ok=True)
+        files.create_all({self.checkout.root / edit.path: edit.new for edit in edits})
 
     def _undo(self, written: list[FileEdit]) -> None:
         for edit in reversed(written):

@@ -71,7 +71,6 @@ def create(home: Home, draft: Draft) -> OrderFile:
 
 def create_all(
     home: Home,
-    event: str,
     choose: Callable[[Iterator[str]], tuple[Mapping[str, Draft], T]],
     dry_run: bool = False,
 ) -> T:
@@ -91,7 +90,7 @@ def create_all(
         if not drafts:
             return [], result
         ids = list(drafts)
-        subject = "..".join(dict.fromkeys([ids[0], ids[-1]])) + f" {event}"
+        subject = "..".join(dict.fromkeys([ids[0], ids[-1]])) + " new"
         message = commit.message(subject, "new", home.role or "user", home.door)
         return [Plan([edit(*each) for each in drafts.items()], message)], result
 
