@@ -59,6 +59,7 @@ def test_a_night_with_nobody_answering_and_its_morning(repo):
     assert [state(repo, e) for e in everything] == ["ready", "ready", None, "stale"]
     repo.run("work")
     assert agent.starts[before:] == ["T0003", "T0004"]
+    assert "Sort by date? Now: No" in agent.brief("T0004", 2)
     assert result(repo, "T0003", "work/T0004") == ["3", "[B]"]
     assert repo.json("land")["landed"] == everything
 

@@ -78,7 +78,8 @@ def _particulars(each: Question) -> Iterator[str]:
     for option in asked.options:
         line = _indented(f"[{option.letter}] {option.label}")
         if option.letter == asked.recommended:
-            line += styled("  (recommended)", fg="green")
+            words = "the worker recommends" if each.advised else "recommended"
+            line += styled(f"  ({words})", fg="green")
         if option.letter in each.advised:
             line += styled("  (the Tower recommends)", fg="green")
         if each.assumed and option.letter in each.assumed.choices:

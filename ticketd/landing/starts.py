@@ -172,6 +172,8 @@ def _reasons(dependency: Order) -> Iterator[str]:
     for question in dependency.questions:
         if question.answer and question.answer.revision > 1:
             yield f"Revised: {question.asked.text} Now: {question.answer.text}"
+        elif question.answer and question.assumed and not question.confirmed:
+            yield f"Not as assumed: {question.asked.text} Now: {question.answer.text}"
     for told in list(messages.for_worker(dependency))[-1:]:
         yield f"Its worker was told: {told.text[:500]}"
     if dependency.report:

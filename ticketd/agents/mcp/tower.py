@@ -136,6 +136,7 @@ TOOLS = (
     Tool(
         "inbox",
         "The questions that wait for an answer, in every order."
+        " One with `assumed` is the user's, and the orders in `resting` depend on it."
         " With seconds, it waits for one to come, and returns status pending"
         f" if none has within {WAIT_SECONDS} s: call it again.",
         record(
