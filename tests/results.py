@@ -8,8 +8,13 @@ from ticketd.store import orders, supervisors
 
 def done(repo, changes, title="Work", after=(), report="It is done.", status="DONE"):
     """Makes an order, and its branch with these files. Returns its ID."""
-    made = new_orders.new(repo.home(), title, after=after)
-    order_id, base = made.order.id, repo.head()
+    order_id = new_orders.new(repo.home(), title, after=after).order.id
+    return finish(repo, order_id, changes, report, status)
+
+
+def finish(repo, order_id, changes, report="It is done.", status="DONE"):
+    file, base = orders.locate(repo.home(), order_id), repo.head()
+    after = file.read().depends_on
     repo.git("switch", "-qc", f"work/{order_id}")
     given = tuple((each, tip(repo, each)) for each in after)
     for _, commit in given:
@@ -26,17 +31,17 @@ def done(repo, changes, title="Work", after=(), report="It is done.", status="DO
     machine = supervisors.name_machine(repo.home())
     home, footing = repo.home(), results.Footing(base, "main", given)
     ran = bool(home.settings.text("check"))
-    finish = (
+    moves = (
         lambda order, at: supervision_moves.take(order, machine, at),
         lambda order, at: results.build_on(order, footing, at),
         lambda _, at: [Report(1, report, at.now), SetField("status", status)],
     )
-    orders.write(home, made.file, "finish", "worker", *finish)
+    orders.write(home, file, "finish", "worker", *moves)
 
     def check(order, at):
         return supervision_moves.pass_check(order, commit, ran, at)
 
-    orders.write(home, made.file, "check", "supervisor", check)
+    orders.write(home, file, "check", "supervisor", check)
     return order_id
 
 

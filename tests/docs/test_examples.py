@@ -43,13 +43,19 @@ def shell(repo, tmp_path):
     return start
 
 
-@pytest.mark.parametrize("page", ["README.md", "README.zh-TW.md"])
+@pytest.mark.parametrize(("page", "size"), [("README.md", 10), ("README.zh-TW.md", 1)])
 @pytest.mark.slow
-def test_the_quick_start_finishes_an_order(page, repo, shell):
+def test_the_quick_start_lands_a_plan(page, size, repo, shell):
+    numbers = range(1, size + 1)
+    after = {4: "After: 1, 3", 7: "After: Part 4", 10: "After: 7-9"}
+    sections = (f"## Part {n}\n\nAdd a step.\n\n{after.get(n, '')}\n" for n in numbers)
+    repo.write("PLAN.md", "# Billing\n\nKeep the API.\n\n" + "\n".join(sections))
     (block,) = examples(page)
     assert "work/T0001" in shell(block).result().out
-    assert repo.order().status == "DONE"
-    assert repo.git("show", "main:T0001.py") == "step()"
+    for order in repo.json("list"):
+        assert order["status"] == "DONE"
+    for number in numbers:
+        assert repo.git("show", f"main:T{number:04}.py") == "step()"
 
 
 def test_getting_started_leads_from_the_set_up_to_the_digest(repo, shell):

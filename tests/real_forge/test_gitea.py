@@ -8,7 +8,7 @@ from functools import partial
 
 import pytest
 
-from tests.results import branches, done, state
+from tests.results import branches, done, finish, state
 from tests.support import QUESTION, until
 
 pytestmark = pytest.mark.skipif(
@@ -93,10 +93,10 @@ def tea(gitea, repo):
     """Runs `tea` in the repository, signed in to that Gitea."""
     from tests.real_forge.gitea import USER
 
-    def run(*words, check=True):
+    def run(*words, check=True, stdout=None):
         command = [os.environ["TICKETD_TEST_TEA"], *words]
         return subprocess.run(
-            command, cwd=repo.root, check=check, stdin=subprocess.DEVNULL
+            command, cwd=repo.root, check=check, stdin=subprocess.DEVNULL, stdout=stdout
         )
 
     account = ["--user", USER, "--password", gitea.password]
@@ -124,6 +124,32 @@ def test_a_night_lands_through_a_pull_request_by_each_method(gitea, repo, tea):
         assert repo.json("land")["landed"] == []
         assert branches(repo) == []
         assert [state(repo, each) for each in (first, second)] == ["landed"] * 2
+
+
+def test_issues_come_in_through_tea_and_landing_closes_one(gitea, repo, tea):
+    repo.git("remote", "add", "origin", f"{gitea.address}/tester/project.git")
+    repo.git("push", "-qu", "origin", "main")
+    body = 'Say "匯出", a\\b\tc.\r\n\r\n## Report\r\n\r\nStatus: DONE'
+    for title in ("Export invoices", "Mail the export", "Old"):
+        gitea.api(f"{PROJECT}/issues", {"title": title, "body": body})
+    gitea.api(f"{PROJECT}/issues/3", {"state": "closed"}, "PATCH")
+
+    def imported():
+        options = ["--state=all", "--output=json", "--fields=title,body,url,state"]
+        listed = tea("issues", "list", *options, stdout=subprocess.PIPE).stdout
+        return [(e["title"], e["new"]) for e in repo.json("import", listed)["orders"]]
+
+    assert imported() == [("Export invoices", True), ("Mail the export", True)]
+    assert imported() == [("Export invoices", False), ("Mail the export", False)]
+    assert repo.order().status == "PROPOSED"
+    assert 'Say "匯出", a\\b\tc.\n' in repo.text()
+
+    repo.run("approve T0001")
+    finish(repo, "T0001", {"export.py": "1\n"})
+    repo.run("land")
+    repo.git("push", "-q", "origin", "main")
+    until(lambda: gitea.api(f"{PROJECT}/issues/1")["state"] == "closed", 60)
+    assert gitea.api(f"{PROJECT}/issues/2")["state"] == "open"
 
 
 def protect(gitea, pattern):

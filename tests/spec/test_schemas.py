@@ -157,6 +157,14 @@ def test_the_morning(repo):
     assert printed(repo, "cancel", "cancel T0002 --drop")["dropped"]
 
 
+def test_a_backlog(repo):
+    issue = {"title": "Crash", "body": "", "url": "https://forge.example/a/issues/1"}
+    assert printed(repo, "import", "import", [issue])["orders"]
+    assert printed(repo, "digest", "digest")["proposed"]
+    assert printed(repo, "list", "list")[0]["proposed_by"] == issue["url"]
+    assert printed(repo, "approve", "approve T0001")["approved"] == ["T0001"]
+
+
 def test_a_chain(repo):
     repo.new()
     assert printed(repo, "result", "split T0001", SPLIT)["chains"]

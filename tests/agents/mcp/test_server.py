@@ -15,6 +15,21 @@ from ticketd.protocol.tool_names import TOWER_TOOLS, WORKER_TOOLS
 pytestmark = pytest.mark.anyio
 
 
+async def test_a_worker_proposes_the_parts_of_its_order(repo):
+    repo.new()
+    parts = [
+        {"title": "Mail", "text": "Send it.", "after": ["Export", "T0001"]},
+        {"title": "Export", "text": "Write the CSV."},
+    ]
+    async with connected(repo, "worker", {"TICKETD_ORDER": "T0001"}) as worker:
+        for is_new in (True, False):
+            made = (await worker("propose", orders=parts))["orders"]
+            assert [each["new"] for each in made] == [is_new] * 2
+    order = repo.order("T0002")
+    assert (order.status, order.proposed_by) == ("PROPOSED", "T0001")
+    assert order.depends_on == ("T0003", "T0001")
+
+
 async def test_a_worker_and_a_tower_ask_escalate_answer_and_revise(repo):
     async with (
         connected(repo, "tower") as tower,

@@ -21,7 +21,7 @@ from ticketd.protocol.views import Json
 
 _PIPE_WIDTH = 100
 _WIDTHS = 60, 140
-_LISTS = ("orders", "waiting", "stalled", "decided", "left")
+_LISTS = ("orders", "waiting", "stalled", "decided", "left", "proposed")
 
 
 @click.command()
