@@ -37,7 +37,7 @@ def test_answer_revise_and_send_back_in_place(repo, visit):
     expect(page.locator(".tiles strong")).to_have_text(["1"] * 5)
     expect(page.locator(".batch").first).to_contain_text("Holds up T0002")
     expect(entry(page, "T0003")).to_contain_text("<script>window.ran = 1</script>")
-    expect(page.locator(".lane .id")).to_have_text(["T0001", "T0003"])
+    expect(page.locator(".lane .id")).to_have_text(["T0001", "T0004", "T0003"])
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
     assert serious(page) == []
 
@@ -140,8 +140,9 @@ def test_a_long_night_is_drawn_whole_and_listed_by_pages(repo):
     assert list(blocks("")) == ["summary", "no-digest"]
     week = blocks("7d")
     timeline = week["timeline"]
-    assert [f"{each:%H:%M}" for each in timeline.ticks[::7]] == ["22:00", "01:30"]
+    times = [f"{at:%H:%M}" for at, _ in timeline.ticks]
+    assert times == ["22:10", "23:00", "00:00"]
     [bar] = timeline.lanes[44].bars
-    assert (bar.state, bar.left, bar.width) == ("running", 4.76, 85.71)
+    assert (bar.span.state, bar.left, bar.width) == ("running", 0, 92.59)
     assert (week["done"].count, week["more-done"].count) == (45, 25)
     assert "entry-T0045" in blocks("7d", pages=3)

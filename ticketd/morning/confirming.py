@@ -4,17 +4,28 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
+from ticketd.errors import Refused
 from ticketd.landing.ledger import Ledger
 from ticketd.ops.answering import decide
 from ticketd.protocol import identity
 from ticketd.protocol.model import By, Order, Question
 from ticketd.protocol.moves.decisions import Decision
 from ticketd.store.home.home import Home
+from ticketd.store.orders import locate
 
 
 class Assumed(Struct, frozen=True):
     order: Order
     question: Question
+
+
+class Shown(Struct, frozen=True):
+    """An assumption, as the user has seen it."""
+
+    order: str  # A path or an ID.
+    number: int
+    stamp: str
+    letters: tuple[str, ...]
 
 
 def under(ledger: Ledger, orders: Iterable[Order]) -> list[Assumed]:
@@ -27,7 +38,7 @@ def under(ledger: Ledger, orders: Iterable[Order]) -> list[Assumed]:
     ]
 
 
-def confirm(home: Home, shown: Iterable[Assumed]) -> None:
+def confirm(home: Home, shown: Iterable[Assumed]) -> list[str]:
     """A commit for each order. One that was answered otherwise meanwhile refuses."""
     by_order: dict[str, dict[int, Decision]] = {}
     for each in shown:
@@ -36,5 +47,26 @@ def confirm(home: Home, shown: Iterable[Assumed]) -> None:
         stamp = identity.stamp(question.asked)
         same = Decision(question.assumed.choices, "", By.USER, shown=stamp, bulk=True)
         by_order.setdefault(each.order.id, {})[question.number] = same
-    for order_id, decisions in by_order.items():
-        decide.answer(home, order_id, decisions)
+    done = [decide.answer(home, name, own) for name, own in by_order.items()]
+    return [warning for each in done for warning in each.warnings]
+
+
+def confirm_shown(home: Home, shown: Iterable[Shown]) -> list[str]:
+    """None is confirmed if one is no longer as it was shown. Returns warnings."""
+    standing = []
+    for each in shown:
+        order = locate(home, each.order).read()
+        asked = (one for one in order.questions if one.number == each.number)
+        question = next(asked, None)
+        if question and question.confirmed:
+            continue
+        if not question or question.settled or not _is_as_shown(question, each):
+            message = f"{order.id} Q-{each.number} has changed since it was shown."
+            raise Refused("question-changed", message, "Nothing is confirmed.")
+        standing.append(Assumed(order, question))
+    return confirm(home, standing)
+
+
+def _is_as_shown(question: Question, shown: Shown) -> bool:
+    letters = question.assumed and question.assumed.choices
+    return (identity.stamp(question.asked), letters) == (shown.stamp, shown.letters)

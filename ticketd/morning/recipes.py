@@ -2,21 +2,26 @@
 
 import threading
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from datetime import datetime
 
 from msgspec.structs import replace
 
 from ticketd.confinement import sandbox
 from ticketd.errors import Refused
+from ticketd.guardian import transcript
 from ticketd.morning.plan import Plan
 from ticketd.protocol.model import Order
 from ticketd.protocol.runs import results, supervision
 from ticketd.store import nights
 from ticketd.store.home.home import Home
 from ticketd.supervisor import options, sessions, workers
-from ticketd.workspace import leaks
+from ticketd.workspace import holder, leaks, runner
 from ticketd.workspace.check import Recipe
 
 _ORDER = "TICKETD_ORDER"
+_LOGS = "land"
+_LINES_SHOWN = 4
 
 
 def for_work_of(
@@ -39,7 +44,7 @@ def for_work_of(
         check,
         environ,
         given.minutes("checkMinutes") or options.CHORE_TIME,
-        sessions.folder(home, "land"),
+        sessions.folder(home, _LOGS),
         confined=confined and not given.switch("unconfined"),
     )
 
@@ -73,3 +78,15 @@ def for_each(orders: Sequence[Order], recipe: Recipe) -> list[Recipe]:
         replace(recipe, environ={**recipe.environ, _ORDER: order.id})
         for order in orders
     ]
+
+
+def printed_since(home: Home, since: datetime) -> str:
+    """The last lines of a landing's check, or of its set-up before that."""
+    for name in ("check.log", "setup.log"):
+        log = sessions.folder(home, _LOGS) / name
+        with suppress(OSError):
+            if log.stat().st_mtime >= since.timestamp():
+                printed = holder.EXITED.sub(b"", transcript.read(log)[0])
+                lines = runner.tail(printed).reveal().strip().split("\n")
+                return "\n".join(lines[-_LINES_SHOWN:])
+    return ""

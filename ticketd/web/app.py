@@ -25,13 +25,14 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
 from ticketd.errors import BadInput, TicketdError, bad_input
+from ticketd.morning import background
 from ticketd.ops import page, replies
 from ticketd.ops.home import Home
 from ticketd.ops.page import Site
 from ticketd.ops.reading.listing import Catalog
 from ticketd.protocol import inputs, limits, text
 from ticketd.protocol.views import Json
-from ticketd.web import drawing, views, words
+from ticketd.web import drawing, reviewing, views, words
 from ticketd.web.gate import Gate, is_signed_in, refusal
 from ticketd.web.news import News
 from ticketd.web.views.scene import Scene, Wish
@@ -66,10 +67,15 @@ def application(home: Callable[[], Home], site: page.Site, news: News) -> ASGIAp
             headers={"X-Accel-Buffering": "no"},
         )
 
+    async def lines(request: Request) -> Response:
+        wanted = _decoded(await _body(request), reviewing.WantedFile)
+        return _json(await run_in_threadpool(reviewing.lines, home(), wanted))
+
     routes = [
         Route("/", shell),
         Route("/events", events),
         Route("/api/view", viewer.endpoint, methods=["POST"]),
+        Route("/api/lines", lines, methods=["POST"]),
         *(_write_route(home, news, name, write) for name, write in WRITES.items()),
         Mount("/assets", StaticFiles(directory=Path(__file__).with_name("assets"))),
     ]
@@ -202,4 +208,7 @@ async def serve(
         proxy_headers=False,
         timeout_graceful_shutdown=2,
     )
-    await Guest(config).serve([listener])
+    try:
+        await Guest(config).serve([listener])
+    finally:
+        background.stop()  # The daemon could not exit during a check.

@@ -18,9 +18,10 @@ from msgspec.structs import asdict
 from starlette.requests import Request
 
 from ticketd.errors import Unreadable
-from ticketd.protocol import limits, text, views
+from ticketd.protocol import identity, limits, text, views
 from ticketd.protocol.reading import header
 from ticketd.web import words
+from ticketd.web.diff_lines import DiffLine
 from ticketd.web.views.blocks import Block, Document
 
 _HEADINGS = {"h1": "h4", "h2": "h4", "h3": "h5"}  # Below the page's own.
@@ -122,6 +123,7 @@ def _templates(language: str) -> jinja2.Environment:
         "decider": words.decider,
         "translated": lambda reason: words.why(reason, language),
         "reason": views.reason,
+        "stamp": identity.stamp,
         "most_characters": limits.TEXT_CHARS,
     }
     return environment
@@ -139,6 +141,10 @@ def block(each: Block, language: str) -> tuple[str, str]:
     if isinstance(each, Document):
         return _cached_document(each, language)
     return _cached(each, language)
+
+
+def file_lines(lines: Sequence[DiffLine]) -> str:
+    return _render("lines", "en", {"lines": lines})
 
 
 def _draw(each: Block, language: str) -> tuple[str, str]:

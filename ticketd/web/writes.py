@@ -11,6 +11,7 @@ from ticketd.ops.home import Home
 from ticketd.protocol.model import By
 from ticketd.protocol.moves.decisions import Decision
 from ticketd.protocol.views import Json
+from ticketd.web import reviewing
 
 
 class _Choice(Struct, kw_only=True):
@@ -123,6 +124,10 @@ WRITES: dict[str, Write] = {
     "reopen": (_Text, _reopen),
     "rule": (_NewRuling, _rule),
     "unrule": (_OldRuling, _unrule),
+    "land": (reviewing.ToLand, reviewing.land),
+    "stop-landing": (reviewing.Nothing, reviewing.stop_landing),
+    "confirm": (reviewing.ToConfirm, reviewing.confirm),
+    "approve": (reviewing.ToApprove, reviewing.approve),
     "hold": (_Chain, _hold),
     "resume": (_Chain, _resume),
 }

@@ -96,3 +96,14 @@ def test_a_run_ends_when_its_worker_was_last_heard():
 def test_crashes_are_marked():
     blocked = order(f"{BEGUN}, ended crashed, status BLOCKED", "BLOCKED")
     assert spans(blocked) == [("running!", 20, 30), ("blocked", 40, 100)]
+
+
+def test_a_lost_worker_is_gone_until_the_next_begins():
+    again = order(f"{BEGUN}, ended lost, run claude")
+    drawn = [("running", 20, 30), ("exited", 30, 40), ("running", 40, 100)]
+    assert [(state.rstrip("!"), *rest) for state, *rest in spans(again, ALIVE)] == drawn
+
+
+def test_an_order_that_has_failed_stands_still():
+    failed = order(f"{BEGUN}, status FAILED, ended finished", "FAILED")
+    assert spans(failed) == [("running", 20, 30), ("failed", 30, 100)]

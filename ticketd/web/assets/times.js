@@ -9,7 +9,7 @@ const clock = { hour: "2-digit", minute: "2-digit", hourCycle: "h23" };
 const TICKS = {
   second: new Intl.DateTimeFormat(language, { ...clock, second: "2-digit" }),
   minute: new Intl.DateTimeFormat(language, clock),
-  day: new Intl.DateTimeFormat(language, { month: "numeric", day: "numeric" }),
+  day: new Intl.DateTimeFormat(language, { month: "numeric", day: "numeric", ...clock }),
 };
 const UNITS = [["day", 86400, 2], ["hour", 3600, 2], ["minute", 60, 1], ["second", 1, 0]].map(([unit, size, least]) => ({
   size,

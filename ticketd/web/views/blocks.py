@@ -128,31 +128,10 @@ class Entry(Block, frozen=True):
     branch: str | None = None
     size: Size | None = None
     check: str | None = None
+    remarks: tuple[str, ...] = ()  # What the user should know before landing it.
     spent: Spending | None = None
     refused: tuple[str, ...] = ()
     output: str = ""
-
-
-class Bar(Struct, frozen=True):
-    state: str
-    left: float  # Both in percent of the axis.
-    width: float
-    failed: bool
-
-
-class Lane(Struct, frozen=True):
-    order: Head
-    bars: tuple[Bar, ...]
-
-    @property
-    def states(self) -> list[str]:
-        return list(dict.fromkeys(bar.state for bar in self.bars))
-
-
-class Timeline(Block, frozen=True):
-    ticks: tuple[datetime, ...]  # Evenly spaced, from one end of the axis to the other.
-    unit: str  # The smallest that a tick has to show: second, minute or day.
-    lanes: tuple[Lane, ...]
 
 
 class Mode(StrEnum):

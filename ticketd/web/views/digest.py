@@ -8,7 +8,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from ticketd.overview.digest import DecidedForYou, Digest, Left
-from ticketd.web.views import composing, entries, inbox, orders, timeline
+from ticketd.web.views import checklists, composing, entries, inbox, orders, timeline
 from ticketd.web.views.batches import batches
 from ticketd.web.views.blocks import (
     Block,
@@ -81,6 +81,7 @@ def _sections(scene: Scene, found: Digest, wish: Wish) -> list[Block]:
     decided = paged("for-you", by_order, lambda own: _decided(scene, own))
     return [
         *section("waiting", _waiting(scene, found, wish), len(found.waiting)),
+        *checklists.to_confirm(scene, found),
         *listed(
             "stalled", found.stalled, lambda it: [entries.of_stall(scene, it, wish)]
         ),
@@ -90,6 +91,8 @@ def _sections(scene: Scene, found: Digest, wish: Wish) -> list[Block]:
         *listed(
             "done", found.finished, lambda it: [entries.of_result(scene, it, wish)]
         ),
+        *checklists.to_land(scene, found),
+        *checklists.to_approve(scene, found),
         *listed("remaining", found.left, lambda it: [_left(scene, it)]),
     ]
 

@@ -38,18 +38,21 @@ def of_stall(scene: Scene, stall: Stall, wish: Wish) -> Entry:
 
 
 def of_result(scene: Scene, recap: Recap, wish: Wish) -> Entry:
+    return _with_form(of_recap(scene, recap), scene, recap.row, wish)
+
+
+def of_recap(scene: Scene, recap: Recap) -> Entry:
     head = scene.head(recap.row)
-    entry = Entry(
+    return Entry(
         f"entry-{head.key}",
         head,
         _shortened(opening(recap.report)),
         branch=recap.branch,
         size=recap.size,
         check=recap.verdict,
-        why=" · ".join(recap.remarks),
+        remarks=tuple(recap.remarks),
         spent=recap.spent,
     )
-    return _with_form(entry, scene, recap.row, wish)
 
 
 def of_refusals(scene: Scene, recap: Recap) -> Entry:

@@ -1,10 +1,10 @@
-"""One order: what can be done with it, its questions, and its whole text."""
+"""One order: what can be done with it, its change, its questions and its whole text."""
 
 from ticketd.errors import TicketdError
 from ticketd.ops.home import Row
 from ticketd.ops.reading import listing
 from ticketd.protocol import messages, names
-from ticketd.web.views import composing, entries, orders
+from ticketd.web.views import composing, entries, orders, review
 from ticketd.web.views.batches import batches
 from ticketd.web.views.blocks import (
     Block,
@@ -35,13 +35,22 @@ def blocks(scene: Scene, wish: Wish) -> list[Block]:
 def _whole(scene: Scene, row: Row, wish: Wish) -> list[Block]:
     subject = scene.subject(row)
     head = subject.head
+    change, comments = review.change(scene, row, wish), review.comments(subject, wish)
+    sending_back = comments or composing.forms(subject, ("reopen",), wish)
+    questions = [
+        *batches(subject, {each.number for each in subject.order.questions}),
+        *_messages(subject),
+    ]
+    if change and subject.order.finished:
+        middle = [*change, *sending_back, *questions]
+    else:
+        middle = [*questions, *change, *sending_back]
     return [
         Title(f"title-{head.key}", head, entries.worker_phrase(scene.account(row))),
         *entries.stalled_workers(scene, [row]),
         *composing.forms(subject, ("renew",), wish),
-        *batches(subject, {each.number for each in subject.order.questions}),
-        *_messages(subject),
-        *composing.forms(subject, ("reopen", "tell"), wish),
+        *middle,
+        *composing.forms(subject, ("tell",), wish),
         Document(f"document-{head.key}", head.path, listing.source(row)),
     ]
 
