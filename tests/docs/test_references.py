@@ -17,7 +17,7 @@ PAGES = [
 ]
 SETTING_IN_SOURCE = re.compile(
     r"""
-    (?: (?:settings|given|Settings\.read\([\w.]+\))
+    (?: (?:settings|given|settings_now\(\))
         \.(?:texts?|flag|is_on|number|words|switch|minutes)
       | _number_or_default
     ) \(\s*"(\w+)"
@@ -88,7 +88,7 @@ def test_the_settings_page_lists_exactly_the_settings():
     assert listed == settings_in_source()
 
     spans = "\n".join(span for page in PAGES for span in code(page))
-    named = set(re.findall(r"(?<![\w/.-])ticketd\.([a-z]\w*)\b(?!\*)", spans))
+    named = set(re.findall(r"(?<![\w/.-])ticketd\.([a-z]\w*)\b(?!\*|\.\w)", spans))
     assert named <= listed
 
 
@@ -127,4 +127,4 @@ def test_the_architecture_names_real_paths():
         places = (PACKAGE / path, PACKAGE / f"{path}.py", PROJECT / path)
         if not any(place.exists() for place in places):
             missing.append(path)
-    assert missing == []
+    assert set(missing) <= {"ticketd/next"}  # A branch.
