@@ -221,3 +221,16 @@ def test_the_user_hears_of_a_limit_that_only_the_tower_has_met(repo, service):
         night.run_until("T0001", "parked")
     end(night)
     assert any("usage limit" in each for each in service.heard(repo, 2))
+
+
+@pytest.mark.parametrize("program", ["/nowhere/claude", "/nowhere/other"])
+def test_a_named_agent_with_no_program_holds_back_only_its_orders(repo, program):
+    repo.new()
+    repo.new("Another")
+    repo.edit("status:", "agent: big\nstatus:")
+    repo.commit()
+    repo.git("config", "ticketd.agent.big", program)
+    agent = Agent(repo)
+    assert f"{program} cannot be found" in agent.work("--dry-run").out
+    agent.work(code=5)
+    assert agent.starts == ["T0002"]

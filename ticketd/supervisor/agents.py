@@ -78,6 +78,8 @@ def lacking(options: Options, order: Order) -> str:
     if driver := options.named.get(name):
         unbounded = options.budget_usd is not None and not driver.reports_cost
         return f"a night without --budget: {name} reports no cost" if unbounded else ""
+    if program := options.missing.get(name):
+        return f"its agent {name}, whose program {program} cannot be found or run"
     if not name or name in own:
         return ""
     return f"its agent, which needs the setting ticketd.agent.{one_line(name, 80)}"

@@ -61,6 +61,7 @@ class Options(Struct, frozen=True):
     review_time: timedelta = _REVIEW_TIME
     fallback: Driver | None = None
     named: Mapping[str, Driver] = field(default_factory=dict)  # For `agent: NAME`.
+    missing: Mapping[str, str] = field(default_factory=dict)  # Programs, by NAME.
 
     @property
     def agents(self) -> list[Driver]:
@@ -91,6 +92,7 @@ def read(
     given = Given(home, record.flags)
     tower, fallback = given.words("tower"), given.words("fallback")
     review = given.words("review")
+    named_agents, missing = _named_agents(home, given)
     options = Options(
         agent=_driver(home, record.command),
         base=record.base,
@@ -116,7 +118,8 @@ def read(
         review_time=given.minutes("reviewMinutes") or _REVIEW_TIME,
         tower_time=given.minutes("towerMinutes") or _TOWER_TIME,
         fallback=_driver(home, fallback) if fallback else None,
-        named=_named_agents(home, given),
+        named=named_agents,
+        missing=missing,
     )
     work_branches.resolve(home, options.base)
     leaks.require_apart(home, options.setup)
@@ -207,10 +210,19 @@ def _never_taken(home: Home, order_ids: Sequence[str]) -> Iterator[str]:
                 yield order_id
 
 
-def _named_agents(home: Home, given: "Given") -> dict[str, Driver]:
+def _named_agents(
+    home: Home, given: "Given"
+) -> tuple[dict[str, Driver], dict[str, str]]:
+    """Those that can be run, and the programs that the others lack."""
     keys = (key for key, _ in home.settings.pairs if key.startswith("agent."))
     commands = {key.removeprefix("agent."): given.words(key) for key in keys}
-    return {name: _driver(home, words) for name, words in commands.items() if words}
+    found, missing = {}, {}
+    for name, words in commands.items():
+        if words and processes.find_program(words[0], home.workdir):
+            found[name] = _driver(home, words)
+        elif words:
+            missing[name] = words[0]
+    return found, missing
 
 
 def _code_checkout(home: Home) -> Path:
