@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 from tests.night import Agent, InProcess
-from tests.support import Clock
+from tests.support import Clock, until
 from ticketd.store import nights, state
 from ticketd.supervisor import options as work_options
 
@@ -109,7 +109,8 @@ def test_an_order_has_two_hours_by_default(repo):
 def test_the_digest_gives_tokens_and_no_unknown_cost_as_nothing(repo):
     repo.new()
     usage = '{"input_tokens": 47000, "cached_input_tokens": 0, "output_tokens": 1000}'
-    script = f"""save; finish; echo '{{"type": "turn.completed", "usage": {usage}}}'"""
+    script = f"""unset GIT_DIR; save; finish
+    echo '{{"type": "turn.completed", "usage": {usage}}}'"""
     printed = Agent(repo, script, name="codex").work().out
     assert "1 finished, 48k tokens, cost unknown" in printed
     assert "48k tok $?" in printed
@@ -117,3 +118,24 @@ def test_the_digest_gives_tokens_and_no_unknown_cost_as_nothing(repo):
     for each in (found, *found["orders"]):
         assert each["tokens"] == {"input": 47000, "output": 1000}
         assert (each["cost_usd"], each["unpriced_runs"]) == (None, 1)
+
+
+@pytest.mark.slow
+def test_the_tower_and_the_reviewer_are_capped_at_what_is_left(repo):
+    repo.new()
+    repo.run("new Second --after T0001")
+    script = "if [ $id = T0001 ]; then save; finish; else ask; fi; cost 1"
+    agent = Agent(repo, script, name="claude")
+    reader = agent.notes / "reader" / "claude"
+    reader.parent.mkdir()
+    reader.write_text(f"#!/bin/sh\nnotes={shlex.quote(str(agent.notes))}{NOTE_THE_CAP}")
+    reader.chmod(0o755)
+    command = shlex.quote(str(reader))
+    night = InProcess(agent, jobs=1, budget=5, review=command, tower=command)
+    night.run_until("T0002", "parked")
+    until(lambda: len(caps(agent)) == 2)
+    night.supervisor.stop("the test is over")
+    night.run()
+    review, tower = caps(agent)
+    assert review == 4
+    assert tower in (3, 4)  # The worker may not have reported its cost yet.

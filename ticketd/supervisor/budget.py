@@ -4,7 +4,7 @@ Each run gets a share of what is left as its cap. With all of it, four workers c
 spend it four times.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -72,6 +72,7 @@ class Budget:
         if options.budget_usd is None:
             return list(planned)
         steps = {each.case.order.id: each.step for each in planned}
+        self._cap_calls(steps.values())
         for order_id in list(caps):
             if steps.get(order_id) != Step.START:
                 del caps[order_id]
@@ -92,3 +93,9 @@ class Budget:
                 each = replace(each, step=Step.READY, why=why)
             found.append(each)
         return found
+
+    def _cap_calls(self, steps: Iterable[Step]) -> None:
+        """A call does not wait for what workers hold, as one may wait for it."""
+        in_hand = sum(step not in (Step.LEAVE, Step.HELD_BACK) for step in steps)
+        shares = max(min(self._night.options.jobs, in_hand), 1)
+        self._night.call_cap = max(self.left / shares, _LEAST_CAP)

@@ -81,6 +81,8 @@ class Call(Struct, frozen=True):
 
     def _prepare(self, driver: drivers.Driver, material: Material) -> guardian.Launch:
         home, role = self.night.home, self.role
+        if cap := self.night.call_cap:
+            driver = driver.with_cap(cap) or driver
         self.tidy()
         commit = worktrees.base_commit(home, material.base)
         worktrees.add_detached(home, self.view, commit)
