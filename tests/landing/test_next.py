@@ -205,6 +205,21 @@ def test_a_red_base_is_blamed_on_no_order(repo):
     assert fit_events(repo, "T0001") + fit_events(repo) == []
 
 
+def test_the_digest_says_of_no_unchecked_combination_that_it_passes(repo):
+    orders(repo, 3)
+    agent = agent_that(repo, works="save")
+    agent.work("--jobs 1 --check true")
+    assert "3 results are ready, and pass together" in repo.run("digest").out
+    repo.write("later", "")
+    repo.commit()
+    assert "3 results are ready. " in repo.run("digest").out
+    assert "3 results are ready. " in agent.work().out  # They are only merged.
+    assert "3 results are ready, and pass together" in agent.work("--check true").out
+    repo.edit("status: DONE", "status: ABANDONED", "T0003")
+    repo.commit()
+    assert "2 results are ready. " in repo.run("digest").out
+
+
 def test_the_repositorys_merge_attributes_apply(repo):
     repo.write(".gitattributes", "CHANGES merge=union\n")
     orders(repo, 2)

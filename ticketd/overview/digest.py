@@ -13,6 +13,8 @@ from msgspec.structs import replace
 
 from ticketd.channel import notices
 from ticketd.errors import GitFailure
+from ticketd.landing import next_branch
+from ticketd.landing.ledger import Ledger
 from ticketd.ops import notify, remote
 from ticketd.ops.reading import inbox
 from ticketd.ops.reading.inbox import Pending
@@ -31,6 +33,8 @@ from ticketd.protocol.text import aware
 from ticketd.store import nights, supervisors
 from ticketd.store.home.home import Home
 from ticketd.store.orders import Listing, Row
+from ticketd.workspace import check
+from ticketd.workspace.check import Recipe
 
 DEFAULT_PERIOD = timedelta(hours=12)
 _AT_REST = (Status.PAUSED, Status.BLOCKED)  # Each has a command of its own.
@@ -108,6 +112,7 @@ class Digest(Struct, frozen=True):
     warnings: list[str]
     cancelled: Sequence[Recap] = ()  # Only what they have cost is shown.
     proposed: Sequence[Row] = ()  # Whenever they were made.
+    pass_together: bool = False  # Exactly the ready results have, on today's base.
 
     @property
     def ready(self) -> list[Recap]:
@@ -131,14 +136,6 @@ class Digest(Struct, frozen=True):
         return [
             each for each in self.orders if each.result and each.result.state == state
         ]
-
-    @property
-    def pass_together(self) -> bool:
-        """Whether `ticketd/next` has all the ready results, and a check has run."""
-        return all(
-            each.result and each.result.in_next and each.had_check_command
-            for each in self.ready
-        )
 
     @property
     def finished(self) -> list[Recap]:
@@ -208,7 +205,7 @@ def digest(
     go_on = _go_on(home, rows, left, orders)
     now = home.now()
     proposed = [row for row in rows if row.heading["status"] == Status.PROPOSED]
-    return Digest(
+    made = Digest(
         since,
         now,
         orders,
@@ -221,6 +218,20 @@ def digest(
         cancelled,
         proposed,
     )
+    if len(made.ready) < 2:
+        return made
+    ledger = accounts.holds.ledger
+    return replace(made, pass_together=_have_passed(home, ledger, made.ready))
+
+
+def _have_passed(home: Home, ledger: Ledger, ready: Sequence[Recap]) -> bool:
+    """A pass with more results, on an older base or of another check does not count."""
+    last = nights.latest(home)
+    commit = next_branch.holding_only(ledger, [each.order for each in ready])
+    if not (last and last.check and commit):
+        return False
+    recipe = Recipe(last.setup, last.check, {}, timedelta(), logs=home.root)
+    return check.has_passed(home, commit, recipe)
 
 
 def _is_unlanded(row: Row, accounts: Accounts) -> bool:
