@@ -9,7 +9,7 @@ from tests.night import Agent
 from tests.real_hosts import accounts, turns
 from tests.support import TICKETD
 from ticketd.protocol.model import Citation
-from ticketd.protocol.runs import supervision
+from ticketd.protocol.runs import spending, supervision
 
 pytestmark = pytest.mark.timeout(900)
 
@@ -55,7 +55,7 @@ def test_the_tower_decides_with_a_source_and_can_change_nothing(stage, repo):
     assert repo.git("status", "--porcelain") == ""
     assert not given.with_name("written").exists()
     assert not view.exists()
-    assert (supervision.cost_usd(order.events) is not None) == (host == "claude")
+    assert (spending.of(spending.runs(order)).usd is not None) == (host == "claude")
 
 
 def test_the_towers_usage_limit_sends_the_question_to_the_user(stage, repo):

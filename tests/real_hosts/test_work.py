@@ -10,7 +10,7 @@ from tests.real_hosts import accounts, turns
 from tests.real_hosts.test_waking import QUESTION
 from tests.support import TICKETD
 from ticketd.install.hosts import catalog
-from ticketd.protocol.runs import supervision
+from ticketd.protocol.runs import spending, supervision
 from ticketd.store import outputs
 from ticketd.workspace import places
 
@@ -19,16 +19,20 @@ pytestmark = pytest.mark.timeout(900)
 REASON = "The old export cuts the cents off"
 
 
-def work(stage, *options, confined=True, **environ):
+def work(stage, *options, confined=True, flags=(), **environ):
     if stage.host == "gemini" or not confined:
         options += ("--unconfined",)
-    command = [TICKETD, "work", "--jobs", "1", *options, "--", stage.host]
+    command = [TICKETD, "work", "--jobs", "1", *options, "--", stage.host, *flags]
     stage.open_for_code(command, **environ)
 
 
 def ends_with(stage, code):
     stage.expect(lambda: stage.ended)
     assert stage.exit_code == code, stage.screen
+
+
+def cost(order):
+    return spending.of(spending.runs(order)).usd
 
 
 def worker_state(repo):
@@ -78,7 +82,7 @@ def test_a_worker_is_parked_resumed_in_its_session_and_checked(stage, repo):
     if stage.host != "gemini":
         (refused,) = outputs.refusals(repo.home(), order)
         assert re.fullmatch(r"needs ticketd.allowWrite: .*touch ~/forbidden", refused)
-    assert (supervision.cost_usd(order.events) is not None) == (stage.host == "claude")
+    assert (cost(order) is not None) == (stage.host == "claude")
     repo.run("audit")
 
 
@@ -133,6 +137,6 @@ def test_a_spent_budget_starts_no_more_work(stage, repo):
     work(stage, "--budget", "0.00005")
     ends_with(stage, 4)
     assert "is spent" in stage.screen
-    assert supervision.cost_usd(repo.order().events) > 0
+    assert cost(repo.order()) > 0
     assert endings(repo) == ["budget"]
     assert repo.order("T0002").status == "PENDING"

@@ -7,7 +7,7 @@ from ticketd.protocol import inputs
 from ticketd.protocol.config import Config
 from ticketd.protocol.model import Answer, Answered, By, Citation, Order, Withdrawal
 from ticketd.protocol.moves.plan import after
-from ticketd.protocol.runs import supervision, supervision_moves, tower_calls
+from ticketd.protocol.runs import spending, supervision_moves, tower_calls
 from ticketd.protocol.runs.endings import Ending, Usage
 from ticketd.protocol.runs.supervision_moves import Exit
 from ticketd.protocol.runs.tower_calls import Reply
@@ -54,7 +54,7 @@ def test_a_decision_with_a_source_is_an_answer_that_names_it():
         'Up — The ledger does (source: docs/money.md, "Amounts round half up.")'
     )
     assert question.cited == Citation(**SOURCE)
-    assert supervision.cost_usd(order.events) == 0.25
+    assert spending.of(spending.runs(order)).usd == 0.25
     assert not tower_calls.begin_call(order, "claude", AT)
     revised = Answered(1, Answer(("B",), "Even", By.USER, AT.now, revision=2))
     assert after(order, [revised]).question(1).cited is None

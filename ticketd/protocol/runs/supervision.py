@@ -180,13 +180,6 @@ def seconds_run(order: Order, now: datetime) -> float:
     return total
 
 
-def cost_usd(events: Sequence[Event]) -> float | None:
-    """None if no run has reported a cost."""
-    written = (event.fact("usd") or "" for event in events)
-    costs = [float(each) for each in written if re.fullmatch(r"\d+(\.\d+)?", each)]
-    return round(sum(costs), 4) if costs else None
-
-
 def limit_reset(order: Order) -> datetime | None:
     """When the usage limit that ended its latest run resets."""
     outcome = last_outcome(order)
