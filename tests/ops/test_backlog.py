@@ -38,6 +38,7 @@ def test_a_plan_comes_in_with_one_commit_and_only_once(repo):
     assert repo.git("status", "--porcelain") == "?? docs/"
     assert repo.order("T0002").depends_on == ("T0001",)
     repo.run("audit")
+    assert "ticketd run" not in repo.run("status").out
 
     imported = repo.head()
     repo.write("docs/PLAN.md", PLAN.replace("A CSV", "A PDF"))

@@ -158,6 +158,7 @@ class Accounts:
     """For one look at the orders. It reads only those that have a worker or a queue."""
 
     def __init__(self, home: Home, listing: Listing, rows: list[Row]) -> None:
+        self._rows = rows
         self._home = home
         self.holds = Holds(home, listing, rows)
         self._with_runs = run_locks.ids_with_runs(home)
@@ -292,9 +293,15 @@ class Accounts:
             return last.hint(self._home.clock(), [row.id])
         if last:
             return last.hint(self._home.clock())
-        if row.heading["depends_on"]:
+        if row.heading["depends_on"] or self._has_a_queue:
             return "ticketd work -- AGENT"
         return going_on.run_command(row.id)
+
+    @cached_property
+    def _has_a_queue(self) -> bool:
+        """`run` suits a lone order. It would take one of several from the queue."""
+        statuses = (row.heading.get("status") for row in self._rows)
+        return sum(map(accounting.is_queued, statuses)) > 1
 
     def _is_in_the_queue(self, order_id: str) -> bool:
         """Whether a `work` that is running here will come to it."""

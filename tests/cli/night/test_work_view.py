@@ -15,3 +15,17 @@ def test_a_short_screen_shows_who_waits_and_who_runs_and_counts_the_rest():
         "9 parked, 50 running, 1 queued, 1 DONE, $30.50 (55 not shown)"
     )
     assert len(work_view._most_telling(lines, 100)) == len(lines)
+
+
+def test_the_log_has_one_line_each_time_that_an_order_parks(repo, capsys):
+    view = work_view.View(repo.home(), quiet_stdout=False)
+
+    def show(*states):
+        for state in states:
+            view.show([Line("T0001", "", state, None, "Q-1", Spending(), True)])
+
+    show("parked", "parked", "running")
+    view.say("T0001", "is parked on Q-2")
+    show("parked")
+    said = [line.split("  ")[1] for line in capsys.readouterr().out.splitlines()]
+    assert said == ["T0001 is parked: Q-1", "T0001 is parked on Q-2"]

@@ -53,9 +53,9 @@ def outline(found):
     return [(each.task.title, *each.depends_on) for each in found.orders]
 
 
-def stored(found):
+def stored(found, status="PENDING"):
     return [
-        intake.Known(e.id, e.task.key, e.task.fingerprint, "PENDING", e.depends_on)
+        intake.Known(e.id, e.task.key, e.task.fingerprint, status, e.depends_on)
         for e in found.orders
     ]
 
@@ -173,10 +173,19 @@ def test_a_plan_that_has_moved_is_the_same_plan():
     assert not take({"docs/plan.md": PLAN}, known=stored(take(PLAN))).new
 
 
-def test_task_files_keep_their_dependencies():
+@pytest.mark.parametrize(("status", "needs"), [("DONE", ["T0001"]), ("PENDING", [])])
+def test_a_ticked_task_is_built_on_if_its_order_did_the_work(status, needs):
+    known = stored(take("- [ ] No cache"), status)
+    found = take("- [x] No cache\n- [ ] B\n  After: No cache, 1", known=known)
+    assert found.orders[0].depends_on == needs
+
+
+@pytest.mark.parametrize("eol", ["\n", "\r\n"])
+def test_task_files_keep_their_dependencies(eol):
     def file(number, status, needs):
         keys = f"id: BACK-{number}\ntitle: Task {number}\nstatus: {status}\nagent: x"
-        return f"---\n{keys}\ndependencies: [{needs}]\n---\n## Description\n- [ ] one\n"
+        text = f"---\n{keys}\ndependencies: [{needs}]\n---\n## Description\n- [ ] one\n"
+        return text.replace("\n", eol)
 
     found = take(
         {

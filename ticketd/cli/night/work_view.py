@@ -41,6 +41,7 @@ class View:
         self._lines: Sequence[Line] = ()
         self._live: Live | None = None
         self._turn = threading.Lock()
+        self._said_parked: set[str] = set()
 
     def __enter__(self) -> Self:
         if sys.stdout.isatty() and not self._to_stderr:
@@ -58,6 +59,8 @@ class View:
             click.echo(err=self._to_stderr)
 
     def say(self, order_id: str, text: str) -> None:
+        if text.startswith("is parked"):
+            self._said_parked.add(order_id)
         words = " ".join([order_id, *text.split()]).strip()
         line = printable(f"{self._home.now():%H:%M:%S}  {words}")
         with self._printing():
@@ -69,6 +72,12 @@ class View:
                 click.echo(line, err=self._to_stderr or text.startswith("warning:"))
 
     def show(self, lines: Sequence[Line]) -> None:
+        for line in lines:
+            if line.state in ("starting", "running"):
+                self._said_parked.discard(line.id)
+            elif line.state == "parked" and line.id not in self._said_parked:
+                # Its worker ended in another way, or on an earlier night.
+                self.say(line.id, f"is parked: {summary(line.doing, 200)}")
         if self._live:
             with self._printing():
                 rows = self._live.console.height - _SPARE_ROWS

@@ -9,7 +9,7 @@ from ticketd.errors import bad_input
 from ticketd.protocol import limits, names, views
 from ticketd.protocol.backlog.tasks import Index, Need, Task, is_reference
 from ticketd.protocol.model import Status
-from ticketd.protocol.statuses import FINISHED
+from ticketd.protocol.statuses import FINISHED, SUCCEEDED
 from ticketd.protocol.text import first_few, is_blank, summary
 from ticketd.protocol.writing.new_order import Draft
 
@@ -89,7 +89,13 @@ def take(
     earlier = {each.key: each.id for each in known}
     indexes = {source: Index(own) for source, own in by_source.items()}
     intake = Intake(skipped=len(tasks) - len(unfinished))
-    resolver = _Resolver(indexes, earlier | ids, order_ids, intake.warnings)
+    by_key: dict[str, str | None] = {**earlier, **ids}
+    for task in tasks:
+        # If its order did the work, that may not have landed yet.
+        old = before.get(task.key)
+        if task.finished and not (old and old.status in SUCCEEDED):
+            by_key[task.key] = None
+    resolver = _Resolver(indexes, by_key, order_ids, intake.warnings)
     for task in unfinished:
         if is_blank(task.title):
             raise bad_input(f"A task in {task.source} has no title.", "Give it one.")
@@ -120,7 +126,7 @@ def _matched(tasks: Sequence[Task], known: Sequence[Known]) -> dict[str, Known]:
 
 class _Resolver(Struct, frozen=True):
     indexes: Mapping[str, Index]
-    by_key: Mapping[str, str]
+    by_key: Mapping[str, str | None]  # None where there is nothing to wait for.
     order_ids: Collection[str]
     warnings: list[str]
 
@@ -132,8 +138,8 @@ class _Resolver(Struct, frozen=True):
                 hint = "Name one by a title or a number that no other has."
                 raise bad_input(f"{said} may be any of {len(named)} tasks.", hint)
             if named:
-                if not named[0].finished:
-                    yield self.by_key[named[0].key]
+                if order_id := self.by_key[named[0].key]:
+                    yield order_id
             elif earlier := self.by_key.get(f"{task.source}#{name}"):
                 yield earlier
             elif names.without_suffix(name.upper()) in self.order_ids:

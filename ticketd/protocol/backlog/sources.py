@@ -50,6 +50,7 @@ def read(texts: Mapping[str, str], by: str | None) -> tuple[list[Task], list[str
 
 
 def _document(name: str, text: str) -> Document:
+    text = re.sub(r"\r\n?", "\n", text)
     if not re.match(FRONTMATTER, text.lstrip()):
         text = re.sub(r"\A(\s*)---", r"\1***", text)  # Only a rule.
     try:
@@ -119,7 +120,7 @@ def _issues(name: str, text: str) -> Iterator[Task]:
             summary(_field(issue, where, "title"), limits.TITLE_CHARS),
             _field(issue, where, "body", "description"),
             own_id=found[2],
-            finished=not str(issue.get("state", "open")).lower().startswith("open"),
+            finished=folded(str(issue.get("state"))) == "closed",
             proposed_by=link,
             closes=link,
         )

@@ -21,7 +21,7 @@ _LABEL = re.compile(
 )
 _POSITION = re.compile(rf"(?:{_KINDS} ?|[a-z]{{2,9}}-)?#?({_NUMBER})")
 _RANGE = re.compile(rf"(?:{_KINDS} ?)?(\d{{1,3}}) ?(?:[-–~]|\.\.|to) ?(\d{{1,3}})")
-_NONE = re.compile(r"(?:none|no|nothing|n/a|無|无)\b.*|\W*")
+_NONE = re.compile(r"(?:none|nothing|n/a|no dep\w*|無|无)\b.*|no|\W*")
 
 
 class Need(Struct, frozen=True):
