@@ -1,5 +1,7 @@
 """Orders for the page to show."""
 
+import re
+
 from msgspec.structs import replace
 from playwright.sync_api import expect
 
@@ -141,7 +143,15 @@ def card(page, number=1, order_id="T0001"):
 
 
 def button(within, name):
-    return within.get_by_role("button", name=name, exact=True)
+    """Send goes on, after a colon, to say what it will send."""
+    return within.get_by_role("button", name=re.compile(f"^{name}($|[:：])"))
+
+
+def pick(question, letter, keys=""):
+    """Clicks an option, and types on."""
+    question.locator(f'input[data-letter="{letter}"]').click()
+    ready(question)
+    question.page.keyboard.type(keys)
 
 
 def said(repo, number=1, order_id="T0001"):

@@ -60,7 +60,10 @@ def test_a_batch_is_one_commit_by_keyboard_alone_and_the_users_questions_come_fi
     expect(page.locator("h2:visible, h3")).to_contain_text(
         ["For you", "T0002", "With the Tower", "T0001"]
     )
-    page.keyboard.type("ac\nb/one release\nusage")
+    page.keyboard.type("a, c\n")
+    for key in ("Tab", "ArrowDown"):
+        page.keyboard.press(key)
+    page.keyboard.type("one release\nusage")
     page.keyboard.press("Shift+Enter")
     page.keyboard.type("report\n")
     ready(card(page))
@@ -73,11 +76,6 @@ def test_a_batch_is_one_commit_by_keyboard_alone_and_the_users_questions_come_fi
 
     page.keyboard.type("c\n")
     expect(card(page).get_by_role("alert")).to_have_text("Write your answer.")
-    ready(card(page))
-    page.keyboard.type("TBD")
-    card(page).locator("textarea").dispatch_event(
-        "keydown", {"key": "Enter", "isComposing": True}
-    )
     ready(card(page))
     page.keyboard.press("Control+a")
     page.keyboard.type("Round to even\n")
@@ -141,7 +139,7 @@ def test_a_chain_is_held_resumed_and_shipped(repo, visit):
         ["Slack", "Discord", "Teams", "Telegram", "Email digest"]
     )
     page.keyboard.type("a\n")
-    expect(card(page, 2)).to_be_focused()
+    ready(card(page, 2))
     expect(page.locator(".chain")).to_contain_text("1 of 5 decided")
     button(page, "Hold").click()
     expect(page.get_by_text("On hold.")).to_be_visible()
@@ -167,7 +165,8 @@ def test_a_long_chain_is_narrowed(repo, visit):
     for label in ("Slack", "Teams"):
         page.get_by_role("checkbox", name=label).check()
     button(page, "Resume").click()
-    expect(card(page, 2)).to_contain_text("leave out E2, E4, E5, X0, X1")
+    expect(card(page, 2)).to_contain_text("set would leave out E2, E4, E5, X0, X1")
+    expect(card(page, 2)).not_to_contain_text("worker")
 
 
 @pytest.mark.slow

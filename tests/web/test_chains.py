@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.web import scenes
-from tests.web.scenes import button, card, ready, said, typed
+from tests.web.scenes import button, card, pick, ready, said, typed
 from ticketd.ops import orders
 from ticketd.protocol import chain
 from ticketd.protocol.model import By, Status
@@ -41,6 +41,30 @@ def test_hold_keeps_the_choice_that_was_made_and_resume_starts_no_order(repo, vi
     expect(page.get_by_text("On hold.")).to_be_visible()
     expect(page.locator(".chain li").first).to_contain_text("Defer")
     assert (said(repo, 3)[0], progress(repo).decisions) == ("D", {"E1": "defer"})
+
+
+@pytest.mark.slow
+def test_hold_keeps_the_choice_on_the_opening_cut_and_final_steps(repo, visit):
+    def hold(*letters):
+        number = repo.order().unsettled[0].number
+        for letter in letters:
+            pick(card(page, number), letter)
+        button(page, "Hold").click()
+        expect(page.get_by_text("On hold.")).to_be_visible()
+        expect(page).to_have_title("(1) project · ticketd")
+        expect(page.locator(".heading .count")).to_have_text("1")
+        button(page, "Resume").click()
+        expect(page.get_by_text("On hold.")).to_have_count(0)
+        return said(repo, number)[:2]
+
+    scenes.split(repo, more=2)
+    page = visit()
+    assert hold("A") == ("A", "Go through all")
+    decide_steps(repo, "AAAAAAAC")
+    assert hold("B", "C")[0] == "BC"
+    assert progress(repo).having("cut") == ["E2", "E3"]
+    assert hold("A") == ("", "Hold: [A] Ship this set")
+    assert progress(repo).state == "asking"
 
 
 @pytest.mark.slow

@@ -64,7 +64,15 @@ def test_orders_are_found_by_title_and_text_and_the_place_is_kept(repo, visit):
         ("ＰＡＲＴ77.ts　按鈕", 77),
     ]:
         search.fill(words)
-        expect(names).to_have_text([f"修復第{number}號按鈕"])
+        expect(names).to_contain_text([f"修復第{number}號按鈕"])
+        expect(names).to_have_count(1)
+    expect(page.locator(".found")).to_have_text("改了 part77.ts")
+    expect(page.locator(".found mark")).to_have_text("part77.ts")
+
+    let_go = scenes.detain(page, "view")
+    search.fill("按")
+    expect(page.locator("#blocks")).to_have_attribute("aria-busy", "true")
+    let_go()
 
     search.fill("按鈕")
     page.get_by_role("button", name="Show more").click()
@@ -97,3 +105,5 @@ def test_the_historys_search_covers_all_that_it_shows(repo, visit):
             page.get_by_role("searchbox").fill(query)
             expect(card(page, number)).to_be_visible()
             expect(page.locator(".card")).to_have_count(1)
+    page.get_by_role("searchbox").fill("reconciles")
+    expect(page.locator(".found")).to_have_text(ROUNDING["why"])

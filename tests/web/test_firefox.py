@@ -43,7 +43,7 @@ def test_a_batch_by_keys_clicks_and_a_paste(repo, firefox, show):
     repo.ask(questions=[*BATCH, {"question": "Where?"}, {"question": "And again?"}])
     show()
     ready(firefox)
-    firefox.type("ac\n")
+    firefox.type("a c\n")
     firefox.click("#q-T0001-2 .option", "Yes")
     firefox.type(DOWN + "/usr/bin?")
     firefox.type("\n", holding=SHIFT)

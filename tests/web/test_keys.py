@@ -3,14 +3,14 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.web.scenes import BATCH, button, card, detain, ready, said, typed
+from tests.web.scenes import BATCH, button, card, detain, pick, ready, said, typed
 
 TABLE = {"question": "The old table?", "options": ["Keep it", "Drop it"]}
 FOUR = {"question": "Which region?", "options": ["North", "South", "East", "West"]}
 
 
 def chosen(page):
-    return page.locator(".option:has(:checked) .label")
+    return page.locator(".option[data-ui-meant] .label")
 
 
 @pytest.mark.slow
@@ -48,7 +48,7 @@ def test_type_ahead_neither_revises_nor_answers_the_next_question(repo, visit):
             repo.ask(repo.new(), TABLE)
         page = visit(view)
         let_go = detain(page, "answer")
-        typed(page, "a/mine\nb\n more")
+        pick(card(page, 1, order_id), "A", "mine\nb\n more")
         let_go()
         while not page.get_by_text(f"Answered {order_id}").count():
             typed(page, "b\n")
@@ -66,7 +66,7 @@ def test_type_ahead_leaves_no_draft_while_the_answer_is_being_drawn(repo, visit)
     page = visit("order/T0001/1")
     views = []
     page.route("**/api/view", lambda route: views.append(route))
-    typed(page, "a/mine\n")
+    typed(page, "mine\n")
     expect(page.get_by_text("Answered T0001")).to_be_visible()
     typed(page, "more")
     page.unroute("**/api/view")
@@ -87,26 +87,68 @@ def test_an_arrow_after_a_click_moves_on_and_leaves_the_choice(repo, visit):
 
 
 @pytest.mark.slow
-def test_words_never_become_a_choice_unnoticed(repo, visit):
-    repo.ask(questions=FOUR)
+def test_every_key_is_text_and_send_says_what_it_will_send(repo, visit):
+    options = ["Keep", "Add", "Drop"]  # Other is D.
+    cases = [
+        ("", "A/B test both first", "“A/B test both first”", "A/B test both first"),
+        (
+            "A",
+            "b/c it is cheap",
+            "[A] Keep — “b/c it is cheap”",
+            "Keep — b/c it is cheap",
+        ),
+        ("D", "DuckDB", "“DuckDB”", "DuckDB"),
+        ("D", "C", "“C”", "C"),
+        ("", "cab\bn?", "“can?”", "can?"),
+        ("", "add", "“add”", "add"),
+        ("", "bx\b", "[B] Add", "Add"),
+    ]
+    repo.ask(questions=[{"question": f"{n}?", "options": options} for n in range(7)])
     page = visit()
-    field = card(page).get_by_role("textbox")
-    # The letter of Other is E.
-    for sentence in ("Bad idea", "a new one?", "each of them", "why?"):
-        typed(page, sentence)
-        expect(field).to_have_value(sentence)
-        expect(chosen(page)).to_have_count(0)
-        field.fill("")
-        page.keyboard.press("Escape")
-    typed(page, "bad\n")
-    expect(card(page).get_by_role("alert")).to_contain_text("You typed “bad”")
-    assert said(repo) is None
+    send = page.locator('[data-part="send"]')
+    for number, (letter, keys, says, _) in enumerate(cases, 1):
+        if letter:
+            pick(card(page, number), letter)
+        page.keyboard.press("Escape")  # The first key must find its way to the field.
+        for key in keys:
+            page.keyboard.press(key.replace("\b", "Backspace"))
+        expect(send).to_contain_text(f"Send {number} of 7: ")
+        expect(send).to_contain_text(f"Q-{number} {says}")
+        page.keyboard.press("ArrowDown")
+    send.click()
+    expect(page.get_by_text("No open questions")).to_be_visible()
+    assert [said(repo, n + 1)[1] for n in range(7)] == [each[3] for each in cases]
+
+
+@pytest.mark.slow
+def test_an_input_method_composes_from_the_first_key(repo, visit):
+    repo.ask(questions=[TABLE, FOUR, BATCH[0], BATCH[0] | {"question": "And then?"}])
+    page = visit(locale="zh-TW")
+    session = page.context.new_cdp_session(page)
+
+    def compose(steps, result):
+        for text in steps:
+            caret = {"selectionStart": len(text), "selectionEnd": len(text)}
+            session.send("Input.imeSetComposition", {"text": text, **caret})
+        # The Enter that ends the composition.
+        enter = {"type": "rawKeyDown", "key": "Enter", "windowsVirtualKeyCode": 229}
+        session.send("Input.dispatchKeyEvent", enter)
+        session.send("Input.insertText", {"text": result})
+
+    compose(["b", "ba", "bao"], "保留")
+    expect(card(page).get_by_role("textbox")).to_have_value("保留")
+    expect(chosen(page)).to_have_count(0)
     ready(card(page))
-    typed(page, "c")
-    page.keyboard.press("Escape")
-    typed(page, "based on cost\n")
-    expect(card(page)).to_have_count(0)
-    assert said(repo)[1] == "East — based on cost"
+    pick(card(page, 2), "C")
+    compose(["a", "あ"], "安い")
+    page.keyboard.press("Enter")
+    compose(["ａ"], "ａ、ｃ")
+    page.keyboard.press("Enter")
+    for key in ("Tab", "Tab", "Space", "Enter"):
+        page.keyboard.press(key)
+    expect(page.get_by_text("沒有待答的問題")).to_be_visible()
+    answers = [said(repo, number)[1] for number in (1, 2, 3, 4)]
+    assert answers == ["保留", "East — 安い", "CSV, Parquet", "JSON"]
 
 
 @pytest.mark.slow

@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support import QUESTION
-from tests.web.scenes import BATCH, ROUNDING, button, card, ready, said
+from tests.web.scenes import BATCH, ROUNDING, button, card, pick, ready, said
 from ticketd.ops import daemon
 from ticketd.ops.answering import decide, forms
 from ticketd.protocol.model import By, Kind
@@ -15,7 +15,7 @@ def test_news_arrives_without_disturbing_what_is_typed_and_a_reload_keeps_it(
 ):
     repo.ask(repo.new(), ROUNDING)
     page = visit()
-    page.keyboard.type("b/half a tught")
+    pick(card(page, 1, "T0002"), "B", "half a tught")
     for _ in "ught":
         page.keyboard.press("ArrowLeft")
     repo.ask(questions=BATCH)
@@ -33,7 +33,7 @@ def test_news_arrives_without_disturbing_what_is_typed_and_a_reload_keeps_it(
 def test_a_late_answer_is_kept_and_offered_as_a_revision(repo, visit):
     repo.ask()
     page = visit()
-    page.keyboard.type("b/Customers have these")
+    pick(card(page), "B", "Customers have these")
     repo.answer(by="tower")
     expect(card(page).locator(".verdict")).to_contain_text("As the ledger does")
     page.keyboard.press("Enter")
@@ -56,7 +56,8 @@ def test_a_race_lost_in_flight_to_a_hand_edit_drops_no_other_answer(repo, visit)
         route.continue_()
 
     page.route("**/api/answer", overtake)
-    page.keyboard.type("a\nb/mine\n")
+    page.keyboard.type("a\n")
+    pick(card(page, 2), "B", "mine\n")
     expect(card(page, 2).locator(".verdict")).to_contain_text("by hand")
     expect(card(page, 2).get_by_role("textbox")).to_have_value("mine")
     assert (said(repo, 1)[0], said(repo, 2)[0]) == ("A", "A")
@@ -115,7 +116,7 @@ def test_a_draft_outlives_a_question_that_changes_is_withdrawn_or_vanishes(repo,
     start = repo.head()
     repo.ask()
     page = visit()
-    page.keyboard.type("b/my words")
+    pick(card(page), "B", "my words")
     repo.edit("[B] Truncate", "[B] Delete the ledger")
     repo.commit()
     expect(card(page)).to_contain_text("The question has changed")
@@ -138,7 +139,7 @@ def test_the_page_shows_that_it_is_offline_and_catches_up_after_a_restart(
 ):
     repo.ask()
     page = visit()
-    page.keyboard.type("a/kept")
+    pick(card(page), "A", "kept")
     daemon.stop(repo.home())
     expect(page.get_by_text("Offline")).to_be_visible()
     page.keyboard.press("Enter")
@@ -164,7 +165,7 @@ def test_a_busy_git_loses_nothing(repo, visit):
     repo.ask()
     page = visit()
     (repo.root / ".git" / "MERGE_HEAD").write_text(repo.head())
-    page.keyboard.type("a/kept\n")
+    pick(card(page), "A", "kept\n")
     expect(page.get_by_text("is under way")).to_be_visible()
     (repo.root / ".git" / "MERGE_HEAD").unlink()
     ready(card(page))
@@ -177,7 +178,7 @@ def test_a_busy_git_loses_nothing(repo, visit):
 def test_a_tab_out_of_sight_gives_up_its_stream_and_keeps_its_count(repo, site, visit):
     repo.ask()
     behind = visit()
-    behind.keyboard.type("b/begun here")
+    behind.keyboard.type("begun here")
     # Every headless tab counts as visible.
     behind.evaluate(
         "Object.defineProperty(document, 'hidden', {value: true, configurable: true})"

@@ -63,7 +63,7 @@ def test_every_view_is_accessible_and_fits_a_phone_in_both_themes(repo, visit):
     repo.git("commit", "-q", "--amend", "--allow-empty", "-m", "No orders")
     scenes.busy_day(repo)
     page = visit(viewport={"width": 375, "height": 700})
-    page.keyboard.type("b/" + "long" * 30)
+    page.keyboard.type("long" * 30)
     repo.answer(text="x" * 200)
     expect(button(page, "Send as a revision")).to_be_enabled()
     views = {
@@ -88,14 +88,22 @@ def test_every_view_is_accessible_and_fits_a_phone_in_both_themes(repo, visit):
     assert serious(visit(signed_in=False)) == []
 
 
+def test_a_chinese_table_keeps_its_columns_on_a_phone(repo, visit):
+    rows = f"| 驗收標準 | 說明 |\n|---|---|\n| 匯出發票 | `{'a/long/path' * 9}` |"
+    repo.ask(questions={"question": "哪一個？", "detail": rows})
+    page = visit(viewport={"width": 375, "height": 700})
+    assert page.locator("td").first.bounding_box()["height"] < 40  # One line.
+    assert page.evaluate("document.documentElement.scrollWidth") <= 375
+
+
 def test_the_language_is_the_browsers_until_one_is_chosen_and_the_theme_is_kept(
     repo, visit
 ):
     repo.ask()
     page = visit(locale="zh-HK")
     expect(button(page, "送出")).to_be_visible()
-    for key in ("b", "Escape", "?"):
-        page.keyboard.press(key)
+    scenes.pick(card(page), "B")
+    button(page, "設定與快速鍵").click()
     light = page.evaluate("getComputedStyle(document.documentElement).backgroundColor")
     page.get_by_label("外觀").select_option("dark")
     page.get_by_label("語言").select_option("zh-CN")

@@ -2,13 +2,14 @@
 
 The monkey looks at the screen, means something for the question that it sees there, and
 then acts without looking again. All that the page commits must have been meant for that
-very question. Every label and every word is unique, so a stray one shows.
+very question, and be what the Send button said. Every label and sentence is unique.
 
 `make test-page` sets TICKETD_TEST_PAGE, for more seeds and longer runs.
 """
 
 import os
 import random
+import re
 from collections import defaultdict
 from contextlib import suppress
 from itertools import count
@@ -33,10 +34,33 @@ LOOK = """() => {
     const labels = [...card.querySelectorAll(".label")].map(each => each.textContent);
     return {key: card.dataset.draft, labels};
 }"""
+SENTENCES = [
+    "A/B test both first",
+    "b/c it is cheaper",
+    "DuckDB",
+    "add a cache?",
+    "a, b or neither",
+    "/var/db is full",
+]
+# What the button says at the moment of each request.
+WATCH = """() => {
+    window.promised = [];
+    const real = fetch;
+    window.fetch = (path, options) => {
+        const button = document.querySelector('[data-ui-busy] [data-part="send"]');
+        if (path === "api/answer") {
+            const {order, answers} = JSON.parse(options.body);
+            const numbers = answers.map(each => each.number);
+            promised.push([order, numbers, button.textContent]);
+        }
+        return real(path, options);
+    };
+}"""
 # As a click on the question's text does. Focusing it is no move if it has the focus.
 MOVE = """(fraction) => {
     const all = document.querySelectorAll('.card[data-mode="open"]');
     const card = all[Math.floor(fraction * all.length)];
+    document.activeElement.blur();
     card?.dispatchEvent(new PointerEvent("pointerdown", {bubbles: true}));
     card?.focus();
 }"""
@@ -121,21 +145,34 @@ class Monkey:
     def type(self, keys):
         self.page.keyboard.type(keys, delay=self.random.choice([0, 30, 90]))
 
+    def write(self, sentence):
+        """With typos, each of which is put right."""
+        for character in sentence:
+            if self.random.random() < 0.15:
+                self.type(self.random.choice("abd/?"))
+                self.page.keyboard.press("Backspace")
+            self.type(character)
+
     def step(self):
         seen = self.look()
         meant = self.meant[seen["key"]]
-        self.page.keyboard.press("Escape")
+        self.page.keyboard.press("Control+a")  # Over what an earlier step has left.
+        if self.page.locator("textarea:focus").count():
+            self.page.keyboard.press("Delete")
+        if self.random.random() < 0.5:
+            self.page.keyboard.press("Escape")
         if self.random.random() < 0.6:
             self.race(seen["key"])
             self.page.wait_for_timeout(self.random.choice([0, 50, 200, 600]))
-        action = self.random.choice(["letter", "letter", "click", "words"])
+        action = self.random.choice(["letter", "click", "words", "words"])
         if action == "words" or not seen["labels"]:
-            word = f"bad{next(self.serial)}"  # It begins with letters that choose.
-            meant.add(word)
-            self.type(f"{word} ")
+            sentence = f"{self.random.choice(SENTENCES)} {next(self.serial)}"
+            meant.add(sentence)
+            self.write(sentence)
         elif action == "letter":
             index = self.random.randrange(len(seen["labels"]))
             meant.add(seen["labels"][index])
+            meant.add("abcde"[index])  # Beside a clicked choice, it is a note.
             self.type("abcde"[index])  # The last is Other.
         else:
             self.click_somewhere()
@@ -171,16 +208,25 @@ class Monkey:
             self.page.keyboard.type("b\nb\na\n", delay=40)
 
     def committed(self):
-        """(key, revision, labels and words) of each of the user's answers."""
+        """Each of the user's answers: its key, itself, its options and its words."""
         for order_id in self.orders:
             order = self.repo.order(order_id)
             for record in only(Answered, order.records):
                 answer, asked = record.answer, order.question(record.number).asked
                 if answer.by == "user":
-                    labels = [asked.option(each).label for each in answer.choices]
-                    words = (views.reason(answer, asked) or "").split()
-                    key = f"{order_id}/{record.number}"
-                    yield key, answer.revision, {*labels, *words}
+                    options = [asked.option(each) for each in answer.choices]
+                    words = views.reason(answer, asked)
+                    yield f"{order_id}/{record.number}", answer, options, words
+
+    def promised(self):
+        """By key, what the button said when that question was last sent."""
+        found = {}
+        for path, numbers, label in self.page.evaluate("promised"):
+            parts = label.partition(": ")[2].split(" · ")
+            for number, part in zip(numbers, parts, strict=True):
+                key = f"{re.search('T[0-9]+', path)[0]}/{number}"
+                found[key] = part.removeprefix(f"Q-{number} ")
+        return found
 
 
 @pytest.mark.timeout(300)
@@ -191,6 +237,7 @@ def test_the_page_commits_only_what_was_meant_for_that_question(repo, visit, see
     for _ in range(3):
         monkey.ask()
     monkey.page = visit()
+    monkey.page.evaluate(WATCH)
     for step in range(1, STEPS * 4):
         monkey.step()
         if step >= STEPS and len(list(monkey.committed())) >= LEAST_ANSWERS:
@@ -199,6 +246,12 @@ def test_the_page_commits_only_what_was_meant_for_that_question(repo, visit, see
     monkey.wait_for_terminals()
     committed = list(monkey.committed())
     assert len(committed) >= LEAST_ANSWERS
-    for key, revision, content in committed:
-        assert revision == 1, key
+    promised = monkey.promised()
+    for key, answer, options, words in committed:
+        assert answer.revision == 1, key
+        content = {*(each.label for each in options), words} - {None, ""}
         assert content <= monkey.meant[key], key
+        parts = [f"[{each.letter}] {each.label}" for each in options]
+        if words:
+            parts.append(f"“{words}”")
+        assert " — ".join(parts) == promised[key]

@@ -108,7 +108,7 @@ def test_a_refusal_is_shown_at_its_question_and_in_view(repo, visit):
     # A failure of the whole batch, sent from far above its button.
     card(page).get_by_role("textbox").fill("Ledger")
     ready(card(page))
-    page.route("**/api/answer", lambda route: route.abort(), times=1)
+    page.route("**/api/answer", lambda route: route.abort(), times=2)
     page.keyboard.press("Control+Enter")
     expect(error).to_contain_text("did not reply")
     expect(error).to_be_in_viewport(ratio=1)

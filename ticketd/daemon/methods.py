@@ -71,6 +71,9 @@ class Daemon(Protocol):
     @property
     def waiters(self) -> int: ...
 
+    @property
+    def pages(self) -> int: ...
+
     async def link_to(self, order_id: str) -> wire.Message: ...
 
     def changed(self, order_id: str | None) -> None: ...
@@ -130,6 +133,7 @@ async def status(daemon: Daemon, _: Params) -> wire.Message:
         "version": __version__,
         "protocol": wire.VERSION,
         "waiters": daemon.waiters,
+        "pages": daemon.pages,
         "leases": daemon.leases.report(daemon.home.settings.lease_seconds),
     }
 

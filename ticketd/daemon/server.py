@@ -88,6 +88,10 @@ class Server:
     def waiters(self) -> int:
         return sum(each.awaited is not None for each in self.connections)
 
+    @property
+    def pages(self) -> int:
+        return self.page.news.open_pages
+
     async def link_to(self, order_id: str) -> wire.Message:
         """The page's `url` for an order, without the token, and any `warnings`."""
         return self.page.link_to(order_id)

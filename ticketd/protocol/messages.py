@@ -8,7 +8,7 @@ that has gone on under an assumption.
 
 from collections import Counter
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import UTC, datetime
 
 from msgspec import Struct
 
@@ -17,7 +17,9 @@ from ticketd.protocol import inputs, limits
 from ticketd.protocol.effective import only
 from ticketd.protocol.model import By, Delivery, Edit, Message, Note, Order, Renewal
 from ticketd.protocol.situation import Situation
-from ticketd.protocol.text import is_blank
+from ticketd.protocol.text import aware, is_blank
+
+_EVER = datetime.min.replace(tzinfo=UTC)
 
 
 class Incoming(Struct, frozen=True):
@@ -30,6 +32,7 @@ class Incoming(Struct, frozen=True):
 
 
 def for_worker(order: Order) -> list[Incoming]:
+    """By time, so that what supersedes is read last. The undated come first."""
     delivered = {each.ref for each in only(Delivery, order.records)}
     found = []
 
@@ -49,7 +52,7 @@ def for_worker(order: Order) -> list[Incoming]:
         add(ref, "note", note.text, By.USER, note.at)
     for message in order.messages:
         add(message.ref, "message", message.text, message.by, message.at)
-    return found
+    return sorted(found, key=lambda each: aware(each.at or _EVER, _EVER))
 
 
 def undelivered(order: Order) -> list[Incoming]:

@@ -38,10 +38,13 @@ def kept_running(night: Night) -> Iterator[None]:
 
 
 def stop(home: Home) -> None:
-    """Only if a `work` started it. That may be an earlier one, which was killed."""
+    """Only if a `work` started it. That may be an earlier one, which was killed.
+
+    It stays for a page that is open.
+    """
     with suppress(TicketdError):
-        pid = daemon.status(home)["pid"]
-        if _STARTED.get(home) in (_STARTING, pid):
+        found = daemon.status(home)
+        if _STARTED.get(home) in (_STARTING, found["pid"]) and not found.get("pages"):
             daemon.stop(home)
             _STARTED.delete(home)
 

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import TypeVar
 
 import uvicorn
+from markupsafe import escape
 from msgspec import Struct, ValidationError, convert
 from msgspec.structs import replace
 from starlette.applications import Starlette
@@ -35,6 +36,8 @@ from ticketd.protocol.views import Json
 from ticketd.web import drawing, reviewing, views, words
 from ticketd.web.gate import Gate, is_signed_in, refusal
 from ticketd.web.news import News
+from ticketd.web.views import inbox
+from ticketd.web.views.blocks import Block
 from ticketd.web.views.scene import Scene, Wish
 from ticketd.web.writes import WRITES, Write
 
@@ -111,17 +114,26 @@ class _Viewer:
             scene = Scene(home, self._catalog)
             blocks = views.blocks_of(scene, wish)
             self._news.cost = time.thread_time() - started
-            for block in blocks:
-                mark, html = drawing.block(block, wish.language)
+            for key, mark, html in _drawn(blocks, wish):
                 needed = None if mark in have else html
-                listed.append({"key": block.key, "hash": mark, "html": needed})
+                listed.append({"key": key, "hash": mark, "html": needed})
         return {
             "blocks": listed,
             "name": home.root.name,
             "replies": replies.to(home, wish.drafts),
-            "count": scene.open_questions,
+            "count": scene.waiting,
             "now": home.clock().timestamp(),
         }
+
+
+def _drawn(blocks: list[Block], wish: Wish) -> list[tuple[str, str, str]]:
+    """Keys, hashes and HTML. A draft that has lost its place gets one at the top."""
+    drawn = [(each.key, *drawing.block(each, wish.language)) for each in blocks]
+    for draft in dict.fromkeys(wish.visible):
+        if not any(f'data-draft="{escape(draft)}"' in html for _, _, html in drawn):
+            orphan = inbox.orphan(draft)
+            drawn.insert(0, (orphan.key, *drawing.block(orphan, wish.language)))
+    return drawn
 
 
 class _Once(Struct):

@@ -15,6 +15,10 @@ class News:
         self.cost = 0.0
         self._readers: set[asyncio.Event] = set()
 
+    @property
+    def open_pages(self) -> int:
+        return len(self._readers)
+
     def tell(self) -> None:
         for reader in self._readers:
             reader.set()

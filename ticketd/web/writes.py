@@ -8,6 +8,7 @@ from msgspec import Struct
 from ticketd.ops import orders
 from ticketd.ops.answering import decide, forms, messages, rulings
 from ticketd.ops.home import Home
+from ticketd.ops.sessions import going_on
 from ticketd.protocol.model import By
 from ticketd.protocol.moves.decisions import Decision
 from ticketd.protocol.views import Json
@@ -86,7 +87,7 @@ def _reply(sent: forms.Sent) -> Json:
 
 
 def _renew(home: Home, form: _Text) -> Json:
-    return {"warnings": orders.renew(home, form.order, By.USER, form.text).warnings}
+    return _handed_out(home, orders.renew(home, form.order, By.USER, form.text))
 
 
 def _tell(home: Home, form: _Text) -> Json:
@@ -94,7 +95,12 @@ def _tell(home: Home, form: _Text) -> Json:
 
 
 def _reopen(home: Home, form: _Text) -> Json:
-    return {"warnings": messages.reopen(home, form.order, form.text, By.USER).warnings}
+    return _handed_out(home, messages.reopen(home, form.order, form.text, By.USER))
+
+
+def _handed_out(home: Home, done: orders.Done) -> Json:
+    advice = going_on.advice(home, done.file, done.order)
+    return {"warnings": [*done.warnings, *forms.if_unstarted(home, done.order, advice)]}
 
 
 def _hold(home: Home, form: _Chain) -> Json:

@@ -7,8 +7,9 @@ from msgspec.structs import replace
 
 from ticketd.errors import BadInput, Refused, TicketdError
 from ticketd.ops.answering import decide
+from ticketd.ops.sessions import going_on
 from ticketd.protocol import identity
-from ticketd.protocol.model import Asked
+from ticketd.protocol.model import Asked, Order
 from ticketd.protocol.moves import answer_moves
 from ticketd.protocol.moves.decisions import Decision
 from ticketd.store import orders
@@ -96,4 +97,12 @@ def revise(
         done = decide.revise(home, order_id, number, entry.checked, seen, reopen)
     except (Refused, BadInput) as error:
         return Sent([], {number: error}, [])
-    return Sent([number], {}, list(done.warnings))
+    unstarted = if_unstarted(home, done.order, done.reopened)
+    return Sent([number], {}, [*done.warnings, *unstarted])
+
+
+def if_unstarted(home: Home, order: Order, advice: str) -> list[str]:
+    """The advice as a warning, if nothing happens until the user runs its command."""
+    if advice and going_on.command(home, order) in advice:
+        return [advice]
+    return []

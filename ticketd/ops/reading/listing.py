@@ -4,7 +4,7 @@ from typing import Any
 
 from ticketd.errors import bad_input
 from ticketd.ops import remote
-from ticketd.protocol import names
+from ticketd.protocol import names, text
 from ticketd.protocol.situation import Situation
 from ticketd.protocol.statuses import (
     FINISHED,
@@ -80,6 +80,8 @@ class Catalog(Listing):
 
 def source(row: Row) -> str:
     """The order's Markdown."""
+    if row.is_committed or not row.has_records:  # Then it takes no parsing.
+        return text.decode(row.file.data())
     return row.file.standing().union.version.document.text
 
 

@@ -42,8 +42,8 @@ _PHRASES = {
     ),
     "0-why": ("no item depends on another", "各項互相獨立"),
     "narrow": (
-        "The worker proposes to leave out {0}. What becomes of them?",
-        "Worker 提議不逐項問 {0}，要怎麼處理？",
+        "The smaller set would leave out {0}. What becomes of them?",
+        "縮小範圍後不逐項問 {0}，要怎麼處理？",
     ),
     "narrow-options": (
         "Defer them|Cut them|Go through them too|Hold",

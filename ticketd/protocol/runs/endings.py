@@ -34,7 +34,7 @@ FAULTS = {
     Ending.CRASHED: "the worker crashed",
     Ending.UNFINISHED: "the worker exited without finishing",
     Ending.SILENT: "the worker was silent for too long",
-    Ending.NOT_SET_UP: "its worktree could not be set up",
+    Ending.NOT_SET_UP: "its workspace could not be set up",
 }
 # The next run of any order would meet these too.
 PAUSING = {

@@ -5,6 +5,7 @@ import * as cards from "./cards.js";
 import * as drafts from "./drafts.js";
 import { revealError, setError, toast } from "./feedback.js";
 import { $, $$, explain, t } from "./given.js";
+import { inWords } from "./meaning.js";
 import { currentView, letGo, refresh, repaint } from "./view.js";
 import * as writes from "./writes.js";
 
@@ -134,8 +135,8 @@ export const send = (form) => (form.matches(".batch") ? sendBatch(form) : sendTe
 // A revision starts empty, so that nothing of another's answer is committed as the user's.
 export function revise(card) {
   cards.setChoice(card, []);
-  attention.attend(card);
   card.focus({ preventScroll: true });
+  attention.attend(card);
   if (!$("input", card)) $("textarea", card).focus();
   attention.bringIntoView(card);
 }
@@ -159,10 +160,12 @@ const chainOf = (form) => Number($(".chain", form).dataset.chain);
 
 export function hold(form) {
   const open = cards.openCards(form);
-  const unchosen = open.find((card) => !cards.lettersOf(card).some(Boolean));
-  // The choices for items are sent, and the chain stops at the step after them.
-  if (!unchosen && open[0].dataset.hold) return sendBatch(form, () => post(form, "hold", { chain: chainOf(form) }));
-  const card = unchosen ?? open[0];
+  const ships = (card) => cards.choicesOf(card).includes(card.dataset.ships);
+  const card = open.find((each) => !cards.choicesOf(each).length || ships(each));
+  // The choices are sent, and the chain stops at the step after them.
+  if (!card) return sendBatch(form, () => post(form, "hold", { chain: chainOf(form) }));
+  // No step comes after Ship, so that choice is kept in words.
+  if (ships(card)) cards.setDraftText(card, t("sends", t("hold"), inWords(cards.meaningOf(card))));
   cards.setChoice(card, card.dataset.hold ? [card.dataset.hold] : []);
   // A step that has no Hold option is stopped by any words of the user's own.
   if (!cards.isFilled(card)) cards.setDraftText(card, t("hold"));

@@ -14,6 +14,10 @@ let current = null; // {card, state, ready}
 let timer;
 let lastIgnored = -Infinity;
 let lastFocused = null;
+let untouched = null; // The field that the page has focused, until the person uses it.
+
+export const touchOnly = matchMedia("(hover: none) and (pointer: coarse)");
+export const isUntouched = (element) => element === untouched;
 
 const isCurrent = (card) => current?.card === card && card.isConnected && current.state === stateOf(card);
 
@@ -25,10 +29,20 @@ export function release() {
   current = null;
 }
 
+// An input method composes only in a field, so the focus must be there before the first key.
+// On a touch screen, that would bring up the keyboard.
+export function awaitText(card) {
+  const field = $("textarea", card);
+  if (touchOnly.matches || !field.offsetParent) return;
+  field.focus({ preventScroll: true });
+  untouched = field;
+}
+
 export function attend(card) {
   release();
   current = { card, state: stateOf(card), ready: true };
   card.toggleAttribute("data-ui-keys", true);
+  if (document.activeElement === card) awaitText(card);
 }
 
 export function offer(card) {
@@ -47,7 +61,9 @@ export function keyIgnored() {
 }
 
 export function afterRedraw() {
-  if (current && !isCurrent(current.card)) release();
+  if (!current || isCurrent(current.card)) return;
+  if (untouched) rest(current.card);
+  else release();
 }
 
 export function isInView(element) {
@@ -92,9 +108,13 @@ function arrive(element) {
   else attend(card);
 }
 
+for (const name of ["pointerdown", "input", "focusout"]) {
+  addEventListener(name, ({ target }) => isUntouched(target) && (untouched = null));
+}
 addEventListener("pointerdown", ({ target }) => arrive(target));
 document.addEventListener("focusin", ({ target }) => {
   // Coming back from another window focuses the same element again, which is no move.
-  if (target !== lastFocused) arrive(target);
+  const moved = target !== lastFocused;
   lastFocused = target;
+  if (moved) arrive(target);
 });

@@ -3,8 +3,7 @@
 import * as drafts from "./drafts.js";
 import { setError } from "./feedback.js";
 import { $, $$, setText, t } from "./given.js";
-
-const OTHER = ""; // The letter of the option "Other".
+import { OTHER, inWords, meaning } from "./meaning.js";
 
 export const keyOf = (holder) => holder.dataset.draft;
 export const draftOf = (holder) => drafts.get(keyOf(holder));
@@ -20,7 +19,16 @@ const isStale = (card) => Boolean(draftOf(card)) && draftOf(card).stamp !== card
 // An answer came after the draft was begun.
 export const isLate = (card) => card.dataset.mode !== "open" && draftOf(card).seen !== Number(card.dataset.revision);
 
-export const lettersOf = (card) => (draftOf(card) && !isStale(card) ? draftOf(card).letters : []);
+const lettersOf = (card) => (draftOf(card) && !isStale(card) ? draftOf(card).letters : []);
+
+// The options and the text that the draft comes to. A letter that was typed for an older question names nothing.
+export function meaningOf(holder) {
+  const inputs = isCard(holder) && !isStale(holder) ? $$(".option input", holder) : [];
+  const options = inputs.map(({ value, dataset, parentNode }) => ({ value, letter: dataset.letter, label: $(".label", parentNode).textContent }));
+  return meaning({ options, multi: inputs[0]?.type === "checkbox" }, lettersOf(holder), draftOf(holder)?.text ?? "");
+}
+
+export const choicesOf = (card) => meaningOf(card).chosen.map((each) => each.value).filter((value) => value !== OTHER);
 
 // As the daemon counts: the first line keeps its indent.
 const length = (text) => [...text.trimEnd().replace(/^\s*\n/, "")].length;
@@ -48,25 +56,36 @@ export const setDraftText = (holder, text) => update(holder, { text });
 
 export function appendText(holder, text) {
   const field = $("textarea", holder);
-  setDraftText(holder, field.value + text.replace(/\r\n?/g, "\n"));
+  if (text) setDraftText(holder, field.value + text.replace(/\r\n?/g, "\n"));
   field.focus();
   field.setSelectionRange(field.value.length, field.value.length);
 }
 
 // Why this cannot be sent, if it cannot.
 export function fault(holder) {
-  const { letters, text } = draftOf(holder) ?? { letters: [], text: "" };
+  const { chosen, text } = meaningOf(holder);
   const limit = Number($("textarea", holder).dataset.limit);
   if (length(text) > limit) return t("too-long", limit);
   if (!isCard(holder)) return holder.hasAttribute("data-required") && !text.trim() ? t("need-words") : "";
   if (!isFilled(holder)) return t($("input", holder) ? "need-answer" : "need-text");
   if (isStale(holder)) return t("changed-unsent");
-  return letters.includes(OTHER) && !text.trim() ? t("need-text") : "";
+  return chosen.some((each) => each.value === OTHER) && !text.trim() ? t("need-text") : "";
 }
 
 export function entryOf(card) {
-  const { letters, text, stamp, always } = draftOf(card);
-  return { number: numberOf(card), stamp, letters: letters.filter((letter) => letter !== OTHER), text, always };
+  const { stamp, always } = draftOf(card);
+  return { number: numberOf(card), stamp, letters: choicesOf(card), text: meaningOf(card).text, always };
+}
+
+function summary(holder, named) {
+  if (!isCard(holder)) return `${t("note")} ${inWords(meaningOf(holder))}`;
+  const words = inWords(meaningOf(holder));
+  return words && [named && `Q-${numberOf(holder)}`, words, draftOf(holder).always && `(${t("always")})`].filter(Boolean).join(" ");
+}
+
+function label(button, verb, holders, named) {
+  const what = holders.filter(isFilled).map((each) => summary(each, named)).filter(Boolean);
+  setText(button, what.length ? t("sends", verb, what.join(" · ")) : verb);
 }
 
 function notice(card) {
@@ -85,7 +104,13 @@ function fieldLabel(card) {
 
 function paintCard(card) {
   const letters = lettersOf(card);
-  for (const input of $$("input", card)) input.checked = letters.includes(input.value);
+  const meant = meaningOf(card).chosen.map((each) => each.value);
+  for (const input of $$(".option input", card)) {
+    input.checked = letters.includes(input.value);
+    input.parentNode.toggleAttribute("data-ui-meant", meant.includes(input.value));
+  }
+  const revision = $('[data-do="send-revision"]', card);
+  if (revision) label(revision, t("reopen" in card.dataset ? "revise-reopen" : "send-revision"), [card], false);
   card.toggleAttribute("data-ui-chosen", letters.length > 0);
   card.toggleAttribute("data-ui-stale", isStale(card) && card.dataset.mode !== "closed");
   setText($(':scope > [data-part="notice"]', card), notice(card));
@@ -114,6 +139,7 @@ export function paint(block) {
   if (!send) return;
   const open = openCards(block);
   const filled = open.filter(isFilled).length;
-  setText(send, open.length > 1 && filled ? t("send-some", filled, open.length) : t("send"));
+  const verb = open.length > 1 && filled ? t("send-some", filled, open.length) : t("send");
+  label(send, verb, [...open, ...$$(".overall", block)], open.length > 1);
   send.toggleAttribute("data-ui-ready", filled > 0 || !open.length);
 }

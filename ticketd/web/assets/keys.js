@@ -1,13 +1,11 @@
-// The keyboard: letters choose, Enter sends, arrows move between questions.
+// The keyboard: characters are text, Enter sends, arrows move between questions.
 
 import { revise, send, sendRevision } from "./actions.js";
 import * as attention from "./attention.js";
 import { appendText, isEditable, isFilled, isLate } from "./cards.js";
-import { revealError, setError, toast } from "./feedback.js";
+import { revealError, toast } from "./feedback.js";
 import { $, $$, t } from "./given.js";
-import * as typing from "./typing.js";
 
-const touchOnly = matchMedia("(hover: none) and (pointer: coarse)");
 const FIELDS = "textarea, select, input[type=search]";
 
 const isCharacter = (key) => [...key].length === 1;
@@ -36,12 +34,6 @@ function enterOnOpen(form, card, force) {
 function enter(form, card, force) {
   if (!card) return form && !form.hasAttribute("data-late") ? send(form) : admits(null);
   if (!admits(card)) return;
-  const doubtful = typing.settleRun(card);
-  if (doubtful) {
-    setError(card, t("doubtful", doubtful));
-    revealError(card);
-    return attention.offer(card);
-  }
   if (card.dataset.mode === "open") return enterOnOpen(form, card, force);
   if (card.dataset.mode === "closed") return;
   if (!isEditable(card)) {
@@ -58,7 +50,7 @@ function onEnter(event, card) {
   if (target.matches("a, button, summary, select, #search")) return false;
   if (target.closest(".chain")) return true;
   // A phone has no Shift+Enter.
-  if (target.matches("textarea") && !force && (event.shiftKey || touchOnly.matches)) return false;
+  if (target.matches("textarea") && !force && (event.shiftKey || attention.touchOnly.matches)) return false;
   if (event.shiftKey) onText(card, "\n");
   else if (!event.repeat) enter(target.closest("#blocks form"), card, force);
   return true;
@@ -70,31 +62,29 @@ function onArrow(target, card, step) {
   const all = $$("#blocks .card");
   const next = card ? (all[all.indexOf(card) + step] ?? card) : all.find(attention.isInView);
   if (!next) return false;
-  const atTheEnd = next === target && attention.hasKeys(next);
-  if (!atTheEnd) attention.moveTo(next);
-  return !atTheEnd;
+  attention.moveTo(next);
+  return next !== card;
 }
 
+// False if the text has nowhere to go.
 function onText(card, text) {
-  if (!admits(card) || !isEditable(card)) return;
-  typing.endRun();
+  if (!admits(card) || !isEditable(card)) return false;
   appendText(card, text);
+  return true;
 }
 
-function onCharacter(event, card) {
-  const { key, target, timeStamp } = event;
-  const editable = Boolean(card) && isEditable(card);
+// Whether the caret could go no further that way.
+const isAtEdge = (field, step) => (step > 0 ? field.selectionStart === field.value.length : field.selectionEnd === 0);
+
+function onCharacter({ key, target }, card) {
   if (key === " " && target.matches("button, summary")) return false;
-  if (editable && !$("input", card)) {
-    onText(card, key);
-    return true;
-  }
-  const inWord = editable && typing.continues(card, key, timeStamp);
-  if (key === " " && !inWord) return target.matches(".card input") && !admits(card);
-  if (key === "?" && !inWord) $("#settings").showModal();
-  else if (key === "/" && !editable && !$("#search").hidden) $("#search").focus();
-  else if (key === "/") onText(card, "");
-  else if (!event.repeat && admits(card) && editable) typing.type(card, key, timeStamp);
+  if (key === " " && target.matches("input")) return Boolean(card) && !admits(card);
+  // With the focus in the field, the browser types the character itself.
+  if (card && isEditable(card)) return !onText(card, "");
+  if (key === " ") return false;
+  if (key === "?") $("#settings").showModal();
+  else if (key === "/" && !$("#search").hidden) $("#search").focus();
+  else admits(card);
   return true;
 }
 
@@ -102,18 +92,16 @@ function onCharacter(event, card) {
 function handle(event) {
   const { key, target } = event;
   const card = target.closest(".card");
+  const step = { ArrowDown: 1, ArrowUp: -1 }[key];
   if (key === "Enter") return onEnter(event, card);
-  if (key === "Escape" && card) card.focus({ preventScroll: true });
-  const shortcut = (event.ctrlKey || event.metaKey || event.altKey) && !event.getModifierState("AltGraph");
-  if (target.matches(FIELDS) || shortcut) return false;
-  if (isCharacter(key)) return onCharacter(event, card);
-  // The accent of a dead key is composed only inside a field.
-  if (key === "Dead") onText(card, "");
-  if (key === "Backspace" && card && attention.hasKeys(card)) typing.undoRun(card);
-  if (key.startsWith("Arrow") || key === "Tab" || key === "Escape") typing.endRun();
-  if (key === "ArrowDown" || key === "ArrowUp") return onArrow(target, card, key === "ArrowDown" ? 1 : -1);
-  // Among radio buttons, the left and right arrows choose.
-  return key.startsWith("Arrow") && target.matches(".card input") && !admits(card);
+  // From the question itself, Tab goes to its options.
+  if (card && (key === "Escape" || (key === "Tab" && attention.isUntouched(target)))) card.focus({ preventScroll: true });
+  if ((event.ctrlKey || event.metaKey || event.altKey) && !event.getModifierState("AltGraph")) return false;
+  if (step && card && target.matches("textarea")) return !event.shiftKey && isAtEdge(target, step) && onArrow(target, card, step);
+  if (target.matches(FIELDS) && !attention.isUntouched(target) && !target.closest("[data-ui-busy]")) return false;
+  if (isCharacter(key) || key === "Dead" || key === "Backspace") return onCharacter(event, card);
+  if (key.startsWith("Arrow") && target.matches('.card [type="radio"]')) return !admits(card);
+  return Boolean(step) && onArrow(target, card, step);
 }
 
 export function listen() {

@@ -53,9 +53,13 @@ $("#blocks").addEventListener("input", ({ target }) => {
   attention.attend(holder);
 });
 
-// "Other" needs words. With the pointer only: the arrow keys click each radio button that they pass.
+// After a click on a question, the next key is text. With the pointer only: the arrow keys click radio buttons too.
 $("#blocks").addEventListener("click", ({ target, detail }) => {
-  if (detail > 0 && target.matches('.option [value=""]:checked')) $("textarea", target.closest(".card")).focus();
+  const card = target.closest(".card");
+  if (!card || detail === 0) return;
+  const isSelecting = !target.matches("input") && !getSelection().isCollapsed;
+  if (target.matches('.option [value=""]:checked')) $("textarea", card).focus();
+  else if (!isSelecting && !target.closest("a, button, summary, textarea, pre, table")) attention.awaitText(card);
 });
 
 // Opening "Send back" or "Renew" is asking to write. With the pointer only: a second Enter would send.

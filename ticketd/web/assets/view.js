@@ -38,7 +38,12 @@ function adjust(change) {
   return refresh();
 }
 
-export const search = (words) => adjust({ search: words, pages: 1 });
+export function search(words) {
+  changes += 1;
+  blocks.setAttribute("aria-busy", "true");
+  return adjust({ search: words, pages: 1 });
+}
+
 export const showMore = () => adjust({ pages: place.pages + 1 });
 
 export function letGo(key) {
@@ -62,6 +67,8 @@ async function look() {
   const request = { view: asked.view, order: asked.order, pages: asked.pages, search: asked.search };
   request.shown = [...lingering.keys()];
   request.drafts = drafts.keys();
+  const holders = asked.arriving || asked.search ? [] : $$('[data-ui-draft]:not([data-ui-busy="sending"] *)', blocks);
+  request.visible = holders.map(keyOf);
   request.have = [...drawn.values()].map((each) => each.hash);
   let problem = null;
   try {

@@ -17,6 +17,8 @@ from ticketd.protocol.runs.spending import Spending
 _SCALE_LABEL_CHARS = 3
 _SCALE_OPTIONS = 11
 
+Excerpt = tuple[str, str, str]  # A word that was searched for, between its neighbours.
+
 
 class Block(Struct, frozen=True):
     """Drawn by the template that is named after its class."""
@@ -65,6 +67,7 @@ class Compose(Block, frozen=True):
     has_field: bool = True
     waiting: tuple[int, ...] = ()  # The questions that hold a Renew up.
     why: str = ""  # The reason for which `work` set the order BLOCKED.
+    report: str = ""  # The worker's own, where `work` has none.
 
 
 class Messages(Block, frozen=True):
@@ -84,6 +87,7 @@ class Line(Block, frozen=True):
     shares_id: bool
     worker: str | None  # The phrase for its worker's state.
     remark: str = ""
+    found: Excerpt | None = None
 
 
 class Title(Block, frozen=True):
@@ -153,6 +157,7 @@ class Card(Struct, frozen=True):
     reopens_chain: bool  # A revision would undo the shipping of its chain.
     reopens_order: bool  # The order is finished, so a revision sends it back.
     resting: tuple[str, ...] = ()  # The orders that rest on its assumption.
+    found: Excerpt | None = None
 
     @property
     def stamp(self) -> str:
@@ -199,6 +204,13 @@ class Batch(Block, frozen=True):
     note_on: int | None  # The question that keeps a note on the whole batch.
     no_tower: bool = False
     behind: tuple[str, ...] = ()  # The orders that wait for its order.
+
+    @property
+    def waiting(self) -> int:
+        """A chain that the user has held waits as a question does."""
+        chain = self.chain
+        held = bool(chain and chain.state == Stage.HELD and not chain.narrowing)
+        return held + sum(not each.question.settled for each in self.cards)
 
     @property
     def for_user(self) -> bool:

@@ -28,11 +28,13 @@ def _form(subject: Subject, purpose: str, wish: Wish) -> Compose | None:
     """A text that has been begun keeps its form, whatever has become of the order."""
     head, allowed = subject.head, _allowed(subject)
     key = f"{purpose}-{head.key}"
-    why = ""
+    why, report = "", ""
     if purpose == "renew":
         why = supervision.why_blocked(subject.order) or ""
+        if not why and subject.order.report:
+            report = subject.order.report.text
     if purpose in allowed:
-        return Compose(key, head, purpose, move=purpose, why=why)
+        return Compose(key, head, purpose, move=purpose, why=why, report=report)
     waiting: tuple[int, ...] = ()
     if purpose == "renew" and not head.archived:
         questions = offers.renew_awaits(subject.order, subject.at)
@@ -40,7 +42,8 @@ def _form(subject: Subject, purpose: str, wish: Wish) -> Compose | None:
     begun = f"{head.key}/{purpose}" in wish.drafts
     if not (begun or waiting):
         return None
-    return Compose(key, head, purpose, next(iter(allowed), None), begun, waiting, why)
+    move = next(iter(allowed), None)
+    return Compose(key, head, purpose, move, begun, waiting, why, report)
 
 
 def forms(subject: Subject, purposes: tuple[str, ...], wish: Wish) -> list[Compose]:

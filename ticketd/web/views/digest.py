@@ -80,7 +80,7 @@ def _sections(scene: Scene, found: Digest, wish: Wish) -> list[Block]:
     by_order = [list(own) for _, own in groupby(found.decided, lambda it: it.row.name)]
     decided = paged("for-you", by_order, lambda own: _decided(scene, own))
     return [
-        *section("waiting", _waiting(scene, found, wish), len(found.waiting)),
+        *section("waiting", _waiting(scene, found, wish), scene.waiting),
         *checklists.to_confirm(scene, found),
         *listed(
             "stalled", found.stalled, lambda it: [entries.of_stall(scene, it, wish)]

@@ -1,5 +1,6 @@
 """The history: settled questions, from the order that was decided last."""
 
+import heapq
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -15,8 +16,9 @@ from ticketd.web.views.scene import Scene, Wish
 _PAGE = 20
 _RECEIPTS = {True: "delivered", False: "undelivered"}
 
-# By an order's fingerprint, so that sorting does not load every order each time.
+# By an order's fingerprint, so that sorting and searching need not load it again.
 _decided_at: dict[int, float] = {}
+_words: dict[int, dict[str, str]] = {}  # In each language.
 
 
 def blocks(scene: Scene, wish: Wish) -> list[Block]:
@@ -32,30 +34,53 @@ def _decided(scene: Scene, wish: Wish) -> Iterator[list[Batch]]:
     """For each order, the batches that match, the latest first."""
     phrases = words.phrases(wish.language)
     for row in _latest_first([row for row in scene.everything if row.has_questions]):
+        known = _words.setdefault(row.fingerprint, {})
+        if wish.language in known and search.missing(wish, known[wish.language]):
+            continue
         subject = scene.subject(row)
         settled = {each.number for each in subject.order.questions if each.settled}
-        found = []
+        found, whole = [], []
         for batch in reversed(batches(subject, settled)):
-            cards = tuple(
-                card
-                for card in batch.cards
-                if search.matches(wish, _shown_words(batch, card, phrases))
-            )
+            shown = [list(_shown_words(batch, each, phrases)) for each in batch.cards]
+            whole += [search.folded(each) for each in shown]
+            cards = tuple(_matching(batch.cards, shown, wish))
             if cards:
                 found.append(replace(batch, cards=cards))
+        known[wish.language] = "\n".join(whole)
         if found:
             yield found
 
 
-def _latest_first(rows: list[Row]) -> list[Row]:
+def _matching(
+    cards: tuple[Card, ...], shown: list[list[str | None]], wish: Wish
+) -> Iterator[Card]:
+    for card, parts in zip(cards, shown, strict=True):
+        if not search.missing(wish, search.folded(parts)):
+            unseen = search.missing(wish, search.folded([card.question.asked.text]))
+            found = search.excerpt(unseen[0], parts) if unseen else None
+            yield replace(card, found=found)
+
+
+def _latest_first(rows: list[Row]) -> Iterator[Row]:
+    """An order is parsed only when its latest record may put it next."""
     for gone in _decided_at.keys() - {row.fingerprint for row in rows}:
         del _decided_at[gone]
-    for row in rows:
+        _words.pop(gone, None)
+    rows = sorted(rows, key=lambda row: row.name, reverse=True)
+    heap = [
+        (-_decided_at.get(row.fingerprint, row.quiet_since), place)
+        for place, row in enumerate(rows)
+    ]
+    heapq.heapify(heap)
+    while heap:
+        time, place = heapq.heappop(heap)
+        row = rows[place]
         if row.fingerprint not in _decided_at:
             _decided_at[row.fingerprint] = _last_decision(row.order())
-    return sorted(
-        rows, key=lambda row: (_decided_at[row.fingerprint], row.name), reverse=True
-    )
+        if -time == _decided_at[row.fingerprint]:
+            yield row
+        else:
+            heapq.heappush(heap, (-_decided_at[row.fingerprint], place))
 
 
 def _last_decision(order: Order) -> float:

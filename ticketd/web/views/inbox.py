@@ -52,17 +52,22 @@ def _orphans(scene: Scene, wish: Wish, found: list[Batch]) -> list[Block]:
     }
     orphans: list[Block] = []
     for parts in filter(None, map(_DRAFT.fullmatch, wish.drafts)):
-        name = parts["order"].partition("_")[0]
         if parts["number"]:
-            name += f" Q-{parts['number']}"
             present = (parts["order"], int(parts["number"])) in questions
         else:
             present = any(scene.key(row) == parts["order"] for row in scene.active)
         if not present:
-            orphans.append(Orphan(f"orphan-{parts[0]}", parts[0], name))
+            orphans.append(orphan(parts[0]))
     return orphans
 
 
+def orphan(draft: str) -> Orphan:
+    order, _, rest = draft.partition("/")
+    name, number = order.partition("_")[0], rest.partition("/")[0]
+    if number.isdecimal():
+        name += f" Q-{number}"
+    return Orphan(f"orphan-{draft}", draft, name)
+
+
 def _section(name: str, group: list[Batch]) -> list[Block]:
-    cards = [card for batch in group for card in batch.cards]
-    return section(name, list(group), sum(not each.question.settled for each in cards))
+    return section(name, list(group), sum(each.waiting for each in group))

@@ -14,6 +14,7 @@ from ticketd.ops.reading.inbox import Pending
 from ticketd.ops.reading.listing import Catalog
 from ticketd.overview import digest
 from ticketd.overview.accounts import NOTHING, Account, Accounts
+from ticketd.protocol import chain
 from ticketd.protocol.model import Order
 from ticketd.protocol.situation import Situation
 from ticketd.web.views.blocks import Head
@@ -26,6 +27,7 @@ class Wish(Struct, frozen=True):
     pages: int = 1
     shown: tuple[str, ...] = ()  # Questions to keep in the inbox, as KEY/NUMBER.
     drafts: tuple[str, ...] = ()  # The keys of what the user has begun to write.
+    visible: tuple[str, ...] = ()  # Those of them that are on the screen.
     language: str = "en"
 
 
@@ -39,6 +41,12 @@ class Subject(Struct, frozen=True):
     no_tower: bool  # So its open questions are all the user's.
 
 
+def _held_chains(row: Row) -> int:
+    if not row.live or (order := row.order()).finished:
+        return 0
+    return sum(each.waits_for_user for each in chain.progress(order))
+
+
 class Scene:
     """One look at the repository. A catalog is for one thread at a time."""
 
@@ -46,8 +54,8 @@ class Scene:
         found = inbox.inbox(home, listing=orders)
         self.home = home
         self.warnings = found.warnings
-        self.open_questions = len(found.pending)
         self.active = orders.active
+        self.waiting = len(found.pending) + sum(map(_held_chains, self.active))
         self._catalog = orders
         self._active_paths = {row.file.relative for row in self.active}
         self._active_ids = Counter(row.id for row in self.active)

@@ -4,24 +4,34 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
-from ticketd.web.views.blocks import Block, Message
+from ticketd.web.views.blocks import Block, Excerpt, Message
 from ticketd.web.views.scene import Wish
 
 _MOST_PAGES = 10_000
+_BEFORE, _AFTER = 30, 70
 
 
-def _folded(text: str) -> str:
+def folded(parts: Iterable[str | None]) -> str:
     """Full-width and ASCII forms are alike, as are upper and lower case."""
-    return unicodedata.normalize("NFKC", text).casefold()
+    return unicodedata.normalize("NFKC", "\n".join(filter(None, parts))).casefold()
 
 
-def matches(wish: Wish, parts: Iterable[str | None]) -> bool:
-    """Whether each word of the search is in some part. No search reads no part."""
-    words = _folded(wish.search).split()
-    if not words:
-        return True
-    whole = _folded("\n".join(filter(None, parts)))
-    return all(word in whole for word in words)
+def missing(wish: Wish, folded_text: str) -> list[str]:
+    """The words of the search that are not in the text."""
+    return [word for word in folded([wish.search]).split() if word not in folded_text]
+
+
+def excerpt(word: str, parts: Iterable[str | None]) -> Excerpt | None:
+    """From the first line that has the word."""
+    for line in "\n".join(filter(None, parts)).splitlines():
+        plain = folded([line])
+        if (start := plain.find(word)) >= 0:
+            shown = line if len(line) == len(plain) else plain
+            end = start + len(word)
+            before = "…" * (start > _BEFORE) + shown[:start][-_BEFORE:].lstrip()
+            after = shown[end:][:_AFTER] + "…" * (len(shown) > end + _AFTER)
+            return before, shown[start:end], after
+    return None
 
 
 def paged(wish: Wish, items: Iterable[Sequence[Block]], size: int) -> list[Block]:
