@@ -13,14 +13,17 @@ from ticketd.store.home.home import open_home
 _RESULTS = 200
 
 
-def _checked_result(home, machine, base, number):
+def checked_result(home, machine, base, number, files=None):
     """An order and its branch, as `work` leaves them before they are stacked."""
     made = new_orders.new(home, f"Order {number}")
-    branch, name = f"work/{made.order.id}", f"module_{number}.py"
+    branch = f"work/{made.order.id}"
+    files = files or {f"module_{number}.py": f"N = {number}\n"}
     stream = (
         f"commit refs/heads/{branch}\ncommitter bench <bench@example.invalid> now\n"
-        f"data 4\nWork\nfrom {base}\nM 644 inline {name}\ndata <<E\nN = {number}\nE\n"
+        f"data 4\nWork\nfrom {base}\n"
     )
+    for name, text in files.items():
+        stream += f"M 644 inline {name}\ndata <<E\n{text}E\n"
     run(home.root, "git", "fast-import", "--quiet", "--date-format=now", stdin=stream)
     commit = run(home.root, "git", "rev-parse", branch).strip()
     finish = (
@@ -42,7 +45,7 @@ def main():
         machine = supervisors.name_machine(open_home(root, environ={}))
         home = open_home(root, environ={})
         base = run(root, "git", "rev-parse", "HEAD").strip()
-        branches = [_checked_result(home, machine, base, n) for n in range(_RESULTS)]
+        branches = [checked_result(home, machine, base, n) for n in range(_RESULTS)]
         run(root, "git", "repack", "-adq")
         copy = shutil.copytree(root, root.with_name("by-hand"))
         run(copy, "git", "status")

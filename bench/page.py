@@ -1,5 +1,5 @@
-"""The answer page in Chromium: loading a full inbox, a new question's way to it, and
-what an open page costs.
+"""The answer page in Chromium: loading a full inbox, a new question's way to it, a
+large diff, and what an open page costs.
 """
 
 import json
@@ -12,11 +12,15 @@ import psutil
 from playwright.sync_api import sync_playwright
 
 from bench.common import TICKETD, report, repository, run
+from bench.land import checked_result
 from ticketd.ops.timers.timers import UNANNOUNCED_SECONDS
+from ticketd.store import supervisors
+from ticketd.store.home.home import open_home
 
 ORDERS, QUESTIONS_EACH = 50, 4
 RUNS = 11
 IDLE_SECONDS = 120
+DIFF_LINES = 5_000
 
 # Resolves, with the time, after the first frame that holds the element.
 _PAINTED = """selector => new Promise(done => {
@@ -112,6 +116,54 @@ def full_inbox():
         )
 
 
+_FUNCTION = '''def total_{0}(rows, rate=0.{0}):
+    """The sum of the rows, with tax."""
+    net = sum(row["price"] * row["count"] for row in rows if row["paid"])
+    return round(net * (1 + rate), 2)  # As the ledger does.
+
+'''
+# Opens an order, and resolves after the first frame that has so many lines.
+_DIFF_SHOWN = """([order, lines]) => new Promise(done => {
+    const start = performance.now();
+    const look = () => {
+        document.querySelector('.changed:not([open])[data-ui-seen] summary')?.click();
+        if (document.querySelectorAll('.plus').length < lines) {
+            return requestAnimationFrame(look);
+        }
+        setTimeout(() => done(performance.now() - start));
+    };
+    location.hash = `order/${order}`;
+    look();
+})"""
+
+
+def shown(page, order, lines):
+    page.evaluate("location.hash = 'orders'")
+    page.wait_for_selector("a.line")
+    return page.evaluate(_DIFF_SHOWN, [order, lines])
+
+
+def large_diff():
+    """Python, which is among the slowest to colour. No coloured line is cached."""
+    with repository() as root, tab() as page:
+        machine = supervisors.name_machine(open_home(root, environ={}))
+        home = open_home(root, environ={})
+        base = run(root, "git", "rev-parse", "HEAD").strip()
+        page.goto(link(root))
+        for number, count in enumerate((20, 1), 1):
+            text = "".join(map(_FUNCTION.format, range(DIFF_LINES // 5 // count)))
+            files = {f"part_{each}.py": text for each in range(count)}
+            checked_result(home, machine, base, number, files)
+            order, what = (
+                f"T{number:04}",
+                f"diff of {DIFF_LINES:,} lines, files: {count}",
+            )
+            for part, lines in (("first file", 1), ("all", DIFF_LINES)):
+                times = [shown(page, order, lines) for _ in range(5)]
+                note = f"slowest {max(times):.0f}"
+                report(f"{what}: {part}", statistics.median(times), note=note)
+
+
 def idle_page():
     with repository(10_000) as root, tab() as page:
         page.goto(link(root))
@@ -135,6 +187,7 @@ def idle_page():
 
 def main():
     full_inbox()
+    large_diff()
     idle_page()
 
 

@@ -8,6 +8,7 @@ from collections import Counter
 
 import psutil
 
+from tests.reliability import night_timeline
 from ticketd.ops import daemon
 from ticketd.protocol import names, vocabulary
 from ticketd.protocol.model import Status
@@ -46,6 +47,7 @@ def faults(night):
     for order_id, order in orders.items():
         for fault in (*_of_workers(night, order), *_of_ending(night, order, orders)):
             yield f"{order_id}: {fault}"
+    yield from night_timeline.faults(night.repo)
     for child in night.repo.children:
         for line in child.printed(2).splitlines():
             if "bug in ticketd" in line or "Traceback" in line:

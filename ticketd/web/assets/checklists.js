@@ -26,11 +26,18 @@ function needs(item) {
   return items(item.closest("form")).filter((each) => names.includes(each.dataset.part));
 }
 
+// A tick is for what the row showed then. A row that was unticked stays so, whatever it shows.
+function isWanted(item) {
+  const choice = chosen.get(nameOf(item));
+  if (choice === false) return false;
+  return choice === item.dataset.shown || ("suggested" in item.dataset && !hasBegun(item));
+}
+
 function paintList(form) {
   for (const item of items(form)) {
     const [input, barred] = [$("input", item), "barred" in item.dataset];
     input.disabled = barred || "running" in form.dataset;
-    input.checked = !barred && (chosen.get(nameOf(item)) ?? ("suggested" in item.dataset && !hasBegun(item)));
+    input.checked = !barred && isWanted(item);
     item.toggleAttribute("data-ui-begun", hasBegun(item));
   }
   // A result goes only with all that it is built on.
@@ -47,7 +54,7 @@ export const paint = () => $$(".checklist").forEach(paintList);
 function choose(first, on) {
   const all = new Set([first]);
   for (const item of all) {
-    chosen.set(nameOf(item), on);
+    chosen.set(nameOf(item), on && item.dataset.shown);
     if (on) needs(item).forEach((each) => all.add(each));
   }
   paint();

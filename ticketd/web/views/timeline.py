@@ -22,7 +22,7 @@ _STEPS = (
 )
 # In percent of the axis.
 _LEAST_WIDTH = 0.6  # A run of seconds shows in a night of hours.
-_TICK_ROOM = 17
+_TICK_ROOM = 19
 # As shares of the time in which something ran.
 _LONGEST_LULL = 0.25
 _FOLDED_LULL = 0.08
