@@ -102,7 +102,7 @@ def test_a_queued_order_says_what_it_waits_for(repo):
 
     [message, start] = standing(repo)["waits"]
     assert (message["ref"], message["notes"]) == ("M-1", ["unread"])
-    assert start["text"] == "ticketd run T0001 -- AGENT"
+    assert start["text"] == "ticketd work -- AGENT"
     assert standing(repo, "T0002")["waits"][0]["notes"] == [
         "waits for T0009, which is no order",
         "waits for T0001 (PENDING)",
