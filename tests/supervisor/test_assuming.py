@@ -107,6 +107,10 @@ def test_a_one_way_word_does_not_cost_a_confined_workers_night(repo):
     assert state(repo, "T0001") == "provisional"
     assert result(repo, "T0001") == ["2", "[B]"]
 
+    repo.run("reopen T0001 --by user", "Add a test")
+    agent.work("--unconfined", code=5)
+    assert len(agent.starts) == 2
+
 
 @pytest.mark.parametrize(
     ("question", "flags"), [("Round half up?", {}), (OVERWRITING, {"assume": True})]

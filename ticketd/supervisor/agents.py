@@ -9,6 +9,7 @@ from msgspec import Struct
 from ticketd.drivers import Driver
 from ticketd.drivers.events.reading import one_line
 from ticketd.protocol.model import Order
+from ticketd.protocol.moves import assumptions, policy
 from ticketd.protocol.runs import supervision
 from ticketd.protocol.runs.endings import Ending
 from ticketd.protocol.runs.pauses import Pause
@@ -72,8 +73,13 @@ def keys(options: Options) -> set[str]:
 
 
 def lacking(options: Options, order: Order) -> str:
-    """What an order waits for, if the agent that it names cannot run it."""
+    """What an order waits for, if its agent cannot or may not run it."""
     name = (order.agent or "").lower()
+    if not options.confines(options.named.get(name, options.agent)):
+        # An earlier night, which was confined, may have assumed it.
+        for question in assumptions.of_the_worker(order):
+            if policy.one_way_words(question.asked):
+                return f"a confined worker, or your answer to {question.ref}"
     own = (options.agent.name, os.path.basename(options.agent.program).lower())
     if driver := options.named.get(name):
         unbounded = options.budget_usd is not None and not driver.reports_cost
