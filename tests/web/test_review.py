@@ -185,7 +185,7 @@ def test_a_reopening_names_what_it_makes_stale(repo, visit):
     page = visit(f"order/{first}", locale="zh-TW")
     page.get_by_label("還需要做什麼").fill("Again")
     button(page, "退回重做").click()
-    expect(page.locator(".toast.warn", has_text=second)).to_be_visible()
+    expect(page.locator(".toast.warn", has_text=f"{second} 建立在")).to_be_visible()
     page.get_by_role("link", name="摘要").click()
     expect(page.locator(".item")).to_contain_text(f"{first} 已被退回")
     expect(tick(page, second)).to_be_disabled()

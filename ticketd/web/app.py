@@ -153,7 +153,9 @@ def _write_route(
             replies.once, door, _decoded(body, _Once).once, work
         )
         news.tell()  # A page that has lost this reply gets it with its next look.
-        return _json(reply)
+        language = words.language_of(request)
+        warnings = [words.why(each, language) for each in reply["warnings"]]
+        return _json(reply | {"warnings": warnings})
 
     return Route(f"/api/{name}", endpoint, methods=["POST"])
 

@@ -92,6 +92,7 @@ export async function send(form) {
   if ([...text].length > Number(field.dataset.limit)) throw { message: t("too-long", field.dataset.limit) };
   const reply = await write(move, { order, text }, [key, holder.dataset.draft]);
   toast("news", t(`${move}-done`, id), link);
+  scrollTo(0, 0); // To the order's new status.
   return reply;
 }
 

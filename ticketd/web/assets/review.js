@@ -51,6 +51,8 @@ function onKey(event) {
 blocks.addEventListener("submit", onSubmit, true);
 blocks.addEventListener("keydown", onKey);
 blocks.addEventListener("click", ({ target }) => target.matches('[data-part="stop"]') && submit(target.form, checklists.stop));
+// A warning can cover Land, and a tap on it must not reach that.
+$("#toasts").addEventListener("click", ({ target }) => target.closest(".toast.warn")?.remove());
 addEventListener("looked", paint);
 addEventListener("lines", comments.paint);
 
