@@ -5,6 +5,7 @@ from types import SimpleNamespace
 from ticketd.landing.ledger import Ledger
 from ticketd.store.git.branches import WORK
 from ticketd.store.git.commits import Size
+from ticketd.store.settings import Settings
 
 BASE = "base"
 
@@ -15,7 +16,7 @@ class Code:
     users_own = "main"
 
     def __init__(self, machine):
-        self._home = SimpleNamespace(settings=SimpleNamespace(text=lambda _: machine))
+        self._home = SimpleNamespace(settings=Settings((("machine", machine),)))
         self.history = {BASE: {BASE}}  # Each commit, with all that it has.
         self.of_orders = {}
         self.tips = {}

@@ -8,7 +8,7 @@ from ticketd.protocol.runs import accounting, scheduling, supervision
 from ticketd.protocol.runs.accounting import Activity, Worker
 from ticketd.protocol.runs.scheduling import Step
 
-_ELSEWHERE = (Step.END, Step.END_SPENT, Step.ASSUME)
+_ELSEWHERE = (Step.END, Step.END_SPENT, Step.ASSUME, Step.TAKE_OVER)
 HAPPENINGS = (
     *(f"step {step}" for step in Step if step not in _ELSEWHERE),
     *("ended lost", "ended limit", "ended silent", "failed send", "queue paused"),

@@ -172,7 +172,7 @@ def _last_synchronise(home: Home) -> list[str]:
     return []
 
 
-def share(home: Home, name: str, branch: str | None) -> Json:
+def share(home: Home, name: str, branch: str | None, code: bool = False) -> Json:
     """`remote setup`."""
     remote = Remote(name, branch or _branch_name(home))
     if name not in git_config.remotes(home.root):
@@ -184,9 +184,12 @@ def share(home: Home, name: str, branch: str | None) -> Json:
             f"The orders are already shared on {current.branch} of {current.name}."
         )
         raise Refused("already-shared", message, "First run: ticketd remote off")
-    if current:
+    if current and not code:
         return sharing.status(home)
-    warnings = to_remote.share(home, remote)
+    warnings = [] if current else to_remote.share(home, remote)
+    if code:
+        git_config.set_locally(home.root, "ticketd.remoteCode", "true")
+        sharing.synchronise(home.refreshed())
     client.nudge(home)
     return sharing.status(home.refreshed(), warnings)
 

@@ -49,6 +49,7 @@ class Ledger:
         self.needs = needs
         self.branches = branches
         self.commits = commits
+        self.is_shared = home.settings.shares_code
         self._machine = supervisors.machine(home)
         self._base_name = base_name
         self._bases: dict[str, Base] = {}
@@ -253,7 +254,10 @@ class Ledger:
         needs = {each.id: each for each in self.needs(order)}
         for footing in footings:
             if self.holds(tip, footing.base) and self._has_left(order, footing.base):
-                yield f"{base.name} no longer has {footing.base[:9]}"
+                if self.is_shared and not self._is_from_here(order):
+                    yield f"{base.name} lacks {footing.base[:9]} here, so pull it"
+                else:
+                    yield f"{base.name} no longer has {footing.base[:9]}"
         given = {pair for each in footings for pair in each.dependencies}
         for name, old in sorted(given):
             if not self.holds(tip, old) or base.evidence(name, old):

@@ -105,6 +105,8 @@ def sequence(ledger: Ledger, orders: Sequence[Order]) -> list[Order]:
     """
     by_id = {order.id: order for order in orders}
     places = {each.tip: number for number, each in enumerate(in_next(ledger))}
+    if ledger.is_shared:
+        places = {}  # Or two machines would each fit its result to the other's.
     late = _late(ledger, orders)
 
     def rank(order: Order) -> tuple[bool, int, float, int, str]:

@@ -12,6 +12,7 @@ from ticketd.protocol.runs.accounting import Process, Seen
 from ticketd.store import nights, run_locks, supervisors
 from ticketd.store.home.home import Home
 from ticketd.store.orders import OrderFile, locate
+from ticketd.store.remote import code
 from ticketd.store.run_locks import Run, WorkerLock
 
 
@@ -25,11 +26,15 @@ def last_run(lock: WorkerLock) -> Run | None:
 def seen(home: Home, file: OrderFile, order: Order, run: Run | None) -> Seen:
     attended = order.supervised and supervisors.is_attended(home, file, order.id)
     process = _process(run) if run else None
-    return Seen(home.now(), supervisors.machine(home), process, attended)
+    return Seen(
+        home.now(), supervisors.machine(home), process, attended, code.signs(home)
+    )
 
 
 def unnoticed_exit(home: Home, order: Order) -> str | None:
     """The token of the order's last run, if it has ended and nobody goes on."""
+    if order.supervised and supervision.machine(order) != supervisors.machine(home):
+        return _silence(home, order)
     if order.supervised and supervision.open_run(order) is None:
         return None
     if order.supervised and _work_will_resume(home, order.id):
@@ -46,6 +51,15 @@ def unnoticed_exit(home: Home, order: Order) -> str | None:
     if run and accounting.worker(order, seen(home, file, order, run)).unnoticed:
         return run.token
     return None
+
+
+def _silence(home: Home, order: Order) -> str | None:
+    """Of another machine. With shared code, a `work` here takes its orders over."""
+    if home.settings.shares_code and _work_will_resume(home, order.id):
+        return None
+    known = Seen(home.now(), supervisors.machine(home), signs=code.signs(home))
+    worker = accounting.worker(order, known)
+    return f"silent since {worker.since}" if worker.unnoticed else None
 
 
 def _work_will_resume(home: Home, order_id: str) -> bool:

@@ -90,6 +90,7 @@ def status(home: Home, notes: Sequence[str] = ()) -> dict[str, Any]:
         "state": _STATES.get(last.code, "failing"),
         "remote": remote.name,
         "branch": remote.branch,
+        "code": home.settings.shares_code,
         "home": str(root),
         "folder": home.main.folder,
         "commit": refs.commit_of(root, "HEAD"),

@@ -13,6 +13,7 @@ SIGNING = "commit.gpgsign"  # The one setting of git's own that is read with the
 
 # A mistake in one of these must stop no work: it gives the default and a warning.
 _NUMBERS = {  # The default, the least and the most.
+    "aliveSeconds": (900, 3, 86_400),
     "fetchSeconds": (2, 0.05, 3600),
     "pollSeconds": (0.2, 0.01, 3600),
     "leaseSeconds": (120, 0.1, 86_400),
@@ -24,6 +25,7 @@ _NUMBERS = {  # The default, the least and the most.
 _FLAGS = {
     "blockOnLapse": False,
     "notifyText": False,
+    "remoteCode": False,
     "runHooks": False,
     "tcp": False,
     "web": True,
@@ -72,6 +74,14 @@ class Settings(Struct, frozen=True):
         if name is None:
             return None
         return Remote(name, self.text("remoteBranch") or DEFAULT_BRANCH)
+
+    @property
+    def shares_code(self) -> bool:
+        return self.remote is not None and self.is_on("remoteCode")
+
+    @property
+    def alive_seconds(self) -> float:
+        return self._number_or_default("aliveSeconds")
 
     @property
     def branch(self) -> str | None:

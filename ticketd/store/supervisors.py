@@ -3,6 +3,7 @@
 import os
 import re
 import socket
+import sys
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -17,18 +18,37 @@ _READER_SECONDS = 2
 def machine(home: Home) -> str | None:
     """This clone's name in the orders. None until `work` has run here."""
     name = home.settings.text("machine")
-    return _as_word(name) if name else None
+    return _as_word(name) if name and not _is_a_copy(home, name) else None
+
+
+def _host() -> str:
+    """A Mac's name changes with its network, so there it tells nothing."""
+    return "mac" if sys.platform == "darwin" else _as_word(socket.gethostname())
+
+
+def _is_a_copy(home: Home, name: str) -> bool:
+    """Whether the name was given on another host, or to a clone that is still there."""
+    words = (home.settings.text("machineAt") or "").split(" ", 2)
+    if not home.settings.remote or len(words) < 3 or words[0] != _as_word(name):
+        return False
+    host, original = words[1], Path(words[2])
+    is_beside = os.path.exists(original) and not original.samefile(home.common_dir)
+    return host != _host() or is_beside
 
 
 def name_machine(home: Home) -> str:
     """Two clones on one host are two machines: each has branches of its own."""
     with lock.acquire(home.lock_path("machine-name"), 60) or nullcontext():
-        name = home.refreshed().settings.text("machine")
+        name = machine(home.refreshed())
         if not name:
             host = socket.gethostname().partition(".")[0][:30]
             name = _as_word(f"{host}-{os.urandom(3).hex()}")
             config.set_locally(home.root, "ticketd.machine", name)
-    return _as_word(name)
+            name = machine(home.refreshed()) or name  # The environment comes first.
+        place = f"{name} {_host()} {home.common_dir}"
+        if place != home.settings.text("machineAt"):
+            config.set_locally(home.root, "ticketd.machineAt", place)
+    return name
 
 
 def _as_word(name: str) -> str:

@@ -10,7 +10,7 @@ from ticketd.landing.starts import GitStep, Start
 from ticketd.protocol import limits, messages
 from ticketd.protocol.model import Asked, By, Edit, Order, Status
 from ticketd.protocol.moves.plan import Move
-from ticketd.protocol.runs import consent, results, supervision
+from ticketd.protocol.runs import consent, machines, results, supervision
 from ticketd.protocol.situation import Situation
 from ticketd.store.git import refs, work_branches, worktrees
 from ticketd.supervisor import strays, tidying
@@ -94,6 +94,12 @@ class Preparation:
             self._told.append(
                 "Your workspace is new. The files that were not committed in the last"
                 f" one are in ../kept/{kept.name}."
+            )
+        other = machines.taken_from(self.entry.order)
+        if other and not space.exists and not supervision.has_begun(self.entry.order):
+            self._told.append(
+                f"This order was on the machine {other}, and what it has not pushed is"
+                " not here. Look at `git log`, redo what is missing, and finish."
             )
         self._write()
         space.open(work_branches.resolve(night.home, night.options.base))

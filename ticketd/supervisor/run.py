@@ -11,7 +11,7 @@ from ticketd.protocol.runs.dependencies import Node
 from ticketd.store import nights, supervisors
 from ticketd.store.git import libgit2
 from ticketd.store.home.home import Home
-from ticketd.supervisor import own_daemon, preflight, tidying
+from ticketd.supervisor import fleet, own_daemon, preflight, tidying
 from ticketd.supervisor.night import Night, Say
 from ticketd.supervisor.options import Options
 from ticketd.supervisor.queue import Queue
@@ -46,6 +46,7 @@ def work(
     on_begin(supervisor)
     is_first = not supervisors.any_running(home)
     with ExitStack() as stack:
+        stack.enter_context(fleet.present(night))
         presence = supervisors.announce(home)
         if presence:
             stack.enter_context(presence)

@@ -10,17 +10,18 @@ from ticketd.landing import next_branch, rounds
 from ticketd.landing.halving import Blame, NobodysFault
 from ticketd.landing.ledger import Ledger
 from ticketd.landing.rounds import Due
-from ticketd.protocol.model import SUCCEEDED, Order
+from ticketd.protocol.model import SUCCEEDED, Edit, Order
 from ticketd.protocol.moves.plan import Move
 from ticketd.protocol.runs import fit_moves, fits, results, supervision
 from ticketd.protocol.runs.results import ResultState
 from ticketd.protocol.runs.stacking import Step
 from ticketd.protocol.runs.supervision_moves import CHANGED
+from ticketd.protocol.situation import Situation
 from ticketd.store import lock, outputs
 from ticketd.store.git import stacking
 from ticketd.store.git.branches import NEXT, WAITING
 from ticketd.store.home.home import Home
-from ticketd.supervisor import queue
+from ticketd.supervisor import fleet, queue
 from ticketd.supervisor.alarms import Alarms
 from ticketd.supervisor.night import Night
 from ticketd.supervisor.queue import Entry, Snapshot
@@ -32,6 +33,7 @@ from ticketd.workspace.runner import Failure, Interrupted
 _KEY = "ticketd/next"
 _MOST_ERRORS = 3
 _LOOK_SECONDS = 0.2
+_HEAD_START_POLLS = 3  # For the machine that has the session which wrote a result.
 
 
 class Checker(Struct, frozen=True):
@@ -52,7 +54,8 @@ def mark_waiting(night: Night, ledger: Ledger, order: Order, tip: str) -> None:
 
 
 class Stacker:
-    def __init__(self, night: Night, alarms: Alarms) -> None:
+    def __init__(self, night: Night, alarms: Alarms, others: fleet.Fleet) -> None:
+        self._fleet = others
         self._night = night
         self._alarms = alarms
         self._tasks = Tasks(night.wake.set)
@@ -70,7 +73,8 @@ class Stacker:
             if isinstance(failure.error, Interrupted):
                 continue
             self._alarms.say("", f"warning: {_KEY} was not made: {failure.error}")
-            if failure.in_a_row < _MOST_ERRORS:
+            is_cut_off = getattr(failure.error, "code", "") == "remote-unreachable"
+            if failure.in_a_row < _MOST_ERRORS or is_cut_off:
                 self._seen = None
 
     def attend(self, snapshot: Snapshot, stopping: bool) -> None:
@@ -111,6 +115,10 @@ class Stacker:
         is_here = supervision.machine(entry.order) == self._night.machine
         return is_here and queue.is_wanted(entry, self._night.options.orders)
 
+    def _may_claim(self, entry: Entry) -> bool:
+        is_wanted = queue.is_wanted(entry, self._night.options.orders)
+        return is_wanted and self._fleet.is_others(entry.order)
+
     def _round(self, snapshot: Snapshot, entries: Sequence[Entry]) -> None:
         night = self._night
         while not (turn := lock.acquire(night.home.lock_path("next"))):
@@ -129,7 +137,9 @@ class Stacker:
         checker = Checker(night.home, night.recipe(None))
 
         def may_run(order: Order) -> bool:
-            return self._is_ours(entries[order.id]) and not self._stopping
+            entry = entries[order.id]
+            is_ours = self._is_ours(entry) or self._may_claim(entry)
+            return is_ours and not self._stopping
 
         try:
             played = rounds.play(
@@ -176,12 +186,35 @@ class Stacker:
 
     def _record(self, entry: Entry, due: Due) -> None:
         night, order = self._night, entry.order
+        move = move_for(due)
         if supervision.machine(order) != night.machine:
+            if move and self._may_claim(entry) and not fits.unfinished(order):
+                self._claim(entry, due, move)
             return
+        if move:
+            event = "fit" if due.fit else "clash"
+            night.write_if_unchanged(entry, event, partial(self._save_blame, due), move)
+        self._tell(entry, due)
+
+    def _claim(self, entry: Entry, due: Due, move: Move) -> None:
+        """Every machine finds the same fit due, and the first to record it has it."""
+        night, is_abandoned = self._night, self._fleet.is_abandoned(entry.order)
+        if due.fit and not is_abandoned:
+            seconds = _HEAD_START_POLLS * night.home.settings.fetch_seconds
+            if night.interrupt.wait(seconds):
+                raise Interrupted
+        if due.fit or (is_abandoned and due.step != Step.QUEUE):
+            moves = partial(self._save_blame, due), move
+            entry = fleet.take_over(night, entry, *moves, by_right=bool(due.fit))
+            self._tell(entry, due)
+
+    def _save_blame(self, due: Due, order: Order, _: Situation) -> list[Edit]:
         if due.fit and order.id in self._blames:
-            outputs.save(night.home, order, self._blames[order.id].failure.output)
-        if move := move_for(due):
-            night.write_if_unchanged(entry, "fit" if due.fit else "clash", move)
+            outputs.save(self._night.home, order, self._blames[order.id].failure.output)
+        return []
+
+    def _tell(self, entry: Entry, due: Due) -> None:
+        night, order = self._night, entry.order
         if due.fit:
             night.say(order.id, f"goes back to its worker for a fit: {due.why}")
         elif due.step == Step.DROP_FIT:

@@ -16,9 +16,17 @@ from ticketd.protocol.runs.endings import Ending
 from ticketd.protocol.runs.supervision_moves import Exit
 from ticketd.protocol.situation import Situation
 from ticketd.store import outputs
-from ticketd.store.git import work_branches, worktrees
+from ticketd.store.git import worktrees
 from ticketd.store.run_locks import RunNote
-from ticketd.supervisor import fitting, jobs, preparing, sessions, strays, tidying
+from ticketd.supervisor import (
+    fitting,
+    fleet,
+    jobs,
+    preparing,
+    sessions,
+    strays,
+    tidying,
+)
 from ticketd.supervisor.night import Night
 from ticketd.supervisor.queue import Entry, Snapshot
 from ticketd.supervisor.sessions import Follower
@@ -61,12 +69,9 @@ def _take(night: Night, entry: Entry) -> Entry:
     ours = supervision.machine(entry.order) == night.machine
     if ours and entry.order.under_way:
         return entry
-    facts = {
-        "base": work_branches.resolve(night.home, night.options.base),
-        "orders": work_branches.head(entry.file.checkout.root),
-    }
-    if not supervision.has_run_on(entry.order, night.machine):
-        facts["found"] = preparing.unknown_work(night, entry.order.id, facts["base"])
+    if not ours:
+        tidying.leave_behind(night, entry)
+    facts = fleet.facts_of_taking(night, entry)
 
     def take(order: Order, at: Situation) -> list[Edit]:
         return supervision_moves.take(order, night.machine, at, **facts)

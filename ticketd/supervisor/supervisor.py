@@ -25,11 +25,13 @@ from ticketd.supervisor import (
     assuming,
     claim,
     fitting,
+    fleet,
     progress,
     queue,
     rest,
     stale,
     steps,
+    tidying,
 )
 from ticketd.supervisor.alarms import Alarms
 from ticketd.supervisor.budget import Budget
@@ -84,7 +86,8 @@ class Supervisor:
         self._steps: dict[str, Next] = {}
         self._with_others: set[str] = set()  # Those that another `work` here has.
         self._alarms = Alarms(night, self.started)
-        self._stacker = Stacker(night, self._alarms)
+        self._fleet = fleet.Fleet(night)
+        self._stacker = Stacker(night, self._alarms, self._fleet)
         self._sleep = rest.SleepWatch(self.started)
 
     def stop(self, why: str, finish_checks: bool = False) -> None:
@@ -118,6 +121,7 @@ class Supervisor:
             self.snapshot = self._queue.scan(self.night.home, self.night.options.base)
         except TicketdError as error:
             self._alarms.say("", f"warning: the orders cannot be read: {error}")
+        self._fleet.look(self.snapshot)
         self._name_the_left_out()
         self._apply_limits()
         steps_due = self._budget.share_out(self._plan())
@@ -269,6 +273,8 @@ class Supervisor:
         if ours:
             case = stale.with_result(case, entry, self.snapshot)
             case = replace(case, terms=assuming.terms(self.night, order))
+        else:
+            case = self._fleet.with_others(case, entry, self.snapshot)
         return case
 
     def _leave_to_another(self, order_id: str) -> None:
@@ -282,6 +288,9 @@ class Supervisor:
         if order_id in self._crew.order_ids:
             self._crew.end(order_id, Ending.STOPPED)
             self._crew.let_go(order_id)
+            if supervision.machine(entry.order) not in (None, self.night.machine):
+                leave = partial(tidying.leave_behind, self.night, entry)
+                self._tasks.submit(order_id, Step.LEAVE, leave)
 
     # Acting
 
@@ -298,6 +307,9 @@ class Supervisor:
             attended = self._crew.attend(entry)
             if attended:
                 submit(partial(steps.start, night, entry, self.snapshot))
+        elif step == Step.TAKE_OVER:
+            named = planned.case.handed_over
+            submit(partial(fleet.take_over, night, entry, by_right=named))
         elif step == Step.SETTLE:
             follower = self._crew.follower(order_id)
             ended_as = self._crew.ended_as(order_id)
@@ -356,6 +368,8 @@ class Supervisor:
             return not still_running
         for order_id in self._missing():
             self._alarms.say(order_id, "warning: its file is gone. Waiting for it")
+            return False
+        if self._fleet.holds_the_night(self.snapshot):
             return False
         if Step.HELD_BACK in steps and self._with_others:
             return False

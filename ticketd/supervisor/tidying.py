@@ -6,9 +6,10 @@ from contextlib import contextmanager
 from ticketd.errors import Refused, TicketdError
 from ticketd.guardian import guardian
 from ticketd.protocol.model import Order
-from ticketd.protocol.runs import fits, supervision
+from ticketd.protocol.runs import fits, machines, supervision
 from ticketd.store import supervisors
 from ticketd.store.git import work_branches
+from ticketd.store.remote import code
 from ticketd.supervisor.night import Night, warning
 from ticketd.supervisor.queue import Entry
 from ticketd.workspace import places, workspace
@@ -47,11 +48,34 @@ def remove(night: Night, entry: Entry, space: Workspace) -> None:
     try:
         if refs := space.keep_commits():
             text = f"commits that are not on its branch are kept as {shown(refs)}"
-            night.write(entry, "warning", warning([text]))
+            if not _is_lost(night, entry.order):
+                night.write(entry, "warning", warning([text]))
             night.warn(space.order_id, text)
         space.remove()
     except (TicketdError, OSError) as error:
         night.warn(space.order_id, f"{space.path} is not removed: {error}")
+
+
+def _is_lost(night: Night, order: Order) -> bool:
+    return supervision.machine(order) not in (None, night.machine)
+
+
+def leave_behind(night: Night, entry: Entry) -> None:
+    """Ends what is here of another machine's order. Its commits are kept aside."""
+    home, order = night.home, entry.order
+    if not _is_lost(night, order) or order.id not in places.order_ids(home):
+        return
+    lock = guardian.of_order(home, entry.file, order.id)
+    run = guardian.look(lock)
+    if run and run.alive and run.note.event is not None:
+        guardian.stop(lock)
+        run = guardian.wait(lock)
+    if run and run.alive:
+        raise lock.already_running()
+    if home.settings.shares_code and machines.is_shared(order):
+        with workspace.held(home, order.id, night.recipe(entry)) as space:
+            code.abandon(home, order.id)
+            remove(night, entry, space)
 
 
 def remove_finished(night: Night, entries: Sequence[Entry]) -> None:
@@ -64,6 +88,7 @@ def remove_finished(night: Night, entries: Sequence[Entry]) -> None:
         held = supervisors.attend(home, entry.file, entry.order.id)
         if held:
             with held:
+                leave_behind(night, entry)
                 _remove_if_over(night, entry)
 
 

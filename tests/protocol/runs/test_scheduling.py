@@ -149,7 +149,8 @@ def test_an_order_with_a_worker(story, seconds, rules, step):
 
 @pytest.mark.parametrize("story", ["start", "take-there run", "take run pause exit"])
 def test_a_named_order_is_taken_over(story):
-    assert step_of(story, handed_over=True) == Step.READY
+    step = Step.TAKE_OVER if "there" in story else Step.READY
+    assert step_of(story, handed_over=True) == step
 
 
 def test_slots_go_to_begun_orders_then_to_urgent_ones_then_by_id():

@@ -21,7 +21,7 @@ from ticketd.morning import land as landing
 from ticketd.morning import plan as plans
 from ticketd.morning.land import Landed
 from ticketd.morning.plan import Plan, Request
-from ticketd.ops import roles
+from ticketd.ops import remote, roles
 from ticketd.ops.home import Home
 from ticketd.protocol import views
 from ticketd.protocol.runs import results
@@ -44,7 +44,9 @@ def diff(order_id: str, stat: bool, fit: bool, as_json: bool) -> int:
     Example:
       ticketd diff T0007 --stat
     """
-    order, change = diffs.of(current_home(), order_id, fit)
+    home = current_home()
+    output.warn(remote.refresh(home, now=True))
+    order, change = diffs.of(home, order_id, fit)
     if as_json:
         output.json(diffs.to_json(order, change, stat))
         return 0
@@ -110,6 +112,7 @@ def land(dry_run: bool, as_json: bool, **options: Any) -> None:
     roles.require_user(home, "land")
     request = Request(**options)
     may_ask = on_terminal() and not (request.confirm or dry_run or as_json)
+    output.warn(remote.refresh(home, now=True))
     plan = _after_asking(home, request) if may_ask else plans.make(home, request)
     if dry_run:
         plans.require_the_named(home, plan)

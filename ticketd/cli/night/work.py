@@ -13,6 +13,7 @@ from ticketd.cli.arguments import WithCommand, current_home, id_argument, json_o
 from ticketd.cli.completion import order_ids
 from ticketd.cli.night.work_view import View
 from ticketd.cli.orders import digest, orders
+from ticketd.ops import remote
 from ticketd.ops.home import Home
 from ticketd.ops.sessions import going_on
 from ticketd.overview import digest as digests
@@ -107,6 +108,7 @@ def work(order_ids: Sequence[str], dry_run: bool, as_json: bool, **flags: Any) -
       ticketd work
     """
     home = current_home()
+    output.warn(remote.refresh(home, now=True))
     command = click.get_current_context().meta["command"]
     named = {_SETTINGS.get(name, name): value for name, value in flags.items()}
     options = work_options.read(home, order_ids, command, named)

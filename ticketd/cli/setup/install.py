@@ -223,15 +223,21 @@ def remote() -> None:
     metavar="NAME",
     help="The orders' own branch. Default: the one they are on, or ticketd/orders.",
 )
+@click.option(
+    "--code",
+    is_flag=True,
+    help="Also share the work/* branches, so that any machine can go on with them.",
+)
 @json_option
-def setup(name: str, branch: str | None, as_json: bool) -> None:
+def setup(name: str, branch: str | None, code: bool, as_json: bool) -> None:
     """Start the orders' branch on a remote, or join it.
 
     \b
     Example:
+      ticketd remote setup --code
       ticketd remote setup origin --branch ticketd/backend
     """
-    _report_sharing(placing.share(current_home(), name, branch), as_json)
+    _report_sharing(placing.share(current_home(), name, branch, code), as_json)
 
 
 @remote.command()
@@ -276,6 +282,8 @@ def _describe_sharing(found: Json) -> None:
     place = f"{found['branch']} of {found['remote']}"
     output.say(f"The orders are shared on {place}: {found['state']}.")
     output.say(f"  orders  {found['home']}/{found['folder']}", dim=True)
+    if found["code"]:
+        output.say("  code    work/* is shared too", dim=True)
     output.say(f"  synced  {found['synced_at'] or 'never'}", dim=True)
     if count := found["unpushed_commits"]:
         output.say(f"  Commits made by hand that wait to be pushed: {count}")

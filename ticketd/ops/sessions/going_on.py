@@ -1,11 +1,12 @@
 """The command that gets an order a worker again."""
 
 from ticketd.protocol.model import Order, Status
-from ticketd.protocol.runs import supervision
+from ticketd.protocol.runs import machines, supervision
 from ticketd.store import nights, run_locks, supervisors
 from ticketd.store.git import worktrees
 from ticketd.store.home.home import Home
 from ticketd.store.orders import OrderFile
+from ticketd.store.remote import code
 
 
 def command(home: Home, order: Order) -> str:
@@ -37,7 +38,9 @@ def advice(home: Home, file: OrderFile, order: Order) -> str:
             return "Its worker is still there, and goes on with it."
         return f"To give it a worker, run: {command(home, order)}"
     if (machine := supervision.machine(order)) != supervisors.machine(home):
-        return f"`ticketd work` on {machine} goes on with it."
+        heard = machines.heard(order, code.signs(home), home.now())
+        if heard.presence == machines.Presence.THERE:
+            return f"`ticketd work` on {machine} goes on with it."
     if supervisors.is_attended(home, file, order.id):
         return "`ticketd work` goes on with it."
     return f"No supervisor has it now. To go on, run: {command(home, order)}"

@@ -11,8 +11,9 @@ from msgspec import Struct
 
 from ticketd.protocol import chain, views
 from ticketd.protocol.model import Event, Order, Status
-from ticketd.protocol.runs import supervision
+from ticketd.protocol.runs import machines, supervision
 from ticketd.protocol.runs.endings import PAUSING, Ending
+from ticketd.protocol.runs.machines import Presence, Signs
 from ticketd.protocol.statuses import QUEUED
 from ticketd.protocol.text import aware
 
@@ -58,6 +59,7 @@ class Seen(Struct, frozen=True):
     machine: str | None = None
     process: Process | None = None
     attended: bool = False  # A `work` that is running here has the order.
+    signs: Signs | None = None
 
 
 def worker(order: Order, seen: Seen) -> Worker:
@@ -73,8 +75,7 @@ def worker(order: Order, seen: Seen) -> Worker:
         return Worker(Activity.PAUSED, status_since)
     machine = supervision.machine(order)
     if order.supervised and machine != seen.machine:
-        taken = _time(supervision.latest(order, "taken"))
-        return Worker(Activity.ELSEWHERE, taken, f"on {machine}")
+        return _elsewhere(order, seen)
     if unchecked and seen.attended:
         return Worker(Activity.RUNNING, status_since, "being checked")
     if unchecked:
@@ -106,6 +107,20 @@ def is_queued(written_status: str | None) -> bool:
 
 def _time(event: Event | None) -> datetime | None:
     return event.at if event else None
+
+
+def _elsewhere(order: Order, seen: Seen) -> Worker:
+    machine = supervision.machine(order)
+    heard = machines.heard(order, seen.signs, seen.now)
+    if heard.presence == Presence.THERE:
+        taken = _time(supervision.latest(order, "taken"))
+        return Worker(Activity.ELSEWHERE, taken, f"on {machine}")
+    if supervision.is_parked(order):
+        return Worker(Activity.PARKED, heard.last)
+    if heard.presence == Presence.LEFT:
+        return Worker(Activity.QUEUED, heard.last, f"released by {machine}")
+    why = f"its machine, {machine}, has not been heard from"
+    return Worker(Activity.EXITED, heard.last, why, unnoticed=True)
 
 
 def _between_runs(order: Order, seen: Seen) -> Worker:

@@ -16,7 +16,7 @@ from ticketd.protocol import names
 from ticketd.protocol.config import Config
 from ticketd.protocol.model import SUCCEEDED, Order, Status
 from ticketd.protocol.moves import assumptions
-from ticketd.protocol.runs import fits, results, supervision
+from ticketd.protocol.runs import fits, machines, results, supervision
 from ticketd.protocol.runs.endings import Ending
 from ticketd.protocol.runs.pauses import Pause
 from ticketd.protocol.statuses import QUEUED
@@ -31,6 +31,7 @@ ALIKE_FAULTS = 3
 
 class Step(StrEnum):
     LEAVE = "leave"
+    TAKE_OVER = "take over"
     WATCH = "watch"
     PARK = "park"
     END_SILENT = "end silent"
@@ -73,6 +74,7 @@ class Case(Struct, frozen=True):
     retries: int = 3
     wanted: bool = True  # It is among the named orders, or none is named.
     handed_over: bool = False  # It is named, and `work` has not taken it since.
+    abandoned: bool = False  # Another machine has it, and has left or is silent.
     alive: bool = False  # Its worker's lock is held.
     last_heard: datetime | None = None  # When that worker last printed anything.
     spent_at: datetime | None = None  # When nothing more will come of that worker.
@@ -105,6 +107,17 @@ class _View(Struct, frozen=True):
     @property
     def ours(self) -> bool:
         return supervision.machine(self.order) == self.rules.machine
+
+    def to_take_over(self) -> bool:
+        case, order = self.case, self.order
+        if self.ours or not (case.wanted and order.supervised):
+            return False
+        if case.alive or case.no_agent or case.waits_for or self.rules.stopping:
+            return False
+        if case.handed_over and (order.under_way or supervision.awaits_check(order)):
+            return True
+        is_due = case.moved or (case.stale and results.may_redo(order, case.stale))
+        return case.abandoned and bool(is_due or machines.has_work_left(order))
 
     def not_for_us(self) -> bool:
         if not self.case.wanted or self.order.status == Status.PROPOSED:
@@ -254,6 +267,11 @@ class Row(Struct, frozen=True):
 
 
 TABLE = (
+    Row(
+        "Another has it, and has gone, or it is named",
+        _View.to_take_over,
+        Step.TAKE_OVER,
+    ),
     Row("It is not in the queue, or another runs it", _View.not_for_us, Step.LEAVE),
     Row("Its worker runs, and the night or its time is over", _View.must_end, Step.END),
     Row("Its worker lingers, or only retries the API", _View.spent, Step.END_SPENT),

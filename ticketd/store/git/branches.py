@@ -20,7 +20,7 @@ LAST = f"{_MARKS}last/"  # The user has left it out, so it comes last there.
 LANDED = "refs/ticketd/landed/"
 # Followed by ID/RESULT/COMMIT: what `land --branch` has made of a result.
 _OFFERED = "refs/ticketd/offered/"
-_CARRIED = "refs/ticketd/carried/"
+CARRIED = "refs/ticketd/carried/"
 _TICK_NS = 20_000_000  # Two changes within a tick of the clock look like one.
 
 
@@ -142,4 +142,4 @@ class Branches:
 
     def keep(self, order_id: str, tip: str) -> None:
         """For a branch that is about to be made anew."""
-        program.run(self._root, "update-ref", f"{_CARRIED}{order_id}/{tip}", tip)
+        program.run(self._root, "update-ref", f"{CARRIED}{order_id}/{tip}", tip)

@@ -3,8 +3,10 @@
 Each raises TimeoutExpired after `seconds`. A relative URL starts at `root`.
 """
 
+from collections.abc import Mapping
 from pathlib import Path
 from subprocess import CompletedProcess
+from typing import NamedTuple
 
 from ticketd.store.git import program
 
@@ -19,7 +21,6 @@ _FETCH = (
     "fetch",
     "--quiet",
     "--no-tags",
-    "--no-prune",
     "--no-recurse-submodules",
     "--no-write-fetch-head",
     "--refmap=",
@@ -27,24 +28,62 @@ _FETCH = (
 _PUSH = ("push", "--porcelain", "--no-follow-tags", "--recurse-submodules=no")
 
 
+class Update(NamedTuple):
+    commit: str
+    replaces: str | None  # It is refused if the remote has anything else there.
+
+
+def listed(root: Path, prefix: str, field: str = "objectname") -> dict[str, str]:
+    """What has been fetched below the prefix, by the rest of each ref's name."""
+    lines = program.text(
+        root, "for-each-ref", f"--format=%(refname) %({field})", prefix
+    )
+    pairs = (line.removeprefix(prefix).partition(" ") for line in lines.splitlines())
+    return {name: value for name, _, value in pairs}
+
+
+def empty_commit(root: Path, message: str, time: float) -> str:
+    """It has no parent, so the remote keeps no history of them."""
+    tree = program.run(root, "mktree", stdin=b"").decode().strip()
+    env = {"GIT_COMMITTER_DATE": f"@{time:.0f} +0000"}
+    return (
+        program.run(root, "commit-tree", "-m", message, tree, env=env).decode().strip()
+    )
+
+
 def list_branches(root: Path, name: str, seconds: float, *patterns: str) -> Reply:
     return _call(root, name, seconds, "ls-remote", "--heads", name, *patterns)
 
 
-def fetch(root: Path, name: str, seconds: float, ref: str, into: str) -> Reply:
-    return _call(root, name, seconds, *_FETCH, name, f"+{ref}:{into}")
+def fetch(root: Path, name: str, seconds: float, *refspecs: str) -> Reply:
+    """A pattern's refs that the remote no longer has are removed here too."""
+    has_patterns = any(each.endswith("*") for each in refspecs)
+    prune = "--prune" if has_patterns else "--no-prune"
+    return _call(root, name, seconds, *_FETCH, prune, name, *refspecs)
 
 
-def fetch_whole(root: Path, name: str, seconds: float, ref: str, into: str) -> Reply:
+def fetch_whole(root: Path, name: str, seconds: float, *refspecs: str) -> Reply:
     """For a shallow clone."""
-    return _call(root, name, seconds, *_FETCH, "--unshallow", name, f"+{ref}:{into}")
+    return _call(
+        root, name, seconds, *_FETCH, "--no-prune", "--unshallow", name, *refspecs
+    )
 
 
 def push(
-    root: Path, name: str, seconds: float, commit: str, ref: str, hooks: bool
+    root: Path,
+    name: str,
+    seconds: float,
+    refspec: str,
+    hooks: bool = False,
+    along: Mapping[str, Update] = {},
 ) -> Reply:
-    verify = "--verify" if hooks else "--no-verify"
-    return _call(root, name, seconds, *_PUSH, verify, name, f"{commit}:{ref}")
+    """All or none."""
+    options = ["--verify" if hooks else "--no-verify"]
+    refspecs = [refspec]
+    for ref, update in along.items():
+        options += ["--atomic", f"--force-with-lease={ref}:{update.replaces or ''}"]
+        refspecs.append(f"{update.commit}:{ref}")
+    return _call(root, name, seconds, *_PUSH, *options, name, *refspecs)
 
 
 def _call(root: Path, name: str, seconds: float, *args: str) -> Reply:

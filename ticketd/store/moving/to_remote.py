@@ -182,7 +182,7 @@ def _start_pushing(writer: Writer, remote: Remote, tip: str) -> None:
 
 
 def stop_pushing(writer: Writer) -> None:
-    for key in ("ticketd.remote", "ticketd.remoteBranch"):
+    for key in ("ticketd.remote", "ticketd.remoteBranch", "ticketd.remoteCode"):
         unset(writer, key)
     for ref in (refs.SYNCED, refs.FETCHED):
         refs.update(writer.home.root, "-d", ref)

@@ -4,7 +4,7 @@ import random
 import re
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TypeVar
 
 from msgspec import Struct
@@ -12,6 +12,7 @@ from msgspec import Struct
 from ticketd.errors import GitFailure
 from ticketd.store.git import refs, remotes
 from ticketd.store.home.home import Home
+from ticketd.store.remote import code
 from ticketd.store.settings import Remote
 
 T = TypeVar("T")
@@ -95,19 +96,43 @@ class Link(Struct, frozen=True):
         return tip
 
     def _fetch(self, ask: Callable[..., remotes.Reply]) -> str | None:
-        done = self._call(ask, _TRANSFER_SECONDS, self.remote.ref, refs.FETCHED)
+        home, began = self.home, self.home.clock().timestamp()
+        more = code.REFSPECS if home.settings.shares_code else ()
+        orders = f"+{self.remote.ref}:{refs.FETCHED}"
+        done = self._call(ask, _TRANSFER_SECONDS, orders, *more)
         if b"couldn't find remote ref" in done.stderr:
             return None
         if done.returncode:
             raise self._unreachable(_said(done))
+        if more:
+            code.take_in(home, began)
         return refs.commit_of(self.home.main_root, refs.FETCHED)
 
-    def push(self, commit: str, hooks: bool = False) -> bool:
-        """False if another machine was first. It is never by force."""
-        done = self._call(
-            remotes.push, _TRANSFER_SECONDS, commit, self.remote.ref, hooks
-        )
+    def give_sign(self, machine: str) -> None:
+        now = self.home.clock().timestamp()
+        commit = remotes.empty_commit(self.home.main_root, f"{machine} is alive", now)
+        self._push_sign(f"+{commit}:{code.ALIVE}{machine}")
+
+    def withdraw_sign(self, machine: str) -> None:
+        self._push_sign(f":{code.ALIVE}{machine}")
+
+    def _push_sign(self, refspec: str) -> None:
+        done = self._call(remotes.push, _TRANSFER_SECONDS, refspec)
+        if refusal := _REFUSAL.search(done.stdout.decode(errors="replace")):
+            message = f"{self.remote.name} refused a push to {code.ALIVE} {refusal[1]}"
+            raise GitFailure("remote-refused", f"{message}: {_said(done)}")
+        if done.returncode:
+            raise self._unreachable(_said(done))
+
+    def push(
+        self, commit: str, hooks: bool = False, along: Mapping[str, remotes.Update] = {}
+    ) -> bool:
+        """False if another machine was first. The orders' branch is never forced."""
+        refspec = f"{commit}:{self.remote.ref}"
+        done = self._call(remotes.push, _TRANSFER_SECONDS, refspec, hooks, along)
         if not done.returncode:
+            for ref, update in along.items():
+                code.note_pushed(self.home, ref, update.commit)
             return True
         verdict = done.stdout.decode(errors="replace")
         if "[rejected]" in verdict:

@@ -34,6 +34,7 @@ class Plan(Struct, frozen=True):
 
     edits: Sequence[FileEdit]
     message: str
+    with_code_of: str | None = None  # This order's branches are pushed with it.
 
     @property
     def removed(self) -> list[str]:

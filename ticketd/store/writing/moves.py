@@ -21,10 +21,11 @@ from ticketd.protocol.model import (
 from ticketd.protocol.moves import plan
 from ticketd.protocol.moves.plan import Move
 from ticketd.protocol.reading import read
+from ticketd.protocol.runs import machines, supervision
 from ticketd.protocol.situation import Situation, highest_number
 from ticketd.protocol.tower_logs.log_entries import entries_of
 from ticketd.protocol.writing import edit
-from ticketd.store import current, phone_account
+from ticketd.store import current, phone_account, supervisors
 from ticketd.store.current import Current
 from ticketd.store.history.versions import History
 from ticketd.store.home.home import Home
@@ -41,6 +42,8 @@ def write(
         history = History(file.checkout)
         standing = current.standing(file.checkout, file.name, history)
         stranded.require_home(home, file, standing)
+        if home.role == "worker" and home.environ.get("TICKETD_WORK"):
+            machines.require_still_here(standing.order, supervisors.machine(home))
         change, edited = _apply(home, file, standing, history, moves)
         if change.order.status in SUCCEEDED and not change.before.finished:
             standing.require_no_open_loss()
@@ -59,9 +62,16 @@ def write(
             own = FileEdit(file.relative, whole, new)
         message = commit.message(_subject(change, event), event, role, home.door)
         last, warnings = _with_tower_logs(home, change, Plan([own], message))
+        if role == "supervisor" and _is_shared_from_here(home, change):
+            last = replace(last, with_code_of=change.order.id)
         return [*plans, last], change.warned(warnings)
 
     return transaction.transact(home, file.checkout, decide)
+
+
+def _is_shared_from_here(home: Home, change: Change) -> bool:
+    is_here = supervision.machine(change.before) == supervisors.machine(home)
+    return home.settings.shares_code and is_here
 
 
 def _apply(

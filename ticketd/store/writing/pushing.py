@@ -16,7 +16,7 @@ from ticketd.store import files
 from ticketd.store.git import objects, refs, searches, trees, working
 from ticketd.store.git.locked import Overtaken
 from ticketd.store.git.objects import GitProgram
-from ticketd.store.remote import hand_edits, state
+from ticketd.store.remote import code, hand_edits, state
 from ticketd.store.remote.network import Link
 from ticketd.store.writing import kept
 from ticketd.store.writing.commit import Plan, Writer, message
@@ -121,8 +121,9 @@ class Branch(Struct):
             raise Overtaken
         absorbed = {edit.path: zlib.crc32(edit.old or b"") for edit in plan.edits}
         state.note_sent(home, state.Sent(commit, absorbed))
+        along = code.unpushed(home, plan.with_code_of) if plan.with_code_of else {}
         try:
-            pushed = self.link.push(commit, home.settings.is_on("runHooks"))
+            pushed = self.link.push(commit, home.settings.is_on("runHooks"), along)
             if not pushed:
                 raise Overtaken(_OUTRUN)
         except GitFailure as error:

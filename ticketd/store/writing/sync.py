@@ -8,7 +8,7 @@ from ticketd.errors import GitFailure
 from ticketd.store import files, lock
 from ticketd.store.git import refs
 from ticketd.store.home.home import Home
-from ticketd.store.remote import hand_edits, network, state
+from ticketd.store.remote import code, hand_edits, network, state
 from ticketd.store.remote.network import Link
 from ticketd.store.settings import Remote
 from ticketd.store.writing import commit, transaction
@@ -62,7 +62,7 @@ def _poll_now(home: Home, remote: Remote) -> None:
     """Someone is waiting to read, so everything together has one time limit."""
     link = Link(home, remote, time.monotonic() + network.LOOK_SECONDS)
     with state.contacting(home):
-        if not _has_news(link):
+        if not (home.settings.shares_code or _has_news(link)):
             return
         _await_writers(link)
         transaction.transact(home, home.main, partial(_typed_answers, home), link)
@@ -87,7 +87,7 @@ def _poll_unless_another_does(home: Home, remote: Remote, idle: bool) -> None:
             return
         link = Link(home, remote)
         with state.contacting(home):
-            if _has_news(link):
+            if code.is_due(home) or _has_news(link):
                 transaction.transact(
                     home, home.main, partial(_typed_answers, home), link
                 )

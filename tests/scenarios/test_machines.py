@@ -1,0 +1,251 @@
+"""Nights that several clones share, through the installed command."""
+
+import os
+import shutil
+import signal
+import socket
+
+import pytest
+
+from tests.night import Agent, InProcess, until_parked
+from tests.support import posix_only, until
+from ticketd.ops import liveness, orders
+from ticketd.protocol.runs import fits, results, supervision, supervision_moves
+from ticketd.store import lock, supervisors
+from ticketd.store import orders as store
+
+pytestmark = [pytest.mark.slow, posix_only("the workers are shell scripts")]
+
+# Its supervisor may be killed, while it lives on until the file `go` is there.
+LINGERS = """save half.txt; echo $$ > "$notes/$id.pid"
+until [ -e "$notes/go" ]; do sleep 0.1; done
+echo Mine | ticketd report $id 2> "$notes/said"; echo $? > "$notes/codes"
+finish; echo $? >> "$notes/codes"; mv "$notes/codes" "$notes/done"
+"""
+
+
+def sharing(forge, flag="--code"):
+    forge.first.run(f"remote setup {flag}")
+    second = forge.clone("second", join=False)
+    second.run(f"remote setup {flag}")
+    return forge.first, second
+
+
+def name(repo):
+    return supervisors.machine(repo.home())
+
+
+def files(repo, branch):
+    return set(repo.git("ls-tree", "--name-only", branch).split())
+
+
+def left_running(repo):
+    """Its worker of T0001 lingers, and its supervisor is killed."""
+    agent = Agent(repo, LINGERS)
+    work = agent.spawn()
+    agent.hanging()
+    work.process.kill()
+    work.process.wait()
+    return agent
+
+
+def kill(agent):
+    os.kill(agent.hanging(), signal.SIGKILL)
+
+
+@pytest.mark.parametrize("flag", ["", "--code"])
+def test_a_run_that_has_lost_its_order_can_write_nothing_to_it(forge, flag):
+    first, second = sharing(forge, flag)
+    lost = left_running(first)
+    taker = Agent(second, "save; hang")
+    work = taker.spawn("T0001")
+    taker.hanging()
+    (lost.notes / "go").touch()
+    until((lost.notes / "done").exists)
+    work.process.terminate()
+    work.result(4)
+    assert (lost.notes / "done").read_text().split() == ["3", "3"]
+    assert f"taken over by {name(second)}" in (lost.notes / "said").read_text()
+    assert (second.order().status, second.order().report) == ("IN_PROGRESS", None)
+
+
+@pytest.mark.parametrize("flag", ["", "--code"])
+def test_only_the_checked_commit_is_built_on(forge, flag):
+    first, second = sharing(forge, flag)
+    agent = Agent(first, "save half.txt; hang")
+    work = agent.spawn()
+    agent.hanging()
+    forge.stop()
+    work.process.terminate()
+    until(lambda: "half.txt" in first.git("ls-tree", "work/T0001", check=False))
+    work.process.kill()
+    forge.start()
+    half = first.git("rev-parse", "work/T0001")
+    Agent(second).work("T0001")
+    orders.new(first.home(), "Next", after=["T0001"])
+    agent.does("save; finish")
+    if flag:
+        agent.work()
+        assert files(first, "work/T0002") & {"half.txt", "T0001.txt"} == {"T0001.txt"}
+        assert first.git("for-each-ref", "--contains", half, "refs/ticketd")
+    else:
+        assert f"work/T0001, which is on {name(second)}" in agent.work(code=5).out
+        assert agent.starts == ["T0001"]
+
+
+def test_work_reads_the_remote_first(forge):
+    first, second = sharing(forge, "")
+    first.new("Only on the remote")
+    with lock.acquire(second.home().lock_path("poll")):  # As the daemon's poll does.
+        agent = Agent(second)
+        agent.work()
+    assert sorted(agent.starts) == ["T0001", "T0002"]
+
+
+def test_a_copy_of_a_clone_is_another_machine(forge, make_repo):
+    first, _ = sharing(forge, "")
+    Agent(first).work()
+    copy = make_repo("copy")
+    shutil.copytree(
+        first.root, copy.root, symlinks=True, ignore=lambda *_: ["daemon.sock"]
+    )
+    first.new("Second")
+    agent = Agent(first, "hang")
+    work = agent.spawn()
+    agent.hanging("T0002")
+    twin = Agent(copy)
+    twin.work()
+    work.process.terminate()
+    work.result(4)
+    assert twin.starts == []
+    assert name(copy) not in (None, name(first))
+
+
+def test_an_image_is_another_machine_on_each_host(forge, monkeypatch):
+    forge.first.run("remote setup")
+    monkeypatch.setattr("sys.platform", "linux")
+    built = supervisors.name_machine(forge.first.home())
+    assert supervisors.name_machine(forge.first.home()) == built
+    monkeypatch.setattr(socket, "gethostname", lambda: "pod-1")
+    assert name(forge.first) is None
+    assert supervisors.name_machine(forge.first.home()).startswith("pod-1-")
+    forge.first.config(machine="chosen")
+    assert supervisors.name_machine(forge.first.home()) == "chosen"
+
+
+@pytest.mark.parametrize("flag", ["", "--code"])
+def test_a_dead_machine_is_a_stall_with_the_command_that_takes_over(forge, flag):
+    first, second = sharing(forge, flag)
+    first.config(aliveSeconds=3)
+    agent = Agent(first, "hang")
+    work = agent.spawn("--order-minutes 0.05" if not flag else "")
+    agent.hanging()
+    work.process.kill()
+    kill(agent)
+    [stall] = until(lambda: second.json("digest")["stalled"])
+    assert stall["why"] == f"its machine, {name(first)}, has not been heard from"
+    assert stall["command"] == "ticketd work T0001 -- AGENT"
+    assert liveness.unnoticed_exit(second.home(), second.order())
+    taker = Agent(second)
+    taker.work("" if flag else "T0001")
+    assert name(first) in taker.brief()
+    assert results.checked_commit(second.order())
+
+
+def test_a_claim_whose_commits_never_arrived_is_not_checked(forge):
+    first, second = sharing(forge)
+    agent = Agent(first, "save; finish; hang")
+    work = agent.spawn()
+    agent.hanging()
+    work.process.kill()
+    kill(agent)
+    night = InProcess(Agent(second))
+    night.skip(minutes=16)
+    night.run()
+    assert "T0001.txt" in files(second, "work/T0001")
+
+
+def test_a_work_that_ends_releases_its_orders_with_their_commits(forge):
+    first, second = sharing(forge)
+    work = Agent(first, "save half.txt; ask").spawn()
+    until_parked(first)
+    assert second.json("status")[0]["worker"]["state"] == "elsewhere"
+    work.process.terminate()
+    work.result(4)
+    assert not forge.bare.git("for-each-ref", "refs/ticketd/alive")
+    second.answer()
+    assert second.json("status")[0]["worker"]["state"] == "queued"
+    Agent(second).work()
+    assert {"half.txt", "T0001.txt"} <= files(forge.bare, "work/T0001")
+
+
+def test_a_record_is_not_pushed_without_its_branch(forge):
+    first, _ = sharing(forge)
+    forge.hook(
+        "update", "case $1 in refs/heads/work/*) ! git cat-file -e $3:T0001.txt;; esac"
+    )
+    work = Agent(first).spawn()
+    until(lambda: "refused the push" in work.printed() + work.printed(2))
+    assert "ended" not in forge.text()
+    forge.hook("update", "true")
+    work.result()
+    assert "T0001.txt" in files(forge.bare, "work/T0001")
+
+
+def test_results_of_two_machines_are_fitted_and_land_from_a_third(forge):
+    first, second = sharing(forge)
+    forge.hook("post-receive", "cut -d' ' -f3 | xargs >> pushes")
+    Agent(first, "save same.txt; finish").work("--check true")
+    pushes = (forge.bare.root / "pushes").read_text().splitlines()
+    assert sum("ticketd/orders" in each for each in pushes) == 5
+    assert sum(each.startswith("refs/ticketd/alive/") for each in pushes) == 2
+    second.new("Clashes")
+    script = 'save same.txt "$id$TICKETD_FIT"; finish'
+    Agent(second, script).work("--check true --no-next")
+    Agent(first, script).work("--check true")
+    assert supervision.machine(first.order("T0002")) == name(first)
+    assert fits.of(first.order("T0002"))[-1].state == "passed"
+    third = forge.clone("third", join=False)
+    assert third.json("remote setup --code")["code"]
+    assert third.json("land --check true")["landed"] == ["T0001", "T0002"]
+    assert (third.root / "same.txt").read_text() == "T00021\n"
+    third.run("list")
+    assert not third.git("branch", "--list", "work/*")
+    heads = forge.bare.git("branch", "--format=%(refname:short)").split()
+    assert heads == [
+        "main",
+        "ticketd/orders",
+        "work/T0001",
+        "work/T0002",
+        "work/T0002.fit",
+    ]
+
+
+def test_a_result_on_a_base_that_is_not_here_is_not_redone(forge):
+    first, second = sharing(forge)
+    first.write("new.txt", "Not pushed\n")
+    first.commit()
+    Agent(first).work()
+    behind = Agent(second)
+    behind.work()
+    assert behind.starts == []
+    assert "so pull it" in second.json("show T0001")["result"]["why"]
+
+
+def test_what_a_confined_worker_wrote_elsewhere_is_checked_confined(forge):
+    first, second = sharing(forge)
+    night = InProcess(Agent(second), follow=True)
+    assert not night.supervisor.night.recipe(None).confined
+    home = first.home()
+    file = store.locate(home, "T0001")
+    store.write(
+        home,
+        file,
+        "run",
+        "supervisor",
+        lambda order, at: supervision_moves.take(order, "other", at),
+        lambda order, at: supervision_moves.begin_run(order, "claude", at, True),
+    )
+    second.run("list")
+    night.run_until("T0001", None)
+    assert night.supervisor.night.recipe(None).confined
