@@ -1,8 +1,10 @@
 """The long versions of the reliability tests.
 
-    python -m tests.soak [simulation] [supervisor] [faults] [crowd] [night] [fuzz]
+    python -m tests.soak [simulation] [supervisor] [faults] [crowd] [night] [fleet]
+                         [fuzz]
 
 For a night of another size: python -m tests.soak night --orders 20 --jobs 4
+For machines with fewer orders: python -m tests.soak fleet --fleet-orders 12
 """
 
 import argparse
@@ -67,19 +69,25 @@ def night(*size):
     _python("tests.reliability.night", *size)
 
 
+def fleet(*size):
+    _python("tests.reliability.fleet", *size)
+
+
 def fuzz():
     _python("pip", "install", "--quiet", "atheris")
     _python("tests.fuzz", str(_FUZZ_SECONDS))
 
 
 def main():
-    every = (simulation, supervisor, faults, crowd, night, fuzz)
+    every = (simulation, supervisor, faults, crowd, night, fleet, fuzz)
     parts = {each.__name__: each for each in every}
     parser = argparse.ArgumentParser()
     parser.add_argument("names", nargs="*", metavar="|".join(parts))
     parser.add_argument("--orders", default="200", help="of the night")
     parser.add_argument("--jobs", default="50", help="of the night")
+    parser.add_argument("--fleet-orders", default="100", help="of the four machines")
     options = parser.parse_args()
+    parts["fleet"] = partial(fleet, "--orders", options.fleet_orders)
     parts["night"] = partial(night, "--orders", options.orders, "--jobs", options.jobs)
     for name in options.names or parts:
         print(f"== {name}", flush=True)

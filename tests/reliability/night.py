@@ -323,7 +323,7 @@ class Night:
         self.repo.git("config", "--unset", "ticketd.notifyUrl", check=False)
 
 
-def _isolate(directory):
+def isolate(directory):
     """The developer's own settings could wake a real Tower."""
     for name in list(os.environ):
         if name.startswith(("GIT_", "CT_", "BAT_", "TMUX", "TICKETD_", "XDG_")):
@@ -343,7 +343,7 @@ def _isolate(directory):
 
 
 def play(directory, count, jobs, seed, outage):
-    _isolate(directory)
+    isolate(directory)
     night = Night(directory, count, jobs, seed, outage)
     try:
         night.prepare()
