@@ -221,7 +221,8 @@ def test_the_demo_tells_the_story_and_leaves_nothing(repo, tmp_path):
 
     scratch = tmp_path / "scratch"
     scratch.mkdir()
-    printed = repo.run("demo", env={"TMPDIR": str(scratch)}).out
+    places = {"TMPDIR": str(scratch), "XDG_DATA_HOME": str(scratch / "data")}
+    printed = repo.run("demo", env=places).out
     for expected in (
         "- **Channel**: file",
         "BLOCKED: no answer to Q-4",

@@ -45,6 +45,7 @@ class DemoRepository:
             "user.name": "ticketd demo",
             "user.email": "demo@example.invalid",
             "ticketd.web": "false",
+            "ticketd.workspaces": str(self.root.parent / "workspaces"),
         }
         for key, value in settings.items():
             self.git("config", key, value)
