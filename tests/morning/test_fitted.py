@@ -36,6 +36,13 @@ def changes(repo):
     return repo.git("show", "main:CHANGES").split()
 
 
+def test_the_digest_says_when_a_cancelled_order_has_undone_the_fits(repo, agent):
+    repo.run("cancel T0001")
+    assert "each alone. To fit them together again" in repo.run("digest").out
+    assert "2 results are ready, and pass together" in repo.run("work").out
+    assert repo.json("land")["landed"] == ["T0002", "T0003"]
+
+
 def test_an_order_that_is_left_out_lands_through_no_fit(repo, agent):
     assert "-<<<<<<<" in repo.run("diff T0002 --fit").out
     assert "T0001" not in repo.run("diff T0002").out

@@ -11,7 +11,7 @@ from ticketd.overview.accounts import NOTHING, Account, Accounts
 from ticketd.protocol import views
 from ticketd.protocol.model import SUCCEEDED, Event, Order, Status
 from ticketd.protocol.moves import reports
-from ticketd.protocol.runs import results, spending, supervision
+from ticketd.protocol.runs import fits, results, spending, supervision
 from ticketd.protocol.runs.results import Result, ResultState
 from ticketd.protocol.runs.spending import Spending
 from ticketd.store.git import worktrees
@@ -82,6 +82,10 @@ class Recap(Struct, frozen=True):
             return "no-change"
         if not (self.check and self.had_check_command):
             return "none"
+        if result and supervision.is_fault(
+            results.last_check(self.order, result.commit)
+        ):
+            return "failed"
         if result and result.state != ResultState.READY:
             return result.state
         return self.check.value
@@ -98,14 +102,28 @@ class Recap(Struct, frozen=True):
         return self.result.word == ResultState.READY
 
     @property
+    def may_need_a_new_fit(self) -> bool:
+        """It has needed a fit, and `ticketd/next` has been given up since."""
+        return bool(self.result and not self.result.in_next and fits.of(self.order))
+
+    @property
     def remarks(self) -> list[str]:
         """What the user should know before landing it."""
         found = [f"warning: {each}" for each in self.warnings]
         if self.result and self.verdict in _EXPLAINED:
             found.insert(0, self.result.why)
+        if self.order.status == Status.PARTIAL and self.is_unlanded:
+            found += self._of_a_partial_result()
         if self.account.kept:
             found.append(f"leftover files are kept in {self.account.kept}")
         return found
+
+    def _of_a_partial_result(self) -> list[str]:
+        if self.check and self.verdict == "failed":
+            return [f"it cannot land: {supervision.cause(self.check)}"]
+        if self.result and self.result.word == ResultState.READY:
+            return [f"to land it as it is: ticketd land {self.order.id}"]
+        return []
 
     def to_json(self) -> views.Json:
         return {

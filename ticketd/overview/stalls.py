@@ -9,8 +9,9 @@ from ticketd.protocol import chain, names, views
 from ticketd.protocol.model import Order, Status, standard_status
 from ticketd.protocol.moves import transitions
 from ticketd.protocol.printed import NOTHING_PRINTED, Printed
-from ticketd.protocol.runs import supervision
+from ticketd.protocol.runs import results, supervision
 from ticketd.protocol.runs.accounting import Activity
+from ticketd.protocol.runs.results import ResultState
 from ticketd.store.orders import Row
 
 # The most urgent first.
@@ -43,7 +44,7 @@ class Stall(Struct, frozen=True):
 
 
 def find(rows: Sequence[Row], accounts: Accounts, since: float) -> list[Stall]:
-    """Also those from before the period, but for failures that no order waits for."""
+    """Also those from before the period, but for failures that leave nothing open."""
     found = []
     for row in rows:
         account = accounts.of(row)
@@ -52,17 +53,33 @@ def find(rows: Sequence[Row], accounts: Accounts, since: float) -> list[Stall]:
             continue
         kind, why, command = cause
         recent, behind = row.changed_since(since), accounts.holds.behind(row.id)
-        if kind == "failed" and not (recent or behind):
+        if kind == "failed" and not (recent or behind or _is_unlanded(row, accounts)):
             continue
+        output = NOTHING_PRINTED
         if kind == "failed":
             why = _report(row.order())
-        output = NOTHING_PRINTED
+            if _has_failed_its_check(row, accounts):
+                output = accounts.output(row)
         if kind in ("exited", "blocked"):
             output = accounts.output(row)
         found.append(
             Stall(row, kind, why, command, behind, recent, account.transcript, output)
         )
     return sorted(found, key=_urgency)
+
+
+def _is_unlanded(row: Row, accounts: Accounts) -> bool:
+    """Whether its branch waits for the user to land, reopen or cancel it."""
+    if not accounts.holds.has_branch(row):
+        return False
+    result = accounts.result(row)
+    return result is None or result.state != ResultState.LANDED
+
+
+def _has_failed_its_check(row: Row, accounts: Accounts) -> bool:
+    result = accounts.result(row)
+    check = result and results.last_check(row.order(), result.commit)
+    return supervision.is_fault(check)
 
 
 def of_workers(rows: Sequence[Row], accounts: Accounts) -> list[Stall]:

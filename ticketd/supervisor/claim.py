@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from ticketd.landing import doubts, starts
-from ticketd.protocol.model import Edit, Order
+from ticketd.protocol.model import SUCCEEDED, Edit, Order
 from ticketd.protocol.moves import reports
 from ticketd.protocol.names import refs
 from ticketd.protocol.printed import NOTHING_PRINTED, Printed
@@ -38,7 +38,7 @@ class SentBack(Exception):
 
 
 def judge(night: Night, entry: Entry, snapshot: Snapshot) -> None:
-    """Reopens the order if the claim does not stand."""
+    """Reopens the order if the claim does not stand. A PARTIAL one only fails."""
     order = entry.order
     with tidying.workspace_for(night, entry) as space:
         claim = Claim(night, entry, snapshot, space)
@@ -47,17 +47,19 @@ def judge(night: Night, entry: Entry, snapshot: Snapshot) -> None:
         except SentBack as fault:
             _send_back(night, entry, claim.commit, fault)
             return
-        reviewed = reviewing.review(night, entry, night.ledger(snapshot), claim.commit)
-        if reviewed is None:
-            return
-        entry = reviewed
-        warnings += reviews.warnings(entry.order, claim.commit)
+        if order.status in SUCCEEDED:
+            ledger = night.ledger(snapshot)
+            reviewed = reviewing.review(night, entry, ledger, claim.commit)
+            if reviewed is None:
+                return
+            entry = reviewed
+            warnings += reviews.warnings(entry.order, claim.commit)
+            stacker.mark_waiting(night, night.ledger(snapshot), order, claim.commit)
 
         def record(order: Order, at: Situation) -> list[Edit]:
             ran = bool(night.options.check)
             return supervision_moves.pass_check(order, claim.commit, ran, at)
 
-        stacker.mark_waiting(night, night.ledger(snapshot), order, claim.commit)
         entry = night.write_if_unchanged(entry, "check", warning(warnings), record)
         night.say(order.id, f"is {order.status}, and checked at {claim.commit[:9]}")
         for text in warnings:
@@ -73,7 +75,8 @@ def _send_back(night: Night, entry: Entry, commit: str, fault: SentBack) -> None
         return supervision_moves.fail_check(order, commit, why, at)
 
     night.write_if_unchanged(entry, "check", record)
-    night.say(entry.order.id, f"is reopened: {fault.cause}")
+    outcome = "is reopened" if entry.order.status in SUCCEEDED else "cannot land"
+    night.say(entry.order.id, f"{outcome}: {fault.cause}")
 
 
 class Claim:
@@ -95,7 +98,8 @@ class Claim:
         has_worktree = work_branches.own_worktree(night.home, space.topic)
         if space.exists or has_worktree or not self.commit:
             space.open(work_branches.resolve(night.home, night.options.base))
-        self._require_answers_and_report()
+        if self._entry.order.status in SUCCEEDED:
+            self._require_answers_and_report()
         if space.exists:
             self._require_work_on_branch()
         own = self._own_changes()

@@ -4,9 +4,9 @@ from msgspec.structs import replace
 
 from ticketd.errors import TicketdError
 from ticketd.landing import starts
-from ticketd.protocol.model import SUCCEEDED, Edit, Order
+from ticketd.protocol.model import Edit, Order, Status
 from ticketd.protocol.runs import fits, results, supervision_moves
-from ticketd.protocol.runs.results import ResultState
+from ticketd.protocol.runs.results import Result, ResultState
 from ticketd.protocol.runs.scheduling import Case
 from ticketd.protocol.situation import Situation
 from ticketd.supervisor import queue
@@ -18,16 +18,24 @@ def with_result(case: Case, entry: Entry, snapshot: Snapshot) -> Case:
     """An order with no branch costs nothing."""
     order, ledger = entry.order, snapshot.ledger
     try:
-        if order.status not in SUCCEEDED or not ledger.tip(order):
+        if not results.may_have_one(order) or not ledger.tip(order):
             return case
         result = ledger.result(order)
     except TicketdError:  # Its dependants are held back, and say why.
         return case
+    if order.status == Status.PARTIAL:
+        return replace(case, moved=result is not None and _is_untried(order, result))
     # A branch that moves in a fit is checked once that fit has been dropped.
     case = replace(case, moved=ledger.has_moved(order) and not fits.unfinished(order))
     if result is None or result.state != ResultState.STALE:
         return case
     return replace(case, stale=result.why, waits_for=snapshot.waits_for(entry))
+
+
+def _is_untried(order: Order, result: Result) -> bool:
+    if result.state != ResultState.UNCHECKED or result.changes_nothing:
+        return False
+    return results.last_check(order, result.commit) is None
 
 
 def send_back(night: Night, entry: Entry, why: str) -> None:

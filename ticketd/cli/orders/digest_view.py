@@ -374,6 +374,11 @@ class _Page(Struct, frozen=True):
 def _to_land(found: Digest) -> str:
     if len(found.ready) == 1:
         return "1 result is ready. To land it: ticketd land"
+    if any(each.may_need_a_new_fit for each in found.ready):
+        return (
+            f"{len(found.ready)} results are ready, each alone."
+            " To fit them together again, and land them: ticketd work; ticketd land"
+        )
     together = ", and pass together" if found.pass_together else ""
     return f"{len(found.ready)} results are ready{together}. To land them: ticketd land"
 

@@ -14,6 +14,7 @@ from ticketd.cli import output
 from ticketd.overview.status import Board, Standing, Wait
 from ticketd.protocol.runs.accounting import Activity
 from ticketd.protocol.runs.results import ResultState
+from ticketd.protocol.statuses import Status
 from ticketd.protocol.text import aware, printable, summary
 
 _COLOURS = {"user": "magenta", "tower": "yellow", "worker": "cyan"}
@@ -141,6 +142,8 @@ def _results(found: Board) -> Iterator[Text]:
         order_id = order.heading.get("stated_id") or order.heading["id"]
         if result.state in (ResultState.STALE, ResultState.CLASHING):
             yield _text(f"{order_id} is {result.state}: {result.why}", "yellow")
+        elif order.heading["status"] == Status.PARTIAL:
+            by_word.setdefault("partial", []).append(order_id)
         else:
             by_word.setdefault(result.word, []).append(order_id)
     for word, order_ids in by_word.items():

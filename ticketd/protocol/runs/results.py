@@ -177,6 +177,14 @@ def checked_commit(order: Order) -> str | None:
     return event.fact("commit") if event else None
 
 
+def last_check(order: Order, commit: str) -> Event | None:
+    """The verdict on that commit, unless the order has been worked on since."""
+    event = supervision.latest(order, "status", "run", "check")
+    if event and event.kind == "check" and event.fact("commit") == commit:
+        return event
+    return None
+
+
 def warn(order: Order, texts: Sequence[str], at: Situation) -> list[Edit]:
     """Each text is a line that the user should read before landing the result."""
     known = warnings(order)

@@ -124,6 +124,8 @@ def pass_check(order: Order, commit: str, ran: bool, at: Situation) -> list[Edit
 def fail_check(order: Order, commit: str, why: str, at: Situation) -> list[Edit]:
     """Reopens the order. The first line of `why` is the cause, the rest advice."""
     failed = _event(order, "check", "failed", at.now, why.split("\n")[0], commit=commit)
+    if order.status == Status.PARTIAL:  # Its worker has said that it cannot do more.
+        return [failed]
     text = f"DONE does not stand. Mend this, commit, and finish again: {why}"
     told = messages.next_message(order, text[: limits.TEXT_CHARS].strip(), By.AUTO, at)
     return [failed, told, SetField("status", Status.IN_PROGRESS)]
