@@ -78,8 +78,9 @@ def _is_unlanded(row: Row, accounts: Accounts) -> bool:
 
 def _has_failed_its_check(row: Row, accounts: Accounts) -> bool:
     result = accounts.result(row)
-    check = result and results.last_check(row.order(), result.commit)
-    return supervision.is_fault(check)
+    if result is None:
+        return False
+    return supervision.is_fault(results.last_check(row.order(), result.commit))
 
 
 def of_workers(rows: Sequence[Row], accounts: Accounts) -> list[Stall]:
