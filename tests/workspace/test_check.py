@@ -171,6 +171,8 @@ def test_an_editable_install_of_the_checkout_is_refused_until_the_set_up_cures_i
     check = "--check \"python -c 'import money'\""
     said = repo.run(agent.command(check), env=env, code=2).err
     assert "editable install" in said and "--setup" in said
+    foreseen = repo.run(agent.command(f"--dry-run {check}"), env=env, code=2).err
+    assert foreseen in said
     said = repo.run(agent.command(f'--setup "pip install -e ." {check}'), code=2).err
     assert "your own Python environment" in said
     repo.run(agent.command(f"--setup ./setup {check}"), env=env)

@@ -1,7 +1,9 @@
 """What `work` finds out before any money is spent."""
 
+import threading
 from datetime import timedelta
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from msgspec import Struct
 from msgspec.structs import asdict, replace
@@ -21,7 +23,7 @@ from ticketd.supervisor import agents, jobs, sessions, stale
 from ticketd.supervisor.night import Night
 from ticketd.supervisor.options import Options, require_program
 from ticketd.supervisor.queue import Queue
-from ticketd.workspace import check
+from ticketd.workspace import check, leaks
 from ticketd.workspace.runner import Failure, Runner
 
 _SIGNING_TIME = timedelta(seconds=20)
@@ -80,7 +82,7 @@ def needs_trial(night: Night) -> bool:
         ours = (each for each in orders if supervision.machine(each) == night.machine)
         if any(map(supervision.open_run, ours)):
             return False
-    return options.follow or bool(dry_run(home, options))
+    return options.follow or bool(_planned(home, options))
 
 
 def look_around(night: Night) -> None:
@@ -123,9 +125,7 @@ def try_on_base(night: Night) -> None:
     if failure is None:
         return
     if failure.could_not_run:
-        raise bad_input(
-            f"The check cannot run: {failure.cause}.", failure.output.reveal()
-        )
+        raise _cannot_run(failure)
     hint = "" if night.options.setup else ". A clean checkout may need --setup"
     logs = sessions.folder(home, "base")
     night.warn("", f"on {base} already, {failure.cause}{hint}. See {logs}")
@@ -154,6 +154,22 @@ def _trial(night: Night, commit: str) -> Failure | None:
 
 
 def dry_run(home: Home, options: Options) -> list[Planned]:
+    """It runs no set-up and no check, but refuses a check that `work` would."""
+    if options.check and not options.setup:
+        with TemporaryDirectory() as empty:
+            limit, never = options.chore_time, threading.Event()
+            runner = Runner(Path(empty), home.environ, limit, never)
+            found = leaks.closed(home, runner, options.check, has_setup=False)
+        if isinstance(found, Failure):
+            raise _cannot_run(found)
+    return _planned(home, options)
+
+
+def _cannot_run(failure: Failure) -> BadInput:
+    return bad_input(f"The check cannot run: {failure.cause}.", failure.output.reveal())
+
+
+def _planned(home: Home, options: Options) -> list[Planned]:
     """The queue in the order in which one worker would take it, if all went well."""
     snapshot = Queue(home).scan(home, options.base)
     rules = Rules(supervisors.machine(home) or "")
