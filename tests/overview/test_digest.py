@@ -58,7 +58,7 @@ def test_work_ends_with_the_digest(repo):
     assert done["T0002"]["worker"]["state"] == "parked"
     [waiting], [stalled] = found["waiting"], found["stalled"]
     assert (waiting["waits_for"], waiting["behind"]) == ("user", ["T0003"])
-    assert "no such module" in stalled["why"]
+    assert "no such module" in stalled["output"]
 
     printed = repo.run("digest").out
     marks = ["Waiting for you", "holds up T0003", stalled["command"], "Did T0001"]
