@@ -5,8 +5,9 @@ import sys
 
 import pytest
 
+from tests.night import Agent
 from tests.ntfy import App
-from tests.support import PROJECT, QUESTION, until
+from tests.support import PROJECT, QUESTION, posix_only, until
 from ticketd.channel import notices
 from ticketd.ops import daemon
 from ticketd.phone import ledger
@@ -15,6 +16,17 @@ from ticketd.phone import ledger
 @pytest.fixture
 def app(repo, server):
     return App(server, repo.json(f"phone setup {server.url}")["topic"])
+
+
+@pytest.mark.slow
+@posix_only("the worker is a shell script")
+def test_no_daemon_is_missed_while_no_question_is_open(app, repo):
+    daemon.stop(repo.home())
+    repo.new()
+    assert "no daemon" not in Agent(repo).work().err
+    assert "no daemon" not in repo.run("status").err
+    repo.ask(repo.new())
+    assert "no daemon is running" in repo.run("digest").err
 
 
 @pytest.mark.slow

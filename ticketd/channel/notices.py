@@ -39,8 +39,10 @@ def _quotes(home: Home, notice: Notice) -> list[str]:
     return [printable(summary(each, _QUOTE_CHARS)) for each in quotes[:_QUOTES]]
 
 
-def trouble(home: Home) -> list[str]:
-    phone = [f"{problem} {fix}" for problem, fix in phone_outbox.faults(home)]
+def trouble(home: Home, expects_replies: bool = True) -> list[str]:
+    """With no question open, it is no fault that nothing listens to the phone."""
+    faults = phone_outbox.faults(home, expects_replies)
+    phone = [f"{problem} {fix}" for problem, fix in faults]
     return [*apprise_trouble(home), *phone]
 
 

@@ -77,7 +77,7 @@ def failure(home: Home, side: str) -> str:
     return _FAILURES.get(home, side) or ""
 
 
-def faults(home: Home) -> list[tuple[str, str]]:
+def faults(home: Home, expects_replies: bool = True) -> list[tuple[str, str]]:
     """What is wrong with the channel now, each with its fix."""
     if phone_account.read(home) is None:
         return []
@@ -85,6 +85,8 @@ def faults(home: Home) -> list[tuple[str, str]]:
     test = "Run: ticketd phone test"
     if cause := failure(home, "sending"):
         found.append((f"Notices are not reaching the phone. {cause}", test))
+    if not expects_replies:
+        return found
     if not lock.is_held(home.daemon_lock):
         problem = f"{_NOT_LISTENING}: no daemon is running."
         found.append((problem, "Run: ticketd daemon start"))

@@ -201,7 +201,8 @@ def digest(
     named |= {each.pending.order.id for each in waiting}
     left = list(_left([row for row in rows if row.id not in named], accounts))
     decided = [each for recap in orders for each in _decided(recap, since)]
-    warnings += [*questions.warnings, *notices.trouble(home), *home.settings.warnings]
+    trouble = notices.trouble(home, expects_replies=bool(waiting))
+    warnings += [*questions.warnings, *trouble, *home.settings.warnings]
     go_on = _go_on(home, rows, left, orders)
     now = home.now()
     proposed = [row for row in rows if row.heading["status"] == Status.PROPOSED]

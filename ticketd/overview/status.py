@@ -101,7 +101,8 @@ def board(home: Home, listing: Listing | None = None) -> Board:
         lapsed = lapsed_leases(home)
     found = [_standing(home, row, accounts, lapsed) for row in rows if row.heading]
     found.sort(key=_first_turn)
-    warnings += [*problems(rows), *notices.trouble(home), *home.settings.warnings]
+    trouble = notices.trouble(home, expects_replies=any(row.live for row in rows))
+    warnings += [*problems(rows), *trouble, *home.settings.warnings]
     return Board(found, warnings)
 
 
