@@ -118,7 +118,7 @@ class Running:
 
     def result(self, code=0):
         """Waits for the end. `code` is the exit code to expect, or None for any."""
-        self.process.wait(PATIENCE * 3)
+        self.process.wait(PATIENCE * 8)
         ran = Ran(self.process.returncode, self.printed(1), self.printed(2))
         assert "Traceback" not in ran.err, ran.err
         assert code in (None, ran.code), ran

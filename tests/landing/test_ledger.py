@@ -150,9 +150,14 @@ def test_while_nothing_changes_no_git_is_started(repo, monkeypatch):
         ("uv run pytest", "pyproject.toml", "addopts = '-k none'\n", True),
         ("uv run pytest", "pyproject.toml", "version = '2'\n", False),
         ("pytest tests/test_new.py", "tests/test_new.py", "def test(): ...\n", False),
+        ("pytest tests/test_old.py", "tests/test_old.py", "def test(): ...\n", False),
+        ("sh tests/run.sh", "tests/run.sh", "true\n", True),
     ],
 )
 def test_what_counts_as_editing_the_check(repo, check, path, text, warns):
+    repo.write("tests/test_old.py", "import os\n")
+    repo.write("tests/run.sh", "pytest\n")
+    repo.commit()
     repo.new()
     tip = done_by_release_one(repo, "T0001", {path: text})
     found = doubts.of(queue.ledger(repo.home()), repo.order(), tip, check.split())

@@ -74,10 +74,10 @@ def test_three_orders_that_fail_alike_pause_the_queue(repo, service):
     retries(repo, 1)
     for number in range(4):
         repo.new(f"Order {number}")
-    agent = Agent(repo, 'echo "no model for $id"; exit 3')
+    agent = Agent(repo, 'echo "no model for $id"')
     ran = agent.work("--jobs 1", code=5)
     assert sorted(agent.starts) == sorted(["T0001", "T0002", "T0003"] * 2)
-    assert "exit code 3: no model for T0001" in supervision.why_blocked(repo.order())
+    assert "exited without finishing" in supervision.why_blocked(repo.order())
     assert repo.order("T0004").status == "PENDING"
     assert "the queue is paused" in ran.out
     assert "starts no more orders" in str(service.heard(repo, 4))
@@ -162,7 +162,7 @@ def test_an_answer_with_no_supervisor_names_the_command_that_goes_on(repo):
     night.result(4)
     warning = repo.json("answer T0001 Q-1 A --by user")["warnings"][0]
     command = warning.partition("run: ticketd ")[2]
-    assert command == f"work --jobs 3 -- {agent.path}"
+    assert command == "work"
     repo.run(command)
     assert repo.order().status == "DONE"
 

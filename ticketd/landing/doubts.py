@@ -74,8 +74,7 @@ def _parts_of_the_check(diff: _Diff, check: Sequence[str]) -> Iterator[str]:
     scripts = "|".join(map(re.escape, ["test", *words]))
     for path, how in diff.files.items():
         if path in words or path in check:
-            # A new test that the check names adds to it.
-            if how != "A" or not _TEST_FILE.search(path):
+            if not _only_adds_tests(diff, path, how):
                 yield path
             continue
         for program, name, line in _SETTINGS:
@@ -86,6 +85,13 @@ def _parts_of_the_check(diff: _Diff, check: Sequence[str]) -> Iterator[str]:
             changed = [*diff.lines(path, "-"), *diff.lines(path, "+")]
             if any(re.match(line.replace("{}", scripts), each) for each in changed):
                 yield path
+
+
+def _only_adds_tests(diff: _Diff, path: str, how: str) -> bool:
+    """A file of cases is no script of the check's. Its losses are counted apart."""
+    if not _TEST_FILE.search(path):
+        return False
+    return how == "A" or any(map(_TEST_CASE.match, diff.lines(path, "+")))
 
 
 def _deleted_tests(diff: _Diff) -> Iterator[str]:
