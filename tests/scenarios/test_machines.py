@@ -9,6 +9,7 @@ import pytest
 
 from tests.night import Agent, InProcess, until_parked
 from tests.support import posix_only, until
+from ticketd.errors import Refused
 from ticketd.ops import liveness, orders
 from ticketd.protocol.runs import fits, results, supervision, supervision_moves
 from ticketd.store import lock, supervisors
@@ -138,7 +139,7 @@ def test_a_dead_machine_is_a_stall_with_the_command_that_takes_over(forge, flag)
     first, second = sharing(forge, flag)
     first.config(aliveSeconds=3)
     agent = Agent(first, "hang")
-    work = agent.spawn("--order-minutes 0.05" if not flag else "")
+    work = agent.spawn("--order-minutes 0.1" if not flag else "")
     agent.hanging()
     work.process.kill()
     kill(agent)
@@ -249,3 +250,27 @@ def test_what_a_confined_worker_wrote_elsewhere_is_checked_confined(forge):
     second.run("list")
     night.run_until("T0001", None)
     assert night.supervisor.night.recipe(None).confined
+
+
+def test_a_colleagues_commit_on_a_branch_is_not_overwritten(forge):
+    first, second = sharing(forge)
+    home = first.home()
+    file = store.locate(home, "T0001")
+    machine = supervisors.name_machine(home)
+
+    def record(move):
+        store.write(first.home(), file, "run", "supervisor", move)
+
+    record(lambda order, at: supervision_moves.take(order, machine, at))
+    for repo in (first, second):
+        repo.git("switch", "-qc", "work/T0001")
+        repo.write(f"{repo.root.name}.txt", "Mine\n")
+        repo.commit()
+        repo.git("switch", "-q", "main")
+    second.git("push", "-q", "origin", "work/T0001")
+    with pytest.raises(Refused, match="has commits on the remote"):
+        record(lambda order, at: supervision_moves.begin_run(order, "claude", at))
+    first.git("switch", "-q", "work/T0001")
+    first.git("merge", "-q", "--no-edit", "refs/ticketd/remote/work/T0001")
+    record(lambda order, at: supervision_moves.begin_run(order, "claude", at))
+    assert {"first.txt", "second.txt"} <= files(forge.bare, "work/T0001")

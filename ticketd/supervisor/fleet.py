@@ -60,6 +60,10 @@ def _keep_giving(night: Night, link: Link, ended: threading.Event) -> None:
     seconds = _seconds_between_signs(night)
     while not ended.wait(seconds):
         seconds = _seconds_between_signs(night)
+        known = code.signs(night.home)
+        last = known.by_machine.get(night.machine, 0) if known else 0
+        if 0 <= night.home.clock().timestamp() - last < seconds - 1:
+            continue  # Another `work` on this machine gives them.
         try:
             link.give_sign(night.machine)
         except TicketdError:

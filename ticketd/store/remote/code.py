@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from ticketd.errors import GitFailure
+from ticketd.errors import GitFailure, Refused
 from ticketd.protocol import names
 from ticketd.protocol.runs import fits
 from ticketd.protocol.runs.machines import Signs
@@ -48,18 +48,20 @@ def take_in(home: Home, fetched_at: float) -> None:
 
 
 def _follow(home: Home, topic: str, tip: str, followed: str | None) -> None:
-    local = refs.commit_of(home.main_root, WORK + topic)
-    if local and local != followed and refs.contains(home.main_root, local, tip):
-        refs.update(home.main_root, _FOLLOWED + topic, tip)
-    else:
+    """A branch that has changed both here and there is left as it is."""
+    root = home.main_root
+    local = refs.commit_of(root, WORK + topic)
+    if local is None or local == followed or refs.contains(root, tip, local):
         _move(home, topic, tip, local)
+    elif refs.contains(root, local, tip):
+        refs.update(root, _FOLLOWED + topic, tip)
 
 
 def _move(home: Home, topic: str, tip: str, local: str | None) -> None:
     """Commits that only the local branch has are kept under another ref."""
     root = home.main_root
     moved = {WORK + topic: tip, _FOLLOWED + topic: tip}
-    if local and stacking.is_checked_out(root, WORK + topic):
+    if local not in (None, tip) and stacking.is_checked_out(root, WORK + topic):
         return
     if local and not refs.contains(root, tip, local):
         moved[f"{CARRIED}{topic}/{local}"] = local
@@ -83,6 +85,12 @@ def unpushed(home: Home, order_id: str) -> dict[str, remotes.Update]:
     for topic in _topics(order_id):
         if tip := refs.commit_of(home.main_root, WORK + topic):
             there = refs.commit_of(home.main_root, _FETCHED + topic)
+            if there and there != refs.commit_of(home.main_root, _FOLLOWED + topic):
+                raise Refused(
+                    "conflict",
+                    f"work/{topic} has commits on the remote that it lacks here.",
+                    f"Merge {_FETCHED}{topic} into it, and switch away from it.",
+                )
             if tip != there:
                 found[WORK + topic] = remotes.Update(tip, there)
     return found
