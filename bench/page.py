@@ -1,5 +1,5 @@
 """The answer page in Chromium: loading a full inbox, a new question's way to it, a
-large diff, and what an open page costs.
+large diff, a search, and what an open page costs.
 """
 
 import json
@@ -7,11 +7,13 @@ import shutil
 import statistics
 import time
 from contextlib import contextmanager
+from datetime import date, timedelta
 
 import psutil
 from playwright.sync_api import sync_playwright
 
 from bench.common import TICKETD, report, repository, run
+from bench.common import order as order_text
 from bench.land import checked_result
 from ticketd.ops.timers.timers import UNANNOUNCED_SECONDS
 from ticketd.store import supervisors
@@ -21,6 +23,7 @@ ORDERS, QUESTIONS_EACH = 50, 4
 RUNS = 11
 IDLE_SECONDS = 120
 DIFF_LINES = 5_000
+SEARCHED, QUERY = 200, "ledger 0177"
 
 # Resolves, with the time, after the first frame that holds the element.
 _PAINTED = """selector => new Promise(done => {
@@ -164,13 +167,53 @@ def large_diff():
                 report(f"{what}: {part}", statistics.median(times), note=note)
 
 
+_LOOK = """async ([view, search]) => {
+    const { call } = await import("./assets/given.js");
+    const started = performance.now();
+    await call("view", { view, search });
+    return performance.now() - started;
+}"""
+
+
+def daemon_of(root):
+    status = json.loads(run(root, TICKETD, "daemon", "status", "--json"))
+    return psutil.Process(status["pid"])
+
+
+def search():
+    """Each key's request, over finished orders that all have a decision."""
+    with repository(1) as root, tab() as page:
+        for number in range(2, SEARCHED + 2):
+            day = date(2025, 1, 1) + timedelta(number)
+            text = order_text(10).replace("T0010", f"T{number:04}")
+            text = text.replace("IN_PROGRESS", "DONE").replace("2026-03-02", str(day))
+            path = root / f"workorders/T{number:04}-done.md"
+            path.write_text(f"{text}\n發票，第 {number} 張\n", "utf-8")
+        run(root, "git", "add", "-A")
+        run(root, "git", "commit", "-qm", "Finished orders")
+        page.goto(link(root))
+        page.wait_for_selector('#blocks[aria-busy="false"]')
+        daemon = daemon_of(root)
+        steps = {
+            "first visit": [""],
+            "first search, no match": ["nowhere"],
+            "a key": [QUERY[: n + 1] for n in range(len(QUERY))],
+        }
+        for view in ("orders", "history"):
+            for step, queries in steps.items():
+                before = sum(daemon.cpu_times()[:4])
+                times = [page.evaluate(_LOOK, [view, each]) for each in queries]
+                used = 1000 * (sum(daemon.cpu_times()[:4]) - before) / len(times)
+                note = f"slowest {max(times):.0f}; processor {used:.0f}"
+                what = f"{view} with {SEARCHED} orders: {step}"
+                report(what, statistics.median(times), note=note)
+
+
 def idle_page():
     with repository(10_000) as root, tab() as page:
         page.goto(link(root))
         page.wait_for_selector(".card", timeout=300_000)
-        daemon = psutil.Process(
-            json.loads(run(root, TICKETD, "daemon", "status", "--json"))["pid"]
-        )
+        daemon = daemon_of(root)
         time.sleep(
             UNANNOUNCED_SECONDS + 30
         )  # Until the daemon has announced the questions that it found.
@@ -188,6 +231,7 @@ def idle_page():
 def main():
     full_inbox()
     large_diff()
+    search()
     idle_page()
 
 

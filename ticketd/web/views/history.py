@@ -11,7 +11,7 @@ from ticketd.web import words
 from ticketd.web.views import composing, search
 from ticketd.web.views.batches import batches
 from ticketd.web.views.blocks import Batch, Block, Card, Message, section
-from ticketd.web.views.scene import Scene, Wish
+from ticketd.web.views.scene import Scene, Wish, order_of
 
 _PAGE = 20
 _RECEIPTS = {True: "delivered", False: "undelivered"}
@@ -76,7 +76,7 @@ def _latest_first(rows: list[Row]) -> Iterator[Row]:
         time, place = heapq.heappop(heap)
         row = rows[place]
         if row.fingerprint not in _decided_at:
-            _decided_at[row.fingerprint] = _last_decision(row.order())
+            _decided_at[row.fingerprint] = _last_decision(order_of(row))
         if -time == _decided_at[row.fingerprint]:
             yield row
         else:

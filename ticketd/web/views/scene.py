@@ -41,6 +41,21 @@ class Subject(Struct, frozen=True):
     no_tower: bool  # So its open questions are all the user's.
 
 
+_PARSED_KEPT = 256
+_parsed: dict[tuple[str, int], Order] = {}
+
+
+def order_of(row: Row) -> Order:
+    """A skimmed order would else be parsed again at each key of a search."""
+    if not row.is_skimmed:
+        return row.order()
+    key = row.name, row.fingerprint
+    _parsed[key] = _parsed.pop(key) if key in _parsed else row.order()
+    if len(_parsed) > _PARSED_KEPT:
+        del _parsed[next(iter(_parsed))]
+    return _parsed[key]
+
+
 def _held_chains(row: Row) -> int:
     if not row.live or (order := row.order()).finished:
         return 0
@@ -101,7 +116,7 @@ class Scene:
         )
 
     def subject(self, row: Row) -> Subject:
-        order = row.order()
+        order = order_of(row)
         pending = self._pending.get(row.file.relative, {})
         no_tower = bool(pending) and self.accounts.no_tower_for(order)
         at = listing.situation(self.home, row)
