@@ -1,19 +1,17 @@
 """The timeline says what the log says."""
 
-import os
+from contextlib import suppress
 from datetime import timedelta
 
+import psutil
 import pytest
 from playwright.sync_api import expect
 
 from tests.night import Agent, until_parked
 from tests.reliability import night_timeline
-from tests.support import Clock, posix_only, until
-from ticketd.guardian import guardian
+from tests.support import Clock, posix_only
 from ticketd.ops import orders
 from ticketd.ops.reading.listing import Catalog
-from ticketd.store.orders import locate
-from ticketd.system import tree
 from ticketd.web.views import timeline
 from ticketd.web.views.scene import Scene
 
@@ -46,7 +44,7 @@ def test_it_follows_an_answer_a_running_worker_and_its_death(repo, visit):
     agent = Agent(repo, "case $id.$try in T0001.1) ask;; *) hang;; esac")
     work = agent.spawn("--jobs 1")
     until_parked(repo)
-    worker = agent.hanging("T0002")
+    worker = psutil.Process(agent.hanging("T0002"))
     page = visit("digest")
     asking, running = (page.locator(".lane", has_text=f"T000{n}") for n in (1, 2))
     expect(asking.locator(".state")).to_have_text("Waiting for an answer")
@@ -64,13 +62,15 @@ def test_it_follows_an_answer_a_running_worker_and_its_death(repo, visit):
 
     work.process.kill()
     work.process.wait()
-    lock = guardian.of_order(repo.home(), locate(repo.home(), "T0002"))
-    os.kill(lock.look().guardian_pid, 9)
-    tree.end(worker)
+    guardians = [
+        e for e in worker.parents() if "ticketd.guardian.process" in e.cmdline()
+    ]
+    for process in (*guardians, worker):  # As a reboot does.
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
     expect(running.locator(".state")).to_have_text("Worker exited")
     agent.does("save; finish")
     agent.work("--jobs 2")
-    until(lambda: repo.order("T0002").finished)
     lanes = drawn(repo.home(), repo.home().now() - timedelta(hours=1)).lanes
     [bars] = [lane.bars for lane in lanes if lane.order.id == "T0002"]
     assert [each.span.state for each in bars] == ["running", "exited", "running"]
