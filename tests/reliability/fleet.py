@@ -55,8 +55,8 @@ echo "$id $MACHINE $?" >> "$NOTES/finishes"
 
 def needs(number):
     """In each ten, a diamond whose sides may be on two machines, and a chain."""
-    before = {4: [1], 5: [2], 6: [1, 2], 9: [1], 0: [1, 4]}.get(number % 10, [])
-    return [f"T{number - each:04}" for each in before]
+    before = {4: [1], 5: [2], 6: [1, 2], 8: [1], 9: [1], 0: [1, 4]}
+    return [f"T{number - each:04}" for each in before.get(number % 10, [])]
 
 
 def shares_a_file(number):
@@ -125,8 +125,8 @@ class Fleet:
         )
 
     def run(self):
-        command = ["work", "--jobs", "2", "--check", _CHECK]
-        calm = self.count // 25 * 5
+        calm = self.count // 25 * 5  # So many are finished before the trouble begins.
+        command = ["work", "--jobs", "2" if calm else "1", "--check", _CHECK]
         if not calm:
             self.set_traps()
         for name, repo in self.clones.items():
