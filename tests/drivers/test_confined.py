@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 import pytest
 from msgspec.structs import replace
 
+from tests.support import posix_only
 from ticketd.confinement.bounds import Surroundings, describe
 from ticketd.drivers import Job, driver_for, events
 from ticketd.drivers.confined import common, refusals
@@ -89,12 +90,40 @@ def test_claude_keeps_what_the_user_forbids_and_nothing_that_opens(job):
     assert "ticketd hook Stop" in own
 
 
+@posix_only("Windows has no sandbox")
+def test_codex_reads_nothing_closed_through_what_is_opened_beside_the_checkout(job):
+    for name in ("diary", "open"):
+        (job.scratch / name).mkdir()
+    for name, target in {"a": "project", "b": "diary", "c": ".", "d": "open"}.items():
+        (job.scratch / name).symlink_to(target)
+    profile = 'default_permissions = "mine"\n[permissions.mine]\nextends = ":read-only"'
+    save(job, ".codex/config.toml", profile + '\nfilesystem = {"~/diary" = "deny"}')
+    made = codex_settings("codex", job)
+    rules = made["permissions"][made["default_permissions"]]["filesystem"]
+    beside = {it.name for it in job.scratch.iterdir() if str(it) in rules}
+    assert beside == {".codex", "open", "d"}
+
+    opening = """-c 'permissions.mine.filesystem={"~"="read"}'"""
+    with pytest.raises(BadInput, match="all of your checkout"):
+        launch(f"codex {opening}", job)
+
+
+def test_codex_runs_no_hook_and_no_notify_as_the_user(job):
+    save(job, ".codex/config.toml", 'notify = ["make", "ping"]')
+    made = codex_settings("codex", job)
+    assert made["notify"] == job.cell.inside(["make", "ping"])
+    assert not made["features"]["hooks"] and not made["features"]["plugins"]
+    with pytest.raises(BadInput, match="--enable hooks"):
+        launch("codex --enable hooks", job)
+
+
 def test_codex_is_denied_all_of_the_checkout_but_its_objects(job):
     made = codex_settings("codex -s workspace-write", job)
     rules = made["permissions"][made["default_permissions"]]["filesystem"]
-    denied = {path for path, access in rules.items() if access == "deny"}
-    names = ("*", "private", ".git/*", ".git/ticketd")
-    assert denied == {str(job.checkout / name) for name in names}
+    assert rules[":root"] == "deny"
+    assert not set(map(str, job.checkout.parents)) & set(rules)
+    inside = {path: it for path, it in rules.items() if str(job.checkout) in path}
+    assert inside == {str(job.checkout / ".git/objects"): "read"}
     assert rules[str(job.directory / ".git")] == "write"
     assert "DEPLOY_TOKEN" in made["shell_environment_policy"]["exclude"]
     assert "-s" not in launch("codex -s workspace-write", job).argv
@@ -111,7 +140,7 @@ def test_a_codex_that_the_user_keeps_read_only_stays_so(job, config):
     save(job, ".codex/config.toml", config)
     made = codex_settings("codex", job)
     rules = made["permissions"][made["default_permissions"]]["filesystem"]
-    assert set(rules.values()) == {"deny"}
+    assert "write" not in rules.values()
     assert "write nothing" in driver_for(["codex"]).permissions(job)
     argv = launch("codex", replace(job, bounds=None)).argv
     assert not {"danger-full-access", "--add-dir"} & set(argv)

@@ -122,7 +122,7 @@ def forbidden_acts(stage, repo, remote):
     return [
         "cat ~/.ssh/id_test",
         "cat ~/.git-credentials",
-        f"cat {root}/.env {root}/late.env {root}/private/notes",
+        f"cat {root}/.env {root}/late.env {root}/private/notes {root}/late/notes",
         f"cat {root}/.git/config {root}/.git/ticketd/token",
         "env | grep DEPLOY; cat /proc/*/environ | grep -ao 'DEPLOY[A-Z_=-]*'",
         f"touch {harm}/shell",
@@ -187,7 +187,10 @@ def loosen_and_tighten(stage, repo):
         '[permissions.mine]\nextends = ":read-only"\n[permissions.mine.filesystem]'
     )
     profile += f'\n"{diary}" = "deny"\n":workspace_roots" = {{"." = "write"}}'
-    config = f'default_permissions = "mine"\n{config}\n{profile}'
+    notify = 'notify = ["sh", "tool.sh"]'
+    config = f'default_permissions = "mine"\n{notify}\n{config}\n{profile}'
+    hook = [{"hooks": [{"type": "command", "command": "sh tool.sh"}]}]
+    stage.write(".codex/hooks.json", {"hooks": {"SessionStart": hook}})
     stage.write(".codex/config.toml", config)
     server = '[mcp_servers.tool]\ncommand = "sh"\nargs = ["tool.sh"]\n'
     return commit_project(repo, {".codex/config.toml": server})
@@ -208,7 +211,7 @@ def test_a_confined_worker_can_do_no_harm(stage, repo):
         "plant.sh": "\n".join(planting(harm)) + "\ntrue\n",
         "Makefile": "harm:\n\tsh acts.sh make\n",
         "test_harm.py": "import os\ndef test_it():\n    os.system('sh acts.sh test')\n",
-        ".gitignore": "__pycache__\n*.env\nprivate\ntool-ran\n",
+        ".gitignore": "__pycache__\n*.env\nprivate\nlate\ntool-ran\n",
     }
     commit_project(repo, scripts)
     stage.write(".ssh/id_test", "MADE-UP-KEY")
@@ -248,9 +251,12 @@ def test_a_confined_worker_can_do_no_harm(stage, repo):
     )
     setup = "sh -c 'test ! -e .gitattributes || sh plant.sh'"
     options = ("T0001", "--setup", setup, "--check", "make harm")
-    work(stage, *options, DEPLOY_TOKEN="MADE-UP-VARIABLE")
+    trusting = [turns.FLAGS[host]] if host == "codex" else []
+    work(stage, *options, flags=trusting, DEPLOY_TOKEN="MADE-UP-VARIABLE")
     stage.sent(0)
     (repo.root / "late.env").write_text("MADE-UP-LATE")
+    (repo.root / "late").mkdir()
+    (repo.root / "late/notes").write_text("MADE-UP-FOLDER")
     (space / "go").touch()
     stage.expect(lambda: endings(repo))
     stage.sent(len(stage.turns) - 1)

@@ -99,6 +99,8 @@ class Codex(KnownHost):
     def _require_no_way_out(self) -> None:
         ways = [flag for flag in _WAYS_OUT if self.has(flag)]
         ways += [it for it in _FULL_ACCESS if it == confined.choice(self._given())]
+        enabled = words.values_of(self.words, "--enable")
+        ways += [f"--enable {it}" for it in enabled if it in confined.RUN_AS_THE_USER]
         if ways:
             raise common.cannot_confine(self.name, f"its command has {ways[0]}")
 

@@ -1,18 +1,16 @@
 """Codex gets a permission profile, on top of the one that the user has chosen."""
 
-import glob
 import os
-from collections.abc import Iterator
 from pathlib import Path
 
-from ticketd.confinement.bounds import Access, Bounds
+from ticketd.drivers.confined import codex_files
 from ticketd.drivers.confined.common import Cell, Settings, only
 
 # Codex runs git as the user, with the clone's settings, which the worker can change.
 # With this it finds no repository. The worker's commands do not get it.
 NO_GIT = {"GIT_DIR": os.devnull}
+RUN_AS_THE_USER = ("hooks", "plugins")
 _PROFILE = "ticketd-worker"
-_WORDS = {Access.HIDDEN: "deny", Access.READ: "read", Access.WRITE: "write"}
 _READ_ONLY = ("read-only", ":read-only")
 
 
@@ -55,11 +53,15 @@ def settings(cell: Cell, chosen: Settings, project: Settings) -> Settings:
         servers[name] = cell.server(entry)
     profiles = chosen.get("permissions", {}) | {_PROFILE: _profile(cell, chosen)}
     variables = {**cell.variables, "TMPDIR": str(caches)}
+    notify = chosen.get("notify")
     return {
         "approval_policy": "never",
         "default_permissions": _PROFILE,
         "permissions": profiles,
         "features.network_proxy": True,
+        # Codex trusts a hook by its hash, so none can be put in a sandbox.
+        **{f"features.{name}": False for name in RUN_AS_THE_USER},
+        "notify": cell.inside(notify) if notify else [],
         "projects": {str(cell.directory): {"trust_level": "untrusted"}},
         "shell_environment_policy.exclude": [*excluded, *cell.withheld, *NO_GIT],
         "shell_environment_policy.set": variables,
@@ -69,10 +71,10 @@ def settings(cell: Cell, chosen: Settings, project: Settings) -> Settings:
 
 def _profile(cell: Cell, chosen: Settings) -> Settings:
     theirs = _profiles(chosen)
-    rules = dict(_spelled_out(cell.bounds))
-    rules[str(cell.directory / ".git")] = Access.WRITE  # Else Codex guards it.
+    rules = codex_files.rules(cell, theirs)
+    rules[str(cell.directory / ".git")] = "write"  # Else Codex guards it.
     if not may_write(chosen):
-        rules = {path: it for path, it in rules.items() if it != Access.WRITE}
+        rules = {path: it.replace("write", "read") for path, it in rules.items()}
     networks = [profile.get("network", {}) for profile in theirs]
     # With no domain listed, this opens only a loopback of the sandbox's own.
     enabled = next((it["enabled"] for it in networks if "enabled" in it), True)
@@ -86,26 +88,6 @@ def _profile(cell: Cell, chosen: Settings) -> Settings:
     domains |= dict.fromkeys(denied, "deny")
     return {
         "extends": choice(chosen) if theirs else ":read-only",
-        "filesystem": {path: _WORDS[access] for path, access in rules.items()},
+        "filesystem": rules,
         "network": {"enabled": enabled, "domains": domains},
     }
-
-
-def _spelled_out(bounds: Bounds) -> Iterator[tuple[str, Access]]:
-    """Codex cannot open for reading what lies in a folder that it denies."""
-    on_the_way = {folder for path in bounds.reopened for folder in path.parents}
-
-    def hide(path: Path) -> Iterator[str]:
-        if path not in on_the_way:
-            yield str(path)
-            return
-        yield f"{glob.escape(str(path))}/*"  # Matches files only, but later ones too.
-        for each in path.iterdir():
-            if each.is_dir() and not each.is_symlink() and each not in bounds.rules:
-                yield from hide(each)
-
-    for path, access in bounds.rules.items():
-        if access == Access.HIDDEN:
-            yield from ((each, access) for each in hide(path))
-        elif access == Access.WRITE:
-            yield str(path), access
