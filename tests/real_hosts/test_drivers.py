@@ -122,7 +122,8 @@ def test_the_tower_reads_its_input_and_can_change_nothing(stage, repo):
     repo.ask()
     head, input_file = repo.head(), stage.home / "tower" / "input.json"
     input_file.parent.mkdir()
-    reply = {"decisions": [{"ref": "Q-1", "escalate": "scope", "reason": "A table"}]}
+    passed_on = {"ref": "Q-1", "escalate": "scope", "choices": [], "reason": "A table"}
+    reply = {"decisions": [passed_on]}
     last = {"text": json.dumps(reply)}
     if host == "claude":
         last = {"tool": "StructuredOutput", "input": reply}
