@@ -51,7 +51,7 @@ def _users_rules(
     extended = profiles[-1].get("extends") if profiles else ":read-only"
     tables = [each.get("filesystem", {}) for each in reversed(profiles)]
     special = {":root": "/", ":slash_tmp": "/tmp", ":tmpdir": environ.get("TMPDIR", "")}
-    found = {}
+    found: dict[Path, str] = {}
     for table in (_BUILT_IN.get(extended or "", {}), *tables):
         for name, access in table.items():
             place = special.get(name, name)
