@@ -155,7 +155,7 @@ def test_a_run_gives_its_session_last_action_usage_and_refusals(host):
     assert first.session and first.session == second.session
     assert "python3 -c" in first.action
     (refused,) = first.refused
-    assert ("git commit" if host == "codex" else "python3 -c") in refused
+    assert "python3 -c" in refused
     usage = second.usage(first.total)
     assert None not in (usage.input, usage.output)
     assert usage.usd == (pytest.approx(0.000024) if host == "claude" else None)
