@@ -139,3 +139,18 @@ def test_the_tower_and_the_reviewer_are_capped_at_what_is_left(repo):
     review, tower = caps(agent)
     assert review == 4
     assert tower in (3, 4)  # The worker may not have reported its cost yet.
+
+
+@pytest.mark.slow
+def test_the_limits_of_a_second_work_outlast_it(repo):
+    repo.new()
+    repo.new("Another")
+    agent = Agent(repo, "[ $id = T0001 ] && hang; save; finish; cost 1", name="claude")
+    first = agent.spawn("T0001 --budget 2")
+    agent.hanging()
+    agent.work("T0002 --budget 5 --for 3600 --jobs 7")
+    first.process.terminate()
+    first.result(4)
+    plan = repo.json("work --dry-run")
+    assert (plan["budget_usd"], plan["jobs"]) == (5, 2)
+    assert plan["until"]

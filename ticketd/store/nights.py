@@ -12,11 +12,13 @@ from datetime import datetime, timedelta
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ticketd.store import lock
 from ticketd.store.git import config
 from ticketd.store.home.home import Home
 
+TIMES = ("for", "until")
 _LONGEST = timedelta(hours=24)
 _BREAK = timedelta(hours=1)
 
@@ -51,6 +53,17 @@ class Record(Struct, frozen=True, omit_defaults=True):
         if self.is_spent(now) or now - self.started >= _LONGEST:
             return False
         return self.ended is None or (self.work_left and now - self.ended < _BREAK)
+
+    def with_limits_of(self, other: "Record") -> "Record":
+        """Those that were typed for the other. A limit that it lacks stays."""
+        flags, found = dict(self.flags), self
+        if "budget" in other.flags:
+            flags["budget"] = other.flags["budget"]
+            found = replace(found, budget_usd=other.budget_usd)
+        if times := {name: other.flags[name] for name in TIMES if name in other.flags}:
+            flags = {name: flags[name] for name in flags if name not in TIMES} | times
+            found = replace(found, stop_at=other.stop_at)
+        return replace(found, flags=flags)
 
     def hint(self, now: datetime, orders: Sequence[str] = ()) -> str:
         """The command that goes on with it or, once it is spent, begins a new one."""

@@ -31,7 +31,6 @@ _SILENCE = timedelta(minutes=20)
 _ORDER_TIME = timedelta(hours=2)
 _JOBS = 2
 _A_YEAR = 365 * 86_400
-_TIMES = ("for", "until")
 _EXAMPLE = "For example: ticketd work -- claude"
 
 
@@ -152,7 +151,7 @@ def _night(
         return new
     # After a kill or a Ctrl-C, the whole command line does not renew the limits either.
     new = replace(new, started=before.started)
-    if all(typed.get(name) == before.flags.get(name) for name in _TIMES):
+    if all(typed.get(name) == before.flags.get(name) for name in nights.TIMES):
         new = replace(new, stop_at=new.stop_at and (before.stop_at or new.stop_at))
     if not before.queue and not any(_never_taken(home, named)):
         new = replace(new, queue=())  # Going on with one order drops no other.
@@ -162,10 +161,10 @@ def _night(
 def _going_on(
     home: Home, before: Record, named: tuple[str, ...], typed: dict[str, str | bool]
 ) -> Record:
-    has_new_time = any(name in typed for name in _TIMES)
+    has_new_time = any(name in typed for name in nights.TIMES)
     flags = dict(before.flags)
     if has_new_time:
-        flags = {name: flags[name] for name in flags if name not in _TIMES}
+        flags = {name: flags[name] for name in flags if name not in nights.TIMES}
     queue = tuple(dict.fromkeys([*before.queue, *named])) if before.queue else ()
     new = Record(
         before.started,

@@ -56,8 +56,9 @@ def work(
             preflight.look_around(night)
             if preflight.needs_trial(night):
                 preflight.try_on_base(night)
-        if is_first:
-            nights.save(home, options.record)
+        running = None if is_first else nights.latest(home)
+        record = options.record
+        nights.save(home, running.with_limits_of(record) if running else record)
         _tidy(night)
         stack.enter_context(own_daemon.kept_running(night))
         outcome = supervisor.run()
