@@ -2,10 +2,11 @@
 
 import json
 import shlex
+import time
 
 import pytest
 
-from tests.night import Agent, warnings
+from tests.night import Agent, InProcess, warnings
 from tests.support import posix_only, until
 
 pytestmark = [posix_only("The agents are shell scripts"), pytest.mark.slow]
@@ -113,4 +114,25 @@ def test_a_review_that_a_stop_cuts_short_is_made_again(repo):
     assert repo.json("show T0001")["result"]["state"] == "unchecked"
     agent.work(flag)
     assert agent.starts == ["T0001"]
+    assert repo.json("land")["landed"] == ["T0001"]
+
+
+@pytest.mark.parametrize("trouble", ["api_error server_error", "limit $RESET"])
+def test_an_outage_or_a_limit_puts_the_review_off(repo, trouble):
+    repo.new()
+    agent = Agent(repo)
+    result = json.dumps(
+        {"type": "result", "is_error": False, "structured_output": PASS}
+    )
+    script = f"""RESET={int(time.time()) + 600}; echo >> "$notes/calls"
+    [ -e "$notes/up" ] || {trouble}; echo '{result}'"""
+    host = Agent(repo, script, name="claude")
+    night = InProcess(agent, review=shlex.quote(str(host.path)))
+    night.run_until("T0001", "paused")
+    assert repo.json("show T0001")["result"]["state"] == "unchecked"
+    (agent.notes / "up").touch()
+    night.skip(minutes=11)
+    night.run()
+    ends = [each.value for each in repo.order().events if each.kind == "reviewed"]
+    assert ends == ["limit" if "limit" in trouble else "outage", "passed"]
     assert repo.json("land")["landed"] == ["T0001"]

@@ -18,6 +18,7 @@ from ticketd.supervisor.options import Options
 # No setting can have these names.
 _FALLBACK = "--fallback"
 _TOWER = "--tower"
+_REVIEW = "--review"
 
 
 class Agent(Struct, frozen=True):
@@ -68,8 +69,16 @@ def of_tower(options: Options) -> Agent | None:
     return _by_command(options, options.tower, _TOWER) if options.tower else None
 
 
+def of_reviewer(options: Options) -> Agent | None:
+    return _by_command(options, options.review, _REVIEW) if options.review else None
+
+
+def readers(options: Options) -> list[Agent]:
+    return list(filter(None, (of_tower(options), of_reviewer(options))))
+
+
 def keys(options: Options) -> set[str]:
-    return {each.key for each in (*_all(options), of_tower(options)) if each}
+    return {each.key for each in (*_all(options), *readers(options))}
 
 
 def lacking(options: Options, order: Order) -> str:

@@ -3,7 +3,7 @@
 The pass is recorded only after it. Until then nothing stacks or builds on the result.
 """
 
-from ticketd.drivers import Driver, prompts
+from ticketd.drivers import prompts
 from ticketd.landing import own_change
 from ticketd.landing.ledger import Ledger
 from ticketd.protocol.model import Edit, Event, Order
@@ -13,6 +13,8 @@ from ticketd.protocol.runs.tower_calls import Reply
 from ticketd.protocol.situation import Situation
 from ticketd.protocol.text import summary
 from ticketd.store.git.review import Diff
+from ticketd.supervisor import agents
+from ticketd.supervisor.agents import Agent
 from ticketd.supervisor.consulting import Call, Material
 from ticketd.supervisor.night import Night
 from ticketd.supervisor.queue import Entry
@@ -22,11 +24,11 @@ _TOO_LARGE = f"Its diff has over {reviews.MOST_DIFF_CHARS:,} characters, the lim
 
 
 def review(night: Night, entry: Entry, ledger: Ledger, commit: str) -> Entry | None:
-    """The order as it is afterwards, or None if its claim no longer stands.
+    """The order as it is afterwards, or None if its claim is not to be passed now.
 
     A call that an earlier `work` began is seen out, even with no `--review`.
     """
-    order, reviewer = entry.order, night.options.review
+    order, reviewer = entry.order, agents.of_reviewer(night.options)
     if begun := reviews.open_call(order):
         call = _call(night, entry, begun)
         reply = call.adopt()
@@ -49,7 +51,7 @@ def review(night: Night, entry: Entry, ledger: Ledger, commit: str) -> Entry | N
     if ended.value == Outcome.SENT_BACK:
         remarks = summary(ended.text, _SHOWN_CHARS)
         night.say(order.id, f"is sent back by the reviewer: {remarks}")
-    return None if ended.value in (Outcome.SENT_BACK, Outcome.OVERTAKEN) else entry
+    return None if ended.value in (Outcome.SENT_BACK, *reviews.VOID) else entry
 
 
 def _call(night: Night, entry: Entry, begun: Event) -> Call:
@@ -57,7 +59,7 @@ def _call(night: Night, entry: Entry, begun: Event) -> Call:
 
 
 def _consult(
-    night: Night, entry: Entry, ledger: Ledger, commit: str, reviewer: Driver
+    night: Night, entry: Entry, ledger: Ledger, commit: str, reviewer: Agent
 ) -> tuple[Entry, Reply]:
     diff = _diff(entry, ledger, commit)
     if diff is None:
@@ -67,7 +69,9 @@ def _consult(
     entry = night.write_if_unchanged(
         entry,
         "review",
-        lambda order, at: reviews.begin(order, reviewer.name, commit, at),
+        lambda order, at: reviews.begin(
+            order, reviewer.driver.name, commit, at, reviewer.name
+        ),
     )
     begun = reviews.open_call(entry.order)
     assert begun
@@ -76,7 +80,7 @@ def _consult(
     ]
     material = Material(bases[-1], {"diff": diff}, {prompts.DIFF_FILE: diff})
     call = _call(night, entry, begun)
-    reply = call.make(reviewer, material, f"is being reviewed at {commit[:9]}")
+    reply = call.make(reviewer.driver, material, f"is being reviewed at {commit[:9]}")
     call.tidy()
     return entry, reply
 

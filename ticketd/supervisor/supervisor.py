@@ -273,6 +273,8 @@ class Supervisor:
         if ours:
             case = stale.with_result(case, entry, self.snapshot)
             case = replace(case, terms=assuming.terms(self.night, order))
+            if reviewer := agents.of_reviewer(self.night.options):
+                case = replace(case, reviewer=reviewer.key)
         else:
             case = self._fleet.with_others(case, entry, self.snapshot)
         return case

@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ticketd.protocol.model import Event, Order
-from ticketd.protocol.runs import supervision
+from ticketd.protocol.runs import reviews, spending, supervision
 from ticketd.protocol.runs.endings import PAUSING, Ending
 from ticketd.protocol.text import aware
 
@@ -22,6 +22,7 @@ LASTING = timedelta(minutes=5)  # Then the user is told.
 UNKNOWN_FOR = timedelta(hours=1)
 _FORGOTTEN = timedelta(hours=1)
 _PAST_RESET = timedelta(seconds=30)  # For a host that names a time that has passed.
+_BEGINS = {**spending.BEGINS, "given-back": "run"}
 _SAY_NOTHING = (Ending.LOST, Ending.STOPPED, Ending.SILENT, Ending.NOT_SET_UP)
 
 
@@ -52,7 +53,7 @@ class Pause(Struct, frozen=True):
 
 
 class _Run(Struct, frozen=True):
-    """Of a worker or of the Tower. One that is under way has no `end`."""
+    """Of a worker, the Tower or the reviewer. One that is under way has no `end`."""
 
     order: Order
     agent: str
@@ -84,15 +85,15 @@ def by_agent(
 
 
 def _runs(order: Order, zone: datetime) -> Iterator[_Run]:
-    begun: dict[bool, _Run] = {}  # By whether it is the Tower's.
+    begun: dict[str, _Run] = {}  # By the kind of event that began it.
     for event in filter(lambda each: each.at, order.events):
-        at, is_tower = aware(event.at or zone, zone), event.kind.startswith("tower")
-        if event.kind in ("run", "tower"):
-            begun[is_tower] = _Run(order, supervision.agent_key(event), at, at)
-        elif event.kind in ("ended", "tower-ended", "given-back") and is_tower in begun:
-            yield replace(begun[is_tower], at=at, end=event)
-    if False in begun and supervision.open_run(order):
-        yield begun[False]
+        at = aware(event.at or zone, zone)
+        if event.kind in _BEGINS.values():
+            begun[event.kind] = _Run(order, supervision.agent_key(event), at, at)
+        elif run := begun.get(_BEGINS.get(event.kind, "")):
+            yield replace(run, at=at, end=event)
+    if "run" in begun and supervision.open_run(order):
+        yield begun["run"]
 
 
 def _trouble(run: _Run, started: datetime) -> Ending | None:
@@ -113,6 +114,8 @@ def _shows_health(run: _Run, answered: Collection[str]) -> bool:
     doubtful = (*_SAY_NOTHING, *PAUSING, Ending.CRASHED)
     if run.end.kind == "tower-ended":
         return not run.end.text
+    if run.end.kind == "reviewed":
+        return run.end.value not in (reviews.Outcome.FAILED, *reviews.VOID)
     return run.end.kind == "ended" and run.end.value not in doubtful
 
 

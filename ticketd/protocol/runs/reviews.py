@@ -29,7 +29,7 @@ from ticketd.protocol.model import (
 from ticketd.protocol.moves import assumptions
 from ticketd.protocol.moves.plan import after
 from ticketd.protocol.runs import results, sources, supervision
-from ticketd.protocol.runs.tower_calls import Reply
+from ticketd.protocol.runs.tower_calls import MOST_PUT_OFF, Reply
 from ticketd.protocol.situation import Situation
 from ticketd.protocol.text import is_blank, summary
 
@@ -51,6 +51,12 @@ class Outcome(StrEnum):
     OBJECTED = "objected"  # It would have sent the work back, but may not.
     FAILED = "failed"
     OVERTAKEN = "overtaken"  # By a change of the order or its branch, or by a stop.
+    LIMIT = "limit"
+    OUTAGE = "outage"
+
+
+PUT_OFF = (Outcome.LIMIT, Outcome.OUTAGE)
+VOID = (Outcome.OVERTAKEN, *PUT_OFF)  # The commit is reviewed again.
 
 
 class _Choice(Struct, frozen=True):
@@ -77,7 +83,7 @@ def open_call(order: Order) -> Event | None:
 def of_commit(order: Order, commit: str | None) -> Event | None:
     for event in order.events:
         is_of_it = event.kind == "reviewed" and event.fact("commit") == commit
-        if is_of_it and event.value != Outcome.OVERTAKEN:
+        if is_of_it and event.value not in VOID:
             return event
     return None
 
@@ -102,8 +108,12 @@ def warnings(order: Order, commit: str) -> list[str]:
 # Moves
 
 
-def begin(order: Order, host: str, commit: str, at: Situation) -> list[Edit]:
-    return [Event(order.next_event, "review", host, (("commit", commit),), at=at.now)]
+def begin(
+    order: Order, host: str, commit: str, at: Situation, agent: str = ""
+) -> list[Edit]:
+    given = (("commit", commit), ("agent", agent))
+    facts = tuple((name, fact) for name, fact in given if fact)
+    return [Event(order.next_event, "review", host, facts, at=at.now)]
 
 
 def end(
@@ -114,7 +124,9 @@ def end(
     seen = (call and call.fact("commit")) or commit
 
     def ended(outcome: Outcome, text: str = "") -> Event:
-        facts = (("commit", seen), *reply.over.usage.facts().items())
+        over = reply.over
+        known = over.facts(over.ending) if outcome in PUT_OFF else over.usage.facts()
+        facts = (("commit", seen), *known.items())
         return Event(order.next_event, "reviewed", outcome, facts, text, at.now)
 
     changed = supervision.latest(order, "status", "run")
@@ -123,6 +135,8 @@ def end(
         return [ended(Outcome.OVERTAKEN)]
     if reply.failure and stopped:
         return [ended(Outcome.OVERTAKEN)]
+    if reply.over.ending in PUT_OFF and _may_put_off(order):
+        return [ended(Outcome(reply.over.ending), reply.failure)]
     if reply.failure:
         return [ended(Outcome.FAILED, reply.failure)]
     try:
@@ -146,6 +160,11 @@ def end(
         outcome = Outcome.OBJECTED
     edits: list[Edit] = [ended(outcome, remarks)]
     return edits + _ask(after(order, edits), review.choices or [], at)
+
+
+def _may_put_off(order: Order) -> bool:
+    ended = (each for each in order.events if each.kind == "reviewed")
+    return sum(each.value in PUT_OFF for each in ended) < MOST_PUT_OFF
 
 
 def _may_send_back(order: Order) -> bool:

@@ -16,7 +16,7 @@ from ticketd.protocol import names
 from ticketd.protocol.config import Config
 from ticketd.protocol.model import SUCCEEDED, Order, Status
 from ticketd.protocol.moves import assumptions
-from ticketd.protocol.runs import fits, machines, results, supervision
+from ticketd.protocol.runs import fits, machines, results, reviews, supervision
 from ticketd.protocol.runs.endings import Ending
 from ticketd.protocol.runs.pauses import Pause
 from ticketd.protocol.statuses import QUEUED
@@ -79,6 +79,7 @@ class Case(Struct, frozen=True):
     last_heard: datetime | None = None  # When that worker last printed anything.
     spent_at: datetime | None = None  # When nothing more will come of that worker.
     agent: str = ""  # The key of the agent that would run it next.
+    reviewer: str = ""  # The key of the night's reviewer.
     no_agent: str = ""  # What it waits for, if it names an unknown one.
     waits_for: tuple[str, ...] = ()  # Why its dependencies hold it back.
     moved: bool = False  # Its branch is no longer at the commit that was checked.
@@ -157,6 +158,12 @@ class _View(Struct, frozen=True):
 
     def claims_done(self) -> bool:
         return self.ours and (self.case.moved or supervision.has_a_claim(self.order))
+
+    def review_is_put_off(self) -> bool:
+        order, pause = self.order, self.rules.pauses.get(self.case.reviewer)
+        if not (pause and pause.holds(self.now)) or reviews.open_call(order):
+            return False
+        return self.claims_done() and not fits.unfinished(order)
 
     def stale(self) -> bool:
         if not (self.ours and self.case.stale) or self.rules.stopping:
@@ -279,6 +286,7 @@ TABLE = (
     Row("Its worker has long been silent", _View.silent, Step.END_SILENT),
     Row("Its worker runs", _View.alive, Step.WATCH),
     Row("Its worker has gone, and that is not recorded", _View.just_ended, Step.SETTLE),
+    Row("Its reviewer is paused", _View.review_is_put_off, Step.PAUSED),
     Row("It is DONE or FIXED, and not checked", _View.claims_done, Step.CHECK),
     Row("It is stale, and must wait", _View.stale_and_held_back, Step.HELD_BACK),
     Row("It is stale", _View.stale, Step.REDO),
@@ -315,7 +323,8 @@ def next_step(case: Case, rules: Rules, now: datetime) -> Next:
         case Step.HELD_BACK:
             return Next(case, step, case.no_agent or "; ".join(case.waits_for))
         case Step.PAUSED:
-            pause = rules.pauses[case.agent]
+            agent = case.reviewer if view.review_is_put_off() else case.agent
+            pause = rules.pauses[agent]
             until = pause.until if now < pause.until else None
             return Next(case, step, pause.why, until)
         case Step.BACK_OFF:

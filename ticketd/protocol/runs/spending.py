@@ -10,7 +10,7 @@ from ticketd.protocol.model import Event, Order
 from ticketd.protocol.text import aware
 
 # The kind of event that begins a run, by the kind that ends it.
-_BEGINS = {"ended": "run", "tower-ended": "tower", "reviewed": "review"}
+BEGINS = {"ended": "run", "tower-ended": "tower", "reviewed": "review"}
 
 
 class Run(Struct, frozen=True):
@@ -71,10 +71,10 @@ def runs(order: Order) -> Iterator[Run]:
         if event.kind == "taken":
             machine = event.value
             under_way.pop("run", None)
-        elif event.kind in _BEGINS.values():
+        elif event.kind in BEGINS.values():
             under_way[event.kind] = Run(machine, event)
-        elif _BEGINS.get(event.kind) in under_way:
-            run = under_way.pop(_BEGINS[event.kind])
+        elif BEGINS.get(event.kind) in under_way:
+            run = under_way.pop(BEGINS[event.kind])
             yield Run(run.machine, run.begun, event)
     yield from under_way.values()
 
