@@ -51,6 +51,10 @@ def script(agent, text):
     return f"--check {shlex.quote(shlex.join(['sh', str(path)]))}"
 
 
+def told(repo, service, words):
+    return [each for each in service.heard(repo, 1) if words in each]
+
+
 def checks(agent):
     return len((agent.notes / "checks").read_text())
 
@@ -131,7 +135,7 @@ def test_a_fit_that_loses_work_or_leaves_markers_is_sent_back(repo, first_try, c
     assert not warnings(repo, "T0002")
 
 
-def test_a_fit_that_fails_holds_up_only_its_dependants(repo):
+def test_a_fit_that_fails_holds_up_only_its_dependants(repo, service):
     orders(repo, 3)
     repo.run("new Last --after T0002")
     retries(repo, 1)
@@ -144,6 +148,8 @@ def test_a_fit_that_fails_holds_up_only_its_dependants(repo):
     assert agent.starts.count("T0002") == 3
     agent.work(code=5)
     assert agent.starts.count("T0002") == 3
+    [notice] = told(repo, service, "clashes with other work")
+    assert "ticketd work T0002" in notice
 
     agent = agent_that(repo)
     agent.work("T0002")
@@ -192,7 +198,7 @@ def test_a_colleagues_commit_on_the_base_is_fitted_to(repo):
     assert (repo.root / "CHANGES").read_text() == "Not committed\n"
 
 
-def test_a_red_base_is_blamed_on_no_order(repo):
+def test_a_red_base_is_blamed_on_no_order(repo, service):
     orders(repo, 2)
     agent = agent_that(repo, works="save")
     check = script(agent, "test ! -f broken")
@@ -200,7 +206,10 @@ def test_a_red_base_is_blamed_on_no_order(repo):
     green = repo.git("rev-parse", NEXT)
     repo.write("broken", "")
     repo.commit()
-    assert "main itself fails" in agent.work(check).err
+    night = agent.work(check, code=5)
+    assert "main itself fails" in night.err and "pass together" not in night.out
+    assert [each["in_next"] for each in results(repo)] == [False, False]
+    assert len(told(repo, service, "cannot be stacked")) == 1
     assert repo.git("rev-parse", NEXT) == green
     assert fit_events(repo, "T0001") + fit_events(repo) == []
 

@@ -15,7 +15,7 @@ from ticketd.protocol.runs import fits, results, supervision
 from ticketd.protocol.runs.results import Facts, Result, ResultState
 from ticketd.protocol.text import first_few
 from ticketd.store import supervisors
-from ticketd.store.git import worktrees
+from ticketd.store.git import stacking, worktrees
 from ticketd.store.git.branches import LOCAL, NEXT, WAITING, WORK, Branches
 from ticketd.store.git.commits import Commits
 from ticketd.store.home.home import Home
@@ -130,12 +130,19 @@ class Ledger:
 
     def _with_next(self, order: Order, facts: Facts) -> Facts:
         if self._next and self._next.contains(facts.commit):
-            return replace(facts, in_next=True)
+            return replace(facts, in_next=bool(self.stacked_on(self.base_of(order))))
         clash = fits.clash(order) or self._behind_a_clash(order)
         if self.branches.marks.get(WAITING + order.id) == facts.commit and not clash:
             waiting = "it has yet to be checked with the others, in ticketd/next"
             return replace(facts, unchecked=facts.unchecked or waiting)
         return replace(facts, clash=clash)
+
+    def stacked_on(self, base: Base) -> Sequence[stacking.Stacked]:
+        """What `ticketd/next` holds. Nothing, if the base's code has moved since."""
+        if self._next is None:
+            return ()
+        held = stacking.read(self.commits.root, self._next.commit, base.code)
+        return held if held and held[0].parents[0] == base.code else ()
 
     @cached_property
     def _next(self) -> Base | None:

@@ -31,9 +31,7 @@ def wanted(ledger: Ledger, orders: Iterable[Order]) -> list[Order]:
 
 def holding_only(ledger: Ledger, orders: Sequence[Order]) -> str | None:
     """Its commit that is today's base and exactly these results, if it has one."""
-    first = stack.in_next(ledger)[: len(orders)]
-    if not first or first[0].parents[0] != ledger.base.code:
-        return None
+    first = ledger.stacked_on(ledger.base_of(orders[0]))[: len(orders)]
     is_exact = {each.tip for each in first} == set(map(ledger.tip, orders))
     return first[-1].commit if is_exact else None
 

@@ -5,7 +5,7 @@ from datetime import datetime
 from ticketd.errors import TicketdError
 from ticketd.ops import notify
 from ticketd.protocol.model import Order
-from ticketd.protocol.runs import pauses, supervision_moves
+from ticketd.protocol.runs import fits, pauses, results, supervision_moves
 from ticketd.protocol.runs.endings import Ending
 from ticketd.protocol.runs.pauses import Pause
 from ticketd.supervisor import agents
@@ -40,13 +40,23 @@ class Alarms:
         kind = _NOTICES.get(pause.ending, "outage")
         lasts = pause.until >= pause.since + pauses.LASTING
         occasion = f"{agent} {pause.since.isoformat()}"
-        tower = agents.of_tower(self._night.options)
-        if tower and tower.key == agent:
-            covered = False  # The fallback answers no questions.
+        if agent in (each.key for each in agents.readers(self._night.options)):
+            covered = False  # The fallback answers no questions, and reviews nothing.
         is_due = not covered if pause.ending == Ending.LIMIT else lasts
         if is_due and (kind, occasion) not in self._said:
             self._said.add((kind, occasion))
             notify.report(self._night.home, kind, pause.order, occasion)
+
+    def stays_clashing(self, order: Order, why: str) -> None:
+        """The user hears once, and again if a later fit has failed too."""
+        again = f"To try again: ticketd work {order.id}"
+        self.say(order.id, f"stays clashing: {why}. {again}")
+        occasion = f"{results.checked_commit(order)} {len(fits.of(order))}"
+        notify.report(self._night.home, "clashing", order, occasion)
+
+    def not_stacked(self, order: Order, cause: str, base: str) -> None:
+        self.say("", f"warning: no result is stacked, as {cause}")
+        notify.report(self._night.home, "not-stacked", order, base)
 
     def step_failed(self, failure: Failure, order: Order) -> None:
         """The step will be tried again. The user hears if it keeps failing."""

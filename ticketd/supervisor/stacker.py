@@ -62,6 +62,7 @@ class Stacker:
         self._blames: dict[str, Blame] = {}
         self._forgiven: dict[str, int] = {}
         self._seen: object = None
+        self._unjudged: set[str] = set()  # By the last round, through nobody's fault.
         self._stopping = False
 
     @property
@@ -104,7 +105,9 @@ class Stacker:
             entry.order
             for entry in snapshot.entries
             if entry.order.id in tips and self._is_ours(entry)
-            if fits.clash(entry.order) or WAITING + entry.order.id in marks
+            if fits.clash(entry.order)
+            or WAITING + entry.order.id in marks
+            or entry.order.id in self._unjudged
         ]
         try:
             return [each.id for each in next_branch.wanted(snapshot.ledger, doubtful)]
@@ -146,9 +149,12 @@ class Stacker:
                 ledger, orders, checker, self._blames, may_run, self._forgive
             )
         except NobodysFault as cause:
-            self._alarms.say("", f"warning: no result is stacked, as {cause}")
+            wanted = next_branch.wanted(ledger, orders)
+            self._unjudged = {order.id for order in wanted}
+            self._alarms.not_stacked(wanted[0], str(cause), ledger.base.code)
             next_branch.refresh(ledger, orders)
             return
+        self._unjudged = set()
         built = played.built
         self._move(ledger, built.commit if built.layers else None, len(built.layers))
         self._unmark(ledger, [*built.ids, *_done_with(ledger, orders)])
@@ -220,8 +226,9 @@ class Stacker:
         elif due.step == Step.DROP_FIT:
             night.say(order.id, "has lost its fit, as what it was for has changed")
         elif due.step == Step.CLASH and self._is_ours(entry):
-            again = f"To try again: ticketd work {order.id}"
-            self._alarms.say(order.id, f"stays clashing: {due.why}. {again}")
+            self._alarms.stays_clashing(order, due.why)
+        elif due.step == Step.QUEUE and not self._is_ours(entry):
+            self._alarms.stays_clashing(order, due.why)  # This night gives it no fit.
 
 
 def move_for(due: Due) -> Move | None:

@@ -224,6 +224,20 @@ TABLE = (
     ),
     NoticeRule(
         _USER,
+        "clashing",
+        "A result clashes, and no fit is coming",
+        None,
+        "{order} clashes with other work. To try again: ticketd work {order}",
+    ),
+    NoticeRule(
+        _USER,
+        "not-stacked",
+        "The check fails on the base, or is flaky, so no result can be judged",
+        None,
+        "{order} cannot be stacked: the check fails on the base, or is flaky.",
+    ),
+    NoticeRule(
+        _USER,
         "digest",
         "The supervisor ends",
         None,
