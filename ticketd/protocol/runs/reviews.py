@@ -135,7 +135,7 @@ def end(
         return [ended(Outcome.OVERTAKEN)]
     if reply.failure and stopped:
         return [ended(Outcome.OVERTAKEN)]
-    if reply.over.ending in PUT_OFF and _may_put_off(order):
+    if reply.over.ending.value in PUT_OFF and _may_put_off(order):
         return [ended(Outcome(reply.over.ending), reply.failure)]
     if reply.failure:
         return [ended(Outcome.FAILED, reply.failure)]
