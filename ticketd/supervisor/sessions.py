@@ -127,7 +127,7 @@ class Follower:
             self.usage,
             tuple(map(Printed, reading.refused)),
             until=reading.resets_at,
-            at=run.since if run.ended_at else self.last_heard,
+            at=run.since if run.ended_at else self.last_heard.replace(microsecond=0),
             output=Printed(words[-DETAIL_CHARS:]),
             answered=reading.answered,
             like=f"{likeness:04x}",
