@@ -68,6 +68,10 @@ class Crew:
     def follower(self, order_id: str) -> Follower | None:
         return self._followers.get(order_id)
 
+    def running(self) -> list[str]:
+        """The orders whose worker was alive at the last look."""
+        return [name for name, each in self._followers.items() if each.run.alive]
+
     def answered(self) -> set[str]:
         """The orders whose worker has had a reply from the model."""
         return {name for name, each in self._followers.items() if each.reading.answered}

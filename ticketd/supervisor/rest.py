@@ -23,11 +23,17 @@ class SleepWatch:
     def __init__(self, now: datetime) -> None:
         self._last_round = now
         self._woke_at: datetime | None = None
+        self._slept: dict[str, timedelta] = {}
 
-    def note_round(self, now: datetime) -> None:
-        if now - self._last_round > _ASLEEP:
+    def note_round(self, now: datetime, running: Collection[str]) -> None:
+        gap = now - self._last_round
+        if gap > _ASLEEP:
             self._woke_at = now
+            self._slept |= {each: self.slept(each) + gap for each in running}
         self._last_round = now
+
+    def slept(self, order_id: str) -> timedelta:
+        return self._slept.get(order_id, timedelta())
 
     def last_heard(self, printed_at: datetime) -> datetime:
         """A closed lid silences every worker, and that is no fault of theirs."""

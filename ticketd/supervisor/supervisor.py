@@ -168,7 +168,7 @@ class Supervisor:
 
     def _plan(self) -> list[Next]:
         options, now = self.night.options, self.night.home.clock()
-        self._sleep.note_round(now)
+        self._sleep.note_round(now, self._crew.running())
         ours = [
             entry.order
             for entry in self.snapshot.entries
@@ -248,6 +248,7 @@ class Supervisor:
         order, named = entry.order, self.night.options.orders
         case = Case(
             order,
+            slept=self._sleep.slept(order.id),
             retries=scheduling.retries(entry.file.checkout.config),
             wanted=queue.is_wanted(entry, named),
             handed_over=order.id in self._handed_over,

@@ -77,6 +77,7 @@ class Case(Struct, frozen=True):
     abandoned: bool = False  # Another machine has it, and has left or is silent.
     alive: bool = False  # Its worker's lock is held.
     last_heard: datetime | None = None  # When that worker last printed anything.
+    slept: timedelta = timedelta()  # How long the machine slept under its workers.
     spent_at: datetime | None = None  # When nothing more will come of that worker.
     agent: str = ""  # The key of the agent that would run it next.
     reviewer: str = ""  # The key of the night's reviewer.
@@ -223,7 +224,7 @@ class _View(Struct, frozen=True):
     def overran(self) -> bool:
         most = self.rules.order_time
         seconds = supervision.seconds_run(self.order, self.now)
-        return most is not None and seconds >= most.total_seconds()
+        return most is not None and seconds >= (most + self.case.slept).total_seconds()
 
     def bound_reached(self) -> str | None:
         if not self.ours or not self.order.under_way:
