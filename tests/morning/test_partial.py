@@ -29,7 +29,7 @@ def test_a_partial_result_that_fails_waits_for_the_user(repo):
     night = agent.work(CHECK, code=5)
     assert "it cannot land: the check exited with 1" in night.out
     assert "To go on" not in night.out
-    assert "cannot land" in repo.run("land T0001", code=3).err
+    assert "the check exited with 1" in repo.run("land T0001", code=3).err
 
     repo.git("switch", "-q", "work/T0001")
     repo.git("mv", "bad.txt", "good.txt")

@@ -122,7 +122,7 @@ class Ledger:
         outdated = ""
         if tip and (changes_nothing or not in_base):
             outdated = "; ".join(dict.fromkeys(self._outdated(order, tip)))
-        unchecked = "" if commit == checked else self._unchecked(order, checked)
+        unchecked = "" if commit == checked else self._unchecked(order, commit, checked)
         outdated = assumptions.overruled(order) or outdated
         facts = Facts(commit, changes_nothing, in_base, outdated, unchecked)
         facts = replace(facts, assumption=_in_words(self._gather_assumptions(order)))
@@ -172,11 +172,13 @@ class Ledger:
         self._assuming[order.id] = assuming
         return assuming
 
-    def _unchecked(self, order: Order, checked: str | None) -> str:
+    def _unchecked(self, order: Order, commit: str, checked: str | None) -> str:
         if checked:
             return f"its branch has changed since the check of {checked[:9]}"
         if supervision.awaits_check(order):
             return "not checked yet"
+        if failed := results.last_check(order, commit):
+            return f"it has failed: {supervision.cause(failed)}"
         return "no check has run on it"
 
     def has_moved(self, order: Order) -> bool:
