@@ -274,3 +274,18 @@ def test_a_colleagues_commit_on_a_branch_is_not_overwritten(forge):
     first.git("merge", "-q", "--no-edit", "refs/ticketd/remote/work/T0001")
     record(lambda order, at: supervision_moves.begin_run(order, "claude", at))
     assert {"first.txt", "second.txt"} <= files(forge.bare, "work/T0001")
+
+
+def test_two_machines_at_once_make_one_fit_and_wait_for_each_other(forge):
+    first, second = sharing(forge)
+    first.new("Clashes")
+    orders.new(first.home(), "Needs the first", after=["T0001"])
+    script = """touch "$notes/../$id.begun"
+    until [ -e "$notes/../T0002.begun" ]; do sleep 0.1; done
+    if [ $id = T0003 ]; then save; else save same.txt "$id$TICKETD_FIT"; fi; finish"""
+    agents = [Agent(each, script) for each in (first, second)]
+    for work in [each.spawn("--jobs 1") for each in agents]:
+        work.result()
+    assert all(each.starts for each in agents)
+    assert sum(len(each.starts) for each in agents) == 4
+    assert len(second.json("land")["landed"]) == 3
