@@ -6,7 +6,8 @@ from contextlib import contextmanager
 
 from msgspec.structs import replace
 
-from ticketd.errors import Refused, TicketdError
+from ticketd.confinement import sandbox
+from ticketd.errors import BadInput, Refused, TicketdError
 from ticketd.protocol.model import Edit, Order
 from ticketd.protocol.moves.plan import Move
 from ticketd.protocol.runs import machines, results, supervision
@@ -87,8 +88,24 @@ class Fleet:
         self._is_cut_off = state.contact(night.home).code == "remote-unreachable"
         if self._is_cut_off:
             self._back_at = night.home.clock().timestamp()
-        if any(supervision.was_confined(each.order) for each in snapshot.entries):
-            night.has_confined_work = True
+
+    def confine_if_due(self, snapshot: Snapshot) -> str | None:
+        """Another machine's confined work may come at any time. Says why it cannot."""
+        night = self._night
+        if not night.home.settings.shares_code or night.has_confined_work:
+            return None
+        night.has_confined_work = any(
+            not order.finished or order.id in snapshot.branches.of_orders
+            for order in (each.order for each in snapshot.entries)
+            if supervision.was_confined(order)
+        )
+        try:
+            if night.has_confined_work and not night.options.unconfined:
+                sandbox.require()
+        except BadInput as error:
+            cause = str(error).rstrip(".")
+            return f"another machine's work must be checked confined. {cause}"
+        return None
 
     def is_others(self, order: Order) -> bool:
         """Whether another machine has the order, and this one could go on with it."""

@@ -122,6 +122,8 @@ class Supervisor:
         except TicketdError as error:
             self._alarms.say("", f"warning: the orders cannot be read: {error}")
         self._fleet.look(self.snapshot)
+        if cause := self._fleet.confine_if_due(self.snapshot):
+            self.stop(cause)
         self._name_the_left_out()
         self._apply_limits()
         steps_due = self._budget.share_out(self._plan())
@@ -293,6 +295,7 @@ class Supervisor:
             self._crew.let_go(order_id)
             if supervision.machine(entry.order) not in (None, self.night.machine):
                 leave = partial(tidying.leave_behind, self.night, entry)
+                self._tasks.end_rest(order_id)
                 self._tasks.submit(order_id, Step.LEAVE, leave)
 
     # Acting

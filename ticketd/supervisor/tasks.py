@@ -41,6 +41,9 @@ class Tasks:
         """After a failure, the next try has to wait."""
         return time.monotonic() < self._not_before.get(key, 0)
 
+    def end_rest(self, key: str) -> None:
+        self._not_before.pop(key, None)
+
     def submit(self, key: str, kind: str, work: Callable[[], object]) -> None:
         if key in self._running or self.is_resting(key):
             return
