@@ -58,9 +58,9 @@ def test_the_quick_start_lands_a_plan(page, size, repo, shell):
         assert repo.git("show", f"main:T{number:04}.py") == "step()"
 
 
-def test_getting_started_leads_from_the_set_up_to_the_digest(repo, shell):
+def test_getting_started_leads_from_the_set_up_to_the_landing(repo, shell):
     blocks = examples("docs/getting-started.md")
-    set_up, orders, work, look, answer, digest, review, run = blocks
+    set_up, orders, work, look, answer, digest, send_back, land = blocks
     shell(set_up).result()
     assert repo.git("status", "--porcelain") == ""
     assert "Mail the export" in shell(orders).result().out
@@ -74,8 +74,10 @@ def test_getting_started_leads_from_the_set_up_to_the_digest(repo, shell):
     assert "Amounts round half up." in morning
     assert repo.order().question(1).answer.by == "tower"
 
-    shell(review).result()
-    assert (repo.root / "T0001.py").exists()
-    assert repo.order("T0002").status == "PENDING"
-    shell(run).result()
-    assert repo.order("T0002").status == "DONE"
+    assert "+step()" in morning
+
+    shell(send_back).result()
+    assert not (repo.root / "T0001.py").exists()
+    shell(land).result()
+    assert (repo.root / "T0001.py").read_text() == "step()\n"
+    assert (repo.root / "T0002.py").read_text() == "step()\nstep()\n"

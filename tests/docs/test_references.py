@@ -21,7 +21,7 @@ SETTING_IN_SOURCE = re.compile(
         \.(?:texts?|flag|is_on|number|words|switch|minutes)
       | _number_or_default
     ) \(\s*"(\w+)"
-    | self\.text\("(\w+)"
+    | self\.(?:text|is_on)\("(\w+)"
     | git\ config\ ticketd\.(\w+)
     | "(phone[A-Z]\w+)"
     """,
