@@ -102,7 +102,7 @@ def test_a_diff_is_coloured_text_and_its_comments_are_one_reopening(repo, visit)
     assert repo.order(name).status == Status.DONE
 
     page.get_by_label("Anything else").fill("Nearly")
-    button(page, "Reopen with comments (2)").click()
+    page.get_by_role("button", name="Reopen with comments (2)").click()
     expect(page.locator(".comment")).to_have_count(0)
     [instruction] = messages.for_worker(repo.order(name))
     assert instruction.text == (
