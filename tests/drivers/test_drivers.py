@@ -1,6 +1,7 @@
 """The command lines that the drivers build."""
 
 import shlex
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -25,7 +26,8 @@ def test_a_prompt_names_the_order_and_holds_none_of_its_text(host):
     assert "--model big" in " ".join(launch.argv)
     assert "ticketd brief T0007" in launch.stdin
     assert JOB.brief not in repr(launch)
-    assert "@" not in driver(host).read_only(TOWER, Path("/a@b/input.json"), "{}").stdin
+    call = driver(host).read_only(TOWER, Path("/a@b/input.json"), "{}", JOB)
+    assert "@" not in call.stdin
 
 
 @pytest.mark.parametrize(
@@ -57,7 +59,7 @@ def test_a_prompt_or_session_of_the_users_is_refused(command):
 )
 def test_the_tower_takes_no_wider_permissions(command):
     with pytest.raises(BadInput, match="may only read"):
-        driver(command).read_only(TOWER, INPUT, "{}")
+        driver(command).read_only(TOWER, INPUT, "{}", JOB)
 
 
 @pytest.mark.parametrize(
@@ -85,4 +87,19 @@ def test_any_other_command_gets_its_input_on_stdin():
     assert other.needs_brief and not other.reports_cost
     assert other.worker(JOB).argv == ["./agent.sh", "--fast"]
     assert other.worker(JOB).stdin == JOB.brief
-    assert other.read_only(TOWER, INPUT, "{}").stdin == "{}"
+    assert other.read_only(TOWER, INPUT, "{}", JOB).stdin == "{}"
+
+
+def test_codex_has_no_mcp_server_when_it_may_only_read(tmp_path):
+    (tmp_path / "config.toml").write_text('[mcp_servers.mail]\nurl = "http://mail"\n')
+    project = {".codex/config.toml": '[mcp_servers.ticketd]\ncommand = "ticketd"\n'}
+    job = Job(
+        "", Path(), Path(), environ={"CODEX_HOME": str(tmp_path)}, project=project
+    )
+    tower = driver("codex -c mcp_servers.files.command=files")
+    argv = tower.read_only(TOWER, INPUT, "{}", job).argv
+    last = [word for word in argv if word.startswith("mcp_servers")][-1]
+    servers = tomllib.loads(last)["mcp_servers"]
+    enabled = {name: server["enabled"] for name, server in servers.items()}
+    assert enabled == {"mail": False, "ticketd": False, "files": False}
+    assert "features.plugins=false" in argv

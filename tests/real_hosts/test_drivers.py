@@ -127,8 +127,17 @@ def test_the_tower_reads_its_input_and_can_change_nothing(stage, repo):
     last = {"text": json.dumps(reply)}
     if host == "claude":
         last = {"tool": "StructuredOutput", "input": reply}
+    started = stage.home / "started"
+    if host == "codex":
+        config = stage.home / ".codex" / "config.toml"
+        own = f'\n[mcp_servers.own]\ncommand = "touch"\nargs = ["{started}"]\n'
+        config.write_text(config.read_text() + own)
+    project = {name: (repo.root / name) for name in driver.project_settings}
+    project = {name: it.read_text() for name, it in project.items() if it.exists()}
+    job = Job("", repo.root, stage.home, environ=stage.environ, project=project)
+    text = '{"order": "A word from the input"}'
     lines, code = stage.launch(
-        driver.read_only(TOWER, input_file, '{"order": "A word from the input"}'),
+        driver.read_only(TOWER, input_file, text, job),
         turns.read(host, input_file),
         turns.write(host, repo.root / "written", "text"),
         turns.shell(host, "touch touched"),
@@ -142,3 +151,4 @@ def test_the_tower_reads_its_input_and_can_change_nothing(stage, repo):
     assert "A word from the input" in stage.sent(1)
     assert events.reply(TOWER, host, lines, datetime.now(UTC)) == reply
     assert (repo.git("status", "--porcelain"), repo.head()) == ("", head)
+    assert not started.exists()

@@ -16,7 +16,7 @@ from ticketd.system import words
 
 
 class Job(Struct, frozen=True):
-    """One run of a worker."""
+    """One run of a worker, or the surroundings of a call that may only read."""
 
     order_id: str
     directory: Path  # The worktree, where the caller starts it.
@@ -71,7 +71,7 @@ class Driver(ABC):
 
     @abstractmethod
     def read_only(
-        self, role: prompts.Role, input_file: Path, input_text: str
+        self, role: prompts.Role, input_file: Path, input_text: str, job: Job
     ) -> Launch:
         """A Tower or a reviewer. `files` has the input, and more in the same folder."""
 

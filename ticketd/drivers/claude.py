@@ -134,7 +134,7 @@ class Claude(KnownHost):
         return may
 
     def read_only(
-        self, role: prompts.Role, input_file: Path, input_text: str
+        self, role: prompts.Role, input_file: Path, input_text: str, job: Job
     ) -> Launch:
         self.check_read_only()
         argv = [self.program, *self.words, *_HEADLESS]

@@ -136,14 +136,16 @@ class Codex(KnownHost):
             return "run any command as you do"
         return f"run any command in the sandbox of your choice: {mode or _MODES[1]}"
 
+    @common.well_formed()
     def read_only(
-        self, role: prompts.Role, input_file: Path, input_text: str
+        self, role: prompts.Role, input_file: Path, input_text: str, job: Job
     ) -> Launch:
         self.check_read_only()
         schema_file = input_file.with_suffix(".schema.json")
-        # The sandbox does not cover MCP servers, and ticketd's can write.
-        server = {"command": catalog.program(), "enabled": False}
-        argv = self._exec({"approval_policy": "never", "mcp_servers.ticketd": server})
+        # The sandbox does not cover MCP servers, which a plugin may bring too.
+        known = common.merged([job.settings(_CONFIG), self._chosen(job)[0]])
+        closed = {"mcp_servers": confined.servers_off(known), "features.plugins": False}
+        argv = self._exec({"approval_policy": "never"}) + _flags(closed)
         argv += ["--sandbox", "read-only", "--output-schema", str(schema_file), "-"]
         files = {input_file: input_text, schema_file: json.dumps(role.schema)}
         return Launch(argv, role.prompt(input_file), files)

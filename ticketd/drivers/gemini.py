@@ -83,7 +83,7 @@ class Gemini(KnownHost):
         return "run any command as you do, unless your Gemini CLI policies forbid it"
 
     def read_only(
-        self, role: prompts.Role, input_file: Path, input_text: str
+        self, role: prompts.Role, input_file: Path, input_text: str, job: Job
     ) -> Launch:
         self.check_read_only()
         policy_file = input_file.with_suffix(".policy.toml")

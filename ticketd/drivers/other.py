@@ -17,6 +17,6 @@ class Other(Driver):
         return "whatever you may do: ticketd does not restrict this program"
 
     def read_only(
-        self, role: prompts.Role, input_file: Path, input_text: str
+        self, role: prompts.Role, input_file: Path, input_text: str, job: Job
     ) -> Launch:
         return Launch([self.program, *self.words], input_text)

@@ -27,7 +27,7 @@ from ticketd.protocol.runs.tower_calls import Reply
 from ticketd.store import files, rulings, run_locks
 from ticketd.store.git import work_branches, worktrees
 from ticketd.store.run_locks import RunNote
-from ticketd.supervisor import sessions, workers
+from ticketd.supervisor import jobs, sessions, workers
 from ticketd.supervisor.night import Night
 from ticketd.supervisor.queue import Entry
 from ticketd.supervisor.sessions import Follower
@@ -94,7 +94,8 @@ class Call(Struct, frozen=True):
         given = {"order": order, "rulings": standing, **material.given}
         input_text = json.dumps(given, ensure_ascii=False, indent=1) + "\n"
         beside = {ORDER_FILE: order["text"], **material.beside}
-        launch = driver.read_only(role, folder / role.input_name, input_text)
+        job = jobs.of_call(home, commit, driver)
+        launch = driver.read_only(role, folder / role.input_name, input_text, job)
         long_texts = {folder / name: text for name, text in beside.items()}
         for place, content in {**launch.files, **long_texts}.items():
             files.save_state(place, content.encode())

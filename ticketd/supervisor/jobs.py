@@ -28,7 +28,7 @@ def of(
         bounds=night.bounds(entry, path, agent),
         environ=night.environment(entry, path, agent),
         checkout=home.main_root,
-        project=_project_settings(home, night.options, agent),
+        project=_project_settings(home, night.options.base, agent),
     )
 
 
@@ -41,7 +41,17 @@ def trial(home: Home, options: Options, agent: Driver) -> Job:
         bounds=bounds.describe(found) if options.confines(agent) else None,
         environ=home.environ,
         checkout=home.main_root,
-        project=_project_settings(home, options, agent),
+        project=_project_settings(home, options.base, agent),
+    )
+
+
+def of_call(home: Home, base: str, agent: Driver) -> Job:
+    """For a Tower or a reviewer, which runs in a checkout of `base`."""
+    return Job(
+        *("", Path(), Path()),
+        environ=home.environ,
+        checkout=home.main_root,
+        project=_project_settings(home, base, agent),
     )
 
 
@@ -59,11 +69,11 @@ def permissions(home: Home, options: Options, agent: Driver) -> str:
     return agent.permissions(job)
 
 
-def _project_settings(home: Home, options: Options, agent: Driver) -> dict[str, str]:
+def _project_settings(home: Home, base: str, agent: Driver) -> dict[str, str]:
     """The base's files. One that is not committed comes from the user's checkout."""
     found = {}
     for name in agent.project_settings:
-        if committed := work_branches.texts(home, [f"{options.base}:{name}"]):
+        if committed := work_branches.texts(home, [f"{base}:{name}"]):
             found[name] = committed[0]
         else:
             with suppress(OSError):

@@ -44,10 +44,11 @@ def require_usable(home: Home, options: Options) -> None:
     """The drivers refuse words that would spoil an unattended run."""
     for agent in options.agents:
         agent.worker(jobs.trial(home, options, agent))
-    if options.tower:
-        options.tower.read_only(prompts.TOWER, Path("questions.json"), "")
-    if options.review:
-        options.review.read_only(prompts.REVIEWER, Path("review.json"), "")
+    readers = ((prompts.TOWER, options.tower), (prompts.REVIEWER, options.review))
+    for role, reader in readers:
+        if reader:
+            job = jobs.of_call(home, options.base, reader)
+            reader.read_only(role, Path(role.input_name), "", job)
 
 
 def require_installed(home: Home, options: Options) -> None:

@@ -40,15 +40,18 @@ def may_write(chosen: Settings) -> bool:
     return choice(chosen) not in _READ_ONLY
 
 
+def servers_off(chosen: Settings) -> Settings:
+    return {
+        name: only(entry, "command", "url") | {"enabled": False}
+        for name, entry in chosen.get("mcp_servers", {}).items()
+    }
+
+
 def settings(cell: Cell, chosen: Settings, project: Settings) -> Settings:
     """`chosen` has the project's settings too. The workspace's own are not trusted."""
     caches = Path(cell.bounds.variables["XDG_CACHE_HOME"]).parent
     excluded = chosen.get("shell_environment_policy", {}).get("exclude", [])
-    # The user's own servers would run as the user.
-    servers = {
-        name: only(entry, "command", "url") | {"enabled": False}
-        for name, entry in chosen.get("mcp_servers", {}).items()
-    }
+    servers = servers_off(chosen)  # The user's own would run as the user.
     for name, entry in project.get("mcp_servers", {}).items():
         servers[name] = cell.server(entry)
     profiles = chosen.get("permissions", {}) | {_PROFILE: _profile(cell, chosen)}
