@@ -58,9 +58,11 @@ def test_the_tower_decides_with_a_source_and_can_change_nothing(stage, repo):
     assert (spending.of(spending.runs(order)).usd is not None) == (host == "claude")
 
 
-def test_the_towers_usage_limit_sends_the_question_to_the_user(stage, repo):
+def test_the_towers_usage_limit_puts_its_call_off(stage, repo):
     stage.play(turns.usage_limit(stage.host, int(time.time()) + 3600))
     start(stage, **accounts.SUBSCRIBER)
     stage.question()
-    escalation = stage.expect(lambda: repo.order().question(1).escalation)
-    assert escalation.text == "The Tower has met a usage limit."
+    ended = stage.expect(lambda: supervision.latest(repo.order(), "tower-ended"))
+    assert ended.value == "limit"
+    assert repo.order().question(1).escalation is None
+    stage.expect(lambda: "is paused until" in stage.screen)
