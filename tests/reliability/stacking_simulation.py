@@ -28,8 +28,7 @@ from ticketd.protocol.runs import (
 )
 from ticketd.protocol.runs.scheduling import Case, Next, Step
 from ticketd.store.git.branches import NEXT
-from ticketd.store.git.merges import Merged
-from ticketd.store.git.stacking import Stacked
+from ticketd.store.git.merges import Merged, Stacked
 from ticketd.supervisor import stacker
 from ticketd.workspace.runner import Failure
 

@@ -15,6 +15,7 @@ from ticketd.cli import findings, output
 from ticketd.cli.arguments import current_home, directory, json_option
 from ticketd.errors import bad_input
 from ticketd.ops.home import system_clock
+from ticketd.protocol.text import counted
 
 format_option = click.option(
     "--format",
@@ -100,14 +101,14 @@ def _files(paths: Sequence[str], fix: bool) -> tuple[Sequence[Finding], str]:
     done = linting.lint(directory(), paths, system_clock(), fix)
     output.warn(done.warnings)
     said = [f"Fixed {path}; it is not committed." for path in done.fixed]
-    orders = findings.counted(done.orders, "order")
+    orders = counted(done.orders, "order")
     said.append(f"{orders}: {findings.tally(done.findings)}.")
     return done.findings, "\n".join(said)
 
 
 def _staged() -> tuple[Sequence[Finding], str]:
     found, count = auditing.on_index(directory())
-    orders = findings.counted(count, "staged order")
+    orders = counted(count, "staged order")
     return found, f"{orders}: {findings.tally(found)}."
 
 
@@ -159,10 +160,10 @@ def audit(revisions: str | None, form: str, as_json: bool) -> int:
     done, warnings = auditing.on_history(directory(), revisions)
     output.warn(warnings)
     offending = len({each.commit for each in done.findings})
-    commits = findings.counted(len(done.commits), "commit")
+    commits = counted(len(done.commits), "commit")
     closing = f"{commits} changed orders: {findings.tally(done.findings)}"
     if offending:
-        closing += f" in {findings.counted(offending, 'commit')}"
+        closing += f" in {counted(offending, 'commit')}"
     closing += "."
     return report(done.findings, "json" if as_json else form, closing, done.commits)
 

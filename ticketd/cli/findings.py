@@ -4,17 +4,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from ticketd.checks.audit import Commit
 from ticketd.checks.rules import Finding, Severity
-from ticketd.protocol.text import printable, summary
+from ticketd.protocol.text import counted, printable, summary
 
 _SOURCE_WIDTH = 160
 _COLOURS = {Severity.ERROR: "red", Severity.WARNING: "yellow"}
 Paint = Callable[[str, str], str]
-
-
-def counted(number: int, noun: str) -> str:
-    if number == 1:
-        return f"1 {noun}"
-    return f"{number:,} {noun}s"
 
 
 def errors(findings: Sequence[Finding]) -> int:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from ticketd.landing import own_change
 from ticketd.landing.ledger import Ledger
 from ticketd.protocol.model import Order
-from ticketd.protocol.text import printable
+from ticketd.protocol.text import few_names
 from ticketd.store.git.commits import Commits
 
 _NAMED = 5
@@ -48,9 +48,9 @@ def between(commits: Commits, start: str, end: str, check: Sequence[str]) -> lis
     diff = _Diff(commits, start, end)
     found = []
     if edited := list(dict.fromkeys(_parts_of_the_check(diff, check))):
-        found.append(f"it edits the check itself: {_listed(edited)}")
+        found.append(f"it edits the check itself: {few_names(edited, _NAMED)}")
     if deleted := list(_deleted_tests(diff)):
-        found.append(f"it deletes tests: {_listed(deleted)}")
+        found.append(f"it deletes tests: {few_names(deleted, _NAMED)}")
     return found
 
 
@@ -111,8 +111,3 @@ def _deleted_tests(diff: _Diff) -> Iterator[str]:
             )
             if before > after:
                 yield f"{before - after} in {path}"
-
-
-def _listed(paths: Sequence[str]) -> str:
-    more = f" and {len(paths) - _NAMED} more" if len(paths) > _NAMED else ""
-    return printable(" ".join(", ".join(paths[:_NAMED]).split())) + more

@@ -15,7 +15,7 @@ from ticketd.protocol.runs import fits, results, supervision
 from ticketd.protocol.runs.results import Facts, Result, ResultState
 from ticketd.protocol.text import first_few
 from ticketd.store import supervisors
-from ticketd.store.git import stacking, worktrees
+from ticketd.store.git import merges, worktrees
 from ticketd.store.git.branches import LOCAL, NEXT, WAITING, WORK, Branches
 from ticketd.store.git.commits import Commits
 from ticketd.store.home.home import Home
@@ -137,11 +137,11 @@ class Ledger:
             return replace(facts, unchecked=facts.unchecked or waiting)
         return replace(facts, clash=clash)
 
-    def stacked_on(self, base: Base) -> Sequence[stacking.Stacked]:
+    def stacked_on(self, base: Base) -> Sequence[merges.Stacked]:
         """What `ticketd/next` holds. Nothing, if the base's code has moved since."""
         if self._next is None:
             return ()
-        held = stacking.read(self.commits.root, self._next.commit, base.code)
+        held = merges.stacked(self.commits.root, self._next.commit, base.code)
         return held if held and held[0].parents[0] == base.code else ()
 
     @cached_property

@@ -8,7 +8,7 @@ from ticketd.landing.ledger import Ledger
 from ticketd.protocol.model import SUCCEEDED, Order
 from ticketd.protocol.runs import results
 from ticketd.protocol.runs.results import ResultState
-from ticketd.store.git import stacking
+from ticketd.store.git import checkouts, refs
 from ticketd.store.git.branches import NEXT
 
 _OUT = (ResultState.LANDED, ResultState.STALE)
@@ -40,11 +40,11 @@ def move(ledger: Ledger, commit: str | None) -> None:
     """To a commit that has passed. None removes the branch."""
     if ledger.branches.tips.get(NEXT) == commit:
         return
-    if stacking.is_checked_out(ledger.commits.root, NEXT):
+    if checkouts.is_checked_out(ledger.commits.root, NEXT):
         message = "ticketd/next is checked out, so it is left as it is."
         hint = "To look at it, use: git switch --detach ticketd/next"
         raise Refused("conflict", message, hint)
-    stacking.set_refs(ledger.commits.root, {NEXT: commit})
+    refs.update(ledger.commits.root, {NEXT: commit})
 
 
 def refresh(ledger: Ledger, orders: Sequence[Order]) -> None:

@@ -14,10 +14,10 @@ from ticketd.protocol.moves import assumptions
 from ticketd.protocol.runs import fits, results
 from ticketd.protocol.runs.fits import Fit, Named
 from ticketd.protocol.runs.results import ResultState
-from ticketd.protocol.text import printable
-from ticketd.store.git import merges, stacking
+from ticketd.protocol.text import few_names
+from ticketd.store.git import merges, refs
 from ticketd.store.git.branches import LAST, NEXT
-from ticketd.store.git.stacking import Merger, Stacked
+from ticketd.store.git.merges import Merger, Stacked
 
 _NAMED = 8
 
@@ -75,7 +75,7 @@ def in_turn(
     made = {each.parents: (each.commit, each.tree) for each in in_next(ledger)}
     for below, each in zip([onto, *(e.commit for e in like)], like, strict=False):
         made[below, each.merged] = each.commit, each.tree
-    with stacking.merger(ledger.commits.root, onto) as merger:
+    with merges.merger(ledger.commits.root, onto) as merger:
         builder = _Builder(ledger, onto, merger, made)
         clashes = {}
         for order in orders:
@@ -88,13 +88,13 @@ def in_next(ledger: Ledger) -> Sequence[Stacked]:
     commit = ledger.branches.tips.get(NEXT)
     if commit is None:
         return ()
-    return stacking.read(ledger.commits.root, commit, ledger.base.code)
+    return merges.stacked(ledger.commits.root, commit, ledger.base.code)
 
 
 def hold_back(ledger: Ledger, orders: Sequence[Order]) -> None:
     """These come last from now on, so `work` fits the others without them."""
     marks = {LAST + order.id: ledger.tip(order) for order in orders}
-    stacking.set_refs(ledger.commits.root, marks)
+    refs.update(ledger.commits.root, marks)
 
 
 def sequence(ledger: Ledger, orders: Sequence[Order]) -> list[Order]:
@@ -231,9 +231,7 @@ def with_squashed(
 
 
 def listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
-    text = ", ".join(names[:_NAMED]).encode(errors="replace").decode()
-    return " ".join(printable(text).split()) + more
+    return few_names(names, _NAMED)
 
 
 class _Builder:
@@ -271,7 +269,7 @@ class _Builder:
                 return self._conflict(order, merged, outcome.conflicts)
             subject = " ".join(f"Merge {order.id}: {order.title or 'work'}".split())
             tree = outcome.tree
-            commit = stacking.commit(root, order.id, tip, tree, parents, subject).commit
+            commit = merges.stack(root, order.id, tip, tree, parents, subject).commit
         self.layers.append(Layer(order, tip, merged, commit, tree, fit))
         self._there[order.id] = tip
         return None

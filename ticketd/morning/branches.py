@@ -11,7 +11,7 @@ from ticketd.protocol.model import Order
 from ticketd.protocol.runs import fits, results
 from ticketd.protocol.runs.results import ResultState
 from ticketd.store import nights
-from ticketd.store.git import landed
+from ticketd.store.git import checkouts, refs
 from ticketd.store.git.branches import LANDED, LAST, LOCAL, WAITING, WORK, offer_ref
 from ticketd.store.home.home import Home
 from ticketd.supervisor.queue import Queue, Snapshot
@@ -38,7 +38,7 @@ def remove_landed(home: Home, snapshot: Snapshot) -> Removal:
             keep[LANDED + order.id] = tip
             for offer in ledger.branches.offers(order.id, tip):
                 keep[offer_ref(order.id, tip, offer)] = offer
-    landed.change_refs(ledger.commits.root, keep)
+    refs.update(ledger.commits.root, keep)
     return remove(home, ledger, done)
 
 
@@ -54,7 +54,7 @@ def _is_spent(ledger: Ledger, order: Order) -> bool:
 
 def remove(home: Home, ledger: Ledger, orders: Sequence[Order]) -> Removal:
     """With their fits. One that somebody has checked out stays."""
-    in_use = landed.checkouts_by_branch(home)
+    in_use = checkouts.by_branch(home)
     doomed, warnings = {}, []
     for order in orders:
         for name in (order.id, fits.topic(order.id)):
@@ -66,7 +66,8 @@ def remove(home: Home, ledger: Ledger, orders: Sequence[Order]) -> Removal:
                 doomed[ref] = tip
     names = {prefix + order.id for order in orders for prefix in (WAITING, LAST)}
     marks = {ref: tip for ref, tip in ledger.branches.marks.items() if ref in names}
-    landed.change_refs(ledger.commits.root, remove=doomed | marks)
+    gone = doomed | marks
+    refs.update(ledger.commits.root, dict.fromkeys(gone), expected=gone)
     return Removal({ref.removeprefix(LOCAL): c for ref, c in doomed.items()}, warnings)
 
 

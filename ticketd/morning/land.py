@@ -20,7 +20,7 @@ from ticketd.protocol.moves import reports
 from ticketd.protocol.runs import landing
 from ticketd.store import lock
 from ticketd.store.checkout import Checkout
-from ticketd.store.git import checkouts, hooks, landed, refs, work_branches
+from ticketd.store.git import checkouts, hooks, merges, refs, work_branches, working
 from ticketd.store.git.branches import offer_ref
 from ticketd.store.git.commits import TRAILER
 from ticketd.store.git.hooks import Hooks
@@ -121,7 +121,7 @@ def _confirmed(home: Home, plan: Plan) -> Plan:
 
 
 def _checkout_of(home: Home, branch: str) -> Checkout | None:
-    return landed.checkouts_by_branch(home).get(refs.of_branch(branch))
+    return checkouts.by_branch(home).get(refs.of_branch(branch))
 
 
 def _hooks(
@@ -138,7 +138,7 @@ def _require_room(checkout: Checkout, plan: Plan) -> None:
     if operation := checkouts.operation(checkout):
         message = f"A {operation} is under way in {checkout.root}."
         raise GitFailure("git-busy", message, "End it, and land again.")
-    if files := landed.in_the_way(checkout.root, plan.stack.onto, plan.stack.commit):
+    if files := working.in_the_way(checkout.root, plan.stack.onto, plan.stack.commit):
         raise Refused(
             "conflict",
             f"Landing would overwrite what you have not committed in {checkout.root}:"
@@ -201,7 +201,7 @@ def _write_commits(home: Home, plan: Plan, users: Hooks | None) -> str:
         if users:
             message = users.reword(message, "message" if squash else "merge")
         parents = [commit] if squash else [commit, layer.tip]
-        commit = landed.commit(home.main_root, layer.tree, parents, message, sign)
+        commit = merges.commit(home.main_root, layer.tree, parents, message, sign)
     return commit
 
 
@@ -217,7 +217,7 @@ def _move(home: Home, plan: Plan, commit: str, held: lock.Lock) -> bool:
     git = LockedGit(home.main_root, held.inheritable)
     if plan.request.branch:
         offers = (offer_ref(name, tip, commit) for name, tip in plan.stack.named)
-        landed.change_refs(home.main_root, keep=dict.fromkeys(offers, commit))
+        refs.update(home.main_root, dict.fromkeys(offers, commit))
         git.move_ref(ref, None, commit, "ticketd: land")
         return True
     checkout = _checkout_of(home, plan.base)

@@ -145,6 +145,22 @@ def first_few(names: Sequence[str], most: int) -> str:
     return listed
 
 
+def few_names(names: Sequence[str] | Sequence[bytes], most: int = 10) -> str:
+    """As `first_few`, for names of files, which may hold any byte."""
+    raw = (
+        name if isinstance(name, bytes) else name.encode(errors="surrogateescape")
+        for name in names
+    )
+    readable = [name.decode(errors="replace") for name in raw]
+    return " ".join(printable(first_few(readable, most)).split())
+
+
+def counted(number: int, noun: str) -> str:
+    if number == 1:
+        return f"1 {noun}"
+    return f"{number:,} {noun}s"
+
+
 def newline_in(content: str) -> str:
     """CRLF for a file that has any, else LF."""
     return "\r\n" if "\r\n" in content else "\n"

@@ -59,12 +59,6 @@ def for_next_run(
     return own
 
 
-def of_last_run(options: Options, order: Order) -> Driver:
-    run = supervision.latest(order, "run")
-    key = supervision.agent_key(run) if run else None
-    return next((a.driver for a in _all(options) if a.key == key), options.agent)
-
-
 def of_tower(options: Options) -> Agent | None:
     return _by_command(options, options.tower, _TOWER) if options.tower else None
 

@@ -11,6 +11,7 @@ from ticketd.protocol.names import refs
 from ticketd.protocol.printed import NOTHING_PRINTED, Printed
 from ticketd.protocol.runs import reviews, supervision_moves
 from ticketd.protocol.situation import Situation
+from ticketd.protocol.text import few_names
 from ticketd.store import outputs
 from ticketd.store.git import submodules, work_branches
 from ticketd.store.git.clones import GITLINK, Status
@@ -19,7 +20,6 @@ from ticketd.supervisor import preparing, reviewing, stacker, tidying
 from ticketd.supervisor.night import Night, warning
 from ticketd.supervisor.queue import Entry, Snapshot
 from ticketd.workspace import check, leftovers
-from ticketd.workspace.runner import shown
 from ticketd.workspace.workspace import Workspace
 
 _MARKER = re.compile(rb"(?m)^<{7} ")
@@ -140,7 +140,7 @@ class Claim:
             raise SentBack("the workspace is not on its branch", hint)
         self._require_resolved()
         if dirty := space.uncommitted(status):
-            hint = f"Commit or remove: {shown(dirty)}"
+            hint = f"Commit or remove: {few_names(dirty)}"
             raise SentBack("the workspace has uncommitted work", hint)
         if space.clone.is_amid_a_step():
             raise SentBack("a merge or a rebase is unfinished", "See: git status")
@@ -160,7 +160,7 @@ class Claim:
             if path.is_file() and _MARKER.search(path.read_bytes())
         ]
         if marked:
-            raise SentBack(f"conflict markers are left in {shown(marked)}")
+            raise SentBack(f"conflict markers are left in {few_names(marked)}")
 
     def _take_off_lent_settings(self, head: str) -> bool:
         """`git add -A` commits them, and the user's own copies would stop the merge."""
@@ -215,7 +215,7 @@ class Claim:
         folder = f"{self._entry.file.checkout.folder}/"
         if orders := [each for each in own if each.path.startswith(folder)]:
             raise SentBack(
-                f"its branch changes the orders: {shown([e.path for e in orders])}",
+                f"its branch changes the orders: {few_names([e.path for e in orders])}",
                 "They are written only by ticketd's commands. Undo it: git restore"
                 f" --source {orders[0].start[:12]} --staged --worktree {folder}",
             )
@@ -224,8 +224,8 @@ class Claim:
             declared = submodules.declared(self._space.clone).values()
             if nested := [path for path in links if path not in declared]:
                 raise SentBack(
-                    f"{shown(nested)} is a repository of its own, so its files are not"
-                    " on the branch",
+                    f"{few_names(nested)} is a repository of its own, so its files are"
+                    " not on the branch",
                     "Run `git rm --cached` on it, remove its .git, and add its files.",
                 )
             self._space.keep_submodules()
@@ -238,7 +238,9 @@ class Claim:
             return
         advice = "It ran in a clean checkout of your commit."
         if ignored := self._ignored_work():
-            advice += f" That lacks these files, which git ignores: {shown(ignored)}"
+            advice += (
+                f" That lacks these files, which git ignores: {few_names(ignored)}"
+            )
         raise SentBack(verdict.failure.cause, advice, verdict.failure.output)
 
     def _ignored_work(self) -> list[str]:
@@ -252,18 +254,19 @@ class Claim:
         yield from doubts.of(ledger, self._entry.order, self.commit, options.check)
         if moved := [each.path for each in own if each.mode == GITLINK]:
             yield (
-                f"it moves the submodule {shown(moved)}. A commit that the worker made"
-                " there is only on this machine, under refs/ticketd/kept/: push it"
+                f"it moves the submodule {few_names(moved)}. A commit that the worker"
+                " made there is only on this machine, under refs/ticketd/kept/: push it"
             )
         if note.strays:
             yield (
                 "while it ran, files changed in your own checkout. If that was the"
-                f" worker, its branch lacks them: {shown(note.strays)}"
+                f" worker, its branch lacks them: {few_names(note.strays)}"
             )
         of_setup = set(note.made) - set(note.made_by_check)
         edited = [e for e in self._ignored_work() if os.fsencode(e) in of_setup]
         if edited:
-            yield f"it has edited ignored files that the set-up made: {shown(edited)}"
+            names = few_names(edited)
+            yield f"it has edited ignored files that the set-up made: {names}"
         added = [each.path for each in own if each.kind == "A"]
         if made := [path for path in added if self._space.is_as_set_up(path)]:
-            yield f"it commits files that the set-up made: {shown(made)}"
+            yield f"it commits files that the set-up made: {few_names(made)}"

@@ -11,15 +11,16 @@ from ticketd.protocol.moves.plan import Move
 from ticketd.protocol.runs import fit_moves, fits, results, supervision
 from ticketd.protocol.runs.fits import Fit
 from ticketd.protocol.situation import Situation
+from ticketd.protocol.text import few_names
 from ticketd.store import outputs
-from ticketd.store.git import merges, stacking, work_branches, worktrees
+from ticketd.store.git import merges, refs, work_branches, worktrees
 from ticketd.store.git.branches import WORK
 from ticketd.store.git.work_branches import Change
 from ticketd.supervisor import claim, preparing, stacker, tidying
 from ticketd.supervisor.claim import SentBack
 from ticketd.supervisor.night import Night, warning
 from ticketd.supervisor.queue import Entry, Snapshot
-from ticketd.workspace.runner import Failure, shown
+from ticketd.workspace.runner import Failure
 from ticketd.workspace.workspace import Workspace
 
 _MARKER = re.compile(r"(?m)^(?:<{7}|>{7}|\|{7})(?: |\r?$)")
@@ -41,7 +42,7 @@ class Preparation(preparing.Preparation):
             ledger = night.ledger(self._snapshot)
             if tip and not ledger.holds(fit.start, tip):
                 ledger.branches.keep(space.topic, tip)
-            stacking.set_refs(ledger.commits.root, {WORK + space.topic: fit.start})
+            refs.update(ledger.commits.root, {WORK + space.topic: fit.start})
         super()._open(space)
 
     def _build(self, space: Workspace, tip: str) -> Failure | None:
@@ -73,7 +74,7 @@ class Preparation(preparing.Preparation):
 
 
 def _others(fit: Fit) -> str:
-    return shown([name for name, _ in fit.to]) or "the base"
+    return few_names([name for name, _ in fit.to]) or "the base"
 
 
 def judge(night: Night, entry: Entry, snapshot: Snapshot) -> None:
@@ -127,7 +128,7 @@ class _Claim(claim.Claim):
         self._require_exactly_both_sides(fit)
         own = work_branches.own_changes(home, self.commit, [fit.start, fit.onto])
         if marked := [each.path for each in own if self._is_marked(fit, each.path)]:
-            raise SentBack(f"conflict markers are left in {shown(marked)}")
+            raise SentBack(f"conflict markers are left in {few_names(marked)}")
         self._require_the_others_changes(fit)
         return own
 
@@ -154,7 +155,7 @@ class _Claim(claim.Claim):
         ]
         if foreign:
             raise SentBack(
-                f"its branch has merged the work of {shown(foreign)}",
+                f"its branch has merged the work of {few_names(foreign)}",
                 f"Begin again: git reset --hard {fit.start} && git merge {fit.onto}",
             )
 
@@ -183,7 +184,7 @@ class _Claim(claim.Claim):
         undone = self._taken_from(fit.start)
         if lost := [path for path in undone if path not in self._by_git.conflicts]:
             raise SentBack(
-                f"it undoes the changes of {_others(fit)} to {shown(lost)}",
+                f"it undoes the changes of {_others(fit)} to {few_names(lost)}",
                 "Keep them, and change your own work to go with them. They are in:"
                 f" git diff {fit.start[:12]}...{fit.onto[:12]}",
             )
@@ -192,7 +193,7 @@ class _Claim(claim.Claim):
         faults = supervision.faults(self._entry.order)
         if one_sided and not any(each.text.startswith(_ONE_SIDED) for each in faults):
             raise SentBack(
-                f"{_ONE_SIDED}: {shown(one_sided)}",
+                f"{_ONE_SIDED}: {few_names(one_sided)}",
                 "Keep what both sides meant. If one side already does that, finish"
                 " again, and the user is told.",
             )
@@ -203,6 +204,6 @@ class _Claim(claim.Claim):
         for doubt in doubts.between(commits, self._by_git.tree, self.commit, check):
             yield f"in its fit, {doubt}"
         if theirs := self._taken_from(fit.start):
-            yield f"its fit drops the changes of {_others(fit)} to {shown(theirs)}"
+            yield f"its fit drops the changes of {_others(fit)} to {few_names(theirs)}"
         if ours := self._taken_from(fit.onto):
-            yield f"its fit drops its own changes to {shown(ours)}"
+            yield f"its fit drops its own changes to {few_names(ours)}"

@@ -50,10 +50,6 @@ class Night(Struct):
         """For its next run."""
         return agents.for_next_run(self.options, order, self.pauses, self.home.clock())
 
-    def agent_of(self, order: Order) -> Driver:
-        """Of its latest run."""
-        return agents.of_last_run(self.options, order)
-
     def write(
         self, entry: Entry, event: str, *moves: Move, role: str = "supervisor"
     ) -> Entry:

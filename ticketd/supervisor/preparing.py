@@ -12,12 +12,13 @@ from ticketd.protocol.model import Asked, By, Edit, Order, Status
 from ticketd.protocol.moves.plan import Move
 from ticketd.protocol.runs import consent, machines, results, supervision
 from ticketd.protocol.situation import Situation
+from ticketd.protocol.text import few_names
 from ticketd.store.git import refs, work_branches, worktrees
 from ticketd.supervisor import strays, tidying
 from ticketd.supervisor.night import Night, warning
 from ticketd.supervisor.queue import Entry, Snapshot
 from ticketd.workspace import places
-from ticketd.workspace.runner import Failure, shown
+from ticketd.workspace.runner import Failure
 from ticketd.workspace.workspace import Workspace
 
 VANISHED = "its workspace has vanished, with whatever was not yet on its branch"
@@ -151,8 +152,8 @@ class Preparation:
             space.note.conflicts = list(map(os.fsencode, conflicts))
             lines = [
                 f"git {first.verb} of {first.label} is under way, with conflicts in"
-                f" {shown(conflicts)}. First resolve them, keeping the intent of both"
-                " sides, and commit."
+                f" {few_names(conflicts)}. First resolve them, keeping the intent of"
+                " both sides, and commit."
             ]
         else:
             lines, later = [], list(steps)

@@ -17,8 +17,9 @@ from ticketd.protocol.runs.results import ResultState
 from ticketd.protocol.runs.stacking import Step
 from ticketd.protocol.runs.supervision_moves import CHANGED
 from ticketd.protocol.situation import Situation
+from ticketd.protocol.text import counted
 from ticketd.store import lock, outputs
-from ticketd.store.git import stacking
+from ticketd.store.git import refs
 from ticketd.store.git.branches import NEXT, WAITING
 from ticketd.store.home.home import Home
 from ticketd.supervisor import fleet, queue
@@ -50,7 +51,7 @@ class Checker(Struct, frozen=True):
 def mark_waiting(night: Night, ledger: Ledger, order: Order, tip: str) -> None:
     """Call it before a pass is recorded, or the result would be ready too soon."""
     if night.options.next and ledger.base_of(order).name == ledger.base.name:
-        stacking.set_refs(ledger.commits.root, {WAITING + order.id: tip})
+        refs.update(ledger.commits.root, {WAITING + order.id: tip})
 
 
 class Stacker:
@@ -182,13 +183,13 @@ class Stacker:
             self._alarms.say("", f"warning: {_KEY} was not moved: {error}")
             return
         if commit:
-            held = "1 result" if count == 1 else f"{count} results"
+            held = counted(count, "result")
             how = "checked" if self._night.options.check else "merged"
             self._night.say("", f"{_KEY} has {held}, {how} at {commit[:9]}")
 
     def _unmark(self, ledger: Ledger, ids: Collection[str]) -> None:
-        refs = {WAITING + name for name in ids}.intersection(ledger.branches.marks)
-        stacking.set_refs(ledger.commits.root, dict.fromkeys(refs))
+        names = {WAITING + name for name in ids}.intersection(ledger.branches.marks)
+        refs.update(ledger.commits.root, dict.fromkeys(names))
 
     def _record(self, entry: Entry, due: Due) -> None:
         night, order = self._night, entry.order

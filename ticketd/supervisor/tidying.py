@@ -7,13 +7,13 @@ from ticketd.errors import Refused, TicketdError
 from ticketd.guardian import guardian
 from ticketd.protocol.model import Order
 from ticketd.protocol.runs import fits, machines, supervision
+from ticketd.protocol.text import few_names
 from ticketd.store import supervisors
 from ticketd.store.git import work_branches
 from ticketd.store.remote import code
 from ticketd.supervisor.night import Night, warning
 from ticketd.supervisor.queue import Entry
 from ticketd.workspace import places, workspace
-from ticketd.workspace.runner import shown
 from ticketd.workspace.workspace import Workspace
 
 
@@ -47,7 +47,7 @@ def remove(night: Night, entry: Entry, space: Workspace) -> None:
         return
     try:
         if refs := space.keep_commits():
-            text = f"commits that are not on its branch are kept as {shown(refs)}"
+            text = f"commits that are not on its branch are kept as {few_names(refs)}"
             if not _is_lost(night, entry.order):
                 night.write(entry, "warning", warning([text]))
             night.warn(space.order_id, text)

@@ -21,12 +21,13 @@ from msgspec.structs import replace
 from ticketd.confinement import survey
 from ticketd.confinement.bounds import Bounds
 from ticketd.protocol.printed import NOTHING_PRINTED
+from ticketd.protocol.text import few_names
 from ticketd.store import lock, run_locks
 from ticketd.store.git import cloning, submodules, work_branches
 from ticketd.store.home.home import Home
 from ticketd.store.state import Table
 from ticketd.workspace import caches, leaks, leftovers, places, runner
-from ticketd.workspace.runner import Chore, Failure, Interrupted, Runner, shown
+from ticketd.workspace.runner import Chore, Failure, Interrupted, Runner
 
 _LOOK_SECONDS = 0.1
 _FILES_IN_DIFFERENCE = 20
@@ -169,7 +170,9 @@ def _run_in(
             failure = stack.enter_context(inside.lasting(chore))
         verdict = Verdict(failure) if failure else _judge(home, inside, recipe, number)
     if verdict.failure and unfilled:
-        cause = f"{verdict.failure.cause}; no commit was found for {shown(unfilled)}"
+        cause = (
+            f"{verdict.failure.cause}; no commit was found for {few_names(unfilled)}"
+        )
         return Verdict(Failure(cause, verdict.failure.output))
     return verdict
 
@@ -194,7 +197,7 @@ def _judge(home: Home, inside: Runner, recipe: Recipe, number: int) -> Verdict:
     if changed:
         difference = clone.difference(changed[:_FILES_IN_DIFFERENCE])
         output = failure.output if failure else NOTHING_PRINTED
-        cause = f"the check has changed tracked files: {shown(changed)}"
+        cause = f"the check has changed tracked files: {few_names(changed)}"
         failure = Failure(cause, output.then(runner.tail(difference.encode())))
     tracked = set(map(os.fsencode, after.changed))
     return Verdict(failure, [name for name in written if name not in tracked])

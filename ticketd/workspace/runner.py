@@ -4,7 +4,6 @@ All of them may run a worker's code, so all pass through `Runner._command`, whic
 them in the sandbox.
 """
 
-import os
 import re
 import shlex
 import subprocess
@@ -198,10 +197,3 @@ def tail(printed: bytes) -> Printed:
     text = printed[-10 * _TAIL_CHARS :].decode(errors="replace")
     lines = re.sub(r"\x1b\[[0-9;]*[A-Za-z]", "", text).splitlines()[-_TAIL_LINES:]
     return Printed(printable("\n".join(lines))[-_TAIL_CHARS:])
-
-
-def shown(paths: Sequence[str] | Sequence[bytes], most: int = 10) -> str:
-    """Names of files, for one line of a message."""
-    names = [os.fsencode(path).decode(errors="replace") for path in paths[:most]]
-    more = f" and {len(paths) - most} more" if len(paths) > most else ""
-    return " ".join(printable(", ".join(names)).split()) + more

@@ -19,6 +19,7 @@ from ticketd.install.install import carry_over
 from ticketd.ops.asking import assignments
 from ticketd.protocol.runs import fits
 from ticketd.protocol.runs.assignment import Assignment
+from ticketd.protocol.text import few_names
 from ticketd.store import lock, run_locks
 from ticketd.store.git import (
     clones,
@@ -33,7 +34,7 @@ from ticketd.system import disk
 from ticketd.workspace import caches, check, leftovers, places, runner
 from ticketd.workspace.check import Recipe
 from ticketd.workspace.places import Note
-from ticketd.workspace.runner import Chore, Failure, shown
+from ticketd.workspace.runner import Chore, Failure
 
 _TURN_SECONDS = 60
 
@@ -140,7 +141,7 @@ class Workspace:
         status = self.clone.status()
         before = leftovers.stamps(self.path, status)
         if unfilled := submodules.fill(self.clone, check.stores(self.home)):
-            warn(f"these submodules could not be filled: {shown(unfilled)}")
+            warn(f"these submodules could not be filled: {few_names(unfilled)}")
         hooks = cloning.lend_hooks(self.home, self.clone)
         has_hook = (hooks / "post-checkout").exists()
         hook_failed = has_hook and not self.clone.after_checkout(status.head)

@@ -25,7 +25,7 @@ from ticketd.ops import remote, roles
 from ticketd.ops.home import Home
 from ticketd.protocol import views
 from ticketd.protocol.runs import results
-from ticketd.protocol.text import summary
+from ticketd.protocol.text import counted, summary
 
 _TITLE_CHARS = 70
 
@@ -173,7 +173,7 @@ def _row(order_id: str, text: str) -> str:
 def _report(done: Landed) -> None:
     plan, count = done.plan, len(done.plan.orders)
     if done.commit:
-        what = "1 result" if count == 1 else f"{count} results"
+        what = counted(count, "result")
         how = "The check has passed." if done.checked else "There is no check."
         moved = f"{plan.stack.onto[:9]}..{done.commit[:9]}"
         output.say(f"{how} {plan.target} has {what}: {moved}", bold=True)

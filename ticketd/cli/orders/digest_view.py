@@ -13,7 +13,7 @@ from ticketd.overview.stalls import Stall
 from ticketd.protocol import names, views
 from ticketd.protocol.model import By, Status
 from ticketd.protocol.runs.spending import Spending
-from ticketd.protocol.text import aware, first_few, printable
+from ticketd.protocol.text import aware, counted, first_few, printable
 
 SCREEN_ROWS = 50
 _OLDER_SHOWN = 3
@@ -42,10 +42,6 @@ def lines(found: Digest, width: int, hint: Callable[[str], str]) -> list[str]:
 def upside_down(found: Digest, width: int, hint: Callable[[str], str]) -> list[str]:
     """The most urgent last, for a terminal on which the top would scroll away."""
     return list(_Page(found, width, hint, tight=True).upside_down())
-
-
-def _plural(count: int, noun: str) -> str:
-    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
 
 
 def _cut(text: str, width: int) -> str:
@@ -184,7 +180,7 @@ class _Page(Struct, frozen=True):
         facts = _joined(_behind(waiting.behind), waited)
         options = " ".join(f"[{each.letter}] {each.label}" for each in asked.options)
         if cell_len(options) > self._room - len(facts) - 2:  # Some would pass for all.
-            options = _plural(len(asked.options), "option")
+            options = counted(len(asked.options), "option")
         if question.assumed:
             options = f"assumed {views.assumption(question)}"
         yield self._below(_joined(options, order.title), facts)
@@ -305,7 +301,7 @@ class _Page(Struct, frozen=True):
         if recap.size and recap.size.files:
             size = f"+{recap.size.added} -{recap.size.removed}"
             if not self.tight:
-                files = _plural(recap.size.files, "file")
+                files = counted(recap.size.files, "file")
         if recap.spent.tokens and not self.tight:
             tokens = f"{recap.spent.tokens} tok"
         return [
@@ -360,7 +356,7 @@ class _Page(Struct, frozen=True):
             steps.append(f"Unreviewed work lands only when it is named: {command}")
         if count := len(self.found.provisional):
             steps.append(
-                f"{_plural(count, 'result')} will be ready once you confirm what was"
+                f"{counted(count, 'result')} will be ready once you confirm what was"
                 " assumed: ticketd inbox, or ticketd land"
             )
         if self.found.go_on:

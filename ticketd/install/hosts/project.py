@@ -19,7 +19,7 @@ from ticketd.install.hosts.additions import Setting, Tree
 from ticketd.install.hosts.catalog import AgentHost
 from ticketd.protocol import identity, limits
 from ticketd.store import files
-from ticketd.store.git import installation
+from ticketd.store.git import checkouts
 
 _CODEC = "latin-1"  # It carries any bytes through JSON.
 
@@ -104,7 +104,7 @@ def reading(path: Path) -> Iterator[None]:
 class Project:
     def __init__(self, root: Path) -> None:
         self.root = root
-        git_dir = installation.git_dir(root)
+        git_dir = checkouts.git_dir_of(root)
         self.journal = Journal.read(git_dir)
         self._changes: dict[Path, _FileChange] = {}
 

@@ -59,9 +59,7 @@ class Branches:
 
     @cached_property
     def _refs(self) -> dict[str, str]:
-        asked = ("for-each-ref", "--format=%(refname) %(objectname)")
-        lines = program.text(self._root, *asked, LOCAL, REMOTE, _MARKS).split("\n")
-        return dict(line.split(" ") for line in lines if line)
+        return refs.below(self._root, LOCAL, REMOTE, _MARKS)
 
     @cached_property
     def marks(self) -> dict[str, str]:
@@ -112,9 +110,7 @@ class Branches:
 
     @cached_property
     def _kept(self) -> dict[str, str]:
-        asked = ("for-each-ref", "--format=%(refname) %(objectname)", LANDED, _OFFERED)
-        lines = program.text(self._root, *asked).split("\n")
-        return dict(line.split(" ") for line in lines if line)
+        return refs.below(self._root, LANDED, _OFFERED)
 
     def offers(self, order_id: str, commit: str) -> list[str]:
         """What was offered of the result, and the branches that go on from there."""
@@ -142,4 +138,4 @@ class Branches:
 
     def keep(self, order_id: str, tip: str) -> None:
         """For a branch that is about to be made anew."""
-        program.run(self._root, "update-ref", f"{CARRIED}{order_id}/{tip}", tip)
+        refs.update(self._root, {f"{CARRIED}{order_id}/{tip}": tip})

@@ -155,3 +155,23 @@ def exclude(common_dir: Path, folder: str) -> None:
         if old and not old.endswith(b"\n"):
             file.write(b"\n")
         file.write(line + b"\n")
+
+
+def by_branch(repo: Repo) -> dict[str, Checkout]:
+    """By the ref of the branch that each is on, or is rebasing."""
+    found = {}
+    for each in listed(repo):
+        checkout = Checkout(each.root, "")
+        head = program.query(each.root, "symbolic-ref", "--quiet", "HEAD")
+        rebased = checkout.git_dir.glob("rebase-*/head-name")
+        for name in (head, *(path.read_bytes() for path in rebased)):
+            found[os.fsdecode(name).strip()] = checkout
+    return found
+
+
+def is_checked_out(root: Path, ref: str) -> bool:
+    return bool(program.text(root, "for-each-ref", "--format=%(worktreepath)", ref))
+
+
+def git_dir_of(root: Path) -> Path:
+    return Path(program.text(root, "rev-parse", "--absolute-git-dir"))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from ticketd.store.git import checkouts, merges, program
+from ticketd.store.git import checkouts, merges, program, refs
 from ticketd.store.repo import Repo
 from ticketd.store.state import Table
 
@@ -68,10 +68,9 @@ class Commits:
 
     def exists(self, commit: str) -> bool:
         """Another machine's commit is not here, and a deleted branch's may be gone."""
-        if commit not in self._here and _NAME.fullmatch(commit):
-            asked = ("cat-file", "-e", f"{commit}^{{commit}}")
-            if program.attempt(self.root, *asked).returncode == 0:
-                self._here.add(commit)
+        is_new = commit not in self._here and _NAME.fullmatch(commit)
+        if is_new and refs.commit_of(self.root, f"{commit}^{{commit}}"):
+            self._here.add(commit)
         return commit in self._here
 
     def fork(self, one: str, other: str) -> str | None:
@@ -183,7 +182,7 @@ class Commits:
     def _adds_nothing(self, commit: str, to: str) -> bool:
         def answer() -> str:
             merged = merges.merge(self.root, to, commit)
-            tree = program.text(self.root, "rev-parse", f"{to}^{{tree}}")
+            tree = refs.commit_of(self.root, f"{to}^{{tree}}")
             return "yes" * (not merged.conflicts and merged.tree == tree)
 
         return bool(self._once(("adds-nothing", commit, to), answer))

@@ -6,10 +6,6 @@ from pathlib import Path
 from ticketd.store.git import program
 
 
-def git_dir(root: Path) -> Path:
-    return Path(program.text(root, "rev-parse", "--absolute-git-dir"))
-
-
 def hooks_directory(root: Path) -> Path:
     named = program.text(root, "rev-parse", "--git-path", "hooks")
     return Path(os.path.normpath(root / named))

@@ -66,3 +66,20 @@ def resolve(repository: "Repository", revision: str) -> str | None:
         return str(repository.revparse_single(revision).id)
     except (KeyError, ValueError, pygit2.GitError):
         return None
+
+
+def targets(
+    repository: "Repository", prefixes: tuple[str, ...]
+) -> dict[str, str] | None:
+    """None if a ref is broken, or is removed meanwhile."""
+    import pygit2
+
+    try:
+        names = map(os.fsdecode, sorted(repository.raw_listall_references()))
+        return {
+            name: str(repository.references[name].resolve().target)
+            for name in names
+            if name.startswith(prefixes)
+        }
+    except (KeyError, ValueError, OSError, pygit2.GitError):
+        return None

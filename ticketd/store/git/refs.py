@@ -95,5 +95,26 @@ def tracking(root: Path, branch: str) -> list[str]:
     return matching(root, f"refs/remotes/*/{branch}")
 
 
-def update(root: Path, *args: str) -> None:
-    program.run(root, "-c", f"core.hooksPath={os.devnull}", "update-ref", *args)
+def below(root: Path, *prefixes: str) -> dict[str, str]:
+    """The ID of each ref, by its full name. A prefix ends with a slash."""
+    repository = libgit2.if_on(root)
+    if repository and (known := libgit2.targets(repository, prefixes)) is not None:
+        return known
+    asked = ("for-each-ref", "--format=%(refname) %(objectname)", *prefixes)
+    lines = program.text(root, *asked).split("\n")
+    return dict(line.split(" ") for line in lines if line)
+
+
+def update(
+    root: Path, commits: Mapping[str, str | None], expected: Mapping[str, str] = {}
+) -> None:
+    """All or none. None deletes a ref, which must still be where it is `expected`."""
+    lines = []
+    for ref, commit in commits.items():
+        words = ["update", ref, commit] if commit else ["delete", ref]
+        if ref in expected:
+            words.append(expected[ref])
+        lines.append(" ".join(words) + "\n")
+    if lines:
+        asked = (*program.NO_HOOKS, "update-ref", "-m", "ticketd", "--stdin")
+        program.run(root, *asked, stdin=os.fsencode("".join(lines)))

@@ -12,7 +12,7 @@ from msgspec import Struct
 from ticketd.errors import GitFailure, Refused
 from ticketd.store import files
 from ticketd.store.checkout import file_names
-from ticketd.store.git import checkouts, program, refs, worktrees
+from ticketd.store.git import checkouts, program, refs, working, worktrees
 from ticketd.store.git.clones import Clone
 from ticketd.store.repo import Repo
 
@@ -141,12 +141,9 @@ def require_free(repo: Repo, order_id: str) -> None:
 
 def changes_of_user(repo: Repo) -> tuple[str, list[str]]:
     """Its commit, and the files that differ from it."""
-    asked = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
-    names = [
-        entry[3:]
-        for entry in program.fields(program.run(checkouts.main_root(repo), *asked))
-    ]
-    return head(checkouts.main_root(repo)), names
+    root = checkouts.main_root(repo)
+    names = working.changed_paths(root)
+    return head(root), names
 
 
 def committed_directly(repo: Repo, since: str) -> list[str]:
@@ -180,15 +177,13 @@ def own_worktree(repo: Repo, order_id: str) -> Path | None:
     return path if worktrees.find(repo, order_id) == path else None
 
 
-def _git_dir(worktree: Path) -> Path:
-    return Path(program.text(worktree, "rev-parse", "--absolute-git-dir"))
-
-
 def uncommitted(worktree: Path) -> list[str]:
     """Without what a set-up or a check has been noted to have left there."""
     noted = {}
     with suppress(OSError, ValueError):
-        noted = json.loads((_git_dir(worktree) / "ticketd-prepared").read_bytes())
+        noted = json.loads(
+            (checkouts.git_dir_of(worktree) / "ticketd-prepared").read_bytes()
+        )
     asked = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
     found = []
     for entry in program.fields(program.run(worktree, *asked)):
@@ -200,7 +195,7 @@ def uncommitted(worktree: Path) -> list[str]:
 
 
 def copy_merge_in_progress(worktree: Path, to_git_dir: Path) -> None:
-    git_dir = _git_dir(worktree)
+    git_dir = checkouts.git_dir_of(worktree)
     for name in set(_MERGE_STATE).intersection(file_names(git_dir)):
         shutil.copyfile(git_dir / name, to_git_dir / name)
 

@@ -3,7 +3,7 @@
 import os
 import tempfile
 from collections.abc import Sequence
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from ticketd.store.git import program
 
@@ -68,3 +68,27 @@ def merge(base: bytes, ours: bytes, theirs: bytes, keep_both: bool) -> bytes | N
             Path(scratch, side).write_bytes(data)
         merged = program.attempt(Path(scratch), *command, "theirs", "base", "ours")
     return None if merged.returncode else merged.stdout
+
+
+def in_the_way(root: Path, start: str, end: str) -> list[str]:
+    """The files of the checkout that going from `start` to `end` would overwrite.
+
+    Ignored files count: git itself would overwrite them.
+    """
+    asked = ("diff-tree", "-r", "-z", "--name-status", start, end)
+    fields = program.fields(program.run(root, *asked))
+    changes = dict(zip(fields[1::2], fields[::2], strict=True))
+    status = ("status", "--porcelain", "-z", "--untracked-files=no")
+    listed = program.fields(program.run(root, *status, "--ignore-submodules"))
+    edited = {entry[3:] for entry in listed}
+
+    # Where case does not count, a file that is renamed may seem to be there already.
+    leaving = {path.lower() for path, how in changes.items() if how == "D"}
+
+    def is_taken(path: str) -> bool:
+        is_file = (root / path).is_file() or (root / path).is_symlink()
+        return is_file and path.lower() not in leaving
+
+    added = [PurePosixPath(path) for path, how in changes.items() if how == "A"]
+    places = {str(each) for path in added for each in (path, *path.parents)}
+    return sorted({*edited.intersection(changes), *filter(is_taken, places)})

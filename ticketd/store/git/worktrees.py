@@ -38,7 +38,7 @@ def path_of(repo: Repo, order_id: str) -> Path:
 
 def tip(repo: Repo, order_id: str) -> str | None:
     """The last commit of the order's branch, if it has a branch."""
-    return _commit(repo.root, f"refs/heads/{branch_of(order_id)}")
+    return refs.commit_of(repo.root, refs.of_branch(branch_of(order_id)))
 
 
 def base_commit(repo: Repo, base: str | None = None) -> str:
@@ -189,7 +189,7 @@ def _adopt(repo: Repo, order_id: str, base: str | None, held: lock.Lock) -> None
         empty = Path(scratch, order_id)
         _add(repo, order_id, base, held, "--no-checkout", str(empty))
         program.run(empty, "read-tree", "HEAD")
-        _link(root, Path(program.text(empty, "rev-parse", "--absolute-git-dir")))
+        _link(root, checkouts.git_dir_of(empty))
 
 
 def _refuse_if_taken(path: Path) -> None:

@@ -111,7 +111,7 @@ class Home(Repo, frozen=True, dict=True):
         if refs.commit_of(self.root, refs.of_branch(branch)):
             return
         if synced := refs.commit_of(self.root, refs.SYNCED):
-            refs.update(self.root, refs.of_branch(branch), synced)
+            refs.update(self.root, {refs.of_branch(branch): synced})
             return
         raise Refused(
             "no-home",

@@ -75,8 +75,8 @@ def keep_old_branch(home: Home, branch: str, tip: str) -> str | None:
     if old is None or refs.contains(home.root, tip, old):
         return None
     name = f"{branch}-{old[:7]}"
-    refs.update(home.root, refs.of_branch(name), old)
-    refs.update(home.root, refs.FORMER_BRANCH, old)
+    refs.update(home.root, {refs.of_branch(name): old})
+    refs.update(home.root, {refs.FORMER_BRANCH: old})
     return name
 
 

@@ -145,11 +145,11 @@ def check_out(writer: Writer, branch: str, tip: str, folder: str) -> None:
         # It is left from an earlier time there. This keeps the edits in it.
         replace(writer.git, root=own.root).reset_but_for_edits(tip)
     else:
-        refs.update(home.root, refs.of_branch(branch), tip)
+        refs.update(home.root, {refs.of_branch(branch): tip})
         own.mend()
     target.set_folder(writer, branch, folder)
     if head := refs.commit_of(home.main_root, "HEAD"):
-        refs.update(home.root, refs.FORMER_CODE, head)
+        refs.update(home.root, {refs.FORMER_CODE: head})
 
 
 def clash_warnings(code: Checkout, moved: contents.Moved) -> list[str]:

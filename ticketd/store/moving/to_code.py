@@ -34,7 +34,9 @@ def move(home: Home) -> list[str]:
         gone = [path for path in superseded if path not in ours.files]
         new = [path for path in ours.files if ours.files[path] != there.files.get(path)]
         _replace(writer, own, ours, new, [*gone, pointer.NAME])
-        refs.update(home.root, refs.FORMER_BRANCH, str(checkouts.head(own.root).commit))
+        refs.update(
+            home.root, {refs.FORMER_BRANCH: str(checkouts.head(own.root).commit)}
+        )
         to_remote.unset(writer, "ticketd.branch")
         to_remote.stop_pushing(writer)
         if _has_more(own, ours):

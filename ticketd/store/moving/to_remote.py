@@ -176,7 +176,7 @@ def _folder_on(link: Link, tip: str | None, default: str) -> str:
 
 
 def _start_pushing(writer: Writer, remote: Remote, tip: str) -> None:
-    refs.update(writer.home.root, refs.SYNCED, tip)
+    refs.update(writer.home.root, {refs.SYNCED: tip})
     writer.git.configure("ticketd.remoteBranch", remote.branch)
     writer.git.configure("ticketd.remote", remote.name)
 
@@ -185,7 +185,7 @@ def stop_pushing(writer: Writer) -> None:
     for key in ("ticketd.remote", "ticketd.remoteBranch", "ticketd.remoteCode"):
         unset(writer, key)
     for ref in (refs.SYNCED, refs.FETCHED):
-        refs.update(writer.home.root, "-d", ref)
+        refs.update(writer.home.root, {ref: None})
 
 
 def unset(writer: Writer, key: str) -> None:

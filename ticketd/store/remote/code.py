@@ -6,7 +6,7 @@ from ticketd.errors import GitFailure, Refused
 from ticketd.protocol import names
 from ticketd.protocol.runs import fits
 from ticketd.protocol.runs.machines import Signs
-from ticketd.store.git import landed, refs, remotes, stacking
+from ticketd.store.git import checkouts, refs, remotes
 from ticketd.store.git.branches import CARRIED, WORK
 from ticketd.store.home.home import Home
 from ticketd.store.state import Table
@@ -54,18 +54,18 @@ def _follow(home: Home, topic: str, tip: str, followed: str | None) -> None:
     if local is None or local == followed or refs.contains(root, tip, local):
         _move(home, topic, tip, local)
     elif refs.contains(root, local, tip):
-        refs.update(root, _FOLLOWED + topic, tip)
+        refs.update(root, {_FOLLOWED + topic: tip})
 
 
 def _move(home: Home, topic: str, tip: str, local: str | None) -> None:
     """Commits that only the local branch has are kept under another ref."""
     root = home.main_root
     moved = {WORK + topic: tip, _FOLLOWED + topic: tip}
-    if local not in (None, tip) and stacking.is_checked_out(root, WORK + topic):
+    if local not in (None, tip) and checkouts.is_checked_out(root, WORK + topic):
         return
     if local and not refs.contains(root, tip, local):
         moved[f"{CARRIED}{topic}/{local}"] = local
-    landed.change_refs(root, keep=moved)
+    refs.update(root, moved)
 
 
 def _topics(order_id: str) -> tuple[str, str]:
@@ -98,4 +98,4 @@ def unpushed(home: Home, order_id: str) -> dict[str, remotes.Update]:
 
 def note_pushed(home: Home, ref: str, tip: str) -> None:
     topic = ref.removeprefix(WORK)
-    landed.change_refs(home.main_root, {_FETCHED + topic: tip, _FOLLOWED + topic: tip})
+    refs.update(home.main_root, {_FETCHED + topic: tip, _FOLLOWED + topic: tip})

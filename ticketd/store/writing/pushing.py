@@ -190,4 +190,4 @@ class Branch(Struct):
         return theirs
 
     def _accept(self, tip: str) -> None:
-        refs.update(self.root, refs.SYNCED, tip)
+        refs.update(self.root, {refs.SYNCED: tip})
