@@ -13,7 +13,8 @@ from ticketd.protocol.runs.endings import FAULTS, Ending
 _HOW = """\
 # How to work
 
-Do not edit the order's file.
+Follow the project's written conventions, as in a CONTRIBUTING or AGENTS file. Do not
+edit the order's file.
 
 - Ask when the order can be read in two ways, or a choice is not yours to make. Do not
   guess, and do not ask in prose: nobody reads your terminal.
@@ -26,7 +27,8 @@ Do not edit the order's file.
 """
 _ENDING = """\
 - When the work is done, commit it, report and finish. Say what you did, how you
-  checked it, which choices you made yourself, and what is left.
+  checked it, which choices you made yourself, and what is left. A report replaces the
+  one before, so cover the whole order.
 
 {finishing}
 
@@ -72,7 +74,7 @@ def text(
         parts.append(f"It is {order.status}, so do not work on it.")
     elif fault := _last_fault(order):
         parts.append(f"The last try failed: {fault}. Go on from what it left.")
-    if said := [_message(each) for each in messages.for_worker(order)]:
+    if said := [_message(order, each) for each in messages.for_worker(order)]:
         parts += ["# Instructions and messages", *said]
     if order.questions:
         parts += ["# Questions and answers", *map(_question, order.questions)]
@@ -106,11 +108,18 @@ def _indented(text: str) -> str:
     return "\n".join(f"    {line}".rstrip() for line in text.split("\n"))
 
 
-def _message(each: messages.Incoming) -> str:
+def _message(order: Order, each: messages.Incoming) -> str:
     heading = f"{each.ref}, {each.kind} from {sender(each)}"
     if not each.delivered:
         heading += " (NEW)"
+    elif order.fitting and _is_before_the_report(order, each):
+        heading += " (dealt with before this fit)"
     return f"{heading}:\n{_indented(each.text)}"
+
+
+def _is_before_the_report(order: Order, each: messages.Incoming) -> bool:
+    reported = order.report.at if order.report else None
+    return bool(reported and each.at and each.at.timestamp() <= reported.timestamp())
 
 
 def sender(each: messages.Incoming) -> str:
@@ -138,4 +147,8 @@ def _question(question: Question) -> str:
         label = "Answer (REVISED: this replaces what you were told)"
     elif not question.delivered:
         label = "Answer (NEW)"
+    if not question.answer.choices and question.asked.options:
+        # An answer in the user's own words may still speak of the letters.
+        offered = (f"[{each.letter}] {each.label}" for each in question.asked.options)
+        heading += "\n  The options were:\n" + _indented("\n".join(offered))
     return f"{heading}\n  {label}:\n{_indented(views.sentence(question.answer))}"

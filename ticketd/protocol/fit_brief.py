@@ -18,15 +18,22 @@ You are on the branch work/{topic}: your work, with {others} merged in.
 1. Run `git status`. If the merge has stopped, resolve each conflict so that what both
    sides meant is kept, and leave no marker. If it has not begun, or was aborted, run:
    git merge {onto}
-2. Run the project's tests, and mend what fails. If the check has failed, its output is
-   at the end of this brief. The other work stands, so change yours to go with it. Do
-   not undo it, weaken a test, rebase, or merge anything else.
+2. Run the check, or else the project's tests, and mend what fails. The other work
+   stands, so change yours to go with it. Do not undo it, weaken a test, rebase, or
+   merge anything else.
 3. Commit, and finish.
 
     Your own change:   git diff {onto}...{start}
     The other work:    git diff {start}...{onto}"""
+_EARLIER = """\
+You have fitted this work before, but the other work has changed since. How you resolved
+it then may serve again. Do not merge that commit, or copy the other work from it: some
+of that may have been dropped.
+
+    git show --remerge-diff {commit}"""
 ENDING = """\
-- When it fits, commit and finish. Your earlier report stands, so send no new one.
+- When it fits, commit and finish. Your earlier report stands. Send a new one, of the
+  whole order, only if you had to change what the code does.
 
 {finish}
 
@@ -48,6 +55,8 @@ def parts(order: Order, others: Sequence[Order]) -> list[str]:
         start=fit.start[:12],
     )
     found = [lead]
+    if earlier := _last_commit_of_a_fit(order):
+        found.append(_EARLIER.format(commit=earlier[:12]))
     refusals = [each for each in supervision.faults(order) if each.kind == "fit"]
     found += [f"Your last try was sent back: {each.text}" for each in refusals[-1:]]
     if others:
@@ -59,3 +68,12 @@ def parts(order: Order, others: Sequence[Order]) -> list[str]:
         shown = report[:room] + "…" * (len(report) > room)
         found.append(f"{other.id}: {title}\n{textwrap.indent(shown, '    ')}")
     return found
+
+
+def _last_commit_of_a_fit(order: Order) -> str | None:
+    """Unless this fit goes on from it, and so has its resolutions already."""
+    *before, fit = fits.of(order)
+    commits = [each.commit for each in before if each.commit]
+    if commits and commits[-1] != fit.start:
+        return commits[-1]
+    return None

@@ -95,3 +95,9 @@ def test_a_wait_past_hold_hears_that_the_chain_goes_on(repo):
         repo.answer(number=open_steps[0].number, text="")
     until(lambda: waiting.process.poll() is not None)
     assert waiting.result().json["chains"][0]["state"] == "done"
+
+
+def test_an_answer_in_words_comes_with_the_options_that_it_may_speak_of(repo):
+    repo.ask(repo.new())
+    repo.answer(letters="", text="Like a, but to even")
+    assert "[A] Half up\n    [B] Truncate\n  Answer" in repo.run("brief T0001").out
