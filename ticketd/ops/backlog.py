@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from msgspec import Struct
@@ -37,7 +38,12 @@ def take_in(
 ) -> Intake:
     """`texts` are plans, task files or a forge's JSON, by their names."""
     roles.refuse_worker(home, "import orders")
-    tasks, warnings = sources.read(texts, by)
+
+    @cache
+    def imported() -> set[str]:
+        return {each.key for each in _known(new_order.present(home))}
+
+    tasks, warnings = sources.read(texts, by, imported)
     size = sum(len(task.text) for task in tasks)
     limits.check("The import", size, limits.IMPORT_BYTES)
     if dry_run:

@@ -44,13 +44,14 @@ Keep the API.
 
 
 def take(texts, by=None, known=(), orders=()):
-    tasks, _ = sources.read({"PLAN.md": texts} if isinstance(texts, str) else texts, by)
+    texts = {"PLAN.md": texts} if isinstance(texts, str) else texts
+    tasks, _ = sources.read(texts, by, lambda: {each.key for each in known})
     free = (f"T{number:04}" for number in count(len(known) + 1))
     return intake.take(list(told_apart(tasks)), known, orders, free)
 
 
 def outline(found):
-    return [(each.task.title, *each.depends_on) for each in found.orders]
+    return [(each.draft().title, *each.depends_on) for each in found.orders]
 
 
 def stored(found, status="PENDING"):
@@ -90,7 +91,7 @@ def test_a_plan_gives_an_order_for_each_section(text):
 
 def test_a_task_list_gives_an_order_for_each_unticked_item():
     found = take(LIST)
-    assert outline(found) == [("Parse",), ("Print (after: 1, 2)", "T0001")]
+    assert outline(found) == [("Parse",), ("Print", "T0001")]
     assert found.orders[0].task.text.startswith("Parse\n- [ ] dates\n- numbers\n")
     assert "Keep the API." in found.orders[1].task.text
     assert "Set up" not in found.orders[1].task.text
@@ -114,8 +115,81 @@ def test_subsections_are_another_cut_unless_they_are_alike():
 
 def test_a_plans_own_numbers_come_before_positions():
     plan = "## Goal\n## Task 1: A\n## Task 2: B\n## Task 3: C\nAfter: Tasks 1-2\n"
-    assert "--by numbered gives 3" in refusal(plan)
-    assert outline(take(plan, "h2"))[-1] == ("Task 3: C", "T0002", "T0003")
+    assert outline(take(plan)) == [("A",), ("B",), ("C", "T0001", "T0002")]
+    assert outline(take(plan, "h2"))[-1] == ("C", "T0002", "T0003")
+
+
+STEPS = """\
+# Server plan
+## File map
+## Phase 1: Protocol
+### Task 1: `frames.js`
+- [ ] **Step 1: Write the test**
+### Task 2 — Handshake
+- [x] **Step 1: Write the test**
+## Phase 2: Swap
+### Task 3: Remove the old one
+- [ ] **Step 1: Delete it**
+## Checklist
+- [ ] All tests pass
+"""
+
+
+def test_numbered_tasks_need_no_option_and_run_in_their_order():
+    found = take(STEPS)
+    assert outline(found) == [("`frames.js`",), ("Remove the old one", "T0001")]
+    assert found.skipped == 1
+    assert all("All tests pass" in each.task.text for each in found.orders)
+
+
+@pytest.mark.parametrize(
+    ("plan", "needs"),
+    [
+        ("## 1. A\n- [ ] 1.1 a\n## 2. B\n- [ ] 2.1 b\n", ["T0001"]),
+        ("## 1. A\n- [ ] a\n## 2. B\n## Notes\n", []),
+        ("## Task 1: A\n## Task 2: B\nAfter: none\n", []),
+        ("## 1. A\n## 2. B (after 1)\n", ["T0001"]),
+        ("## A\n## B (after #1)\n", ["T0001"]),
+    ],
+)
+def test_only_steps_wait_for_each_other_unasked(plan, needs):
+    assert outline(take(plan)) == [("A",), ("B", *needs)]
+
+
+def test_a_title_keeps_numbers_that_are_not_the_plans():
+    titles = ["2.0 release notes", "Give up (after 3 tries)", "Tidy"]
+    found = take("".join(f"## {each}\n" for each in titles))
+    assert outline(found) == [(each,) for each in titles]
+
+
+@pytest.mark.parametrize(
+    "plan",
+    [
+        "## 1. Overview\n## 2. Work\n- [ ] a\n- [ ] b\n",
+        "## Now\n### 1. A\n### 2. B\n## Later\n### 1. C\n",
+        "## Plan\n### Task 1: A\n### Task 2: B\n## Step 1: C\n",
+    ],
+)
+def test_numbers_that_leave_a_doubt_decide_nothing(plan):
+    assert "can be cut" in refusal(plan)
+
+
+@pytest.mark.parametrize("by", ["tasks", "h2", "numbered"])
+def test_a_plan_is_cut_again_as_it_was_before(by):
+    known = stored(take(STEPS, by))
+    found = take(STEPS, known=known)
+    assert [each.id for each in found.orders] == [each.id for each in known]
+    assert not any(each.new or each.changed for each in found.orders)
+
+
+def test_a_wrapped_item_has_its_whole_title():
+    first = "Decide which of the existing commands should print a"
+    found = take(f"- [ ] A\n- [ ] {first}\n      handoff block\n  After: 1\n")
+    assert outline(found)[1] == (f"{first} handoff block", "T0001")
+
+
+def test_a_plans_title_alone_is_no_background():
+    assert take("# Plan\n\n## A\na\n## B\n").orders[0].task.text == "a"
 
 
 @pytest.mark.parametrize(

@@ -40,8 +40,9 @@ def import_(
     """Make orders from a plan, task files or a forge's issues.
 
     A plan gives an order for each section, or for each unticked item of its task list.
-    A line such as `After: 1, 3` says what must be done first. Issues come as JSON on
-    stdin, and wait for `ticketd approve`. Importing again adds only what is new.
+    A line such as `After: 1, 3` says what must be done first. With no such line, steps
+    (`Task 1`, `Task 2`) run in their order. Issues come as JSON on stdin, and wait for
+    `ticketd approve`. Importing again adds only what is new.
 
     \b
     Example:
@@ -61,7 +62,8 @@ def import_(
         after = f"(after {', '.join(each.depends_on)})" if each.depends_on else ""
         remark = "(changed in its source; the order is not)" if each.changed else after
         if each.new or each.changed:
-            output.say(f"{each.id}  {summary(each.task.title, 100)}  {remark}".rstrip())
+            title = summary(each.task.order_title, 100)
+            output.say(f"{each.id}  {title}  {remark}".rstrip())
     output.warn(found.warnings)
     output.say(_counts(found, dry_run))
     if found.new:

@@ -37,7 +37,7 @@ class Taken(Struct, frozen=True):
     def to_json(self) -> views.Json:
         return {
             "id": self.id,
-            "title": self.task.title,
+            "title": self.task.order_title,
             "depends_on": list(self.depends_on),
             "new": self.new,
             "changed": self.changed,
@@ -54,7 +54,7 @@ class Taken(Struct, frozen=True):
         origin = {key: value for key, value in keys.items() if value}
         status = Status.PROPOSED if task.proposed_by else Status.PENDING
         after = tuple(self.depends_on)
-        return Draft(task.title, task.text, task.timeout, after, status, origin)
+        return Draft(task.order_title, task.text, task.timeout, after, status, origin)
 
 
 class Intake(Struct):

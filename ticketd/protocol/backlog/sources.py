@@ -3,7 +3,7 @@
 import json
 import posixpath
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 
 from ticketd.errors import Unreadable, bad_input
 from ticketd.protocol import limits, names
@@ -24,9 +24,12 @@ _FORGES = (
     "Use: gh issue list --json title,body,url,state; glab issue list --output json;"
     " or tea issues list --output json --fields title,body,url,state"
 )
+Imported = Callable[[], Collection[str]]  # The keys of the tasks that are orders.
 
 
-def read(texts: Mapping[str, str], by: str | None) -> tuple[list[Task], list[str]]:
+def read(
+    texts: Mapping[str, str], by: str | None, imported: Imported = set
+) -> tuple[list[Task], list[str]]:
     """The tasks in the texts, which are given by path, and warnings."""
     tasks: list[Task] = []
     warnings = []
@@ -45,7 +48,7 @@ def read(texts: Mapping[str, str], by: str | None) -> tuple[list[Task], list[str
         elif among_tasks and not by:
             warnings.append(f"{name} has no frontmatter, so it is left out.")
         else:
-            tasks += _planned(name, document, by)
+            tasks += _planned(name, document, by, imported)
     return tasks, warnings
 
 
@@ -65,9 +68,14 @@ def _is_task(document: Document, files: int) -> bool:
     return bool(keys & {"id", *_DEPENDENCIES} or (keys and files > 1))
 
 
-def _planned(name: str, document: Document, by: str | None) -> Iterator[Task]:
+def _planned(
+    name: str, document: Document, by: str | None, imported: Imported
+) -> Iterator[Task]:
     plan = Plan(document, name)
     ways = [by] if by else plan.ways()
+    if len(ways) > 1:
+        by = plan.way_of(imported()) or plan.evident_way()
+        ways = [by] if by else ways
     choices = list(map(plan.describe, ways))
     if not by and document.header.text("status"):
         ways.append("file")

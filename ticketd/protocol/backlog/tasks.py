@@ -43,6 +43,11 @@ class Task(Struct, frozen=True, dict=True):
     closes: str = ""
     timeout: int | None = None
     repeat: int = 0  # How many tasks above it have the same name.
+    plain_title: str = ""  # Without the numbers that mean something only in its plan.
+
+    @property
+    def order_title(self) -> str:
+        return self.plain_title or self.title
 
     @cached_property
     def key(self) -> str:
@@ -64,6 +69,21 @@ def folded(words: str) -> str:
 def label(title: str) -> str:
     found = _LABEL.match(folded(title))
     return "".join(found.groups("")) if found else ""
+
+
+def kind(title: str) -> str:
+    """The word before its number, such as `task` or `phase`."""
+    found = re.match(rf"\W*({_KINDS}) ?#?\d", folded(title))
+    return found[1] if found else ""
+
+
+def unnumbered(title: str) -> str:
+    """As it is written, but for its number. An ID stays."""
+    found = re.match(_LABEL.pattern, title, re.IGNORECASE)
+    if not found or not found.lastindex or found[3]:
+        return title
+    rest = title[found.end(found.lastindex) :]
+    return re.sub(r"^[.):：、]?\s*(?:[—–-]\s+)?", "", rest) or title
 
 
 def bare(title: str) -> str:
