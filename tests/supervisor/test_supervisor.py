@@ -188,3 +188,10 @@ def test_two_machines_never_take_one_order(pair):
     for night in [each.spawn("--jobs 1") for each in agents]:
         night.result()
     assert sorted(agents[0].starts + agents[1].starts) == ["T0001", "T0002", "T0003"]
+
+
+@pytest.mark.slow
+def test_its_daemon_is_stopped_though_the_state_was_deleted(repo):
+    repo.new()
+    Agent(repo, f"rm -rf '{repo.root}/.git/ticketd'; save; finish").work()
+    assert not repo.json("daemon status", code=None)["running"]

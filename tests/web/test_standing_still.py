@@ -57,7 +57,7 @@ def test_a_draft_stays_in_view_when_its_order_is_reopened_or_archived(
 def test_work_leaves_its_daemon_to_an_open_page(repo, visit):
     home, page = repo.home(), visit()
     until(lambda: daemon.status(home)["pages"])
-    own_daemon._STARTED.put(home, daemon.status(home)["pid"])
+    own_daemon._mark(home).write_text(str(daemon.status(home)["pid"]))
     own_daemon.stop(home)
     assert daemon.status(home)["running"]
     page.close()

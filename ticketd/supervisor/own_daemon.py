@@ -3,19 +3,18 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from ticketd.errors import TicketdError
 from ticketd.ops import daemon
-from ticketd.store import lock
+from ticketd.store import files, lock
 from ticketd.store.home.home import Home
-from ticketd.store.state import Table
 from ticketd.supervisor.night import Night
-from ticketd.system import address
+from ticketd.system import address, disk
 
 _LOOK_SECONDS = 5
 _TRIES = 3
-_STARTING = 0
-_STARTED = Table("daemon-of-work", int)  # Its process ID.
+_STARTING = b"starting"
 
 
 @contextmanager
@@ -44,9 +43,15 @@ def stop(home: Home) -> None:
     """
     with suppress(TicketdError):
         found = daemon.status(home)
-        if _STARTED.get(home) in (_STARTING, found["pid"]) and not found.get("pages"):
+        is_ours = files.read(_mark(home)) in (_STARTING, str(found["pid"]).encode())
+        if is_ours and not found.get("pages"):
             daemon.stop(home)
-            _STARTED.delete(home)
+            _mark(home).unlink(missing_ok=True)
+
+
+def _mark(home: Home) -> Path:
+    """Holds the process ID. It is apart from the state, which may be deleted."""
+    return home.daemon_lock.with_name("daemon-of-work")
 
 
 def _keep(night: Night, over: threading.Event, failures: int) -> None:
@@ -72,11 +77,11 @@ def _has_died(home: Home) -> bool:
 
 def _start(home: Home) -> None:
     if not lock.is_held(home.daemon_lock):
-        _STARTED.put(home, _STARTING)
+        disk.replace(_mark(home), _STARTING)
     try:
         pid = daemon.start(home)["pid"]
     except TicketdError:
-        _STARTED.delete(home)
+        _mark(home).unlink(missing_ok=True)
         raise
-    if _STARTED.get(home) == _STARTING:
-        _STARTED.put(home, pid)
+    if files.read(_mark(home)) == _STARTING:
+        disk.replace(_mark(home), str(pid).encode())
