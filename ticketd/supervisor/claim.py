@@ -13,7 +13,7 @@ from ticketd.protocol.runs import reviews, supervision_moves
 from ticketd.protocol.situation import Situation
 from ticketd.protocol.text import few_names
 from ticketd.store import outputs
-from ticketd.store.git import submodules, work_branches
+from ticketd.store.git import submodules, work_branches, worktrees
 from ticketd.store.git.clones import GITLINK, Status
 from ticketd.store.git.work_branches import Change
 from ticketd.supervisor import preparing, reviewing, stacker, tidying
@@ -88,7 +88,7 @@ class Claim:
         self._snapshot = snapshot
         self._space = space
         self._status = Status()
-        self.commit = work_branches.tip(night.home, space.topic) or ""
+        self.commit = worktrees.tip(night.home, space.topic) or ""
 
     def test(self) -> list[str]:
         """Returns the warnings. Raises `SentBack`."""
@@ -97,7 +97,7 @@ class Claim:
             raise SentBack(preparing.VANISHED)
         has_worktree = work_branches.own_worktree(night.home, space.topic)
         if space.exists or has_worktree or not self.commit:
-            space.open(work_branches.resolve(night.home, night.options.base))
+            space.open(worktrees.base_commit(night.home, night.options.base))
         if self._entry.order.status in SUCCEEDED:
             self._require_answers_and_report()
         if space.exists:
@@ -169,7 +169,7 @@ class Claim:
         if not lent:
             return False
         space.bring_home()
-        base = work_branches.resolve(home, self._night.options.base)
+        base = worktrees.base_commit(home, self._night.options.base)
         own = work_branches.own_changes(home, head, self._built_on(head))
         unchanged = [each for each in own if lent.get(each.path) == each.new]
         names = [

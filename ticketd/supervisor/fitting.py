@@ -37,7 +37,7 @@ def _fit_of(entry: Entry) -> Fit:
 class Preparation(preparing.Preparation):
     def _open(self, space: Workspace) -> None:
         night, order, fit = self._night, self.entry.order, _fit_of(self.entry)
-        tip = work_branches.tip(night.home, space.topic)
+        tip = worktrees.tip(night.home, space.topic)
         if not (space.exists or (tip and supervision.has_begun(order))):
             ledger = night.ledger(self._snapshot)
             if tip and not ledger.holds(fit.start, tip):

@@ -16,7 +16,7 @@ from ticketd.protocol.runs.scheduling import Case
 from ticketd.protocol.runs.supervision_moves import CHANGED
 from ticketd.protocol.situation import Situation
 from ticketd.store import run_locks, supervisors
-from ticketd.store.git import work_branches
+from ticketd.store.git import work_branches, worktrees
 from ticketd.store.remote import code, state
 from ticketd.store.remote.network import Link, patiently
 from ticketd.supervisor import preparing, queue, stale, tidying
@@ -176,7 +176,7 @@ def facts_of_taking(night: Night, entry: Entry) -> dict[str, str]:
     home, order = night.home, entry.order
     alive = home.settings.alive_seconds
     facts = {
-        "base": work_branches.resolve(home, night.options.base),
+        "base": worktrees.base_commit(home, night.options.base),
         "orders": work_branches.head(entry.file.checkout.root),
     }
     if home.settings.remote:

@@ -16,7 +16,7 @@ from ticketd.drivers.base import KnownHost
 from ticketd.errors import TicketdError, bad_input
 from ticketd.protocol.moves import proposals
 from ticketd.store import nights
-from ticketd.store.git import work_branches
+from ticketd.store.git import work_branches, worktrees
 from ticketd.store.home.home import Home
 from ticketd.store.nights import Record
 from ticketd.store.orders import locate
@@ -120,7 +120,7 @@ def read(
         named=named_agents,
         missing=missing,
     )
-    work_branches.resolve(home, options.base)
+    worktrees.base_commit(home, options.base)
     leaks.require_apart(home, options.setup)
     _require_consistent(options)
     return options

@@ -17,7 +17,7 @@ from ticketd.protocol.runs import scheduling, supervision
 from ticketd.protocol.runs.scheduling import Case, Rules, Step
 from ticketd.protocol.views import Json
 from ticketd.store import nights, supervisors
-from ticketd.store.git import work_branches
+from ticketd.store.git import work_branches, worktrees
 from ticketd.store.home.home import Home
 from ticketd.supervisor import agents, jobs, sessions, stale
 from ticketd.supervisor.night import Night
@@ -64,7 +64,7 @@ def settle_confinement(night: Night) -> None:
         return
     orders = (entry.order for entry in Queue(home).scan(home).entries)
     confined = filter(supervision.was_confined, orders)
-    night.has_confined_work = any(work_branches.tip(home, each.id) for each in confined)
+    night.has_confined_work = any(worktrees.tip(home, each.id) for each in confined)
     if night.confines_chores(None):
         sandbox.require()
     others = (each for each in options.agents if not isinstance(each, KnownHost))
@@ -105,7 +105,7 @@ def look_around(night: Night) -> None:
 def _require_signing(night: Night) -> None:
     home = night.home
     runner = Runner(home.main_root, home.environ, _SIGNING_TIME, night.interrupt)
-    commit = work_branches.resolve(home, night.options.base)
+    commit = worktrees.base_commit(home, night.options.base)
     try:
         cause = work_branches.try_signing(runner.clone, commit)
     except GitFailure:
@@ -121,7 +121,7 @@ def try_on_base(night: Night) -> None:
     """A check that cannot run stops the night. One that fails there is a warning."""
     home, base = night.home, night.options.base
     night.say("", f"trying the check on {base}")
-    commit = work_branches.resolve(home, base)
+    commit = worktrees.base_commit(home, base)
     failure = _trial(night, commit)
     if failure is None:
         return

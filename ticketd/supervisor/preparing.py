@@ -26,7 +26,7 @@ VANISHED = "its workspace has vanished, with whatever was not yet on its branch"
 
 def unknown_work(night: Night, order_id: str, base: str) -> str:
     """The tip of the order's branch, if it has commits that the base lacks."""
-    tip = work_branches.tip(night.home, order_id)
+    tip = worktrees.tip(night.home, order_id)
     if tip and not refs.contains(night.home.main_root, base, tip):
         return tip
     return ""
@@ -73,7 +73,7 @@ class Preparation:
                 self._told.append(
                     f"The user has added commits to {space.branch} that clash with"
                     " yours. First merge them: git merge"
-                    f" {work_branches.tip(night.home, space.topic)}"
+                    f" {worktrees.tip(night.home, space.topic)}"
                 )
             failure = self._build(space, tip) if tip else self._set_up(space)
             if failure:
@@ -103,7 +103,7 @@ class Preparation:
                 " not here. Look at `git log`, redo what is missing, and finish."
             )
         self._write()
-        space.open(work_branches.resolve(night.home, night.options.base))
+        space.open(worktrees.base_commit(night.home, night.options.base))
 
     def _build(self, space: Workspace, tip: str) -> Failure | None:
         """Puts the branch on the commits that the order is built from."""

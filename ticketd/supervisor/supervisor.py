@@ -139,12 +139,11 @@ class Supervisor:
     def _refresh_home(self) -> None:
         """Reading the settings takes a process, and a busy night has many rounds."""
         home = self.night.home
-        is_due = time.monotonic() > self._settings_read + _SETTINGS_SECONDS
-        if is_due or home.settings_now() is not home.settings:
+        if time.monotonic() > self._settings_read + _SETTINGS_SECONDS:
             self.night.home = home.refreshed()
             self._settings_read = time.monotonic()
         else:
-            self.night.home = replace(home)  # It looks for its checkouts anew.
+            self.night.home = home.refreshed_locally()
 
     def _name_the_left_out(self) -> None:
         if self.night.options.orders:

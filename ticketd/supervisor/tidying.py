@@ -9,7 +9,7 @@ from ticketd.protocol.model import Order
 from ticketd.protocol.runs import fits, machines, supervision
 from ticketd.protocol.text import few_names
 from ticketd.store import supervisors
-from ticketd.store.git import work_branches
+from ticketd.store.git import work_branches, worktrees
 from ticketd.store.remote import code
 from ticketd.supervisor.night import Night, warning
 from ticketd.supervisor.queue import Entry
@@ -99,5 +99,5 @@ def _remove_if_over(night: Night, entry: Entry) -> None:
         return
     with workspace.held(home, order.id, night.recipe(entry)) as space:
         if order.supervised and work_branches.own_worktree(home, order.id):
-            space.open(work_branches.resolve(home, night.options.base))
+            space.open(worktrees.base_commit(home, night.options.base))
         remove(night, entry, space)

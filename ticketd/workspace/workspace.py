@@ -94,7 +94,7 @@ class Workspace:
             names = leftovers.files(self.path, os.listdir(self.path))
             leftovers.keep(self.path, names, places.keeping(self.home, self.order_id))
             leftovers.remove(self.path)
-        start = work_branches.tip(self.home, self.topic) or base
+        start = worktrees.tip(self.home, self.topic) or base
         unfinished = self.path.with_name(f"{self.path.name}.new")
         leftovers.remove(unfinished)
         unfinished.mkdir(parents=True)
@@ -226,20 +226,20 @@ class Workspace:
         """
         home, ref = self.home, f"refs/heads/{self.branch}"
         cloning.keep_large_files(self.clone.git_dir, home.common_dir)
-        tip = work_branches.tip(home, self.topic)
+        tip = worktrees.tip(home, self.topic)
         is_ours = tip in (None, self.note.synced)
         force = "+" if is_ours else ""
         done = clones.fetch(home.main_root, self.clone, f"{force}{ref}:{ref}")
         if done.returncode and tip and not is_ours:
             return tip
         clones.require_success(done)
-        self.note.synced = work_branches.resolve(home, ref)
+        self.note.synced = worktrees.base_commit(home, ref)
         self.save()
         return self.note.synced
 
     def agree(self, status: Status) -> str | None:
         """The tip that a settled clone and `work/ID` share. None if they clash."""
-        tip = work_branches.tip(self.home, self.topic)
+        tip = worktrees.tip(self.home, self.topic)
         if tip is None or tip == status.head:
             return tip or self.bring_home()
         if tip != self.note.synced and status.head == self.note.synced:
@@ -262,7 +262,7 @@ class Workspace:
         """Returns the refs for commits that are not on its branch, such as stashes."""
         cloning.keep_large_files(self.clone.git_dir, self.home.common_dir)
         self.keep_submodules()
-        tip = work_branches.tip(self.home, self.topic)
+        tip = worktrees.tip(self.home, self.topic)
         known = [*filter(None, [tip]), *self.note.lent_commits, "--tags"]
         tips = self.clone.tips(*known)
         return clones.keep(self.home.main_root, self.clone, tips, self.order_id)

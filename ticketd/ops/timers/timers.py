@@ -1,6 +1,8 @@
 """What must happen although no command runs. The daemon does it, or else `watch`."""
 
 import logging
+import math
+import time
 from collections.abc import Callable
 from functools import partial
 
@@ -49,6 +51,7 @@ def _old_news(before: Order | None, order: Order) -> bool:
 
 UNANNOUNCED_SECONDS = 60
 REFUSED_SECONDS = 60
+_SETTINGS_SECONDS = 1  # A burst of scans reads the global settings once.
 _RETRY_SECONDS = 5
 
 log = logging.getLogger("ticketd")
@@ -67,6 +70,7 @@ class Timers:
         self.queue = queue
         self.leases = leases
         self._scanner = Scanner(home)
+        self._settings_read = -math.inf
         self._warned: set[str] = set()
         self._unannounced_since: dict[str, dict[str, float]] = {}
         self._busy_since: dict[Checkout, float] = {}
@@ -81,7 +85,11 @@ class Timers:
 
     def scan(self) -> set[str]:
         """Returns the IDs of the orders that have changed, in the file or in HEAD."""
-        self.home = self.home.refreshed()
+        if time.monotonic() > self._settings_read + _SETTINGS_SECONDS:
+            self.home = self.home.refreshed()
+            self._settings_read = time.monotonic()
+        else:
+            self.home = self.home.refreshed_locally()
         warnings = self.home.settings.warnings
         for warning in sorted(set(warnings) - self._warned):
             log.warning("%s", warning)

@@ -38,20 +38,6 @@ def head(root: Path) -> str:
     return refs.commit_of(root, "HEAD") or ""
 
 
-def tip(repo: Repo, order_id: str) -> str | None:
-    return refs.commit_of(
-        checkouts.main_root(repo), refs.of_branch(worktrees.branch_of(order_id))
-    )
-
-
-def resolve(repo: Repo, name: str) -> str:
-    """Raises if the name stands for no commit."""
-    found = None
-    if not name.startswith("-"):
-        found = refs.commit_of(checkouts.main_root(repo), f"{name}^{{commit}}")
-    return found or worktrees.base_commit(repo, name)
-
-
 def blob(repo: Repo, commit: str, path: str) -> str | None:
     return refs.commit_of(checkouts.main_root(repo), f"{commit}:{path}")
 

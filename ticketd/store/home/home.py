@@ -33,12 +33,15 @@ class Home(Repo, frozen=True, dict=True):
         settings = config.settings(self.root)
         return replace(self, settings=settings, config_signature=signature)
 
-    def settings_now(self) -> Settings:
-        """They are read again only if the repository's config file has changed."""
+    def refreshed_locally(self) -> "Home":
+        """Starts no git for the settings, unless the repository's own file changed."""
         signature = files.signature(self.common_dir / "config")
         if signature and signature == self.config_signature:
-            return self.settings
-        return config.settings(self.root)
+            return replace(self)  # It looks for its checkouts anew.
+        return self.refreshed()
+
+    def settings_now(self) -> Settings:
+        return self.refreshed_locally().settings
 
     def has_moved(self) -> bool:
         now = self.settings_now()
