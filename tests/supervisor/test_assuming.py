@@ -121,3 +121,17 @@ def test_it_parks_without_the_flag_or_unconfined_on_such_a_word(repo, question, 
     asks(agent, "T0001", question)
     InProcess(agent, **flags).run_until("T0001", "parked")
     assert repo.order().question(1).assumed is None
+
+
+def test_the_log_and_the_digest_say_why_a_question_is_not_assumed(repo):
+    repo.new()
+    agent = Agent(repo, SCRIPT)
+    asks(agent, "T0001", kind="scope")
+    night = agent.spawn("--assume")
+    why = "it is about scope, and `--assume-scope` is not given"
+    until(lambda: f"stays parked: Q-1 is not assumed, as {why}" in night.printed, 60)
+    night.process.terminate()
+    night.process.wait(60)
+    assert f"not assumed: {why}" in repo.run("digest").out
+    assert valid("digest", repo.json("digest"))["waiting"][0]["not_assumed"] == why
+    assert repo.json("work --dry-run")["assume"] == "recommended answers"

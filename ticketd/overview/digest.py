@@ -24,6 +24,7 @@ from ticketd.overview.recaps import Recap
 from ticketd.overview.stalls import Stall
 from ticketd.protocol import views
 from ticketd.protocol.model import By, Order, Question, Status
+from ticketd.protocol.moves import assumptions
 from ticketd.protocol.moves.cancelling import is_cancelled
 from ticketd.protocol.runs import reviews, spending
 from ticketd.protocol.runs.accounting import Activity
@@ -45,6 +46,7 @@ class Waiting(Struct, frozen=True):
     pending: Pending
     for_user: bool
     behind: Sequence[str]  # The orders that cannot start, or land, until it is settled.
+    not_assumed: str | None = None  # Why its order is parked in spite of `--assume`.
 
     @property
     def rank(self) -> tuple[bool, int, bool]:
@@ -53,7 +55,8 @@ class Waiting(Struct, frozen=True):
 
     def to_json(self) -> views.Json:
         more = {"waits_for": "user" if self.for_user else "tower"}
-        return self.pending.to_json() | more | {"behind": list(self.behind)}
+        held = {"behind": list(self.behind), "not_assumed": self.not_assumed}
+        return self.pending.to_json() | more | held
 
 
 class DecidedForYou(Struct, frozen=True):
@@ -195,7 +198,7 @@ def digest(
     found = recaps.of(list(changed), list(archived), accounts)
     orders = [each for each in found if not is_cancelled(each.order)]
     cancelled = [each for each in found if is_cancelled(each.order)]
-    waiting = _waiting(questions.pending, accounts)
+    waiting = _waiting(questions.pending, accounts, nights.latest(home))
     stalled = stalls.find(rows, accounts, start)
     named = {each.row.id for each in stalled}
     named |= {each.pending.order.id for each in waiting}
@@ -250,16 +253,26 @@ def _is_since(time: datetime | None, since: datetime) -> bool:
     return time is not None and aware(time, since) >= since
 
 
-def _waiting(pending: list[Pending], accounts: Accounts) -> list[Waiting]:
+def _waiting(
+    pending: list[Pending], accounts: Accounts, night: nights.Record | None
+) -> list[Waiting]:
     found = [
         Waiting(
             each,
             accounts.is_for_the_user(each.order, each.question),
             sorted({*accounts.holds.behind(each.order.id), *each.resting[1:]}),
+            _not_assumed(each.order, each.question, night) if night else None,
         )
         for each in pending
     ]
     return sorted(found, key=lambda each: each.rank)
+
+
+def _not_assumed(order: Order, question: Question, night: nights.Record) -> str | None:
+    terms = night.terms.get((order.agent or "").lower()) or night.terms.get("")
+    if not (terms and order.supervised and question in order.awaited):
+        return None
+    return assumptions.bar(question, terms) or assumptions.obstacle(order, terms)
 
 
 def _decided(recap: Recap, since: datetime) -> Iterator[DecidedForYou]:

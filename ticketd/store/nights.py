@@ -14,6 +14,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ticketd.protocol.moves.assumptions import Terms
 from ticketd.store import lock
 from ticketd.store.git import config
 from ticketd.store.home.home import Home
@@ -37,6 +38,7 @@ class Record(Struct, frozen=True, omit_defaults=True):
     check: tuple[str, ...] = ()
     budget_usd: float | None = None
     stop_at: datetime | None = None
+    terms: dict[str, Terms] = {}  # With `--assume`, by agent. Its own has no name.
     # How its latest `work` has ended, unless that runs or was killed.
     ended: datetime | None = None
     work_left: bool = False

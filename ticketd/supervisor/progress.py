@@ -38,6 +38,7 @@ class Line(Struct, frozen=True):
     doing: str
     spent: Spending
     active: bool
+    not_assumed: str = ""
 
 
 def line(planned: Next, action: str = "") -> Line:
@@ -49,15 +50,16 @@ def line(planned: Next, action: str = "") -> Line:
     doing = action or _reason(planned, order)
     spent = spending.of(spending.runs(order))
     active = planned.step != Step.LEAVE
-    return Line(order.id, order.title or "", state, since, doing, spent, active)
+    not_assumed = planned.why if planned.step == Step.PARKED else ""
+    title = order.title or ""
+    return Line(order.id, title, state, since, doing, spent, active, not_assumed)
 
 
 def _reason(planned: Next, order: Order) -> str:
     match planned.step:
         case Step.PARKED if order.awaited:
             refs = names.refs([question.number for question in order.awaited])
-            asked = f"{refs}: {order.awaited[0].asked.text}"
-            return f"{asked} ({planned.why})" if planned.why else asked
+            return f"{refs}: {order.awaited[0].asked.text}"
         case Step.PARKED:
             return "the user has put a chain on hold"
         case Step.PAUSED if planned.look_again:

@@ -4,6 +4,8 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
+from msgspec.structs import replace
+
 from ticketd.errors import TicketdError
 from ticketd.ops import repositories, roles
 from ticketd.protocol.moves.cancelling import is_cancelled
@@ -11,7 +13,7 @@ from ticketd.protocol.runs.dependencies import Node
 from ticketd.store import nights, supervisors
 from ticketd.store.git import libgit2
 from ticketd.store.home.home import Home
-from ticketd.supervisor import fleet, own_daemon, preflight, tidying
+from ticketd.supervisor import assuming, fleet, own_daemon, preflight, tidying
 from ticketd.supervisor.night import Night, Say
 from ticketd.supervisor.options import Options
 from ticketd.supervisor.queue import Queue
@@ -57,7 +59,7 @@ def work(
             if preflight.needs_trial(night):
                 preflight.try_on_base(night)
         running = None if is_first else nights.latest(home)
-        record = options.record
+        record = replace(options.record, terms=assuming.by_agent(options))
         nights.save(home, running.with_limits_of(record) if running else record)
         _tidy(night)
         stack.enter_context(own_daemon.kept_running(night))

@@ -149,6 +149,12 @@ def _report(home: Home, options: Options, outcome: Outcome, as_json: bool) -> No
         digest.show(found, as_json)
 
 
+def _what_is_assumed(options: Options) -> str | None:
+    if not options.assume:
+        return None
+    return "recommended answers" + ", on scope too" * options.assume_scope
+
+
 def _show_plan(home: Home, options: Options, as_json: bool) -> None:
     preflight.require_usable(home, replace(options, unconfined=True))
     queue = preflight.dry_run(home, options)
@@ -164,6 +170,7 @@ def _show_plan(home: Home, options: Options, as_json: bool) -> None:
         and shlex.join([options.review.program, *options.review.words]),
         "tower": options.tower
         and shlex.join([options.tower.program, *options.tower.words]),
+        "assume": _what_is_assumed(options),
         "order_minutes": options.order_time.total_seconds() / 60,
         "until": views.time(options.stop_at),
         "budget_usd": options.budget_usd,

@@ -42,6 +42,7 @@ class View:
         self._live: Live | None = None
         self._turn = threading.Lock()
         self._said_parked: set[str] = set()
+        self._said_not_assumed: set[tuple[str, str]] = set()
 
     def __enter__(self) -> Self:
         if sys.stdout.isatty() and not self._to_stderr:
@@ -78,6 +79,10 @@ class View:
             elif line.state == "parked" and line.id not in self._said_parked:
                 # Its worker ended in another way, or on an earlier night.
                 self.say(line.id, f"is parked: {summary(line.doing, 200)}")
+            reason = line.id, line.not_assumed
+            if line.not_assumed and reason not in self._said_not_assumed:
+                self._said_not_assumed.add(reason)
+                self.say(line.id, f"stays parked: {line.not_assumed}")
         if self._live:
             with self._printing():
                 rows = self._live.console.height - _SPARE_ROWS

@@ -184,6 +184,8 @@ class _Page(Struct, frozen=True):
         if question.assumed:
             options = f"assumed {views.assumption(question)}"
         yield self._below(_joined(options, order.title), facts)
+        if waiting.not_assumed:
+            yield self._below(f"not assumed: {waiting.not_assumed}")
 
     # What has stalled
 
