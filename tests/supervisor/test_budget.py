@@ -113,7 +113,7 @@ def test_the_digest_gives_tokens_and_no_unknown_cost_as_nothing(repo):
     echo '{{"type": "turn.completed", "usage": {usage}}}'"""
     printed = Agent(repo, script, name="codex").work().out
     assert "1 finished, 48k tokens, cost unknown" in printed
-    assert "48k tok $?" in printed
+    assert "48k tok\n" in printed and "$" not in printed
     found = repo.json("digest")
     for each in (found, *found["orders"]):
         assert each["tokens"] == {"input": 47000, "output": 1000}

@@ -35,9 +35,9 @@ class Spending(Struct, frozen=True):
 
     @property
     def price(self) -> str:
-        """Such as $1.20, ~$1.20 for an estimate, and $1.20+? or $? for an unknown."""
+        """Such as $1.20, ~$1.20 for an estimate, or $1.20+? if some is unknown."""
         if self.usd is None:
-            return "$?" if self.unpriced else ""
+            return ""
         about, more = "~" if self.estimated else "", "+?" if self.unpriced else ""
         return f"{about}${self.usd:.2f}{more}"
 
