@@ -85,6 +85,7 @@ def test_a_proposal_runs_only_once_the_user_approves_it(repo):
     digest = repo.run("digest").out
     assert "Proposed  ticketd approve ID, or ticketd cancel ID\n  T0002  Tidy" in digest
     assert "ticketd approve T0002" in repo.run("status").out
+    assert "Tidy up." in repo.run("show T0002").out
     assert "T0002" not in repo.run("work --dry-run -- true").out
     assert repo.run("work T0002 --json -- true", code=3).error == "not-approved"
     assert code(orders.start, repo.home(), "T0002") == "not-approved"

@@ -62,6 +62,8 @@ def test_work_is_sent_back_before_anything_builds_on_it(repo):
         ["B"],
         "reviewer",
     )
+    assert question["detail"] == "The reviewer found this choice in a:1."
+    assert "The reviewer has passed it" in repo.run("show T0001").out
     assert repo.json("show T0002")["result"]["state"] == "provisional"
     repo.run("answer T0001 Q-1 B --by user")
     assert repo.json("land")["landed"] == ["T0001", "T0002"]

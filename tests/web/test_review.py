@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 from tests.night import Agent
 from tests.reliability import night_timeline
 from tests.results import code, done, tip
+from tests.supervisor.test_reviewing import reviewer
 from tests.support import posix_only, until
 from tests.web.scenes import button, said
 from tests.web.test_looks import MARKUP, serious
@@ -189,3 +190,11 @@ def test_a_reopening_names_what_it_makes_stale(repo, visit):
     page.get_by_role("link", name="摘要").click()
     expect(page.locator(".item")).to_contain_text(f"{first} 已被退回")
     expect(tick(page, second)).to_be_disabled()
+
+
+def test_the_reviewers_remarks_are_beside_the_change(repo, visit):
+    order_id = repo.new()
+    agent = Agent(repo)
+    agent.work(reviewer(agent, {"verdict": "pass", "remarks": "Both are tested."}))
+    page = visit(f"order/{order_id}")
+    expect(page.get_by_role("complementary")).to_contain_text("Both are tested.")

@@ -13,8 +13,8 @@ from ticketd.ops.reading.log import LogLine
 from ticketd.ops.reading.show import read_path, text_of_order, text_of_path
 from ticketd.overview import lookups
 from ticketd.protocol import messages, names, views
-from ticketd.protocol.model import By, Order
-from ticketd.protocol.runs import results
+from ticketd.protocol.model import By, Order, Status
+from ticketd.protocol.runs import results, reviews
 from ticketd.protocol.runs.results import Result
 from ticketd.protocol.text import aware, summary
 
@@ -52,6 +52,8 @@ def show(
             place = file.relative
         else:
             place = str(file.path)
+        # A proposal is shown to be read before it is approved.
+        with_text |= order.status == Status.PROPOSED and not (ref or as_json)
         if with_text:
             view["text"] = text_of_order(file)
     else:
@@ -114,10 +116,16 @@ def _show_order(order: Order, place: str, result: Result | None) -> None:
         output.say()
         cards.messages(order, said)
     if order.report:
-        output.say()
-        output.say("Report:", bold=True)
-        for line in order.report.text.split("\n"):
-            output.say(f"  {line}".rstrip())
+        _show_text("Report:", order.report.text)
+    if review := reviews.passed(order):
+        _show_text("The reviewer has passed it:", review.text)
+
+
+def _show_text(heading: str, text: str) -> None:
+    output.say()
+    output.say(heading if text else heading.rstrip(":"), bold=True)
+    for line in text.splitlines():
+        output.say(f"  {line}".rstrip())
 
 
 @click.command()

@@ -88,6 +88,12 @@ def of_commit(order: Order, commit: str | None) -> Event | None:
     return None
 
 
+def passed(order: Order) -> Event | None:
+    """The review of the checked commit, if it has found no fault."""
+    review = of_commit(order, results.checked_commit(order))
+    return review if review and review.value == Outcome.PASSED else None
+
+
 def unreviewed(order: Order) -> str:
     """Why the checked commit lacks the review that the user asked for, if it does."""
     review = of_commit(order, results.checked_commit(order))
@@ -193,9 +199,8 @@ def _ask(order: Order, choices: Sequence[_Choice], at: Situation) -> list[Edit]:
 
 def _draft(choice: _Choice) -> tuple[Asked, str] | None:
     """The question, and the letter that was taken."""
-    detail = "The worker chose this without asking."
-    if choice.where:
-        detail += f" See {summary(choice.where, _SHOWN_CHARS)}."
+    place = summary(choice.where, _SHOWN_CHARS) or "the worker's change"
+    detail = f"The reviewer found this choice in {place}."
     given = {"question": choice.question, "options": choice.options, "detail": detail}
     try:
         asked = inputs.question(given, "The choice")

@@ -10,7 +10,7 @@ from ticketd.morning.diff import ChangedFile, Diff
 from ticketd.ops.home import Row
 from ticketd.overview import recaps
 from ticketd.protocol.model import Question
-from ticketd.protocol.runs import fits
+from ticketd.protocol.runs import fits, reviews
 from ticketd.web.diff_lines import MOST_LINES
 from ticketd.web.views import composing, entries
 from ticketd.web.views.blocks import Block, Entry, Head
@@ -42,6 +42,7 @@ class Change(Block, frozen=True):
     result: Entry
     own: FileList
     report: str
+    review: str | None  # The remarks of a reviewer who has passed it.
     questions: tuple[Question, ...]
     fitted_to: tuple[str, ...]
     fit: FileList | None
@@ -63,12 +64,14 @@ def change(scene: Scene, row: Row, wish: Wish) -> list[Block]:
     [recap] = recaps.of(*found, scene.accounts)
     fit = diff.fitted(scene.home, ledger, order)
     passed = [each for each in fits.of(order) if each.commit]
+    review = reviews.passed(order)
     return [
         Change(
             f"change-{scene.key(row)}",
             entries.of_recap(scene, recap),
             _listed(own, wish),
             recap.report or "",
+            review.text if review else None,
             tuple(each for each in order.questions if each.answer or each.assumed),
             tuple(name for each in passed[-1:] for name, _ in each.to),
             _listed(fit, wish) if fit else None,
