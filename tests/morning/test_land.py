@@ -45,6 +45,16 @@ def test_git_log_explains_the_code(repo):
     )
 
 
+def test_an_answer_in_own_words_lands_with_the_options_that_it_may_name(repo):
+    repo.new()
+    repo.ask()
+    repo.answer(letters="", text="a, but to the cent")
+    assert (
+        "    [A] Half up\n    [B] Truncate\n  a, but to the cent (by the user)\n"
+        in landing.message(repo.order(), "", ("Ticketd-Result", "T0001 abc"), False)
+    )
+
+
 def test_all_that_is_ready_lands_once_and_the_branches_go(repo):
     repo.config(check="test -f README.md")
     done(repo, {"a": "1\n"}, "First")

@@ -127,6 +127,9 @@ def _decision(question: Question) -> Iterator[str]:
     if answer.by:
         said += f" (by {_DECIDERS[answer.by]})"
     yield _filled(asked.text, "- ", "  ")
+    if not chosen:  # Own words often refer to these, as in "a, but keep the flag".
+        for option in asked.options:
+            yield _filled(f"[{option.letter}] {option.label}", "    ", "    ")
     yield _filled(said, "  ", "  ")
 
 
