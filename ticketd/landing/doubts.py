@@ -91,7 +91,9 @@ def _only_adds_tests(diff: _Diff, path: str, how: str) -> bool:
     """A file of cases is no script of the check's. Its losses are counted apart."""
     if not _TEST_FILE.search(path):
         return False
-    return how == "A" or any(map(_TEST_CASE.match, diff.lines(path, "+")))
+    # A fit that keeps the cases of both sides only takes git's markers out.
+    resolves = any(line.startswith("<<<<<<< ") for line in diff.lines(path, "-"))
+    return how == "A" or resolves or any(map(_TEST_CASE.match, diff.lines(path, "+")))
 
 
 def _deleted_tests(diff: _Diff) -> Iterator[str]:
