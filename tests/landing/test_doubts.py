@@ -16,5 +16,5 @@ def test_a_fit_of_two_new_tests_does_not_edit_the_check(repo, resolved, expected
     start = repo.head()
     repo.write("test_a.py", resolved)
     repo.commit()
-    commits, check = Commits(repo.root), ["pytest", "test_a.py"]
+    commits, check = Commits(repo.home(), repo.root), ["pytest", "test_a.py"]
     assert doubts.between(commits, start, repo.head(), check) == expected

@@ -129,7 +129,7 @@ def test_the_log_and_the_digest_say_why_a_question_is_not_assumed(repo):
     asks(agent, "T0001", kind="scope")
     night = agent.spawn("--assume")
     why = "it is about scope, and `--assume-scope` is not given"
-    until(lambda: f"stays parked: Q-1 is not assumed, as {why}" in night.printed, 60)
+    until(lambda: f"stays parked: Q-1 is not assumed, as {why}" in night.printed(), 60)
     night.process.terminate()
     night.process.wait(60)
     assert f"not assumed: {why}" in repo.run("digest").out

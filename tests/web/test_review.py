@@ -195,6 +195,7 @@ def test_a_reopening_names_what_it_makes_stale(repo, visit):
 def test_the_reviewers_remarks_are_beside_the_change(repo, visit):
     order_id = repo.new()
     agent = Agent(repo)
-    agent.work(reviewer(agent, {"verdict": "pass", "remarks": "Both are tested."}))
+    flags = reviewer(agent, {"verdict": "pass", "remarks": "Both are tested."})
+    agent.work(f"{order_id} {flags}")
     page = visit(f"order/{order_id}")
     expect(page.get_by_role("complementary")).to_contain_text("Both are tested.")

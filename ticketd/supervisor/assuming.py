@@ -1,6 +1,6 @@
 """`--assume`: a slot that would be idle goes to a parked order."""
 
-from ticketd.drivers.base import Driver
+from ticketd.drivers import Driver
 from ticketd.protocol import views
 from ticketd.protocol.model import Edit, Order
 from ticketd.protocol.moves import assumptions
