@@ -199,7 +199,7 @@ def _ask(order: Order, choices: Sequence[_Choice], at: Situation) -> list[Edit]:
 
 def _draft(choice: _Choice) -> tuple[Asked, str] | None:
     """The question, and the letter that was taken."""
-    place = summary(choice.where, _SHOWN_CHARS) or "the worker's change"
+    place = summary(choice.where or "the change", _SHOWN_CHARS)
     detail = f"The reviewer found this choice in {place}."
     given = {"question": choice.question, "options": choice.options, "detail": detail}
     try:
