@@ -27,6 +27,7 @@ from ticketd.protocol.runs import (
     supervision_moves,
 )
 from ticketd.protocol.runs.scheduling import Case, Next, Step
+from ticketd.store.git import checkouts, merges, refs
 from ticketd.store.git.branches import NEXT
 from ticketd.store.git.merges import Merged, Stacked
 from ticketd.supervisor import stacker
@@ -117,19 +118,19 @@ def _read(code, commit, _base):
 
 def _set_refs(code, commits):
     for ref, commit in commits.items():
-        refs = code.tips if ref == NEXT else code.marks
-        refs.pop(ref, None)
-        refs.update({ref: commit} if commit else {})
+        kept = code.tips if ref == NEXT else code.marks
+        kept.pop(ref, None)
+        kept.update({ref: commit} if commit else {})
 
 
-_STACKING = SimpleNamespace(
-    merger=lambda code, _: nullcontext(code),
-    commit=_stacked,
-    read=_read,
-    set_refs=_set_refs,
-    is_checked_out=lambda *_: False,
-)
-_MERGES = SimpleNamespace(commit=lambda code, _, parents, __: code.new(*parents))
+_GIT = [  # Each function that would call git, and what stands in for it.
+    (merges, "merger", lambda code, onto: nullcontext(code)),
+    (merges, "commit", lambda code, _, parents, __: code.new(*parents)),
+    (merges, "stack", _stacked),
+    (merges, "stacked", _read),
+    (refs, "update", _set_refs),
+    (checkouts, "is_checked_out", lambda code, ref: False),
+]
 
 
 class StackingWorld(World):
@@ -229,9 +230,8 @@ class Night(supervisor_simulation.Night):
 
     def play(self):
         with ExitStack() as patches:
-            for module in (stack, next_branch):
-                patches.enter_context(mock.patch.object(module, "stacking", _STACKING))
-            patches.enter_context(mock.patch.object(stack, "merges", _MERGES))
+            for module, name, stand_in in _GIT:
+                patches.enter_context(mock.patch.object(module, name, stand_in))
             super().play()
             super().play()  # The second night begins with results.
 
