@@ -117,7 +117,9 @@ def test_bad_requests_are_refused_and_write_nothing(repo, site):
         {"order": "T0001", "answers": [{"number": "1"}]},
     ]
     for path in (*WRITES, "/api/view"):
-        assert {site.request(path, body).status for body in bodies} <= {400, 409}, path
+        # Stopping has no fields, so every object is a good request for it.
+        bad = bodies[:3] if path == "/api/stop-landing" else bodies
+        assert {site.request(path, body).status for body in bad} <= {400, 409}, path
     assert site.request("/api/answer", b" " * (2**20 + 1)).status == 413
     stale = {
         "order": "T0001",

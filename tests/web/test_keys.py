@@ -1,5 +1,7 @@
 """A key or a click acts only on the question that the person is looking at."""
 
+import time
+
 import pytest
 from playwright.sync_api import expect
 
@@ -11,6 +13,18 @@ FOUR = {"question": "Which region?", "options": ["North", "South", "East", "West
 
 def chosen(page):
     return page.locator(".option[data-ui-meant] .label")
+
+
+def stop_the_clock(page):
+    page.clock.install()
+    page.clock.pause_at(time.time() + 600)
+
+
+def typed_steadily(page, keys):
+    """By the page's stopped clock, so that a busy machine makes no pause."""
+    for key in keys:
+        page.keyboard.type(key)
+        page.clock.run_for(60)
 
 
 @pytest.mark.slow
@@ -38,6 +52,21 @@ def test_keys_do_nothing_once_the_question_was_answered_elsewhere(repo, visit):
     assert said(repo, 1, "T0002")[1] == "Keep it"
 
 
+def test_a_hint_stays_its_full_time_after_the_latest_key(repo, visit):
+    repo.ask()
+    page = visit()
+    page.evaluate("document.activeElement.blur()")
+    page.locator(".top").dispatch_event("pointerdown")
+    stop_the_clock(page)
+    hint = page.get_by_text("No question has the keys")
+    for _ in range(2):
+        page.keyboard.type("b")
+        page.clock.run_for(2000)
+        expect(hint).to_be_visible()
+    page.clock.run_for(2000)
+    expect(hint).to_have_count(0)
+
+
 @pytest.mark.slow
 def test_type_ahead_neither_revises_nor_answers_the_next_question(repo, visit):
     repo.ask()
@@ -48,11 +77,14 @@ def test_type_ahead_neither_revises_nor_answers_the_next_question(repo, visit):
             repo.ask(repo.new(), TABLE)
         page = visit(view)
         let_go = detain(page, "answer")
-        pick(card(page, 1, order_id), "A", "mine\nb\n more")
+        pick(card(page, 1, order_id), "A")
+        stop_the_clock(page)
+        page.keyboard.type("mine\nb\n more")
         let_go()
-        while not page.get_by_text(f"Answered {order_id}").count():
-            typed(page, "b\n")
-        typed(page, "b\n" * 8)
+        while page.locator("[data-ui-busy]").count():
+            typed_steadily(page, "b\n")
+        typed_steadily(page, "b\n" * 10)  # For longer than the pause that frees keys.
+        expect(page.locator("[data-ui-busy]")).to_have_count(0)
         expect(page.locator("[data-ui-draft]")).to_have_count(0)
         answer = repo.order(order_id).question(1).answer
         assert (answer.choices, answer.revision) == (("A",), 1)
@@ -194,6 +226,7 @@ def test_what_has_just_slid_under_the_pointer_takes_no_click(repo, visit):
     # Clicked from inside the page, in the instant after it has changed.
     page.evaluate(
         """({x, y}) => new MutationObserver((_, observer) => {
+            if (!document.querySelector("#q-T0001-1")) return;
             observer.disconnect();
             window.hit = document.elementFromPoint(x + 20, y + 20);
             window.hit.click();

@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support import QUESTION
-from tests.web.scenes import BATCH, ROUNDING, button, card, pick, ready, said
+from tests.web.scenes import BATCH, ROUNDING, button, card, detain, pick, ready, said
 from ticketd.ops import daemon
 from ticketd.ops.answering import decide, forms
 from ticketd.protocol.model import By, Kind
@@ -28,6 +28,25 @@ def test_news_arrives_without_disturbing_what_is_typed_and_a_reload_keeps_it(
         "half a thought"
     )
     expect(page.get_by_role("radio", name="Truncate")).to_be_checked()
+
+
+def test_an_answer_sent_during_a_look_is_not_shown_as_a_lost_draft(repo, visit):
+    repo.ask()
+    page = visit()
+    pick(card(page), "B")
+    let_go = detain(page, "view")
+    with page.expect_request("**/api/view"):
+        repo.ask(repo.new())
+    page.keyboard.press("Enter")
+    expect(page.locator('[data-ui-busy="drawing"]')).to_have_count(1)
+    page.evaluate(
+        """new MutationObserver(() => {
+            window.lost ||= Boolean(document.querySelector(".orphan"));
+        }).observe(document.querySelector("#blocks"), {childList: true})"""
+    )
+    let_go()
+    expect(card(page)).to_have_count(0)
+    assert page.evaluate("window.lost") is False
 
 
 def test_a_late_answer_is_kept_and_offered_as_a_revision(repo, visit):

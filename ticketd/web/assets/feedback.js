@@ -3,15 +3,22 @@
 import { $, $$, setText, t } from "./given.js";
 
 const TOAST_SECONDS = { news: 6, hint: 3, warn: 18 };
+const timers = new WeakMap();
+
+function expire(element, kind) {
+  clearTimeout(timers.get(element));
+  timers.set(element, setTimeout(() => element.remove(), TOAST_SECONDS[kind] * 1000));
+}
 
 // `kind` is news, hint or warn. Only warnings pile up.
 export function toast(kind, text, link) {
-  if (kind === "hint" && $(".toast.hint")?.textContent === text) return;
+  // The same hint again is not read out again, but stays its full time.
+  if (kind === "hint" && $(".toast.hint")?.textContent === text) return expire($(".toast.hint"), kind);
   const element = Object.assign(document.createElement("p"), { className: `toast ${kind}`, textContent: text });
   if (link) element.append(Object.assign(document.createElement("a"), { href: link, textContent: t("review") }));
   if (kind !== "warn") $$(`.toast.${kind}`).forEach((each) => each.remove());
   $("#toasts").append(element);
-  setTimeout(() => element.remove(), TOAST_SECONDS[kind] * 1000);
+  expire(element, kind);
 }
 
 export function setError(holder, text) {

@@ -68,7 +68,8 @@ async function look() {
   request.shown = [...lingering.keys()];
   request.drafts = drafts.keys();
   const holders = asked.arriving || asked.search ? [] : $$('[data-ui-draft]:not([data-ui-busy="sending"] *)', blocks);
-  request.visible = holders.map(keyOf);
+  // A draft that has just been sent is still on the screen, but needs no place.
+  request.visible = holders.map(keyOf).filter(drafts.get);
   request.have = [...drawn.values()].map((each) => each.hash);
   let problem = null;
   try {
