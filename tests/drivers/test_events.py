@@ -11,7 +11,7 @@ from ticketd.drivers import events
 from ticketd.drivers.events import resets
 from ticketd.drivers.prompts import TOWER
 from ticketd.protocol.runs import endings
-from ticketd.protocol.runs.endings import Ending, Signs, Usage
+from ticketd.protocol.runs.endings import Ending, EndingSigns, Usage
 
 NOW = datetime(2026, 3, 2, 9, tzinfo=UTC)
 each_host = pytest.mark.parametrize("host", ["claude", "codex", "gemini"])
@@ -99,8 +99,11 @@ def test_what_a_worker_or_an_unknown_program_says_is_no_word_of_the_host():
 
 def test_only_a_cap_of_the_users_own_stops_the_night():
     complaint = failed("claude", "budget_exhausted").complaint
-    assert endings.sort(Signs(1, complaint=complaint, capped=True)).ending == "budget"
-    assert endings.sort(Signs(1, complaint=complaint)).ending == "rejected"
+    assert (
+        endings.sort(EndingSigns(1, complaint=complaint, capped=True)).ending
+        == "budget"
+    )
+    assert endings.sort(EndingSigns(1, complaint=complaint)).ending == "rejected"
 
 
 @each_host

@@ -41,7 +41,7 @@ def start(lock, tmp_path):
     def start(script, program=sys.executable, **options):
         log = tmp_path / "state" / "run.log"
         command = [program, "-c", script]
-        launch = guardian.Launch(command, tmp_path, os.environ, log, **options)
+        launch = guardian.GuardedLaunch(command, tmp_path, os.environ, log, **options)
         return guardian.start(lock, launch)
 
     return start
@@ -165,7 +165,9 @@ def test_looking_never_makes_a_start_fail(lock):
 def test_a_guardian_whose_starter_has_died_starts_nothing(lock, tmp_path):
     """The starter's successor may already have written that run off."""
     command = [sys.executable, "-c", "open('ran', 'w')"]
-    launch = guardian.Launch(command, tmp_path, dict(os.environ), tmp_path / "log")
+    launch = guardian.GuardedLaunch(
+        command, tmp_path, dict(os.environ), tmp_path / "log"
+    )
     reading, writing = os.pipe()
     os.close(reading)
     program = [sys.executable, "-m", "ticketd.guardian.process"]

@@ -5,7 +5,7 @@ from ticketd.guardian import transcript
 
 def test_it_keeps_the_end_in_whole_lines_and_a_reader_keeps_its_place(tmp_path):
     path = tmp_path / "run.log"
-    writer = transcript.Writer(path, limit=1000)
+    writer = transcript.TranscriptWriter(path, limit=1000)
     lines = [f"第 {number} 行\n".encode() for number in range(500)]
     seen, position = b"", 0
     for line in lines:
@@ -21,6 +21,8 @@ def test_it_keeps_the_end_in_whole_lines_and_a_reader_keeps_its_place(tmp_path):
 
 def test_an_endless_line_stays_within_the_limit(tmp_path):
     path = tmp_path / "run.log"
-    transcript.Writer(path, limit=1000).copy(io.BytesIO(b"x" * 10_000 + b"end"))
+    transcript.TranscriptWriter(path, limit=1000).copy(
+        io.BytesIO(b"x" * 10_000 + b"end")
+    )
     assert path.stat().st_size <= 1000
     assert path.read_bytes().endswith(b"end\n")

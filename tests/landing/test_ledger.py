@@ -8,7 +8,7 @@ from tests.support import until
 from ticketd.landing import doubts, own_change, starts
 from ticketd.protocol.model import Event, SetField
 from ticketd.protocol.runs import results
-from ticketd.protocol.runs.results import Facts
+from ticketd.protocol.runs.results import ResultFacts
 from ticketd.store import orders, supervisors
 from ticketd.supervisor import queue
 
@@ -54,7 +54,7 @@ def test_the_spec_prints_the_table():
 def test_the_first_row_that_fits_decides():
     names = ["in_base", "outdated", "unchecked", "clash", "assumption"]
     found = [
-        results.decide(Facts("c", **dict.fromkeys(names[start:], "so"))).state
+        results.decide(ResultFacts("c", **dict.fromkeys(names[start:], "so"))).state
         for start in range(6)
     ]
     assert found == ["landed", "stale", "unchecked", "clashing", "provisional", "ready"]

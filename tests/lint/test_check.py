@@ -8,7 +8,7 @@ from tests.support import PROJECT, SHARED, needs_corpus
 from ticketd.lint import check, manual
 from ticketd.lint.change import LintChange
 from ticketd.lint.check import fixed
-from ticketd.lint.subject import LintSubject, Skimmed
+from ticketd.lint.subject import LintSubject, SkimmedSubject
 from ticketd.protocol.config import Config
 from ticketd.protocol.reading import read
 from ticketd.protocol.reading.document import Document
@@ -259,7 +259,7 @@ def test_skimming_reads_as_the_whole_document_does():
             tail, k=rng.randint(0, 6)
         )
         data = rng.choice(["\n", "\r\n", "\r"]).join(["Start", *lines]).encode()
-        whole, skimmed = Document(data), Skimmed(data)
+        whole, skimmed = Document(data), SkimmedSubject(data)
         assert skimmed.blocks == [
             each for each in whole.blocks if each.start >= skimmed.start
         ], json.dumps(lines)

@@ -127,7 +127,7 @@ def test_going_on_with_one_order_does_not_drop_the_rest_of_the_queue(repo):
         "supervisor",
         lambda order, at: supervision_moves.take(order, machine, at),
     )
-    nights.save(home, nights.Record(home.now(), ("agent",)))
+    nights.save(home, nights.SavedNight(home.now(), ("agent",)))
 
     printed = agent.work("T0001").out
     assert printed.endswith("To go on: ticketd work\n")

@@ -23,7 +23,9 @@ class Rig(App):
         super().__init__(server, "notices")
         self.repo = repo
         self.clock = Clock()
-        self.account = phone_account.Account(server.url, "notices", "replies", "key")
+        self.account = phone_account.PhoneAccount(
+            server.url, "notices", "replies", "key"
+        )
         phone_account.write(repo.home(), self.account)
 
     def round(self):
@@ -31,7 +33,7 @@ class Rig(App):
         home = self.repo.home(self.clock)
         cached = self.server.request("notices,replies/json?poll=1")
         with ledger.opened(home) as opened:
-            reader = replies.Reader(home, self.account, opened)
+            reader = replies.ReplyReader(home, self.account, opened)
             reader.retry()
             for line in cached.split("\n")[:-1]:
                 event = ntfy.event(json.loads(line))

@@ -30,7 +30,7 @@ from ticketd.protocol.runs.scheduling import Case, Next, Step
 from ticketd.store.git import checkouts, merges, refs
 from ticketd.store.git.branches import NEXT
 from ticketd.store.git.merges import Merged, Stacked
-from ticketd.supervisor import stacker
+from ticketd.supervisor.steps import stacker
 from ticketd.workspace.runner import Failure
 
 MAIN = "main"

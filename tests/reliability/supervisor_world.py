@@ -33,7 +33,7 @@ from ticketd.protocol.runs.endings import Ending
 from ticketd.protocol.runs.scheduling import Case, Next, Rules, Step
 from ticketd.protocol.runs.supervision_moves import Exit
 from ticketd.protocol.situation import Situation
-from ticketd.supervisor import stale
+from ticketd.supervisor.steps import stale
 
 MACHINE = "here"
 HOST = "claude"

@@ -4,19 +4,21 @@ from tests.reliability.promises import Broken
 from tests.reliability.stacking_simulation import WEIGHTS, simulate
 from ticketd.landing import halving, stack
 from ticketd.protocol.runs import stacking
-from ticketd.protocol.runs.stacking import Step
+from ticketd.protocol.runs.stacking import StackingStep
 
 pytestmark = pytest.mark.slow
 
 
 def test_the_promises_hold_and_every_step_is_taken():
     happened = simulate(range(15))
-    steps = (f"next {step}" for step in Step)
+    steps = (f"next {step}" for step in StackingStep)
     expected = (*WEIGHTS, *steps, "fit passed", "fit failed", "kill_supervisor")
     assert [each for each in expected if not happened[each]] == []
 
 
-@pytest.mark.parametrize("step", [Step.DROP_FIT, Step.GO_ON, Step.CLASH])
+@pytest.mark.parametrize(
+    "step", [StackingStep.DROP_FIT, StackingStep.GO_ON, StackingStep.CLASH]
+)
 def test_it_fails_without_a_row_of_the_table(step, monkeypatch):
     rows = [row for row in stacking.TABLE if row.step != step]
     monkeypatch.setattr(stacking, "TABLE", rows)

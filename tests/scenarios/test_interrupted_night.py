@@ -72,7 +72,7 @@ def test_a_night_that_the_last_release_began_goes_on(repo, release, app):
     repo.commit()
     # The server is down, so the notice stays in the old queue.
     app.server.stop()
-    account = phone_account.Account(app.server.url, "notices", "replies", "key")
+    account = phone_account.PhoneAccount(app.server.url, "notices", "replies", "key")
     phone_account.write(repo.home(), account)
     agent, old_night = begin_night(repo, release)
     until(lambda: (folder / "phone/sending-failed").exists())

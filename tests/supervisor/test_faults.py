@@ -15,7 +15,8 @@ from ticketd.ops import daemon
 from ticketd.protocol.runs import supervision, supervision_moves
 from ticketd.store import orders, supervisors
 from ticketd.store.orders import locate
-from ticketd.supervisor import steps, tasks
+from ticketd.supervisor import tasks
+from ticketd.supervisor.steps import runs
 
 
 def record(repo, *moves):
@@ -82,7 +83,7 @@ def test_a_step_that_keeps_failing_raises_one_alarm(repo, service, monkeypatch):
             night.supervisor.stop("the test is over")
         raise GitFailure("git-failed", "The disk is full.")
 
-    monkeypatch.setattr(steps, "start", start)
+    monkeypatch.setattr(runs, "start", start)
     monkeypatch.setattr(tasks, "_LONGEST_PAUSE", 0)
     night.run()
     assert night.said.count("T0001 is stuck: The disk is full.") == 1

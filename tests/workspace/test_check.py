@@ -130,7 +130,7 @@ def test_a_tree_that_has_passed_is_not_checked_again(repo, tmp_path):
 
 
 def test_a_talkative_check_is_written_in_few_steps(tmp_path, monkeypatch):
-    writer, steps = transcript.Writer(tmp_path / "log"), []
+    writer, steps = transcript.TranscriptWriter(tmp_path / "log"), []
     append = writer._append
     monkeypatch.setattr(writer, "_append", lambda data: steps.append(append(data)))
     writer.copy(io.BytesIO(b"ok\n" * 60_000))

@@ -22,7 +22,7 @@ class Lost(Exception):
     """The daemon is dead, frozen or of another version. The message says which."""
 
 
-class Link:
+class DaemonLink:
     def __init__(
         self, connection: socket.socket, token: str | None, heartbeat: Path
     ) -> None:
@@ -34,7 +34,7 @@ class Link:
         self._beat = files.signature(heartbeat)
         self._beat_seen = time.monotonic()
 
-    def __enter__(self) -> "Link":
+    def __enter__(self) -> "DaemonLink":
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -113,13 +113,13 @@ def other_version(version: object) -> str:
     return f"The daemon is ticketd {version}, and this is {__version__}. {RESTART}"
 
 
-def connect(home: Home) -> Link | None:
+def connect(home: Home) -> DaemonLink | None:
     """None if nothing listens, or the daemon's heartbeat has stopped."""
     for each in address.candidates(home.common_dir):
         with suppress(OSError):
             if _looks_alive(home, each):
                 connection, token = each.connect(wire.FROZEN_SECONDS)
-                return Link(connection, token, each.heartbeat)
+                return DaemonLink(connection, token, each.heartbeat)
     return None
 
 

@@ -34,7 +34,7 @@ def publish(home: Home, order_id: str, event: str, text: str) -> None:
             file.write(f"{order_id}\t{event}\t{text}\n".encode())
 
 
-class Reader:
+class FeedReader:
     """Reads what is published from `position` on, else from now on."""
 
     def __init__(self, home: Home, position: int | None = None) -> None:
@@ -73,7 +73,7 @@ def mark_fetched(home: Home, position: int) -> None:
 
 
 def has_unfetched(home: Home) -> bool:
-    return Reader(home).position != fetched_up_to(home)
+    return FeedReader(home).position != fetched_up_to(home)
 
 
 @contextmanager

@@ -18,14 +18,14 @@ from typing import IO
 from msgspec.structs import replace
 
 from ticketd.errors import BadInput, GitFailure, Refused, TicketdError
-from ticketd.guardian.launch import Launch, cannot_run, cannot_write
+from ticketd.guardian.launch import GuardedLaunch, cannot_run, cannot_write
 from ticketd.store.run_locks import Held, Run, WorkerLock, of_order, of_tower
 from ticketd.system import processes
 from ticketd.system.guard import GRACE_SECONDS, Guard
 
 __all__ = [
+    "GuardedLaunch",
     "Held",
-    "Launch",
     "Run",
     "foreground",
     "look",
@@ -42,7 +42,7 @@ _ERROR_TYPES = {"already-running": Refused, "bad-input": BadInput}
 
 
 def start(
-    lock: WorkerLock, launch: Launch, on_exit: Callable[[], None] = lambda: None
+    lock: WorkerLock, launch: GuardedLaunch, on_exit: Callable[[], None] = lambda: None
 ) -> Run:
     """Returns once the agent runs. `on_exit` is called on another thread.
 

@@ -10,7 +10,7 @@ from ticketd.guardian.transcript import LIMIT_BYTES
 from ticketd.store.run_locks import RunNote
 
 
-class Launch(Struct, frozen=True):
+class GuardedLaunch(Struct, frozen=True):
     command: Sequence[str]
     cwd: Path
     environ: Mapping[str, str]

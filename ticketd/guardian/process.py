@@ -16,7 +16,7 @@ from typing import IO
 
 from ticketd.errors import TicketdError
 from ticketd.guardian import transcript
-from ticketd.guardian.launch import Launch, cannot_run, cannot_write
+from ticketd.guardian.launch import GuardedLaunch, cannot_run, cannot_write
 from ticketd.store.run_locks import Held, WorkerLock
 from ticketd.system import processes
 from ticketd.system.guard import Guard
@@ -26,7 +26,7 @@ _DRAIN_SECONDS = 5
 
 def main() -> int:
     lock: WorkerLock
-    launch: Launch
+    launch: GuardedLaunch
     lock, launch = pickle.load(sys.stdin.buffer)
     try:
         held = lock.take(launch.transcript, launch.note)
@@ -51,9 +51,9 @@ def _starter_is_gone() -> bool:
     return False
 
 
-def _run_agent(guard: Guard, held: Held, launch: Launch) -> int:
+def _run_agent(guard: Guard, held: Held, launch: GuardedLaunch) -> int:
     try:
-        writer = transcript.Writer(launch.transcript, launch.transcript_bytes)
+        writer = transcript.TranscriptWriter(launch.transcript, launch.transcript_bytes)
     except OSError as error:
         return _refuse(cannot_write(error))
     try:

@@ -19,7 +19,7 @@ _DROPPED = b"[ticketd: %d earlier bytes were dropped]\n"
 _DROPPED_LINE = re.compile(rb"\[ticketd: (\d{1,18}) earlier bytes were dropped\]\n")
 
 
-class Writer:
+class TranscriptWriter:
     def __init__(self, path: Path, limit: int = LIMIT_BYTES) -> None:
         """Starts the transcript afresh."""
         self._path = path

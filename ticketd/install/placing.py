@@ -69,7 +69,7 @@ def to_own_branch(home: Home, name: str | None, dry_run: bool) -> Relocation:
         return _finish_move(home, current, dry_run)
     if dry_run:
         to_branch.check(home, branch)
-        outcome = to_branch.Outcome(pointer=_needs_pointer(home))
+        outcome = to_branch.MoveOutcome(pointer=_needs_pointer(home))
     else:
         outcome = to_branch.move(home, branch)
         client.nudge(home)
@@ -94,7 +94,7 @@ def _has_its_branch(home: Home, branch: str) -> bool:
 def _finish_move(home: Home, branch: str, dry_run: bool) -> Relocation:
     if home.settings.text("branch"):
         return Relocation(warnings=unread_orders(home))
-    outcome = to_branch.Outcome(pointer=_needs_pointer(home))
+    outcome = to_branch.MoveOutcome(pointer=_needs_pointer(home))
     if not dry_run:
         outcome = to_branch.replace_old_folder(home, branch)
     return Relocation(_pointer_touched(home, outcome), outcome.warnings)
@@ -116,7 +116,7 @@ def _needs_pointer(home: Home) -> bool:
     return to_branch.needs_pointer(home.checkout(home.main_root))
 
 
-def _pointer_touched(home: Home, outcome: to_branch.Outcome) -> list[Touched]:
+def _pointer_touched(home: Home, outcome: to_branch.MoveOutcome) -> list[Touched]:
     if not outcome.pointer:
         return []
     path = home.checkout(home.main_root).directory / pointer.NAME

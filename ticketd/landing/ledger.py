@@ -12,7 +12,7 @@ from ticketd.landing.elsewhere import Elsewhere, may_be_of
 from ticketd.protocol.model import SUCCEEDED, Event, Order, Status
 from ticketd.protocol.moves import assumptions
 from ticketd.protocol.runs import fits, results, supervision
-from ticketd.protocol.runs.results import Facts, Result, ResultState
+from ticketd.protocol.runs.results import Result, ResultFacts, ResultState
 from ticketd.protocol.text import first_few
 from ticketd.store import supervisors
 from ticketd.store.git import merges, worktrees
@@ -108,7 +108,7 @@ class Ledger:
                 ]
         return self._results[order.id]
 
-    def _facts(self, order: Order) -> Facts | None:
+    def _facts(self, order: Order) -> ResultFacts | None:
         if not results.may_have_one(order):
             return None
         tip, checked = self.tip(order), results.checked_commit(order)
@@ -124,11 +124,11 @@ class Ledger:
             outdated = "; ".join(dict.fromkeys(self._outdated(order, tip)))
         unchecked = "" if commit == checked else self._unchecked(order, commit, checked)
         outdated = assumptions.overruled(order) or outdated
-        facts = Facts(commit, changes_nothing, in_base, outdated, unchecked)
+        facts = ResultFacts(commit, changes_nothing, in_base, outdated, unchecked)
         facts = replace(facts, assumption=_in_words(self._gather_assumptions(order)))
         return facts if in_base or changes_nothing else self._with_next(order, facts)
 
-    def _with_next(self, order: Order, facts: Facts) -> Facts:
+    def _with_next(self, order: Order, facts: ResultFacts) -> ResultFacts:
         if self._next and self._next.contains(facts.commit):
             return replace(facts, in_next=bool(self.stacked_on(self.base_of(order))))
         clash = fits.clash(order) or self._behind_a_clash(order)

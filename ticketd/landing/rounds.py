@@ -12,17 +12,17 @@ from ticketd.landing.stack import Clash, Stack
 from ticketd.protocol.model import Order
 from ticketd.protocol.runs import fits, stacking, supervision
 from ticketd.protocol.runs.fits import Fit
-from ticketd.protocol.runs.stacking import Standing, Step
+from ticketd.protocol.runs.stacking import StackingStep, Standing
 
 
 class Due(Struct, frozen=True):
     order: Order
-    step: Step
+    step: StackingStep
     why: str = ""
     fit: Fit | None = None  # The one to begin.
 
 
-class Round(Struct, frozen=True):
+class StackingRound(Struct, frozen=True):
     built: Stack  # It has passed.
     due: list[Due]
 
@@ -34,7 +34,7 @@ def play(
     blames: dict[str, Blame],
     may_run: Callable[[Order], bool],
     forgiven: Callable[[Order], int] = lambda _: 0,
-) -> Round:
+) -> StackingRound:
     """Moves no branch and writes no order. Keep `blames`, or checks are repeated.
 
     An order's fits up to the event `forgiven` do not count against it.
@@ -71,11 +71,11 @@ def play(
             may_begin=turn_is_free and may_run(order),
         )
         found = Due(order, stacking.step(standing), clash.why if clash else "")
-        if found.step == Step.FIT and clash:
+        if found.step == StackingStep.FIT and clash:
             found = replace(found, fit=_fit_for(ledger, built, order, clash))
             turn_is_free = False
         due.append(found)
-    return Round(built, due)
+    return StackingRound(built, due)
 
 
 def _is_for(ledger: Ledger, fit: Fit, there: set[fits.Named]) -> bool:

@@ -31,7 +31,7 @@ _SIGNS = (
 _FENCE = re.compile(r"`{3,}+(?!.*`)|~{3,}")
 
 
-class Skimmed(Document):
+class SkimmedSubject(Document):
     @cached_property
     def first_sign(self) -> int | None:
         """The first line that may be part of a record, or is a conflict marker."""
@@ -105,13 +105,13 @@ class LintSubject:
         self.failure = data if isinstance(data, Unreadable) else None
         self.has_records = False
         try:
-            self.document = Skimmed(self.data)
+            self.document = SkimmedSubject(self.data)
             # Most orders have no record, and need no parsing.
             self.has_records = self.document.first_sign is not None and bool(
                 self.document.blocks
             )
         except Unreadable as failure:
-            self.document, self.failure = Skimmed(b""), failure
+            self.document, self.failure = SkimmedSubject(b""), failure
 
     @cached_property
     def order(self) -> Order:

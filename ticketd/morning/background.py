@@ -69,7 +69,7 @@ def latest(home: Home) -> LandingRun | None:
     return run
 
 
-def _land(home: Home, plan: plans.Plan) -> None:
+def _land(home: Home, plan: plans.LandingPlan) -> None:
     def note(**facts: str) -> None:
         _LATEST[home.root] = replace(_LATEST[home.root], **facts)
 

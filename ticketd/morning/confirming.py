@@ -19,7 +19,7 @@ class Assumed(Struct, frozen=True):
     question: Question
 
 
-class Shown(Struct, frozen=True):
+class ShownAssumption(Struct, frozen=True):
     """An assumption, as the user has seen it."""
 
     order: str  # A path or an ID.
@@ -51,7 +51,7 @@ def confirm(home: Home, shown: Iterable[Assumed]) -> list[str]:
     return [warning for each in done for warning in each.warnings]
 
 
-def confirm_shown(home: Home, shown: Iterable[Shown]) -> list[str]:
+def confirm_shown(home: Home, shown: Iterable[ShownAssumption]) -> list[str]:
     """None is confirmed if one is no longer as it was shown. Returns warnings."""
     standing = []
     for each in shown:
@@ -67,6 +67,6 @@ def confirm_shown(home: Home, shown: Iterable[Shown]) -> list[str]:
     return confirm(home, standing)
 
 
-def _is_as_shown(question: Question, shown: Shown) -> bool:
+def _is_as_shown(question: Question, shown: ShownAssumption) -> bool:
     letters = question.assumed and question.assumed.choices
     return (identity.stamp(question.asked), letters) == (shown.stamp, shown.letters)

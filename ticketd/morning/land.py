@@ -12,7 +12,7 @@ from ticketd.landing import stack
 from ticketd.morning import branches, confirming, recipes
 from ticketd.morning import plan as plans
 from ticketd.morning.branches import Removal
-from ticketd.morning.plan import Plan
+from ticketd.morning.plan import LandingPlan
 from ticketd.ops import roles
 from ticketd.protocol import views
 from ticketd.protocol.model import Order
@@ -38,7 +38,7 @@ Progress = Callable[[str], None]
 
 
 class Landed(Struct, frozen=True):
-    plan: Plan
+    plan: LandingPlan
     commit: str | None  # None if there was nothing to land.
     checked: bool
     removal: Removal
@@ -53,7 +53,7 @@ class Landed(Struct, frozen=True):
 
 def land(
     home: Home,
-    plan: Plan,
+    plan: LandingPlan,
     progress: Progress = lambda _: None,
     interrupt: threading.Event | None = None,
 ) -> Landed:
@@ -78,7 +78,7 @@ def land(
     return Landed(plan, commit, checked, Removal(removal.tips, warnings))
 
 
-def _make_way_for_fits(snapshot: Snapshot, plan: Plan) -> None:
+def _make_way_for_fits(snapshot: Snapshot, plan: LandingPlan) -> None:
     """If some clash without those that stay, `work` is to fit them without those."""
     if plan.stack.clashes:
         staying = [each for each in plan.left if each not in plan.stack.clashes]
@@ -86,7 +86,7 @@ def _make_way_for_fits(snapshot: Snapshot, plan: Plan) -> None:
 
 
 def _land(
-    home: Home, queue: Queue, plan: Plan, recipe: Recipe, progress: Progress
+    home: Home, queue: Queue, plan: LandingPlan, recipe: Recipe, progress: Progress
 ) -> str:
     for _ in range(_ATTEMPTS):
         checkout = _checkout_of(home, plan.base)
@@ -111,7 +111,7 @@ def _land(
     raise Overtaken(f"{plan.base} keeps moving, so nothing has landed.")
 
 
-def _confirmed(home: Home, plan: Plan) -> Plan:
+def _confirmed(home: Home, plan: LandingPlan) -> LandingPlan:
     """As late as can be, so that a landing that fails has decided nothing.
 
     An assumption that is made from now on has not been shown, and stops the landing.
@@ -125,7 +125,7 @@ def _checkout_of(home: Home, branch: str) -> Checkout | None:
 
 
 def _hooks(
-    home: Home, plan: Plan, checkout: Checkout | None
+    home: Home, plan: LandingPlan, checkout: Checkout | None
 ) -> AbstractContextManager[Hooks | None]:
     if not plan.request.hooks:
         return nullcontext()
@@ -133,7 +133,7 @@ def _hooks(
     return hooks.of_base(home.main_root, plan.stack.onto, root)
 
 
-def _require_room(checkout: Checkout, plan: Plan) -> None:
+def _require_room(checkout: Checkout, plan: LandingPlan) -> None:
     """Before the check, which may take long. Git looks again when it moves the base."""
     if operation := checkouts.operation(checkout):
         message = f"A {operation} is under way in {checkout.root}."
@@ -147,7 +147,7 @@ def _require_room(checkout: Checkout, plan: Plan) -> None:
         )
 
 
-def _require_pass(home: Home, plan: Plan, recipe: Recipe) -> None:
+def _require_pass(home: Home, plan: LandingPlan, recipe: Recipe) -> None:
     each_check = recipes.for_each(plan.orders, recipe)
     verdicts = (check.run(home, plan.stack.commit, each) for each in each_check)
     if failure := next((each.failure for each in verdicts if each.failure), None):
@@ -166,7 +166,7 @@ def _write_lock(home: Home) -> lock.Lock:
     return held
 
 
-def _as_of_now(home: Home, snapshot: Snapshot, plan: Plan) -> Plan:
+def _as_of_now(home: Home, snapshot: Snapshot, plan: LandingPlan) -> LandingPlan:
     """The same results, on today's base. An order may have been reopened meanwhile."""
     now = plans.make(home, plan.request, snapshot, only=plan.stack.ids)
     for layer in plan.stack.layers:
@@ -181,7 +181,7 @@ def _same(one: stack.Layer, other: stack.Layer) -> bool:
     return (one.order.id, one.merged) == (other.order.id, other.merged)
 
 
-def _has_same_code(home: Home, one: Plan, other: Plan) -> bool:
+def _has_same_code(home: Home, one: LandingPlan, other: LandingPlan) -> bool:
     first, second = (
         work_branches.code_of(home, each.stack.commit, home.main.folder)
         for each in (one, other)
@@ -189,7 +189,7 @@ def _has_same_code(home: Home, one: Plan, other: Plan) -> bool:
     return first == second
 
 
-def _write_commits(home: Home, plan: Plan, users: Hooks | None) -> str:
+def _write_commits(home: Home, plan: LandingPlan, users: Hooks | None) -> str:
     """The stack's trees, in the user's name. A fit becomes its merge's resolution."""
     squash, sign = plan.request.squash, work_branches.signs_commits(home)
     commit = plan.stack.onto
@@ -211,7 +211,7 @@ def _report(home: Home, order: Order) -> str:
     return reports.text_of(order, locate(home, order.id).data())
 
 
-def _move(home: Home, plan: Plan, commit: str, held: lock.Lock) -> bool:
+def _move(home: Home, plan: LandingPlan, commit: str, held: lock.Lock) -> bool:
     """False if the base has moved once more."""
     ref, onto = refs.of_branch(plan.target), plan.stack.onto
     git = LockedGit(home.main_root, held.inheritable)

@@ -37,7 +37,7 @@ class Request(Struct, frozen=True):
     confirm: bool = False  # What the results assume is to be answered so.
 
 
-class Plan(Struct, frozen=True):
+class LandingPlan(Struct, frozen=True):
     request: Request
     base: str
     stack: Stack
@@ -73,7 +73,7 @@ def make(
     request: Request,
     snapshot: Snapshot | None = None,
     only: Collection[str] | None = None,
-) -> Plan:
+) -> LandingPlan:
     """With `only`, a result that has become ready since an earlier plan stays out."""
     snapshot = snapshot or Queue(home).scan(home)
     ledger = snapshot.ledger
@@ -114,14 +114,14 @@ def make(
         cure = "" if clash.waits else ". It needs a fit, which `ticketd work` makes"
         left[order_id] = clash.why + cure
     warnings = _behind(home, base)
-    plan = Plan(request, base.name, built, dict(sorted(left.items())), warnings)
+    plan = LandingPlan(request, base.name, built, dict(sorted(left.items())), warnings)
     plan = replace(plan, to_confirm=confirming.under(ledger, plan.orders))
     if built.layers:
         _require_target(ledger, plan)
     return plan
 
 
-def require_the_named(home: Home, plan: Plan) -> None:
+def require_the_named(home: Home, plan: LandingPlan) -> None:
     """All of them land, or none. One that changes nothing holds up no other."""
     named = {locate(home, each).read().id for each in plan.request.ids}
     stuck = {n: why for n, why in plan.left.items() if n in named and why != NO_CHANGE}
@@ -194,7 +194,7 @@ def _work_of_others(
     return found
 
 
-def _require_target(ledger: Ledger, plan: Plan) -> None:
+def _require_target(ledger: Ledger, plan: LandingPlan) -> None:
     name, tips = plan.request.branch, ledger.branches.tips
     if name is None:
         if LOCAL + plan.base not in tips:

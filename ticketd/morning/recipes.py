@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from ticketd.confinement import sandbox
 from ticketd.errors import Refused
 from ticketd.guardian import transcript
-from ticketd.morning.plan import Plan
+from ticketd.morning.plan import LandingPlan
 from ticketd.protocol.model import Order
 from ticketd.protocol.runs import results, supervision
 from ticketd.store import nights
@@ -49,7 +49,7 @@ def for_work_of(
     )
 
 
-def for_landing(home: Home, plan: Plan, interrupt: threading.Event) -> Recipe:
+def for_landing(home: Home, plan: LandingPlan, interrupt: threading.Event) -> Recipe:
     request = plan.request
     flags = {
         "setup": request.setup,

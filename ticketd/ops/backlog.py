@@ -13,7 +13,7 @@ from ticketd.ops import notify, remote, roles
 from ticketd.protocol import inputs, limits, views
 from ticketd.protocol.backlog import intake, sources
 from ticketd.protocol.backlog.intake import SOURCE_KEY, VERSION_KEY, Intake, Known
-from ticketd.protocol.backlog.tasks import Need, Task, told_apart
+from ticketd.protocol.backlog.tasks import Prerequisite, Task, told_apart
 from ticketd.protocol.model import By, Status
 from ticketd.protocol.moves import proposals
 from ticketd.protocol.reading import read
@@ -57,7 +57,7 @@ def proposal(
 ) -> Task:
     name = inputs.required(title, "The title", limits.TITLE_CHARS)
     body = inputs.clean(text, "The text", limits.REPORT_CHARS)
-    needs = [Need(each, name) for each in after]
+    needs = [Prerequisite(each, name) for each in after]
     return Task("", name, body, needs, timeout=timeout)
 
 

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from ticketd.channel.client import RESTART, Link, Lost, connect
+from ticketd.channel.client import RESTART, DaemonLink, Lost, connect
 from ticketd.errors import Refused
 from ticketd.ops import notify, remote
 from ticketd.ops.asking.ask import require_committed
@@ -11,7 +11,7 @@ from ticketd.store.home.home import Home
 from ticketd.store.orders import OrderFile, locate
 from ticketd.store.writing import commit
 
-__all__ = ["REPLY_SECONDS", "RESTART", "Link", "Lost", "connect", "send_line"]
+__all__ = ["REPLY_SECONDS", "RESTART", "DaemonLink", "Lost", "connect", "send_line"]
 
 REPLY_SECONDS = commit.LOCK_SECONDS + 30  # The daemon may have to commit first.
 

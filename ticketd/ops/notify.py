@@ -12,7 +12,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from ticketd.channel import client, notices, sent_log, tower_routes
-from ticketd.channel.client import Link, Lost
+from ticketd.channel.client import DaemonLink, Lost
 from ticketd.channel.retry_queue import RetryQueue
 from ticketd.channel.tower_routes import Notification
 from ticketd.errors import Refused
@@ -166,7 +166,7 @@ def tell_worker(
             _send_once(home, notice, route)
 
 
-def open_link(home: Home) -> Link | None:
+def open_link(home: Home) -> DaemonLink | None:
     """None if there is no daemon, or if it could not reach this process's Tower."""
     if tower_routes.needs_file_channel(home):
         return None

@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import Self
 
 from ticketd.channel import feed
-from ticketd.channel.client import Link, Lost
+from ticketd.channel.client import DaemonLink, Lost
 from ticketd.errors import BadInput, Refused, TicketdError
 from ticketd.ops import notify, remote
 from ticketd.protocol.model import Order
@@ -65,7 +65,7 @@ class OrderWatcher:
         self.url: str | None = None
         self.trouble: TicketdError | None = None  # Why the last look failed.
         self._trouble_since = 0.0
-        self._link: Link | None = None
+        self._link: DaemonLink | None = None
         self._settings = self._settings_signature()
         self._signature: files.Signature | None = None
         self.order = known or file.read()
@@ -198,7 +198,7 @@ def changes(
     come without one, so it also yields after a rest, `share` times as long as the
     caller's last look took. With no `home`, as for several repositories, it only rests.
     """
-    reader = feed.Reader(home) if home else None
+    reader = feed.FeedReader(home) if home else None
 
     def looks() -> Iterator[list[feed.Line]]:
         news: list[feed.Line] = []
@@ -216,7 +216,7 @@ def changes(
     return looks()
 
 
-def _next_news(reader: feed.Reader | None, rest: Deadline) -> list[feed.Line]:
+def _next_news(reader: feed.FeedReader | None, rest: Deadline) -> list[feed.Line]:
     while True:
         news = reader.news() if reader else []
         if news or rest.over:

@@ -31,7 +31,7 @@ from ticketd.store.orders import Listing, Row
 from ticketd.supervisor.queue import Snapshot, entry_of
 from ticketd.workspace import places
 
-__all__ = ["NOTHING", "Account", "Accounts", "Need"]
+__all__ = ["NOTHING", "Accounts", "Need", "OrderAccount"]
 
 
 class Holds:
@@ -126,7 +126,7 @@ class Holds:
         return not self._depended_on.isdisjoint(spellings)
 
 
-class Account(Struct, frozen=True):
+class OrderAccount(Struct, frozen=True):
     worker: Worker
     waits_for: tuple[str, ...] = ()  # Why a queued order cannot start yet.
     command: str | None = None  # It stands still until somebody runs this.
@@ -151,7 +151,7 @@ class Account(Struct, frozen=True):
         return exited or self.need is not None
 
 
-NOTHING = Account(Worker())
+NOTHING = OrderAccount(Worker())
 
 
 class Accounts:
@@ -163,14 +163,14 @@ class Accounts:
         self.holds = Holds(home, listing, rows)
         self._with_runs = run_locks.ids_with_runs(home)
         self._needs = stall_flags.current(home)
-        self._found: dict[str, Account] = {}
+        self._found: dict[str, OrderAccount] = {}
 
-    def of(self, row: Row) -> Account:
+    def of(self, row: Row) -> OrderAccount:
         if row.name not in self._found:
             self._found[row.name] = self._with_places(row, self._find(row))
         return self._found[row.name]
 
-    def _with_places(self, row: Row, account: Account) -> Account:
+    def _with_places(self, row: Row, account: OrderAccount) -> OrderAccount:
         if row.id not in self._with_runs and not self.holds.has_branch(row):
             return account
         workspace = places.existing(self._home, row.id)
@@ -181,7 +181,7 @@ class Accounts:
             kept=str(kept) if kept else None,
         )
 
-    def _find(self, row: Row) -> Account:
+    def _find(self, row: Row) -> OrderAccount:
         status = standard_status(row.heading["status"])
         if status in FINISHED and not row.in_hand:
             return NOTHING
@@ -201,7 +201,9 @@ class Accounts:
         if not seen.attended:
             command = self._command(row, order, worker)
         waits_for = self.holds.on(row) if worker.state == Activity.QUEUED else ()
-        return Account(worker, waits_for, command, transcript, self._need(row, worker))
+        return OrderAccount(
+            worker, waits_for, command, transcript, self._need(row, worker)
+        )
 
     def result(self, row: Row) -> Result | None:
         """With no branch, an order is read only if it is recent. Most are neither."""
@@ -247,18 +249,18 @@ class Accounts:
 
     # Orders one by one
 
-    def _untouched(self, row: Row, status: str | None) -> Account:
+    def _untouched(self, row: Row, status: str | None) -> OrderAccount:
         """An order with no records. There may be thousands, so none is read."""
         if accounting.is_queued(row.heading["status"]):
             worker = Worker(Activity.QUEUED)
-            return Account(worker, self.holds.on(row), self._to_begin(row))
+            return OrderAccount(worker, self.holds.on(row), self._to_begin(row))
         if status == Status.PENDING:
-            return Account(Worker(), command=going_on.run_command(row.id))
+            return OrderAccount(Worker(), command=going_on.run_command(row.id))
         if status == Status.PAUSED:
             command = going_on.run_command(row.id)
-            return Account(Worker(Activity.PAUSED), command=command)
+            return OrderAccount(Worker(Activity.PAUSED), command=command)
         if status == Status.BLOCKED:
-            return Account(Worker(), command=self._to_renew(row))
+            return OrderAccount(Worker(), command=self._to_renew(row))
         return NOTHING
 
     def _need(self, row: Row, worker: Worker | None = None) -> Need | None:
@@ -324,5 +326,5 @@ class Accounts:
         return supervisors.any_running(self._home)
 
     @cached_property
-    def _night(self) -> nights.Record | None:
+    def _night(self) -> nights.SavedNight | None:
         return nights.latest(self._home)

@@ -19,7 +19,7 @@ from ticketd.ops import notify, remote
 from ticketd.ops.reading import inbox
 from ticketd.ops.reading.inbox import Pending
 from ticketd.overview import recaps, stalls
-from ticketd.overview.accounts import Account, Accounts
+from ticketd.overview.accounts import Accounts, OrderAccount
 from ticketd.overview.recaps import Recap
 from ticketd.overview.stalls import Stall
 from ticketd.protocol import views
@@ -87,7 +87,7 @@ class Left(Struct, frozen=True):
     """An unfinished order that is neither stalled nor waiting for an answer."""
 
     row: Row
-    account: Account
+    account: OrderAccount
 
     @property
     def is_ready(self) -> bool:
@@ -254,7 +254,7 @@ def _is_since(time: datetime | None, since: datetime) -> bool:
 
 
 def _waiting(
-    pending: list[Pending], accounts: Accounts, night: nights.Record | None
+    pending: list[Pending], accounts: Accounts, night: nights.SavedNight | None
 ) -> list[Waiting]:
     found = [
         Waiting(
@@ -268,7 +268,9 @@ def _waiting(
     return sorted(found, key=lambda each: each.rank)
 
 
-def _not_assumed(order: Order, question: Question, night: nights.Record) -> str | None:
+def _not_assumed(
+    order: Order, question: Question, night: nights.SavedNight
+) -> str | None:
     terms = night.terms.get((order.agent or "").lower()) or night.terms.get("")
     if not (terms and order.supervised and question in order.awaited):
         return None

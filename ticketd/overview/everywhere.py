@@ -10,7 +10,7 @@ from ticketd.ops.reading import inbox
 from ticketd.ops.reading.inbox import Pending
 from ticketd.ops.watcher import Deadline, changes
 from ticketd.overview import status
-from ticketd.overview.status import Board, Wait
+from ticketd.overview.status import StatusBoard, Wait
 from ticketd.store.home.home import Home
 from ticketd.store.orders import Listing
 
@@ -32,7 +32,7 @@ class Everywhere:
         self._listings[home.root] = known or Listing(home)
         return known
 
-    def boards(self) -> tuple[list[tuple[Home, Board]], list[str]]:
+    def boards(self) -> tuple[list[tuple[Home, StatusBoard]], list[str]]:
         """Those with something for the user come first."""
         found, warnings = repositories.gather(
             self._directory, lambda home: status.board(home, self._listing(home))
@@ -62,11 +62,11 @@ class Everywhere:
         return found
 
 
-def _waits_for_user(board: Board) -> bool:
+def _waits_for_user(board: StatusBoard) -> bool:
     return any(wait.on == "user" for order in board.orders for wait in order.waits)
 
 
-def _for_anywhere(home: Home, board: Board) -> Board:
+def _for_anywhere(home: Home, board: StatusBoard) -> StatusBoard:
     orders = [
         replace(order, waits=tuple(_with_hints(home, wait) for wait in order.waits))
         for order in board.orders

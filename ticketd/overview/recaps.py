@@ -7,7 +7,7 @@ from msgspec import Struct, to_builtins
 
 from ticketd.errors import TicketdError
 from ticketd.landing import own_change
-from ticketd.overview.accounts import NOTHING, Account, Accounts
+from ticketd.overview.accounts import NOTHING, Accounts, OrderAccount
 from ticketd.protocol import views
 from ticketd.protocol.model import SUCCEEDED, Event, Order, Status
 from ticketd.protocol.moves import reports
@@ -26,7 +26,7 @@ _EXPLAINED = set(ResultState) - {ResultState.READY, ResultState.LANDED}
 class Recap(Struct, frozen=True):
     row: Row
     order: Order
-    account: Account
+    account: OrderAccount
     archived: bool
     branch: str | None
     size: Size | None
@@ -172,7 +172,7 @@ def of(
 
 
 def _recap(
-    accounts: Accounts, row: Row, order: Order, account: Account, archived: bool
+    accounts: Accounts, row: Row, order: Order, account: OrderAccount, archived: bool
 ) -> Recap:
     ledger = accounts.holds.ledger
     branch = worktrees.branch_of(order.id) if ledger.tip(order) else None

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from ticketd.overview.accounts import Account, Accounts
+from ticketd.overview.accounts import Accounts, OrderAccount
 from ticketd.protocol import chain, names, views
 from ticketd.protocol.model import Order, Status, standard_status
 from ticketd.protocol.moves import transitions
@@ -93,7 +93,7 @@ def _urgency(stall: Stall) -> tuple[bool, int, int]:
 
 
 def _causes(
-    row: Row, account: Account, accounts: Accounts
+    row: Row, account: OrderAccount, accounts: Accounts
 ) -> Iterator[tuple[str, str, str | None]]:
     """Each is a kind, a reason and a command. The first one counts."""
     status = standard_status(row.heading["status"])

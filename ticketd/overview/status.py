@@ -8,7 +8,7 @@ from msgspec import Struct
 from ticketd.channel import notices
 from ticketd.ops import remote
 from ticketd.ops.reading.inbox import lapsed_leases
-from ticketd.overview.accounts import Account, Accounts
+from ticketd.overview.accounts import Accounts, OrderAccount
 from ticketd.protocol import chain, messages, views
 from ticketd.protocol.model import (
     FINISHED,
@@ -69,9 +69,9 @@ class Wait(Struct, frozen=True):
         }
 
 
-class Standing(Struct, frozen=True):
+class OrderStanding(Struct, frozen=True):
     heading: views.Json
-    account: Account
+    account: OrderAccount
     finished: bool  # Under `work`, DONE is not finished until it is checked.
     waits: tuple[Wait, ...] = ()
     result: Result | None = None
@@ -85,12 +85,12 @@ class Standing(Struct, frozen=True):
         }
 
 
-class Board(Struct, frozen=True):
-    orders: list[Standing]  # Those that wait for the user first.
+class StatusBoard(Struct, frozen=True):
+    orders: list[OrderStanding]  # Those that wait for the user first.
     warnings: list[str]
 
 
-def board(home: Home, listing: Listing | None = None) -> Board:
+def board(home: Home, listing: Listing | None = None) -> StatusBoard:
     """A caller that asks again and again passes its `listing`."""
     warnings = remote.refresh(home, now=listing is None)
     listing = listing or Listing(home)
@@ -103,16 +103,16 @@ def board(home: Home, listing: Listing | None = None) -> Board:
     found.sort(key=_first_turn)
     trouble = notices.trouble(home, expects_replies=any(row.live for row in rows))
     warnings += [*problems(rows), *trouble, *home.settings.warnings]
-    return Board(found, warnings)
+    return StatusBoard(found, warnings)
 
 
 def _standing(
     home: Home, row: Row, accounts: Accounts, lapsed: set[tuple[str, int]]
-) -> Standing:
+) -> OrderStanding:
     account, result = accounts.of(row), accounts.result(row)
     if standard_status(row.heading["status"]) in FINISHED and not row.in_hand:
         assumed = tuple(_assumptions(home, row)) if row.live else ()
-        return Standing(row.heading, account, True, assumed, result)
+        return OrderStanding(row.heading, account, True, assumed, result)
     waits = list(_stall(account))
     order = None
     if row.pickled:
@@ -128,7 +128,7 @@ def _standing(
         waits += _renewal(order, account, accounts.who_renews(row))
     elif not account.stalled:
         waits += _next_worker(account)
-    return Standing(row.heading, account, False, tuple(waits), result)
+    return OrderStanding(row.heading, account, False, tuple(waits), result)
 
 
 def _assumptions(home: Home, row: Row) -> Iterator[Wait]:
@@ -138,12 +138,12 @@ def _assumptions(home: Home, row: Row) -> Iterator[Wait]:
         yield _unanswered(order, question, at, "user", lapsed=False)
 
 
-def _first_turn(standing: Standing) -> int:
+def _first_turn(standing: OrderStanding) -> int:
     turns = [_TURNS.index(wait.on) for wait in standing.waits]
     return min(turns, default=len(_TURNS))
 
 
-def _stall(account: Account) -> Iterator[Wait]:
+def _stall(account: OrderAccount) -> Iterator[Wait]:
     if account.stalled:
         since = None if account.need else account.worker.since
         command = None if account.need else account.command
@@ -226,7 +226,7 @@ def chains_held(order: Order) -> Iterator[Wait]:
         yield Wait("chain", on, ref, text, next(times, None), notes=(note,))
 
 
-def _renewal(order: Order | None, account: Account, on: str) -> Iterator[Wait]:
+def _renewal(order: Order | None, account: OrderAccount, on: str) -> Iterator[Wait]:
     """While questions hold a BLOCKED order up, there is no command yet."""
     why = supervision.why_blocked(order) if order else None
     gave_up = f"work gave up: {why}"
@@ -237,7 +237,7 @@ def _renewal(order: Order | None, account: Account, on: str) -> Iterator[Wait]:
         yield Wait("order", on, text=gave_up)
 
 
-def _next_worker(account: Account) -> Iterator[Wait]:
+def _next_worker(account: OrderAccount) -> Iterator[Wait]:
     worker, command = account.worker, account.command
     notes = [f"waits for {each}" for each in account.waits_for]
     if worker.why:

@@ -15,7 +15,7 @@ from ticketd.phone import ledger as ledgers
 from ticketd.phone import ntfy, replies, sending
 from ticketd.store import lock, phone_account
 from ticketd.store.home.home import Home
-from ticketd.store.phone_account import Account
+from ticketd.store.phone_account import PhoneAccount
 
 _POLL_SECONDS = 0.5
 _REVIEW_SECONDS = 300
@@ -63,15 +63,17 @@ class Attendant:
 class _Shift:
     """Two threads for one account: one reads the stream, and one does all else."""
 
-    def __init__(self, home: Callable[[], Home], account: Account) -> None:
+    def __init__(self, home: Callable[[], Home], account: PhoneAccount) -> None:
         self._current_home = home
         self.account = account
         self.ended = threading.Event()
         self.review_wanted = threading.Event()
         self.worker = threading.Thread(target=self._work, daemon=True)
         self.failures = 0
-        self._incoming: SimpleQueue[ntfy.Event | ntfy.Failure] = SimpleQueue()
-        self._unread: list[ntfy.Event] = []
+        self._incoming: SimpleQueue[ntfy.ServerEvent | ntfy.ServerFailure] = (
+            SimpleQueue()
+        )
+        self._unread: list[ntfy.ServerEvent] = []
         self._attended: lock.Lock | None = None
         self._listening: lock.Lock | None = None
         self._connected = False
@@ -99,7 +101,7 @@ class _Shift:
                     if event.kind == "keepalive":
                         failures = 0
                     self._incoming.put(event)
-            except ntfy.Failure as failure:
+            except ntfy.ServerFailure as failure:
                 self._incoming.put(failure)
                 asked_for = failure.pause(failures)
             self.ended.wait(max(asked_for, _retry_pause(failures)))
@@ -134,7 +136,7 @@ class _Shift:
             return
         self.review_wanted.clear()
         with ledgers.opened(home) as ledger:
-            reader = replies.Reader(home, self.account, ledger)
+            reader = replies.ReplyReader(home, self.account, ledger)
             reader.retry()
             while self._unread:
                 reader.read(self._unread.pop(0))
@@ -153,8 +155,8 @@ class _Shift:
         for _ in range(self._incoming.qsize()):
             self._receive(self._incoming.get())
 
-    def _receive(self, item: ntfy.Event | ntfy.Failure) -> None:
-        if isinstance(item, ntfy.Failure):
+    def _receive(self, item: ntfy.ServerEvent | ntfy.ServerFailure) -> None:
+        if isinstance(item, ntfy.ServerFailure):
             if self._connected:
                 log.warning("phone: %s", item.message)
             self._connected = False

@@ -12,7 +12,7 @@ from ticketd.ops.reading import inbox
 from ticketd.phone import card_text, reply_text
 from ticketd.phone import ledger as ledgers
 from ticketd.phone.card_text import Button
-from ticketd.phone.ledger import Card, Ledger, Post
+from ticketd.phone.ledger import Card, PhoneLedger, Post
 from ticketd.protocol import identity
 from ticketd.protocol.model import Order, Question, Status
 from ticketd.protocol.text import printable, summary
@@ -66,7 +66,7 @@ def waits(order: Order, question: Question) -> bool:
     return question in order.inbox
 
 
-def offer(home: Home, ledger: Ledger, order: Order, question: Question) -> Card:
+def offer(home: Home, ledger: PhoneLedger, order: Order, question: Question) -> Card:
     """The question's open card, which is made if there is none."""
     about = order.id, question.number, identity.stamp(question.asked)
     for card in ledger.open_cards:
@@ -92,7 +92,7 @@ def offer_waiting(home: Home) -> None:
     phone_outbox.put(home, *notices)
 
 
-def take_outbox(home: Home, ledger: Ledger) -> None:
+def take_outbox(home: Home, ledger: PhoneLedger) -> None:
     waiting = phone_outbox.WAITING.items(home)
     for notice in waiting.values():
         _take(home, ledger, notice)
@@ -100,7 +100,7 @@ def take_outbox(home: Home, ledger: Ledger) -> None:
     phone_outbox.WAITING.delete_all(home, waiting)
 
 
-def _take(home: Home, ledger: Ledger, notice: Queued) -> None:
+def _take(home: Home, ledger: PhoneLedger, notice: Queued) -> None:
     order = None
     if notice.order and notice.numbers:
         order = read_order(home, notice.order)
@@ -113,7 +113,7 @@ def _take(home: Home, ledger: Ledger, notice: Queued) -> None:
             offer(home, ledger, order, question)
 
 
-def review(home: Home, ledger: Ledger) -> list[Shown]:
+def review(home: Home, ledger: PhoneLedger) -> list[Shown]:
     """Closes the cards that are out of date, and returns those that stand.
 
     A question that cannot be found may come back, as after a rebase. So its card stays
@@ -143,7 +143,7 @@ def review(home: Home, ledger: Ledger) -> list[Shown]:
     return list(standing.values())
 
 
-def _withdraw(ledger: Ledger, card: Card) -> None:
+def _withdraw(ledger: PhoneLedger, card: Card) -> None:
     ledger.close(card)
     if card.sent:
         ledger.to_clear.append(card.id)

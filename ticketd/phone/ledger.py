@@ -59,7 +59,7 @@ class Post(Struct):
     loud: bool = False
 
 
-class Ledger(Struct):
+class PhoneLedger(Struct):
     cards: list[Card] = field(default_factory=list)
     posts: list[Post] = field(default_factory=list)
     news: list[str] = field(default_factory=list)  # Notices that are no question.
@@ -104,14 +104,14 @@ class Ledger(Struct):
         self.read = dict(recent[-_MOST_REMEMBERED:])
 
 
-_LEDGER = Table("phone-ledger", Ledger)
+_LEDGER = Table("phone-ledger", PhoneLedger)
 
 
-def load(home: Home) -> Ledger:
-    return _LEDGER.get(home) or Ledger()
+def load(home: Home) -> PhoneLedger:
+    return _LEDGER.get(home) or PhoneLedger()
 
 
-def save(home: Home, ledger: Ledger) -> None:
+def save(home: Home, ledger: PhoneLedger) -> None:
     """It reads back, since a sender that remembers nothing would send without end."""
     ledger.edition = new_id()
     _LEDGER.put(home, ledger)
@@ -121,7 +121,7 @@ def save(home: Home, ledger: Ledger) -> None:
 
 
 @contextmanager
-def opened(home: Home) -> Iterator[Ledger]:
+def opened(home: Home) -> Iterator[PhoneLedger]:
     """For one process at a time. What was done is saved even if the rest fails."""
     held = lock.acquire(home.lock_path("phone-ledger"), _LOCK_SECONDS)
     if held is None:

@@ -30,7 +30,7 @@ _MOST_DOUBLINGS = 3
 LONGEST_PAUSE = 86_400
 
 
-class Failure(GitFailure):
+class ServerFailure(GitFailure):
     def __init__(
         self, server: str, cause: str, status: int | None = None, pause: float = 0
     ) -> None:
@@ -44,7 +44,7 @@ class Failure(GitFailure):
         return min(doubled, LONGEST_PAUSE)
 
 
-class Event(Struct, frozen=True):
+class ServerEvent(Struct, frozen=True):
     kind: str  # open, keepalive, message and others
     id: str
     time: int
@@ -53,7 +53,7 @@ class Event(Struct, frozen=True):
     tags: tuple[str, ...]
 
 
-class Server(Struct, frozen=True):
+class NtfyServer(Struct, frozen=True):
     url: str
     token: str = ""
 
@@ -74,13 +74,15 @@ class Server(Struct, frozen=True):
     def check_health(self) -> None:
         self._call("GET", "v1/health")
 
-    def subscribe(self, topics: Sequence[str], since: int | None) -> Iterator[Event]:
+    def subscribe(
+        self, topics: Sequence[str], since: int | None
+    ) -> Iterator[ServerEvent]:
         """What is cached from that Unix time on, then what comes, until it fails."""
         path = f"{','.join(topics)}/json?since={since or 'all'}"
         with self._request("GET", path, None, _SILENT_SECONDS) as stream:
             while line := stream.readline(_LINE_BYTES):
                 yield event(json.loads(line))
-        raise Failure(self.url, "it closed the connection")
+        raise ServerFailure(self.url, "it closed the connection")
 
     def _call(self, method: str, path: str, body: str | None = None) -> None:
         with self._request(method, path, body, _REPLY_SECONDS) as reply:
@@ -103,14 +105,14 @@ class Server(Struct, frozen=True):
             raise _refusal(self.url, error) from None
         except URLError as error:
             reason = getattr(error.reason, "strerror", None) or error.reason
-            raise Failure(self.url, f"it cannot be reached ({reason})") from None
+            raise ServerFailure(self.url, f"it cannot be reached ({reason})") from None
         except (OSError, HTTPException):
-            raise Failure(self.url, "the connection broke or timed out") from None
+            raise ServerFailure(self.url, "the connection broke or timed out") from None
         except (ValueError, KeyError, TypeError):
-            raise Failure(self.url, "it does not answer as ntfy does") from None
+            raise ServerFailure(self.url, "it does not answer as ntfy does") from None
 
 
-def _refusal(server: str, error: HTTPError) -> Failure:
+def _refusal(server: str, error: HTTPError) -> ServerFailure:
     status = code = error.code
     unreadable = (OSError, HTTPException, ValueError, LookupError, TypeError)
     with error, suppress(*unreadable):
@@ -121,11 +123,11 @@ def _refusal(server: str, error: HTTPError) -> Failure:
         pause = max(
             pause, min(int(error.headers.get("Retry-After", "")), LONGEST_PAUSE)
         )
-    return Failure(server, f"{cause} (HTTP {status})", status, pause)
+    return ServerFailure(server, f"{cause} (HTTP {status})", status, pause)
 
 
-def event(found: Any) -> Event:
-    return Event(
+def event(found: Any) -> ServerEvent:
+    return ServerEvent(
         kind=str(found["event"]),
         id=str(found["id"]),
         time=int(found["time"]),

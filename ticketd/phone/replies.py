@@ -9,8 +9,8 @@ from ticketd.errors import BadInput, GitFailure, TicketdError
 from ticketd.ops.answering import forms
 from ticketd.phone import card_text, cards, reply_text, sending
 from ticketd.phone.cards import Shown
-from ticketd.phone.ledger import Card, Ledger, Post
-from ticketd.phone.ntfy import Event
+from ticketd.phone.ledger import Card, PhoneLedger, Post
+from ticketd.phone.ntfy import ServerEvent
 from ticketd.phone.reply_text import Tap, Verb
 from ticketd.protocol import chain, identity, views
 from ticketd.protocol.model import By, Order, Status
@@ -18,7 +18,7 @@ from ticketd.protocol.moves import assumptions
 from ticketd.protocol.moves.decisions import Decision, command_to
 from ticketd.protocol.text import printable, summary
 from ticketd.store.home.home import Home
-from ticketd.store.phone_account import Account
+from ticketd.store.phone_account import PhoneAccount
 
 _HELP_SECONDS = 60
 _QUOTED_CHARS = 300
@@ -27,14 +27,14 @@ _IDS_KEPT = 500
 log = logging.getLogger("ticketd")
 
 
-class Reader(Struct, frozen=True):
+class ReplyReader(Struct, frozen=True):
     """It sends nothing: what it has to say goes into the ledger."""
 
     home: Home
-    account: Account
-    ledger: Ledger
+    account: PhoneAccount
+    ledger: PhoneLedger
 
-    def read(self, event: Event) -> None:
+    def read(self, event: ServerEvent) -> None:
         if event.id in self.ledger.read:
             return
         self.ledger.mark_read(event.id, event.time)

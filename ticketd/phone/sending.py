@@ -8,12 +8,12 @@ from ticketd.errors import TicketdError
 from ticketd.phone import card_text, cards, ntfy, reply_text
 from ticketd.phone import ledger as ledgers
 from ticketd.phone.cards import Shown
-from ticketd.phone.ledger import Ledger, Post
+from ticketd.phone.ledger import PhoneLedger, Post
 from ticketd.phone.reply_text import Tap, Verb
 from ticketd.protocol.text import printable, summary
 from ticketd.store import phone_account
 from ticketd.store.home.home import Home
-from ticketd.store.phone_account import Account
+from ticketd.store.phone_account import PhoneAccount
 
 CARDS_AT_ONCE = 5
 TAG = "ticketd"  # Tells its own messages from those that the user types.
@@ -26,11 +26,11 @@ _LISTED = 10
 _PAUSES = (0.5, 1, 5, 30, 30, 30, 60, 120)
 
 
-def server_of(account: Account) -> ntfy.Server:
-    return ntfy.Server(account.server, account.token)
+def server_of(account: PhoneAccount) -> ntfy.NtfyServer:
+    return ntfy.NtfyServer(account.server, account.token)
 
 
-def publish(home: Home, account: Account, post: Post) -> None:
+def publish(home: Home, account: PhoneAccount, post: Post) -> None:
     # A button carries no token: it would give every reader the whole account.
     actions = [
         {
@@ -55,7 +55,7 @@ def publish(home: Home, account: Account, post: Post) -> None:
     server_of(account).publish(message)
 
 
-def flush(home: Home, account: Account) -> bool:
+def flush(home: Home, account: PhoneAccount) -> bool:
     """Returns whether all is sent. What is not stays in the ledger."""
     try:
         with ledgers.opened(home) as ledger:
@@ -70,10 +70,10 @@ def flush(home: Home, account: Account) -> bool:
     return True
 
 
-def _send_or_pause(home: Home, account: Account, ledger: Ledger) -> None:
+def _send_or_pause(home: Home, account: PhoneAccount, ledger: PhoneLedger) -> None:
     try:
         _Round(home, account, ledger).send()
-    except ntfy.Failure as failure:
+    except ntfy.ServerFailure as failure:
         if pause := failure.pause(ledger.refusals):
             ledger.paused_until = home.clock().timestamp() + pause
             ledger.refusals += 1
@@ -99,7 +99,7 @@ def without_daemon(home: Home) -> None:
 class _Round:
     """Each thing leaves the ledger only once the server has taken it."""
 
-    def __init__(self, home: Home, account: Account, ledger: Ledger) -> None:
+    def __init__(self, home: Home, account: PhoneAccount, ledger: PhoneLedger) -> None:
         self.home = home
         self.account = account
         self.ledger = ledger
@@ -186,7 +186,7 @@ class _Round:
             while waiting:
                 server_of(self.account).clear(self.account.topic, waiting[0])
                 del waiting[0]
-        except ntfy.Failure as failure:
+        except ntfy.ServerFailure as failure:
             if failure.status == 429:
                 raise
             waiting.clear()

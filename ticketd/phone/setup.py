@@ -19,7 +19,7 @@ from ticketd.phone.ledger import Post
 from ticketd.phone.reply_text import Tap, Verb
 from ticketd.store import lock, phone_account
 from ticketd.store.home.home import Home
-from ticketd.store.phone_account import Account
+from ticketd.store.phone_account import PhoneAccount
 
 _EXAMPLE = "For example: ticketd phone setup https://ntfy.example.org"
 _ADDRESS = re.compile(r"https?://[\w.:\[\]-]+(/[\w.~/-]*)?", re.ASCII | re.IGNORECASE)
@@ -73,8 +73,8 @@ def set_up(home: Home, url: str, token: str) -> SetUp:
     return SetUp(url, account.topic, warnings)
 
 
-def _new_account(url: str, token: str) -> Account:
-    return Account(
+def _new_account(url: str, token: str) -> PhoneAccount:
+    return PhoneAccount(
         server=url,
         topic=f"ticketd-{secrets.token_hex(16)}",
         reply_topic=f"ticketd-reply-{secrets.token_hex(16)}",
@@ -83,7 +83,7 @@ def _new_account(url: str, token: str) -> Account:
     )
 
 
-def _try_out(home: Home, account: Account) -> None:
+def _try_out(home: Home, account: PhoneAccount) -> None:
     """Tries each right that is needed, and says how to grant one that is missing."""
     server = sending.server_of(account)
     hint = "Give the server's own address, without a topic."
@@ -100,8 +100,8 @@ def _try_out(home: Home, account: Account) -> None:
             "Buttons carry no token, so run on the server:"
             " ntfy access everyone 'ticketd-reply-*' write-only"
         )
-        ntfy.Server(account.server).post(account.reply_topic, "setup")
-    except ntfy.Failure as failure:
+        ntfy.NtfyServer(account.server).post(account.reply_topic, "setup")
+    except ntfy.ServerFailure as failure:
         failure.hint = hint
         if failure.status == 401:
             failure.hint = "Give a valid access token on stdin."
@@ -141,7 +141,7 @@ def begin_test(home: Home) -> str:
     sending.end_pause(home)
     _start_listening(home)
     reply = reply_text.signed(account.key, reply_text.unsigned(own))
-    ntfy.Server(account.server).post(account.reply_topic, reply)
+    ntfy.NtfyServer(account.server).post(account.reply_topic, reply)
     if not tapped(home, own.card, _ROUND_TRIP_SECONDS):
         cause = phone_outbox.failure(home, "listening")
         message = f"The notice was sent, but the daemon got no reply. {cause}"
@@ -170,7 +170,7 @@ def turn_off(home: Home) -> bool:
 
 def _forget(home: Home) -> None:
     with ledgers.opened(home) as ledger:
-        for name, empty in asdict(ledgers.Ledger()).items():
+        for name, empty in asdict(ledgers.PhoneLedger()).items():
             setattr(ledger, name, empty)
         phone_outbox.WAITING.take(home)
     for side in ("sending", "listening"):

@@ -31,7 +31,7 @@ class Stage(StrEnum):
     DONE = "done"
 
 
-class Step(Struct, frozen=True):
+class ChainStep(Struct, frozen=True):
     """`name` is 0, narrow, an item's position, final, pick, cut or revise-<k>."""
 
     name: str
@@ -53,7 +53,7 @@ class Progress(Struct, dict=True):
     begun: bool = False
     grouped: bool = False
     shipped: bool = False
-    follow_up: Step | None = None
+    follow_up: ChainStep | None = None
     accepted: set[tuple[str, ...]] = field(default_factory=set)
     position: int = 0  # Of the item that was answered last.
     revised_at: int = 0  # The last question that was asked before the latest revision.
@@ -95,8 +95,8 @@ class Progress(Struct, dict=True):
     def having(self, verdict: Verdict) -> list[str]:
         return [key for key in self.keys if self.decisions.get(key) == verdict]
 
-    def item_step(self, key: str) -> Step:
-        return Step(str(self.keys.index(key) + 1), (key,))
+    def item_step(self, key: str) -> ChainStep:
+        return ChainStep(str(self.keys.index(key) + 1), (key,))
 
     def needs(self, pair: tuple[str, ...]) -> bool:
         """Whether a problem is a missing prerequisite, as against a conflict."""
@@ -121,18 +121,18 @@ class Progress(Struct, dict=True):
                 ]
         return [pair for pair in dict.fromkeys(found) if pair not in self.accepted]
 
-    def due(self) -> list[Step]:
+    def due(self) -> list[ChainStep]:
         """The steps to ask when none is open."""
         if self.state != Stage.ASKING:
             return []
         if not self.begun:
-            return [Step("0")]
+            return [ChainStep("0")]
         if self.follow_up:
             return [self.follow_up]
         if self.undecided:
             count = GROUP if self.grouped else 1
             return [self.item_step(key) for key in self.undecided[:count]]
-        return [Step("final", next(iter(self.problems()), ()))]
+        return [ChainStep("final", next(iter(self.problems()), ()))]
 
 
 def ref_of(question: Question) -> str:
@@ -140,8 +140,10 @@ def ref_of(question: Question) -> str:
     return (question.asked.step or "").partition(".")[0]
 
 
-def step_of(question: Question) -> Step:
-    return Step((question.asked.step or "").partition(".")[2], question.asked.about)
+def step_of(question: Question) -> ChainStep:
+    return ChainStep(
+        (question.asked.step or "").partition(".")[2], question.asked.about
+    )
 
 
 def progress(order: Order) -> list[Progress]:
@@ -247,7 +249,7 @@ def _stop(state: Progress, question: Question, resumption: Resumption | None) ->
         kept = resumption.items or state.keys
         left_out = tuple(key for key in state.keys if key not in kept)
         state.begun = True
-        state.follow_up = Step("narrow", left_out) if left_out else None
+        state.follow_up = ChainStep("narrow", left_out) if left_out else None
     elif resumption.items and resumption.items[0] in state.keys:
         state.begun, state.follow_up = True, state.item_step(resumption.items[0])
     elif step.on_item or step.name == "narrow":
@@ -282,7 +284,7 @@ def _decide(state: Progress, question: Question, answer: Answer, moment: int) ->
         state.shipped = choice == "A" and moment == question.number
         state.follow_up = _after_summary(state, choice)
     elif step.name == "pick" and picked and picked[0] in keys:
-        state.follow_up = Step(f"revise-{keys.index(picked[0]) + 1}", (picked[0],))
+        state.follow_up = ChainStep(f"revise-{keys.index(picked[0]) + 1}", (picked[0],))
     elif step.name == "cut" and picked:
         state.decisions |= {key: Verdict.CUT for key in picked if key in keys}
     else:
@@ -290,12 +292,12 @@ def _decide(state: Progress, question: Question, answer: Answer, moment: int) ->
     return True
 
 
-def _after_summary(state: Progress, choice: str) -> Step | None:
+def _after_summary(state: Progress, choice: str) -> ChainStep | None:
     if choice == "B":
-        return Step("pick", tuple(state.keys))
+        return ChainStep("pick", tuple(state.keys))
     cuttable = [key for key in state.keys if state.decisions.get(key) != Verdict.CUT]
     if choice == "C" and cuttable:
-        return Step("cut", tuple(cuttable))
+        return ChainStep("cut", tuple(cuttable))
     return None
 
 

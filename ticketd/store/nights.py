@@ -24,7 +24,7 @@ _LONGEST = timedelta(hours=24)
 _BREAK = timedelta(hours=1)
 
 
-class Record(Struct, frozen=True, omit_defaults=True):
+class SavedNight(Struct, frozen=True, omit_defaults=True):
     started: datetime
     # As the user has given them.
     command: tuple[str, ...]
@@ -56,7 +56,7 @@ class Record(Struct, frozen=True, omit_defaults=True):
             return False
         return self.ended is None or (self.work_left and now - self.ended < _BREAK)
 
-    def with_limits_of(self, other: "Record") -> "Record":
+    def with_limits_of(self, other: "SavedNight") -> "SavedNight":
         """Those that were typed for the other. A limit that it lacks stays."""
         flags, found = dict(self.flags), self
         if "budget" in other.flags:
@@ -85,15 +85,15 @@ class Record(Struct, frozen=True, omit_defaults=True):
                 yield value
 
 
-def latest(home: Home) -> Record | None:
+def latest(home: Home) -> SavedNight | None:
     try:
         saved = json.loads(home.settings_now().text("night") or "")
-        return msgspec.convert(saved, Record)
+        return msgspec.convert(saved, SavedNight)
     except ValueError:
         return None
 
 
-def save(home: Home, record: Record) -> None:
+def save(home: Home, record: SavedNight) -> None:
     """It is one value, so that a kill cannot leave half of a night."""
     text = json.dumps(msgspec.to_builtins(record))
     with lock.acquire(home.lock_path("night"), 60) or nullcontext():

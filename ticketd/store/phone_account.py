@@ -14,7 +14,7 @@ _SETTINGS = {
 }
 
 
-class Account(Struct, frozen=True):
+class PhoneAccount(Struct, frozen=True):
     server: str
     topic: str  # The phone subscribes to it, and types in it.
     reply_topic: str  # Buttons post to it.
@@ -25,15 +25,15 @@ class Account(Struct, frozen=True):
         return f"Account({self.server!r})"  # The rest is secret.
 
 
-def read(home: Home) -> Account | None:
+def read(home: Home) -> PhoneAccount | None:
     values = {name: home.settings.text(key) or "" for name, key in _SETTINGS.items()}
-    account = Account(**values)
+    account = PhoneAccount(**values)
     if account.server and account.topic and account.reply_topic and account.key:
         return account
     return None
 
 
-def write(home: Home, account: Account | None) -> None:
+def write(home: Home, account: PhoneAccount | None) -> None:
     """Not through `git config`, whose arguments every user of the machine can see."""
     import pygit2  # It is slow to load, and every notice imports this module.
 

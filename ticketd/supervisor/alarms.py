@@ -10,7 +10,7 @@ from ticketd.protocol.runs.endings import Ending
 from ticketd.protocol.runs.pauses import Pause
 from ticketd.supervisor import agents
 from ticketd.supervisor.night import Night
-from ticketd.supervisor.tasks import Failure
+from ticketd.supervisor.tasks import TaskFailure
 
 _FAILURES_BEFORE_NOTICE = 4
 _NOTICES = {Ending.LIMIT: "usage-limit", Ending.CRASHED: "queue-paused"}
@@ -58,7 +58,7 @@ class Alarms:
         self.say("", f"warning: no result is stacked, as {cause}")
         notify.report(self._night.home, "not-stacked", order, base)
 
-    def step_failed(self, failure: Failure, order: Order) -> None:
+    def step_failed(self, failure: TaskFailure, order: Order) -> None:
         """The step will be tried again. The user hears if it keeps failing."""
         error = failure.error
         cause = f"{error!r}, which is a bug in ticketd"

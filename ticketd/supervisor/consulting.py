@@ -43,7 +43,7 @@ class Material(Struct, frozen=True):
     beside: Mapping[str, str] = {}  # Long texts, by the name of their file.
 
 
-class Call(Struct, frozen=True):
+class Consultation(Struct, frozen=True):
     night: Night
     entry: Entry
     role: Role
@@ -79,7 +79,9 @@ class Call(Struct, frozen=True):
     def tidy(self) -> None:
         work_branches.discard(self.night.home, self.view)
 
-    def _prepare(self, driver: drivers.Driver, material: Material) -> guardian.Launch:
+    def _prepare(
+        self, driver: drivers.Driver, material: Material
+    ) -> guardian.GuardedLaunch:
         home, role = self.night.home, self.role
         if cap := self.night.call_cap:
             driver = driver.with_cap(cap) or driver
@@ -99,7 +101,7 @@ class Call(Struct, frozen=True):
         long_texts = {folder / name: text for name, text in beside.items()}
         for place, content in {**launch.files, **long_texts}.items():
             files.save_state(place, content.encode())
-        return guardian.Launch(
+        return guardian.GuardedLaunch(
             launch.argv,
             self.view,
             workers.environment(home, None, self.view, under_work=True),

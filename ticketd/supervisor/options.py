@@ -18,7 +18,7 @@ from ticketd.protocol.moves import proposals
 from ticketd.store import nights
 from ticketd.store.git import work_branches, worktrees
 from ticketd.store.home.home import Home
-from ticketd.store.nights import Record
+from ticketd.store.nights import SavedNight
 from ticketd.store.orders import locate
 from ticketd.system import processes
 from ticketd.workspace import leaks
@@ -37,7 +37,7 @@ _EXAMPLE = "For example: ticketd work -- claude"
 class Options(Struct, frozen=True):
     agent: Driver
     base: str
-    record: Record  # Of the night that this `work` begins, or goes on with.
+    record: SavedNight  # Of the night that this `work` begins, or goes on with.
     orders: tuple[str, ...] = ()
     handed_over: tuple[str, ...] = ()  # Taken even if paused, or on another machine.
     jobs: int = _JOBS
@@ -126,7 +126,7 @@ def read(
     return options
 
 
-def _may_keep_next(record: Record) -> bool:
+def _may_keep_next(record: SavedNight) -> bool:
     """A check that names the order says nothing of several results together."""
     is_per_order = any("TICKETD_ORDER" in word for word in record.check)
     return not is_per_order and record.base != "ticketd/next"
@@ -134,7 +134,7 @@ def _may_keep_next(record: Record) -> bool:
 
 def _night(
     home: Home, named: tuple[str, ...], command: Sequence[str], flags: Mapping[str, Any]
-) -> Record:
+) -> SavedNight:
     typed: dict[str, str | bool] = {
         name: value if isinstance(value, bool) else str(value)
         for name, value in flags.items()
@@ -145,7 +145,7 @@ def _night(
         if before is None:
             raise bad_input("Give the agent's command, after --.", _EXAMPLE)
         return _going_on(home, before, named, typed)
-    new = Record(home.now(), tuple(command), typed, str(home.workdir), named, named)
+    new = SavedNight(home.now(), tuple(command), typed, str(home.workdir), named, named)
     new = _in_effect(home, new)
     if before is None or not before.is_unfinished(home.clock()):
         return new
@@ -159,14 +159,14 @@ def _night(
 
 
 def _going_on(
-    home: Home, before: Record, named: tuple[str, ...], typed: dict[str, str | bool]
-) -> Record:
+    home: Home, before: SavedNight, named: tuple[str, ...], typed: dict[str, str | bool]
+) -> SavedNight:
     has_new_time = any(name in typed for name in nights.TIMES)
     flags = dict(before.flags)
     if has_new_time:
         flags = {name: flags[name] for name in flags if name not in nights.TIMES}
     queue = tuple(dict.fromkeys([*before.queue, *named])) if before.queue else ()
-    new = Record(
+    new = SavedNight(
         before.started,
         before.command,
         flags | typed,
@@ -189,7 +189,7 @@ def _going_on(
     return new
 
 
-def _in_effect(home: Home, record: Record) -> Record:
+def _in_effect(home: Home, record: SavedNight) -> SavedNight:
     given = Given(home, record.flags)
     base = record.base or given.text("base")
     return replace(

@@ -19,10 +19,11 @@ from ticketd.protocol.views import Json
 from ticketd.store import nights, supervisors
 from ticketd.store.git import work_branches, worktrees
 from ticketd.store.home.home import Home
-from ticketd.supervisor import agents, jobs, sessions, stale
+from ticketd.supervisor import agents, jobs, sessions
 from ticketd.supervisor.night import Night
 from ticketd.supervisor.options import Options, require_program
 from ticketd.supervisor.queue import Queue
+from ticketd.supervisor.steps import stale
 from ticketd.workspace import check, leaks
 from ticketd.workspace.runner import Failure, Runner
 

@@ -30,7 +30,7 @@ _STATES = {
 }
 
 
-class Line(Struct, frozen=True):
+class ProgressLine(Struct, frozen=True):
     id: str
     title: str
     state: str
@@ -41,7 +41,7 @@ class Line(Struct, frozen=True):
     not_assumed: str = ""
 
 
-def line(planned: Next, action: str = "") -> Line:
+def line(planned: Next, action: str = "") -> ProgressLine:
     order = planned.case.order
     state = _STATES.get(planned.step) or order.written_status or "no status"
     since = None
@@ -52,7 +52,9 @@ def line(planned: Next, action: str = "") -> Line:
     active = planned.step != Step.LEAVE
     not_assumed = planned.why if planned.step == Step.PARKED else ""
     title = order.title or ""
-    return Line(order.id, title, state, since, doing, spent, active, not_assumed)
+    return ProgressLine(
+        order.id, title, state, since, doing, spent, active, not_assumed
+    )
 
 
 def _reason(planned: Next, order: Order) -> str:

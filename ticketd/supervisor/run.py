@@ -13,11 +13,12 @@ from ticketd.protocol.runs.dependencies import Node
 from ticketd.store import nights, supervisors
 from ticketd.store.git import libgit2
 from ticketd.store.home.home import Home
-from ticketd.supervisor import assuming, fleet, own_daemon, preflight, tidying
+from ticketd.supervisor import own_daemon, preflight
 from ticketd.supervisor.night import Night, Say
 from ticketd.supervisor.options import Options
 from ticketd.supervisor.queue import Queue
-from ticketd.supervisor.supervisor import Outcome, Show, Supervisor
+from ticketd.supervisor.steps import assuming, fleet, tidying
+from ticketd.supervisor.supervisor import NightOutcome, Show, Supervisor
 from ticketd.system import awake, processes
 from ticketd.workspace.runner import Interrupted
 
@@ -31,11 +32,11 @@ def work(
     say: Say,
     show: Show,
     on_begin: Callable[[Supervisor], None],
-) -> Outcome:
+) -> NightOutcome:
     """`on_begin` gets the way to stop."""
     roles.refuse_worker(home, "run a queue")
     if options.record.spent:
-        return Outcome([], [], options.record.spent, options.record.spent)
+        return NightOutcome([], [], options.record.spent, options.record.spent)
     preflight.require_installed(home, options)
     preflight.require_usable(home, options)
     libgit2.switch_on()
@@ -86,7 +87,7 @@ def _stopped_on_time(supervisor: Supervisor) -> Iterator[None]:
         timer.cancel()
 
 
-def exit_code(outcome: Outcome) -> int:
+def exit_code(outcome: NightOutcome) -> int:
     if outcome.stopped:
         return 4
     held_back = any(line.active for line in outcome.lines)  # A stale result may be.

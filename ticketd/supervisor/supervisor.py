@@ -20,26 +20,23 @@ from ticketd.protocol.runs import fits, pauses, scheduling, supervision
 from ticketd.protocol.runs.endings import Ending
 from ticketd.protocol.runs.scheduling import Case, Next, Rules, Step
 from ticketd.store import outputs
-from ticketd.supervisor import (
-    agents,
-    assuming,
-    claim,
-    fitting,
-    fleet,
-    progress,
-    queue,
-    rest,
-    stale,
-    steps,
-    tidying,
-)
+from ticketd.supervisor import agents, progress, queue, rest
 from ticketd.supervisor.alarms import Alarms
 from ticketd.supervisor.budget import Budget
 from ticketd.supervisor.crew import Crew
 from ticketd.supervisor.night import Night
 from ticketd.supervisor.queue import Entry, Queue, Snapshot
-from ticketd.supervisor.stacker import Stacker
-from ticketd.supervisor.tasks import Failure, Tasks
+from ticketd.supervisor.steps import (
+    assuming,
+    claim,
+    fitting,
+    fleet,
+    runs,
+    stale,
+    tidying,
+)
+from ticketd.supervisor.steps.stacker import Stacker
+from ticketd.supervisor.tasks import TaskFailure, Tasks
 from ticketd.supervisor.tower.tower import Tower
 from ticketd.workspace.runner import Interrupted
 
@@ -55,12 +52,12 @@ _NOT_IN_HAND = {Step.LEAVE, Step.HELD_BACK}
 _STOP_SECONDS = 20
 _SETTINGS_SECONDS = 10  # Only a change to the repository's own file is seen at once.
 
-Show = Callable[[Sequence[progress.Line]], None]
+Show = Callable[[Sequence[progress.ProgressLine]], None]
 
 
-class Outcome(Struct, frozen=True):
+class NightOutcome(Struct, frozen=True):
     entries: list[Entry]  # The orders of this night's queue, as they ended.
-    lines: list[progress.Line]
+    lines: list[progress.ProgressLine]
     stopped: str | None  # Why, if it was stopped with work left.
     spent: str = ""  # The limit that the night has reached.
     unstacked: list[str] = []  # Their results clash, or wait for `ticketd/next`.
@@ -96,7 +93,7 @@ class Supervisor:
         if not finish_checks:
             self.night.interrupt.set()
 
-    def run(self) -> Outcome:
+    def run(self) -> NightOutcome:
         seen = self._round()
         self.send_what_is_due()
         round_seconds = 0.0  # The first round also fills the caches, so it is no guide.
@@ -305,20 +302,20 @@ class Supervisor:
             return
         submit = partial(self._tasks.submit, order_id, step)
         if entry.damaged and step not in _RUNNING:
-            submit(partial(steps.mend, night, entry))
+            submit(partial(runs.mend, night, entry))
         elif step in _ENDED_AS:
             self._crew.end(order_id, _ENDED_AS[step])
         elif step == Step.START:
             attended = self._crew.attend(entry)
             if attended:
-                submit(partial(steps.start, night, entry, self.snapshot))
+                submit(partial(runs.start, night, entry, self.snapshot))
         elif step == Step.TAKE_OVER:
             named = planned.case.handed_over
             submit(partial(fleet.take_over, night, entry, by_right=named))
         elif step == Step.SETTLE:
             follower = self._crew.follower(order_id)
             ended_as = self._crew.ended_as(order_id)
-            submit(partial(steps.settle, night, entry, follower, ended_as))
+            submit(partial(runs.settle, night, entry, follower, ended_as))
         elif step == Step.CHECK and not night.interrupt.is_set():
             judge = fitting.judge if fits.unfinished(entry.order) else claim.judge
             submit(partial(judge, night, entry, self.snapshot))
@@ -327,14 +324,14 @@ class Supervisor:
         elif step == Step.ASSUME:
             submit(partial(assuming.assume, night, entry))
         elif step == Step.GIVE_BACK:
-            submit(partial(steps.give_back, night, entry))
+            submit(partial(runs.give_back, night, entry))
         elif step == Step.GIVE_UP:
-            give_up = fitting.give_up if entry.order.fitting else steps.give_up
+            give_up = fitting.give_up if entry.order.fitting else runs.give_up
             submit(partial(give_up, night, entry, planned.why))
 
-    def _note(self, failure: Failure) -> None:
+    def _note(self, failure: TaskFailure) -> None:
         error, order = failure.error, self._entries[failure.key].order
-        if isinstance(error, steps.CannotGoOn):
+        if isinstance(error, runs.CannotGoOn):
             self._cannot_go_on(order, str(error))
         elif not isinstance(error, Interrupted):
             self._alarms.step_failed(failure, order)
@@ -396,7 +393,7 @@ class Supervisor:
             self.night, seconds, round_seconds, seen, lambda: self.stopping != stopping
         )
 
-    def _lines(self) -> list[progress.Line]:
+    def _lines(self) -> list[progress.ProgressLine]:
         lines = []
         for order_id, planned in sorted(self._steps.items()):
             follower = self._crew.follower(order_id)
@@ -405,7 +402,7 @@ class Supervisor:
             lines.append(progress.line(planned, action))
         return lines
 
-    def _outcome(self) -> Outcome:
+    def _outcome(self) -> NightOutcome:
         left = any(each.step != Step.LEAVE for each in self._steps.values())
         unstacked = self._stacker.left(self.snapshot)
         stopped = self.stopping if left or unstacked or self._missing() else None
@@ -417,6 +414,6 @@ class Supervisor:
             if supervision.machine(entry.order) in (None, self.night.machine)
         ]
         self._tower.hand_back(entries)
-        return Outcome(
+        return NightOutcome(
             entries, self._lines(), stopped, self._spent, unstacked=unstacked
         )

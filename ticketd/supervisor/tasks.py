@@ -15,7 +15,7 @@ class _Task(Struct):
     error: Exception | None = None
 
 
-class Failure(Struct, frozen=True):
+class TaskFailure(Struct, frozen=True):
     key: str
     error: Exception
     in_a_row: int
@@ -59,7 +59,7 @@ class Tasks:
 
         threading.Thread(target=run, daemon=True).start()
 
-    def collect(self) -> list[Failure]:
+    def collect(self) -> list[TaskFailure]:
         """Forgets the tasks that are over. Call it before reading what they wrote."""
         failures = []
         for key, task in list(self._running.items()):
@@ -71,5 +71,5 @@ class Tasks:
                 self._failures[key] = in_a_row
                 pause = min(2 ** (in_a_row - 1) - 1, _LONGEST_PAUSE)
                 self._not_before[key] = time.monotonic() + pause
-                failures.append(Failure(key, task.error, in_a_row))
+                failures.append(TaskFailure(key, task.error, in_a_row))
         return failures

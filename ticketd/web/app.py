@@ -37,7 +37,7 @@ from ticketd.web import drawing, reviewing, views, words
 from ticketd.web.gate import Gate, is_signed_in, refusal
 from ticketd.web.news import News
 from ticketd.web.views import inbox
-from ticketd.web.views.blocks import Block
+from ticketd.web.views.blocks import PageBlock
 from ticketd.web.views.scene import Scene, Wish
 from ticketd.web.writes import WRITES, Write
 
@@ -126,7 +126,7 @@ class _Viewer:
         }
 
 
-def _drawn(blocks: list[Block], wish: Wish) -> list[tuple[str, str, str]]:
+def _drawn(blocks: list[PageBlock], wish: Wish) -> list[tuple[str, str, str]]:
     """Keys, hashes and HTML. A draft that has lost its place gets one at the top."""
     drawn = [(each.key, *drawing.block(each, wish.language)) for each in blocks]
     for draft in dict.fromkeys(wish.visible):

@@ -22,7 +22,7 @@ from ticketd.protocol import identity, limits, text, views
 from ticketd.protocol.reading import header
 from ticketd.web import words
 from ticketd.web.diff_lines import DiffLine
-from ticketd.web.views.blocks import Block, Document
+from ticketd.web.views.blocks import DocumentBlock, PageBlock
 
 _HEADINGS = {"h1": "h4", "h2": "h4", "h3": "h5"}  # Below the page's own.
 _SCHEMES = re.compile(r"(?i)https?://|mailto:")
@@ -136,9 +136,9 @@ def page(name: str, request: Request, **values: Any) -> str:
     return _render(name, words.language_of(request), {"theme": theme, **values})
 
 
-def block(each: Block, language: str) -> tuple[str, str]:
+def block(each: PageBlock, language: str) -> tuple[str, str]:
     """Its hash and its HTML."""
-    if isinstance(each, Document):
+    if isinstance(each, DocumentBlock):
         return _cached_document(each, language)
     return _cached(each, language)
 
@@ -147,8 +147,9 @@ def file_lines(lines: Sequence[DiffLine]) -> str:
     return _render("lines", "en", {"lines": lines})
 
 
-def _draw(each: Block, language: str) -> tuple[str, str]:
-    html = _render(type(each).__name__.lower(), language, asdict(each))
+def _draw(each: PageBlock, language: str) -> tuple[str, str]:
+    template = type(each).__name__.removesuffix("Block").lower()
+    html = _render(template, language, asdict(each))
     # The page keeps its elements by key, and two keys may have the same HTML.
     marked = ascii(each.key) + html
     return hashlib.sha256(marked.encode()).hexdigest()[:16], html

@@ -26,7 +26,7 @@ class ToLand(Struct):
 
 
 class ToConfirm(Struct):
-    questions: list[confirming.Shown]
+    questions: list[confirming.ShownAssumption]
 
 
 class ToApprove(Struct):

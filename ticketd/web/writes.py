@@ -77,7 +77,7 @@ def _revise(home: Home, form: _Revision) -> Json:
     return _reply(sent)
 
 
-def _reply(sent: forms.Sent) -> Json:
+def _reply(sent: forms.FormSent) -> Json:
     return {
         "answered": sent.answered,
         "refused": {number: error.to_json() for number, error in sent.refused.items()},

@@ -68,16 +68,16 @@ class Recipe(Struct, frozen=True):
         return survey.bounds_of(home, directory, own, self.environ, others, borrowed)
 
 
-class Verdict(Struct, frozen=True):
+class CheckVerdict(Struct, frozen=True):
     failure: Failure | None = None
     made: list[bytes] = []  # The files that the check itself has written.
 
 
-_PASSES = Table("pass", Verdict)
+_PASSES = Table("pass", CheckVerdict)
 _MADE = Table("made-by-check", list[bytes])
 
 
-def run(home: Home, commit: str, recipe: Recipe) -> Verdict:
+def run(home: Home, commit: str, recipe: Recipe) -> CheckVerdict:
     """A tree that has passed is not checked again. A failure is tried again, alone.
 
     Raises `Interrupted`.
@@ -95,12 +95,12 @@ def has_passed(home: Home, commit: str, recipe: Recipe) -> bool:
     return _PASSES.get(home, _key(home, commit, recipe)) is not None
 
 
-def once(home: Home, commit: str, recipe: Recipe, alone: bool) -> Verdict:
+def once(home: Home, commit: str, recipe: Recipe, alone: bool) -> CheckVerdict:
     """For a caller that runs a failure again itself, before it blames anyone."""
     return _run_and_note(home, commit, recipe, _key(home, commit, recipe), alone)
 
 
-def try_out(home: Home, commit: str, recipe: Recipe) -> Verdict:
+def try_out(home: Home, commit: str, recipe: Recipe) -> CheckVerdict:
     """Runs it just once, whatever is known: this machine may have changed since.
 
     Only for the user's own code, since later clones get what it has downloaded.
@@ -133,7 +133,7 @@ def _run_and_note(
     key: str,
     alone: bool,
     is_base: bool = False,
-) -> Verdict:
+) -> CheckVerdict:
     with _slot(home, recipe.interrupt, alone) as number:
         folder = _folder(home, number)
         _clear(home, number)
@@ -154,7 +154,7 @@ def _run_and_note(
 
 def _run_in(
     home: Home, commit: str, recipe: Recipe, folder: Path, number: int
-) -> Verdict:
+) -> CheckVerdict:
     if recipe.confined:
         caches.begin(home, folder)
     inside = recipe.runner(home, folder)
@@ -168,19 +168,21 @@ def _run_in(
             held = _lock(home, "setup", number)
             chore = Chore("the set-up", recipe.setup, held, recipe.logs / "setup.log")
             failure = stack.enter_context(inside.lasting(chore))
-        verdict = Verdict(failure) if failure else _judge(home, inside, recipe, number)
+        verdict = (
+            CheckVerdict(failure) if failure else _judge(home, inside, recipe, number)
+        )
     if verdict.failure and unfilled:
         cause = (
             f"{verdict.failure.cause}; no commit was found for {few_names(unfilled)}"
         )
-        return Verdict(Failure(cause, verdict.failure.output))
+        return CheckVerdict(Failure(cause, verdict.failure.output))
     return verdict
 
 
-def _judge(home: Home, inside: Runner, recipe: Recipe, number: int) -> Verdict:
+def _judge(home: Home, inside: Runner, recipe: Recipe, number: int) -> CheckVerdict:
     sealed = leaks.closed(home, inside, recipe.check, bool(recipe.setup))
     if isinstance(sealed, Failure):
-        return Verdict(sealed)
+        return CheckVerdict(sealed)
     checker, words = sealed
     clone = inside.clone
     before = clone.status()
@@ -188,7 +190,7 @@ def _judge(home: Home, inside: Runner, recipe: Recipe, number: int) -> Verdict:
     held = _lock(home, "check", number)
     failure = checker.run(Chore("the check", words, held, recipe.logs / "check.log"))
     if not clone.git_dir.is_dir():
-        return Verdict(Failure("the check has removed its repository"))
+        return CheckVerdict(Failure("the check has removed its repository"))
     after = clone.status()
     written = leftovers.new_in(leftovers.stamps(clone.path, after), stamped)
     changed = [name for name in after.changed if os.fsencode(name) in written]
@@ -200,7 +202,7 @@ def _judge(home: Home, inside: Runner, recipe: Recipe, number: int) -> Verdict:
         cause = f"the check has changed tracked files: {few_names(changed)}"
         failure = Failure(cause, output.then(runner.tail(difference.encode())))
     tracked = set(map(os.fsencode, after.changed))
-    return Verdict(failure, [name for name in written if name not in tracked])
+    return CheckVerdict(failure, [name for name in written if name not in tracked])
 
 
 # Checks run side by side, each in a numbered slot. One that must be alone keeps the

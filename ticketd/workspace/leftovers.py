@@ -10,7 +10,7 @@ from functools import cache
 from itertools import count
 from pathlib import Path
 
-from ticketd.store.git.clones import Clone, Status
+from ticketd.store.git.clones import Clone, CloneStatus
 from ticketd.workspace.places import Stamps
 
 _CACHES = frozenset(
@@ -60,7 +60,7 @@ def stamp(path: Path) -> int:
     return found.st_mtime_ns
 
 
-def stamps(root: Path, status: Status) -> Stamps:
+def stamps(root: Path, status: CloneStatus) -> Stamps:
     """Of every file that differs from the clone's commit."""
     names = [*status.changed, *files(root, [*status.untracked, *status.ignored])]
     return {os.fsencode(name): stamp(root / name) for name in names}

@@ -22,7 +22,7 @@ T = TypeVar("T")
 Stamps = dict[bytes, int]
 
 
-class Note(Struct):
+class WorkspaceNote(Struct):
     path: bytes
     synced: str = ""  # The commit at which the clone and `work/ID` last agreed.
     fit: int = 0  # The event that began the fit which it is for, if it is for one.
@@ -76,11 +76,11 @@ def _note_path(repo: Repo, order_id: str) -> Path:
     return records(repo) / _name(repo) / order_id
 
 
-def note(repo: Repo, order_id: str) -> Note | None:
-    return _load(_note_path(repo, order_id), Note)
+def note(repo: Repo, order_id: str) -> WorkspaceNote | None:
+    return _load(_note_path(repo, order_id), WorkspaceNote)
 
 
-def save(repo: Repo, order_id: str, noted: Note) -> None:
+def save(repo: Repo, order_id: str, noted: WorkspaceNote) -> None:
     owner = _Owner(os.fsencode(repo.common_dir), _name(repo))
     disk.replace(records(repo) / "owner", msgpack.encode(owner))
     disk.replace(_note_path(repo, order_id), msgpack.encode(noted), durable=True)

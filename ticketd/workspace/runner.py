@@ -160,7 +160,9 @@ class Runner(Struct, frozen=True):
         end(chore.lock)  # A caller that was killed may have left it running.
         ended = threading.Event()
         command = self._command(words)
-        launch = guardian.Launch(command, self.directory, self.environ, chore.log)
+        launch = guardian.GuardedLaunch(
+            command, self.directory, self.environ, chore.log
+        )
         try:
             guardian.start(chore.lock, launch, ended.set)
         except BadInput as error:

@@ -28,12 +28,12 @@ from ticketd.store.git import (
     work_branches,
     worktrees,
 )
-from ticketd.store.git.clones import Status
+from ticketd.store.git.clones import CloneStatus
 from ticketd.store.home.home import OWNER_OF_WORKSPACE, Home
 from ticketd.system import disk
 from ticketd.workspace import caches, check, leftovers, places, runner
 from ticketd.workspace.check import Recipe
-from ticketd.workspace.places import Note
+from ticketd.workspace.places import WorkspaceNote
 from ticketd.workspace.runner import Chore, Failure
 
 _TURN_SECONDS = 60
@@ -47,7 +47,7 @@ class Workspace:
         self.home = home
         self.order_id = order_id
         self.recipe = recipe
-        self.note = noted or Note(os.fsencode(places.root(home) / order_id))
+        self.note = noted or WorkspaceNote(os.fsencode(places.root(home) / order_id))
         self.path = Path(os.fsdecode(self.note.path))
         self.runner = recipe.runner(home, self.path)
         self.clone = self.runner.clone
@@ -104,7 +104,7 @@ class Workspace:
         cloning.make(self.home, clone, self.branch)
         clone.reset(start)
         unfinished.rename(self.path)
-        self.note = Note(self.note.path, synced=start, fit=self.note.fit)
+        self.note = WorkspaceNote(self.note.path, synced=start, fit=self.note.fit)
         self.save()
 
     def _take_over(self, worktree: Path) -> None:
@@ -206,14 +206,14 @@ class Workspace:
         made = self.note.made.get(os.fsencode(name))
         return made is not None and made == leftovers.stamp(self.path / name)
 
-    def uncommitted(self, status: Status) -> list[str]:
+    def uncommitted(self, status: CloneStatus) -> list[str]:
         """Without caches, and what the set-up or the check makes."""
         by_check = set(map(os.fsdecode, check.usually_made(self.home)))
         untracked = leftovers.files(self.path, status.untracked)
         names = [*status.changed, *(name for name in untracked if name not in by_check)]
         return [name for name in names if not self.is_as_set_up(name)]
 
-    def is_settled(self, status: Status) -> bool:
+    def is_settled(self, status: CloneStatus) -> bool:
         """It is on its branch, with nothing half done."""
         if status.branch != self.branch or self.clone.is_amid_a_step():
             return False
@@ -237,7 +237,7 @@ class Workspace:
         self.save()
         return self.note.synced
 
-    def agree(self, status: Status) -> str | None:
+    def agree(self, status: CloneStatus) -> str | None:
         """The tip that a settled clone and `work/ID` share. None if they clash."""
         tip = worktrees.tip(self.home, self.topic)
         if tip is None or tip == status.head:

@@ -11,7 +11,7 @@ from ticketd.channel import stall_flags
 from ticketd.ops import orders
 from ticketd.ops.answering import messages
 from ticketd.ops.sessions import idle
-from ticketd.ops.sessions.hook_agent import Agent
+from ticketd.ops.sessions.hook_agent import HookAgent
 from ticketd.protocol.model import By
 
 TOWER = {"TICKETD_ROLE": "tower", "TICKETD_ORDER": ""}
@@ -22,7 +22,7 @@ def session(repo, monkeypatch):
     orders.start(repo.home(), repo.new())
     for name, value in (WORKER | {"CLAUDE_CODE_ENTRYPOINT": "cli"}).items():
         monkeypatch.setenv(name, value)
-    monkeypatch.setattr(Agent, "command", ["claude"])
+    monkeypatch.setattr(HookAgent, "command", ["claude"])
 
 
 def stop(repo, **changes):

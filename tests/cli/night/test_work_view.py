@@ -1,12 +1,14 @@
 from ticketd.cli.night import work_view
 from ticketd.protocol.runs.spending import Spending
-from ticketd.supervisor.progress import Line
+from ticketd.supervisor.progress import ProgressLine
 
 
 def test_a_short_screen_shows_who_waits_and_who_runs_and_counts_the_rest():
     states = ["DONE", *["running"] * 50, *["parked"] * 9, "queued"]
     lines = [
-        Line(f"T{number:04}", "Do", state, None, "", Spending(0.5), state != "DONE")
+        ProgressLine(
+            f"T{number:04}", "Do", state, None, "", Spending(0.5), state != "DONE"
+        )
         for number, state in enumerate(states)
     ]
     shown = work_view._most_telling(lines, 6)
@@ -18,11 +20,11 @@ def test_a_short_screen_shows_who_waits_and_who_runs_and_counts_the_rest():
 
 
 def test_the_log_has_one_line_each_time_that_an_order_parks(repo, capsys):
-    view = work_view.View(repo.home(), quiet_stdout=False)
+    view = work_view.NightView(repo.home(), quiet_stdout=False)
 
     def show(*states):
         for state in states:
-            view.show([Line("T0001", "", state, None, "Q-1", Spending(), True)])
+            view.show([ProgressLine("T0001", "", state, None, "Q-1", Spending(), True)])
 
     show("parked", "parked", "running")
     view.say("T0001", "is parked on Q-2")

@@ -10,7 +10,7 @@ from ticketd.protocol.config import Config
 from ticketd.protocol.model import Asked, Event, Order, Question, State
 from ticketd.protocol.moves import plan
 from ticketd.protocol.runs import fits, machines, scheduling, supervision
-from ticketd.protocol.runs.machines import Signs
+from ticketd.protocol.runs.machines import MachineSigns
 from ticketd.protocol.runs.scheduling import Case, Rules
 from ticketd.protocol.situation import Situation
 
@@ -32,7 +32,7 @@ def order(events, status="IN_PROGRESS", asking=False):
 
 def signs(fetched, **minutes):
     times = {name: START.timestamp() + 60 * each for name, each in minutes.items()}
-    return Signs(START.timestamp() + 60 * fetched, times)
+    return MachineSigns(START.timestamp() + 60 * fetched, times)
 
 
 def test_the_spec_prints_the_table():

@@ -5,10 +5,10 @@ from contextlib import suppress
 from typing import Any
 
 from ticketd.agents.bat import texts
-from ticketd.agents.bat.texts import Message, failure
+from ticketd.agents.bat.texts import HelperText, failure
 from ticketd.errors import Refused
 from ticketd.ops import bat, remote
-from ticketd.ops.bat import Link, Lost
+from ticketd.ops.bat import DaemonLink, Lost
 from ticketd.ops.home import Home, locate
 from ticketd.ops.watcher import Cancelled, Deadline, never
 from ticketd.protocol.views import Json
@@ -50,7 +50,7 @@ def _checked(question_id: str) -> str:
 
 
 def ask(
-    home: Home, message: Message, given: str, minutes: int | None, wake: bool
+    home: Home, message: HelperText, given: str, minutes: int | None, wake: bool
 ) -> Json:
     _refuse(home, "tower", "ask")
     texts.posted(given, minutes)
@@ -83,7 +83,7 @@ def ask(
     return reply
 
 
-def send_notification(home: Home, message: Message, wake: bool) -> None:
+def send_notification(home: Home, message: HelperText, wake: bool) -> None:
     cause = bat.send_line(home, message.order_id, message.event, message.language, wake)
     if cause:
         raise failure("NOTIFY_FAILED", f"The Tower could not be woken: {cause}.")
@@ -110,7 +110,7 @@ def wait(
 
 
 def _watch(
-    link: Link, question_id: str, terminal: str | None, patience: Deadline
+    link: DaemonLink, question_id: str, terminal: str | None, patience: Deadline
 ) -> Json:
     subscribed = False
     while True:

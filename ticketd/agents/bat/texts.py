@@ -40,13 +40,13 @@ def failure(code: str, message: str, hint: str = "") -> TicketdError:
     return BadInput(code, message, hint)
 
 
-class Message(Struct, frozen=True):
+class HelperText(Struct, frozen=True):
     order_id: str
     event: str
     language: str
 
 
-def message(text: str) -> Message:
+def message(text: str) -> HelperText:
     order_id, _, rest = text.strip().partition(" ")
     if not names.STATED_ID.fullmatch(order_id) or rest.strip() not in _EVENTS:
         hint = f"It is an order's ID, a space, and one of: {', '.join(_EVENTS)}."
@@ -55,7 +55,7 @@ def message(text: str) -> Message:
             "ticketd passes on only the protocol's own notifications.",
             hint,
         )
-    return Message(order_id, *_EVENTS[rest.strip()])
+    return HelperText(order_id, *_EVENTS[rest.strip()])
 
 
 class Posted(Struct, frozen=True):

@@ -3,7 +3,7 @@
 from ticketd.agents.hooks import wording
 from ticketd.ops.asking import brief
 from ticketd.ops.home import Home, OrderFile
-from ticketd.ops.sessions.hook_agent import Agent
+from ticketd.ops.sessions.hook_agent import HookAgent
 from ticketd.protocol import messages
 from ticketd.protocol.model import Order
 
@@ -18,7 +18,7 @@ _ESCAPED = {
 }
 
 
-def arrives_whole(agent: Agent, text: str) -> bool:
+def arrives_whole(agent: HookAgent, text: str) -> bool:
     escaped = _ESCAPED.get((agent.host, agent.event.get("hook_event_name", "")), "")
     if any(char in text for char in escaped):
         return False
@@ -32,7 +32,7 @@ def confirm(home: Home, file: OrderFile, order: Order) -> None:
     brief.confirm(home, brief.Brief(file, order, "", []))
 
 
-def news(home: Home, agent: Agent, file: OrderFile, order: Order) -> str:
+def news(home: Home, agent: HookAgent, file: OrderFile, order: Order) -> str:
     """What has no receipt yet or, if the host would spoil that, how to fetch it."""
     answers = [each for each in order.questions if each.undelivered]
     said = messages.undelivered(order)

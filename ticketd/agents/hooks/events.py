@@ -10,7 +10,7 @@ from ticketd.ops import remote
 from ticketd.ops.home import Home, OrderFile, locate, open_home
 from ticketd.ops.reading.inbox import inbox
 from ticketd.ops.sessions import idle, memory
-from ticketd.ops.sessions.hook_agent import Agent, calling
+from ticketd.ops.sessions.hook_agent import HookAgent, calling
 from ticketd.protocol import messages
 from ticketd.protocol.model import Order, Status
 from ticketd.protocol.views import Json
@@ -40,7 +40,9 @@ def _order_id() -> str:
     return os.environ.get("TICKETD_ORDER", "").strip()
 
 
-def _for_a_question(home: Home, agent: Agent, name: str, seconds: float | None) -> Json:
+def _for_a_question(
+    home: Home, agent: HookAgent, name: str, seconds: float | None
+) -> Json:
     if not _order_id():
         return wording.deny(name, wording.NO_ORDER)
     memory.is_moving(home, _order_id())
@@ -52,7 +54,7 @@ def _for_a_question(home: Home, agent: Agent, name: str, seconds: float | None) 
         raise
 
 
-def _for_the_tower(home: Home, agent: Agent, name: str) -> Json | None:
+def _for_the_tower(home: Home, agent: HookAgent, name: str) -> Json | None:
     has_own_route = agent.interactive and agent.host != "gemini"
     if has_own_route:
         idle.register_own_route(home)
@@ -67,7 +69,7 @@ def _for_the_tower(home: Home, agent: Agent, name: str) -> Json | None:
 
 
 def _for_a_worker(
-    home: Home, agent: Agent, name: str, seconds: float | None
+    home: Home, agent: HookAgent, name: str, seconds: float | None
 ) -> Json | None:
     if name == kinds.SESSION_START:  # From then on, the daemon fetches the news.
         remote.refresh(home, now=True)
@@ -106,7 +108,7 @@ def _read_and_stamp(home: Home, file: OrderFile) -> Order:
     return standing.order
 
 
-def _after_a_tool(home: Home, agent: Agent, file: OrderFile, order: Order) -> str:
+def _after_a_tool(home: Home, agent: HookAgent, file: OrderFile, order: Order) -> str:
     if order.status != Status.BLOCKED:
         return delivery.news(home, agent, file, order)
     first = memory.first_told_blocked(home, agent.session_id, order)
@@ -115,7 +117,7 @@ def _after_a_tool(home: Home, agent: Agent, file: OrderFile, order: Order) -> st
     return wording.blocked(order)
 
 
-def _restored(home: Home, agent: Agent, file: OrderFile, order: Order) -> str:
+def _restored(home: Home, agent: HookAgent, file: OrderFile, order: Order) -> str:
     """After a restart or a compaction, the agent may have lost what it was told."""
     state = ""
     if order.status == Status.BLOCKED:

@@ -10,9 +10,9 @@ from msgspec.structs import replace
 from ticketd.agents.hooks import delivery, kinds, waking, wording
 from ticketd.errors import TicketdError
 from ticketd.ops.asking import ask, wait
-from ticketd.ops.asking.result import Outcome, Result
+from ticketd.ops.asking.result import AskResult, Outcome
 from ticketd.ops.home import Home, locate
-from ticketd.ops.sessions.hook_agent import Agent
+from ticketd.ops.sessions.hook_agent import HookAgent
 from ticketd.protocol import identity, inputs, limits, messages, views
 from ticketd.protocol.model import Asked, Question
 from ticketd.protocol.views import Json
@@ -29,7 +29,7 @@ _FOR_THE_AGENT = ("too-large", "order-blocked", "order-finished", "git-busy")
 
 
 def intercept(
-    home: Home, agent: Agent, order_id: str, name: str, seconds: float | None
+    home: Home, agent: HookAgent, order_id: str, name: str, seconds: float | None
 ) -> Json:
     if seconds is None:
         seconds = _DEFAULT_SECONDS[name]
@@ -57,7 +57,7 @@ def intercept(
 
 
 def _reply(
-    home: Home, agent: Agent, name: str, drafts: Sequence[Asked], result: Result
+    home: Home, agent: HookAgent, name: str, drafts: Sequence[Asked], result: AskResult
 ) -> Json:
     order, given = result.order, agent.event["tool_input"]
     heading = _heading(home, agent, result)
@@ -116,7 +116,7 @@ def _option(given: Any) -> object:
     return {"label": given.get("label"), "description": description}
 
 
-def _heading(home: Home, agent: Agent, result: Result) -> str:
+def _heading(home: Home, agent: HookAgent, result: AskResult) -> str:
     order = result.order
     heading = f"No dialog was opened: the questions went to ticketd order {order.id}."
     if result.status == Outcome.BLOCKED:
@@ -128,7 +128,7 @@ def _heading(home: Home, agent: Agent, result: Result) -> str:
     return wording.lines(heading, wording.pending(order, waiting, may_end_turn))
 
 
-def _answers_and_messages(result: Result) -> str:
+def _answers_and_messages(result: AskResult) -> str:
     """For the call's own questions, and whatever else the worker has yet to get."""
     order = result.order
     numbers = {each.number for each in (*result.questions, *result.revisions)}
@@ -142,7 +142,7 @@ def _answers_and_messages(result: Result) -> str:
 
 
 def _claudes_answers(
-    result: Result, drafts: Sequence[Asked], given: Sequence[Json]
+    result: AskResult, drafts: Sequence[Asked], given: Sequence[Json]
 ) -> dict[str, str] | None:
     """A map from each question's text to its answer. None if it could be misread."""
     answers = {}

@@ -12,7 +12,7 @@ import sys
 from ticketd.agents.hooks import delivery, wording
 from ticketd.ops.home import Home, OrderFile, locate
 from ticketd.ops.sessions import idle, memory
-from ticketd.ops.sessions.hook_agent import Agent
+from ticketd.ops.sessions.hook_agent import HookAgent
 from ticketd.protocol import chain
 from ticketd.protocol.model import Order, Status
 from ticketd.supervisor import workers
@@ -20,7 +20,7 @@ from ticketd.supervisor import workers
 _REWAKE_EXIT_CODE = 2
 
 
-def route(home: Home, agent: Agent) -> idle.WakeRoute:
+def route(home: Home, agent: HookAgent) -> idle.WakeRoute:
     if not agent.interactive:
         return idle.WakeRoute(None)
     if agent.host == "claude":
@@ -30,7 +30,7 @@ def route(home: Home, agent: Agent) -> idle.WakeRoute:
     return idle.tmux_route(home)
 
 
-def goes_on_later(home: Home, agent: Agent) -> bool:
+def goes_on_later(home: Home, agent: HookAgent) -> bool:
     """Whether a worker that ends its turn is continued without a person's help."""
     return workers.under_work(home) or route(home, agent).send is not None
 
@@ -39,7 +39,7 @@ def _print_for_claude(_: str, line: str) -> None:
     print(line, file=sys.stderr, flush=True)
 
 
-def fall_idle(home: Home, agent: Agent, who: str) -> None:
+def fall_idle(home: Home, agent: HookAgent, who: str) -> None:
     if not agent.interactive:
         return
     idle.mark(home, who, agent.session_id)
@@ -48,7 +48,7 @@ def fall_idle(home: Home, agent: Agent, who: str) -> None:
         idle.start_wake_process(home, event)
 
 
-def wake(home: Home, agent: Agent, who: str) -> int:
+def wake(home: Home, agent: HookAgent, who: str) -> int:
     """The wake process, from start to end. Returns its exit code."""
     if not agent.interactive:
         return 0  # `claude -p` would not exit while this waits.
@@ -67,7 +67,7 @@ def wake(home: Home, agent: Agent, who: str) -> int:
 
 
 def objection(
-    home: Home, agent: Agent, file: OrderFile, order: Order, seconds: float | None
+    home: Home, agent: HookAgent, file: OrderFile, order: Order, seconds: float | None
 ) -> str:
     """Why the turn goes on, or "". `seconds` is how long the host lets a hook wait."""
     if _must_be_held(home, agent, order) and seconds:
@@ -85,13 +85,13 @@ def _unattended() -> bool:
     return os.environ.get("CT_MODE", "").strip().lower() == "yolo"
 
 
-def _must_be_held(home: Home, agent: Agent, order: Order) -> bool:
+def _must_be_held(home: Home, agent: HookAgent, order: Order) -> bool:
     """If nothing could wake the session, the hook waits. That costs no model call."""
     is_waiting = order.status == Status.IN_PROGRESS and bool(order.awaited)
     return is_waiting and _unattended() and not goes_on_later(home, agent)
 
 
-def _reason(home: Home, agent: Agent, file: OrderFile, order: Order) -> str:
+def _reason(home: Home, agent: HookAgent, file: OrderFile, order: Order) -> str:
     if order.stopped or order.status == Status.PAUSED:
         return ""
     first_news = memory.first_stop_with_news(home, agent.session_id, order)
@@ -111,7 +111,7 @@ def _reason(home: Home, agent: Agent, file: OrderFile, order: Order) -> str:
     return ""
 
 
-def _about_open_questions(home: Home, agent: Agent, order: Order) -> str:
+def _about_open_questions(home: Home, agent: HookAgent, order: Order) -> str:
     if goes_on_later(home, agent) or agent.event.get("stop_hook_active"):
         return ""
     first = memory.first_objection(home, agent.session_id, order, order.awaited)

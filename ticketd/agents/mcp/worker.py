@@ -20,7 +20,7 @@ from ticketd.errors import bad_input
 from ticketd.ops import orders
 from ticketd.ops.answering import decide
 from ticketd.ops.asking import ask, brief, wait
-from ticketd.ops.asking.result import Outcome, Result
+from ticketd.ops.asking.result import AskResult, Outcome
 from ticketd.ops.reading import inbox
 from ticketd.ops.sessions import memory
 from ticketd.protocol import inputs, messages, names, views
@@ -108,7 +108,7 @@ _PROPOSAL = record(
 )
 
 
-def _reply(call: Call, result: Result) -> Json:
+def _reply(call: Call, result: AskResult) -> Json:
     advice = []
     if result.revisions:
         changed = names.refs([each.number for each in result.revisions])
@@ -124,7 +124,7 @@ def _reply(call: Call, result: Result) -> Json:
     return result.to_json() | {"next": " ".join(advice)}
 
 
-def _then_wait(call: Call, asked: Result) -> Json:
+def _then_wait(call: Call, asked: AskResult) -> Json:
     patience = call.seconds(0)
     if not patience:
         return _reply(call, asked)
@@ -192,7 +192,7 @@ def _report(call: Call) -> Json:
 
 
 def _setup(call: Call) -> Json:
-    from ticketd.supervisor import setting_up  # Slow to load, and seldom called.
+    from ticketd.supervisor.steps import setting_up  # Slow to load, and seldom called.
 
     return setting_up.again(call.home, call.order)
 

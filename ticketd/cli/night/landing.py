@@ -20,7 +20,7 @@ from ticketd.morning import diff as diffs
 from ticketd.morning import land as landing
 from ticketd.morning import plan as plans
 from ticketd.morning.land import Landed
-from ticketd.morning.plan import Plan, Request
+from ticketd.morning.plan import LandingPlan, Request
 from ticketd.ops import remote, roles
 from ticketd.ops.home import Home
 from ticketd.protocol import views
@@ -128,7 +128,7 @@ def land(dry_run: bool, as_json: bool, **options: Any) -> None:
         _report(landing.land(home, plan, output.say))
 
 
-def _after_asking(home: Home, request: Request) -> Plan:
+def _after_asking(home: Home, request: Request) -> LandingPlan:
     offered = plans.make(home, replace(request, confirm=True))
     if not offered.to_confirm:
         return offered
@@ -140,7 +140,7 @@ def _after_asking(home: Home, request: Request) -> Plan:
     return plans.make(home, request)
 
 
-def _list_assumptions(plan: Plan, heading: str) -> None:
+def _list_assumptions(plan: LandingPlan, heading: str) -> None:
     if plan.to_confirm:
         output.say(heading, fg="magenta", bold=True)
     for each in plan.to_confirm:
@@ -150,7 +150,7 @@ def _list_assumptions(plan: Plan, heading: str) -> None:
         output.say(f"{'':9}→ {' '.join(views.assumption(question).split())}")
 
 
-def _plan_lines(plan: Plan, verb: str) -> Iterator[str]:
+def _plan_lines(plan: LandingPlan, verb: str) -> Iterator[str]:
     if plan.orders:
         yield output.styled(f"{verb} on {plan.target}", fg="green", bold=True)
     for layer in plan.stack.layers:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from ticketd.cli import output
 from ticketd.cli.arguments import WithCommand, current_home, id_argument, json_option
 from ticketd.cli.completion import order_ids
-from ticketd.cli.night.work_view import View
+from ticketd.cli.night.work_view import NightView
 from ticketd.cli.orders import digest, orders
 from ticketd.ops import remote
 from ticketd.ops.home import Home
@@ -22,7 +22,7 @@ from ticketd.supervisor import jobs, preflight, run
 from ticketd.supervisor import options as work_options
 from ticketd.supervisor import stop as stopping
 from ticketd.supervisor.options import Options
-from ticketd.supervisor.supervisor import Outcome, Supervisor
+from ticketd.supervisor.supervisor import NightOutcome, Supervisor
 
 # By click's name for an option, that of its setting where the two differ.
 _SETTINGS = {
@@ -115,7 +115,7 @@ def work(order_ids: Sequence[str], dry_run: bool, as_json: bool, **flags: Any) -
     if dry_run:
         _show_plan(home, options, as_json)
         return 0
-    with View(home, quiet_stdout=as_json) as view:
+    with NightView(home, quiet_stdout=as_json) as view:
         outcome = run.work(home, options, view.say, view.show, _stop_on_signals)
     _report(home, options, outcome, as_json)
     return run.exit_code(outcome)
@@ -131,7 +131,7 @@ def _stop_on_signals(supervisor: Supervisor) -> None:
         signal.signal(number, lambda *_: None)
 
 
-def _report(home: Home, options: Options, outcome: Outcome, as_json: bool) -> None:
+def _report(home: Home, options: Options, outcome: NightOutcome, as_json: bool) -> None:
     """With `--json`, the digest is all that goes to stdout."""
     found = digests.close(home.refreshed(), bool(outcome.stopped), outcome.spent)
     if outcome.lines:

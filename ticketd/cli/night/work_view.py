@@ -14,7 +14,7 @@ from ticketd.cli import output
 from ticketd.ops.home import Home
 from ticketd.protocol.runs import spending
 from ticketd.protocol.text import aware, printable, summary
-from ticketd.supervisor.progress import Line
+from ticketd.supervisor.progress import ProgressLine
 
 if TYPE_CHECKING:
     from rich.live import Live
@@ -34,11 +34,11 @@ _COLOURS = {
 _SPARE_ROWS = 6
 
 
-class View:
+class NightView:
     def __init__(self, home: Home, quiet_stdout: bool) -> None:
         self._home = home
         self._to_stderr = quiet_stdout
-        self._lines: Sequence[Line] = ()
+        self._lines: Sequence[ProgressLine] = ()
         self._live: Live | None = None
         self._turn = threading.Lock()
         self._said_parked: set[str] = set()
@@ -72,7 +72,7 @@ class View:
             else:
                 click.echo(line, err=self._to_stderr or text.startswith("warning:"))
 
-    def show(self, lines: Sequence[Line]) -> None:
+    def show(self, lines: Sequence[ProgressLine]) -> None:
         for line in lines:
             if line.state in ("starting", "running"):
                 self._said_parked.discard(line.id)
@@ -101,7 +101,7 @@ class View:
                         os.dup2(nowhere, stream.fileno())
                 os.close(nowhere)
 
-    def _table(self, lines: Sequence[Line], most: int) -> "Table":
+    def _table(self, lines: Sequence[ProgressLine], most: int) -> "Table":
         from rich.table import Table
         from rich.text import Text
 
@@ -127,7 +127,7 @@ class View:
         return table
 
 
-def _most_telling(lines: Sequence[Line], most: int) -> list[Line]:
+def _most_telling(lines: Sequence[ProgressLine], most: int) -> list[ProgressLine]:
     """Waiting orders get half of a short screen, unless nothing else needs it."""
     ranked = sorted(lines, key=_rank)
     waiting = [line for line in ranked if _rank(line) == 0]
@@ -137,7 +137,7 @@ def _most_telling(lines: Sequence[Line], most: int) -> list[Line]:
     return [*waiting[:half], *running, *waiting[half:], *rest][:most]
 
 
-def _totals(lines: Sequence[Line], shown: int) -> str:
+def _totals(lines: Sequence[ProgressLine], shown: int) -> str:
     states = Counter(line.state for line in sorted(lines, key=_rank))
     parts = [f"{count} {state}" for state, count in states.items()]
     if price := spending.total(line.spent for line in lines).price:
@@ -148,7 +148,7 @@ def _totals(lines: Sequence[Line], shown: int) -> str:
     return totals
 
 
-def _rank(line: Line) -> int:
+def _rank(line: ProgressLine) -> int:
     """On a short screen, what needs a person comes first, and what is done last."""
     if line.state in ("parked", "BLOCKED", "FAILED"):
         return 0

@@ -12,7 +12,7 @@ from ticketd.cli.arguments import current_home, directory, json_option
 from ticketd.ops.home import Home, Listing
 from ticketd.ops.watcher import Deadline, changes
 from ticketd.overview.everywhere import Everywhere
-from ticketd.overview.status import Board, board
+from ticketd.overview.status import StatusBoard, board
 
 _IDLE_SHARE = 10  # A watch rests this many times as long as a look takes.
 
@@ -57,7 +57,9 @@ def _of_all(watch: bool, as_json: bool) -> None:
         shown = latest
 
 
-def _print_all(boards: list[tuple[Home, Board]], as_json: bool, one_line: bool) -> None:
+def _print_all(
+    boards: list[tuple[Home, StatusBoard]], as_json: bool, one_line: bool
+) -> None:
     if as_json:
         entries = [
             {"repository": str(home.root), **each.to_json(home.now())}
@@ -75,7 +77,7 @@ def _print_all(boards: list[tuple[Home, Board]], as_json: bool, one_line: bool) 
         output.say("No repository has orders. One is listed after init, run or work.")
 
 
-def _boards(home: Home) -> Iterator[Board]:
+def _boards(home: Home) -> Iterator[StatusBoard]:
     listing = Listing(home)
     for _ in changes(home, Deadline(None), _IDLE_SHARE):
         yield board(home.refreshed(), listing)
@@ -89,7 +91,7 @@ def _print_changes(home: Home, as_json: bool) -> None:
         shown = found
 
 
-def _print(found: Board, now: datetime, as_json: bool, one_line: bool) -> None:
+def _print(found: StatusBoard, now: datetime, as_json: bool, one_line: bool) -> None:
     output.warn(found.warnings)
     if as_json:
         output.json([each.to_json(now) for each in found.orders], one_line)

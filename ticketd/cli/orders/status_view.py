@@ -11,7 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from ticketd.cli import output
-from ticketd.overview.status import Board, Standing, Wait
+from ticketd.overview.status import OrderStanding, StatusBoard, Wait
 from ticketd.protocol.runs.accounting import Activity
 from ticketd.protocol.runs.results import ResultState
 from ticketd.protocol.statuses import Status
@@ -26,7 +26,7 @@ _WHY_CHARS = 200
 _IDS_NAMED = 12
 
 
-def show(found: Board, now: datetime) -> None:
+def show(found: StatusBoard, now: datetime) -> None:
     console = Console(width=None if sys.stdout.isatty() else _PIPE_WIDTH)
     if table := _table(found, now):
         console.print(table, "")
@@ -35,7 +35,7 @@ def show(found: Board, now: datetime) -> None:
         console.print(line, soft_wrap=True)
 
 
-def keep_showing(boards: Iterable[Board], now: Callable[[], datetime]) -> None:
+def keep_showing(boards: Iterable[StatusBoard], now: Callable[[], datetime]) -> None:
     with Live(auto_refresh=False) as live:
         for found in boards:
             warnings = [_text(f"warning: {each}", "yellow") for each in found.warnings]
@@ -47,7 +47,7 @@ def _text(text: str, style: str = "") -> Text:
     return Text(printable(text), style)
 
 
-def _table(found: Board, now: datetime) -> Table | None:
+def _table(found: StatusBoard, now: datetime) -> Table | None:
     listed = [each for each in found.orders if each.waits or not each.finished]
     if not listed:
         return None
@@ -80,7 +80,7 @@ def _short_path(path: str) -> str:
     return path
 
 
-def _order_cells(order: Standing, now: datetime) -> list[Text]:
+def _order_cells(order: OrderStanding, now: datetime) -> list[Text]:
     heading, worker = order.heading, order.account.worker
     status = summary(heading["status"] or "no status", 12)
     state = _text(status, "red" if status == "BLOCKED" else "")
@@ -132,7 +132,7 @@ def _needs_a_supervisor(wait: Wait) -> bool:
     return " work " in (wait.command or "").partition(" --")[0] + " "
 
 
-def _results(found: Board) -> Iterator[Text]:
+def _results(found: StatusBoard) -> Iterator[Text]:
     """The finished orders whose work the base lacks."""
     by_word: dict[str, list[str]] = {}
     for order in found.orders:
@@ -155,7 +155,7 @@ def _results(found: Board) -> Iterator[Text]:
         yield Text("To land what is ready, run: ticketd land")
 
 
-def _footer(found: Board) -> Iterator[Text]:
+def _footer(found: StatusBoard) -> Iterator[Text]:
     if not found.orders:
         yield Text('No orders yet. Run: ticketd new "TITLE"')
         return

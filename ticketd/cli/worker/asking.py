@@ -20,7 +20,7 @@ from ticketd.cli.arguments import (
 from ticketd.errors import bad_input
 from ticketd.ops.asking import ask as asking
 from ticketd.ops.asking import wait as waiting
-from ticketd.ops.asking.result import Outcome, Result
+from ticketd.ops.asking.result import AskResult, Outcome
 from ticketd.ops.home import Home
 from ticketd.ops.sessions import memory
 from ticketd.protocol import inputs, names
@@ -31,7 +31,7 @@ EXIT_PENDING = 4
 EXIT_BLOCKED = 5
 
 
-def report(home: Home, result: Result, as_json: bool, waited: bool) -> int:
+def report(home: Home, result: AskResult, as_json: bool, waited: bool) -> int:
     if as_json:
         output.json(result.to_json())
     else:
@@ -55,7 +55,7 @@ def _why_changed(question: Question) -> str:
     return "REVISED since you received it"
 
 
-def _print(home: Home, result: Result, waited: bool) -> None:
+def _print(home: Home, result: AskResult, waited: bool) -> None:
     order = result.order
     for each in result.revisions:
         cards.question(order, each, [_why_changed(each)], brief=True)
@@ -255,7 +255,7 @@ def resume(
 
 
 def _then_wait(
-    home: Home, result: Result, and_wait: bool, seconds: float | None, as_json: bool
+    home: Home, result: AskResult, and_wait: bool, seconds: float | None, as_json: bool
 ) -> int:
     if not and_wait and seconds is None:
         return report(home, result, as_json, waited=False)

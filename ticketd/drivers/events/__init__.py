@@ -50,7 +50,7 @@ def read(
 
 def _is_known(line: str) -> bool:
     """Usage hints and stack traces follow the line that matters."""
-    signs = endings.Signs(1, complaint=line[:DETAIL_CHARS])
+    signs = endings.EndingSigns(1, complaint=line[:DETAIL_CHARS])
     return endings.sort(signs).ending != endings.Ending.CRASHED
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from ticketd.protocol.runs.endings import Ending, Signs, Usage
+from ticketd.protocol.runs.endings import Ending, EndingSigns, Usage
 
 Event = dict[str, Any]
 
@@ -78,17 +78,21 @@ class Reading(Struct, frozen=True):
             reading, has_result=True, complaint=complaint, spent_at=now + LINGER
         )
 
-    def signs(self, exit_code: int | None, ended_as: Ending | None = None) -> Signs:
+    def signs(
+        self, exit_code: int | None, ended_as: Ending | None = None
+    ) -> EndingSigns:
         """A host that lingered after its result is judged by that result."""
         if self.has_result and self.complaint:
             exit_code = exit_code or 1
         elif self.has_result and ended_as:
             exit_code, ended_as = 0, None
         if exit_code == 0 and not ended_as:
-            return Signs(0, write_refused=self.write_refused)
+            return EndingSigns(0, write_refused=self.write_refused)
         complaint = self.complaint or ("" if ended_as else self.printed)
         names_reset = bool(complaint and self.resets_at)
-        return Signs(exit_code, ended_as, complaint, names_reset, self.write_refused)
+        return EndingSigns(
+            exit_code, ended_as, complaint, names_reset, self.write_refused
+        )
 
     def usage(self, before: Usage) -> Usage:
         """Of this run alone. `before` is the session's total when it began."""

@@ -27,7 +27,7 @@ class FormAnswer(Struct, frozen=True):
         return replace(self.decision, shown=self.stamp)
 
 
-class Sent(Struct, frozen=True):
+class FormSent(Struct, frozen=True):
     answered: list[int]
     refused: dict[int, TicketdError]
     warnings: list[str]
@@ -43,7 +43,7 @@ def answer(
     order_id: str,
     entries: Mapping[int, FormAnswer],
     note: tuple[int, str] | None = None,
-) -> Sent:
+) -> FormSent:
     """One commit for the answers that still stand.
 
     An answer that has lost a race costs no other answer. Bad input writes nothing.
@@ -57,7 +57,7 @@ def answer(
         }
         bad_input = any(isinstance(error, BadInput) for error in refused.values())
         if bad_input or not (standing or note):
-            return Sent([], refused, [])
+            return FormSent([], refused, [])
         try:
             done = decide.answer(home, order_id, standing, note)
         except Refused:
@@ -66,7 +66,9 @@ def answer(
                 raise  # It was about none of the questions.
             refused |= latest
         else:
-            return Sent(list(standing), refused, list(done.warnings), note is not None)
+            return FormSent(
+                list(standing), refused, list(done.warnings), note is not None
+            )
 
 
 def _refusals(
@@ -92,13 +94,13 @@ def revise(
     entry: FormAnswer,
     seen: int,
     reopen: bool = False,
-) -> Sent:
+) -> FormSent:
     try:
         done = decide.revise(home, order_id, number, entry.checked, seen, reopen)
     except (Refused, BadInput) as error:
-        return Sent([], {number: error}, [])
+        return FormSent([], {number: error}, [])
     unstarted = if_unstarted(home, done.order, done.reopened)
-    return Sent([number], {}, [*done.warnings, *unstarted])
+    return FormSent([number], {}, [*done.warnings, *unstarted])
 
 
 def if_unstarted(home: Home, order: Order, advice: str) -> list[str]:

@@ -2,7 +2,7 @@
 
 from msgspec import Struct, field
 
-from ticketd.channel.client import Link, Lost
+from ticketd.channel.client import DaemonLink, Lost
 from ticketd.errors import GitFailure, Refused
 from ticketd.ops import fallback, notify
 from ticketd.protocol.model import By, Order, Status
@@ -21,7 +21,7 @@ class Announced(Struct):
 
 
 def questions(
-    home: Home, file: OrderFile, order: Order, link: Link | None
+    home: Home, file: OrderFile, order: Order, link: DaemonLink | None
 ) -> Announced:
     """Announces an order's open questions, all of which are in HEAD."""
     if link is None:
@@ -39,7 +39,9 @@ def questions(
     return announced
 
 
-def _on_the_socket(home: Home, file: OrderFile, order: Order, link: Link) -> Announced:
+def _on_the_socket(
+    home: Home, file: OrderFile, order: Order, link: DaemonLink
+) -> Announced:
     reply = link.call(
         "register",
         order=order.id,

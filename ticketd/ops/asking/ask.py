@@ -12,8 +12,8 @@ from ticketd.ops.asking import announce
 from ticketd.ops.asking.announce import Announced
 from ticketd.ops.asking.awaited import Awaited
 from ticketd.ops.asking.result import (
+    AskResult,
     Outcome,
-    Result,
     covered,
     outcome,
     received_revisions,
@@ -46,7 +46,7 @@ def ask(
     drafts: Sequence[Asked],
     timeout: timedelta | None = None,
     reuse_answered: bool = False,
-) -> Result:
+) -> AskResult:
     """Writes the questions, commits, then notifies. `timeout` replaces the order's."""
     roles.require_yolo(home)
     limits.check(
@@ -95,7 +95,7 @@ def _latest_number(order: Order, draft: Asked) -> int:
     )
 
 
-def split(home: Home, order_id: str, draft: Chain) -> Result:
+def split(home: Home, order_id: str, draft: Chain) -> AskResult:
     roles.require_yolo(home)
     return _put(
         home,
@@ -106,7 +106,9 @@ def split(home: Home, order_id: str, draft: Chain) -> Result:
     )
 
 
-def resume(home: Home, order_id: str, chain: int, items: Sequence[str] = ()) -> Result:
+def resume(
+    home: Home, order_id: str, chain: int, items: Sequence[str] = ()
+) -> AskResult:
     return _put(
         home,
         locate(home, order_id),
@@ -128,7 +130,7 @@ def _put(
     numbers_in: Callable[[Order], list[int]],
     timeout: timedelta | None = None,
     notes: Sequence[str] = (),
-) -> Result:
+) -> AskResult:
     link = notify.open_link(home)
 
     def route(order: Order, at: Situation) -> list[Edit]:
@@ -160,7 +162,7 @@ def _put(
     channel = announced.channel
     if any(question.file_channel for question in asked):
         channel = "file"
-    return Result(
+    return AskResult(
         order,
         outcome(order, numbers),
         channel,
@@ -208,7 +210,7 @@ def _unsaved_work(home: Home, file: OrderFile, order: Order) -> list[str]:
     return [f"The Tower will not see uncommitted changes to {named}."]
 
 
-def hand_written(home: Home, order_id: str) -> Result:
+def hand_written(home: Home, order_id: str) -> AskResult:
     """Announces the open questions, which the worker has committed itself."""
     file = locate(home, order_id)
     order = _read_after_pushing(home, file)
@@ -232,7 +234,7 @@ def hand_written(home: Home, order_id: str) -> Result:
         with link or nullcontext():
             announced = announce.questions(home, file, order, link)
     order = announced.order
-    return Result(
+    return AskResult(
         order,
         outcome(order, numbers),
         announced.channel,

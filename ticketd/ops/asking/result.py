@@ -25,7 +25,7 @@ class Outcome(StrEnum):
     ASSUMED = "assumed"  # What has no answer has an assumption.
 
 
-class Result(Struct, frozen=True):
+class AskResult(Struct, frozen=True):
     order: Order
     status: Outcome
     channel: str

@@ -9,7 +9,7 @@ from ticketd.errors import BadInput, Refused
 from ticketd.ops import notify, remote, repair
 from ticketd.ops.asking import wait_duties
 from ticketd.ops.asking.awaited import Awaited
-from ticketd.ops.asking.result import Outcome, Result, covered, doubts, outcome
+from ticketd.ops.asking.result import AskResult, Outcome, covered, doubts, outcome
 from ticketd.ops.asking.wait_duties import Duties
 from ticketd.ops.watcher import Cancelled, Deadline, OrderWatcher, never
 from ticketd.protocol import messages, names
@@ -29,7 +29,7 @@ def wait(
     cancelled: Cancelled = never,
     past_hold: bool = False,
     receipts: bool = True,
-) -> Result:
+) -> AskResult:
     """Until the questions are settled, there is other news, or the order is BLOCKED.
 
     A `cancelled` wait writes no receipt, as nobody would read what it hands over.
@@ -48,11 +48,11 @@ def wait(
 
 def after_asking(
     home: Home,
-    asked: Result,
+    asked: AskResult,
     seconds: float | None,
     cancelled: Cancelled = never,
     receipts: bool = True,
-) -> Result:
+) -> AskResult:
     """Goes on from `ask`, `split` or `resume` to wait for what it asked."""
     if not asked.goes_on_waiting:
         return asked
@@ -93,7 +93,7 @@ class _Waiter:
         self.duties = Duties(watcher, self.awaited, looks_once, self._reread)
         self.received = wait_duties.Received()
 
-    def run(self) -> Result:
+    def run(self) -> AskResult:
         steps = {
             _Step.LOOK: self._look,
             _Step.DUTIES: self._do_duties,
@@ -207,7 +207,7 @@ class _Waiter:
             sent = notify.send_due(watcher.home, watcher.file, in_head)
             watcher.warnings += sent.warnings
 
-    def _result(self) -> Result:
+    def _result(self) -> AskResult:
         order, watcher = self.order, self.watcher
         questions = covered(order, self.awaited.numbers)
         warnings = [
@@ -225,7 +225,7 @@ class _Waiter:
             )
         status = outcome(order, self.awaited.numbers)
         channel = self._channel(questions)
-        return Result(
+        return AskResult(
             order,
             status,
             channel,

@@ -29,7 +29,7 @@ class Unfetched:
 
     def __init__(self, home: Home) -> None:
         self._home = home
-        self._reader = feed.Reader(home, feed.fetched_up_to(home))
+        self._reader = feed.FeedReader(home, feed.fetched_up_to(home))
         lines = dict.fromkeys(self._reader.news())
         events = [FeedEvent(*line) for line in lines]
         self.all = [event for event in events if _still_holds(home, event)]

@@ -15,7 +15,7 @@ _SHELL = re.compile(r"-?(ba|da|z|k|fi|c|tc|pw)?sh|cmd|powershell|ticketd")
 _GEMINI_HEADLESS = ("-p", "--prompt", "-o", "--output-format", "--acp")
 
 
-class Agent(Struct, frozen=True, dict=True):
+class HookAgent(Struct, frozen=True, dict=True):
     event: Json
     process: psutil.Process
 
@@ -62,13 +62,13 @@ class Agent(Struct, frozen=True, dict=True):
         return True
 
 
-def calling(event: Json) -> Agent:
+def calling(event: Json) -> HookAgent:
     """The host is the nearest ancestor that is no shell and no launcher of ours.
 
     A wake process that was detached from its host finds the host's pid in the event.
     """
     if "host_pid" in event:
-        return Agent(event, psutil.Process(event["host_pid"]))
+        return HookAgent(event, psutil.Process(event["host_pid"]))
     process = psutil.Process(os.getppid())
     if processes.HAS_LAUNCHER:
         process = process.parent() or process
@@ -77,7 +77,7 @@ def calling(event: Json) -> Agent:
         if parent is None:
             break
         process = parent
-    return Agent(event, process)
+    return HookAgent(event, process)
 
 
 def _is_shell(process: psutil.Process) -> bool:

@@ -7,7 +7,7 @@ from msgspec import Struct, field
 
 from ticketd.errors import bad_input
 from ticketd.protocol import limits, names, views
-from ticketd.protocol.backlog.tasks import Index, Need, Task, is_reference
+from ticketd.protocol.backlog.tasks import Index, Prerequisite, Task, is_reference
 from ticketd.protocol.model import Status
 from ticketd.protocol.statuses import FINISHED, SUCCEEDED
 from ticketd.protocol.text import first_few, is_blank, summary
@@ -130,7 +130,7 @@ class _Resolver(Struct, frozen=True):
     order_ids: Collection[str]
     warnings: list[str]
 
-    def ids(self, task: Task, need: Need) -> Iterator[str]:
+    def ids(self, task: Task, need: Prerequisite) -> Iterator[str]:
         index = self.indexes[task.source]
         for name in index.split(need.words):
             named, said = index.named(name), f'{need.where}: "{summary(name)}"'

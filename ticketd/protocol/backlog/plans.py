@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from ticketd.errors import bad_input
 from ticketd.protocol import limits
 from ticketd.protocol.backlog import tasks
-from ticketd.protocol.backlog.tasks import Need, Task
+from ticketd.protocol.backlog.tasks import Prerequisite, Task
 from ticketd.protocol.reading import blocks
 from ticketd.protocol.reading.document import Document
 from ticketd.protocol.text import summary
@@ -54,7 +54,7 @@ class _Piece(Struct, frozen=True):
     finished: bool = False
 
 
-class Plan:
+class PlanFile:
     def __init__(self, document: Document, name: str) -> None:
         self._name = name
         self._lines = document.lines
@@ -236,7 +236,7 @@ class Plan:
                 found[position].append(text)
         return found
 
-    def _text(self, piece: _Piece) -> tuple[str, list[Need]]:
+    def _text(self, piece: _Piece) -> tuple[str, list[Prerequisite]]:
         lines = self._lines[piece.below : piece.end]
         # Under `Before:`, an `After:` describes the change.
         contrasts = _BEFORE.search("\n".join(lines)) is not None
@@ -252,7 +252,9 @@ class Plan:
             listed = [found["words"]]
             if not found["words"].strip():
                 listed = list(self._listed_under(number, piece.end))
-            needs += [Need(each, self._place(number), is_after) for each in listed]
+            needs += [
+                Prerequisite(each, self._place(number), is_after) for each in listed
+            ]
         if not piece.level:
             lines = [piece.title, textwrap.dedent("\n".join(lines))]
         return re.sub(r"\A\s*\n", "", "\n".join(lines)).rstrip(), needs
@@ -286,9 +288,9 @@ def _count_once(pieces: Sequence[_Piece]) -> bool:
 
 def _one_after_another(steps: Sequence[Task]) -> Iterator[Task]:
     """Nothing waits for a finished step, so the one before that is named too."""
-    before: list[Need] = []
+    before: list[Prerequisite] = []
     for step in steps:
-        own = Need(tasks.label(step.title), step.source)
+        own = Prerequisite(tasks.label(step.title), step.source)
         if step.finished:
             yield step
             before.append(own)

@@ -7,8 +7,8 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 
 from ticketd.errors import Unreadable, bad_input
 from ticketd.protocol import limits, names
-from ticketd.protocol.backlog.plans import Plan
-from ticketd.protocol.backlog.tasks import Need, Task, folded
+from ticketd.protocol.backlog.plans import PlanFile
+from ticketd.protocol.backlog.tasks import Prerequisite, Task, folded
 from ticketd.protocol.reading import metadata
 from ticketd.protocol.reading.document import Document
 from ticketd.protocol.text import summary
@@ -71,7 +71,7 @@ def _is_task(document: Document, files: int) -> bool:
 def _planned(
     name: str, document: Document, by: str | None, imported: Imported
 ) -> Iterator[Task]:
-    plan = Plan(document, name)
+    plan = PlanFile(document, name)
     ways = [by] if by else plan.ways()
     if len(ways) > 1:
         by = plan.way_of(imported()) or plan.evident_way()
@@ -98,7 +98,7 @@ def _task_file(name: str, document: Document) -> Task:
     needs = []
     for value in filter(None, map(header.values.get, _DEPENDENCIES)):
         listed = value if isinstance(value, list) else [value]
-        needs += [Need(str(each), name, strict=False) for each in listed]
+        needs += [Prerequisite(str(each), name, strict=False) for each in listed]
     title = header.text("title") or metadata.title(document) or stem
     return Task(
         f"{folder or '.'}/",

@@ -24,7 +24,7 @@ _RANGE = re.compile(rf"(?:{_KINDS} ?)?(\d{{1,3}}) ?(?:[-–~]|\.\.|to) ?(\d{{1,3
 _NONE = re.compile(r"(?:none|nothing|n/a|no dep\w*|無|无)\b.*|no|\W*")
 
 
-class Need(Struct, frozen=True):
+class Prerequisite(Struct, frozen=True):
     """What a task says that it comes after, as written."""
 
     words: str
@@ -36,7 +36,7 @@ class Task(Struct, frozen=True, dict=True):
     source: str  # A plan's path, a folder, a forge's project or a proposer's ID.
     title: str
     text: str = ""
-    needs: Sequence[Need] = ()
+    needs: Sequence[Prerequisite] = ()
     own_id: str = ""  # The source's ID for it, which holds when the title changes.
     finished: bool = False
     proposed_by: str = ""

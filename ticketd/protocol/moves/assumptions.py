@@ -40,7 +40,7 @@ class Terms(Struct, frozen=True):
     confined: bool = False
 
 
-class Bar(Struct, frozen=True):
+class Obstacle(Struct, frozen=True):
     when: str
     fits: Callable[[Question, Terms], bool]
 
@@ -57,23 +57,25 @@ def _recommended(question: Question) -> tuple[tuple[str, ...], Adviser]:
 
 
 BARS = (
-    Bar(
+    Obstacle(
         "it is irreversible, or publishes",
         lambda question, _: _is_of(question, Kind.IRREVERSIBLE, Kind.PUBLISH),
     ),
-    Bar("it is a step of a chain", lambda question, _: bool(question.asked.step)),
-    Bar("its records conflict", lambda question, _: question.state == State.CONFLICT),
-    Bar(
+    Obstacle("it is a step of a chain", lambda question, _: bool(question.asked.step)),
+    Obstacle(
+        "its records conflict", lambda question, _: question.state == State.CONFLICT
+    ),
+    Obstacle(
         "no option is recommended",
         lambda question, _: (
             not all(map(question.asked.option, _recommended(question)[0]))
         ),
     ),
-    Bar(
+    Obstacle(
         "it is about scope, and `--assume-scope` is not given",
         lambda question, terms: _is_of(question, Kind.SCOPE) and not terms.scope,
     ),
-    Bar(
+    Obstacle(
         "its words suggest a one-way door, and the worker is not confined",
         lambda question, terms: (
             not terms.confined and bool(policy.one_way_words(question.asked))

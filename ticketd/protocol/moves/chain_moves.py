@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from ticketd.errors import BadInput, Refused, bad_input
 from ticketd.protocol import chain, limits, names
-from ticketd.protocol.chain import GROUP, VERDICTS, Progress, Stage, Step
+from ticketd.protocol.chain import GROUP, VERDICTS, ChainStep, Progress, Stage
 from ticketd.protocol.model import (
     Asked,
     By,
@@ -125,7 +125,7 @@ def item_keys(chain: Chain) -> dict[str, str]:
     return keys
 
 
-def step_question(state: Progress, step: Step, language: str) -> Asked:
+def step_question(state: Progress, step: ChainStep, language: str) -> Asked:
     asked = _Steps(state, language).question(step)
     return replace(
         asked,
@@ -149,7 +149,7 @@ class _Steps:
         words = dict(zip(Verdict, self._say("item-options").split("|"), strict=False))
         self.verdicts = {key: words[each] for key, each in state.decisions.items()}
 
-    def question(self, step: Step) -> Asked:
+    def question(self, step: ChainStep) -> Asked:
         if step.on_item:
             return self._item(self.items[step.about[0]])
         if step.name == "0":
@@ -203,7 +203,7 @@ class _Steps:
             detail=self._overview(self.state.keys),
         )
 
-    def _selection(self, step: Step) -> Asked:
+    def _selection(self, step: ChainStep) -> Asked:
         """Pick the item to revise, or those to cut."""
         options = tuple(
             Option(names.letter(index), _named(self.items[key]), self.verdicts.get(key))

@@ -13,7 +13,7 @@ from ticketd.protocol import chain, views
 from ticketd.protocol.model import Event, Order, Status
 from ticketd.protocol.runs import machines, supervision
 from ticketd.protocol.runs.endings import PAUSING, Ending
-from ticketd.protocol.runs.machines import Presence, Signs
+from ticketd.protocol.runs.machines import MachineSigns, Presence
 from ticketd.protocol.statuses import QUEUED
 from ticketd.protocol.text import aware
 
@@ -59,7 +59,7 @@ class Seen(Struct, frozen=True):
     machine: str | None = None
     process: Process | None = None
     attended: bool = False  # A `work` that is running here has the order.
-    signs: Signs | None = None
+    signs: MachineSigns | None = None
 
 
 def worker(order: Order, seen: Seen) -> Worker:

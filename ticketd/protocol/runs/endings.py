@@ -62,7 +62,7 @@ class Usage(Struct, frozen=True):
         return facts
 
 
-class Signs(Struct, frozen=True):
+class EndingSigns(Struct, frozen=True):
     """What is seen of a run that is over."""
 
     exit_code: int | None  # None if nobody saw it end.
@@ -73,14 +73,14 @@ class Signs(Struct, frozen=True):
     capped: bool = False  # ticketd gave the run a share of the budget.
 
 
-class Row(Struct, frozen=True):
+class EndingRow(Struct, frozen=True):
     when: str  # Also the cause that the order records, as the host's words never are.
     ending: Ending
-    fits: Callable[[Signs], bool]
+    fits: Callable[[EndingSigns], bool]
     new_session: bool = False
 
 
-def _says(*wordings: str) -> Callable[[Signs], bool]:
+def _says(*wordings: str) -> Callable[[EndingSigns], bool]:
     pattern = re.compile("|".join(wordings), re.IGNORECASE)
     return lambda signs: pattern.search(signs.complaint) is not None
 
@@ -90,7 +90,7 @@ def _status(codes: str) -> str:
     return rf"""(?:status|code|error|HTTP)["':= ]+(?:{codes})\b"""
 
 
-def _told(ending: Ending) -> Callable[[Signs], bool]:
+def _told(ending: Ending) -> Callable[[EndingSigns], bool]:
     return lambda signs: signs.ended_as == ending
 
 
@@ -138,46 +138,52 @@ _OUTAGE = _says(
 )
 
 TABLE = (
-    Row(
+    EndingRow(
         "it was killed, or the machine went down",
         Ending.LOST,
         lambda signs: signs.exit_code is None,
     ),
-    Row("the host has lost the session", Ending.LOST, _NO_SESSION, new_session=True),
-    Row(
+    EndingRow(
+        "the host has lost the session", Ending.LOST, _NO_SESSION, new_session=True
+    ),
+    EndingRow(
         "it has spent its share of the budget",
         Ending.BUDGET,
         lambda signs: signs.capped and _RUN_CAP(signs),
     ),
-    Row("it is at the cap that its command sets", Ending.REJECTED, _RUN_CAP),
-    Row("the model's context is full", Ending.OVERFLOW, _FULL, new_session=True),
-    Row("the account is at its spending cap", Ending.REJECTED, _SPENDING_CAP),
-    Row("the host refuses its command line", Ending.REJECTED, _BAD_COMMAND),
-    Row(
+    EndingRow("it is at the cap that its command sets", Ending.REJECTED, _RUN_CAP),
+    EndingRow("the model's context is full", Ending.OVERFLOW, _FULL, new_session=True),
+    EndingRow("the account is at its spending cap", Ending.REJECTED, _SPENDING_CAP),
+    EndingRow("the host refuses its command line", Ending.REJECTED, _BAD_COMMAND),
+    EndingRow(
         "the host is at its usage limit",
         Ending.LIMIT,
         lambda signs: signs.names_reset or _USAGE_LIMIT(signs),
     ),
-    Row("the host cannot sign in", Ending.SIGN_IN, _SIGN_IN),
-    Row("the API is overloaded, unreachable or rate-limited", Ending.OUTAGE, _OUTAGE),
-    Row("it was told to stop", Ending.STOPPED, _told(Ending.STOPPED)),
-    Row("it was told to park", Ending.PARKED, _told(Ending.PARKED)),
-    Row(
+    EndingRow("the host cannot sign in", Ending.SIGN_IN, _SIGN_IN),
+    EndingRow(
+        "the API is overloaded, unreachable or rate-limited", Ending.OUTAGE, _OUTAGE
+    ),
+    EndingRow("it was told to stop", Ending.STOPPED, _told(Ending.STOPPED)),
+    EndingRow("it was told to park", Ending.PARKED, _told(Ending.PARKED)),
+    EndingRow(
         "ticketd refused a write during the user's rebase or merge",
         Ending.HELD_UP,
         lambda signs: signs.write_refused,
     ),
-    Row("it was ended for its silence", Ending.SILENT, _told(Ending.SILENT)),
-    Row("it ended its turn", Ending.UNFINISHED, lambda signs: signs.exit_code == 0),
-    Row("it failed in a way that no row knows", Ending.CRASHED, lambda _: True),
+    EndingRow("it was ended for its silence", Ending.SILENT, _told(Ending.SILENT)),
+    EndingRow(
+        "it ended its turn", Ending.UNFINISHED, lambda signs: signs.exit_code == 0
+    ),
+    EndingRow("it failed in a way that no row knows", Ending.CRASHED, lambda _: True),
 )
 
 
-def sort(signs: Signs) -> Row:
+def sort(signs: EndingSigns) -> EndingRow:
     return next(row for row in TABLE if row.fits(signs))
 
 
-def cause(row: Row, signs: Signs) -> str:
+def cause(row: EndingRow, signs: EndingSigns) -> str:
     """For the order, where it says more than the ending does."""
     if row.ending == Ending.CRASHED:
         return f"exit code {signs.exit_code}"

@@ -33,7 +33,7 @@ class Candidate(Struct, frozen=True):
     assumes: str = ""  # What it rests on, unless the user confirms that.
 
 
-class Rule(Struct, frozen=True):
+class LandingRule(Struct, frozen=True):
     when: str
     why: Callable[[Candidate], str]
 
@@ -64,21 +64,29 @@ def _unreviewed(each: Candidate) -> str:
 
 
 LEFT = (
-    Rule("The user leaves it out", lambda each: "you left it out" * each.excepted),
-    Rule(
+    LandingRule(
+        "The user leaves it out", lambda each: "you left it out" * each.excepted
+    ),
+    LandingRule(
         "Others are named, and none depends on it",
         lambda each: "it was not named" * each.unwanted,
     ),
-    Rule("It is PARTIAL, and is not named", _partial),
-    Rule("Its review has failed, and it is not named", _unreviewed),
-    Rule("It is `stale` or `unchecked`, or is `clashing` and not named", _not_ready),
-    Rule("It rests on an assumption that the user does not confirm", _unconfirmed),
-    Rule("It changes nothing", lambda each: NO_CHANGE * each.result.changes_nothing),
-    Rule(
+    LandingRule("It is PARTIAL, and is not named", _partial),
+    LandingRule("Its review has failed, and it is not named", _unreviewed),
+    LandingRule(
+        "It is `stale` or `unchecked`, or is `clashing` and not named", _not_ready
+    ),
+    LandingRule(
+        "It rests on an assumption that the user does not confirm", _unconfirmed
+    ),
+    LandingRule(
+        "It changes nothing", lambda each: NO_CHANGE * each.result.changes_nothing
+    ),
+    LandingRule(
         "It was built on another base",
         lambda each: each.other_base and f"it is for {each.other_base}",
     ),
-    Rule(
+    LandingRule(
         "It holds the work of an order that is left",
         lambda each: f"it needs {', '.join(each.without)}" * bool(each.without),
     ),

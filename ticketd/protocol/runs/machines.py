@@ -21,7 +21,7 @@ _OWN_EVENTS = ("taken", "built", "run", "ended", "check")
 _UNSTATED_QUIET = timedelta(hours=3)
 
 
-class Signs(Struct, frozen=True):
+class MachineSigns(Struct, frozen=True):
     """The signs of life on the remote. Times are seconds since the epoch."""
 
     fetched_at: float
@@ -48,29 +48,29 @@ class Heard(Struct, frozen=True):
         return next(row.presence for row in TABLE if row.fits(self))
 
 
-class Row(Struct, frozen=True):
+class MachineRow(Struct, frozen=True):
     when: str
     fits: Callable[[Heard], bool]
     presence: Presence
 
 
 TABLE = (
-    Row(
+    MachineRow(
         "It gives signs of life, and has withdrawn its own",
         lambda it: it.gives_signs and not it.has_a_sign,
         Presence.LEFT,
     ),
-    Row(
+    MachineRow(
         "It gives none, and the order waits for an answer or a usage limit",
         lambda it: not it.gives_signs and it.may_rest,
         Presence.THERE,
     ),
-    Row(
+    MachineRow(
         "It has not been heard from for the time that it has stated",
         lambda it: it.is_overdue,
         Presence.SILENT,
     ),
-    Row("Otherwise", lambda _: True, Presence.THERE),
+    MachineRow("Otherwise", lambda _: True, Presence.THERE),
 )
 
 
@@ -86,7 +86,7 @@ def is_shared(order: Order) -> bool:
     return order.supervised and _stated(order, "alive") is not None
 
 
-def heard(order: Order, signs: Signs | None, now: datetime) -> Heard:
+def heard(order: Order, signs: MachineSigns | None, now: datetime) -> Heard:
     """Signs count as of their fetch: a machine that is cut off gives no other up."""
     event = supervision.latest(order, *_OWN_EVENTS)
     last = aware(event.at, now) if event and event.at else now

@@ -115,7 +115,7 @@ def _shows_health(run: _Run, answered: Collection[str]) -> bool:
     if run.end.kind == "tower-ended":
         return not run.end.text
     if run.end.kind == "reviewed":
-        return run.end.value not in (reviews.Outcome.FAILED, *reviews.VOID)
+        return run.end.value not in (reviews.ReviewOutcome.FAILED, *reviews.VOID)
     return run.end.kind == "ended" and run.end.value not in doubtful
 
 

@@ -27,7 +27,7 @@ class ResultState(StrEnum):
     READY = "ready"
 
 
-class Facts(Struct, frozen=True):
+class ResultFacts(Struct, frozen=True):
     """Each text says why it holds, and is empty if it does not."""
 
     commit: str
@@ -63,34 +63,34 @@ class Result(Struct, frozen=True):
         }
 
 
-class Rule(Struct, frozen=True):
+class ResultRule(Struct, frozen=True):
     when: str
-    why: Callable[[Facts], str]
+    why: Callable[[ResultFacts], str]
     state: ResultState
 
 
 TABLE = (
-    Rule(
+    ResultRule(
         "It has a change of its own, and the base has that",
         lambda facts: "" if facts.changes_nothing else facts.in_base,
         ResultState.LANDED,
     ),
-    Rule(
+    ResultRule(
         "Something that it was built on has changed",
         lambda facts: facts.outdated,
         ResultState.STALE,
     ),
-    Rule(
+    ResultRule(
         "Its tip has not been through `ticketd/next` and the check",
         lambda facts: facts.unchecked,
         ResultState.UNCHECKED,
     ),
-    Rule(
+    ResultRule(
         "It passes alone, but not with the other results",
         lambda facts: facts.clash,
         ResultState.CLASHING,
     ),
-    Rule(
+    ResultRule(
         "It, or a dependency, rests on an assumption",
         lambda facts: facts.assumption,
         ResultState.PROVISIONAL,
@@ -98,7 +98,7 @@ TABLE = (
 )
 
 
-def decide(facts: Facts) -> Result:
+def decide(facts: ResultFacts) -> Result:
     """The first row that fits decides. If none does, the result is ready."""
     fitting = ((row.state, row.why(facts)) for row in TABLE if row.why(facts))
     otherwise = ResultState.READY, NO_CHANGE if facts.changes_nothing else ""

@@ -45,7 +45,7 @@ _SENT_BACK = (
 )
 
 
-class Outcome(StrEnum):
+class ReviewOutcome(StrEnum):
     PASSED = "passed"
     SENT_BACK = "sent-back"
     OBJECTED = "objected"  # It would have sent the work back, but may not.
@@ -55,8 +55,8 @@ class Outcome(StrEnum):
     OUTAGE = "outage"
 
 
-PUT_OFF = (Outcome.LIMIT, Outcome.OUTAGE)
-VOID = (Outcome.OVERTAKEN, *PUT_OFF)  # The commit is reviewed again.
+PUT_OFF = (ReviewOutcome.LIMIT, ReviewOutcome.OUTAGE)
+VOID = (ReviewOutcome.OVERTAKEN, *PUT_OFF)  # The commit is reviewed again.
 
 
 class _Choice(Struct, frozen=True):
@@ -91,22 +91,22 @@ def of_commit(order: Order, commit: str | None) -> Event | None:
 def passed(order: Order) -> Event | None:
     """The review of the checked commit, if it has found no fault."""
     review = of_commit(order, results.checked_commit(order))
-    return review if review and review.value == Outcome.PASSED else None
+    return review if review and review.value == ReviewOutcome.PASSED else None
 
 
 def unreviewed(order: Order) -> str:
     """Why the checked commit lacks the review that the user asked for, if it does."""
     review = of_commit(order, results.checked_commit(order))
-    return review.text if review and review.value == Outcome.FAILED else ""
+    return review.text if review and review.value == ReviewOutcome.FAILED else ""
 
 
 def warnings(order: Order, commit: str) -> list[str]:
     review = of_commit(order, commit)
-    if review is None or review.value == Outcome.PASSED:
+    if review is None or review.value == ReviewOutcome.PASSED:
         return []
-    if review.value == Outcome.FAILED:
+    if review.value == ReviewOutcome.FAILED:
         return [f"it is unreviewed, and lands only when it is named. {review.text}"]
-    if review.value == Outcome.SENT_BACK:
+    if review.value == ReviewOutcome.SENT_BACK:
         return [f"the worker has changed nothing for the reviewer: {review.text}"]
     return [f"the reviewer objects: {review.text}"]
 
@@ -129,7 +129,7 @@ def end(
     call = open_call(order)
     seen = (call and call.fact("commit")) or commit
 
-    def ended(outcome: Outcome, text: str = "") -> Event:
+    def ended(outcome: ReviewOutcome, text: str = "") -> Event:
         over = reply.over
         known = over.facts(over.ending) if outcome in PUT_OFF else over.usage.facts()
         facts = (("commit", seen), *known.items())
@@ -138,32 +138,34 @@ def end(
     changed = supervision.latest(order, "status", "run")
     was_changed = call and changed and changed.number > call.number
     if seen != commit or was_changed or order.status not in SUCCEEDED:
-        return [ended(Outcome.OVERTAKEN)]
+        return [ended(ReviewOutcome.OVERTAKEN)]
     if reply.failure and stopped:
-        return [ended(Outcome.OVERTAKEN)]
+        return [ended(ReviewOutcome.OVERTAKEN)]
     if reply.over.ending.value in PUT_OFF and _may_put_off(order):
-        return [ended(Outcome(reply.over.ending), reply.failure)]
+        return [ended(ReviewOutcome(reply.over.ending), reply.failure)]
     if reply.failure:
-        return [ended(Outcome.FAILED, reply.failure)]
+        return [ended(ReviewOutcome.FAILED, reply.failure)]
     try:
         review = msgspec.convert(reply.printed, _Review)
     except (msgspec.ValidationError, UnicodeError):
-        return [ended(Outcome.FAILED, "The reviewer's reply is malformed.")]
+        return [ended(ReviewOutcome.FAILED, "The reviewer's reply is malformed.")]
     remarks = _storable(review.remarks or "")[:_REMARKS_CHARS].strip()
     if is_blank(remarks):
         remarks = ""
-    outcome = Outcome.PASSED
+    outcome = ReviewOutcome.PASSED
     if review.verdict == "send-back":
         if not remarks:
-            return [ended(Outcome.FAILED, "The reviewer objects, without a reason.")]
+            return [
+                ended(ReviewOutcome.FAILED, "The reviewer objects, without a reason.")
+            ]
         if _may_send_back(order):
             # Its choices may not outlast the mending, so the next review lists them.
             text = f"{_SENT_BACK}\n\n{remarks}"
             told = messages.next_message(order, text, By.AUTO, at)
             unasked = map(_in_words, (review.choices or [])[:MOST_CHOICES])
-            sent = ended(Outcome.SENT_BACK, "\n".join([remarks, *unasked]))
+            sent = ended(ReviewOutcome.SENT_BACK, "\n".join([remarks, *unasked]))
             return [sent, told, SetField("status", Status.IN_PROGRESS)]
-        outcome = Outcome.OBJECTED
+        outcome = ReviewOutcome.OBJECTED
     edits: list[Edit] = [ended(outcome, remarks)]
     return edits + _ask(after(order, edits), review.choices or [], at)
 
@@ -175,7 +177,7 @@ def _may_put_off(order: Order) -> bool:
 
 def _may_send_back(order: Order) -> bool:
     kinds = [(each.kind, each.value) for each in order.events]
-    return kinds.count(("reviewed", Outcome.SENT_BACK)) < MOST_SEND_BACKS
+    return kinds.count(("reviewed", ReviewOutcome.SENT_BACK)) < MOST_SEND_BACKS
 
 
 def _ask(order: Order, choices: Sequence[_Choice], at: Situation) -> list[Edit]:

@@ -268,38 +268,60 @@ class _View(Struct, frozen=True):
         return time is not None and time <= self.now
 
 
-class Row(Struct, frozen=True):
+class SchedulingRow(Struct, frozen=True):
     when: str
     fits: Callable[[_View], bool]
     step: Step
 
 
 TABLE = (
-    Row(
+    SchedulingRow(
         "Another has it, and has gone, or it is named",
         _View.to_take_over,
         Step.TAKE_OVER,
     ),
-    Row("It is not in the queue, or another runs it", _View.not_for_us, Step.LEAVE),
-    Row("Its worker runs, and the night or its time is over", _View.must_end, Step.END),
-    Row("Its worker lingers, or only retries the API", _View.spent, Step.END_SPENT),
-    Row("Its worker has waited for a minute", _View.waits_in_vain, Step.PARK),
-    Row("Its worker has long been silent", _View.silent, Step.END_SILENT),
-    Row("Its worker runs", _View.alive, Step.WATCH),
-    Row("Its worker has gone, and that is not recorded", _View.just_ended, Step.SETTLE),
-    Row("Its reviewer is paused", _View.review_is_put_off, Step.PAUSED),
-    Row("It is DONE or FIXED, and not checked", _View.claims_done, Step.CHECK),
-    Row("It is stale, and must wait", _View.stale_and_held_back, Step.HELD_BACK),
-    Row("It is stale", _View.stale, Step.REDO),
-    Row("It has crashed as others have", _View.crashed_like_others, Step.GIVE_BACK),
-    Row("It is finished, BLOCKED or PAUSED", _View.at_rest, Step.LEAVE),
-    Row("It waits only for what may be assumed", _View.may_assume, Step.ASSUME),
-    Row("It waits for an answer, with nothing new", _View.parked, Step.PARKED),
-    Row("Its tries, time or runs are used up", _View.past_a_bound, Step.GIVE_UP),
-    Row("It lacks a dependency, or its agent", _View.held_back, Step.HELD_BACK),
-    Row("Its agent is paused, or being tested", _View.paused, Step.PAUSED),
-    Row("Its last try failed just now", _View.backing_off, Step.BACK_OFF),
-    Row("Otherwise", lambda _: True, Step.READY),
+    SchedulingRow(
+        "It is not in the queue, or another runs it", _View.not_for_us, Step.LEAVE
+    ),
+    SchedulingRow(
+        "Its worker runs, and the night or its time is over", _View.must_end, Step.END
+    ),
+    SchedulingRow(
+        "Its worker lingers, or only retries the API", _View.spent, Step.END_SPENT
+    ),
+    SchedulingRow("Its worker has waited for a minute", _View.waits_in_vain, Step.PARK),
+    SchedulingRow("Its worker has long been silent", _View.silent, Step.END_SILENT),
+    SchedulingRow("Its worker runs", _View.alive, Step.WATCH),
+    SchedulingRow(
+        "Its worker has gone, and that is not recorded", _View.just_ended, Step.SETTLE
+    ),
+    SchedulingRow("Its reviewer is paused", _View.review_is_put_off, Step.PAUSED),
+    SchedulingRow(
+        "It is DONE or FIXED, and not checked", _View.claims_done, Step.CHECK
+    ),
+    SchedulingRow(
+        "It is stale, and must wait", _View.stale_and_held_back, Step.HELD_BACK
+    ),
+    SchedulingRow("It is stale", _View.stale, Step.REDO),
+    SchedulingRow(
+        "It has crashed as others have", _View.crashed_like_others, Step.GIVE_BACK
+    ),
+    SchedulingRow("It is finished, BLOCKED or PAUSED", _View.at_rest, Step.LEAVE),
+    SchedulingRow(
+        "It waits only for what may be assumed", _View.may_assume, Step.ASSUME
+    ),
+    SchedulingRow(
+        "It waits for an answer, with nothing new", _View.parked, Step.PARKED
+    ),
+    SchedulingRow(
+        "Its tries, time or runs are used up", _View.past_a_bound, Step.GIVE_UP
+    ),
+    SchedulingRow(
+        "It lacks a dependency, or its agent", _View.held_back, Step.HELD_BACK
+    ),
+    SchedulingRow("Its agent is paused, or being tested", _View.paused, Step.PAUSED),
+    SchedulingRow("Its last try failed just now", _View.backing_off, Step.BACK_OFF),
+    SchedulingRow("Otherwise", lambda _: True, Step.READY),
 )
 
 

@@ -13,7 +13,7 @@ from ticketd.protocol.text import aware
 BEGINS = {"ended": "run", "tower-ended": "tower", "reviewed": "review"}
 
 
-class Run(Struct, frozen=True):
+class PricedRun(Struct, frozen=True):
     """Of a worker, the Tower or the reviewer."""
 
     machine: str
@@ -63,23 +63,23 @@ class Spending(Struct, frozen=True):
         }
 
 
-def runs(order: Order) -> Iterator[Run]:
+def runs(order: Order) -> Iterator[PricedRun]:
     """Those that have ended, and then those that are under way."""
     machine = ""
-    under_way: dict[str, Run] = {}
+    under_way: dict[str, PricedRun] = {}
     for event in sorted(order.events, key=lambda event: event.number):
         if event.kind == "taken":
             machine = event.value
             under_way.pop("run", None)
         elif event.kind in BEGINS.values():
-            under_way[event.kind] = Run(machine, event)
+            under_way[event.kind] = PricedRun(machine, event)
         elif BEGINS.get(event.kind) in under_way:
             run = under_way.pop(BEGINS[event.kind])
-            yield Run(run.machine, run.begun, event)
+            yield PricedRun(run.machine, run.begun, event)
     yield from under_way.values()
 
 
-def of(some: Iterable[Run]) -> Spending:
+def of(some: Iterable[PricedRun]) -> Spending:
     return total(_stated(run.ended) for run in some if run.ended)
 
 

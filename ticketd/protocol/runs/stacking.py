@@ -12,7 +12,7 @@ from msgspec import Struct
 MOST_FITS = 10  # Of one result. A base that moves, or a new result, can spoil each.
 
 
-class Step(StrEnum):
+class StackingStep(StrEnum):
     DROP_FIT = "drop its fit"
     GO_ON = "go on with its fit"
     LEAVE = "leave"
@@ -34,40 +34,48 @@ class Standing(Struct, frozen=True):
     may_begin: bool = True  # No other fit has the turn, and this night may run it.
 
 
-class Row(Struct, frozen=True):
+class StackingRow(Struct, frozen=True):
     when: str
     fits: Callable[[Standing], bool]
-    step: Step
+    step: StackingStep
 
 
 TABLE = (
-    Row(
+    StackingRow(
         "What it is being fitted to is gone, and no worker runs",
         lambda it: it.in_a_fit and it.fit_is_moot,
-        Step.DROP_FIT,
+        StackingStep.DROP_FIT,
     ),
-    Row("It is being fitted", lambda it: it.in_a_fit, Step.GO_ON),
-    Row(
+    StackingRow("It is being fitted", lambda it: it.in_a_fit, StackingStep.GO_ON),
+    StackingRow(
         "It has no checked change, is stale, or has landed",
         lambda it: not it.wanted,
-        Step.LEAVE,
+        StackingStep.LEAVE,
     ),
-    Row("It merges, and passes with the others", lambda it: it.passes, Step.STACK),
-    Row("A dependency is not stacked", lambda it: it.lacks_dependency, Step.WAIT),
-    Row(
+    StackingRow(
+        "It merges, and passes with the others",
+        lambda it: it.passes,
+        StackingStep.STACK,
+    ),
+    StackingRow(
+        "A dependency is not stacked", lambda it: it.lacks_dependency, StackingStep.WAIT
+    ),
+    StackingRow(
         "A fit to results that are still there has failed",
         lambda it: it.has_failed,
-        Step.CLASH,
+        StackingStep.CLASH,
     ),
-    Row("It has had ten fits", lambda it: it.fits >= MOST_FITS, Step.CLASH),
-    Row(
+    StackingRow(
+        "It has had ten fits", lambda it: it.fits >= MOST_FITS, StackingStep.CLASH
+    ),
+    StackingRow(
         "Another fit has the turn, or this night may not run the order",
         lambda it: not it.may_begin,
-        Step.QUEUE,
+        StackingStep.QUEUE,
     ),
-    Row("Otherwise", lambda _: True, Step.FIT),
+    StackingRow("Otherwise", lambda _: True, StackingStep.FIT),
 )
 
 
-def step(standing: Standing) -> Step:
+def step(standing: Standing) -> StackingStep:
     return next(row.step for row in TABLE if row.fits(standing))

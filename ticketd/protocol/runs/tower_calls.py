@@ -63,7 +63,7 @@ class Reply(Struct, frozen=True):
     over: Exit = field(default_factory=lambda: Exit(Ending.LOST))
 
 
-class Verdict(Struct, frozen=True):
+class TowerVerdict(Struct, frozen=True):
     """What to write for one question. Without a source, it goes to the user.
 
     Then `choices` are only what the Tower recommends.
@@ -122,14 +122,14 @@ def _names_in(call: Event) -> list[str]:
 
 def verdicts(
     questions: Sequence[Question], reply: Reply, verify: Verify
-) -> dict[int, Verdict]:
+) -> dict[int, TowerVerdict]:
     found = {}
     for question in questions:
         try:
             entry = _entry_for(question, reply)
             found[question.number] = _verdict(question, entry, verify)
         except Unfounded as error:
-            found[question.number] = Verdict(str(error))
+            found[question.number] = TowerVerdict(str(error))
     return found
 
 
@@ -150,7 +150,7 @@ def _entry_for(question: Question, reply: Reply) -> Mapping[str, object]:
 
 def _verdict(
     question: Question, entry: Mapping[str, object], verify: Verify
-) -> Verdict:
+) -> TowerVerdict:
     reason = summary(_text(entry.get("reason")), _REASON_CHARS)
     if wanted := entry.get("escalate"):
         kind = next((each for each in USER_KINDS if each == wanted), None)
@@ -161,20 +161,20 @@ def _verdict(
     advice = _advice(question, choices, reason)
     # Without options the reason is the decision, and nothing has tested it yet.
     if not choices and policy.is_one_way(replace(question.asked, text=reason)):
-        return Verdict(f"This may be a one-way door. {advice}", Kind.IRREVERSIBLE)
+        return TowerVerdict(f"This may be a one-way door. {advice}", Kind.IRREVERSIBLE)
     if words := policy.one_way_words(question.asked):
         why = f'It says "{summary(words, _SHOWN_CHARS)}", so the Tower may not decide.'
-        return Verdict(f"{why} {advice}", choices=choices)
+        return TowerVerdict(f"{why} {advice}", choices=choices)
     try:
         source = verify(_citation(entry.get("source")))
     except Unfounded as error:
-        return Verdict(f"{error} {advice}", choices=choices)
-    return Verdict(reason, choices=choices, source=source)
+        return TowerVerdict(f"{error} {advice}", choices=choices)
+    return TowerVerdict(reason, choices=choices, source=source)
 
 
 def _escalation(
     question: Question, entry: Mapping[str, object], reason: str, kind: Kind | None
-) -> Verdict:
+) -> TowerVerdict:
     """Advice that names no option of the question is left out."""
     reason = reason or "The Tower leaves this to you."
     try:
@@ -183,7 +183,7 @@ def _escalation(
         choices = ()
     if choices:
         reason = _advice(question, choices, reason)
-    return Verdict(reason, kind, choices)
+    return TowerVerdict(reason, kind, choices)
 
 
 def _text(value: object) -> str:
@@ -265,7 +265,7 @@ def end_call(
     order: Order,
     call: Event,
     reply: Reply,
-    judged: Mapping[int, Verdict],
+    judged: Mapping[int, TowerVerdict],
     advise: bool,
     at: Situation,
 ) -> list[Edit]:
@@ -287,7 +287,7 @@ def end_call(
 
 
 def _settle(
-    order: Order, question: Question, verdict: Verdict, advise: bool, at: Situation
+    order: Order, question: Question, verdict: TowerVerdict, advise: bool, at: Situation
 ) -> list[Edit]:
     number, source = question.number, verdict.source
 

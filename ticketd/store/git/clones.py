@@ -34,7 +34,7 @@ _UNDER_WAY = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "rebase-merge", "rebase-apply")
 _FIELDS_BEFORE_PATH = {"1": 8, "u": 10}
 
 
-class Status(Struct):
+class CloneStatus(Struct):
     head: str = ""
     branch: str = ""
     stashes: int = 0
@@ -78,11 +78,11 @@ class Clone(Struct, frozen=True):
     def lines(self, *args: str) -> list[str]:
         return os.fsdecode(self.run(*args)).splitlines()
 
-    def status(self) -> Status:
+    def status(self) -> CloneStatus:
         asked = ("--no-optional-locks", "status", "--porcelain=v2", "-z", "--branch")
         scope = ("--untracked-files=all", "--ignored=matching", "--show-stash")
         plain = ("--no-renames", "--ignore-submodules=none")
-        found = Status()
+        found = CloneStatus()
         for entry in program.fields(self.run(*asked, *scope, *plain)):
             match entry.split(" ", 1):
                 case ["#", header]:
@@ -160,7 +160,7 @@ class Clone(Struct, frozen=True):
         return [row[0] for row in rows if row[0] not in parents]
 
 
-def _read_header(found: Status, name: str, value: str) -> None:
+def _read_header(found: CloneStatus, name: str, value: str) -> None:
     if name == "branch.oid":
         found.head = value
     elif name == "branch.head":

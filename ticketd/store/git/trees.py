@@ -24,26 +24,26 @@ _PLAIN_INDEX = (
 )
 
 
-class Entry(NamedTuple):
+class TreeEntry(NamedTuple):
     mode: str
     blob: str
 
 
-def _entry_for(file: Path, blob: str) -> Entry:
+def _entry_for(file: Path, blob: str) -> TreeEntry:
     """With the mode that the file has, if it exists."""
     if file.exists() and file.stat().st_mode & 0o100:
-        return Entry(EXECUTABLE, blob)
-    return Entry("100644", blob)
+        return TreeEntry(EXECUTABLE, blob)
+    return TreeEntry("100644", blob)
 
 
-def store(root: Path, path: str, data: bytes) -> Entry:
+def store(root: Path, path: str, data: bytes) -> TreeEntry:
     """Writes `data` into git's objects as the content of `path`."""
     asked = ("hash-object", "-w", "--stdin", f"--path={path}")
     blob = program.run(root, *asked, stdin=data)
     return _entry_for(root / path, blob.decode().strip())
 
 
-def store_files(root: Path, paths: Sequence[str], filtered: bool) -> list[Entry]:
+def store_files(root: Path, paths: Sequence[str], filtered: bool) -> list[TreeEntry]:
     options = ["-w"] if filtered else ["-w", "--no-filters"]
     blobs = []
     for start in range(0, len(paths), _PATHS_A_CALL):
@@ -53,14 +53,14 @@ def store_files(root: Path, paths: Sequence[str], filtered: bool) -> list[Entry]
     return [_entry_for(root / path, blob) for path, blob in pairs]
 
 
-def entries(root: Path, commit: str, *within: str) -> dict[str, Entry]:
+def entries(root: Path, commit: str, *within: str) -> dict[str, TreeEntry]:
     """The commit's files, by path."""
     found = {}
     listed = program.run(root, "ls-tree", "-r", "-z", commit, "--", *within)
     for line in program.fields(listed):
         facts, _, path = line.partition("\t")
         mode, _, blob = facts.split()
-        found[path] = Entry(mode, blob)
+        found[path] = TreeEntry(mode, blob)
     return found
 
 
@@ -81,9 +81,9 @@ class NextCommit:
         options = (*NO_HOOKS, *_PLAIN_INDEX)
         return self._git.run(*options, *args, stdin=stdin, env=self._env)
 
-    def put(self, changes: Mapping[str, Entry | None]) -> None:
+    def put(self, changes: Mapping[str, TreeEntry | None]) -> None:
         """None removes the path."""
-        removed = Entry("0", "0" * len(self._parent or ""))
+        removed = TreeEntry("0", "0" * len(self._parent or ""))
         lines = [f"{' '.join(new or removed)}\t{path}" for path, new in changes.items()]
         self._run("update-index", "-z", "--index-info", stdin=nul_separated(lines))
 

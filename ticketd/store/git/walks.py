@@ -49,7 +49,7 @@ class FileChange(NamedTuple):
     is_file: bool  # Not a link or a submodule.
 
 
-class Step(NamedTuple):
+class WalkedCommit(NamedTuple):
     """A commit, and how it differs from its first parent."""
 
     commit: str
@@ -111,7 +111,7 @@ def between(root: Path, base: str | None, commit: str) -> list[str]:
     return program.text(root, *asked).split()
 
 
-def steps(root: Path, commits: Sequence[str], folder: str) -> list[Step]:
+def steps(root: Path, commits: Sequence[str], folder: str) -> list[WalkedCommit]:
     if len(commits) <= _FEW and (repository := libgit2.if_on(root)):
         import pygit2
 
@@ -129,7 +129,9 @@ def steps(root: Path, commits: Sequence[str], folder: str) -> list[Step]:
         return [step for batch in done for step in batch]
 
 
-def _steps_from_git(root: Path, commits: Sequence[str], folder: str) -> list[Step]:
+def _steps_from_git(
+    root: Path, commits: Sequence[str], folder: str
+) -> list[WalkedCommit]:
     """Given a path, `git log` would compare the trees of each commit twice."""
     options = (*RAW, _HEADING, "--root", "--always", "--diff-merges=first-parent")
     stdin = "".join(f"{commit}\n" for commit in commits).encode()
@@ -137,12 +139,12 @@ def _steps_from_git(root: Path, commits: Sequence[str], folder: str) -> list[Ste
     return _read(program.run(root, *asked, stdin=stdin))
 
 
-def _read(output: bytes) -> list[Step]:
+def _read(output: bytes) -> list[WalkedCommit]:
     found = []
     for entry in _ENTRY.findall(os.fsdecode(output)):
         old_mode, new_mode, old, new, letter, path, commit, parents, subject = entry
         if commit:
-            found.append(Step(commit, parents.split(), subject, []))
+            found.append(WalkedCommit(commit, parents.split(), subject, []))
         else:
             mode, blob = (old_mode, old) if letter == "D" else (new_mode, new)
             found[-1].changes.append(
@@ -151,7 +153,7 @@ def _read(output: bytes) -> list[Step]:
     return found
 
 
-def _step(repository: "pygit2.Repository", commit_id: str, folder: str) -> Step:
+def _step(repository: "pygit2.Repository", commit_id: str, folder: str) -> WalkedCommit:
     import pygit2
 
     commit = repository[commit_id].peel(pygit2.Commit)
@@ -167,14 +169,14 @@ def _step(repository: "pygit2.Repository", commit_id: str, folder: str) -> Step:
         path = f"{folder}/{os.fsdecode(file.raw_path)}"
         changes.append(FileChange(letter, path, str(file.id), S_ISREG(file.mode)))
     subject = os.fsdecode(commit.raw_message).partition("\n\n")[0].strip()
-    return Step(commit_id, list(map(str, commit.parent_ids)), subject, changes)
+    return WalkedCommit(commit_id, list(map(str, commit.parent_ids)), subject, changes)
 
 
-def _log(root: Path, *args: str) -> list[Step]:
+def _log(root: Path, *args: str) -> list[WalkedCommit]:
     return _read(program.run(root, "log", *RAW, _HEADING, *args))
 
 
-def on_other_branches(root: Path, folder: str) -> list[Step]:
+def on_other_branches(root: Path, folder: str) -> list[WalkedCommit]:
     """The commits to the folder that some branch has, and HEAD has not."""
     return _log(root, "--branches", "--remotes", "--not", "HEAD", "--", folder)
 

@@ -20,7 +20,7 @@ _OWN_COMMIT = b"commit: ticketd: "
 _MERGE_STATE = ("MERGE_HEAD", "MERGE_MSG", "MERGE_MODE")
 
 
-class Change(Struct, frozen=True):
+class FileChange(Struct, frozen=True):
     start: str  # The commit that it is a change from.
     kind: str  # Git's letter: A, D, M or T.
     path: str
@@ -66,7 +66,7 @@ def code_of(repo: Repo, commit: str, folder: str) -> bytes:
     return b"\0".join(entry for entry in listed if orders not in entry)
 
 
-def own_changes(repo: Repo, commit: str, built_on: Sequence[str]) -> list[Change]:
+def own_changes(repo: Repo, commit: str, built_on: Sequence[str]) -> list[FileChange]:
     """The files in which the commit differs from each of those that it was built on."""
     root = checkouts.main_root(repo)
     latest = [
@@ -78,14 +78,14 @@ def own_changes(repo: Repo, commit: str, built_on: Sequence[str]) -> list[Change
     return [first[path] for path in first if all(path in each for each in others)]
 
 
-def _changes(root: Path, start: str, end: str) -> dict[str, Change]:
+def _changes(root: Path, start: str, end: str) -> dict[str, FileChange]:
     asked = ("diff-tree", "-r", "-z", "--ignore-submodules=none")
     fields = iter(program.fields(program.run(root, *asked, start, end)))
     found = {}
     for facts in fields:
         _, mode, _, new, kind = facts.split()
         path = next(fields)
-        found[path] = Change(start, kind, path, mode, new)
+        found[path] = FileChange(start, kind, path, mode, new)
     return found
 
 

@@ -18,7 +18,7 @@ from ticketd.protocol import names
 from ticketd.store import lock, repo
 from ticketd.store.checkout import ARCHIVE, Checkout
 from ticketd.store.git import refs, walks
-from ticketd.store.git.walks import Step, Tip
+from ticketd.store.git.walks import Tip, WalkedCommit
 from ticketd.store.state import Table
 
 # Passes steps on and shows how far they are, given their number and a label.
@@ -34,7 +34,7 @@ _DELETED = "D"
 _NEW = "N"
 
 
-class Line(NamedTuple):
+class IndexLine(NamedTuple):
     """What one commit did to one order's file."""
 
     id: str
@@ -106,7 +106,7 @@ class History:
                 break
         return [blobs[::-1] for blobs in found]
 
-    def lines_of_id(self, order_id: str) -> list[Line]:
+    def lines_of_id(self, order_id: str) -> list[IndexLine]:
         """Oldest first, the versions of every file that has had the ID."""
         lines = self._lines(re.escape(order_id))
         return [line for line in lines if line.how != _DELETED][::-1]
@@ -148,7 +148,7 @@ class History:
             for side, text in _in_turns(self._texts(), self.at(old.commit)._texts()):
                 for entry in reversed(text.split("\0")[1:]):
                     if not entry.startswith("@"):
-                        lines[side].append(Line(*entry.split("/")).name)
+                        lines[side].append(IndexLine(*entry.split("/")).name)
                         continue
                     depths[side][entry[1:]] = len(lines[side])
                     if (depth := depths[1 - side].get(entry[1:])) is not None:
@@ -164,12 +164,12 @@ class History:
         former = (refs.commit_of(self.checkout.root, ref) for ref in self.tip.former)
         return [self, *map(self.at, former)]
 
-    def _lines(self, ids: str) -> Iterator[Line]:
+    def _lines(self, ids: str) -> Iterator[IndexLine]:
         """Newest first."""
         pattern = re.compile(rf"\0((?:{ids})/[^\0]*)")
         for text in self._texts():
             for line in reversed(pattern.findall(text)):
-                yield Line(*line.split("/"))
+                yield IndexLine(*line.split("/"))
 
     def _texts(self) -> Iterator[str]:
         """The spans, newest first. Only one is in memory at a time."""
@@ -220,7 +220,7 @@ class History:
 
     def _save(
         self,
-        steps: list[Step],
+        steps: list[WalkedCommit],
         first_parents: list[str],
         base: str | None,
         below: _Span | None,
@@ -244,13 +244,17 @@ class History:
             _SPANS.delete_all(self, outgrown)
         return span
 
-    def _lines_of(self, step: Step, is_main: bool = False) -> Iterator[Line]:
+    def _lines_of(
+        self, step: WalkedCommit, is_main: bool = False
+    ) -> Iterator[IndexLine]:
         directories = (self._path, f"{self._path}/{ARCHIVE}")
         changed = []
         for how, path, blob, _ in step.changes:
             directory, _, name = path.rpartition("/")
             if directory in directories and (order_id := names.id_of_file(name)):
-                changed.append(Line(order_id, short(step.commit), blob, how, name, ""))
+                changed.append(
+                    IndexLine(order_id, short(step.commit), blob, how, name, "")
+                )
         deleted = {line.id: line.name for line in changed if line.how == _DELETED}
         for line in changed:
             if line.how != "A":

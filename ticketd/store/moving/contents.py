@@ -12,19 +12,19 @@ from ticketd.errors import BadInput, Refused
 from ticketd.protocol import names
 from ticketd.store.checkout import ARCHIVE, Checkout
 from ticketd.store.git import refs, searches, trees, working
-from ticketd.store.git.trees import Entry
+from ticketd.store.git.trees import TreeEntry
 from ticketd.store.home import pointer
 from ticketd.store.order_file import OrderFile
 from ticketd.store.writing import kept
 
 
 class Contents(Struct):
-    files: dict[str, Entry] = field(default_factory=dict)
+    files: dict[str, TreeEntry] = field(default_factory=dict)
     past: set[str] = field(default_factory=set)  # Every blob that it has committed.
 
 
 class Moved(Struct):
-    taken: dict[str, Entry] = field(default_factory=dict)
+    taken: dict[str, TreeEntry] = field(default_factory=dict)
     # The target's files that a taken one replaces under another name.
     renamed: list[str] = field(default_factory=list)
     clashes: list[str] = field(default_factory=list)
@@ -50,7 +50,7 @@ def working_paths(checkout: Checkout) -> list[str]:
     return found
 
 
-def store(checkout: Checkout, paths: Sequence[str]) -> dict[str, Entry]:
+def store(checkout: Checkout, paths: Sequence[str]) -> dict[str, TreeEntry]:
     """Writes these working files into git's objects."""
     filters = _filters(checkout, paths)
     # The orders' branch has no .gitattributes that would send a file through LFS.
@@ -80,7 +80,7 @@ def _filters(checkout: Checkout, paths: Sequence[str]) -> dict[str, str]:
 
 def _store(
     checkout: Checkout, paths: Sequence[str], filtered: bool
-) -> dict[str, Entry]:
+) -> dict[str, TreeEntry]:
     stored = trees.store_files(checkout.root, _from_root(checkout, paths), filtered)
     return dict(zip(paths, stored, strict=True))
 
@@ -106,7 +106,7 @@ def of_checkout(checkout: Checkout) -> Contents:
     )
 
 
-def data_of(checkout: Checkout, path: str, entry: Entry) -> bytes:
+def data_of(checkout: Checkout, path: str, entry: TreeEntry) -> bytes:
     """The entry's content as it would be checked out there."""
     return working.content_of(checkout.root, entry.blob, f"{checkout.folder}/{path}")
 
@@ -115,7 +115,7 @@ def is_active_order(path: str) -> bool:
     return "/" not in path and names.id_of_file(path) is not None
 
 
-def _whole_order(checkout: Checkout, name: str) -> Entry:
+def _whole_order(checkout: Checkout, name: str) -> TreeEntry:
     file = OrderFile(checkout, name)
     try:
         standing = file.standing()
@@ -135,7 +135,7 @@ def of_commit(root: Path, commit: str | None, folder: str) -> Contents:
     )
 
 
-def files_of(root: Path, commit: str | None, folder: str) -> dict[str, Entry]:
+def files_of(root: Path, commit: str | None, folder: str) -> dict[str, TreeEntry]:
     if commit is None:
         return {}
     found = trees.entries(root, commit, folder)

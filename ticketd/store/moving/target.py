@@ -61,7 +61,7 @@ def import_commit(
     """`tip` with the moved files in it. With no tip, it starts the branch."""
     if tip and not moved.taken:
         return tip
-    entries: dict[str, trees.Entry | None] = {}
+    entries: dict[str, trees.TreeEntry | None] = {}
     entries |= {f"{folder}/{path}": None for path in moved.renamed}
     entries |= {f"{folder}/{path}": entry for path, entry in moved.taken.items()}
     message = commit.message("take the orders in", "import", "user", writer.home.door)

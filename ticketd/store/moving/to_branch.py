@@ -22,7 +22,7 @@ from ticketd.store.writing.commit import Writer
 _OTHER_NAME = "Choose another name: ticketd init --branch-name ticketd-orders"
 
 
-class Outcome(Struct):
+class MoveOutcome(Struct):
     joined: str | None = None  # The remote that had the branch.
     pointer: bool = False  # Whether one was committed to the code's branch.
     warnings: list[str] = field(default_factory=list)
@@ -35,10 +35,10 @@ def check(home: Home, branch: str) -> None:
     contents.require_readable_elsewhere(code, contents.working_paths(code))
 
 
-def move(home: Home, branch: str) -> Outcome:
+def move(home: Home, branch: str) -> MoveOutcome:
     check(home, branch)
     code = home.checkout(home.main_root)
-    outcome = Outcome()
+    outcome = MoveOutcome()
     with commit.exclusive(home, code) as writer:
         tip = refs.commit_of(home.root, refs.of_branch(branch))
         if tip is None:
@@ -58,10 +58,10 @@ def move(home: Home, branch: str) -> Outcome:
     return outcome
 
 
-def replace_old_folder(home: Home, branch: str) -> Outcome:
+def replace_old_folder(home: Home, branch: str) -> MoveOutcome:
     """For orders that `remote setup` has moved, which leaves the old folder there."""
     code = home.checkout(home.main_root)
-    outcome = Outcome()
+    outcome = MoveOutcome()
     with commit.exclusive(home, code) as writer:
         ours = _without_drafts(contents.of_checkout(code))
         shared = contents.of_checkout(home.main)
@@ -160,7 +160,7 @@ def clash_warnings(code: Checkout, moved: contents.Moved) -> list[str]:
 
 
 def leave_pointer(
-    writer: Writer, branch: str, gone: list[str], outcome: Outcome
+    writer: Writer, branch: str, gone: list[str], outcome: MoveOutcome
 ) -> None:
     """Replaces the moved files with the pointer, in one commit of only those."""
     code = writer.checkout

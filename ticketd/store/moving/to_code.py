@@ -5,7 +5,7 @@ from pathlib import Path
 from ticketd.errors import GitFailure
 from ticketd.store.checkout import Checkout
 from ticketd.store.git import checkouts, refs, working
-from ticketd.store.git.trees import EXECUTABLE, Entry
+from ticketd.store.git.trees import EXECUTABLE, TreeEntry
 from ticketd.store.home import pointer
 from ticketd.store.home.home import Home
 from ticketd.store.moving import contents, to_remote
@@ -94,7 +94,7 @@ def _replace(
             _keep(own, code, path)
 
 
-def _write(code: Checkout, path: str, entry: Entry) -> None:
+def _write(code: Checkout, path: str, entry: TreeEntry) -> None:
     file = code.directory / path
     file.write_bytes(contents.data_of(code, path, entry))
     if entry.mode == EXECUTABLE:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from ticketd.errors import GitFailure, Refused
 from ticketd.protocol import names
 from ticketd.protocol.runs import fits
-from ticketd.protocol.runs.machines import Signs
+from ticketd.protocol.runs.machines import MachineSigns
 from ticketd.store.git import checkouts, refs, remotes
 from ticketd.store.git.branches import CARRIED, WORK
 from ticketd.store.home.home import Home
@@ -19,10 +19,10 @@ _FOLLOWED = "refs/ticketd/remote/followed/"
 REFSPECS = (f"+{WORK}*:{_FETCHED}*", f"+{ALIVE}*:{_FETCHED_ALIVE}*")
 _POLLS_A_FETCH = 15
 
-_SIGNS = Table("remote-signs", Signs)
+_SIGNS = Table("remote-signs", MachineSigns)
 
 
-def signs(home: Home) -> Signs | None:
+def signs(home: Home) -> MachineSigns | None:
     return _SIGNS.get(home) if home.settings.shares_code else None
 
 
@@ -39,7 +39,7 @@ def take_in(home: Home, fetched_at: float) -> None:
     """After a fetch, under the write lock."""
     times = remotes.listed(home.main_root, _FETCHED_ALIVE, "committerdate:unix")
     by_machine = {name: float(time or 0) for name, time in times.items()}
-    _SIGNS.put(home, Signs(fetched_at, by_machine))
+    _SIGNS.put(home, MachineSigns(fetched_at, by_machine))
     followed = remotes.listed(home.main_root, _FOLLOWED)
     for topic, tip in remotes.listed(home.main_root, _FETCHED).items():
         if tip != followed.get(topic) and names.is_id(topic.partition(".")[0]):

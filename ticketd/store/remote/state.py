@@ -20,7 +20,7 @@ class Contact(Struct, frozen=True):
     error: str | None = None
 
 
-class Sent(Struct, frozen=True):
+class Pushed(Struct, frozen=True):
     """The last commit that was pushed. It may have arrived although no reply did."""
 
     commit: str = ""
@@ -29,7 +29,7 @@ class Sent(Struct, frozen=True):
 
 
 _CONTACT = Table("remote-contact", Contact)
-_SENT = Table("remote-sent", Sent)
+_SENT = Table("remote-sent", Pushed)
 _FETCHED = Table("remote-fetched", str)
 
 
@@ -56,11 +56,11 @@ def contacting(repo: Repo) -> Iterator[None]:
     _CONTACT.put(repo, Contact(started, started))
 
 
-def sent(repo: Repo) -> Sent:
-    return _SENT.get(repo) or Sent()
+def sent(repo: Repo) -> Pushed:
+    return _SENT.get(repo) or Pushed()
 
 
-def note_sent(repo: Repo, sent: Sent) -> None:
+def note_sent(repo: Repo, sent: Pushed) -> None:
     _SENT.put(repo, sent)
 
 

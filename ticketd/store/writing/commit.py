@@ -14,7 +14,7 @@ from ticketd.store.checkout import Checkout
 from ticketd.store.git import checkouts, config, locked, trees, working
 from ticketd.store.git.checkouts import Head
 from ticketd.store.git.locked import LockedGit, Overtaken
-from ticketd.store.git.trees import Entry, NextCommit
+from ticketd.store.git.trees import NextCommit, TreeEntry
 from ticketd.store.home.home import Home
 
 LOCK_SECONDS = 60
@@ -242,7 +242,7 @@ class Writer:
             coming.run_hook_after()
 
     def build(
-        self, parent: str | None, changes: Mapping[str, Entry | None], text: str
+        self, parent: str | None, changes: Mapping[str, TreeEntry | None], text: str
     ) -> str:
         """A commit that no branch has yet: `parent` with these paths set or removed."""
         coming = self._next_commit(parent)

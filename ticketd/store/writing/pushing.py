@@ -111,7 +111,7 @@ class Branch(Struct):
         """
         home = self.writer.home
         self.writer.require_plain_files(plan)
-        entries: dict[str, trees.Entry | None] = {
+        entries: dict[str, trees.TreeEntry | None] = {
             edit.path: trees.store(self.root, edit.path, edit.new)
             for edit in plan.edits
         }
@@ -120,7 +120,7 @@ class Branch(Struct):
         if any(files.read(self.root / edit.path) != edit.old for edit in plan.edits):
             raise Overtaken
         absorbed = {edit.path: zlib.crc32(edit.old or b"") for edit in plan.edits}
-        state.note_sent(home, state.Sent(commit, absorbed))
+        state.note_sent(home, state.Pushed(commit, absorbed))
         along = code.unpushed(home, plan.with_code_of) if plan.with_code_of else {}
         try:
             pushed = self.link.push(commit, home.settings.is_on("runHooks"), along)

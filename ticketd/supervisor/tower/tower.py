@@ -10,7 +10,7 @@ from ticketd.protocol.runs import supervision, tower_calls
 from ticketd.supervisor import agents
 from ticketd.supervisor.night import Night
 from ticketd.supervisor.queue import Entry
-from ticketd.supervisor.tasks import Failure, Tasks
+from ticketd.supervisor.tasks import TaskFailure, Tasks
 from ticketd.supervisor.tower import tower_call
 
 
@@ -25,7 +25,7 @@ class Tower:
     def busy(self) -> bool:
         return len(self._calls) > 0
 
-    def collect(self) -> list[Failure]:
+    def collect(self) -> list[TaskFailure]:
         return self._calls.collect()
 
     def attend(self, entries: Sequence[Entry], stopping: bool) -> None:

@@ -11,7 +11,7 @@ from ticketd.protocol.runs import supervision, supervision_moves, tower_calls
 from ticketd.protocol.runs.tower_calls import Reply
 from ticketd.protocol.situation import Situation
 from ticketd.supervisor import agents
-from ticketd.supervisor.consulting import Call, Material
+from ticketd.supervisor.consulting import Consultation, Material
 from ticketd.supervisor.night import Night
 from ticketd.supervisor.queue import Entry
 from ticketd.supervisor.tower import tower_sources
@@ -54,11 +54,11 @@ def _say_outcomes(night: Night, order: Order, questions: list[Question]) -> None
         night.say(order.id, f"{question.ref} {one_line(said, _DETAIL_CHARS)}")
 
 
-def _call(night: Night, entry: Entry, begun: Event) -> Call:
-    return Call(night, entry, prompts.TOWER, begun, night.options.tower_time)
+def _call(night: Night, entry: Entry, begun: Event) -> Consultation:
+    return Consultation(night, entry, prompts.TOWER, begun, night.options.tower_time)
 
 
-def _make(call: Call, tower: drivers.Driver) -> Reply:
+def _make(call: Consultation, tower: drivers.Driver) -> Reply:
     order = call.entry.order
     batch = tower_calls.batch(order, call.begun)
     base = tower_sources.first_commit(order, "base") or call.night.options.base
@@ -71,7 +71,7 @@ def _make(call: Call, tower: drivers.Driver) -> Reply:
     return call.make(tower, Material(base, given), f"has called the Tower for {refs}")
 
 
-def _conclude(call: Call, reply: Reply) -> None:
+def _conclude(call: Consultation, reply: Reply) -> None:
     night, entry = call.night, call.entry
     batch = tower_calls.batch(entry.order, call.begun)
     sources = tower_sources.Sources(night.home, entry, call.view)

@@ -11,12 +11,12 @@ from msgspec import Struct
 
 from ticketd.errors import bad_input
 from ticketd.web.views import digest, history, inbox, order, orders, rulings
-from ticketd.web.views.blocks import Block
+from ticketd.web.views.blocks import PageBlock
 from ticketd.web.views.scene import Scene, Wish
 
 
 class View(Struct, frozen=True):
-    blocks: Callable[[Scene, Wish], list[Block]]
+    blocks: Callable[[Scene, Wish], list[PageBlock]]
     tab: str  # The view whose tab is lit. A view that names itself has a tab.
     searchable: bool = False
 
@@ -31,7 +31,7 @@ VIEWS = {
 }
 
 
-def blocks_of(scene: Scene, wish: Wish) -> list[Block]:
+def blocks_of(scene: Scene, wish: Wish) -> list[PageBlock]:
     if wish.view not in VIEWS:
         raise bad_input(f"`view` is one of: {', '.join(VIEWS)}.", "Reload the page.")
     by_key = {block.key: block for block in VIEWS[wish.view].blocks(scene, wish)}

@@ -13,14 +13,14 @@ from ticketd.protocol.model import (
     Withdrawal,
 )
 from ticketd.protocol.moves import chain_moves, offers
-from ticketd.web.views.blocks import Batch, Card, ChainPanel, Mode, Round
-from ticketd.web.views.scene import Subject
+from ticketd.web.views.blocks import Batch, CardBlock, ChainPanel, Mode, RoundBlock
+from ticketd.web.views.scene import SceneOrder
 
 Groups = dict[str, list[Question]]
 
 
 def batches(
-    subject: Subject, numbers: Container[int], held: bool = False
+    subject: SceneOrder, numbers: Container[int], held: bool = False
 ) -> list[Batch]:
     """The batches that hold these questions. With `held`, also the chains on hold."""
     order = subject.order
@@ -71,11 +71,11 @@ def _group_name(question: Question) -> str:
     return question.ref
 
 
-def _rounds(groups: Groups, current: str) -> tuple[Round, ...]:
+def _rounds(groups: Groups, current: str) -> tuple[RoundBlock, ...]:
     if not groups[current][0].asked.round:
         return ()
     return tuple(
-        Round(
+        RoundBlock(
             first=own[0].number,
             name=own[0].asked.branch or "",
             done=all(each.settled for each in own),
@@ -93,7 +93,7 @@ def _note_on(own: list[Question]) -> int | None:
     return None
 
 
-def _mode(subject: Subject, question: Question) -> Mode:
+def _mode(subject: SceneOrder, question: Question) -> Mode:
     if subject.head.archived:
         return Mode.CLOSED
     if offers.answer(subject.order, question, subject.at):
@@ -106,8 +106,11 @@ def _mode(subject: Subject, question: Question) -> Mode:
 
 
 def _card(
-    subject: Subject, question: Question, records: list[Record], state: Progress | None
-) -> Card:
+    subject: SceneOrder,
+    question: Question,
+    records: list[Record],
+    state: Progress | None,
+) -> CardBlock:
     rivals = [each.answer for each in contenders(records)]
     others = rivals
     if question.state != State.CONFLICT:
@@ -122,7 +125,7 @@ def _card(
         if _is_timed(subject, question):
             due = pending.due
     mode = _mode(subject, question)
-    return Card(
+    return CardBlock(
         question=question,
         mode=mode,
         revision=max((each.revision for each in rivals), default=0),
@@ -138,7 +141,7 @@ def _card(
     )
 
 
-def _is_timed(subject: Subject, question: Question) -> bool:
+def _is_timed(subject: SceneOrder, question: Question) -> bool:
     """With a timeout of 0 the deadline is always now, which is not worth showing."""
     if not subject.order.under_way:
         return False
@@ -146,7 +149,7 @@ def _is_timed(subject: Subject, question: Question) -> bool:
     return bool(question.deadline or minutes)
 
 
-def _panel(subject: Subject, state: Progress | None) -> ChainPanel | None:
+def _panel(subject: SceneOrder, state: Progress | None) -> ChainPanel | None:
     if state is None:
         return None
     open_steps = [chain.step_of(each) for each in state.steps if not each.settled]

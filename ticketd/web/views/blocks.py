@@ -20,13 +20,13 @@ _SCALE_OPTIONS = 11
 Excerpt = tuple[str, str, str]  # A word that was searched for, between its neighbours.
 
 
-class Block(Struct, frozen=True):
+class PageBlock(Struct, frozen=True):
     """Drawn by the template that is named after its class."""
 
     key: str  # Tells the page which element it replaces.
 
 
-class Head(Struct, frozen=True):
+class HeadBlock(Struct, frozen=True):
     """What names an order. Orders can share an ID, so links and writes use the path."""
 
     id: str
@@ -41,27 +41,27 @@ class Head(Struct, frozen=True):
         return "#order/" + quote(self.path, errors="replace")
 
 
-class Heading(Block, frozen=True):
+class Heading(PageBlock, frozen=True):
     count: int = 0
 
 
-class Message(Block, frozen=True):
+class MessageBlock(PageBlock, frozen=True):
     """A remark of the page's own. Its key names the phrase."""
 
     text: str = ""
 
 
-class Orphan(Block, frozen=True):
+class Orphan(PageBlock, frozen=True):
     """A place for a draft whose question or order is no longer there."""
 
     draft: str
     name: str
 
 
-class Compose(Block, frozen=True):
+class Compose(PageBlock, frozen=True):
     """A text about a whole order. Its purpose is renew, tell or reopen."""
 
-    order: Head
+    order: HeadBlock
     purpose: str
     move: str | None  # What sending does. Not the purpose, if that came too late.
     has_field: bool = True
@@ -70,19 +70,19 @@ class Compose(Block, frozen=True):
     report: str = ""  # The worker's own, where `work` has none.
 
 
-class Messages(Block, frozen=True):
+class Messages(PageBlock, frozen=True):
     """What people have told the worker, and whether it has arrived."""
 
     messages: tuple[Incoming, ...]
 
 
-class Rulings(Block, frozen=True):
+class Rulings(PageBlock, frozen=True):
     rulings: tuple[Ruling, ...]
     longest: int = MOST_CHARS
 
 
-class Line(Block, frozen=True):
-    order: Head
+class LineBlock(PageBlock, frozen=True):
+    order: HeadBlock
     open_questions: int
     shares_id: bool
     worker: str | None  # The phrase for its worker's state.
@@ -90,23 +90,23 @@ class Line(Block, frozen=True):
     found: Excerpt | None = None
 
 
-class Title(Block, frozen=True):
-    order: Head
+class Title(PageBlock, frozen=True):
+    order: HeadBlock
     worker: str | None
 
 
-class Document(Block, frozen=True):
+class DocumentBlock(PageBlock, frozen=True):
     path: str
     text: str
 
 
-class More(Block, frozen=True):
+class More(PageBlock, frozen=True):
     """The end of a list that has been cut short."""
 
     count: int
 
 
-class Summary(Block, frozen=True):
+class SummaryBlock(PageBlock, frozen=True):
     """The top of the digest."""
 
     since: datetime
@@ -117,10 +117,10 @@ class Summary(Block, frozen=True):
     command: str | None  # It starts the supervisor again.
 
 
-class Entry(Block, frozen=True):
+class EntryBlock(PageBlock, frozen=True):
     """What has become of an order, and the form that hands it out again."""
 
-    order: Head
+    order: HeadBlock
     text: str
     form: Compose | None = None
     begun: bool = False  # The form has a draft.
@@ -144,7 +144,7 @@ class Mode(StrEnum):
     CLOSED = "closed"
 
 
-class Card(Struct, frozen=True):
+class CardBlock(Struct, frozen=True):
     question: Question
     mode: Mode
     revision: int  # 0 until it has an answer.
@@ -189,18 +189,18 @@ class ChainPanel(Struct, frozen=True):
     resumable: bool
 
 
-class Round(Struct, frozen=True):
+class RoundBlock(Struct, frozen=True):
     first: int  # Its first question.
     name: str
     done: bool
     current: bool
 
 
-class Batch(Block, frozen=True):
-    order: Head
-    cards: tuple[Card, ...]
+class Batch(PageBlock, frozen=True):
+    order: HeadBlock
+    cards: tuple[CardBlock, ...]
     chain: ChainPanel | None
-    rounds: tuple[Round, ...]
+    rounds: tuple[RoundBlock, ...]
     note_on: int | None  # The question that keeps a note on the whole batch.
     no_tower: bool = False
     behind: tuple[str, ...] = ()  # The orders that wait for its order.
@@ -219,13 +219,13 @@ class Batch(Block, frozen=True):
         return any(card.question.user_only for card in self.cards)
 
 
-def section(name: str, content: list[Block], count: int = 0) -> list[Block]:
+def section(name: str, content: list[PageBlock], count: int = 0) -> list[PageBlock]:
     if not content:
         return []
     return [Heading(name, count), *content]
 
 
-def problems(warnings: list[str]) -> list[Block]:
+def problems(warnings: list[str]) -> list[PageBlock]:
     if not warnings:
         return []
-    return [Message("problem", "\n".join(warnings))]
+    return [MessageBlock("problem", "\n".join(warnings))]

@@ -9,34 +9,34 @@ from ticketd.overview.recaps import Recap
 from ticketd.protocol.model import Question
 from ticketd.protocol.runs.results import ResultState
 from ticketd.web.views import entries
-from ticketd.web.views.blocks import Block, Entry, Head, section
+from ticketd.web.views.blocks import EntryBlock, HeadBlock, PageBlock, section
 from ticketd.web.views.scene import Scene
 
 
-class Confirmable(Block, frozen=True):
-    questions: tuple[tuple[Head, Question], ...]
+class Confirmable(PageBlock, frozen=True):
+    questions: tuple[tuple[HeadBlock, Question], ...]
 
 
-class Approvable(Block, frozen=True):
-    proposals: tuple[tuple[Head, str], ...]  # Each with who proposed it.
+class Approvable(PageBlock, frozen=True):
+    proposals: tuple[tuple[HeadBlock, str], ...]  # Each with who proposed it.
 
 
 class ResultRow(Struct, frozen=True):
-    result: Entry
+    result: EntryBlock
     commits: tuple[str, ...]
     needs: tuple[str, ...]
     ready: bool
     suggested: bool  # `land` takes it unasked.
 
 
-class Landable(Block, frozen=True):
+class Landable(PageBlock, frozen=True):
     rows: tuple[ResultRow, ...]
     base: str
     together: bool
     run: LandingRun | None
 
 
-def to_confirm(scene: Scene, found: Digest) -> list[Block]:
+def to_confirm(scene: Scene, found: Digest) -> list[PageBlock]:
     heads = {row.file.relative: row for row in scene.active}
     assumed = tuple(
         (scene.head(heads[each.pending.file.relative]), each.pending.question)
@@ -48,7 +48,7 @@ def to_confirm(scene: Scene, found: Digest) -> list[Block]:
     return section("to-confirm", [Confirmable("confirmable", assumed)], len(assumed))
 
 
-def to_approve(scene: Scene, found: Digest) -> list[Block]:
+def to_approve(scene: Scene, found: Digest) -> list[PageBlock]:
     proposals = tuple(
         (scene.head(row), row.heading["proposed_by"] or "") for row in found.proposed
     )
@@ -57,7 +57,7 @@ def to_approve(scene: Scene, found: Digest) -> list[Block]:
     return section("proposed", [Approvable("approvable", proposals)], len(proposals))
 
 
-def to_land(scene: Scene, found: Digest) -> list[Block]:
+def to_land(scene: Scene, found: Digest) -> list[PageBlock]:
     ledger = scene.accounts.holds.ledger
     suggested = {each.row.id for each in found.ready}
     waiting = [

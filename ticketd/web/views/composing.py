@@ -3,13 +3,13 @@
 from ticketd.protocol.model import Status
 from ticketd.protocol.moves import offers
 from ticketd.protocol.runs import supervision
-from ticketd.web.views.blocks import Block, Compose, Message, section
-from ticketd.web.views.scene import Scene, Subject, Wish
+from ticketd.web.views.blocks import Compose, MessageBlock, PageBlock, section
+from ticketd.web.views.scene import Scene, SceneOrder, Wish
 
 _BLOCKED_SHOWN = 50
 
 
-def _allowed(subject: Subject) -> list[str]:
+def _allowed(subject: SceneOrder) -> list[str]:
     """The purposes that the protocol allows now, the most fitting first."""
     if subject.head.archived:
         return []
@@ -24,7 +24,7 @@ def _allowed(subject: Subject) -> list[str]:
     return allowed
 
 
-def _form(subject: Subject, purpose: str, wish: Wish) -> Compose | None:
+def _form(subject: SceneOrder, purpose: str, wish: Wish) -> Compose | None:
     """A text that has been begun keeps its form, whatever has become of the order."""
     head, allowed = subject.head, _allowed(subject)
     key = f"{purpose}-{head.key}"
@@ -46,16 +46,16 @@ def _form(subject: Subject, purpose: str, wish: Wish) -> Compose | None:
     return Compose(key, head, purpose, move, begun, waiting, why, report)
 
 
-def forms(subject: Subject, purposes: tuple[str, ...], wish: Wish) -> list[Compose]:
+def forms(subject: SceneOrder, purposes: tuple[str, ...], wish: Wish) -> list[Compose]:
     found = (_form(subject, purpose, wish) for purpose in purposes)
     return [form for form in found if form]
 
 
-def blocked(scene: Scene, wish: Wish) -> list[Block]:
+def blocked(scene: Scene, wish: Wish) -> list[PageBlock]:
     """The BLOCKED orders, and those for which the user has begun a Renew."""
     rows = [row for row in scene.active if row.heading.get("status") == Status.BLOCKED]
     latest = {row.name for row in rows[-_BLOCKED_SHOWN:]}
-    shown: list[Block] = []
+    shown: list[PageBlock] = []
     for row in scene.active:
         begun = f"{scene.key(row)}/renew" in wish.drafts
         if row.name in latest or (begun and row.heading):
@@ -63,5 +63,5 @@ def blocked(scene: Scene, wish: Wish) -> list[Block]:
     if not rows:
         return shown
     if len(rows) > len(latest):
-        shown.append(Message("more-blocked"))
+        shown.append(MessageBlock("more-blocked"))
     return section("blocked", shown, len(rows))

@@ -11,12 +11,12 @@ from ticketd.overview.digest import DecidedForYou, Digest, Left
 from ticketd.web.views import checklists, composing, entries, inbox, orders, timeline
 from ticketd.web.views.batches import batches
 from ticketd.web.views.blocks import (
-    Block,
-    Entry,
+    EntryBlock,
     Heading,
-    Message,
+    MessageBlock,
     More,
-    Summary,
+    PageBlock,
+    SummaryBlock,
     problems,
     section,
 )
@@ -32,7 +32,7 @@ _PERIODS = {
 _PAGE = 20
 
 
-def blocks(scene: Scene, wish: Wish) -> list[Block]:
+def blocks(scene: Scene, wish: Wish) -> list[PageBlock]:
     period, since = "", None
     if wish.order in _PERIODS:
         period = wish.order
@@ -44,7 +44,7 @@ def blocks(scene: Scene, wish: Wish) -> list[Block]:
         for each in sections
         if isinstance(each, Heading) and each.key != "night"
     )
-    summary = Summary(
+    summary = SummaryBlock(
         "summary",
         found.since.replace(second=0, microsecond=0),
         period,
@@ -56,15 +56,15 @@ def blocks(scene: Scene, wish: Wish) -> list[Block]:
     return [
         summary,
         *_overtaken(scene, wish, sections),
-        *(sections or [Message("no-digest")]),
+        *(sections or [MessageBlock("no-digest")]),
         *problems(found.warnings),
     ]
 
 
-def _sections(scene: Scene, found: Digest, wish: Wish) -> list[Block]:
+def _sections(scene: Scene, found: Digest, wish: Wish) -> list[PageBlock]:
     def paged(
-        name: str, items: Sequence[T], draw: Callable[[T], Sequence[Block]]
-    ) -> list[Block]:
+        name: str, items: Sequence[T], draw: Callable[[T], Sequence[PageBlock]]
+    ) -> list[PageBlock]:
         most = _PAGE * wish.pages
         shown = [block for item in items[:most] for block in draw(item)]
         if len(items) > most:
@@ -72,8 +72,8 @@ def _sections(scene: Scene, found: Digest, wish: Wish) -> list[Block]:
         return shown
 
     def listed(
-        name: str, items: Sequence[T], draw: Callable[[T], Sequence[Block]]
-    ) -> list[Block]:
+        name: str, items: Sequence[T], draw: Callable[[T], Sequence[PageBlock]]
+    ) -> list[PageBlock]:
         return section(name, paged(name, items, draw), len(items))
 
     refused = [each for each in found.orders if each.refused]
@@ -97,7 +97,7 @@ def _sections(scene: Scene, found: Digest, wish: Wish) -> list[Block]:
     ]
 
 
-def _waiting(scene: Scene, found: Digest, wish: Wish) -> list[Block]:
+def _waiting(scene: Scene, found: Digest, wish: Wish) -> list[PageBlock]:
     """The inbox's batches. A draft on a decision stays with that decision."""
     decided = {f"{scene.key(it.row)}/{it.question.number}" for it in found.decided}
     drafts = tuple(key for key in wish.drafts if key not in decided)
@@ -110,7 +110,7 @@ def _waiting(scene: Scene, found: Digest, wish: Wish) -> list[Block]:
     return list(shown)
 
 
-def _decided(scene: Scene, own: list[DecidedForYou]) -> list[Block]:
+def _decided(scene: Scene, own: list[DecidedForYou]) -> list[PageBlock]:
     """The rest of such a batch may be open, and is then among what waits."""
     numbers = {each.question.number for each in own}
     return [
@@ -119,19 +119,21 @@ def _decided(scene: Scene, own: list[DecidedForYou]) -> list[Block]:
     ]
 
 
-def _left(scene: Scene, left: Left) -> Block:
+def _left(scene: Scene, left: Left) -> PageBlock:
     remark = "; ".join(left.account.waits_for)
     return replace(orders.line(scene, left.row, False), remark=remark)
 
 
-def _overtaken(scene: Scene, wish: Wish, shown: list[Block]) -> list[Block]:
+def _overtaken(scene: Scene, wish: Wish, shown: list[PageBlock]) -> list[PageBlock]:
     """A text that has been begun stays in sight when its order leaves its section."""
     begun = {
         key.partition("/")[0]
         for key in wish.drafts
         if key.endswith(("/renew", "/reopen"))
     }
-    begun -= {each.order.key for each in shown if isinstance(each, Entry) and each.form}
+    begun -= {
+        each.order.key for each in shown if isinstance(each, EntryBlock) and each.form
+    }
     if not begun:
         return []
     return [

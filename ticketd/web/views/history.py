@@ -10,7 +10,7 @@ from ticketd.protocol.model import Answer, Order
 from ticketd.web import words
 from ticketd.web.views import composing, search
 from ticketd.web.views.batches import batches
-from ticketd.web.views.blocks import Batch, Block, Card, Message, section
+from ticketd.web.views.blocks import Batch, CardBlock, MessageBlock, PageBlock, section
 from ticketd.web.views.scene import Scene, Wish, order_of
 
 _PAGE = 20
@@ -21,13 +21,13 @@ _decided_at: dict[int, float] = {}
 _words: dict[int, dict[str, str]] = {}  # In each language.
 
 
-def blocks(scene: Scene, wish: Wish) -> list[Block]:
+def blocks(scene: Scene, wish: Wish) -> list[PageBlock]:
     decided = search.paged(wish, _decided(scene, wish), _PAGE)
     if wish.search:
         return decided
     if blocked := composing.blocked(scene, wish):
         decided = [*blocked, *section("decided", decided)]
-    return [Message("to-rulings"), *decided]
+    return [MessageBlock("to-rulings"), *decided]
 
 
 def _decided(scene: Scene, wish: Wish) -> Iterator[list[Batch]]:
@@ -52,8 +52,8 @@ def _decided(scene: Scene, wish: Wish) -> Iterator[list[Batch]]:
 
 
 def _matching(
-    cards: tuple[Card, ...], shown: list[list[str | None]], wish: Wish
-) -> Iterator[Card]:
+    cards: tuple[CardBlock, ...], shown: list[list[str | None]], wish: Wish
+) -> Iterator[CardBlock]:
     for card, parts in zip(cards, shown, strict=True):
         if not search.missing(wish, search.folded(parts)):
             unseen = search.missing(wish, search.folded([card.question.asked.text]))
@@ -93,7 +93,7 @@ def _last_decision(order: Order) -> float:
 
 
 def _shown_words(
-    batch: Batch, card: Card, phrases: dict[str, str]
+    batch: Batch, card: CardBlock, phrases: dict[str, str]
 ) -> Iterator[str | None]:
     """All that the templates show of a card and its batch, but for the buttons."""
     question, asked = card.question, card.question.asked

@@ -4,14 +4,21 @@ import re
 
 from ticketd.web.views import composing, entries
 from ticketd.web.views.batches import batches
-from ticketd.web.views.blocks import Batch, Block, Message, Orphan, problems, section
+from ticketd.web.views.blocks import (
+    Batch,
+    MessageBlock,
+    Orphan,
+    PageBlock,
+    problems,
+    section,
+)
 from ticketd.web.views.scene import Scene, Wish
 
 # KEY/NUMBER, KEY/NUMBER/note or KEY/PURPOSE.
 _DRAFT = re.compile(r"(?P<order>[\w.-]{1,80})/(?:(?P<number>\d{1,9})(?:/note)?|[a-z]+)")
 
 
-def blocks(scene: Scene, wish: Wish) -> list[Block]:
+def blocks(scene: Scene, wish: Wish) -> list[PageBlock]:
     found = open_batches(scene, wish)
     stalled = entries.stalled_workers(scene, scene.active)
     shown = [
@@ -20,7 +27,7 @@ def blocks(scene: Scene, wish: Wish) -> list[Block]:
         *_section("towers", [each for each in found if not each.for_user]),
     ]
     return [
-        *(shown or [Message("all-clear")]),
+        *(shown or [MessageBlock("all-clear")]),
         *section("workers", stalled, len(stalled)),
         *composing.blocked(scene, wish),
         *problems(scene.warnings),
@@ -43,14 +50,14 @@ def open_batches(scene: Scene, wish: Wish) -> list[Batch]:
     return found
 
 
-def _orphans(scene: Scene, wish: Wish, found: list[Batch]) -> list[Block]:
+def _orphans(scene: Scene, wish: Wish, found: list[Batch]) -> list[PageBlock]:
     """The drafts that have no other place, on this view or on their order's."""
     questions = {
         (batch.order.key, card.question.number)
         for batch in found
         for card in batch.cards
     }
-    orphans: list[Block] = []
+    orphans: list[PageBlock] = []
     for parts in filter(None, map(_DRAFT.fullmatch, wish.drafts)):
         if parts["number"]:
             present = (parts["order"], int(parts["number"])) in questions
@@ -69,5 +76,5 @@ def orphan(draft: str) -> Orphan:
     return Orphan(f"orphan-{draft}", draft, name)
 
 
-def _section(name: str, group: list[Batch]) -> list[Block]:
+def _section(name: str, group: list[Batch]) -> list[PageBlock]:
     return section(name, list(group), sum(each.waiting for each in group))

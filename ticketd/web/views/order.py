@@ -7,23 +7,23 @@ from ticketd.protocol import messages, names
 from ticketd.web.views import composing, entries, orders, review
 from ticketd.web.views.batches import batches
 from ticketd.web.views.blocks import (
-    Block,
-    Document,
-    Message,
+    DocumentBlock,
+    MessageBlock,
     Messages,
+    PageBlock,
     Title,
     problems,
     section,
 )
-from ticketd.web.views.scene import Scene, Subject, Wish
+from ticketd.web.views.scene import Scene, SceneOrder, Wish
 
 _NAME_SHOWN = 200
 
 
-def blocks(scene: Scene, wish: Wish) -> list[Block]:
+def blocks(scene: Scene, wish: Wish) -> list[PageBlock]:
     found = _find(scene, wish.order)
     if not found:
-        return [Message("no-order", wish.order[:_NAME_SHOWN])]
+        return [MessageBlock("no-order", wish.order[:_NAME_SHOWN])]
     if len(found) > 1:
         return section("same-id", [orders.line(scene, row, True) for row in found])
     try:
@@ -32,7 +32,7 @@ def blocks(scene: Scene, wish: Wish) -> list[Block]:
         return problems([str(error)])
 
 
-def _whole(scene: Scene, row: Row, wish: Wish) -> list[Block]:
+def _whole(scene: Scene, row: Row, wish: Wish) -> list[PageBlock]:
     subject = scene.subject(row)
     head = subject.head
     change, comments = review.change(scene, row, wish), review.comments(subject, wish)
@@ -51,11 +51,11 @@ def _whole(scene: Scene, row: Row, wish: Wish) -> list[Block]:
         *composing.forms(subject, ("renew",), wish),
         *middle,
         *composing.forms(subject, ("tell",), wish),
-        Document(f"document-{head.key}", head.path, listing.source(row)),
+        DocumentBlock(f"document-{head.key}", head.path, listing.source(row)),
     ]
 
 
-def _messages(subject: Subject) -> list[Block]:
+def _messages(subject: SceneOrder) -> list[PageBlock]:
     """A note is left out: it is shown with its batch."""
     told = [each for each in messages.for_worker(subject.order) if each.kind != "note"]
     if not told:

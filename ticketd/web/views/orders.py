@@ -10,13 +10,13 @@ from ticketd.errors import TicketdError
 from ticketd.ops.home import Row
 from ticketd.ops.reading import listing
 from ticketd.web.views import entries, search
-from ticketd.web.views.blocks import Block, Excerpt, Line
+from ticketd.web.views.blocks import Excerpt, LineBlock, PageBlock
 from ticketd.web.views.scene import Scene, Wish
 
 _PAGE = 100
 
 
-def blocks(scene: Scene, wish: Wish) -> list[Block]:
+def blocks(scene: Scene, wish: Wish) -> list[PageBlock]:
     rows = [row for row in scene.everything if row.heading]
     rows.sort(key=lambda row: row.name, reverse=True)
     ids = Counter(row.id for row in rows)
@@ -27,11 +27,11 @@ def blocks(scene: Scene, wish: Wish) -> list[Block]:
     return search.paged(wish, lines, _PAGE)
 
 
-def line(scene: Scene, row: Row, shares_id: bool) -> Line:
+def line(scene: Scene, row: Row, shares_id: bool) -> LineBlock:
     head = scene.head(row)
     open_questions = row.heading.get("open_questions", 0)
     worker = entries.worker_phrase(scene.account(row))
-    return Line(f"line-{head.key}", head, open_questions, shares_id, worker)
+    return LineBlock(f"line-{head.key}", head, open_questions, shares_id, worker)
 
 
 def _matching(rows: list[Row], wish: Wish) -> Iterator[tuple[Row, Excerpt | None]]:

@@ -13,8 +13,8 @@ from ticketd.protocol.model import Question
 from ticketd.protocol.runs import fits, reviews
 from ticketd.web.diff_lines import MOST_LINES
 from ticketd.web.views import composing, entries
-from ticketd.web.views.blocks import Block, Entry, Head
-from ticketd.web.views.scene import Scene, Subject, Wish
+from ticketd.web.views.blocks import EntryBlock, HeadBlock, PageBlock
+from ticketd.web.views.scene import Scene, SceneOrder, Wish
 
 _LARGE_LINES = 500
 _OPEN_LINES = 5_000
@@ -38,8 +38,8 @@ class FileList(Struct, frozen=True):
     more: int
 
 
-class Change(Block, frozen=True):
-    result: Entry
+class ShownChange(PageBlock, frozen=True):
+    result: EntryBlock
     own: FileList
     report: str
     review: str | None  # The remarks of a reviewer who has passed it.
@@ -48,14 +48,14 @@ class Change(Block, frozen=True):
     fit: FileList | None
 
 
-class Comments(Block, frozen=True):
+class Comments(PageBlock, frozen=True):
     """The form that sends the line comments, in place of the one for a plain text."""
 
-    order: Head
+    order: HeadBlock
     move: str | None
 
 
-def change(scene: Scene, row: Row, wish: Wish) -> list[Block]:
+def change(scene: Scene, row: Row, wish: Wish) -> list[PageBlock]:
     ledger, order = scene.accounts.holds.ledger, row.order()
     own = diff.own(scene.home, ledger, order)
     if own is None:
@@ -66,7 +66,7 @@ def change(scene: Scene, row: Row, wish: Wish) -> list[Block]:
     passed = [each for each in fits.of(order) if each.commit]
     review = reviews.passed(order)
     return [
-        Change(
+        ShownChange(
             f"change-{scene.key(row)}",
             entries.of_recap(scene, recap),
             _listed(own, wish),
@@ -79,7 +79,7 @@ def change(scene: Scene, row: Row, wish: Wish) -> list[Block]:
     ]
 
 
-def comments(subject: Subject, wish: Wish) -> list[Block]:
+def comments(subject: SceneOrder, wish: Wish) -> list[PageBlock]:
     if f"{subject.head.key}/comments" not in wish.drafts:
         return []
     forms = composing.forms(subject, ("renew", "reopen", "tell"), wish)

@@ -13,11 +13,11 @@ from ticketd.ops.reading import inbox, listing
 from ticketd.ops.reading.inbox import Pending
 from ticketd.ops.reading.listing import Catalog
 from ticketd.overview import digest
-from ticketd.overview.accounts import NOTHING, Account, Accounts
+from ticketd.overview.accounts import NOTHING, Accounts, OrderAccount
 from ticketd.protocol import chain
 from ticketd.protocol.model import Order
 from ticketd.protocol.situation import Situation
-from ticketd.web.views.blocks import Head
+from ticketd.web.views.blocks import HeadBlock
 
 
 class Wish(Struct, frozen=True):
@@ -31,10 +31,10 @@ class Wish(Struct, frozen=True):
     language: str = "en"
 
 
-class Subject(Struct, frozen=True):
+class SceneOrder(Struct, frozen=True):
     """An order, with all that it takes to show it and to say what can be done."""
 
-    head: Head
+    head: HeadBlock
     order: Order
     at: Situation
     pending: dict[int, Pending]
@@ -87,7 +87,7 @@ class Scene:
     def accounts(self) -> Accounts:
         return Accounts(self.home, self._catalog, self.active)
 
-    def account(self, row: Row) -> Account:
+    def account(self, row: Row) -> OrderAccount:
         if self.is_archived(row) or not row.heading:
             return NOTHING
         return self.accounts.of(row)
@@ -105,8 +105,8 @@ class Scene:
         digest = hashlib.sha256(os.fsencode(row.file.relative)).hexdigest()
         return f"{row.id}_{digest[:8]}"
 
-    def head(self, row: Row) -> Head:
-        return Head(
+    def head(self, row: Row) -> HeadBlock:
+        return HeadBlock(
             row.id,
             row.heading.get("title"),
             row.heading.get("status"),
@@ -115,9 +115,9 @@ class Scene:
             self.is_archived(row),
         )
 
-    def subject(self, row: Row) -> Subject:
+    def subject(self, row: Row) -> SceneOrder:
         order = order_of(row)
         pending = self._pending.get(row.file.relative, {})
         no_tower = bool(pending) and self.accounts.no_tower_for(order)
         at = listing.situation(self.home, row)
-        return Subject(self.head(row), order, at, pending, no_tower)
+        return SceneOrder(self.head(row), order, at, pending, no_tower)

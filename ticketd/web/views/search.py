@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
-from ticketd.web.views.blocks import Block, Excerpt, Message
+from ticketd.web.views.blocks import Excerpt, MessageBlock, PageBlock
 from ticketd.web.views.scene import Wish
 
 _MOST_PAGES = 10_000
@@ -34,15 +34,17 @@ def excerpt(word: str, parts: Iterable[str | None]) -> Excerpt | None:
     return None
 
 
-def paged(wish: Wish, items: Iterable[Sequence[Block]], size: int) -> list[Block]:
+def paged(
+    wish: Wish, items: Iterable[Sequence[PageBlock]], size: int
+) -> list[PageBlock]:
     """The blocks of the pages that are asked for, and a word on what follows."""
     most = size * min(wish.pages, _MOST_PAGES)
     found = list(islice(items, most + 1))
     shown = [block for item in found[:most] for block in item]
     if len(found) > most:
-        return [*shown, Message("more")]
+        return [*shown, MessageBlock("more")]
     if found:
         return shown
     if wish.search:
-        return [Message("no-match")]
-    return [Message(f"no-{wish.view}")]
+        return [MessageBlock("no-match")]
+    return [MessageBlock(f"no-{wish.view}")]

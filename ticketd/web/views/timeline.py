@@ -11,7 +11,7 @@ from ticketd.protocol.runs import timeline
 from ticketd.protocol.runs.accounting import Activity
 from ticketd.protocol.runs.timeline import Span
 from ticketd.web.views import entries
-from ticketd.web.views.blocks import Block, Head
+from ticketd.web.views.blocks import HeadBlock, PageBlock
 from ticketd.web.views.scene import Scene
 
 _MINUTE, _HOUR, _DAY = 60, 3600, 86_400
@@ -36,12 +36,12 @@ class Bar(Struct, frozen=True):
 
 
 class Lane(Struct, frozen=True):
-    order: Head
+    order: HeadBlock
     worker: str | None  # The phrase for its worker's state.
     bars: tuple[Bar, ...]
 
 
-class Timeline(Block, frozen=True):
+class Timeline(PageBlock, frozen=True):
     ticks: tuple[tuple[datetime, float], ...]
     folds: tuple[tuple[float, float], ...]  # The left and the width of each.
     unit: str  # What a tick shows, and then what a bar's times do.
@@ -79,7 +79,7 @@ class _Axis:
         return min(self.left(start), 100 - _LEAST_WIDTH), round(width, 2)
 
 
-def blocks(scene: Scene, found: Digest) -> list[Block]:
+def blocks(scene: Scene, found: Digest) -> list[PageBlock]:
     """The unfinished orders come first, and each group is in order of starting."""
     now, drawn = found.now, []
     for recap in found.orders:

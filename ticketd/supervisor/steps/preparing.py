@@ -14,9 +14,9 @@ from ticketd.protocol.runs import consent, machines, results, supervision
 from ticketd.protocol.situation import Situation
 from ticketd.protocol.text import few_names
 from ticketd.store.git import refs, work_branches, worktrees
-from ticketd.supervisor import strays, tidying
 from ticketd.supervisor.night import Night, warning
 from ticketd.supervisor.queue import Entry, Snapshot
+from ticketd.supervisor.steps import strays, tidying
 from ticketd.workspace import places
 from ticketd.workspace.runner import Failure
 from ticketd.workspace.workspace import Workspace

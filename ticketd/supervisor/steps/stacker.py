@@ -14,7 +14,7 @@ from ticketd.protocol.model import SUCCEEDED, Edit, Order
 from ticketd.protocol.moves.plan import Move
 from ticketd.protocol.runs import fit_moves, fits, results, supervision
 from ticketd.protocol.runs.results import ResultState
-from ticketd.protocol.runs.stacking import Step
+from ticketd.protocol.runs.stacking import StackingStep
 from ticketd.protocol.runs.supervision_moves import CHANGED
 from ticketd.protocol.situation import Situation
 from ticketd.protocol.text import counted
@@ -22,10 +22,11 @@ from ticketd.store import lock, outputs
 from ticketd.store.git import refs
 from ticketd.store.git.branches import NEXT, WAITING
 from ticketd.store.home.home import Home
-from ticketd.supervisor import fleet, queue
+from ticketd.supervisor import queue
 from ticketd.supervisor.alarms import Alarms
 from ticketd.supervisor.night import Night
 from ticketd.supervisor.queue import Entry, Snapshot
+from ticketd.supervisor.steps import fleet
 from ticketd.supervisor.tasks import Tasks
 from ticketd.workspace import check
 from ticketd.workspace.check import Recipe
@@ -37,7 +38,7 @@ _LOOK_SECONDS = 0.2
 _HEAD_START_POLLS = 3  # For the machine that has the session which wrote a result.
 
 
-class Checker(Struct, frozen=True):
+class NightChecker(Struct, frozen=True):
     home: Home
     recipe: Recipe
 
@@ -138,7 +139,7 @@ class Stacker:
     def _stack(self, ledger: Ledger, entries: dict[str, Entry]) -> None:
         night = self._night
         orders = [entry.order for entry in entries.values()]
-        checker = Checker(night.home, night.recipe(None))
+        checker = NightChecker(night.home, night.recipe(None))
 
         def may_run(order: Order) -> bool:
             entry = entries[order.id]
@@ -210,7 +211,7 @@ class Stacker:
             seconds = _HEAD_START_POLLS * night.home.settings.fetch_seconds
             if night.interrupt.wait(seconds):
                 raise Interrupted
-        if due.fit or (is_abandoned and due.step != Step.QUEUE):
+        if due.fit or (is_abandoned and due.step != StackingStep.QUEUE):
             moves = partial(self._save_blame, due), move
             entry = fleet.take_over(night, entry, *moves, by_right=bool(due.fit))
             self._tell(entry, due)
@@ -224,11 +225,11 @@ class Stacker:
         night, order = self._night, entry.order
         if due.fit:
             night.say(order.id, f"goes back to its worker for a fit: {due.why}")
-        elif due.step == Step.DROP_FIT:
+        elif due.step == StackingStep.DROP_FIT:
             night.say(order.id, "has lost its fit, as what it was for has changed")
-        elif due.step == Step.CLASH and self._is_ours(entry):
+        elif due.step == StackingStep.CLASH and self._is_ours(entry):
             self._alarms.stays_clashing(order, due.why)
-        elif due.step == Step.QUEUE and not self._is_ours(entry):
+        elif due.step == StackingStep.QUEUE and not self._is_ours(entry):
             self._alarms.stays_clashing(order, due.why)  # This night gives it no fit.
 
 
@@ -236,9 +237,9 @@ def move_for(due: Due) -> Move | None:
     """None if the order's records say it already."""
     if fit := due.fit:
         return lambda order, at: fit_moves.begin(order, fit, at)
-    if due.step == Step.DROP_FIT:
+    if due.step == StackingStep.DROP_FIT:
         return fit_moves.drop
-    is_judged = due.step in (Step.STACK, Step.CLASH, Step.QUEUE)
+    is_judged = due.step in (StackingStep.STACK, StackingStep.CLASH, StackingStep.QUEUE)
     if is_judged and bool(due.why) != bool(fits.clash(due.order)):
         return lambda order, at: fit_moves.note_clash(order, due.why, at)
     return None

@@ -11,7 +11,7 @@ from ticketd.errors import BadInput, Refused, TicketdError
 from ticketd.protocol.model import Edit, Order
 from ticketd.protocol.moves.plan import Move
 from ticketd.protocol.runs import machines, results, supervision
-from ticketd.protocol.runs.machines import Presence, Signs
+from ticketd.protocol.runs.machines import MachineSigns, Presence
 from ticketd.protocol.runs.scheduling import Case
 from ticketd.protocol.runs.supervision_moves import CHANGED
 from ticketd.protocol.situation import Situation
@@ -19,9 +19,10 @@ from ticketd.store import run_locks, supervisors
 from ticketd.store.git import work_branches, worktrees
 from ticketd.store.remote import code, state
 from ticketd.store.remote.network import Link, patiently
-from ticketd.supervisor import preparing, queue, stale, tidying
+from ticketd.supervisor import queue
 from ticketd.supervisor.night import Night
 from ticketd.supervisor.queue import Entry, Snapshot
+from ticketd.supervisor.steps import preparing, stale, tidying
 
 _TRIES_A_SIGN = 10
 
@@ -76,7 +77,7 @@ class Fleet:
 
     def __init__(self, night: Night) -> None:
         self._night = night
-        self._signs: Signs | None = None
+        self._signs: MachineSigns | None = None
         self._is_cut_off = False
         self._back_at = 0.0
 

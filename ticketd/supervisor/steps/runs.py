@@ -18,18 +18,11 @@ from ticketd.protocol.situation import Situation
 from ticketd.store import outputs
 from ticketd.store.git import worktrees
 from ticketd.store.run_locks import RunNote
-from ticketd.supervisor import (
-    fitting,
-    fleet,
-    jobs,
-    preparing,
-    sessions,
-    strays,
-    tidying,
-)
+from ticketd.supervisor import jobs, sessions
 from ticketd.supervisor.night import Night
 from ticketd.supervisor.queue import Entry, Snapshot
 from ticketd.supervisor.sessions import Follower
+from ticketd.supervisor.steps import fitting, fleet, preparing, strays, tidying
 from ticketd.system import disk
 from ticketd.workspace import workspace
 from ticketd.workspace.runner import Failure, Interrupted
@@ -49,7 +42,7 @@ def start(night: Night, entry: Entry, snapshot: Snapshot) -> None:
     entry = _take(night, entry)
     if not preparing.may_begin(night, entry):
         return
-    kind = fitting.Preparation if entry.order.fitting else preparing.Preparation
+    kind = fitting.FitPreparation if entry.order.fitting else preparing.Preparation
     preparation = kind(night, entry, snapshot)
     try:
         prepared = preparation.run()
@@ -119,7 +112,7 @@ def _launch(night: Night, entry: Entry, path: Path, moves: list[Move]) -> None:
     environ = {**job.environ, **launch.environ}
     if entry.order.fitting:
         environ["TICKETD_FIT"] = "1"
-    guarded = guardian.Launch(
+    guarded = guardian.GuardedLaunch(
         launch.argv, path, environ, transcript, launch.stdin.encode(), note
     )
     try:

@@ -15,11 +15,11 @@ from ticketd.protocol.text import few_names
 from ticketd.store import outputs
 from ticketd.store.git import merges, refs, work_branches, worktrees
 from ticketd.store.git.branches import WORK
-from ticketd.store.git.work_branches import Change
-from ticketd.supervisor import claim, preparing, stacker, tidying
-from ticketd.supervisor.claim import SentBack
+from ticketd.store.git.work_branches import FileChange
 from ticketd.supervisor.night import Night, warning
 from ticketd.supervisor.queue import Entry, Snapshot
+from ticketd.supervisor.steps import claim, preparing, stacker, tidying
+from ticketd.supervisor.steps.claim import SentBack
 from ticketd.workspace.runner import Failure
 from ticketd.workspace.workspace import Workspace
 
@@ -34,7 +34,7 @@ def _fit_of(entry: Entry) -> Fit:
     return fit
 
 
-class Preparation(preparing.Preparation):
+class FitPreparation(preparing.Preparation):
     def _open(self, space: Workspace) -> None:
         night, order, fit = self._night, self.entry.order, _fit_of(self.entry)
         tip = worktrees.tip(night.home, space.topic)
@@ -123,7 +123,7 @@ class _Claim(claim.Claim):
         fit = _fit_of(self._entry)
         return [fit.start, fit.onto]
 
-    def _own_changes(self) -> list[Change]:
+    def _own_changes(self) -> list[FileChange]:
         home, fit = self._night.home, _fit_of(self._entry)
         self._require_exactly_both_sides(fit)
         own = work_branches.own_changes(home, self.commit, [fit.start, fit.onto])
@@ -198,7 +198,7 @@ class _Claim(claim.Claim):
                 " again, and the user is told.",
             )
 
-    def _warnings(self, own: Sequence[Change]) -> Iterator[str]:
+    def _warnings(self, own: Sequence[FileChange]) -> Iterator[str]:
         fit, commits = _fit_of(self._entry), self._snapshot.commits
         check = self._night.options.check
         for doubt in doubts.between(commits, self._by_git.tree, self.commit, check):

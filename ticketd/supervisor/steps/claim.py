@@ -14,11 +14,11 @@ from ticketd.protocol.situation import Situation
 from ticketd.protocol.text import few_names
 from ticketd.store import outputs
 from ticketd.store.git import submodules, work_branches, worktrees
-from ticketd.store.git.clones import GITLINK, Status
-from ticketd.store.git.work_branches import Change
-from ticketd.supervisor import preparing, reviewing, stacker, tidying
+from ticketd.store.git.clones import GITLINK, CloneStatus
+from ticketd.store.git.work_branches import FileChange
 from ticketd.supervisor.night import Night, warning
 from ticketd.supervisor.queue import Entry, Snapshot
+from ticketd.supervisor.steps import preparing, reviewing, stacker, tidying
 from ticketd.workspace import check, leftovers
 from ticketd.workspace.workspace import Workspace
 
@@ -87,7 +87,7 @@ class Claim:
         self._entry = entry
         self._snapshot = snapshot
         self._space = space
-        self._status = Status()
+        self._status = CloneStatus()
         self.commit = worktrees.tip(night.home, space.topic) or ""
 
     def test(self) -> list[str]:
@@ -188,7 +188,7 @@ class Claim:
         known = [*reversed(ledger.built_on(order, commit)), *filter(None, [fork])]
         return list(dict.fromkeys(known))
 
-    def _own_changes(self) -> list[Change]:
+    def _own_changes(self) -> list[FileChange]:
         ledger = self._night.ledger(self._snapshot)
         if lacking := starts.lacking(ledger, self._entry.order, self.commit):
             names = " and ".join(name for name, _ in lacking)
@@ -200,7 +200,7 @@ class Claim:
         under = self._built_on(self.commit)
         return work_branches.own_changes(self._night.home, self.commit, under)
 
-    def _require_no_stash(self, own: Sequence[Change]) -> None:
+    def _require_no_stash(self, own: Sequence[FileChange]) -> None:
         """Beside committed work, it is sent back once. After that it is kept."""
         space, stashes = self._space, self._status.stashes
         if stashes and (not own or stashes > space.note.stashes_named):
@@ -211,7 +211,7 @@ class Claim:
             )
             raise SentBack("there is work in the stash", hint)
 
-    def _require_only_code(self, own: Sequence[Change]) -> None:
+    def _require_only_code(self, own: Sequence[FileChange]) -> None:
         folder = f"{self._entry.file.checkout.folder}/"
         if orders := [each for each in own if each.path.startswith(folder)]:
             raise SentBack(
@@ -248,7 +248,7 @@ class Claim:
         names = leftovers.files(space.path, self._status.ignored)
         return [name for name in names if not space.is_as_set_up(name)]
 
-    def _warnings(self, own: Sequence[Change]) -> Iterator[str]:
+    def _warnings(self, own: Sequence[FileChange]) -> Iterator[str]:
         options, note = self._night.options, self._space.note
         ledger = self._night.ledger(self._snapshot)
         yield from doubts.of(ledger, self._entry.order, self.commit, options.check)

@@ -8,14 +8,14 @@ from ticketd.landing import own_change
 from ticketd.landing.ledger import Ledger
 from ticketd.protocol.model import Edit, Event, Order
 from ticketd.protocol.runs import results, reviews, supervision
-from ticketd.protocol.runs.reviews import Outcome
+from ticketd.protocol.runs.reviews import ReviewOutcome
 from ticketd.protocol.runs.tower_calls import Reply
 from ticketd.protocol.situation import Situation
 from ticketd.protocol.text import summary
 from ticketd.store.git.review import Diff
 from ticketd.supervisor import agents
 from ticketd.supervisor.agents import Agent
-from ticketd.supervisor.consulting import Call, Material
+from ticketd.supervisor.consulting import Consultation, Material
 from ticketd.supervisor.night import Night
 from ticketd.supervisor.queue import Entry
 
@@ -48,14 +48,16 @@ def review(night: Night, entry: Entry, ledger: Ledger, commit: str) -> Entry | N
         night.say(order.id, f"{question.ref} is from the reviewer, for you: {text}")
     ended = supervision.latest(entry.order, "reviewed")
     assert ended
-    if ended.value == Outcome.SENT_BACK:
+    if ended.value == ReviewOutcome.SENT_BACK:
         remarks = summary(ended.text, _SHOWN_CHARS)
         night.say(order.id, f"is sent back by the reviewer: {remarks}")
-    return None if ended.value in (Outcome.SENT_BACK, *reviews.VOID) else entry
+    return None if ended.value in (ReviewOutcome.SENT_BACK, *reviews.VOID) else entry
 
 
-def _call(night: Night, entry: Entry, begun: Event) -> Call:
-    return Call(night, entry, prompts.REVIEWER, begun, night.options.review_time)
+def _call(night: Night, entry: Entry, begun: Event) -> Consultation:
+    return Consultation(
+        night, entry, prompts.REVIEWER, begun, night.options.review_time
+    )
 
 
 def _consult(

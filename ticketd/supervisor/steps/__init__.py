@@ -1,0 +1,1 @@
+"""What the supervisor does with an order, a file for each kind of step."""
