@@ -81,6 +81,10 @@ def repo(request, shared, make_repo, tmp_path_factory):
     # A write that the last test left under way may still hold git's lock.
     until(lambda: made.git("reset", "--hard", shared["start"], check=False))
     made.git("clean", "-qfd")
+    # An earlier test's result would keep its order's ID, and be in the digest.
+    for ref in made.git("for-each-ref", "--format=%(refname)").split():
+        if ref != "refs/heads/main":
+            made.git("update-ref", "-d", ref)
     return made
 
 

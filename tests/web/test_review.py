@@ -192,6 +192,7 @@ def test_a_reopening_names_what_it_makes_stale(repo, visit):
     expect(tick(page, second)).to_be_disabled()
 
 
+@pytest.mark.own_daemon
 def test_the_reviewers_remarks_are_beside_the_change(repo, visit):
     order_id = repo.new()
     agent = Agent(repo)
