@@ -38,7 +38,7 @@ class FileList(Struct, frozen=True):
     more: int
 
 
-class ShownChange(PageBlock, frozen=True):
+class ChangeBlock(PageBlock, frozen=True):
     result: EntryBlock
     own: FileList
     report: str
@@ -66,7 +66,7 @@ def change(scene: Scene, row: Row, wish: Wish) -> list[PageBlock]:
     passed = [each for each in fits.of(order) if each.commit]
     review = reviews.passed(order)
     return [
-        ShownChange(
+        ChangeBlock(
             f"change-{scene.key(row)}",
             entries.of_recap(scene, recap),
             _listed(own, wish),
