@@ -94,6 +94,7 @@ def _sockets(home: Home) -> Iterator[Path]:
         # Made now, since only what exists can be hidden.
         daemon.path.parent.mkdir(mode=0o700, exist_ok=True)
         yield daemon.path.parent
+    if sys.platform != "win32":
         yield Path(f"/tmp/tmux-{os.getuid()}")
 
 

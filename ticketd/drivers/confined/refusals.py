@@ -12,7 +12,7 @@ _COMMAND = re.compile(r"""Rejected\(.*?`\S+ -l?c '?(.*?)'?` rejected: """)
 
 
 def needed(output: str) -> str | None:
-    """Such as `ticketd.allowDomain pypi.org`."""
+    """Such as `ticketd.allowDomain packages.example.org`."""
     for sign, setting in _SIGNS.items():
         if found := re.search(sign, output):
             return " ".join([f"ticketd.{setting}", *filter(None, found.groups())])
