@@ -15,7 +15,10 @@ def test_an_order_that_overruns_is_ended_and_blocked(repo):
     night = InProcess(agent, orderMinutes=5)
     night.skip(minutes=-5)  # The guardian notes the run's end by the real clock.
     night.run_until("T0001", "running")
-    night.skip(minutes=5)
+    for _ in range(4):  # One long leap would be the machine's sleep.
+        night.skip(minutes=1)
+        night.run_until("T0001", "running")
+    night.skip(minutes=1)
     assert run.exit_code(night.run()) == 5
     assert agent.starts == ["T0001"]
     assert "run for 5 minutes" in supervision.why_blocked(repo.order())

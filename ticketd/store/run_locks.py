@@ -18,7 +18,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from msgspec import Struct, field, to_builtins
+from msgspec import Struct, ValidationError, convert, field, to_builtins
 from msgspec.structs import replace
 
 from ticketd.errors import Refused
@@ -164,9 +164,8 @@ class WorkerLock(Struct, frozen=True):
     def _last_run(self) -> Run | None:
         try:
             facts = json.loads(disk.patiently(self._file("json").read_bytes))
-            facts["note"] = RunNote(**facts["note"])
-            return Run(**facts)
-        except (OSError, ValueError, TypeError, KeyError):
+            return convert(facts, Run)
+        except (OSError, ValueError, ValidationError):
             return None
 
     def _file(self, suffix: str) -> Path:
