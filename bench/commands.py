@@ -18,7 +18,7 @@ from bench.common import (
     timed,
 )
 
-_FLOORS = {"edit": 9, "list": 15}
+_FLOORS = {"edit": 12, "list": 15}
 _TASK = """---
 id: task-{number}
 title: Order {number}

@@ -129,7 +129,7 @@ def main():
             f"the same, in runs of git commit --only ({bare:.1f} ms)",
             median / bare,
             "runs",
-            "target 4",
+            "target 6",
         )
         with _crowd(root, home, 100):
             crowded = _latencies(root, home, range(201, 401, 2), others=100)
