@@ -13,7 +13,7 @@ from unittest import mock
 from tests.reliability import supervisor_simulation
 from tests.reliability.promises import require
 from tests.reliability.supervisor_code import BASE, Code
-from tests.reliability.supervisor_world import HOST, MACHINE, Process, World
+from tests.reliability.supervisor_world import MACHINE, World
 from ticketd.errors import Refused
 from ticketd.landing import next_branch, rounds, stack
 from ticketd.landing.halving import NobodysFault
@@ -24,7 +24,6 @@ from ticketd.protocol.runs import (
     fits,
     stacking,
     supervision,
-    supervision_moves,
 )
 from ticketd.protocol.runs.scheduling import Case, Next, Step
 from ticketd.store.git import checkouts, merges, refs
@@ -179,16 +178,10 @@ class StackingWorld(World):
                     self.seen = None
 
     def _start(self, seen):
-        if not seen.fitting:
+        if seen.fitting:
+            yield from self._launch(seen)
+        else:
             yield from super()._start(seen)
-            return
-        seen = self._record(
-            seen, lambda order, at: supervision_moves.begin_run(order, HOST, at)
-        )
-        yield
-        require(6, not self.is_alive(seen.id), f"{seen.id} has two workers")
-        event = supervision.open_run(seen).number
-        self.processes[seen.id] = Process(event, self.clock(), self.clock())
 
     def _check(self, seen):
         fit = fits.unfinished(seen)

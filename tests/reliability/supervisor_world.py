@@ -288,6 +288,9 @@ class World:
         seen = self._record(
             seen, lambda order, at: results.build_on(order, start.footing, at)
         )
+        yield from self._launch(seen)
+
+    def _launch(self, seen):
         seen = self._record(
             seen, lambda order, at: supervision_moves.begin_run(order, HOST, at)
         )

@@ -118,7 +118,7 @@ class Supervisor:
             self.snapshot = self._queue.scan(self.night.home, self.night.options.base)
         except TicketdError as error:
             self._alarms.say("", f"warning: the orders cannot be read: {error}")
-        self._fleet.look(self.snapshot)
+        self._fleet.look()
         if cause := self._fleet.confine_if_due(self.snapshot):
             self.stop(cause)
         self._name_the_left_out()

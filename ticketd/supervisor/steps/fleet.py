@@ -81,7 +81,7 @@ class Fleet:
         self._is_cut_off = False
         self._back_at = 0.0
 
-    def look(self, snapshot: Snapshot) -> None:
+    def look(self) -> None:
         night = self._night
         if not night.home.settings.shares_code:
             return

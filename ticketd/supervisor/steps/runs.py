@@ -132,7 +132,7 @@ def settle(
     night: Night, entry: Entry, follower: Follower | None, ended_as: Ending | None
 ) -> None:
     """Records how a run has ended. `ended_as` is why the supervisor ended it."""
-    over = _exit_of(night, entry, follower, ended_as)
+    over = _exit_of(entry, follower, ended_as)
     _gather(night, entry)
     _record_end(night, entry, over)
     if over.ending == Ending.REJECTED:
@@ -157,9 +157,7 @@ def _gather(night: Night, entry: Entry) -> None:
             return
 
 
-def _exit_of(
-    night: Night, entry: Entry, follower: Follower | None, ended_as: Ending | None
-) -> Exit:
+def _exit_of(entry: Entry, follower: Follower | None, ended_as: Ending | None) -> Exit:
     if follower is None:
         return Exit(Ending.LOST, "the supervisor ended before the worker began")
     # This record must then wait for the user's git, as the worker's own writes had to.
