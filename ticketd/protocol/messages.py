@@ -32,7 +32,14 @@ class Incoming(Struct, frozen=True):
 
 
 def for_worker(order: Order) -> list[Incoming]:
-    """By time, so that what supersedes is read last. The undated come first."""
+    """By time, so that what supersedes is read last. The undated come first.
+
+    Within a second the log decides, and what has no place in it comes first.
+    """
+    places = {each.ref: each.line for each in order.messages}
+    for event in order.events:
+        if event.kind == "status" and (number := event.fact("renew")):
+            places[f"R-{number}"] = event.line
     delivered = {each.ref for each in only(Delivery, order.records)}
     found = []
 
@@ -52,7 +59,10 @@ def for_worker(order: Order) -> list[Incoming]:
         add(ref, "note", note.text, By.USER, note.at)
     for message in order.messages:
         add(message.ref, "message", message.text, message.by, message.at)
-    return sorted(found, key=lambda each: aware(each.at or _EVER, _EVER))
+    return sorted(
+        found,
+        key=lambda each: (aware(each.at or _EVER, _EVER), places.get(each.ref, 0)),
+    )
 
 
 def undelivered(order: Order) -> list[Incoming]:

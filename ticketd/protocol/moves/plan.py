@@ -35,7 +35,7 @@ def edits_of(order: Order, moves: Sequence[Move], at: Situation) -> list[Edit]:
     steps.append(interview.skip_optional)
     steps.append(assumptions.reopen_if_overruled)
     steps.append(lambda order, _: transitions.flag(order))
-    steps.append(lambda order, at: _status_record(status, order, at))
+    steps.append(lambda order, at: _status_record(status, edits, order, at))
     for step in steps:
         more = step(order, at)
         if more:
@@ -62,11 +62,17 @@ def _grouped_by_question(edits: list[Edit]) -> list[Edit]:
     return [edit for group in groups for edit in group]
 
 
-def _status_record(before: str | None, order: Order, at: Situation) -> list[Edit]:
-    """A copy of the file that lacks this record is known to have a stale status."""
+def _status_record(
+    before: str | None, edits: Sequence[Edit], order: Order, at: Situation
+) -> list[Edit]:
+    """A copy of the file that lacks this record is known to have a stale status.
+
+    It also gives a Renew its place among the log's messages.
+    """
     if order.status in (None, before):
         return []
-    return [Event(order.next_event, "status", str(order.status), at=at.now)]
+    facts = tuple(("renew", str(e.number)) for e in effective.only(Renewal, edits))
+    return [Event(order.next_event, "status", str(order.status), facts, at=at.now)]
 
 
 def surviving(records: Sequence[Record], edits: Sequence[Edit]) -> list[Record]:
