@@ -6,6 +6,7 @@ import pytest
 
 from tests.support import QUESTION, posix_only, until
 from ticketd.channel import client
+from ticketd.daemon import server
 from ticketd.daemon.listener import Listener
 from ticketd.system import address, disk
 
@@ -47,6 +48,9 @@ def test_a_killed_daemons_port_is_not_tried_again(repo):
         tcp.publish(another_program.getsockname()[1], "stale")
         tcp.heartbeat.touch()
         assert client.connect(repo.home()) is None
+        # The next daemon has its lock well before it listens.
+        with server._take_lock(repo.home()):
+            assert client.connect(repo.home()) is None
 
 
 @posix_only("needs a Unix socket")

@@ -79,7 +79,7 @@ def test_the_token_that_was_once_a_cookie_opens_nothing(repo):
     leaked = secrets.token_urlsafe(32)
     page_ops.token(repo.home())
     (repo.home().state_dir / "web-token").write_text(leaked)
-    assert page_ops.admit(repo.home(), leaked) is None
+    assert page_ops.admit(repo.home(), "any.tenure", leaked) is None
     assert page_ops.token(repo.home()) != leaked
 
 
@@ -150,8 +150,9 @@ def test_open_starts_the_daemon_and_hands_a_browser_only_a_short_pass(repo, tmp_
     )
     assert not daemon.status(repo.home())["running"]
     url = repo.json("open T0001")["url"]
-    token = page_ops.token(repo.home())
-    assert url == f"{daemon.status(repo.home())['url']}?token={token}#T0001"
+    served = page_ops.served(repo.home())
+    pass_ = page_ops.pass_for(repo.home(), served.tenure)
+    assert url == f"{served.url}?token={pass_}#T0001"
 
     no_desktop = {"BROWSER": "", "DISPLAY": "", "WAYLAND_DISPLAY": ""}
     assert repo.run("open T0001 --print", env=no_desktop).out == url + "\n"
@@ -161,14 +162,17 @@ def test_open_starts_the_daemon_and_hands_a_browser_only_a_short_pass(repo, tmp_
     browser = tmp_path / "browser"
     browser.write_text('#!/bin/sh\nprintf %s "$1" > "$0.url"\n')
     browser.chmod(0o755)
-    assert token not in repo.run("open", env=no_desktop | {"BROWSER": str(browser)}).out
+    assert pass_ not in repo.run("open", env=no_desktop | {"BROWSER": str(browser)}).out
     offered = browser.with_suffix(".url").read_text().partition("token=")[2]
-    assert token not in offered
-    assert page_ops.admit(repo.home(), offered) == token
-    assert page_ops.admit(repo.home(), "9" + offered) is None
-    assert (
-        page_ops.admit(repo.home(Clock("2200-01-01T00:00:00+00:00")), offered) is None
-    )
+    assert pass_ not in offered
+    assert page_ops.admit(repo.home(), served.tenure, offered).pass_ == pass_
+    assert page_ops.admit(repo.home(), served.tenure, "9" + offered) is None
+    late = repo.home(Clock("2200-01-01T00:00:00+00:00"))
+    assert page_ops.admit(late, served.tenure, offered) is None
+    daemon.stop(repo.home())
+    tenure = page_ops.served(repo.home()).tenure
+    for ended in (pass_, offered):
+        assert page_ops.admit(repo.home(), tenure, ended) is None
 
 
 def test_ask_warns_once_of_a_page_that_cannot_be_served(repo):

@@ -21,6 +21,13 @@ _BACKLOG = 512
 log = logging.getLogger("ticketd")
 
 
+def remove_leftovers(common_dir: Path) -> None:
+    """The caller holds the daemon's lock, so any address that exists is stale."""
+    if any(_inode(each.path) for each in address.candidates(common_dir)):
+        log.info("removing a leftover socket")
+    address.remove_all(common_dir)
+
+
 class Listener:
     name: str  # The socket's path, or the host and port.
     _address: address.Address
@@ -34,10 +41,7 @@ class Listener:
         self._inode: int | None = None
 
     async def open(self) -> None:
-        """The caller holds the daemon's lock, so any address that exists is stale."""
-        if any(_inode(each.path) for each in address.candidates(self._common_dir)):
-            log.info("removing a leftover socket")
-        address.remove_all(self._common_dir)
+        remove_leftovers(self._common_dir)
         unix = address.unix_socket(self._common_dir)
         if unix and not self._wants_tcp:
             try:

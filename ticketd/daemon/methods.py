@@ -69,6 +69,9 @@ class Daemon(Protocol):
     def url(self) -> str | None: ...
 
     @property
+    def tenure(self) -> str | None: ...
+
+    @property
     def waiters(self) -> int: ...
 
     @property
@@ -130,6 +133,7 @@ async def status(daemon: Daemon, _: Params) -> wire.Message:
         "pid": os.getpid(),
         "socket": daemon.listener.name,
         "url": daemon.url,
+        "tenure": daemon.tenure,
         "version": __version__,
         "protocol": wire.VERSION,
         "waiters": daemon.waiters,

@@ -91,6 +91,7 @@ class Page:
     def __init__(self, home: Callable[[], Home]) -> None:
         """`home` gives the repository with its latest settings."""
         self.url: str | None = None
+        self.tenure = ""
         self.news = News()
         self._home = home
         self._serving: asyncio.Task[None] | None = None
@@ -123,6 +124,7 @@ class Page:
         self._listener = listen(home, site)
         self._site = site
         self.url = url_of(site, self._listener)
+        self.tenure = page.new_tenure(site, self._listener.getsockname()[:2])
         log.info("the answer page is at %s", self.url)
         self.news = News()
         asyncio.get_running_loop().add_reader(
@@ -140,7 +142,7 @@ class Page:
             await asyncio.to_thread(importlib.import_module, "ticketd.web.app")
             from ticketd.web import app
 
-            await app.serve(listener, self._home, site, news)
+            await app.serve(listener, self._home, site, self.tenure, news)
         except Exception as error:  # The daemon's other work must go on.
             listener.close()
             self.url = None

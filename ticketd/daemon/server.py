@@ -15,7 +15,7 @@ from ticketd.channel import sent_log, wire
 from ticketd.channel.retry_queue import RetryQueue
 from ticketd.daemon.connection import Connection
 from ticketd.daemon.file_events import FileEvents
-from ticketd.daemon.listener import Listener
+from ticketd.daemon.listener import Listener, remove_leftovers
 from ticketd.daemon.page import Page
 from ticketd.errors import Refused, TicketdError
 from ticketd.ops import daemon, liveness, remote
@@ -55,6 +55,8 @@ def _take_lock(home: Home) -> lock.Lock | None:
     # A status check holds the lock for an instant.
     held = lock.acquire(home.daemon_lock, 0.2)
     if held:
+        # With the lock held, clients would trust the port that a killed daemon left.
+        remove_leftovers(home.common_dir)
         held.write(str(os.getpid()).encode())
     return held
 
@@ -83,6 +85,10 @@ class Server:
     @property
     def url(self) -> str | None:
         return self.page.url
+
+    @property
+    def tenure(self) -> str | None:
+        return self.page.url and self.page.tenure
 
     @property
     def waiters(self) -> int:

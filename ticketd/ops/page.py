@@ -1,4 +1,16 @@
-"""Where the answer page is, and the token that opens it."""
+"""Where the answer page is, and what opens it.
+
+Any program may take the page's port once the daemon has left it. It then gets all that
+a browser sends there, and can read what the page has stored. So there are three
+secrets, each made from the one before:
+
+- the token, in a file, which no browser is given;
+- the key of one place, which an open tab holds in memory, and never sends;
+- the pass of one tenure, which is in links, requests and storage.
+
+A tenure is one daemon's hold on one place. Its name is public, but cannot be foreseen.
+So a tab can make the next daemon's pass, and nobody can have it made in advance.
+"""
 
 import hashlib
 import hmac
@@ -28,6 +40,11 @@ class Site(Struct, frozen=True):
     host: str
     port: int | None  # None leaves the choice to the daemon.
     public_url: str | None
+
+
+class Served(Struct, frozen=True):
+    url: str
+    tenure: str
 
 
 def site(home: Home) -> Site | None:
@@ -94,35 +111,56 @@ def _busy() -> NoReturn:
     )
 
 
-def _sign(secret: str, expires: str) -> str:
-    signature = hmac.new(secret.encode(), expires.encode(), "sha256")
-    return f"{expires}.{signature.hexdigest()}"
+def new_tenure(site: Site, bound: tuple[str, int]) -> str:
+    """Its name is its place, a dot, and a random part."""
+    place = hashlib.sha256(repr((bound, site.public_url)).encode()).hexdigest()[:16]
+    return f"{place}.{secrets.token_hex(16)}"
 
 
-def short_pass(home: Home) -> str:
-    """Stands for the token for a few minutes.
+def _sign(secret: str, text: str) -> str:
+    return hmac.new(secret.encode(), text.encode(), "sha256").hexdigest()
+
+
+class Access(Struct, frozen=True):
+    key: str
+    pass_: str
+
+
+def _access(secret: str, tenure: str) -> Access:
+    key = _sign(secret, tenure.partition(".")[0])
+    return Access(key, _sign(key, tenure))
+
+
+def pass_for(home: Home, tenure: str) -> str:
+    return _access(token(home), tenure).pass_
+
+
+def short_pass(home: Home, tenure: str) -> str:
+    """Stands for the pass for a few minutes.
 
     It is for a browser's command line, which other accounts can read.
     """
-    return _sign(token(home), str(int(home.clock().timestamp()) + PASS_SECONDS))
+    expires = str(int(home.clock().timestamp()) + PASS_SECONDS)
+    return f"{expires}.{_sign(pass_for(home, tenure), expires)}"
 
 
-def admit(home: Home, offered: str) -> str | None:
-    """The token, if `offered` is the token or a pass that still holds."""
+def admit(home: Home, tenure: str, offered: str) -> Access | None:
+    """None unless it is a pass that still holds or, from a program, the token."""
     secret = _stored_token(home)
     if secret is None or not offered.isascii():
         return None
+    access = _access(secret, tenure)
+    good = [secret, access.pass_]
     timed = re.fullmatch(r"(\d{1,12})\.\w+", offered)
-    if timed and int(timed[1]) < home.clock().timestamp():
-        return None
-    expected = _sign(secret, timed[1]) if timed else secret
-    if not hmac.compare_digest(offered, expected):
-        return None
-    return secret
+    if timed and int(timed[1]) >= home.clock().timestamp():
+        good.append(f"{timed[1]}.{_sign(access.pass_, timed[1])}")
+    if any(hmac.compare_digest(offered, each) for each in good):
+        return access
+    return None
 
 
-def address(home: Home) -> str:
-    """The page's URL, without the token. Starts the daemon if need be."""
+def served(home: Home) -> Served:
+    """Starts the daemon if need be."""
     roles.refuse_worker(home, "open the answer page")
     if site(home) is None:
         raise Refused(
@@ -130,14 +168,20 @@ def address(home: Home) -> str:
             "The answer page is turned off.",
             "Run: git config ticketd.web true",
         )
-    url = daemon.start(home)["url"]
-    if url:
-        return str(url)
+    found = daemon.start(home)
+    if found["url"] and found.get("tenure"):
+        return Served(found["url"], found["tenure"])
     why = TROUBLE.get(home) or "The daemon does not serve the answer page."
+    if found["url"]:
+        why = "The daemon is of an earlier version."
     raise Refused("page-failed", why, "Then run: ticketd daemon stop && ticketd open")
 
 
-def link(url: str, key: str, order_id: str | None = None) -> str:
+def address(home: Home) -> str:
+    return served(home).url
+
+
+def link(url: str, pass_: str, order_id: str | None = None) -> str:
     if order_id:
-        return f"{url}?token={key}#{order_id}"
-    return f"{url}?token={key}"
+        return f"{url}?token={pass_}#{order_id}"
+    return f"{url}?token={pass_}"

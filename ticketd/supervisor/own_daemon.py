@@ -49,6 +49,11 @@ def stop(home: Home) -> None:
             _mark(home).unlink(missing_ok=True)
 
 
+def leave_running(home: Home) -> None:
+    """For a daemon that a browser signs in to: stopping it would sign that out."""
+    _mark(home).unlink(missing_ok=True)
+
+
 def _mark(home: Home) -> Path:
     """Holds the process ID. It is apart from the state, which may be deleted."""
     return home.daemon_lock.with_name("daemon-of-work")

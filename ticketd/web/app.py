@@ -34,7 +34,7 @@ from ticketd.ops.reading.listing import Catalog
 from ticketd.protocol import inputs, limits, text
 from ticketd.protocol.views import Json
 from ticketd.web import drawing, reviewing, views, words
-from ticketd.web.gate import Gate, is_signed_in, refusal
+from ticketd.web.gate import Gate, access_of, refusal
 from ticketd.web.news import News
 from ticketd.web.views import inbox
 from ticketd.web.views.blocks import PageBlock
@@ -46,15 +46,18 @@ T = TypeVar("T")
 _STATUS_OF_EXIT = {2: 400, 3: 409, 6: 503}
 
 
-def application(home: Callable[[], Home], site: page.Site, news: News) -> ASGIApp:
+def application(
+    home: Callable[[], Home], site: Site, tenure: str, news: News
+) -> ASGIApp:
     """`home` gives the repository with its latest settings."""
     viewer = _Viewer(home, news)
 
     def shell(request: Request) -> Response:
-        """Anyone may have it. Only a link's token or pass puts the token into it."""
+        """Anyone may have it. Only a link that opens the page puts the pass into it."""
+        access = page.admit(home(), tenure, request.query_params.get("token", ""))
         repository = {
             "id": page.repository_id(home()),
-            "token": page.admit(home(), request.query_params.get("token", "")),
+            "pass": access and access.pass_,
         }
         table = {
             name: {"tab": view.tab, "searchable": view.searchable}
@@ -65,7 +68,7 @@ def application(home: Callable[[], Home], site: page.Site, news: News) -> ASGIAp
 
     def events(request: Request) -> Response:
         return StreamingResponse(
-            news.events(lambda: is_signed_in(home(), request)),
+            news.events(lambda: bool(access_of(home(), tenure, request))),
             media_type="text/event-stream",
             headers={"X-Accel-Buffering": "no"},
         )
@@ -83,7 +86,9 @@ def application(home: Callable[[], Home], site: page.Site, news: News) -> ASGIAp
         Mount("/assets", StaticFiles(directory=Path(__file__).with_name("assets"))),
     ]
     handlers = {TicketdError: _failure, Exception: _bug}
-    return Gate(Starlette(routes=routes, exception_handlers=handlers), home, site)
+    return Gate(
+        Starlette(routes=routes, exception_handlers=handlers), home, site, tenure
+    )
 
 
 class _Drawn(Struct):
@@ -199,7 +204,11 @@ def _bug(_: Request, error: Exception) -> Response:
 
 
 async def serve(
-    listener: socket.socket, home: Callable[[], Home], site: Site, news: News
+    listener: socket.socket,
+    home: Callable[[], Home],
+    site: Site,
+    tenure: str,
+    news: News,
 ) -> None:
     """Until the news ends."""
 
@@ -212,7 +221,7 @@ async def serve(
             yield
 
     config = uvicorn.Config(
-        application(home, site, news),
+        application(home, site, tenure, news),
         http="h11",
         ws="none",
         lifespan="off",

@@ -35,10 +35,10 @@ def refusal(status: int, code: str, message: str, hint: str = "") -> Response:
     return JSONResponse({"error": Refused(code, message, hint).to_json()}, status)
 
 
-def is_signed_in(home: Home, request: Request) -> bool:
+def access_of(home: Home, tenure: str, request: Request) -> page.Access | None:
     """By a header, and never a cookie: browsers send those to every port of a host."""
     offered = request.headers.get("authorization", "").removeprefix("Bearer ")
-    return page.admit(home, offered) is not None
+    return page.admit(home, tenure, offered)
 
 
 def _is_address(name: str) -> bool:
@@ -48,7 +48,10 @@ def _is_address(name: str) -> bool:
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, home: Callable[[], Home], site: page.Site) -> None:
+    def __init__(
+        self, app: ASGIApp, home: Callable[[], Home], site: page.Site, tenure: str
+    ) -> None:
+        self.tenure = tenure
         self.app = app
         self.home = home
         self.public = urlsplit(site.public_url or "")
@@ -61,14 +64,19 @@ class Gate:
             self.names |= {own, f"{own}.local"}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        headers = _HEADERS | {"Ticketd-Tenure": self.tenure}
+
         async def secured(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_HEADERS)
+                MutableHeaders(scope=message).update(headers)
             await send(message)
 
         request = Request(scope)
         try:
-            handler = self._stranger(request) or self._door(request) or self.app
+            access = access_of(self.home(), self.tenure, request)
+            if access:
+                headers["Ticketd-Key"] = access.key
+            handler = self._stranger(request) or _door(request, access) or self.app
             await handler(scope, receive, secured)
         except Exception as error:
             # Its message may quote an order, and the log holds none of their text.
@@ -106,11 +114,11 @@ class Gate:
         # DNS rebinding needs a name, so a bare address is safe.
         return name in self.names or (self.everywhere and _is_address(name))
 
-    def _door(self, request: Request) -> Response | None:
-        path = request.scope["path"]
-        is_frame = path == "/" or path.startswith("/assets/")
-        if is_frame or is_signed_in(self.home(), request):
-            return None
-        return refusal(
-            401, "no-token", "This browser is not signed in.", "Run: ticketd open"
-        )
+
+def _door(request: Request, access: page.Access | None) -> Response | None:
+    path = request.scope["path"]
+    if access or path == "/" or path.startswith("/assets/"):
+        return None
+    return refusal(
+        401, "no-token", "This browser is not signed in.", "Run: ticketd open"
+    )

@@ -11,6 +11,7 @@ from ticketd.cli import output
 from ticketd.cli.arguments import current_home, json_option
 from ticketd.ops import page
 from ticketd.ops.home import locate
+from ticketd.supervisor import own_daemon
 
 
 @click.command("open")
@@ -25,7 +26,7 @@ from ticketd.ops.home import locate
 def open_page(order_id: str | None, only_print: bool, qr: bool, as_json: bool) -> None:
     """Open the answer page, starting the daemon if need be.
 
-    The link holds the page's token: whoever has it can answer as you.
+    Whoever has the link can answer as you, until the daemon stops.
 
     \b
     Example:
@@ -34,8 +35,10 @@ def open_page(order_id: str | None, only_print: bool, qr: bool, as_json: bool) -
     """
     home = current_home()
     order_id = order_id and locate(home, order_id).id
-    address = page.address(home)
-    url = page.link(address, page.token(home), order_id)
+    served = page.served(home)
+    own_daemon.leave_running(home)
+    address = served.url
+    url = page.link(address, page.pass_for(home, served.tenure), order_id)
     if as_json:
         output.json({"url": url})
     elif qr:
@@ -43,8 +46,8 @@ def open_page(order_id: str | None, only_print: bool, qr: bool, as_json: bool) -
     elif only_print:
         output.say(url)
     else:
-        opened = _launch(page.link(address, page.short_pass(home), order_id))
-        if opened:
+        short = page.short_pass(home, served.tenure)
+        if _launch(page.link(address, short, order_id)):
             hint = "For a link to copy, run: ticketd open --print"
             output.say(f"Opened {address} in your browser. {hint}")
         else:

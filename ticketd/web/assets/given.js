@@ -1,5 +1,7 @@
 // What the server put in the page, and the one way to call it.
 
+import { hmac } from "./hmac.js";
+
 const given = JSON.parse(document.getElementById("given").textContent);
 
 export const { repository, views } = given;
@@ -17,19 +19,41 @@ export function setText(element, text) {
 
 export const explain = (error) => `${error.message} ${error.hint ?? ""}`.trim();
 
-// Local storage belongs to one port, so no other server of this host is sent the token.
-const TOKEN = `ticketd-token:${repository.id}`;
-let token = repository.token;
-try {
-  if (token) localStorage.setItem(TOKEN, token);
-  token ??= localStorage.getItem(TOKEN);
-} catch (error) {
-  console.warn("This browser is signed in only until the tab is reloaded:", error);
+// The pass ends with the daemon, so it may be stored and sent. The key makes the next daemon's pass, so it is neither.
+// ops/page.py has the reasons.
+const STORED = `ticketd-token:${repository.id}`;
+let pass = null;
+let key = null;
+
+function keep(fresh) {
+  pass = fresh;
+  try {
+    if (pass) localStorage.setItem(STORED, pass);
+    else pass = localStorage.getItem(STORED);
+  } catch (error) {
+    console.warn("This browser is signed in only until the tab is reloaded:", error);
+  }
 }
-addEventListener("storage", (event) => event.key === TOKEN && (token = event.newValue));
+
+keep(repository.pass);
+addEventListener("storage", (event) => event.key === STORED && (pass = event.newValue));
 if (location.search) history.replaceState(history.state, "", location.pathname + location.hash);
 
-export const ask = (path, options) => fetch(path, { ...options, headers: { Authorization: `Bearer ${token}` } });
+export async function ask(path, options) {
+  async function offer(offered) {
+    const response = await fetch(path, { ...options, headers: { Authorization: `Bearer ${offered}` } });
+    if (!response.headers.has("Ticketd-Tenure")) throw new Error("Another server has replied.");
+    key = response.headers.get("Ticketd-Key") ?? key;
+    return response;
+  }
+
+  const first = await offer(pass);
+  if (first.status !== 401 || !key) return first;
+  const renewed = hmac(key, first.headers.get("Ticketd-Tenure"));
+  const second = await offer(renewed);
+  if (second.status !== 401) keep(renewed);
+  return second;
+}
 
 // Throws the server's error, or one whose code is "unreachable".
 export async function call(name, request, seconds = 90) {

@@ -37,7 +37,7 @@ function heard(text) {
   else tabs.postMessage({});
 }
 
-// An EventSource cannot send the token.
+// An EventSource cannot send the pass.
 async function listen(signal) {
   const response = await ask("events", { signal });
   if (!response.ok) return;
@@ -52,7 +52,7 @@ export async function connect() {
   await listen(signal).catch(() => {});
   if (signal.aborted) return;
   lost();
-  refresh(); // It tells a daemon that is away from a token that no longer holds.
+  refresh(); // It tells a daemon that is away from a pass that no longer holds.
 }
 
 addEventListener("looked", ({ detail }) => {
@@ -63,7 +63,11 @@ addEventListener("looked", ({ detail }) => {
   tabs.postMessage({ count: detail.count });
 });
 
+// A new tab may find a stored pass that has ended. A tab that is open renews it, and so lets the new one in.
+tabs.postMessage({ arriving: true });
+
 tabs.onmessage = ({ data }) => {
+  if (data.arriving) return streaming || refresh();
   if (!document.hidden) return;
   rest(data.leaving ? Math.random() : SILENT_SECONDS);
   if (Number.isInteger(data.count)) showCount(data.count);
