@@ -1,6 +1,6 @@
 """Running an agent under a guardian, which holds its lock and outlasts its processes.
 
-A lock comes from `worker_lock.of_order` or `worker_lock.of_tower`. A detached guardian
+A lock comes from `of_order` or `of_tower`. A detached guardian
 does not depend on its starter: any process can `look` at the run, or `stop` it.
 """
 
@@ -28,6 +28,7 @@ __all__ = [
     "Held",
     "Run",
     "foreground",
+    "is_alive",
     "look",
     "of_order",
     "of_tower",
@@ -100,6 +101,11 @@ def look(lock: WorkerLock) -> Run | None:
         lock.end_unguarded()
         return lock.look()
     return run
+
+
+def is_alive(lock: WorkerLock) -> bool:
+    run = look(lock)
+    return run is not None and run.alive
 
 
 def stop(lock: WorkerLock, grace: float = GRACE_SECONDS) -> bool:

@@ -13,10 +13,11 @@ from ticketd.landing.ledger import Ledger
 from ticketd.ops import notify
 from ticketd.protocol.model import Edit, Order
 from ticketd.protocol.moves.plan import Move
+from ticketd.protocol.printed import Printed
 from ticketd.protocol.runs import results, supervision, supervision_moves
 from ticketd.protocol.runs.pauses import Pause
 from ticketd.protocol.situation import Situation
-from ticketd.store import orders
+from ticketd.store import orders, outputs
 from ticketd.store.git.branches import Branches
 from ticketd.store.home.home import Home
 from ticketd.supervisor import agents, sessions, workers
@@ -54,8 +55,8 @@ class Night(Struct):
         self, entry: Entry, event: str, *moves: Move, role: str = "supervisor"
     ) -> Entry:
         change = orders.write(self.home, entry.file, event, role, *moves)
-        for warning in notify.changed(self.home, change):
-            self.say(entry.order.id, f"warning: {warning}")
+        for text in notify.changed(self.home, change):
+            self.warn(entry.order.id, text)
         return Entry(change.file, change.order, committed=True)
 
     def write_if_unchanged(self, entry: Entry, event: str, *moves: Move) -> Entry:
@@ -64,6 +65,15 @@ class Night(Struct):
             return []
 
         return self.write(entry, event, require, *moves)
+
+    def keeping(self, output: Printed) -> Move:
+        """Keeps it on this machine, for the event that the next move records."""
+
+        def keep(order: Order, _: Situation) -> list[Edit]:
+            outputs.save(self.home, order, output)
+            return []
+
+        return keep
 
     def warn(self, order_id: str, text: str) -> None:
         self.say(order_id, f"warning: {text}")
@@ -82,14 +92,12 @@ class Night(Struct):
         environ["TICKETD_ROLE"] = "worker"
         if entry:
             environ["TICKETD_ORDER"] = name
-        options, logs = self.options, sessions.folder(self.home, name)
-        limit = options.chore_time
         return Recipe(
-            options.setup,
-            options.check,
+            self.options.setup,
+            self.options.check,
             environ,
-            limit,
-            logs,
+            self.options.chore_time,
+            sessions.folder(self.home, name),
             self.interrupt,
             self.confines_chores(entry),
         )
@@ -102,19 +110,17 @@ class Night(Struct):
         is_due = self.has_confined_work or any(map(options.confines, options.agents))
         return is_due and not options.unconfined
 
-    def bounds(
-        self, entry: Entry, directory: Path, agent: Driver | None = None
-    ) -> Bounds | None:
+    def bounds(self, entry: Entry, directory: Path, agent: Driver) -> Bounds | None:
         """For the worker that is about to start. None if it is not confined."""
-        if not self.options.confines(agent or self.options.agent):
+        if not self.options.confines(agent):
             return None
         self.has_confined_work = True
         return self.recipe(entry).runner(self.home, directory).bounds
 
     def environment(
-        self, entry: Entry, directory: Path, agent: Driver | None = None
+        self, entry: Entry, directory: Path, agent: Driver
     ) -> dict[str, str]:
         home, recipe = self.home, self.recipe(entry)
-        if self.options.confines(agent or self.options.agent):
+        if self.options.confines(agent):
             return leaks.for_host(home, recipe.environ, directory)
         return leaks.environment(home, recipe.environ, directory, bool(recipe.setup))

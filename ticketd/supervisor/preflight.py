@@ -2,6 +2,7 @@
 
 import threading
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -22,7 +23,7 @@ from ticketd.store.home.home import Home
 from ticketd.supervisor import agents, jobs, sessions
 from ticketd.supervisor.night import Night
 from ticketd.supervisor.options import Options, require_program
-from ticketd.supervisor.queue import Queue
+from ticketd.supervisor.queue import Entry, Queue, Snapshot
 from ticketd.supervisor.steps import stale
 from ticketd.workspace import check, leaks
 from ticketd.workspace.runner import Failure, Runner
@@ -78,13 +79,13 @@ def needs_trial(night: Night) -> bool:
     home, options = night.home, night.options
     if not options.check:
         return False
-    last = nights.latest(home)
+    last, snapshot = nights.latest(home), Queue(home).scan(home, options.base)
     if last and (last.setup, last.check) == (options.setup, options.check):
-        orders = (entry.order for entry in Queue(home).scan(home).entries)
+        orders = (entry.order for entry in snapshot.entries)
         ours = (each for each in orders if supervision.machine(each) == night.machine)
         if any(map(supervision.open_run, ours)):
             return False
-    return options.follow or bool(_planned(home, options))
+    return options.follow or bool(_queued(snapshot, options))
 
 
 def look_around(night: Night) -> None:
@@ -136,14 +137,15 @@ def try_on_base(night: Night) -> None:
 def _trial(night: Night, commit: str) -> Failure | None:
     """Refuses a check that only the sandbox fails: every order would fail it too."""
     home, recipe = night.home, night.recipe(None)
-    failure = check.try_out(home, commit, recipe).failure
+    try_out = partial(check.once, home, commit, is_base=True)
+    failure = try_out(recipe).failure
     if failure is None or not recipe.confined:
         return failure
     if night.has_confined_work and commit != work_branches.head(home.main_root):
         return failure  # It may hold a result, which must not run unconfined.
-    if check.try_out(home, commit, replace(recipe, confined=False)).failure:
+    if try_out(replace(recipe, confined=False)).failure:
         return failure
-    failure = check.try_out(home, commit, recipe).failure  # It may just be flaky.
+    failure = try_out(recipe).failure  # It may just be flaky.
     if failure is None:
         return None
     raise BadInput(
@@ -171,9 +173,9 @@ def _cannot_run(failure: Failure) -> BadInput:
     return bad_input(f"The check cannot run: {failure.cause}.", failure.output.reveal())
 
 
-def _planned(home: Home, options: Options) -> list[Planned]:
-    """The queue in the order in which one worker would take it, if all went well."""
-    snapshot = Queue(home).scan(home, options.base)
+def _queued(snapshot: Snapshot, options: Options) -> list[Entry]:
+    """The orders that have a part in the night, by priority."""
+    home = snapshot.home
     rules = Rules(supervisors.machine(home) or "")
     entries = {entry.order.id: entry for entry in snapshot.entries}
     steps = []
@@ -187,14 +189,20 @@ def _planned(home: Home, options: Options) -> list[Planned]:
             case = stale.with_result(case, entry, snapshot)
         steps.append(scheduling.next_step(case, rules, home.now()))
     planned = scheduling.plan(steps, rules, slots_in_use=0)
-    left = [each.case.order for each in planned if each.step != Step.LEAVE]
+    return [entries[each.case.order.id] for each in planned if each.step != Step.LEAVE]
+
+
+def _planned(home: Home, options: Options) -> list[Planned]:
+    """The queue in the order in which one worker would take it, if all went well."""
+    snapshot = Queue(home).scan(home, options.base)
+    left = _queued(snapshot, options)
     queue: list[Planned] = []
     done: set[str] = set()
     while left:
-        ready = (o for o in left if not snapshot.waits_for(entries[o.id], done))
-        order = next(ready, left[0])
-        left.remove(order)
-        reasons = snapshot.waits_for(entries[order.id], done)
+        ready = (each for each in left if not snapshot.waits_for(each, done))
+        entry = next(ready, left[0])
+        left.remove(entry)
+        order, reasons = entry.order, snapshot.waits_for(entry, done)
         if no_agent := agents.lacking(options, order):
             reasons += (no_agent,)
         if not reasons:

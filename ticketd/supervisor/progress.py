@@ -41,7 +41,7 @@ class ProgressLine(Struct, frozen=True):
     not_assumed: str = ""
 
 
-def line(planned: Next, action: str = "") -> ProgressLine:
+def line(planned: Next, action: str) -> ProgressLine:
     order = planned.case.order
     state = _STATES.get(planned.step) or order.written_status or "no status"
     since = None

@@ -91,19 +91,16 @@ def exit_code(outcome: NightOutcome) -> int:
     if outcome.stopped:
         return 4
     held_back = any(line.active for line in outcome.lines)  # A stale result may be.
-    unmet = [each for each in outcome.entries if not Node.of(each.order).released]
-    if outcome.unstacked:
-        return 5
-    if not held_back and all(is_cancelled(each.whole) for each in unmet):
-        return 0
-    return 5
+    unmet = (each for each in outcome.entries if not Node.of(each.order).released)
+    all_done = all(is_cancelled(each.whole) for each in unmet)
+    return 0 if all_done and not (held_back or outcome.unstacked) else 5
 
 
 def _tidy(night: Night) -> None:
     try:
         tidying.remove_finished(night, Queue(night.home).scan(night.home).entries)
     except TicketdError as error:
-        night.say("", f"warning: finished workspaces were not removed: {error}")
+        night.warn("", f"finished workspaces were not removed: {error}")
     except Interrupted:
         pass
 

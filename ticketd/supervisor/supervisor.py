@@ -183,11 +183,8 @@ class Supervisor:
             pauses=self.night.pauses,
             crashed_alike=failing.to_give_back if failing else (),
         )
-        planned = []
-        for entry in self.snapshot.entries:
-            next_step = self._next_step(entry, rules, now)
-            if next_step:
-                planned.append(next_step)
+        steps = (self._next_step(entry, rules, now) for entry in self.snapshot.entries)
+        planned = list(filter(None, steps))
         if failing and failing.for_good and not failing.crashed:
             cause = f"the queue is paused, as orders fail alike: {failing.cause}"
             self._alarms.tell_user("queue-paused", failing.orders[0], cause)
@@ -260,12 +257,12 @@ class Supervisor:
             )
         if case.handed_over or (ours and supervision.open_run(order)):
             run = self._crew.look(entry)
-            follower = self._crew.follower(order.id)
-            heard = self._sleep.last_heard(follower.last_heard) if follower else None
-            case = replace(case, alive=bool(run and run.alive), last_heard=heard)
-            case = replace(
-                case, spent_at=follower.reading.spent_at if follower else None
-            )
+            case = replace(case, alive=bool(run and run.alive))
+            if follower := self._crew.follower(order.id):
+                heard = self._sleep.last_heard(follower.last_heard)
+                case = replace(
+                    case, last_heard=heard, spent_at=follower.reading.spent_at
+                )
         taken = ours and not order.finished and not supervision.has_begun(order)
         if case.handed_over or taken or order.status in (Status.PENDING, Status.URGENT):
             case = replace(case, waits_for=self.snapshot.waits_for(entry))

@@ -93,7 +93,7 @@ def stopped(home: Home, order: Order, after_objection: bool) -> None:
         notify.report(home, Need.STOPPED, order, subjects.progress_key(order))
 
 
-def exited(home: Home, order: Order, token: str, agent: str = "AGENT") -> list[str]:
+def exited(home: Home, order: Order, token: str, agent: str) -> list[str]:
     """Reports an order that its worker has left unfinished. Returns warnings.
 
     `token` is that of the worker's run.

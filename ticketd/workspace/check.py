@@ -23,7 +23,8 @@ from ticketd.confinement.bounds import Bounds
 from ticketd.protocol.printed import NOTHING_PRINTED
 from ticketd.protocol.text import few_names
 from ticketd.store import lock, run_locks
-from ticketd.store.git import cloning, submodules, work_branches
+from ticketd.store.git import cloning, submodules
+from ticketd.store.git.commits import Commits
 from ticketd.store.home.home import Home
 from ticketd.store.state import Table
 from ticketd.workspace import caches, leaks, leftovers, places, runner
@@ -82,31 +83,14 @@ def run(home: Home, commit: str, recipe: Recipe) -> CheckVerdict:
 
     Raises `Interrupted`.
     """
-    key = _key(home, commit, recipe)
-    if known := _PASSES.get(home, key):
-        return known
-    verdict = _run_and_note(home, commit, recipe, key, alone=False)
-    if verdict.failure:
-        verdict = _run_and_note(home, commit, recipe, key, alone=True)
-    return verdict
+    verdict = _PASSES.get(home, _key(home, commit, recipe)) or once(
+        home, commit, recipe
+    )
+    return once(home, commit, recipe, alone=True) if verdict.failure else verdict
 
 
 def has_passed(home: Home, commit: str, recipe: Recipe) -> bool:
     return _PASSES.get(home, _key(home, commit, recipe)) is not None
-
-
-def once(home: Home, commit: str, recipe: Recipe, alone: bool) -> CheckVerdict:
-    """For a caller that runs a failure again itself, before it blames anyone."""
-    return _run_and_note(home, commit, recipe, _key(home, commit, recipe), alone)
-
-
-def try_out(home: Home, commit: str, recipe: Recipe) -> CheckVerdict:
-    """Runs it just once, whatever is known: this machine may have changed since.
-
-    Only for the user's own code, since later clones get what it has downloaded.
-    """
-    key = _key(home, commit, recipe)
-    return _run_and_note(home, commit, recipe, key, alone=False, is_base=True)
 
 
 def usually_made(home: Home) -> list[bytes]:
@@ -122,18 +106,18 @@ def _key(home: Home, commit: str, recipe: Recipe) -> str:
     commands = json.dumps([recipe.setup, recipe.check])
     if "TICKETD_ORDER" in commands:  # Then each order has a check of its own.
         commands += recipe.environ.get("TICKETD_ORDER", "")
-    code = work_branches.code_of(home, commit, home.main.folder)
-    return hashlib.sha256(commands.encode() + code).hexdigest()
+    code = Commits(home, home.main.folder).fingerprint(commit)
+    return hashlib.sha256(f"{commands}{code}".encode()).hexdigest()
 
 
-def _run_and_note(
-    home: Home,
-    commit: str,
-    recipe: Recipe,
-    key: str,
-    alone: bool,
-    is_base: bool = False,
+def once(
+    home: Home, commit: str, recipe: Recipe, alone: bool = False, is_base: bool = False
 ) -> CheckVerdict:
+    """Runs it whatever is known, and does not try a failure again.
+
+    `is_base` is only for the user's own code: later clones get what it has downloaded.
+    """
+    key = _key(home, commit, recipe)
     with _slot(home, recipe.interrupt, alone) as number:
         folder = _folder(home, number)
         _clear(home, number)
@@ -213,7 +197,7 @@ def _judge(home: Home, inside: Runner, recipe: Recipe, number: int) -> CheckVerd
 def _slot(home: Home, interrupt: threading.Event, alone: bool) -> Iterator[int]:
     with ExitStack() as stack:
         with ExitStack() as gate:
-            gate.enter_context(_wait_for(home.lock_path("check-gate"), interrupt))
+            gate.enter_context(wait_for(home.lock_path("check-gate"), interrupt))
             if alone:
                 stack.enter_context(gate.pop_all())
                 _wait_for_the_others(home, interrupt)
@@ -227,12 +211,13 @@ def _slot(home: Home, interrupt: threading.Event, alone: bool) -> Iterator[int]:
 def _wait_for_the_others(home: Home, interrupt: threading.Event) -> None:
     number = 1
     while _slot_lock(home, number).exists():
-        with _wait_for(_slot_lock(home, number), interrupt):
+        with wait_for(_slot_lock(home, number), interrupt):
             _clear(home, number)
         number += 1
 
 
-def _wait_for(path: Path, interrupt: threading.Event) -> lock.Lock:
+def wait_for(path: Path, interrupt: threading.Event) -> lock.Lock:
+    """Raises `Interrupted`."""
     while True:
         if held := lock.acquire(path):
             return held

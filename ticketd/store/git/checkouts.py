@@ -174,4 +174,6 @@ def is_checked_out(root: Path, ref: str) -> bool:
 
 
 def git_dir_of(root: Path) -> Path:
+    if (root / ".git").is_dir():
+        return (root / ".git").resolve()
     return Path(program.text(root, "rev-parse", "--absolute-git-dir"))

@@ -1,5 +1,7 @@
 """Questions about given commits of the code. An answer never changes, so it is kept."""
 
+import hashlib
+import os
 import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -7,7 +9,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from ticketd.store.git import checkouts, merges, program, refs
+from ticketd.store.git import checkouts, libgit2, merges, program, refs
 from ticketd.store.repo import Repo
 from ticketd.store.state import Table
 
@@ -74,7 +76,13 @@ class Commits:
         return commit in self._here
 
     def fork(self, one: str, other: str) -> str | None:
-        return self._ask("merge-base", one, other) or None
+        asked = ("merge-base", one, other)
+
+        def answer() -> str:
+            known = libgit2.merge_base(self.root, one, other)
+            return known or program.query(self.root, *asked).decode().strip()
+
+        return self._once(asked, answer) or None
 
     def contains(self, commit: str, ancestor: str) -> bool:
         return commit == ancestor or self.fork(commit, ancestor) == ancestor
@@ -89,7 +97,21 @@ class Commits:
         asked = ("rev-list", "-1", "--first-parent", commit, *self._code_only)
         return self._ask(*asked) or commit
 
+    def fingerprint(self, commit: str) -> str:
+        """It is the same for commits that differ only in the orders."""
+
+        def answer() -> str:
+            listed = program.run(self.root, "ls-tree", "-r", "-z", commit).split(b"\0")
+            orders = os.fsencode(f"\t{self._folder}/")
+            code = b"\0".join(entry for entry in listed if orders not in entry)
+            return hashlib.sha256(code).hexdigest()
+
+        return self._once(("fingerprint", commit), answer)
+
     def size(self, start: str, end: str) -> Size:
+        if start == end:
+            return Size(0, 0, 0)
+
         def answer() -> str:
             options = ("-r", "--numstat", "--find-renames")
             asked = ("diff-tree", *options, start, end, *self._code_only)

@@ -83,3 +83,13 @@ def targets(
         }
     except (KeyError, ValueError, OSError, pygit2.GitError):
         return None
+
+
+def merge_base(root: Path, one: str, other: str) -> str | None:
+    """None also where only the git program would find it."""
+    repository = if_on(root)
+    if repository is None or repository.is_shallow:
+        return None
+    ours, theirs = (resolve(repository, f"{each}^{{commit}}") for each in (one, other))
+    found = ours and theirs and repository.merge_base(ours, theirs)
+    return str(found) if found else None

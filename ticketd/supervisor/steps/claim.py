@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from ticketd.landing import doubts, starts
+from ticketd.landing.ledger import Ledger
 from ticketd.protocol.model import SUCCEEDED, Edit, Order
 from ticketd.protocol.moves import reports
 from ticketd.protocol.names import refs
@@ -12,7 +13,6 @@ from ticketd.protocol.printed import NOTHING_PRINTED, Printed
 from ticketd.protocol.runs import reviews, supervision_moves
 from ticketd.protocol.situation import Situation
 from ticketd.protocol.text import few_names
-from ticketd.store import outputs
 from ticketd.store.git import submodules, work_branches, worktrees
 from ticketd.store.git.clones import GITLINK, CloneStatus
 from ticketd.store.git.work_branches import FileChange
@@ -33,7 +33,7 @@ class SentBack(Exception):
         self, cause: str, advice: str = "", output: Printed = NOTHING_PRINTED
     ) -> None:
         self.cause = cause
-        self.advice = advice
+        self.why = f"{cause}\n\n{advice}".strip()
         self.output = output
 
 
@@ -68,13 +68,10 @@ def judge(night: Night, entry: Entry, snapshot: Snapshot) -> None:
 
 
 def _send_back(night: Night, entry: Entry, commit: str, fault: SentBack) -> None:
-    why = f"{fault.cause}\n\n{fault.advice}".strip()
-
     def record(order: Order, at: Situation) -> list[Edit]:
-        outputs.save(night.home, order, fault.output)
-        return supervision_moves.fail_check(order, commit, why, at)
+        return supervision_moves.fail_check(order, commit, fault.why, at)
 
-    night.write_if_unchanged(entry, "check", record)
+    night.write_if_unchanged(entry, "check", night.keeping(fault.output), record)
     outcome = "is reopened" if entry.order.status in SUCCEEDED else "cannot land"
     night.say(entry.order.id, f"{outcome}: {fault.cause}")
 
@@ -89,6 +86,10 @@ class Claim:
         self._space = space
         self._status = CloneStatus()
         self.commit = worktrees.tip(night.home, space.topic) or ""
+
+    @property
+    def _ledger(self) -> Ledger:
+        return self._night.ledger(self._snapshot)
 
     def test(self) -> list[str]:
         """Returns the warnings. Raises `SentBack`."""
@@ -183,14 +184,13 @@ class Claim:
 
     def _built_on(self, commit: str) -> list[str]:
         """The commits at which others' work ends in its history, latest first."""
-        ledger, order = self._night.ledger(self._snapshot), self._entry.order
+        ledger, order = self._ledger, self._entry.order
         fork = ledger.commits.fork(commit, ledger.base_of(order).commit)
         known = [*reversed(ledger.built_on(order, commit)), *filter(None, [fork])]
         return list(dict.fromkeys(known))
 
     def _own_changes(self) -> list[FileChange]:
-        ledger = self._night.ledger(self._snapshot)
-        if lacking := starts.lacking(ledger, self._entry.order, self.commit):
+        if lacking := starts.lacking(self._ledger, self._entry.order, self.commit):
             names = " and ".join(name for name, _ in lacking)
             commits = " ".join(commit for _, commit in lacking)
             raise SentBack(
@@ -249,9 +249,8 @@ class Claim:
         return [name for name in names if not space.is_as_set_up(name)]
 
     def _warnings(self, own: Sequence[FileChange]) -> Iterator[str]:
-        options, note = self._night.options, self._space.note
-        ledger = self._night.ledger(self._snapshot)
-        yield from doubts.of(ledger, self._entry.order, self.commit, options.check)
+        command, note = self._night.options.check, self._space.note
+        yield from doubts.of(self._ledger, self._entry.order, self.commit, command)
         if moved := [each.path for each in own if each.mode == GITLINK]:
             yield (
                 f"it moves the submodule {few_names(moved)}. A commit that the worker"

@@ -12,7 +12,6 @@ from ticketd.protocol.runs import fit_moves, fits, results, supervision
 from ticketd.protocol.runs.fits import Fit
 from ticketd.protocol.situation import Situation
 from ticketd.protocol.text import few_names
-from ticketd.store import outputs
 from ticketd.store.git import merges, refs, work_branches, worktrees
 from ticketd.store.git.branches import WORK
 from ticketd.store.git.work_branches import FileChange
@@ -99,13 +98,10 @@ def judge(night: Night, entry: Entry, snapshot: Snapshot) -> None:
 
 
 def _refuse(night: Night, entry: Entry, fault: SentBack) -> None:
-    why = f"{fault.cause}\n\n{fault.advice}".strip()
-
     def record(order: Order, at: Situation) -> list[Edit]:
-        outputs.save(night.home, order, fault.output)
-        return fit_moves.refuse(order, why, at)
+        return fit_moves.refuse(order, fault.why, at)
 
-    night.write_if_unchanged(entry, "fit", record)
+    night.write_if_unchanged(entry, "fit", night.keeping(fault.output), record)
     night.say(entry.order.id, f"has its fit sent back: {fault.cause}")
 
 
@@ -133,7 +129,7 @@ class _Claim(claim.Claim):
         return own
 
     def _require_exactly_both_sides(self, fit: Fit) -> None:
-        ledger = self._night.ledger(self._snapshot)
+        ledger = self._ledger
         sides = {fit.start: self._entry.order.id, fit.onto: _others(fit)}
         for side, name in sides.items():
             if not ledger.holds(self.commit, side):

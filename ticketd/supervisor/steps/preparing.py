@@ -8,7 +8,7 @@ from pathlib import Path
 from ticketd.landing import starts
 from ticketd.landing.starts import GitStep, Start
 from ticketd.protocol import limits, messages
-from ticketd.protocol.model import Asked, By, Edit, Order, Status
+from ticketd.protocol.model import By, Edit, Order, Status
 from ticketd.protocol.moves.plan import Move
 from ticketd.protocol.runs import consent, machines, results, supervision
 from ticketd.protocol.situation import Situation
@@ -39,11 +39,8 @@ def may_begin(night: Night, entry: Entry) -> bool:
     if order.fitting or not (taken and (found := taken.fact("found"))):
         return True
     branch = worktrees.branch_of(order.id)
-    return _agreed(night, entry, consent.to_reuse(branch, found, order.language))
-
-
-def _agreed(night: Night, entry: Entry, question: Asked) -> bool:
-    if consent.is_given(entry.order, question):
+    question = consent.to_reuse(branch, found, order.language)
+    if consent.is_given(order, question):
         return True
     order = night.write(entry, "ask", consent.seeking(question)).order
     if order.status == Status.PAUSED:
@@ -126,11 +123,10 @@ class Preparation:
         record = partial(_build_on, start)
         if is_moving:
             self._write(record)
+            space.note.building = False
+            space.bring_home()
         else:
             self.moves.append(record)
-        space.note.building = False
-        if is_moving:
-            space.bring_home()
         return None
 
     def _take_steps(self, space: Workspace, start: Start) -> list[GitStep]:

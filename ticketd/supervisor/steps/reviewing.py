@@ -77,10 +77,9 @@ def _consult(
     )
     begun = reviews.open_call(entry.order)
     assert begun
-    bases = [each.base for each in results.footings(entry.order)] or [
-        night.options.base
-    ]
-    material = Material(bases[-1], {"diff": diff}, {prompts.DIFF_FILE: diff})
+    footings = results.footings(entry.order)
+    base = footings[-1].base if footings else night.options.base
+    material = Material(base, {"diff": diff}, {prompts.DIFF_FILE: diff})
     call = _call(night, entry, begun)
     reply = call.make(reviewer.driver, material, f"is being reviewed at {commit[:9]}")
     call.tidy()

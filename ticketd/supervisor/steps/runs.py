@@ -36,8 +36,7 @@ class CannotGoOn(Exception):
 
 def start(night: Night, entry: Entry, snapshot: Snapshot) -> None:
     lock = guardian.of_order(night.home, entry.file, entry.order.id)
-    run = guardian.look(lock)
-    if run and run.alive:
+    if guardian.is_alive(lock):
         raise lock.already_running()
     entry = _take(night, entry)
     if not preparing.may_begin(night, entry):

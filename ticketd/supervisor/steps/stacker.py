@@ -1,6 +1,6 @@
 """Keeps `ticketd/next` through the night, on a thread of its own."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 
 from msgspec import Struct
@@ -10,15 +10,13 @@ from ticketd.landing import next_branch, rounds
 from ticketd.landing.halving import Blame, NobodysFault
 from ticketd.landing.ledger import Ledger
 from ticketd.landing.rounds import Due
-from ticketd.protocol.model import SUCCEEDED, Edit, Order
+from ticketd.protocol.model import SUCCEEDED, Order
 from ticketd.protocol.moves.plan import Move
 from ticketd.protocol.runs import fit_moves, fits, results, supervision
 from ticketd.protocol.runs.results import ResultState
 from ticketd.protocol.runs.stacking import StackingStep
 from ticketd.protocol.runs.supervision_moves import CHANGED
-from ticketd.protocol.situation import Situation
 from ticketd.protocol.text import counted
-from ticketd.store import lock, outputs
 from ticketd.store.git import refs
 from ticketd.store.git.branches import NEXT, WAITING
 from ticketd.store.home.home import Home
@@ -34,7 +32,6 @@ from ticketd.workspace.runner import Failure, Interrupted
 
 _KEY = "ticketd/next"
 _MOST_ERRORS = 3
-_LOOK_SECONDS = 0.2
 _HEAD_START_POLLS = 3  # For the machine that has the session which wrote a result.
 
 
@@ -126,10 +123,7 @@ class Stacker:
 
     def _round(self, snapshot: Snapshot, entries: Sequence[Entry]) -> None:
         night = self._night
-        while not (turn := lock.acquire(night.home.lock_path("next"))):
-            if night.interrupt.wait(_LOOK_SECONDS):
-                raise Interrupted
-        with turn:
+        with check.wait_for(night.home.lock_path("next"), night.interrupt):
             ledger = night.ledger(snapshot)
             if night.options.next:
                 self._stack(ledger, {entry.order.id: entry for entry in entries})
@@ -201,7 +195,7 @@ class Stacker:
             return
         if move:
             event = "fit" if due.fit else "clash"
-            night.write_if_unchanged(entry, event, partial(self._save_blame, due), move)
+            night.write_if_unchanged(entry, event, *self._blame_kept(due), move)
         self._tell(entry, due)
 
     def _claim(self, entry: Entry, due: Due, move: Move) -> None:
@@ -212,14 +206,13 @@ class Stacker:
             if night.interrupt.wait(seconds):
                 raise Interrupted
         if due.fit or (is_abandoned and due.step != StackingStep.QUEUE):
-            moves = partial(self._save_blame, due), move
+            moves = *self._blame_kept(due), move
             entry = fleet.take_over(night, entry, *moves, by_right=bool(due.fit))
             self._tell(entry, due)
 
-    def _save_blame(self, due: Due, order: Order, _: Situation) -> list[Edit]:
-        if due.fit and order.id in self._blames:
-            outputs.save(self._night.home, order, self._blames[order.id].failure.output)
-        return []
+    def _blame_kept(self, due: Due) -> Iterator[Move]:
+        if due.fit and (blame := self._blames.get(due.order.id)):
+            yield self._night.keeping(blame.failure.output)
 
     def _tell(self, entry: Entry, due: Due) -> None:
         night, order = self._night, entry.order

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from ticketd.errors import TicketdError
 from ticketd.landing import starts
 from ticketd.protocol.model import Edit, Order, Status
-from ticketd.protocol.runs import fits, results, supervision_moves
+from ticketd.protocol.runs import fits, results
 from ticketd.protocol.runs.results import Result, ResultState
 from ticketd.protocol.runs.scheduling import Case
 from ticketd.protocol.situation import Situation
@@ -43,8 +43,7 @@ def send_back(night: Night, entry: Entry, why: str) -> None:
     changes = starts.what_has_changed(ledger, entry.order)
 
     def redo(order: Order, at: Situation) -> list[Edit]:
-        supervision_moves.require_unchanged(order, entry.order)
         return results.redo(order, why, changes, at)
 
-    night.write(entry, "stale", redo)
+    night.write_if_unchanged(entry, "stale", redo)
     night.say(entry.order.id, f"is stale, and goes back to its worker: {why}")

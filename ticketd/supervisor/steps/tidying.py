@@ -17,11 +17,6 @@ from ticketd.workspace import places, workspace
 from ticketd.workspace.workspace import Workspace
 
 
-def is_over(order: Order) -> bool:
-    in_use = supervision.has_a_claim(order) or supervision.open_run(order)
-    return order.finished and not in_use
-
-
 @contextmanager
 def workspace_for(night: Night, entry: Entry) -> Iterator[Workspace]:
     """For the order's own work, or for its fit. One for anything else goes first."""
@@ -94,8 +89,9 @@ def remove_finished(night: Night, entries: Sequence[Entry]) -> None:
 
 def _remove_if_over(night: Night, entry: Entry) -> None:
     home, order = night.home, entry.file.read()
-    run = guardian.look(guardian.of_order(home, entry.file, order.id))
-    if not is_over(order) or (run and run.alive):
+    is_running = guardian.is_alive(guardian.of_order(home, entry.file, order.id))
+    in_use = supervision.has_a_claim(order) or supervision.open_run(order)
+    if is_running or in_use or not order.finished:
         return
     with workspace.held(home, order.id, night.recipe(entry)) as space:
         if order.supervised and work_branches.own_worktree(home, order.id):
