@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from msgspec import Struct, field
 
-from ticketd.errors import BadInput, GitFailure, Unreadable, bad_input
+from ticketd.errors import BadInput, Unreadable, bad_input
 from ticketd.lint import check
 from ticketd.lint.check import fixed
 from ticketd.lint.rule import Finding
@@ -21,7 +21,7 @@ from ticketd.protocol.config import Config
 from ticketd.protocol.model import Order
 from ticketd.protocol.reading import read
 from ticketd.protocol.runs.dependencies import Graph, Node
-from ticketd.store import files, lock
+from ticketd.store import files
 from ticketd.store.checkout import (
     ARCHIVE,
     CONTROL_TOWER_FOLDER,
@@ -278,11 +278,4 @@ def _write_lock(directory: Path) -> AbstractContextManager[object]:
         home = open_home(directory, environ={})
     except BadInput:
         return nullcontext()
-    held = lock.take_turn(home.lock_path("write"), commit.LOCK_SECONDS)
-    if held is None:
-        raise GitFailure(
-            "git-busy",
-            f"Another ticketd has been writing for over {commit.LOCK_SECONDS} s.",
-            "Try again.",
-        )
-    return held
+    return commit.write_lock(home)

@@ -27,7 +27,7 @@ from ticketd.store.git.hooks import Hooks
 from ticketd.store.git.locked import LockedGit, Overtaken
 from ticketd.store.home.home import Home
 from ticketd.store.orders import locate
-from ticketd.store.writing.commit import LOCK_SECONDS
+from ticketd.store.writing.commit import write_lock
 from ticketd.supervisor.queue import Queue, Snapshot
 from ticketd.workspace import check
 from ticketd.workspace.check import Recipe
@@ -101,7 +101,7 @@ def _land(
                 users.inspect(name, plan.stack.commit)
             plan = _confirmed(home, plan)
             # Orders may live on the base. Under this lock they do not move it.
-            with _write_lock(home) as held:
+            with write_lock(home) as held:
                 tested, plan = plan, _as_of_now(home, queue.scan(home), plan)
                 if _has_same_code(home, tested, plan):
                     commit = _write_commits(home, plan, users)
@@ -157,13 +157,6 @@ def _require_pass(home: Home, plan: LandingPlan, recipe: Recipe) -> None:
             f"{cause}\n{failure.output.reveal()}".strip(),
             "Nothing has landed. `ticketd work` finds the order at fault, and fits it.",
         )
-
-
-def _write_lock(home: Home) -> lock.Lock:
-    held = lock.take_turn(home.lock_path("write"), LOCK_SECONDS)
-    if held is None:
-        raise GitFailure("git-busy", "Another ticketd keeps writing.", "Try again.")
-    return held
 
 
 def _as_of_now(home: Home, snapshot: Snapshot, plan: LandingPlan) -> LandingPlan:

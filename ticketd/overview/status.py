@@ -19,7 +19,7 @@ from ticketd.protocol.model import (
     Status,
     standard_status,
 )
-from ticketd.protocol.moves import deadlines, transitions
+from ticketd.protocol.moves import deadlines
 from ticketd.protocol.runs import supervision
 from ticketd.protocol.runs.accounting import Activity
 from ticketd.protocol.runs.results import Result
@@ -157,7 +157,7 @@ def _questions(
     accounts: Accounts,
     lapsed: set[tuple[str, int]],
 ) -> Iterator[Wait]:
-    committed = transitions.committed_open(order, in_head)
+    committed = order.committed_inbox(in_head)
     for question in order.questions:
         if question.answer and question.undelivered:
             yield _undelivered(question.ref, question.answer)

@@ -391,6 +391,10 @@ class Order(Struct, frozen=True, dict=True):
             return self.assumptions
         return [] if self.finished else self.unsettled
 
+    def committed_inbox(self, in_head: "Order | None") -> list[Question]:
+        """A question counts once it is committed. An answer takes it out at once."""
+        return [each for each in self.inbox if in_head and in_head.find(each.number)]
+
     @property
     def chains(self) -> list[Chain]:
         return [record for record in self.records if isinstance(record, Chain)]

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from ticketd.errors import GitFailure
 from ticketd.system import locks
 
 
@@ -43,6 +44,14 @@ class Lock:
 def acquire(path: Path, seconds: float = 0) -> Lock | None:
     """None if someone else still has the lock after `seconds`."""
     return _acquire(path, seconds, lambda: False)
+
+
+def require(path: Path, seconds: float, busy: str) -> Lock:
+    """`busy` says who has the lock, for a caller that cannot go on without it."""
+    held = acquire(path, seconds)
+    if held is None:
+        raise GitFailure("git-busy", busy, "Try again.")
+    return held
 
 
 def take_turn(path: Path, seconds: float) -> Lock | None:

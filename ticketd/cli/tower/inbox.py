@@ -17,7 +17,6 @@ from ticketd.cli.arguments import (
 from ticketd.errors import bad_input
 from ticketd.ops.home import Home, Listing
 from ticketd.ops.reading import inbox as reading
-from ticketd.ops.reading import watch as watching
 from ticketd.ops.reading.inbox import Waiting
 from ticketd.protocol import text, views
 from ticketd.protocol.model import Status
@@ -203,6 +202,7 @@ def watch(order_id: str | None, as_json: bool) -> None:
     Example:
       ticketd watch
     """
+    from ticketd.ops.reading import watch as watching
 
     def show(event: dict[str, object]) -> None:
         if as_json:

@@ -11,7 +11,7 @@ from ticketd.channel import client
 from ticketd.ops import remote
 from ticketd.protocol import views
 from ticketd.protocol.model import Order, Question
-from ticketd.protocol.moves import deadlines, transitions
+from ticketd.protocol.moves import deadlines
 from ticketd.protocol.runs.dependencies import Graph, Node
 from ticketd.protocol.situation import Situation
 from ticketd.store.home.home import Home
@@ -100,7 +100,7 @@ def of_rows(
     waiting = [
         (row.file, order, question)
         for row, order, in_head in with_committed(asking)
-        for question in transitions.committed_open(order, in_head)
+        for question in order.committed_inbox(in_head)
         if to is None or question.user_only == (to == "user")
     ]
     lapsed = lapsed_leases(home) if waiting else set()

@@ -5,7 +5,6 @@ from msgspec import Struct
 from ticketd.errors import TicketdError
 from ticketd.ops import notify
 from ticketd.protocol.model import Order, Question, Status
-from ticketd.protocol.moves.transitions import committed_open
 from ticketd.store import run_locks
 from ticketd.store.home.home import Home
 from ticketd.store.listing import with_committed
@@ -23,7 +22,7 @@ class Live(Struct, frozen=True):
     @property
     def open(self) -> list[Question]:
         """The questions that are committed, and not settled."""
-        return committed_open(self.order, self.in_head)
+        return self.order.committed_inbox(self.in_head)
 
 
 class Scanner:

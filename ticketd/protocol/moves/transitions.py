@@ -150,13 +150,6 @@ def _hand_out_again(
     ]
 
 
-def committed_open(order: Order, in_head: Order | None) -> list[Question]:
-    """A question counts once it is committed. An answer takes it out at once."""
-    if in_head is None:
-        return []
-    return [each for each in order.inbox if in_head.find(each.number)]
-
-
 def holding_up(order: Order) -> list[Question]:
     """The questions that keep a BLOCKED order from a new worker: not chain steps."""
     return [question for question in order.awaited if not question.asked.step]

@@ -81,8 +81,7 @@ class EndingRow(Struct, frozen=True):
 
 
 def _says(*wordings: str) -> Callable[[EndingSigns], bool]:
-    pattern = re.compile("|".join(wordings), re.IGNORECASE)
-    return lambda signs: pattern.search(signs.complaint) is not None
+    return lambda signs: bool(re.search("|".join(wordings), signs.complaint, re.I))
 
 
 def _status(codes: str) -> str:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from ticketd.errors import GitFailure, Refused, bad_input
+from ticketd.errors import Refused, bad_input
 from ticketd.store import files, lock
 from ticketd.store.checkout import Checkout, git_dir_named_by
 from ticketd.store.git import checkouts, program, refs
@@ -117,10 +117,8 @@ def _commit(root: Path, name: str) -> str | None:
 
 def _turn(repo: Repo) -> lock.Lock:
     """`git worktree add` fails if it meets the half-written entry of another."""
-    held = lock.acquire(repo.lock_path("worktrees"), _QUEUE_SECONDS)
-    if held is None:
-        raise GitFailure("git-busy", "Another worktree is being made.", "Try again.")
-    return held
+    busy = "Another worktree is being made."
+    return lock.require(repo.lock_path("worktrees"), _QUEUE_SECONDS, busy)
 
 
 # A worktree and its entry under .git/worktrees name each other, each in a small file.

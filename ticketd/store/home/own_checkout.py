@@ -119,10 +119,8 @@ class OwnCheckout(Struct, frozen=True):
 
     def mend(self) -> Path:
         """Makes the checkout, or puts it right. Returns its git directory."""
-        held = lock.acquire(self._lock, _LOCK_SECONDS)
-        if held is None:
-            message = f"Another ticketd is still checking out {self.root}."
-            raise GitFailure("git-busy", message, "Try again.")
+        busy = f"Another ticketd is still checking out {self.root}."
+        held = lock.require(self._lock, _LOCK_SECONDS, busy)
         try:
             with held:
                 git_dir = checkouts.linked_git_dir(self.root, self.common_dir)

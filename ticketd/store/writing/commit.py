@@ -48,17 +48,18 @@ def message(subject: str, event: str, role: str, door: str) -> str:
     )
 
 
+def write_lock(home: Home) -> lock.Lock:
+    held = lock.take_turn(home.lock_path("write"), LOCK_SECONDS)
+    if held is None:
+        busy = f"Another ticketd has been writing for over {LOCK_SECONDS} s."
+        raise GitFailure("git-busy", busy, "Try again.")
+    return held
+
+
 @contextmanager
 def exclusive(home: Home, checkout: Checkout) -> Iterator["Writer"]:
     try:
-        held = lock.take_turn(home.lock_path("write"), LOCK_SECONDS)
-        if held is None:
-            raise GitFailure(
-                "git-busy",
-                f"Another ticketd has been writing for over {LOCK_SECONDS} s.",
-                "Try again.",
-            )
-        with held:
+        with write_lock(home) as held:
             home.require_unmoved()
             writer = Writer(home, checkout, held)
             writer.recover()

@@ -13,8 +13,7 @@ from ticketd.protocol.model import Edit, Event, Order, Record
 from ticketd.protocol.moves import plan
 from ticketd.protocol.situation import Situation
 from ticketd.protocol.writing import edit
-from ticketd.store import current as current_order
-from ticketd.store import files, missing
+from ticketd.store import current, files, missing
 from ticketd.store.checkout import Checkout
 from ticketd.store.current import Committed
 from ticketd.store.home.home import Home
@@ -50,9 +49,7 @@ def repair(
     def needed() -> list[Repair]:
         work = _accept if accept else _restore
         found = []
-        for name, known in zip(
-            names, current_order.committed(checkout, names), strict=True
-        ):
+        for name, known in zip(names, current.committed(checkout, names), strict=True):
             if known and (each := work(home, OrderFile(checkout, name), known)):
                 found.append(replace(each, renamed_from=known.renamed_from))
         return found
@@ -120,9 +117,9 @@ def _with_draft_kept(each: Repair) -> Repair:
 
 
 def _restore(home: Home, file: OrderFile, known: Committed) -> Repair | None:
-    draft, _ = current_order.draft(file.checkout, file.name)
+    draft, _ = current.draft(file.checkout, file.name)
     try:
-        first = current_order.unite(file.checkout, draft, known).union
+        first = current.unite(file.checkout, draft, known).union
         _ = first.version.order
         second = union.unite(first.version, known.whole, committed=True)
     except (Refused, Unreadable) as error:
@@ -157,25 +154,25 @@ def _last_sound(known: Committed) -> Version | None:
 
 def _accept(home: Home, file: OrderFile, known: Committed) -> Repair | None:
     """Accepts what a commit has lost or, if that is nothing, what the file lacks."""
-    draft, _ = current_order.draft(file.checkout, file.name)
+    draft, _ = current.draft(file.checkout, file.name)
     damage.require_no_conflict(draft)
-    current = spelling.as_first_written(draft, known.whole)
+    text = spelling.as_first_written(draft, known.whole)
     if known.lost:
-        current = current_order.unite(file.checkout, draft, known).union.version
-    gone = lineage.lost(known.whole, current)
+        text = current.unite(file.checkout, draft, known).union.version
+    gone = lineage.lost(known.whole, text)
     if not gone:
         return None
-    number = max(current.order.next_event, known.whole.order.next_event)
+    number = max(text.order.next_event, known.whole.order.next_event)
     event = Event(
         number, losses.ACCEPT, "loss", text=losses.listed(gone), at=home.now()
     )
-    current = _with_edits(home, file, current, [event])
-    new = spelling.as_in_file(current, draft, known.whole)
+    text = _with_edits(home, file, text, [event])
+    new = spelling.as_in_file(text, draft, known.whole)
     return Repair(file, draft.data, new, accepted=gone)
 
 
 def _with_edits(
-    home: Home, file: OrderFile, current: Version, edits: list[Edit]
+    home: Home, file: OrderFile, text: Version, edits: list[Edit]
 ) -> Version:
     """With these edits, and with the flag that its questions now call for."""
 
@@ -183,6 +180,6 @@ def _with_edits(
         return edits
 
     at = Situation(home.now(), file.checkout.config)
-    planned = plan.edits_of(current.order, [move], at)
-    edited = edit.apply(current.document, current.order, planned, file.name, at.now)
-    return current.with_data(edited.data)
+    planned = plan.edits_of(text.order, [move], at)
+    edited = edit.apply(text.document, text.order, planned, file.name, at.now)
+    return text.with_data(edited.data)
