@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 from ticketd.protocol.runs import pauses
 
+_QUICK_TESTS = 2  # They come before the pause has grown to a minute.
 _LATE_STARTS = 4  # A restart may lose a run that tests the host.
 
 
@@ -39,7 +40,7 @@ class Outage:
     def faults(self, night):
         """That no order is BLOCKED for it is checked with each order's ending."""
         failed = sum(night.journal(each).count("outage") for each in night.parts)
-        tests = int(self._seconds / pauses.FIRST.total_seconds()).bit_length()
+        tests = _QUICK_TESTS + self._seconds // pauses.SHORT.total_seconds()
         if self._seconds and not failed:
             yield "no worker has met the outage"
         if failed > 2 * night.jobs + tests + _LATE_STARTS:

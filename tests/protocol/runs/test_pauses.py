@@ -40,16 +40,27 @@ def steps(orders, seconds):
     return {each.case.order.id: each.step for each in planned}
 
 
-def test_each_failed_test_doubles_the_pause_up_to_a_quarter_of_an_hour():
+def test_each_failed_test_lengthens_the_pause_up_to_a_quarter_of_an_hour():
     runs, now, lengths = [], 0, []
-    for _ in range(8):
+    for _ in range(30):
         runs.append((now, now + 60, "outage"))
         lengths.append((pause(order(*runs)).until - at(now + 60)).seconds)
         now += 60 + lengths[-1]
-    assert lengths == [15, 30, 60, 120, 240, 480, 900, 900]
+    assert lengths[:8] == [15, 30, 60, 60, 60, 60, 64, 76]
+    assert lengths[-2:] == [900, 900]
     assert supervision.seconds_run(order(*runs), at(now)) == 0
     assert not supervision.faults(order(*runs))
     assert pause(order(*runs), started=now) == pause(order(*runs))
+
+
+@pytest.mark.parametrize(("outage", "lost"), [(600, 60), (12 * 3600, 900)])
+def test_the_end_of_an_outage_is_soon_seen_and_its_tests_are_few(outage, lost):
+    runs, now = [], 0
+    while now < outage:
+        runs.append((now, now, "outage"))
+        now = (pause(order(*runs)).until - START).total_seconds()
+    assert now <= outage + lost
+    assert len(runs) < scheduling.MOST_RUNS
 
 
 def test_runs_that_fail_together_are_one_round_and_an_answer_begins_anew():

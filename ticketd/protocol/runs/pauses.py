@@ -16,6 +16,7 @@ from ticketd.protocol.runs.endings import PAUSING, Ending
 from ticketd.protocol.text import aware
 
 FIRST = timedelta(seconds=15)
+SHORT = timedelta(minutes=1)
 LONGEST = timedelta(minutes=15)
 LASTING = timedelta(minutes=5)  # Then the user is told.
 # Nobody knows whether such a crash is an outage, so the night does not wait for ever.
@@ -133,10 +134,16 @@ def _lengthened(pause: Pause | None, run: _Run, ending: Ending) -> Pause:
     elif ending == Ending.LIMIT:
         until = run.at + LONGEST
     else:
-        until = run.at + min(FIRST * 2 ** min(rounds - 1, 10), LONGEST)
+        until = run.at + _length(rounds, run.at - since)
     if pause and run.began < pause.until and pause.until > until:
         return replace(pause, met_at=run.at)
     return Pause(ending, run.order, since, run.at, until, rounds, needs_test=not reset)
+
+
+def _length(rounds: int, lasted: timedelta) -> timedelta:
+    """Doubling alone would leave the workers idle for as long again as the outage."""
+    doubled: timedelta = FIRST * 2 ** min(rounds - 1, 10)
+    return min(doubled, max(SHORT, lasted / 10), LONGEST)
 
 
 def _goes_on(pause: Pause, run: _Run, ending: Ending) -> bool:
