@@ -1,98 +1,146 @@
 """The long versions of the reliability tests.
 
-    python -m tests.soak [simulation] [supervisor] [faults] [crowd] [night] [fleet]
-                         [fuzz]
+    python -m tests.soak [PART...]
 
 For a night of another size: python -m tests.soak night --orders 20 --jobs 4
 For machines with fewer orders: python -m tests.soak fleet --fleet-orders 12
+
+Each part is a process with a log of its own. One that fails does not stop the others.
 """
 
 import argparse
-import multiprocessing
 import os
+import signal
 import subprocess
 import sys
-from collections import Counter
-from functools import partial
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
 
-from tests.reliability import stacking_simulation, supervisor_simulation
-from tests.reliability.assuming_simulation import AssumingNight
-from tests.reliability.simulation import STEPS, simulate
-
-TOTAL_STEPS = 1_000_000
-_EPISODES_A_JOB = 200
-_NIGHTS = 6_000
-_FUZZ_SECONDS = 60
-
-
-def _in_parallel(play, episodes):
-    jobs = [
-        range(start, start + _EPISODES_A_JOB)
-        for start in range(0, episodes, _EPISODES_A_JOB)
-    ]
-    happened = Counter()
-    with multiprocessing.Pool() as pool:
-        for each in pool.imap_unordered(play, jobs):
-            happened += each
-            print(f"{happened['steps']:,} steps", flush=True)
-    print(dict(happened))
+_FUZZ_SECONDS = "60"
+_PYTEST = ("pytest", "-q", "-p", "no:cacheprovider")
+# The first three are quick beside the last, so a run that is stopped has them whole.
+_SIMULATIONS = ("supervisor", "stacking", "assuming", "simulation")
+_IN_THE_OUTAGE = ("crowd", "fuzz")  # Their clocks fix how long they take.
+_AFTERWARDS = ("fleet", "faults")
 
 
-def simulation():
-    _in_parallel(simulate, TOTAL_STEPS // STEPS)
+def _commands(options, folder):
+    night = ["--orders", options.orders, "--jobs", options.jobs]
+    fleet = ["--orders", options.fleet_orders]
+    return {
+        **{name: ["tests.reliability.episodes", name] for name in _SIMULATIONS},
+        "night": ["tests.reliability.night", *night, "--into", folder / "night"],
+        "crowd": [*_PYTEST, "-s", "tests/reliability/test_crowd.py"],
+        "fuzz": ["tests.fuzz", _FUZZ_SECONDS],
+        "fleet": ["tests.reliability.fleet", *fleet, "--into", folder / "fleet"],
+        "faults": [*_PYTEST, "-n", "auto", "tests/reliability/test_faults.py"],
+    }
 
 
-def supervisor():
-    _in_parallel(supervisor_simulation.simulate, _NIGHTS)
-    _in_parallel(stacking_simulation.simulate, _NIGHTS // 10)
-    assuming = partial(supervisor_simulation.simulate, kind=AssumingNight)
-    _in_parallel(assuming, _NIGHTS // 3)
+class Part:
+    def __init__(self, name, command, folder):
+        self.name, self.command = name, command
+        self.log = folder / f"{name}.log"
+        self.process = None
+        self.verdict = None
+        self.line = f"{name:10} NOT RUN"
+
+    @property
+    def is_running(self):
+        return self.process is not None and self.verdict is None
+
+    def start(self):
+        self._began = time.monotonic()
+        with self.log.open("w") as log:
+            self.process = subprocess.Popen(
+                [sys.executable, "-u", "-m", *self.command],
+                env={**os.environ, "TICKETD_SOAK": "1"},
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+        print(f"{self.name:10} begins", flush=True)
+
+    def look(self):
+        if self.is_running and self.process.poll() is not None:
+            self._end("FAILED" if self.process.returncode else "passed")
+
+    def stop(self):
+        if self.is_running:
+            said = self._last_words()
+            self.process.send_signal(signal.SIGINT)
+            with suppress(subprocess.TimeoutExpired):
+                self.process.wait(60)
+            self.process.kill()
+            self._end("STOPPED", said)
+
+    def _last_words(self):
+        return self.log.read_text(errors="replace").strip().rpartition("\n")[2][:300]
+
+    def _end(self, verdict, said=None):
+        self.verdict = verdict
+        seconds = time.monotonic() - self._began
+        said = self._last_words() if said is None else said
+        self.line = f"{self.name:10} {verdict:7} {seconds:5.0f} s  {said}"
+        print(self.line, flush=True)
 
 
-def _python(*args):
-    subprocess.run(
-        [sys.executable, "-m", *args],
-        env={**os.environ, "TICKETD_SOAK": "1"},
-        check=True,
-    )
+def _may_start(name, parts, outage):
+    """One part at a time has the processor. The simulations take what it leaves."""
+
+    def are_over(*names):
+        return all(parts[each].verdict for each in names if each in parts)
+
+    if name == "night":
+        return True
+    lane = _SIMULATIONS if name in _SIMULATIONS else (*_IN_THE_OUTAGE, *_AFTERWARDS)
+    if not are_over(*lane[: lane.index(name)]):
+        return False
+    if name in _IN_THE_OUTAGE and outage.exists():
+        return True
+    return name in _SIMULATIONS or are_over("night")
 
 
-def faults():
-    _python("pytest", "-q", "-n", "auto", "tests/reliability/test_faults.py")
-
-
-def crowd():
-    _python("pytest", "-q", "-s", "tests/reliability/test_crowd.py")
-
-
-def night(*size):
-    _python("tests.reliability.night", *size)
-
-
-def fleet(*size):
-    _python("tests.reliability.fleet", *size)
-
-
-def fuzz():
-    _python("pip", "install", "--quiet", "atheris")
-    _python("tests.fuzz", str(_FUZZ_SECONDS))
+def _run(parts, folder):
+    while not all(part.verdict for part in parts.values()):
+        for name, part in parts.items():
+            part.look()
+            if not part.process and _may_start(
+                name, parts, folder / "night/notes/down"
+            ):
+                part.start()
+        time.sleep(1)
 
 
 def main():
-    every = (simulation, supervisor, faults, crowd, night, fleet, fuzz)
-    parts = {each.__name__: each for each in every}
+    names = (*_SIMULATIONS, "night", *_IN_THE_OUTAGE, *_AFTERWARDS)
     parser = argparse.ArgumentParser()
-    parser.add_argument("names", nargs="*", metavar="|".join(parts))
+    parser.add_argument("names", nargs="*", metavar="|".join(names))
     parser.add_argument("--orders", default="200", help="of the night")
     parser.add_argument("--jobs", default="50", help="of the night")
     parser.add_argument("--fleet-orders", default="100", help="of the four machines")
     options = parser.parse_args()
-    parts["fleet"] = partial(fleet, "--orders", options.fleet_orders)
-    parts["night"] = partial(night, "--orders", options.orders, "--jobs", options.jobs)
-    for name in options.names or parts:
-        print(f"== {name}", flush=True)
-        parts[name]()
+    if unknown := set(options.names).difference(names):
+        parser.error(f"there is no part {', '.join(sorted(unknown))}")
+    folder = Path(tempfile.mkdtemp(prefix="ticketd-soak-"))
+    print(f"The logs and the repositories are kept, in {folder}", flush=True)
+    commands = _commands(options, folder)
+    parts = {n: Part(n, commands[n], folder) for n in options.names or names}
+    if "fuzz" in parts:
+        subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", "atheris"])
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
+    try:
+        _run(parts, folder)
+    except KeyboardInterrupt:
+        for part in parts.values():
+            part.stop()
+    print("\n" + "\n".join(part.line for part in parts.values()))
+    return any(part.verdict != "passed" for part in parts.values())
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())
