@@ -38,11 +38,6 @@ def log_path(home: Home) -> Path:
     return home.state_dir / "daemon.log"
 
 
-def remove_address(common_dir: Path) -> None:
-    """For a scratch repository, whose daemon was killed: the socket is outside it."""
-    address.remove_all(common_dir)
-
-
 def status(home: Home) -> Json:
     """A daemon is `running` if it answers, and `stuck` if it only holds its lock."""
     found: Json = {

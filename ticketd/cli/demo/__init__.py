@@ -1,13 +1,14 @@
 """`demo`: the whole story, told by real processes in temporary repositories."""
 
+import os
 import signal
-import tempfile
-from pathlib import Path
+from contextlib import ExitStack
 
 import click
 
+from ticketd.checks.scratch import StepFailed
 from ticketd.cli.demo import acts
-from ticketd.cli.demo.stage import DemoRepository
+from ticketd.errors import GitFailure
 
 
 @click.command()
@@ -21,11 +22,10 @@ def demo() -> None:
       ticketd demo
     """
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with tempfile.TemporaryDirectory(prefix="ticketd-demo-") as directory:
-        for name, play in (("day", acts.play_day), ("night", acts.play_night)):
-            stage = DemoRepository(Path(directory) / name)
-            try:
-                stage.open()
-                play(stage)
-            finally:
-                stage.clear()
+    for play in (acts.play_day, acts.play_night):
+        try:
+            with ExitStack() as stack:
+                play(acts.Stage(stack, os.environ, acts.PATIENCE_SECONDS))
+        except StepFailed as cause:
+            message = f"The demo went wrong: {cause.printed.strip() or cause}"
+            raise GitFailure("demo-failed", message) from None
