@@ -1,7 +1,7 @@
 """An order's workspace: a clone of its own, on the branch `work/ID`.
 
 The branch of that name in the user's repository is the result. The clone is made from
-it, gives its commits back by a fetch, and can be removed once nothing is only there.
+it, gives its commits back as a pack, and can be removed once nothing is only there.
 """
 
 import os
@@ -24,6 +24,7 @@ from ticketd.store import lock, run_locks
 from ticketd.store.git import (
     clones,
     cloning,
+    refs,
     submodules,
     work_branches,
     worktrees,
@@ -103,7 +104,7 @@ class Workspace:
         clone = self.recipe.runner(self.home, unfinished).clone
         cloning.make(self.home, clone, self.branch)
         clone.reset(start)
-        unfinished.rename(self.path)
+        disk.patiently(lambda: unfinished.rename(self.path))
         self.note = WorkspaceNote(self.note.path, synced=start, fit=self.note.fit)
         self.save()
 
@@ -224,18 +225,26 @@ class Workspace:
 
         Commits that somebody else has put on that branch are never overwritten.
         """
-        home, ref = self.home, f"refs/heads/{self.branch}"
+        home, root = self.home, self.home.main_root
         cloning.keep_large_files(self.clone.git_dir, home.common_dir)
-        tip = worktrees.tip(home, self.topic)
-        is_ours = tip in (None, self.note.synced)
-        force = "+" if is_ours else ""
-        done = clones.fetch(home.main_root, self.clone, f"{force}{ref}:{ref}")
-        if done.returncode and tip and not is_ours:
-            return tip
-        clones.require_success(done)
-        self.note.synced = worktrees.base_commit(home, ref)
+        try:
+            new = clones.receive_branch(root, self.clone, self.branch)
+            foreign = self._foreign_tip()
+            if foreign and not refs.contains(root, new, foreign):
+                return foreign
+            work_branches.move(home, self.topic, new)
+        except GitFailure:
+            if foreign := self._foreign_tip():
+                return foreign
+            raise
+        self.note.synced = new
         self.save()
-        return self.note.synced
+        return new
+
+    def _foreign_tip(self) -> str | None:
+        """The tip of `work/ID`, if somebody else has moved it."""
+        tip = worktrees.tip(self.home, self.topic)
+        return None if tip == self.note.synced else tip
 
     def agree(self, status: CloneStatus) -> str | None:
         """The tip that a settled clone and `work/ID` share. None if they clash."""
@@ -279,7 +288,7 @@ class Workspace:
         places.forget(self.home, self.order_id)
         doomed = self.path.with_name(f"{self.path.name}.new")
         leftovers.remove(doomed)
-        self.path.rename(doomed)
+        disk.patiently(lambda: self.path.rename(doomed))
         leftovers.remove(doomed)
         caches.remove(self.home, self.path)
         assignments.forget(self.home, self.order_id)

@@ -4,13 +4,15 @@ Its settings and hooks can run anything, so the caller says how a command is sta
 """
 
 import os
+import re
 import subprocess
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from msgspec import Struct
 
-from ticketd.store.git import program
+from ticketd.errors import GitFailure
+from ticketd.store.git import program, refs
 
 Done = subprocess.CompletedProcess[bytes]
 Start = Callable[[Sequence[str], bytes], Done]  # A command line, and its stdin.
@@ -32,6 +34,10 @@ _STEPS = {
 }
 _UNDER_WAY = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "rebase-merge", "rebase-apply")
 _FIELDS_BEFORE_PATH = {"1": 8, "u": 10}
+_OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+# A partial clone may lack what its remote has promised.
+_OBJECTS = ("--no-replace-objects", "rev-list", "--objects", "--missing=allow-promisor")
+_MOST_LOOSE_OBJECTS = 100
 
 
 class CloneStatus(Struct):
@@ -169,25 +175,47 @@ def _read_header(found: CloneStatus, name: str, value: str) -> None:
         found.stashes = int(value)
 
 
-def fetch(into: Path, source: Clone, *refspecs: str) -> Done:
-    """The only way in which commits leave a clone. It runs none of the clone's code."""
-    settings = ("-c", "protocol.file.allow=always", "-c", "protocol.version=2")
-    plain = ("--no-tags", "--no-prune", "--no-write-fetch-head", "--no-auto-gc")
-    served = (f"--upload-pack={source.upload_pack}", str(source.path))
-    asked = ("fetch", "--quiet", "--no-recurse-submodules", *plain, *served)
-    return program.attempt(into, *NO_HOOKS, *settings, *asked, *refspecs)
+def receive(into: Path, source: Clone, commits: Sequence[str]) -> None:
+    """The only way in which commits leave a clone: as a pack, which is mere data.
+
+    `git fetch` would need a shell to start the clone's side in the sandbox.
+    """
+    if not all(map(_OBJECT_ID.fullmatch, commits)):
+        raise GitFailure("git-failed", f"git named no commit in {source.path}.")
+    known = set(refs.below(into, "refs/").values())
+    wanted = [each for each in commits if each not in known]
+    if not wanted:
+        return
+    walk = "".join(f"{each}\n" for each in [*wanted, *(f"^{e}" for e in known)])
+    listed = source.run(*_OBJECTS, "--ignore-missing", "--stdin", stdin=walk.encode())
+    pack = source.run("pack-objects", "--quiet", "--stdout", stdin=listed)
+    program.run(into, *_unpacking(into, listed.count(b"\n")), stdin=pack)
+    # The clone may have left out an object that they need.
+    program.run(into, *_OBJECTS, "--quiet", *wanted, "--not", "--all", "--")
+
+
+def _unpacking(into: Path, count: int) -> tuple[str, ...]:
+    """The command that `git fetch` would choose."""
+    names = r"^(fetch|transfer)\.fsckobjects$"
+    if b" true" in program.query(into, "config", "--type=bool", "--get-regexp", names):
+        return ("index-pack", "--stdin", "--fsck-objects")
+    if count > _MOST_LOOSE_OBJECTS:
+        return ("index-pack", "--stdin")
+    return ("unpack-objects", "-q")
+
+
+def receive_branch(into: Path, source: Clone, branch: str) -> str:
+    """Returns its tip in the clone. No ref is moved."""
+    found = source.run("show-ref", "--verify", "--hash", refs.of_branch(branch))
+    tip = found.decode(errors="replace").strip()
+    receive(into, source, [tip])
+    return tip
 
 
 def keep(into: Path, source: Clone, commits: Sequence[str], order_id: str) -> list[str]:
-    """Fetches the commits, and returns the refs that now hold them."""
-    refs = {each: f"refs/ticketd/kept/{order_id}/{each[:12]}" for each in commits}
-    if refs:
-        done = fetch(into, source, *(f"+{each}:{ref}" for each, ref in refs.items()))
-        if done.returncode:
-            raise program.failure(done)
-    return list(refs.values())
-
-
-def require_success(done: subprocess.CompletedProcess[bytes]) -> None:
-    if done.returncode:
-        raise program.failure(done)
+    """Receives the commits, and returns the refs that now hold them."""
+    held = {f"refs/ticketd/kept/{order_id}/{each[:12]}": each for each in commits}
+    if held:
+        receive(into, source, commits)
+        refs.update(into, held)
+    return list(held)

@@ -112,7 +112,7 @@ def try_signing(checkout: Clone, commit: str) -> str | None:
 
 
 def require_free(repo: Repo, order_id: str) -> None:
-    """Refuses if `work/ID` cannot be made, or cannot be moved by a fetch."""
+    """Refuses if `work/ID` cannot be made, or cannot be moved."""
     branch = worktrees.branch_of(order_id)
     root = worktrees.find(repo, order_id)
     if root and root != worktrees.path_of(repo, order_id):
@@ -120,6 +120,13 @@ def require_free(repo: Repo, order_id: str) -> None:
         raise Refused("conflict", message, "Switch to another branch there.")
     if not root:
         worktrees.require_possible(repo, order_id)
+
+
+def move(repo: Repo, order_id: str, commit: str) -> None:
+    """Sets `work/ID`. Git refuses while that is checked out."""
+    if worktrees.tip(repo, order_id) != commit:
+        asked = ("branch", "--force", "--no-track", worktrees.branch_of(order_id))
+        program.run(checkouts.main_root(repo), *program.NO_HOOKS, *asked, commit)
 
 
 # The user's checkout
