@@ -11,7 +11,7 @@ import time
 
 from ticketd.system import processes
 
-EXITED = re.compile(rb"\[ticketd: exit code (-?\d+)\]\n")
+EXITED = re.compile(rb"\[ticketd: exit code (-?\d+)\]\r?\n")
 
 
 def main(seconds: str, *command: str) -> None:
