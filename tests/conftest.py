@@ -42,6 +42,7 @@ def own_machine(request, tmp_path_factory, monkeypatch):
             config.write("[ticketd]\ntcp = true\n")
     # Without cached bytecode, every command would compile the package again.
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    monkeypatch.delenv("PYTHONUTF8", raising=False)
     for name in ("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA"):
         monkeypatch.setenv(name, str(home))
     monkeypatch.setenv("TICKETD_STATE_DIR", str(home / "state"))

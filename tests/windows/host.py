@@ -5,6 +5,7 @@ An order whose title has `[ask]` asks once, and one whose title has `[hang]` han
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -34,7 +35,9 @@ def hang():
 def finish():
     Path(f"{ORDER} 成果.txt").write_text(ORDER)
     run("git", "add", "-A")
-    run("git", "commit", "-qm", f"Do {ORDER}")
+    # The rig has no sh for the hook that names the order in each commit.
+    hooks = [] if shutil.which("sh") else ["-c", f"core.hooksPath={os.devnull}"]
+    run("git", *hooks, "commit", "-qm", f"Do {ORDER}")
     run("ticketd", "finish", ORDER, "--file", "-", stdin="做完了")
 
 

@@ -4,6 +4,7 @@ To add a test, list it here and start its programs with `sys.executable`, not `s
 Mark what cannot work on Windows with `tests.support.posix_only`.
 """
 
+import os
 import subprocess
 import sys
 
@@ -32,13 +33,14 @@ SUITE = [
     "-k",
     "not sha256",
 ]
-# The tests read and write UTF-8. The commands that they run keep the code page.
-PYTEST = [sys.executable, "-X", "utf8", "-m", "pytest", "-q", "--timeout=1500"]
+PYTEST = [sys.executable, "-m", "pytest", "-q", "--timeout=1500"]
 
 if __name__ == "__main__":
     # Without a console to share, every git and ticketd would start a hidden one.
     code = subprocess.call(
         [*PYTEST, *(sys.argv[1:] or SUITE)],
+        # The tests read and write UTF-8. The commands that they run keep the code page.
+        env={**os.environ, "PYTHONUTF8": "1"},
         stdin=subprocess.DEVNULL,
         stdout=sys.stdout,
         stderr=sys.stderr,

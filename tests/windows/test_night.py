@@ -1,4 +1,4 @@
-"""`work`, `run` and `stop`, with a host that is a `.cmd` file as npm installs it."""
+"""`work`, `land`, `run` and `stop`, with a host that is a `.cmd` file, as npm has."""
 
 import json
 import os
@@ -13,6 +13,7 @@ from tests.support import PATIENCE, until
 from ticketd.guardian import guardian
 from ticketd.protocol.runs import supervision
 from ticketd.store.orders import locate
+from ticketd.workspace import places
 
 # On a command line, cmd.exe would expand the variable and make the file.
 TITLE = '匯出 "%PATH%" & echo x > made'
@@ -56,14 +57,16 @@ def gone(processes):
     return not any(each.is_running() for each in processes)
 
 
-def test_a_night_parks_resumes_and_checks_with_no_text_in_a_command(repo, host):
-    repo.write("tools/check.cmd", "@git ls-files --error-unmatch *.txt\r\n")
+def test_a_plan_is_worked_checked_and_landed_with_no_text_in_a_command(repo, host):
+    repo.write(".gitignore", "set-up\n")
+    repo.write("tools/setup.cmd", "@echo done> set-up\r\n")
+    repo.write("tools/check.cmd", "@type set-up\r\n")
     repo.commit()
-    repo.new(f"[ask] {TITLE}")
-    repo.new(TITLE)
-    night = repo.spawn(
-        ["work", "--unconfined", "--check", "tools\\check", "--", "claude"]
+    repo.run(
+        "import", f"## [ask] {TITLE}\r\n\r\nOne.\r\n\r\n## {TITLE}\r\n\r\nTwo.\r\n"
     )
+    chores = ["--setup", "tools\\setup", "--check", "tools\\check"]
+    night = repo.spawn(["work", "--unconfined", *chores, "--", "claude"])
     until(
         lambda: night.process.poll() is not None or "is parked on" in night.printed(),
         LONG,
@@ -87,6 +90,14 @@ def test_a_night_parks_resumes_and_checks_with_no_text_in_a_command(repo, host):
     assert " ".join(first["arguments"] + words).isascii()
     assert not list(repo.root.parent.rglob("made"))
     assert not repo.json("daemon status", code=None)["running"]
+
+    results = ["T0001 成果.txt", "T0002 成果.txt"]
+    stacked = repo.git("ls-tree", "-z", "--name-only", "ticketd/next").split("\0")
+    assert set(results) <= set(stacked)
+    repo.run("land")
+    assert [(repo.root / name).read_text() for name in results] == ["T0001", "T0002"]
+    assert repo.git("status", "--porcelain") == ""
+    assert not list(places.root(repo.home()).rglob(".git"))
 
 
 def test_stop_ends_a_worker_of_work_with_its_child(repo, host):
