@@ -1,7 +1,7 @@
 """`land` on a thread of its own, for the page, which watches it."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from pathlib import Path
 
@@ -13,7 +13,10 @@ from ticketd.morning import land, recipes
 from ticketd.morning import plan as plans
 from ticketd.protocol.model import Order
 from ticketd.protocol.runs import fits
+from ticketd.protocol.runs.results import ResultState
 from ticketd.store.home.home import Home
+from ticketd.store.orders import locate
+from ticketd.supervisor.queue import Queue
 from ticketd.workspace.runner import Interrupted
 
 
@@ -25,6 +28,7 @@ class LandingRun(Struct, frozen=True):
     said: str = ""  # The latest step, a refusal, or warnings.
     printed: str = ""  # By the set-up or the check, so far.
     commit: str = ""
+    write_id: str = ""  # Of the request that began it.
 
 
 _LATEST: dict[Path, LandingRun] = {}
@@ -37,9 +41,21 @@ def commits_of(order: Order, tip: str) -> tuple[str, ...]:
     return tip, *(each.commit for each in fits.of(order) if each.commit)
 
 
+def has_taken(home: Home, order_ids: Iterable[str]) -> bool:
+    """Whether this request has begun the latest run, or its results have landed."""
+    run = _LATEST.get(home.root)
+    if run and home.write_id and run.write_id == home.write_id:
+        return True
+    ledger = Queue(home).scan(home).ledger
+    results = (ledger.result(locate(home, each).read()) for each in order_ids)
+    return all(each and each.state == ResultState.LANDED for each in results)
+
+
 def start(home: Home, shown: Mapping[str, tuple[str, ...]], squash: bool) -> None:
     """`shown` has `commits_of` each result, as the user saw them. No other lands."""
     with _STARTING:
+        if has_taken(home, shown):
+            return
         run = _LATEST.get(home.root)
         if run and run.state == "running":
             message = "A landing is under way."
@@ -53,7 +69,10 @@ def start(home: Home, shown: Mapping[str, tuple[str, ...]], squash: bool) -> Non
         if not plan.orders:
             raise Refused("not-ready", "These have landed already.")
         _STOP.clear()
-        _LATEST[home.root] = LandingRun(home.now(), tuple(plan.stack.ids), plan.target)
+        _LATEST[home.root] = LandingRun(
+            home.now(), tuple(plan.stack.ids), plan.target, write_id=home.write_id
+        )
+        home = replace(home, write_id="")  # A landing decides from the state alone.
         threading.Thread(target=_land, args=(home, plan), daemon=False).start()
 
 

@@ -11,7 +11,7 @@ from ticketd.protocol import identity
 from ticketd.protocol.model import By, Order, Question
 from ticketd.protocol.moves.decisions import Decision
 from ticketd.store.home.home import Home
-from ticketd.store.orders import locate
+from ticketd.store.orders import has_written, locate
 
 
 class Assumed(Struct, frozen=True):
@@ -55,9 +55,12 @@ def confirm_shown(home: Home, shown: Iterable[ShownAssumption]) -> list[str]:
     """None is confirmed if one is no longer as it was shown. Returns warnings."""
     standing = []
     for each in shown:
-        order = locate(home, each.order).read()
+        file = locate(home, each.order)
+        order = file.read()
         asked = (one for one in order.questions if one.number == each.number)
         question = next(asked, None)
+        if question and question.settled and has_written(home, file):
+            continue  # An earlier try has confirmed it, whatever it says by now.
         if question and question.confirmed:
             continue
         if not question or question.settled or not _is_as_shown(question, each):

@@ -135,7 +135,8 @@ def approve(home: Home, order_ids: Sequence[str]) -> Approved:
     warnings = remote.refresh(home, now=True)
     named = {file: file.read() for file in (locate(home, each) for each in order_ids)}
     for file, order in named.items():  # A refusal must change nothing.
-        proposals.approve(order, orders.situation(home, file))
+        if order.status != Status.PROPOSED and not orders.has_written(home, file):
+            proposals.approve(order, orders.situation(home, file))
     for file in named:
         change = orders.write(home, file, "approve", By.USER, proposals.approve)
         warnings += notify.changed(home, change)

@@ -2,7 +2,7 @@
 
 from ticketd.store.git.libgit2 import switch_on as read_in_process
 from ticketd.store.home.home import Home, open_home
-from ticketd.store.orders import Listing, OrderFile, Row, locate
+from ticketd.store.orders import Listing, OrderFile, Row, locate, written_parts
 from ticketd.store.repo import system_clock
 
 __all__ = [
@@ -14,4 +14,5 @@ __all__ = [
     "open_home",
     "read_in_process",
     "system_clock",
+    "written_parts",
 ]

@@ -1,6 +1,8 @@
 """The orders, for the floors above: locate, read, list and write."""
 
 import importlib
+import os
+import zlib
 from typing import TYPE_CHECKING
 
 from ticketd.errors import Refused
@@ -22,10 +24,12 @@ __all__ = [
     "OrderFile",
     "Row",
     "get_ready_to_write",
+    "has_written",
     "locate",
     "require_own",
     "situation",
     "write",
+    "written_parts",
 ]
 
 
@@ -52,10 +56,34 @@ def require_own(home: Home, file: OrderFile) -> None:
 def write(home: Home, file: OrderFile, event: str, role: str, *moves: "Move") -> Change:
     """Makes the moves in one commit. When this returns, the whole order is in HEAD."""
     from ticketd.store.writing import moves as writing  # Slow to load, for a reader.
+    from ticketd.store.writing.repeats import Repeated
 
     require_own(home, file)
+    home = home.part(_part_name(file))
     try:
-        return writing.write(home, file, event, role, moves)
-    except HomeMoved:
-        home = home.refreshed()
-        return writing.write(home, locate(home, file.name), event, role, moves)
+        try:
+            return writing.write(home, file, event, role, moves)
+        except HomeMoved:
+            home = home.refreshed()
+            file = locate(home, file.name)
+            return writing.write(home, file, event, role, moves)
+    except Repeated:
+        order = file.read()
+        return Change(file, order, order, [], home.now())
+
+
+def _part_name(file: OrderFile) -> str:
+    """Two files may share an ID, and a file's name may hold a title."""
+    return f"{file.id}-{zlib.crc32(os.fsencode(file.name)):08x}"
+
+
+def written_parts(home: Home) -> set[str]:
+    """Those that earlier tries of the home's write have committed."""
+    from ticketd.store.writing import repeats  # Slow to load, for a reader.
+
+    return repeats.parts(home)
+
+
+def has_written(home: Home, file: OrderFile) -> bool:
+    """Whether an earlier try of the home's write has changed this order."""
+    return _part_name(file) in written_parts(home)

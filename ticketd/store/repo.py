@@ -3,8 +3,10 @@
 from collections.abc import Callable, Mapping
 from datetime import datetime
 from pathlib import Path
+from typing import Self
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ticketd.store.settings import Settings
 
@@ -31,6 +33,7 @@ class Repo(Struct, frozen=True):
     settings: Settings
     pinned: bool = False  # `root` alone holds the orders.
     door: str = "cli"  # Only for the trailer of a commit.
+    write_id: str = ""  # With one, a repeat commits nothing twice.
     writes_tower_logs: bool = True
     environ: Mapping[str, str] = {}
     clock: Callable[[], datetime] = system_clock
@@ -47,6 +50,12 @@ class Repo(Struct, frozen=True):
     @property
     def role(self) -> str | None:
         return self.environ.get("TICKETD_ROLE", "").strip().lower() or None
+
+    def part(self, name: str) -> Self:
+        """For one of a write's several commits. `name` is one word."""
+        return (
+            replace(self, write_id=f"{self.write_id}/{name}") if self.write_id else self
+        )
 
     def now(self) -> datetime:
         return self.clock().replace(microsecond=0)

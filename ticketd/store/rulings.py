@@ -59,8 +59,9 @@ def to_amend(checkout: Checkout) -> tuple[bytes | None, list[Ruling]]:
 
 
 def write(home: Home, amend: Amend) -> tuple[Ruling, bool]:
-    """The ruling that `amend` names, and whether anything has changed."""
-    from ticketd.store.writing import commit, transaction  # Slow to load, for a reader.
+    """The ruling that `amend` names, and whether it is this write's change."""
+    # Slow to load, for a reader.
+    from ticketd.store.writing import commit, repeats, transaction
 
     checkout = home.main
 
@@ -77,4 +78,9 @@ def write(home: Home, amend: Amend) -> tuple[Ruling, bool]:
         message = commit.message(subject, "ruling", "user", home.door)
         return [commit.Plan([edit], message)], (ruling, True)
 
-    return transaction.transact(home, checkout, decide)
+    try:
+        return transaction.transact(home.part("rulings"), checkout, decide)
+    except repeats.Repeated:
+        before = _parse(_committed(checkout))
+        ever, ruling = amend(before)
+        return ruling, ever == before  # Someone may have undone it since.

@@ -49,6 +49,11 @@ def answer(
     An answer that has lost a race costs no other answer. Bad input writes nothing.
     """
     refused = _refusals(home, order_id, entries)
+    # What an earlier try has committed was sent, though it may be revised by now.
+    parts = orders.written_parts(home) if refused else ()
+    earlier = [n for n in refused if any(str(n) in each.split(",") for each in parts)]
+    entries = {n: entry for n, entry in entries.items() if n not in earlier}
+    refused = {n: error for n, error in refused.items() if n not in earlier}
     while True:
         standing = {
             number: entry.checked
@@ -57,18 +62,18 @@ def answer(
         }
         bad_input = any(isinstance(error, BadInput) for error in refused.values())
         if bad_input or not (standing or note):
-            return FormSent([], refused, [])
+            return FormSent(earlier, refused, [])
+        part = home.part(",".join(map(str, standing)))
         try:
-            done = decide.answer(home, order_id, standing, note)
+            done = decide.answer(part, order_id, standing, note)
         except Refused:
             latest = _refusals(home, order_id, entries)
             if not latest.keys() - refused.keys():
                 raise  # It was about none of the questions.
             refused |= latest
         else:
-            return FormSent(
-                list(standing), refused, list(done.warnings), note is not None
-            )
+            answered = [*earlier, *standing]
+            return FormSent(answered, refused, list(done.warnings), note is not None)
 
 
 def _refusals(

@@ -34,7 +34,8 @@ def tell(home: Home, order_id: str, text: str, by: By) -> Told:
         by,
         lambda order, at: messages.tell(order, text, by, at),
     )
-    message = messages.unseen(change.order)[-1]
+    ref = max(change.order.messages, key=lambda each: each.number).ref
+    message = next(e for e in messages.for_worker(change.order) if e.ref == ref)
     warnings = notify.changed(home, change)
     warnings += going_on.unattended(home, change.file, change.order)
     return Told(change.order, message, warnings)
@@ -67,5 +68,7 @@ def _restore(home: Home, order_id: str, by: By) -> Done:
     orders.write(
         home, file, "reopen", by, lambda order, _: cancelling.restore(order, has_branch)
     )
-    change = orders.write(home, file, "reopen", by, cancelling.restore_check)
+    change = orders.write(
+        home.part("check"), file, "reopen", by, cancelling.restore_check
+    )
     return Done(change.file, change.order, notify.changed(home, change))

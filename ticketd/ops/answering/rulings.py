@@ -72,7 +72,7 @@ def add_answer(home: Home, order: Order, question: Question) -> Ruled:
         question.ref,
         summary(question.asked.text, _QUESTION_CHARS),
     )
-    return _amend(home, lambda ever: rulings.add(ever, draft))
+    return _amend(home.part(question.ref), lambda ever: rulings.add(ever, draft))
 
 
 def outdated_by(home: Home, order: Order, question: Question) -> list[str]:

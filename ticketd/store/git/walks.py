@@ -176,6 +176,13 @@ def _log(root: Path, *args: str) -> list[WalkedCommit]:
     return _read(program.run(root, "log", *RAW, _HEADING, *args))
 
 
+def recent_trailers(root: Path, key: str, days: int) -> list[str]:
+    """Its values in HEAD's commits of the last days."""
+    search = ("log", f"--since={days}.days.ago", f"--grep=^{key}: ", "--format=%B")
+    messages = program.run(root, *search, "--ignore-missing", "HEAD", "--")
+    return re.findall(rf"(?m)^{key}: (\S+)", messages.decode(errors="replace"))
+
+
 def on_other_branches(root: Path, folder: str) -> list[WalkedCommit]:
     """The commits to the folder that some branch has, and HEAD has not."""
     return _log(root, "--branches", "--remotes", "--not", "HEAD", "--", folder)

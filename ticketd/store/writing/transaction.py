@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from math import inf
 from typing import TypeVar
 
+from msgspec.structs import replace
+
 from ticketd.errors import BadInput, GitFailure
 from ticketd.store.checkout import Checkout
 from ticketd.store.git.locked import Overtaken
@@ -14,7 +16,7 @@ from ticketd.store.home import own_checkout
 from ticketd.store.home.home import Home
 from ticketd.store.home.own_checkout import HomeMoved
 from ticketd.store.remote.network import Link, RateLimited, RatePause
-from ticketd.store.writing import commit
+from ticketd.store.writing import commit, repeats
 from ticketd.store.writing.commit import Plan
 from ticketd.store.writing.pushing import Branch
 
@@ -34,6 +36,7 @@ def transact(
 
     `decide` runs under the lock, and again whenever someone else came first. A reader's
     `poll` brings its own deadline, and does not wait for a remote's rate limit.
+    Raises `Repeated` if a commit has the home's `write_id`.
     """
     if _is_former_home(home, checkout):
         raise HomeMoved
@@ -52,8 +55,13 @@ def transact(
             with commit.exclusive(home, checkout) as writer:
                 started = time.monotonic()  # The wait for the lock does not count.
                 target = Branch(writer, link).caught_up() if link else writer
+                if repeats.is_committed(home, checkout):
+                    raise repeats.Repeated
                 plans, result = decide()
                 for plan in plans:
+                    if plan is plans[-1]:
+                        message = plan.message + repeats.trailer(home)
+                        plan = replace(plan, message=message)
                     target.carry_out(plan)
                 return result
         except RateLimited:
