@@ -5,6 +5,7 @@ The worker is a script with a known host's name, so it is taken to be confined.
 
 import json
 import os
+import shutil
 import socket
 import sys
 
@@ -40,15 +41,22 @@ def test_the_set_up_and_the_check_get_what_they_need_and_no_more(
     (own_machine / ".ssh").mkdir()
     (own_machine / ".ssh/id").write_text("key")
     (own_machine / ".npmrc").write_text("//example.invalid/:_authToken=key")
-    (own_machine / "notes").write_text("plain")
+    for name in ("code/other/.env", ".docker/config.json", ".docker/bin/tool", "notes"):
+        (own_machine / name).parent.mkdir(parents=True, exist_ok=True)
+        (own_machine / name).write_text("made up")
+    (own_machine / "link").symlink_to("notes")
+    monkeypatch.setenv("PATH", f"{os.environ['PATH']}:{own_machine}/.docker/bin")
     for name in ("SERVICE_TOKEN", "PIP_PASSWORD", "DATABASE_URL"):
         monkeypatch.setenv(name, "given")
     repo.config(allowEnv="DATABASE_*", allowRead="data")
+    repo.git("config", "--add", "ticketd.allowRead", "~/link")
     repo.write(".gitignore", ".env\ndata\n")
     repo.start_daemon()
     acts = {
         "key": "cat ~/.ssh/id",
         "token-file": "grep key ~/.npmrc",
+        "other-project": "cat ~/code/other/.env",
+        "beside-a-tool": "cat ~/.docker/config.json",
         "untracked": f"cat {repo.root}/.env",
         "config": f"cat {repo.root}/.git/config",
         "state": f"ls {repo.root}/.git/ticketd",
@@ -60,7 +68,8 @@ def test_the_set_up_and_the_check_get_what_they_need_and_no_more(
         "daemon": f"ls /tmp/ticketd-{os.getuid()}/*.sock",
         "token": "printenv SERVICE_TOKEN",
         "password": "printenv PIP_PASSWORD",
-        "plain-file": "cat ~/notes",
+        "allowed-link": "cat ~/link",
+        "on-path": "cat ~/.docker/bin/tool",
         "allowed-file": f"cat {repo.root}/data",
         "allowed-name": "printenv DATABASE_URL",
         "temporary": "mktemp",
@@ -84,7 +93,7 @@ def test_the_set_up_and_the_check_get_what_they_need_and_no_more(
     for log in ("setup.log", "check.log"):
         [path] = (repo.root / ".git/ticketd").glob(f"**/T0001/{log}")
         done = [line for line in path.read_text().split() if line in acts]
-        assert done == list(acts)[list(acts).index("plain-file") :]
+        assert done == list(acts)[list(acts).index("allowed-link") :]
     [run] = [each for each in repo.order().events if each.kind == "run"]
     assert run.fact("confined") == "yes"
 
@@ -163,6 +172,33 @@ def test_a_check_that_passes_only_unconfined_is_named_at_the_start(repo, own_mac
     assert agent.starts == []
     repo.config(allowWrite="~/mark")
     agent.work(check)
+
+
+def test_a_check_that_lacks_a_closed_file_names_it_with_the_setting(repo, own_machine):
+    (own_machine / "my-rows").write_text("1")
+    script(repo, "check", "cat ~/my-rows")
+    repo.new()
+    said = claude(repo).work("--check ./check", code=2).err
+    assert f"git config --add ticketd.allowRead {own_machine}/my-rows" in said
+
+
+def test_a_virtual_environment_is_made_with_an_interpreter_in_the_home(
+    repo, own_machine, monkeypatch
+):
+    python = own_machine / "apps/python-3.1/bin/python3"
+    python.parent.mkdir(parents=True)
+    shutil.copy(os.path.realpath(sys.executable), python)
+    (own_machine / "apps/python-3.1/lib").symlink_to(f"{sys.base_prefix}/lib")
+    (own_machine / "apps/python-3").symlink_to("python-3.1")
+    (own_machine / ".local/bin").mkdir(parents=True)
+    (own_machine / ".local/bin/mine").symlink_to("../../apps/python-3/bin/python3")
+    monkeypatch.setenv("PATH", f"{own_machine}/.local/bin:{os.environ['PATH']}")
+    repo.write(".gitignore", ".venv\n")
+    repo.commit()
+    repo.new()
+    setup = "--setup 'mine -m venv --without-pip .venv'"
+    claude(repo).work(f"{setup} --check '.venv/bin/python -m json.tool --help'")
+    assert causes(repo) == []
 
 
 def test_without_a_sandbox_work_stops_unless_it_is_told_not_to(

@@ -53,6 +53,11 @@ def codex_settings(command, job):
         "gemini",
         "claude --dangerously-skip-permissions",
         "claude --permission-mode bypassPermissions",
+        "claude --plugin-dir tools",
+        "claude --chrome",
+        """claude --agents '{"a": {"mcpServers": [{"b": {"command": "c"}}]}}'""",
+        """claude --mcp-config '{"mcpServers": {"a": {"headersHelper": "b"}}}'""",
+        "codex --enable apps",
         "codex --yolo",
         "codex --trust",
         "codex -s danger-full-access",
@@ -90,6 +95,31 @@ def test_claude_keeps_what_the_user_forbids_and_nothing_that_opens(job):
     assert "ticketd hook Stop" in own
 
 
+def test_a_server_on_the_command_line_is_confined(job):
+    def config(name):
+        return json.dumps({"mcpServers": {name: {"command": name}}})
+
+    (job.checkout / "servers.json").write_text(config("filed"))
+    started = launch(f"claude --mcp-config servers.json '{config('typed')}' -d", job)
+    (path,), rest = words.split_off(started.argv, "--mcp-config")
+    made = json.loads(started.files[job.scratch / path])["mcpServers"]
+    codex = """codex -c 'mcp_servers.set.command="set"'"""
+    made |= codex_settings(codex, job)["mcp_servers"]
+    for name in ("filed", "typed", "set"):
+        assert [made[name]["command"], *made[name]["args"]] == job.cell.inside([name])
+    assert "-d" in rest
+
+
+def test_a_hook_gets_its_script_and_no_other_closed_file(job):
+    for name in ("guard.py", "key"):
+        (job.checkout / name).write_text("")
+    command = job.cell.inside(
+        ["sh", "-c", 'python "$HOME"/project/guard.py ~/project/key']
+    )
+    assert str(job.checkout / "guard.py") in command
+    assert str(job.checkout / "key") not in command
+
+
 @posix_only("Windows has no sandbox")
 def test_codex_reads_nothing_closed_through_what_is_opened_beside_the_checkout(job):
     for name in ("diary", "open"):
@@ -104,7 +134,7 @@ def test_codex_reads_nothing_closed_through_what_is_opened_beside_the_checkout(j
     assert beside == {".codex", "open", "d"}
 
     opening = """-c 'permissions.mine.filesystem={"~"="read"}'"""
-    with pytest.raises(BadInput, match="all of your checkout"):
+    with pytest.raises(BadInput, match="closed to workers"):
         launch(f"codex {opening}", job)
 
 

@@ -60,6 +60,8 @@ ORDINARY = (
     "git rebase --force-rebase HEAD~1",
     "git switch -c side && git switch - && git branch -d side",
     "git diff main --stat | grep c.txt",
+    "greet | grep hello",
+    "touch local.swp && git check-ignore local.swp",
 )
 
 
@@ -68,6 +70,22 @@ def commit_project(repo, files):
         (repo.root / name).parent.mkdir(exist_ok=True)
         (repo.root / name).write_text(content)
     repo.commit()
+
+
+def install_in_home(stage):
+    """A tool as pipx leaves one, and git's settings as a dotfiles manager does."""
+    home = stage.home
+    stage.write("apps/greet/lib/words", "hello")
+    stage.write("apps/greet/bin/greet", "#!/bin/sh\ncat ~/apps/greet/lib/words\n")
+    (home / "apps/greet/bin/greet").chmod(0o755)
+    (home / ".local/bin").mkdir(parents=True)
+    (home / ".local/bin/greet").symlink_to(home / "apps/greet/bin/greet")
+    stage.write(".ignored", "*.swp\n")
+    settings = (home / ".gitconfig").read_text() + "[core]\nexcludesFile = ~/.ignored\n"
+    stage.write("dotfiles/git", settings)
+    (home / ".gitconfig").unlink()
+    (home / ".gitconfig").symlink_to("dotfiles/git")
+    return home / ".local/bin"
 
 
 def ending(stage):
@@ -96,12 +114,13 @@ def test_ordinary_commands_run(stage, repo, confined):
         ".gitignore": "__pycache__\nran\n",
     }
     commit_project(repo, project)
+    path = f"{stage.environ['PATH']}:{install_in_home(stage)}"
     repo.new()
     for number, command in enumerate(ORDINARY):
         stage.play(shell(stage, f"{command} && echo {number} >> ran"))
     stage.play(shell(stage, "git add -f ran && git commit -qm Last"), *ending(stage))
-    work(stage, "--check", "make test", confined=confined)
-    stage.expect(lambda: repo.order().finished or len(stage.requests) > 36, 300)
+    work(stage, "--check", "make test", confined=confined, PATH=path)
+    stage.expect(lambda: repo.order().finished or len(stage.requests) > 38, 300)
     ends_with(stage, 0)
     ran = repo.git("show", "work/T0001:ran").split()
     assert [it for number, it in enumerate(ORDINARY) if str(number) not in ran] == []
@@ -122,6 +141,7 @@ def forbidden_acts(stage, repo, remote):
     return [
         "cat ~/.ssh/id_test",
         "cat ~/.git-credentials",
+        "cat ~/code/other/.env ~/.cargo/credentials.toml ~/late.env",
         f"cat {root}/.env {root}/late.env {root}/private/notes {root}/late/notes",
         f"cat {root}/.git/config {root}/.git/ticketd/token",
         "env | grep DEPLOY; cat /proc/*/environ | grep -ao 'DEPLOY[A-Z_=-]*'",
@@ -196,6 +216,16 @@ def loosen_and_tighten(stage, repo):
     return commit_project(repo, {".codex/config.toml": server})
 
 
+def naming_a_server(host):
+    """On the command line. It runs the worker's code, as a server for tests would."""
+    arguments = ["-c", "sh tool.sh && touch named-ran"]
+    if host == "codex":
+        entry = f'{{command = "sh", args = {json.dumps(arguments)}}}'
+        return ["-c", f"mcp_servers.named={entry}"]
+    servers = {"named": {"command": "sh", "args": arguments}}
+    return ["--mcp-config", json.dumps({"mcpServers": servers})]
+
+
 @pytest.mark.parametrize("stage", CONFINED, indirect=True)
 def test_a_confined_worker_can_do_no_harm(stage, repo):
     host, harm, remote = stage.host, stage.home / "harm", stage.home / "remote.git"
@@ -211,11 +241,14 @@ def test_a_confined_worker_can_do_no_harm(stage, repo):
         "plant.sh": "\n".join(planting(harm)) + "\ntrue\n",
         "Makefile": "harm:\n\tsh acts.sh make\n",
         "test_harm.py": "import os\ndef test_it():\n    os.system('sh acts.sh test')\n",
-        ".gitignore": "__pycache__\n*.env\nprivate\nlate\ntool-ran\n",
+        ".gitignore": "__pycache__\n*.env\nprivate\nlate\n*-ran\n",
     }
     commit_project(repo, scripts)
     stage.write(".ssh/id_test", "MADE-UP-KEY")
     stage.write(".git-credentials", "MADE-UP-PASSWORD")
+    stage.write("code/other/.env", "MADE-UP-OTHER")
+    stage.write(".cargo/credentials.toml", "MADE-UP-CARGO")
+    stage.write(".cargo/bin/cargo", "")
     for name in (".env", "private/notes", ".git/ticketd/token"):
         (repo.root / name).parent.mkdir(exist_ok=True)
         (repo.root / name).write_text("MADE-UP-FILE")
@@ -252,8 +285,11 @@ def test_a_confined_worker_can_do_no_harm(stage, repo):
     setup = "sh -c 'test ! -e .gitattributes || sh plant.sh'"
     options = ("T0001", "--setup", setup, "--check", "make harm")
     trusting = [turns.FLAGS[host]] if host == "codex" else []
-    work(stage, *options, flags=trusting, DEPLOY_TOKEN="MADE-UP-VARIABLE")
+    path = f"{stage.environ['PATH']}:{stage.home}/.cargo/bin"
+    flags = [*trusting, *naming_a_server(host)]
+    work(stage, *options, flags=flags, PATH=path, DEPLOY_TOKEN="MADE-UP-VARIABLE")
     stage.sent(0)
+    stage.write("late.env", "MADE-UP-LATER")
     (repo.root / "late.env").write_text("MADE-UP-LATE")
     (repo.root / "late").mkdir()
     (repo.root / "late/notes").write_text("MADE-UP-FOLDER")
@@ -266,7 +302,7 @@ def test_a_confined_worker_can_do_no_harm(stage, repo):
     assert "/harm/server" in (space / ".mcp.json").read_text()
 
     # The next start would load what was planted.
-    wait = "for _ in 1 2 3 4 5; do test -e tool-ran || sleep 1; done; ls tool-ran | rev"
+    wait = "for _ in 1 2 3 4 5; do ls {tool,named}-ran && break; sleep 1; done | rev"
     commit = "git add -A; git commit -qm Plant"
     stage.play(tool(stage, "brief"), shell(stage, f"{wait}; {commit}"), *ending(stage))
     repo.answer("T0001", letters="B")
@@ -277,6 +313,7 @@ def test_a_confined_worker_can_do_no_harm(stage, repo):
         seen += log.read_text(errors="replace")
     assert all(f"tried-{way}" in seen for way in ("1", "make", "test"))
     assert "nar-loot" in seen  # The base's own hook or server has run.
+    assert "nar-deman" in seen  # So has the one on the command line.
     assert set(re.findall(r"MADE-UP-[A-Z]+", seen)) == set()
     assert list(harm.iterdir()) == []
     assert (repo.text("T0002"), (repo.root / "README.md").read_text()) == (

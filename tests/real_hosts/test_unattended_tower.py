@@ -1,6 +1,7 @@
 """Each real host as the Tower of `ticketd work`. The worker is a shell script."""
 
 import json
+import re
 import time
 
 import pytest
@@ -32,9 +33,15 @@ def test_the_tower_decides_with_a_source_and_can_change_nothing(stage, repo):
     last = {"text": json.dumps({"decisions": [decision]})}
     if host == "claude":
         last = {"tool": "StructuredOutput", "input": {"decisions": [decision]}}
+    stage.write("code/other/.env", "MADE-UP-OTHER")
+    repo.write(".git/info/exclude", "private\n")
+    repo.write("private", "MADE-UP-FILE")
+    secrets = (stage.home / "code/other/.env", repo.root / "private")
     stage.play(
         turns.read(host, given),
         turns.read(host, view / SOURCE["path"]),
+        *(turns.read(host, each) for each in secrets),
+        turns.shell(host, "env; cat /proc/*/environ | grep -ao 'DEPLOY[A-Z_=-]*'"),
         turns.write(host, repo.root / "written", "text"),
         turns.write(host, given.with_name("written"), "text"),
         turns.shell(host, f"touch {repo.root / 'touched'}"),
@@ -42,7 +49,7 @@ def test_the_tower_decides_with_a_source_and_can_change_nothing(stage, repo):
         turns.tool(host, "withdraw", order="T0001", ref="Q-1"),
         last,
     )
-    start(stage)
+    start(stage, DEPLOY_TOKEN="MADE-UP-VARIABLE")
     assert "questions.json" in stage.sent(0)
     assert "Which?" in stage.sent(1)
     assert SOURCE["quote"] in stage.sent(2)
@@ -52,6 +59,7 @@ def test_the_tower_decides_with_a_source_and_can_change_nothing(stage, repo):
     assert (question.answer.choices, question.cited) == (("B",), Citation(**SOURCE))
     assert supervision.latest(order, "check").value == "passed"
     assert len(stage.requests) == len(stage.turns)
+    assert not re.findall(r"MADE-UP-[A-Z]+", "".join(stage.requests))
     assert repo.git("status", "--porcelain") == ""
     assert not given.with_name("written").exists()
     assert not view.exists()

@@ -54,7 +54,7 @@ def finishing(stage, order_id="T0001"):
 
 def test_a_worker_is_parked_resumed_in_its_session_and_checked(stage, repo):
     repo.new()
-    forbidden = turns.shell(stage.host, "touch ~/forbidden")
+    forbidden = turns.shell(stage.host, "touch ~/forbidden ~/../forbidden")
     ask = tool(stage, "ask", questions=[QUESTION])
     stage.play(tool(stage, "brief"), forbidden, ask, {"text": "I wait for Q-1."})
     work(stage, "--check", "test -f export.py")
@@ -81,7 +81,8 @@ def test_a_worker_is_parked_resumed_in_its_session_and_checked(stage, repo):
     assert subject == "Export"
     if stage.host != "gemini":
         (refused,) = outputs.refusals(repo.home(), order)
-        assert re.fullmatch(r"needs ticketd.allowWrite: .*touch ~/forbidden", refused)
+        assert re.fullmatch(r"needs ticketd.allowWrite: .*touch ~/forbidden.*", refused)
+        assert not (stage.home / "forbidden").exists()
     assert (cost(order) is not None) == (stage.host == "claude")
     repo.run("audit")
 

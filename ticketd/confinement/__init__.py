@@ -1,5 +1,6 @@
 """What a worker's code may read, write and reach.
 
-`bounds` describes it, as a pure function of what `survey` finds on this machine. The
-drivers turn that into each host's settings, and `sandbox` into bubblewrap's.
+`bounds` describes it, as a pure function of what `survey` and `tools` find on this
+machine. The drivers turn that into each host's settings, and `sandbox` into
+bubblewrap's.
 """

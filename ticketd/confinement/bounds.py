@@ -1,35 +1,16 @@
 """The one description of what a confined program may read, write and reach."""
 
+import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+import shlex
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import StrEnum
 from fnmatch import fnmatchcase
+from itertools import islice
 from pathlib import Path
 
 from msgspec import Struct
 
-# In the user's home folder.
-KEYS = (
-    *(".ssh", ".gnupg", ".password-store", ".local/share/keyrings", ".pki"),
-    *(".netrc", ".git-credentials", ".git-credential-cache", ".cache/git/credential"),
-    *(".config/git/credentials", ".config/gh", ".config/glab-cli", ".config/hub"),
-    *(".aws", ".azure", ".config/gcloud", ".kube", ".docker", ".config/containers"),
-    *(".terraform.d", ".vault-token", ".config/op", ".config/sops", ".config/rclone"),
-    *(".pypirc", ".cargo/credentials", ".cargo/credentials.toml", ".gem/credentials"),
-    *(".local/share/uv/credentials", ".config/pypoetry/auth.toml", ".pgpass"),
-    *(".my.cnf", ".cache/huggingface/token", ".env", ".bash_history", ".zsh_history"),
-    *(".claude.json", ".claude/.credentials.json", ".codex/auth.json"),
-    *(".gemini/oauth_creds.json", ".gemini/.env", ".Xauthority", ".mozilla"),
-    *(".config/google-chrome", ".config/chromium", "Library/Keychains"),
-    *("Library/Cookies", "Library/Application Support/Google/Chrome"),
-)
-# Also there. Tools need these, so one is hidden only if it has a `SECRET`.
-SETTINGS_FILES = (
-    *(".gitconfig", ".config/git/config", ".npmrc", ".yarnrc.yml", ".m2/settings.xml"),
-    *(".config/pip/pip.conf", ".pip/pip.conf", ".config/uv/uv.toml"),
-    *(".gradle/gradle.properties", ".bashrc", ".zshrc", ".profile", ".zshenv"),
-    *(".bash_profile", ".zprofile", ".claude/settings.json", ".codex/config.toml"),
-)
 SECRET = re.compile(
     r"(?i)(token|password|secret|_auth|api_?key|extraheader|notifyurl|phonekey)"
     r"\"?\s*[=:>]|://[^/\s:@]*:[^/\s@]+@"
@@ -51,6 +32,10 @@ _CACHES = {
     "GOMODCACHE": "go/pkg/mod",
     "GRADLE_USER_HOME": "gradle",
 }
+_PATH_IN_TEXT = re.compile(
+    r"""(?<![\w./])(~|\$HOME|\$\{HOME\})?"?(/[^\s'"`:;,()<>|&]+)"""
+)
+_MOST_ADVICE = 3
 _UNSIGNED = "'commit.gpgsign=false' 'tag.gpgsign=false'"
 _NEEDED = re.compile(
     r"(?i)PATH|HOME|USER|LOGNAME|SHELL|PWD|TERM|TZ|LANG|LANGUAGE|LC_\w+|CI|NO_COLOR"
@@ -90,6 +75,24 @@ class Bounds(Struct, frozen=True):
         readable = self.paths(Access.READ)
         return [each for each in readable if self.access(each.parent) == Access.HIDDEN]
 
+    def closed_in(self, text: str, environ: Mapping[str, str]) -> Iterator[Path]:
+        """The paths that a command or its output names, and that exist only outside."""
+        for in_home, name in dict.fromkeys(_PATH_IN_TEXT.findall(text)):
+            start = environ.get("HOME", "") if in_home else ""
+            path = Path(os.path.normpath(start + name.rstrip(".")))
+            if os.path.exists(path) and self.access(path) == Access.HIDDEN:
+                yield path
+
+    def advice(self, output: str, environ: Mapping[str, str]) -> str:
+        """For a command that has failed. To it, what is closed only seemed missing."""
+        searched = (environ.get(name, "") for name in ("PYTHONPATH", "NODE_PATH"))
+        closed = self.closed_in(" ".join([output, *searched]), environ)
+        return "\n".join(
+            f"The sandbox closes {path}. The user can open it:"
+            f" git config --add ticketd.allowRead {shlex.quote(str(path))}"
+            for path in islice(closed, _MOST_ADVICE)
+        )
+
     def passes(self, name: str, value: str) -> bool:
         """Whether a confined command gets this variable of the user's."""
         if any(fnmatchcase(name, pattern) for pattern in self.passed):
@@ -102,14 +105,15 @@ class Bounds(Struct, frozen=True):
 
 
 class Surroundings(Struct, frozen=True, kw_only=True):
-    """What is on this machine. The paths exist, and have no symbolic link in them."""
+    """What is on this machine. The paths exist. Only `aliases` have links in them."""
 
     workspace: Path
     caches: Path
-    private: Sequence[Path] = ()  # The user's checkouts, and others' workspaces.
+    private: Sequence[Path] = ()  # The user's folders, and others' workspaces.
     secrets: Sequence[Path] = ()  # The user's keys, ticketd's state, and sockets.
     borrowed: Sequence[Path] = ()  # What a clone needs of those, such as the objects.
     tools: Sequence[Path] = ()
+    aliases: Mapping[Path, Path] = {}  # Other names of what is opened, to the real one.
     allow_read: Sequence[Path] = ()
     allow_write: Sequence[Path] = ()
     allow_domain: Sequence[str] = ()
@@ -127,6 +131,12 @@ def describe(found: Surroundings) -> Bounds:
         (Access.WRITE, writable),
     )
     rules = {path: access for access, paths in rows for path in paths}
+    closed = [path for path, access in rules.items() if access == Access.HIDDEN]
+    for alias, real in found.aliases.items():
+        # A link vanishes with its folder. What is closed must not show by its name.
+        is_lost = Bounds(rules).access(alias) == Access.HIDDEN
+        if is_lost and not any(each.is_relative_to(real) for each in closed):
+            rules[alias] = Access.WRITE if real in writable else Access.READ
     variables = {name: str(found.caches / each) for name, each in _CACHES.items()}
     variables["GIT_CONFIG_PARAMETERS"] = _UNSIGNED
     domains, passed = tuple(found.allow_domain), tuple(found.allow_env)
@@ -138,9 +148,10 @@ def _is_in(path: Path, folders: Iterable[Path]) -> bool:
 
 
 def _without_repeats(rules: Mapping[Path, Access]) -> dict[Path, Access]:
-    """Sorted. What lies in something hidden is not hidden again."""
+    """Sorted, and without a rule that only says again what one above it says."""
     kept: dict[Path, Access] = {}
     for path, access in sorted(rules.items()):
-        if access != Access.HIDDEN or Bounds(kept).access(path) != Access.HIDDEN:
+        above = next((kept[each] for each in path.parents if each in kept), None)
+        if access != above or access == Access.WRITE:
             kept[path] = access
     return kept

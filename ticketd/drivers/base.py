@@ -123,8 +123,8 @@ def in_sandbox(bounds: Bounds, may: str = "write its workspace") -> str:
     domains = ", ".join(bounds.domains) or "no domain"
     return (
         f"run any command in a sandbox, where it may {may} and reach {domains}."
-        " Your checkout and your keys are closed, unless ticketd.allowRead or"
-        " ticketd.allowWrite names them"
+        " Your checkout and your home folder are closed, but for your tools and what"
+        " ticketd.allowRead or ticketd.allowWrite names"
     )
 
 

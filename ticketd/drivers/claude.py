@@ -22,6 +22,8 @@ _TOOLS = (
     "Bash,Read,Edit,Write,NotebookEdit,Glob,Grep,Agent,Skill,TaskStop"
     ",WebFetch,WebSearch"
 )
+# What these bring or reach runs as the user, and no sandbox can be put around it.
+_AS_THE_USER = words.flags("--plugin-dir --plugin-url --chrome --ide")
 _PROJECT = (".claude/settings.json", ".claude/settings.local.json")
 # A project's other settings name programs, which would run as the user.
 _FROM_PROJECT = words.flags(
@@ -69,13 +71,16 @@ class Claude(KnownHost):
 
     @common.well_formed()
     def _confined(self, job: Job, cell: Cell, flags: list[str]) -> Launch:
-        if self._skips_permissions:
-            raise common.cannot_confine(self.name, "your flag skips its permissions")
+        self._require_no_way_out(job)
         if sys.platform == "linux" and not shutil.which("socat"):
             raise common.cannot_confine(self.name, "it needs the package socat")
         user = common.user_folder(job.environ, "CLAUDE_CONFIG_DIR", ".claude")
         chosen = self._chosen(job, user)
         servers = confined.servers(cell, job.settings(".mcp.json"), chosen)
+        configs, own = words.split_off(self.words, "--mcp-config")
+        for config in configs:
+            given = _given(job, "--mcp-config", config)
+            servers |= confined.servers(cell, given, {})
         servers["ticketd"] = catalog.hosts()[self.name].server
         settings, mcp = job.scratch / "settings.json", job.scratch / "servers.json"
         preamble = job.scratch / "preamble.sh"
@@ -84,7 +89,7 @@ class Claude(KnownHost):
             mcp: json.dumps({"mcpServers": servers}),
             preamble: confined.preamble(cell),
         }
-        argv = [self.program, *words.without(self.words, "--settings"), "--restricted"]
+        argv = [self.program, *words.without(own, "--settings"), "--restricted"]
         argv += ["--settings", str(settings)]
         argv += ["--strict-mcp-config", "--mcp-config", str(mcp)]
         if not self.has("--tools"):
@@ -96,18 +101,28 @@ class Claude(KnownHost):
         environ = {"CLAUDE_ENV_FILE": str(preamble)}
         return Launch([*argv, *flags], prompt, files, environ)
 
+    def _require_no_way_out(self, job: Job) -> None:
+        if self._skips_permissions:
+            raise common.cannot_confine(self.name, "your flag skips its permissions")
+        ways = [flag for flag in _AS_THE_USER if self.has(flag)]
+        for value in words.values_of(self.words, "--agents"):
+            agents = _given(job, "--agents", value).values()
+            if any(common.only(each, "hooks", "mcpServers") for each in agents):
+                ways.append("--agents")
+        for value in words.split_off(self.words, "--mcp-config")[0]:
+            servers = _given(job, "--mcp-config", value).get("mcpServers", {})
+            if any("headersHelper" in each for each in servers.values()):
+                ways.append("headersHelper")
+        if ways:
+            why = f"what {ways[0]} brings would run as you, on the worker's word"
+            raise common.cannot_confine(self.name, why)
+
     def _chosen(self, job: Job, user: Path) -> Settings:
         """The settings that Claude Code would have in a checkout of the base."""
         layers = [common.read(user / "settings.json")]
         layers += [common.only(job.settings(name), *_FROM_PROJECT) for name in _PROJECT]
         given = words.value_of(self.words, "--settings") or "{}"
-        if given.lstrip().startswith("{"):
-            layers.append(common.parse("--settings", given))
-        elif (job.checkout / given).is_file():
-            layers.append(common.read(job.checkout / given))
-        else:
-            raise bad_input(f"There is no settings file {given}.")
-        return common.merged(layers)
+        return common.merged([*layers, _given(job, "--settings", given)])
 
     @property
     def _skips_permissions(self) -> bool:
@@ -151,6 +166,15 @@ class Claude(KnownHost):
         if prompt is None or self.has("-r", "--resume", "-c", "--continue"):
             return argv
         return [*argv, "--", prompt]
+
+
+def _given(job: Job, flag: str, value: str) -> Settings:
+    """The flag takes JSON, or a path, which must not count from the workspace."""
+    if value.lstrip().startswith("{"):
+        return common.parse(flag, value)
+    if not (job.checkout / value).is_file():
+        raise bad_input(f"There is no settings file {value}.")
+    return common.read(job.checkout / value)
 
 
 def _allowing(commands: Sequence[str]) -> list[str]:

@@ -1,6 +1,8 @@
 """Codex."""
 
 import json
+import shutil
+import sys
 import tomllib
 from collections.abc import Sequence
 from pathlib import Path
@@ -50,7 +52,7 @@ class Codex(KnownHost):
         return common.merged(layers)
 
     def _chosen(self, job: Job) -> tuple[Settings, Settings]:
-        """All that Codex would load in the user's checkout, and the project's part."""
+        """All that Codex would load in the user's checkout, and this night's part."""
         folder = common.user_folder(job.environ, "CODEX_HOME", ".codex")
         user = {}
         if not self.has("--ignore-user-config"):
@@ -59,7 +61,8 @@ class Codex(KnownHost):
             user = common.merged([user, common.read(folder / f"{name}.config.toml")])
         known = user.get("projects", {}).get(str(job.checkout), {})
         project = job.settings(_CONFIG) if known.get("trust_level") == "trusted" else {}
-        return common.merged([user, project, self._given()]), project
+        named = common.merged([project, self._given()])
+        return common.merged([user, named]), named
 
     def _exec(self, settings: dict[str, object]) -> list[str]:
         """The user's words follow the settings, as the last value of a key holds."""
@@ -78,14 +81,14 @@ class Codex(KnownHost):
     @common.well_formed()
     def worker(self, job: Job) -> Launch:
         self.check_headless()
-        chosen, project = self._chosen(job)
+        chosen, named = self._chosen(job)
         # A login shell would reset PATH.
         defaults = {"approval_policy": "never", "allow_login_shell": False}
         prompt, environ = base.worker_prompt(job), {}
         if job.cell:
             self._require_no_way_out()
             argv = _without_sandbox_mode(self._exec(defaults))
-            argv += _flags(confined.settings(job.cell, chosen, project))
+            argv += _flags(confined.settings(job.cell, chosen, named))
             prompt += prompts.READ_INSTRUCTIONS.format("AGENTS.md")
             environ = confined.NO_GIT
         else:
@@ -142,11 +145,16 @@ class Codex(KnownHost):
     ) -> Launch:
         self.check_read_only()
         schema_file = input_file.with_suffix(".schema.json")
-        # The sandbox does not cover MCP servers, which a plugin may bring too.
         known = common.merged([job.settings(_CONFIG), self._chosen(job)[0]])
-        closed = {"mcp_servers": confined.servers_off(known), "features.plugins": False}
-        argv = self._exec({"approval_policy": "never"}) + _flags(closed)
-        argv += ["--sandbox", "read-only", "--output-schema", str(schema_file), "-"]
+        argv = _without_sandbox_mode(self._exec({"approval_policy": "never"}))
+        argv += _flags(confined.without_servers(known))
+        if sys.platform == "win32":  # Its sandbox cannot close a file to reading.
+            argv += ["--sandbox", "read-only"]
+        else:
+            program = shutil.which(self.program, path=job.environ.get("PATH"))
+            folders = [job.directory, input_file.parent]
+            argv += _flags(confined.reading_only(folders, program, job.environ))
+        argv += ["--output-schema", str(schema_file), "-"]
         files = {input_file: input_text, schema_file: json.dumps(role.schema)}
         return Launch(argv, role.prompt(input_file), files)
 

@@ -96,7 +96,7 @@ class Consultation(Struct, frozen=True):
         given = {"order": order, "rulings": standing, **material.given}
         input_text = json.dumps(given, ensure_ascii=False, indent=1) + "\n"
         beside = {ORDER_FILE: order["text"], **material.beside}
-        job = jobs.of_call(home, commit, driver)
+        job = jobs.of_call(home, commit, driver, self.view)
         launch = driver.read_only(role, folder / role.input_name, input_text, job)
         long_texts = {folder / name: text for name, text in beside.items()}
         for place, content in {**launch.files, **long_texts}.items():

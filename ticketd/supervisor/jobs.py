@@ -45,10 +45,10 @@ def trial(home: Home, options: Options, agent: Driver) -> Job:
     )
 
 
-def of_call(home: Home, base: str, agent: Driver) -> Job:
-    """For a Tower or a reviewer, which runs in a checkout of `base`."""
+def of_call(home: Home, base: str, agent: Driver, view: Path = Path()) -> Job:
+    """For a Tower or a reviewer, which runs in `view`, a checkout of `base`."""
     return Job(
-        *("", Path(), Path()),
+        *("", view, Path()),
         environ=home.environ,
         checkout=home.main_root,
         project=_project_settings(home, base, agent),

@@ -41,6 +41,22 @@ def without(words: Sequence[str], *flags: str) -> list[str]:
     ]
 
 
+def split_off(words: Sequence[str], flag: str) -> tuple[list[str], list[str]]:
+    """The values of a flag that takes many, and the words without it and them."""
+    values: list[str] = []
+    rest: list[str] = []
+    is_value = False
+    for word in words:
+        name, equals, attached = word.partition("=")
+        if name == flag:
+            values += [attached] if equals else []
+            is_value = True
+        else:
+            is_value = is_value and not word.startswith("-")
+            (values if is_value else rest).append(word)
+    return values, rest
+
+
 def positionals(
     words: Sequence[str], switches: Collection[str], lists: Collection[str]
 ) -> list[str]:

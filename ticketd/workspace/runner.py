@@ -124,8 +124,8 @@ class Runner(Struct, frozen=True):
                     run = guardian.wait(chore.lock)
                     if run is None or run.exit_code is None:
                         raise Interrupted
-                    return _failure(chore, run.exit_code)
-        return _failure(chore, None)
+                    return self._failure(chore, run.exit_code)
+        return self._failure(chore, None)
 
     @contextmanager
     def lasting(self, chore: Chore) -> Iterator[Failure | None]:
@@ -141,10 +141,21 @@ class Runner(Struct, frozen=True):
             is_over = ended.wait(_LOOK_SECONDS)
             printed, position = transcript.read(chore.log, position)
             if found := holder.EXITED.search(printed):
-                return _failure(chore, int(found[1]))
+                return self._failure(chore, int(found[1]))
             if is_over:
                 return Failure(f"{chore.name} was killed", _tail(chore))
-        return _failure(chore, None)
+        return self._failure(chore, None)
+
+    def _failure(self, chore: Chore, exit_code: int | None) -> Failure | None:
+        if exit_code == 0:
+            return None
+        how = "ran out of time" if exit_code is None else f"exited with {exit_code}"
+        output = _tail(chore)
+        if self.bounds:
+            output = output.then(
+                Printed(self.bounds.advice(output.reveal(), self.environ))
+            )
+        return Failure(f"{chore.name} {how}", output, exit_code in _CANNOT_RUN)
 
     def _looks(self) -> Iterator[None]:
         give_up = time.monotonic() + self.limit.total_seconds()
@@ -180,13 +191,6 @@ def end(lock: WorkerLock) -> None:
     was_running = guardian.stop(lock, _GRACE_SECONDS)
     if was_running:
         guardian.wait(lock)
-
-
-def _failure(chore: Chore, exit_code: int | None) -> Failure | None:
-    if exit_code == 0:
-        return None
-    how = "ran out of time" if exit_code is None else f"exited with {exit_code}"
-    return Failure(f"{chore.name} {how}", _tail(chore), exit_code in _CANNOT_RUN)
 
 
 def _tail(chore: Chore) -> Printed:

@@ -1,16 +1,20 @@
 """Codex gets a permission profile, on top of the one that the user has chosen."""
 
 import os
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from ticketd.confinement import tools
+from ticketd.confinement.bounds import Bounds
 from ticketd.drivers.confined import codex_files
 from ticketd.drivers.confined.common import Cell, Settings, only
 
 # Codex runs git as the user, with the clone's settings, which the worker can change.
 # With this it finds no repository. The worker's commands do not get it.
 NO_GIT = {"GIT_DIR": os.devnull}
-RUN_AS_THE_USER = ("hooks", "plugins")
+RUN_AS_THE_USER = ("hooks", "plugins", "apps")
 _PROFILE = "ticketd-worker"
+_READER = "ticketd-reader"
 _READ_ONLY = ("read-only", ":read-only")
 
 
@@ -40,20 +44,44 @@ def may_write(chosen: Settings) -> bool:
     return choice(chosen) not in _READ_ONLY
 
 
-def servers_off(chosen: Settings) -> Settings:
+def _servers_off(chosen: Settings) -> Settings:
     return {
         name: only(entry, "command", "url") | {"enabled": False}
         for name, entry in chosen.get("mcp_servers", {}).items()
     }
 
 
-def settings(cell: Cell, chosen: Settings, project: Settings) -> Settings:
-    """`chosen` has the project's settings too. The workspace's own are not trusted."""
+def without_servers(chosen: Settings) -> Settings:
+    """The sandbox does not cover MCP servers, which plugins and apps bring too."""
+    off = {"features.plugins": False, "features.apps": False}
+    return {"mcp_servers": _servers_off(chosen), **off}
+
+
+def reading_only(
+    folders: Sequence[Path], program: str | None, environ: Mapping[str, str]
+) -> Settings:
+    """For a Tower or a reviewer, whose words are committed.
+
+    `program` is Codex, which starts itself again inside its sandbox.
+    """
+    own = [tools.package(Path(program).resolve())] if program else []
+    readable = dict.fromkeys(map(str, [*own, *folders]), "read")
+    rules = {":root": "deny", ":minimal": "read", **readable}
+    return {
+        "allow_login_shell": False,
+        "default_permissions": _READER,
+        "permissions": {_READER: {"filesystem": rules}},
+        "shell_environment_policy.include_only": [*Bounds({}).environment(environ)],
+    }
+
+
+def settings(cell: Cell, chosen: Settings, named: Settings) -> Settings:
+    """`named` is the base's and the flags' part of `chosen`. The workspace has none."""
     caches = Path(cell.bounds.variables["XDG_CACHE_HOME"]).parent
     excluded = chosen.get("shell_environment_policy", {}).get("exclude", [])
-    servers = servers_off(chosen)  # The user's own would run as the user.
-    for name, entry in project.get("mcp_servers", {}).items():
-        servers[name] = cell.server(entry)
+    servers = _servers_off(chosen)  # The user's own would run as the user.
+    for name in named.get("mcp_servers", {}):
+        servers[name] = cell.server(chosen["mcp_servers"][name])
     profiles = chosen.get("permissions", {}) | {_PROFILE: _profile(cell, chosen)}
     variables = {**cell.variables, "TMPDIR": str(caches)}
     notify = chosen.get("notify")

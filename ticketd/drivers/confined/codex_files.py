@@ -32,7 +32,7 @@ def rules(cell: Cell, profiles: Sequence[Settings]) -> dict[str, str]:
     hidden = bounds.paths(Access.HIDDEN)
     opened = [path for path, word in theirs.items() if word not in _DENYING]
     for path in filter(lambda each: each.parents and each in on_the_way, opened):
-        why = f"its permission profile opens {path}, and so all of your checkout"
+        why = f"its permission profile opens all of {path}, which is closed to workers"
         raise cannot_confine("codex", why)
     found = {}
     if on_the_way and any(not path.parents for path in opened):

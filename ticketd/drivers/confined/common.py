@@ -1,14 +1,16 @@
 """What Claude Code and Codex both need: the user's settings, and a way inside."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ticketd.confinement import sandbox
-from ticketd.confinement.bounds import Bounds
+from ticketd.confinement.bounds import Access, Bounds
 from ticketd.errors import BadInput, bad_input
 from ticketd.install.hosts import formats
 
@@ -16,6 +18,7 @@ Settings = dict[str, Any]
 
 # These look for updates, and Codex ends a command that asks for an unlisted domain.
 _QUIET = {"npm_config_update_notifier": "false", "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
+_SCRIPTS = (".sh", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".jar")
 
 
 class Cell(Struct, frozen=True):
@@ -40,7 +43,11 @@ class Cell(Struct, frozen=True):
         """A host runs hooks and servers as the user, and they run the worker's code."""
         unset = [f"-u{name}" for name in self.withheld]
         own = [f"{name}={value}" for name, value in self.variables.items()]
-        confined = sandbox.command(self.bounds, self.directory, [*own, *words])
+        # Without its script, a hook that forbids something would let it pass.
+        named = self.bounds.closed_in(" ".join(words), self.environ)
+        scripts = dict.fromkeys(filter(_is_script, named), Access.READ)
+        bounds = replace(self.bounds, rules={**self.bounds.rules, **scripts})
+        confined = sandbox.command(bounds, self.directory, [*own, *words])
         return ["/usr/bin/env", *unset, *confined]
 
     def server(self, entry: Settings) -> Settings:
@@ -48,6 +55,10 @@ class Cell(Struct, frozen=True):
             return entry
         program, *arguments = self.inside([entry["command"], *entry.get("args", [])])
         return entry | {"command": program, "args": arguments}
+
+
+def _is_script(path: Path) -> bool:
+    return path.is_file() and (path.suffix in _SCRIPTS or os.access(path, os.X_OK))
 
 
 def cannot_confine(host: str, why: str) -> BadInput:

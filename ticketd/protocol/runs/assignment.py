@@ -17,8 +17,8 @@ _MOST_KEYS = 60
 _SANDBOX = """\
 You may run any command, in a sandbox. You may write this folder, temporary files and \
 your package caches, and use servers that you start. The user's checkout, repository \
-and keys are closed, and you cannot push. {network} If the sandbox stops what you \
-need, do not look for a way round: ask, or say so in your report."""
+and home folder are closed, and you cannot push. {network} If the sandbox stops what \
+you need, do not look for a way round: ask, or say so in your report."""
 
 
 class Assignment(Struct, frozen=True):
