@@ -34,7 +34,7 @@ test-windows: .venv/dev.stamp
 
 # Drives the real Claude Code, Codex and Gemini CLI, which it installs from npm, against mocks of their APIs.
 test-hosts: .venv/dev.stamp
-	TICKETD_TEST_HOSTS=1 $(BIN)/pytest -q tests/real_hosts
+	TICKETD_TEST_HOSTS=1 $(PYTEST) tests/real_hosts
 
 # The page's main flows in Firefox, and a long monkey run. It needs firefox-esr and geckodriver.
 test-page: .venv/dev.stamp

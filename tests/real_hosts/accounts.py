@@ -44,10 +44,18 @@ env_key = "OPENAI_API_KEY"
 """
 
 
-def install(host):
-    if not (BIN / host).exists():
-        command = [program("npm"), "install", "--prefix", INSTALLED, PACKAGES[host]]
-        subprocess.run(command, check=True)
+def install():
+    """Under a lock, as tests run side by side."""
+    import fcntl  # Windows, which has none, collects this folder too.
+
+    INSTALLED.mkdir(parents=True, exist_ok=True)
+    with (INSTALLED / "installing").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if missing := [
+            it for host, it in PACKAGES.items() if not (BIN / host).exists()
+        ]:
+            command = [program("npm"), "install", "--prefix", INSTALLED, *missing]
+            subprocess.run(command, check=True)
 
 
 def files(host, root, settings):

@@ -11,6 +11,7 @@ import shlex
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -22,11 +23,11 @@ from ticketd.ops.reading.inbox import inbox
 
 EVENTS = PROJECT / "tests" / "agents" / "hooks" / "events"
 RECORDING = os.environ.get("TICKETD_RECORD_EVENTS") == "1"
+_LOOK_SECONDS = 0.25  # A look starts processes, which take the hosts' time.
 
 
 class Stage:
     def __init__(self, repo, host, init=True, as_user=False):
-        accounts.install(host)
         self.repo, self.host = repo, host
         self.home = repo.root.with_name("home")
         self.log = self.home / "requests.jsonl"
@@ -76,6 +77,15 @@ class Stage:
         isolation = [program("unshare"), "--net", "--pid", "--mount-proc"]
         if os.getuid():
             isolation += ["--map-current-user", "--keep-caps"]
+        # Codex looks names up as it starts and ends, and would wait 5 s for each.
+        self.write(
+            "resolv.conf", "nameserver 127.0.0.1\noptions timeout:0 attempts:1\n"
+        )
+        no_names = [
+            "sh",
+            "-c",
+            'mount --bind ~/resolv.conf /etc/resolv.conf; exec "$@"',
+        ]
         model = [sys.executable, Path(__file__).with_name("model.py")]
         model += [self.home / "script.json", self.log]
         tmux = [program("tmux"), "-u", "-D", "-S", self.socket]
@@ -85,7 +95,7 @@ class Stage:
         elif as_user:
             tmux = [program("unshare"), "--map-user=1000", "--map-group=1000", *tmux]
         return subprocess.Popen(
-            [*isolation, "--kill-child", *model, *tmux],
+            [*isolation, "--kill-child", *no_names, "sh", *model, *tmux],
             env=self.environ,
             stdin=subprocess.DEVNULL,
         )
@@ -121,7 +131,7 @@ class Stage:
         self.write("stdin", launch.stdin)
         environ |= launch.environ
         self.open_for_code(launch.argv, cwd, "< ~/stdin > ~/output 2>&1", **environ)
-        until(lambda: self.ended, 240)
+        self.expect(lambda: self.ended, 240)
         lines = (self.home / "output").read_text().split("\n")[:-1]
         return lines, self.exit_code
 
@@ -147,12 +157,15 @@ class Stage:
         self._tmux("send-keys", "-t", self.pane, *keys)
 
     def expect(self, condition, seconds=120):
-        try:
-            until(lambda: condition() or self.ended, seconds)
-            return until(condition, 3)
-        except AssertionError:
-            message = f"It never happened. The terminal shows:\n{self.screen}"
-        pytest.fail(message)
+        """What a command has started gets a little time after the command's end."""
+        give_up = time.monotonic() + seconds
+        while not (value := condition()):
+            if time.monotonic() > give_up:
+                pytest.fail(f"It never happened. The terminal shows:\n{self.screen}")
+            time.sleep(_LOOK_SECONDS)
+            if self.ended:
+                give_up = min(give_up, time.monotonic() + 10)
+        return value
 
     @property
     def requests(self):
