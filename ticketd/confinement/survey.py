@@ -73,7 +73,7 @@ def _real(paths: Iterable[Path]) -> list[Path]:
 
 
 def _aliases(paths: Iterable[Path]) -> dict[Path, Path]:
-    found = {}
+    found: dict[Path, Path] = {}
     for path in filter(os.path.exists, paths):
         *others, _ = tools.names_of(Path(os.path.normpath(path)))
         found |= dict.fromkeys(others, path.resolve())
