@@ -100,7 +100,7 @@ class Ledger:
                     self._results[current.id] = results.decide(facts) if facts else None
                 continue
             begun.add(current.id)
-            if results.may_have_one(current) and self.tip(current):
+            if current.work_is_in and self.tip(current):
                 to_visit += [
                     each
                     for each in self.needs(current)
@@ -109,7 +109,7 @@ class Ledger:
         return self._results[order.id]
 
     def _facts(self, order: Order) -> ResultFacts | None:
-        if not results.may_have_one(order):
+        if not order.work_is_in:
             return None
         tip, checked = self.tip(order), results.checked_commit(order)
         commit = tip or checked

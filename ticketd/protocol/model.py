@@ -346,10 +346,14 @@ class Order(Struct, frozen=True, dict=True):
     def fitting(self) -> bool:
         """Whether a worker has to fit its result to others. Its status stays."""
         turns = [e for e in self.events if e.kind in ("fit", "status", "check")]
-        last = max(turns, key=lambda event: event.number, default=None)
-        if not (last and self.supervised and self.status in SUCCEEDED):
+        if not (turns and self.supervised and self.status in SUCCEEDED):
             return False
-        return last.kind == "fit" and last.value in ("begun", "refused")
+        return turns[-1].kind == "fit" and turns[-1].value in ("begun", "refused")
+
+    @property
+    def is_renewed(self) -> bool:
+        """Whether it is handed out anew, and has not been started since."""
+        return self.status == Status.PENDING and self.renew_count in self.renews
 
     @property
     def under_way(self) -> bool:
@@ -401,18 +405,32 @@ class Order(Struct, frozen=True, dict=True):
 
     @cached_property
     def events(self) -> list[Event]:
-        return [record for record in self.records if isinstance(record, Event)]
+        """By number, wherever they stand in the text."""
+        found = [record for record in self.records if isinstance(record, Event)]
+        return sorted(found, key=lambda event: event.number)
+
+    @property
+    def life(self) -> list[Event]:
+        """Its statuses, runs and checks, without those of its fits."""
+        kinds = ("status", "run", "check")
+        return [e for e in self.events if e.kind in kinds and not e.fact("fit")]
 
     @cached_property
     def supervised(self) -> bool:
         """Whether `ticketd work` has it. Then its questions wait without a deadline."""
-        turns = [each for each in self.events if each.kind in ("taken", "released")]
-        last = max(turns, key=lambda event: event.number, default=None)
-        return last is not None and last.kind == "taken"
+        turns = [e.kind for e in self.events if e.kind in ("taken", "released")]
+        return turns[-1:] == ["taken"]
 
     @property
     def next_event(self) -> int:
         return 1 + max((event.number for event in self.events), default=0)
+
+    def new_event(
+        self, kind: str, value: str, at: datetime, text: str = "", /, **facts: str
+    ) -> Event:
+        """Its next one. A fact that is empty is left out."""
+        stated = tuple((name, fact) for name, fact in facts.items() if fact)
+        return Event(self.next_event, kind, value, stated, text, at)
 
     @property
     def messages(self) -> list[Message]:

@@ -36,6 +36,11 @@ def decode(data: bytes) -> str:
         ) from None
 
 
+def storable(text: str) -> str:
+    """JSON can hold half of a surrogate pair, which no file can."""
+    return text.encode(errors="replace").decode()
+
+
 def split_lines(text: str) -> list[str]:
     """Lines with their ends. Unlike `str.splitlines`, it does not break at U+2028."""
     return _LINE.findall(text)

@@ -11,7 +11,7 @@ from ticketd.protocol.backlog.plans import PlanFile
 from ticketd.protocol.backlog.tasks import Prerequisite, Task, folded
 from ticketd.protocol.reading import metadata
 from ticketd.protocol.reading.document import Document
-from ticketd.protocol.text import summary
+from ticketd.protocol.text import storable, summary
 from ticketd.protocol.writing.new_order import FRONTMATTER
 
 _JSON = re.compile(r"\s*(?:\[\s*(?:\{|\]\s*\Z)|\{\s*\"|null\s*\Z)")
@@ -138,5 +138,5 @@ def _field(issue: object, where: str, *spellings: str) -> str:
     """The first of the forges' names for it that the issue has."""
     for key in spellings:
         if isinstance(issue, dict) and isinstance(issue.get(key, 0), str | None):
-            return str(issue[key] or "").encode(errors="replace").decode()
+            return storable(issue[key] or "")
     raise bad_input(f"{where} has no {' or '.join(spellings)}.", _FORGES)

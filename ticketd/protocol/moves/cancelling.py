@@ -1,7 +1,7 @@
 """`cancel`, and how `reopen` undoes it."""
 
 from ticketd.errors import Refused
-from ticketd.protocol.model import SUCCEEDED, By, Edit, Event, Order, SetField, Status
+from ticketd.protocol.model import SUCCEEDED, By, Edit, Order, SetField, Status
 from ticketd.protocol.moves import asking_moves, proposals
 from ticketd.protocol.situation import Situation
 
@@ -10,7 +10,7 @@ _REASON = "The order is cancelled."
 
 def is_cancelled(order: Order) -> bool:
     """By the command. An order that is ABANDONED by hand has no such record."""
-    recorded = [event.value for event in _life(order) if event.kind == "status"]
+    recorded = [event.value for event in order.life if event.kind == "status"]
     return order.status == Status.ABANDONED and recorded[-1:] == [Status.ABANDONED]
 
 
@@ -42,7 +42,7 @@ def restore(order: Order, has_branch: bool) -> list[Edit]:
         return []
     if proposals.is_unapproved(order):
         return [SetField("status", Status.PROPOSED)]
-    statuses = [event.value for event in _life(order) if event.kind == "status"]
+    statuses = [event.value for event in order.life if event.kind == "status"]
     before = statuses[-2] if len(statuses) > 1 else None
     was_finished = has_branch and before in (*SUCCEEDED, Status.PARTIAL)
     return [SetField("status", before if was_finished else Status.PENDING)]
@@ -50,15 +50,9 @@ def restore(order: Order, has_branch: bool) -> list[Edit]:
 
 def restore_check(order: Order, at: Situation) -> list[Edit]:
     """The check that stood when it was cancelled still vouches for its commit."""
-    last = _life(order)[-3:]
+    last = order.life[-3:]
     steps = [(event.kind, event.value) for event in last]
     undone = [("status", Status.ABANDONED), ("status", order.status)]
     if steps != [("check", "passed"), *undone] or not order.finished:
         return []
-    return [Event(order.next_event, "check", "passed", last[0].facts, at=at.now)]
-
-
-def _life(order: Order) -> list[Event]:
-    kinds = ("status", "run", "check")
-    events = [e for e in order.events if e.kind in kinds and not e.fact("fit")]
-    return sorted(events, key=lambda event: event.number)
+    return [order.new_event("check", "passed", at.now, **dict(last[0].facts))]

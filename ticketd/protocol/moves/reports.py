@@ -4,7 +4,7 @@ import re
 
 from ticketd.errors import bad_input
 from ticketd.protocol import inputs, limits
-from ticketd.protocol.model import Edit, Event, Order, Report
+from ticketd.protocol.model import Edit, Order, Report
 from ticketd.protocol.reading.document import Document
 from ticketd.protocol.reading.placeholders import is_placeholder
 from ticketd.protocol.situation import Situation
@@ -19,7 +19,7 @@ def set_report(order: Order, text: str, at: Situation) -> list[Edit]:
     if is_blank(text):
         raise bad_input("The report is empty.", "Send it on stdin, or with --file.")
     if order.fitting:  # The order's own report stands.
-        return [Event(order.next_event, "fit-report", "", (), text, at.now)]
+        return [order.new_event("fit-report", "", at.now, text)]
     if order.report is None:
         return [Report(1, text, at.now)]
     if order.report.text == text:

@@ -88,7 +88,7 @@ def finish(order: Order, status: Status) -> list[Edit]:
 
 
 def renew(order: Order, by: By, instruction: str, at: Situation) -> list[Edit]:
-    if order.status == Status.PENDING and order.renew_count in order.renews:
+    if order.is_renewed:
         if instruction.strip():
             message = (
                 f"{order.id} has been renewed already, so this instruction was not"

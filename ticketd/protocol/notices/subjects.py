@@ -186,7 +186,7 @@ def done(order: Order, facts: Facts) -> Iterable[Subject]:
 
 
 def renewed(order: Order, _: Facts) -> Iterable[Subject]:
-    if order.status == Status.PENDING and order.renew_count in order.renews:
+    if order.is_renewed:
         yield Subject(status_key("ready", order))
 
 
@@ -260,7 +260,7 @@ def news(order: Order, _: Facts) -> Iterable[Subject]:
 
 
 def sent_back(order: Order, _: Facts) -> Iterable[Subject]:
-    if order.status == Status.PENDING and order.renew_count in order.renews:
+    if order.is_renewed:
         yield Subject(status_key("sent-back", order))
 
 

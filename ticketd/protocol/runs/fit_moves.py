@@ -1,7 +1,7 @@
 """The moves that write the events which `fits` adds up."""
 
 from ticketd.errors import Refused
-from ticketd.protocol.model import SUCCEEDED, Edit, Event, Order, Status, Withdrawal
+from ticketd.protocol.model import SUCCEEDED, Edit, Order, Status, Withdrawal
 from ticketd.protocol.moves import transitions
 from ticketd.protocol.runs import fits, supervision
 from ticketd.protocol.runs.fits import Fit
@@ -11,11 +11,11 @@ from ticketd.protocol.situation import Situation
 def note_clash(order: Order, why: str, at: Situation) -> list[Edit]:
     """With no `why`, the result has been stacked."""
     value = "found" if why else "over"
-    return [Event(order.next_event, "clash", value, (), why, at.now)]
+    return [order.new_event("clash", value, at.now, why)]
 
 
 def begin(order: Order, fit: Fit, at: Situation) -> list[Edit]:
-    return [Event(order.next_event, "fit", "begun", fit.facts, fit.why, at.now)]
+    return [order.new_event("fit", "begun", at.now, fit.why, **fit.facts)]
 
 
 def finish(order: Order, status: Status, at: Situation) -> list[Edit]:
@@ -30,7 +30,7 @@ def finish(order: Order, status: Status, at: Situation) -> list[Edit]:
         return fail(order, f"its worker has finished it as {status}", at)
     if not order.fitting:
         return []
-    return [Event(order.next_event, "fit", "claimed", at=at.now)]
+    return [order.new_event("fit", "claimed", at.now)]
 
 
 def stop(order: Order, at: Situation) -> list[Edit]:
@@ -39,11 +39,11 @@ def stop(order: Order, at: Situation) -> list[Edit]:
 
 def refuse(order: Order, why: str, at: Situation) -> list[Edit]:
     """The first line of `why` is the cause, and the rest is advice."""
-    return [Event(order.next_event, "fit", "refused", (), why, at.now)]
+    return [order.new_event("fit", "refused", at.now, why)]
 
 
 def accept(order: Order, commit: str, at: Situation) -> list[Edit]:
-    return [Event(order.next_event, "fit", "passed", (("commit", commit),), at=at.now)]
+    return [order.new_event("fit", "passed", at.now, commit=commit)]
 
 
 def fail(order: Order, why: str, at: Situation) -> list[Edit]:
@@ -58,4 +58,4 @@ def _end(order: Order, how: str, why: str, at: Situation) -> list[Edit]:
     """No worker would read an answer, so its questions leave the inbox."""
     reason = f"The fit is over: {why}"
     withdrawn = [Withdrawal(each.number, reason, at.now) for each in order.awaited]
-    return [*withdrawn, Event(order.next_event, "fit", how, (), why, at.now)]
+    return [*withdrawn, order.new_event("fit", how, at.now, why)]

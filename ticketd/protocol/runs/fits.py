@@ -12,6 +12,8 @@
 No fit changes the order's status. `stacking` has the rules.
 """
 
+from collections.abc import Iterable
+
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -32,11 +34,18 @@ class Fit(Struct, frozen=True):
     commit: str = ""  # Once it has passed.
 
     @property
-    def facts(self) -> tuple[tuple[str, str], ...]:
-        to = "+".join(f"{name}:{commit}" for name, commit in self.to)
+    def facts(self) -> dict[str, str]:
         commits = {"of": self.tip, "from": self.start, "onto": self.onto}
-        given = {**commits, "base": self.base, "to": to}
-        return tuple((name, fact) for name, fact in given.items() if fact)
+        return {**commits, "base": self.base, "to": as_fact(self.to)}
+
+
+def as_fact(results: Iterable[Named]) -> str:
+    return "+".join(f"{name}:{commit}" for name, commit in results)
+
+
+def named_in(fact: str | None) -> tuple[Named, ...]:
+    pairs = (each.rpartition(":") for each in (fact or "").split("+"))
+    return tuple((name, commit) for name, _, commit in pairs if name)
 
 
 def topic(order_id: str) -> str:
@@ -46,7 +55,7 @@ def topic(order_id: str) -> str:
 
 def _since_check(order: Order, *kinds: str) -> list[Event]:
     found: list[Event] = []
-    for event in sorted(order.events, key=lambda event: event.number):
+    for event in order.events:
         if event.kind in ("status", "check"):
             found = []
         elif event.kind in kinds:
@@ -70,9 +79,7 @@ def _begun(event: Event) -> Fit:
     tip, start, onto, base, to = (
         event.fact(name) or "" for name in ("of", "from", "onto", "base", "to")
     )
-    pairs = (each.rpartition(":") for each in to.split("+"))
-    named = tuple((name, commit) for name, _, commit in pairs if name)
-    return Fit(tip, start, onto, base, named, event.number, event.text)
+    return Fit(tip, start, onto, base, named_in(to), event.number, event.text)
 
 
 def unfinished(order: Order) -> Fit | None:

@@ -10,7 +10,8 @@ from enum import StrEnum
 from msgspec import Struct
 
 from ticketd.errors import Refused
-from ticketd.protocol.model import Edit, Event, Order, SetField, Status
+from ticketd.protocol.model import Edit, Order, SetField, Status
+from ticketd.protocol.moves.plan import after
 from ticketd.protocol.runs import fit_moves, fits, supervision
 from ticketd.protocol.situation import Situation
 from ticketd.protocol.statuses import QUEUED
@@ -115,12 +116,10 @@ def has_work_left(order: Order) -> bool:
 
 def take_over(order: Order, name: str, at: Situation, **facts: str) -> list[Edit]:
     """What was only on the other machine is lost, and nothing may rest on that."""
-    stated = tuple((key, fact) for key, fact in facts.items() if fact)
     edits: list[Edit] = []
     if fits.unfinished(order):
         edits += fit_moves.drop(order, at)
-    number = order.next_event + sum(isinstance(each, Event) for each in edits)
-    edits.append(Event(number, "taken", name, stated, at=at.now))
+    edits.append(after(order, edits).new_event("taken", name, at.now, **facts))
     is_pushed = is_shared(order) and supervision.open_run(order) is None
     if supervision.awaits_check(order) and not (is_pushed and facts.get("alive")):
         edits.append(SetField("status", Status.IN_PROGRESS))
@@ -129,8 +128,7 @@ def take_over(order: Order, name: str, at: Situation, **facts: str) -> list[Edit
 
 def taken_from(order: Order) -> str | None:
     """The machine that had the order before the one that has it now."""
-    turns = sorted((e.number, e.value) for e in order.events if e.kind == "taken")
-    names = [name for _, name in turns[-2:]]
+    names = [each.value for each in order.events if each.kind == "taken"][-2:]
     return names[0] if len(set(names)) == 2 else None
 
 

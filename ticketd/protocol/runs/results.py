@@ -9,8 +9,8 @@ from enum import StrEnum
 from msgspec import Struct
 
 from ticketd.protocol import limits, messages, views
-from ticketd.protocol.model import SUCCEEDED, By, Edit, Event, Order, SetField, Status
-from ticketd.protocol.runs import supervision
+from ticketd.protocol.model import By, Edit, Event, Order, SetField, Status
+from ticketd.protocol.runs import fits, supervision
 from ticketd.protocol.situation import Situation
 
 NO_CHANGE = "no change"
@@ -106,10 +106,6 @@ def decide(facts: ResultFacts) -> Result:
     return Result(state, facts.commit, why, facts.changes_nothing, facts.in_next)
 
 
-def may_have_one(order: Order) -> bool:
-    return order.status in SUCCEEDED or order.status == Status.PARTIAL
-
-
 # What it was built on
 
 
@@ -129,33 +125,23 @@ class Footing(Struct, frozen=True):
 
 def footings(order: Order, before: Event | None = None) -> list[Footing]:
     """The oldest first. An order with no `built` event has the base it was taken at."""
-    events = sorted(order.events, key=lambda event: event.number)
-    if before:
-        events = [event for event in events if event.number < before.number]
     found = []
-    for event in events:
+    for event in order.events:
+        if before and event.number >= before.number:
+            break
         if event.kind == "built":
-            found.append(_footing(event))
+            on, joined = fits.named_in(event.fact("on")), event.fact("joined") or ""
+            found.append(Footing(event.value, event.text, on, joined))
         elif event.kind == "taken" and not found and (base := event.fact("base")):
             found.append(Footing(base))
     return found
 
 
-def _footing(event: Event) -> Footing:
-    pairs = (each.rpartition(":") for each in (event.fact("on") or "").split("+"))
-    dependencies = tuple((name, commit) for name, _, commit in pairs if name)
-    return Footing(event.value, event.text, dependencies, event.fact("joined") or "")
-
-
 def build_on(order: Order, footing: Footing, at: Situation) -> list[Edit]:
     if footings(order)[-1:] == [footing]:
         return []
-    on = "+".join(f"{name}:{commit}" for name, commit in footing.dependencies)
-    given = (("on", on), ("joined", footing.joined))
-    facts = tuple((name, fact) for name, fact in given if fact)
-    return [
-        Event(order.next_event, "built", footing.base, facts, footing.base_name, at.now)
-    ]
+    facts = {"on": fits.as_fact(footing.dependencies), "joined": footing.joined}
+    return [order.new_event("built", footing.base, at.now, footing.base_name, **facts)]
 
 
 # Its checks
@@ -163,12 +149,11 @@ def build_on(order: Order, footing: Footing, at: Situation) -> list[Edit]:
 
 def passes(order: Order) -> list[Event]:
     """Every check that has passed, the oldest first."""
-    found = [
+    return [
         event
         for event in order.events
         if (event.kind, event.value) == ("check", "passed") and event.fact("commit")
     ]
-    return sorted(found, key=lambda event: event.number)
 
 
 def checked_commit(order: Order) -> str | None:
@@ -192,13 +177,13 @@ def warn(order: Order, texts: Sequence[str], at: Situation) -> list[Edit]:
     text = "\n".join(line for line in dict.fromkeys(new) if line and line not in known)
     if not text:
         return []
-    return [Event(order.next_event, "warning", "", (), text[:_WARNING_CHARS], at.now)]
+    return [order.new_event("warning", "", at.now, text[:_WARNING_CHARS].rstrip())]
 
 
 def warnings(order: Order) -> list[str]:
     """Those since the order was last handed out. The next check gives its own anew."""
     found: list[str] = []
-    for event in sorted(order.events, key=lambda event: event.number):
+    for event in order.events:
         if (event.kind, event.value) == ("status", Status.PENDING):
             found = []
         elif event.kind == "warning":
@@ -222,7 +207,7 @@ def redo(order: Order, why: str, changes: Sequence[str], at: Situation) -> list[
     )
     text = "\n\n".join([lead, *changes])[: limits.TEXT_CHARS].strip()
     return [
-        Event(order.next_event, "stale", "", (), why, at.now),
+        order.new_event("stale", "", at.now, why),
         messages.next_message(order, text, By.AUTO, at),
         SetField("status", Status.PENDING),
     ]

@@ -31,7 +31,7 @@ from ticketd.protocol.moves.plan import after
 from ticketd.protocol.runs import results, sources, supervision
 from ticketd.protocol.runs.tower_calls import MOST_PUT_OFF, Reply
 from ticketd.protocol.situation import Situation
-from ticketd.protocol.text import is_blank, summary
+from ticketd.protocol.text import is_blank, storable, summary
 
 MOST_SEND_BACKS = 2
 MOST_CHOICES = 3
@@ -117,9 +117,7 @@ def warnings(order: Order, commit: str) -> list[str]:
 def begin(
     order: Order, host: str, commit: str, at: Situation, agent: str = ""
 ) -> list[Edit]:
-    given = (("commit", commit), ("agent", agent))
-    facts = tuple((name, fact) for name, fact in given if fact)
-    return [Event(order.next_event, "review", host, facts, at=at.now)]
+    return [order.new_event("review", host, at.now, commit=commit, agent=agent)]
 
 
 def end(
@@ -132,8 +130,7 @@ def end(
     def ended(outcome: ReviewOutcome, text: str = "") -> Event:
         over = reply.over
         known = over.facts(over.ending) if outcome in PUT_OFF else over.usage.facts()
-        facts = (("commit", seen), *known.items())
-        return Event(order.next_event, "reviewed", outcome, facts, text, at.now)
+        return order.new_event("reviewed", outcome, at.now, text, commit=seen, **known)
 
     changed = supervision.latest(order, "status", "run")
     was_changed = call and changed and changed.number > call.number
@@ -149,7 +146,7 @@ def end(
         review = msgspec.convert(reply.printed, _Review)
     except (msgspec.ValidationError, UnicodeError):
         return [ended(ReviewOutcome.FAILED, "The reviewer's reply is malformed.")]
-    remarks = _storable(review.remarks or "")[:_REMARKS_CHARS].strip()
+    remarks = storable(review.remarks or "")[:_REMARKS_CHARS].strip()
     if is_blank(remarks):
         remarks = ""
     outcome = ReviewOutcome.PASSED
@@ -215,13 +212,8 @@ def _draft(choice: _Choice) -> tuple[Asked, str] | None:
 
 def _in_words(choice: _Choice) -> str:
     said = f"{choice.question} ({choice.where})" if choice.where else choice.question
-    return f"The worker chose without asking: {summary(_storable(said), _SHOWN_CHARS)}"
+    return f"The worker chose without asking: {summary(storable(said), _SHOWN_CHARS)}"
 
 
 def _words(question: str) -> tuple[str, ...]:
     return tuple(sources.WORD.findall(question.casefold()))
-
-
-def _storable(text: str) -> str:
-    """JSON can hold half of a surrogate pair, which no file can."""
-    return text.encode(errors="replace").decode()

@@ -67,7 +67,7 @@ def runs(order: Order) -> Iterator[PricedRun]:
     """Those that have ended, and then those that are under way."""
     machine = ""
     under_way: dict[str, PricedRun] = {}
-    for event in sorted(order.events, key=lambda event: event.number):
+    for event in order.events:
         if event.kind == "taken":
             machine = event.value
             under_way.pop("run", None)

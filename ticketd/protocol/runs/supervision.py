@@ -26,8 +26,7 @@ REFUSED = "Refused: "
 
 
 def latest(order: Order, *kinds: str) -> Event | None:
-    found = [event for event in order.events if event.kind in kinds]
-    return max(found, key=lambda event: event.number, default=None)
+    return next((each for each in reversed(order.events) if each.kind in kinds), None)
 
 
 def machine(order: Order) -> str | None:
@@ -50,7 +49,7 @@ def open_run(order: Order) -> Event | None:
 def current_attempt(order: Order) -> list[Event]:
     """The events since the order was last taken, handed out anew or given a fit."""
     attempt: list[Event] = []
-    for event in sorted(order.events, key=lambda event: event.number):
+    for event in order.events:
         renewed = event.kind == "status" and event.value == Status.PENDING
         is_a_fit = event.kind == "fit" and event.value == "begun"
         if renewed or is_a_fit or event.kind in ("taken", "gave-up"):
@@ -204,11 +203,9 @@ def awaits_check(order: Order) -> bool:
 
 def standing_pass(order: Order) -> Event | None:
     """The check that has passed, unless the order has been worked on since."""
-    kinds = ("status", "run", "check")
-    own = [e for e in order.events if e.kind in kinds and not e.fact("fit")]
-    event = max(own, key=lambda event: event.number, default=None)
-    if event and (event.kind, event.value) == ("check", "passed"):
-        return event
+    for event in order.life[-1:]:
+        if (event.kind, event.value) == ("check", "passed"):
+            return event
     return None
 
 

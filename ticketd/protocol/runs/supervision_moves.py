@@ -57,11 +57,8 @@ class Exit(Struct, frozen=True):
 def _event(
     order: Order, kind: str, value: str, at: datetime, text: str = "", **facts: str
 ) -> Event:
-    stated = tuple((name, fact) for name, fact in facts.items() if fact)
-    text = text[:_DETAIL_CHARS].strip()
-    if is_blank(text):
-        text = ""
-    return Event(order.next_event, kind, value, stated, text, at)
+    text = "" if is_blank(text) else text[:_DETAIL_CHARS].strip()
+    return order.new_event(kind, value, at, text, **facts)
 
 
 def require_unchanged(order: Order, seen: Order) -> None:

@@ -109,7 +109,7 @@ def _freed(order: Order, parked: datetime, now: datetime) -> datetime:
 def _turns(order: Order, now: datetime) -> Iterator[_Turn]:
     supervised = False
     state: str | None = None
-    for event in sorted(order.events, key=lambda event: event.number):
+    for event in order.events:
         if event.kind in ("taken", "released"):
             supervised = event.kind == "taken"
         after = _state_after(event, state, supervised)

@@ -39,7 +39,7 @@ from ticketd.protocol.runs import supervision
 from ticketd.protocol.runs.endings import Ending
 from ticketd.protocol.runs.supervision_moves import Exit
 from ticketd.protocol.situation import Situation
-from ticketd.protocol.text import is_blank, summary
+from ticketd.protocol.text import is_blank, storable, summary
 
 MOST_QUESTIONS = 10
 MOST_PUT_OFF = 20
@@ -87,9 +87,7 @@ def waiting(order: Order) -> list[Question]:
 
 def open_call(order: Order) -> Event | None:
     event = supervision.latest(order, "tower", "tower-ended")
-    if event and event.kind == "tower":
-        return event
-    return None
+    return event if event and event.kind == "tower" else None
 
 
 def batch(order: Order, call: Event) -> list[Question]:
@@ -101,8 +99,7 @@ def batch(order: Order, call: Event) -> list[Question]:
 
 def first_taken(order: Order) -> Event | None:
     """Its facts name the commits that sources come from: no worker had run by then."""
-    taken = (event for event in order.events if event.kind == "taken")
-    return min(taken, key=lambda event: event.number, default=None)
+    return next((event for event in order.events if event.kind == "taken"), None)
 
 
 def _is_put_off(event: Event) -> bool:
@@ -187,10 +184,7 @@ def _escalation(
 
 
 def _text(value: object) -> str:
-    """JSON can hold half of a surrogate pair, which no file can."""
-    if not isinstance(value, str):
-        return ""
-    return value.encode(errors="replace").decode().strip()
+    return storable(value).strip() if isinstance(value, str) else ""
 
 
 def _choices(question: Question, given: object) -> tuple[str, ...]:
@@ -254,10 +248,8 @@ def begin_call(order: Order, host: str, at: Situation, agent: str = "") -> list[
         else:
             names.append(_name(question))
     if names:
-        facts = [("for", "+".join(names))]
-        if agent:
-            facts.append(("agent", agent))
-        edits.append(Event(order.next_event, "tower", host, tuple(facts), at=at.now))
+        facts = {"for": "+".join(names), "agent": agent}
+        edits.append(order.new_event("tower", host, at.now, **facts))
     return edits
 
 
@@ -272,8 +264,8 @@ def end_call(
     if open_call(order) != call:
         return []
     ending = reply.over.ending
-    facts = tuple(reply.over.facts(ending).items())
-    ended = Event(order.next_event, "tower-ended", ending, facts, reply.failure, at.now)
+    facts = reply.over.facts(ending)
+    ended = order.new_event("tower-ended", ending, at.now, reply.failure, **facts)
     put_off = sum(map(_is_put_off, supervision.current_attempt(order)))
     if _is_put_off(ended) and put_off < MOST_PUT_OFF:
         return [ended]
@@ -293,9 +285,8 @@ def _settle(
 
     def passed_on(why: str) -> list[Edit]:
         edits: list[Edit] = [Escalation(number, verdict.kind, why, at.now)]
-        if verdict.choices:
-            facts = (("choices", "+".join(verdict.choices)),)
-            advised = Event(order.next_event, "advised", question.ref, facts, at=at.now)
+        if chosen := "+".join(verdict.choices):
+            advised = order.new_event("advised", question.ref, at.now, choices=chosen)
             edits.append(advised)
         return edits
 
@@ -312,7 +303,4 @@ def _settle(
     except BadInput as error:
         return passed_on(f"{error.message} {advice}")
     text = f"{source.path}\n{quote}"
-    return [
-        *answered,
-        Event(order.next_event, "decided", question.ref, (), text, at.now),
-    ]
+    return [*answered, order.new_event("decided", question.ref, at.now, text)]

@@ -18,7 +18,7 @@ def with_result(case: Case, entry: Entry, snapshot: Snapshot) -> Case:
     """An order with no branch costs nothing."""
     order, ledger = entry.order, snapshot.ledger
     try:
-        if not results.may_have_one(order) or not ledger.tip(order):
+        if not order.work_is_in or not ledger.tip(order):
             return case
         result = ledger.result(order)
     except TicketdError:  # Its dependants are held back, and say why.
