@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import time
 
 from tests.support import QUESTION
 
@@ -42,3 +43,12 @@ def test_reading_loads_no_large_library_and_no_write_path(repo):
     repo.ask(repo.new())
     for command in ("inbox", "list", "log"):
         assert not loaded_by(repo, command) & (LIBRARIES | WRITE_PATH), command
+
+
+def test_a_warm_list_loads_no_model_and_a_warm_inbox_no_reader_or_sender(repo):
+    repo.ask(repo.new())
+    time.sleep(0.1)  # The listing does not trust a file that has only just changed.
+    loaded_by(repo, "list")
+    assert "ticketd.protocol.model" not in loaded_by(repo, "list")
+    spared = {"ticketd.protocol.reading.document", "ticketd.ops.notify"}
+    assert not loaded_by(repo, "inbox") & spared

@@ -7,9 +7,7 @@ appear in no argument, log or message.
 import json
 import logging
 import os
-import subprocess
 import sys
-import threading
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -34,25 +32,16 @@ def dispatch(home: Home, urls: list[str], order_id: str, text: str) -> None:
         "order": order_id,
         "text": text,
     }
-    silent = subprocess.DEVNULL
     try:
-        command = [sys.executable, "-P", "-m", __name__]
-        child = processes.detach(
-            command,
+        processes.send_off(
+            [sys.executable, "-P", "-m", __name__],
+            json.dumps(notice).encode(),
             cwd=home.main.root,
-            stdin=subprocess.PIPE,
-            stdout=silent,
-            stderr=silent,
             env=processes.outside_any_run(os.environ),
         )
-        assert child.stdin
-        with child.stdin:
-            child.stdin.write(json.dumps(notice).encode())
     except OSError as error:
         why = f"The notice about {order_id} could not be sent: {error.strerror}."
         FAILURES.put(home, [why])
-    else:
-        threading.Thread(target=child.wait, daemon=True).start()
 
 
 def _link(root: Path, order_id: str) -> str:

@@ -4,8 +4,6 @@ The daemon sends them. Where none attends, a process of its own does.
 """
 
 import os
-import subprocess
-import threading
 import time
 from pathlib import Path
 
@@ -56,15 +54,11 @@ def put(home: Home, *notices: Queued) -> None:
 def start_sender(home: Home) -> None:
     root = home.main_root
     environ = {name: value for name, value in os.environ.items() if name != "CT_HOME"}
-    child = processes.detach(
+    processes.send_off(
         [*processes.TICKETD, "-C", str(root), "phone", "send"],
         cwd=root.anchor,
         env=processes.outside_any_run(environ),
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
     )
-    threading.Thread(target=child.wait, daemon=True).start()
 
 
 def note_failure(home: Home, side: str, cause: str) -> None:

@@ -8,7 +8,7 @@ from functools import partial
 from msgspec import Struct
 
 from ticketd.channel import sent_log
-from ticketd.errors import GitFailure
+from ticketd.errors import GitFailure, TicketdError
 from ticketd.store.home.home import Home
 
 _MOST_FAILURES = 40
@@ -73,7 +73,10 @@ class RetryQueue:
     def _run(self, home: Home, job: _Job) -> None:
         with suppress(GitFailure):  # The repository may have been deleted.
             home = home.refreshed()  # The routes may have been set a moment ago.
-        if job.attempt(home, job.failures):
+        is_sent = False
+        with suppress(TicketdError):  # As while the orders' checkout is off its branch.
+            is_sent = job.attempt(home, job.failures)
+        if is_sent:
             self._jobs.remove(job)
         else:
             self._put_off(home, job)

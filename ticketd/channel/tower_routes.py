@@ -80,16 +80,14 @@ class Notification(Struct, frozen=True):
 
 def has_route(home: Home) -> bool:
     configured = home.settings.text("wake") or home.settings.text("tmuxPane")
-    return bool(configured) or _under_bat(home) or is_registered(home)
+    return bool(configured) or needs_file_channel(home) or is_registered(home)
 
 
 def needs_file_channel(home: Home) -> bool:
-    """Whether only this process can reach the Tower, and the daemon cannot."""
-    return _under_bat(home)
+    """Whether only this process can reach the Tower, and the daemon cannot.
 
-
-def _under_bat(home: Home) -> bool:
-    """In a worker's tab of a real BAT. Our stand-in for it would only call us back."""
+    That is so in a worker's tab of a real BAT. Our stand-in would only call us back.
+    """
     present = all(home.environ.get(name) for name in _BAT_NAMES)
     return present and not home.environ.get("TICKETD_BAT")
 
@@ -114,7 +112,7 @@ def wake(home: Home, notification: Notification, retry: bool = False) -> str | N
 
 def _attempts(home: Home, notification: Notification) -> Iterator[str | None]:
     """Tries one route after another, for as long as the caller asks."""
-    if _under_bat(home):
+    if needs_file_channel(home):
         yield _run(home, "BAT's notification", _bat_command(home, notification))
     if command := home.settings.text("wake"):
         try:

@@ -7,7 +7,6 @@ import click
 from ticketd.cli import output
 from ticketd.cli.output import styled
 from ticketd.protocol import chain, views
-from ticketd.protocol.brief import sender
 from ticketd.protocol.messages import Incoming
 from ticketd.protocol.model import USER_KINDS, Adviser, Order, Question, State
 from ticketd.protocol.vocabulary import ZH
@@ -137,7 +136,7 @@ def chains(order: Order, hint: Callable[[str], str] = str) -> None:
 
 def messages(order: Order, said: Sequence[Incoming]) -> None:
     for each in said:
-        heading = f"{order.id} {each.ref}, {each.kind} from {sender(each)}:"
+        heading = f"{order.id} {each.ref}, {each.kind} from {each.sender}:"
         output.say(heading, bold=True)
         for line in each.text.split("\n"):
             output.say(f"  {line}".rstrip())

@@ -19,12 +19,11 @@ import re
 import secrets
 from contextlib import suppress
 from pathlib import Path
-from typing import NoReturn
 from urllib.parse import urlsplit
 
 from msgspec import Struct
 
-from ticketd.errors import GitFailure, Refused, bad_input
+from ticketd.errors import Refused, bad_input
 from ticketd.ops import daemon, roles
 from ticketd.store import files, lock
 from ticketd.store.home.home import Home
@@ -98,17 +97,12 @@ def _stored_token(home: Home) -> str | None:
 
 def token(home: Home) -> str:
     """Made on first use. Deleting its file signs every browser out."""
-    with lock.acquire(home.lock_path("web-token"), 5) or _busy():
+    busy = "Another ticketd is making the page's token."
+    with lock.require(home.lock_path("web-token"), 5, busy):
         if (found := _stored_token(home)) is None:
             found = secrets.token_urlsafe(33)
             disk.write_private(_token_path(home), found.encode())
         return found
-
-
-def _busy() -> NoReturn:
-    raise GitFailure(
-        "git-busy", "Another ticketd is making the page's token.", "Try again."
-    )
 
 
 def new_tenure(site: Site, bound: tuple[str, int]) -> str:

@@ -109,7 +109,7 @@ def _indented(text: str) -> str:
 
 
 def _message(order: Order, each: messages.Incoming) -> str:
-    heading = f"{each.ref}, {each.kind} from {sender(each)}"
+    heading = f"{each.ref}, {each.kind} from {each.sender}"
     if not each.delivered:
         heading += " (NEW)"
     elif order.fitting and _is_before_the_report(order, each):
@@ -120,11 +120,6 @@ def _message(order: Order, each: messages.Incoming) -> str:
 def _is_before_the_report(order: Order, each: messages.Incoming) -> bool:
     reported = order.report.at if order.report else None
     return bool(reported and each.at and each.at.timestamp() <= reported.timestamp())
-
-
-def sender(each: messages.Incoming) -> str:
-    names: dict[str | None, str] = {"tower": "the Tower", "auto": "ticketd"}
-    return names.get(each.by, "the user")
 
 
 def _question(question: Question) -> str:

@@ -30,6 +30,11 @@ class Incoming(Struct, frozen=True):
     at: datetime | None
     delivered: bool
 
+    @property
+    def sender(self) -> str:
+        names: dict[str | None, str] = {"tower": "the Tower", "auto": "ticketd"}
+        return names.get(self.by, "the user")
+
 
 def for_worker(order: Order) -> list[Incoming]:
     """By time, so that what supersedes is read last. The undated come first.

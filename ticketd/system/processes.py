@@ -8,6 +8,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from itertools import product
@@ -73,6 +74,18 @@ def detach(command: Sequence[str], **options: Any) -> "subprocess.Popen[bytes]":
         except PermissionError:  # This process is in a job that lets nothing leave.
             return subprocess.Popen(command, creationflags=flags, **options)
     return subprocess.Popen(command, start_new_session=True, **options)
+
+
+def send_off(command: Sequence[str], stdin: bytes = b"", **options: Any) -> None:
+    """Detaches a process that nobody listens to or waits for."""
+    silent = subprocess.DEVNULL
+    child = detach(
+        command, stdin=subprocess.PIPE, stdout=silent, stderr=silent, **options
+    )
+    threading.Thread(target=child.wait, daemon=True).start()
+    assert child.stdin
+    with child.stdin:
+        child.stdin.write(stdin)
 
 
 def allow_open_files(count: int) -> None:

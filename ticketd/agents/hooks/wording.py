@@ -7,7 +7,7 @@ reads Claude Code's JSON. Gemini CLI names its events and its decisions differen
 import textwrap
 from collections.abc import Iterable, Sequence
 
-from ticketd.protocol import brief, names, views
+from ticketd.protocol import names, views
 from ticketd.protocol.messages import Incoming
 from ticketd.protocol.model import Order, Question, State
 from ticketd.protocol.text import first_few
@@ -66,7 +66,7 @@ def _outcome(question: Question) -> str:
 
 def messages(order: Order, said: Iterable[Incoming]) -> str:
     return "\n".join(
-        f"{order.id} {each.ref}, {each.kind} from {brief.sender(each)}:\n"
+        f"{order.id} {each.ref}, {each.kind} from {each.sender}:\n"
         + textwrap.indent(each.text, "  ")
         for each in said
     )

@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import convert
 from msgspec.structs import asdict
 
-from ticketd.errors import TicketdError
+from ticketd.errors import TicketdError, Unreadable
 from ticketd.protocol.model import Order, Status
 from ticketd.protocol.runs import assignment
 from ticketd.protocol.runs.assignment import Assignment
@@ -54,9 +54,11 @@ def parts_of_brief(home: Home, order: Order) -> Iterator[str]:
         if row.id != order.id and _runs_beside(row, order)
     ]
     yield from assignment.beside(running)
-    answered = (key for row in reversed(rows) for key in row.keys)
-    in_use = dict.fromkeys([*preferences.read(home.main), *answered])
-    yield from assignment.keys(list(in_use))
+    in_use: list[str] = []
+    with suppress(Unreadable):  # `ask` says what is wrong with that file.
+        in_use += preferences.read(home.main)
+    in_use += [key for row in reversed(rows) for key in row.keys]
+    yield from assignment.keys(list(dict.fromkeys(in_use)))
 
 
 def _runs_beside(row: Row, order: Order) -> bool:

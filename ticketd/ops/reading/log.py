@@ -192,7 +192,7 @@ def log(
     rows = Listing(home).rows()
     if stated:
         file_id = names.without_suffix(stated)
-        rows = [row for row in rows if row.id == stated or _id_of(row) == file_id]
+        rows = [row for row in rows if row.id == stated or row.file.id == file_id]
     repository = open_repository(home.main.root, {})
     tips = _tips(home, rows)
     if stated:
@@ -269,10 +269,6 @@ class _News:
         if self._messages:
             found += of_messages(order)
         return found
-
-
-def _id_of(row: Row) -> str | None:
-    return names.id_of_file(row.name)
 
 
 def _tips(home: Home, rows: list[Row]) -> list[str]:

@@ -5,7 +5,6 @@ environment, which its host's route needs, and it works without the daemon.
 """
 
 import json
-import subprocess
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -84,16 +83,8 @@ def idle_session(home: Home, who: str) -> str | None:
 
 def start_wake_process(home: Home, event: Json) -> None:
     """Runs ticketd's own hook `Wake` with this event, and does not wait for it."""
-    child = processes.detach(
-        [*processes.TICKETD, "hook", "Wake"],
-        cwd=home.workdir,
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-    )
-    assert child.stdin
-    with child.stdin:
-        child.stdin.write(json.dumps(event).encode())
+    command = [*processes.TICKETD, "hook", "Wake"]
+    processes.send_off(command, json.dumps(event).encode(), cwd=home.workdir)
 
 
 def has_wake_process(home: Home, who: str) -> bool:

@@ -6,9 +6,8 @@ from collections.abc import Callable, Iterable
 
 Key = tuple[str, int]
 
-_NEW_SECONDS = (
-    5  # A scan that began before a question was committed does not know of it.
-)
+# A scan that began before a question was committed does not know of it.
+_NEW_SECONDS = 5
 
 
 class Leases:

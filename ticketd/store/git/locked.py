@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from ticketd.errors import GitFailure
 from ticketd.store.git import program
-from ticketd.store.git.program import NO_HOOKS
+from ticketd.store.git.program import NO_HOOKS, nul_separated
 
 BUSY_SECONDS = 5
 
@@ -33,10 +33,6 @@ class Overtaken(GitFailure):
 
 def pause(attempt: int) -> None:
     time.sleep(min(0.25, 0.01 * 2**attempt) * (0.5 + os.urandom(1)[0] / 256))
-
-
-def nul_separated(lines: Sequence[str]) -> bytes:
-    return os.fsencode("".join(f"{line}\0" for line in lines))
 
 
 class LockedGit(Struct, frozen=True):

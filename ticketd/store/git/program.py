@@ -4,7 +4,7 @@ import os
 import re
 import subprocess
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from ticketd.errors import GitFailure
@@ -165,6 +165,11 @@ def text(cwd: Path, *args: str) -> str:
 def fields(output: bytes) -> list[str]:
     """The fields of output that was asked for with -z."""
     return os.fsdecode(output).split("\0")[:-1]
+
+
+def nul_separated(lines: Iterable[str]) -> bytes:
+    """The input for a command that is given -z."""
+    return os.fsencode("".join(f"{line}\0" for line in lines))
 
 
 def failure(done: subprocess.CompletedProcess[bytes]) -> GitFailure:

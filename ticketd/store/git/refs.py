@@ -84,15 +84,10 @@ def common_dir(git_dir: Path) -> Path:
     return (git_dir / written.rstrip("\r\n")).resolve()
 
 
-def matching(root: Path, pattern: str) -> list[str]:
-    return program.text(
-        root, "for-each-ref", "--format=%(refname)", pattern
-    ).splitlines()
-
-
 def tracking(root: Path, branch: str) -> list[str]:
     """The refs under which this clone has fetched a remote's branch of that name."""
-    return matching(root, f"refs/remotes/*/{branch}")
+    asked = ("for-each-ref", "--format=%(refname)", f"refs/remotes/*/{branch}")
+    return program.text(root, *asked).splitlines()
 
 
 def below(root: Path, *prefixes: str) -> dict[str, str]:

@@ -58,7 +58,7 @@ class Diff(Struct, frozen=True):
             binary = added == "-"
             sizes = (0, 0) if binary else (int(added), int(removed))
             found.append(ChangedFile(path, former, *sizes, binary))
-        paths = os.fsencode("".join(f"{each.path}\0" for each in found))
+        paths = program.nul_separated(each.path for each in found)
         asked = ("check-attr", "-z", "--stdin", _GENERATED)
         marks = program.fields(program.run(self.root, *asked, stdin=paths))[2::3]
         return [

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from ticketd.errors import GitFailure
 from ticketd.store.git import program
-from ticketd.store.git.locked import LockedGit, nul_separated
-from ticketd.store.git.program import NO_HOOKS
+from ticketd.store.git.locked import LockedGit
+from ticketd.store.git.program import NO_HOOKS, nul_separated
 
 EXECUTABLE = "100755"
 

@@ -1,6 +1,5 @@
 """Questions about a checkout's files: which have changed, and how git treats them."""
 
-import os
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
@@ -39,7 +38,7 @@ def is_ignored(root: Path, path: str) -> bool:
 
 def filters(root: Path, paths: Sequence[str]) -> list[str | None]:
     """The name of each path's filter."""
-    asked = os.fsencode("".join(f"{path}\0" for path in paths))
+    asked = program.nul_separated(paths)
     listed = program.run(root, "check-attr", "-z", "--stdin", "filter", stdin=asked)
     return [
         None if value in ("unspecified", "unset", "set") else value

@@ -22,6 +22,13 @@ class Contents(Struct):
     files: dict[str, TreeEntry] = field(default_factory=dict)
     past: set[str] = field(default_factory=set)  # Every blob that it has committed.
 
+    def without_drafts(self) -> "Contents":
+        """Kept drafts are this clone's own. On the branch, all would get them."""
+        files = {
+            path: each for path, each in self.files.items() if not kept.holds(path)
+        }
+        return Contents(files, self.past)
+
 
 class Moved(Struct):
     taken: dict[str, TreeEntry] = field(default_factory=dict)

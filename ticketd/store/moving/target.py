@@ -17,9 +17,7 @@ def require_usable(home: Home, branch: str, hint: str) -> None:
     ref = refs.of_branch(branch)
     if "`" in branch or not checkouts.can_name_a_branch(home.root, branch):
         raise bad_input(f"{branch!r} is not a valid branch name.")
-    require_free_name(
-        branch, refs.matching(home.root, "refs/heads"), "This clone", hint
-    )
+    require_free_name(branch, refs.below(home.root, "refs/heads/"), "This clone", hint)
     if refs.merge_base(home.main_root, "HEAD", ref):
         message = (
             f"The branch {branch} shares its history with the one checked out here."
@@ -69,15 +67,12 @@ def import_commit(
     return writer.build(tip, entries, message)
 
 
-def keep_old_branch(home: Home, branch: str, tip: str) -> str | None:
+def keep_old_branch(home: Home, branch: str, tip: str) -> None:
     """Names a local branch's commits anew, if pointing it at `tip` would lose them."""
     old = refs.commit_of(home.root, refs.of_branch(branch))
-    if old is None or refs.contains(home.root, tip, old):
-        return None
-    name = f"{branch}-{old[:7]}"
-    refs.update(home.root, {refs.of_branch(name): old})
-    refs.update(home.root, {refs.FORMER_BRANCH: old})
-    return name
+    if old and not refs.contains(home.root, tip, old):
+        names = refs.of_branch(f"{branch}-{old[:7]}"), refs.FORMER_BRANCH
+        refs.update(home.root, dict.fromkeys(names, old))
 
 
 def set_folder(writer: commit.Writer, branch: str, folder: str) -> None:

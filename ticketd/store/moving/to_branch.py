@@ -63,7 +63,7 @@ def replace_old_folder(home: Home, branch: str) -> MoveOutcome:
     code = home.checkout(home.main_root)
     outcome = MoveOutcome()
     with commit.exclusive(home, code) as writer:
-        ours = _without_drafts(contents.of_checkout(code))
+        ours = contents.of_checkout(code).without_drafts()
         shared = contents.of_checkout(home.main)
         moved = contents.compare(ours, shared)
         moved.clashes += moved.taken  # Written there since, and so never shared.
@@ -83,12 +83,6 @@ def left_out(home: Home, code: Checkout) -> list[str]:
     paths = [path for path in contents.working_paths(code) if not kept.holds(path)]
     present = contents.store(code, paths)
     return [path for path, entry in present.items() if entry.blob not in known]
-
-
-def _without_drafts(found: Contents) -> Contents:
-    """Kept drafts are this clone's own. On the branch, every clone would get them."""
-    files = {path: entry for path, entry in found.files.items() if not kept.holds(path)}
-    return Contents(files, found.past)
 
 
 def _find_on_remotes(
@@ -123,7 +117,7 @@ def nothing_to_join(code: Checkout, branch: str, trouble: str = "") -> Refused:
 
 def gather(home: Home, code: Checkout) -> Contents:
     """The main checkout's folder, and the orders that live only in another worktree."""
-    found = _without_drafts(contents.of_checkout(code))
+    found = contents.of_checkout(code).without_drafts()
     known = set(map(contents.identity, found.files))
     for root, _ in home.worktrees[1:]:
         if root.name == own_checkout.NAME:

@@ -13,8 +13,6 @@ from ticketd.store.moving.contents import Contents
 from ticketd.store.writing import commit, kept
 from ticketd.store.writing.commit import Writer
 
-_KEPT = f"{kept.FOLDER}/"
-
 
 def move(home: Home) -> list[str]:
     """Commits the orders, with any uncommitted edits. Returns warnings."""
@@ -28,9 +26,8 @@ def move(home: Home) -> list[str]:
             # What the branch has never held in this form is this clone's own work.
             if there.files[path].blob not in ours.past:
                 _keep(code, code, path)
-                warnings.append(
-                    f"This clone's own version of {path} is kept in {_KEPT}."
-                )
+                where = f"is kept in {kept.FOLDER}/."
+                warnings.append(f"This clone's own version of {path} {where}")
         gone = [path for path in superseded if path not in ours.files]
         new = [path for path in ours.files if ours.files[path] != there.files.get(path)]
         _replace(writer, own, ours, new, [*gone, pointer.NAME])
@@ -67,7 +64,7 @@ def _replace(
 ) -> None:
     """If the commit fails, the code's folder is put back as it was."""
     code = writer.checkout
-    copied = [path for path in new if not path.startswith(_KEPT)]
+    copied = [path for path in new if not kept.holds(path)]
     before = {path: _content(code.directory / path) for path in (*copied, *gone)}
     tracked = working.tracked(code.root, code.folder)
     code.directory.mkdir(parents=True, exist_ok=True)
@@ -77,9 +74,7 @@ def _replace(
         (code.directory / path).parent.mkdir(parents=True, exist_ok=True)
         _write(code, path, ours.files[path])
     paths = {f"{code.folder}/{path}" for path in gone} & set(tracked)
-    paths |= {
-        f"{code.folder}/{each}" for each in ours.files if not each.startswith(_KEPT)
-    }
+    paths |= {f"{code.folder}/{each}" for each in ours.files if not kept.holds(each)}
     message = commit.message(
         "bring the orders back", "import", "user", writer.home.door
     )
@@ -90,7 +85,7 @@ def _replace(
         _put_back(code, before)
         raise
     for path in new:
-        if path.startswith(_KEPT):
+        if kept.holds(path):
             _keep(own, code, path)
 
 

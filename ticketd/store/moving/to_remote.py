@@ -107,10 +107,7 @@ def _reconcile(writer: Writer, link: Link, tip: str) -> list[str] | None:
     """The private copy joins the remote's branch. None if the push lost a race."""
     home, own = link.home, writer.checkout
     folder = _folder_on(link, tip, own.folder)
-    ours = contents.of_checkout(own)
-    for path in list(ours.files):
-        if path.startswith(f"{kept.FOLDER}/"):
-            del ours.files[path]
+    ours = contents.of_checkout(own).without_drafts()
     moved = contents.compare(ours, contents.of_commit(home.root, tip, folder))
     _merge_clashes(own, ours, tip, moved)
     new_tip = target.import_commit(writer, tip, folder, moved)
@@ -184,8 +181,7 @@ def _start_pushing(writer: Writer, remote: Remote, tip: str) -> None:
 def stop_pushing(writer: Writer) -> None:
     for key in ("ticketd.remote", "ticketd.remoteBranch", "ticketd.remoteCode"):
         unset(writer, key)
-    for ref in (refs.SYNCED, refs.FETCHED):
-        refs.update(writer.home.root, {ref: None})
+    refs.update(writer.home.root, {refs.SYNCED: None, refs.FETCHED: None})
 
 
 def unset(writer: Writer, key: str) -> None:

@@ -18,9 +18,9 @@ _IDLE_FACTOR = 3
 _LONGEST_PAUSE = 30
 
 
-def synchronise(home: Home) -> None:
+def synchronise(home: Home, poll: Link | None = None) -> None:
     """Catches up, and pushes what was committed or answered here by hand."""
-    transaction.transact(home, home.main, partial(_typed_answers, home))
+    transaction.transact(home, home.main, partial(_typed_answers, home), poll)
 
 
 def _typed_answers(home: Home) -> tuple[list[Plan], None]:
@@ -65,7 +65,7 @@ def _poll_now(home: Home, remote: Remote) -> None:
         if not (home.settings.shares_code or _has_news(link)):
             return
         _await_writers(link)
-        transaction.transact(home, home.main, partial(_typed_answers, home), link)
+        synchronise(home, link)
 
 
 def _await_writers(link: Link) -> None:
@@ -88,9 +88,7 @@ def _poll_unless_another_does(home: Home, remote: Remote, idle: bool) -> None:
         link = Link(home, remote)
         with state.contacting(home):
             if code.is_due(home) or _has_news(link):
-                transaction.transact(
-                    home, home.main, partial(_typed_answers, home), link
-                )
+                synchronise(home, link)
 
 
 def _has_news(link: Link) -> bool:
