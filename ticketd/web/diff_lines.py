@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 from functools import cache
+from html import escape
 
-from markupsafe import Markup, escape
+from markupsafe import Markup
 from msgspec import Struct
 from pygments.lexers import find_lexer_class_for_filename
 from pygments.token import Comment, Keyword, Name, Number, Operator, String, _TokenType
@@ -40,7 +41,7 @@ class DiffLine(Struct):
     number: int = 0  # In the old file if it was removed, else in the new one.
 
 
-def of(diff: Diff, file: ChangedFile) -> list[DiffLine]:
+def of(diff: Diff, file: ChangedFile, coloured: bool = True) -> list[DiffLine]:
     limits.check("This file's change", file.lines, MOST_LINES, "lines")
     patch = diff.patch(file)
     limits.check("This file's change", len(patch), _MOST_CHARS)
@@ -50,6 +51,8 @@ def of(diff: Diff, file: ChangedFile) -> list[DiffLine]:
     if all(each.code.endswith("\r") for each in code):
         for each in code:
             each.code = each.code[:-1]
+    if not coloured:
+        return lines
     if removed := [each for each in code if each.kind == "minus"]:
         _colour(removed, file.former, diff.content(diff.start, file.former))
     if kept := [each for each in code if each.kind != "minus"]:

@@ -18,6 +18,7 @@ class WantedFile(Struct):
     start: _Commit
     end: _Commit
     index: Annotated[int, Meta(ge=0)]
+    coloured: bool = False
 
 
 class ToLand(Struct):
@@ -42,7 +43,8 @@ def lines(home: Home, form: WantedFile) -> Json:
     files = diff.files(change)
     if form.index >= len(files):
         raise bad_input("The change has no such file.", "Reload the page.")
-    return {"html": drawing.file_lines(diff_lines.of(change, files[form.index]))}
+    found = diff_lines.of(change, files[form.index], form.coloured)
+    return {"html": drawing.file_lines(found)}
 
 
 def land(home: Home, form: ToLand) -> Json:

@@ -1,4 +1,5 @@
 // Fetches the lines of the files that are open, from the top down, and moves among them by keys.
+// Colouring costs ten times as much as the lines, so it follows them, and only near the screen.
 
 import { $, $$, call, explain, t } from "./given.js";
 
@@ -6,14 +7,37 @@ const AT_ONCE = 2;
 const blocks = $("#blocks");
 let fetching = 0;
 
+async function fetchLines(file, coloured) {
+  const { start, end, index } = file.dataset;
+  return (await call("lines", { start, end, index: Number(index), coloured })).html;
+}
+
+// Only the code is replaced, as a comment may have been begun. If this fails, the lines stay plain.
+async function colour(file) {
+  const template = document.createElement("template");
+  template.innerHTML = await fetchLines(file, true).catch(() => "");
+  const plain = $$(".lines code", file);
+  $$("code", template.content).forEach((code, index) => code.firstElementChild && plain[index].replaceWith(code));
+}
+
+const nearScreen = new IntersectionObserver(
+  (entries) => {
+    for (const { target, isIntersecting } of entries) {
+      if (isIntersecting || !target.isConnected) nearScreen.unobserve(target);
+      if (isIntersecting) colour(target);
+    }
+  },
+  { rootMargin: "100% 0px" },
+);
+
 async function fill(file) {
-  const { start, end, index, folded } = file.dataset;
   const lines = $(".lines", file);
   const say = (text) => lines.replaceChildren(Object.assign(document.createElement("p"), { className: "tip", textContent: text }));
   file.dataset.uiLines = "asked";
-  if (folded === "huge") return say(t("too-huge"));
+  if (file.dataset.folded === "huge") return say(t("too-huge"));
   try {
-    lines.innerHTML = (await call("lines", { start, end, index: Number(index) })).html;
+    lines.innerHTML = await fetchLines(file, false);
+    nearScreen.observe(file);
     file.dataset.uiLines = "shown";
     dispatchEvent(new Event("lines"));
   } catch (error) {

@@ -14,47 +14,90 @@ from ticketd.web.views.blocks import Batch, CardBlock, MessageBlock, PageBlock, 
 from ticketd.web.views.scene import Scene, Wish, order_of
 
 _PAGE = 20
+_INDEXED_AHEAD = 500  # Before anything is searched for.
+_MOST_LOOKS = 50  # Each look lists every order, so many orders need larger shares.
 _RECEIPTS = {True: "delivered", False: "undelivered"}
 
 # By an order's fingerprint, so that sorting and searching need not load it again.
 _decided_at: dict[int, float] = {}
-_words: dict[int, dict[str, str]] = {}  # In each language.
+_words: dict[tuple[int, str], str] = {}  # And by language.
 
 
 def blocks(scene: Scene, wish: Wish) -> list[PageBlock]:
-    decided = search.paged(wish, _decided(scene, wish), _PAGE)
+    rows = [row for row in scene.everything if row.has_questions]
+    _forget_all_but(rows)
     if wish.search:
-        return decided
+        return _searched(scene, rows, wish)
+    is_ready = _index_some(scene, rows, wish, _INDEXED_AHEAD)
+    decided = search.paged(wish, _decided(scene, rows, wish), _PAGE)
     if blocked := composing.blocked(scene, wish):
         decided = [*blocked, *section("decided", decided)]
-    return [MessageBlock("to-rulings"), *decided]
+    again = [] if is_ready else [MessageBlock("indexing")]
+    return [MessageBlock("to-rulings"), *decided, *again]
 
 
-def _decided(scene: Scene, wish: Wish) -> Iterator[list[Batch]]:
+def _searched(scene: Scene, rows: list[Row], wish: Wish) -> list[PageBlock]:
+    is_whole = _index_some(scene, rows, wish, len(rows))
+    hits = [
+        row
+        for row in rows
+        if (text := _words.get((row.fingerprint, wish.language)))
+        and not search.missing(wish, text)
+    ]
+    found = search.paged(wish, _decided(scene, hits, wish), _PAGE)
+    if is_whole:
+        return found
+    found = [each for each in found if each.key != "no-match"]
+    return [*found, MessageBlock("searching")]
+
+
+def _index_some(scene: Scene, rows: list[Row], wish: Wish, latest: int) -> bool:
+    """True once so many of the latest orders are indexed. Till then the page asks on.
+
+    Parsing them all in one look would hold up every other view.
+    """
+    wanted = heapq.nlargest(latest, rows, key=lambda row: row.quiet_since)
+    unread = [row for row in wanted if (row.fingerprint, wish.language) not in _words]
+    share = max(_PAGE, len(wanted) // _MOST_LOOKS)
+    for row in unread[:share]:
+        shown = (
+            search.folded(_shown_words(batch, card, wish))
+            for batch in _settled(scene, row)
+            for card in batch.cards
+        )
+        _words[row.fingerprint, wish.language] = "\n".join(shown)
+    return len(unread) <= share
+
+
+def _forget_all_but(rows: list[Row]) -> None:
+    present = {row.fingerprint for row in rows}
+    for gone in _decided_at.keys() - present:
+        del _decided_at[gone]
+    for key in [key for key in _words if key[0] not in present]:
+        del _words[key]
+
+
+def _settled(scene: Scene, row: Row) -> list[Batch]:
+    subject = scene.subject(row)
+    numbers = {each.number for each in subject.order.questions if each.settled}
+    return batches(subject, numbers)
+
+
+def _decided(scene: Scene, rows: list[Row], wish: Wish) -> Iterator[list[Batch]]:
     """For each order, the batches that match, the latest first."""
-    phrases = words.phrases(wish.language)
-    for row in _latest_first([row for row in scene.everything if row.has_questions]):
-        known = _words.setdefault(row.fingerprint, {})
-        if wish.language in known and search.missing(wish, known[wish.language]):
-            continue
-        subject = scene.subject(row)
-        settled = {each.number for each in subject.order.questions if each.settled}
-        found, whole = [], []
-        for batch in reversed(batches(subject, settled)):
-            shown = [list(_shown_words(batch, each, phrases)) for each in batch.cards]
-            whole += [search.folded(each) for each in shown]
-            cards = tuple(_matching(batch.cards, shown, wish))
-            if cards:
-                found.append(replace(batch, cards=cards))
-        known[wish.language] = "\n".join(whole)
+    for row in _latest_first(rows):
+        found = [
+            replace(batch, cards=cards)
+            for batch in reversed(_settled(scene, row))
+            if (cards := tuple(_matching(batch, wish)))
+        ]
         if found:
             yield found
 
 
-def _matching(
-    cards: tuple[CardBlock, ...], shown: list[list[str | None]], wish: Wish
-) -> Iterator[CardBlock]:
-    for card, parts in zip(cards, shown, strict=True):
+def _matching(batch: Batch, wish: Wish) -> Iterator[CardBlock]:
+    for card in batch.cards:
+        parts = list(_shown_words(batch, card, wish))
         if not search.missing(wish, search.folded(parts)):
             unseen = search.missing(wish, search.folded([card.question.asked.text]))
             found = search.excerpt(unseen[0], parts) if unseen else None
@@ -63,9 +106,6 @@ def _matching(
 
 def _latest_first(rows: list[Row]) -> Iterator[Row]:
     """An order is parsed only when its latest record may put it next."""
-    for gone in _decided_at.keys() - {row.fingerprint for row in rows}:
-        del _decided_at[gone]
-        _words.pop(gone, None)
     rows = sorted(rows, key=lambda row: row.name, reverse=True)
     heap = [
         (-_decided_at.get(row.fingerprint, row.quiet_since), place)
@@ -92,10 +132,9 @@ def _last_decision(order: Order) -> float:
     return max((time.timestamp() for time in times if time), default=-1)
 
 
-def _shown_words(
-    batch: Batch, card: CardBlock, phrases: dict[str, str]
-) -> Iterator[str | None]:
+def _shown_words(batch: Batch, card: CardBlock, wish: Wish) -> Iterator[str | None]:
     """All that the templates show of a card and its batch, but for the buttons."""
+    phrases = words.phrases(wish.language)
     question, asked = card.question, card.question.asked
     yield from (batch.order.id, batch.order.title, batch.order.status)
     yield from (question.ref, question.note, asked.step, asked.branch, asked.header)
