@@ -16,7 +16,7 @@ from ticketd.ops import liveness
 from ticketd.ops.sessions import going_on
 from ticketd.protocol import names, views
 from ticketd.protocol.model import FINISHED, Order, Question, Status, standard_status
-from ticketd.protocol.moves import transitions
+from ticketd.protocol.moves import assumptions, transitions
 from ticketd.protocol.printed import NOTHING_PRINTED, Printed
 from ticketd.protocol.runs import accounting, supervision
 from ticketd.protocol.runs.accounting import Activity, Worker
@@ -169,6 +169,20 @@ class Accounts:
         if row.name not in self._found:
             self._found[row.name] = self._with_places(row, self._find(row))
         return self._found[row.name]
+
+    def not_assumed(self, order: Order, question: Question) -> str | None:
+        """Why the order is parked on that question in spite of `--assume`."""
+        if not (order.supervised and question in order.awaited and self._last_night):
+            return None
+        by_agent = self._last_night.terms
+        terms = by_agent.get((order.agent or "").lower()) or by_agent.get("")
+        if not terms:
+            return None
+        return assumptions.bar(question, terms) or assumptions.obstacle(order, terms)
+
+    @cached_property
+    def _last_night(self) -> nights.SavedNight | None:
+        return nights.latest(self._home)
 
     def _with_places(self, row: Row, account: OrderAccount) -> OrderAccount:
         if row.id not in self._with_runs and not self.holds.has_branch(row):

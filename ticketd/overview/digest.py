@@ -24,7 +24,6 @@ from ticketd.overview.recaps import Recap
 from ticketd.overview.stalls import Stall
 from ticketd.protocol import views
 from ticketd.protocol.model import By, Order, Question, Status
-from ticketd.protocol.moves import assumptions
 from ticketd.protocol.moves.cancelling import is_cancelled
 from ticketd.protocol.runs import reviews, spending
 from ticketd.protocol.runs.accounting import Activity
@@ -198,7 +197,7 @@ def digest(
     found = recaps.of(list(changed), list(archived), accounts)
     orders = [each for each in found if not is_cancelled(each.order)]
     cancelled = [each for each in found if is_cancelled(each.order)]
-    waiting = _waiting(questions.pending, accounts, nights.latest(home))
+    waiting = _waiting(questions.pending, accounts)
     stalled = stalls.find(rows, accounts, start)
     named = {each.row.id for each in stalled}
     named |= {each.pending.order.id for each in waiting}
@@ -253,28 +252,17 @@ def _is_since(time: datetime | None, since: datetime) -> bool:
     return time is not None and aware(time, since) >= since
 
 
-def _waiting(
-    pending: list[Pending], accounts: Accounts, night: nights.SavedNight | None
-) -> list[Waiting]:
+def _waiting(pending: list[Pending], accounts: Accounts) -> list[Waiting]:
     found = [
         Waiting(
             each,
             accounts.is_for_the_user(each.order, each.question),
             sorted({*accounts.holds.behind(each.order.id), *each.resting[1:]}),
-            _not_assumed(each.order, each.question, night) if night else None,
+            accounts.not_assumed(each.order, each.question),
         )
         for each in pending
     ]
     return sorted(found, key=lambda each: each.rank)
-
-
-def _not_assumed(
-    order: Order, question: Question, night: nights.SavedNight
-) -> str | None:
-    terms = night.terms.get((order.agent or "").lower()) or night.terms.get("")
-    if not (terms and order.supervised and question in order.awaited):
-        return None
-    return assumptions.bar(question, terms) or assumptions.obstacle(order, terms)
 
 
 def _decided(recap: Recap, since: datetime) -> Iterator[DecidedForYou]:

@@ -14,6 +14,7 @@ from ticketd.protocol.moves import reports
 from ticketd.protocol.runs import fits, results, spending, supervision
 from ticketd.protocol.runs.results import Result, ResultState
 from ticketd.protocol.runs.spending import Spending
+from ticketd.protocol.runs.stacking import MOST_FITS
 from ticketd.store.git import worktrees
 from ticketd.store.git.commits import Size
 from ticketd.store.orders import Row
@@ -111,12 +112,24 @@ class Recap(Struct, frozen=True):
         """What the user should know before landing it."""
         found = [f"warning: {each}" for each in self.warnings]
         if self.result and self.verdict in _EXPLAINED:
-            found.insert(0, self.result.why)
+            found = [self.result.why, *self._of_a_clash(), *found]
         if self.order.status == Status.PARTIAL and self.is_unlanded:
             found += self._of_a_partial_result()
         if self.account.kept:
             found.append(f"leftover files are kept in {self.account.kept}")
         return found
+
+    def _of_a_clash(self) -> list[str]:
+        order = self.order
+        if not (self.verdict == ResultState.CLASHING and fits.clash(order)):
+            return []
+        if fits.unfinished(order):
+            return ["a fit has begun: its worker mends that, under `ticketd work`"]
+        made = fits.of(order)
+        has_failed = any(each.state == "failed" for each in made[-1:])
+        if has_failed or len(made) >= MOST_FITS or not order.supervised:
+            return [f"no fit is coming. For a new one: ticketd work {order.id}"]
+        return ["a fit is coming: `ticketd work` has its worker mend that"]
 
     def _of_a_partial_result(self) -> list[str]:
         if self.check and self.verdict == "failed":

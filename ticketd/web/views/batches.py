@@ -138,6 +138,7 @@ def _card(
         reopens_chain=state is not None and state.state == Stage.DONE,
         reopens_order=mode == Mode.REVISABLE and subject.order.finished,
         resting=pending.resting if pending else (),
+        not_assumed=subject.not_assumed.get(question.number),
     )
 
 

@@ -157,6 +157,7 @@ class CardBlock(Struct, frozen=True):
     reopens_chain: bool  # A revision would undo the shipping of its chain.
     reopens_order: bool  # The order is finished, so a revision sends it back.
     resting: tuple[str, ...] = ()  # The orders that rest on its assumption.
+    not_assumed: str | None = None  # Why its order is parked in spite of `--assume`.
     found: Excerpt | None = None
 
     @property
@@ -214,9 +215,11 @@ class Batch(PageBlock, frozen=True):
 
     @property
     def for_user(self) -> bool:
-        if self.chain or self.no_tower:
-            return True
-        return any(card.question.user_only for card in self.cards)
+        return self.no_tower or self.user_only
+
+    @property
+    def user_only(self) -> bool:
+        return bool(self.chain) or any(card.question.user_only for card in self.cards)
 
 
 def section(name: str, content: list[PageBlock], count: int = 0) -> list[PageBlock]:

@@ -101,13 +101,19 @@ def _waiting(scene: Scene, found: Digest, wish: Wish) -> list[PageBlock]:
     """The inbox's batches. A draft on a decision stays with that decision."""
     decided = {f"{scene.key(it.row)}/{it.question.number}" for it in found.decided}
     drafts = tuple(key for key in wish.drafts if key not in decided)
-    behind = {each.pending.file.relative: tuple(each.behind) for each in found.waiting}
-    shown = [
-        replace(batch, behind=behind.get(batch.order.path, ()))
-        for batch in inbox.open_batches(scene, replace(wish, drafts=drafts))
-    ]
-    shown.sort(key=lambda batch: (not batch.for_user, -len(batch.behind)))
-    return list(shown)
+    waiting = {
+        (each.pending.file.relative, each.pending.question.number): each
+        for each in found.waiting
+    }
+    ranked = []
+    for batch in inbox.open_batches(scene, replace(wish, drafts=drafts)):
+        keys = [(batch.order.path, card.question.number) for card in batch.cards]
+        own = [waiting[key] for key in keys if key in waiting]
+        if first := min(own, key=lambda each: each.rank, default=None):
+            ranked.append((first.rank, replace(batch, behind=tuple(first.behind))))
+        else:
+            ranked.append(((not batch.for_user, 0, False), batch))
+    return [batch for _, batch in sorted(ranked, key=lambda pair: pair[0])]
 
 
 def _decided(scene: Scene, own: list[DecidedForYou]) -> list[PageBlock]:

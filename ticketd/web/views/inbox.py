@@ -47,7 +47,7 @@ def open_batches(scene: Scene, wish: Wish) -> list[Batch]:
             subject = scene.subject(row)
             numbers = {*subject.pending, *kept.get(subject.head.key, ())}
             found += batches(subject, numbers, held=True)
-    return found
+    return sorted(found, key=lambda batch: not batch.user_only)
 
 
 def _orphans(scene: Scene, wish: Wish, found: list[Batch]) -> list[PageBlock]:

@@ -39,6 +39,7 @@ class SceneOrder(Struct, frozen=True):
     at: Situation
     pending: dict[int, Pending]
     no_tower: bool  # So its open questions are all the user's.
+    not_assumed: dict[int, str | None]  # Why, by the question's number.
 
 
 _PARSED_KEPT = 256
@@ -120,4 +121,8 @@ class Scene:
         pending = self._pending.get(row.file.relative, {})
         no_tower = bool(pending) and self.accounts.no_tower_for(order)
         at = listing.situation(self.home, row)
-        return SceneOrder(self.head(row), order, at, pending, no_tower)
+        not_assumed = {
+            number: self.accounts.not_assumed(order, each.question)
+            for number, each in pending.items()
+        }
+        return SceneOrder(self.head(row), order, at, pending, no_tower, not_assumed)
