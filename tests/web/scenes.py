@@ -164,6 +164,11 @@ def ready(question):
     expect(question).to_have_attribute("data-ui-keys", "")
 
 
+def spare(page):
+    """The field for what is typed while no question has the keys."""
+    return page.locator("#spare:not(.unseen) textarea")
+
+
 def typed(page, keys):
     """At a quick person's speed."""
     page.keyboard.type(keys, delay=60)

@@ -198,7 +198,7 @@ def test_a_blocked_order_is_answered_renewed_and_read_whole(repo, visit):
     page = visit()
     expect(page.get_by_text("It can be renewed once")).to_be_visible()
     page.keyboard.type("a\n")
-    page.get_by_label("Instruction for the next worker").fill("Start from the tests")
+    page.get_by_label("Instruction for the worker").fill("Start from the tests")
     button(page, "Renew").click()
     expect(page.locator(".renew")).to_have_count(0)
     assert (repo.order().status, repo.order().question(1).answer.source) == (

@@ -5,7 +5,18 @@ import time
 import pytest
 from playwright.sync_api import expect
 
-from tests.web.scenes import BATCH, button, card, detain, pick, ready, said, typed
+from tests.web.scenes import (
+    BATCH,
+    button,
+    card,
+    detain,
+    pick,
+    ready,
+    said,
+    spare,
+    typed,
+)
+from ticketd.ops.answering import decide
 
 TABLE = {"question": "The old table?", "options": ["Keep it", "Drop it"]}
 FOUR = {"question": "Which region?", "options": ["North", "South", "East", "West"]}
@@ -20,28 +31,44 @@ def stop_the_clock(page):
     page.clock.pause_at(time.time() + 600)
 
 
-def typed_steadily(page, keys):
-    """By the page's stopped clock, so that a busy machine makes no pause."""
-    for key in keys:
-        page.keyboard.type(key)
-        page.clock.run_for(60)
+def input_method(page):
+    session = page.context.new_cdp_session(page)
+
+    def compose(steps, result):
+        for text in steps:
+            caret = {"selectionStart": len(text), "selectionEnd": len(text)}
+            session.send("Input.imeSetComposition", {"text": text, **caret})
+        # The Enter that ends the composition.
+        enter = {"type": "rawKeyDown", "key": "Enter", "windowsVirtualKeyCode": 229}
+        session.send("Input.dispatchKeyEvent", enter)
+        session.send("Input.insertText", {"text": result})
+
+    return compose
+
+
+def assert_not_sent(page, hint):
+    expect(page.locator(".toast.hint")).to_contain_text(hint)
+    assert not page.locator("[data-ui-busy]").count()
 
 
 @pytest.mark.slow
-def test_keys_do_nothing_once_the_question_was_answered_elsewhere(repo, visit):
+def test_keys_are_kept_aside_once_the_question_was_answered_elsewhere(repo, visit):
     repo.ask()
     repo.ask(repo.new(), TABLE)
     page = visit()
     repo.answer(by="tower")
     expect(card(page)).to_contain_text("The Tower decided")
     head = repo.head()
-    typed(page, "b\nb\n")
+    typed(page, "b\nb?\n")
     expect(page.locator("[data-ui-draft]")).to_have_count(0)
 
     page.evaluate("{ const now = Date.now; Date.now = () => now() + 31_000; }")
     expect(card(page)).to_have_count(0)
     typed(page, "b\n")
-    expect(page.get_by_text("No question has the keys")).to_be_visible()
+    page.reload()
+    expect(spare(page)).to_have_value("b\nb?\nb\n")
+    spare(page).click()
+    page.keyboard.press("Control+End")
     expect(chosen(page)).to_have_count(0)
     assert repo.head() == head
 
@@ -50,6 +77,8 @@ def test_keys_do_nothing_once_the_question_was_answered_elsewhere(repo, visit):
     typed(page, "a\n")
     expect(page.get_by_text("No open questions")).to_be_visible()
     assert said(repo, 1, "T0002")[1] == "Keep it"
+    button(page.locator("#spare"), "Discard").click()
+    expect(spare(page)).to_have_count(0)
 
 
 def test_a_hint_stays_its_full_time_after_the_latest_key(repo, visit):
@@ -60,7 +89,7 @@ def test_a_hint_stays_its_full_time_after_the_latest_key(repo, visit):
     stop_the_clock(page)
     hint = page.get_by_text("No question has the keys")
     for _ in range(2):
-        page.keyboard.type("b")
+        page.keyboard.press("Enter")
         page.clock.run_for(2000)
         expect(hint).to_be_visible()
     page.clock.run_for(2000)
@@ -78,13 +107,13 @@ def test_type_ahead_neither_revises_nor_answers_the_next_question(repo, visit):
         page = visit(view)
         let_go = detain(page, "answer")
         pick(card(page, 1, order_id), "A")
-        stop_the_clock(page)
-        page.keyboard.type("mine\nb\n more")
+        page.keyboard.type("mine\n\n")
+        input_method(page)(["a", "あ"], "安い")
+        page.keyboard.type(" more\nb\n")
         let_go()
-        while page.locator("[data-ui-busy]").count():
-            typed_steadily(page, "b\n")
-        typed_steadily(page, "b\n" * 10)  # For longer than the pause that frees keys.
         expect(page.locator("[data-ui-busy]")).to_have_count(0)
+        page.keyboard.type("b\n")
+        expect(spare(page)).to_have_value("安い more\nb\nb\n")
         expect(page.locator("[data-ui-draft]")).to_have_count(0)
         answer = repo.order(order_id).question(1).answer
         assert (answer.choices, answer.revision) == (("A",), 1)
@@ -100,11 +129,12 @@ def test_type_ahead_leaves_no_draft_while_the_answer_is_being_drawn(repo, visit)
     page.route("**/api/view", lambda route: views.append(route))
     typed(page, "mine\n")
     expect(page.get_by_text("Answered T0001")).to_be_visible()
-    typed(page, "more")
+    typed(page, " more")
     page.unroute("**/api/view")
     expect(page.locator("[data-ui-busy]")).to_have_count(0)
     expect(card(page)).to_have_attribute("data-state", "answered")
     expect(page.locator("[data-ui-draft]")).to_have_count(0)
+    expect(spare(page)).to_have_value(" more")
 
 
 def test_an_arrow_after_a_click_moves_on_and_leaves_the_choice(repo, visit):
@@ -156,17 +186,7 @@ def test_every_key_is_text_and_send_says_what_it_will_send(repo, visit):
 def test_an_input_method_composes_from_the_first_key(repo, visit):
     repo.ask(questions=[TABLE, FOUR, BATCH[0], BATCH[0] | {"question": "And then?"}])
     page = visit(locale="zh-TW")
-    session = page.context.new_cdp_session(page)
-
-    def compose(steps, result):
-        for text in steps:
-            caret = {"selectionStart": len(text), "selectionEnd": len(text)}
-            session.send("Input.imeSetComposition", {"text": text, **caret})
-        # The Enter that ends the composition.
-        enter = {"type": "rawKeyDown", "key": "Enter", "windowsVirtualKeyCode": 229}
-        session.send("Input.dispatchKeyEvent", enter)
-        session.send("Input.insertText", {"text": result})
-
+    compose = input_method(page)
     compose(["b", "ba", "bao"], "保留")
     expect(card(page).get_by_role("textbox")).to_have_value("保留")
     expect(chosen(page)).to_have_count(0)
@@ -205,16 +225,65 @@ def test_keys_meant_for_a_batchs_next_question_do_not_reach_the_one_after(repo, 
     expect(card(page, 2)).to_contain_text("The Tower decided")
     typed(page, "a\nb\n")
     expect(chosen(page)).to_have_text(["Keep it"])
+    expect(spare(page)).to_have_value("b\n")
     assert said(repo, 3) is None
 
 
-def test_a_key_does_not_act_on_a_question_that_is_scrolled_away(repo, visit):
-    repo.ask(questions=[TABLE, FOUR, *BATCH])
+def test_a_key_on_a_question_that_is_scrolled_away_is_kept_and_not_sent(repo, visit):
+    repo.ask(questions=TABLE)
+    repo.ask(repo.new(), [FOUR, *BATCH])
     page = visit(viewport={"width": 900, "height": 400})
     page.evaluate("scrollTo(0, 900)")
-    page.keyboard.press("b")
+    page.keyboard.type("b\n\n")
     expect(card(page)).to_be_in_viewport()
-    expect(chosen(page)).to_have_count(0)
+    expect(card(page).get_by_role("textbox")).to_have_value("b")
+    assert_not_sent(page, "press Ctrl+Enter")
+    page.keyboard.press("Control+Enter")
+    expect(card(page)).to_have_count(0)
+    assert said(repo)[1] == "Drop it"
+
+
+@pytest.mark.slow
+def test_the_next_question_takes_keys_at_once_but_enter_sends_only_a_choice(
+    repo, visit
+):
+    repo.ask(questions=TABLE)
+    for _ in range(3):
+        repo.ask(repo.new(), TABLE)
+    page = visit()
+    pick(card(page, 1, "T0004"), "B")
+    pick(card(page), "A")
+    stop_the_clock(page)
+    page.keyboard.press("Enter")
+    ready(card(page, 1, "T0002"))
+    page.keyboard.type("\nb\n")
+    ready(card(page, 1, "T0003"))
+    assert said(repo, 1, "T0002")[1] == "Drop it"
+
+    page.keyboard.type(" the rest of a sentence\n\n")
+    assert_not_sent(page, "press Ctrl+Enter")
+    field = card(page, 1, "T0003").get_by_role("textbox")
+    expect(field).to_have_value(" the rest of a sentence")
+    page.keyboard.press("Control+Enter")
+    ready(card(page, 1, "T0004"))
+    for key in ("Control+Enter", "Enter", "Enter"):
+        page.keyboard.press(key)
+    assert_not_sent(page, "this draft was here before")
+    assert said(repo, 1, "T0004") is None
+
+
+def test_a_sentence_goes_on_when_its_question_is_withdrawn_and_gone(repo, visit):
+    start = repo.head()
+    repo.ask()
+    page = visit()
+    page.keyboard.type("one")
+    decide.withdraw(repo.home(), "T0001", 1)
+    expect(card(page)).to_contain_text("Your answer was not sent")
+    page.keyboard.type(" two\n")
+    repo.git("reset", "-q", "--hard", start)
+    expect(page.locator(".orphan")).to_be_visible()
+    page.keyboard.type(" three")
+    expect(page.locator(".orphan textarea")).to_have_value("one two three")
 
 
 @pytest.mark.slow

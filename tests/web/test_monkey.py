@@ -2,7 +2,8 @@
 
 The monkey looks at the screen, means something for the question that it sees there, and
 then acts without looking again. All that the page commits must have been meant for that
-very question, and be what the Send button said. Every label and sentence is unique.
+very question, and be what the Send button said. All that it types must be
+committed or in view. Every label and sentence is unique.
 
 `make test-page` sets TICKETD_TEST_PAGE, for more seeds and longer runs.
 """
@@ -10,7 +11,7 @@ very question, and be what the Send button said. Every label and sentence is uni
 import os
 import random
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from contextlib import suppress
 from itertools import count
 
@@ -45,6 +46,7 @@ SENTENCES = [
 # What the button says at the moment of each request.
 WATCH = """() => {
     window.promised = [];
+    window.sent = new Map();
     const real = fetch;
     window.fetch = (path, options) => {
         const button = document.querySelector('[data-ui-busy] [data-part="send"]');
@@ -52,9 +54,20 @@ WATCH = """() => {
             const {order, answers} = JSON.parse(options.body);
             const numbers = answers.map(each => each.number);
             promised.push([order, numbers, button.textContent]);
+            for (const card of button.form.querySelectorAll(".card[data-ui-draft]")) {
+                sent.set(card.dataset.draft, card.querySelector("textarea").value);
+            }
         }
         return real(path, options);
     };
+}"""
+KEPT = """() => {
+    const texts = new Map(sent);
+    for (const field of document.querySelectorAll("textarea")) {
+        const key = field.closest("[data-draft]")?.dataset.draft;
+        if (field.value && field.checkVisibility()) texts.set(key, field.value);
+    }
+    return [...texts.values()].join("");
 }"""
 # As a click on the question's text does. Focusing it is no move if it has the focus.
 MOVE = """(fraction) => {
@@ -66,6 +79,10 @@ MOVE = """(fraction) => {
 }"""
 
 
+def counted(text):
+    return Counter(text.replace("\n", ""))
+
+
 class Monkey:
     def __init__(self, repo, seed):
         self.repo = repo
@@ -74,6 +91,7 @@ class Monkey:
         self.orders = ["T0001", repo.new("Second"), repo.new("Third")]
         self.meant = defaultdict(set)  # The labels and words, by ORDER/NUMBER.
         self.terminals = []
+        self.typed = ""  # In this step, and not taken back.
         self.page = None
 
     # The others
@@ -132,7 +150,7 @@ class Monkey:
         """Moves until an open question has the keys, and reads it."""
         page = self.page
         expect(page.locator("[data-ui-busy]")).to_have_count(0)
-        page.wait_for_timeout(500)
+        page.wait_for_timeout(self.random.choice([0, 500]))
         for _ in range(MOST_LOOKS):
             if seen := page.evaluate(LOOK):
                 return seen
@@ -143,6 +161,7 @@ class Monkey:
         pytest.fail("No open question takes the keys")
 
     def type(self, keys):
+        self.typed += keys
         self.page.keyboard.type(keys, delay=self.random.choice([0, 30, 90]))
 
     def write(self, sentence):
@@ -151,6 +170,7 @@ class Monkey:
             if self.random.random() < 0.15:
                 self.type(self.random.choice("abd/?"))
                 self.page.keyboard.press("Backspace")
+                self.typed = self.typed[:-1]
             self.type(character)
 
     def step(self):
@@ -161,6 +181,7 @@ class Monkey:
             self.page.keyboard.press("Delete")
         if self.random.random() < 0.5:
             self.page.keyboard.press("Escape")
+        before, self.typed = self.characters(), ""
         if self.random.random() < 0.6:
             self.race(seen["key"])
             self.page.wait_for_timeout(self.random.choice([0, 50, 200, 600]))
@@ -177,6 +198,13 @@ class Monkey:
         else:
             self.click_somewhere()
         self.send()
+        expect(self.page.locator("[data-ui-busy]")).to_have_count(0)
+        lost = counted(self.typed) - (self.characters() - before)
+        assert not lost, self.typed
+
+    def characters(self):
+        """Those in the fields on the screen, and those that were typed and sent."""
+        return counted(self.page.evaluate(KEPT))
 
     def click_somewhere(self):
         """On whatever option is there by now. The monkey sees what that has chosen."""
@@ -197,15 +225,11 @@ class Monkey:
             self.meant[key].add(label)
 
     def send(self):
-        if self.random.random() < 0.4:
-            self.type("\n")
-            return
-        # Typing on at once is meant for no question that has been seen. In a field it
-        # would be text, so the monkey leaves the field first.
-        self.page.keyboard.press("Escape")
-        self.page.keyboard.press("Control+Enter")
+        """Then it may type on, which is meant for no question that it has seen."""
+        self.page.keyboard.press(self.random.choice(["Enter", "Control+Enter"]))
         if self.page.locator("[data-ui-busy]").count():
-            self.page.keyboard.type("b\nb\na\n", delay=40)
+            self.page.wait_for_timeout(self.random.choice([0, 100, 400]))
+            self.type(self.random.choice(["", "\n\n", "and so on\nb\n\n"]))
 
     def committed(self):
         """Each of the user's answers: its key, itself, its options and its words."""

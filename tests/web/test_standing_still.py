@@ -19,7 +19,7 @@ def test_a_blocked_order_shows_its_reason_and_a_renew_says_who_goes_on(repo, vis
     orders.finish(repo.home(), "T0001", Status.BLOCKED)
     page = visit()
     expect(page.locator(".renew")).to_contain_text("The staging key has expired.")
-    page.get_by_label("Instruction for the next worker").fill("Use the new API")
+    page.get_by_label("Instruction for the worker").fill("Use the new API")
     button(page, "Renew").click()
     expect(page.get_by_text("To give it a worker, run: ticketd run")).to_be_visible()
     page.get_by_role("link", name="Review").click()

@@ -68,7 +68,7 @@ def test_every_note_on_a_batch_is_kept_even_after_its_questions(repo, visit):
 def test_a_renews_text_is_kept_when_someone_else_renews_first(repo, visit):
     orders.finish(repo.home(), "T0001", Status.BLOCKED)
     page = visit()
-    field = page.get_by_label("Instruction for the next worker")
+    field = page.get_by_label("Instruction for the worker")
     field.click()
     typed(page, "Start from")
     orders.renew(repo.home(), "T0001", By.TOWER, "Try again")

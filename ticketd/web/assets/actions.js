@@ -6,6 +6,7 @@ import * as drafts from "./drafts.js";
 import { revealError, setError, toast } from "./feedback.js";
 import { $, $$, explain, t } from "./given.js";
 import { inWords } from "./meaning.js";
+import * as spare from "./spare.js";
 import { currentView, letGo, refresh, repaint } from "./view.js";
 import * as writes from "./writes.js";
 
@@ -22,6 +23,7 @@ async function write(form, holder, action) {
   const failures = new Map();
   form.dataset.uiBusy = "sending";
   attention.release();
+  spare.borrowFocus(form);
   $$(".error", form).forEach((each) => each.replaceChildren());
   try {
     const { warnings, refused = {} } = await action();
@@ -43,7 +45,17 @@ async function write(form, holder, action) {
   else moveOn(form, later);
 }
 
-const hasLeft = (form) => document.activeElement !== document.body && !form.contains(document.activeElement);
+function hasLeft(form) {
+  const place = spare.whereabouts();
+  return place !== document.body && place.isConnected && !form.contains(place);
+}
+
+// To a question that needs more. Only the one that was sent from is where the person expects to be.
+function turnTo(element, from) {
+  if (element.closest(".card")?.contains(from)) return attention.moveTo(element);
+  attention.lead(element);
+  attention.bringIntoView(element);
+}
 
 function showFailures(form, failures) {
   const elsewhere = hasLeft(form);
@@ -55,8 +67,9 @@ function showFailures(form, failures) {
   }
   const first = [...failures.keys()].find((holder) => holder.isConnected);
   if (!first || elsewhere) return;
-  const focused = first.contains(document.activeElement) ? document.activeElement : first;
-  if (first.dataset.mode === "open" && !$('[data-part="notice"]', first).textContent) attention.lead(focused);
+  const from = spare.whereabouts();
+  const focused = first.contains(from) ? from : first;
+  if (first.dataset.mode === "open" && !$('[data-part="notice"]', first).textContent) turnTo(focused, from);
   else attention.rest(focused);
   revealError(first);
 }
@@ -67,9 +80,10 @@ function moveOn(form, later) {
   const inInbox = currentView() === "inbox";
   const forms = inInbox ? [form, ...later, document] : [form];
   const [next] = forms.filter((each) => each.isConnected).flatMap(cards.openCards);
-  if (next && !(form.isConnected && $('[data-do="resume"]', form))) attention.lead(next);
-  else if (document.activeElement.closest(".card")) attention.rest(document.activeElement.closest(".card"));
-  else document.activeElement.blur();
+  const card = spare.whereabouts().closest(".card");
+  if (next && !(form.isConnected && $('[data-do="resume"]', form))) turnTo(next, null);
+  else if (card?.isConnected) attention.rest(card);
+  else if (!spare.isWaiting()) document.activeElement.blur();
 }
 
 function complain(holders) {
@@ -78,7 +92,7 @@ function complain(holders) {
   for (const holder of faulty) setError(holder, cards.fault(holder));
   const [first] = faulty;
   const needsChoice = cards.isCard(first) && !cards.isFilled(first);
-  attention.lead(needsChoice ? first : $("textarea", first));
+  turnTo(needsChoice ? first : $("textarea", first), document.activeElement);
   revealError(first);
   return true;
 }
@@ -135,10 +149,8 @@ export const send = (form) => (form.matches(".batch") ? sendBatch(form) : sendTe
 // A revision starts empty, so that nothing of another's answer is committed as the user's.
 export function revise(card) {
   cards.setChoice(card, []);
-  card.focus({ preventScroll: true });
-  attention.attend(card);
+  attention.moveTo(card);
   if (!$("input", card)) $("textarea", card).focus();
-  attention.bringIntoView(card);
 }
 
 export function sendRevision(card) {
@@ -148,7 +160,6 @@ export function sendRevision(card) {
   let phrase = "revised";
   if ($('[data-part="reopens"]', card)) phrase = "revised-chain";
   if (request.reopen) phrase = "revised-order";
-  attention.rest(card);
   return write(form, card, async () => {
     const reply = await post(form, "revise", request, [card]);
     settle(form, [card], reply, phrase);

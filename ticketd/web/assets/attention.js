@@ -1,32 +1,34 @@
-// Which question has the keys. At most one does, and only as the person saw it.
+// Which question has the keys, and what Enter may send from it. No clock is asked.
 //
-// A question gets the keys when the person moves to it. If the page moved there by itself, it gets them
-// once the keyboard has been quiet, so what was typed ahead goes nowhere. It loses them when it is sent,
-// answered elsewhere or edited, and then no question has them until the person moves.
+// A question gets the keys when the person or the page moves to it. It loses them when it is sent, answered
+// elsewhere or edited. What is typed always goes into a field. But the page's own move may have cut a sentence
+// in two, so after it Enter sends less, until the person moves.
 
 import { $ } from "./given.js";
 import { isUnsteady, stateOf } from "./steady.js";
 
-const GLANCE_MS = 400;
-const QUIET_MS = 1000;
 const MARGIN_PX = 40;
-let current = null; // {card, state, ready}
-let timer;
-let lastIgnored = -Infinity;
+let current = null; // {card, state, sends, used}. `sends` is "anything", "choice" or "nothing".
 let lastFocused = null;
 let untouched = null; // The field that the page has focused, until the person uses it.
 
 export const touchOnly = matchMedia("(hover: none) and (pointer: coarse)");
 export const isUntouched = (element) => element === untouched;
+export const hasKeys = (card) => current?.card === card && card.isConnected && current.state === stateOf(card);
 
-const isCurrent = (card) => current?.card === card && card.isConnected && current.state === stateOf(card);
-
-export const hasKeys = (card) => isCurrent(card) && current.ready;
+// A draft that was there before the page came is never sent by an Enter that was meant for something else.
+export const isUsed = () => current.used;
+export const maySend = (isChoice) => current.sends === "anything" || (current.sends === "choice" && isChoice);
 
 export function release() {
-  clearTimeout(timer);
   current?.card.removeAttribute("data-ui-keys");
   current = null;
+}
+
+// This is not the person's move.
+export function focus(element) {
+  lastFocused = element;
+  element.focus({ preventScroll: true });
 }
 
 // An input method composes only in a field, so the focus must be there before the first key.
@@ -34,34 +36,19 @@ export function release() {
 export function awaitText(card) {
   const field = $("textarea", card);
   if (touchOnly.matches || !field.offsetParent) return;
-  field.focus({ preventScroll: true });
+  focus(field);
   untouched = field;
 }
 
-export function attend(card) {
+export function attend(card, sends = "anything", used = sends === "anything") {
   release();
-  current = { card, state: stateOf(card), ready: true };
+  current = { card, state: stateOf(card), sends, used };
   card.toggleAttribute("data-ui-keys", true);
   if (document.activeElement === card) awaitText(card);
 }
 
-export function offer(card) {
-  release();
-  current = { card, state: stateOf(card), ready: false };
-  const wait = Math.max(GLANCE_MS, lastIgnored + QUIET_MS - performance.now());
-  timer = setTimeout(() => (isCurrent(card) ? attend(card) : release()), wait);
-}
-
-// Returns whether a pause is all that it takes for keys to work again.
-export function keyIgnored() {
-  lastIgnored = performance.now();
-  const offered = Boolean(current) && isCurrent(current.card);
-  if (offered) offer(current.card);
-  return offered;
-}
-
 export function afterRedraw() {
-  if (!current || isCurrent(current.card)) return;
+  if (!current || hasKeys(current.card)) return;
   if (untouched) rest(current.card);
   else release();
 }
@@ -79,42 +66,50 @@ export function bringIntoView(element, toTop = false) {
   target.scrollIntoView({ block: toTop || !fits(target) ? "start" : "nearest" });
 }
 
+// A key on a question that is scrolled away may be meant for one that is in view. True if it had to come back.
+export function recall(card) {
+  if (isInView(card)) return false;
+  bringIntoView(card);
+  if (hasKeys(card)) attend(card, "nothing");
+  return true;
+}
+
 // The page's own move. The focus goes there, but the keys do not.
 export function rest(element) {
   release();
-  lastFocused = element;
-  element.focus({ preventScroll: true });
+  focus(element);
 }
 
-// The page's own move, to a question that the person is to read next.
-export function lead(element, toTop = false) {
+// The page's own move, to what the person is to read next.
+export function lead(element, sends = "choice") {
   rest(element);
-  bringIntoView(element, toTop);
-  if (element.closest(".card")) offer(element.closest(".card"));
+  if (element.closest(".card")) attend(element.closest(".card"), sends, false);
 }
 
-// The person's move, by a key.
-export function moveTo(card) {
-  rest(card);
-  bringIntoView(card);
-  arrive(card);
-}
-
-function arrive(element) {
-  const card = element.closest(".card");
-  if (!card) release();
-  else if (hasKeys(card)) return;
-  else if (isUnsteady(card)) offer(card);
-  else attend(card);
+// The person's move.
+export function moveTo(element) {
+  rest(element);
+  bringIntoView(element);
+  if (element.closest(".card")) attend(element.closest(".card"));
 }
 
 for (const name of ["pointerdown", "input", "focusout"]) {
   addEventListener(name, ({ target }) => isUntouched(target) && (untouched = null));
 }
-addEventListener("pointerdown", ({ target }) => arrive(target));
+addEventListener("input", ({ target }) => current?.card.contains(target) && (current.used = true));
+addEventListener("pointerdown", ({ target }) => {
+  const card = target.closest(".card");
+  if (!card) release();
+  // What has just slid under the pointer is not what was aimed at.
+  else if (!isUnsteady(card)) attend(card);
+  else if (!hasKeys(card)) attend(card, "nothing");
+});
 document.addEventListener("focusin", ({ target }) => {
   // Coming back from another window focuses the same element again, which is no move.
-  const moved = target !== lastFocused;
+  if (target === lastFocused) return;
   lastFocused = target;
-  if (moved) arrive(target);
+  const card = target.closest(".card");
+  if (!card) release();
+  else if (!hasKeys(card)) attend(card);
+  else if (target === card) awaitText(card);
 });

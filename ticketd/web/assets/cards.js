@@ -54,13 +54,6 @@ export const toggleAlways = (card) => update(card, { always: !draftOf(card)?.alw
 
 export const setDraftText = (holder, text) => update(holder, { text });
 
-export function appendText(holder, text) {
-  const field = $("textarea", holder);
-  if (text) setDraftText(holder, field.value + text.replace(/\r\n?/g, "\n"));
-  field.focus();
-  field.setSelectionRange(field.value.length, field.value.length);
-}
-
 // Why this cannot be sent, if it cannot.
 export function fault(holder) {
   const { chosen, text } = meaningOf(holder);

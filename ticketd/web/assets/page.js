@@ -7,6 +7,7 @@ import * as drafts from "./drafts.js";
 import { $, $$ } from "./given.js";
 import * as keys from "./keys.js";
 import { connect } from "./live.js";
+import * as spare from "./spare.js";
 import { go, refresh, repaint, search, showMore } from "./view.js";
 
 const YEAR_SECONDS = 365 * 86400;
@@ -21,6 +22,7 @@ const buttons = {
   dismiss: actions.dismiss,
   discard: actions.discard,
   "discard-note": (_, form) => actions.discard($(".overall", form)),
+  "discard-spare": spare.discard,
   revise: actions.revise,
   "send-revision": actions.sendRevision,
   clear(card) {
@@ -89,6 +91,7 @@ for (const name of ["language", "theme"]) {
 
 drafts.share(() => {
   repaint();
+  spare.paint();
   if (!document.hidden) refresh();
 });
 addEventListener("hashchange", () => go());

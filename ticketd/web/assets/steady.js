@@ -42,11 +42,11 @@ export function compareWith(before) {
 
 // A form that is being sent takes no change either: what is on the screen is what was sent.
 function block(event) {
-  const control = event.target.closest("button, input, textarea");
-  if (!control || !(isUnsteady(control) || control.closest("[data-ui-busy]"))) return;
+  const control = event.target.closest("button, input");
+  const isKeyOnOption = event.isTrusted && event.detail === 0 && control?.matches(".card input");
+  if (!control || !((isUnsteady(control) && !isKeyOnOption) || control.closest("[data-ui-busy]"))) return;
   event.preventDefault();
   event.stopPropagation();
 }
 
 addEventListener("click", block, true);
-addEventListener("beforeinput", block, true);

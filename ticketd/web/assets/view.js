@@ -126,12 +126,23 @@ function draw(listed) {
   const anchor = blocks.contains(document.activeElement) ? document.activeElement : null;
   const top = anchor?.getBoundingClientRect().top;
   const before = steady.measure();
+  const typedIn = anchor?.matches("textarea") && anchor.closest("[data-ui-draft]");
   replaceBlocks(listed);
+  if (typedIn && !anchor.isConnected) followDraft(keyOf(typedIn));
   if (place.view === "inbox") noteLingering();
+  if ($(":scope > [data-again]", blocks)) refresh();
   attention.afterRedraw();
   if (place.arriving) return arrive();
   if (anchor?.offsetParent && top > 0 && top < innerHeight) scrollBy(0, anchor.getBoundingClientRect().top - top);
   steady.compareWith(before);
+}
+
+// A sentence goes on in the place to which its beginning has moved.
+function followDraft(key) {
+  const field = $(`[data-draft="${CSS.escape(key)}"] textarea`, blocks);
+  if (!field) return;
+  attention.rest(field);
+  attention.bringIntoView(field);
 }
 
 function replaceBlocks(listed) {
@@ -177,11 +188,9 @@ function arrive() {
   const own = $$("form", blocks).find((form) => form.dataset.id === linked);
   if (linked && !own) return location.replace(`#order/${linked}`);
   const named = own ? ($(".card", own) ?? own) : $$(".card", blocks).find((card) => card.dataset.number === number);
-  if (named && !top) return attention.lead(named, true);
-  const first = view === "inbox" && openCards(blocks).find(attention.isInView);
-  if (!first) return;
-  attention.rest(first);
-  attention.offer(first);
+  if (named && !top) attention.bringIntoView(named, true);
+  const first = named && !top ? named : view === "inbox" && openCards(blocks).find(attention.isInView);
+  if (first) attention.lead(first, "anything");
 }
 
 address.keepScroll(() => !place.arriving);
