@@ -55,3 +55,8 @@ class Unreadable(BadInput):
 
 def bad_input(message: str, hint: str = "") -> BadInput:
     return BadInput("bad-input", message, hint)
+
+
+def io_failure(error: OSError) -> GitFailure:
+    message = f"{error.filename or 'A file'}: {error.strerror or error}."
+    return GitFailure("io-failed", message)

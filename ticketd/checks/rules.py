@@ -13,6 +13,8 @@ from ticketd.lint import check, manual
 from ticketd.lint.check import all_rules, order_rules
 from ticketd.lint.rule import Finding, Rule, Severity
 
+__all__ = ["Finding", "Severity", "all_rules", "any_fixable", "manual", "named"]
+
 
 def sarif(findings: Sequence[Finding]) -> dict[str, object]:
     rules = check.all_rules()
@@ -73,16 +75,6 @@ def github(finding: Finding) -> str:
 
 def _escaped(text: str) -> str:
     return text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")
-
-
-__all__ = [
-    "Finding",
-    "Severity",
-    "all_rules",
-    "any_fixable",
-    "manual",
-    "named",
-]
 
 
 def named(name: str) -> Rule:

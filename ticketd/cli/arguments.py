@@ -1,12 +1,11 @@
 """What commands share: options, the repository, and text from a file or stdin."""
 
 import math
-import os
 import sys
-import threading
-from contextlib import nullcontext, suppress
+from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 
@@ -17,8 +16,7 @@ from ticketd.ops import process
 from ticketd.ops.home import Home, open_home
 from ticketd.protocol import limits, text
 
-_END_SECONDS = 10
-_BEGIN_SECONDS = 1
+T = TypeVar("T", bound=Callable[..., Any])
 
 
 class _Amount(click.FloatRange):
@@ -51,15 +49,17 @@ def amount(most: float | None = None) -> click.FloatRange:
     return _Amount(0, most)
 
 
+def file_option_for(what: str, metavar: str = "PATH") -> Callable[[T], T]:
+    kind = click.Path(allow_dash=True)
+    return click.option("--file", "source", metavar=metavar, type=kind, help=what)
+
+
 json_option = click.option(
     "--json", "as_json", is_flag=True, help="Print one JSON value."
 )
-file_option = click.option(
-    "--file",
-    "source",
-    metavar="PATH",
-    type=click.Path(allow_dash=True),
-    help="Read the text from PATH, not from stdin.",
+file_option = file_option_for("Read the text from PATH, not from stdin.")
+all_option = click.option(
+    "--all", "everywhere", is_flag=True, help="In all your repositories."
 )
 for_option = click.option(
     "--for",
@@ -74,6 +74,9 @@ by_option = click.option(
     help="Who decided.",
 )
 id_argument = click.argument("order_id", metavar="ID", shell_complete=order_ids)
+ids_argument = click.argument(
+    "ids", metavar="ID...", nargs=-1, required=True, shell_complete=order_ids
+)
 ref_argument = click.argument("ref", metavar="Q-n")
 
 
@@ -136,26 +139,8 @@ def _read_file(source: str) -> bytes:
 
 
 def _read_stdin(required: bool) -> bytes:
-    """An agent's shell often leaves stdin open and silent, which must not hang this."""
-    data = bytearray()
-
-    def read() -> None:
-        with suppress(OSError):
-            while len(data) <= limits.REQUEST_BYTES:
-                chunk = os.read(0, 65536)
-                if not chunk:
-                    return
-                data.extend(chunk)
-
-    reader = threading.Thread(target=read, daemon=True)
-    reader.start()
-    reader.join(_BEGIN_SECONDS)
-    if not data and not required:
-        return b""
-    reader.join(_END_SECONDS - _BEGIN_SECONDS)
-    if reader.is_alive():
-        raise bad_input(
-            f"stdin did not end within {_END_SECONDS} s.",
-            "Pipe the text in, or use --file PATH.",
-        )
-    return bytes(data)
+    data = process.read_stdin(limits.REQUEST_BYTES, required)
+    if data is None:
+        message = f"stdin did not end within {process.STDIN_SECONDS} s."
+        raise bad_input(message, "Pipe the text in, or use --file PATH.")
+    return data

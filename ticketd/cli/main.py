@@ -4,8 +4,6 @@ Only the command that is run gets loaded.
 """
 
 import importlib
-import io
-import sys
 from itertools import takewhile
 from pathlib import Path
 
@@ -13,7 +11,8 @@ import click
 
 from ticketd import __version__
 from ticketd.cli import output
-from ticketd.errors import GitFailure, TicketdError, bad_input
+from ticketd.errors import TicketdError, bad_input, io_failure
+from ticketd.ops import process
 
 # Heading in the help, then each command's module.
 _COMMANDS = {
@@ -78,38 +77,30 @@ _MODULES = {
 }
 
 
+def _load(name: str) -> click.Command:
+    module = importlib.import_module(f"ticketd.cli.{_MODULES[name]}")
+    commands = (
+        each for each in vars(module).values() if isinstance(each, click.Command)
+    )
+    return next(each for each in commands if each.name == name)
+
+
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_MODULES)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _MODULES:
-            return None
-        found = vars(
-            importlib.import_module(f"ticketd.cli.{_MODULES[cmd_name]}")
-        ).values()
-        return next(
-            (
-                each
-                for each in found
-                if isinstance(each, click.Command) and each.name == cmd_name
-            ),
-            None,
-        )
+        return _load(cmd_name) if cmd_name in _MODULES else None
 
     def format_commands(
         self, ctx: click.Context, formatter: click.HelpFormatter
     ) -> None:
         for heading, names in _COMMANDS.items():
-            commands = {name: self.get_command(ctx, name) for name in names}
+            rows = [
+                (name.ljust(9), _load(name).get_short_help_str(66)) for name in names
+            ]
             with formatter.section(heading):
-                formatter.write_dl(
-                    [
-                        (name.ljust(9), each.get_short_help_str(66))
-                        for name, each in commands.items()
-                        if each
-                    ]
-                )
+                formatter.write_dl(rows)
         with formatter.section("More (see ticketd COMMAND --help)"):
             more = _MORE_COMMANDS.items()
             formatter.write_dl([(heading, ", ".join(names)) for heading, names in more])
@@ -143,9 +134,7 @@ def ticketd(context: click.Context, directory: Path) -> None:
 
 
 def run(arguments: list[str]) -> int:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    process.print_utf8()
     try:
         return int(
             ticketd.main(arguments, prog_name="ticketd", standalone_mode=False) or 0
@@ -165,10 +154,7 @@ def run(arguments: list[str]) -> int:
     except TicketdError as expected:
         error = expected
     except OSError as failure:
-        error = GitFailure(
-            "io-failed",
-            f"{failure.filename or 'A file'}: {failure.strerror or failure}.",
-        )
+        error = io_failure(failure)
     # What follows `--` is an agent's command line.
     if "--json" in takewhile(lambda word: word != "--", arguments):
         output.json({"error": error.to_json()})

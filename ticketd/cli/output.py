@@ -3,12 +3,13 @@
 import json as jsonlib
 import sys
 from collections.abc import Iterable
+from datetime import datetime
 from typing import Any
 
 import click
 
 from ticketd.errors import TicketdError
-from ticketd.protocol.text import printable
+from ticketd.protocol.text import aware, printable
 
 
 def styled(text: str, **style: Any) -> str:
@@ -49,3 +50,7 @@ def span(seconds: float) -> str:
         if seconds >= size * least:
             return f"{round(seconds / size)} {unit}"
     return f"{max(0, round(seconds))} s"
+
+
+def age(time: datetime | None, now: datetime) -> str:
+    return span((now - aware(time, now)).total_seconds()) if time else ""

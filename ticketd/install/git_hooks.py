@@ -62,10 +62,7 @@ def status(home: Home) -> list[HookStatus]:
         hook = hook_in(directory, name)
         installed = hook.has_block or lefthook.calls_ticketd(home.root, hook)
         called_by_hand = f"{SCRIPTS}/{name}".encode() in hook.data
-        if installed or called_by_hand:
-            examine = _why_idle
-        else:
-            examine = _why_absent
+        examine = _why_idle if installed or called_by_hand else _why_absent
         fault = examine(home, directory, hook)
         found.append(HookStatus(name, hook.path, installed, fault))
     return found
@@ -118,10 +115,7 @@ def _why_idle(home: Home, directory: Path, hook: HookFile) -> Fault | None:
     through_lefthook = lefthook.wrote(hook) and not hook.has_block
     if through_lefthook and home.environ.get("LEFTHOOK") == "0":
         return Fault("LEFTHOOK=0 turns lefthook's hooks off.", "Unset it.")
-    if through_lefthook:
-        needed = [hook.name, lefthook.SCRIPT]
-    else:
-        needed = [hook.name]
+    needed = [hook.name, lefthook.SCRIPT] if through_lefthook else [hook.name]
     if not all((scripts / name).is_file() for name in needed):
         return Fault(f"Its script is missing from {scripts}.")
     python = os.fsdecode(files.read(scripts / "python") or b"").rstrip("\n")
@@ -158,14 +152,10 @@ def install(home: Home, dry_run: bool = False) -> list[Touched]:
 
 
 def uninstall(home: Home, dry_run: bool = False) -> list[Touched]:
-    touched = []
-    stood_in_for_lfs = hook_in(
-        installation.hooks_directory(home.root), "pre-push"
-    ).displaces_lfs
+    touched, in_use = [], installation.hooks_directory(home.root)
+    stood_in_for_lfs = hook_in(in_use, "pre-push").displaces_lfs
     # core.hooksPath may have been set since the hooks were installed.
-    for directory in dict.fromkeys(
-        [installation.hooks_directory(home.root), home.common_dir / "hooks"]
-    ):
+    for directory in dict.fromkeys([in_use, home.common_dir / "hooks"]):
         for name in NAMES:
             set_aside = HookFile(name, directory / (name + lefthook.SET_ASIDE))
             touched += _remove(hook_in(directory, name), dry_run)

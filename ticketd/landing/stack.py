@@ -12,6 +12,7 @@ from ticketd.landing.ledger import Ledger
 from ticketd.protocol.model import Order
 from ticketd.protocol.moves import assumptions
 from ticketd.protocol.runs import fits, results
+from ticketd.protocol.runs.dependencies import reachable
 from ticketd.protocol.runs.fits import Fit, Named
 from ticketd.protocol.runs.results import ResultState
 from ticketd.protocol.text import few_names
@@ -144,16 +145,11 @@ def _late(ledger: Ledger, orders: Sequence[Order]) -> set[str]:
         if assumptions.of_the_worker(order)
         or marks.get(LAST + order.id, "") == ledger.tip(order)
     }
-    to_visit = list(late)
     dependants = defaultdict(list)
     for order in orders if late else ():
         for each in dependencies(ledger, order):
             dependants[each.id].append(order.id)
-    while to_visit:
-        new = set(dependants[to_visit.pop()]) - late
-        late |= new
-        to_visit += new
-    return late
+    return reachable(late, lambda each: dependants[each])
 
 
 def dependencies(ledger: Ledger, order: Order) -> list[Order]:

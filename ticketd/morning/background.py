@@ -61,7 +61,7 @@ def start(home: Home, shown: Mapping[str, tuple[str, ...]], squash: bool) -> Non
             message = "A landing is under way."
             raise Refused("already-running", message, "Wait for it, or stop it.")
         plan = plans.make(home, plans.Request(list(shown), squash=squash))
-        plans.require_the_named(home, plan)
+        plans.require_the_named(plan)
         for layer in plan.stack.layers:
             if not {layer.tip, layer.merged} <= set(shown.get(layer.order.id, ())):
                 message = f"{layer.order.id} would land, but not as it was shown."

@@ -22,7 +22,7 @@ from ticketd.store import lock
 from ticketd.store.checkout import Checkout
 from ticketd.store.git import checkouts, hooks, merges, refs, work_branches, working
 from ticketd.store.git.branches import offer_ref
-from ticketd.store.git.commits import TRAILER
+from ticketd.store.git.commits import TRAILER, Commits
 from ticketd.store.git.hooks import Hooks
 from ticketd.store.git.locked import LockedGit, Overtaken
 from ticketd.store.home.home import Home
@@ -64,7 +64,7 @@ def land(
     roles.require_user(home, "land")
     queue = Queue(home)
     _make_way_for_fits(queue.scan(home, plan.base), plan)
-    plans.require_the_named(home, plan)
+    plans.require_the_named(plan)
     commit, checked = None, False
     if plan.orders:
         recipe = recipes.for_landing(home, plan, interrupt or threading.Event())
@@ -162,24 +162,18 @@ def _require_pass(home: Home, plan: LandingPlan, recipe: Recipe) -> None:
 def _as_of_now(home: Home, snapshot: Snapshot, plan: LandingPlan) -> LandingPlan:
     """The same results, on today's base. An order may have been reopened meanwhile."""
     now = plans.make(home, plan.request, snapshot, only=plan.stack.ids)
+    merged = {layer.order.id: layer.merged for layer in now.stack.layers}
     for layer in plan.stack.layers:
-        if not any(_same(layer, each) for each in now.stack.layers):
+        if merged.get(layer.order.id) != layer.merged:
             why = now.left.get(layer.order.id, "it has changed")
             message = f"{layer.order.id} can no longer land as it was shown: {why}."
             raise Refused("not-ready", message, "Nothing has landed. Look again.")
     return replace(plan, stack=now.stack)
 
 
-def _same(one: stack.Layer, other: stack.Layer) -> bool:
-    return (one.order.id, one.merged) == (other.order.id, other.merged)
-
-
 def _has_same_code(home: Home, one: LandingPlan, other: LandingPlan) -> bool:
-    first, second = (
-        work_branches.code_of(home, each.stack.commit, home.main.folder)
-        for each in (one, other)
-    )
-    return first == second
+    fingerprint = Commits(home, home.main.folder).fingerprint
+    return fingerprint(one.stack.commit) == fingerprint(other.stack.commit)
 
 
 def _write_commits(home: Home, plan: LandingPlan, users: Hooks | None) -> str:

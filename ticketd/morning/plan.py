@@ -1,6 +1,6 @@
 """What `land` would do. Making the plan checks nothing, and moves no branch."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -14,6 +14,7 @@ from ticketd.morning import branches, confirming
 from ticketd.protocol import views
 from ticketd.protocol.model import Order
 from ticketd.protocol.runs import landing
+from ticketd.protocol.runs.dependencies import reachable
 from ticketd.protocol.runs.landing import Candidate
 from ticketd.protocol.runs.results import NO_CHANGE, Result, ResultState
 from ticketd.store.git import checkouts, work_branches
@@ -42,6 +43,7 @@ class LandingPlan(Struct, frozen=True):
     base: str
     stack: Stack
     left: Mapping[str, str]  # Why, by the order's ID.
+    named: Collection[str]  # The full IDs of those that were asked for.
     warnings: Sequence[str] = ()
     to_confirm: Sequence[confirming.Assumed] = ()
 
@@ -84,9 +86,11 @@ def make(
     base = _base(ledger, named or [order for order, _ in waiting.values()])
     if base is not ledger.base:
         ledger = replace(snapshot, base=base.name).ledger
-    wanted = _with_dependencies(ledger, named) if request.ids else set(waiting)
+    named_ids, wanted = {order.id for order in named}, set(waiting)
     if only is not None:
         wanted = set(only)
+    elif request.ids:
+        wanted = reachable(named_ids, snapshot.needs_of)
 
     def why_left(order_id: str, without: Sequence[str] = ()) -> str:
         order, result = waiting[order_id]
@@ -96,7 +100,7 @@ def make(
                 order,
                 result,
                 excepted=order_id in excepted,
-                named=any(each.id == order_id for each in named),
+                named=order_id in named_ids,
                 unwanted=order_id not in wanted,
                 other_base="" if its_base == base.name else its_base,
                 without=without,
@@ -113,18 +117,18 @@ def make(
     for order_id, clash in built.clashes.items():
         cure = "" if clash.waits else ". It needs a fit, which `ticketd work` makes"
         left[order_id] = clash.why + cure
-    warnings = _behind(home, base)
-    plan = LandingPlan(request, base.name, built, dict(sorted(left.items())), warnings)
+    left = dict(sorted(left.items()))
+    plan = LandingPlan(request, base.name, built, left, named_ids, _behind(home, base))
     plan = replace(plan, to_confirm=confirming.under(ledger, plan.orders))
     if built.layers:
         _require_target(ledger, plan)
     return plan
 
 
-def require_the_named(home: Home, plan: LandingPlan) -> None:
+def require_the_named(plan: LandingPlan) -> None:
     """All of them land, or none. One that changes nothing holds up no other."""
-    named = {locate(home, each).read().id for each in plan.request.ids}
-    stuck = {n: why for n, why in plan.left.items() if n in named and why != NO_CHANGE}
+    left_out = ((name, why) for name, why in plan.left.items() if name in plan.named)
+    stuck = {name: why for name, why in left_out if why != NO_CHANGE}
     if stuck:
         causes = " ".join(f"{name} cannot land: {why}." for name, why in stuck.items())
         left = plan.to_json()["left"]
@@ -158,17 +162,6 @@ def _base(ledger: Ledger, orders: Sequence[Order]) -> Base:
     """The branch that the user is on, if any of the results is for that."""
     bases = [ledger.base_of(order) for order in orders]
     return bases[0] if bases and ledger.base not in bases else ledger.base
-
-
-def _with_dependencies(ledger: Ledger, orders: Iterable[Order]) -> set[str]:
-    found: set[str] = set()
-    to_visit = list(orders)
-    while to_visit:
-        order = to_visit.pop()
-        if order.id not in found:
-            found.add(order.id)
-            to_visit += ledger.needs(order)
-    return found
 
 
 def _work_of_others(

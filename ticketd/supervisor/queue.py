@@ -190,6 +190,9 @@ class Snapshot(Struct, frozen=True, dict=True):
             return []
         return [node.id for node in self.graph.needs(Node.of(order))]
 
+    def needs_of(self, order_id: str) -> list[str]:
+        return self.needs(self._order(order_id))
+
     def needed(self, order: Order) -> list[Order]:
         return [self._order(order_id) for order_id in self.needs(order)]
 

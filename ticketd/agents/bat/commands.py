@@ -1,10 +1,7 @@
 """`bat-notify.mjs` and `bat-terminal.mjs`: BAT's flags, output and exit codes."""
 
-import io
 import json
 import os
-import sys
-import threading
 from datetime import UTC, datetime
 from pathlib import Path, PureWindowsPath
 
@@ -14,7 +11,8 @@ from msgspec.structs import replace
 from ticketd.agents.bat import calls, texts
 from ticketd.agents.bat.environment import TOWER_TERMINAL
 from ticketd.agents.bat.texts import failure
-from ticketd.errors import GitFailure, TicketdError
+from ticketd.errors import TicketdError, io_failure
+from ticketd.ops import process
 from ticketd.ops.home import Home, open_home
 from ticketd.protocol import names
 from ticketd.protocol.text import printable
@@ -34,7 +32,6 @@ _CODES = {
     "user-only": "FORBIDDEN",
     "version-mismatch": "UNSUPPORTED",
 }
-_STDIN_SECONDS = 10
 _FLAGS_FIRST = {"allow_interspersed_args": False, "help_option_names": ["-h", "--help"]}
 
 
@@ -45,26 +42,10 @@ def _home() -> Home:
 
 def _stdin() -> str:
     """A terminal counts as empty."""
-    chunks: list[bytes] = []
-
-    def read() -> None:
-        size = 0
-        while size <= texts.STDIN_BYTES:
-            chunk = os.read(0, 65_536)
-            if not chunk:
-                return
-            chunks.append(chunk)
-            size += len(chunk)
-
-    if sys.stdin and not sys.stdin.isatty():
-        reader = threading.Thread(target=read, daemon=True)
-        reader.start()
-        reader.join(_STDIN_SECONDS)
-        if reader.is_alive():
-            raise failure(
-                "INVALID_INPUT", f"stdin did not end within {_STDIN_SECONDS} s."
-            )
-    data = b"".join(chunks)
+    data = b"" if process.stdin_is_terminal() else process.read_stdin(texts.STDIN_BYTES)
+    if data is None:
+        message = f"stdin did not end within {process.STDIN_SECONDS} s."
+        raise failure("INVALID_INPUT", message)
     if len(data) > texts.STDIN_BYTES:
         raise failure(
             "INVALID_INPUT", f"stdin holds more than {texts.STDIN_BYTES:,} bytes."
@@ -216,9 +197,7 @@ def terminal(question_id: str, terminal: str | None, choice: int | None) -> None
 
 
 def run(arguments: list[str]) -> int:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    process.print_utf8()
     script, *rest = arguments or ["bat-notify.mjs"]
     name = PureWindowsPath(script).name  # It takes both kinds of slash.
     command = terminal if name == "bat-terminal.mjs" else notify
@@ -229,10 +208,7 @@ def run(arguments: list[str]) -> int:
     except click.ClickException as usage:
         error = failure("USAGE", usage.format_message(), command.help or "")
     except OSError as trouble:
-        error = GitFailure(
-            "io-failed",
-            f"{trouble.filename or 'A file'}: {trouble.strerror or trouble}.",
-        )
+        error = io_failure(trouble)
     except TicketdError as expected:
         error = expected
     return _report(error, rest)

@@ -11,6 +11,7 @@ from ticketd.cli.arguments import (
     by_option,
     current_home,
     id_argument,
+    ids_argument,
     json_option,
     on_terminal,
 )
@@ -115,7 +116,7 @@ def land(dry_run: bool, as_json: bool, **options: Any) -> None:
     output.warn(remote.refresh(home, now=True))
     plan = _after_asking(home, request) if may_ask else plans.make(home, request)
     if dry_run:
-        plans.require_the_named(home, plan)
+        plans.require_the_named(plan)
     if as_json:
         output.json((plan if dry_run else landing.land(home, plan)).to_json())
         return
@@ -132,7 +133,7 @@ def _after_asking(home: Home, request: Request) -> LandingPlan:
     offered = plans.make(home, replace(request, confirm=True))
     if not offered.to_confirm:
         return offered
-    plans.require_the_named(home, offered)
+    plans.require_the_named(offered)
     _list_assumptions(offered, "Assumed, and not answered")
     output.say("To answer one differently, run: ticketd inbox", dim=True)
     if click.confirm("Answer all of these as assumed, and land what rests on them?"):
@@ -185,9 +186,7 @@ def _report(done: Landed) -> None:
 
 
 @click.command()
-@click.argument(
-    "ids", metavar="ID...", nargs=-1, required=True, shell_complete=order_ids
-)
+@ids_argument
 @click.option(
     "--with-dependants", is_flag=True, help="Also the orders that depend on them."
 )

@@ -13,6 +13,7 @@ from ticketd.cli.arguments import WithCommand, current_home, id_argument, json_o
 from ticketd.cli.completion import order_ids
 from ticketd.cli.night.work_view import NightView
 from ticketd.cli.orders import digest, orders
+from ticketd.drivers import Driver
 from ticketd.ops import remote
 from ticketd.ops.home import Home
 from ticketd.ops.sessions import going_on
@@ -155,21 +156,22 @@ def _what_is_assumed(options: Options) -> str | None:
     return "recommended answers" + ", on scope too" * options.assume_scope
 
 
+def _command(agent: Driver | None) -> str | None:
+    return shlex.join([agent.program, *agent.words]) if agent else None
+
+
 def _show_plan(home: Home, options: Options, as_json: bool) -> None:
     preflight.require_usable(home, replace(options, unconfined=True))
     queue = preflight.dry_run(home, options)
-    agent = options.agent
     facts = {
-        "agent": shlex.join([agent.program, *agent.words]),
-        "permissions": jobs.permissions(home, options, agent),
+        "agent": _command(options.agent),
+        "permissions": jobs.permissions(home, options, options.agent),
         "jobs": options.jobs,
         "base": options.base,
         "setup": shlex.join(options.setup) or None,
         "check": shlex.join(options.check) or None,
-        "review": options.review
-        and shlex.join([options.review.program, *options.review.words]),
-        "tower": options.tower
-        and shlex.join([options.tower.program, *options.tower.words]),
+        "review": _command(options.review),
+        "tower": _command(options.tower),
         "assume": _what_is_assumed(options),
         "order_minutes": options.order_time.total_seconds() / 60,
         "until": views.time(options.stop_at),
@@ -178,7 +180,7 @@ def _show_plan(home: Home, options: Options, as_json: bool) -> None:
     others = {f"agent.{name}": each for name, each in options.named.items()}
     for name, other in {"fallback": options.fallback, **others}.items():
         if other:
-            facts[name] = shlex.join([other.program, *other.words])
+            facts[name] = _command(other)
     if as_json:
         output.json({**facts, "orders": [each.to_json() for each in queue]})
         return

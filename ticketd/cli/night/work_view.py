@@ -13,7 +13,7 @@ import click
 from ticketd.cli import output
 from ticketd.ops.home import Home
 from ticketd.protocol.runs import spending
-from ticketd.protocol.text import aware, printable, summary
+from ticketd.protocol.text import printable, summary
 from ticketd.supervisor.progress import ProgressLine
 
 if TYPE_CHECKING:
@@ -38,7 +38,6 @@ class NightView:
     def __init__(self, home: Home, quiet_stdout: bool) -> None:
         self._home = home
         self._to_stderr = quiet_stdout
-        self._lines: Sequence[ProgressLine] = ()
         self._live: Live | None = None
         self._turn = threading.Lock()
         self._said_parked: set[str] = set()
@@ -112,13 +111,10 @@ class NightView:
         table.add_column("Cost", justify="right", no_wrap=True)
         now = self._home.now()
         for line in sorted(shown, key=lambda line: line.id):
-            elapsed = ""
-            if line.since and line.active:
-                elapsed = output.span((now - aware(line.since, now)).total_seconds())
             table.add_row(
                 Text(printable(summary(f"{line.id} {line.title}", 200))),
                 Text(printable(line.state), _COLOURS.get(line.state, "")),
-                elapsed,
+                output.age(line.since, now) if line.active else "",
                 Text(printable(summary(line.doing, 200))),
                 line.spent.price,
             )

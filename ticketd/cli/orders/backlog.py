@@ -9,11 +9,11 @@ from ticketd.cli import output
 from ticketd.cli.arguments import (
     current_home,
     directory,
+    ids_argument,
     json_option,
     on_terminal,
     read_backlog,
 )
-from ticketd.cli.completion import order_ids
 from ticketd.errors import bad_input
 from ticketd.ops import backlog
 from ticketd.ops.home import Home
@@ -104,9 +104,7 @@ def _next_step(found: Intake, dry_run: bool) -> str:
 
 
 @click.command()
-@click.argument(
-    "ids", metavar="ID...", nargs=-1, required=True, shell_complete=order_ids
-)
+@ids_argument
 @json_option
 def approve(ids: tuple[str, ...], as_json: bool) -> None:
     """Queue orders that a worker or an issue has proposed.

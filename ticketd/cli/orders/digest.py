@@ -9,7 +9,7 @@ from functools import partial
 import click
 
 from ticketd.cli import output
-from ticketd.cli.arguments import current_home, directory, json_option
+from ticketd.cli.arguments import all_option, current_home, directory, json_option
 from ticketd.cli.orders import digest_view
 from ticketd.ops import repositories
 from ticketd.ops.home import Home, system_clock
@@ -31,7 +31,7 @@ _LISTS = ("orders", "waiting", "stalled", "decided", "left", "proposed")
     help="From then on: 22:00, 8h, yesterday, 2026-03-02T09:00."
     " [default: when the latest `work` began, else 12 hours ago]",
 )
-@click.option("--all", "everywhere", is_flag=True, help="In all your repositories.")
+@all_option
 @json_option
 def digest(since: str | None, everywhere: bool, as_json: bool) -> None:
     """Show what happened while you were away, the most urgent first.
@@ -44,25 +44,22 @@ def digest(since: str | None, everywhere: bool, as_json: bool) -> None:
       ticketd digest
       ticketd digest --all --since 22:00
     """
-    start = None if since is None else _time(since)
+    now = system_clock().replace(microsecond=0)
+    start = None if since is None else parse_since(since, now)
     if everywhere:
         _of_all(start, as_json)
     else:
         show(digests.digest(current_home(), start), as_json)
 
 
-def _time(text: str) -> datetime:
-    return parse_since(text, system_clock().replace(microsecond=0))
-
-
-def show(found: Digest, as_json: bool, hint: Callable[[str], str] = str) -> None:
+def show(found: Digest, as_json: bool) -> None:
     output.warn(found.warnings)
     if as_json:
         output.json(found.to_json())
         return
-    lines = digest_view.lines(found, _width(), hint)
+    lines = digest_view.lines(found, _width(), hint=str)
     if _scrolls_away(lines):
-        lines = digest_view.upside_down(found, _width(), hint)
+        lines = digest_view.upside_down(found, _width(), hint=str)
     click.echo("\n".join(lines))
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 
 from msgspec import Struct
 from rich.cells import cell_len, set_cell_size
@@ -13,7 +14,7 @@ from ticketd.overview.stalls import Stall
 from ticketd.protocol import names, views
 from ticketd.protocol.model import By, Status
 from ticketd.protocol.runs.spending import Spending
-from ticketd.protocol.text import aware, counted, first_few, printable
+from ticketd.protocol.text import counted, first_few, printable
 
 SCREEN_ROWS = 50
 _OLDER_SHOWN = 3
@@ -84,7 +85,7 @@ def _joined(*parts: str | None) -> str:
     return " · ".join(filter(None, parts))
 
 
-class _Page(Struct, frozen=True):
+class _Page(Struct, frozen=True, dict=True):
     found: Digest
     width: int
     hint: Callable[[str], str]  # Makes a command work from where the user is.
@@ -120,8 +121,7 @@ class _Page(Struct, frozen=True):
     def _headline(self) -> str:
         found = self.found
         since = found.since.astimezone(found.now.tzinfo)
-        length = output.span((found.now - since).total_seconds())
-        period = f"Since {since:%a %d %b %H:%M} ({length})"
+        period = f"Since {since:%a %d %b %H:%M} ({output.age(since, found.now)})"
         if found.is_empty:
             return f"{period}: nothing has happened, and nothing waits."
         counts = {
@@ -168,10 +168,8 @@ class _Page(Struct, frozen=True):
 
     def _question(self, waiting: Waiting) -> Iterator[str]:
         order, question = waiting.pending.order, waiting.pending.question
-        asked, now = question.asked, self.found.now
-        waited = None
-        if asked.asked_at:
-            waited = output.span((now - aware(asked.asked_at, now)).total_seconds())
+        asked = question.asked
+        waited = output.age(asked.asked_at, self.found.now)
         name = f"{order.id} {question.ref}"
         first, rest = _two_lines(asked.text, self.width - len(name) - 4, self._room)
         yield self._row(name, first)
@@ -195,9 +193,12 @@ class _Page(Struct, frozen=True):
         hidden = {each.row.name for each in older[_OLDER_SHOWN:]}
         if stalled:
             yield from self._heading("Stalled or failed", "red")
+        recaps = {each.row.name: each for each in self.found.orders}
         for stall in stalled:
             if stall.row.name not in hidden:
                 yield from self._stall(stall)
+                if recap := recaps.get(stall.row.name):
+                    yield from self._remarks(recap)
         if hidden:
             yield self.hint(f"  and {len(hidden)} more from before: ticketd status")
 
@@ -219,9 +220,6 @@ class _Page(Struct, frozen=True):
             yield self._below(f"> {stall.output.reveal_last_line()}")
         if not beside:
             yield _INDENT + printable(command)
-        for recap in self.found.orders:
-            if recap.row.name == stall.row.name:
-                yield from self._remarks(recap)
 
     def _refusals(self) -> Iterator[str]:
         refused = [each for each in self.found.orders if each.refused]
@@ -293,10 +291,13 @@ class _Page(Struct, frozen=True):
             yield self._below(report)
 
     def _columns(self, recap: Recap) -> str:
-        rows = [self._facts(each) for each in self.found.finished[:SCREEN_ROWS]]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        cells = zip(self._facts(recap), widths, strict=True)
+        cells = zip(self._facts(recap), self._widths, strict=True)
         return " ".join(cell.rjust(width) for cell, width in cells if cell or width)
+
+    @cached_property
+    def _widths(self) -> list[int]:
+        rows = [self._facts(each) for each in self.found.finished[:SCREEN_ROWS]]
+        return [max(map(len, column)) for column in zip(*rows, strict=True)]
 
     def _facts(self, recap: Recap) -> list[str]:
         size = files = tokens = ""

@@ -3,7 +3,7 @@
 import click
 
 from ticketd.cli import output
-from ticketd.cli.arguments import current_home, json_option, read_text
+from ticketd.cli.arguments import current_home, file_option_for, json_option, read_text
 from ticketd.cli.completion import order_ids
 from ticketd.errors import bad_input
 from ticketd.ops import orders
@@ -12,13 +12,7 @@ from ticketd.protocol.text import is_blank
 
 @click.command()
 @click.argument("title")
-@click.option(
-    "--file",
-    "source",
-    metavar="BODY",
-    type=click.Path(allow_dash=True),
-    help="The order's text, in Markdown. - is stdin.",
-)
+@file_option_for("The order's text, in Markdown. - is stdin.", "BODY")
 @click.option(
     "--timeout",
     metavar="MIN",

@@ -8,7 +8,7 @@ import click
 from msgspec.structs import replace
 
 from ticketd.cli import output
-from ticketd.cli.arguments import current_home, directory, json_option
+from ticketd.cli.arguments import all_option, current_home, directory, json_option
 from ticketd.ops.home import Home, Listing
 from ticketd.ops.watcher import Deadline, changes
 from ticketd.overview.everywhere import Everywhere
@@ -19,7 +19,7 @@ _IDLE_SHARE = 10  # A watch rests this many times as long as a look takes.
 
 @click.command()
 @click.option("--watch", is_flag=True, help="Keep it up to date, until Ctrl-C.")
-@click.option("--all", "everywhere", is_flag=True, help="In all your repositories.")
+@all_option
 @json_option
 def status(watch: bool, everywhere: bool, as_json: bool) -> None:
     """Show where each order's worker is, and who waits for whom.

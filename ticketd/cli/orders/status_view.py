@@ -15,7 +15,7 @@ from ticketd.overview.status import OrderStanding, StatusBoard, Wait
 from ticketd.protocol.runs.accounting import Activity
 from ticketd.protocol.runs.results import ResultState
 from ticketd.protocol.statuses import Status
-from ticketd.protocol.text import aware, printable, summary
+from ticketd.protocol.text import first_few, printable, summary
 
 _COLOURS = {"user": "magenta", "tower": "yellow", "worker": "cyan"}
 _NAMES = {"user": "you", "tower": "Tower", "worker": "worker"}
@@ -85,23 +85,20 @@ def _order_cells(order: OrderStanding, now: datetime) -> list[Text]:
     status = summary(heading["status"] or "no status", 12)
     state = _text(status, "red" if status == "BLOCKED" else "")
     about = _text(summary(heading["title"] or ""), "bold")
-    elapsed = ""
     if worker.state != Activity.NONE and worker.state.upper() != status:
         state.append(f", {worker.state}", _WORKER_COLOURS.get(worker.state, "dim"))
     if worker.state in (Activity.RUNNING, Activity.ELSEWHERE) and worker.why:
         about.append(printable(f" · {worker.why}"), "not bold")
-    if worker.since:
-        elapsed = output.span((now - aware(worker.since, now)).total_seconds())
+    elapsed = output.age(worker.since, now)
     order_id = heading.get("stated_id") or heading["id"]
     return [_text(order_id, "bold"), state, Text(elapsed), Text(), about]
 
 
 def _wait_cells(wait: Wait, now: datetime) -> list[Text]:
-    waited = wait.waited(now)
     return [
         _text(f"  {wait.ref or ''}"),
         Text(f"{wait.who} → {_NAMES[wait.on]}", _COLOURS[wait.on]),
-        Text("" if waited is None else output.span(waited)),
+        Text(output.age(wait.since, now)),
         _time_left(wait.left(now)),
         _text(_about(wait), "red" if wait.lapsed else ""),
     ]
@@ -147,10 +144,7 @@ def _results(found: StatusBoard) -> Iterator[Text]:
         else:
             by_word.setdefault(result.word, []).append(order_id)
     for word, order_ids in by_word.items():
-        named = order_ids[:_IDS_NAMED]
-        if len(order_ids) > len(named):
-            named.append(f"and {len(order_ids) - len(named)} more")
-        yield _text(f"{word.capitalize()}: {', '.join(named)}")
+        yield _text(f"{word.capitalize()}: {first_few(order_ids, _IDS_NAMED)}")
     if ResultState.READY in by_word:
         yield Text("To land what is ready, run: ticketd land")
 

@@ -7,14 +7,10 @@ import click
 
 from ticketd.cli import githook, output
 from ticketd.cli.arguments import current_home, directory, json_option
-from ticketd.cli.setup.install import confirm_project
+from ticketd.cli.setup.install import confirm_project, dry_run_option
 from ticketd.install import Touched
 from ticketd.install import git_hooks as ops
 from ticketd.ops.home import Home
-
-_dry_run = click.option(
-    "--dry-run", is_flag=True, help="Say what would change, and change nothing."
-)
 
 
 @click.group()
@@ -52,7 +48,7 @@ def _report(
 
 
 @hooks.command()
-@_dry_run
+@dry_run_option
 @json_option
 def install(dry_run: bool, as_json: bool) -> None:
     """Check orders at each commit, merge and push.
@@ -75,7 +71,7 @@ def install(dry_run: bool, as_json: bool) -> None:
 
 
 @hooks.command()
-@_dry_run
+@dry_run_option
 @json_option
 def uninstall(dry_run: bool, as_json: bool) -> None:
     """Remove the hooks, and restore what was there.

@@ -3,7 +3,6 @@
 import os
 import shlex
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import click
 
@@ -12,13 +11,8 @@ from ticketd.cli.arguments import current_home, json_option, on_terminal
 from ticketd.errors import bad_input
 from ticketd.install import install, placing
 from ticketd.install.placing import Placement
-from ticketd.ops.home import Home
-
-if TYPE_CHECKING:
-    from ticketd.install.install import Installation
-
-
 from ticketd.ops import remote as sharing
+from ticketd.ops.home import Home
 from ticketd.protocol.views import Json
 
 _HOSTS = ("claude", "codex", "gemini")
@@ -99,7 +93,6 @@ def init(
     Example:
       ticketd init --branch --hosts claude,codex
     """
-    from ticketd.install import install  # `ticketd --help` does without it.
 
     home = current_home()
     names = _host_names(hosts)
@@ -168,7 +161,6 @@ def uninstall(hosts: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
     Example:
       ticketd uninstall --dry-run
     """
-    from ticketd.install import install
 
     home = current_home()
     done = install.uninstall(home, _host_names(hosts), dry_run)
@@ -177,7 +169,7 @@ def uninstall(hosts: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
 
 def _report(
     home: Home,
-    done: "Installation",
+    done: install.Installation,
     dry_run: bool,
     as_json: bool,
     idle: str,

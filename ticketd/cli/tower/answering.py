@@ -10,7 +10,7 @@ import click
 from msgspec.structs import replace
 
 from ticketd.cli import cards, output
-from ticketd.cli.tower import rulings
+from ticketd.cli.tower import deciding, rulings
 from ticketd.errors import BadInput, GitFailure, Refused
 from ticketd.ops.answering import decide
 from ticketd.ops.home import Home
@@ -85,7 +85,8 @@ def _settle(home: Home, each: Pending, hint: Callable[[str], str]) -> set[_Name]
             error.hint = hint(error.hint)
             output.error(error)
         else:
-            _report(done, hint)
+            cards.question(done.order, done.questions[0], brief=True)
+            deciding.report_consequences(done, hint)
             return {(each.file.path, step.number) for step in done.next_steps}
 
 
@@ -99,20 +100,6 @@ def _record(home: Home, each: Pending, decision: Decision) -> decide.Decided:
         except GitFailure as error:
             output.error(error)
             _line("Enter sends your answer again, Ctrl-C quits")
-
-
-def _report(done: decide.Decided, hint: Callable[[str], str]) -> None:
-    cards.question(done.order, done.questions[0], brief=True)
-    if done.questions[0].asked.step and not done.next_steps:
-        cards.chains(done.order, hint)
-    for ruling in done.rulings:
-        rulings.announce(ruling)
-    if done.reopened:
-        output.say(hint(done.reopened))
-    if done.renewable:
-        command = hint(f"ticketd renew {done.order.id} --by user")
-        output.say(f"Nothing holds {done.order.id} up now. Run: {command}")
-    output.warn(map(hint, done.warnings))
 
 
 def _line(prompt: str) -> str:

@@ -1,6 +1,7 @@
 """The commands that decide on a question: `answer`, `revise` and `escalate`."""
 
 import re
+from collections.abc import Callable
 from functools import partial
 
 import click
@@ -182,12 +183,18 @@ def report(done: decide.Decided, as_json: bool) -> None:
     for question in done.next_steps:
         output.say()
         cards.question(order, question)
+    report_consequences(done)
+
+
+def report_consequences(done: decide.Decided, hint: Callable[[str], str] = str) -> None:
+    """`hint` makes a command work where the user is."""
     if done.questions[0].asked.step and not done.next_steps:
-        cards.chains(order)
+        cards.chains(done.order, hint)
     for ruling in done.rulings:
         rulings.announce(ruling)
     if done.reopened:
-        output.say(done.reopened)
+        output.say(hint(done.reopened))
     if done.renewable:
-        output.say(f"Nothing holds {order.id} up now. Run: {done.renew_command}")
-    output.warn(done.warnings)
+        command = hint(done.renew_command)
+        output.say(f"Nothing holds {done.order.id} up now. Run: {command}")
+    output.warn(map(hint, done.warnings))

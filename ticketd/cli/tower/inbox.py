@@ -8,6 +8,7 @@ import click
 
 from ticketd.cli import cards, output
 from ticketd.cli.arguments import (
+    all_option,
     current_home,
     directory,
     for_option,
@@ -44,7 +45,7 @@ _CONFIRMING = "The same answer keeps that work. Another, or any reason, sends it
 @click.option(
     "--list", "only_list", is_flag=True, help="Only print them, even on a terminal."
 )
-@click.option("--all", "everywhere", is_flag=True, help="In all your repositories.")
+@all_option
 @json_option
 def inbox(
     to: str | None,
@@ -67,9 +68,7 @@ def inbox(
         raise bad_input("--events is for one repository's Tower, so it takes no --all.")
     if everywhere:
         any_waiting = _of_all(to, patience, only_list, as_json)
-        if waits and not any_waiting:
-            return 4
-        return 0
+        return 4 if waits and not any_waiting else 0
     home = current_home()
     if waits or with_events:
         from ticketd.ops.reading.watch import wait_for_inbox

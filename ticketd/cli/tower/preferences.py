@@ -6,6 +6,7 @@ from ticketd.cli import output
 from ticketd.cli.arguments import (
     by_option,
     current_home,
+    file_option_for,
     json_option,
     on_terminal,
     read_text,
@@ -89,13 +90,7 @@ def list_preferences(as_json: bool) -> None:
 
 @pref.command()
 @click.argument("key")
-@click.option(
-    "--file",
-    "source",
-    metavar="PATH",
-    type=click.Path(allow_dash=True),
-    help="A question to judge too, as JSON or as plain text.",
-)
+@file_option_for("A question to judge too, as JSON or as plain text.")
 @json_option
 def check(key: str, source: str | None, as_json: bool) -> None:
     """Print AUTO_DECIDE or ASK_NORMALLY for a key, and any note.

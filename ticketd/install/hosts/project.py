@@ -63,15 +63,11 @@ class Journal(Struct):
 
 
 def _bytes(text: str | None) -> bytes | None:
-    if text is None:
-        return None
-    return text.encode(_CODEC)
+    return None if text is None else text.encode(_CODEC)
 
 
 def _text(data: bytes | None) -> str | None:
-    if data is None:
-        return None
-    return data.decode(_CODEC)
+    return None if data is None else data.decode(_CODEC)
 
 
 class _FileChange(Struct, frozen=True):

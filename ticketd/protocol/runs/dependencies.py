@@ -1,6 +1,6 @@
 """`depends_on`: which orders hold another one back, and why."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 
 from msgspec import Struct
@@ -10,6 +10,17 @@ from ticketd.protocol.model import SUCCEEDED, Order, Status, standard_status
 from ticketd.protocol.runs import supervision
 
 _BUILT = {*SUCCEEDED, Status.PARTIAL, Status.IN_PROGRESS, Status.PAUSED, Status.BLOCKED}
+
+
+def reachable(start: Iterable[str], onward: Callable[[str], Iterable[str]]) -> set[str]:
+    """With the start. A chain may be too long for recursion, and may be a cycle."""
+    found = set(start)
+    to_visit = list(found)
+    while to_visit:
+        new = set(onward(to_visit.pop())) - found
+        found |= new
+        to_visit += new
+    return found
 
 
 class Node(Struct, frozen=True):

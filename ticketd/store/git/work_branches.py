@@ -57,15 +57,6 @@ def texts(repo: Repo, names: Sequence[str]) -> list[str]:
     return found
 
 
-def code_of(repo: Repo, commit: str, folder: str) -> bytes:
-    """A listing that is the same for commits that differ only in the orders."""
-    listed = program.run(
-        checkouts.main_root(repo), "ls-tree", "-r", "-z", commit
-    ).split(b"\0")
-    orders = os.fsencode(f"\t{folder}/")
-    return b"\0".join(entry for entry in listed if orders not in entry)
-
-
 def own_changes(repo: Repo, commit: str, built_on: Sequence[str]) -> list[FileChange]:
     """The files in which the commit differs from each of those that it was built on."""
     root = checkouts.main_root(repo)
