@@ -25,6 +25,7 @@ from ticketd.protocol.runs import (
     pauses,
     results,
     scheduling,
+    slots,
     supervision,
     supervision_moves,
 )
@@ -142,7 +143,7 @@ class World:
         orders = list(self.orders.values())
         since = self.supervisor_since or self.clock()
         answered = [name for name, each in self.processes.items() if each.answered]
-        failing = scheduling.failing_alike(orders, since)
+        failing = slots.failing_alike(orders, since)
         return Rules(
             MACHINE,
             self.jobs,
@@ -198,13 +199,13 @@ class World:
                 each = Next(each.case, task[0])
             steps.append(each)
         orders = list(self.orders.values())
-        failing = scheduling.failing_alike(orders, self.supervisor_since)
+        failing = slots.failing_alike(orders, self.supervisor_since)
         if failing and (failing.for_good or failing.crashed):
             self.knows_of_pause = True
             self.happened["queue paused"] += 1
         in_use = sum(each.step in _IN_A_SLOT for each in steps)
         rules = self.rules()
-        planned = scheduling.plan(steps, rules, in_use, failing)
+        planned = slots.plan(steps, rules, in_use, failing)
         pause = rules.pauses.get(HOST)
         if pause and pause.needs_test:
             starts = [each for each in planned if each.step == Step.START]

@@ -14,12 +14,13 @@ def place(tmp_path):
     return SimpleNamespace(common_dir=tmp_path)
 
 
-def test_values_are_found_by_key_and_by_prefix(place):
-    NUMBERS.put_all(place, {"a/1": 1, "a/題": 2, "b": 3})
-    state.Table("others", int).put(place, 4, "a/2")
+def test_values_are_found_by_table_and_key(place):
+    others = state.Table("others", int)
+    NUMBERS.put_all(place, {"a/題": 2, "b": 3})
+    others.put(place, 4, "b")
     assert NUMBERS.get(place, "b") == 3
-    assert NUMBERS.take(place, "a/") == {"a/1": 1, "a/題": 2}
-    assert NUMBERS.items(place) == {"b": 3}
+    assert NUMBERS.take(place) == {"a/題": 2, "b": 3}
+    assert (NUMBERS.items(place), others.items(place)) == ({}, {"b": 4})
 
 
 def test_one_of_fifty_writers_adds_a_key(place):

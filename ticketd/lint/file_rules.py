@@ -108,11 +108,10 @@ def duplicate_id(subject: LintSubject) -> Hits:
 
 
 def _dependencies(subject: LintSubject) -> Graph | None:
-    if not (subject.graph_of and subject.order.depends_on):
-        return None
-    if subject.order.finished:
-        return None
-    return subject.graph_of(subject.order)
+    order = subject.order
+    if subject.graph_of and order.depends_on and not order.finished:
+        return subject.graph_of(order)
+    return None
 
 
 @RULES.warning

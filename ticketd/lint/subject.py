@@ -134,9 +134,7 @@ class LintSubject:
             return self.lines[line - 1]
         return ""
 
-    def line_of(self, key: str, otherwise: int = 1) -> int:
-        """The line of a frontmatter key."""
+    def line_of(self, key: str) -> int:
+        """The line of a frontmatter key. The first, if it is missing."""
         entry = self.document.header.entry(key)
-        if entry:
-            return entry.start + 1
-        return otherwise
+        return entry.start + 1 if entry else 1

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
-from ticketd.protocol import limits, text
+from ticketd.protocol import limits
 from ticketd.protocol.reading import header
 from ticketd.protocol.vocabulary import EN, ZH
 
@@ -28,7 +28,7 @@ class Config(Struct, frozen=True):
 
 def values_of(data: bytes) -> dict[str, Any]:
     """Real files have their keys at the top, under `control-tower:`, or both."""
-    values, _ = header.load_yaml(text.decode(data).removeprefix(text.BOM))
+    values = header.load_file(data).values
     nested = values.get("control-tower")
     if isinstance(nested, dict):
         values |= nested

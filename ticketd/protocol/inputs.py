@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from enum import StrEnum
 from typing import Any, TypeVar
 
@@ -104,9 +104,10 @@ def _array(value: object, what: str) -> list[Any]:
     return value
 
 
-def _flag(value: object, what: str) -> bool:
+def flag(given: Mapping[str, Any], name: str, owner: str, default: bool) -> bool:
+    value = given.get(name, default)
     if not isinstance(value, bool):
-        raise bad_input(f"{what} must be true or false.")
+        raise bad_input(f'{owner}\'s "{name}" must be true or false.')
     return value
 
 
@@ -134,7 +135,7 @@ def question(value: object, what: str) -> Asked:
     options = tuple(
         _option(each, names.letter(index), what) for index, each in enumerate(listed)
     )
-    multi = _flag(given.get("multi", False), f'{what}\'s "multi"')
+    multi = flag(given, "multi", what, False)
     if multi and not options:
         raise bad_input(f'{what} is "multi" but has no options.')
     detail = clean(given.get("detail", ""), f'{what}\'s "detail"', limits.TEXT_CHARS)
@@ -147,7 +148,7 @@ def question(value: object, what: str) -> Asked:
         why=optional(given.get("why"), f'{what}\'s "why"'),
         impact=optional(given.get("impact"), f'{what}\'s "impact"'),
         detail=detail or None,
-        blocking=_flag(given.get("blocking", True), f'{what}\'s "blocking"'),
+        blocking=flag(given, "blocking", what, True),
         multi=multi,
         kind=member(Kind, given.get("kind", "technical"), f'{what}\'s "kind"'),
         key=key(given["key"], f'{what}\'s "key"') if "key" in given else None,

@@ -16,19 +16,14 @@ _INTRODUCTION = (
 
 def _parse(data: bytes | None) -> tuple[dict[str, str], tuple[header.HeaderKey, ...]]:
     try:
-        values, entries = header.load_yaml(
-            text.decode(data or b"").removeprefix(text.BOM)
-        )
+        found = header.load_file(data)
+        for twice in found.duplicates:
+            message = f"{twice.key} is given twice."
+            raise Unreadable("frontmatter", twice.start + 1, message, "Keep one.")
     except Unreadable as error:
         raise error.within(FILE) from None
-    if twice := header.Header(values, entries).duplicates:
-        raise Unreadable(
-            "frontmatter",
-            twice[0].start + 1,
-            f"{twice[0].key} is given twice.",
-            "Keep one.",
-        ).within(FILE)
-    return {key: str(value).strip().lower() for key, value in values.items()}, entries
+    values = {key: str(each).strip().lower() for key, each in found.values.items()}
+    return values, found.entries
 
 
 def read(checkout: Checkout) -> dict[str, str]:

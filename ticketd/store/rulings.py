@@ -25,8 +25,7 @@ def _committed(checkout: Checkout) -> bytes | None:
 
 def _parse(data: bytes | None) -> list[Ruling]:
     try:
-        source = text.decode(data or b"").removeprefix(text.BOM)
-        listed = header.load_yaml(source)[0].get("rulings") or []
+        listed = header.load_file(data).values.get("rulings") or []
         ever = msgspec.convert(listed, list[Ruling], strict=False)
     except Unreadable as error:
         raise error.within(FILE) from None

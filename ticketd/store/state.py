@@ -27,7 +27,6 @@ _SCHEMA = (
 )
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 _ROW = "RETURNING key, value, crc"
-_WITH_PREFIX = "WHERE kind = ? AND key >= ? AND key < ?"
 
 
 class Place(Protocol):
@@ -49,9 +48,9 @@ class Table(Generic[T]):
         sql = "SELECT key, value, crc FROM state WHERE kind = ? AND key = ?"
         return self._decoded(_run(place, sql, self._keys(keys)))
 
-    def items(self, place: Place, prefix: str = "") -> dict[str, T]:
-        sql = f"SELECT key, value, crc FROM state {_WITH_PREFIX} ORDER BY key"
-        return self._decoded(_run(place, sql, [self._range(prefix)]))
+    def items(self, place: Place) -> dict[str, T]:
+        sql = "SELECT key, value, crc FROM state WHERE kind = ? ORDER BY key"
+        return self._decoded(_run(place, sql, [[self._kind]]))
 
     def put(self, place: Place, value: T, key: str = "") -> None:
         self.put_all(place, {key: value})
@@ -71,16 +70,13 @@ class Table(Generic[T]):
     def delete_all(self, place: Place, keys: Iterable[str]) -> None:
         _run(place, "DELETE FROM state WHERE kind = ? AND key = ?", self._keys(keys))
 
-    def take(self, place: Place, prefix: str = "") -> dict[str, T]:
+    def take(self, place: Place) -> dict[str, T]:
         """Removes the values and returns them. Only one of two takers gets each."""
-        sql = f"DELETE FROM state {_WITH_PREFIX} {_ROW}"
-        return self._decoded(_run(place, sql, [self._range(prefix)]))
+        sql = f"DELETE FROM state WHERE kind = ? {_ROW}"
+        return self._decoded(_run(place, sql, [[self._kind]]))
 
     def _keys(self, keys: Iterable[str]) -> list[tuple[object, ...]]:
         return [(self._kind, os.fsencode(key)) for key in keys]
-
-    def _range(self, prefix: str) -> tuple[object, ...]:
-        return self._kind, os.fsencode(prefix), os.fsencode(prefix) + b"\xff" * 4
 
     def _row(self, key: str, value: T) -> tuple[object, ...]:
         name, data = os.fsencode(key), msgpack.encode(value)

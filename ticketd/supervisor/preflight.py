@@ -14,7 +14,7 @@ from ticketd.drivers import prompts
 from ticketd.drivers.base import KnownHost
 from ticketd.drivers.events.reading import one_line
 from ticketd.errors import BadInput, GitFailure, bad_input
-from ticketd.protocol.runs import scheduling, supervision
+from ticketd.protocol.runs import scheduling, slots, supervision
 from ticketd.protocol.runs.scheduling import Case, Rules, Step
 from ticketd.protocol.views import Json
 from ticketd.store import nights, supervisors
@@ -188,7 +188,7 @@ def _queued(snapshot: Snapshot, options: Options) -> list[Entry]:
         if wanted and supervision.machine(entry.order) == rules.machine:
             case = stale.with_result(case, entry, snapshot)
         steps.append(scheduling.next_step(case, rules, home.now()))
-    planned = scheduling.plan(steps, rules, slots_in_use=0)
+    planned = slots.plan(steps, rules, slots_in_use=0)
     return [entries[each.case.order.id] for each in planned if each.step != Step.LEAVE]
 
 

@@ -16,7 +16,7 @@ from ticketd.errors import TicketdError
 from ticketd.ops import notify, remote
 from ticketd.protocol import names
 from ticketd.protocol.model import Order, Status
-from ticketd.protocol.runs import fits, pauses, scheduling, supervision
+from ticketd.protocol.runs import fits, pauses, scheduling, slots, supervision
 from ticketd.protocol.runs.endings import Ending
 from ticketd.protocol.runs.scheduling import Case, Next, Rules, Step
 from ticketd.store import outputs
@@ -173,7 +173,7 @@ class Supervisor:
             if supervision.machine(entry.order) == self.night.machine
         ]
         self._note_pauses(ours, now)
-        failing = scheduling.failing_alike(ours, self.started)
+        failing = slots.failing_alike(ours, self.started)
         rules = Rules(
             self.night.machine,
             options.jobs,
@@ -189,7 +189,7 @@ class Supervisor:
             cause = f"the queue is paused, as orders fail alike: {failing.cause}"
             self._alarms.tell_user("queue-paused", failing.orders[0], cause)
         in_use = sum(each.step in _IN_A_SLOT for each in planned)
-        planned = scheduling.plan(planned, rules, in_use, failing)
+        planned = slots.plan(planned, rules, in_use, failing)
         if not any(each.step in _IN_A_SLOT for each in planned):
             self._stop_if_hopeless()
         return planned

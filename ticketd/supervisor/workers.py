@@ -77,7 +77,7 @@ def require_room_for_worktree(home: Home, order_id: str | None) -> None:
 
 def worktree(home: Home, order_id: str) -> Path:
     """The order's own worktree. The next worker of a renewed order gets it too."""
-    return worktrees.ensure(home, order_id).path
+    return worktrees.ensure(home, order_id)
 
 
 def at_dialog(home: Home, order: Order) -> None:

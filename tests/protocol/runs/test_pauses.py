@@ -6,7 +6,7 @@ import pytest
 
 from tests.protocol.runs.test_scheduling import START
 from ticketd.protocol.model import Event, Order
-from ticketd.protocol.runs import pauses, scheduling, supervision
+from ticketd.protocol.runs import pauses, scheduling, slots, supervision
 from ticketd.protocol.runs.scheduling import Case, Rules, Step
 
 
@@ -36,7 +36,7 @@ def steps(orders, seconds):
     rules = Rules("here", 4, pauses=pauses.by_agent(orders, START))
     cases = (Case(each, agent=supervision.latest(each, "run").value) for each in orders)
     found = [scheduling.next_step(each, rules, at(seconds)) for each in cases]
-    planned = scheduling.plan(found, rules, 0)
+    planned = slots.plan(found, rules, 0)
     return {each.case.order.id: each.step for each in planned}
 
 

@@ -17,7 +17,7 @@ from ticketd.protocol.moves import (
     transitions,
 )
 from ticketd.protocol.moves.decisions import Decision
-from ticketd.protocol.runs import scheduling, supervision_moves
+from ticketd.protocol.runs import scheduling, slots, supervision_moves
 from ticketd.protocol.runs.endings import Ending
 from ticketd.protocol.runs.scheduling import Case, Rules, Step
 from ticketd.protocol.runs.supervision_moves import Exit
@@ -161,19 +161,19 @@ def test_slots_go_to_begun_orders_then_to_urgent_ones_then_by_id():
         after("take run ask exit answer", "T10002"),
     ]
     steps = [scheduling.next_step(Case(each), RULES, START) for each in orders]
-    planned = scheduling.plan(steps, replace(RULES, jobs=4), slots_in_use=1)
+    planned = slots.plan(steps, replace(RULES, jobs=4), slots_in_use=1)
     started = [each.case.order.id for each in planned if each.step == Step.START]
     assert started == ["T10002", "T10001", "T9999"]
 
 
 def test_orders_fail_alike_only_in_this_night_and_until_one_passes():
     failed = [after("take run crash", f"T000{n}") for n in range(3)]
-    assert not scheduling.failing_alike(failed, START).for_good
-    assert scheduling.failing_alike(failed[:2], START) is None
+    assert not slots.failing_alike(failed, START).for_good
+    assert slots.failing_alike(failed[:2], START) is None
     later = START + timedelta(minutes=1)
-    assert scheduling.failing_alike(failed, later) is None
+    assert slots.failing_alike(failed, later) is None
     passed = after("take run done exit pass", now=later)
-    assert scheduling.failing_alike([*failed, passed], START) is None
+    assert slots.failing_alike([*failed, passed], START) is None
 
 
 def test_nothing_blocks_an_order_that_work_has():

@@ -7,36 +7,36 @@ from ticketd.errors import TicketdError
 from ticketd.store.git import worktrees
 
 
-def ensure(repo, order_id="T0001", base=None):
-    return worktrees.ensure(repo.home(), order_id, base)
+def ensure(repo):
+    return worktrees.ensure(repo.home(), "T0001")
 
 
 def inside(repo, tree, *args, **options):
-    return repo.git("-C", str(tree.path), *args, **options)
+    return repo.git("-C", str(tree), *args, **options)
 
 
 @pytest.fixture
 def tree(repo):
     """A worktree with a commit of its own, and a draft."""
     made = ensure(repo)
-    (made.path / "README.md").write_text("The worker's.\n")
+    (made / "README.md").write_text("The worker's.\n")
     inside(repo, made, "commit", "-am", "Work")
-    (made.path / "draft").touch()
+    (made / "draft").touch()
     return made
 
 
 def is_intact(repo, tree):
     status = inside(repo, tree, "status", "--porcelain", "--branch")
-    return not tree.created and status == "## work/T0001\n?? draft"
+    return status == "## work/T0001\n?? draft"
 
 
-def test_it_starts_at_the_base_once(repo):
-    base = repo.head()
+def test_it_starts_at_head_once(repo):
     repo.new()
+    base = repo.head()
     assert worktrees.find(repo.home(), "T0001") is None
-    made = ensure(repo, base=base)
-    assert (made.path, made.created) == (repo.root / ".worktrees/T0001", True)
-    assert not ensure(repo, base="main").created
+    assert ensure(repo) == repo.root / ".worktrees/T0001"
+    repo.new()
+    assert ensure(repo) == worktrees.find(repo.home(), "T0001")
     assert worktrees.tip(repo.home(), "T0001") == base
 
 
@@ -44,16 +44,16 @@ def test_a_stopped_rebase_is_handed_over_as_it_is(repo, tree):
     repo.write("README.md", "The user's.\n")
     repo.commit()
     inside(repo, tree, "rebase", "main", check=False)
-    assert ensure(repo).path == tree.path
-    assert "<<<<<<<" in (tree.path / "README.md").read_text()
+    assert ensure(repo) == tree
+    assert "<<<<<<<" in (tree / "README.md").read_text()
 
 
 @pytest.mark.parametrize("then", [("list",), ("prune",), ("lock", "T0001")])
 def test_a_deleted_one_comes_back_from_its_branch(repo, tree, then):
-    shutil.rmtree(tree.path)
+    shutil.rmtree(tree)
     repo.git("worktree", *then)
-    assert ensure(repo).created
-    assert (tree.path / "README.md").read_text() == "The worker's.\n"
+    ensure(repo)
+    assert (tree / "README.md").read_text() == "The worker's.\n"
 
 
 @pytest.mark.parametrize("then", ["list", "prune"])
@@ -76,15 +76,15 @@ def test_a_copy_of_the_repository_leaves_the_original_alone(repo, tree, make_rep
 
 
 def test_one_that_the_user_moved_is_followed(repo, tree, tmp_path):
-    repo.git("worktree", "move", str(tree.path), str(tmp_path / "elsewhere"))
-    assert ensure(repo).path == tmp_path / "elsewhere"
+    repo.git("worktree", "move", str(tree), str(tmp_path / "elsewhere"))
+    assert ensure(repo) == tmp_path / "elsewhere"
 
 
 def test_a_checkout_that_was_cut_short_is_finished(repo):
     made = ensure(repo)
-    (made.path / "README.md").unlink()
+    (made / "README.md").unlink()
     repo.write(".git/worktrees/T0001/locked", "initializing\n")
-    assert ensure(repo).created
+    ensure(repo)
     assert inside(repo, made, "status", "--porcelain") == ""
 
 
@@ -118,12 +118,12 @@ def test_fifty_are_made_at_once(repo):
     ids = [f"T{number:04}" for number in range(50)] * 2
     with ThreadPoolExecutor(len(ids)) as pool:
         made = list(pool.map(lambda each: worktrees.ensure(home, each), ids))
-    assert sum(each.created for each in made) == 50
-    assert all((each.path / "README.md").exists() for each in made)
+    assert len(set(made)) == 50
+    assert all((each / "README.md").exists() for each in made)
 
 
 def test_a_command_waits_out_an_entry_that_is_half_written(repo, tree, monkeypatch):
     name = ".git/worktrees/T0001/commondir"
     repo.write(name, "")
     monkeypatch.setattr("time.sleep", lambda _: repo.write(name, "../..\n"))
-    assert tree.path in dict(repo.home().worktrees)
+    assert tree in dict(repo.home().worktrees)

@@ -64,7 +64,7 @@ def _draft(value: object, what: str, taken: Sequence[str | None]) -> Asked:
         {"question": text, "options": options, "kind": Kind.PREFERENCE}, name
     )
     recommended = _recommended(given, name, len(options))
-    multi = _truth(given, "multiSelect", name, False)
+    multi = inputs.flag(given, "multiSelect", name, False)
     if multi and not options:
         raise bad_input(f'{name} is "multiSelect" but has no options.')
     longest = _whole(given, "maxLength", name, 1)
@@ -79,7 +79,7 @@ def _draft(value: object, what: str, taken: Sequence[str | None]) -> Asked:
         placeholder=inputs.optional(
             given.get("placeholder"), f'{name}\'s "placeholder"'
         ),
-        blocking=_truth(given, "required", name, True),
+        blocking=inputs.flag(given, "required", name, True),
     )
 
 
@@ -146,13 +146,6 @@ def _whole(given: Mapping[str, Any], key: str, owner: str, least: int) -> int | 
     if type(given[key]) not in (int, float) or given[key] % 1 or given[key] < least:
         raise bad_input(f'{owner}\'s "{key}" must be a whole number from {least} up.')
     return int(given[key])
-
-
-def _truth(given: Mapping[str, Any], key: str, owner: str, default: bool) -> bool:
-    value = given.get(key, default)
-    if not isinstance(value, bool):
-        raise bad_input(f'{owner}\'s "{key}" must be true or false.')
-    return value
 
 
 class Round(Struct, frozen=True):

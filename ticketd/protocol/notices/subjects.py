@@ -118,12 +118,11 @@ def _follows_an_answer(order: Order, question: Question) -> bool:
     """Whether it is a chain's step that an answer, not a split or a resume, led to."""
     if not question.asked.step:
         return False
-    chain = question.asked.step.partition(".")[0]
+    ref = chain.ref_of(question)
     earlier = {
         each.number: each
         for each in order.questions
-        if each.number < question.number
-        and (each.asked.step or "").startswith(f"{chain}.")
+        if each.number < question.number and chain.ref_of(each) == ref
     }
     resumed_after = [
         record.number

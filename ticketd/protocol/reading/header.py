@@ -13,6 +13,7 @@ from msgspec import Struct
 
 from ticketd.errors import Unreadable
 from ticketd.protocol import limits
+from ticketd.protocol.text import BOM, decode
 
 _READ_KEYS = (
     "id",
@@ -79,6 +80,11 @@ def parse(lines: Sequence[str]) -> Header:
             message = f"The key {entry.key} is given twice."
             raise Unreadable("frontmatter", entry.start + 1, message, "Keep one.")
     return header
+
+
+def load_file(data: bytes | None) -> Header:
+    """A file that is all YAML. None stands for one that is missing."""
+    return Header(*load_yaml(decode(data or b"").removeprefix(BOM)))
 
 
 def load_yaml(

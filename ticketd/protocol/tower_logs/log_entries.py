@@ -45,9 +45,7 @@ class LogEntry(Struct, frozen=True):
     def choice(self) -> str:
         """An answer in short, without its reason."""
         assert self.answer
-        labels = views.labels(
-            each for each in self.asked.options if each.letter in self.answer.choices
-        )
+        labels = views.chosen(self.asked, self.answer.choices)
         letters = [f"[{letter}]" for letter in self.answer.choices]
         return " ".join([*letters, summary(labels or self.answer.text)])
 

@@ -9,8 +9,6 @@ import shlex
 import tempfile
 from pathlib import Path
 
-from msgspec import Struct
-
 from ticketd.errors import Refused, bad_input
 from ticketd.store import files, lock
 from ticketd.store.checkout import Checkout, git_dir_named_by
@@ -20,12 +18,6 @@ from ticketd.store.repo import Repo
 FOLDER = ".worktrees"
 _PREFIX = "work"
 _QUEUE_SECONDS = 3600  # Fifty checkouts of a large repository, one after another.
-
-
-class Worktree(Struct, frozen=True):
-    path: Path
-    branch: str
-    created: bool  # Its files were checked out just now, so it needs setting up.
 
 
 def branch_of(order_id: str) -> str:
@@ -43,7 +35,8 @@ def tip(repo: Repo, order_id: str) -> str | None:
 
 def base_commit(repo: Repo, base: str | None = None) -> str:
     """The commit that `base` names. By default, the main checkout's HEAD."""
-    if commit := _commit(checkouts.main_root(repo), base or "HEAD"):
+    named = f"{base or 'HEAD'}^{{commit}}"
+    if commit := refs.commit_of(checkouts.main_root(repo), named):
         return commit
     if base not in (None, "HEAD"):
         raise bad_input(f"{base!r} names no commit here.", "Run: git branch --all")
@@ -67,7 +60,7 @@ def find(repo: Repo, order_id: str) -> Path | None:
     return None
 
 
-def require_possible(repo: Repo, order_id: str | None, base: str | None = None) -> None:
+def require_possible(repo: Repo, order_id: str | None) -> None:
     """Makes every refusal of `ensure`, and changes nothing. None is a coming order."""
     name = order_id or "T0000"
     path = path_of(repo, name)
@@ -80,28 +73,29 @@ def require_possible(repo: Repo, order_id: str | None, base: str | None = None) 
         return
     _refuse_clashing_branch(checkouts.main_root(repo), branch_of(name))
     # On the code's branch, the order's own commit can be the first.
-    if base or repo.settings.branch:
-        base_commit(repo, base)
+    if repo.settings.branch:
+        base_commit(repo)
 
 
-def ensure(repo: Repo, order_id: str, base: str | None = None) -> Worktree:
-    """Finds, mends or makes the order's worktree. Only a new branch starts at `base`.
+def ensure(repo: Repo, order_id: str) -> Path:
+    """Finds, mends or makes the order's worktree. A new branch starts at HEAD.
 
     One that exists is handed over as its last worker left it, even in mid-rebase.
     """
-    branch, path = branch_of(order_id), path_of(repo, order_id)
+    path = path_of(repo, order_id)
     with _turn(repo) as held:
-        require_possible(repo, order_id, base)
+        require_possible(repo, order_id)
         checkouts.exclude(repo.common_dir, FOLDER)
         if entry := _entry_to_reconnect(repo, path):
             _link(path, entry)
         if found := find(repo, order_id):
-            return Worktree(found, branch, _finish_checkout(repo, found))
+            _finish_checkout(repo, found)
+            return found
         if git_dir_named_by(path):
-            _adopt(repo, order_id, base, held)
-            return Worktree(path, branch, created=False)
-        _add(repo, order_id, base, held, str(path))
-        return Worktree(path, branch, created=True)
+            _adopt(repo, order_id, held)
+        else:
+            _add(repo, order_id, held, str(path))
+        return path
 
 
 def add_detached(repo: Repo, path: Path, commit: str) -> None:
@@ -109,10 +103,6 @@ def add_detached(repo: Repo, path: Path, commit: str) -> None:
         checkouts.exclude(repo.common_dir, FOLDER)
         asked = ("worktree", "add", "--quiet", "--force", "--force", "--detach")
         program.run(checkouts.main_root(repo), *asked, str(path), commit)
-
-
-def _commit(root: Path, name: str) -> str | None:
-    return refs.commit_of(root, f"{name}^{{commit}}")
 
 
 def _turn(repo: Repo) -> lock.Lock:
@@ -169,23 +159,21 @@ def _entry_to_reconnect(repo: Repo, root: Path) -> Path | None:
     return None
 
 
-def _finish_checkout(repo: Repo, root: Path) -> bool:
-    """Completes a checkout that a crash cut short. Says whether there was one."""
+def _finish_checkout(repo: Repo, root: Path) -> None:
+    """Completes a checkout that a crash cut short."""
     entry = _entry_of(repo, root)
-    if entry is None or _line(entry / "locked") != "initializing":
-        return False
-    (entry / "index.lock").unlink(missing_ok=True)
-    program.run(root, "reset", "--hard", "--quiet")
-    (entry / "locked").unlink()
-    return True
+    if entry and _line(entry / "locked") == "initializing":
+        (entry / "index.lock").unlink(missing_ok=True)
+        program.run(root, "reset", "--hard", "--quiet")
+        (entry / "locked").unlink()
 
 
-def _adopt(repo: Repo, order_id: str, base: str | None, held: lock.Lock) -> None:
+def _adopt(repo: Repo, order_id: str, held: lock.Lock) -> None:
     """Gives a new entry to a worktree whose entry was pruned. Its files stay."""
     root = path_of(repo, order_id)
     with tempfile.TemporaryDirectory(dir=root.parent) as scratch:
         empty = Path(scratch, order_id)
-        _add(repo, order_id, base, held, "--no-checkout", str(empty))
+        _add(repo, order_id, held, "--no-checkout", str(empty))
         program.run(empty, "read-tree", "HEAD")
         _link(root, checkouts.git_dir_of(empty))
 
@@ -199,14 +187,12 @@ def _refuse_if_taken(path: Path) -> None:
         raise Refused("conflict", message, "Move it away.")
 
 
-def _add(
-    repo: Repo, order_id: str, base: str | None, held: lock.Lock, *where: str
-) -> None:
+def _add(repo: Repo, order_id: str, held: lock.Lock, *where: str) -> None:
     root, branch = checkouts.main_root(repo), branch_of(order_id)
     if tip(repo, order_id):
         start = [branch]
     else:
-        start = ["-b", branch, base_commit(repo, base)]
+        start = ["-b", branch, base_commit(repo)]
     # Forced twice, it takes over the entry of a deleted worktree, even a locked one.
     asked = ("worktree", "add", "--quiet", "--force", "--force", *where, *start)
     done = program.attempt(root, *asked, keep_fds=held.inheritable)
