@@ -65,6 +65,16 @@ def until(condition, seconds=PATIENCE):
     return value
 
 
+def received(home, *args, **options):
+    """A wait in this process, with the receipts that a door logs after its reply."""
+    from ticketd.ops import handover
+    from ticketd.ops.asking import wait
+
+    result = wait.wait(home, *args, **options)
+    result.warnings.extend(handover.confirm(home, result.shown))
+    return result
+
+
 class Clock:
     """A clock that moves only when told to."""
 
@@ -210,12 +220,14 @@ class Repo:
         return orders.new(self.home(), title, timeout=timeout).order.id
 
     def ask(self, order_id="T0001", questions=QUESTION, clock=None, **options):
+        from ticketd.ops import handover
         from ticketd.ops.asking import ask
         from ticketd.protocol import inputs
 
-        return ask.ask(
-            self.home(clock), order_id, inputs.questions(questions), **options
-        )
+        home = self.home(clock)
+        result = ask.ask(home, order_id, inputs.questions(questions), **options)
+        handover.confirm(home, result.shown)
+        return result
 
     def answer(
         self,

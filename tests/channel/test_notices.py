@@ -1,10 +1,9 @@
 """Escalation, and the notices that reach the user."""
 
-from tests.support import QUESTION, Clock, until
+from tests.support import QUESTION, Clock, received, until
 from ticketd.channel import client
 from ticketd.ops import orders
 from ticketd.ops.answering import decide
-from ticketd.ops.asking import wait
 from ticketd.protocol.model import By, Kind, Status
 
 
@@ -107,7 +106,7 @@ def test_the_tower_renews_only_up_to_the_limit_and_questions_do_not_count(either
     either.ask(either.new(), [{"question": f"Number {n}?"} for n in range(3)])
     for number in (1, 2, 3):
         either.answer(number=number, letters="")
-    wait.wait(home, "T0001")
+    received(home, "T0001")
     orders.finish(home, "T0001", Status.BLOCKED)
     orders.renew(home, "T0001", By.TOWER)
     orders.start(home, "T0001")

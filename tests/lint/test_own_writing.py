@@ -9,7 +9,7 @@ import pytest
 from msgspec.structs import replace
 
 from tests.lint.scenes import audited
-from tests.support import QUESTION, Clock
+from tests.support import QUESTION, Clock, received
 from ticketd.checks import lint
 from ticketd.errors import TicketdError
 from ticketd.lint import check
@@ -17,7 +17,6 @@ from ticketd.lint.change import LintChange
 from ticketd.lint.subject import LintSubject
 from ticketd.ops import orders
 from ticketd.ops.answering import decide
-from ticketd.ops.asking import wait
 from ticketd.protocol import inputs
 from ticketd.protocol.config import Config
 from ticketd.protocol.model import By, Kind, Status
@@ -204,7 +203,7 @@ def test_a_real_life_of_an_order_passes_lint_and_audit(repo, folder):
             decide.decision(home, ["B"], "On second thought", By.USER), relayed=True
         ),
     )
-    wait.wait(home, "T0001", seconds=0)
+    received(home, "T0001", seconds=0)
     orders.finish(home, "T0001")
     done = lint.lint(repo.root, [], home.now())
     assert (done.orders, done.findings, audited(repo)) == (1, [], [])

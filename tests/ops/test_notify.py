@@ -6,13 +6,12 @@ from threading import Event
 
 import pytest
 
-from tests.support import QUESTION, Clock, until
+from tests.support import QUESTION, Clock, received, until
 from ticketd.channel import tower_routes
 from ticketd.channel.retry_queue import RetryQueue
 from ticketd.errors import Refused
 from ticketd.ops import bat, notify, orders
 from ticketd.ops.answering import decide
-from ticketd.ops.asking import wait
 from ticketd.ops.timers.leases import Leases
 from ticketd.ops.timers.timers import Timers
 from ticketd.protocol.model import By, Status
@@ -133,7 +132,7 @@ def test_a_failed_wake_up_blocks_nothing_if_the_tower_has_been_told(repo):
     until(lambda: "sent" in daemon.printed(2))
     daemon.close()
     repo.config(wake="false")
-    result = wait.wait(repo.home(), "T0001", seconds=0.1)
+    result = received(repo.home(), "T0001", seconds=0.1)
     assert (result.status, result.questions[0].file_channel) == ("pending", True)
     assert "could not be woken" in result.warnings[0]
     assert repo.ask().status == "pending"

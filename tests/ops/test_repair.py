@@ -40,8 +40,6 @@ def lossy(repo):
 def test_a_loss_is_noticed_repaired_and_can_then_be_pushed(lossy):
     repo, guilty = lossy, lossy.head()
     git_hooks.install(repo.home())
-    assert "ticketd repair T0001" in repo.run("wait T0001", code=3).err
-    assert "ticketd repair T0001" in repo.run("finish T0001", code=3).err
     assert "ticketd repair T0001" in repo.run("status").err
     assert "ticketd repair T0001" in repo.run("doctor", code=None).out
     repo.git("push", "-q", check=False)
@@ -87,13 +85,23 @@ def test_accepting_all_does_not_accept_a_stale_copy(repo):
     assert repair.repair(repo.home(), accept=True).orders == []
 
 
-def test_an_answer_given_after_the_loss_holds(repo):
+def test_the_first_answer_holds_though_a_commit_has_dropped_it(repo):
     repo.ask()
     copy = repo.text()
     repo.answer(letters="A")
     repo.write(FILE, copy)
     commit_unchecked(repo)
-    repo.answer(letters="B")
+    assert repo.json("answer T0001 Q-1 B --by user", code=3)["error"]
+    assert repo.order().question(1).answer.choices == ("A",)
+
+
+def test_an_answer_that_a_commit_has_put_in_an_empty_place_holds(repo):
+    repo.ask()
+    copy = repo.text()
+    repo.answer(letters="A")
+    for text in (copy, copy + "- **Answer Q-1**: [B] (user)\n"):
+        repo.write(FILE, text)
+        commit_unchecked(repo)
     assert repair.repair(repo.home()).orders == []
     assert repo.order().question(1).answer.choices == ("B",)
 

@@ -2,11 +2,10 @@
 
 import pytest
 
-from tests.support import QUESTION, until
+from tests.support import QUESTION, received, until
 from ticketd.errors import GitFailure, Refused
 from ticketd.ops import orders, watcher
 from ticketd.ops.answering import decide
-from ticketd.ops.asking import wait
 from ticketd.ops.reading import watch
 from ticketd.ops.watcher import OrderWatcher
 from ticketd.protocol.model import By, Status
@@ -22,7 +21,7 @@ def revise(repo):
 def with_a_received_answer(repo):
     repo.ask(questions=[QUESTION, {"question": "And then?"}])
     repo.answer()
-    wait.wait(repo.home(), "T0001", [1])
+    received(repo.home(), "T0001", [1])
 
 
 def at_each_pause(monkeypatch, *moves):
@@ -39,7 +38,7 @@ def test_watch_follows_an_order_that_is_renamed(repo, monkeypatch):
         repo.commit()
 
     def finish():
-        wait.wait(repo.home(), "T0001", seconds=0)
+        received(repo.home(), "T0001", seconds=0)
         orders.finish(repo.home(), "T0001", Status.PARTIAL)
 
     at_each_pause(monkeypatch, rename, lambda: revise(repo), finish)
@@ -71,7 +70,7 @@ def test_a_revision_is_handed_over_though_the_reply_to_its_receipt_is_lost(
         raise GitFailure("remote-unreachable", "The connection was lost.")
 
     monkeypatch.setattr(stored, "write", reply_lost)
-    result = wait.wait(repo.home(), "T0001", [2], seconds=0)
+    result = received(repo.home(), "T0001", [2], seconds=0)
     assert repo.order().question(1).delivered
     assert [each.answer.choices for each in result.revisions] == [("B",)]
 
@@ -87,20 +86,21 @@ def test_an_order_that_is_damaged_at_the_hand_over_is_not_answered(
         monkeypatch.setattr(OrderFile, "read", damaged)
         raise Refused("damaged-order", "There are conflict markers.")
 
+    monkeypatch.setattr("ticketd.store.writing.commit.was_interrupted", bool)
     monkeypatch.setattr(stored, "write", damaged)
     monkeypatch.setattr(watcher, "_GRACE_SECONDS", 0.3)
     with pytest.raises(Refused, match="conflict markers"):
-        wait.wait(repo.home(), "T0001", seconds=seconds)
+        received(repo.home(), "T0001", seconds=seconds)
 
 
 def test_a_wait_tells_of_a_block_only_once_it_is_committed(repo):
     repo.record_wakes()
     repo.ask(repo.new())
     repo.edit("status: IN_PROGRESS", "status: BLOCKED")
-    assert wait.wait(repo.home(), "T0001").status == "blocked"
+    assert received(repo.home(), "T0001").status == "blocked"
     assert repo.wakes == ["T0001 question"]
     repo.commit()
-    wait.wait(repo.home(), "T0001")
+    received(repo.home(), "T0001")
     assert repo.wakes == ["T0001 question", "T0001 needs help"]
 
 

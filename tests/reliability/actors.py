@@ -7,10 +7,11 @@ from subprocess import CompletedProcess
 from unittest.mock import patch
 
 from tests.reliability.promises import require
+from tests.support import received
 from ticketd.errors import GitFailure, Refused
 from ticketd.ops import repair
 from ticketd.ops.answering import decide
-from ticketd.ops.asking import ask, wait
+from ticketd.ops.asking import ask
 from ticketd.protocol import inputs
 from ticketd.store.git import program
 
@@ -45,7 +46,7 @@ class OtherActors:
         return None
 
     def glance(self):
-        return wait.wait(self.home, self.file.id, seconds=0)
+        return received(self.home, self.file.id, seconds=0)
 
     def ask_anew(self):
         ask.ask(self.home, self.file.id, inputs.questions({"question": "Anew?"}))

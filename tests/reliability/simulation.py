@@ -17,13 +17,13 @@ from unittest.mock import patch
 from tests.reliability.actors import OtherActors
 from tests.reliability.memory_git import MemoryGit
 from tests.reliability.promises import require
-from tests.support import Clock, Repo
+from tests.support import Clock, Repo, received
 from ticketd.channel import client, tower_routes
 from ticketd.channel.retry_queue import RetryQueue
 from ticketd.errors import BadInput, Refused
 from ticketd.ops import orders
 from ticketd.ops.answering import decide, messages
-from ticketd.ops.asking import ask, wait
+from ticketd.ops.asking import ask
 from ticketd.ops.timers.leases import Leases
 from ticketd.ops.timers.timers import Timers
 from ticketd.protocol import inputs
@@ -316,7 +316,7 @@ class Episode(OtherActors):
 
     def do_wait(self):
         before = self.order
-        result = wait.wait(self.home, ORDER, seconds=0)
+        result = received(self.home, ORDER, seconds=0)
         waiting = self.asked.keys() - self.answers.keys() - self.withdrawn
         blocking = [each for each in before.unsettled if each.blocks]
         require(

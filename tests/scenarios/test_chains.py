@@ -1,9 +1,9 @@
 import pytest
 
-from tests.support import Clock, until
+from tests.support import Clock, received, until
 from ticketd.errors import BadInput
 from ticketd.ops import orders
-from ticketd.ops.asking import ask, wait
+from ticketd.ops.asking import ask
 from ticketd.protocol import inputs
 from ticketd.protocol.model import By
 
@@ -107,7 +107,7 @@ def test_hold_stops_the_chain_through_a_restart_until_resume(repo):
     assert worker.result().json["status"] == "held"
     assert open_steps(repo) == []
     assert (
-        wait.wait(repo.home(Clock("2099-01-01T00:00:00+00:00")), "T0001").status
+        received(repo.home(Clock("2099-01-01T00:00:00+00:00")), "T0001").status
         == "held"
     )
     assert repo.json("finish T0001", code=3)["error"]["code"] == "open-questions"
@@ -223,18 +223,18 @@ def test_after_a_timeout_and_renew_the_chain_goes_on_with_new_time(repo):
     begin(repo, clock=clock)
     play(repo, "A", clock)
     clock.advance(hours=1)
-    assert wait.wait(repo.home(clock), "T0001").status == "blocked"
+    assert received(repo.home(clock), "T0001").status == "blocked"
     orders.renew(repo.home(clock), "T0001", By.TOWER)
     clock.advance(hours=1)
     orders.start(repo.home(clock), "T0001")
-    assert wait.wait(repo.home(clock), "T0001", seconds=0).status == "pending"
+    assert received(repo.home(clock), "T0001", seconds=0).status == "pending"
     assert play(repo, "A A A A A", clock)[0] == "D1.2"
 
 
 def test_a_step_answered_by_hand_gets_its_next_step(repo):
     begin(repo)
     repo.path().write_text(repo.text() + "- **Answer Q-1**: B\n")
-    assert wait.wait(repo.home(), "T0001", seconds=0).status == "pending"
+    assert received(repo.home(), "T0001", seconds=0).status == "pending"
     assert open_steps(repo) == ["D1.2"]
 
 

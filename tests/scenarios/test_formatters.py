@@ -7,10 +7,10 @@ import sys
 import pytest
 from msgspec.structs import replace
 
-from tests.support import QUESTION, posix_only, program
+from tests.support import QUESTION, posix_only, program, received
 from ticketd.ops import orders
 from ticketd.ops.answering import decide, messages
-from ticketd.ops.asking import ask, wait
+from ticketd.ops.asking import ask
 from ticketd.ops.reading import log
 from ticketd.protocol import inputs
 from ticketd.protocol.model import By, Kind, Status
@@ -47,7 +47,7 @@ def lived_in(repo):
     decide.escalate(home, "T0001", 2, Kind.SCOPE, ODD)
     decide.withdraw(home, "T0001", 4, ODD)
     repo.answer(number=2, letters="B", text=LINES.removeprefix("Steps:\n\n"))
-    wait.wait(home, "T0001")
+    received(home, "T0001")
     orders.finish(home, "T0001", Status.FAILED)
     orders.renew(home, "T0001", By.USER, LINES)
     messages.tell(home, "T0001", LINES, By.USER)

@@ -4,8 +4,7 @@ import subprocess
 
 import pytest
 
-from tests.support import QUESTION, posix_only, program, until
-from ticketd.ops.asking import wait
+from tests.support import QUESTION, posix_only, program, received, until
 
 
 def sha256(make_repo):
@@ -143,7 +142,7 @@ def test_a_question_goes_round(make_repo, layout):
     until(lambda: repo.wakes)
     assert [each["ref"] for each in repo.json("inbox")] == ["Q-1"]
     repo.answer()
-    assert wait.wait(repo.home(), "T0001").questions[0].delivered
+    assert received(repo.home(), "T0001").questions[0].delivered
     assert repo.git("status", "--porcelain") == "A  staged.txt"
     assert repo.git("rev-list", "--count", "HEAD", "--", f":(literal){path}") == "4"
     assert ("gpgsig" in repo.git("cat-file", "commit", "HEAD")) == (layout is signed)

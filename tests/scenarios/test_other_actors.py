@@ -4,10 +4,9 @@ import shlex
 
 import pytest
 
-from tests.support import QUESTION, posix_only, until
+from tests.support import QUESTION, posix_only, received, until
 from ticketd.ops import orders
 from ticketd.ops.answering import decide, messages
-from ticketd.ops.asking import wait
 from ticketd.protocol.model import By, Status
 from ticketd.store.writing.commit import Writer
 
@@ -49,7 +48,7 @@ def test_a_stale_copy_loses_no_question(either):
 def test_a_stale_copy_loses_no_revision(repo):
     repo.ask()
     repo.answer()
-    wait.wait(repo.home(), "T0001")
+    received(repo.home(), "T0001")
     copy = repo.text()
     revise(repo)
     repo.write(FILE, copy.replace("status: IN_PROGRESS", "status: DONE"))

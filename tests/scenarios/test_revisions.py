@@ -4,12 +4,11 @@ import json
 
 import pytest
 
-from tests.support import until
+from tests.support import received, until
 from ticketd.channel import client
 from ticketd.errors import Refused
 from ticketd.ops import orders
 from ticketd.ops.answering import decide
-from ticketd.ops.asking import wait
 from ticketd.ops.reading import watch
 from ticketd.ops.watcher import OrderWatcher
 from ticketd.protocol.model import By
@@ -19,7 +18,7 @@ from ticketd.protocol.model import By
 def delivered(either):
     either.ask(either.new())
     either.answer(by="tower")
-    wait.wait(either.home(), "T0001")
+    received(either.home(), "T0001")
     return either
 
 
@@ -47,7 +46,7 @@ def test_a_revision_is_handed_over_once_and_holds_up_finish(delivered):
     assert repo.run("finish T0001 --json", code=3).error == "unseen-revision"
     [revised] = repo.json("wait T0001 --for 0")["revisions"]
     assert (revised["ref"], revised["answer"]["choices"]) == ("Q-1", ["B"])
-    assert not wait.wait(repo.home(), "T0001").revisions
+    assert not received(repo.home(), "T0001").revisions
     orders.finish(repo.home(), "T0001")
     assert "--reopen" in refusal(lambda: revise(repo, "Too late")).hint
 
@@ -77,7 +76,7 @@ def test_watch_announces_a_revision_and_ends_with_the_order(delivered):
     running = delivered.spawn("watch T0001 --json")
     revise(delivered, "Finance says so")
     until(running.printed)
-    wait.wait(delivered.home(), "T0001")
+    received(delivered.home(), "T0001")
     orders.finish(delivered.home(), "T0001")
     [line] = running.result().out.splitlines()
     assert (json.loads(line)["ref"], json.loads(line)["revision"]) == ("Q-1", 2)
@@ -96,7 +95,7 @@ def test_watch_announces_three_in_a_row_until_another_question_is_answered(
     moves += [
         answer_another,
         lambda: revise(repo, "Change 7"),
-        lambda: wait.wait(repo.home(), "T0001"),
+        lambda: received(repo.home(), "T0001"),
     ]
     moves += [lambda: orders.finish(repo.home(), "T0001")]
     # Each time that the watcher rests, the next thing happens.

@@ -5,15 +5,13 @@ from msgspec import Struct
 from ticketd.ops import roles
 from ticketd.protocol import names
 from ticketd.protocol.merging import losses
-from ticketd.protocol.model import Order
 from ticketd.protocol.views import Json
 from ticketd.store.checkout import Checkout
 from ticketd.store.home.home import Home
 from ticketd.store.listing import with_losses
 from ticketd.store.order_file import files_of
-from ticketd.store.orders import Listing, OrderFile, locate
+from ticketd.store.orders import Listing, locate
 from ticketd.store.writing import repair as repairs
-from ticketd.store.writing import stranded
 from ticketd.store.writing.repair import Repair
 
 
@@ -71,15 +69,6 @@ def _bring_back(home: Home, order_id: str | None, dry_run: bool) -> list[Repair]
     if any(files_of(checkout, wanted) for checkout in home.checkouts()):
         return []
     return repairs.bring_back(home, wanted, dry_run)
-
-
-def read_intact(home: Home, file: OrderFile) -> tuple[Order, list[str]]:
-    """The order and any warning of a loss. Refuses if a worker cannot rely on it."""
-    standing = file.standing()
-    stranded.require_home(home, file, standing)
-    standing.require_no_open_loss()
-    warning = standing.loss_warning
-    return standing.order, [warning] if warning else []
 
 
 def _view(each: Repair) -> Json:

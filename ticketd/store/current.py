@@ -21,19 +21,19 @@ from ticketd.protocol.situation import highest_number
 from ticketd.protocol.text import same_text
 from ticketd.store import files, intent
 from ticketd.store.checkout import ARCHIVE, Checkout
-from ticketd.store.git import walks
+from ticketd.store.git import searches, walks
 from ticketd.store.git.objects import GitProgram
 from ticketd.store.history import sums
 from ticketd.store.history.versions import History
 
 
 class Committed(Struct, frozen=True, dict=True):
-    stored: Version  # As it is at the tip.
+    stored: Version  # As it is at the tip. Empty if a commit has undone its making.
     whole: Version  # The sum of its history.
     renamed_from: str | None = None  # Its path at the tip, if that is another.
 
     @cached_property
-    def version(self) -> Version | None:
+    def at_tip(self) -> Version | None:
         """With each record as it was first spelled. None if it cannot be read."""
         try:
             damage.require_no_conflict(self.stored)
@@ -44,6 +44,15 @@ class Committed(Struct, frozen=True, dict=True):
         return found
 
     @property
+    def version(self) -> Version | None:
+        """What counts: no commit takes a record away, unless the loss is accepted."""
+        if self.lost or not self.stored.data:
+            with suppress(Unreadable):
+                _ = self.whole.order
+                return self.whole
+        return self.at_tip
+
+    @property
     def order(self) -> Order | None:
         return self.version.order if self.version else None
 
@@ -51,11 +60,11 @@ class Committed(Struct, frozen=True, dict=True):
     def lost(self) -> list[Record]:
         """What earlier commits held and the tip does not."""
         with suppress(Unreadable):
-            return lineage.lost(self.whole, self.version or self.stored.with_data(b""))
+            return lineage.lost(self.whole, self.at_tip or self.stored.with_data(b""))
         return []
 
 
-class Current(Struct, frozen=True, dict=True):
+class Current(Struct, frozen=True):
     file: Version  # The working file, without what ticketd is still committing.
     union: Union
     committed: Committed | None
@@ -80,35 +89,19 @@ class Current(Struct, frozen=True, dict=True):
             return False
         return same_text(self.file.data, self.committed.stored.data)
 
-    @cached_property
+    @property
     def lost(self) -> list[Record]:
-        """The committed losses, but for what the file has again."""
-        if not self.committed or not self.committed.lost:
-            return []
-        whole = self.committed.whole
-        return lineage.lost(whole, spelling.as_first_written(self.union.version, whole))
+        return self.committed.lost if self.committed else []
 
     @property
     def loss_warning(self) -> str | None:
-        if not (lost := self.lost):
+        if not self.lost:
             return None
         return (
-            f"A commit has lost {losses.listed(lost)} of {self.order.id}. "
-            f"Run: ticketd repair {self.order.id}"
+            f"A commit has lost {losses.listed(self.lost)} of {self.order.id}."
+            " That still counts, and the next write puts it back."
+            f" To do so now, run: ticketd repair {self.order.id}"
         )
-
-    def require_no_open_loss(self) -> None:
-        """Refuses if a commit has lost an open question, or what the worker awaits."""
-        if self.committed is None or not self.lost:
-            return
-        whole, order = self.committed.whole.order, self.order
-        awaited = [each for each in self.lost if lineage.is_open(each, whole, order)]
-        if awaited:
-            raise Refused(
-                damage.CODE,
-                f"A commit has lost {losses.listed(awaited)} of {order.id}.",
-                f"Run: ticketd repair {order.id}",
-            )
 
     def in_own_spelling(self, edited: Version) -> bytes:
         """What to write for `edited`, a change to the union."""
@@ -149,7 +142,7 @@ def unite(
 ) -> Current:
     if damage.conflict_lines(file.data):
         _require_no_conflict(checkout, file)
-    if known is None:
+    if known is None or not known.stored.data:
         _require_not_archived(checkout, file.name)
     if known is None or known.version is None:
         return Current(file, Union(file), known, in_flight)
@@ -185,7 +178,7 @@ def _require_not_archived(checkout: Checkout, name: str) -> None:
 def committed(
     checkout: Checkout, file_names: Sequence[str], history: History | None = None
 ) -> Iterator[Committed | None]:
-    """What is committed of each file. None for one that is not at the tip."""
+    """What is committed of each file. None for one that git does not have."""
     history = history or History(checkout)
     tip = history.tip.commit
     if tip is None:
@@ -204,9 +197,10 @@ def committed(
     }
     in_order = (totals[name] for name in file_names if name in totals)
     contents = program.each_blob([blob for each in in_order for blob in each.wanted])
+    undone = _undone(history, [name for name in file_names if name not in at_tip])
     for name in file_names:
         if name not in at_tip:
-            yield None
+            yield undone.get(name)
             continue
         name_there, data = at_tip[name]
         path = f"{checkout.folder}/{name_there}"
@@ -215,6 +209,18 @@ def committed(
             data, whole = program.smudged(path, f"{tip}:{path}"), None
         last = version.of(data, name, language)
         yield Committed(last, whole or last, None if name_there == name else path)
+
+
+def _undone(history: History, absent: Sequence[str]) -> dict[str, Committed]:
+    """New orders that the next commit has dropped, as one from an older index does."""
+    checkout, found = history.checkout, {}
+    for name, blobs in zip(absent, history.blobs(absent), strict=True):
+        if len(blobs) == 1:
+            path = f"{checkout.folder}/{name}"
+            data = GitProgram(checkout.root).smudged(path, blobs[0])
+            made = version.of(data, name, checkout.config.language)
+            found[name] = Committed(made.with_data(b""), made)
+    return found
 
 
 def _renamed(
@@ -257,10 +263,13 @@ def _is_filtered(data: bytes) -> bool:
     )
 
 
-def highest_ever(history: History, name: str, highest: int) -> int:
-    """The highest question number of any committed version, if above `highest`."""
+def highest_ever(history: History, name: str, order_id: str, highest: int) -> int:
+    """The highest question number that was ever committed, if above `highest`."""
     checkout = history.checkout
     file_id = names.id_of_file(name) or name
+    # A reset takes a question away, but someone may still be about to answer it.
+    for subject in searches.subjects_made(checkout, f"ticketd: {order_id} "):
+        highest = max([highest, *map(int, re.findall(r"Q-(\d+)", subject))])
     # T0033-A and T0033-B share the ID in their names, but not their numbering.
     same_id = checkout.directory.glob(f"{file_id}[!0-9]*")
     twins = {each.name for each in same_id} - {name}

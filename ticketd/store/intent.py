@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ticketd.store import files
 
@@ -22,6 +23,7 @@ class Intent(Struct, frozen=True):
     old: str = ""
     new: str = ""
     removed: Sequence[str] = ()  # The former paths of files that were renamed.
+    refused: bool = False  # It was undone, but git's autostash may bring it back.
 
     @property
     def new_data(self) -> bytes:
@@ -51,6 +53,11 @@ def save(
 ) -> None:
     intent = Intent(crcs, message, old.decode(_AS_TEXT), new.decode(_AS_TEXT), removed)
     files.save_fields(path_in(git_dir), intent)
+
+
+def mark_refused(git_dir: Path) -> None:
+    if intent := load(git_dir):
+        files.save_fields(path_in(git_dir), replace(intent, refused=True))
 
 
 def load(git_dir: Path) -> Intent | None:

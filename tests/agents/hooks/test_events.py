@@ -8,12 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import until
+from tests.support import received, until
 from ticketd.agents.hooks import events
 from ticketd.channel import stall_flags
 from ticketd.ops import orders
 from ticketd.ops.answering import decide, messages
-from ticketd.ops.asking import wait
 from ticketd.protocol.model import By, Status
 from ticketd.store.orders import locate
 from ticketd.supervisor import workers
@@ -286,7 +285,7 @@ def test_codexs_default_question_tools_are_intercepted(repo):
 def test_a_new_session_gets_the_questions_back(repo, host):
     repo.ask(questions=[{"question": text} for text in ("Seen?", "Unseen?", "Open?")])
     repo.answer(letters="", text="First")
-    wait.wait(repo.home(), "T0001", [1], 0)
+    received(repo.home(), "T0001", [1], 0)
     repo.answer(number=2, letters="", text="Second")
     said = context(fire(repo, event(repo, host, "SessionStart startup")))
     assert all(

@@ -4,6 +4,7 @@ import pytest
 
 from tests.spec.pages import valid
 from tests.support import until
+from ticketd.ops import handover
 from ticketd.ops.answering import messages
 from ticketd.ops.asking import brief
 from ticketd.protocol.model import By
@@ -69,7 +70,7 @@ def test_a_brief_logs_receipts_only_for_what_it_held(repo):
     given = brief.prepare(home, "T0001")
     assert "Answer (NEW):\n    [A] Half up — As the ledger does" in given.text
     messages.tell(home, "T0001", "Too late for it", By.USER)
-    brief.confirm(home, given)
+    handover.confirm(home, given.shown)
     shown = repo.json("show T0001")
     assert (shown["questions"][0]["delivered"], shown["messages"][0]["delivered"]) == (
         True,

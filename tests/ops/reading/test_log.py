@@ -3,10 +3,9 @@ from datetime import datetime
 import pytest
 
 from tests.lint.scenes import NOW, ORDER, PATH, answer, commit
-from tests.support import QUESTION, Clock
+from tests.support import QUESTION, Clock, received
 from ticketd.errors import BadInput
 from ticketd.ops.answering import decide, messages
-from ticketd.ops.asking import wait
 from ticketd.ops.reading import log
 from ticketd.protocol.model import By, Kind
 
@@ -26,7 +25,7 @@ def story(repo):
     tower = repo.home(clock, TICKETD_ROLE="tower")
     decide.escalate(tower, "T0001", 2, Kind.PUBLISH)
     decide.answer(tower, "T0001", {2: decide.decision(tower, ["B"], "", By.USER)})
-    wait.wait(repo.home(clock), "T0001", seconds=0)
+    received(repo.home(clock), "T0001", seconds=0)
     return repo
 
 

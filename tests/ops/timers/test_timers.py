@@ -4,9 +4,8 @@ import logging
 
 import pytest
 
-from tests.support import QUESTION, Clock
+from tests.support import QUESTION, Clock, received
 from ticketd.channel.retry_queue import RetryQueue
-from ticketd.ops.asking import wait
 from ticketd.ops.timers.leases import Leases
 from ticketd.ops.timers.timers import Timers
 
@@ -67,9 +66,9 @@ def test_the_daemon_never_blocks_for_another_tools_or_a_side_question(
     assert [repo.order(each).status for each in ("T0001", "T0002")] == [
         "IN_PROGRESS"
     ] * 2
-    assert wait.wait(repo.home(clock), "T0001", seconds=0).status == "pending"
-    assert wait.wait(repo.home(clock), "T0001").status == "blocked"
-    assert wait.wait(repo.home(clock), "T0002", seconds=0).status == "blocked"
+    assert received(repo.home(clock), "T0001", seconds=0).status == "pending"
+    assert received(repo.home(clock), "T0001").status == "blocked"
+    assert received(repo.home(clock), "T0002", seconds=0).status == "blocked"
 
 
 def test_an_answer_before_the_fallback_simply_counts(repo, clock, keep):
@@ -77,7 +76,7 @@ def test_an_answer_before_the_fallback_simply_counts(repo, clock, keep):
     clock.advance(hours=1)
     repo.answer(clock=clock)
     keep()
-    result = wait.wait(repo.home(clock), "T0001")
+    result = received(repo.home(clock), "T0001")
     assert (result.status, result.questions[0].answer.source) == ("answered", "line")
 
 

@@ -2,8 +2,7 @@ import subprocess
 
 import pytest
 
-from tests.support import QUESTION, Clock, until
-from ticketd.ops.asking import wait
+from tests.support import QUESTION, Clock, received, until
 
 LAST_FIELD = "- **Channel**: file\n"
 BY_HAND = "- **Answer Q-1**: [B] Truncate — typed by hand\n"
@@ -130,9 +129,7 @@ def test_a_wait_outlasts_the_remote_and_declares_no_timeout_without_it(forge, pa
     worker.ask()
     waiter = worker.spawn("wait T0001 --json")
     forge.stop()
-    late = wait.wait(
-        worker.home(Clock("2099-01-01T00:00:00+00:00")), "T0001", seconds=0
-    )
+    late = received(worker.home(Clock("2099-01-01T00:00:00+00:00")), "T0001", seconds=0)
     assert (late.status, worker.order().status) == ("pending", "IN_PROGRESS")
     offline = worker.run("inbox --json")
     assert len(offline.json) == 1

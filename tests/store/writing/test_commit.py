@@ -5,10 +5,9 @@ import zlib
 
 import pytest
 
-from tests.support import QUESTION, SHARED, needs_corpus
+from tests.support import QUESTION, SHARED, needs_corpus, received
 from ticketd.errors import GitFailure, Refused
 from ticketd.ops import orders
-from ticketd.ops.asking import wait
 from ticketd.store.git import locked
 from ticketd.store.writing import commit
 
@@ -77,7 +76,7 @@ def test_a_number_that_left_the_order_is_not_used_again(repo):
     repo.git("mv", str(repo.path()), "workorders/T0001-renamed.md")
     repo.commit()
     (repo.root / ".git" / "ticketd" / "state.db").unlink()
-    assert repo.ask().questions[0].ref == "Q-4"
+    assert repo.ask(questions=numbered(4)).questions[0].ref == "Q-4"
 
 
 def test_the_index_of_versions_follows_a_reset(repo):
@@ -86,6 +85,7 @@ def test_the_index_of_versions_follows_a_reset(repo):
     repo.ask(questions=numbered(1))
     repo.ask(questions=numbered(2))
     repo.git("reset", "--hard", start)
+    repo.git("reflog", "expire", "--expire=now", "--all")
     assert repo.ask().questions[0].ref == "Q-1"
 
 
@@ -208,15 +208,12 @@ def test_while_writes_are_refused_wait_still_hands_over(repo, marker):
     before = repo.text()
     with pytest.raises(GitFailure, match="under way"):
         repo.ask(questions=numbered(2))
-    result = wait.wait(repo.home(), "T0001")
-    assert (result.status, result.questions[0].delivered, repo.text()) == (
-        "answered",
-        False,
-        before,
-    )
+    result = received(repo.home(), "T0001")
+    assert (result.status, repo.text()) == ("answered", before)
     assert "left for later" in result.warnings[0]
     (repo.root / ".git" / marker).unlink()
-    assert wait.wait(repo.home(), "T0001").questions[0].delivered
+    received(repo.home(), "T0001")
+    assert repo.order().question(1).delivered
 
 
 def test_gits_lock_is_reported_and_never_deleted(repo, monkeypatch):
@@ -290,6 +287,7 @@ def test_a_wait_is_never_handed_the_answer_to_another_question_with_its_number(r
     repo.answer()
     other = repo.head()
     repo.git("checkout", "-q", "main")
+    repo.git("reflog", "expire", "--expire=now", "--all")
     repo.ask()
     looks = []
 
@@ -299,7 +297,7 @@ def test_a_wait_is_never_handed_the_answer_to_another_question_with_its_number(r
         return looks.append(1)
 
     with pytest.raises(Refused, match="Q-1 has left"):
-        wait.wait(repo.home(), "T0001", cancelled=switch_after_the_first_look)
+        received(repo.home(), "T0001", cancelled=switch_after_the_first_look)
 
 
 def test_a_wait_warns_of_a_hand_written_answer_that_no_command_would_take(repo):
@@ -308,7 +306,7 @@ def test_a_wait_warns_of_a_hand_written_answer_that_no_command_would_take(repo):
     repo.path().write_text(
         repo.text() + "- **Answer Q-1**: [A] (tower)\n- **Answer Q-2**: [Z] (user)\n"
     )
-    first, second = wait.wait(repo.home(), "T0001").warnings
+    first, second = received(repo.home(), "T0001").warnings
     assert "the user's to decide" in first
     assert "does not offer" in second
 
@@ -358,7 +356,7 @@ def test_every_real_order_takes_a_question_and_keeps_its_lines(repo):
         orders.start(repo.home(), order_id)
         repo.ask(order_id)
         repo.answer(order_id)
-        assert wait.wait(repo.home(), order_id).questions[0].answer.choices == ("A",)
+        assert received(repo.home(), order_id).questions[0].answer.choices == ("A",)
         now = iter(repo.path(order_id).read_bytes().splitlines(keepends=True))
         lines = original.read_bytes().splitlines(keepends=True)
         status = next(n for n, line in enumerate(lines) if "**狀態**".encode() in line)

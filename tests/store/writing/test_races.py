@@ -42,6 +42,62 @@ def test_an_answer_is_never_lost_to_a_rebase_that_begins_meanwhile(repo, before,
     assert repo.git("rev-parse", "main") == head
     repo.git("rebase", "--abort")
     assert repo.head() == head
+    assert repo.json("wait T0001 --for 0", code=4)["questions"][0]["answer"] is None
+    assert repo.git("status", "--porcelain") == ""
+    repo.run("answer T0001 Q-1 B --by user")
+    assert "As the ledger does" not in repo.text()
+
+
+def commit_from_an_older_index(repo):
+    """As `git commit` does if ticketd's lands after it has read the index."""
+    repo.git("read-tree", "HEAD~")
+    repo.git("commit", "-qm", "Mine")
+
+
+@pytest.mark.parametrize("tidies_up", [False, True])
+def test_a_commit_that_undoes_an_answer_loses_nothing(repo, tidies_up):
+    repo.new()
+    repo.ask()
+    repo.answer()
+    commit_from_an_older_index(repo)
+    if tidies_up:
+        repo.git("reset", "-q", "--hard")
+    assert repo.json("inbox") == []
+    assert "As the ledger does" in repo.run("wait T0001").out
+    assert repo.git("show", f"HEAD:{ORDER}").count("**Answer Q-1**") == 1
+    assert "has lost" not in repo.run("status").err
+
+
+def test_a_question_that_a_commit_undoes_is_still_put_and_answered(repo):
+    repo.new()
+    repo.ask()
+    commit_from_an_older_index(repo)
+    repo.git("reset", "-q", "--hard")
+    assert [each["ref"] for each in repo.json("inbox")] == ["Q-1"]
+    assert "not committed" not in repo.run("wait T0001 --for 0", code=4).out
+    repo.run("answer T0001 Q-1 A --by user")
+    assert "Round half up" in repo.git("show", f"HEAD:{ORDER}")
+
+
+def test_a_new_order_that_a_commit_undoes_is_still_queued(repo):
+    repo.new()
+    commit_from_an_older_index(repo)
+    assert "to be committed" not in repo.run("work --dry-run -- git version").out
+    repo.run("start T0001")
+    assert "IN_PROGRESS" in repo.git("show", f"HEAD:{ORDER}")
+
+
+def test_a_number_that_a_reset_takes_away_is_not_used_again(repo):
+    repo.new()
+    repo.ask()
+    repo.new("Second")
+    repo.git("reset", "-q", "--hard", "HEAD~2")
+    shutil.rmtree(repo.root / ".git/ticketd")
+    asked = repo.json("ask T0001", {"question": "Drop the table?"})
+    assert asked["questions"][0]["ref"] == "Q-2"
+    assert repo.run("answer T0001 Q-1 --by user", "Yes", code=None).code
+    assert repo.order().question(2).answer is None
+    assert repo.new("Third") == "T0003"
 
 
 @pytest.mark.parametrize("step", STEPS)

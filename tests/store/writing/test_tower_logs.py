@@ -6,9 +6,8 @@ import shutil
 
 import pytest
 
-from tests.support import QUESTION, Clock
+from tests.support import QUESTION, Clock, received
 from ticketd.ops.answering import decide
-from ticketd.ops.asking import wait
 from ticketd.protocol.model import By, Kind
 
 LOG, STATE = "_ct-workorders/_decision-log.md", "_ct-workorders/_tower-state.md"
@@ -125,10 +124,10 @@ def test_all_four_events_enter_both_books_in_the_orders_commit(tower):
             home, "T0001", 1, decide.decision(tower.home(), "B", "", By.USER)
         ),
         lambda: (
-            wait.wait(home, "T0001", seconds=0),
+            received(home, "T0001", seconds=0),
             tower.ask(questions={"question": "Name?"}, clock=clock),
             clock.advance(minutes=31),
-            wait.wait(home, "T0001", seconds=0),
+            received(home, "T0001", seconds=0),
         ),
     ]
     for step in steps:

@@ -1,8 +1,8 @@
 """Brings a worker its news, with receipts only for what arrives whole."""
 
 from ticketd.agents.hooks import wording
-from ticketd.ops.asking import brief
-from ticketd.ops.home import Home, OrderFile
+from ticketd.ops import handover
+from ticketd.ops.home import OrderFile
 from ticketd.ops.sessions.hook_agent import HookAgent
 from ticketd.protocol import messages
 from ticketd.protocol.model import Order
@@ -27,12 +27,7 @@ def arrives_whole(agent: HookAgent, text: str) -> bool:
     return len(text.encode("utf-16-le", "replace")) // 2 <= _ROOM
 
 
-def confirm(home: Home, file: OrderFile, order: Order) -> None:
-    """Logs receipts for all that was new in this version of the order."""
-    brief.confirm(home, brief.Brief(file, order, "", []))
-
-
-def news(home: Home, agent: HookAgent, file: OrderFile, order: Order) -> str:
+def news(agent: HookAgent, file: OrderFile, order: Order) -> str:
     """What has no receipt yet or, if the host would spoil that, how to fetch it."""
     answers = [each for each in order.questions if each.undelivered]
     said = messages.undelivered(order)
@@ -41,5 +36,5 @@ def news(home: Home, agent: HookAgent, file: OrderFile, order: Order) -> str:
     text = wording.news(order, answers, said)
     if not arrives_whole(agent, text):
         return wording.to_be_fetched(order)
-    confirm(home, file, order)
+    agent.shown.append(handover.of_all(file, order))
     return text

@@ -45,9 +45,7 @@ def _handle(arguments: list[str], directory: str) -> int:
     seconds = None
     if "--for" in arguments:
         seconds = float(arguments[arguments.index("--for") + 1])
-    reply = events.respond(name, event, directory, seconds)
-    if reply:
-        print(json.dumps(reply))
+    events.respond(name, event, directory, seconds)
     return 0
 
 

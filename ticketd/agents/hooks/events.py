@@ -1,12 +1,13 @@
 """What each event does, once `entry` has found that there is something to do."""
 
+import json
 import os
 from contextlib import suppress
 from pathlib import Path
 
 from ticketd.agents.hooks import delivery, kinds, question, stamp, waking, wording
 from ticketd.errors import TicketdError
-from ticketd.ops import remote
+from ticketd.ops import handover, remote
 from ticketd.ops.home import Home, OrderFile, locate, open_home
 from ticketd.ops.reading.inbox import inbox
 from ticketd.ops.sessions import idle, memory
@@ -17,12 +18,20 @@ from ticketd.protocol.views import Json
 from ticketd.supervisor import workers
 
 
-def respond(
-    name: str, event: Json, directory: str, seconds: float | None
-) -> Json | None:
+def respond(name: str, event: Json, directory: str, seconds: float | None) -> None:
     if name in kinds.BEFORE_TOOL and event["tool_name"].endswith("grill_user"):
-        return wording.deny(name, wording.SUBAGENT)
+        print(json.dumps(wording.deny(name, wording.SUBAGENT)))
+        return
     home, agent = open_home(Path(directory), door="hook"), calling(event)
+    if reply := _reply(home, agent, name, seconds):
+        print(json.dumps(reply), flush=True)
+    for shown in agent.shown:
+        handover.confirm(home, shown)
+
+
+def _reply(
+    home: Home, agent: HookAgent, name: str, seconds: float | None
+) -> Json | None:
     if name in kinds.BEFORE_TOOL:
         return _for_a_question(home, agent, name, seconds)
     if home.role == "tower":
@@ -110,7 +119,7 @@ def _read_and_stamp(home: Home, file: OrderFile) -> Order:
 
 def _after_a_tool(home: Home, agent: HookAgent, file: OrderFile, order: Order) -> str:
     if order.status != Status.BLOCKED:
-        return delivery.news(home, agent, file, order)
+        return delivery.news(agent, file, order)
     first = memory.first_told_blocked(home, agent.session_id, order)
     if not first:
         return ""
@@ -125,7 +134,7 @@ def _restored(home: Home, agent: HookAgent, file: OrderFile, order: Order) -> st
     elif order.awaited and not order.finished:
         may_end_turn = waking.goes_on_later(home, agent)
         state = wording.pending(order, order.awaited, may_end_turn)
-    news = delivery.news(home, agent, file, order)
+    news = delivery.news(agent, file, order)
     text = wording.lines(wording.worker(order), state, news)
     known = [each for each in order.questions if not each.undelivered]
     heard = [each for each in messages.for_worker(order) if each.delivered]

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from ticketd.agents.hooks import delivery, kinds, waking, wording
 from ticketd.errors import TicketdError
+from ticketd.ops import handover
 from ticketd.ops.asking import ask, wait
 from ticketd.ops.asking.result import AskResult, Outcome
 from ticketd.ops.home import Home, locate
@@ -49,7 +50,7 @@ def intercept(
         return wording.deny(name, f"{cause}: {error}")
     try:
         left = max(0.0, until - time.monotonic())
-        result = wait.after_asking(home, asked, left, agent.gone, receipts=False)
+        result = wait.after_asking(home, asked, left, agent.gone)
     except TicketdError as error:
         cause = f"ticketd put the question into {asked.order.id}, but the wait ended"
         return wording.deny(name, f"{cause}: {error}")
@@ -65,7 +66,7 @@ def _reply(
     if not delivery.arrives_whole(agent, text):
         return wording.deny(name, wording.lines(heading, wording.to_be_fetched(order)))
     if not agent.gone():
-        delivery.confirm(home, locate(home, order.id), order)
+        agent.shown.append(handover.of_all(locate(home, order.id), order))
     if agent.event["tool_name"] == "AskUserQuestion":
         answers = _claudes_answers(result, drafts, given["questions"])
         if answers:
@@ -131,11 +132,11 @@ def _heading(home: Home, agent: HookAgent, result: AskResult) -> str:
 def _answers_and_messages(result: AskResult) -> str:
     """For the call's own questions, and whatever else the worker has yet to get."""
     order = result.order
-    numbers = {each.number for each in (*result.questions, *result.revisions)}
+    numbers = {each.number for each in result.questions}
     listed = [
         each for each in order.questions if each.number in numbers or each.undelivered
     ]
-    said = [*result.messages, *messages.undelivered(order)]
+    said = messages.undelivered(order)
     return wording.lines(
         wording.questions(order, listed), wording.messages(order, said)
     )

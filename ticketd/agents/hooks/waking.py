@@ -96,7 +96,7 @@ def _reason(home: Home, agent: HookAgent, file: OrderFile, order: Order) -> str:
         return ""
     first_news = memory.first_stop_with_news(home, agent.session_id, order)
     if first_news:
-        return delivery.news(home, agent, file, order)
+        return delivery.news(agent, file, order)
     if order.awaited:
         return _about_open_questions(home, agent, order)
     is_held = any(each.state == chain.Stage.HELD for each in chain.progress(order))

@@ -1,5 +1,6 @@
 """A tool, one call of it, the threads that calls run in, and a call's failure."""
 
+import json
 import logging
 import re
 import threading
@@ -13,7 +14,8 @@ from msgspec import Struct
 
 from ticketd.agents.mcp.schemas import CODEX_WAIT_SECONDS, WAIT_SECONDS
 from ticketd.errors import TicketdError, bad_input
-from ticketd.ops import daemon
+from ticketd.ops import daemon, handover
+from ticketd.ops.handover import Handover
 from ticketd.ops.home import Home, open_home
 from ticketd.ops.reading import listing
 from ticketd.protocol import names
@@ -35,6 +37,7 @@ class Call(Struct, frozen=True):
     arguments: Json
     cancelled: Callable[[], bool]
     longest_wait: float = WAIT_SECONDS
+    shown: list[Handover | None] = []  # To confirm once the reply is written.
 
     def get(self, name: str, default: Any = None) -> Any:
         return self.arguments.get(name, default)
@@ -124,6 +127,8 @@ class CallRunner:
         self.environ = environ
         self.starter = threading.Thread(target=self.start_daemon, daemon=True)
         self.longest_wait = WAIT_SECONDS
+        self._replying = threading.Lock()
+        self._unconfirmed: dict[object, Call] = {}  # By the request's ID.
 
     def serve_client(self, name: str) -> None:
         if name.startswith("codex"):
@@ -139,14 +144,32 @@ class CallRunner:
         except (TicketdError, OSError) as error:
             log.warning("ticketd: going on without the daemon. %s", error)
 
-    async def run(self, work: Callable[[Call], T], arguments: Json) -> T:
+    def reply(self, line: str, write: Callable[[], None]) -> None:
+        """Writes a message, and then logs the receipts for what it holds."""
+        with self._replying:
+            write()
+            message = json.loads(line) if self._unconfirmed else {}
+            if "result" in message and message["id"] in self._unconfirmed:
+                call = self._unconfirmed.pop(message["id"])
+                for shown in call.shown:
+                    for warning in handover.confirm(call.home, shown):
+                        log.warning("ticketd: %s", warning)
+
+    async def run(
+        self, work: Callable[[Call], T], arguments: Json, request_id: object = None
+    ) -> T:
         """If the client cancels, it returns at once, and `work` sees `cancelled`."""
         gone = threading.Event()
 
         def in_thread() -> T:
             # Otherwise a first question would miss the socket by a moment.
             self.starter.join(_DAEMON_SECONDS)
-            return work(Call(self.home(), arguments, gone.is_set, self.longest_wait))
+            with self._replying:  # The last reply's receipts come first.
+                call = Call(self.home(), arguments, gone.is_set, self.longest_wait)
+            result = work(call)
+            if any(call.shown) and not gone.is_set():
+                self._unconfirmed[request_id] = call
+            return result
 
         try:
             # The shared pool also reads stdin, which many waits at once would stop.

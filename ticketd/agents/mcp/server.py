@@ -1,6 +1,8 @@
 """The MCP server, over stdio."""
 
+import io
 import json
+import os
 from typing import Any
 
 import anyio
@@ -57,7 +59,7 @@ def build(session: CallRunner, role: str | None) -> Server[Any]:
             tool = _tool(params.name, role)
             given = _arguments(tool, params.arguments or {})
             if isinstance(tool, call.Tool):
-                return _result(await session.run(tool.run, given))
+                return _result(await session.run(tool.run, given, context.request_id))
             found = await interviewer.grill(context, given, params.input_responses)
             if isinstance(found, dict):
                 return _result(found)
@@ -125,13 +127,32 @@ def _result(value: Json, failed: bool = False) -> types.CallToolResult:
     )
 
 
+class _Wire(io.StringIO):
+    """Stdout, kept from stray output. The session learns when a reply has gone out."""
+
+    def __init__(self, session: CallRunner) -> None:
+        super().__init__()
+        self._session = session
+        self._stdout = os.fdopen(os.dup(1), "wb")
+        os.dup2(2, 1)
+
+    def write(self, line: str) -> int:
+        def send() -> None:
+            self._stdout.write(line.encode())
+            self._stdout.flush()
+
+        self._session.reply(line, send)
+        return len(line)
+
+
 def serve(session: CallRunner, role: str | None) -> None:
     """Until the client closes stdin."""
     read_in_process()
     server = build(session, role)
 
     async def run() -> None:
-        async with stdio_server() as (reader, writer):
+        wire = anyio.wrap_file(_Wire(session))
+        async with stdio_server(stdout=wire) as (reader, writer):
             await server.run(reader, writer, server.create_initialization_options())
 
     anyio.run(run)

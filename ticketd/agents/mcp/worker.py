@@ -109,6 +109,7 @@ _PROPOSAL = record(
 
 
 def _reply(call: Call, result: AskResult) -> Json:
+    call.shown.append(result.shown)
     advice = []
     if result.revisions:
         changed = names.refs([each.number for each in result.revisions])
@@ -181,10 +182,8 @@ def _start(call: Call) -> Json:
 
 def _brief(call: Call) -> Json:
     given = brief.prepare(call.home, call.order)
-    reply = given.to_json()
-    if not call.cancelled():
-        reply["warnings"] = [*given.warnings, *brief.confirm(call.home, given)]
-    return reply
+    call.shown.append(given.shown)
+    return given.to_json()
 
 
 def _report(call: Call) -> Json:

@@ -18,6 +18,7 @@ from ticketd.cli.arguments import (
     read_text,
 )
 from ticketd.errors import bad_input
+from ticketd.ops import handover
 from ticketd.ops.asking import ask as asking
 from ticketd.ops.asking import wait as waiting
 from ticketd.ops.asking.result import AskResult, Outcome
@@ -36,6 +37,7 @@ def report(home: Home, result: AskResult, as_json: bool, waited: bool) -> int:
         output.json(result.to_json())
     else:
         _print(home, result, waited)
+    output.warn(handover.confirm(home, result.shown))
     if result.status == Outcome.BLOCKED:
         return EXIT_BLOCKED
     if waited and result.status == Outcome.PENDING:

@@ -16,7 +16,7 @@ from ticketd.cli.arguments import (
 )
 from ticketd.cli.orders.orders import report
 from ticketd.cli.tower import deciding
-from ticketd.ops import orders
+from ticketd.ops import handover, orders
 from ticketd.ops import orders as reporting
 from ticketd.ops.answering import decide
 from ticketd.ops.asking import brief as briefing
@@ -120,7 +120,7 @@ def brief(order_id: str, as_json: bool) -> None:
         output.say(given.text.rstrip("\n"))
         output.warn(given.warnings)
     if home.role == "worker" or not sys.stdout.isatty():
-        output.warn(briefing.confirm(home, given))
+        output.warn(handover.confirm(home, given.shown))
 
 
 @click.command("report")

@@ -6,8 +6,10 @@ from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from datetime import timedelta
 
+from msgspec.structs import replace
+
 from ticketd.errors import GitFailure, Refused, Unreadable
-from ticketd.ops import fallback, notify, remote, roles
+from ticketd.ops import fallback, handover, notify, remote, roles
 from ticketd.ops.asking import announce
 from ticketd.ops.asking.announce import Announced
 from ticketd.ops.asking.awaited import Awaited
@@ -16,12 +18,11 @@ from ticketd.ops.asking.result import (
     Outcome,
     covered,
     outcome,
-    received_revisions,
 )
 from ticketd.ops.reading import precedents
 from ticketd.protocol import config, identity, limits, names
 from ticketd.protocol.effective import only
-from ticketd.protocol.model import Asked, Chain, Edit, Order, Receipt, Status
+from ticketd.protocol.model import Asked, By, Chain, Edit, Order, Receipt, Status
 from ticketd.protocol.moves import (
     asking_moves,
     chain_moves,
@@ -136,7 +137,7 @@ def _put(
     def route(order: Order, at: Situation) -> list[Edit]:
         """In the same commit: receipts, and the fallback or the file's markers."""
         numbers = numbers_in(order)
-        edits = _receipts(home, order, numbers)
+        edits = _receipts(order, numbers)
         time_to_answer = at.timeout(order) if timeout is None else timeout
         if not time_to_answer:
             return edits + transitions.fall_back(order, numbers, "no-wait", at)
@@ -162,26 +163,17 @@ def _put(
     channel = announced.channel
     if any(question.file_channel for question in asked):
         channel = "file"
-    return AskResult(
-        order,
-        outcome(order, numbers),
-        channel,
-        asked,
-        received_revisions(change.before, change.order),
-        warnings,
-        announced.url,
-    )
+    status = outcome(order, numbers)
+    result = AskResult(order, status, channel, asked, (), warnings, announced.url)
+    shown = replace(handover.of(file, order, numbers), said=())
+    return result.handing_over(shown, orders.situation(home, file))
 
 
-def _receipts(home: Home, order: Order, numbers: list[int]) -> list[Edit]:
-    """With a remote, other questions' revisions are left to `wait`.
-
-    If the push arrived and its reply did not, an `ask` that fails would swallow them.
-    """
-    receipts = asking_moves.receive(order, numbers)
-    if not home.settings.remote:
-        return receipts
-    return [each for each in only(Receipt, receipts) if each.number in numbers]
+def _receipts(order: Order, numbers: list[int]) -> list[Edit]:
+    """For what a preference has answered. Other news waits until it has been shown."""
+    receipts = only(Receipt, asking_moves.receive(order, numbers))
+    own = [each for each in receipts if each.number in numbers]
+    return [each for each in own if each.answer.by == By.AUTO]
 
 
 def _unsaved_work(home: Home, file: OrderFile, order: Order) -> list[str]:

@@ -8,6 +8,7 @@ import time
 from collections.abc import Sequence
 
 from ticketd.errors import Refused
+from ticketd.ops import handover
 from ticketd.ops.asking.result import covered
 from ticketd.protocol import identity, names
 from ticketd.protocol.model import Order, Question
@@ -25,6 +26,10 @@ class Awaited:
 
     def open_in(self, order: Order) -> list[Question]:
         return [each for each in covered(order, self.numbers) if not each.settled]
+
+    def news(self, file: OrderFile, order: Order) -> handover.Handover:
+        numbers = [each.number for each in covered(order, self.numbers)]
+        return handover.of(file, order, numbers)
 
     def require_same(self, old: Order, new: Order | None, place: str) -> None:
         there = set()

@@ -5,16 +5,15 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from ticketd.errors import GitFailure, Refused, TicketdError, Unreadable
-from ticketd.ops import notify, remote
+from ticketd.errors import TicketdError, Unreadable
+from ticketd.ops import handover, remote
 from ticketd.ops.asking import assignments
+from ticketd.ops.handover import Handover
 from ticketd.ops.sessions import memory
 from ticketd.protocol import brief, fit_brief, messages, rulings, views
-from ticketd.protocol.model import Edit, Order
-from ticketd.protocol.moves import asking_moves
+from ticketd.protocol.model import Order
 from ticketd.protocol.runs import fits
-from ticketd.protocol.situation import Situation
-from ticketd.store import orders, outputs
+from ticketd.store import outputs
 from ticketd.store import rulings as stored_rulings
 from ticketd.store.home.home import Home
 from ticketd.store.orders import OrderFile, locate
@@ -35,21 +34,13 @@ class Brief(Struct, frozen=True):
             "warnings": self.warnings,
         }
 
-    def receipts(self, order: Order, at: Situation) -> list[Edit]:
-        """Only for what this brief holds: `order` may have gained more since."""
-        if order.stopped:
-            return []  # They are for the next worker.
-        numbers = [question.number for question in self.order.questions]
-        held = asking_moves.receive(self.order, numbers)
-        answers = [
-            each for each in asking_moves.receive(order, numbers) if each in held
-        ]
-        refs = [each.ref for each in messages.undelivered(self.order)]
-        return [*answers, *messages.deliver(order, refs, at)]
+    @property
+    def shown(self) -> Handover:
+        return handover.of_all(self.file, self.order)
 
 
 def prepare(home: Home, order_id: str) -> Brief:
-    """Writes nothing. Call `confirm` once the text has reached the worker whole."""
+    """Writes nothing. Confirm `shown` once the text has reached the worker whole."""
     warnings = remote.refresh(home, now=True)
     file = locate(home, order_id)
     return of_file(home, file, warnings, memory.has_hooks(home, file.id))
@@ -79,15 +70,3 @@ def _fitted_to(home: Home, order: Order) -> list[Order]:
         with suppress(TicketdError):
             found.append(locate(home, name).read())
     return found
-
-
-def confirm(home: Home, given: Brief) -> list[str]:
-    """Returns warnings. What the Tower reads has not reached the worker."""
-    at = orders.situation(home, given.file)
-    if home.role == "tower" or not given.receipts(given.order, at):
-        return []
-    try:
-        change = orders.write(home, given.file, "receipt", "worker", given.receipts)
-    except (GitFailure, Refused) as error:
-        return [f"The receipt is left for later: {error}"]
-    return notify.changed(home, change)

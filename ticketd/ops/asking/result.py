@@ -4,12 +4,15 @@ from collections.abc import Sequence
 from enum import StrEnum
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from ticketd.ops.handover import Handover
 from ticketd.protocol import chain, views
 from ticketd.protocol.messages import Incoming
 from ticketd.protocol.model import By, Order, Question, State, Status
-from ticketd.protocol.moves import assumptions
+from ticketd.protocol.moves import assumptions, plan
 from ticketd.protocol.runs import supervision
+from ticketd.protocol.situation import Situation
 
 PARKING = (
     "Do not wait for it. Commit what you have, and end your turn now:"
@@ -34,6 +37,21 @@ class AskResult(Struct, frozen=True):
     warnings: Sequence[str] = ()
     url: str | None = None
     messages: Sequence[Incoming] = ()
+    shown: Handover | None = None  # To confirm once the worker has this result.
+
+    def handing_over(self, shown: Handover, at: Situation) -> "AskResult":
+        """With the news, which reads as it will once it has its receipts."""
+        if not shown:
+            return self
+        after = plan.after(self.order, shown.receipts(self.order, at))
+        revised = [each for each in self.order.questions if each.revised]
+        return replace(
+            self,
+            questions=[after.question(each.number) for each in self.questions],
+            revisions=[after.question(each.number) for each in revised],
+            messages=[replace(each, delivered=True) for each in shown.said],
+            shown=shown,
+        )
 
     @property
     def goes_on_waiting(self) -> bool:
@@ -90,12 +108,6 @@ def outcome(order: Order, numbers: Sequence[int]) -> Outcome:
     if not all(question.settled for question in questions):
         return Outcome.ASSUMED
     return Outcome.ANSWERED
-
-
-def received_revisions(before: Order, after: Order) -> list[Question]:
-    """The changed answers that a write has logged a receipt for."""
-    revised = [after.question(each.number) for each in before.questions if each.revised]
-    return [question for question in revised if question.delivered]
 
 
 def doubts(order: Order, questions: Sequence[Question]) -> list[str]:

@@ -6,7 +6,7 @@ from enum import Enum, auto
 from msgspec.structs import replace
 
 from ticketd.errors import BadInput, Refused
-from ticketd.ops import notify, remote, repair
+from ticketd.ops import notify, remote
 from ticketd.ops.asking import wait_duties
 from ticketd.ops.asking.awaited import Awaited
 from ticketd.ops.asking.result import AskResult, Outcome, covered, doubts, outcome
@@ -17,6 +17,7 @@ from ticketd.protocol.model import Order, Question, Status
 from ticketd.protocol.runs import supervision
 from ticketd.store.home.home import Home
 from ticketd.store.orders import get_ready_to_write, locate
+from ticketd.store.writing import stranded
 
 _HEAD_SECONDS = 3
 
@@ -28,22 +29,19 @@ def wait(
     seconds: float | None = None,
     cancelled: Cancelled = never,
     past_hold: bool = False,
-    receipts: bool = True,
 ) -> AskResult:
     """Until the questions are settled, there is other news, or the order is BLOCKED.
 
-    A `cancelled` wait writes no receipt, as nobody would read what it hands over.
-    Without `receipts`, the caller writes them once it knows what has arrived.
+    It logs no receipt. The caller confirms the result's `shown`, once that is out.
     """
     patience = Deadline(seconds, cancelled)
     remote.refresh(home, now=True)
     file = locate(home, order_id)
-    order, warnings = repair.read_intact(home, file)
-    with OrderWatcher(home, file, order) as watcher:
-        watcher.warnings += warnings
+    standing = file.standing()
+    stranded.require_home(home, file, standing)
+    with OrderWatcher(home, file, standing.order) as watcher:
         looks_once = seconds == 0
-        waiter = _Waiter(watcher, numbers, patience, looks_once, past_hold, receipts)
-        return waiter.run()
+        return _Waiter(watcher, numbers, patience, looks_once, past_hold).run()
 
 
 def after_asking(
@@ -51,7 +49,6 @@ def after_asking(
     asked: AskResult,
     seconds: float | None,
     cancelled: Cancelled = never,
-    receipts: bool = True,
 ) -> AskResult:
     """Goes on from `ask`, `split` or `resume` to wait for what it asked."""
     if not asked.goes_on_waiting:
@@ -59,7 +56,7 @@ def after_asking(
     numbers = [question.number for question in asked.questions]
     if any(question.asked.step for question in asked.questions):
         numbers = []  # A chain's later steps have no numbers yet.
-    waited = wait(home, asked.order.id, numbers, seconds, cancelled, receipts=receipts)
+    waited = wait(home, asked.order.id, numbers, seconds, cancelled)
     warnings = [*asked.warnings, *waited.warnings]
     return replace(waited, warnings=warnings, url=waited.url or asked.url)
 
@@ -82,16 +79,13 @@ class _Waiter:
         patience: Deadline,
         looks_once: bool,
         past_hold: bool,
-        writes_receipts: bool,
     ) -> None:
         self.watcher = watcher
         self.awaited = Awaited(watcher.order, numbers)
         self.patience = patience
         self.looks_once = looks_once
         self.past_hold = past_hold
-        self.writes_receipts = writes_receipts
         self.duties = Duties(watcher, self.awaited, looks_once, self._reread)
-        self.received = wait_duties.Received()
 
     def run(self) -> AskResult:
         steps = {
@@ -146,17 +140,13 @@ class _Waiter:
 
     def _hand_over(self) -> _Step:
         watcher = self.watcher
-        if self.writes_receipts and wait_duties.receipts_are_due(watcher, self.awaited):
-            self.received = wait_duties.write_receipts(
-                watcher, self.awaited, self._reread
-            )
+        wait_duties.tidy(watcher, self.awaited, self._reread)
         if watcher.trouble and watcher.trouble.code == "damaged-order":
             return self._bear_with_trouble()
         if self.order.status == Status.BLOCKED:
             self._tell_of_the_block()
         # A commit that failed may have taken back what the file showed.
-        received = self.received.revisions or self.received.messages
-        if self.has_news or received or self.patience.left == 0:
+        if self.has_news or self.patience.left == 0:
             return _Step.END
         return _Step.PAUSE
 
@@ -225,16 +215,9 @@ class _Waiter:
             )
         status = outcome(order, self.awaited.numbers)
         channel = self._channel(questions)
-        return AskResult(
-            order,
-            status,
-            channel,
-            questions,
-            self.received.revisions,
-            warnings,
-            watcher.url,
-            self.received.messages,
-        )
+        result = AskResult(order, status, channel, questions, (), warnings, watcher.url)
+        shown = self.awaited.news(watcher.file, order)
+        return result.handing_over(shown, wait_duties.situation(watcher))
 
     def _channel(self, questions: Sequence[Question]) -> str:
         subscribed = self.duties.subscribed

@@ -1,4 +1,4 @@
-"""What a waiter writes: a daemon's duties between looks, and then its receipts.
+"""What a waiter writes: a daemon's duties between looks, and before it ends.
 
 It cannot count on there being a daemon.
 """
@@ -6,18 +6,13 @@ It cannot count on there being a daemon.
 import time
 from collections.abc import Callable, Sequence
 
-from msgspec import Struct, field
-
 from ticketd.errors import GitFailure, Refused
 from ticketd.ops import notify
 from ticketd.ops.asking import announce
 from ticketd.ops.asking.awaited import Awaited
-from ticketd.ops.asking.result import covered
 from ticketd.ops.watcher import OrderWatcher
-from ticketd.protocol import messages
-from ticketd.protocol.messages import Incoming
-from ticketd.protocol.model import Edit, Order, Question, Status
-from ticketd.protocol.moves import asking_moves, chain_moves, deadlines, transitions
+from ticketd.protocol.model import Edit, Order, Status
+from ticketd.protocol.moves import chain_moves, deadlines, transitions
 from ticketd.protocol.moves.plan import Move
 from ticketd.protocol.situation import Situation
 from ticketd.store import orders
@@ -134,68 +129,27 @@ class Duties:
             self.reread()
 
 
-class Received(Struct, frozen=True):
-    """What is handed over besides the answers that were waited for."""
-
-    revisions: list[Question] = field(default_factory=list)
-    messages: list[Incoming] = field(default_factory=list)
-
-
-def receipts_are_due(watcher: OrderWatcher, awaited: Awaited) -> bool:
-    if _receipts(watcher.order, awaited, situation(watcher)):
-        return True
-    return _needs_tidying(watcher)
-
-
-def write_receipts(
-    watcher: OrderWatcher, awaited: Awaited, reread: Callable[[], bool]
-) -> Received:
-    """A push may arrive though its reply is lost, so a failure proves nothing.
-
-    Every revision and message that may have got its receipt is handed over.
-    """
-    revised: set[int] = set()
-    said: set[str] = set()
-    seen = [watcher.order]
-
-    def note_news(order: Order) -> None:
-        if order.status != Status.BLOCKED:
-            revised.update(each.number for each in order.questions if each.revised)
-            said.update(each.ref for each in messages.undelivered(order))
-
-    def receive(order: Order, at: Situation) -> list[Edit]:
-        note_news(order)
-        seen.append(order)
-        return _receipts(order, awaited, at)
-
+def tidy(watcher: OrderWatcher, awaited: Awaited, reread: Callable[[], bool]) -> None:
+    """Before anything is handed over."""
+    if not _needs_tidying(watcher, awaited):
+        return
     try:
-        write(watcher, awaited, "receipt", receive)
+        write(watcher, awaited, "receipt", lambda *_: [])
     except (GitFailure, Refused) as error:
-        watcher.warnings.append(f"The receipt is left for later: {error}")
-        watcher.order = seen[-1]
+        watcher.warnings.append(f"The order is not committed as it is: {error}")
         watcher.forget()
         reread()
-        note_news(watcher.order)
-    return Received(
-        [each for each in watcher.order.questions if each.number in revised],
-        [each for each in messages.for_worker(watcher.order) if each.ref in said],
-    )
 
 
-def _receipts(order: Order, awaited: Awaited, at: Situation) -> list[Edit]:
-    """A BLOCKED order's answers are for the next worker, so they get none."""
-    if order.status == Status.BLOCKED:
-        return []
-    numbers = [each.number for each in covered(order, awaited.numbers)]
-    said = [each.ref for each in messages.undelivered(order)]
-    return asking_moves.receive(order, numbers) + messages.deliver(order, said, at)
-
-
-def _needs_tidying(watcher: OrderWatcher) -> bool:
+def _needs_tidying(watcher: OrderWatcher, awaited: Awaited) -> bool:
     """Any write clears a flag that is out of date, and finishes a killed write."""
     order = watcher.order
     if commit.was_interrupted(watcher.file.checkout):
         return True
+    if awaited.news(watcher.file, order):
+        # An answer that was typed here may have come second to another machine's.
+        is_shared = bool(watcher.home.settings.remote)
+        return is_shared and not watcher.file.standing().is_committed
     if order.status == Status.BLOCKED or order.unsettled:
         return False
     return bool(transitions.flag(order))

@@ -8,6 +8,7 @@ from functools import cached_property
 import psutil
 from msgspec import Struct
 
+from ticketd.ops.handover import Handover
 from ticketd.protocol.views import Json
 from ticketd.system import processes, words
 
@@ -18,6 +19,7 @@ _GEMINI_HEADLESS = ("-p", "--prompt", "-o", "--output-format", "--acp")
 class HookAgent(Struct, frozen=True, dict=True):
     event: Json
     process: psutil.Process
+    shown: list[Handover] = []  # To confirm once the hook's reply is printed.
 
     @property
     def session_id(self) -> str:

@@ -10,17 +10,9 @@ from contextlib import suppress
 from itertools import pairwise
 
 from ticketd.errors import Refused, Unreadable
-from ticketd.protocol import messages
 from ticketd.protocol.merging import damage, losses, spelling, union
 from ticketd.protocol.merging.version import Version
-from ticketd.protocol.model import (
-    Answered,
-    Asked,
-    Message,
-    Order,
-    OrderRecord,
-    Record,
-)
+from ticketd.protocol.model import Asked, OrderRecord, Record
 from ticketd.protocol.text import same_text
 from ticketd.protocol.vocabulary import pattern
 
@@ -67,20 +59,6 @@ def lost(whole: Version, last: Version) -> list[Record]:
         for loss in losses.compare(whole, last).losses
         if losses.is_missed(loss, whole.order)
     ]
-
-
-def is_open(record: Record, whole: Order, now: Order) -> bool:
-    """Whether, without this lost record, a worker would go on as it should not."""
-    if isinstance(record, Message):
-        return any(each.ref == record.ref for each in messages.unseen(whole))
-    if not isinstance(record, Asked | Answered):
-        return False
-    true, seen = whole.question(record.number), now.find(record.number)
-    if seen is None:
-        return not true.settled or true.undelivered
-    if true.answer is None or not true.undelivered:
-        return False
-    return seen.answer is None or seen.answer.revision < true.answer.revision
 
 
 def only_adds(old: bytes, new: bytes) -> bool:

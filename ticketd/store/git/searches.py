@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from ticketd.store import files
+from ticketd.store.checkout import Checkout
 from ticketd.store.git import program
 
 
@@ -29,6 +31,19 @@ def subjects_committed_on(root: Path, branches: Iterable[str]) -> list[tuple[str
         return []
     log = program.text(root, "log", "--walk-reflogs", "--format=%gD %gs", *heads, "--")
     return re.findall(r"(?m)^refs/heads/(\S+)@\{[^}]*\} commit[^:]*: (.*)", log)
+
+
+def subjects_made(checkout: Checkout, start: str) -> list[str]:
+    """What follows `start` in the subjects of commits that were made in the checkout.
+
+    The reflog also has those that a reset or a rebase has dropped since.
+    """
+    if (checkout.git_dir / "reftable").is_dir():
+        reflog = program.attempt(checkout.root, "reflog", "--format=%x09%gs").stdout
+    else:
+        reflog = files.read(checkout.git_dir / "logs" / "HEAD") or b""
+    found = re.findall(re.escape(f"\tcommit: {start}".encode()) + b"(.*)", reflog)
+    return list(map(os.fsdecode, found))
 
 
 def branches_left(root: Path) -> list[str]:

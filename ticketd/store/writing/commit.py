@@ -105,6 +105,9 @@ class Writer:
         unfinished = intent.load(self.checkout.git_dir)
         if unfinished is None:
             return
+        if unfinished.refused:
+            self._take_back(unfinished)
+            return
         replaced = self._in_place(unfinished)
         (self.checkout.directory / files.TEMPORARY).unlink(missing_ok=True)
         self._remove_unwritten(unfinished)
@@ -116,6 +119,18 @@ class Writer:
         except GitFailure as error:
             if error.code == "git-busy":
                 raise
+        self.intent.unlink(missing_ok=True)
+
+    def _take_back(self, note: intent.Intent) -> None:
+        """What an autostash has brought back of a write that was refused."""
+        first = next(iter(note.files))
+        path = self.checkout.root / first
+        if note.changes(first) and (data := files.read(path)):
+            files.replace(path, note.taken_back(first, data), data)
+        others = [each for each in self._in_place(note) if not note.changes(each)]
+        self._restore(others)
+        if others:
+            self.git.stage_as_in("HEAD", others)
         self.intent.unlink(missing_ok=True)
 
     def _remove_unwritten(self, note: intent.Intent) -> None:
@@ -198,6 +213,7 @@ class Writer:
         files.create_all({self.checkout.root / edit.path: edit.new for edit in edits})
 
     def _undo(self, written: list[FileEdit]) -> None:
+        may_be_stashed = checkouts.operation(self.checkout)
         for edit in reversed(written):
             path = self.checkout.root / edit.path
             data = files.read(path)
@@ -208,7 +224,10 @@ class Writer:
             elif data and edit.old is not None and edit.old != edit.new:
                 # Someone may have edited the file meanwhile. Their edit stays.
                 files.replace(path, intent.take_back(data, edit.old, edit.new), data)
-        self.intent.unlink(missing_ok=True)
+        if written and may_be_stashed:
+            intent.mark_refused(self.checkout.git_dir)
+        else:
+            self.intent.unlink(missing_ok=True)
 
     def _await_index(self) -> None:
         """Waits before any file is replaced, so a busy git leaves nothing to undo."""

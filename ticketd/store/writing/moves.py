@@ -9,7 +9,6 @@ from ticketd.protocol.effective import only
 from ticketd.protocol.merging import losses
 from ticketd.protocol.merging.version import Version
 from ticketd.protocol.model import (
-    SUCCEEDED,
     Answered,
     Asked,
     Fallback,
@@ -45,8 +44,6 @@ def write(
         if home.role == "worker" and home.environ.get("TICKETD_WORK"):
             machines.require_still_here(standing.order, supervisors.machine(home))
         change, edited = _apply(home, file, standing, history, moves)
-        if change.order.status in SUCCEEDED and not change.before.finished:
-            standing.require_no_open_loss()
         change = change.warned(_report_mending(file, standing))
         old, new = standing.file.data, standing.in_own_spelling(edited)
         if old == new and standing.is_committed:
@@ -87,7 +84,7 @@ def _apply(
     if only(Asked, edits):  # Only then is the history worth reading.
         hidden = [number for _, number in read.hidden_numbers(whole.document)]
         held = max([highest_number(whole.order), *hidden])
-        ever = current.highest_ever(history, file.name, held)
+        ever = current.highest_ever(history, file.name, whole.order.id, held)
         edits = plan.edits_of(whole.order, moves, replace(at, highest_ever=ever))
     edited = edit.Edited(whole.data, whole.order)
     if edits:
@@ -119,8 +116,6 @@ def _report_mending(file: OrderFile, standing: Current) -> list[str]:
             "committed text holds. "
             f"The draft is in {copy.relative_to(file.checkout.root)}. {hint}"
         )
-    if standing.loss_warning:
-        warnings.append(standing.loss_warning)
     return warnings
 
 

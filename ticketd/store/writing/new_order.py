@@ -1,6 +1,7 @@
 """A new order, under an ID that has never been used."""
 
 import os
+import re
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
@@ -13,6 +14,7 @@ from ticketd.protocol import names
 from ticketd.protocol.writing.new_order import Draft, text_of
 from ticketd.store import files, lock
 from ticketd.store.checkout import ARCHIVE, file_names
+from ticketd.store.git import searches
 from ticketd.store.history import versions
 from ticketd.store.home.home import Home
 from ticketd.store.order_file import OrderFile
@@ -126,6 +128,9 @@ def _free_ids(home: Home) -> Iterator[str]:
     """From one above every number in any worktree, archive or commit, of any prefix."""
     checkout = home.main
     ids = versions.order_ids(checkout) | checkout.archived_ids()
+    # After a reset, an answer for the order that had the ID may still be on its way.
+    made = "\n".join(searches.subjects_made(checkout, "ticketd: "))
+    ids.update(re.findall(r"(?m)(T\d+) new$", made))
     files_now = {
         name for each in home.checkouts() for name in file_names(each.directory)
     }

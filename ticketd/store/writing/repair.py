@@ -157,8 +157,8 @@ def _accept(home: Home, file: OrderFile, known: Committed) -> Repair | None:
     draft, _ = current.draft(file.checkout, file.name)
     damage.require_no_conflict(draft)
     text = spelling.as_first_written(draft, known.whole)
-    if known.lost:
-        text = current.unite(file.checkout, draft, known).union.version
+    if known.lost and known.at_tip:
+        text = union.unite(draft, known.at_tip).version
     gone = lineage.lost(known.whole, text)
     if not gone:
         return None

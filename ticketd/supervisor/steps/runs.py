@@ -80,7 +80,7 @@ def _launch(night: Night, entry: Entry, path: Path, moves: list[Move]) -> None:
         # Logged first: a quick worker could otherwise finish before its receipts.
         given = brief.of_file(home, entry.file, [])
         text = given.text
-        moves.append(given.receipts)
+        moves.append(given.shown.receipts)
     confined = night.options.confines(agent)
     cap = night.caps.get(order_id)
     if cap and (capped := agent.with_cap(cap)):
