@@ -174,6 +174,14 @@ def test_a_check_that_passes_only_unconfined_is_named_at_the_start(repo, own_mac
     agent.work(check)
 
 
+def test_the_users_own_ignore_file_holds_in_a_confined_clone(repo, own_machine):
+    (own_machine / ".ignored").write_text("*.swp\n")
+    repo.git("config", "--global", "core.excludesFile", "~/.ignored")
+    repo.new()
+    claude(repo).work("--check 'git check-ignore a.swp'")
+    assert causes(repo) == []
+
+
 def test_a_check_that_lacks_a_closed_file_names_it_with_the_setting(repo, own_machine):
     (own_machine / "my-rows").write_text("1")
     script(repo, "check", "cat ~/my-rows")

@@ -75,7 +75,8 @@ class Runner(Struct, frozen=True):
     def clone(self) -> Clone:
         if self.bounds is None:
             return Clone(self.directory, self.capture)
-        bare = ["/usr/bin/env", "-i", "GIT_PROTOCOL=version=2"]
+        home = self.environ.get("HOME", "/")  # git's settings may name ~/a-file.
+        bare = ["/usr/bin/env", "-i", "GIT_PROTOCOL=version=2", f"HOME={home}"]
         serving = [*bare, *self._command(["git", "upload-pack"])]
         return Clone(self.directory, self.capture, shlex.join(serving))
 
