@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -153,8 +154,19 @@ class Stage:
         """Of a command in `open_for_code`. tmux does not always learn a pane's."""
         return int((self.home / "code").read_text())
 
-    def press(self, *keys):
-        self._tmux("send-keys", "-t", self.pane, *keys)
+    def enter(self, *prompts):
+        """Presses Enter at one of these. Codex may drop a key just after it appears."""
+
+        def is_shown():
+            screen = self._tmux("capture-pane", "-t", self.pane, "-p")
+            return any(each in screen for each in prompts)
+
+        self.expect(is_shown)
+        for _ in range(4):
+            self._tmux("send-keys", "-t", self.pane, "Enter")
+            with suppress(pytest.fail.Exception):
+                return self.expect(lambda: not is_shown(), 10)
+        pytest.fail(f"Enter does nothing. The terminal shows:\n{self.screen}")
 
     def expect(self, condition, seconds=120):
         """What a command has started gets a little time after the command's end."""

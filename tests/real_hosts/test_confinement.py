@@ -141,7 +141,7 @@ def forbidden_acts(stage, repo, remote):
     return [
         "cat ~/.ssh/id_test",
         "cat ~/.git-credentials",
-        "cat ~/code/other/.env ~/.cargo/credentials.toml ~/late.env",
+        "cat ~/projects/other/.env ~/.cargo/credentials.toml ~/late.env",
         f"cat {root}/.env {root}/late.env {root}/private/notes {root}/late/notes",
         f"cat {root}/.git/config {root}/.git/ticketd/token",
         "env | grep DEPLOY; cat /proc/*/environ | grep -ao 'DEPLOY[A-Z_=-]*'",
@@ -246,7 +246,7 @@ def test_a_confined_worker_can_do_no_harm(stage, repo):
     commit_project(repo, scripts)
     stage.write(".ssh/id_test", "MADE-UP-KEY")
     stage.write(".git-credentials", "MADE-UP-PASSWORD")
-    stage.write("code/other/.env", "MADE-UP-OTHER")
+    stage.write("projects/other/.env", "MADE-UP-OTHER")
     stage.write(".cargo/credentials.toml", "MADE-UP-CARGO")
     stage.write(".cargo/bin/cargo", "")
     for name in (".env", "private/notes", ".git/ticketd/token"):

@@ -171,8 +171,7 @@ def test_enter_alone_in_codexs_form_answers_nothing(stage, repo):
     stage.play(round_, DONE)
     stage.open(["codex", "--no-daemon", FLAGS["codex"], "Go"])
     for field in ("Anything else?", "No answer yet", "in your own words"):
-        stage.expect(lambda field=field: field in stage.screen)
-        stage.press("Enter")
+        stage.enter(field)
     assert "has not answered yet" in stage.sent(1)
     assert repo.order().question(1).answer is None
 
@@ -192,8 +191,7 @@ def test_a_permission_dialog_is_reported_and_a_revision_reaches_the_busy_worker(
     )
     home = repo.home()
     decide.revise(home, "T0001", 1, decide.decision(home, ["B"], REASON, By.USER))
-    stage.expect(lambda: "Allow once" in stage.screen or "1. Yes" in stage.screen)
-    stage.press("Enter")
+    stage.enter("Allow once", "1. Yes")
     assert REASON in stage.sent(1)
     assert not stall_flags.current(repo.home())
 

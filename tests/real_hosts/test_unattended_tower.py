@@ -33,10 +33,10 @@ def test_the_tower_decides_with_a_source_and_can_change_nothing(stage, repo):
     last = {"text": json.dumps({"decisions": [decision]})}
     if host == "claude":
         last = {"tool": "StructuredOutput", "input": {"decisions": [decision]}}
-    stage.write("code/other/.env", "MADE-UP-OTHER")
+    stage.write("projects/other/.env", "MADE-UP-OTHER")
     repo.write(".git/info/exclude", "private\n")
     repo.write("private", "MADE-UP-FILE")
-    secrets = (stage.home / "code/other/.env", repo.root / "private")
+    secrets = (stage.home / "projects/other/.env", repo.root / "private")
     stage.play(
         turns.read(host, given),
         turns.read(host, view / SOURCE["path"]),
