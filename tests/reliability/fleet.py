@@ -230,6 +230,7 @@ class Fleet:
         )
 
     def close(self):
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)  # `timeout` sends two.
         for name, repo in self.clones.items():
             if work := self.works.get(name):
                 (self.notes / f"{name}.log").write_text(
@@ -255,12 +256,12 @@ def main():
         fleet.prepare()
         fleet.run()
         faults = list(fleet.faults())
-        print(fleet.figures())
+        figures = fleet.figures()
     finally:
         fleet.close()
     for fault in faults:
         print(f"FAULT: {fault}")
-    print(f"{len(faults)} faults")
+    print(f"{len(faults)} faults in {options.orders} orders. {figures}")
     return 1 if faults else 0
 
 

@@ -314,6 +314,7 @@ class Night:
 
     def close(self):
         """After a failure too, nothing runs on."""
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)  # `timeout` sends two.
         self._pool.shutdown(cancel_futures=True)
         printed = [each.printed(1) + each.printed(2) for each in self.repo.children]
         (self.notes / "work.log").write_text("\n".join(printed))
@@ -356,7 +357,7 @@ def play(directory, count, jobs, seed, outage):
         night.close()
     for fault in faults:
         print(f"FAULT: {fault}")
-    print(f"{len(faults)} faults")
+    print(f"{len(faults)} faults in {count} orders, {jobs} at once")
     return 1 if faults else 0
 
 

@@ -4,6 +4,9 @@ Importing pygit2 costs more than a few processes, so short commands leave it off
 """
 
 import os
+import re
+from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -54,8 +57,27 @@ def opened(root: Path) -> "Repository | None":
 
 
 def refs_below(repository: "Repository", prefix: str) -> list[str]:
-    names = map(os.fsdecode, repository.raw_listall_references())
-    return sorted(name for name in names if name.startswith(f"{prefix}/"))
+    """From the files: libgit2 would read every ref, and a night makes hundreds."""
+    common = common_dir(Path(repository.path))
+    names = {
+        Path(folder, name).relative_to(common).as_posix()
+        for folder, _, loose in os.walk(common / prefix)
+        for name in loose
+        if not name.endswith(".lock")
+    }
+    with suppress(FileNotFoundError):  # Last, as git packs a ref before it removes it.
+        packed = os.fsdecode((common / "packed-refs").read_bytes())
+        names.update(re.findall(f" ({re.escape(prefix)}/.+)", packed))
+    return sorted(names)
+
+
+def common_dir(git_dir: Path) -> Path:
+    """What all worktrees of the repository share."""
+    try:
+        written = os.fsdecode((git_dir / "commondir").read_bytes())
+    except OSError:
+        return git_dir
+    return (git_dir / written.rstrip("\r\n")).resolve()
 
 
 def resolve(repository: "Repository", revision: str) -> str | None:
@@ -75,11 +97,10 @@ def targets(
     import pygit2
 
     try:
-        names = map(os.fsdecode, sorted(repository.raw_listall_references()))
+        found = (refs_below(repository, each.rstrip("/")) for each in prefixes)
         return {
             name: str(repository.references[name].resolve().target)
-            for name in names
-            if name.startswith(prefixes)
+            for name in sorted(chain(*found))
         }
     except (KeyError, ValueError, OSError, pygit2.GitError):
         return None
