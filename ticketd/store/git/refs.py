@@ -75,15 +75,6 @@ def is_cut_off(root: Path, commit: str, env: Mapping[str, str] = {}) -> bool:
     return any(b"\nparent " in each.partition(b"\n\n")[0] for each in stored)
 
 
-def common_dir(git_dir: Path) -> Path:
-    """What all worktrees of the repository share."""
-    try:
-        written = os.fsdecode((git_dir / "commondir").read_bytes())
-    except OSError:
-        return git_dir
-    return (git_dir / written.rstrip("\r\n")).resolve()
-
-
 def tracking(root: Path, branch: str) -> list[str]:
     """The refs under which this clone has fetched a remote's branch of that name."""
     asked = ("for-each-ref", "--format=%(refname)", f"refs/remotes/*/{branch}")

@@ -18,7 +18,7 @@ from ticketd.protocol.vocabulary import EN, ZH
 from ticketd.store import files
 from ticketd.store.checkout import CONTROL_TOWER_FOLDER, config_of, folder_in
 from ticketd.store.git import config as git_config
-from ticketd.store.git import objects, program, refs, walks
+from ticketd.store.git import libgit2, objects, program, walks
 from ticketd.store.git.objects import Diff, GitProgram
 from ticketd.store.settings import Settings
 
@@ -43,7 +43,7 @@ class Repository(Struct, frozen=True, dict=True):
 
     @cached_property
     def common_dir(self) -> Path:
-        return refs.common_dir(self.git_dir)
+        return libgit2.common_dir(self.git_dir)
 
     @cached_property
     def shape(self) -> str:

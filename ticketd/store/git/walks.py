@@ -89,7 +89,7 @@ def tip_at(
 
 def cuts(git_dir: Path) -> str:
     """The part of a tip's shape that is known without asking git."""
-    common = refs.common_dir(git_dir)
+    common = libgit2.common_dir(git_dir)
     written = [files.read(common / name) for name in ("shallow", "info/grafts")]
     return _digest(*written, *map(os.environ.get, _LINKING))
 

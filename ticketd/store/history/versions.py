@@ -17,7 +17,7 @@ from ticketd.errors import GitFailure
 from ticketd.protocol import names
 from ticketd.store import lock, repo
 from ticketd.store.checkout import ARCHIVE, Checkout
-from ticketd.store.git import refs, walks
+from ticketd.store.git import libgit2, refs, walks
 from ticketd.store.git.walks import Tip, WalkedCommit
 from ticketd.store.state import Table
 
@@ -75,7 +75,7 @@ class History:
     def __init__(self, checkout: Checkout, at: Tip | None = None) -> None:
         self.checkout = checkout
         self.tip = at or tip(checkout)
-        self.common_dir = refs.common_dir(checkout.git_dir)
+        self.common_dir = libgit2.common_dir(checkout.git_dir)
         self.shape = self.tip.shape
         # An archive shares the index of the folder that it is in.
         self._path = checkout.folder.removesuffix(f"/{ARCHIVE}")
