@@ -4,16 +4,18 @@ import os
 import shutil
 import signal
 import socket
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from tests.night import Agent, InProcess, until_parked
-from tests.support import posix_only, until
+from tests.support import posix_only, program, until
 from ticketd.errors import Refused
 from ticketd.ops import liveness, orders
 from ticketd.protocol.runs import fits, results, supervision, supervision_moves
 from ticketd.store import lock, supervisors
 from ticketd.store import orders as store
+from ticketd.store.remote.network import Link
 
 pytestmark = [pytest.mark.slow, posix_only("the workers are shell scripts")]
 
@@ -220,6 +222,75 @@ def test_results_of_two_machines_are_fitted_and_land_from_a_third(forge):
         "work/T0002",
         "work/T0002.fit",
     ]
+    third.git("push", "-q", "origin", "main")
+    assert len(third.json("land")["removed"]) == 3
+    assert not forge.bare.git("for-each-ref", "refs/heads/work", "refs/ticketd")
+
+
+def test_a_squashed_result_leaves_the_remote_and_a_new_clone_builds_on_it(forge):
+    first, _ = sharing(forge)
+    Agent(first).work()
+    first.run("land --squash")
+    first.git("push", "-q", "origin", "main")
+    assert first.json("land")["removed"] == ["origin/work/T0001"]
+    orders.new(first.home(), "Next", after=["T0001"])
+    third = forge.clone("third", join=False)
+    third.run("remote setup --code")
+    Agent(third).work()
+    assert {"T0001.txt", "T0002.txt"} <= files(forge.bare, "work/T0002")
+
+
+def test_only_dropping_takes_a_cancelled_branch_off_the_remote(forge):
+    first, second = sharing(forge)
+    Agent(first).work()
+    tip = first.git("rev-parse", "work/T0001")
+    second.run("cancel T0001 --by user")
+    second.run("land", code=None)
+    forge.hook("update", "case $1 in refs/heads/work/*) false;; esac")
+    assert "left on origin" in second.run("cancel T0001 --by user --drop").err
+    assert forge.bare.git("rev-parse", "work/T0001") == tip
+    forge.hook("update", "true")
+    dropped = second.json("cancel T0001 --by user --drop")["dropped"]
+    assert dropped == [{"branch": "origin/work/T0001", "commit": tip}]
+    assert not forge.bare.git("branch", "--list", "work/*")
+
+
+def test_the_sign_of_a_machine_that_is_long_dead_is_removed(forge):
+    first, _ = sharing(forge)
+    for machine, hours in (("dead", 49), ("silent", 25)):
+        then = datetime.now(UTC) - timedelta(hours=hours)
+        home = first.home(lambda then=then: then)
+        Link(home, home.settings.remote).give_sign(machine)
+    Agent(first).work()
+    left = forge.bare.git("for-each-ref", "--format=%(refname)", "refs/ticketd")
+    assert left == "refs/ticketd/alive/silent"
+
+
+def test_large_files_travel_with_their_branch(forge):
+    program("git-lfs")
+    first, second = sharing(forge)
+    third = forge.clone("third", join=False)
+    for repo in (first, second, third):
+        repo.git("lfs", "install", "--local")
+        repo.git("config", "lfs.url", forge.bare.root.as_uri())
+    script = """git lfs track '*.bin'; save a.bin Draft; save a.bin Large; finish"""
+    Agent(first, script).work()
+    orders.new(first.home(), "Next", after=["T0001"])
+    Agent(second, 'save b.bin "$(cat a.bin)r"; finish').work()
+    assert "oid sha256" in forge.bare.git("show", "work/T0002:b.bin")
+
+    large, away = forge.bare.root / "lfs", forge.bare.root / "away"
+    large.rename(away)
+    third.run("remote setup --code")
+    assert "Git LFS has failed" in third.run("list").err
+    assert not third.git("branch", "--list", "work/*")
+    shutil.copytree(away, large, dirs_exist_ok=True)
+    assert third.json("land --check 'grep Larger b.bin'")["landed"] == [
+        "T0001",
+        "T0002",
+    ]
+    assert (third.root / "b.bin").read_text() == "Larger\n"
+    third.git("push", "-q", "origin", "main")
 
 
 def test_a_result_on_a_base_that_is_not_here_is_not_redone(forge):

@@ -1,12 +1,15 @@
 """Removes the branches of orders that have landed, or that the user drops."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 from msgspec import Struct
 
-from ticketd.errors import Refused
+from ticketd.errors import GitFailure, Refused
 from ticketd.landing import next_branch
 from ticketd.landing.ledger import Ledger
+from ticketd.morning import remote_branches
+from ticketd.morning.remote_branches import Updates
 from ticketd.protocol.model import Order
 from ticketd.protocol.runs import fits, results
 from ticketd.protocol.runs.results import ResultState
@@ -14,12 +17,16 @@ from ticketd.store import nights
 from ticketd.store.git import checkouts, refs
 from ticketd.store.git.branches import LANDED, LAST, LOCAL, WAITING, WORK, offer_ref
 from ticketd.store.home.home import Home
+from ticketd.store.remote.network import Link
 from ticketd.supervisor.queue import Queue, Snapshot
 
 
 class Removal(Struct, frozen=True):
     tips: dict[str, str] = {}  # By the name of each branch that is gone.
     warnings: list[str] = []
+
+    def __add__(self, other: "Removal") -> "Removal":
+        return Removal(self.tips | other.tips, [*self.warnings, *other.warnings])
 
 
 def owners(snapshot: Snapshot) -> list[Order]:
@@ -39,7 +46,32 @@ def remove_landed(home: Home, snapshot: Snapshot) -> Removal:
             for offer in ledger.branches.offers(order.id, tip):
                 keep[offer_ref(order.id, tip, offer)] = offer
     refs.update(ledger.commits.root, keep)
-    return remove(home, ledger, done)
+    return _remove(home, ledger, done) + _on_remote(
+        home, partial(remote_branches.published, snapshot)
+    )
+
+
+def drop(home: Home, ledger: Ledger, orders: Sequence[Order]) -> Removal:
+    return _remove(home, ledger, orders) + _on_remote(
+        home, partial(remote_branches.dropped, orders)
+    )
+
+
+def _on_remote(home: Home, choose: Callable[[Link], Iterator[Updates]]) -> Removal:
+    """What is done here stands, whatever the remote says."""
+    remote, tips = home.settings.remote, {}
+    if not (remote and home.settings.shares_code):
+        return Removal()
+    link = Link(home, remote)
+    try:
+        for updates in remote_branches.in_pushes(choose(link)):
+            link.update(updates)
+            for ref, update in updates.items():
+                if update.replaces and not update.commit:
+                    tips[f"{remote.name}/{ref.removeprefix(LOCAL)}"] = update.replaces
+    except GitFailure as error:
+        return Removal(tips, [f"Branches in work/ are left on {remote.name}: {error}"])
+    return Removal(tips)
 
 
 def _is_spent(ledger: Ledger, order: Order) -> bool:
@@ -52,7 +84,7 @@ def _is_spent(ledger: Ledger, order: Order) -> bool:
     return result.state == ResultState.LANDED
 
 
-def remove(home: Home, ledger: Ledger, orders: Sequence[Order]) -> Removal:
+def _remove(home: Home, ledger: Ledger, orders: Sequence[Order]) -> Removal:
     """With their fits. One that somebody has checked out stays."""
     in_use = checkouts.by_branch(home)
     doomed, warnings = {}, []

@@ -52,7 +52,7 @@ def cancel(
     if drop:
         for order in chosen.values():
             _remove_workspace(home, order)
-        removal = branches.remove(home, queue.scan(home).ledger, list(chosen.values()))
+        removal = branches.drop(home, queue.scan(home).ledger, list(chosen.values()))
         dropped = removal.tips
         warnings += removal.warnings
     warnings += branches.refresh_next(home, queue)

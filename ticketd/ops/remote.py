@@ -11,7 +11,7 @@ from typing import Any
 
 from ticketd.store.git import refs, searches
 from ticketd.store.home.home import Home
-from ticketd.store.remote import state
+from ticketd.store.remote import code, state
 from ticketd.store.writing import kept
 
 _STATES = {
@@ -55,6 +55,7 @@ def warnings(home: Home) -> list[str]:
         " redo it, then delete that file."
         for path in kept.paths(home.main)
     ]
+    found += code.warnings(home)
     last = state.contact(home)
     if last.error:
         age = "of unknown age"

@@ -29,11 +29,11 @@ _PUSH = ("push", "--porcelain", "--no-follow-tags", "--recurse-submodules=no")
 
 
 class Update(NamedTuple):
-    commit: str
+    commit: str  # Empty to delete the ref.
     replaces: str | None  # It is refused if the remote has anything else there.
 
 
-def listed(root: Path, prefix: str, field: str = "objectname") -> dict[str, str]:
+def listed(root: Path, prefix: str, field: str) -> dict[str, str]:
     """What has been fetched below the prefix, by the rest of each ref's name."""
     lines = program.text(
         root, "for-each-ref", f"--format=%(refname) %({field})", prefix
@@ -73,17 +73,32 @@ def push(
     root: Path,
     name: str,
     seconds: float,
-    refspec: str,
+    refspec: str | None,
     hooks: bool = False,
     along: Mapping[str, Update] = {},
 ) -> Reply:
     """All or none."""
     options = ["--verify" if hooks else "--no-verify"]
-    refspecs = [refspec]
+    refspecs = [refspec] if refspec else []
     for ref, update in along.items():
         options += ["--atomic", f"--force-with-lease={ref}:{update.replaces or ''}"]
         refspecs.append(f"{update.commit}:{ref}")
     return _call(root, name, seconds, *_PUSH, *options, name, *refspecs)
+
+
+def has_lfs(root: Path) -> bool:
+    return bool(program.query(root, "config", "--get-regexp", r"^filter\.lfs\."))
+
+
+def push_large_files(root: Path, name: str, seconds: float, commit: str) -> Reply:
+    """Git LFS does that from a hook, and ticketd's pushes run none."""
+    return _call(root, name, seconds, "lfs", "push", name, commit)
+
+
+def fetch_large_files(root: Path, name: str, seconds: float, commit: str) -> Reply:
+    """A workspace has no remote, so it cannot get them when it checks them out."""
+    alone = ("-c", "lfs.fetchrecentalways=false")
+    return _call(root, name, seconds, *alone, "lfs", "fetch", name, commit)
 
 
 def _call(root: Path, name: str, seconds: float, *args: str) -> Reply:

@@ -5,6 +5,7 @@ import re
 import subprocess
 import time
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import TypeVar
 
 from msgspec import Struct
@@ -19,6 +20,7 @@ T = TypeVar("T")
 
 LOOK_SECONDS = 10
 _TRANSFER_SECONDS = 60
+_LARGE_FILES_SECONDS = 1800
 _RATE_SECONDS = 300
 _LONGEST_RATE_PAUSE = 30
 _LOCK_PAUSES = (0.1, 0.3, 1.0)
@@ -105,22 +107,43 @@ class Link(Struct, frozen=True):
         if done.returncode:
             raise self._unreachable(_said(done))
         if more:
-            code.take_in(home, began)
+            code.take_in(home, began, partial(self._lfs, remotes.fetch_large_files))
         return refs.commit_of(self.home.main_root, refs.FETCHED)
+
+    def _lfs(self, ask: Callable[..., remotes.Reply], commit: str) -> None:
+        """A reader's deadline does not apply. Git LFS ends a transfer that stalls."""
+        if not remotes.has_lfs(self.home.main_root):
+            return
+        done = Link(self.home, self.remote)._call(ask, _LARGE_FILES_SECONDS, commit)
+        if done.returncode:
+            message = f"Git LFS has failed with {self.remote.name}: {_said(done)}"
+            raise GitFailure("remote-refused", message)
 
     def give_sign(self, machine: str) -> None:
         now = self.home.clock().timestamp()
         commit = remotes.empty_commit(self.home.main_root, f"{machine} is alive", now)
-        self._push_sign(f"+{commit}:{code.ALIVE}{machine}")
+        self._push_aside(code.ALIVE, f"+{commit}:{code.ALIVE}{machine}")
 
     def withdraw_sign(self, machine: str) -> None:
-        self._push_sign(f":{code.ALIVE}{machine}")
+        self._push_aside(code.ALIVE, f":{code.ALIVE}{machine}")
 
-    def _push_sign(self, refspec: str) -> None:
-        done = self._call(remotes.push, _TRANSFER_SECONDS, refspec)
-        if refusal := _REFUSAL.search(done.stdout.decode(errors="replace")):
-            message = f"{self.remote.name} refused a push to {code.ALIVE} {refusal[1]}"
+    def update(self, updates: Mapping[str, remotes.Update]) -> None:
+        """All or none, with no record in the orders."""
+        if updates:
+            self._push_aside(next(iter(updates)), None, updates)
+            code.note_pushed(self.home, updates)
+
+    def _push_aside(
+        self, to: str, refspec: str | None, along: Mapping[str, remotes.Update] = {}
+    ) -> None:
+        done = self._call(remotes.push, _TRANSFER_SECONDS, refspec, False, along)
+        verdict = done.stdout.decode(errors="replace")
+        if refusal := _REFUSAL.search(verdict):
+            message = f"{self.remote.name} refused a push to {to} {refusal[1]}"
             raise GitFailure("remote-refused", f"{message}: {_said(done)}")
+        if "[rejected]" in verdict:
+            message = f"{self.remote.name} has changed since the last fetch."
+            raise GitFailure("remote-refused", message, "Try again.")
         if done.returncode:
             raise self._unreachable(_said(done))
 
@@ -128,11 +151,12 @@ class Link(Struct, frozen=True):
         self, commit: str, hooks: bool = False, along: Mapping[str, remotes.Update] = {}
     ) -> bool:
         """False if another machine was first. The orders' branch is never forced."""
+        for update in along.values():
+            self._lfs(remotes.push_large_files, update.commit)
         refspec = f"{commit}:{self.remote.ref}"
         done = self._call(remotes.push, _TRANSFER_SECONDS, refspec, hooks, along)
         if not done.returncode:
-            for ref, update in along.items():
-                code.note_pushed(self.home, ref, update.commit)
+            code.note_pushed(self.home, along)
             return True
         verdict = done.stdout.decode(errors="replace")
         if "[rejected]" in verdict:

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from msgspec.structs import replace
 
@@ -40,6 +40,8 @@ def present(night: Night) -> Iterator[None]:
         return
     link, ended = Link(home, remote), threading.Event()
     patiently(lambda: link.give_sign(night.machine))
+    with suppress(TicketdError):  # Another machine may be first.
+        link.update(code.dead_signs(home))
     thread = threading.Thread(target=_keep_giving, args=(night, link, ended))
     thread.start()
     try:
