@@ -5,12 +5,11 @@ a setting, that cannot be left behind to type into a pane that has another use n
 """
 
 import os
-import subprocess
 from collections.abc import Iterator
 
 from msgspec import Struct
 
-from ticketd.channel import feed, tmux
+from ticketd.channel import feed, tmux, worker_routes
 from ticketd.channel.worker_routes import Pane
 from ticketd.protocol import names, vocabulary
 from ticketd.store import run_locks
@@ -148,24 +147,6 @@ def _bat_command(home: Home, notification: Notification) -> list[str]:
     return [*command, notification.text]
 
 
-def _run(home: Home, route: str, arguments: list[str]) -> str | None:
-    # Its output is not ours to log, and a pipe would wait for any child that it leaves.
-    silent = subprocess.DEVNULL
-    try:
-        done = subprocess.run(
-            processes.runnable(arguments),
-            cwd=home.main.root,
-            env={**os.environ, **home.environ},
-            stdin=silent,
-            stdout=silent,
-            stderr=silent,
-            timeout=_COMMAND_SECONDS,
-            **processes.no_window(),
-        )
-    except subprocess.TimeoutExpired:
-        return f"{route} took more than {_COMMAND_SECONDS} s"
-    except OSError as error:
-        return f"{route} could not be run: {error.strerror}"
-    if not done.returncode:
-        return None
-    return f"{route} exited with {done.returncode}"
+def _run(home: Home, route: str, command: list[str]) -> str | None:
+    where = {"cwd": home.main.root, "env": {**os.environ, **home.environ}}
+    return worker_routes.run(route, command, _COMMAND_SECONDS, **where)

@@ -5,6 +5,7 @@ Each takes a fixed line, and returns the cause of a failure, else None.
 
 import subprocess
 from collections.abc import Mapping
+from typing import Any
 
 from msgspec import Struct
 
@@ -34,16 +35,24 @@ def own_pane(environ: Mapping[str, str]) -> Pane | None:
 def queue_for_codex(program: str, thread: str, line: str) -> str | None:
     """It also succeeds when the session has exited, so success is not delivery."""
     command = [program, "queue", f"--thread={thread}", f"--message={line}"]
+    return run("codex queue", command, _QUEUE_SECONDS)
+
+
+def run(route: str, command: list[str], seconds: int, **options: Any) -> str | None:
+    # Its output is not ours to log, and a pipe would wait for any child that it leaves.
+    silent = subprocess.DEVNULL
     try:
         done = subprocess.run(
             processes.runnable(command),
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=_QUEUE_SECONDS,
+            stdin=silent,
+            stdout=silent,
+            stderr=silent,
+            timeout=seconds,
+            **options,
             **processes.no_window(),
         )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        return f"codex queue failed: {error}"
-    if done.returncode:
-        return f"codex queue exited with {done.returncode}"
-    return None
+    except subprocess.TimeoutExpired:
+        return f"{route} took more than {seconds} s"
+    except OSError as error:
+        return f"{route} could not be run: {error.strerror}"
+    return f"{route} exited with {done.returncode}" if done.returncode else None

@@ -20,7 +20,7 @@ from ticketd.protocol.moves import reports
 from ticketd.protocol.runs import landing
 from ticketd.store import lock
 from ticketd.store.checkout import Checkout
-from ticketd.store.git import checkouts, hooks, merges, refs, work_branches, working
+from ticketd.store.git import checkouts, hooks, merges, refs, working
 from ticketd.store.git.branches import offer_ref
 from ticketd.store.git.commits import TRAILER, Commits
 from ticketd.store.git.hooks import Hooks
@@ -178,7 +178,7 @@ def _has_same_code(home: Home, one: LandingPlan, other: LandingPlan) -> bool:
 
 def _write_commits(home: Home, plan: LandingPlan, users: Hooks | None) -> str:
     """The stack's trees, in the user's name. A fit becomes its merge's resolution."""
-    squash, sign = plan.request.squash, work_branches.signs_commits(home)
+    squash, sign = plan.request.squash, home.settings_now().signs
     commit = plan.stack.onto
     for layer in plan.stack.layers:
         order = layer.order

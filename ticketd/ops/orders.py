@@ -48,6 +48,7 @@ def new(
     after: Sequence[str] = (),
 ) -> Done:
     title = inputs.required(title, "The title", limits.TITLE_CHARS)
+    body = inputs.valid_unicode(body, "The text")
     if timeout is not None and not 0 <= timeout <= limits.TIMEOUT_MINUTES:
         raise bad_input(
             f"The timeout must be from 0 to {limits.TIMEOUT_MINUTES} minutes."

@@ -51,6 +51,11 @@ def clean(value: object, what: str, limit: int) -> str:
         raise bad_input(f"{what} must be text.")
     text = trim(value)
     limits.check(what, len(text), limit)
+    return valid_unicode(text, what)
+
+
+def valid_unicode(text: str, what: str) -> str:
+    """JSON can hold half of a surrogate pair, which no file can."""
     if re.search("[\ud800-\udfff]", text):
         raise bad_input(f"{what} is not valid Unicode.", "Send it as UTF-8.")
     return text

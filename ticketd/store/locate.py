@@ -1,5 +1,6 @@
 """Finds the file of the order that a user has named, by its ID or by its path."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from ticketd.errors import BadInput, Refused, TicketdError
@@ -56,8 +57,9 @@ def _is_in_orders_folder(home: Home, path: Path) -> bool:
         return True
     for checkout in home.checkouts():
         for start in (home.workdir, checkout.root):
-            if (start / path.parent).resolve() == checkout.directory.resolve():
-                return True
+            with suppress(ValueError, RuntimeError):  # A NUL, or a loop of links.
+                if (start / path.parent).resolve() == checkout.directory.resolve():
+                    return True
     return False
 
 

@@ -100,7 +100,7 @@ def look_around(night: Night) -> None:
             "", f"{base} is {behind} behind its upstream, and orders start from it"
         )
     signs = not all(map(night.options.confines, night.options.agents))
-    if signs and work_branches.signs_commits(home):
+    if signs and home.settings_now().signs:
         _require_signing(night)
 
 

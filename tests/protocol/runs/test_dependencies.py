@@ -34,3 +34,12 @@ def test_what_holds_an_order_back():
         ["a cycle: T0006 → T0005 → T0006"],
         ["a cycle: T0007 → T0007"],
     ]
+
+
+def test_a_long_chain_is_not_walked_again_for_each_order(monkeypatch):
+    nodes = [Node(f"T{n}", "PENDING", [f"T{n - 1}"]) for n in range(1, 300)]
+    graph, looks = Graph([Node("T0", "PENDING"), *nodes]), []
+    needs = graph.needs
+    monkeypatch.setattr(graph, "needs", lambda node: looks.append(node) or needs(node))
+    assert [graph.holding_back(node) for node in nodes][-1] == ["T298 (PENDING)"]
+    assert len(looks) < 3 * len(nodes)

@@ -1,7 +1,9 @@
 """`depends_on`: which orders hold another one back, and why."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
+from graphlib import CycleError, TopologicalSorter
 
 from msgspec import Struct
 
@@ -63,6 +65,8 @@ class Graph:
 
     def cycle(self, node: Node) -> list[str]:
         """The IDs on a way from the order back to itself, if there is one."""
+        if node.id in self._clear_of_cycles:
+            return []
         came_from: dict[str, str] = {}
         to_visit = [node]
         while to_visit:
@@ -75,6 +79,21 @@ class Graph:
                     return _way_to(node.id, came_from)
                 to_visit.append(each)
         return []
+
+    @cached_property
+    def _clear_of_cycles(self) -> set[str]:
+        """Without this, each order of a long chain would walk all those before it."""
+        sorter: TopologicalSorter[str] = TopologicalSorter()
+        for nodes in self._exact.values():
+            for node in nodes:
+                sorter.add(node.id, *(e.id for e in self.needs(node) if not e.released))
+        with suppress(CycleError):  # It still gives all that no cycle holds up.
+            sorter.prepare()
+        clear: set[str] = set()
+        while ready := sorter.get_ready():
+            clear.update(ready)
+            sorter.done(*ready)
+        return clear
 
     def needs(self, node: Node) -> list[Node]:
         return [each for name in node.depends_on for each in self.named(name)]

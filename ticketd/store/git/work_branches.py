@@ -14,6 +14,7 @@ from ticketd.store import files
 from ticketd.store.checkout import file_names
 from ticketd.store.git import checkouts, program, refs, working, worktrees
 from ticketd.store.git.clones import Clone
+from ticketd.store.git.objects import GitProgram
 from ticketd.store.repo import Repo
 
 _OWN_COMMIT = b"commit: ticketd: "
@@ -44,17 +45,8 @@ def blob(repo: Repo, commit: str, path: str) -> str | None:
 
 def texts(repo: Repo, names: Sequence[str]) -> list[str]:
     """The contents of those of the named blobs that exist."""
-    asked = os.fsencode("".join(f"{name}\n" for name in names))
-    rest = program.run(checkouts.main_root(repo), "cat-file", "--batch", stdin=asked)
-    found = []
-    while rest:
-        heading, _, rest = rest.partition(b"\n")
-        *_, kind, size = heading.split(b" ")
-        if size.isdigit():
-            content, rest = rest[: int(size)], rest[int(size) + 1 :]
-            if kind == b"blob":
-                found.append(content.decode(errors="replace"))
-    return found
+    blobs = GitProgram(checkouts.main_root(repo)).blobs(names)
+    return [each.decode(errors="replace") for each in blobs if each is not None]
 
 
 def own_changes(repo: Repo, commit: str, built_on: Sequence[str]) -> list[FileChange]:
@@ -89,11 +81,6 @@ def behind_upstream(repo: Repo, base: str, folder: str) -> int:
         program.attempt(checkouts.main_root(repo), *asked, *code, env=patterns).stdout
         or 0
     )
-
-
-def signs_commits(repo: Repo) -> bool:
-    asked = ("config", "--type=bool", "commit.gpgSign")
-    return program.query(checkouts.main_root(repo), *asked).strip() == b"true"
 
 
 def try_signing(checkout: Clone, commit: str) -> str | None:
