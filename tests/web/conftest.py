@@ -31,7 +31,7 @@ class Site:
 
     def __init__(self, repo):
         self.daemon = repo.start_daemon()
-        self.url = page_ops.address(repo.home())
+        self.url = page_ops.served(repo.home()).url
         self.token = page_ops.token(repo.home())
         self.port = LAST_PORT.get(repo.home())
 

@@ -10,8 +10,11 @@ from ticketd.protocol.model import Status
 
 def lose_replies(page, name, times=None):
     def lose(route):
-        route.fetch()
-        route.abort()
+        if route.request.post_data_json.get("if_arrived"):
+            route.continue_()  # A look asks what has become of it.
+        else:
+            route.fetch()
+            route.abort()
 
     page.route(f"**/api/{name}", lose, times=times)
 

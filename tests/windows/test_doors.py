@@ -14,7 +14,7 @@ def test_an_answer_from_the_page_reaches_the_waiting_worker(repo):
     repo.new()
     worker = repo.spawn("ask T0001 --wait --json", QUESTION)
     until(lambda: repo.json("daemon status")["waiters"])
-    url = page.address(repo.home())
+    url = page.served(repo.home()).url
     browser = request.build_opener(request.ProxyHandler({}))
     signed = {"Authorization": f"Bearer {page.token(repo.home())}"}
 

@@ -171,10 +171,6 @@ def served(home: Home) -> Served:
     raise Refused("page-failed", why, "Then run: ticketd daemon stop && ticketd open")
 
 
-def address(home: Home) -> str:
-    return served(home).url
-
-
 def link(url: str, pass_: str, order_id: str | None = None) -> str:
     if order_id:
         return f"{url}?token={pass_}#{order_id}"

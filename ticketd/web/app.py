@@ -9,13 +9,12 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Annotated, TypeVar
 
 import uvicorn
 from markupsafe import escape
-from msgspec import Struct, ValidationError, convert
+from msgspec import Meta, Struct, ValidationError, convert
 from msgspec.structs import replace
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
@@ -27,7 +26,7 @@ from starlette.types import ASGIApp
 
 from ticketd.errors import BadInput, TicketdError, bad_input
 from ticketd.morning import background
-from ticketd.ops import page, replies
+from ticketd.ops import page
 from ticketd.ops.home import Home
 from ticketd.ops.page import Site
 from ticketd.ops.reading.listing import Catalog
@@ -39,7 +38,7 @@ from ticketd.web.news import News
 from ticketd.web.views import inbox
 from ticketd.web.views.blocks import PageBlock
 from ticketd.web.views.scene import Scene, Wish
-from ticketd.web.writes import WRITES, Write
+from ticketd.web.writes import WRITES, Write, has_arrived
 
 T = TypeVar("T")
 
@@ -125,7 +124,6 @@ class _Viewer:
         return {
             "blocks": listed,
             "name": home.root.name,
-            "replies": replies.to(home, wish.drafts),
             "count": scene.waiting,
             "now": home.clock().timestamp(),
         }
@@ -142,7 +140,8 @@ def _drawn(blocks: list[PageBlock], wish: Wish) -> list[tuple[str, str, str]]:
 
 
 class _Once(Struct):
-    once: str = ""  # The write's ID.
+    once: Annotated[str, Meta(pattern=r"^[0-9a-z:-]{0,64}\Z")] = ""  # The write's ID.
+    if_arrived: bool = False  # It only asks after an earlier try, and completes that.
 
 
 def _write_route(
@@ -151,13 +150,14 @@ def _write_route(
     kind, operation = write
 
     async def endpoint(request: Request) -> Response:
-        body, door = await _body(request), replace(home(), door="web")
-        work = partial(operation, door, _decoded(body, kind))
+        body = await _body(request)
+        form, mark = _decoded(body, kind), _decoded(body, _Once)
+        door = replace(home(), door="web", write_id=mark.once)
         # Starlette's threads, not the daemon's few: a write may wait for the lock.
-        reply = await run_in_threadpool(
-            replies.once, door, _decoded(body, _Once).once, work
-        )
-        news.tell()  # A page that has lost this reply gets it with its next look.
+        if mark.if_arrived and not await run_in_threadpool(has_arrived, door, form):
+            return _json({"missing": True})
+        reply = await run_in_threadpool(operation, door, form)
+        news.tell()  # A page that has lost this reply asks after it at its next look.
         language = words.language_of(request)
         warnings = [words.why(each, language) for each in reply["warnings"]]
         return _json(reply | {"warnings": warnings})

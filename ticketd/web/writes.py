@@ -5,9 +5,10 @@ from typing import Any
 
 from msgspec import Struct
 
+from ticketd.morning import background
 from ticketd.ops import orders
 from ticketd.ops.answering import decide, forms, messages, rulings
-from ticketd.ops.home import Home
+from ticketd.ops.home import Home, written_parts
 from ticketd.ops.sessions import going_on
 from ticketd.protocol.model import By
 from ticketd.protocol.moves.decisions import Decision
@@ -37,6 +38,7 @@ class _Answers(Struct):
     order: str  # A path or an ID, in every form.
     answers: list[_Choice]
     note: _Note | None = None
+    hold: int | None = None  # A chain to stop, if every answer stands.
 
 
 class _Revision(_Choice):
@@ -67,7 +69,10 @@ class _OldRuling(Struct):
 def _answer(home: Home, form: _Answers) -> Json:
     entries = {each.number: each.entry for each in form.answers}
     note = (form.note.number, form.note.text) if form.note else None
-    return _reply(forms.answer(home, form.order, entries, note))
+    sent = forms.answer(home, form.order, entries, note)
+    if form.hold is not None and not sent.refused:
+        sent.warnings.extend(decide.hold_chain(home, form.order, form.hold))
+    return _reply(sent)
 
 
 def _revise(home: Home, form: _Revision) -> Json:
@@ -117,6 +122,13 @@ def _rule(home: Home, form: _NewRuling) -> Json:
 
 def _unrule(home: Home, form: _OldRuling) -> Json:
     return {"warnings": rulings.remove(home, form.number).warnings}
+
+
+def has_arrived(home: Home, form: Struct) -> bool:
+    """Whether an earlier try of this write has been carried out, or any part of it."""
+    if isinstance(form, reviewing.ToLand):
+        return background.has_taken(home, form.results)
+    return bool(written_parts(home))
 
 
 Write = tuple[type[Struct], Callable[[Home, Any], Json]]

@@ -89,7 +89,7 @@ def answer_on_the_page(repo):
         "answers": answers,
         "note": {"number": 3, "text": "Keep it small"},
     }
-    host = urlsplit(page.address(home)).netloc
+    host = urlsplit(page.served(home).url).netloc
     headers = {
         "Authorization": f"Bearer {page.token(home)}",
         "Origin": f"http://{host}",
@@ -314,7 +314,7 @@ async def test_the_page_races_the_form_and_closes_it(repo):
         answer_on_the_page(repo)
         result = await call
         await closed.wait()
-    url = page.address(repo.home()) + "#T0001"
+    url = page.served(repo.home()).url + "#T0001"
     assert result == {
         "roundId": result["roundId"],
         "hub": {"sessionId": "T0001", "url": url},

@@ -103,8 +103,8 @@ function settle(form, sending, { answered }, phrase) {
   if (answered.length) toast("news", t(phrase, names), `${form.dataset.link}/${answered[0]}`);
 }
 
-// `then` is a further write, made only if every answer stands.
-function sendBatch(form, then) {
+// `hold` is a chain to stop, if every answer stands.
+function sendBatch(form, hold) {
   const open = cards.openCards(form);
   const filled = open.filter(cards.isFilled);
   const note = $$(".overall", form).find(cards.isFilled);
@@ -112,14 +112,13 @@ function sendBatch(form, then) {
   if (note) due.push(note);
   if (!due.length) return complain(open.slice(0, 1));
   if (complain(due)) return;
-  const request = { answers: filled.map(cards.entryOf) };
+  const request = { answers: filled.map(cards.entryOf), hold };
   if (note) request.note = { number: cards.numberOf(note), text: cards.draftOf(note).text };
   const holder = due.find((each) => each.contains(document.activeElement)) ?? due.at(-1);
   return write(form, holder, async () => {
     const reply = await post(form, "answer", request, note ? [...filled, note] : filled);
     if (reply.noted) toast("news", t("noted", form.dataset.id), form.dataset.link);
     settle(form, filled, reply, "sent");
-    if (then && reply.answered.length === filled.length) await then();
     return reply;
   });
 }
@@ -174,7 +173,7 @@ export function hold(form) {
   const ships = (card) => cards.choicesOf(card).includes(card.dataset.ships);
   const card = open.find((each) => !cards.choicesOf(each).length || ships(each));
   // The choices are sent, and the chain stops at the step after them.
-  if (!card) return sendBatch(form, () => post(form, "hold", { chain: chainOf(form) }));
+  if (!card) return sendBatch(form, chainOf(form));
   // No step comes after Ship, so that choice is kept in words.
   if (ships(card)) cards.setDraftText(card, t("sends", t("hold"), inWords(cards.meaningOf(card))));
   cards.setChoice(card, card.dataset.hold ? [card.dataset.hold] : []);

@@ -78,7 +78,8 @@ async function look() {
     showSignedOut(false);
     name = reply.name;
     setText($(".brand span"), name);
-    if (recognise(reply.replies)) afterLostReply();
+    const found = await recognise();
+    if (found.length) afterLostReply(found);
     if (asked === place && known === changes) draw(reply.blocks);
     showCount(reply.count);
   } catch (error) {
@@ -91,10 +92,11 @@ async function look() {
   dispatchEvent(new CustomEvent("looked", { detail: { count, reached: problem?.code !== "unreachable" } }));
 }
 
-function afterLostReply() {
+function afterLostReply(replies) {
   $$(".error:not(:empty)", blocks).forEach((each) => setError(each.parentNode, ""));
   $$(".toast.warn").forEach((each) => each.remove());
   toast("news", t("had-arrived"));
+  replies.flatMap((each) => each.warnings).forEach((warning) => toast("warn", warning));
   repaint();
   lingering.clear();
   changes += 1;
