@@ -187,7 +187,9 @@ class Fleet:
             (self.notes / f"{name}.log").write_text(ran.out + ran.err)
             if ran.code or "bug in ticketd" in ran.out + ran.err:
                 yield f"work on {name} has ended with {ran.code}: see {name}.log"
-        if [self.lost["cut-off"], "cut-off", "0"] in self.finishes():
+        lost = [self.lost["cut-off"], "cut-off"]
+        # Only its first try counts. The machine may get the order back, for a fit.
+        if next(each for each in self.finishes() if each[:2] == lost)[2] == "0":
             yield "the worker that was cut off has had its finish accepted"
         fifth = self.clone("fifth")
         landing = fifth.spawn(["land", "--json", "--check", _CHECK])
@@ -201,6 +203,13 @@ class Fleet:
         for where in (fifth.root, fifth.root / ".ticketd"):
             if (audit := fifth.run("audit", code=None, cwd=where)).code:
                 yield f"audit: {audit.out}{audit.err}"
+
+    def faults_of_tidying(self):
+        fifth = self.clones["fifth"]
+        fifth.git("push", "-q", "origin", "main")
+        fifth.spawn("land").process.wait()
+        if left := self.bare.git("branch", "--list", "work/*").split():
+            yield f"all is pushed, and the remote still has {left}"
 
     def _faults_of(self, fifth, number):
         order = fifth.order(f"T{number:04}")
@@ -257,6 +266,7 @@ def main():
         fleet.run()
         faults = list(fleet.faults())
         figures = fleet.figures()
+        faults += fleet.faults_of_tidying()
     finally:
         fleet.close()
     for fault in faults:

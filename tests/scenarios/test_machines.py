@@ -155,6 +155,25 @@ def test_a_dead_machine_is_a_stall_with_the_command_that_takes_over(forge, flag)
     assert results.checked_commit(second.order())
 
 
+def test_signs_of_life_come_three_in_a_silence_and_make_no_commit(forge):
+    first, _ = sharing(forge)
+    first.config(aliveSeconds=3)
+    forge.hook("post-receive", "grep alive/ > /dev/null && date +%s >> signs")
+    agent = Agent(first, "hang")
+    work = agent.spawn()
+    agent.hanging()
+    tip, signs = (
+        forge.bare.git("rev-parse", "ticketd/orders"),
+        forge.bare.root / "signs",
+    )
+    until(lambda: len(signs.read_text().split()) >= 6)
+    assert forge.bare.git("rev-parse", "ticketd/orders") == tip
+    times = [int(each) for each in signs.read_text().split()]
+    assert times[-1] - times[0] >= len(times) - 2
+    work.process.terminate()
+    work.result(4)
+
+
 def test_a_claim_whose_commits_never_arrived_is_not_checked(forge):
     first, second = sharing(forge)
     agent = Agent(first, "save; finish; hang")
