@@ -9,6 +9,7 @@ import pytest
 from ticketd.drivers import Job, driver_for
 from ticketd.drivers.prompts import TOWER
 from ticketd.errors import BadInput
+from ticketd.system import words
 
 JOB = Job("T0007", Path("/tree"), Path("/scratch"), brief="The brief")
 INPUT = Path("/scratch/input.json")
@@ -103,3 +104,13 @@ def test_codex_has_no_mcp_server_when_it_may_only_read(tmp_path):
     enabled = {name: server["enabled"] for name, server in servers.items()}
     assert enabled == {"mail": False, "ticketd": False, "files": False}
     assert "features.plugins=false" in argv
+
+
+def test_gemini_keeps_the_policies_that_settings_name(own_machine):
+    (own_machine / ".gemini").mkdir()
+    mine = '{"policyPaths": ["~/mine"]} // A comment'
+    (own_machine / ".gemini/settings.json").write_text(mine)
+    project = {".gemini/settings.json": '{"policyPaths": ["ours"]}'}
+    argv = driver("gemini").worker(Job("T0007", Path(), Path(), project=project)).argv
+    given = words.values_of(argv, "--policy")
+    assert given[:-1] == ["~/.gemini/policies", "~/mine", "ours"]

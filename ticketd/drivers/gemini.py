@@ -1,6 +1,7 @@
 """Gemini CLI. It takes no server or hooks by flag: they come from the settings."""
 
 import json
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from ticketd.install.hosts import catalog
 from ticketd.system import words
 
 _HEADLESS = ("--output-format", "stream-json", "--skip-trust")
+_SETTINGS = ".gemini/settings.json"
 _MODE_FLAGS = ("--approval-mode", "-y", "--yolo")
 _PROMPT_FLAGS = ("-p", "--prompt", "-i", "--prompt-interactive")
 # With nobody to approve it, leaving plan mode would turn every permission on.
@@ -46,6 +48,7 @@ priority = 950
 
 class Gemini(KnownHost):
     name = "gemini"
+    project_settings = (_SETTINGS,)
     switches = words.flags(
         "-d --debug -s --sandbox -y --yolo --skip-trust --screen-reader --raw-output"
         " --accept-raw-output-risk"
@@ -57,6 +60,7 @@ class Gemini(KnownHost):
     )
     permission_flags = (*_MODE_FLAGS, "--policy", "--admin-policy", "--allowed-tools")
 
+    @common.well_formed()
     def worker(self, job: Job) -> Launch:
         self.check_headless()
         if job.bounds:
@@ -68,7 +72,8 @@ class Gemini(KnownHost):
             argv += ["--approval-mode", "yolo"]
         policy_file = job.scratch / f"{job.order_id}.policy.toml"
         if not self.has("--policy"):  # The flag would hide the user's own rules.
-            argv += ["--policy", "~/.gemini/policies"]
+            for path in _users_policies(job):
+                argv += ["--policy", path]
         argv += ["--policy", str(policy_file)]
         if job.session:
             argv += ["--resume", job.session]
@@ -99,3 +104,11 @@ class Gemini(KnownHost):
         if prompt is None or has_start:
             return argv
         return [*argv, "--prompt-interactive", prompt]
+
+
+def _users_policies(job: Job) -> list[str]:
+    home = job.environ.get("GEMINI_CLI_HOME") or job.environ.get("HOME") or Path.home()
+    chosen = common.merged(
+        [common.read(Path(home, _SETTINGS)), job.settings(_SETTINGS)]
+    )
+    return ["~/.gemini/policies", *map(os.fspath, chosen.get("policyPaths", []))]
