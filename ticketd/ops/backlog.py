@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ticketd.errors import BadInput, Refused, Unreadable, bad_input
-from ticketd.ops import notify, remote, roles
+from ticketd.ops import remote, roles, writes
 from ticketd.protocol import inputs, limits, views
 from ticketd.protocol.backlog import intake, sources
 from ticketd.protocol.backlog.intake import SOURCE_KEY, VERSION_KEY, Intake, Known
@@ -138,8 +138,8 @@ def approve(home: Home, order_ids: Sequence[str]) -> Approved:
         if order.status != Status.PROPOSED and not orders.has_written(home, file):
             proposals.approve(order, orders.situation(home, file))
     for file in named:
-        change = orders.write(home, file, "approve", By.USER, proposals.approve)
-        warnings += notify.changed(home, change)
+        change = writes.write(home, file, "approve", By.USER, proposals.approve)
+        warnings += change.warnings
     for order in named.values():
         for needed in order.depends_on:
             with suppress(BadInput):

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from ticketd.channel import stall_flags
 from ticketd.errors import TicketdError, bad_input
-from ticketd.ops import notify, roles
+from ticketd.ops import notify, roles, writes
 from ticketd.protocol import inputs, limits, names, views
 from ticketd.protocol.model import By, Edit, Order, Status
 from ticketd.protocol.moves import cancelling, reports, transitions
@@ -35,6 +35,10 @@ class Done(Struct, frozen=True):
     file: OrderFile
     order: Order
     warnings: list[str]
+
+    @classmethod
+    def of(cls, change: orders.Change, *more: str) -> "Done":
+        return cls(change.file, change.order, [*change.warnings, *more])
 
     def to_json(self) -> views.Json:
         return self.file.view(self.order) | {"warnings": self.warnings}
@@ -120,9 +124,8 @@ def finish(
         return fit_moves.finish(order, status, at)
 
     moves = cancelling.refuse_if_cancelled, set_report, set_status
-    change = orders.write(home, file, "finish", "worker", *moves)
-    order = change.order
-    warnings = notify.changed(home, change)
+    change = writes.write(home, file, "finish", "worker", *moves)
+    order, warnings = change.order, list(change.warnings)
     unread = [question.number for question in order.questions if question.undelivered]
     if unread and status != Status.BLOCKED:
         warnings.append(
@@ -157,11 +160,7 @@ def renew(home: Home, order_id: str, by: By, instruction: str = "") -> Done:
 
 
 def report(home: Home, order_id: str, text: str) -> Done:
-    change = orders.write(
-        home,
-        locate(home, order_id),
-        "report",
-        "worker",
-        lambda order, at: reports.set_report(order, text, at),
-    )
-    return Done(change.file, change.order, notify.changed(home, change))
+    def move(order: Order, at: Situation) -> list[Edit]:
+        return reports.set_report(order, text, at)
+
+    return Done.of(writes.write(home, locate(home, order_id), "report", "worker", move))

@@ -21,7 +21,7 @@ from ticketd.protocol.situation import highest_number
 from ticketd.protocol.text import same_text
 from ticketd.store import files, intent
 from ticketd.store.checkout import ARCHIVE, Checkout
-from ticketd.store.git import searches, walks
+from ticketd.store.git import searches, walks, working
 from ticketd.store.git.objects import GitProgram
 from ticketd.store.history import sums
 from ticketd.store.history.versions import History
@@ -159,9 +159,8 @@ def _require_no_conflict(checkout: Checkout, file: Version) -> None:
     try:
         damage.require_no_conflict(file, unmerged)
     except Refused as error:
-        if (
-            operation := checkout.operation()
-        ):  # Until that ends, `repair` cannot commit.
+        # Until that ends, `repair` cannot commit.
+        if operation := checkout.operation():
             error.hint = f"Whoever began the {operation} has to resolve the conflict."
         raise
 
@@ -206,7 +205,8 @@ def committed(
         path = f"{checkout.folder}/{name_there}"
         whole = totals[name].add_up(contents)
         if _is_filtered(data):  # Its history is not text, so only the tip counts.
-            data, whole = program.smudged(path, f"{tip}:{path}"), None
+            data = working.content_of(checkout.root, f"{tip}:{path}", path)
+            whole = None
         last = version.of(data, name, language)
         yield Committed(last, whole or last, None if name_there == name else path)
 
@@ -217,7 +217,7 @@ def _undone(history: History, absent: Sequence[str]) -> dict[str, Committed]:
     for name, blobs in zip(absent, history.blobs(absent), strict=True):
         if len(blobs) == 1:
             path = f"{checkout.folder}/{name}"
-            data = GitProgram(checkout.root).smudged(path, blobs[0])
+            data = working.content_of(checkout.root, blobs[0], path)
             made = version.of(data, name, checkout.config.language)
             found[name] = Committed(made.with_data(b""), made)
     return found

@@ -1,14 +1,10 @@
 """Reading and replacing single files."""
 
-import json
 import os
 import stat
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
-
-from msgspec import to_builtins
 
 from ticketd.errors import GitFailure, Unreadable
 from ticketd.protocol import limits
@@ -18,8 +14,6 @@ TEMPORARY = ".ticketd-tmp"
 _FLUSHES_AT_ONCE = 32
 
 Signature = tuple[int, int, int, int]
-
-_State = TypeVar("_State")
 
 
 def read(path: Path) -> bytes | None:
@@ -110,16 +104,3 @@ def save_state(path: Path, data: bytes) -> None:
     """Replaces a disposable file, if it can: nothing may depend on it."""
     with suppress(OSError):
         disk.replace(path, data)
-
-
-def save_fields(path: Path, state: Any) -> None:
-    """Saves a dataclass as disposable JSON."""
-    save_state(path, json.dumps(to_builtins(state)).encode())
-
-
-def load_fields(path: Path, kind: type[_State]) -> _State | None:
-    """What `save_fields` has saved. None if it is missing or damaged."""
-    try:
-        return kind(**json.loads(path.read_bytes()))
-    except (OSError, ValueError, TypeError):
-        return None

@@ -5,11 +5,12 @@ reader take the change back: what is still being committed does not count yet.
 """
 
 import difflib
+import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from msgspec import Struct
-from msgspec.structs import replace
+from msgspec import Struct, convert
+from msgspec.structs import asdict, replace
 
 from ticketd.store import files
 
@@ -52,16 +53,23 @@ def save(
     removed: Sequence[str] = (),
 ) -> None:
     intent = Intent(crcs, message, old.decode(_AS_TEXT), new.decode(_AS_TEXT), removed)
-    files.save_fields(path_in(git_dir), intent)
+    _save(git_dir, intent)
+
+
+def _save(git_dir: Path, intent: Intent) -> None:
+    files.save_state(path_in(git_dir), json.dumps(asdict(intent)).encode())
 
 
 def mark_refused(git_dir: Path) -> None:
     if intent := load(git_dir):
-        files.save_fields(path_in(git_dir), replace(intent, refused=True))
+        _save(git_dir, replace(intent, refused=True))
 
 
 def load(git_dir: Path) -> Intent | None:
-    return files.load_fields(path_in(git_dir), Intent)
+    try:
+        return convert(json.loads(path_in(git_dir).read_bytes()), Intent)
+    except (OSError, ValueError):
+        return None
 
 
 def take_back(data: bytes, old: bytes, new: bytes) -> bytes:

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from ticketd.protocol import names
 from ticketd.store.checkout import Checkout
-from ticketd.store.git import refs, walks
+from ticketd.store.git import refs, walks, working
 from ticketd.store.git.objects import GitProgram
 from ticketd.store.history import versions
 from ticketd.store.order_file import OrderFile
@@ -16,8 +16,8 @@ class Deleted(Struct, frozen=True):
     committed: bool  # Whether a commit deleted it, or only its working file is gone.
 
     def data(self) -> bytes:
-        return GitProgram(self.file.checkout.root).smudged(
-            self.file.relative, self.blob
+        return working.content_of(
+            self.file.checkout.root, self.blob, self.file.relative
         )
 
 

@@ -1,9 +1,12 @@
 """One order's file in a checkout."""
 
+from collections.abc import Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ticketd.errors import BadInput
 from ticketd.protocol import config, names
@@ -12,7 +15,7 @@ from ticketd.store.checkout import Checkout, file_names
 from ticketd.store.home import own_checkout
 
 if TYPE_CHECKING:
-    from ticketd.protocol.model import Order
+    from ticketd.protocol.model import Edit, Order
     from ticketd.store.current import Current
 
 
@@ -93,3 +96,17 @@ def files_of(checkout: Checkout, order_id: str) -> list[OrderFile]:
         for name, each in sorted(found)
         if each and order_id in (each, names.unprefixed(each))
     ]
+
+
+class Change(Struct, frozen=True):
+    """What one write has done to an order."""
+
+    file: OrderFile
+    before: "Order"
+    order: "Order"
+    edits: "Sequence[Edit]"
+    now: datetime
+    warnings: tuple[str, ...] = ()
+
+    def warned(self, warnings: Sequence[str]) -> "Change":
+        return replace(self, warnings=(*self.warnings, *warnings))

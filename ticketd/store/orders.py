@@ -12,8 +12,7 @@ from ticketd.store.home.home import Home
 from ticketd.store.home.own_checkout import HomeMoved
 from ticketd.store.listing import Listing, Row
 from ticketd.store.locate import locate
-from ticketd.store.order_file import OrderFile
-from ticketd.store.writing.change import Change
+from ticketd.store.order_file import Change, OrderFile
 
 if TYPE_CHECKING:
     from ticketd.protocol.moves.plan import Move

@@ -6,7 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ticketd.errors import TicketdError
-from ticketd.ops import notify, roles
+from ticketd.ops import notify, roles, writes
 from ticketd.ops.answering import dependants, rulings
 from ticketd.ops.sessions import going_on
 from ticketd.protocol import views
@@ -226,5 +226,5 @@ def resume_chain(
 
 
 def _move_chain(home: Home, order_id: str, event: str, move: Move) -> list[str]:
-    change = orders.write(home, locate(home, order_id), event, By.USER, move)
-    return notify.changed(home, change)
+    change = writes.write(home, locate(home, order_id), event, By.USER, move)
+    return list(change.warnings)

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from ticketd.ops import notify, roles
+from ticketd.ops import roles, writes
 from ticketd.ops.answering import dependants
 from ticketd.ops.orders import Done
 from ticketd.ops.sessions import going_on
@@ -27,7 +27,7 @@ class Told(Struct, frozen=True):
 
 def tell(home: Home, order_id: str, text: str, by: By) -> Told:
     roles.refuse_worker(home, "send a message")
-    change = orders.write(
+    change = writes.write(
         home,
         locate(home, order_id),
         "tell",
@@ -36,9 +36,8 @@ def tell(home: Home, order_id: str, text: str, by: By) -> Told:
     )
     ref = max(change.order.messages, key=lambda each: each.number).ref
     message = next(e for e in messages.for_worker(change.order) if e.ref == ref)
-    warnings = notify.changed(home, change)
-    warnings += going_on.unattended(home, change.file, change.order)
-    return Told(change.order, message, warnings)
+    unattended = going_on.unattended(home, change.file, change.order)
+    return Told(change.order, message, [*change.warnings, *unattended])
 
 
 def reopen(home: Home, order_id: str, reason: str, by: By) -> Done:
@@ -46,15 +45,14 @@ def reopen(home: Home, order_id: str, reason: str, by: By) -> Done:
     roles.refuse_worker(home, "reopen an order")
     if not reason.strip() and is_cancelled(home, order_id):
         return _restore(home, order_id, by)
-    change = orders.write(
+    change = writes.write(
         home,
         locate(home, order_id),
         "reopen",
         by,
         lambda order, at: transitions.reopen(order, by, reason, at),
     )
-    warnings = notify.changed(home, change) + dependants.warnings(home, change.order)
-    return Done(change.file, change.order, warnings)
+    return Done.of(change, *dependants.warnings(home, change.order))
 
 
 def is_cancelled(home: Home, order_id: str) -> bool:
@@ -68,7 +66,7 @@ def _restore(home: Home, order_id: str, by: By) -> Done:
     orders.write(
         home, file, "reopen", by, lambda order, _: cancelling.restore(order, has_branch)
     )
-    change = orders.write(
+    change = writes.write(
         home.part("check"), file, "reopen", by, cancelling.restore_check
     )
-    return Done(change.file, change.order, notify.changed(home, change))
+    return Done.of(change)

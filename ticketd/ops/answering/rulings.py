@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from ticketd.errors import Refused, TicketdError
-from ticketd.ops import notify, remote, roles
+from ticketd.ops import remote, roles, writes
 from ticketd.protocol import messages, rulings
 from ticketd.protocol.model import By, Order, Question, Status
 from ticketd.protocol.moves.decisions import Decision
@@ -112,11 +112,11 @@ def _tell(home: Home, row: orders.Row, ruling: Ruling) -> list[str]:
     if has_the_answer or not is_at_work:
         return []
     text = rulings.news(ruling)
-    change = orders.write(
+    change = writes.write(
         home,
         row.file,
         "tell",
         By.USER,
         lambda order, at: messages.tell(order, text, By.USER, at),
     )
-    return notify.changed(home, change)
+    return list(change.warnings)

@@ -4,7 +4,7 @@ from msgspec import Struct, field
 
 from ticketd.channel.client import DaemonLink, Lost
 from ticketd.errors import GitFailure, Refused
-from ticketd.ops import fallback, notify
+from ticketd.ops import notify, writes
 from ticketd.protocol.model import By, Order, Status
 from ticketd.protocol.moves import asking_moves, decisions
 from ticketd.protocol.notices import subjects
@@ -90,7 +90,7 @@ def _block_if_unheard(home: Home, file: OrderFile, announced: Announced) -> None
     if not unheard or not order.under_way:
         return
     try:
-        change = fallback.fall_back(home, file, unheard, "wake-failed")
+        change = writes.fall_back(home, file, unheard, "wake-failed")
     except GitFailure as error:
         announced.warnings.append(f"{order.id} could not be set to BLOCKED: {error}")
     else:

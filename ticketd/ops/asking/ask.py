@@ -9,7 +9,7 @@ from datetime import timedelta
 from msgspec.structs import replace
 
 from ticketd.errors import GitFailure, Refused, Unreadable
-from ticketd.ops import fallback, handover, notify, remote, roles
+from ticketd.ops import handover, notify, remote, roles, writes
 from ticketd.ops.asking import announce
 from ticketd.ops.asking.announce import Announced
 from ticketd.ops.asking.awaited import Awaited
@@ -219,7 +219,7 @@ def hand_written(home: Home, order_id: str) -> AskResult:
         question.deadline for question in order.unsettled
     )
     if order.status == Status.IN_PROGRESS and not has_time:
-        change = fallback.fall_back(home, file, numbers, "no-wait")
+        change = writes.fall_back(home, file, numbers, "no-wait")
         announced = Announced(change.order, warnings=list(change.warnings))
     else:
         link = notify.open_link(home)

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from ticketd.channel import client, feed
 from ticketd.errors import BadInput, GitFailure, Refused
-from ticketd.ops import fallback, notify
+from ticketd.ops import notify, writes
 from ticketd.ops.watcher import Cancelled, Deadline, OrderWatcher, never
 from ticketd.protocol import text
 from ticketd.protocol.model import Asked, By, Order, Status
@@ -136,25 +136,23 @@ def submit(
     home: Home, opened: Opened, given: Mapping[int, Decision], note: str
 ) -> None:
     """Records what the user put in the host's form, whatever the agent's role."""
-    change = orders.write(
+    writes.write(
         home,
         opened.file,
         "answer",
         By.USER,
         lambda order, at: interview.submit(order, opened.round.id, given, note, at),
     )
-    notify.changed(home, change)
 
 
 def _close(home: Home, opened: Opened, event: str, reason: str) -> Order:
-    change = orders.write(
+    change = writes.write(
         home,
         opened.file,
         event,
         "worker",
         lambda order, at: interview.close(order, opened.round.id, reason, at),
     )
-    notify.changed(home, change)
     return change.order
 
 
@@ -177,7 +175,7 @@ def hand_over(home: Home, opened: Opened) -> Json | None:
     current = interview.find(order, opened.round.id)
     late = _late(home, file, order, current)
     if late:
-        order = fallback.fall_back(home, file, late, "timeout").order
+        order = writes.fall_back(home, file, late, "timeout").order
         current = interview.find(order, current.id)
     if _late(home, file, order, current):
         raise Refused(

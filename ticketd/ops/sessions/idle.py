@@ -16,7 +16,7 @@ from msgspec import Struct
 from ticketd.channel import feed, stall_flags, tower_routes, worker_routes
 from ticketd.channel.stall_flags import Need
 from ticketd.errors import TicketdError
-from ticketd.ops import fallback, notify
+from ticketd.ops import notify, writes
 from ticketd.ops.reading import inbox
 from ticketd.ops.reading.events import Unfetched
 from ticketd.ops.watcher import Cancelled, Deadline, OrderWatcher, changes
@@ -166,7 +166,7 @@ def _apply_deadline(watcher: OrderWatcher) -> None:
         return
     late = deadlines.overdue(order, order.unsettled, orders.situation(home, file))
     if late:
-        fallback.fall_back(home, file, late, "timeout")
+        writes.fall_back(home, file, late, "timeout")
 
 
 def _send_news(home: Home, order: Order, route: WakeRoute, session_id: str) -> bool:

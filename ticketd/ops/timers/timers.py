@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from ticketd.channel.retry_queue import RetryQueue
 from ticketd.errors import TicketdError
-from ticketd.ops import fallback, notify, remote
+from ticketd.ops import notify, remote, writes
 from ticketd.ops.timers.leases import Leases
 from ticketd.ops.timers.scan import Live, Scanner
 from ticketd.protocol.model import Order, Status
@@ -196,8 +196,7 @@ class Timers:
         at = orders.situation(home, file)
         if order.chains and chain_moves.advance(order, at):
             # A step was answered by hand. Any write adds the next one.
-            change = orders.write(home, file, "step", "daemon", lambda *_: [])
-            notify.changed(home, change)
+            writes.write(home, file, "step", "daemon", lambda *_: [])
             return []
         if order.status != Status.IN_PROGRESS:
             return []
@@ -221,5 +220,5 @@ class Timers:
 
     def _block(self, live: Live, numbers: list[int], cause: str) -> list[float]:
         log.info("fallback %s: %s", live.order.id, cause)
-        fallback.fall_back(self.home, live.file, numbers, cause, "daemon")
+        writes.fall_back(self.home, live.file, numbers, cause, "daemon")
         return []

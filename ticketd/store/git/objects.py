@@ -147,10 +147,6 @@ class GitProgram:
             count = max(1, min(fitting, 2 * count))
             yield from batch
 
-    def smudged(self, path: str, blob: str) -> bytes:
-        """The blob as it would be checked out: a filter may have encrypted it."""
-        return self._run("cat-file", "--filters", f"--path={path}", blob)
-
     def in_commit(self, commit: str, paths: Sequence[str]) -> list[bytes | None]:
         """Asked for `commit:path`, git reads the folder's tree again for each path."""
         if len(paths) <= _FEW_PATHS:

@@ -28,9 +28,8 @@ from ticketd.store import current, phone_account, supervisors
 from ticketd.store.current import Current
 from ticketd.store.history.versions import History
 from ticketd.store.home.home import Home
-from ticketd.store.order_file import OrderFile
+from ticketd.store.order_file import Change, OrderFile
 from ticketd.store.writing import commit, kept, stranded, tower_logs, transaction
-from ticketd.store.writing.change import Change
 from ticketd.store.writing.commit import FileEdit, Plan
 
 

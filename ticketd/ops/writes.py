@@ -1,4 +1,4 @@
-"""The fallback: an order whose questions will get no answer in time becomes BLOCKED."""
+"""Commit, and only then notify: the two steps of nearly every command that writes."""
 
 from collections.abc import Sequence
 
@@ -6,9 +6,16 @@ from msgspec.structs import replace
 
 from ticketd.ops import notify
 from ticketd.protocol.moves import transitions
+from ticketd.protocol.moves.plan import Move
 from ticketd.store import orders
 from ticketd.store.home.home import Home
 from ticketd.store.orders import Change, OrderFile
+
+
+def write(home: Home, file: OrderFile, event: str, role: str, *moves: Move) -> Change:
+    """The change has the warnings of both steps."""
+    change = orders.write(home, file, event, role, *moves)
+    return replace(change, warnings=tuple(notify.changed(home, change)))
 
 
 def fall_back(
@@ -18,12 +25,11 @@ def fall_back(
     cause: str,
     role: str = "worker",
 ) -> Change:
-    """The change has no edits if an answer came first."""
-    change = orders.write(
+    """Sets the order BLOCKED. The change has no edits if an answer came first."""
+    return write(
         home,
         file,
         "fallback",
         role,
         lambda order, at: transitions.fall_back(order, numbers, cause, at),
     )
-    return replace(change, warnings=tuple(notify.changed(home, change)))
