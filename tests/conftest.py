@@ -45,6 +45,8 @@ def own_machine(request, tmp_path_factory, monkeypatch):
     monkeypatch.delenv("PYTHONUTF8", raising=False)
     for name in ("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA"):
         monkeypatch.setenv(name, str(home))
+    # On Windows platformdirs asks the system, not those.
+    monkeypatch.setenv("WIN_PD_OVERRIDE_LOCAL_APPDATA", str(home))
     monkeypatch.setenv("TICKETD_STATE_DIR", str(home / "state"))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv(

@@ -1,3 +1,4 @@
+import threading
 from pathlib import Path
 
 import pytest
@@ -36,3 +37,9 @@ def test_what_the_program_in_the_way_saves_is_kept(order, monkeypatch):
     assert not files.replace(order, b"new", b"old")
     assert order.read_bytes() == b"edited"
     assert list(order.parent.iterdir()) == [order]
+
+
+def test_a_file_is_removed_once_its_reader_has_gone(order):
+    threading.Timer(0.1, order.open("rb").close).start()
+    disk.remove(order)
+    assert not order.exists()

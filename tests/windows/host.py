@@ -45,9 +45,10 @@ def main():
     print(json.dumps({"type": "system", "subtype": "init", "session_id": f"s-{ORDER}"}))
     brief = run("ticketd", "brief", ORDER)
     note("starts", {"arguments": sys.argv[1:], "brief": brief})
-    if "[hang]" in brief:
+    title = brief.partition("\n")[0]  # Further down are the other orders' titles.
+    if "[hang]" in title:
         hang()
-    elif "[ask]" in brief and "--resume" not in sys.argv:
+    elif "[ask]" in title and "--resume" not in sys.argv:
         run("ticketd", "ask", ORDER, stdin=json.dumps(QUESTION))
     else:
         finish()

@@ -22,7 +22,9 @@ SCENARIOS = [
     "test_bad_input.py::test_a_silent_stdin_is_no_reason_to_hang",
 ]
 SUITE = [
-    "tests/windows",
+    "tests/windows/test_night.py",
+    "tests/windows/test_doors.py",
+    "tests/windows/test_windows.py",
     *(f"tests/scenarios/{each}" for each in SCENARIOS),
     "tests/daemon",
     "tests/agents/mcp/test_server.py::test_a_worker_and_a_tower_ask_escalate_answer_and_revise",
@@ -32,6 +34,9 @@ SUITE = [
     "tests/protocol",
     "-k",
     "not sha256",
+    # One more than two cores, since the tests also wait. The longest is listed first.
+    "--numprocesses=3",
+    "--maxschedchunk=1",
 ]
 PYTEST = [sys.executable, "-m", "pytest", "-q", "--timeout=1500"]
 

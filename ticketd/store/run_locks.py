@@ -159,7 +159,7 @@ class WorkerLock(Struct, frozen=True):
 
     def forget(self) -> None:
         """Drops what is known of the last run. Only the lock's holder may."""
-        self._file("json").unlink(missing_ok=True)
+        disk.remove(self._file("json"))
 
     def _last_run(self) -> Run | None:
         try:

@@ -46,12 +46,12 @@ def stop(home: Home) -> None:
         is_ours = files.read(_mark(home)) in (_STARTING, str(found["pid"]).encode())
         if is_ours and not found.get("pages"):
             daemon.stop(home)
-            _mark(home).unlink(missing_ok=True)
+            disk.remove(_mark(home))
 
 
 def leave_running(home: Home) -> None:
     """For a daemon that a browser signs in to: stopping it would sign that out."""
-    _mark(home).unlink(missing_ok=True)
+    disk.remove(_mark(home))
 
 
 def _mark(home: Home) -> Path:
@@ -86,7 +86,7 @@ def _start(home: Home) -> None:
     try:
         pid = daemon.start(home)["pid"]
     except TicketdError:
-        _mark(home).unlink(missing_ok=True)
+        disk.remove(_mark(home))
         raise
     if files.read(_mark(home)) == _STARTING:
         disk.replace(_mark(home), str(pid).encode())

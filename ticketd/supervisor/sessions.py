@@ -45,7 +45,8 @@ def new_transcript(home: Home, order_id: str, event_number: int) -> Path:
     directory = folder(home, order_id)
     old = sorted(name for name in file_names(directory) if name.startswith("run-"))
     for name in old[: 1 - _TRANSCRIPTS_KEPT]:
-        (directory / name).unlink(missing_ok=True)
+        with suppress(OSError):  # On Windows, while somebody has it open.
+            (directory / name).unlink()
     return directory / f"run-{event_number:04}.log"
 
 

@@ -58,10 +58,15 @@ def replace(path: Path, data: bytes, durable: bool = False) -> None:
         raise
 
 
+def remove(path: Path) -> None:
+    """Removes the file, if it is there."""
+    patiently(lambda: path.unlink(missing_ok=True))
+
+
 def write_private(path: Path, data: bytes) -> None:
     """Makes a file that only this user can read, from its first moment on."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    patiently(lambda: path.unlink(missing_ok=True))
+    remove(path)
     with open(patiently(lambda: _create_private(path)), "wb") as file:
         file.write(data)
 

@@ -3,6 +3,7 @@
 import os
 import shutil
 import stat
+import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -11,6 +12,7 @@ from itertools import count
 from pathlib import Path
 
 from ticketd.store.git.clones import Clone, CloneStatus
+from ticketd.system import disk
 from ticketd.workspace.places import Stamps
 
 _CACHES = frozenset(
@@ -128,6 +130,8 @@ def remove(folder: Path) -> None:
             if not os.path.islink(path):
                 os.chmod(path, stat.S_IRWXU)
 
-    for _ in range(3):
+    # The last pause is for Windows, where an ending process holds its folder a while.
+    for pause in (0, 0, 0, disk.BUSY_SECONDS):
         if folder.exists():
+            time.sleep(pause)
             shutil.rmtree(folder, onerror=force)

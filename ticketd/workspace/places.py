@@ -87,7 +87,7 @@ def save(repo: Repo, order_id: str, noted: WorkspaceNote) -> None:
 
 
 def forget(repo: Repo, order_id: str) -> None:
-    _note_path(repo, order_id).unlink(missing_ok=True)
+    disk.remove(_note_path(repo, order_id))
 
 
 def existing(repo: Repo, order_id: str) -> Path | None:
@@ -114,5 +114,5 @@ def keeping(repo: Repo, order_id: str) -> Path:
 
 def _load(path: Path, kind: type[T]) -> T | None:
     with suppress(OSError, DecodeError):
-        return msgpack.decode(path.read_bytes(), type=kind)
+        return msgpack.decode(disk.patiently(path.read_bytes), type=kind)
     return None
