@@ -24,6 +24,8 @@ SHARED = PROJECT.parent / "shared"
 TICKETD = str(Path(sys.executable).with_name("ticketd"))
 # Seconds. Starting a process is many times slower on Windows, and more so under Wine.
 PATIENCE = 120 if sys.platform == "win32" else 30
+# Under Wine, each look at a file takes a turn of the server that all processes share.
+PAUSE = 0.2 if sys.platform == "win32" else 0.02
 QUESTION = {
     "question": "Round half up, or truncate?",
     "options": ["Half up", "Truncate"],
@@ -61,7 +63,7 @@ def until(condition, seconds=PATIENCE):
     give_up = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < give_up, "it never happened"
-        time.sleep(0.02)
+        time.sleep(PAUSE)
     return value
 
 

@@ -34,8 +34,8 @@ SUITE = [
     "tests/protocol",
     "-k",
     "not sha256",
-    # One more than two cores, since the tests also wait. The longest is listed first.
-    "--numprocesses=3",
+    # The longest tests are listed first, and handed out one by one.
+    "--numprocesses=2",
     "--maxschedchunk=1",
 ]
 PYTEST = [sys.executable, "-m", "pytest", "-q", "--timeout=1500"]

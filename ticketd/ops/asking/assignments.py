@@ -31,7 +31,7 @@ def save(home: Home, order_id: str, given: Assignment) -> None:
 
 
 def forget(home: Home, order_id: str) -> None:
-    _path(home, order_id).unlink(missing_ok=True)
+    disk.remove(_path(home, order_id))
 
 
 def read(home: Home, order_id: str) -> Assignment | None:
