@@ -11,7 +11,7 @@ from typing import Any
 
 from ticketd.store.git import refs, searches
 from ticketd.store.home.home import Home
-from ticketd.store.remote import code, state
+from ticketd.store.remote import state
 from ticketd.store.writing import kept
 
 _STATES = {
@@ -50,6 +50,8 @@ def warnings(home: Home) -> list[str]:
     """Hand edits that collided, and how old the orders are if the remote is away."""
     if home.settings.remote is None:
         return []
+    from ticketd.store.remote import code  # It loads the whole model.
+
     found = [
         f"A hand edit collided with a committed change. It is kept in {path}:"
         " redo it, then delete that file."
