@@ -7,6 +7,9 @@ import pytest
 
 from tests.night import Agent, InProcess
 from tests.support import Clock, until
+from ticketd.protocol.model import Event
+from ticketd.protocol.runs import spending
+from ticketd.protocol.runs.spending import PricedRun
 from ticketd.store import nights, state
 from ticketd.supervisor import options as work_options
 
@@ -121,7 +124,7 @@ def test_the_digest_gives_tokens_and_no_unknown_cost_as_nothing(repo):
 
 
 @pytest.mark.slow
-def test_the_tower_and_the_reviewer_are_capped_at_what_is_left(repo):
+def test_the_tower_and_the_reviewer_get_shares_of_what_is_left(repo):
     repo.new()
     repo.run("new Second --after T0001")
     script = "if [ $id = T0001 ]; then save; finish; else ask; fi; cost 1"
@@ -137,8 +140,25 @@ def test_the_tower_and_the_reviewer_are_capped_at_what_is_left(repo):
     night.supervisor.stop("the test is over")
     night.run()
     review, tower = caps(agent)
-    assert review == 4
-    assert tower in (3, 4)  # The worker may not have reported its cost yet.
+    assert review == 2  # Half of $4, as a share is kept for the Tower.
+    assert tower in (1.5, 2)  # The worker may still hold its share.
+
+
+def test_the_caps_of_a_worker_and_the_tower_add_up_to_no_more_than_the_budget(repo):
+    repo.new()
+    agent = Agent(repo, NOTE_THE_CAP + "ask; hang", name="claude")
+    reader = agent.notes / "reader" / "claude"
+    reader.parent.mkdir()
+    reader.write_text(f"#!/bin/sh\nnotes={shlex.quote(str(agent.notes))}{NOTE_THE_CAP}")
+    reader.chmod(0o755)
+    night = InProcess(agent, jobs=1, budget=6, tower=shlex.quote(str(reader)))
+    night.run_until("T0001", "running")
+    agent.hanging()
+    night.run_until("T0001", "running")
+    until(lambda: len(caps(agent)) == 2)
+    night.supervisor.stop("the test is over")
+    night.run()
+    assert caps(agent) == [3, 3]
 
 
 @pytest.mark.slow
@@ -154,3 +174,12 @@ def test_the_limits_of_a_second_work_outlast_it(repo):
     plan = repo.json("work --dry-run")
     assert (plan["budget_usd"], plan["jobs"]) == (5, 2)
     assert plan["until"]
+
+
+def test_tokens_that_a_stopped_run_has_not_reported_are_marked_as_missing():
+    begun = Event(1, "run", "gemini")
+    counted = Event(2, "ended", "parked", (("tokens_in", "48000"),))
+    runs = [
+        PricedRun("a", begun, end) for end in (counted, Event(4, "ended", "stopped"))
+    ]
+    assert (spending.of(runs[:1]).tokens, spending.of(runs).tokens) == ("48k", "48k+?")

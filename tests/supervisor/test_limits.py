@@ -1,12 +1,13 @@
 """What ends or pauses a night: time, money and the host's own refusals."""
 
 import time
+from datetime import timedelta
 
 import pytest
 
 from tests.night import Agent, InProcess, endings, retries
 from ticketd.protocol.runs import supervision
-from ticketd.supervisor import run
+from ticketd.supervisor import rest, run
 
 
 def test_an_order_that_overruns_is_ended_and_blocked(repo):
@@ -22,6 +23,18 @@ def test_an_order_that_overruns_is_ended_and_blocked(repo):
     assert run.exit_code(night.run()) == 5
     assert agent.starts == ["T0001"]
     assert "run for 5 minutes" in supervision.why_blocked(repo.order())
+
+
+def test_a_machines_sleep_does_not_count_after_a_restart(repo):
+    repo.new()
+    night = InProcess(Agent(repo, "hang"))
+    night.run_until("T0001", "running")
+    night.skip(hours=3)
+    night.run_until("T0001", "running")
+    later = rest.SleepWatch(repo.home(), repo.home().now())
+    assert later.slept(repo.order()) >= timedelta(hours=3)
+    night.supervisor.stop("the test is over")
+    night.run()
 
 
 def test_a_spent_budget_starts_nothing_more_but_checks_what_is_done(repo):

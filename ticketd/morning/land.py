@@ -65,14 +65,16 @@ def land(
     queue = Queue(home)
     _make_way_for_fits(queue.scan(home, plan.base), plan)
     plans.require_the_named(plan)
-    commit, checked = None, False
+    commit, checked, flaky = None, False, []
     if plan.orders:
         recipe = recipes.for_landing(home, plan, interrupt or threading.Event())
         commit, checked = _land(home, queue, plan, recipe, progress), bool(recipe.check)
+        for each in recipes.for_each(plan.orders, recipe):
+            flaky += check.flakiness(home, commit, each)
     if plan.request.branch:
-        return Landed(plan, commit, checked, Removal())
+        return Landed(plan, commit, checked, Removal(warnings=flaky))
     removal = branches.remove_landed(home, queue.scan(home))
-    warnings = [*removal.warnings, *branches.refresh_next(home, queue)]
+    warnings = [*flaky, *removal.warnings, *branches.refresh_next(home, queue)]
     if commit and (checkout := _checkout_of(home, plan.base)) and plan.request.hooks:
         hooks.after_merge(checkout.root)
     return Landed(plan, commit, checked, Removal(removal.tips, warnings))

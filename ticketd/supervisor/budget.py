@@ -1,15 +1,16 @@
 """Keeps a night to its budget. What is spent is summed from the orders.
 
-Each run gets a share of what is left as its cap. With all of it, four workers could
-spend it four times.
+Each run of a worker, the Tower or the reviewer gets a share of what is left as its cap.
+With all of it, four agents could spend it four times.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, Self
 
 from msgspec.structs import replace
 
 from ticketd.protocol.model import Order
-from ticketd.protocol.runs import spending, supervision
+from ticketd.protocol.runs import spending, supervision, tower_calls
 from ticketd.protocol.runs.scheduling import Next, Step
 from ticketd.supervisor.crew import Crew
 from ticketd.supervisor.night import Night
@@ -18,12 +19,24 @@ from ticketd.supervisor.queue import Snapshot
 _LEAST_CAP = 0.01
 
 
+class _NextRun(NamedTuple):
+    order_id: str
+    kind: str  # Of the event that begins it.
+    earlier: int  # So many have ended. Each run gets a share of its own.
+
+    @classmethod
+    def of(cls, order: Order, kind: str) -> Self:
+        ended = (run.begun.kind for run in spending.runs(order) if run.ended)
+        return cls(order.id, kind, sum(each == kind for each in ended))
+
+
 class Budget:
     def __init__(self, night: Night, crew: Crew) -> None:
         self._night = night
         self._crew = crew
         self._spent: dict[str, float] = {}  # By order. Archiving one takes nothing off.
         self._held: dict[str, float] = {}  # What each live run may still spend.
+        self._caps: dict[_NextRun, float] = {}
         self._has_read_archive = False
 
     @property
@@ -67,35 +80,57 @@ class Budget:
         return so_far
 
     def share_out(self, planned: Sequence[Next]) -> list[Next]:
-        """Sets the caps of the orders that start. One that would get nothing waits."""
-        options, caps = self._night.options, self._night.caps
-        if options.budget_usd is None:
+        """Sets the caps of the runs that are to start. One that gets nothing waits."""
+        night = self._night
+        if night.options.budget_usd is None:
             return list(planned)
-        steps = {each.case.order.id: each.step for each in planned}
-        self._cap_calls(steps.values())
-        for order_id in list(caps):
-            if steps.get(order_id) != Step.START:
-                del caps[order_id]
-        held = caps | self._held
-        free = self.left - sum(held.values())
-        wanting = [key for key in steps if steps[key] != Step.LEAVE and key not in held]
-        shares = max(min(options.jobs - len(held), len(wanting)), 1)
-        share = max(free / shares, _LEAST_CAP)
-        found = []
-        for each in planned:
-            order_id = each.case.order.id
-            is_new = each.step == Step.START and order_id not in held
-            if is_new and (free >= _LEAST_CAP or not (caps or self._held)):
-                caps[order_id] = min(share, free)
+        wanted = [*self._tower_calls(planned), *self._runs_in_slots(planned)]
+        self._caps = {each: self._caps[each] for each in wanted if each in self._caps}
+        free = self.left - sum(self._caps.values()) - sum(self._held.values())
+        share = max(free / self._shares(planned, wanted), _LEAST_CAP)
+        for run in wanted:
+            may_have = free >= _LEAST_CAP or not (self._caps or self._held)
+            if may_have and run not in self._caps:
+                self._caps[run] = min(share, free)
                 free -= share
-            elif is_new:
-                why = "what is left of the budget is held for the workers that run"
-                each = replace(each, step=Step.READY, why=why)
-            found.append(each)
-        return found
+        night.caps = {(run.order_id, run.kind): cap for run, cap in self._caps.items()}
+        unfunded = [run for run in wanted if run not in self._caps]
+        waiting = {run.order_id for run in unfunded if run.kind != "tower"}
+        why = "what is left of the budget is held for the agents that run"
+        return [
+            replace(each, step=Step.READY, why=why)
+            if each.case.order.id in waiting
+            else each
+            for each in planned
+        ]
 
-    def _cap_calls(self, steps: Iterable[Step]) -> None:
-        """A call does not wait for what workers hold, as one may wait for it."""
-        in_hand = sum(step not in (Step.LEAVE, Step.HELD_BACK) for step in steps)
-        shares = max(min(self._night.options.jobs, in_hand), 1)
-        self._night.call_cap = max(self.left / shares, _LEAST_CAP)
+    def _tower_calls(self, planned: Sequence[Next]) -> list[_NextRun]:
+        """As many as can run at once, beginning with those that have their share."""
+        options = self._night.options
+        calls = [
+            _NextRun.of(order, "tower")
+            for order in (each.case.order for each in planned)
+            if supervision.machine(order) == self._night.machine
+            if tower_calls.open_call(order) or tower_calls.waiting(order)
+        ]
+        calls.sort(key=lambda call: call not in self._caps)
+        return calls[: options.jobs] if options.tower else []
+
+    def _runs_in_slots(self, planned: Sequence[Next]) -> Iterator[_NextRun]:
+        reviews = self._night.options.review and not self.is_spent
+        for each in planned:
+            order = each.case.order
+            if each.step == Step.START and order.id not in self._held:
+                yield _NextRun.of(order, "run")
+            elif each.step == Step.CHECK and reviews:
+                yield _NextRun.of(order, "review")
+
+    def _shares(self, planned: Sequence[Next], wanted: Sequence[_NextRun]) -> int:
+        """One is kept for the Tower, which a worker that runs may be waiting for."""
+        options = self._night.options
+        busy = {run.order_id for run in self._caps if run.kind != "tower"}
+        busy.update(self._held)
+        in_hand = {each.case.order.id for each in planned if each.step != Step.LEAVE}
+        slots = max(min(options.jobs - len(busy), len(in_hand - busy)), 0)
+        calls = sum(run.kind == "tower" and run not in self._caps for run in wanted)
+        return max(slots + max(calls, bool(options.tower)), 1)

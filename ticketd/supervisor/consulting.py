@@ -83,7 +83,7 @@ class Consultation(Struct, frozen=True):
         self, driver: drivers.Driver, material: Material
     ) -> guardian.GuardedLaunch:
         home, role = self.night.home, self.role
-        if cap := self.night.call_cap:
+        if cap := self.night.caps.get((self.entry.order.id, self.begun.kind)):
             driver = driver.with_cap(cap) or driver
         self.tidy()
         commit = worktrees.base_commit(home, material.base)

@@ -41,8 +41,8 @@ class Night(Struct):
     say: Say
     interrupt: threading.Event = field(default_factory=threading.Event)
     wake: threading.Event = field(default_factory=threading.Event)  # To look again.
-    caps: dict[str, float] = field(default_factory=dict)  # Of the runs that start.
-    call_cap: float | None = None  # Of a call of the Tower or the reviewer.
+    # By order, and by the kind of event that begins the run.
+    caps: Mapping[tuple[str, str], float] = field(default_factory=dict)
     budget_is_spent: bool = False
     has_confined_work: bool = False  # Any result may come to hold a confined worker's.
     pauses: Mapping[str, Pause] = field(default_factory=dict)  # As of the last round.

@@ -1,11 +1,15 @@
 """How long the supervisor rests between two rounds, and what ends a rest early."""
 
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from datetime import datetime, timedelta
 
 from ticketd.ops import remote
+from ticketd.protocol.model import Order
+from ticketd.protocol.runs import supervision
 from ticketd.protocol.runs.scheduling import Next, Step
+from ticketd.store.home.home import Home
+from ticketd.store.state import Table
 from ticketd.supervisor import queue
 from ticketd.supervisor.night import Night
 
@@ -15,29 +19,39 @@ _IDLE_SECONDS = 10
 _IDLE_SHARE = 400  # An idle supervisor rests this many times as long as a round takes.
 _IDLE_STEPS = {Step.LEAVE, Step.HELD_BACK, Step.PARKED, Step.PAUSED}
 _ASLEEP = timedelta(minutes=2)
+_SLEPT = Table("slept", float)  # Seconds, by the attempt. A later `work` needs them.
 
 
 class SleepWatch:
     """While a worker runs there is a round a second, unless the machine is asleep."""
 
-    def __init__(self, now: datetime) -> None:
+    def __init__(self, home: Home, now: datetime) -> None:
+        self._home = home
         self._last_round = now
         self._woke_at: datetime | None = None
-        self._slept: dict[str, timedelta] = {}
 
-    def note_round(self, now: datetime, running: Collection[str]) -> None:
+    def note_round(self, now: datetime, running: Iterable[Order]) -> None:
         gap = now - self._last_round
         if gap > _ASLEEP:
             self._woke_at = now
-            self._slept |= {each: self.slept(each) + gap for each in running}
+            for order in running:
+                seconds = (self.slept(order) + gap).total_seconds()
+                _SLEPT.put(self._home, seconds, _attempt(order))
         self._last_round = now
 
-    def slept(self, order_id: str) -> timedelta:
-        return self._slept.get(order_id, timedelta())
+    def slept(self, order: Order) -> timedelta:
+        if not (order.under_way or order.fitting):
+            return timedelta()
+        return timedelta(seconds=_SLEPT.get(self._home, _attempt(order)) or 0)
 
     def last_heard(self, printed_at: datetime) -> datetime:
         """A closed lid silences every worker, and that is no fault of theirs."""
         return max(printed_at, self._woke_at or printed_at)
+
+
+def _attempt(order: Order) -> str:
+    first = [event.number for event in supervision.current_attempt(order)[:1]]
+    return f"{order.id} {first}"
 
 
 def longest(

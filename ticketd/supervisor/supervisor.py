@@ -85,7 +85,7 @@ class Supervisor:
         self._alarms = Alarms(night, self.started)
         self._fleet = fleet.Fleet(night)
         self._stacker = Stacker(night, self._alarms, self._fleet)
-        self._sleep = rest.SleepWatch(self.started)
+        self._sleep = rest.SleepWatch(night.home, self.started)
 
     def stop(self, why: str, finish_checks: bool = False) -> None:
         """Ends the night gracefully. It may be called from a signal handler."""
@@ -166,12 +166,13 @@ class Supervisor:
 
     def _plan(self) -> list[Next]:
         options, now = self.night.options, self.night.home.clock()
-        self._sleep.note_round(now, self._crew.running())
         ours = [
             entry.order
             for entry in self.snapshot.entries
             if supervision.machine(entry.order) == self.night.machine
         ]
+        running = self._crew.running()
+        self._sleep.note_round(now, [each for each in ours if each.id in running])
         self._note_pauses(ours, now)
         failing = slots.failing_alike(ours, self.started)
         rules = Rules(
@@ -243,7 +244,7 @@ class Supervisor:
         order, named = entry.order, self.night.options.orders
         case = Case(
             order,
-            slept=self._sleep.slept(order.id),
+            slept=self._sleep.slept(order),
             retries=scheduling.retries(entry.file.checkout.config),
             wanted=queue.is_wanted(entry, named),
             handed_over=order.id in self._handed_over,

@@ -75,6 +75,7 @@ class CheckVerdict(Struct, frozen=True):
 
 
 _PASSES = Table("pass", CheckVerdict)
+_FAILURES = Table("failed-runs", int)
 _MADE = Table("made-by-check", list[bytes])
 
 
@@ -91,6 +92,15 @@ def run(home: Home, commit: str, recipe: Recipe) -> CheckVerdict:
 
 def has_passed(home: Home, commit: str, recipe: Recipe) -> bool:
     return _PASSES.get(home, _key(home, commit, recipe)) is not None
+
+
+def flakiness(home: Home, commit: str, recipe: Recipe) -> list[str]:
+    """For a commit that has passed: a warning, if the same files have failed before."""
+    failures = _FAILURES.get(home, _key(home, commit, recipe))
+    if not failures:
+        return []
+    when = "on its second run" if failures == 1 else f"after {failures} failed runs"
+    return [f"the check passed {when}, so it may be flaky"]
 
 
 def usually_made(home: Home) -> list[bytes]:
@@ -131,6 +141,7 @@ def once(
     _MADE.put(home, verdict.made)
     if verdict.failure:
         _PASSES.delete(home, key)
+        _FAILURES.put(home, (_FAILURES.get(home, key) or 0) + 1, key)
     else:
         _PASSES.put(home, verdict, key)
     return verdict

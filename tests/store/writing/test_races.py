@@ -148,6 +148,13 @@ def test_a_run_that_can_have_no_worktree_changes_nothing(repo, order):
     assert (repo.head(), repo.git("status", "--porcelain")) == (head, "")
 
 
+def test_an_order_is_not_started_if_git_cannot_make_its_worktree(repo):
+    repo.new()
+    repo.write(".git/refs/heads/work/T0001.lock", "")
+    assert repo.run("run T0001 --worktree -- git version", code=None).code
+    assert repo.order().status == "PENDING"
+
+
 def test_a_fresh_clone_reads_its_history_before_it_takes_the_lock(repo, monkeypatch):
     repo.new()
     repo.ask()

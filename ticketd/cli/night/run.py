@@ -75,7 +75,13 @@ def run(order_id: str | None, tower: bool, worktree: bool, title: str | None) ->
         file = orders.new(home, title or f"Session of {Path(words[0]).name}").file
         command = program.as_worker(None)
     with guardian.take(guardian.of_order(home, file)) as held:
-        file = _start_order(home, file, held)
+        try:
+            if worktree:  # Git may fail, and the order must then not look started.
+                workers.worktree(home, file.id)
+            file = _start_order(home, file)
+        except TicketdError:
+            held.withdraw()
+            raise
         try:
             directory = _place(home, file, program, worktree)
             environ = workers.environment(home, file, directory)
@@ -105,13 +111,9 @@ def _tower(home: Home, program: Program) -> int:
         )
 
 
-def _start_order(home: Home, file: OrderFile, held: guardian.Held) -> OrderFile:
-    try:
-        before = file.read()
-        started = orders.start(home, file.id)
-    except TicketdError:
-        held.withdraw()
-        raise
+def _start_order(home: Home, file: OrderFile) -> OrderFile:
+    before = file.read()
+    started = orders.start(home, file.id)
     if before.finished:
         _note(f"{file.id} was {before.status}, and this reopens it")
     output.warn(started.warnings)

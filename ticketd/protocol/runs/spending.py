@@ -32,6 +32,7 @@ class Spending(Struct, frozen=True):
     tokens_out: float | None = None
     unpriced: int = 0  # The runs whose cost is unknown.
     estimated: bool = False
+    uncounted: bool = False  # Some run has reported no tokens.
 
     @property
     def price(self) -> str:
@@ -43,13 +44,14 @@ class Spending(Struct, frozen=True):
 
     @property
     def tokens(self) -> str:
-        """In and out together, such as 950, 48k or 1.2M."""
+        """In and out together, such as 950, 1.2M, or 48k+? if some are unknown."""
         if self.tokens_in is None and self.tokens_out is None:
             return ""
         count = (self.tokens_in or 0) + (self.tokens_out or 0)
+        more = "+?" if self.uncounted else ""
         if count >= 999_500:
-            return f"{count / 1e6:.1f}M"
-        return f"{count / 1e3:.0f}k" if count >= 1000 else f"{count:.0f}"
+            return f"{count / 1e6:.1f}M{more}"
+        return f"{count / 1e3:.0f}k{more}" if count >= 1000 else f"{count:.0f}{more}"
 
     def to_json(self) -> dict[str, object]:
         counts = {
@@ -91,6 +93,7 @@ def total(some: Iterable[Spending]) -> Spending:
         _sum(each.tokens_out for each in parts),
         sum(each.unpriced for each in parts),
         any(each.estimated for each in parts),
+        any(each.uncounted for each in parts),
     )
 
 
@@ -102,7 +105,8 @@ def amount(event: Event, fact: str) -> float | None:
 def _stated(ended: Event) -> Spending:
     usd = amount(ended, "usd")
     tokens = amount(ended, "tokens_in"), amount(ended, "tokens_out")
-    return Spending(usd, *tokens, int(usd is None), bool(ended.fact("estimated")))
+    estimated, uncounted = bool(ended.fact("estimated")), tokens == (None, None)
+    return Spending(usd, *tokens, int(usd is None), estimated, uncounted)
 
 
 def _sum(amounts: Iterable[float | None]) -> float | None:

@@ -106,9 +106,11 @@ class Claim:
         own = self._own_changes()
         self._require_no_stash(own)
         self._require_only_code(own)
+        flaky = []
         if night.options.check:
             self._require_pass()
-        return list(self._warnings(own))
+            flaky = check.flakiness(night.home, self.commit, space.recipe)
+        return [*flaky, *self._warnings(own)]
 
     def _require_answers_and_report(self) -> None:
         order = self._entry.order

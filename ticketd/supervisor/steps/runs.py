@@ -82,7 +82,7 @@ def _launch(night: Night, entry: Entry, path: Path, moves: list[Move]) -> None:
         text = given.text
         moves.append(given.shown.receipts)
     confined = night.options.confines(agent)
-    cap = night.caps.get(order_id)
+    cap = night.caps.get((order_id, "run"))
     if cap and (capped := agent.with_cap(cap)):
         agent = capped
     else:

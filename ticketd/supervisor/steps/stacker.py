@@ -22,7 +22,7 @@ from ticketd.store.git.branches import NEXT, WAITING
 from ticketd.store.home.home import Home
 from ticketd.supervisor import queue
 from ticketd.supervisor.alarms import Alarms
-from ticketd.supervisor.night import Night
+from ticketd.supervisor.night import Night, warning
 from ticketd.supervisor.queue import Entry, Snapshot
 from ticketd.supervisor.steps import fleet
 from ticketd.supervisor.tasks import Tasks
@@ -152,6 +152,8 @@ class Stacker:
             return
         self._unjudged = set()
         built = played.built
+        if built.layers:
+            self._warn_if_flaky(entries[built.ids[-1]], built.commit)
         self._move(ledger, built.commit if built.layers else None, len(built.layers))
         self._unmark(ledger, [*built.ids, *_done_with(ledger, orders)])
         for due in played.due:
@@ -161,6 +163,14 @@ class Stacker:
                 if refusal.code != CHANGED:
                     raise
                 self._seen = None
+
+    def _warn_if_flaky(self, entry: Entry, commit: str) -> None:
+        """The last result of the stack carries it, for want of a culprit."""
+        night = self._night
+        for text in check.flakiness(night.home, commit, night.recipe(None)):
+            if not any(text in each for each in results.warnings(entry.order)):
+                night.write(entry, "check", warning([f"on {_KEY}, {text}"]))
+                night.warn(entry.order.id, f"on {_KEY}, {text}")
 
     def _forgive(self, order: Order) -> int:
         """Naming an order gives it a new chance."""

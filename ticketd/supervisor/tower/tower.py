@@ -48,6 +48,8 @@ class Tower:
             if entry.damaged or supervision.machine(order) != night.machine:
                 continue
             has_room = not stopping and len(self._calls) < self._most_calls()
+            if night.options.budget_usd is not None:
+                has_room = has_room and (order.id, "tower") in night.caps
             due = night.options.tower and has_room and tower_calls.waiting(order)
             if due or tower_calls.open_call(order):
                 call = partial(_attend, night, entry)
