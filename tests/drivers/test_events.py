@@ -224,3 +224,10 @@ def test_the_spec_prints_the_table():
     assert printed == [(row.when, row.ending) for row in endings.TABLE]
     tries = [row["Try"] == "yes" for row in table("endings.md", "When")]
     assert tries == [row.ending in endings.FAULTS for row in endings.TABLE]
+
+
+def test_an_event_that_is_too_deep_or_too_late_says_nothing():
+    limit = {"status": "rejected", "resetsAt": 1e30}
+    late = json.dumps({"type": "rate_limit_event", "rate_limit_info": limit})
+    deep = '{"type":' + "[" * 100_000
+    assert events.read("claude", [late, deep], NOW) == events.read("claude", [], NOW)

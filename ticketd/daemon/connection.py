@@ -103,7 +103,7 @@ class Connection:
         grant_leases(daemon, file, order, numbers)
         self.awaited = file.id
         self._hold([(order.id, number) for number in numbers])
-        return await daemon.link_to(order.id)
+        return daemon.page.link_to(order.id)
 
     def _hold(self, keys: list[Key]) -> None:
         self.daemon.leases.hold(keys)

@@ -23,7 +23,7 @@ log = logging.getLogger("ticketd")
 
 def remove_leftovers(common_dir: Path) -> None:
     """The caller holds the daemon's lock, so any address that exists is stale."""
-    if any(_inode(each.path) for each in address.candidates(common_dir)):
+    if any(inode(each.path) for each in address.candidates(common_dir)):
         log.info("removing a leftover socket")
     address.remove_all(common_dir)
 
@@ -84,7 +84,7 @@ class Listener:
 
     def _opened(self, where: address.Address, name: str) -> None:
         self._address = where
-        self._inode = _inode(where.path)
+        self._inode = inode(where.path)
         self.name = name
 
     def require_token(self, request: wire.Message) -> None:
@@ -112,10 +112,10 @@ class Listener:
         self._server.close()
 
     def _is_ours(self) -> bool:
-        return _inode(self._address.path) == self._inode
+        return inode(self._address.path) == self._inode
 
 
-def _inode(path: Path) -> int | None:
+def inode(path: Path) -> int | None:
     with suppress(OSError):
         return path.stat().st_ino
     return None

@@ -15,6 +15,7 @@ from ticketd import __version__
 from ticketd.agents.bat.board import Board
 from ticketd.channel import wire
 from ticketd.daemon.listener import Listener
+from ticketd.daemon.page import Page
 from ticketd.errors import BadInput, bad_input
 from ticketd.ops import notify
 from ticketd.ops.asking import ask
@@ -61,23 +62,13 @@ class Daemon(Protocol):
     leases: Leases
     timers: Timers
     board: Board
+    page: Page
 
     @property
     def home(self) -> Home: ...
 
     @property
-    def url(self) -> str | None: ...
-
-    @property
-    def tenure(self) -> str | None: ...
-
-    @property
     def waiters(self) -> int: ...
-
-    @property
-    def pages(self) -> int: ...
-
-    async def link_to(self, order_id: str) -> wire.Message: ...
 
     def changed(self, order_id: str | None) -> None: ...
 
@@ -132,12 +123,12 @@ async def status(daemon: Daemon, _: Params) -> wire.Message:
     return {
         "pid": os.getpid(),
         "socket": daemon.listener.name,
-        "url": daemon.url,
-        "tenure": daemon.tenure,
+        "url": daemon.page.url,
+        "tenure": daemon.page.url and daemon.page.tenure,
         "version": __version__,
         "protocol": wire.VERSION,
         "waiters": daemon.waiters,
-        "pages": daemon.pages,
+        "pages": daemon.page.news.open_pages,
         "leases": daemon.leases.report(daemon.home.settings.lease_seconds),
     }
 
@@ -170,7 +161,7 @@ async def register(daemon: Daemon, params: Params) -> wire.Message:
     if numbers:
         log.info("register %s %s", order.id, names.refs(numbers))
     daemon.changed(order.id)
-    return {"woke": woke, **await daemon.link_to(order.id)}
+    return {"woke": woke, **daemon.page.link_to(order.id)}
 
 
 async def send_line(daemon: Daemon, params: Params) -> wire.Message:

@@ -157,6 +157,7 @@ class Page:
         self._trouble = trouble
 
     def link_to(self, order_id: str) -> wire.Message:
+        """The page's `url` for an order, without the token, and any `warnings`."""
         warnings = []
         if self._trouble and not self._warned:
             warnings.append(self._trouble)

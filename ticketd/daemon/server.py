@@ -15,7 +15,7 @@ from ticketd.channel import sent_log, wire
 from ticketd.channel.retry_queue import RetryQueue
 from ticketd.daemon.connection import Connection
 from ticketd.daemon.file_events import FileEvents
-from ticketd.daemon.listener import Listener, remove_leftovers
+from ticketd.daemon.listener import Listener, inode, remove_leftovers
 from ticketd.daemon.page import Page
 from ticketd.errors import Refused, TicketdError
 from ticketd.ops import daemon, liveness, remote
@@ -83,24 +83,8 @@ class Server:
         return self.timers.home
 
     @property
-    def url(self) -> str | None:
-        return self.page.url
-
-    @property
-    def tenure(self) -> str | None:
-        return self.page.url and self.page.tenure
-
-    @property
     def waiters(self) -> int:
         return sum(each.awaited is not None for each in self.connections)
-
-    @property
-    def pages(self) -> int:
-        return self.page.news.open_pages
-
-    async def link_to(self, order_id: str) -> wire.Message:
-        """The page's `url` for an order, without the token, and any `warnings`."""
-        return self.page.link_to(order_id)
 
     def changed(self, order_id: str | None) -> None:
         self._nudge({order_id})
@@ -186,7 +170,7 @@ class Server:
 
     def _has_lost_repository(self) -> bool:
         """A new repository at the same path has another lock."""
-        is_same = _inode(self.home.daemon_lock) == os.fstat(self.held.fd).st_ino
+        is_same = inode(self.home.daemon_lock) == os.fstat(self.held.fd).st_ino
         return not (is_same and self.home.root.exists())
 
     async def _run_timers(self) -> None:
@@ -271,12 +255,6 @@ class Server:
         }:
             places |= {(checkout.directory, False), (checkout.git_dir, False)}
         return places
-
-
-def _inode(path: Path) -> int | None:
-    with suppress(OSError):
-        return path.stat().st_ino
-    return None
 
 
 def _warm_up() -> None:

@@ -20,7 +20,7 @@ from ticketd.protocol.moves import assumptions, transitions
 from ticketd.protocol.printed import NOTHING_PRINTED, Printed
 from ticketd.protocol.runs import accounting, supervision
 from ticketd.protocol.runs.accounting import Activity, Worker
-from ticketd.protocol.runs.dependencies import Node
+from ticketd.protocol.runs.dependencies import Node, reachable
 from ticketd.protocol.runs.results import Result, ResultState
 from ticketd.store import nights, outputs, run_locks, supervisors
 from ticketd.store.git import branches
@@ -86,12 +86,7 @@ class Holds:
 
     def behind(self, order_id: str) -> list[str]:
         """The queued orders that wait for this one, directly or through others."""
-        found = {order_id}
-        to_visit = [order_id]
-        while to_visit:
-            new = self._dependants.get(to_visit.pop(), set()) - found
-            found |= new
-            to_visit += new
+        found = reachable([order_id], lambda each: self._dependants.get(each, ()))
         return sorted(found - {order_id})
 
     @cached_property

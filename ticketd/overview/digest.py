@@ -4,6 +4,7 @@ It reads the orders' records, which carry their times, and not the history. An o
 that has not changed costs what it costs `list`.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
@@ -27,6 +28,7 @@ from ticketd.protocol.model import By, Order, Question, Status
 from ticketd.protocol.moves.cancelling import is_cancelled
 from ticketd.protocol.runs import reviews, spending
 from ticketd.protocol.runs.accounting import Activity
+from ticketd.protocol.runs.dependencies import reachable
 from ticketd.protocol.runs.results import ResultState
 from ticketd.protocol.runs.spending import Spending
 from ticketd.protocol.text import aware
@@ -119,13 +121,13 @@ class Digest(Struct, frozen=True):
     @property
     def ready(self) -> list[Recap]:
         """Those that `land` takes unasked."""
-        held = {each.row.id for each in self.unreviewed}
-        ready = [each for each in self.orders if each.is_ready]
-        while True:
-            behind = {e.row.id for e in ready if held & set(e.order.depends_on)}
-            if behind <= held:
-                return [each for each in ready if each.row.id not in held]
-            held |= behind
+        dependants = defaultdict(list)
+        for each in self.orders:
+            for name in each.needs:
+                dependants[name].append(each.row.id)
+        unreviewed = (each.row.id for each in self.unreviewed)
+        held = reachable(unreviewed, lambda name: dependants[name])
+        return [e for e in self.orders if e.is_ready and e.row.id not in held]
 
     @property
     def unreviewed(self) -> list[Recap]:

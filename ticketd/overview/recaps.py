@@ -34,6 +34,7 @@ class Recap(Struct, frozen=True):
     report: str | None
     result: Result | None
     refused: list[str]
+    needs: list[str]  # The full IDs of those that it depends on.
 
     @property
     def finished(self) -> bool:
@@ -202,6 +203,7 @@ def _recap(
         _report(row, order),
         result,
         accounts.refusals(order),
+        [each.id for each in ledger.needs(order)] if branch else [],
     )
 
 

@@ -10,6 +10,10 @@ import time
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
+from weakref import WeakValueDictionary
+
+from msgspec import Struct
+from msgspec.structs import astuple
 
 from ticketd.protocol import names
 from ticketd.protocol.statuses import FINISHED, standard_status
@@ -89,11 +93,15 @@ class Row(NamedTuple):
         return order, committed
 
 
-class _Cache(NamedTuple):
+class _Cache(Struct, frozen=True, weakref=True):
     version: object = None  # All else that the rows depend on.
     tip: Tip | None = None
     # By file name, a row from its signature on.
-    rows: dict[str, tuple[Any, ...]] = {}  # noqa: RUF012
+    rows: dict[str, tuple[Any, ...]] = {}
+
+
+# The listings of one process share their rows, which are most of a daemon's memory.
+_IN_USE: WeakValueDictionary[str, _Cache] = WeakValueDictionary()
 
 
 class Listing:
@@ -141,7 +149,7 @@ class Listing:
         if not present:
             return []
         key = str(checkout.directory)
-        old = self._caches.get(key) or _load(self.home, key)
+        old = _IN_USE.get(key) or self._caches.get(key) or _load(self.home, key)
         version, history = _version(checkout), History(checkout)
         known = {}
         if old.version == version and old.tip:
@@ -149,9 +157,9 @@ class Listing:
         rows, changed = _sort_out(checkout, present, known)
         if changed:
             rows |= _read(checkout, history, changed, self._progress)
-        new = self._caches[key] = _Cache(version, history.tip, rows)
+        new = self._caches[key] = _IN_USE[key] = _Cache(version, history.tip, rows)
         if changed or old.tip != new.tip or len(rows) != len(old.rows):
-            _SAVED.put(self.home, pickle.dumps(new), key)
+            _SAVED.put(self.home, pickle.dumps(astuple(new)), key)
         return [Row(checkout, name, *row) for name, row in rows.items()]
 
 

@@ -19,6 +19,15 @@ _HOSTS = {
     "codex": codex_events.read,
     "gemini": gemini_events.read,
 }
+_MISSHAPEN = (
+    ValueError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    OverflowError,
+    RecursionError,
+    OSError,
+)
 _WRITE_REFUSED = re.compile(
     r"A (rebase|merge|cherry-pick|revert|bisect).{,10} is under way"
 )
@@ -36,7 +45,7 @@ def read(
             reading = replace(reading.doing(line), reply=line[-DETAIL_CHARS:])
         elif line.startswith("{"):
             # A line that was cut off, or an event of an unknown shape, says nothing.
-            with suppress(ValueError, LookupError, TypeError, AttributeError):
+            with suppress(*_MISSHAPEN):
                 reading = _HOSTS[host](reading, json.loads(line), now)
         elif refusal := refusals.logged(line):
             reading = reading.refusing(*refusal)
