@@ -25,6 +25,9 @@ async def test_a_worker_proposes_the_parts_of_its_order(repo):
         for is_new in (True, False):
             made = (await worker("propose", orders=parts))["orders"]
             assert [each["new"] for each in made] == [is_new] * 2
+        for part in ({"title": "Mail"}, "Mail", parts[1] | {"after": 7}):
+            error = await worker.refused("propose", orders=[part])
+            assert error["code"] == "bad-input"
     order = repo.order("T0002")
     assert (order.status, order.proposed_by) == ("PROPOSED", "T0001")
     assert order.depends_on == ("T0003", "T0001")

@@ -14,7 +14,7 @@ from mcp.server.stdio import stdio_server
 from ticketd import __version__
 from ticketd.agents.mcp import bat, call, grill, schemas, tower, worker
 from ticketd.agents.mcp.call import CallRunner
-from ticketd.errors import GitFailure, Refused, TicketdError, bad_input
+from ticketd.errors import Refused, TicketdError, bad_input, io_failure
 from ticketd.ops.home import read_in_process
 from ticketd.protocol import limits, tool_names
 from ticketd.protocol.views import Json
@@ -65,10 +65,7 @@ def build(session: CallRunner, role: str | None) -> Server[Any]:
                 return _result(found)
             return found
         except OSError as failure:
-            error: TicketdError = GitFailure(
-                "io-failed",
-                f"{failure.filename or 'A file'}: {failure.strerror or failure}.",
-            )
+            error: TicketdError = io_failure(failure)
         except TicketdError as expected:
             error = expected
         return _result(call.failure(error, offered), failed=True)

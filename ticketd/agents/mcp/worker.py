@@ -199,10 +199,14 @@ def _setup(call: Call) -> Json:
 def _propose(call: Call) -> Json:
     from ticketd.ops import backlog  # Slow to load, and seldom called.
 
-    parts = [
-        backlog.proposal(each["title"], each["text"], each.get("after", []))
-        for each in call.get("orders")
-    ]
+    parts = []
+    for each in call.get("orders"):
+        if not isinstance(each, dict):
+            raise bad_input('Each of "orders" must be an object.')
+        given = schemas.checked("An order", _PROPOSAL, each)
+        parts.append(
+            backlog.proposal(given["title"], given["text"], given.get("after", []))
+        )
     advice = "They run once the user approves them. Do not wait for that, or do them."
     return backlog.propose(call.home, call.order, parts).to_json() | {"next": advice}
 

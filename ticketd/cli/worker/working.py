@@ -9,6 +9,7 @@ from ticketd.cli.arguments import (
     by_option,
     current_home,
     file_option,
+    file_option_for,
     id_argument,
     json_option,
     read_text,
@@ -17,7 +18,6 @@ from ticketd.cli.arguments import (
 from ticketd.cli.orders.orders import report
 from ticketd.cli.tower import deciding
 from ticketd.ops import handover, orders
-from ticketd.ops import orders as reporting
 from ticketd.ops.answering import decide
 from ticketd.ops.asking import brief as briefing
 from ticketd.protocol import messages, names
@@ -55,13 +55,7 @@ def start(order_id: str, as_json: bool) -> None:
         [each.value for each in orders.FINISH_STATUSES], case_sensitive=False
     ),
 )
-@click.option(
-    "--file",
-    "source",
-    metavar="PATH",
-    type=click.Path(allow_dash=True),
-    help="The report. - is stdin.",
-)
+@file_option_for("The report. - is stdin.")
 @json_option
 def finish(order_id: str, status: str, source: str | None, as_json: bool) -> None:
     """Set an order's final status, commit, and notify the Tower.
@@ -136,7 +130,7 @@ def send_report(order_id: str, source: str | None, as_json: bool) -> None:
     """
     home = current_home()
     text = read_text(source, "Report", required=True)
-    done = reporting.report(home, order_id, text)
+    done = orders.report(home, order_id, text)
     if as_json:
         output.json(done.to_json())
         return
