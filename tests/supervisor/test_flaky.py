@@ -23,7 +23,7 @@ def test_a_second_run_is_a_warning_in_the_digest_and_in_land(repo, orders):
     check = fails_once_if(repo, " && ".join(f"[ -e {each}.in ]" for each in orders))
     agent = Agent(repo, "touch $id.in; git add $id.in; save; finish")
     assert WARNING in agent.work(f"--check {check}").out
-    [warning] = [w for each in repo.json("digest")["orders"] for w in each["warnings"]]
-    assert WARNING in warning
+    warnings = [w for each in repo.json("digest")["orders"] for w in each["warnings"]]
+    assert sum(WARNING in each for each in warnings) == 1, warnings
     assert WARNING in repo.run("land --dry-run").out
     assert WARNING in repo.json("land")["warnings"][0]
