@@ -73,12 +73,7 @@ class Runner(Struct, frozen=True):
 
     @property
     def clone(self) -> Clone:
-        if self.bounds is None:
-            return Clone(self.directory, self.capture)
-        home = self.environ.get("HOME", "/")  # git's settings may name ~/a-file.
-        bare = ["/usr/bin/env", "-i", "GIT_PROTOCOL=version=2", f"HOME={home}"]
-        serving = [*bare, *self._command(["git", "upload-pack"])]
-        return Clone(self.directory, self.capture, shlex.join(serving))
+        return Clone(self.directory, self.capture)
 
     def capture(self, words: Sequence[str], stdin: bytes = b"") -> Done:
         """For a short command. A hook or a signing prompt may still make it wait."""

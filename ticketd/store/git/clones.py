@@ -53,14 +53,13 @@ class CloneStatus(Struct):
 class Clone(Struct, frozen=True):
     path: Path
     start: Start
-    upload_pack: str = "git-upload-pack"  # The command that serves a fetch from it.
 
     @property
     def git_dir(self) -> Path:
         return self.path / ".git"
 
     def inside(self, folder: str) -> "Clone":
-        return Clone(self.path / folder, self.start, self.upload_pack)
+        return Clone(self.path / folder, self.start)
 
     def place(self, name: str) -> Path:
         """For ticketd's own writing. A link on the way that leads out is removed."""
