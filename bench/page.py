@@ -8,6 +8,7 @@ import statistics
 import time
 from contextlib import contextmanager
 from datetime import date, timedelta
+from functools import cache
 
 import psutil
 from playwright.sync_api import sync_playwright
@@ -25,13 +26,20 @@ IDLE_SECONDS = 120
 DIFF_LINES = 5_000
 SEARCHED, QUERY = 200, "ledger 0177"
 
-# Resolves, with the time, after the first frame that holds the element.
-_PAINTED = """selector => new Promise(done => {
-    const look = () => document.querySelector(selector)
-        ? setTimeout(() => done([Date.now(), performance.now()]))
-        : requestAnimationFrame(look);
+# Resolves, with the time, after the first frame that passes the test. Playwright's
+# `evaluate` has no time limit of its own.
+_FRAME_WITH = """test => new Promise((done, fail) => {
+    const limit = performance.now() + 60_000;
+    const look = () => {
+        const trouble = document.querySelector("#trouble")?.textContent;
+        if (test()) setTimeout(() => done([Date.now(), performance.now()]));
+        else if (trouble || performance.now() > limit) {
+            fail(new Error(trouble || "The view did not appear in a minute."));
+        } else requestAnimationFrame(look);
+    };
     requestAnimationFrame(look);
 })"""
+_PAINTED = f"selector => ({_FRAME_WITH})(() => document.querySelector(selector))"
 
 
 def question(name):
@@ -126,28 +134,34 @@ _FUNCTION = '''def total_{0}(rows, rate=0.{0}):
 
 '''
 # Opens an order, and resolves after the first frame that has so many lines.
-_DIFF_SHOWN = """([order, lines]) => new Promise(done => {
+_DIFF_SHOWN = f"""async ([order, lines]) => {{
     const start = performance.now();
-    const look = () => {
+    location.hash = `order/${{order}}`;
+    const [, end] = await ({_FRAME_WITH})(() => {{
         document.querySelector('.changed:not([open])[data-ui-seen] summary')?.click();
-        if (document.querySelectorAll('.plus').length < lines) {
-            return requestAnimationFrame(look);
-        }
-        setTimeout(() => done(performance.now() - start));
-    };
-    location.hash = `order/${order}`;
-    look();
-})"""
+        return document.querySelectorAll('.plus').length >= lines;
+    }});
+    return end - start;
+}}"""
 
 
-def shown(page, order, lines):
+def processor_ms(root):
+    """Of the daemon, its git and the browser. A busy machine changes it little."""
+    processes = {daemon_of(root), *psutil.Process().children(recursive=True)}
+    return 1000 * sum(sum(each.cpu_times()[:4]) for each in processes)
+
+
+def shown(page, root, order, lines):
+    """The time, and the processor's."""
     page.evaluate("location.hash = 'orders'")
     page.wait_for_selector("a.line")
-    return page.evaluate(_DIFF_SHOWN, [order, lines])
+    page.wait_for_timeout(1000)  # The last round's colours are still being made.
+    before = processor_ms(root)
+    return page.evaluate(_DIFF_SHOWN, [order, lines]), processor_ms(root) - before
 
 
 def large_diff():
-    """Python, which is among the slowest to colour. No coloured line is cached."""
+    """Python, which is among the slowest to colour. Every line is to be there."""
     with repository() as root, tab() as page:
         machine = supervisors.name_machine(open_home(root, environ={}))
         home = open_home(root, environ={})
@@ -157,24 +171,28 @@ def large_diff():
             text = "".join(map(_FUNCTION.format, range(DIFF_LINES // 5 // count)))
             files = {f"part_{each}.py": text for each in range(count)}
             checked_result(home, machine, base, number, files)
-            order, what = (
-                f"T{number:04}",
-                f"diff of {DIFF_LINES:,} lines, files: {count}",
-            )
-            for part, lines in (("first file", 1), ("all", DIFF_LINES)):
-                times = [shown(page, order, lines) for _ in range(5)]
-                note = f"slowest {max(times):.0f}"
-                report(f"{what}: {part}", statistics.median(times), note=note)
+            order = f"T{number:04}"
+            what = f"diff of {DIFF_LINES:,} lines, files: {count}"
+            runs = [shown(page, root, order, DIFF_LINES) for _ in range(5)]
+            times, used = zip(*runs, strict=True)
+            note = f"slowest {max(times):.0f}; processor {statistics.median(used):.0f}"
+            report(what, statistics.median(times), note=note)
 
 
 _LOOK = """async ([view, search]) => {
     const { call } = await import("./assets/given.js");
-    const started = performance.now();
-    await call("view", { view, search });
-    return performance.now() - started;
+    const times = [];
+    for (let again = true; again; ) {
+        const started = performance.now();
+        const { blocks } = await call("view", { view, search });
+        times.push(performance.now() - started);
+        again = blocks.some((each) => each.html.includes("data-again"));
+    }
+    return times;
 }"""
 
 
+@cache
 def daemon_of(root):
     status = json.loads(run(root, TICKETD, "daemon", "status", "--json"))
     return psutil.Process(status["pid"])
@@ -202,9 +220,10 @@ def search():
         for view in ("orders", "history"):
             for step, queries in steps.items():
                 before = sum(daemon.cpu_times()[:4])
-                times = [page.evaluate(_LOOK, [view, each]) for each in queries]
+                looks = [page.evaluate(_LOOK, [view, each]) for each in queries]
+                times = [took for each in looks for took in each]
                 used = 1000 * (sum(daemon.cpu_times()[:4]) - before) / len(times)
-                note = f"slowest {max(times):.0f}; processor {used:.0f}"
+                note = f"slowest {max(times):.0f} of {len(times)}; processor {used:.0f}"
                 what = f"{view} with {SEARCHED} orders: {step}"
                 report(what, statistics.median(times), note=note)
 
