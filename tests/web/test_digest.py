@@ -3,7 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support import Clock
+from tests.assumed import provisional
+from tests.support import QUESTION, Clock
 from tests.web.scenes import button, card, said
 from tests.web.test_looks import MARKUP, serious
 from ticketd.channel import stall_flags
@@ -12,6 +13,7 @@ from ticketd.ops import orders
 from ticketd.ops.reading.listing import Catalog
 from ticketd.protocol import messages
 from ticketd.protocol.model import Status
+from ticketd.protocol.moves import assumptions
 from ticketd.protocol.runs import supervision, supervision_moves
 from ticketd.store import orders as stored
 from ticketd.store.orders import locate
@@ -101,6 +103,7 @@ def test_a_blocked_order_says_why_in_the_pages_language(repo, visit):
 
 def test_each_fault_and_need_is_translated():
     reasons = [*supervision.FAULTS.values(), *map(stall_flags.phrase, stall_flags.Need)]
+    reasons += [row.when for row in assumptions.BARS]
     assert [each for each in reasons if words.why(each, "ja") == each] == []
 
 
@@ -146,3 +149,18 @@ def test_a_long_night_is_drawn_whole_and_listed_by_pages(repo):
     assert (bar.span.state, bar.left, bar.width) == ("running", 0, 92.59)
     assert (week["done"].count, week["more-done"].count) == (45, 25)
     assert "entry-T0045" in blocks("7d", pages=3)
+
+
+@pytest.mark.slow
+def test_waiting_questions_are_in_the_terminals_order(repo, visit):
+    provisional(repo)  # T0003 rests on T0002's assumption.
+    held = repo.new()
+    repo.ask(held)
+    orders.new(repo.home(), "Behind it", after=[held])
+    repo.ask(repo.new(), QUESTION | {"kind": "scope"})
+    repo.ask()
+    lists = {"inbox": repo.json("inbox"), "digest": repo.json("digest")["waiting"]}
+    for view, listed in lists.items():
+        in_terminal = [each["order"] for each in listed]
+        assert in_terminal != sorted(in_terminal)
+        expect(visit(view).locator(".batch h3 .id")).to_have_text(in_terminal)

@@ -107,3 +107,22 @@ def test_the_historys_search_covers_all_that_it_shows(repo, visit):
             expect(page.locator(".card")).to_have_count(1)
     page.get_by_role("searchbox").fill("reconciles")
     expect(page.locator(".found")).to_have_text(ROUNDING["why"])
+
+
+@pytest.mark.slow
+def test_the_history_is_searched_in_shares_until_all_is_found(repo, visit):
+    repo.ask()
+    repo.answer(text="Once")
+    text = repo.text()
+    for number in range(2, 70):
+        name, reason = f"T{number:04}", "Often" if number % 30 else "Seldom"
+        copy = text.replace("T0001", name).replace("Once", reason)
+        repo.write(f"workorders/{name}-copy.md", copy)
+    repo.commit()
+    page = visit("orders")
+    with page.expect_response(
+        lambda it: "api/view" in it.url and "Searching the older" in it.text()
+    ):
+        page.evaluate("location.hash = 'history?search=seldom'")
+    expect(page.locator(".batch h3 .id")).to_have_text(["T0060", "T0030"])
+    expect(page.locator("[data-again]")).to_have_count(0)

@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.assumed import write
 from tests.night import Agent
 from tests.reliability import night_timeline
 from tests.results import code, done, tip
@@ -12,6 +13,7 @@ from tests.web.scenes import button, said
 from tests.web.test_looks import MARKUP, serious
 from ticketd.protocol import messages
 from ticketd.protocol.model import Status
+from ticketd.protocol.runs import fit_moves, fits, results
 
 pytestmark = [pytest.mark.slow, posix_only("the worker and the check are scripts")]
 
@@ -124,8 +126,8 @@ def test_land_shows_its_check_and_takes_only_what_was_shown(repo, site, visit):
     second = done(repo, {"b": "1\n"}, after=[first])
     bad = done(repo, {"bad": "1\n"})
     unseen = {first: [repo.head()]}, {second: [tip(repo, second)]}
-    for results in unseen:
-        assert "not as it was" in site.request("/api/land", {"results": results}).text
+    for shown in unseen:
+        assert "not as it was" in site.request("/api/land", {"results": shown}).text
 
     page = visit("digest")
     run = page.locator(".run")
@@ -143,9 +145,15 @@ def test_land_shows_its_check_and_takes_only_what_was_shown(repo, site, visit):
     expect(tick(page, second)).not_to_be_checked()
     tick(page, second).check()
     page.reload()
+    before = repo.head()
+    tick(page, "One commit an order").check()
     button(page, "Land 2 on main").click()
     expect(run).to_contain_text(f"passed, and main has {first}, {second}.")
     assert {"a", "b", "bad"} & set(code(repo)) == {"a", "b"}
+    parents = repo.git("log", "--format=%P", f"{before}..main", "--", "a", "b")
+    assert len(parents.split()) == 2
+    assert not repo.git("log", "--merges", f"{before}..main")
+    assert f"Do {first}" not in repo.git("log", "--format=%s", "main")
 
 
 @pytest.mark.own_daemon
@@ -200,3 +208,23 @@ def test_the_reviewers_remarks_are_beside_the_change(repo, visit):
     agent.work(f"{order_id} {flags}")
     page = visit(f"order/{order_id}")
     expect(page.get_by_role("complementary")).to_contain_text("Both are tested.")
+
+
+def test_a_clashing_result_says_whether_a_fit_is_coming(repo, visit):
+    name, why = done(repo, {"a": "1\n"}), "it conflicts with main in a"
+    write(repo, lambda order, at: fit_moves.note_clash(order, why, at), name)
+    warning = ["in its fit, it deletes tests: test_a.py"]
+    write(repo, lambda order, at: results.warn(order, warning, at), name)
+    page = visit("digest", locale="zh-TW")
+    row = page.locator(".item")
+    expect(row).to_contain_text("即將調和")
+    expect(row).to_contain_text("警告：在調和時，它刪除了測試：test_a.py")
+    assert "a fit is coming" in repo.run("digest").out
+
+    fit = fits.Fit(
+        tip(repo, name), tip(repo, name), repo.head(), repo.head(), (), 0, why
+    )
+    write(repo, lambda order, at: fit_moves.begin(order, fit, at), name)
+    expect(row).to_contain_text("已開始調和")
+    write(repo, lambda order, at: fit_moves.fail(order, "it gave up", at), name)
+    expect(row).to_contain_text(f"不會再自動調和。若要再試一次：ticketd work {name}")

@@ -48,6 +48,8 @@ def test_it_follows_an_answer_a_running_worker_and_its_death(repo, visit):
     page = visit("digest")
     asking, running = (page.locator(".lane", has_text=f"T000{n}") for n in (1, 2))
     expect(asking.locator(".state")).to_have_text("Waiting for an answer")
+    label, bars = (asking.locator(it).bounding_box() for it in (".tag", "svg"))
+    assert label["x"] + label["width"] + 8 <= bars["x"]
     repo.answer()
     expect(asking.locator(".state")).to_have_text("Queued")
     asking.locator("summary").click()

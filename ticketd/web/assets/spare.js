@@ -13,8 +13,9 @@ export const isWaiting = () => borrowed !== null && document.activeElement === f
 export function paint() {
   const text = $("#content").hidden ? "" : (drafts.get(KEY)?.text ?? "");
   if (field.value !== text) field.value = text;
+  // While it is empty it is out of sight, and is there at all only to hold the focus.
   $("#spare").classList.toggle("unseen", !text);
-  field.tabIndex = text ? 0 : -1;
+  $("#spare").hidden = !text && document.activeElement !== field;
   $("#spare button").hidden = !text;
 }
 
@@ -26,6 +27,7 @@ function keep(text) {
 }
 
 export function open() {
+  $("#spare").hidden = false;
   attention.rest(field);
   field.setSelectionRange(field.value.length, field.value.length);
 }
@@ -47,5 +49,9 @@ export function discard() {
 }
 
 field.addEventListener("input", () => keep(field.value));
-field.addEventListener("blur", () => document.hasFocus() && (borrowed = null));
+field.addEventListener("blur", () => {
+  if (document.activeElement === field) return; // It is the window that has lost the focus.
+  borrowed = null;
+  paint();
+});
 addEventListener("looked", paint);
