@@ -85,6 +85,8 @@ def repo(request, shared, make_repo, tmp_path_factory):
     for ref in made.git("for-each-ref", "--format=%(refname)").split():
         if ref != "refs/heads/main":
             made.git("update-ref", "-d", ref)
+    # A number that the reflog remembers is not given out again.
+    made.git("reflog", "expire", "--expire=all", "--all")
     return made
 
 
