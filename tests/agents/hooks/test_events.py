@@ -1,9 +1,11 @@
 """The events in events/ were recorded from the real hosts by tests/real_hosts."""
 
+import io
 import json
 import os
 import subprocess
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import pytest
@@ -70,7 +72,9 @@ def fire(repo, given, options="", **env):
 
 def respond(repo, given):
     """Skips the check for anything to do. It is quicker than a process."""
-    return events.respond(given["hook_event_name"], given, str(repo.root), 0)
+    with redirect_stdout(io.StringIO()) as printed:
+        events.respond(given["hook_event_name"], given, str(repo.root), 0)
+    return json.loads(printed.getvalue() or "null")
 
 
 def context(reply):
