@@ -147,9 +147,10 @@ def _needs_tidying(watcher: OrderWatcher, awaited: Awaited) -> bool:
     if commit.was_interrupted(watcher.file.checkout):
         return True
     if awaited.news(watcher.file, order):
+        standing = watcher.file.standing()
         # An answer that was typed here may have come second to another machine's.
-        is_shared = bool(watcher.home.settings.remote)
-        return is_shared and not watcher.file.standing().is_committed
+        is_unshared = bool(watcher.home.settings.remote) and not standing.is_committed
+        return is_unshared or standing.union.mended  # The reply must warn of that.
     if order.status == Status.BLOCKED or order.unsettled:
         return False
     return bool(transitions.flag(order))
