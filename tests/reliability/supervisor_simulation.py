@@ -7,8 +7,9 @@ To replay a failure: python -m tests.reliability.supervisor_simulation SEED
 import random
 import sys
 from collections import Counter
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from datetime import timedelta
+from unittest.mock import patch
 
 from tests.reliability import supervisor_checks
 from tests.reliability.promises import Broken, require
@@ -19,7 +20,7 @@ from ticketd.protocol.model import By, Kind, Order, Status
 from ticketd.protocol.moves import answer_moves, asking_moves, transitions
 from ticketd.protocol.moves.decisions import Decision
 from ticketd.protocol.notices.notifications import Audience
-from ticketd.protocol.runs import supervision_moves
+from ticketd.protocol.runs import fits, results, supervision, supervision_moves
 from ticketd.protocol.runs.dependencies import Node
 from ticketd.protocol.runs.endings import Ending
 from ticketd.protocol.runs.scheduling import Step
@@ -304,7 +305,37 @@ def _read_the_brief(order, at):
     return [*asking_moves.receive(order, numbers), *messages.deliver(order, refs, at)]
 
 
+# Pure, and asked of the same order again and again: most steps change none.
+_REMEMBERED = {
+    supervision: (
+        *("latest", "machine", "open_run", "current_attempt", "last_outcome"),
+        *("faults", "awaits_check", "standing_pass", "has_a_claim", "is_parked"),
+    ),
+    results: ("footings", "passes", "checked_commit"),
+    fits: ("of", "unfinished"),
+}
+
+
+def _remembering(function):
+    def remembered(order, *rest):
+        known, key = vars(order), (function, rest)
+        if key not in known:
+            known[key] = function(order, *rest)
+        return known[key]
+
+    return remembered
+
+
 def simulate(seeds, kind=Night):
+    with ExitStack() as patches:
+        for module, names in _REMEMBERED.items():
+            for name in names:
+                remembered = _remembering(getattr(module, name))
+                patches.enter_context(patch.object(module, name, remembered))
+        return _play(seeds, kind)
+
+
+def _play(seeds, kind):
     happened = Counter()
     for seed in seeds:
         night = kind(seed)
