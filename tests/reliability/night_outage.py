@@ -29,12 +29,19 @@ class Outage:
         if now > self._began + self._seconds / 2 and not self._has_restarted:
             self._has_restarted = True
             restart()
-        if now < self._began + self._seconds:
+        if now < self._began + self._seconds or not self._is_met():
             return True
         self._flag.unlink(missing_ok=True)
         clock = datetime.now(UTC)
         return any(
             clock < each.until for each in pauses.by_agent(orders, clock).values()
+        )
+
+    def _is_met(self):
+        """On a busy machine, no worker may start within a short outage."""
+        journals = self._flag.parent.glob("*.journal")
+        return not self._flag.exists() or any(
+            "outage" in each.read_text().splitlines() for each in journals
         )
 
     def faults(self, night):

@@ -16,6 +16,8 @@ from ticketd.protocol.runs import fits, results, supervision, supervision_moves
 from ticketd.store import lock, supervisors
 from ticketd.store import orders as store
 from ticketd.store.remote.network import Link
+from ticketd.supervisor.night import warning
+from ticketd.supervisor.queue import Entry
 
 pytestmark = [pytest.mark.slow, posix_only("the workers are shell scripts")]
 
@@ -70,6 +72,21 @@ def test_a_run_that_has_lost_its_order_can_write_nothing_to_it(forge, flag):
     assert (lost.notes / "done").read_text().split() == ["3", "3"]
     assert f"taken over by {name(second)}" in (lost.notes / "said").read_text()
     assert (second.order().status, second.order().report) == ("IN_PROGRESS", None)
+
+
+def test_a_supervisor_that_has_lost_an_order_records_no_late_verdict(forge):
+    first, _ = sharing(forge)
+    night = InProcess(Agent(first)).supervisor.night
+    file = store.locate(night.home, "T0001")
+
+    def taken_by(machine):
+        return lambda order, at: supervision_moves.take(order, machine, at)
+
+    entry = night.write(Entry(file, file.read(), True), "take", taken_by(night.machine))
+    store.write(night.home, file, "take", "supervisor", taken_by("other"))
+    with pytest.raises(Refused, match="taken over"):
+        night.write(entry, "warning", warning(["Too late"]))
+    assert "Too late" not in forge.text()
 
 
 @pytest.mark.parametrize("flag", ["", "--code"])

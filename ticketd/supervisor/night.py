@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from ticketd.confinement.bounds import Bounds
 from ticketd.drivers import Driver
+from ticketd.errors import Refused
 from ticketd.landing.ledger import Ledger
 from ticketd.ops import notify
 from ticketd.protocol.model import Edit, Order
@@ -54,6 +55,13 @@ class Night(Struct):
     def write(
         self, entry: Entry, event: str, *moves: Move, role: str = "supervisor"
     ) -> Entry:
+        def require_not_lost(order: Order, _: Situation) -> list[Edit]:
+            was_ours = supervision.machine(entry.order) == self.machine
+            if was_ours and supervision.machine(order) not in (None, self.machine):
+                raise Refused(supervision_moves.CHANGED, f"{order.id} is taken over.")
+            return []
+
+        moves = require_not_lost, *moves
         change = orders.write(self.home, entry.file, event, role, *moves)
         for text in notify.changed(self.home, change):
             self.warn(entry.order.id, text)

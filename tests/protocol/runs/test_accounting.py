@@ -72,12 +72,16 @@ def spans(given, process=LOST, since=START):
     ]
 
 
+def test_a_run_that_has_ended_with_no_question_open_leaves_no_wait():
+    assert ("parked", 30, 30) in spans(order(f"{BEGUN}, ended parked, run claude"))
+
+
 def test_a_night_with_a_question_a_limit_and_a_check():
     events = (
         f"{BEGUN}, ended parked, run claude, ended limit, run claude, status DONE,"
         " ended finished, check passed"
     )
-    assert spans(order(events, "DONE")) == [
+    assert spans(order(events, "DONE", asking=True)) == [
         ("running", 20, 30),
         ("parked", 30, 40),
         ("running", 40, 50),

@@ -97,6 +97,8 @@ def _freed(order: Order, parked: datetime, now: datetime) -> datetime:
         if aware(each.asked.asked_at or parked, now) <= parked
         and settled.get(each.number, now) >= parked
     ]
+    if not awaited and not any(each.asked.step for each in order.questions):
+        return parked  # A message came between the run's end and its record.
     blocking = [settled.get(each.number, now) for each in awaited if each.blocks]
     others = [settled.get(each.number, now) for each in awaited]
     answered = max(blocking, default=min(others, default=now))

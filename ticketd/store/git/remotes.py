@@ -25,6 +25,7 @@ _FETCH = (
     "--no-write-fetch-head",
     "--refmap=",
 )
+_COMMITS_A_CALL = 200  # A command line has a limit.
 _PUSH = ("push", "--porcelain", "--no-follow-tags", "--recurse-submodules=no")
 
 
@@ -96,9 +97,20 @@ def push_large_files(root: Path, name: str, seconds: float, commit: str) -> Repl
 
 
 def fetch_large_files(root: Path, name: str, seconds: float, commit: str) -> Reply:
-    """A workspace has no remote, so it cannot get them when it checks them out."""
-    alone = ("-c", "lfs.fetchrecentalways=false")
-    return _call(root, name, seconds, *alone, "lfs", "fetch", name, commit)
+    """A workspace has no remote, so it cannot get them when it checks them out.
+
+    Those of the branch's earlier commits come too, or a push of it may be refused.
+    """
+    known = ("--branches", f"--exclude={name}/work/*", f"--remotes={name}")
+    earlier = program.text(root, "rev-list", f"{commit}^@", "--not", *known).split()
+    commits = [commit, *earlier]
+    asked = ("-c", "lfs.fetchrecentalways=false", "lfs", "fetch", name)
+    for start in range(0, len(commits), _COMMITS_A_CALL):
+        some = commits[start : start + _COMMITS_A_CALL]
+        done = _call(root, name, seconds, *asked, *some)
+        if done.returncode:
+            break
+    return done
 
 
 def _call(root: Path, name: str, seconds: float, *args: str) -> Reply:

@@ -116,6 +116,7 @@ class Link(Struct, frozen=True):
             return
         done = Link(self.home, self.remote)._call(ask, _LARGE_FILES_SECONDS, commit)
         if done.returncode:
+            done.stderr += done.stdout  # It names a missing file there.
             message = f"Git LFS has failed with {self.remote.name}: {_said(done)}"
             raise GitFailure("remote-refused", message)
 
