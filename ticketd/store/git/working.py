@@ -1,6 +1,5 @@
 """Questions about a checkout's files: which have changed, and how git treats them."""
 
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
@@ -59,6 +58,8 @@ def content_of(root: Path, blob: str, path: str) -> bytes:
 
 def merge(base: bytes, ours: bytes, theirs: bytes, keep_both: bool) -> bytes | None:
     """None for a conflict. With `keep_both`, our lines follow theirs instead."""
+    import tempfile  # Slow to load, and every command imports this module.
+
     command = ["merge-file", "--stdout"]
     if keep_both:
         command.append("--union")
