@@ -138,7 +138,7 @@ def test_an_open_tab_lets_a_notices_link_in(repo, site, visit):
     """The open tab's timers stand still, as a browser has them when it is hidden."""
     repo.ask()
     asleep = visit()
-    asleep.evaluate("window.setTimeout = () => 0; delete Crypto.prototype.subtle")
+    asleep.evaluate("window.setTimeout = () => 0")
     stop(repo, site)
     expect(asleep.get_by_text("Offline")).to_be_visible()
     restart(repo, site)
@@ -147,17 +147,13 @@ def test_an_open_tab_lets_a_notices_link_in(repo, site, visit):
     expect(card(page)).to_be_visible()
 
 
-def test_the_pages_hmac_is_the_standard_one(visit):
-    texts = ["口令" * 9, *("x" * length for length in range(140))]
-    ours = visit().evaluate(
-        """async (texts) => {
-          const { hmac } = await import("./assets/hmac.js");
-          return texts.map((text) => hmac(text.slice(0, 64), text));
-        }""",
-        texts,
-    )
-    for text, signed in zip(texts, ours, strict=True):
-        assert signed == hmac.digest(text[:64].encode(), text.encode(), "sha256").hex()
+def test_a_tab_that_cannot_sign_asks_to_be_signed_in_again(repo, site, visit):
+    page = visit()
+    page.evaluate("delete Crypto.prototype.subtle")  # As on plain HTTP.
+    stop(repo, site)
+    restart(repo, site)
+    expect(page.locator("#signed-out")).to_contain_text("ticketd open")
+    expect(page.locator("#signed-out")).to_be_visible()
 
 
 def test_work_leaves_a_daemon_that_a_link_was_made_for(repo):

@@ -1,7 +1,5 @@
 // What the server put in the page, and the one way to call it.
 
-import { hmac } from "./hmac.js";
-
 const given = JSON.parse(document.getElementById("given").textContent);
 
 export const { repository, views } = given;
@@ -39,6 +37,13 @@ keep(repository.pass);
 addEventListener("storage", (event) => event.key === STORED && (pass = event.newValue));
 if (location.search) history.replaceState(history.state, "", location.pathname + location.hash);
 
+async function passFor(tenure) {
+  const utf8 = new TextEncoder();
+  const signer = await crypto.subtle.importKey("raw", utf8.encode(key), { name: "HMAC", hash: "SHA-256" }, false, ["sign"]);
+  const signed = await crypto.subtle.sign("HMAC", signer, utf8.encode(tenure));
+  return [...new Uint8Array(signed)].map((byte) => byte.toString(16).padStart(2, "0")).join("");
+}
+
 export async function ask(path, options) {
   async function offer(offered) {
     const response = await fetch(path, { ...options, headers: { Authorization: `Bearer ${offered}` } });
@@ -48,8 +53,9 @@ export async function ask(path, options) {
   }
 
   const first = await offer(pass);
-  if (first.status !== 401 || !key) return first;
-  const renewed = hmac(key, first.headers.get("Ticketd-Tenure"));
+  // A browser signs only on HTTPS and loopback.
+  if (first.status !== 401 || !key || !crypto.subtle) return first;
+  const renewed = await passFor(first.headers.get("Ticketd-Tenure"));
   const second = await offer(renewed);
   if (second.status !== 401) keep(renewed);
   return second;
