@@ -2,6 +2,7 @@ import asyncio
 import json
 import os
 import subprocess
+from pathlib import Path
 
 import jsonschema
 import pytest
@@ -387,3 +388,13 @@ async def test_a_worker_and_a_tower_on_two_machines(forge, pair):
         await worker("finish")
         assert (await tower("list", status="done"))["orders"][0]["id"] == "T0001"
     assert forge.text().count("**Answer Q-1**") == 1
+
+
+async def test_show_has_what_a_stale_save_dropped_from_the_file(repo):
+    async with connected(repo, env={"TICKETD_ORDER": "T0001"}) as agent:
+        await agent("new", title="Export invoices", text="Write the CSV.")
+        file = Path((await agent("show"))["file"])
+        stale = file.read_bytes()
+        await agent("tell", text="Use semicolons", by="user")
+        file.write_bytes(stale)
+        assert "Use semicolons" in (await agent("show"))["text"]

@@ -22,6 +22,7 @@ from ticketd.ops.answering import decide
 from ticketd.ops.asking import ask, brief, wait
 from ticketd.ops.asking.result import AskResult, Outcome
 from ticketd.ops.reading import inbox
+from ticketd.ops.reading.show import text_of_order
 from ticketd.ops.sessions import memory
 from ticketd.protocol import inputs, messages, names, views
 from ticketd.protocol.model import Kind, Status, Verdict
@@ -225,7 +226,7 @@ def _show(call: Call) -> Json:
             **views.question(order.question(call.number)),
         }
     else:
-        view = file.view(order) | {"text": file.data().decode()}
+        view = file.view(order) | {"text": text_of_order(file)}
     # The agent may be in another worktree, whose copy of the order is stale.
     return view | {"file": str(file.path), "warnings": warnings}
 
