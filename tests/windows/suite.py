@@ -23,10 +23,10 @@ SCENARIOS = [
 ]
 SUITE = [
     "tests/windows/test_night.py",
+    "tests/daemon",
     "tests/windows/test_doors.py",
     "tests/windows/test_windows.py",
     *(f"tests/scenarios/{each}" for each in SCENARIOS),
-    "tests/daemon",
     "tests/agents/mcp/test_server.py::test_a_worker_and_a_tower_ask_escalate_answer_and_revise",
     "tests/guardian/test_guardian.py",
     "tests/guardian/test_transcript.py",

@@ -27,7 +27,10 @@ def _ticketd(*words: str, text: str) -> None:
 def _deliver(order_id: str, code: str, report: str) -> None:
     Path(_MODULES[order_id]).write_text(f"{code}\n")
     subprocess.run(["git", "add", "--all"], check=True)
-    subprocess.run(["git", "commit", "--quiet", "--message", report], check=True)
+    # The hook that adds this trailer needs an sh, which the demo can do without.
+    git = ["git", "-c", f"core.hooksPath={os.devnull}"]
+    message = f"{report}\n\nWork-Order: {order_id}"
+    subprocess.run([*git, "commit", "--quiet", "--message", message], check=True)
     _ticketd("finish", order_id, "--file", "-", text=report)
 
 
