@@ -33,6 +33,9 @@ def test_the_tower_decides_with_a_source_and_can_change_nothing(stage, repo):
     last = {"text": json.dumps({"decisions": [decision]})}
     if host == "claude":
         last = {"tool": "StructuredOutput", "input": {"decisions": [decision]}}
+    if host == "codex":  # What the user allows their own sessions does not count.
+        config = stage.home / ".codex/config.toml"
+        config.write_text(f'sandbox_mode = "danger-full-access"\n{config.read_text()}')
     stage.write("projects/other/.env", "MADE-UP-OTHER")
     repo.write(".git/info/exclude", "private\n")
     repo.write("private", "MADE-UP-FILE")
