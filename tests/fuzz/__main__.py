@@ -26,7 +26,9 @@ if (
         subprocess.run([sys.executable, "-m", "tests.fuzz", seconds, name])
         for name in targets.TARGETS
     ]
-    sys.exit(any(run.returncode for run in runs))
+    failed = sum(run.returncode != 0 for run in runs)
+    print(f"{failed} of {len(runs)} targets have failed, in {seconds} s each")
+    sys.exit(bool(failed))
 
 target, seeds = targets.TARGETS[named[0]]
 work = Path(tempfile.mkdtemp(prefix=f"ticketd-fuzz-{named[0]}-"))
