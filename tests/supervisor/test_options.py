@@ -1,9 +1,13 @@
+import json
 from datetime import datetime, timedelta
 
 import pytest
+from click.testing import CliRunner
 
 from tests.night import Agent
+from ticketd.cli.night.work import work
 from ticketd.supervisor.options import next_time_of_day
+from ticketd.supervisor.queue import Snapshot
 
 
 @pytest.mark.parametrize(
@@ -52,6 +56,28 @@ def test_a_dry_run_shows_the_queue_in_order_and_writes_nothing(repo):
     assert plan["orders"][4]["held_back"] == ["its file to be committed"]
     assert plan["orders"][3]["held_back"] == ["T0099, which is no order"]
     assert (plan["jobs"], repo.head()) == (7, head)
+
+
+def test_a_dry_run_does_not_ask_again_about_each_order_that_is_held_back(
+    repo, monkeypatch
+):
+    for number in range(1, 41):
+        after = "T0099" if number <= 20 else f"T{number + 1:04}"
+        if number == 40:
+            after = ""
+        text = f"---\nstatus: PENDING\ndepends_on: [{after}]\n---\n"
+        repo.write(f"workorders/T{number:04}-step.md", text)
+    repo.commit()
+    asked, waits_for = [], Snapshot.waits_for
+    monkeypatch.setattr(
+        Snapshot, "waits_for", lambda *given: asked.append(1) or waits_for(*given)
+    )
+    monkeypatch.chdir(repo.root)
+    printed = CliRunner().invoke(work, ["--dry-run", "--json", "--", "true"]).stdout
+    plan = json.loads(printed)
+    turns = [*range(40, 20, -1), *range(1, 21)]
+    assert [each["id"] for each in plan["orders"]] == [f"T{n:04}" for n in turns]
+    assert 40 <= len(asked) <= 3 * 40
 
 
 def test_a_time_of_day_is_the_next_one():

@@ -82,7 +82,7 @@ def test_a_chain_is_held_and_resumed(repo, firefox, show):
     scenes.split(repo)
     show()
     ready(firefox)
-    firefox.type("a\nb\nb\n")
+    firefox.type("a\n")
     ready(firefox, 2)
     firefox.click("button", "Hold")
     firefox.click("button", "Resume")

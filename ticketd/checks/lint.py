@@ -41,9 +41,10 @@ class _Dependencies:
     def __init__(self, directory: Path) -> None:
         self._directory = directory
         self._nodes: dict[Path, Node] = {}
+        self._clear: set[str] = set()
 
     def graph_of(self, order: Order) -> Graph:
-        """The order, and all that it depends on, directly or not."""
+        """The order and what it depends on, as far as that may lead to a cycle."""
         found = {order.id: Node.of(order)}
         wanted = list(order.depends_on)
         while wanted:
@@ -51,8 +52,10 @@ class _Dependencies:
                 node = self._node(path)
                 if node.id not in found:
                     found[node.id] = node
-                    wanted += node.depends_on
-        return Graph(list(found.values()))
+                    wanted += () if node.id in self._clear else node.depends_on
+        graph = Graph(list(found.values()))
+        self._clear |= graph.clear_of_cycles
+        return graph
 
     @cached_property
     def _paths(self) -> dict[str, list[Path]]:

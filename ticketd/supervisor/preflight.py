@@ -1,8 +1,11 @@
 """What `work` finds out before any money is spent."""
 
 import threading
+from collections import defaultdict
+from collections.abc import Iterator
 from datetime import timedelta
 from functools import partial
+from heapq import heappop, heappush
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -195,13 +198,9 @@ def _queued(snapshot: Snapshot, options: Options) -> list[Entry]:
 def _planned(home: Home, options: Options) -> list[Planned]:
     """The queue in the order in which one worker would take it, if all went well."""
     snapshot = Queue(home).scan(home, options.base)
-    left = _queued(snapshot, options)
     queue: list[Planned] = []
     done: set[str] = set()
-    while left:
-        ready = (each for each in left if not snapshot.waits_for(each, done))
-        entry = next(ready, left[0])
-        left.remove(entry)
+    for entry in _in_turn(_queued(snapshot, options), snapshot, done):
         order, reasons = entry.order, snapshot.waits_for(entry, done)
         if no_agent := agents.lacking(options, order):
             reasons += (no_agent,)
@@ -210,3 +209,23 @@ def _planned(home: Home, options: Options) -> list[Planned]:
         needs = snapshot.needs(order)
         queue.append(Planned(order.id, order.title, order.status, needs, reasons))
     return queue
+
+
+def _in_turn(
+    entries: list[Entry], snapshot: Snapshot, done: set[str]
+) -> Iterator[Entry]:
+    """Always the first that can start, as the caller adds to `done`. Then the rest."""
+    left = {entry.order.id: place for place, entry in enumerate(entries)}
+    to_try = list(range(len(entries)))  # A heap.
+    behind: dict[str, list[int]] = defaultdict(list)
+    while to_try:
+        place = heappop(to_try)
+        entry = entries[place]
+        if not snapshot.waits_for(entry, done):
+            del left[entry.order.id]
+            yield entry
+            for each in behind.pop(entry.order.id, ()):
+                heappush(to_try, each)
+        elif awaited := [each for each in snapshot.needs(entry.order) if each in left]:
+            behind[max(awaited, key=left.__getitem__)].append(place)
+    yield from (entries[place] for place in left.values())

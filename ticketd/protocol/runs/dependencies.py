@@ -65,7 +65,7 @@ class Graph:
 
     def cycle(self, node: Node) -> list[str]:
         """The IDs on a way from the order back to itself, if there is one."""
-        if node.id in self._clear_of_cycles:
+        if node.id in self.clear_of_cycles:
             return []
         came_from: dict[str, str] = {}
         to_visit = [node]
@@ -81,7 +81,7 @@ class Graph:
         return []
 
     @cached_property
-    def _clear_of_cycles(self) -> set[str]:
+    def clear_of_cycles(self) -> set[str]:
         """Without this, each order of a long chain would walk all those before it."""
         sorter: TopologicalSorter[str] = TopologicalSorter()
         for nodes in self._exact.values():
