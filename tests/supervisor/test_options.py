@@ -72,9 +72,8 @@ def test_a_dry_run_does_not_ask_again_about_each_order_that_is_held_back(
     monkeypatch.setattr(
         Snapshot, "waits_for", lambda *given: asked.append(1) or waits_for(*given)
     )
-    monkeypatch.chdir(repo.root)
-    printed = CliRunner().invoke(work, ["--dry-run", "--json", "--", "true"]).stdout
-    plan = json.loads(printed)
+    words = ["--dry-run", "--json", "--", "true"]
+    plan = json.loads(CliRunner().invoke(work, words, obj=repo.root).stdout)
     turns = [*range(40, 20, -1), *range(1, 21)]
     assert [each["id"] for each in plan["orders"]] == [f"T{n:04}" for n in turns]
     assert 40 <= len(asked) <= 3 * 40
