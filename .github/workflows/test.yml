@@ -26,7 +26,7 @@ jobs:
       - uses: actions/setup-node@v4
         with:
           node-version: "20"
-      # .ci/run gets ntfy with it.
+      # .ci/run gets ntfy and actionlint with it.
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none
