@@ -139,6 +139,7 @@ class Monkey:
         for option in question.asked.options:
             self.repo.edit(option.label, f"new-{next(self.serial)}.", order_id)
         self.repo.commit()
+        self.repo.run(f"repair {order_id} --accept")
 
     def wait_for_terminals(self):
         while self.terminals:
