@@ -29,7 +29,7 @@ def test_a_clone_is_told_to_join_and_its_private_copy_is_reconciled(forge):
     first.git("push", "-q", "origin", "main")
     second = forge.clone("second", join=False)
     error = second.json("list", code=3)["error"]
-    assert (error["code"], error["hint"]) == ("no-home", "Run: ticketd init --branch")
+    assert (error["code"], error["hint"]) == ("no-home", "Run: ticketd remote setup")
     second.run("uninstall")
     with pytest.raises(Refused, match="remote setup in the clone that has them"):
         move(second)

@@ -88,6 +88,12 @@ def objects_ever(root: Path, revision: str, folder: str) -> set[str]:
     return set(program.text(root, "rev-list", *options, revision, "--", folder).split())
 
 
+def has_line(root: Path, revision: str, pattern: str) -> bool:
+    """Whether a file of that commit has a line that fits the extended expression."""
+    search = ("grep", "--quiet", "--extended-regexp", "-e", pattern, revision, "--")
+    return program.attempt(root, *search).returncode == 0
+
+
 def count_since(root: Path, commit: str) -> int:
     """HEAD's commits that `commit` lacks. 0 if there is no such commit."""
     counted = program.attempt(root, "rev-list", "--count", f"{commit}..HEAD")

@@ -1,6 +1,7 @@
 """The repository as one command sees it: settings, clock and the orders' checkouts."""
 
 import os
+import shlex
 from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime
 from functools import cached_property
@@ -11,13 +12,15 @@ from msgspec.structs import replace
 from ticketd.errors import Refused
 from ticketd.store import files
 from ticketd.store.checkout import Checkout, folder_in
-from ticketd.store.git import checkouts, config, refs
+from ticketd.store.git import checkouts, config, refs, searches
 from ticketd.store.home import own_checkout, pointer
 from ticketd.store.home.own_checkout import HomeMoved, OwnCheckout
 from ticketd.store.repo import Repo, system_clock
 from ticketd.store.settings import DEFAULT_BRANCH, Settings
 
 OWNER_OF_WORKSPACE = "ticketd-checkout"  # The file names the checkout that it serves.
+# Only a machine that shares its code says, as it takes an order, how it gives signs.
+_TAKEN_WITH_CODE = r"Event #[0-9]+\*\*: taken .*, alive=[0-9]"
 
 
 class Home(Repo, frozen=True, dict=True):
@@ -83,8 +86,21 @@ class Home(Repo, frozen=True, dict=True):
         if branch := self.branch_to_join(checkout):
             self.require_unmoved()
             message = f"The orders are on {branch}, which this clone has not joined."
-            raise Refused("no-home", message, "Run: ticketd init --branch")
+            raise Refused("no-home", message, f"Run: {self._to_join(branch)}")
         return checkout
+
+    def _to_join(self, branch: str) -> str:
+        fetched = refs.tracking(self.root, branch)
+        if not fetched and refs.commit_of(self.root, refs.of_branch(branch)):
+            return "ticketd init --branch"  # Only this clone has it.
+        words = ["ticketd", "remote", "setup"]
+        ref = f"refs/remotes/origin/{branch}"
+        if fetched and ref not in fetched:
+            ref = fetched[0]
+            words.append(ref.split("/")[2])
+        if fetched and searches.has_line(self.root, ref, _TAKEN_WITH_CODE):
+            words.append("--code")
+        return shlex.join(words)
 
     def branch_to_join(self, checkout: Checkout) -> str | None:
         """The branch to which another clone has moved the orders, if one has."""

@@ -13,7 +13,9 @@ _TEXT = """\
 ticketd keeps this project's work orders on the branch `{branch}`,
 which it checks out in `.ticketd/`. To use them in this clone, run:
 
-    ticketd init --branch
+    ticketd remote setup
+
+Add `--code` if your machines share their `work/*` branches too.
 """
 # A formatter may wrap the lines anew.
 _BRANCH = re.compile(r"ticketd\s+keeps\s[^`]*\sbranch\s+`([^`\s]+)`")
