@@ -8,6 +8,7 @@ from ticketd.channel import stall_flags
 from ticketd.errors import Refused
 from ticketd.morning import branches, recipes
 from ticketd.ops import notify, roles
+from ticketd.ops.answering.dependants import lapsed_fits
 from ticketd.protocol import views
 from ticketd.protocol.model import FINISHED, By, Order, Status
 from ticketd.protocol.moves import cancelling
@@ -48,6 +49,8 @@ def cancel(
     warnings = []
     for file in chosen:
         warnings += _abandon(home, file, who)
+    cancelled = sorted(order.id for order in chosen.values())
+    warnings += lapsed_fits(home, cancelled)
     dropped: dict[str, str] = {}
     if drop:
         for order in chosen.values():
@@ -56,7 +59,7 @@ def cancel(
         dropped = removal.tips
         warnings += removal.warnings
     warnings += branches.refresh_next(home, queue)
-    return Cancelled(sorted(order.id for order in chosen.values()), dropped, warnings)
+    return Cancelled(cancelled, dropped, warnings)
 
 
 def _choose(
