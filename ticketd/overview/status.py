@@ -8,6 +8,7 @@ from msgspec import Struct
 from ticketd.channel import notices
 from ticketd.ops import remote
 from ticketd.ops.reading.inbox import lapsed_leases
+from ticketd.ops.sessions import going_on
 from ticketd.overview.accounts import Accounts, OrderAccount
 from ticketd.protocol import chain, messages, views
 from ticketd.protocol.model import (
@@ -99,7 +100,10 @@ def board(home: Home, listing: Listing | None = None) -> StatusBoard:
     lapsed = set()
     if any(row.live for row in rows):
         lapsed = lapsed_leases(home)
-    found = [_standing(home, row, accounts, lapsed) for row in rows if row.heading]
+    others = going_on.other_machines(home)
+    found = [
+        _standing(home, row, accounts, lapsed, others) for row in rows if row.heading
+    ]
     found.sort(key=_first_turn)
     trouble = notices.trouble(home, expects_replies=any(row.live for row in rows))
     warnings += [*problems(rows), *trouble, *home.settings.warnings]
@@ -107,7 +111,11 @@ def board(home: Home, listing: Listing | None = None) -> StatusBoard:
 
 
 def _standing(
-    home: Home, row: Row, accounts: Accounts, lapsed: set[tuple[str, int]]
+    home: Home,
+    row: Row,
+    accounts: Accounts,
+    lapsed: set[tuple[str, int]],
+    others: list[str],
 ) -> OrderStanding:
     account, result = accounts.of(row), accounts.result(row)
     if standard_status(row.heading["status"]) in FINISHED and not row.in_hand:
@@ -127,7 +135,7 @@ def _standing(
     if standard_status(row.heading["status"]) == Status.BLOCKED:
         waits += _renewal(order, account, accounts.who_renews(row))
     elif not account.stalled:
-        waits += _next_worker(account)
+        waits += _next_worker(account, _takers(home, row, accounts, others))
     return OrderStanding(row.heading, account, False, tuple(waits), result)
 
 
@@ -237,11 +245,24 @@ def _renewal(order: Order | None, account: OrderAccount, on: str) -> Iterator[Wa
         yield Wait("order", on, text=gave_up)
 
 
-def _next_worker(account: OrderAccount) -> Iterator[Wait]:
+def _takers(home: Home, row: Row, accounts: Accounts, others: list[str]) -> list[str]:
+    """Of the other machines at work, for a queued order that no `work` here takes."""
+    account = accounts.of(row)
+    if not (others and account.command and account.worker.state == Activity.QUEUED):
+        return []
+    if accounts.holds.for_good(row):
+        return []
+    return going_on.takers(home, row.order()) if row.pickled else others
+
+
+def _next_worker(account: OrderAccount, takers: list[str]) -> Iterator[Wait]:
     worker, command = account.worker, account.command
     notes = [f"waits for {each}" for each in account.waits_for]
     if worker.why:
         notes.append(worker.why)
+    if takers:
+        notes.append(going_on.will_take(takers))
+        command = None
     if worker.state == Activity.PAUSED and not worker.why:
         yield Wait("order", "user", since=worker.since, command=command)
     elif command or worker.state in (Activity.QUEUED, Activity.PAUSED):

@@ -2,6 +2,8 @@
 
 from ticketd.protocol.model import Order, Status
 from ticketd.protocol.runs import machines, supervision
+from ticketd.protocol.statuses import QUEUED
+from ticketd.protocol.text import few_names
 from ticketd.store import nights, run_locks, supervisors
 from ticketd.store.git import worktrees
 from ticketd.store.home.home import Home
@@ -30,12 +32,38 @@ def run_command(order_id: str, in_worktree: bool = False) -> str:
     return f"ticketd run {order_id}{flag} -- AGENT"
 
 
+def other_machines(home: Home) -> list[str]:
+    """Those on which `work` is running, as their signs of life show."""
+    signs = code.signs(home)
+    if signs is None:
+        return []
+    found = machines.at_work(signs, home.now(), home.settings.alive_seconds)
+    return [name for name in found if name != supervisors.machine(home)]
+
+
+def takers(home: Home, order: Order) -> list[str]:
+    """The other machines, if the order is free for one of them to take."""
+    if order.status == Status.PAUSED:
+        return []
+    if not order.supervised:
+        return other_machines(home) if order.written_status in QUEUED else []
+    heard = machines.heard(order, code.signs(home), home.now())
+    is_free = machines.is_shared(order) and heard.presence != machines.Presence.THERE
+    return other_machines(home) if is_free else []
+
+
+def will_take(names: list[str]) -> str:
+    return f"`ticketd work` on {few_names(names)} will take it"
+
+
 def advice(home: Home, file: OrderFile, order: Order) -> str:
     """For whoever has just made an order ready for a worker."""
     if not order.supervised:
         run = run_locks.of_order(home, file, order.id).look()
         if run and run.alive:
             return "Its worker is still there, and goes on with it."
+        if names := takers(home, order):
+            return f"{will_take(names)}."
         return f"To give it a worker, run: {command(home, order)}"
     if (machine := supervision.machine(order)) != supervisors.machine(home):
         heard = machines.heard(order, code.signs(home), home.now())
@@ -43,6 +71,8 @@ def advice(home: Home, file: OrderFile, order: Order) -> str:
             return f"`ticketd work` on {machine} goes on with it."
     if supervisors.is_attended(home, file, order.id):
         return "`ticketd work` goes on with it."
+    if names := takers(home, order):
+        return f"{will_take(names)}."
     return f"No supervisor has it now. To go on, run: {command(home, order)}"
 
 
@@ -53,5 +83,7 @@ def unattended(home: Home, file: OrderFile, order: Order) -> list[str]:
     if supervision.machine(order) != supervisors.machine(home):
         return []
     if supervision.is_parked(order) or supervisors.is_attended(home, file, order.id):
+        return []
+    if takers(home, order):
         return []
     return [f"No supervisor has {order.id} now. To go on, run: {command(home, order)}"]

@@ -105,6 +105,12 @@ def heard(order: Order, signs: MachineSigns | None, now: datetime) -> Heard:
     return Heard(last, is_overdue=is_overdue, may_rest=may_rest)
 
 
+def at_work(signs: MachineSigns, now: datetime, longest: float) -> list[str]:
+    """The machines whose sign of life is at most `longest` seconds old."""
+    oldest = now.timestamp() - longest
+    return sorted(name for name, sign in signs.by_machine.items() if sign >= oldest)
+
+
 def has_work_left(order: Order) -> bool:
     """A parked fit has none until its answer, as taking it over would withdraw that."""
     if order.fitting and supervision.is_parked(order):
