@@ -246,6 +246,10 @@ def test_results_of_two_machines_are_fitted_and_land_from_a_third(forge):
     assert fits.of(first.order("T0002"))[-1].state == "passed"
     third = forge.clone("third", join=False)
     assert third.json("remote setup --code")["code"]
+    advice = "To land them: ticketd land --setup COMMAND --check COMMAND"
+    assert advice in third.run("digest").out
+    assert "--setup COMMAND" in third.run("land", code=3).err
+    assert "--setup COMMAND" in third.run("land --check false", code=3).err
     assert third.json("land --check true")["landed"] == ["T0001", "T0002"]
     assert (third.root / "same.txt").read_text() == "T00021\n"
     third.run("list")
@@ -259,8 +263,52 @@ def test_results_of_two_machines_are_fitted_and_land_from_a_third(forge):
         "work/T0002.fit",
     ]
     third.git("push", "-q", "origin", "main")
-    assert len(third.json("land")["removed"]) == 3
+    assert "Removed 3 branches in work/ on the remote origin." in third.run("land").out
     assert not forge.bare.git("for-each-ref", "refs/heads/work", "refs/ticketd")
+
+
+@pytest.mark.parametrize("landing", ["", "--squash"])
+def test_a_machine_that_has_not_pulled_leaves_alone_what_has_landed(forge, landing):
+    first, second = sharing(forge)
+    first.new("Clashes")
+    script = 'save same.txt "$id$TICKETD_FIT"; finish'
+    Agent(first, script).work("--check true")
+    second.run("list")
+    before = second.git("rev-parse", "main", "origin/main")
+    first.run(f"land {landing}")
+    first.git("push", "-q", "origin", "main")
+    first.run("land")
+    agent = Agent(second, script)
+    said = agent.work("--check true")
+    assert "behind origin/main" in said.err
+    assert "git pull origin main" in said.err
+    assert agent.starts == []
+    assert supervision.machine(second.order("T0002")) == name(first)
+    assert second.json("land")["landed"] == []
+    assert "ticketd land" not in second.run("status").out
+    assert second.git("rev-parse", "main", "origin/main") == before
+
+
+def test_an_order_that_lands_during_its_fit_is_no_stall_and_gets_no_worker(forge):
+    first, second = sharing(forge)
+    first.new("Clashes")
+    owner = Agent(first, '[ -n "$TICKETD_FIT" ] && hang; save same.txt "$id"; finish')
+    work = owner.spawn("--check true")
+    owner.hanging("T0002")
+    work.process.terminate()
+    work.result(4)
+    second.run("list")
+    second.git("merge", "-q", "work/T0001")
+    second.git("merge", "-q", "--no-edit", "-Xtheirs", "work/T0002")
+    second.git("push", "-q", "origin", "main")
+    for repo in (second, first):
+        assert repo.json("digest")["stalled"] == []
+    other = Agent(second)
+    other.work("--check true")
+    assert supervision.machine(second.order("T0002")) == name(first)
+    before = owner.starts
+    owner.work("--check true")
+    assert (other.starts, owner.starts) == ([], before)
 
 
 def test_a_squashed_result_leaves_the_remote_and_a_new_clone_builds_on_it(forge):
@@ -281,7 +329,7 @@ def test_only_dropping_takes_a_cancelled_branch_off_the_remote(forge):
     Agent(first).work()
     tip = first.git("rev-parse", "work/T0001")
     second.run("cancel T0001 --by user")
-    second.run("land", code=None)
+    second.run("land", code=3)
     forge.hook("update", "case $1 in refs/heads/work/*) false;; esac")
     assert "left on origin" in second.run("cancel T0001 --by user --drop").err
     assert forge.bare.git("rev-parse", "work/T0001") == tip

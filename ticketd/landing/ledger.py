@@ -52,6 +52,8 @@ class Ledger:
         self.is_shared = home.settings.shares_code
         self._machine = supervisors.machine(home)
         self._base_name = base_name
+        self._remote = home.settings.remote if self.is_shared else None
+        self._remote_bases: dict[str, Base] = {}
         self._bases: dict[str, Base] = {}
         self._results: dict[str, Result | None] = {}
         self._work: dict[str, Work] = {}
@@ -83,7 +85,22 @@ class Ledger:
             self._bases[name] = Base(name, commit, self.branches, self.commits)
         return self._bases[name]
 
+    def _on_the_remote(self, order: Order, commit: str) -> str:
+        """How the remote's base has the work, which may not be pulled yet."""
+        base = self.base_of(order)
+        tip = self.branches.of_remote(base.name)
+        if not (self._remote and tip) or tip == base.commit:
+            return ""
+        if base.name not in self._remote_bases:
+            name = f"{self._remote.name}/{base.name}"
+            self._remote_bases[base.name] = Base(name, tip, self.branches, self.commits)
+        return self._remote_bases[base.name].evidence(order.id, commit)
+
     # Results
+
+    def has_landed(self, order: Order) -> bool:
+        result = self.result(order)
+        return result is not None and result.state == ResultState.LANDED
 
     def tip(self, order: Order) -> str | None:
         return self.branches.of_orders.get(order.id)
@@ -116,6 +133,7 @@ class Ledger:
         if not commit or not (tip or self.commits.exists(commit)):
             return None
         in_base = self.base_of(order).evidence(order.id, commit)
+        in_base = in_base or self._on_the_remote(order, commit)
         changes_nothing = self._changes_nothing(order, commit)
         if not tip and not in_base:
             return None
@@ -339,6 +357,8 @@ class Ledger:
             holding = self.branches.holding(commit)
             if any(may_be_of(ref, order.id) for ref in holding):
                 return Work(commit)
+            if where := self._on_the_remote(order, commit):
+                return Work(missing=f"`git pull`, to get {order.id} ({where})")
         if not self._is_from_here(order) and (name := supervision.machine(order)):
             return Work(missing=f"the branch {branch}, which is on {name}")
         cure = f"reopen {order.id}, or take it out of depends_on"

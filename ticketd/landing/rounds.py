@@ -53,6 +53,7 @@ def play(
     turn_is_free = not any(
         fits.unfinished(order) and may_run(order) and not supervision.is_parked(order)
         for order in orders
+        if not ledger.has_landed(order)
     )
     due = []
     unwanted = [order for order in orders if order.id not in wanted_ids]

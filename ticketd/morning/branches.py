@@ -81,7 +81,9 @@ def _is_spent(ledger: Ledger, order: Order) -> bool:
         return False
     if result.word == results.NO_CHANGE:
         return ledger.base_of(order).contains(result.commit)
-    return result.state == ResultState.LANDED
+    # What only the remote's base has stays until a pull, for those that build on it.
+    is_here = bool(ledger.base_of(order).evidence(order.id, result.commit))
+    return result.state == ResultState.LANDED and is_here
 
 
 def _remove(home: Home, ledger: Ledger, orders: Sequence[Order]) -> Removal:

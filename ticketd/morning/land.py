@@ -154,10 +154,13 @@ def _require_pass(home: Home, plan: LandingPlan, recipe: Recipe) -> None:
     verdicts = (check.run(home, plan.stack.commit, each) for each in each_check)
     if failure := next((each.failure for each in verdicts if each.failure), None):
         cause = f"On {plan.base} with {stack.listed(plan.stack.ids)}, {failure.cause}."
+        cure = "`ticketd work` finds the order at fault, and fits it."
+        if not recipe.setup:
+            cure = f"{recipes.NO_SETUP} Otherwise {cure}"
         raise Refused(
             "check-failed",
             f"{cause}\n{failure.output.reveal()}".strip(),
-            "Nothing has landed. `ticketd work` finds the order at fault, and fits it.",
+            f"Nothing has landed. {cure}",
         )
 
 

@@ -6,7 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ticketd.errors import Refused, bad_input
-from ticketd.landing import own_change, stack
+from ticketd.landing import lag, own_change, stack
 from ticketd.landing.base import Base
 from ticketd.landing.ledger import Ledger
 from ticketd.landing.stack import Stack
@@ -17,7 +17,7 @@ from ticketd.protocol.runs import landing
 from ticketd.protocol.runs.dependencies import reachable
 from ticketd.protocol.runs.landing import Candidate
 from ticketd.protocol.runs.results import NO_CHANGE, Result, ResultState
-from ticketd.store.git import checkouts, work_branches
+from ticketd.store.git import checkouts
 from ticketd.store.git.branches import LOCAL
 from ticketd.store.home.home import Home
 from ticketd.store.orders import locate
@@ -204,8 +204,5 @@ def _require_target(ledger: Ledger, plan: LandingPlan) -> None:
 
 
 def _behind(home: Home, base: Base) -> list[str]:
-    if not work_branches.behind_upstream(home, base.name, home.main.folder):
-        return []
-    return [
-        f"{base.name} is behind its upstream. What has landed there shows on a pull."
-    ]
+    warning = lag.warning(home, base.name, "and may lack what has landed there")
+    return [warning] if warning else []

@@ -19,6 +19,7 @@ from ticketd.supervisor import options, sessions, workers
 from ticketd.workspace import holder, leaks, runner
 from ticketd.workspace.check import Recipe
 
+NO_SETUP = "No set-up is known: if a clean checkout needs one, add --setup COMMAND."
 _ORDER = "TICKETD_ORDER"
 _LOGS = "land"
 _LINES_SHOWN = 4
@@ -59,7 +60,10 @@ def for_landing(home: Home, plan: LandingPlan, interrupt: threading.Event) -> Re
     recipe = for_work_of(home, plan.orders, flags)
     if not recipe.check and any(map(_had_a_check, plan.orders)):
         message = "These results were checked, but this clone knows no check."
-        raise Refused("not-ready", message, "Give it: ticketd land --check COMMAND")
+        hint = "Give it: ticketd land --check COMMAND"
+        if not recipe.setup:
+            hint = f"{NO_SETUP} Give the check: ticketd land --check COMMAND"
+        raise Refused("not-ready", message, hint)
     leaks.require_apart(home, recipe.setup)
     if recipe.check and recipe.confined:
         sandbox.require()

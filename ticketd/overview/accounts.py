@@ -203,6 +203,8 @@ class Accounts:
         run = liveness.last_run(run_locks.of_order(home, file, order.id))
         seen = liveness.seen(home, file, order, run)
         worker = accounting.worker(order, seen)
+        if not (run and run.alive) and self.holds.ledger.has_landed(order):
+            return NOTHING  # A fit may have been under way when it landed.
         transcript = None
         if run and run.transcript and os.path.exists(run.transcript):
             transcript = run.transcript

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from ticketd.channel import notices
 from ticketd.errors import GitFailure
-from ticketd.landing import next_branch
+from ticketd.landing import next_branch, stack
 from ticketd.landing.ledger import Ledger
 from ticketd.ops import notify, remote
 from ticketd.ops.reading import inbox
@@ -117,6 +117,9 @@ class Digest(Struct, frozen=True):
     cancelled: Sequence[Recap] = ()  # Only what they have cost is shown.
     proposed: Sequence[Row] = ()  # Whenever they were made.
     pass_together: bool = False  # Exactly the ready results have, on today's base.
+    need_fits: bool = False  # `land` would leave a ready result for want of a fit.
+    has_a_night: bool = True  # Here, so `work` knows the agent.
+    flags_to_land: Sequence[str] = ()  # The commands that this clone has yet to learn.
 
     @property
     def ready(self) -> list[Recap]:
@@ -223,10 +226,41 @@ def digest(
         cancelled,
         proposed,
     )
-    if len(made.ready) < 2:
-        return made
-    ledger = accounts.holds.ledger
-    return replace(made, pass_together=_have_passed(home, ledger, made.ready))
+    return _with_advice(home, accounts, made) if made.ready else made
+
+
+def _with_advice(home: Home, accounts: Accounts, made: Digest) -> Digest:
+    ledger, ready, last = accounts.holds.ledger, made.ready, nights.latest(home)
+    several = len(ready) > 1
+    return replace(
+        made,
+        pass_together=several and _have_passed(home, ledger, ready),
+        need_fits=several and _need_fits(ledger, ready),
+        has_a_night=last is not None,
+        flags_to_land=_flags_to_land(home, last, ready),
+    )
+
+
+def _need_fits(ledger: Ledger, ready: Sequence[Recap]) -> bool:
+    """They are merged as `land` would, but only if `ticketd/next` cannot tell."""
+    if not any(each.may_need_a_new_fit for each in ready):
+        return False
+    base = ledger.base_of(ready[0].order)
+    orders = [each.order for each in ready if ledger.base_of(each.order) is base]
+    try:
+        return bool(stack.build(ledger, orders, base.commit).clashes)
+    except GitFailure:  # A reader may be unable to write to the repository.
+        return True
+
+
+def _flags_to_land(
+    home: Home, last: nights.SavedNight | None, ready: Sequence[Recap]
+) -> list[str]:
+    knows_check = (last and last.check) or home.settings.text("check")
+    if knows_check or not any(each.had_check_command for each in ready):
+        return []
+    knows_setup = (last and last.setup) or home.settings.text("setup")
+    return ["--check"] if knows_setup else ["--setup", "--check"]
 
 
 def _have_passed(home: Home, ledger: Ledger, ready: Sequence[Recap]) -> bool:
@@ -293,6 +327,8 @@ def _go_on(
     begun = [
         row.id for row in rows if row.in_hand and row.heading["status"] not in _AT_REST
     ]
+    landed = {each.row.id for each in orders if each.verdict == ResultState.LANDED}
+    begun = [each for each in begun if each not in landed]
     ready = [each.row.id for each in left if each.is_ready]
     ready += [
         each.row.id

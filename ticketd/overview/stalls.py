@@ -55,6 +55,8 @@ def find(rows: Sequence[Row], accounts: Accounts, since: float) -> list[Stall]:
         recent, behind = row.changed_since(since), accounts.holds.behind(row.id)
         if kind == "failed" and not (recent or behind or _is_unlanded(row, accounts)):
             continue
+        if kind == "failed" and accounts.holds.ledger.has_landed(row.order()):
+            continue
         output = NOTHING_PRINTED
         if kind == "failed":
             why = _report(row.order())

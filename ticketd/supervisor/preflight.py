@@ -17,12 +17,15 @@ from ticketd.drivers import prompts
 from ticketd.drivers.base import KnownHost
 from ticketd.drivers.events.reading import one_line
 from ticketd.errors import BadInput, GitFailure, bad_input
+from ticketd.landing import lag
+from ticketd.ops import remote
 from ticketd.protocol.runs import scheduling, slots, supervision
 from ticketd.protocol.runs.scheduling import Case, Rules, Step
 from ticketd.protocol.views import Json
 from ticketd.store import nights, supervisors
 from ticketd.store.git import work_branches, worktrees
 from ticketd.store.home.home import Home
+from ticketd.store.remote import code
 from ticketd.supervisor import agents, jobs, sessions
 from ticketd.supervisor.night import Night
 from ticketd.supervisor.options import Options, require_program
@@ -93,18 +96,24 @@ def needs_trial(night: Night) -> bool:
 
 def look_around(night: Night) -> None:
     """Refuses a key that cannot sign, and says what the user may not expect."""
-    home, base = night.home, night.options.base
+    home = night.home
     has_commands = night.options.setup or night.options.check
     if has_commands and home.root in home.workdir.resolve().parents:
         where = f"in the project's root, not in {home.workdir.name}/"
         night.warn("", f"the set-up and the check run {where}")
-    if behind := work_branches.behind_upstream(home, base, home.main.folder):
-        night.warn(
-            "", f"{base} is {behind} behind its upstream, and orders start from it"
-        )
+    _warn_if_behind(night)
     signs = not all(map(night.options.confines, night.options.agents))
     if signs and home.settings_now().signs:
         _require_signing(night)
+
+
+def _warn_if_behind(night: Night) -> None:
+    home, base = night.home, night.options.base
+    if home.settings.shares_code:
+        is_new = code.watch_base(home, base)
+        remote.refresh(home, now=is_new)
+    if warning := lag.warning(home, base, "and orders start from it"):
+        night.warn("", warning)
 
 
 def _require_signing(night: Night) -> None:

@@ -303,6 +303,8 @@ class Supervisor:
             submit(partial(runs.mend, night, entry))
         elif step in _ENDED_AS:
             self._crew.end(order_id, _ENDED_AS[step])
+        elif step == Step.START and fitting.is_in_vain(entry, self.snapshot):
+            submit(partial(fitting.drop, night, entry))
         elif step == Step.START:
             attended = self._crew.attend(entry)
             if attended:

@@ -1,5 +1,6 @@
 """`diff`, `land` and `cancel`."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -180,8 +181,11 @@ def _report(done: Landed) -> None:
         output.say(f"{how} {plan.target} has {what}: {moved}", bold=True)
     if done.commit and plan.request.branch:
         output.say(f"They count as landed once {plan.base} has them. Push that branch.")
-    if gone := len(done.removal.tips):
-        output.say(f"Removed {gone} {'branch' if gone == 1 else 'branches'} in work/.")
+    remotes = Counter(name.rpartition("work/")[0] for name in done.removal.tips)
+    for prefix, gone in remotes.items():
+        what = f"{gone} {'branch' if gone == 1 else 'branches'} in work/"
+        where = f" on the remote {prefix.removesuffix('/')}" if prefix else ""
+        output.say(f"Removed {what}{where}.")
     output.warn(done.removal.warnings)
 
 

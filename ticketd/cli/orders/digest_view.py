@@ -371,15 +371,20 @@ class _Page(Struct, frozen=True, dict=True):
 
 
 def _to_land(found: Digest) -> str:
+    flags = "".join(f" {flag} COMMAND" for flag in found.flags_to_land)
+    land = f"ticketd land{flags}"
     if len(found.ready) == 1:
-        return "1 result is ready. To land it: ticketd land"
-    if any(each.may_need_a_new_fit for each in found.ready):
+        return f"1 result is ready. To land it: {land}"
+    if found.need_fits:
+        work = "ticketd work"
+        if not found.has_a_night:  # Then `land` takes its commands from this one.
+            work, land = f"ticketd work{flags} -- AGENT", "ticketd land"
         return (
             f"{len(found.ready)} results are ready, each alone."
-            " To fit them together again, and land them: ticketd work; ticketd land"
+            f" To fit them together again, and land them: {work}; {land}"
         )
     together = ", and pass together" if found.pass_together else ""
-    return f"{len(found.ready)} results are ready{together}. To land them: ticketd land"
+    return f"{len(found.ready)} results are ready{together}. To land them: {land}"
 
 
 def _spending(spent: Spending) -> Iterator[str]:

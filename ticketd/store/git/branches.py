@@ -21,6 +21,8 @@ LANDED = "refs/ticketd/landed/"
 # Followed by ID/RESULT/COMMIT: what `land --branch` has made of a result.
 _OFFERED = "refs/ticketd/offered/"
 CARRIED = "refs/ticketd/carried/"
+# Followed by a base's name: where it is on the remote that shares code.
+REMOTE_BASES = "refs/ticketd/remote/bases/"
 _TICK_NS = 20_000_000  # Two changes within a tick of the clock look like one.
 
 
@@ -39,7 +41,7 @@ def may_have_work(repo: Repo) -> bool:
 def _signatures(common: Path) -> list[files.Signature | None]:
     """Git moves a branch by renaming a file, which changes the folder."""
     places = [common / name for name in ("HEAD", "packed-refs", "reftable")]
-    for top in (LOCAL, REMOTE, _MARKS):
+    for top in (LOCAL, REMOTE, _MARKS, REMOTE_BASES):
         places += [Path(folder) for folder, _, _ in os.walk(common / top)]
     return [files.signature(place) for place in places]
 
@@ -59,7 +61,7 @@ class Branches:
 
     @cached_property
     def _refs(self) -> dict[str, str]:
-        return refs.below(self._root, LOCAL, REMOTE, _MARKS)
+        return refs.below(self._root, LOCAL, REMOTE, _MARKS, REMOTE_BASES)
 
     @cached_property
     def marks(self) -> dict[str, str]:
@@ -68,7 +70,11 @@ class Branches:
     @cached_property
     def tips(self) -> dict[str, str]:
         """By the ref's full name: the local branches, and those fetched."""
-        return {ref: tip for ref, tip in self._refs.items() if ref not in self.marks}
+        found = self._refs.items()
+        return {ref: tip for ref, tip in found if ref.startswith((LOCAL, REMOTE))}
+
+    def of_remote(self, base: str) -> str | None:
+        return self._refs.get(REMOTE_BASES + base)
 
     @cached_property
     def of_orders(self) -> dict[str, str]:

@@ -72,9 +72,11 @@ def _changes(root: Path, start: str, end: str) -> dict[str, FileChange]:
     return found
 
 
-def behind_upstream(repo: Repo, base: str, folder: str) -> int:
-    """How many commits of code the base's upstream had more, at the last fetch."""
-    asked = ("rev-list", "--count", "--end-of-options", f"{base}..{base}@{{upstream}}")
+def behind(repo: Repo, base: str, ahead: str, folder: str) -> int:
+    """How many commits of code the base lacks of a history that it shares."""
+    if not refs.merge_base(checkouts.main_root(repo), base, ahead):
+        return 0
+    asked = ("rev-list", "--count", "--end-of-options", f"{base}..{ahead}")
     code = ("--", f":(top,literal,exclude){folder}")
     patterns = {"GIT_LITERAL_PATHSPECS": "0"}
     return int(

@@ -7,7 +7,14 @@ from ticketd.protocol import names
 from ticketd.protocol.runs import fits
 from ticketd.protocol.runs.machines import MachineSigns
 from ticketd.store.git import checkouts, refs, remotes
-from ticketd.store.git.branches import CARRIED, LANDED, WORK
+from ticketd.store.git.branches import (
+    CARRIED,
+    LANDED,
+    LOCAL,
+    REMOTE_BASES,
+    WORK,
+    Branches,
+)
 from ticketd.store.home.home import Home
 from ticketd.store.state import Table
 
@@ -17,7 +24,7 @@ _FETCHED = "refs/ticketd/remote/work/"
 # Where each branch was on the remote when the local one last followed it.
 _FOLLOWED = "refs/ticketd/remote/followed/"
 _FETCHED_LANDED = f"{LANDED}remote/"
-REFSPECS = (
+_REFSPECS = (
     f"+{WORK}*:{_FETCHED}*",
     f"+{ALIVE}*:{_FETCHED_ALIVE}*",
     f"+{LANDED}*:{_FETCHED_LANDED}*",
@@ -29,6 +36,26 @@ Download = Callable[[str], None]  # Brings a commit's files from Git LFS.
 
 _SIGNS = Table("remote-signs", MachineSigns)
 _UNFOLLOWED = Table("remote-unfollowed", list[str])
+_NIGHTS_BASE = Table("remote-base", str)
+
+
+def refspecs(home: Home) -> list[str]:
+    """A base is asked for by a pattern, which is no error if the remote lacks it."""
+    bases = (f"+{LOCAL}{name}*:{REMOTE_BASES}{name}*" for name in _bases(home))
+    return [*_REFSPECS, *bases]
+
+
+def _bases(home: Home) -> list[str]:
+    branches = Branches(home)
+    likely = {branches.users_own, _NIGHTS_BASE.get(home) or "", "main", "master"}
+    return sorted(name for name in likely if LOCAL + name in branches.tips)
+
+
+def watch_base(home: Home, name: str) -> bool:
+    """Fetches bring it from now on. True if they have not so far."""
+    before = _bases(home)
+    _NIGHTS_BASE.put(home, name)
+    return name not in before
 
 
 def signs(home: Home) -> MachineSigns | None:

@@ -99,7 +99,7 @@ class Link(Struct, frozen=True):
 
     def _fetch(self, ask: Callable[..., remotes.Reply]) -> str | None:
         home, began = self.home, self.home.clock().timestamp()
-        more = code.REFSPECS if home.settings.shares_code else ()
+        more = code.refspecs(home) if home.settings.shares_code else []
         orders = f"+{self.remote.ref}:{refs.FETCHED}"
         done = self._call(ask, _TRANSFER_SECONDS, orders, *more)
         if b"couldn't find remote ref" in done.stderr:

@@ -17,7 +17,7 @@ from ticketd.store.git.branches import WORK
 from ticketd.store.git.work_branches import FileChange
 from ticketd.supervisor.night import Night, warning
 from ticketd.supervisor.queue import Entry, Snapshot
-from ticketd.supervisor.steps import claim, preparing, stacker, tidying
+from ticketd.supervisor.steps import claim, fleet, preparing, stacker, tidying
 from ticketd.supervisor.steps.claim import SentBack
 from ticketd.workspace.runner import Failure
 from ticketd.workspace.workspace import Workspace
@@ -103,6 +103,15 @@ def _refuse(night: Night, entry: Entry, fault: SentBack) -> None:
 
     night.write_if_unchanged(entry, "fit", night.keeping(fault.output), record)
     night.say(entry.order.id, f"has its fit sent back: {fault.cause}")
+
+
+def is_in_vain(entry: Entry, snapshot: Snapshot) -> bool:
+    return entry.order.fitting and fleet.has_landed(entry.order, snapshot)
+
+
+def drop(night: Night, entry: Entry) -> None:
+    night.write_if_unchanged(entry, "fit", fit_moves.drop)
+    night.say(entry.order.id, "has landed, so it needs no fit")
 
 
 def give_up(night: Night, entry: Entry, why: str) -> None:

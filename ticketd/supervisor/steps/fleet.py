@@ -131,6 +131,8 @@ class Fleet:
             return case
         if not (case.handed_over or self.is_abandoned(order)):
             return case
+        if has_landed(order, snapshot):
+            return replace(case, handed_over=False)
         if not (case.handed_over or has_its_base(order, snapshot)):
             return case
         case = stale.with_result(case, entry, snapshot)
@@ -156,11 +158,23 @@ class Fleet:
         order = entry.order
         if not machines.has_work_left(order) or self.is_abandoned(order):
             return False
+        if has_landed(order, snapshot):
+            return False
         if supervision.has_a_claim(order) or supervision.open_run(order):
             return True
         if supervision.is_parked(order):
             return False
         return supervision.has_begun(order) or not snapshot.waits_for(entry)
+
+
+def has_landed(order: Order, snapshot: Snapshot) -> bool:
+    """Only for one with a branch or work left, so thousands of others cost nothing."""
+    if not (order.id in snapshot.branches.of_orders or machines.has_work_left(order)):
+        return False
+    try:
+        return snapshot.ledger.has_landed(order)
+    except TicketdError:
+        return False
 
 
 def has_its_base(order: Order, snapshot: Snapshot) -> bool:

@@ -270,7 +270,8 @@ def what_counts(ledger: Ledger, entries: Sequence[Entry]) -> object:
     branches = ledger.branches
     waiting = [each for each in found if WAITING + each[0] in branches.marks]
     code = ledger.base.code if found else None
-    return found, waiting, code, branches.tips.get(NEXT)
+    pushed = branches.of_remote(ledger.base.name) if found else None
+    return found, waiting, code, pushed, branches.tips.get(NEXT)
 
 
 def _course_of_fits(order: Order) -> object:
