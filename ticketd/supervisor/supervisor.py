@@ -4,7 +4,7 @@ It keeps nothing that it cannot rebuild, so it may be killed at any point.
 """
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from contextlib import suppress
 from datetime import datetime
 from functools import partial
@@ -190,10 +190,19 @@ class Supervisor:
             cause = f"the queue is paused, as orders fail alike: {failing.cause}"
             self._alarms.tell_user("queue-paused", failing.orders[0], cause)
         in_use = sum(each.step in _IN_A_SLOT for each in planned)
+        in_use += self._slots_of_the_missing(planned, running)
         planned = slots.plan(planned, rules, in_use, failing)
         if not any(each.step in _IN_A_SLOT for each in planned):
             self._stop_if_hopeless()
         return planned
+
+    def _slots_of_the_missing(self, planned: list[Next], running: list[str]) -> int:
+        """Git removes a file before it writes it anew, and a round may look between."""
+        seen = {each.case.order.id for each in planned}
+        return sum(
+            each in running or self._tasks.kind_of(each) in _IN_A_SLOT
+            for each in self._missing(seen)
+        )
 
     def _note_pauses(self, ours: Sequence[Order], now: datetime) -> None:
         night = self.night
@@ -352,9 +361,9 @@ class Supervisor:
 
     # Resting and ending
 
-    def _missing(self) -> list[str]:
+    def _missing(self, seen: Container[str]) -> list[str]:
         """Orders in hand whose files a branch switch, say, has taken away for now."""
-        gone = [each for each in self._crew.order_ids if each not in self._steps]
+        gone = [each for each in self._crew.order_ids if each not in seen]
         archived = self.night.home.main.archived_ids() if gone else set()
         return [each for each in gone if names.without_suffix(each) not in archived]
 
@@ -368,7 +377,7 @@ class Supervisor:
             for order_id in self._crew.order_ids:
                 still_running |= self._crew.end(order_id, Ending.STOPPED)
             return not still_running
-        for order_id in self._missing():
+        for order_id in self._missing(self._steps):
             self._alarms.say(order_id, "warning: its file is gone. Waiting for it")
             return False
         if self._fleet.holds_the_night(self.snapshot):
@@ -405,7 +414,9 @@ class Supervisor:
     def _outcome(self) -> NightOutcome:
         left = any(each.step != Step.LEAVE for each in self._steps.values())
         unstacked = self._stacker.left(self.snapshot)
-        stopped = self.stopping if left or unstacked or self._missing() else None
+        stopped = (
+            self.stopping if left or unstacked or self._missing(self._steps) else None
+        )
         for order_id in self._crew.order_ids:
             self._crew.let_go(order_id)
         entries = [
