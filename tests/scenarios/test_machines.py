@@ -167,7 +167,8 @@ def test_a_dead_machine_is_a_stall_with_the_command_that_takes_over(forge, flag)
     assert stall["command"] == "ticketd work T0001 -- AGENT"
     assert liveness.unnoticed_exit(second.home(), second.order())
     taker = Agent(second)
-    taker.work("" if flag else "T0001")
+    said = taker.work("" if flag else "T0001").out
+    assert f"taken over from {name(first)}, which has been silent since" in said
     assert name(first) in taker.brief()
     assert results.checked_commit(second.order())
 

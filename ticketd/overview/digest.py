@@ -18,6 +18,7 @@ from ticketd.landing import next_branch, stack
 from ticketd.landing.ledger import Ledger
 from ticketd.ops import notify, remote
 from ticketd.ops.reading import inbox
+from ticketd.ops.sessions import going_on
 from ticketd.ops.reading.inbox import Pending
 from ticketd.overview import recaps, stalls
 from ticketd.overview.accounts import Accounts, OrderAccount
@@ -322,7 +323,7 @@ def _go_on(
 ) -> str | None:
     """None if the command would find nothing to do."""
     last = nights.latest(home)
-    if last is None or supervisors.any_running(home):
+    if last is None or supervisors.any_running(home) or going_on.other_machines(home):
         return None
     begun = [
         row.id for row in rows if row.in_hand and row.heading["status"] not in _AT_REST

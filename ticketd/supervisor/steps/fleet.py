@@ -212,6 +212,8 @@ def take_over(night: Night, entry: Entry, *moves: Move, by_right: bool) -> Entry
     tidying.leave_behind(night, entry)
     facts = facts_of_taking(night, entry)
 
+    why = _how_it_went(night, order)
+
     def take(order: Order, at: Situation) -> list[Edit]:
         presence = machines.heard(order, code.signs(night.home), at.now).presence
         if presence == Presence.THERE and not by_right:
@@ -219,5 +221,14 @@ def take_over(night: Night, entry: Entry, *moves: Move, by_right: bool) -> Entry
         return machines.take_over(order, night.machine, at, **facts)
 
     entry = night.write_if_unchanged(entry, "take", take, *moves)
-    night.say(order.id, f"is taken over from {holder}")
+    night.say(order.id, f"is taken over from {holder}{why}")
     return entry
+
+
+def _how_it_went(night: Night, order: Order) -> str:
+    now = night.home.now()
+    heard = machines.heard(order, code.signs(night.home), now)
+    if heard.presence == Presence.SILENT:
+        last = heard.last.astimezone(now.tzinfo)
+        return f", which has been silent since {last:%a %H:%M:%S}"
+    return ", which has released it" if heard.presence == Presence.LEFT else ""
