@@ -6,6 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from tests.morning.test_fitted import agent  # noqa: F401
+from tests.night import Agent
 from tests.scenarios.test_machines import sharing
 from tests.support import posix_only
 from ticketd.ops import remote
@@ -47,6 +48,17 @@ def test_a_queued_order_is_left_to_the_machines_that_work(forge):
     link.withdraw_sign("m1")
     remote.refresh(home, now=True)
     assert "No supervisor has it" in going_on.advice(home, file, released.order)
+
+
+@posix_only("the worker is a shell script")
+def test_the_digest_asks_for_no_supervisor_while_another_machine_works(forge):
+    first, _ = sharing(forge)
+    Agent(first).work()
+    first.new("Queued")
+    assert "No supervisor is running" in first.run("digest").out
+    Link(first.home(), first.home().settings.remote).give_sign("m1")
+    remote.refresh(first.home(), now=True)
+    assert "No supervisor is running" not in first.run("digest").out
 
 
 def test_a_new_clone_is_told_to_share_code_if_the_others_do(forge):

@@ -215,7 +215,7 @@ def test_a_work_that_ends_releases_its_orders_with_their_commits(forge):
     assert not forge.bare.git("for-each-ref", "refs/ticketd/alive")
     second.answer()
     assert second.json("status")[0]["worker"]["state"] == "queued"
-    Agent(second).work()
+    assert f"from {name(first)}, which has released it" in Agent(second).work().out
     assert {"half.txt", "T0001.txt"} <= files(forge.bare, "work/T0001")
 
 

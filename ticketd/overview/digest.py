@@ -18,8 +18,8 @@ from ticketd.landing import next_branch, stack
 from ticketd.landing.ledger import Ledger
 from ticketd.ops import notify, remote
 from ticketd.ops.reading import inbox
-from ticketd.ops.sessions import going_on
 from ticketd.ops.reading.inbox import Pending
+from ticketd.ops.sessions import going_on
 from ticketd.overview import recaps, stalls
 from ticketd.overview.accounts import Accounts, OrderAccount
 from ticketd.overview.recaps import Recap
