@@ -75,3 +75,29 @@ def test_fitted_results_land_one_by_one_and_through_a_forges_squash(repo, agent)
     assert repo.json("land")["landed"] == []
     assert branches(repo) == []
     assert [state(repo, f"T000{number}") for number in (2, 3)] == ["landed"] * 2
+
+
+def test_a_fit_is_shown_while_it_can_be_used_or_if_it_has_landed(repo, agent):
+    assert "-<<<<<<< T0001\n" in repo.run("diff T0002 --fit").out
+    repo.run("land T0002")
+    assert [state(repo, name) for name in ("T0001", "T0003")] == ["clashing"] * 2
+    for name in ("T0002", "T0003"):
+        assert "has no fit" in repo.run(f"diff {name} --fit", code=3).err
+    repo.run("work")
+    repo.run("land")
+    assert changes(repo) == ["T0001", "T0002", "T0003"]
+    assert "has no fit" in repo.run("diff T0002 --fit", code=3).err
+    assert "->>>>>>> T0001\n" in repo.run("diff T0001 --fit").out
+
+
+def test_fits_keep_the_rest_ready_after_some_have_landed(repo, agent):
+    repo.run("land T0001 --squash")
+    assert [state(repo, name) for name in ("T0002", "T0003")] == ["ready"] * 2
+    repo.run("land T0002")
+    assert state(repo, "T0003") == "ready"
+    repo.write("CHANGES", "Mine\n")
+    repo.commit()
+    for command in ("status", "digest"):
+        said = " ".join(repo.run(command).out.split())
+        assert "it conflicts with main in CHANGES" in said and "`ticketd work`" in said
+        assert "ticketd land" not in said

@@ -172,6 +172,8 @@ def test_a_night_is_reviewed_confirmed_and_landed_on_a_phone(repo, visit):
 
     page.get_by_role("link", name="Digest").click()
     expect(tick(page, "T0003")).to_be_disabled()
+    expect(page.locator('.item[data-part="T0002"]')).to_contain_text("a fit to T0001")
+    expect(page.locator(".lane li", has_text=" Fit")).to_have_count(1)
     expect(page.locator(".lane .state")).to_have_text(["FAILED", *["DONE"] * 3])
     expect(page.locator('.lane rect[data-state="failed"]')).to_have_count(1)
     assert fits_a_phone(page) and serious(page) == []
@@ -228,3 +230,18 @@ def test_a_clashing_result_says_whether_a_fit_is_coming(repo, visit):
     expect(row).to_contain_text("已開始調和")
     write(repo, lambda order, at: fit_moves.fail(order, "it gave up", at), name)
     expect(row).to_contain_text(f"不會再自動調和。若要再試一次：ticketd work {name}")
+
+
+def test_a_refusal_replaces_the_outcome_of_the_landing_before(repo, visit):
+    done(repo, {"a": "1\n"})
+    others = [done(repo, {"b": text}) for text in ("1\n", "2\n")]
+    page = visit("digest")
+    for name in others:
+        tick(page, name).uncheck()
+    button(page, "Land 1 on main").click()
+    expect(page.locator('.run[data-state^="landed"]')).to_be_visible()
+    for name in others:
+        tick(page, name).check()
+    button(page, "Land 2 on main").click()
+    expect(page.locator(".checklist .error")).to_contain_text("Nothing has landed")
+    expect(page.locator(".run")).to_be_hidden()

@@ -1,12 +1,14 @@
 """Gathers the facts of each result from the records and from git, when asked."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ticketd.errors import Refused
+from ticketd.errors import Refused, TicketdError
+from ticketd.landing import conflicts
 from ticketd.landing.base import Base
 from ticketd.landing.elsewhere import Elsewhere, may_be_of
 from ticketd.protocol.model import SUCCEEDED, Event, Order, Status
@@ -19,8 +21,11 @@ from ticketd.store.git import merges, worktrees
 from ticketd.store.git.branches import LOCAL, NEXT, WAITING, WORK, Branches
 from ticketd.store.git.commits import Commits
 from ticketd.store.home.home import Home
+from ticketd.store.orders import locate
 
 Needs = Callable[[Order], Sequence[Order]]  # The orders that one depends on.
+
+_HELD_UP = (ResultState.STALE, ResultState.CLASHING)
 
 
 class Work(Struct, frozen=True):
@@ -51,6 +56,8 @@ class Ledger:
         self.commits = commits
         self.is_shared = home.settings.shares_code
         self._machine = supervisors.machine(home)
+        self._home = home
+        self._weighing: set[str] = set()
         self._base_name = base_name
         self._remote = home.settings.remote if self.is_shared else None
         self._remote_bases: dict[str, Base] = {}
@@ -148,12 +155,58 @@ class Ledger:
 
     def _with_next(self, order: Order, facts: ResultFacts) -> ResultFacts:
         if self._next and self._next.contains(facts.commit):
-            return replace(facts, in_next=bool(self.stacked_on(self.base_of(order))))
+            if self.stacked_on(self.base_of(order)):
+                return replace(facts, in_next=True)
+            clash = self._behind_a_clash(order) or self._conflict(order, facts)
+            return replace(facts, clash=clash)
         clash = fits.clash(order) or self._behind_a_clash(order)
         if self.branches.marks.get(WAITING + order.id) == facts.commit and not clash:
             waiting = "it has yet to be checked with the others, in ticketd/next"
             return replace(facts, unchecked=facts.unchecked or waiting)
-        return replace(facts, clash=clash)
+        return replace(facts, clash=clash or self._conflict(order, facts))
+
+    def _conflict(self, order: Order, facts: ResultFacts) -> str:
+        """One with the base, which no supervisor has recorded yet."""
+        if facts.outdated or facts.unchecked:
+            return ""
+        base, usable = self.base_of(order), self.usable_fits(order)
+        files = conflicts.with_base(self.commits, base, order, facts.commit, usable)
+        if not files:
+            return ""
+        cure = "it needs a fit, which `ticketd work` makes"
+        if order.status == Status.PARTIAL:
+            cure = f"to have that mended, run `ticketd reopen {order.id}`"
+        return f"it conflicts with {base.name} in {first_few(files, 8)}: {cure}"
+
+    def usable_fits(self, order: Order) -> list[fits.Fit]:
+        """Those to results that have landed or still can, the oldest first."""
+        if order.id in self._weighing:  # Two results may be fitted to each other.
+            return []
+        self._weighing.add(order.id)
+        base = self.base_of(order)
+        try:
+            return [
+                fit
+                for fit in fits.of(order)
+                if fit.tip == self.tip(order) and self.commits.exists(fit.commit)
+                if self.holds(base.commit, fit.base)
+                if all(self._may_land(base, *each) for each in fit.to)
+            ]
+        finally:
+            self._weighing.remove(order.id)
+
+    def _may_land(self, base: Base, order_id: str, commit: str) -> bool:
+        if self.commits.exists(commit) and base.evidence(order_id, commit):
+            return True
+        if self.branches.of_orders.get(order_id) != commit:
+            return False
+        if order_id in self._weighing:
+            return True
+        if order_id not in self._results:
+            with suppress(TicketdError):  # Its file may be gone.
+                self.result(locate(self._home, order_id).read())
+        result = self._results.get(order_id)
+        return result is not None and result.state not in _HELD_UP
 
     def stacked_on(self, base: Base) -> Sequence[merges.Stacked]:
         """What `ticketd/next` holds. Nothing, if the base's code has moved since."""

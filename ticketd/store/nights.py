@@ -50,9 +50,12 @@ class SavedNight(Struct, frozen=True, omit_defaults=True):
     def is_spent(self, now: datetime) -> bool:
         return bool(self.spent) or (self.stop_at is not None and self.stop_at <= now)
 
+    def is_old(self, now: datetime) -> bool:
+        return now - self.started >= _LONGEST
+
     def is_unfinished(self, now: datetime) -> bool:
         """Its `work` is alive, was killed, or was stopped just now with work left."""
-        if self.is_spent(now) or now - self.started >= _LONGEST:
+        if self.is_spent(now) or self.is_old(now):
             return False
         return self.ended is None or (self.work_left and now - self.ended < _BREAK)
 

@@ -178,8 +178,8 @@ def _going_on(
     new = _in_effect(home, new)
     if not has_new_time:
         new = replace(new, stop_at=before.stop_at)
-    if before.budget_usd is None and not before.is_unfinished(home.clock()):
-        new = replace(new, started=home.now())  # For the digest's period.
+    if before.budget_usd is None and before.is_old(home.clock()):
+        new = replace(new, started=home.now())  # Or the digest's period never ends.
     is_limited_alike = (new.stop_at, new.budget_usd) == (
         before.stop_at,
         before.budget_usd,

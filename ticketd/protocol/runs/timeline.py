@@ -43,12 +43,14 @@ class Span(Struct, frozen=True):
     start: datetime
     end: datetime
     failed: bool = False  # It ended in a crash or a failed check.
+    is_fit: bool = False
 
 
 class _Turn(Struct, frozen=True):
     at: datetime
     state: str | None  # None where there is nothing to draw.
     failed: bool = False
+    is_fit: bool = False
 
 
 def last_record(order: Order) -> float:
@@ -76,7 +78,7 @@ def spans(order: Order, worker: Worker, since: datetime, now: datetime) -> list[
         if turn.state == "parked":
             end = min(end, _freed(order, turn.at, now))
         if turn.state and following.at >= since and start <= end:
-            found.append(Span(turn.state, start, end, following.failed))
+            found.append(Span(turn.state, start, end, following.failed, turn.is_fit))
     return found
 
 
@@ -117,7 +119,8 @@ def _turns(order: Order, now: datetime) -> Iterator[_Turn]:
         after = _state_after(event, state, supervised)
         failed = supervision.is_fault(event)
         if event.at and (after != state or failed):
-            yield _Turn(aware(event.at, now), after, failed)
+            is_fit = event.kind == "run" and event.fact("fit") == "yes"
+            yield _Turn(aware(event.at, now), after, failed, is_fit)
             state = after
 
 

@@ -1,11 +1,12 @@
 """Questions about given commits of the code. An answer never changes, so it is kept."""
 
 import hashlib
+import json
 import os
 import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from msgspec import Struct
 
@@ -35,6 +36,15 @@ def _walk(root: Path, asked: tuple[str, ...], tips: tuple[str, ...], base: str) 
     return program.run(root, *asked, stdin=given, env=_PATTERNS).decode(
         errors="replace"
     )
+
+
+def _meet(some: set[str], others: set[str]) -> bool:
+    """Whether a path is in both, or is a file in one and a folder in the other."""
+
+    def folders(paths: set[str]) -> set[str]:
+        return {str(each) for path in paths for each in PurePosixPath(path).parents}
+
+    return bool(some & others or some & folders(others) or others & folders(some))
 
 
 class Commits:
@@ -166,10 +176,28 @@ class Commits:
         # Nothing refers to that commit, so git prunes it in time.
         return made if self.exists(made) else merges.united(self.root, commits)
 
+    def conflicts(self, ours: str, theirs: str, along: Sequence[str]) -> list[str]:
+        """`ours` has the change of the commits `along`, which are not its ancestors."""
+
+        def answer() -> str:
+            fork = self.fork(ours, theirs)
+            if not (fork and _meet(self.paths(fork, ours), self.paths(fork, theirs))):
+                return ""
+            joined = merges.joined(self.root, ours, along) if along else ours
+            with merges.merger(self.root, ours) as merger:
+                return json.dumps(merger.merge(joined, theirs).conflicts)
+
+        known = self._once(("conflicts", ours, theirs, *along), answer)
+        return json.loads(known) if known else []
+
     def has_trailer(self, target: str, order_id: str, commit: str) -> bool:
+        return bool(self.landing_of(target, order_id, commit))
+
+    def landing_of(self, target: str, order_id: str, commit: str) -> str:
+        """The commit of `target` whose trailer names that result, if there is one."""
         line = f"--grep={TRAILER}: {order_id} {commit}"
         asked = ("rev-list", "-1", "--fixed-strings", line, f"{commit}..{target}")
-        return bool(self._ask(*asked))
+        return self._ask(*asked)
 
     def has_squash_of(self, target: str, commit: str) -> bool:
         """Whether merging `commit` adds nothing to `target`, or once did."""

@@ -6,7 +6,7 @@ the many merges of `ticketd/next`.
 """
 
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -46,8 +46,17 @@ def _work_in(folder: Path, root: Path) -> dict[str, str]:
     }
 
 
-def merge(root: Path, ours: str, theirs: str, ancestor: str | None = None) -> Merged:
-    """With `ancestor`, only the change from there to `theirs` is taken."""
+def merge(
+    root: Path,
+    ours: str,
+    theirs: str,
+    ancestor: str | None = None,
+    labels: Mapping[str, str] = {},
+) -> Merged:
+    """With `ancestor`, only the change from there to `theirs` is taken.
+
+    `labels` has the name that conflict markers give a commit.
+    """
     if ancestor:
         bases = [ancestor]
     else:
@@ -56,6 +65,7 @@ def merge(root: Path, ours: str, theirs: str, ancestor: str | None = None) -> Me
     with tempfile.TemporaryDirectory(prefix="ticketd-merge-") as scratch:
         folder = Path(scratch, "files")
         env = {**_work_in(folder, root), "GIT_LFS_SKIP_SMUDGE": "1"}
+        env |= {f"GITHEAD_{commit}": label for commit, label in labels.items()}
 
         def git(*args: str, stdin: bytes = b"") -> bytes:
             return program.run(folder, *_ASIDE, *args, stdin=stdin, env=env)
@@ -83,6 +93,13 @@ def united(root: Path, commits: Sequence[str]) -> str:
         asked = ("commit-tree", "-m", "united", "-p", result, "-p", other, tree)
         result = program.run(root, *asked, env=_NOBODY).decode().strip()
     return result
+
+
+def joined(root: Path, ours: str, others: Sequence[str]) -> str:
+    """`ours` with further parents, to merge with. It never goes on a branch."""
+    parents = (word for each in dict.fromkeys([ours, *others]) for word in ("-p", each))
+    asked = ("commit-tree", "-m", "joined", *parents, f"{ours}^{{tree}}")
+    return program.run(root, *asked, env=_NOBODY).decode().strip()
 
 
 def commit(

@@ -25,6 +25,7 @@ class ResultRow(Struct, frozen=True):
     result: EntryBlock
     commits: tuple[str, ...]
     needs: tuple[str, ...]
+    fitted_to: tuple[str, ...]  # Those that may be left out.
     ready: bool
     suggested: bool  # `land` takes it unasked.
 
@@ -70,11 +71,17 @@ def to_land(scene: Scene, found: Digest) -> list[PageBlock]:
     def needs(recap: Recap) -> tuple[str, ...]:
         return tuple(each.id for each in ledger.needs(recap.order) if each.id in names)
 
+    def fitted_to(recap: Recap) -> tuple[str, ...]:
+        optional = names.difference(needs(recap))
+        last = ledger.usable_fits(recap.order)[-1:]
+        return tuple(name for fit in last for name, _ in fit.to if name in optional)
+
     rows = tuple(
         ResultRow(
             entries.of_recap(scene, recap),
             background.commits_of(recap.order, result.commit),
             needs(recap),
+            fitted_to(recap),
             result.state == ResultState.READY,
             recap.row.id in suggested,
         )

@@ -10,7 +10,7 @@ from ticketd.morning.diff import ChangedFile, Diff
 from ticketd.ops.home import Row
 from ticketd.overview import recaps
 from ticketd.protocol.model import Question
-from ticketd.protocol.runs import fits, reviews
+from ticketd.protocol.runs import reviews
 from ticketd.web.diff_lines import MOST_LINES
 from ticketd.web.views import composing, entries
 from ticketd.web.views.blocks import EntryBlock, HeadBlock, PageBlock
@@ -63,7 +63,7 @@ def change(scene: Scene, row: Row, wish: Wish) -> list[PageBlock]:
     found = ([], [row]) if scene.is_archived(row) else ([row], [])
     [recap] = recaps.of(*found, scene.accounts)
     fit = diff.fitted(scene.home, ledger, order)
-    passed = [each for each in fits.of(order) if each.commit]
+    used = diff.fit_of(ledger, order)
     review = reviews.passed(order)
     return [
         ChangeBlock(
@@ -73,7 +73,7 @@ def change(scene: Scene, row: Row, wish: Wish) -> list[PageBlock]:
             recap.report or "",
             review.text if review else None,
             tuple(each for each in order.questions if each.answer or each.assumed),
-            tuple(name for each in passed[-1:] for name, _ in each.to),
+            tuple(name for name, _ in used.to) if used else (),
             _listed(fit, wish) if fit else None,
         )
     ]
