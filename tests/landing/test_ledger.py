@@ -108,7 +108,7 @@ def test_a_trailer_shows_that_an_edited_squash_has_landed(repo):
     tip = done_by_release_one(repo, "T0001", {"a": "1\n"})
     repo.write("a", "Edited\n")
     repo.commit(f"Mentions {tip}")
-    assert state(repo, "T0001") == "ready"
+    assert state(repo, "T0001") == "clashing"
     repo.write("a", "Edited again\n")
     repo.commit(f"Land\n\nTicketd-Result: T0001 {tip}")
     repo.git("branch", "-D", "work/T0001")
