@@ -83,6 +83,7 @@ def test_a_changed_question_is_shown_again(phone, repo):
     notice = phone.ask(QUESTION)
     repo.edit("[B] Truncate", "[B] Drop the table")
     repo.commit()
+    repo.run("repair T0001 --accept")
     phone.press(notice, "B")
     assert phone.answer() is None
     assert "has changed" in phone.find("not recorded")["message"]

@@ -234,12 +234,12 @@ def test_a_clone_that_is_deepened_finds_the_loss_below(repo, make_repo, monkeypa
     repo.git("clone", "-q", "--depth=1", repo.root.as_uri(), str(clone.root))
     assert warnings(clone) == []
     history = versions.History(clone.home().main)
-    assert current.highest_ever(history, repo.path().name, 0) == 0
+    assert current.highest_ever(history, repo.path().name, "T0001", 0) == 0
     clone.git("fetch", "-q", "--unshallow")
     assert "has lost Q-1" in warnings(clone)[0]
     assert "Q-1" in clone.run("repair --dry-run").out
     clone.ask(questions={"question": "Another one?"})
-    assert [each.number for each in clone.order().questions] == [2]
+    assert [each.number for each in clone.order().questions] == [1, 2]
 
 
 @pytest.mark.parametrize("in_process", [False, True])

@@ -138,6 +138,7 @@ def test_a_draft_outlives_a_question_that_changes_is_withdrawn_or_vanishes(repo,
     pick(card(page), "B", "my words")
     repo.edit("[B] Truncate", "[B] Delete the ledger")
     repo.commit()
+    repo.run("repair T0001 --accept")
     expect(card(page)).to_contain_text("The question has changed")
     expect(page.locator("input:checked")).to_have_count(0)
     page.keyboard.type(" and more\n")

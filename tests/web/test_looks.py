@@ -61,6 +61,7 @@ def test_markup_in_an_order_stays_text(repo, visit):
 def test_every_view_is_accessible_and_fits_a_phone_in_both_themes(repo, visit):
     repo.git("rm", "-rq", "workorders")
     repo.git("commit", "-q", "--amend", "--allow-empty", "-m", "No orders")
+    repo.git("reflog", "expire", "--expire=all", "--all")
     scenes.busy_day(repo)
     page = visit(viewport={"width": 375, "height": 700})
     page.keyboard.type("long" * 30)

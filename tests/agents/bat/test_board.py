@@ -170,6 +170,7 @@ def test_an_answer_does_not_land_on_a_question_that_took_the_number(scene, proje
     posted = scene.add(1)
     project.edit("#### Q-1：", "#### Q-1：換了一題：", ID)
     project.commit()
+    project.run(f"repair {ID} --accept")
     with pytest.raises(TicketdError) as refusal:
         scene.board.answer(scene.home, posted, 1, "")
     assert refusal.value.code == "question-changed"

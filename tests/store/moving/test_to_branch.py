@@ -190,14 +190,19 @@ def test_a_write_that_waited_for_the_move_goes_to_the_new_home(repo):
     assert (repo.head(), len(repo.order().questions)) == (moved, 1)
 
 
-def test_a_number_that_was_used_in_the_other_home_is_not_used_again(repo):
+@pytest.mark.parametrize("is_meant", [False, True])
+def test_a_lost_question_moves_or_keeps_its_number(repo, is_meant):
     repo.new()
     for number, step in enumerate([move, move_back], 1):
         before = repo.text()
-        assert repo.ask().questions[0].number == number
+        asked = repo.ask(questions={"question": f"What of {number}?"})
+        assert asked.questions[0].number == number
         repo.path().write_text(before)
         repo.git("-C", repo.home().main.root, "commit", "-qam", "Lose the question")
+        if is_meant:
+            repo.run("repair T0001 --accept")
         step(repo)
+        assert (f"What of {number}?" in repo.text()) != is_meant
     assert repo.ask().questions[0].number == 3
 
 

@@ -10,6 +10,7 @@ from msgspec import Struct, field
 
 from ticketd.errors import BadInput, Refused
 from ticketd.protocol import names
+from ticketd.store import current
 from ticketd.store.checkout import ARCHIVE, Checkout
 from ticketd.store.git import refs, searches, trees, working
 from ticketd.store.git.trees import TreeEntry
@@ -97,12 +98,15 @@ def _from_root(checkout: Checkout, paths: Sequence[str]) -> list[str]:
 
 
 def of_checkout(checkout: Checkout) -> Contents:
-    """With uncommitted edits, but without what a stale or deleted file would lose."""
+    """With uncommitted edits, and what a file or a commit has lost of its order."""
     files = store(checkout, working_paths(checkout))
     head = refs.commit_of(checkout.root, "HEAD")
     present = set(map(identity, files))
-    for path, entry in files_of(checkout.root, head, checkout.folder).items():
-        if not is_active_order(path) or files.get(path) == entry:
+    at_tip = files_of(checkout.root, head, checkout.folder)
+    orders = list(filter(is_active_order, at_tip))
+    for path, known in zip(orders, current.committed(checkout, orders), strict=True):
+        entry = at_tip[path]
+        if files.get(path) == entry and not (known and known.lost):
             continue
         if path in files:
             files[path] = _whole_order(checkout, path)
