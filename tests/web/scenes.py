@@ -160,8 +160,9 @@ def said(repo, number=1, order_id="T0001"):
 
 
 def ready(question):
-    """Waits until this card has the keys, as a person waits to read it."""
+    """Waits until this card has the keys, and nothing is being sent."""
     expect(question).to_have_attribute("data-ui-keys", "")
+    expect(question.page.locator("[data-ui-busy]")).to_have_count(0)
 
 
 def spare(page):

@@ -136,7 +136,8 @@ def test_a_repeat_approves_the_rest(repo, site):
     orders.start(repo.home(), "T0002")
     assert repo.order("T0003").status == Status.PROPOSED
     revive(repo, site)
-    assert ask(site, "approve", form, if_arrived=True) == {"warnings": []}
+    [warning] = ask(site, "approve", form, if_arrived=True)["warnings"]
+    assert "ticketd run T0003" in warning
     assert repo.order("T0003").status == Status.PENDING
 
 

@@ -97,13 +97,11 @@ def test_a_hint_stays_its_full_time_after_the_latest_key(repo, visit):
 
 
 @pytest.mark.slow
-def test_type_ahead_neither_revises_nor_answers_the_next_question(repo, visit):
+def test_type_ahead_with_no_question_to_go_to_revises_nothing(repo, visit):
     repo.ask()
     repo.ask(repo.new(), TABLE)
     for view in ("order/T0001/1", "inbox"):
         order_id = "T0002" if view == "inbox" else "T0001"
-        if view == "inbox":
-            repo.ask(repo.new(), TABLE)
         page = visit(view)
         let_go = detain(page, "answer")
         pick(card(page, 1, order_id), "A")
@@ -118,7 +116,38 @@ def test_type_ahead_neither_revises_nor_answers_the_next_question(repo, visit):
         answer = repo.order(order_id).question(1).answer
         assert (answer.choices, answer.revision) == (("A",), 1)
         assert answer.text.endswith(" — mine")
-    assert said(repo, 1, "T0003") is None
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("refused", [False, True])
+def test_the_next_question_has_the_keys_while_an_answer_is_being_sent(
+    repo, visit, refused
+):
+    repo.ask(questions=TABLE)
+    repo.ask(repo.new(), FOUR)
+    repo.ask(repo.new(), TABLE)
+    page = visit(viewport={"width": 900, "height": 500})
+    let_go = detain(page, "answer")
+    page.keyboard.type("mine\nc\n")
+    input_method(page)(["a", "あ"], "安い")
+    page.keyboard.type(" more\n")
+    last = card(page, 1, "T0003")
+    expect(last.locator(".question")).to_be_in_viewport()
+    expect(card(page, 1, "T0002")).to_have_count(0)
+    if refused:
+        repo.answer(by="tower")
+    let_go()
+    expect(page.locator("[data-ui-busy]")).to_have_count(0)
+    page.keyboard.type("!")
+    expect(last.get_by_role("textbox")).to_have_value("安い more!")
+    expect(last.locator(".question")).to_be_in_viewport()
+    expect(spare(page)).to_have_count(0)
+    assert (said(repo, 1, "T0002")[1], said(repo, 1, "T0003")) == ("East", None)
+    if refused:
+        expect(page.locator(".toast.warn")).to_contain_text("T0001")
+        expect(card(page).get_by_role("textbox")).to_have_value("mine")
+    else:
+        assert said(repo)[1] == "mine"
 
 
 @pytest.mark.slow

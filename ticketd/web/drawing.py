@@ -26,6 +26,8 @@ from ticketd.web.views.blocks import DocumentBlock, PageBlock
 
 _HEADINGS = {"h1": "h4", "h2": "h4", "h3": "h5"}  # Below the page's own.
 _SCHEMES = re.compile(r"(?i)https?://|mailto:")
+_QUOTING = re.compile(r"(?m)^\*\*(?:Instruction|Message|Note|Report|Event)\b")
+_QUOTE_MARK = re.compile(r"^ *> ?")
 
 # A line such as "[A]: yes" would vanish as a link's definition.
 _BLOCKS = MarkdownIt(
@@ -63,9 +65,29 @@ def _as_text(content: str) -> Token:
     return Token("text", "", 0, content=content)
 
 
+def _with_plain_quotes(tokens: list[Token], source: str) -> Iterator[Token]:
+    """What a record quotes is someone's own words, such as a path, and no Markdown."""
+    lines = re.split(r"\r\n?|\n", source)
+    label = ""
+    rest = iter(tokens)
+    for token in rest:
+        yield token
+        if token.type == "inline":
+            label = token.content
+        elif token.type == "blockquote_open" and token.map and _QUOTING.search(label):
+            quoted = [_QUOTE_MARK.sub("", line) for line in lines[slice(*token.map)]]
+            yield Token("span_open", "span", 1, attrs={"class": "verbatim"})
+            yield _as_text(text.unescape("\n".join(quoted)))
+            yield Token("span_close", "span", -1)
+            yield next(each for each in rest if each.level == token.level)
+            label = ""
+
+
 def markdown_blocks(source: str, records: bool = False) -> Markup:
     """With `records`, <br> is a line end, as in the records that ticketd writes."""
     tokens = _BLOCKS.parse(source)
+    if records:
+        tokens = list(_with_plain_quotes(tokens, source))
     for token in tokens:
         if token.children:
             token.children = list(_tamed(token.children, records))

@@ -85,7 +85,7 @@ def lapsed_leases(home: Home) -> set[tuple[str, int]]:
 
 
 def inbox(home: Home, to: str | None = None, listing: Listing | None = None) -> Inbox:
-    """`to` is tower or user. The user's questions come first."""
+    """`to` is tower or user. A batch with a question for the user comes first."""
     warnings = remote.refresh(home, now=listing is None)
     listing = listing or Listing(home)
     found = of_rows(home, listing, listing.rows(home), to)
@@ -122,8 +122,29 @@ def of_rows(
             resting = order.id, *graph.built_on(order.id)
             found = replace(found, resting=resting)
         pending.append(found)
-    pending.sort(key=lambda each: not each.question.user_only)
-    return Inbox(pending, problems(rows))
+    return Inbox(_users_first(pending), problems(rows))
+
+
+def batch_name(question: Question) -> str:
+    """The same for the questions of an order that were asked together."""
+    asked = question.asked
+    if asked.step:
+        return asked.step.partition(".")[0]
+    if asked.round:
+        return f"round-{asked.round}"
+    if asked.asked_at:
+        return asked.asked_at.isoformat()
+    return question.ref
+
+
+def _users_first(pending: list[Pending]) -> list[Pending]:
+    """A batch stays as it was asked, since a question may follow from the last."""
+
+    def batch(each: Pending) -> tuple[OrderFile, str]:
+        return each.file, batch_name(each.question)
+
+    users = {batch(each) for each in pending if each.question.user_only}
+    return sorted(pending, key=lambda each: batch(each) not in users)
 
 
 def _answered_by_key(

@@ -7,6 +7,7 @@ import { revealError, setError, toast } from "./feedback.js";
 import { $, $$, explain, t } from "./given.js";
 import { inWords } from "./meaning.js";
 import * as spare from "./spare.js";
+import * as steady from "./steady.js";
 import { currentView, letGo, refresh, repaint } from "./view.js";
 import * as writes from "./writes.js";
 
@@ -17,13 +18,15 @@ const post = (form, name, request, holders = []) => writes.write(name, { order: 
 
 // Runs one write for a form at a time, and draws the view again. `action` gives the reply.
 // A failure is shown at `holder`, and a question's refusal at that question.
-async function write(form, holder, action) {
+// `finishes` says that nothing will be left to answer in the form, so the keys need not wait for the reply.
+async function write(form, holder, action, finishes = false) {
   if (form.hasAttribute("data-ui-busy")) return;
   const later = $$("#blocks > form").filter((each) => form.compareDocumentPosition(each) & Node.DOCUMENT_POSITION_FOLLOWING);
   const failures = new Map();
   form.dataset.uiBusy = "sending";
   attention.release();
-  spare.borrowFocus(form);
+  const ahead = finishes && goAhead(later);
+  if (!ahead) spare.borrowFocus(form);
   $$(".error", form).forEach((each) => each.replaceChildren());
   try {
     const { warnings, refused = {} } = await action();
@@ -38,11 +41,30 @@ async function write(form, holder, action) {
   }
   // It stays busy until it shows the result: type-ahead would else begin a draft on what was just sent.
   form.dataset.uiBusy = "drawing";
+  const inView = ahead && attention.isInView(ahead);
   await refresh().finally(() => form.removeAttribute("data-ui-busy"));
   repaint();
+  if (inView && attention.hasKeys(ahead)) attention.bringIntoView(ahead);
   if (failures.get(holder)?.arrived?.()) failures.clear();
   if (failures.size) showFailures(form, failures);
-  else moveOn(form, later);
+  else if (!ahead) moveOn(form, later);
+}
+
+function firstOpen(places) {
+  const open = places.filter((each) => each.isConnected).flatMap(cards.openCards);
+  return open.find((card) => !card.closest("[data-ui-busy]"));
+}
+
+// Gives the keys to the inbox's next question, and returns it.
+function goAhead(later) {
+  if (currentView() !== "inbox" || attention.touchOnly.matches) return null;
+  const next = firstOpen([...later, document]);
+  if (!next) return null;
+  // The second half of a double click must not land on what the scroll has brought there.
+  const before = steady.measure();
+  turnTo(next, null);
+  steady.compareWith(before);
+  return next;
 }
 
 function hasLeft(form) {
@@ -79,7 +101,7 @@ function moveOn(form, later) {
   if (hasLeft(form)) return;
   const inInbox = currentView() === "inbox";
   const forms = inInbox ? [form, ...later, document] : [form];
-  const [next] = forms.filter((each) => each.isConnected).flatMap(cards.openCards);
+  const next = firstOpen(forms);
   const card = spare.whereabouts().closest(".card");
   if (next && !(form.isConnected && $('[data-do="resume"]', form))) turnTo(next, null);
   else if (card?.isConnected) attention.rest(card);
@@ -115,12 +137,13 @@ function sendBatch(form, hold) {
   const request = { answers: filled.map(cards.entryOf), hold };
   if (note) request.note = { number: cards.numberOf(note), text: cards.draftOf(note).text };
   const holder = due.find((each) => each.contains(document.activeElement)) ?? due.at(-1);
-  return write(form, holder, async () => {
+  const action = async () => {
     const reply = await post(form, "answer", request, note ? [...filled, note] : filled);
     if (reply.noted) toast("news", t("noted", form.dataset.id), form.dataset.link);
     settle(form, filled, reply, "sent");
     return reply;
-  });
+  };
+  return write(form, holder, action, filled.length === open.length && !$(".chain", form));
 }
 
 // Renew, tell, reopen or rule: a text that answers no question.

@@ -2,6 +2,7 @@
 
 from collections.abc import Container
 
+from ticketd.ops.reading.inbox import batch_name
 from ticketd.protocol import chain, config
 from ticketd.protocol.chain import Progress, Stage
 from ticketd.protocol.effective import contenders, only
@@ -36,7 +37,6 @@ def batches(
         on_hold = state is not None and state.state == Stage.HELD
         if not shown and not (held and on_hold and not order.finished):
             continue
-        shown.sort(key=lambda each: not each.user_only)
         first = min(each.number for each in own)
         found.append(
             Batch(
@@ -55,20 +55,9 @@ def batches(
 def _groups(questions: tuple[Question, ...]) -> Groups:
     groups: dict[str, dict[int, Question]] = {}
     for question in questions:
-        own = groups.setdefault(_group_name(question), {})
+        own = groups.setdefault(batch_name(question), {})
         own.setdefault(question.number, question)
     return {name: list(own.values()) for name, own in groups.items()}
-
-
-def _group_name(question: Question) -> str:
-    asked = question.asked
-    if asked.step:
-        return asked.step.partition(".")[0]
-    if asked.round:
-        return f"round-{asked.round}"
-    if asked.asked_at:
-        return asked.asked_at.isoformat()
-    return question.ref
 
 
 def _rounds(groups: Groups, current: str) -> tuple[RoundBlock, ...]:

@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from ticketd.morning import background
 from ticketd.morning.background import LandingRun
+from ticketd.ops.reading import listing
 from ticketd.overview.digest import Digest
 from ticketd.overview.recaps import Recap
 from ticketd.protocol.model import Question
@@ -18,7 +19,8 @@ class Confirmable(PageBlock, frozen=True):
 
 
 class Approvable(PageBlock, frozen=True):
-    proposals: tuple[tuple[HeadBlock, str], ...]  # Each with who proposed it.
+    proposals: tuple[tuple[HeadBlock, str, str], ...]  # With its proposer and text.
+    ticked: bool = False
 
 
 class ResultRow(Struct, frozen=True):
@@ -51,7 +53,8 @@ def to_confirm(scene: Scene, found: Digest) -> list[PageBlock]:
 
 def to_approve(scene: Scene, found: Digest) -> list[PageBlock]:
     proposals = tuple(
-        (scene.head(row), row.heading["proposed_by"] or "") for row in found.proposed
+        (scene.head(row), row.heading["proposed_by"] or "", listing.source(row))
+        for row in found.proposed
     )
     if not proposals:
         return []

@@ -4,6 +4,7 @@ from ticketd.errors import TicketdError
 from ticketd.ops.home import Row
 from ticketd.ops.reading import listing
 from ticketd.protocol import messages, names
+from ticketd.protocol.model import Status
 from ticketd.web.views import composing, entries, orders, review
 from ticketd.web.views.batches import batches
 from ticketd.web.views.blocks import (
@@ -15,6 +16,7 @@ from ticketd.web.views.blocks import (
     problems,
     section,
 )
+from ticketd.web.views.checklists import Approvable
 from ticketd.web.views.scene import Scene, SceneOrder, Wish
 
 _NAME_SHOWN = 200
@@ -52,7 +54,15 @@ def _whole(scene: Scene, row: Row, wish: Wish) -> list[PageBlock]:
         *middle,
         *composing.forms(subject, ("tell",), wish),
         DocumentBlock(f"document-{head.key}", head.path, listing.source(row)),
+        *_approval(subject),
     ]
+
+
+def _approval(subject: SceneOrder) -> list[PageBlock]:
+    head = subject.head
+    if subject.order.status != Status.PROPOSED or head.archived:
+        return []
+    return [Approvable(f"approve-{head.key}", ((head, "", ""),), ticked=True)]
 
 
 def _messages(subject: SceneOrder) -> list[PageBlock]:
