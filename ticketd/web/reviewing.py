@@ -9,11 +9,7 @@ from ticketd.morning import background, confirming, diff
 from ticketd.ops import backlog
 from ticketd.ops.answering import forms
 from ticketd.ops.home import Home
-from ticketd.ops.sessions import going_on
-from ticketd.protocol.model import Status
 from ticketd.protocol.views import Json
-from ticketd.store import supervisors
-from ticketd.store.orders import locate
 from ticketd.web import diff_lines, drawing
 
 _Commit = Annotated[str, Meta(pattern=r"^[0-9a-f]{40,64}\Z")]
@@ -68,12 +64,4 @@ def confirm(home: Home, form: ToConfirm) -> Json:
 
 def approve(home: Home, form: ToApprove) -> Json:
     warnings = backlog.approve(home, form.orders).warnings
-    if supervisors.any_running(home):
-        return {"warnings": warnings}
-    for name in form.orders:
-        file = locate(home, name)
-        order = file.read()
-        if order.status == Status.PENDING:
-            advice = going_on.advice(home, file, order)
-            warnings += forms.if_unstarted(home, order, advice)
-    return {"warnings": list(dict.fromkeys(warnings))}
+    return {"warnings": [*warnings, *forms.if_no_work(home, form.orders)]}

@@ -9,10 +9,10 @@ from ticketd.errors import BadInput, Refused, TicketdError
 from ticketd.ops.answering import decide
 from ticketd.ops.sessions import going_on
 from ticketd.protocol import identity
-from ticketd.protocol.model import Asked, Order
+from ticketd.protocol.model import Asked, Order, Status
 from ticketd.protocol.moves import answer_moves
 from ticketd.protocol.moves.decisions import Decision
-from ticketd.store import orders
+from ticketd.store import orders, supervisors
 from ticketd.store.home.home import Home
 from ticketd.store.orders import locate
 
@@ -106,6 +106,19 @@ def revise(
         return FormSent([], {number: error}, [])
     unstarted = if_unstarted(home, done.order, done.reopened)
     return FormSent([number], {}, [*done.warnings, *unstarted])
+
+
+def if_no_work(home: Home, names: list[str]) -> list[str]:
+    """How to start these orders, if they are queued and no `work` is running."""
+    if supervisors.any_running(home):
+        return []
+    warnings = []
+    for name in names:
+        file = locate(home, name)
+        order = file.read()
+        if order.status == Status.PENDING:
+            warnings += if_unstarted(home, order, going_on.advice(home, file, order))
+    return list(dict.fromkeys(warnings))
 
 
 def if_unstarted(home: Home, order: Order, advice: str) -> list[str]:
