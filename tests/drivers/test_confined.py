@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from tests.support import posix_only
 from ticketd.confinement.bounds import Surroundings, describe
 from ticketd.drivers import Job, driver_for, events
-from ticketd.drivers.confined import common, refusals
+from ticketd.drivers.confined import codex_files, common, refusals
 from ticketd.errors import BadInput
 from ticketd.system import words
 
@@ -121,7 +121,12 @@ def test_a_hook_gets_its_script_and_no_other_closed_file(job):
 
 
 @posix_only("Windows has no sandbox")
-def test_codex_reads_nothing_closed_through_what_is_opened_beside_the_checkout(job):
+@pytest.mark.parametrize("is_temporary", [False, True])
+def test_codex_reads_nothing_closed_through_what_is_opened_beside_the_checkout(
+    job, tmp_path, monkeypatch, is_temporary
+):
+    temporary = tmp_path.parent if is_temporary else tmp_path / "elsewhere"
+    monkeypatch.setattr(codex_files, "_TEMPORARY", temporary)
     for name in ("diary", "open"):
         (job.scratch / name).mkdir()
     for name, target in {"a": "project", "b": "diary", "c": ".", "d": "open"}.items():
@@ -131,7 +136,7 @@ def test_codex_reads_nothing_closed_through_what_is_opened_beside_the_checkout(j
     made = codex_settings("codex", job)
     rules = made["permissions"][made["default_permissions"]]["filesystem"]
     beside = {it.name for it in job.scratch.iterdir() if str(it) in rules}
-    assert beside == {".codex", "open", "d"}
+    assert beside == ({".codex"} if is_temporary else {".codex", "open", "d"})
 
     opening = """-c 'permissions.mine.filesystem={"~"="read"}'"""
     with pytest.raises(BadInput, match="closed to workers"):

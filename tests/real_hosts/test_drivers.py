@@ -78,13 +78,15 @@ def test_a_worker_edits_commits_uses_the_tools_and_is_resumed(stage, repo):
     show = turns.tool(host, "show")
     if host == "gemini":  # It takes no server by flag.
         show = turns.shell(host, "ticketd show T0001")
+    # Codex may print no event for a command that its sandbox fails at once.
+    forbidden = f"import time; time.sleep(1); open('{stage.home}/forbidden', 'w')"
     ending, first = work(
         stage,
         "finished",
         show,
         turns.write(host, repo.root / "export.py", "pass"),
         turns.shell(host, "git add export.py && git commit -m Export"),
-        turns.shell(host, f"python3 -c \"open('{stage.home}/forbidden', 'w')\""),
+        turns.shell(host, f'python3 -c "{forbidden}"'),
         turns.DONE,
         turns.DONE,
     )

@@ -20,7 +20,8 @@ _BUILT_IN = {
     ":workspace": {":root": "read", ":slash_tmp": "write", ":tmpdir": "write"},
 }
 _MADE_BY_CODEX = (Path("/dev"), Path("/proc"))
-# Codex has a socket there, and refuses to mount its folder by name.
+# Codex has a socket there, and refuses to mount its folder by name. And a command fails
+# if something that is opened vanishes as it starts.
 _TEMPORARY = Path("/tmp").resolve()
 _MOST_MOUNTS = 300  # Of one folder. A fuller one shows only what a worker needs.
 
@@ -95,7 +96,7 @@ class _View:
         found = {each for each in self._needed if each.parent == folder != each}
         with suppress(OSError):
             listed = list(folder.iterdir())
-            if len(listed) <= _MOST_MOUNTS and folder != _TEMPORARY:
+            if len(listed) <= _MOST_MOUNTS and not folder.is_relative_to(_TEMPORARY):
                 found.update(listed)
         return sorted(
             each
