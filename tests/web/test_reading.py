@@ -38,3 +38,18 @@ def test_a_line_comment_stays_text_in_the_orders_text(repo, visit):
     page = visit("order/T0001")
     expect(page.locator(".document .verbatim")).to_have_text([comment, comment])
     expect(page.get_by_text("From you")).to_have_count(2)
+
+
+def test_a_warning_does_not_cover_the_field_that_is_typed_into(repo, visit):
+    repo.ask(questions=BATCH)
+    page = visit(viewport={"width": 900, "height": 500})
+    page.evaluate("""async () => {
+        const { toast } = await import("./assets/feedback.js");
+        toast("warn", "No supervisor has it. ".repeat(10));
+    }""")
+    field = page.locator(".card textarea").nth(1)
+    field.focus()
+    field.evaluate("it => scrollBy(0, it.getBoundingClientRect().bottom - 470)")
+    page.keyboard.type("In sight")
+    typed, warning = field.bounding_box(), page.locator(".toast.warn").bounding_box()
+    assert typed["y"] + typed["height"] <= warning["y"]

@@ -21,6 +21,12 @@ export function toast(kind, text, link) {
   expire(element, kind);
 }
 
+// Whatever is scrolled to, or typed into, stays clear of the toasts and the spare field.
+new ResizeObserver(([{ contentRect }]) => {
+  document.documentElement.style.setProperty("--foot", `${contentRect.height}px`);
+}).observe($("#foot"));
+addEventListener("input", ({ target }) => target.matches("#blocks textarea") && target.scrollIntoView({ block: "nearest" }));
+
 export function setError(holder, text) {
   setText($(".error", holder), text);
   $("textarea", holder)?.setAttribute("aria-invalid", Boolean(text));
