@@ -15,7 +15,7 @@ from tests.reliability.promises import require
 from tests.reliability.supervisor_code import BASE, Code
 from tests.reliability.supervisor_world import MACHINE, World
 from ticketd.errors import Refused
-from ticketd.landing import next_branch, rounds, stack
+from ticketd.landing import ledger, next_branch, rounds, stack
 from ticketd.landing.halving import NobodysFault
 from ticketd.protocol.model import By, SetField, Status, Withdrawal
 from ticketd.protocol.moves import transitions
@@ -84,6 +84,9 @@ class ClashingCode(Code):
         clashing = [a for a in left for b in right if {a, b} in self.conflicting]
         return Merged("tree", sorted(clashing))
 
+    def conflicts(self, ours, theirs, _along):
+        return self.merge(ours, theirs).conflicts
+
     def is_green(self, commit):
         """A fit mends a pair that it has both of. So does a worker that has both."""
         present = self.authors_in(commit)
@@ -122,7 +125,12 @@ def _set_refs(code, commits):
         kept.update({ref: commit} if commit else {})
 
 
+def _locate(home, order_id):
+    return SimpleNamespace(read=lambda: home.orders[order_id])
+
+
 _GIT = [  # Each function that would call git, and what stands in for it.
+    (ledger, "locate", _locate),
     (merges, "merger", lambda code, onto: nullcontext(code)),
     (merges, "commit", lambda code, _, parents, __: code.new(*parents)),
     (merges, "stack", _stacked),

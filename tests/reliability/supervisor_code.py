@@ -26,6 +26,7 @@ class Code:
         def needs(order):
             return [orders[each] for each in order.depends_on]
 
+        self._home.orders = orders
         return Ledger(self._home, needs, self, self)
 
     def commit(self, order_id, *merged):
@@ -69,4 +70,10 @@ class Code:
         return False
 
     def possible_squashes(self, *_):
+        return []
+
+    def of_remote(self, _name):
+        return None
+
+    def conflicts(self, *_):
         return []
