@@ -7,10 +7,11 @@ To replay a failure: python -m tests.reliability.simulation SEED
 import random
 import re
 import shutil
+import sqlite3
 import sys
 import tempfile
 from collections import Counter
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from unittest.mock import patch
 
@@ -32,6 +33,7 @@ from ticketd.protocol.moves import assumptions
 from ticketd.protocol.moves.decisions import Decision
 from ticketd.protocol.reading import blocks, header, read
 from ticketd.store import orders as store
+from ticketd.store import state
 from ticketd.store.git import libgit2, objects, program
 from ticketd.store.home.home import Home
 from ticketd.store.settings import Settings
@@ -410,10 +412,10 @@ class Episode(OtherActors):
     def check(self):
         data, blob = self.file.data(), self.in_head()
         # Most steps change nothing, and reading is most of a step's cost.
-        state = (data, blob, len(self.asked), dict(self.answers), len(self.withdrawn))
-        if state == self.checked and self.home.state_dir.exists():
+        seen = (data, blob, len(self.asked), dict(self.answers), len(self.withdrawn))
+        if seen == self.checked and self.home.state_dir.exists():
             return
-        self.checked = state
+        self.checked = seen
         if blob == data:
             self.by_hand.clear()
         standing = self.file.standing()
@@ -494,6 +496,25 @@ def _remembering(function):
     return remembered
 
 
+@contextmanager
+def _state_kept_open():
+    """For as long as its file is there. To open it for each call slows every step."""
+    really_connect, opened = sqlite3.connect, []
+
+    def connect(file, *arguments, **options):
+        if not (opened and file.exists()):
+            opened.append(really_connect(file, *arguments, **options))
+        return opened[-1]
+
+    with (
+        patch.object(sqlite3, "connect", connect),
+        patch.object(state, "closing", nullcontext),
+    ):
+        yield
+    for each in opened:
+        each.close()
+
+
 def simulate(seeds, real_git=False):
     """Runs one episode a seed, and returns how often each thing happened."""
     happened = Counter()
@@ -519,6 +540,7 @@ def simulate(seeds, real_git=False):
             with ExitStack() as patches:
                 patches.enter_context(patch.object(tower_routes, "wake", episode.woken))
                 if not real_git:
+                    patches.enter_context(_state_kept_open())
                     patches.enter_context(
                         patch.object(program, "attempt", MemoryGit(episode.root))
                     )
