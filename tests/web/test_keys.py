@@ -52,6 +52,22 @@ def assert_not_sent(page, hint):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(
+    "elsewhere", ["answer T0001 Q-1 A --by user", "withdraw T0001 Q-1"]
+)
+def test_keys_are_text_when_an_emptied_field_is_taken_away(repo, visit, elsewhere):
+    repo.ask()
+    page = visit()
+    typed(page, "x")
+    page.keyboard.press("Backspace")
+    repo.run(elsewhere)
+    expect(card(page).locator("textarea")).to_be_hidden()
+    expect(page.locator(".card textarea:focus")).to_have_count(0)
+    typed(page, "? /var/db")
+    expect(spare(page)).to_have_value("? /var/db")
+
+
+@pytest.mark.slow
 def test_keys_are_kept_aside_once_the_question_was_answered_elsewhere(repo, visit):
     repo.ask()
     repo.ask(repo.new(), TABLE)

@@ -182,6 +182,7 @@ class Monkey:
             self.page.keyboard.press("Delete")
         if self.random.random() < 0.5:
             self.page.keyboard.press("Escape")
+        self.page.evaluate("sent.clear()")  # A question may be sent more than once.
         before, self.typed = self.characters(), ""
         if self.random.random() < 0.6:
             self.race(seen["key"])
@@ -201,7 +202,7 @@ class Monkey:
         self.send()
         expect(self.page.locator("[data-ui-busy]")).to_have_count(0)
         lost = counted(self.typed) - (self.characters() - before)
-        assert not lost, self.typed
+        assert not lost, (self.typed, seen, self.page.locator("body").aria_snapshot())
 
     def characters(self):
         """Those in the fields on the screen, and those that were typed and sent."""

@@ -2,11 +2,12 @@
 
 import * as address from "./address.js";
 import * as attention from "./attention.js";
-import { keyOf, openCards, paint } from "./cards.js";
+import { isCard, keyOf, openCards, paint } from "./cards.js";
 import * as drafts from "./drafts.js";
 import { setError, toast } from "./feedback.js";
 import { $, $$, call, explain, setText, t, views } from "./given.js";
 import { arrange, morph, parse } from "./morph.js";
+import * as spare from "./spare.js";
 import * as steady from "./steady.js";
 import { paintTimes, setClock } from "./times.js";
 import { recognise } from "./writes.js";
@@ -128,9 +129,9 @@ function draw(listed) {
   const anchor = blocks.contains(document.activeElement) ? document.activeElement : null;
   const top = anchor?.getBoundingClientRect().top;
   const before = steady.measure();
-  const typedIn = anchor?.matches("textarea") && anchor.closest("[data-ui-draft]");
+  const holder = anchor?.matches("textarea") && anchor.closest("[data-draft]");
   replaceBlocks(listed);
-  if (typedIn && !anchor.isConnected) followDraft(keyOf(typedIn));
+  if (holder && !anchor.offsetParent && !place.arriving) followText(holder);
   if (place.view === "inbox") noteLingering();
   if ($(":scope > [data-again]", blocks)) refresh();
   attention.afterRedraw();
@@ -139,12 +140,14 @@ function draw(listed) {
   steady.compareWith(before);
 }
 
-// A sentence goes on in the place to which its beginning has moved.
-function followDraft(key) {
-  const field = $(`[data-draft="${CSS.escape(key)}"] textarea`, blocks);
-  if (!field) return;
-  attention.rest(field);
-  attention.bringIntoView(field);
+// The focused field has gone. A sentence goes on where its beginning has moved to, and its keys never become shortcuts.
+function followText(holder) {
+  const field = $(`[data-draft="${CSS.escape(keyOf(holder))}"] textarea`, blocks);
+  if (field?.offsetParent) {
+    attention.rest(field);
+    attention.bringIntoView(field);
+  } else if (holder.isConnected && isCard(holder)) attention.rest(holder);
+  else if (!attention.touchOnly.matches) spare.open();
 }
 
 function replaceBlocks(listed) {
