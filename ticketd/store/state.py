@@ -127,7 +127,8 @@ def _run(place: Place, sql: str, calls: Sequence[Sequence[object]]) -> list[Any]
 
 def _transact(file: Path, sql: str, calls: Sequence[Sequence[object]]) -> list[Any]:
     file.parent.mkdir(exist_ok=True)
-    with closing(sqlite3.connect(file, _BUSY_SECONDS, isolation_level=None)) as db:
+    db = sqlite3.connect(file, timeout=_BUSY_SECONDS, isolation_level=None)
+    with closing(db):
         db.execute("PRAGMA synchronous = OFF")
         db.execute(_SCHEMA)
         db.execute("BEGIN" if sql.startswith("SELECT") else "BEGIN IMMEDIATE")
