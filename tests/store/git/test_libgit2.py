@@ -1,3 +1,5 @@
+import weakref
+
 import pytest
 
 from ticketd.store.git import libgit2
@@ -24,3 +26,14 @@ def test_a_linked_worktree_sees_the_refs_that_git_lists(repo, packed):
     if packed:
         repo.git("--no-replace-objects", "pack-refs", "--all")
     assert libgit2.opened(linked) is None
+
+
+def test_a_repository_is_freed_without_a_collection(repo):
+    """The daemon opens several for each commit, and collects seldom."""
+    repo.new()
+    opened = libgit2.opened(repo.root)
+    assert libgit2.has_ref(opened, "refs/heads/main")
+    assert not libgit2.has_ref(opened, "refs/heads/gone")
+    left = weakref.ref(opened)
+    del opened
+    assert left() is None

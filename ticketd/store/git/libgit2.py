@@ -21,6 +21,8 @@ _ONLY_FOR_GIT = (
     "GIT_SHALLOW_FILE",
     "GIT_REPLACE_REF_BASE",
 )
+# Each refers to its repository, which would then hold its memory until a collection.
+_LEAD_BACK = ("branches", "references", "remotes", "submodules")
 _CACHE_BYTES = 4 << 20
 
 is_on = False
@@ -53,6 +55,8 @@ def opened(root: Path) -> "Repository | None":
         has_replacements = bool(refs_below(found, "refs/replace"))
     except (pygit2.GitError, OSError, ValueError, KeyError):
         return None  # Such as reftable, SHA-256, or a pattern in safe.directory.
+    for name in _LEAD_BACK:
+        vars(found).pop(name, None)
     return None if has_replacements else found
 
 
@@ -90,6 +94,12 @@ def resolve(repository: "Repository", revision: str) -> str | None:
         return None
 
 
+def has_ref(repository: "Repository", name: str) -> bool:
+    from pygit2.references import References
+
+    return name in References(repository)
+
+
 def targets(
     repository: "Repository", prefixes: tuple[str, ...]
 ) -> dict[str, str] | None:
@@ -99,7 +109,7 @@ def targets(
     try:
         found = (refs_below(repository, each.rstrip("/")) for each in prefixes)
         return {
-            name: str(repository.references[name].resolve().target)
+            name: str(repository.lookup_reference(name).resolve().target)
             for name in sorted(chain(*found))
         }
     except (KeyError, ValueError, OSError, pygit2.GitError):

@@ -27,7 +27,8 @@ def commit_of(root: Path, ref: str, env: Mapping[str, str] = {}) -> str | None:
     repository = None if env else libgit2.if_on(root)
     if repository and (known := libgit2.resolve(repository, ref)):
         return known
-    if repository and _PLAIN_REF.fullmatch(ref) and ref not in repository.references:
+    is_plain = _PLAIN_REF.fullmatch(ref)
+    if repository and is_plain and not libgit2.has_ref(repository, ref):
         return None
     asked = ("rev-parse", "--verify", "--quiet", "--end-of-options", ref)
     return program.query(root, *asked, env=env).decode().strip() or None
