@@ -16,6 +16,10 @@ def test_the_promises_hold_and_every_step_is_taken():
     assert [each for each in expected if not happened[each]] == []
 
 
+def test_a_branch_that_passes_again_after_a_round_has_seen_it_is_stacked():
+    assert simulate([416])["next stack"]
+
+
 @pytest.mark.parametrize(
     "step", [StackingStep.DROP_FIT, StackingStep.GO_ON, StackingStep.CLASH]
 )

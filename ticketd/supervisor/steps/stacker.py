@@ -263,9 +263,9 @@ def what_counts(ledger: Ledger, entries: Sequence[Entry]) -> object:
     """Commits of orders move the base all night, and are not among it."""
     orders = [entry.order for entry in entries if entry.order.status in SUCCEEDED]
     found = [
-        (order.id, ledger.tip(order), _course_of_fits(order))
+        (order.id, ledger.tip(order), checked, _course_of_fits(order))
         for order in orders
-        if results.checked_commit(order)
+        if (checked := results.checked_commit(order))
     ]
     branches = ledger.branches
     waiting = [each for each in found if WAITING + each[0] in branches.marks]
