@@ -92,6 +92,11 @@ class AssumingNight(Night):
 
     def _come_to_rest(self):
         super()._come_to_rest()
+        world = self.world
+        # Nothing is assumed for an agent that could not start.
+        while any(each.holds(world.clock()) for each in world.rules().pauses.values()):
+            world.clock.advance(minutes=30)
+            super()._come_to_rest()
         for planned in self.world.next_steps():
             order = planned.case.order
             if planned.step not in (Step.PARKED, Step.ASSUME):
