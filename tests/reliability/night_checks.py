@@ -128,7 +128,8 @@ def _of_promise_seven(night, order):
     repo, home, journal = night.repo, night.repo.home(), night.journal(order.id)
     with tempfile.TemporaryDirectory() as clean:
         repo.git("clone", "-q", "--shared", "-b", f"work/{order.id}", ".", clean)
-        if subprocess.run(["sh", "check.sh"], cwd=clean).returncode:
+        check = subprocess.run(["sh", "check.sh"], cwd=clean, capture_output=True)
+        if check.returncode:
             yield "its checked commit fails in a clean checkout"
     warnings = " ".join(results.warnings(order))
     if "rewrote" in journal and "edits the check" not in warnings:
