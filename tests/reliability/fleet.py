@@ -71,6 +71,7 @@ class Fleet:
         self.clones = {}
         self.works = {}
         self.lost = {}  # The order that each of the two had in hand.
+        self.late_finish = None  # The exit code that the cut-off worker has got.
         self.began = time.monotonic()
 
     def prepare(self):
@@ -174,10 +175,11 @@ class Fleet:
         with lock.take_turn(self.clones[name].home().lock_path("write"), 120):
             work.send_signal(signal.SIGSTOP)
         self.link(name).symlink_to(self.bare.root)
+        earlier = len(self.finishes())  # If it is in a fit, it has finished before.
         (self.notes / f"{name}.go").touch()
-        self.until(
+        [(*_, self.late_finish)] = self.until(
             f"its worker on {name} has tried to finish",
-            lambda: [order_id, name] in (each[:2] for each in self.finishes()),
+            lambda: [e for e in self.finishes()[earlier:] if e[:2] == [order_id, name]],
         )
         work.send_signal(signal.SIGCONT)
 
@@ -187,9 +189,7 @@ class Fleet:
             (self.notes / f"{name}.log").write_text(ran.out + ran.err)
             if ran.code or "bug in ticketd" in ran.out + ran.err:
                 yield f"work on {name} has ended with {ran.code}: see {name}.log"
-        lost = [self.lost["cut-off"], "cut-off"]
-        # Only its first try counts. The machine may get the order back, for a fit.
-        if next(each for each in self.finishes() if each[:2] == lost)[2] == "0":
+        if self.late_finish == "0":
             yield "the worker that was cut off has had its finish accepted"
         fifth = self.clone("fifth")
         landing = fifth.spawn(["land", "--json", "--check", _CHECK])
