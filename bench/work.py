@@ -20,9 +20,10 @@ from ticketd.protocol.runs.supervision_moves import Exit
 from ticketd.store import orders, supervisors
 from ticketd.store.home.home import open_home
 from ticketd.store.writing import commit
-from ticketd.supervisor import options, workspace
+from ticketd.supervisor import options
 from ticketd.supervisor.night import Night
-from ticketd.supervisor.queue import Entry
+from ticketd.supervisor.queue import Entry, Queue
+from ticketd.supervisor.steps.preparing import Preparation
 
 _PARKED = 200
 _ANSWERS = 11
@@ -111,8 +112,9 @@ def main():
         home = home.refreshed()
         parked = [_park(home, machine, number) for number in range(_PARKED)]
         night = Night(home, options.read(home, [], _WORKER, {}), machine, print)
+        snapshot = Queue(home).scan(home)
         for entry in parked[:_ANSWERS]:
-            workspace.prepare(night, entry, [])
+            Preparation(night, entry, snapshot).run()
         with _supervisor(root) as supervisor:
             while not supervisors.is_attended(home, parked[-1].file, f"T{_PARKED:04}"):
                 assert supervisor.status() != psutil.STATUS_ZOMBIE
