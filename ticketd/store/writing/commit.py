@@ -257,9 +257,15 @@ class Writer:
             self.git.stage_as_in(tree, paths)
             return
         new = Head(self.head.ref, coming.commit(tree, said, self._signs()), tree)
-        self._advance(new, paths, f"commit: {text.splitlines()[0]}")
-        if with_hooks:
+        if not self._advance(new, paths, f"commit: {text.splitlines()[0]}"):
+            self._commit_rest(new, paths, text)
+        elif with_hooks:
             coming.run_hook_after()
+
+    def _commit_rest(self, meant: Head, paths: list[str], text: str) -> None:
+        """Deciding again would find the change made, and leave the other files out."""
+        if rest := self._differing(self.head, meant, paths):
+            self.commit(rest, text)
 
     def build(
         self, parent: str | None, changes: Mapping[str, TreeEntry | None], text: str
@@ -285,10 +291,11 @@ class Writer:
         if note and set(paths) & set(note.files) - set(self._in_place(note)):
             raise Overtaken
 
-    def _advance(self, new: Head, paths: list[str], why: str) -> None:
+    def _advance(self, new: Head, paths: list[str], why: str) -> bool:
         """The index goes first, or a commit of the user's in between would undo ours.
 
         With a staged change, git also refuses to begin a rebase or a merge.
+        Returns False if someone's own commit came first, and took the first file along.
         """
         old = self.head
         self._require_undisturbed()
@@ -301,12 +308,13 @@ class Writer:
                 self.git.move_ref(old.ref, new.commit, old.commit, "ticketd: take back")
                 raise Overtaken
         except GitFailure as error:
-            if isinstance(error, Overtaken) and self._was_taken_along(new, paths):
-                return
+            if isinstance(error, Overtaken) and self._was_taken_along(new, paths[0]):
+                return False
             with suppress(GitFailure):
                 self.git.stage_as_in("HEAD", paths)
             raise
         self.head = new
+        return True
 
     def _require_undisturbed(self) -> None:
         if not self._is_undisturbed():
@@ -316,14 +324,20 @@ class Writer:
         on_branch = checkouts.is_on(self.checkout.git_dir, self.head.ref)
         return on_branch and not checkouts.operation(self.checkout)
 
-    def _was_taken_along(self, new: Head, paths: list[str]) -> bool:
-        """Whether someone's own commit came first, and holds the change."""
-        root = self.checkout.root
-        now = checkouts.head(root)
-        if now.commit is None or not self._is_undisturbed():
+    def _was_taken_along(self, new: Head, path: str) -> bool:
+        now = checkouts.head(self.checkout.root)
+        if not self._is_undisturbed() or self._differing(now, new, [path]):
             return False
-        theirs = trees.entries(root, now.commit, *paths)
-        if theirs != trees.entries(root, str(new.commit), *paths):
+        if not self._differing(self.head, new, [path]):
             return False
         self.head = now
         return True
+
+    def _differing(self, one: Head, other: Head, paths: list[str]) -> list[str]:
+        here, there = (
+            trees.entries(self.checkout.root, head.commit, *paths)
+            if head.commit
+            else {}
+            for head in (one, other)
+        )
+        return [path for path in paths if here.get(path) != there.get(path)]
