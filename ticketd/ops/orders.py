@@ -30,6 +30,8 @@ FINISH_STATUSES = (
     Status.BLOCKED,
 )
 
+_STARTING = cancelling.refuse_if_cancelled, transitions.start
+
 
 class Done(Struct, frozen=True):
     file: OrderFile
@@ -93,6 +95,13 @@ def _unknown_dependencies(home: Home, order_ids: Sequence[str]) -> Iterator[str]
                 yield f"{order_id} is no order, and holds this one back until it is."
 
 
+def require_startable(home: Home, file: OrderFile) -> None:
+    """Makes the refusals of `start`, and changes nothing."""
+    order, at = file.read(), orders.situation(home, file)
+    for move in _STARTING:
+        move(order, at)
+
+
 def start(home: Home, order_id: str) -> Done:
     """Unless its worker is one that `work` has started, `work` lets the order go."""
     file = locate(home, order_id)
@@ -103,8 +112,7 @@ def start(home: Home, order_id: str) -> Done:
             return []
         return supervision_moves.release(order, at)
 
-    moves = cancelling.refuse_if_cancelled, transitions.start, release
-    change = orders.write(home, file, "start", "worker", *moves)
+    change = orders.write(home, file, "start", "worker", *_STARTING, release)
     # Whoever starts the order is its worker now, so the last one is not missed.
     run_locks.of_order(home, file, change.order.id).supersede()
     stall_flags.clear(home, change.order.id, stall_flags.Need.EXITED)

@@ -10,6 +10,7 @@ from ticketd.store import lock
 from ticketd.store.git import program, walks
 
 ORDER = "workorders/T0001-export-invoices.md"
+LOG = "workorders/_decision-log.md"
 STEPS = ["read-tree", "commit-tree", "reset", "update-ref"]
 
 
@@ -112,6 +113,19 @@ def test_a_commit_of_the_users_meanwhile_keeps_its_message_and_work(repo, before
     assert repo.git("status", "--porcelain") == ""
 
 
+@pytest.mark.parametrize("step", STEPS)
+@pytest.mark.parametrize("taken", ["--all", ORDER])
+def test_a_commit_that_takes_the_answer_along_leaves_no_log_behind(
+    repo, before, step, taken
+):
+    before(step, lambda: repo.git("commit", "-qm", "Mine", taken))
+    repo.answer()
+    assert repo.git("status", "--porcelain") == ""
+    assert repo.git("show", f"HEAD:{ORDER}").count("**Answer Q-1**") == 1
+    assert repo.git("show", f"HEAD:{LOG}").count("### D001") == 1
+    assert "no findings" in repo.run("audit").out
+
+
 def test_a_branch_that_is_reset_meanwhile_is_not_moved_forward_again(repo, before):
     repo.git("commit", "-q", "--allow-empty", "-m", "Unwanted")
     before("update-ref", lambda: repo.git("reset", "-q", "--soft", "HEAD~"))
@@ -146,6 +160,16 @@ def test_a_run_that_can_have_no_worktree_changes_nothing(repo, order):
     refused = repo.run(f"run {order} --worktree -- git version", code=3)
     assert "beside the branch work" in refused.err
     assert (repo.head(), repo.git("status", "--porcelain")) == (head, "")
+
+
+@pytest.mark.parametrize("command", ["cancel T0001", "finish T0001 --status BLOCKED"])
+def test_a_run_that_cannot_start_its_order_makes_no_worktree(repo, command):
+    repo.new()
+    repo.ask()
+    repo.run(command)
+    repo.run("run T0001 --worktree -- git version", code=3)
+    assert repo.git("branch", "--list", "work/*") == ""
+    assert not (repo.root / ".worktrees").exists()
 
 
 def test_an_order_is_not_started_if_git_cannot_make_its_worktree(repo):

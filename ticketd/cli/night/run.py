@@ -77,6 +77,7 @@ def run(order_id: str | None, tower: bool, worktree: bool, title: str | None) ->
     with guardian.take(guardian.of_order(home, file)) as held:
         try:
             if worktree:  # Git may fail, and the order must then not look started.
+                orders.require_startable(home, file)
                 workers.worktree(home, file.id)
             file = _start_order(home, file)
         except TicketdError:
