@@ -43,6 +43,18 @@ def test_the_digest_says_when_a_cancelled_order_has_undone_the_fits(repo, agent)
     assert repo.json("land")["landed"] == ["T0002", "T0003"]
 
 
+def test_an_order_has_its_fit_again_once_its_cancelling_is_undone(repo, agent):
+    starts = agent.starts
+    for _ in range(2):
+        repo.run("cancel T0002")
+        repo.run("reopen T0002 --by user")
+    assert "-<<<<<<< T0001\n" in repo.run("diff T0002 --fit").out
+    assert "3 results are ready, and pass together" in repo.run("work").out
+    assert agent.starts == starts
+    repo.run("land")
+    assert changes(repo) == ["T0001", "T0002", "T0003"]
+
+
 def test_an_order_that_is_left_out_lands_through_no_fit(repo, agent):
     assert "-<<<<<<<" in repo.run("diff T0002 --fit").out
     assert "T0001" not in repo.run("diff T0002").out

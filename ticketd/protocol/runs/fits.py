@@ -17,7 +17,7 @@ from collections.abc import Iterable
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ticketd.protocol.model import Event, Order
+from ticketd.protocol.model import Event, Order, Status
 
 Named = tuple[str, str]  # A result: an order's ID, and its commit.
 
@@ -54,13 +54,31 @@ def topic(order_id: str) -> str:
 
 
 def _since_check(order: Order, *kinds: str) -> list[Event]:
+    """Undoing a `cancel` brings back those up to the last fit that had passed."""
     found: list[Event] = []
+    shelved: list[Event] = []
+    turns: list[Event] = []
     for event in order.events:
         if event.kind in ("status", "check"):
-            found = []
+            turns.append(event)
+            if event.value == Status.ABANDONED:
+                shelved = _up_to_last_pass(found)
+            found = shelved if _undo_a_cancel(turns[-4:]) else []
         elif event.kind in kinds:
             found.append(event)
     return found
+
+
+def _up_to_last_pass(events: list[Event]) -> list[Event]:
+    ends = [end for end, event in enumerate(events, 1) if event.value == "passed"]
+    return events[: max(ends, default=0)]
+
+
+def _undo_a_cancel(turns: list[Event]) -> bool:
+    match [event.value for event in turns]:
+        case ["passed", Status.ABANDONED, _, "passed"]:
+            return turns[0].fact("commit") == turns[-1].fact("commit")
+    return False
 
 
 def of(order: Order) -> list[Fit]:
