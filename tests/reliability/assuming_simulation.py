@@ -2,6 +2,8 @@
 is no answer, and no result that rests on one is ready.
 """
 
+from datetime import timedelta
+
 from tests.reliability.promises import require
 from tests.reliability.supervisor_simulation import WEIGHTS, Night
 from ticketd.protocol import inputs
@@ -94,7 +96,9 @@ class AssumingNight(Night):
         super()._come_to_rest()
         world = self.world
         # Nothing is assumed for an agent that could not start.
+        give_up = world.clock() + timedelta(days=30)
         while any(each.holds(world.clock()) for each in world.rules().pauses.values()):
+            require(6, world.clock() < give_up, "a pause has no end")
             world.clock.advance(minutes=30)
             super()._come_to_rest()
         for planned in self.world.next_steps():
