@@ -20,6 +20,7 @@ from ticketd.store.orders import get_ready_to_write, locate
 from ticketd.store.writing import stranded
 
 _HEAD_SECONDS = 3
+_NOTICE_SECONDS = 2
 
 
 def wait(
@@ -85,6 +86,7 @@ class _Waiter:
         self.patience = patience
         self.looks_once = looks_once
         self.past_hold = past_hold
+        self.next_notices = Deadline(0)
         self.duties = Duties(watcher, self.awaited, looks_once, self._reread)
 
     def run(self) -> AskResult:
@@ -135,8 +137,14 @@ class _Waiter:
         if self.has_news or self.patience.left == 0:
             return _Step.HAND_OVER
         if not self.watcher.on_socket and not self.awaited.uncommitted_in(self.order):
-            notify.tell_user(self.watcher.home, self.order)
+            self._tell_user()
         return _Step.PAUSE
+
+    def _tell_user(self) -> None:
+        """Finding what is due costs more than a look, so it is done less often."""
+        if self.next_notices.over:
+            notify.tell_user(self.watcher.home, self.order)
+            self.next_notices = Deadline(_NOTICE_SECONDS)
 
     def _hand_over(self) -> _Step:
         watcher = self.watcher
