@@ -198,6 +198,27 @@ def test_a_colleagues_commit_on_the_base_is_fitted_to(repo):
     assert (repo.root / "CHANGES").read_text() == "Not committed\n"
 
 
+def test_a_fit_below_settles_only_the_conflict_that_it_has_met(repo):
+    repo.write("CHANGES", "Top\n1\n2\n3\nChanges\n")
+    repo.commit()
+    repo.new()
+    repo.run("new Second --after T0001")
+    repo.run("new Third --after T0002")
+    works = f"[ $id != T0003 ] || sed -i s/Top/Head/ CHANGES; {LOG}"
+    ours_first = "git show main:CHANGES > CHANGES; echo - T0001 >> CHANGES"
+    agent = agent_that(repo, f"{ours_first}; git commit -qam Fit; finish", works)
+    agent.work()
+    repo.write("CHANGES", "Top\n1\n2\n3\nChanges\n- Theirs\n")
+    repo.commit()
+    agent.work()
+    assert [bool(fit_events(repo, f"T000{n}")) for n in (1, 2, 3)] == [1, 0, 0]
+    repo.git("branch", "-qD", NEXT)
+    assert states(repo) == ["ready"] * 3
+    repo.write("CHANGES", "Mine\n1\n2\n3\nChanges\n- Theirs\n")
+    repo.commit()
+    assert states(repo) == ["ready", "ready", "clashing"]
+
+
 def test_a_red_base_is_blamed_on_no_order(repo, service):
     orders(repo, 2)
     agent = agent_that(repo, works="save")

@@ -84,6 +84,11 @@ class ClashingCode(Code):
         clashing = [a for a in left for b in right if {a, b} in self.conflicting]
         return Merged("tree", sorted(clashing))
 
+    def united(self, commits):
+        name = "+".join(commits)
+        self.history[name] = set().union(*(self.history[each] for each in commits))
+        return name
+
     def conflicts(self, ours, theirs, _along):
         return self.merge(ours, theirs).conflicts
 

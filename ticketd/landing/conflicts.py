@@ -1,6 +1,6 @@
 """Whether a result still merges with its base, which may move while no `work` runs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from ticketd.landing.base import Base
 from ticketd.protocol.model import Order
@@ -10,12 +10,17 @@ from ticketd.store.git.commits import Commits
 
 
 def with_base(
-    commits: Commits, base: Base, order: Order, tip: str, usable: Sequence[Fit]
+    commits: Commits,
+    base: Base,
+    order: Order,
+    tip: str,
+    usable: Sequence[Fit],
+    fits_below: Iterable[str],
 ) -> list[str]:
     """The files in conflict, when it is merged as `land` would.
 
-    A file that an unlanded result below it changes is not judged: that result's own
-    fit may settle it.
+    A conflict that the unlanded results below it bring is theirs, and may have a fit.
+    So it counts only if it is still there once they are merged.
     """
     fit = usable[-1] if usable else None
     merged = fit.commit if fit else tip
@@ -31,6 +36,7 @@ def with_base(
     if fit and not unlanded:
         along.append(fit.onto)
     files = set(commits.conflicts(base.code, merged, along))
-    for commit in unlanded if files else ():
-        files -= commits.paths(commits.fork(base.code, commit) or base.code, commit)
+    if files and unlanded:
+        with_them = commits.united([base.code, *fits_below, *unlanded])
+        files &= set(commits.conflicts(with_them, merged, along))
     return sorted(files)

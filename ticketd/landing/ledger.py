@@ -14,6 +14,7 @@ from ticketd.landing.elsewhere import Elsewhere, may_be_of
 from ticketd.protocol.model import SUCCEEDED, Event, Order, Status
 from ticketd.protocol.moves import assumptions
 from ticketd.protocol.runs import fits, results, supervision
+from ticketd.protocol.runs.dependencies import reachable
 from ticketd.protocol.runs.results import Result, ResultFacts, ResultState
 from ticketd.protocol.text import first_few
 from ticketd.store import supervisors
@@ -63,6 +64,7 @@ class Ledger:
         self._remote_bases: dict[str, Base] = {}
         self._bases: dict[str, Base] = {}
         self._results: dict[str, Result | None] = {}
+        self._with_results: dict[str, Order] = {}
         self._work: dict[str, Work] = {}
         self._assuming: dict[str, list[Order]] = {}
 
@@ -122,6 +124,7 @@ class Ledger:
                 if current.id not in self._results:
                     facts = self._facts(current)
                     self._results[current.id] = results.decide(facts) if facts else None
+                    self._with_results[current.id] = current
                 continue
             begun.add(current.id)
             if current.work_is_in and self.tip(current):
@@ -170,13 +173,29 @@ class Ledger:
         if facts.outdated or facts.unchecked:
             return ""
         base, usable = self.base_of(order), self.usable_fits(order)
-        files = conflicts.with_base(self.commits, base, order, facts.commit, usable)
+        below = self._fits_below(order, usable)
+        files = conflicts.with_base(
+            self.commits, base, order, facts.commit, usable, below
+        )
         if not files:
             return ""
         cure = "it needs a fit, which `ticketd work` makes"
         if order.status == Status.PARTIAL:
             cure = f"to have that mended, run `ticketd reopen {order.id}`"
         return f"it conflicts with {base.name} in {first_few(files, 8)}: {cure}"
+
+    def _fits_below(self, order: Order, usable: Sequence[fits.Fit]) -> Iterator[str]:
+        """Those of the unlanded results that it is built on, or is fitted to."""
+
+        def needed(name: str) -> list[str]:
+            known = self._with_results.get(name)
+            return [each.id for each in self.needs(known)] if known else []
+
+        names = [each.id for each in self.needs(order)]
+        names += [name for fit in usable[-1:] for name, _ in fit.to]
+        for name in sorted(reachable(names, needed) & self._with_results.keys()):
+            if not self.has_landed(below := self._with_results[name]):
+                yield from (fit.commit for fit in self.usable_fits(below)[-1:])
 
     def usable_fits(self, order: Order) -> list[fits.Fit]:
         """Those to results that have landed or still can, the oldest first."""
