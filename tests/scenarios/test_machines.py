@@ -294,7 +294,7 @@ def test_an_order_that_lands_during_its_fit_is_no_stall_and_gets_no_worker(forge
     first, second = sharing(forge)
     first.new("Clashes")
     owner = Agent(first, '[ -n "$TICKETD_FIT" ] && hang; save same.txt "$id"; finish')
-    work = owner.spawn("--check true")
+    work = owner.spawn("--jobs 1 --check true")
     owner.hanging("T0002")
     work.process.terminate()
     work.result(4)
