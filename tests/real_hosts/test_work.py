@@ -54,8 +54,7 @@ def finishing(stage, order_id="T0001"):
 
 def test_a_worker_is_parked_resumed_in_its_session_and_checked(stage, repo):
     repo.new()
-    # Codex may print no event for a command that its sandbox refuses at once.
-    forbidden = turns.shell(stage.host, "sleep 1; touch ~/forbidden ~/../forbidden")
+    forbidden = turns.shell(stage.host, "touch ~/forbidden ~/../forbidden")
     ask = tool(stage, "ask", questions=[QUESTION])
     stage.play(tool(stage, "brief"), forbidden, ask, {"text": "I wait for Q-1."})
     work(stage, "--check", "test -f export.py")

@@ -108,7 +108,8 @@ class Follower:
     def exit(self, ended_as: Ending | None, capped: bool = False) -> Exit:
         """Of a run that is over. `ended_as` is why the supervisor ended it."""
         self.catch_up()
-        run, reading = self.run, self.reading
+        run, environ = self.run, self._home.environ
+        reading = events.completed(self.host, self.reading, environ, run.started_at)
         told = (ended_as or Ending.STOPPED) if run.stopped else None
         signs = replace(reading.signs(run.exit_code, told), capped=capped)
         row = endings.sort(signs)

@@ -2,15 +2,27 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import datetime
 
 from msgspec.structs import replace
 
 from ticketd.drivers.confined import refusals
-from ticketd.drivers.events import claude_events, codex_events, gemini_events, resets
-from ticketd.drivers.events.reading import DETAIL_CHARS, Event, Reading, one_line
+from ticketd.drivers.events import (
+    claude_events,
+    codex_events,
+    codex_session,
+    gemini_events,
+    resets,
+)
+from ticketd.drivers.events.reading import (
+    DETAIL_CHARS,
+    MISSHAPEN,
+    Event,
+    Reading,
+    one_line,
+)
 from ticketd.drivers.prompts import Role
 from ticketd.protocol.runs import endings
 
@@ -19,15 +31,6 @@ _HOSTS = {
     "codex": codex_events.read,
     "gemini": gemini_events.read,
 }
-_MISSHAPEN = (
-    ValueError,
-    LookupError,
-    TypeError,
-    AttributeError,
-    OverflowError,
-    RecursionError,
-    OSError,
-)
 _WRITE_REFUSED = re.compile(
     r"A (rebase|merge|cherry-pick|revert|bisect).{,10} is under way"
 )
@@ -44,8 +47,7 @@ def read(
         if host not in _HOSTS:
             reading = replace(reading.doing(line), reply=line[-DETAIL_CHARS:])
         elif line.startswith("{"):
-            # A line that was cut off, or an event of an unknown shape, says nothing.
-            with suppress(*_MISSHAPEN):
+            with suppress(*MISSHAPEN):
                 reading = _HOSTS[host](reading, json.loads(line), now)
         elif refusal := refusals.logged(line):
             reading = reading.refusing(*refusal)
@@ -55,6 +57,13 @@ def read(
         return reading
     stated = resets.stated(reading.complaint or reading.printed, now)
     return replace(reading, resets_at=stated)
+
+
+def completed(
+    host: str, reading: Reading, environ: Mapping[str, str], since: float
+) -> Reading:
+    """With what the host has not printed of a run, which began then and is over."""
+    return codex_session.read(reading, environ, since) if host == "codex" else reading
 
 
 def _is_known(line: str) -> bool:

@@ -19,6 +19,16 @@ DETAIL_CHARS = 300
 _ACTION_CHARS = 80
 _COMPLAINT_CHARS = 2_000
 _MOST_REFUSALS = 20
+# A line that was cut off, or an event of an unknown shape, says nothing.
+MISSHAPEN = (
+    ValueError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    OverflowError,
+    RecursionError,
+    OSError,
+)
 
 
 class Reading(Struct, frozen=True):
