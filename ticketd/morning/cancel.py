@@ -12,6 +12,7 @@ from ticketd.ops.answering.dependants import lapsed_fits
 from ticketd.protocol import views
 from ticketd.protocol.model import FINISHED, By, Order, Status
 from ticketd.protocol.moves import cancelling
+from ticketd.protocol.moves.plan import Move
 from ticketd.protocol.runs.results import ResultState
 from ticketd.store import orders
 from ticketd.store.home.home import Home
@@ -44,8 +45,8 @@ def cancel(
     who = roles.decider(home, "cancel an order", by, on_terminal=True)
     queue = Queue(home)
     chosen = _choose(queue.scan(home), order_ids, with_dependants)
-    for file, order in chosen.items():  # A refusal must change nothing.
-        cancelling.cancel(order, who, orders.situation(home, file))
+    for file in chosen:  # A refusal must change nothing.
+        orders.rehearse(home, file, _cancelling(who))
     warnings = []
     for file in chosen:
         warnings += _abandon(home, file, who)
@@ -104,11 +105,13 @@ def _is_live(snapshot: Snapshot, order: Order) -> bool:
     return bool(snapshot.ledger.tip(order)) and not _has_landed(snapshot, order)
 
 
+def _cancelling(who: By) -> Move:
+    return lambda order, at: cancelling.cancel(order, who, at)
+
+
 def _abandon(home: Home, file: OrderFile, who: By) -> list[str]:
     """The status is set first, so that no supervisor starts the worker again."""
-    change = orders.write(
-        home, file, "cancel", who, lambda order, at: cancelling.cancel(order, who, at)
-    )
+    change = orders.write(home, file, "cancel", who, _cancelling(who))
     warnings = notify.changed(home, change)
     warnings += stop.end_worker(home, change.file, change.order)
     stall_flags.clear(home, change.order.id)

@@ -97,9 +97,7 @@ def _unknown_dependencies(home: Home, order_ids: Sequence[str]) -> Iterator[str]
 
 def require_startable(home: Home, file: OrderFile) -> None:
     """Makes the refusals of `start`, and changes nothing."""
-    order, at = file.read(), orders.situation(home, file)
-    for move in _STARTING:
-        move(order, at)
+    orders.rehearse(home, file, *_STARTING)
 
 
 def start(home: Home, order_id: str) -> Done:

@@ -25,6 +25,7 @@ __all__ = [
     "get_ready_to_write",
     "has_written",
     "locate",
+    "rehearse",
     "require_own",
     "situation",
     "write",
@@ -69,6 +70,13 @@ def write(home: Home, file: OrderFile, event: str, role: str, *moves: "Move") ->
     except Repeated:
         order = file.read()
         return Change(file, order, order, [], home.now())
+
+
+def rehearse(home: Home, file: OrderFile, *moves: "Move") -> None:
+    """Raises what each move would refuse the order as it is, and writes nothing."""
+    order, at = file.read(), situation(home, file)
+    for move in moves:
+        move(order, at)
 
 
 def _part_name(file: OrderFile) -> str:

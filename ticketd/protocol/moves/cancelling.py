@@ -1,7 +1,9 @@
 """`cancel`, and how `reopen` undoes it."""
 
+from collections.abc import Sequence
+
 from ticketd.errors import Refused
-from ticketd.protocol.model import SUCCEEDED, By, Edit, Order, SetField, Status
+from ticketd.protocol.model import SUCCEEDED, By, Edit, Event, Order, SetField, Status
 from ticketd.protocol.moves import asking_moves, proposals
 from ticketd.protocol.situation import Situation
 
@@ -48,11 +50,17 @@ def restore(order: Order, has_branch: bool) -> list[Edit]:
     return [SetField("status", before if was_finished else Status.PENDING)]
 
 
+def shelved_check(events: Sequence[Event]) -> Event | None:
+    """The one that had passed, if the last events are a `cancel` and its undoing."""
+    match [(event.kind, event.value) for event in events[-3:]]:
+        case [("check", "passed"), ("status", Status.ABANDONED), ("status", _)]:
+            return events[-3]
+    return None
+
+
 def restore_check(order: Order, at: Situation) -> list[Edit]:
     """The check that stood when it was cancelled still vouches for its commit."""
-    last = order.life[-3:]
-    steps = [(event.kind, event.value) for event in last]
-    undone = [("status", Status.ABANDONED), ("status", order.status)]
-    if steps != [("check", "passed"), *undone] or not order.finished:
+    check = shelved_check(order.life)
+    if not (check and order.finished and order.life[-1].value == order.status):
         return []
-    return [order.new_event("check", "passed", at.now, **dict(last[0].facts))]
+    return [order.new_event("check", "passed", at.now, **dict(check.facts))]

@@ -18,6 +18,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ticketd.protocol.model import Event, Order, Status
+from ticketd.protocol.moves import cancelling
 
 Named = tuple[str, str]  # A result: an order's ID, and its commit.
 
@@ -75,10 +76,12 @@ def _up_to_last_pass(events: list[Event]) -> list[Event]:
 
 
 def _undo_a_cancel(turns: list[Event]) -> bool:
-    match [event.value for event in turns]:
-        case ["passed", Status.ABANDONED, _, "passed"]:
-            return turns[0].fact("commit") == turns[-1].fact("commit")
-    return False
+    """Whether the last of these events is the check that `reopen` brings back."""
+    *earlier, last = turns
+    check = cancelling.shelved_check(earlier)
+    if check is None or last.value != check.value:
+        return False
+    return last.fact("commit") == check.fact("commit")
 
 
 def of(order: Order) -> list[Fit]:
