@@ -48,7 +48,7 @@ def of(ledger: Ledger, order: Order) -> Start:
     if base.evidence(order.id, tip):
         ledger.branches.keep(order.id, tip)
         return _afresh(ledger, order, base)
-    if any(ledger.dropped(order, tip)):
+    if any(ledger.dependencies.dropped(order, tip)):
         ledger.branches.keep(order.id, tip)
         return _carried(ledger, order, base)
     return _going_on(ledger, order, base, tip)
@@ -64,7 +64,8 @@ def _held_back(ledger: Ledger, order: Order) -> list[str]:
 
 
 def _dependencies(ledger: Ledger, order: Order) -> tuple[tuple[str, str], ...]:
-    found = ((each.id, ledger.work(each).commit) for each in ledger.needs(order))
+    work = ledger.dependencies.work
+    found = ((each.id, work(each).commit) for each in ledger.needs(order))
     return tuple((name, commit) for name, commit in found if commit)
 
 
@@ -92,7 +93,7 @@ def _squashed_below(
     to_visit, seen = list(ledger.needs(order)), set()
     while steps and to_visit:
         each = to_visit.pop()
-        work = ledger.work(each).commit
+        work = ledger.dependencies.work(each).commit
         if each.id in seen or not work or base.contains(work):
             continue
         seen.add(each.id)
@@ -119,8 +120,8 @@ def _going_on(ledger: Ledger, order: Order, base: Base, tip: str) -> Start:
     """The base is merged in only for a dependency whose new work has landed."""
     steps = {}
     for each in ledger.needs(order):
-        work = ledger.work(each).commit
-        if not work or not ledger.lacks(tip, each):
+        work = ledger.dependencies.work(each).commit
+        if not work or not ledger.dependencies.lacks(tip, each):
             continue
         if base.evidence(each.id, work):
             steps[base.commit] = GitStep("merge", base.commit, base.name)
@@ -157,8 +158,8 @@ def what_has_changed(ledger: Ledger, order: Order) -> list[str]:
         return []
     paragraphs = []
     for each in ledger.needs(order):
-        work = ledger.work(each).commit
-        if not work or not ledger.lacks(tip, each):
+        work = ledger.dependencies.work(each).commit
+        if not work or not ledger.dependencies.lacks(tip, each):
             continue
         lines = [f"{each.id} ({each.title}) has changed.", *_reasons(each)]
         if old := ledger.commits.fork(tip, work):

@@ -63,7 +63,7 @@ def fit_of(ledger: Ledger, order: Order) -> Fit | None:
     if result and result.state == ResultState.LANDED:
         found = [fit for fit in fits.of(order) if _has_landed(ledger, order, fit)]
     else:
-        found = ledger.usable_fits(order)
+        found = ledger.fittings.usable(order)
     return found[-1] if found else None
 
 

@@ -82,7 +82,7 @@ class Holds:
             return False
         result = self.ledger.result(order)
         stale = result is not None and result.state == ResultState.STALE
-        return not (stale or self.ledger.has_moved(order))
+        return not (stale or self.ledger.dependencies.has_moved(order))
 
     def behind(self, order_id: str) -> list[str]:
         """The queued orders that wait for this one, directly or through others."""

@@ -26,7 +26,8 @@ def with_result(case: Case, entry: Entry, snapshot: Snapshot) -> Case:
     if order.status == Status.PARTIAL:
         return replace(case, moved=result is not None and _is_untried(order, result))
     # A branch that moves in a fit is checked once that fit has been dropped.
-    case = replace(case, moved=ledger.has_moved(order) and not fits.unfinished(order))
+    moved = ledger.dependencies.has_moved(order) and not fits.unfinished(order)
+    case = replace(case, moved=moved)
     if result is None or result.state != ResultState.STALE:
         return case
     return replace(case, stale=result.why, waits_for=snapshot.waits_for(entry))

@@ -76,7 +76,7 @@ def to_land(scene: Scene, found: Digest) -> list[PageBlock]:
 
     def fitted_to(recap: Recap) -> tuple[str, ...]:
         optional = names.difference(needs(recap))
-        last = ledger.usable_fits(recap.order)[-1:]
+        last = ledger.fittings.usable(recap.order)[-1:]
         return tuple(name for fit in last for name, _ in fit.to if name in optional)
 
     rows = tuple(
