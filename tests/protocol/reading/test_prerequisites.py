@@ -30,6 +30,7 @@ def test_another_tools_id_is_kept_so_that_it_holds_the_order_back():
         "- **依賴**：\n  - T0011 ✅\n  - T0012\n- **關聯**：T0099",
         "- **狀態**：PENDING｜**前置**：T0011～T0012｜**關聯**：T0099",
         "**Depends on:** T0011 and T0012",
+        "Ｄｅｐｅｎｄｓ ｏｎ：T0011, T0012",
         "Blocked by:\n\n- T0011\n- T0012\n\nSee T0099.",
         "| Key | Value |\n|---|---|\n| **Dependencies** | T0011, T0012 |",
         "## 依賴\n\n- **必須先完成**：T0011、T0012，T0099 可並行",

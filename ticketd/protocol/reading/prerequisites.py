@@ -96,10 +96,9 @@ def _end_of_brief(document: Document) -> int:
 def _labelled(document: Document) -> Iterator[str]:
     start = document.header.end
     end = min(start + _METADATA_LINES, _end_of_brief(document))
-    if not re.search(_NAME, "\n".join(document.lines[start:end])):
-        return
     for number in range(start, end):
-        found = _LABEL.search(_line(document, number))
+        line = _line(document, number)
+        found = (":" in line or "|" in line) and _LABEL.search(line)  # It is slow.
         if not found or not document.shows(number):
             continue
         if found["value"].strip():

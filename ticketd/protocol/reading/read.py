@@ -91,9 +91,7 @@ def order_of(
     header = document.header
     parsed = with_records and _worth_parsing(document)
     records = _records(document) if parsed else ()
-    status = _stated(document, "status")
-    if status:
-        status = metadata.normal_status(status)
+    status = stated_status(document)
     count = _stated(document, "renew_count") or ""
     renews = document.sections_of("renew") if parsed else []
     order_id = metadata.order_id(document, name)
@@ -116,6 +114,11 @@ def order_of(
         depends_on=prerequisites.read(document, order_id),
         renews=tuple(section.number for section in renews),
     )
+
+
+def stated_status(document: Document) -> str | None:
+    status = _stated(document, "status")
+    return status and metadata.normal_status(status)
 
 
 def _paths(value: object) -> tuple[str, ...]:

@@ -12,6 +12,7 @@ from msgspec import Struct
 from ticketd.protocol.model import Answered, Order, Withdrawal
 from ticketd.protocol.reading import answers, read
 from ticketd.protocol.reading.document import Document
+from ticketd.protocol.statuses import FINISHED, standard_status
 from ticketd.protocol.vocabulary import pattern
 
 _QUOTED = re.compile(r"(?m)^ *>.*")
@@ -33,9 +34,10 @@ class Skimmed(Struct, frozen=True):
 
 def skim(document: Document, name: str, language: str) -> Skimmed | None:
     """None unless it is finished, `work` has let go of it, and no question is open."""
-    order = read.order_of(document, name, language, with_records=False)
+    if standard_status(read.stated_status(document)) not in FINISHED:
+        return None
     starts = [each.heading.start for each in document.outline if each.kind]
-    if not order.finished or not starts:
+    if not starts:
         return None
     below = "\n".join(document.lines[starts[0] :])
     unquoted = _QUOTED.sub("", below)
@@ -50,6 +52,7 @@ def skim(document: Document, name: str, language: str) -> Skimmed | None:
         quiet_since = (max(days) + _ANY_ZONE).timestamp() if days else 1
     except (ValueError, OverflowError):
         return None
+    order = read.order_of(document, name, language, with_records=False)
     return Skimmed(order, bool(headings), quiet_since)
 
 
