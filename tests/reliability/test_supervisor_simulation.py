@@ -2,6 +2,7 @@ import pytest
 
 from tests.reliability.promises import Broken
 from tests.reliability.supervisor_simulation import WEIGHTS, simulate
+from ticketd.landing.dependencies import Dependencies
 from ticketd.landing.ledger import Ledger
 from ticketd.protocol.notices import notifications, subjects
 from ticketd.protocol.runs import accounting, scheduling, supervision
@@ -53,7 +54,7 @@ def test_it_fails_without_a_kind_of_notice(kind, monkeypatch):
         # DONE stands unchecked.
         (supervision, "awaits_check", lambda _: False),
         # A dependency's new commits go unnoticed.
-        (Ledger, "lacks", lambda *_: False),
+        (Dependencies, "lacks", lambda *_: False),
         # A stale result releases its dependants.
         (Ledger, "holding_back", lambda *_: []),
         # A second BLOCKED is taken for the first.
