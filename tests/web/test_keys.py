@@ -68,6 +68,19 @@ def test_keys_are_text_when_an_emptied_field_is_taken_away(repo, visit, elsewher
 
 
 @pytest.mark.slow
+def test_keys_are_text_when_a_withdrawn_questions_draft_is_emptied(repo, visit):
+    repo.ask()
+    page = visit()
+    typed(page, "x")
+    decide.withdraw(repo.home(), "T0001", 1)
+    expect(card(page)).to_contain_text("Your answer was not sent")
+    page.keyboard.press("Backspace")
+    expect(page.locator(".card textarea:focus")).to_have_count(0)
+    typed(page, "? /var/db")
+    expect(spare(page)).to_have_value("? /var/db")
+
+
+@pytest.mark.slow
 def test_keys_are_kept_aside_once_the_question_was_answered_elsewhere(repo, visit):
     repo.ask()
     repo.ask(repo.new(), TABLE)

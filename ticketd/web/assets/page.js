@@ -8,7 +8,7 @@ import { $, $$ } from "./given.js";
 import * as keys from "./keys.js";
 import { connect } from "./live.js";
 import * as spare from "./spare.js";
-import { go, refresh, repaint, search, showMore } from "./view.js";
+import { followText, go, refresh, repaint, search, showMore } from "./view.js";
 
 const YEAR_SECONDS = 365 * 86400;
 
@@ -50,7 +50,12 @@ document.addEventListener("click", ({ target }) => {
 $("#blocks").addEventListener("input", ({ target }) => {
   const holder = target.closest("[data-draft]");
   if (!holder) return;
-  if (target.matches("textarea")) return cards.setDraftText(holder, target.value);
+  if (target.matches("textarea")) {
+    cards.setDraftText(holder, target.value);
+    // A closed question shows its field only while it has a draft.
+    if (!target.offsetParent) followText(holder);
+    return;
+  }
   cards.setChoice(holder, $$("input:checked", holder).map((input) => input.value));
   attention.attend(holder);
 });

@@ -141,7 +141,7 @@ function draw(listed) {
 }
 
 // The focused field has gone. A sentence goes on where its beginning has moved to, and its keys never become shortcuts.
-function followText(holder) {
+export function followText(holder) {
   const field = $(`[data-draft="${CSS.escape(keyOf(holder))}"] textarea`, blocks);
   if (field?.offsetParent) {
     attention.rest(field);
