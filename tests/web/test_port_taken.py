@@ -120,6 +120,27 @@ def test_a_daemon_that_moves_takes_no_pass_that_was_made_for_its_old_port(
     require_useless(site, key, "\n".join(received))
 
 
+@pytest.mark.parametrize(
+    ("status", "claims"),
+    [(401, ["Tenure"]), (200, ["Tenure"]), (200, ["Tenure", "Key"])],
+)
+def test_its_reply_is_not_taken_for_the_daemons(repo, site, visit, status, claims):
+    repo.ask()
+    page = visit()
+    card(page).get_by_role("textbox").fill("My draft")
+    stop(repo, site)
+    headers = {f"Ticketd-{name}": "made-up" for name in claims}
+    with recorder(site.port, status, **headers):
+        button(page, "Send").click()
+        expect(page.get_by_text("The daemon did not reply")).to_be_visible()
+
+    repo.ask(repo.new(), ROUNDING)
+    restart(repo, site)
+    expect(card(page, 1, "T0002")).to_be_visible()
+    expect(card(page).get_by_role("textbox")).to_have_value("My draft")
+    assert said(repo) is None
+
+
 def test_after_a_restart_a_reload_asks_for_open_and_keeps_its_place(repo, site, visit):
     repo.ask()
     page = visit("order/T0001")

@@ -37,17 +37,26 @@ keep(repository.pass);
 addEventListener("storage", (event) => event.key === STORED && (pass = event.newValue));
 if (location.search) history.replaceState(history.state, "", location.pathname + location.hash);
 
-async function passFor(tenure) {
+async function passFor(secret, tenure) {
   const utf8 = new TextEncoder();
-  const signer = await crypto.subtle.importKey("raw", utf8.encode(key), { name: "HMAC", hash: "SHA-256" }, false, ["sign"]);
+  const signer = await crypto.subtle.importKey("raw", utf8.encode(secret), { name: "HMAC", hash: "SHA-256" }, false, ["sign"]);
   const signed = await crypto.subtle.sign("HMAC", signer, utf8.encode(tenure));
   return [...new Uint8Array(signed)].map((byte) => byte.toString(16).padStart(2, "0")).join("");
+}
+
+// Any program may have taken the port. Only the daemon can show the key that the offered pass was made from.
+async function isDaemons({ ok, headers }, offered) {
+  const tenure = headers.get("Ticketd-Tenure");
+  const shown = headers.get("Ticketd-Key");
+  if (!tenure) return false;
+  if (!shown) return !ok;
+  return shown === key || !crypto.subtle || (await passFor(shown, tenure)) === offered;
 }
 
 export async function ask(path, options) {
   async function offer(offered) {
     const response = await fetch(path, { ...options, headers: { Authorization: `Bearer ${offered}` } });
-    if (!response.headers.has("Ticketd-Tenure")) throw new Error("Another server has replied.");
+    if (!(await isDaemons(response, offered))) throw new Error("Another server has replied.");
     key = response.headers.get("Ticketd-Key") ?? key;
     return response;
   }
@@ -55,25 +64,26 @@ export async function ask(path, options) {
   const first = await offer(pass);
   // A browser signs only on HTTPS and loopback.
   if (first.status !== 401 || !key || !crypto.subtle) return first;
-  const renewed = await passFor(first.headers.get("Ticketd-Tenure"));
+  const renewed = await passFor(key, first.headers.get("Ticketd-Tenure"));
   const second = await offer(renewed);
-  if (second.status !== 401) keep(renewed);
+  if (second.headers.has("Ticketd-Key")) keep(renewed);
   return second;
 }
 
 // Throws the server's error, or one whose code is "unreachable".
 export async function call(name, request, seconds = 90) {
-  let reply;
+  let refusal;
   try {
     const response = await ask(`api/${name}`, {
       method: "POST",
       body: JSON.stringify(request),
       signal: AbortSignal.timeout(seconds * 1000),
     });
-    reply = await response.json();
+    const reply = await response.json();
+    if (response.ok) return reply;
+    refusal = reply.error;
   } catch {
-    throw { code: "unreachable", message: t("unreachable") };
+    refusal = null;
   }
-  if (reply.error) throw reply.error;
-  return reply;
+  throw refusal?.code ? refusal : { code: "unreachable", message: t("unreachable") };
 }
