@@ -53,7 +53,7 @@ class Codex(KnownHost):
 
     def _chosen(self, job: Job) -> tuple[Settings, Settings]:
         """All that Codex would load in the user's checkout, and this night's part."""
-        folder = common.user_folder(job.environ, "CODEX_HOME", ".codex")
+        folder = common.codex_folder(job.environ)
         user = {}
         if not self.has("--ignore-user-config"):
             user = common.read(folder / "config.toml")

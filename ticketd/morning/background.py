@@ -13,7 +13,6 @@ from ticketd.morning import land, recipes
 from ticketd.morning import plan as plans
 from ticketd.protocol.model import Order
 from ticketd.protocol.runs import fits
-from ticketd.protocol.runs.results import ResultState
 from ticketd.store.home.home import Home
 from ticketd.store.orders import locate
 from ticketd.supervisor.queue import Queue
@@ -47,8 +46,7 @@ def has_taken(home: Home, order_ids: Iterable[str]) -> bool:
     if run and home.write_id and run.write_id == home.write_id:
         return True
     ledger = Queue(home).scan(home).ledger
-    results = (ledger.result(locate(home, each).read()) for each in order_ids)
-    return all(each and each.state == ResultState.LANDED for each in results)
+    return all(ledger.has_landed(locate(home, each).read()) for each in order_ids)
 
 
 def start(home: Home, shown: Mapping[str, tuple[str, ...]], squash: bool) -> None:

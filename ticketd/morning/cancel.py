@@ -13,7 +13,6 @@ from ticketd.protocol import views
 from ticketd.protocol.model import FINISHED, By, Order, Status
 from ticketd.protocol.moves import cancelling
 from ticketd.protocol.moves.plan import Move
-from ticketd.protocol.runs.results import ResultState
 from ticketd.store import orders
 from ticketd.store.home.home import Home
 from ticketd.store.orders import OrderFile, locate
@@ -70,7 +69,7 @@ def _choose(
     files = (locate(snapshot.home, each) for each in order_ids)
     named = {file: file.read() for file in files}
     for order in named.values():
-        if _has_landed(snapshot, order):
+        if snapshot.ledger.has_landed(order):
             message = f"{order.id} has landed, so cancelling it would take nothing out."
             raise Refused("order-finished", message, "Undo it with git revert.")
     ids = [order.id for order in named.values()]
@@ -91,18 +90,13 @@ def _choose(
     return dependants | named
 
 
-def _has_landed(snapshot: Snapshot, order: Order) -> bool:
-    result = snapshot.ledger.result(order)
-    return result is not None and result.state == ResultState.LANDED
-
-
 def _is_live(snapshot: Snapshot, order: Order) -> bool:
     """Whether it is unfinished, or has work that has not landed."""
     if order.status == Status.ABANDONED:
         return False
     if order.status not in FINISHED:
         return True
-    return bool(snapshot.ledger.tip(order)) and not _has_landed(snapshot, order)
+    return bool(snapshot.ledger.tip(order)) and not snapshot.ledger.has_landed(order)
 
 
 def _cancelling(who: By) -> Move:

@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ticketd.confinement.bounds import Access, Bounds
-from ticketd.drivers.confined.common import Cell, Settings, cannot_confine, user_folder
+from ticketd.drivers.confined.common import Cell, Settings, cannot_confine, codex_folder
 
 _DENYING = ("deny", "none")
 _BUILT_IN = {
@@ -74,7 +74,7 @@ class _View:
         hidden = [*cell.bounds.paths(Access.HIDDEN), *closed]
         self._above_hidden = {folder for path in hidden for folder in path.parents}
         needed = [*cell.bounds.rules, *map(Path, os.get_exec_path(cell.environ))]
-        needed.append(user_folder(cell.environ, "CODEX_HOME", ".codex"))
+        needed.append(codex_folder(cell.environ))
         self._needed = {each for path in needed for each in (path, *path.parents)}
 
     def inside(self, folder: Path) -> Iterator[Path]:

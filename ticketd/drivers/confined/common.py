@@ -93,6 +93,10 @@ def user_folder(environ: Mapping[str, str], variable: str, name: str) -> Path:
     return Path(environ.get(variable) or Path(environ.get("HOME") or Path.home(), name))
 
 
+def codex_folder(environ: Mapping[str, str]) -> Path:
+    return user_folder(environ, "CODEX_HOME", ".codex")
+
+
 def merged(layers: Iterable[Settings]) -> Settings:
     """Tables and lists add up. Of other values, the last holds."""
     result: Settings = {}

@@ -60,7 +60,7 @@ def read(reading: Reading, environ: Mapping[str, str], since: float) -> Reading:
 def _lines(session: str | None, environ: Mapping[str, str]) -> Iterator[bytes]:
     if not session:
         return
-    folder = common.user_folder(environ, "CODEX_HOME", ".codex")
+    folder = common.codex_folder(environ)
     name = f"rollout-*-{glob.escape(Path(session).name)}.jsonl"
     for path in folder.glob(f"sessions/*/*/*/{name}"):
         with suppress(OSError), path.open("rb") as file:
