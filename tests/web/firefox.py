@@ -64,7 +64,8 @@ class Firefox:
         return until(lambda: self.run(script, selector, text))
 
     def click(self, selector, text=""):
-        steady = f"{selector}:not([aria-disabled], :has([aria-disabled]))"
+        disabled = "[aria-disabled], [aria-disabled] *, :has([aria-disabled])"
+        steady = f"{selector}:not({disabled})"
         [element] = self.find(steady, text).values()
         self.call(f"/element/{element}/click")
 

@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.web.scenes import ROUNDING, button, card
+from tests.web.scenes import ROUNDING, button, card, detain
 from ticketd.ops.answering import rulings
 
 
@@ -24,3 +24,14 @@ def test_rulings_are_made_from_an_answer_or_typed_and_are_removed(repo, visit):
     page.get_by_label("Remove: Ruling 1").click()
     expect(page.locator(".ruling")).to_have_count(1)
     assert rulings.standing(repo.home()) == found[1:]
+
+
+def test_a_form_says_that_it_is_disabled_while_it_takes_no_click(repo, visit):
+    page = visit("rulings")
+    page.get_by_label("A new ruling").fill("Keep it short.")
+    let_go = detain(page, "rule")
+    button(page, "Add").click()
+    expect(button(page, "Add")).to_be_disabled()
+    let_go()
+    page.get_by_label("Remove: Ruling 1").click()
+    expect(page.locator(".ruling")).to_have_count(0)

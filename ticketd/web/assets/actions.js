@@ -23,7 +23,7 @@ async function write(form, holder, action, finishes = false) {
   if (form.hasAttribute("data-ui-busy")) return;
   const later = $$("#blocks > form").filter((each) => form.compareDocumentPosition(each) & Node.DOCUMENT_POSITION_FOLLOWING);
   const failures = new Map();
-  form.dataset.uiBusy = "sending";
+  steady.setBusy(form, "sending");
   attention.release();
   const ahead = finishes && goAhead(later);
   if (!ahead) spare.borrowFocus(form);
@@ -40,9 +40,9 @@ async function write(form, holder, action, finishes = false) {
     failures.set(holder, error);
   }
   // It stays busy until it shows the result: type-ahead would else begin a draft on what was just sent.
-  form.dataset.uiBusy = "drawing";
+  steady.setBusy(form, "drawing");
   const inView = ahead && attention.isInView(ahead);
-  await refresh().finally(() => form.removeAttribute("data-ui-busy"));
+  await refresh().finally(() => steady.setIdle(form));
   repaint();
   if (inView && attention.hasKeys(ahead)) attention.bringIntoView(ahead);
   if (failures.get(holder)?.arrived?.()) failures.clear();

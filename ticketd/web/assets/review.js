@@ -5,6 +5,7 @@ import * as comments from "./comments.js";
 import * as diffs from "./diffs.js";
 import { setError, toast } from "./feedback.js";
 import { $, $$, explain } from "./given.js";
+import * as steady from "./steady.js";
 import * as timeline from "./timeline.js";
 import { refresh } from "./view.js";
 
@@ -20,7 +21,7 @@ function paint() {
 // `action` makes the write, and gives its reply.
 async function submit(form, action) {
   if (form.hasAttribute("data-ui-busy")) return;
-  form.dataset.uiBusy = "drawing";
+  steady.setBusy(form, "drawing");
   setError(form, "");
   try {
     const { warnings } = await action(form);
@@ -30,7 +31,7 @@ async function submit(form, action) {
     if (form.isConnected) setError(form, explain(error));
     else toast("warn", explain(error));
   } finally {
-    await refresh().finally(() => form.removeAttribute("data-ui-busy"));
+    await refresh().finally(() => steady.setIdle(form));
   }
 }
 

@@ -41,6 +41,16 @@ export function compareWith(before) {
 }
 
 // A form that is being sent takes no change either: what is on the screen is what was sent.
+export function setBusy(form, stage) {
+  form.dataset.uiBusy = stage;
+  form.setAttribute("aria-disabled", "true");
+}
+
+export function setIdle(form) {
+  form.removeAttribute("data-ui-busy");
+  form.removeAttribute("aria-disabled");
+}
+
 function block(event) {
   const control = event.target.closest("button, input");
   const isKeyOnOption = event.isTrusted && event.detail === 0 && control?.matches(".card input");
